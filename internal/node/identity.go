@@ -1,0 +1,24 @@
+package node
+
+// Identity is the document that a platform hands to a new node's agent. It
+// holds a private key, so it belongs in no log and no argument list.
+type Identity struct {
+	Run  RunID `json:"run"`
+	Node Name  `json:"node"`
+	// Authority, Certificate and Key are PEM. The agent obeys only clients that the authority signed.
+	Authority   []byte `json:"authority"`
+	Certificate []byte `json:"certificate"`
+	Key         []byte `json:"key"`
+
+	// The platform fills in the rest.
+
+	// Bind is the IP address on which the agent and its applications listen.
+	Bind string `json:"bind"`
+	// Data is an empty folder on the node's datastore.
+	Data string `json:"data"`
+}
+
+// Hello is the one line of JSON that an agent prints once it listens.
+type Hello struct {
+	Port int `json:"port"`
+}

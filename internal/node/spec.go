@@ -1,0 +1,76 @@
+// Package node describes the VMs, containers, pods and processes that a run creates.
+package node
+
+import (
+	"strconv"
+
+	"github.com/dustin/go-humanize"
+)
+
+// RunID labels everything that one execution creates. It is lower-case letters and digits.
+type RunID string
+
+// Name names a node within its run. It is a valid DNS label, such as "auction-1".
+type Name string
+
+// Role is a node's job, and its key under "nodes" in a study.
+type Role string
+
+// Driver is the role of the nodes that make the load, and are not under test.
+const Driver Role = "driver"
+
+// CPUs is an amount of processor time: 0.5 is half of one CPU.
+type CPUs float64
+
+// String reads like "1 CPU" or "0.5 CPUs".
+func (c CPUs) String() string {
+	if c == 1 {
+		return "1 CPU"
+	}
+	return strconv.FormatFloat(float64(c), 'f', -1, 64) + " CPUs"
+}
+
+// Bytes is an amount of memory or disk.
+type Bytes int64
+
+// Binary multiples of Bytes.
+const (
+	KiB Bytes = 1 << (10 * (iota + 1))
+	MiB
+	GiB
+)
+
+// String reads like "1.5 GiB".
+func (b Bytes) String() string { return humanize.IBytes(uint64(max(b, 0))) }
+
+// Spec is a node to be created. A zero amount means that there is no ceiling.
+type Spec struct {
+	Name   Name
+	Role   Role
+	CPUs   CPUs
+	Memory Bytes
+	Disk   Bytes
+	// Host and Datastore place the node. Where they are empty, the platform chooses.
+	Host      string
+	Datastore string
+	// Reserve makes CPUs a guarantee as well as a ceiling.
+	Reserve bool
+}
+
+// Needs is what a node consumes at some load, apart from processor time.
+type Needs struct {
+	Descriptors int
+	Memory      Bytes
+	Disk        Bytes
+}
+
+// Plus returns the sum of two needs.
+func (n Needs) Plus(other Needs) Needs {
+	return Needs{n.Descriptors + other.Descriptors, n.Memory + other.Memory, n.Disk + other.Disk}
+}
+
+// Demand is a node, with what it will consume.
+type Demand struct {
+	Spec  Spec
+	Needs Needs
+}

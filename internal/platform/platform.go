@@ -1,0 +1,120 @@
+// Package platform is the interface to what is under test: something on which
+// nodes can be created. It knows of no workload.
+package platform
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+// LeaseTerm is how long a run counts as live after it last renewed its lease.
+const LeaseTerm = time.Minute
+
+// Kind is one kind of platform, as a study names it.
+type Kind struct {
+	Name string
+	// Open decodes the study's "platform" section and checks the nodes' settings
+	// against the kind. It reports faults through the sections, and creates nothing.
+	Open func(settings study.Section, nodes []study.NodeSettings) Platform
+}
+
+// Platform creates and destroys nodes. Its methods may be called concurrently.
+type Platform interface {
+	// Check says whether the platform can hold these nodes, all at once. Those
+	// of them that the run has already created count with what they now hold.
+	// The run is empty before there is one. Check leaves nothing behind.
+	Check(ctx context.Context, run node.RunID, demands []node.Demand) []Finding
+
+	// Lease marks a run as live. It is called before the run's first Create, with
+	// the nodes that the run starts with, and again well within every LeaseTerm.
+	// Destroying all that List shows of the run ends the lease.
+	Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error
+
+	// Create starts a node and returns once its agent listens. Whatever it makes
+	// is labelled with the run before it exists, so that List finds it even
+	// after a failure, a cancellation or a crash.
+	Create(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error)
+
+	// List returns all that carries our label, of any run, in an order in which it can be destroyed.
+	List(ctx context.Context) ([]Resource, error)
+
+	// Destroy removes a resource that List returned. One that is already gone is no error.
+	Destroy(ctx context.Context, resource Resource) error
+
+	// Describe returns the platform's hosts.
+	Describe(ctx context.Context) ([]record.Host, error)
+}
+
+// Node is a node that was created.
+type Node interface {
+	// Dial connects the controller to the node's agent.
+	Dial(ctx context.Context) (net.Conn, error)
+	// Address returns the host name or IP address at which load reaches the node.
+	Address() string
+	// Describe says how the node was set up.
+	Describe() record.Node
+	// Inspect returns the node's present state. It works after the node has died.
+	Inspect(ctx context.Context) (State, error)
+}
+
+// State is what a platform knows of a node without its agent's help.
+type State struct {
+	Running bool
+	// Exit says how a node ended, such as "was killed by SIGKILL (out of memory)".
+	Exit string
+	// Log is the end of the node's output, at most a mebibyte.
+	Log []byte
+}
+
+// Resource is something that a run created.
+type Resource struct {
+	Run node.RunID
+	// Kind is the platform's own word for it, such as "process" or "folder".
+	Kind string
+	// ID identifies it to the platform and to a person.
+	ID string
+	// Live is true while its run holds the lease.
+	Live bool
+}
+
+// Severity is the weight of a Finding.
+type Severity string
+
+// The severities.
+const (
+	Fine    Severity = "ok"
+	Warning Severity = "warning" // a run can go ahead, and its result carries the finding
+	Blocker Severity = "problem" // a run cannot go ahead
+)
+
+// Topic is what a Finding is about.
+type Topic string
+
+// The topics that the harness acts on. A platform may add others.
+const (
+	CPU         Topic = "cpu"
+	Memory      Topic = "memory"
+	Disk        Topic = "disk"
+	Descriptors Topic = "descriptors"
+)
+
+// Finding is the outcome of one check.
+type Finding struct {
+	Topic    Topic
+	Severity Severity
+	// Seen is a sentence on what was found, and Mend one on what to do, where there is something to do.
+	Seen, Mend string
+}
+
+// String joins the finding's sentences.
+func (f Finding) String() string {
+	if f.Mend == "" {
+		return f.Seen
+	}
+	return f.Seen + " " + f.Mend
+}

@@ -1,0 +1,112 @@
+package record
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"math"
+	"time"
+)
+
+// Bucket counts the samples whose latency is at most Top, and within 1% of it.
+type Bucket struct {
+	Top   time.Duration
+	Count int64
+}
+
+// Histogram is a latency distribution: its occupied buckets, in rising order.
+// Merging loses nothing, which is why percentiles are never averaged.
+type Histogram []Bucket
+
+// Count returns the number of samples.
+func (h Histogram) Count() int64 { return h.Above(-1) }
+
+// Above returns the number of samples slower than d.
+func (h Histogram) Above(d time.Duration) (n int64) {
+	for i := len(h) - 1; i >= 0 && h[i].Top > d; i-- {
+		n += h[i].Count
+	}
+	return n
+}
+
+// Allowed returns how many of n samples may lie above the percentile.
+func (p Percentile) Allowed(n int64) int64 {
+	// The nudge keeps 0.1% of 1,000 from rounding down to 0.
+	return int64(math.Floor(p.Tail()*float64(n) + 1e-7))
+}
+
+// At returns the latency at a percentile, by nearest rank. An empty histogram has none.
+func (h Histogram) At(p Percentile) (time.Duration, bool) {
+	if len(h) == 0 {
+		return 0, false
+	}
+	spare := p.Allowed(h.Count())
+	for i := len(h) - 1; i > 0; i-- {
+		if spare -= h[i].Count; spare < 0 {
+			return h[i].Top, true
+		}
+	}
+	return h[0].Top, true
+}
+
+// Merge returns a histogram with the samples of both, and changes neither.
+func (h Histogram) Merge(other Histogram) Histogram {
+	if len(h) == 0 {
+		return other
+	}
+	if len(other) == 0 {
+		return h
+	}
+	merged := make(Histogram, 0, max(len(h), len(other))+8)
+	for len(h) > 0 && len(other) > 0 {
+		switch a, b := h[0], other[0]; {
+		case a.Top < b.Top:
+			merged, h = append(merged, a), h[1:]
+		case a.Top > b.Top:
+			merged, other = append(merged, b), other[1:]
+		default:
+			merged, h, other = append(merged, Bucket{a.Top, a.Count + b.Count}), h[1:], other[1:]
+		}
+	}
+	return append(append(merged, h...), other...)
+}
+
+// MarshalText writes base64 of two unsigned varints a bucket: the microseconds
+// from the previous bucket's top to this one's, and the count.
+func (h Histogram) MarshalText() ([]byte, error) {
+	raw := make([]byte, 0, 3*len(h))
+	var previous int64
+	for _, b := range h {
+		raw = binary.AppendUvarint(raw, uint64(b.Top.Microseconds()-previous))
+		raw = binary.AppendUvarint(raw, uint64(b.Count))
+		previous = b.Top.Microseconds()
+	}
+	return base64.RawStdEncoding.AppendEncode(nil, raw), nil
+}
+
+// UnmarshalText reads what MarshalText writes.
+func (h *Histogram) UnmarshalText(text []byte) error {
+	raw, err := base64.RawStdEncoding.AppendDecode(nil, text)
+	if err != nil {
+		return errDamagedHistogram
+	}
+	const largest = 1 << 40 // 12 days in microseconds; keeps sums from overflowing
+	buckets := make(Histogram, 0, len(raw)/2)
+	var top uint64
+	for len(raw) > 0 {
+		step, n := binary.Uvarint(raw)
+		if n <= 0 || step > largest || step == 0 && len(buckets) > 0 {
+			return errDamagedHistogram
+		}
+		count, m := binary.Uvarint(raw[n:])
+		if top += step; m <= 0 || count == 0 || count > largest || top > largest {
+			return errDamagedHistogram
+		}
+		buckets = append(buckets, Bucket{time.Duration(top) * time.Microsecond, int64(count)})
+		raw = raw[n+m:]
+	}
+	*h = buckets
+	return nil
+}
+
+var errDamagedHistogram = errors.New("damaged histogram")

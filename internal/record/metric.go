@@ -1,0 +1,58 @@
+package record
+
+// Unit is a metric's base unit. Reports scale it for reading.
+type Unit string
+
+// The units of metrics. An Axis gives the unit of a load.
+const (
+	OpsPerSecond Unit = "ops/s"
+	Milliseconds Unit = "ms"
+)
+
+// Direction says which way a metric improves.
+type Direction string
+
+// The directions.
+const (
+	Higher Direction = "higher"
+	Lower  Direction = "lower"
+)
+
+// Throughput names the metric of successful operations a second.
+const Throughput = "throughput"
+
+// MaximumName returns the name of the metric that a search on the axis yields.
+func (a Axis) MaximumName() string { return "max_" + string(a) }
+
+// Subject says what a metric is about, where there is a choice.
+type Subject struct {
+	Variant   string  `json:"variant,omitempty"`
+	Users     int     `json:"users,omitempty"`
+	Rate      float64 `json:"rate,omitempty"`
+	Tiles     float64 `json:"tiles,omitempty"`
+	Instance  string  `json:"instance,omitempty"`
+	Operation string  `json:"operation,omitempty"`
+}
+
+// Subject returns the subject of a metric measured at this load.
+func (l Load) Subject() Subject { return Subject{Users: l.Users, Rate: l.Rate, Tiles: l.Tiles} }
+
+// Metric is one figure. What was not measured has no Metric.
+type Metric struct {
+	Name   string    `json:"name"`
+	Of     Subject   `json:"of"`
+	Unit   Unit      `json:"unit"`
+	Better Direction `json:"better"`
+	// Headline metrics decide a gate.
+	Headline bool `json:"headline"`
+	// Value is the mean of Samples, which has one value for each repeat.
+	Value   float64   `json:"value"`
+	Samples []float64 `json:"samples"`
+	// AtLeast marks a maximum from a search that stopped short of a real failure.
+	AtLeast bool `json:"at_least,omitempty"`
+}
+
+// NewMetric returns a metric with one sample.
+func NewMetric(name string, of Subject, unit Unit, better Direction, value float64) Metric {
+	return Metric{Name: name, Of: of, Unit: unit, Better: better, Value: value, Samples: []float64{value}}
+}

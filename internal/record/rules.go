@@ -1,0 +1,123 @@
+package record
+
+import (
+	"strconv"
+	"time"
+)
+
+// Profile sets how long steps last, how fine a search is and how much data is stored.
+type Profile string
+
+// The profiles.
+const (
+	Quick    Profile = "quick"
+	Standard Profile = "standard"
+)
+
+// Percentile is a rank between 0 and 100, such as 99.9.
+type Percentile float64
+
+// String reads like "p99.9".
+func (p Percentile) String() string { return "p" + strconv.FormatFloat(float64(p), 'f', -1, 64) }
+
+// Tail returns the fraction of samples that may lie above the percentile.
+func (p Percentile) Tail() float64 { return (100 - float64(p)) / 100 }
+
+// Limit is the latency that an operation must keep at a percentile.
+type Limit struct {
+	Percentile Percentile    `json:"percentile"`
+	Within     time.Duration `json:"within_ns"`
+}
+
+// Class says how an operation arises, and so which rules of judging apply to it.
+type Class string
+
+// The classes of operation.
+const (
+	// Foreground operations are a user's own actions. Every rule applies.
+	Foreground Class = "foreground"
+	// Background operations come in bursts, so the test of the mix leaves them out.
+	Background Class = "background"
+	// Poll is a background operation that waits for news. It belongs to the
+	// window in which it returns, and is never backlog.
+	Poll Class = "poll"
+	// Delivery times news on its way from one user to another. It has a limit,
+	// but is no part of the mix, the throughput or the backlog.
+	Delivery Class = "delivery"
+)
+
+// InMix reports whether operations of the class count towards shares and throughput.
+func (c Class) InMix() bool { return c != Delivery }
+
+// Queues reports whether an unfinished operation of the class is backlog.
+func (c Class) Queues() bool { return c == Foreground || c == Background }
+
+// OperationRule is what one operation is held to.
+type OperationRule struct {
+	Name   string  `json:"name"`
+	Class  Class   `json:"class"`
+	Limits []Limit `json:"limits,omitempty"`
+	// Share is the operation's intended fraction of the mix, and Tolerance the
+	// fraction of itself by which it may be off. Without a tolerance it is not tested.
+	Share     float64 `json:"share,omitempty"`
+	Tolerance float64 `json:"tolerance,omitempty"`
+	// Expected is the number of independent samples a second that the load should yield.
+	Expected float64 `json:"expected_per_second,omitempty"`
+}
+
+// Rules is what one instance of a workload is held to in one step.
+type Rules struct {
+	Instance   string          `json:"instance"`
+	Operations []OperationRule `json:"operations"`
+	// Timeout is how long after it was due an operation is given up.
+	Timeout time.Duration `json:"timeout_ns"`
+	// Literal limits get no allowance for few samples, and each needs samples.
+	Literal bool `json:"literal,omitempty"`
+}
+
+// Tightest returns the shortest latency that any limit allows.
+func (r Rules) Tightest() (tightest time.Duration, ok bool) {
+	for _, op := range r.Operations {
+		for _, limit := range op.Limits {
+			if !ok || limit.Within < tightest {
+				tightest, ok = limit.Within, true
+			}
+		}
+	}
+	return tightest, ok
+}
+
+// Purpose is the reason that a step is run.
+type Purpose string
+
+// The purposes of a step.
+const (
+	Fixed   Purpose = "fixed"   // the study names its load
+	Probe   Purpose = "probe"   // a search's short step, ended as soon as it is certain to fail
+	Confirm Purpose = "confirm" // a search's longer step
+)
+
+// Timing is the three parts of a step. Only the last, the window, is judged.
+type Timing struct {
+	Ramp    time.Duration `json:"ramp_ns"`
+	Warmup  time.Duration `json:"warmup_ns"`
+	Measure time.Duration `json:"measure_ns"`
+}
+
+// Lead returns the time from the start of the load to the start of the window.
+func (t Timing) Lead() time.Duration { return t.Ramp + t.Warmup }
+
+// Total returns the time from the start of the load to the end of the window.
+func (t Timing) Total() time.Duration { return t.Lead() + t.Measure }
+
+// StepPlan is all that is known of a step before it runs.
+type StepPlan struct {
+	// Number counts from 1 and is never reused in a run folder, so an
+	// interrupted step leaves a gap among the finished ones.
+	Number  int     `json:"number"`
+	Purpose Purpose `json:"purpose"`
+	Profile Profile `json:"profile"`
+	Load    Load    `json:"load"`
+	Timing  Timing  `json:"timing"`
+	Rules   []Rules `json:"rules"`
+}

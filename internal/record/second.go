@@ -1,0 +1,144 @@
+package record
+
+import "slices"
+
+// FailureClass is the way in which an operation failed.
+type FailureClass string
+
+// The classes of failure.
+const (
+	Refused    FailureClass = "refused"   // no connection could be made
+	Reset      FailureClass = "reset"     // the connection broke, or the reply was not well formed
+	TimedOut   FailureClass = "timeout"   // no complete reply in time
+	Unstarted  FailureClass = "unstarted" // its timeout passed while it waited its turn
+	BadTLS     FailureClass = "tls"
+	BadStatus  FailureClass = "status"
+	BadContent FailureClass = "content"
+	// Shortage is the driver running out of descriptors, ports or memory. It
+	// says nothing about the target, and makes the step invalid.
+	Shortage FailureClass = "driver"
+)
+
+// Failure counts one class of failure and keeps one example of it.
+type Failure struct {
+	Class   FailureClass `json:"class"`
+	Count   int64        `json:"count"`
+	Example string       `json:"example"`
+}
+
+// Tally is the outcomes of one operation over some time.
+type Tally struct {
+	Operation string `json:"operation"`
+	// Latency holds the successes.
+	Latency Histogram `json:"latency,omitempty"`
+	// Waited holds the time that timed-out and unstarted operations waited.
+	// Other failures have no latency: a quick error must not flatter a percentile.
+	Waited   Histogram `json:"waited,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+}
+
+// OK returns the number of successes.
+func (t Tally) OK() int64 { return t.Latency.Count() }
+
+// Failed returns the number of failures.
+func (t Tally) Failed() (n int64) {
+	for _, f := range t.Failures {
+		n += f.Count
+	}
+	return n
+}
+
+// Due returns the number of operations, however they ended.
+func (t Tally) Due() int64 { return t.OK() + t.Failed() }
+
+// Distribution returns the histogram from which percentiles are read.
+func (t Tally) Distribution() Histogram { return t.Latency.Merge(t.Waited) }
+
+// Add merges another tally of the same operation into t.
+func (t *Tally) Add(other Tally) {
+	t.Latency = t.Latency.Merge(other.Latency)
+	t.Waited = t.Waited.Merge(other.Waited)
+	for _, f := range other.Failures {
+		if i := slices.IndexFunc(t.Failures, func(g Failure) bool { return g.Class == f.Class }); i >= 0 {
+			t.Failures[i].Count += f.Count
+		} else {
+			t.Failures = append(t.Failures, f)
+		}
+	}
+}
+
+// Tallies holds at most one tally for each operation.
+type Tallies []Tally
+
+// Of returns an operation's tally, which is empty if it never ran.
+func (ts Tallies) Of(operation string) Tally {
+	for _, t := range ts {
+		if t.Operation == operation {
+			return t
+		}
+	}
+	return Tally{Operation: operation}
+}
+
+// Add merges other tallies into ts.
+func (ts *Tallies) Add(others ...Tally) {
+	for _, other := range others {
+		i := slices.IndexFunc(*ts, func(t Tally) bool { return t.Operation == other.Operation })
+		if i < 0 {
+			i, *ts = len(*ts), append(*ts, Tally{Operation: other.Operation})
+		}
+		(*ts)[i].Add(other)
+	}
+}
+
+// Slices is the number of parts into which a window is cut to see a backlog grow.
+const Slices = 10
+
+// Backlog counts the operations that were due but unfinished at the start of
+// the window and at the end of each of its slices.
+type Backlog [Slices + 1]int64
+
+// Second is what one driver saw finish, of one instance, in one second of a step.
+type Second struct {
+	Instance string `json:"instance"`
+	Driver   string `json:"driver"`
+	// At counts seconds from the start of the ramp, the first being 0.
+	At int `json:"at"`
+	// Measured holds the operations that belong to the window, and Unmeasured
+	// those that were due before or after it.
+	Measured   Tallies `json:"measured,omitempty"`
+	Unmeasured Tallies `json:"unmeasured,omitempty"`
+	// Lag is how late the driver started measured operations that it was free to start.
+	Lag Histogram `json:"lag,omitempty"`
+	// Stall is how late the driver woke for a steady beat during the window. It
+	// shows a paused or starved driver even where no operation has a schedule.
+	Stall Histogram `json:"stall,omitempty"`
+	// Backlog is what these operations add to the window's backlog.
+	Backlog Backlog `json:"backlog,omitzero"`
+}
+
+// Window is the sum of one instance's records over a step.
+type Window struct {
+	Tallies    Tallies
+	Lag, Stall Histogram
+	Backlog    Backlog
+}
+
+// Add merges a record's measured part into the window.
+func (w *Window) Add(s Second) {
+	w.Tallies.Add(s.Measured...)
+	w.Lag = w.Lag.Merge(s.Lag)
+	w.Stall = w.Stall.Merge(s.Stall)
+	for i, n := range s.Backlog {
+		w.Backlog[i] += n
+	}
+}
+
+// Write is a change that an application acknowledged to a user, and that its
+// audit must therefore find. The workload gives the fields their meaning.
+type Write struct {
+	Kind  string `json:"kind"`
+	Key   int64  `json:"key"`
+	Owner int64  `json:"owner"`
+	Value int64  `json:"value"`
+}

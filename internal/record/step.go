@@ -1,0 +1,146 @@
+package record
+
+import (
+	"fmt"
+	"math"
+	"time"
+)
+
+// Verdict is the outcome of judging.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass      Verdict = "pass"
+	Fail      Verdict = "fail"
+	Invalid   Verdict = "invalid"    // the fault may be ours, so nothing is concluded
+	NotJudged Verdict = "not-judged" // an operation without a limit, or without samples
+)
+
+// Millis is a latency in milliseconds.
+type Millis float64
+
+// ToMillis converts a duration, keeping whole microseconds.
+func ToMillis(d time.Duration) Millis { return Millis(d.Microseconds()) / 1000 }
+
+// String gives about three significant digits: "0.42 ms", "340 ms", "2.15 s".
+func (m Millis) String() string {
+	value, unit := float64(m), "ms"
+	if value >= 999.5 {
+		value, unit = value/1000, "s"
+	}
+	if value >= 999.5 {
+		return fmt.Sprintf("%.0f %s", value, unit)
+	}
+	return fmt.Sprintf("%.3g %s", math.Round(value*1000)/1000, unit)
+}
+
+// Rule names one of the conditions that a step must meet.
+type Rule string
+
+// The rules of judging.
+const (
+	LimitRule   Rule = "limit"
+	ErrorsRule  Rule = "errors"
+	MixRule     Rule = "mix"
+	BacklogRule Rule = "backlog"
+	AuditRule   Rule = "audit"
+	NodeRule    Rule = "node" // a node died
+)
+
+// Cause says what broke in a step that failed.
+type Cause struct {
+	// Rules lists every rule that was missed.
+	Rules    []Rule `json:"rules"`
+	Instance string `json:"instance,omitempty"`
+	// Operation is the one that broke first: the furthest beyond its limit or,
+	// where only a backlog grew, the nearest to it.
+	Operation string `json:"operation,omitempty"`
+	// Narrow is true if the step missed by so little that it might pass another time.
+	Narrow bool `json:"narrow,omitempty"`
+}
+
+// LimitResult is how an operation fared against one limit.
+type LimitResult struct {
+	Percentile Percentile `json:"percentile"`
+	Limit      Millis     `json:"limit_ms"`
+	Measured   *Millis    `json:"measured_ms,omitempty"`
+	// Missed counts the operations that failed or were slower than the limit.
+	Missed  int64   `json:"missed"`
+	Verdict Verdict `json:"verdict"`
+}
+
+// Pressure returns the measured latency as a fraction of the limit.
+func (l LimitResult) Pressure() (float64, bool) {
+	if l.Measured == nil {
+		return 0, false
+	}
+	return float64(*l.Measured / l.Limit), true
+}
+
+// Operation is one operation's result in one step.
+type Operation struct {
+	Instance string `json:"instance"`
+	Name     string `json:"name"`
+	Class    Class  `json:"class"`
+	Due      int64  `json:"due"`
+	OK       int64  `json:"ok"`
+	Failed   int64  `json:"failed"`
+	// Share is the operation's fraction of the mix, and IntendedShare what the workload aims at.
+	Share         *float64      `json:"share,omitempty"`
+	IntendedShare float64       `json:"intended_share,omitempty"`
+	P50           *Millis       `json:"p50_ms,omitempty"`
+	P90           *Millis       `json:"p90_ms,omitempty"`
+	P99           *Millis       `json:"p99_ms,omitempty"`
+	Max           *Millis       `json:"max_ms,omitempty"`
+	Limits        []LimitResult `json:"limits,omitempty"`
+	Failures      []Failure     `json:"failures,omitempty"`
+	Verdict       Verdict       `json:"verdict"`
+}
+
+// Nearest returns the operation and the limit under the most pressure.
+func Nearest(operations []Operation) (nearest Operation, limit LimitResult, found bool) {
+	var highest float64
+	for _, op := range operations {
+		for _, l := range op.Limits {
+			if p, ok := l.Pressure(); ok && (!found || p > highest) {
+				nearest, limit, highest, found = op, l, p, true
+			}
+		}
+	}
+	return nearest, limit, found
+}
+
+// Usage is what one node or driver consumed during a window.
+type Usage struct {
+	Node   string `json:"node"`
+	Driver bool   `json:"driver,omitempty"`
+	// CPUs is the mean number of CPUs kept busy, out of CPULimit.
+	CPUs     float64 `json:"cpus"`
+	CPULimit float64 `json:"cpu_limit"`
+	// Memory is the resident memory in bytes at the end of the window.
+	Memory int64 `json:"memory_bytes"`
+}
+
+// Step is one load level, measured over one window, with a verdict.
+type Step struct {
+	Number  int     `json:"number"`
+	Purpose Purpose `json:"purpose"`
+	Variant string  `json:"variant"`
+	Repeat  int     `json:"repeat"`
+	Load
+	// Started is when the ramp began, and Seconds the length of the window.
+	Started time.Time `json:"started"`
+	Seconds float64   `json:"seconds"`
+	// EndedEarly marks a window that was cut short because it was certain to fail.
+	EndedEarly bool    `json:"ended_early,omitempty"`
+	Verdict    Verdict `json:"verdict"`
+	// Reasons are sentences, the weightiest first.
+	Reasons      []string    `json:"reasons"`
+	Cause        *Cause      `json:"cause,omitempty"`
+	Labels       []Label     `json:"labels,omitempty"`
+	DriverLagP99 *Millis     `json:"driver_lag_p99_ms,omitempty"`
+	Metrics      []Metric    `json:"metrics"`
+	Operations   []Operation `json:"operations"`
+	Usage        []Usage     `json:"usage,omitempty"`
+}

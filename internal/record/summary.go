@@ -1,0 +1,109 @@
+package record
+
+import "time"
+
+// Format is the version of the run folder that this program writes.
+const Format = 1
+
+// Label marks a result with a circumstance that its reader should know of.
+type Label string
+
+// The labels.
+const (
+	QuickProfile        Label = "quick-profile"
+	DriverSharedMachine Label = "driver-shared-machine"
+	FewSamples          Label = "few-samples"
+	ChangedTiming       Label = "changed-timing"
+	Resumed             Label = "resumed"
+)
+
+// Meaning explains the label in a sentence. It is empty for a label from a later version.
+func (l Label) Meaning() string {
+	return map[Label]string{
+		QuickProfile:        "Short steps and a tenth of the stored data: a first look. Publish results of the standard profile.",
+		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
+		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
+		ChangedTiming:       "The study sets its own timing in place of the profile's.",
+		Resumed:             "The run was interrupted, and went on later with new nodes.",
+	}[l]
+}
+
+// Summary is the result of a run: the content of summary.json.
+type Summary struct {
+	Format   int     `json:"format"`
+	Name     string  `json:"name"`
+	Complete bool    `json:"complete"`
+	Verdict  Verdict `json:"verdict"`
+	// Reasons are sentences that explain a verdict other than a plain pass.
+	Reasons []string `json:"reasons"`
+	Labels  []Label  `json:"labels"`
+	// Notes are sentences on how to read the result, or how to get a better one.
+	Notes   []string `json:"notes,omitempty"`
+	Metrics []Metric `json:"metrics"`
+	Search  *Search  `json:"search,omitempty"`
+	Setup   Setup    `json:"setup"`
+	// Started is when the run first began, and Updated when this summary was written.
+	Started time.Time `json:"started"`
+	Updated time.Time `json:"updated"`
+	Steps   []Step    `json:"steps"`
+}
+
+// Step returns the finished step with the given number.
+func (s Summary) Step(number int) (Step, bool) {
+	for _, step := range s.Steps {
+		if step.Number == number {
+			return step, true
+		}
+	}
+	return Step{}, false
+}
+
+// Search is where a search stands. The maximum itself is a metric, named by the axis.
+type Search struct {
+	Axis Axis `json:"axis"`
+	// Resolution is the fraction to which the search narrows its bracket.
+	Resolution float64 `json:"resolution"`
+	// MaximumStep is the number of the median confirming step at the maximum, once there is one.
+	MaximumStep int `json:"maximum_step,omitempty"`
+	// AboveStep is the number of the step at the lowest load that did not pass, if any.
+	AboveStep int `json:"above_step,omitempty"`
+}
+
+// Setup says what was measured, on what. Results compare only where it agrees.
+type Setup struct {
+	Version   string     `json:"tilemark_version"`
+	Profile   Profile    `json:"profile"`
+	Seed      uint64     `json:"seed"`
+	Platform  string     `json:"platform"`
+	Instances []Instance `json:"instances"`
+	Hosts     []Host     `json:"hosts,omitempty"`
+	Nodes     []Node     `json:"nodes,omitempty"`
+}
+
+// Instance names one deployed workload.
+type Instance struct {
+	Name     string `json:"name"`
+	Workload string `json:"workload"`
+	Version  int    `json:"version"`
+	Stack    string `json:"stack,omitempty"`
+}
+
+// Host describes one machine of the platform. What could not be learnt is left empty.
+type Host struct {
+	Name     string `json:"name"`
+	CPUModel string `json:"cpu_model,omitempty"`
+	CPUs     int    `json:"cpus,omitempty"`
+	Memory   int64  `json:"memory_bytes,omitempty"`
+	Kernel   string `json:"kernel,omitempty"`
+}
+
+// Node describes one node or driver, as it was created.
+type Node struct {
+	Name   string  `json:"name"`
+	Role   string  `json:"role"`
+	Host   string  `json:"host,omitempty"`
+	CPUs   float64 `json:"cpus,omitempty"`
+	Memory int64   `json:"memory_bytes,omitempty"`
+	// Held says how the platform keeps the node to its share, such as "cgroup v2 quota, on CPU 3".
+	Held string `json:"held,omitempty"`
+}

@@ -1,0 +1,35 @@
+package study
+
+import (
+	"time"
+
+	"tilemark/internal/record"
+)
+
+// Rigour is what a profile means in figures.
+type Rigour struct {
+	// Fixed is the timing of a step at a load that the study names, and Probe that of a search's probes.
+	Fixed, Probe record.Timing
+	// A maximum must pass Confirmations windows, each Confirm long.
+	Confirm       time.Duration
+	Confirmations int
+	// Resolution is the fraction to which a search narrows its bracket.
+	Resolution float64
+}
+
+// RigourOf returns a profile's figures.
+func RigourOf(profile record.Profile) Rigour {
+	const s = time.Second
+	if profile == record.Standard {
+		return Rigour{
+			Fixed:   record.Timing{Ramp: 5 * s, Warmup: 10 * s, Measure: 120 * s},
+			Probe:   record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 45 * s},
+			Confirm: 120 * s, Confirmations: 3, Resolution: 0.01,
+		}
+	}
+	return Rigour{
+		Fixed:   record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 20 * s},
+		Probe:   record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 10 * s},
+		Confirm: 20 * s, Confirmations: 1, Resolution: 0.05,
+	}
+}

@@ -1,0 +1,4 @@
+package study
+
+// Section is a place in a study.
+type Section struct{}

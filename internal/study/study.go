@@ -1,0 +1,76 @@
+// Package study reads the YAML file that says what runs, where and at what
+// load. It imports no kind of workload or platform: each kind decodes its own
+// Section, and every fault of the whole file is reported at once.
+package study
+
+import (
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// Study is a study with its defaults filled in.
+type Study struct {
+	Name    string
+	Seed    uint64
+	Profile record.Profile
+	// Platform and Workload are left for their kinds to decode.
+	Platform Choice
+	Workload Choice
+	Load     Load
+	Timing   Timing
+	// Nodes holds the roles that the study mentions, in its order.
+	Nodes   []NodeSettings
+	Drivers Drivers
+}
+
+// Choice is a section whose "kind" selects the code that decodes the rest of it.
+type Choice struct {
+	Kind     string
+	Settings Section
+}
+
+// Load is either a list of levels or a search. Both are empty if the study has no "load".
+type Load struct {
+	Levels []record.Load
+	Find   *Find
+	// At is the "load" section, for faults that only a workload can see.
+	At Section
+}
+
+// Find asks for the maximum on an axis. From and To are zero where the study leaves them open.
+type Find struct {
+	Axis     record.Axis
+	From, To float64
+}
+
+// Timing is the length of each step's parts, from the study or else from the profile.
+type Timing struct {
+	// Measure is the window of a fixed load, or of a search's probes.
+	record.Timing
+	// Confirm is the window of a search's confirming steps.
+	Confirm time.Duration
+	// Changed is true if the study departs from the profile.
+	Changed bool
+}
+
+// NodeSettings is one entry under "nodes". A zero field keeps the workload's default.
+type NodeSettings struct {
+	Role      node.Role
+	Count     int
+	CPUs      node.CPUs
+	Memory    node.Bytes
+	Disk      node.Bytes
+	Host      string
+	Datastore string
+	Reserve   bool
+	// At is the entry's section, for faults that only a workload or a platform can see.
+	At Section
+}
+
+// Drivers says where the load comes from.
+type Drivers struct {
+	// Count is the least number of drivers. More are added when descriptors or ports require.
+	Count int
+}
