@@ -1,0 +1,97 @@
+package progress
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// facts is a Status in words. It shares no memory with the run, and what is not known is empty.
+type facts struct {
+	phase   Phase
+	inPhase time.Duration
+	left    time.Duration
+
+	step           int // zero outside a step
+	load           string
+	purpose        record.Purpose
+	timing         record.Timing
+	elapsed        time.Duration
+	throughput     string
+	nearest        string
+	nearestByLimit float64
+}
+
+func factsOf(status Status) facts {
+	f := facts{phase: status.Phase, left: status.Left}
+	if plan := status.Step; plan != nil {
+		f.step, f.load, f.purpose, f.timing = plan.Number, plan.Load.String(), plan.Purpose, plan.Timing
+		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())
+	}
+	if status.Throughput != nil {
+		f.throughput = phrase.Throughput(*status.Throughput)
+	}
+	f.nearest, f.nearestByLimit, _ = phrase.Nearest(status.Operations)
+	return f
+}
+
+func (f facts) underLoad() bool {
+	return f.step > 0 && (f.phase == Ramping || f.phase == WarmingUp || f.phase == Measuring)
+}
+
+// clock reads like "12 s of 25 s".
+func (f facts) clock() string {
+	return phrase.Duration(f.elapsed.Truncate(time.Second)) + " of " + phrase.Duration(f.timing.Total())
+}
+
+// timeLeft is as coarse as the estimate behind it.
+func (f facts) timeLeft() string {
+	if f.left <= 0 {
+		return ""
+	}
+	unit := 5 * time.Second
+	switch {
+	case f.left > 5*time.Minute:
+		unit = time.Minute
+	case f.left > time.Minute:
+		unit = 10 * time.Second
+	}
+	return "about " + phrase.Duration(max(f.left.Round(unit), unit)) + " left"
+}
+
+// purposeOf names a search's kinds of step. A fixed load needs no word.
+func purposeOf(purpose record.Purpose) string {
+	if purpose == record.Fixed {
+		return ""
+	}
+	return string(purpose)
+}
+
+// outcome sums up a finished step by its first reason or, if it has none, its figures.
+func outcome(step record.Step) string {
+	if len(step.Reasons) > 0 {
+		return phrase.Lines(step.Reasons[0])[0]
+	}
+	var throughput string
+	if perSecond, ok := phrase.StepThroughput(step); ok {
+		throughput = phrase.Throughput(perSecond)
+	}
+	nearest, _, _ := phrase.Nearest(step.Operations)
+	return join(", ", throughput, nearest)
+}
+
+func stepName(number int) string {
+	if number == 0 {
+		return ""
+	}
+	return fmt.Sprintf("step %d", number)
+}
+
+// join joins the parts that are not empty.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}

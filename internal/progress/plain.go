@@ -1,0 +1,61 @@
+package progress
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+const (
+	// heartbeat is the time between lines under load.
+	heartbeat = 10 * time.Second
+	// patience is how long a phase that is usually brief lasts before it gets a line.
+	patience = 3 * time.Second
+)
+
+// plain writes lines without escape codes, for a log.
+type plain struct {
+	w io.Writer
+	// step and phase are the last that were announced, and written is the time of the last line.
+	step    int
+	phase   Phase
+	written time.Time
+}
+
+func (p *plain) show(f facts) {
+	name := stepName(f.step)
+	if f.step > 0 && f.step != p.step {
+		p.step, p.phase = f.step, ""
+		p.line(name, join(", ", f.load, purposeOf(f.purpose), "window of "+phrase.Duration(f.timing.Measure)))
+	}
+	if f.underLoad() {
+		if time.Since(p.written) >= heartbeat {
+			p.line(name, join(", ", string(f.phase), f.load, f.clock(), f.throughput, f.nearest, f.timeLeft()))
+		}
+		return
+	}
+	slow := f.phase == Provisioning || f.phase == Preparing || f.phase == CleaningUp || f.inPhase >= patience
+	if slow && f.phase != p.phase {
+		p.phase = f.phase
+		p.line(name, string(f.phase))
+	}
+}
+
+func (p *plain) finished(step record.Step) {
+	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %v", step.Verdict, step.Load), outcome(step)))
+}
+
+func (p *plain) warn(text string) {
+	p.line("warning", strings.Join(phrase.Lines(text), "\n  "))
+}
+
+func (p *plain) close() {}
+
+func (p *plain) line(subject, text string) {
+	p.written = time.Now()
+	_, _ = fmt.Fprintln(p.w, join(": ", subject, text))
+}

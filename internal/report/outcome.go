@@ -1,0 +1,179 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// outcome is what a run concluded, as every report opens with it.
+type outcome struct {
+	Name    string
+	Verdict string
+	// Headline reads like "maximum 6,250 users" or "2 of 3 steps passed".
+	Headline   string
+	Incomplete bool
+	Reasons    []reason
+	Findings   []finding
+}
+
+// reason is a sentence, and the lines that it quotes, such as the end of a node's log.
+type reason struct {
+	Sentence string
+	Quoted   []string
+}
+
+// finding is one load that decided the result.
+type finding struct {
+	Title, Figure, Detail string
+	Reasons               []reason
+}
+
+func outcomeOf(s record.Summary) outcome {
+	o := outcome{
+		Name:       cmp.Or(phrase.Line(s.Name), "unnamed run"),
+		Verdict:    cmp.Or(phrase.Line(string(s.Verdict)), string(record.NotJudged)),
+		Headline:   headline(s),
+		Incomplete: !s.Complete,
+		Reasons:    reasonsOf(s.Reasons),
+	}
+	if figure, ok := maximum(s); ok {
+		f := finding{Title: "Maximum", Figure: figure}
+		if step, ok := s.Step(s.Search.MaximumStep); ok {
+			f.Detail = fmt.Sprintf("Confirmed in step %d%s.", step.Number, figuresOf(step))
+		}
+		o.Findings = append(o.Findings, f)
+	}
+	if step, ok := lowestMiss(s); ok {
+		f := finding{Title: "Lowest load that did not pass", Figure: step.Load.String(), Detail: whatBroke(step)}
+		// The run's own reasons often repeat the step's.
+		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {
+			return slices.ContainsFunc(s.Reasons, func(own string) bool { return strings.Contains(own, r) })
+		}))
+		o.Findings = append(o.Findings, f)
+	}
+	return o
+}
+
+func headline(s record.Summary) string {
+	if figure, ok := maximum(s); ok {
+		return "maximum " + figure
+	}
+	switch {
+	case s.Search != nil:
+		return "no maximum was found"
+	case len(s.Steps) == 0:
+		return "no step finished"
+	case len(s.Steps) == 1:
+		step := s.Steps[0]
+		if perSecond, ok := phrase.StepThroughput(step); ok {
+			return fmt.Sprintf("%s at %v", phrase.Throughput(perSecond), step.Load)
+		}
+		return step.Load.String()
+	}
+	passed := 0
+	for _, step := range s.Steps {
+		if step.Verdict == record.Pass {
+			passed++
+		}
+	}
+	return fmt.Sprintf("%d of %d steps passed", passed, len(s.Steps))
+}
+
+func maximumMetric(s record.Summary) (record.Metric, bool) {
+	for _, m := range s.Metrics {
+		if s.Search != nil && m.Name == s.Search.Axis.MaximumName() {
+			return m, true
+		}
+	}
+	return record.Metric{}, false
+}
+
+// maximum reads like "6,250 users" or "at least 6,250 users".
+func maximum(s record.Summary) (string, bool) {
+	m, ok := maximumMetric(s)
+	if !ok {
+		return "", false
+	}
+	figure := s.Search.Axis.At(m.Value).String()
+	if m.AtLeast {
+		figure = "at least " + figure
+	}
+	return figure, true
+}
+
+func figuresOf(step record.Step) (text string) {
+	if perSecond, ok := phrase.StepThroughput(step); ok {
+		text = " at " + phrase.Throughput(perSecond)
+	}
+	if nearest, _, ok := phrase.Nearest(step.Operations); ok {
+		text += ". Nearest its limit: " + nearest
+	}
+	return text
+}
+
+func whatBroke(step record.Step) string {
+	if step.Verdict != record.Fail {
+		return fmt.Sprintf("Step %d was %s, so it says nothing about the platform.", step.Number, phrase.Line(string(step.Verdict)))
+	}
+	if step.Cause == nil || step.Cause.Operation == "" {
+		return fmt.Sprintf("Step %d failed.", step.Number)
+	}
+	name := phrase.Names(step.Operations)(step.Cause.Instance, step.Cause.Operation)
+	return fmt.Sprintf("Step %d failed, and %s broke first.", step.Number, name)
+}
+
+func reasonsOf(texts []string) []reason {
+	var reasons []reason
+	for _, text := range texts {
+		lines := phrase.Lines(text)
+		reasons = append(reasons, reason{Sentence: lines[0], Quoted: lines[1:]})
+	}
+	return reasons
+}
+
+// highestPass returns the step that shows the most that the platform carried.
+// In a search that is only ever the confirmed maximum.
+func highestPass(s record.Summary) (best record.Step, found bool) {
+	if s.Search != nil {
+		return s.Step(s.Search.MaximumStep)
+	}
+	for _, step := range s.Steps {
+		if step.Verdict == record.Pass && (!found || step.Amount() >= best.Amount()) {
+			best, found = step, true
+		}
+	}
+	return best, found
+}
+
+// lowestMiss returns the step at the lowest load that did not pass.
+func lowestMiss(s record.Summary) (lowest record.Step, found bool) {
+	if s.Search != nil {
+		return s.Step(s.Search.AboveStep)
+	}
+	for _, step := range s.Steps {
+		if step.Verdict != record.Pass && (!found || step.Amount() < lowest.Amount()) {
+			lowest, found = step, true
+		}
+	}
+	return lowest, found
+}
+
+// keySteps returns the highest pass and the lowest miss or, with neither, the latest step.
+func keySteps(s record.Summary) []record.Step {
+	var steps []record.Step
+	if step, ok := highestPass(s); ok {
+		steps = append(steps, step)
+	}
+	if step, ok := lowestMiss(s); ok {
+		steps = append(steps, step)
+	}
+	if len(steps) == 0 && len(s.Steps) > 0 {
+		steps = append(steps, s.Steps[len(s.Steps)-1])
+	}
+	return steps
+}

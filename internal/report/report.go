@@ -1,0 +1,57 @@
+// Package report presents a run, from its folder alone.
+package report
+
+import (
+	"fmt"
+	"io"
+
+	"tilemark/internal/result"
+)
+
+// Format is a kind of report.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	HTML Format = "html"
+	JSON Format = "json"
+)
+
+var writers = []struct {
+	format Format
+	write  func(io.Writer, result.Run) error
+}{
+	{Text, writeText},
+	{HTML, writeHTML},
+	{JSON, writeJSON},
+}
+
+// Formats lists the formats that Write knows, the default first.
+func Formats() []Format {
+	var formats []Format
+	for _, writer := range writers {
+		formats = append(formats, writer.format)
+	}
+	return formats
+}
+
+// Write writes a report of a run, finished or not. A damaged plan or record
+// does not stop it: the report says what it had to leave out.
+func Write(w io.Writer, run result.Run, format Format) error {
+	for _, writer := range writers {
+		if writer.format == format {
+			return writer.write(w, run)
+		}
+	}
+	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
+}
+
+func writeJSON(w io.Writer, run result.Run) error {
+	data, err := result.EncodeSummary(run.Summary)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(data)
+	return err
+}

@@ -1,0 +1,86 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// dash stands for what was not measured.
+const dash = "-"
+
+// table is figures ready to show, in text or HTML. Its strings hold no control characters.
+type table struct {
+	Columns []column
+	Rows    [][]cell
+	// Footnote says what was left out.
+	Footnote string
+}
+
+type column struct {
+	Title string
+	// Numeric columns are aligned to the right.
+	Numeric bool
+}
+
+func words(title string) column   { return column{Title: title} }
+func numbers(title string) column { return column{Title: title, Numeric: true} }
+
+type cell struct {
+	Text string
+	// Class and Link are for HTML: how to style the cell, and the id that it leads to.
+	Class, Link string
+}
+
+func plain(text string) cell {
+	if text = phrase.Line(text); text == "" {
+		text = dash
+	}
+	return cell{Text: text}
+}
+
+func count(n int64) cell { return plain(humanize.Comma(n)) }
+
+// optional formats a value that may be absent.
+func optional[T ~float64](value *T, format func(T) string) cell {
+	if value == nil {
+		return plain("")
+	}
+	return plain(format(*value))
+}
+
+// unfinished stands in for the verdict of a step that has none.
+const unfinished record.Verdict = "unfinished"
+
+func verdictCell(verdict record.Verdict) cell {
+	c := plain(string(verdict))
+	c.Class = "verdict " + c.Text
+	return c
+}
+
+// alarm marks a cell that needs attention.
+func (c cell) alarm(on bool) cell {
+	if on {
+		c.Class = "alarm"
+	}
+	return c
+}
+
+func (t *table) add(cells ...cell) { t.Rows = append(t.Rows, cells) }
+
+// dropEmpty removes those of the named columns that hold only dashes.
+func (t *table) dropEmpty(titles ...string) {
+	for i, col := range slices.Backward(t.Columns) {
+		used := slices.ContainsFunc(t.Rows, func(row []cell) bool { return row[i].Text != dash && row[i].Text != "" })
+		if used || !slices.Contains(titles, col.Title) {
+			continue
+		}
+		t.Columns = slices.Delete(t.Columns, i, i+1)
+		for r, row := range t.Rows {
+			t.Rows[r] = slices.Delete(row, i, i+1)
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// stepsTable has a row for each step, finished or not, in the order in which they ran.
+func stepsTable(s record.Summary, plans []record.StepPlan) table {
+	t := table{Columns: []column{
+		numbers("step"), words("variant"), words("purpose"), numbers("load"), numbers("window"), words("verdict"),
+		numbers("ops/s"), numbers("failed"), words("nearest its limit"), numbers("of limit"),
+	}}
+	type numbered struct {
+		number int
+		cells  []cell
+	}
+	var rows []numbered
+	for _, step := range s.Steps {
+		rows = append(rows, numbered{step.Number, finishedRow(step)})
+		if step.EndedEarly {
+			t.Footnote = "* Ended early, once it was certain to fail."
+		}
+	}
+	for _, plan := range plans {
+		if _, finished := s.Step(plan.Number); !finished {
+			none := plain("")
+			rows = append(rows, numbered{plan.Number, []cell{
+				plain(strconv.Itoa(plan.Number)), none, purposeCell(plan.Purpose), plain(plan.Load.String()), none,
+				verdictCell(unfinished), none, none, none, none,
+			}})
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b numbered) int { return cmp.Compare(a.number, b.number) })
+	for _, row := range rows {
+		t.add(row.cells...)
+	}
+	t.dropEmpty("variant", "purpose")
+	return t
+}
+
+func finishedRow(step record.Step) []cell {
+	number := plain(strconv.Itoa(step.Number))
+	number.Link = stepID(step.Number)
+	window, throughput, failed, nearest, pressure := plain(""), plain(""), plain(""), plain(""), plain("")
+	if step.Seconds > 0 {
+		window = plain(phrase.Duration(windowOf(step)))
+	}
+	if step.EndedEarly {
+		window.Text = "*" + window.Text
+	}
+	if perSecond, ok := phrase.StepThroughput(step); ok {
+		throughput = plain(phrase.Number(perSecond))
+	}
+	if len(step.Operations) > 0 {
+		var n int64
+		for _, op := range step.Operations {
+			n += op.Failed
+		}
+		failed = count(n).alarm(n > 0)
+	}
+	if op, limit, ok := record.Nearest(step.Operations); ok {
+		fraction, _ := limit.Pressure()
+		nearest = plain(fmt.Sprintf("%s %v", phrase.Names(step.Operations)(op.Instance, op.Name), limit.Percentile))
+		pressure = plain(phrase.Percent(fraction)).alarm(fraction > 1)
+	}
+	return []cell{
+		number, plain(step.Variant), purposeCell(step.Purpose), plain(step.Load.String()), window,
+		verdictCell(step.Verdict), throughput, failed, nearest, pressure,
+	}
+}
+
+func purposeCell(purpose record.Purpose) cell {
+	if purpose == record.Fixed {
+		return plain("")
+	}
+	return plain(string(purpose))
+}
+
+func windowOf(step record.Step) time.Duration {
+	return time.Duration(step.Seconds * float64(time.Second))
+}
+
+func stepID(number int) string { return fmt.Sprintf("step-%d", number) }
+
+// stepTitle reads like "6,250 users (step 9)".
+func stepTitle(step record.Step) string { return fmt.Sprintf("%v (step %d)", step.Load, step.Number) }

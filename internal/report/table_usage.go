@@ -1,0 +1,58 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// usageTable shows what nodes and drivers consumed in the steps. Of more than
+// most in a step, it keeps the busiest.
+func usageTable(steps []record.Step, most int) table {
+	t := table{Columns: []column{
+		numbers("step"), numbers("load"), words("name"), words("kind"),
+		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("lag p99"),
+	}}
+	for _, step := range steps {
+		usage := step.Usage
+		if len(usage) > most {
+			usage = slices.Clone(usage)
+			slices.SortStableFunc(usage, func(a, b record.Usage) int { return cmp.Compare(busy(b), busy(a)) })
+			usage = usage[:most]
+			t.Footnote = fmt.Sprintf("These are the %d busiest; summary.json has them all.", most)
+		}
+		for _, u := range usage {
+			kind, limit, used, lag := "node", plain(""), plain(""), plain("")
+			if u.Driver {
+				kind, lag = "driver", optional(step.DriverLagP99, record.Millis.String)
+			}
+			if u.CPULimit > 0 {
+				limit, used = plain(phrase.Number(u.CPULimit)), plain(phrase.Percent(busy(u)))
+			}
+			t.add(count(int64(step.Number)), plain(step.Load.String()), plain(u.Node), plain(kind),
+				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), lag)
+		}
+	}
+	if len(steps) == 1 {
+		for _, row := range t.Rows {
+			row[0], row[1] = cell{}, cell{}
+		}
+	}
+	t.dropEmpty("step", "load", "lag p99")
+	return t
+}
+
+// busy returns the fraction of its CPUs that a node kept busy.
+func busy(u record.Usage) float64 { return u.CPUs / cmp.Or(u.CPULimit, 1) }
+
+func memory(bytes int64) cell {
+	if bytes <= 0 {
+		return plain("")
+	}
+	return plain(humanize.IBytes(uint64(bytes)))
+}

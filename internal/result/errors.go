@@ -1,0 +1,39 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"syscall"
+)
+
+// InputError says that the path the user gave is unfit: taken, missing, out of
+// reach, damaged or too new. Any other error of this package is a disk failure.
+type InputError struct {
+	Path string
+	// Problem says what is wrong and, where it can, what to do.
+	Problem string
+}
+
+func (e *InputError) Error() string { return e.Path + ": " + e.Problem }
+
+func unfit(path, format string, args ...any) error {
+	return &InputError{Path: path, Problem: fmt.Sprintf(format, args...)}
+}
+
+// blame makes an InputError of a file error that another path would have avoided.
+func blame(err error) error {
+	failed, ok := errors.AsType[*fs.PathError](err)
+	if !ok {
+		return err
+	}
+	for _, cause := range []error{
+		fs.ErrNotExist, fs.ErrPermission, fs.ErrExist,
+		syscall.ENOTDIR, syscall.EISDIR, syscall.ENAMETOOLONG, syscall.ELOOP, syscall.EROFS,
+	} {
+		if errors.Is(err, cause) {
+			return unfit(failed.Path, "%v", failed.Err)
+		}
+	}
+	return err
+}

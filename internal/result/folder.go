@@ -1,0 +1,100 @@
+package result
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"tilemark/internal/record"
+)
+
+// Folder is a run folder that this process holds and writes. Its methods may be called concurrently.
+type Folder struct {
+	dir     string
+	disk    disk
+	release func() error
+
+	mu       sync.Mutex
+	lastStep int
+}
+
+func newFolder(dir string, held lock) *Folder {
+	return &Folder{dir: dir, disk: realDisk, release: sync.OnceValue(held.release)}
+}
+
+// Dir returns the folder's path.
+func (f *Folder) Dir() string { return f.dir }
+
+// WriteStudy replaces study.yaml atomically.
+func (f *Folder) WriteStudy(yaml []byte) error {
+	return f.disk.replace(filepath.Join(f.dir, StudyFile), yaml)
+}
+
+// WriteReport replaces report.html atomically.
+func (f *Folder) WriteReport(html []byte) error {
+	return f.disk.replace(filepath.Join(f.dir, ReportFile), html)
+}
+
+// WriteSummary replaces summary.json atomically.
+func (f *Folder) WriteSummary(summary record.Summary) error {
+	data, err := EncodeSummary(summary)
+	if err != nil {
+		return err
+	}
+	for _, step := range summary.Steps {
+		f.use(step.Number)
+	}
+	return f.disk.replace(filepath.Join(f.dir, SummaryFile), data)
+}
+
+// NextStep returns one above the highest number used by any step, finished or not.
+func (f *Folder) NextStep() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.lastStep + 1
+}
+
+func (f *Folder) use(step int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.lastStep = max(f.lastStep, step)
+}
+
+// WriteNodeFile replaces nodes/NODE/NAME atomically.
+func (f *Folder) WriteNodeFile(node, name string, data []byte) error {
+	path, err := f.nodePath(node, name)
+	if err != nil {
+		return err
+	}
+	return f.disk.replace(path, data)
+}
+
+// AppendNodeFile adds to nodes/NODE/NAME, such as a log.
+func (f *Folder) AppendNodeFile(node, name string, data []byte) error {
+	path, err := f.nodePath(node, name)
+	if err != nil {
+		return err
+	}
+	out, err := f.disk(path, os.O_CREATE|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(data)
+	return errors.Join(err, out.Close())
+}
+
+// nodePath makes room for a node's file. Names may come from the node, so they must stay inside its folder.
+func (f *Folder) nodePath(node, name string) (string, error) {
+	for _, part := range []string{node, name} {
+		if !filepath.IsLocal(part) || filepath.Clean(part) == "." {
+			return "", fmt.Errorf("file %q of node %q would lie outside the node's folder", name, node)
+		}
+	}
+	path := filepath.Join(f.dir, nodesDir, node, name)
+	return path, os.MkdirAll(filepath.Dir(path), dirMode)
+}
+
+// Close lets go of the folder, so that it can be resumed. It may be called twice.
+func (f *Folder) Close() error { return f.release() }

@@ -1,0 +1,111 @@
+package result
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tilemark/internal/record"
+)
+
+// Run is a run folder as it stood when it was read: finished or not, live or not.
+type Run struct {
+	// Dir is empty for a summary that has no folder, and so no study, plans or records.
+	Dir     string
+	Summary record.Summary
+}
+
+// Read reads a run folder, given its path or that of its summary.json.
+// A summary under any other name is read alone.
+func Read(path string) (Run, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return Run{}, blame(err)
+	}
+	var dir string
+	if info.IsDir() {
+		dir, path = path, filepath.Join(path, SummaryFile)
+	} else if filepath.Base(path) == SummaryFile {
+		dir = filepath.Dir(path)
+	}
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Run{}, notARunFolder(dir)
+	}
+	if err != nil {
+		return Run{}, blame(err)
+	}
+	summary, err := decodeSummary(path, data)
+	if err != nil {
+		return Run{}, err
+	}
+	return Run{Dir: dir, Summary: summary}, nil
+}
+
+// notARunFolder points at the latest run inside dir, since naming the parent is an easy slip.
+func notARunFolder(dir string) error {
+	var latest fs.FileInfo
+	var hint string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		inner := filepath.Join(dir, entry.Name())
+		info, err := os.Stat(filepath.Join(inner, SummaryFile))
+		if err == nil && (latest == nil || !info.ModTime().Before(latest.ModTime())) {
+			latest, hint = info, "; did you mean "+inner+"?"
+		}
+	}
+	return unfit(dir, "is not a run folder: it has no %s%s", SummaryFile, hint)
+}
+
+// Study returns study.yaml.
+func (r Run) Study() ([]byte, error) {
+	if r.Dir == "" {
+		return nil, unfit(StudyFile, "a summary without its folder has no study")
+	}
+	data, err := os.ReadFile(filepath.Join(r.Dir, StudyFile))
+	return data, blame(err)
+}
+
+// Plans returns the plan of every step that began, in order of number.
+func (r Run) Plans() ([]record.StepPlan, error) {
+	if r.Dir == "" {
+		return nil, nil
+	}
+	numbers, err := stepNumbers(r.Dir)
+	if err != nil {
+		return nil, err
+	}
+	var plans []record.StepPlan
+	for _, number := range numbers {
+		path := filepath.Join(stepDir(r.Dir, number), planFile)
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue // the run stopped, or is now, between making the folder and storing the plan
+		}
+		if err != nil {
+			return nil, blame(err)
+		}
+		var plan record.StepPlan
+		if err := json.Unmarshal(data, &plan); err != nil {
+			return nil, unfit(path, "is damaged: %v", err)
+		}
+		if plan.Number != number {
+			return nil, unfit(path, "is damaged: it is the plan of step %d", plan.Number)
+		}
+		plans = append(plans, plan)
+	}
+	return plans, nil
+}
+
+// Unfinished returns the plans of the steps that began but are not in the
+// summary: they were interrupted, or are still running.
+func (r Run) Unfinished() ([]record.StepPlan, error) {
+	plans, err := r.Plans()
+	return slices.DeleteFunc(plans, func(plan record.StepPlan) bool {
+		_, finished := r.Summary.Step(plan.Number)
+		return finished
+	}), err
+}

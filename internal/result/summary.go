@@ -1,0 +1,84 @@
+package result
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"tilemark/internal/record"
+)
+
+// EncodeSummary returns the content of summary.json. A list that is always
+// present comes out as [] when empty, never as null.
+func EncodeSummary(s record.Summary) ([]byte, error) {
+	s.Format = cmp.Or(s.Format, record.Format)
+	s.Reasons, s.Labels, s.Metrics = list(s.Reasons), list(s.Labels), listMetrics(s.Metrics)
+	s.Setup.Instances, s.Steps = list(s.Setup.Instances), list(s.Steps)
+	for i := range s.Steps {
+		step := &s.Steps[i]
+		step.Reasons, step.Metrics, step.Operations = list(step.Reasons), listMetrics(step.Metrics), list(step.Operations)
+		if step.Cause != nil {
+			cause := *step.Cause
+			cause.Rules = list(cause.Rules)
+			step.Cause = &cause
+		}
+	}
+	return encodeIndented(s)
+}
+
+// list returns a copy that is not nil.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+func listMetrics(metrics []record.Metric) []record.Metric {
+	metrics = list(metrics)
+	for i := range metrics {
+		metrics[i].Samples = list(metrics[i].Samples)
+	}
+	return metrics
+}
+
+func encodeIndented[T record.Summary | record.StepPlan](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err := encoder.Encode(value)
+	return out.Bytes(), err
+}
+
+func decodeSummary(path string, data []byte) (record.Summary, error) {
+	// A summary that passed through Windows may have a byte-order mark, or be UTF-16.
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return record.Summary{}, unfit(path, "is not text: %v", err)
+	}
+	// The format is read alone, because a newer one may have changed the other fields' types.
+	var head struct {
+		Format int `json:"format"`
+	}
+	err = json.Unmarshal(data, &head)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
+		return record.Summary{}, unfit(path, "is not valid JSON, at line %d: %v", line, err)
+	}
+	if err != nil || head.Format < 1 {
+		return record.Summary{}, unfit(path, `is not a tilemark summary: it has no "format" number`)
+	}
+	if head.Format > record.Format {
+		return record.Summary{}, unfit(path, "has format %d, and this tilemark reads formats up to %d; upgrade tilemark",
+			head.Format, record.Format)
+	}
+	var summary record.Summary
+	err = json.Unmarshal(data, &summary)
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return record.Summary{}, unfit(path, "is damaged: %q cannot hold this %s", mismatch.Field, mismatch.Value)
+	}
+	if err != nil {
+		return record.Summary{}, unfit(path, "is damaged: %v", err)
+	}
+	return summary, nil
+}
