@@ -1,0 +1,101 @@
+package study
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"tilemark/internal/textfile"
+)
+
+// Options are what the command line adds to a study.
+type Options struct {
+	// Sets are "dotted.key=YAML value", applied in order.
+	Sets []string
+	// Profile, unless it is empty, wins over the study's and over Sets.
+	Profile string
+	// LookupEnv gives each ${NAME} its value. If it is nil, the process's environment does.
+	LookupEnv func(string) (string, bool)
+}
+
+// Document is a study that has been read, with the faults found in it so far.
+type Document struct {
+	// Study can be relied on only once Err returns nil.
+	Study Study
+
+	root      *value
+	dir       string
+	lookupEnv func(string) (string, bool)
+	// values and bytes measure the tree against the limits.
+	values, bytes int
+
+	findings []*finding
+	// spoilt values, and the absent keys at the missed paths, have had their fault.
+	spoilt map[*value]bool
+	missed map[string]bool
+	// homes lists, for each key, the sections that take it.
+	homes map[string][]string
+	known atomic.Pointer[secrets]
+}
+
+// Read parses a study and decodes all but its kinds' sections. It returns an
+// error, a *Faults, only where nothing more can be learnt from the text. Other
+// faults wait for Err.
+func Read(source Source, options Options) (*Document, error) {
+	dir, err := filepath.Abs(source.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot find the folder of %s: %w", source.Name, err)
+	}
+	d := &Document{
+		dir: dir, lookupEnv: options.LookupEnv,
+		spoilt: map[*value]bool{}, missed: map[string]bool{}, homes: map[string][]string{},
+	}
+	if d.lookupEnv == nil {
+		d.lookupEnv = os.LookupEnv
+	}
+	if refusal := d.plant(source); refusal != nil {
+		return nil, &Faults{List: []Fault{refusal.fault()}}
+	}
+	d.spellOutKinds()
+	for i, assignment := range options.Sets {
+		d.set(assignment, i+1)
+	}
+	if options.Profile != "" {
+		profile := literal(options.Profile)
+		profile.at.origin = &origin{name: "--profile " + options.Profile, order: len(options.Sets) + 1}
+		d.patch([]string{"profile"}, profile, profile.at)
+	}
+	d.expand()
+	top := Section{doc: d, value: d.root, at: d.root.at}
+	if refusal := checkVersion(top.Key("version")); refusal != nil {
+		return nil, &Faults{List: []Fault{refusal.fault()}}
+	}
+	d.Study = decodeStudy(top, stem(source.Name))
+	return d, nil
+}
+
+// plant builds the tree from the file.
+func (d *Document) plant(source Source) *finding {
+	file := position{origin: &origin{name: source.Name}}
+	if len(source.Text) > maxBytes {
+		return findingf(file, tooLarge)
+	}
+	text, err := textfile.Decode(source.Text)
+	if err != nil {
+		return findingf(file, "%v", err)
+	}
+	root, refusal := d.build(text, file.origin, 0)
+	switch {
+	case refusal != nil:
+		return refusal
+	case root == nil:
+		return findingf(file, `the study is empty; "tilemark init auction" prints one to start from`)
+	case root.shape != mapping:
+		return findingf(root.at, `this is not a study, which has lines such as "workload: {kind: auction}"`)
+	}
+	d.root = root
+	return nil
+}
+
+func (d *Document) note(f *finding) { d.findings = append(d.findings, f) }

@@ -1,0 +1,175 @@
+package study
+
+import (
+	"cmp"
+	"math/big"
+	"reflect"
+	"strings"
+	"time"
+	"unicode"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// checkVersion refuses a study of a later format outright, since its other faults would mislead.
+func checkVersion(s Section) *finding {
+	if !s.is(scalar) {
+		return nil
+	}
+	version, err := quantityOf(reflect.TypeFor[int]()).read(s.value.text, rules{})
+	if err == nil && version.Cmp(big.NewRat(1, 1)) > 0 {
+		return findingf(s.at, "this study is of version %s, and this tilemark reads version 1; upgrade tilemark", s.value.written)
+	}
+	return nil
+}
+
+func decodeStudy(s Section, name string) Study {
+	top := struct {
+		Version  int            `study:"version,min=1"`
+		Name     string         `study:"name"`
+		Seed     uint64         `study:"seed"`
+		Profile  record.Profile `study:"profile,oneof=quick|standard"`
+		Platform Section        `study:"platform"`
+		Workload Section        `study:"workload,required"`
+		Load     Section        `study:"load"`
+		Timing   Section        `study:"timing"`
+		Nodes    Section        `study:"nodes"`
+		Drivers  Section        `study:"drivers"`
+	}{Version: 1, Name: cmp.Or(tidyName(name), "study"), Seed: 1, Profile: record.Quick}
+	s.Decode(&top)
+	return Study{
+		Name:     checkName(s.Key("name"), top.Name),
+		Seed:     top.Seed,
+		Profile:  top.Profile,
+		Platform: decodeChoice(top.Platform, "local"),
+		Workload: decodeChoice(top.Workload, ""),
+		Load:     decodeLoad(top.Load),
+		Timing:   decodeTiming(top.Timing, top.Load, RigourOf(top.Profile)),
+		Nodes:    decodeNodes(top.Nodes),
+		Drivers:  decodeDrivers(top.Drivers),
+	}
+}
+
+// decodeChoice reads a kind, which is required if there is no fallback.
+func decodeChoice(s Section, fallback string) Choice {
+	choice := Choice{Kind: fallback, Settings: s}
+	if !s.expectKeys() {
+		return choice
+	}
+	s.doc.declare(s.path, []string{"kind"})
+	if s.Exists() {
+		s.value.choice = true
+	}
+	kind := s.Key("kind")
+	kind.Decode(&choice.Kind)
+	choice.Kind = strings.ToLower(strings.TrimSpace(choice.Kind))
+	switch {
+	case kind.failed():
+		choice.Kind = ""
+	case choice.Kind == "":
+		kind.failf("%s needs a kind, such as {kind: %s}", s, cmp.Or(fallback, defaultStudy))
+	case kind.Exists():
+		kind.keyword(escape(choice.Kind))
+	}
+	return choice
+}
+
+func decodeTiming(s, load Section, rigour Rigour) Timing {
+	profile := Timing{Timing: rigour.Fixed}
+	search := load.Key("find").Exists()
+	if search {
+		profile = Timing{Timing: rigour.Probe, Confirm: rigour.Confirm}
+	}
+	given := struct {
+		Ramp    time.Duration `study:"ramp,max=24h"`
+		Warmup  time.Duration `study:"warmup,max=24h"`
+		Measure time.Duration `study:"measure,min=1s,max=30d"`
+		Confirm time.Duration `study:"confirm,min=1s,max=30d"`
+	}{profile.Ramp, profile.Warmup, profile.Measure, profile.Confirm}
+	s.Decode(&given)
+	if confirm := s.Key("confirm"); confirm.Exists() && !search && !load.failed() {
+		confirm.Faultf(`timing.confirm is only for a search; remove it, or use "find" in load`)
+	}
+	timing := Timing{Timing: record.Timing{Ramp: given.Ramp, Warmup: given.Warmup, Measure: given.Measure}, Confirm: given.Confirm}
+	timing.Changed = timing != profile
+	return timing
+}
+
+func decodeNodes(s Section) []NodeSettings {
+	type settings struct {
+		Count     int        `study:"count,min=1,max=10000"`
+		CPUs      node.CPUs  `study:"cpus"`
+		Memory    node.Bytes `study:"memory,min=1MiB"`
+		Disk      node.Bytes `study:"disk,min=1MiB"`
+		Host      string     `study:"host"`
+		Datastore string     `study:"datastore"`
+		Reserve   bool       `study:"reserve"`
+	}
+	// Decoding an absent role declares the keys, for a study that has them elsewhere.
+	s.entry(entry{at: s.at}, "ROLE").Decode(&settings{})
+	if !s.expectKeys() {
+		return nil
+	}
+	var nodes []NodeSettings
+	for _, e := range s.entries() {
+		role := strings.ToLower(e.key)
+		at := s.entry(e, role)
+		if at.is(scalar) && len(s.doc.homes[role]) > 0 {
+			s.unknownKey(e, nil)
+			continue
+		}
+		var given settings
+		at.Decode(&given)
+		nodes = append(nodes, NodeSettings{
+			Role: node.Role(role), Count: given.Count, CPUs: given.CPUs, Memory: given.Memory, Disk: given.Disk,
+			Host: given.Host, Datastore: given.Datastore, Reserve: given.Reserve, At: at,
+		})
+	}
+	return nodes
+}
+
+func decodeDrivers(s Section) Drivers {
+	given := struct {
+		Kind  string `study:"kind,oneof=local"`
+		Count int    `study:"count,min=1,max=1000"`
+	}{Kind: "local", Count: 1}
+	s.Decode(&given)
+	return Drivers{Count: given.Count}
+}
+
+const maxNameLength = 100
+
+// tidyName makes a text fit to be a study's name.
+func tidyName(text string) string {
+	runes := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return -1
+		}
+		return r
+	}, text))
+	return strings.TrimSpace(string(runes[:min(len(runes), maxNameLength)]))
+}
+
+// checkName returns the study's name. Every result shows it, so a ${NAME} in it stays as written.
+func checkName(s Section, name string) string {
+	if s.is(scalar) && len(s.value.variables) > 0 {
+		name = s.value.written
+	}
+	name = strings.TrimSpace(name)
+	if name == "" || name != tidyName(name) {
+		s.Faultf("name must be one line of 1 to %d characters", maxNameLength)
+	}
+	return name
+}
+
+// Slug returns the name in a form that is safe in a folder's name: lower-case
+// letters and digits, joined by hyphens.
+func (s Study) Slug() string {
+	const most = 48
+	words := strings.FieldsFunc(strings.ToLower(s.Name), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
+	})
+	runes := []rune(strings.Join(words, "-"))
+	return cmp.Or(strings.TrimSuffix(string(runes[:min(len(runes), most)]), "-"), "study")
+}
