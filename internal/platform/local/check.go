@@ -1,0 +1,144 @@
+//go:build linux
+
+package local
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// The topics beside those that the harness acts on.
+const (
+	topicDatastore platform.Topic = "datastore"
+	topicRuns      platform.Topic = "runs"
+)
+
+// descriptorsPerNode is what the controller holds for each node: two pipes, its log, its process and connections.
+const descriptorsPerNode = 6
+
+// Check says whether this machine can hold the nodes.
+func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
+	var (
+		groups cgroups
+		nodes  []*process
+		shared bool
+	)
+	if l := p.leaseOf(run); l != nil {
+		nodes = l.processes()
+		l.mu.Lock()
+		groups, shared = l.tree.cgroups, l.layout.shared
+		l.mu.Unlock()
+	} else {
+		groups = p.cgroups()
+	}
+	demanded := make(map[node.Name]bool, len(demands))
+	for _, demand := range demands {
+		demanded[demand.Spec.Name] = true
+	}
+	nodes = slices.DeleteFunc(nodes, func(p *process) bool { return !demanded[p.spec.Name] })
+
+	return slices.Concat(
+		[]platform.Finding{fine(topicSystem, "This machine runs %s.", kernelName())},
+		p.checkCPUs(groups.cpu, shared, demands),
+		checkDescriptors(descriptorLimit(), demands),
+		p.checkMemory(groups.memory, nodes, demands),
+		p.checkDisks(ctx, nodes, demands),
+		p.checkRuns(run),
+	)
+}
+
+func fine(topic platform.Topic, format string, args ...any) platform.Finding {
+	return platform.Finding{Topic: topic, Severity: platform.Fine, Seen: fmt.Sprintf(format, args...)}
+}
+
+func warning(topic platform.Topic, seen, mend string) platform.Finding {
+	return platform.Finding{Topic: topic, Severity: platform.Warning, Seen: seen, Mend: mend}
+}
+
+func blocker(topic platform.Topic, seen, mend string) platform.Finding {
+	return platform.Finding{Topic: topic, Severity: platform.Blocker, Seen: seen, Mend: mend}
+}
+
+// firstOfEachRole returns one matching demand for each role, so that a thousand like nodes give one finding.
+func firstOfEachRole(demands []node.Demand, match func(node.Demand) bool) []node.Demand {
+	var found []node.Demand
+	for _, demand := range demands {
+		if match(demand) && !slices.ContainsFunc(found, func(d node.Demand) bool { return d.Spec.Role == demand.Spec.Role }) {
+			found = append(found, demand)
+		}
+	}
+	return found
+}
+
+// descriptorLimit is what a Go program gets, ourselves or an agent: its runtime takes one less than the hard limit.
+func descriptorLimit() int {
+	limit := unix.Rlimit{Max: 1024}
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) // it fails only for an unknown resource
+	return int(min(limit.Max, 1<<30)) - 1
+}
+
+func checkDescriptors(limit int, demands []node.Demand) []platform.Finding {
+	who, most := "The controller", 64+descriptorsPerNode*len(demands)
+	for _, demand := range demands {
+		if demand.Needs.Descriptors > most {
+			who, most = "Node "+string(demand.Spec.Name), demand.Needs.Descriptors
+		}
+	}
+	needed, allowed := humanize.Comma(int64(most)), humanize.Comma(int64(limit))
+	if most <= limit {
+		return []platform.Finding{fine(platform.Descriptors, "A process may open %s descriptors, and none needs more than %s.", allowed, needed)}
+	}
+	return []platform.Finding{blocker(platform.Descriptors,
+		fmt.Sprintf("%s needs %s descriptors, and a process may open only %s.", who, needed, allowed),
+		fmt.Sprintf("Raise the hard limit (`ulimit -Hn`), for this shell with `sudo prlimit --pid $$ --nofile=%d` "+
+			"or for good in /etc/security/limits.conf, or lower the load.", most+1))}
+}
+
+// checkRuns looks for other live runs and, before a run, for what dead ones left.
+func (p *Platform) checkRuns(run node.RunID) []platform.Finding {
+	live, dead := p.board.runs(), []node.RunID(nil)
+	folders, _ := p.folders() // checkDisks reports a datastore that cannot be read
+	for _, found := range folders {
+		if found.live {
+			live = append(live, found.run)
+		} else {
+			dead = append(dead, found.run)
+		}
+	}
+	live = slices.DeleteFunc(live, func(other node.RunID) bool { return other == run })
+
+	findings := []platform.Finding{fine(topicRuns, "No other run is live on this machine.")}
+	if len(live) > 0 {
+		findings[0] = warning(topicRuns,
+			"Another run is live on this machine ("+listRuns(live)+"), and runs disturb each other's results.",
+			"Run one at a time for a result to rely on.")
+	}
+	if run == "" && len(dead) > 0 {
+		findings = append(findings, warning(topicRuns,
+			"A run that is no longer live has left scratch data behind ("+listRuns(dead)+").",
+			"Remove it with `tilemark clean`, naming the study if it has its own datastores."))
+	}
+	return findings
+}
+
+func listRuns(runs []node.RunID) string {
+	const most = 3
+	slices.Sort(runs)
+	runs = slices.Compact(runs)
+	var names []string
+	for _, run := range runs[:min(len(runs), most)] {
+		names = append(names, string(run))
+	}
+	if len(runs) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(runs)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,53 @@
+//go:build linux
+
+package local
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []node.Demand) []platform.Finding {
+	findings := []platform.Finding{p.checkMemoryRoom(nodes, demands)}
+	for _, d := range firstOfEachRole(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 && d.Needs.Memory > d.Spec.Memory }) {
+		findings = append(findings, blocker(platform.Memory,
+			fmt.Sprintf("Node %s needs %v of memory, and its ceiling is %v.", d.Spec.Name, d.Needs.Memory, d.Spec.Memory),
+			fmt.Sprintf("Raise nodes.%s.memory, or lower the load.", d.Spec.Role)))
+	}
+	if !ceilings.exists() && slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 }) {
+		findings = append(findings, warning(platform.Memory,
+			"The nodes' memory ceilings are not enforced, as no memory cgroup can be written here, so a node may use more than the study says.",
+			"To enforce them, "+delegate+"."))
+	}
+	return findings
+}
+
+func (p *Platform) checkMemoryRoom(nodes []*process, demands []node.Demand) platform.Finding {
+	meminfo := readText(filepath.Join(p.proc, "meminfo"))
+	if meminfo == "" {
+		return warning(platform.Memory, "The available memory is unknown, as /proc/meminfo cannot be read.", "")
+	}
+	room, where := node.Bytes(field(meminfo, "MemAvailable:")), "on this machine"
+	if left, limited := ownCgroups(p.proc).memory.memoryRoom(); limited && left < room {
+		room, where = left, "under the limit of tilemark's cgroup"
+	}
+	for _, started := range nodes {
+		room += started.memoryHeld()
+	}
+	var need node.Bytes
+	for _, demand := range demands {
+		need += demand.Needs.Memory
+	}
+	if need == 0 {
+		return fine(platform.Memory, "%v of memory is available %s.", room, where)
+	}
+	if need <= room {
+		return fine(platform.Memory, "The run needs %v of memory, and %v is available %s.", need, room, where)
+	}
+	return blocker(platform.Memory, fmt.Sprintf("The run needs %v of memory, and only %v is available %s.", need, room, where),
+		"Free some memory, or lower the load.")
+}

@@ -1,0 +1,51 @@
+//go:build linux
+
+package local
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"tilemark/internal/record"
+)
+
+// Describe returns this machine, with the number of CPUs on which we may run.
+func (p *Platform) Describe(context.Context) ([]record.Host, error) {
+	cpus, err := p.processors()
+	if err != nil {
+		return nil, err
+	}
+	host := record.Host{
+		Name:   hostname(),
+		CPUs:   len(cpus.allowed),
+		Memory: field(readText(filepath.Join(p.proc, "meminfo")), "MemTotal:"),
+		Kernel: kernelName(),
+	}
+	for line := range strings.Lines(readText(filepath.Join(p.proc, "cpuinfo"))) {
+		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
+			host.CPUModel = strings.TrimSpace(value)
+			break
+		}
+	}
+	return []record.Host{host}, nil
+}
+
+func hostname() string {
+	if name, err := os.Hostname(); err == nil && name != "" {
+		return name
+	}
+	return "localhost"
+}
+
+// kernelName reads like "Linux 6.8.0".
+func kernelName() string {
+	var name unix.Utsname
+	if unix.Uname(&name) != nil {
+		return "Linux"
+	}
+	return "Linux " + unix.ByteSliceToString(name.Release[:])
+}

@@ -1,0 +1,62 @@
+//go:build linux
+
+package local
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"tilemark/internal/node"
+)
+
+// Platform is this machine.
+type Platform struct {
+	datastores datastores
+	system     system
+	// proc is where the proc file system describes this machine and our own cgroups.
+	proc string
+	// board is where the machine's live runs announce themselves.
+	board board
+	// processors and cgroups look at the machine once, when they are first needed.
+	processors func() (processors, error)
+	cgroups    func() cgroups
+
+	mu     sync.Mutex
+	leases map[node.RunID]*lease
+}
+
+func newPlatform(stores datastores) *Platform {
+	p := &Platform{datastores: stores, system: kernel{}, proc: "/proc", board: "tilemark", leases: map[node.RunID]*lease{}}
+	p.processors = sync.OnceValues(func() (processors, error) {
+		return readProcessors("/sys/devices/system/cpu", ownCgroups(p.proc).cpu.quota())
+	})
+	p.cgroups = sync.OnceValue(func() cgroups { return ownCgroups(p.proc).writable(p.system) })
+	return p
+}
+
+// Lease makes the run's folder, locks it, and shares out the CPUs among the
+// given nodes. Later calls only renew the lease.
+func (p *Platform) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if held := p.leases[run]; held != nil {
+		return held.renew()
+	}
+	held, err := p.begin(run, nodes)
+	if err != nil {
+		return fmt.Errorf("start run %s on this machine: %w", run, err)
+	}
+	p.leases[run] = held
+	return nil
+}
+
+// leaseOf returns the lease that this Platform holds on a run, or nil.
+func (p *Platform) leaseOf(run node.RunID) *lease {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.leases[run]
+}

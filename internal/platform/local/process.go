@@ -1,0 +1,198 @@
+//go:build linux
+
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+const loopback = "127.0.0.1"
+
+// process is a node: an agent that is our child.
+type process struct {
+	child
+	spec    node.Spec
+	folder  string
+	cgroups nodeCgroups
+	port    int
+
+	// ended is closed once the agent has been reaped, and exit says how it ended.
+	ended chan struct{}
+	exit  string
+
+	// mu keeps the agent from being reaped, and so its id from being reused, while we act on that id.
+	mu     sync.Mutex
+	reaped bool
+	share  share
+}
+
+func (p *process) group() processGroup { return processGroup(p.command.Process.Pid) }
+
+func (p *process) running() bool {
+	select {
+	case <-p.ended:
+		return false
+	default:
+		return true
+	}
+}
+
+// reap waits for the agent to end, and takes the rest of its group with it.
+func (p *process) reap() {
+	var info unix.Siginfo
+	for errors.Is(unix.Waitid(unix.P_PID, int(p.group()), &info, unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+		continue
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	_ = p.group().kill() // stop reports any that survive
+	err := p.command.Wait()
+	p.reaped = true
+	p.stdin.Close()
+
+	if state := p.command.ProcessState; state == nil {
+		p.exit = fmt.Sprintf("was lost (%v)", err)
+	} else if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		p.exit = "was killed by " + unix.SignalName(status.Signal())
+	} else {
+		p.exit = "exited with status " + strconv.Itoa(state.ExitCode())
+	}
+	if p.cgroups.memory.ranOutOfMemory() {
+		p.exit += " (out of memory)"
+	}
+}
+
+// stop kills the node and waits until it is gone.
+func (p *process) stop(ctx context.Context) error {
+	var err error
+	p.mu.Lock()
+	if !p.reaped {
+		err = p.group().kill()
+	}
+	p.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	select {
+	case <-p.ended:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(patience):
+		return fmt.Errorf("process %d is still there %v after SIGKILL", p.group(), patience)
+	}
+	if !p.group().belongsTo(p.folder) {
+		return nil
+	}
+	return p.group().awaitEnd(ctx)
+}
+
+// move gives a running node another share.
+func (p *process) move(tree *cgroupTree, s share) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reaped || p.share.equal(s) {
+		return nil
+	}
+	if err := tree.limit(p.cgroups, p.spec.Role, s); err != nil {
+		return err
+	}
+	if err := confine(p.group().members(), s); err != nil {
+		return err
+	}
+	p.share = s
+	return nil
+}
+
+// Dial connects to the agent.
+func (p *process) Dial(ctx context.Context) (net.Conn, error) {
+	// The port of a node that has ended may by now be another program's.
+	if !p.running() {
+		return nil, fmt.Errorf("node %s %s", p.spec.Name, p.exit)
+	}
+	var dialer net.Dialer
+	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(loopback, strconv.Itoa(p.port)))
+}
+
+// Address is the loopback address.
+func (*process) Address() string { return loopback }
+
+// Describe says how the node is held now. That can change when other nodes are added.
+func (p *process) Describe() record.Node {
+	p.mu.Lock()
+	s := p.share
+	p.mu.Unlock()
+	described := record.Node{Name: string(p.spec.Name), Role: string(p.spec.Role), Host: hostname(), CPUs: float64(p.spec.CPUs)}
+	if p.spec.Role == node.Driver {
+		described.CPUs = float64(s.usable)
+	}
+
+	var held []string
+	switch {
+	case s.quota > 0:
+		held = append(held, fmt.Sprintf("cgroup v%d quota", p.cgroups.cpu.version), "on "+s.cpus.String())
+	case p.spec.CPUs > 0:
+		held = append(held, "pinned to "+s.cpus.String())
+	default:
+		held = append(held, "on "+s.cpus.String())
+	}
+	if s.yields {
+		held = append(held, "shared, at a lower priority than the drivers")
+	}
+	if p.cgroups.memory.exists() {
+		described.Memory = int64(p.spec.Memory)
+	} else if p.spec.Memory > 0 {
+		held = append(held, "memory not enforced")
+	}
+	described.Held = strings.Join(held, ", ")
+	return described
+}
+
+// Inspect returns the node's state, and its log until the run's folder is destroyed.
+func (p *process) Inspect(context.Context) (platform.State, error) {
+	state := platform.State{Running: p.running()}
+	if !state.Running {
+		state.Exit = p.exit
+	}
+	var err error
+	state.Log, err = p.logEnd(node.MiB)
+	return state, unlessGone(err)
+}
+
+func (p *process) logEnd(most node.Bytes) ([]byte, error) {
+	file, err := os.Open(filepath.Join(p.folder, logFile))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-int64(most)), int64(most)))
+}
+
+// memoryHeld is the agent's resident memory apart from mapped files, which count as available anyway.
+func (p *process) memoryHeld() node.Bytes {
+	if !p.running() {
+		return 0
+	}
+	status := readText("/proc/" + strconv.Itoa(int(p.group())) + "/status")
+	return node.Bytes(field(status, "RssAnon:") + field(status, "RssShmem:"))
+}
