@@ -13,8 +13,8 @@ import (
 
 // builder makes a tree of values from one text's syntax tree.
 type builder struct {
+	syntax
 	doc     *Document
-	origin  *origin
 	anchors map[string]*value
 	// refusal is the limit that the study exceeded, after which nothing more is built.
 	refusal *finding
@@ -22,11 +22,11 @@ type builder struct {
 
 // build parses a text whose values lie at some depth of the study. It returns nil if the text is empty.
 func (d *Document) build(text string, from *origin, depth int) (*value, *finding) {
-	body, refusal := parse(text, from)
+	b := builder{syntax: newSyntax(text, from), doc: d, anchors: map[string]*value{}}
+	body, refusal := b.parse()
 	if body == nil {
 		return nil, refusal
 	}
-	b := builder{doc: d, origin: from, anchors: map[string]*value{}}
 	v := b.value(body, depth)
 	return v, b.refusal
 }
@@ -62,7 +62,7 @@ func (b *builder) value(n ast.Node, depth int) *value {
 	if n == nil || b.refusal != nil {
 		return &value{at: position{origin: b.origin}}
 	}
-	v := &value{at: b.origin.at(n.GetToken())}
+	v := &value{at: b.at(n.GetToken())}
 	switch n := n.(type) {
 	case *ast.AnchorNode:
 		v = b.value(n.Value, depth)
@@ -83,9 +83,9 @@ func (b *builder) value(n ast.Node, depth int) *value {
 		v.shape = list
 		b.list(v, n, depth)
 	case *ast.LiteralNode:
-		v.shape, v.written = scalar, unmask.Replace(n.Value.Value)
+		v.shape, v.written = scalar, unmask(n.Value.Value)
 	default:
-		v.shape, v.written = scalar, unmask.Replace(n.GetToken().Value)
+		v.shape, v.written = scalar, unmask(n.GetToken().Value)
 		if hasSmartQuote(n.GetToken()) {
 			return b.spoil(v.at, smartQuoteFault)
 		}
@@ -123,7 +123,7 @@ func (b *builder) mapping(v *value, n *ast.MappingNode, depth int) {
 	var previous ast.Node
 	for _, pair := range n.Values {
 		t := pair.Key.GetToken()
-		e := entry{key: unmask.Replace(t.Value), at: b.origin.at(t)}
+		e := entry{key: unmask(t.Value), at: b.at(t)}
 		if n.IsFlowStyle && pair.Value.Type() == ast.NullType && splitsNumber(previous, pair.Key) {
 			v.entries[len(v.entries)-1].value.written += "," + e.key
 			continue
@@ -155,7 +155,7 @@ func (b *builder) mapping(v *value, n *ast.MappingNode, depth int) {
 		}
 	}
 	if !n.IsFlowStyle && len(n.Values) > 0 {
-		v.at = b.origin.at(n.Values[0].Key.GetToken())
+		v.at = b.at(n.Values[0].Key.GetToken())
 	}
 }
 
@@ -179,7 +179,7 @@ func (b *builder) list(v *value, n *ast.SequenceNode, depth int) {
 	rejoin := n.IsFlowStyle && !plainlyList(n.Values)
 	for i, item := range n.Values {
 		if rejoin && i > 0 && splitsNumber(n.Values[i-1], item) {
-			v.items[len(v.items)-1].written += "," + item.GetToken().Value
+			v.items[len(v.items)-1].written += "," + unmask(item.GetToken().Value)
 			continue
 		}
 		v.items = append(v.items, b.value(item, depth+1))

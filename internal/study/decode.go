@@ -21,7 +21,7 @@ type Decoder interface {
 // node.CPUs, Percent, Section, any Decoder, and pointers, slices, string-keyed
 // maps and structs of them. A lone value is a list of one. The options are:
 //
-//	required    the key must be present
+//	required    the key must be present, and a text or list not empty
 //	min=, max=  bounds, written as in a study; without min, it is 0
 //	oneof=a|b   a keyword in any letter case, stored as the tag spells it
 //	secret      the value appears in no message and not in the resolved study
@@ -38,7 +38,7 @@ func (s Section) Decode(into any) {
 		return
 	}
 	s.doc.known.Store(nil)
-	s.decode(target.Elem(), rules{required: true})
+	s.decode(target.Elem(), rules{required: target.Elem().Kind() == reflect.Struct})
 }
 
 func (s Section) decode(target reflect.Value, r rules) {
@@ -85,7 +85,7 @@ func (s Section) decodePointer(target reflect.Value, r rules) {
 
 // decodeSlice keeps the place of an item that fails, so that indexes agree with Index.
 func (s Section) decodeSlice(target reflect.Value, r rules) {
-	if s.is(null) || s.Len() == 0 && r.required && s.key != "" {
+	if s.is(null) || s.Len() == 0 && r.required {
 		s.failf("%s is empty; it needs at least one value", s)
 		return
 	}
@@ -161,6 +161,10 @@ func (s Section) decodeString(target reflect.Value, r rules) {
 	}
 	text, ok := s.scalar(wanted)
 	if !ok {
+		return
+	}
+	if r.required && strings.TrimSpace(text) == "" {
+		s.failf("%s is empty", s)
 		return
 	}
 	if r.oneof != nil {

@@ -35,7 +35,11 @@ const withoutSeparators = "written without separators"
 func readDigits(digits string) (*big.Rat, *misread) {
 	if parts := eitherWay.FindStringSubmatch(digits); parts != nil {
 		small := strings.TrimSuffix(strings.TrimRight(parts[1]+"."+parts[2], "0"), ".")
-		return nil, &misread{withoutSeparators, fmt.Sprintf("is ambiguous; write %s%s or %s", parts[1], parts[2], unambiguous(small))}
+		advice := fmt.Sprintf("is ambiguous; write %s%s or %s", parts[1], parts[2], unambiguous(small))
+		if strings.Contains(digits, ",") && parts[2][0] != '0' {
+			advice += fmt.Sprintf(", or a list such as [%s, %s]", parts[1], parts[2])
+		}
+		return nil, &misread{withoutSeparators, advice}
 	}
 	if decimalComma.MatchString(digits) {
 		return nil, &misread{withoutSeparators, fmt.Sprintf("is ambiguous; write %s, or a list such as [%s]",

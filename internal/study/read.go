@@ -36,6 +36,7 @@ type Document struct {
 	missed map[string]bool
 	// homes lists, for each key, the sections that take it.
 	homes map[string][]string
+	// known is dropped whenever decoding may have found another secret.
 	known atomic.Pointer[secrets]
 }
 

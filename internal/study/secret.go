@@ -49,35 +49,38 @@ func (d *Document) secrets() *secrets {
 
 func (s *secrets) search(v *value, credential bool) {
 	written := cmp.Or(v.resolved, v.written)
-	concealed := written
+	var concealed string
 	if credential {
 		concealed = s.conceal(written, func(part string) bool { return len(v.variables) > 0 && framing.MatchString(part) })
 	} else {
-		spans := urlPasswords(written)
-		var text strings.Builder
-		done := 0
-		for _, span := range spans {
-			text.WriteString(written[done:span.start])
-			text.WriteString(s.conceal(written[span.start:span.end], func(string) bool { return false }))
-			done = span.end
-		}
-		concealed = text.String() + written[done:]
+		concealed = s.concealPasswords(written)
 	}
 	s.concealed[v] = concealed
 	if concealed != written {
 		s.origins[v.at.origin] = true
 	}
+	seen := map[variable]bool{}
 	for _, variable := range v.variables {
-		name := placeholder(variable.name)
-		switch {
-		case credential:
-			s.forms.addCredential(variable.value, name)
-		case strings.Contains(written, ":"+name+"@"):
+		switch name := placeholder(variable.name); {
+		case seen[variable]:
+		case credential || strings.Contains(written, ":"+name+"@"):
 			s.forms.addCredential(variable.value, name)
 		case !v.public:
 			s.forms.addVariable(variable.value, name)
 		}
+		seen[variable] = true
 	}
+}
+
+func (s *secrets) concealPasswords(written string) string {
+	var text strings.Builder
+	done := 0
+	for _, password := range urlPasswords(written) {
+		text.WriteString(written[done:password.start])
+		text.WriteString(s.conceal(written[password.start:password.end], func(string) bool { return false }))
+		done = password.end
+	}
+	return text.String() + written[done:]
 }
 
 // conceal replaces the text around a secret's variables by placeholders, apart from what is harmless.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 // Section is a place in a study, whether or not the study has anything there.
@@ -103,7 +104,7 @@ func (s Section) Index(i int) Section {
 
 // Faultf records a fault at the section's position, unless the section has already failed to decode.
 func (s Section) Faultf(format string, args ...any) {
-	if s.doc == nil || s.failed() {
+	if s.failed() {
 		return
 	}
 	message := fmt.Sprintf(format, args...)
@@ -131,8 +132,9 @@ func (s Section) silence() {
 	}
 }
 
+// failed reports whether the section, or one around it, has had its fault.
 func (s Section) failed() bool {
-	if s.value != nil && s.doc.spoilt[s.value] || s.value == nil && s.doc.missed[strings.ToLower(s.path)] {
+	if s.doc == nil || s.value != nil && s.doc.spoilt[s.value] || s.value == nil && s.doc.missed[strings.ToLower(s.path)] {
 		return true
 	}
 	return s.parent != nil && s.parent.failed()
@@ -153,7 +155,7 @@ func (s Section) shown() string {
 	if len(urlPasswords(text)) > 0 {
 		return "a URL"
 	}
-	if runes := []rune(text); len(runes) > most {
+	if utf8.RuneCountInString(text) > most {
 		return "a long text"
 	}
 	return strconv.Quote(text)
@@ -193,6 +195,7 @@ func (s Section) Path() (string, bool) {
 		dir, name, written = home, name[2:], written[2:]
 	}
 	name = filepath.Join(dir, name)
+	s.doc.known.Store(nil)
 	if len(s.value.variables) == 0 {
 		s.value.resolved = escape(name)
 	} else {

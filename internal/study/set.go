@@ -20,6 +20,10 @@ func (d *Document) set(assignment string, order int) {
 		from.name = "--set " + key
 		d.note(findingf(at, "expected KEY=VALUE, such as load.users=100"))
 		return
+	case len(keys) > maxDepth:
+		from.name = from.brief
+		d.note(findingf(at, tooDeep))
+		return
 	case !utf8.ValidString(assignment):
 		from.name = from.brief
 		d.note(findingf(at, "this is not UTF-8 text"))

@@ -62,6 +62,13 @@ func decodeChoice(s Section, fallback string) Choice {
 		s.value.choice = true
 	}
 	kind := s.Key("kind")
+	for _, e := range s.entries() {
+		if _, slip := nearest(e.key, []string{"kind"}); slip && !kind.Exists() {
+			s.unknownKey(e, []string{"kind"})
+			// The other keys cannot be judged without their kind.
+			s.silence()
+		}
+	}
 	kind.Decode(&choice.Kind)
 	choice.Kind = strings.ToLower(strings.TrimSpace(choice.Kind))
 	switch {

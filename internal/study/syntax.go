@@ -14,34 +14,29 @@ import (
 	"github.com/goccy/go-yaml/token"
 )
 
-// The braces of ${NAME} would end a plain scalar inside {...}, so while the
-// parser looks, these noncharacters stand in for them.
-const openMask, closeMask = "\ufdd0", "\ufdd1"
-
-var (
-	maskable = regexp.MustCompile(`\$\{([\w:.-]*)\}`)
-	unmask   = strings.NewReplacer(openMask, "{", closeMask, "}")
-)
-
 // syntax turns one text into YAML's syntax tree, or says why it cannot.
 type syntax struct {
 	origin *origin
+	text   string
 	lines  []string
 }
 
+func newSyntax(text string, from *origin) syntax {
+	return syntax{origin: from, text: text, lines: strings.Split(text, "\n")}
+}
+
 // parse returns the one document in the text, or nil if it is empty.
-func parse(text string, from *origin) (body ast.Node, refusal *finding) {
-	s := syntax{origin: from, lines: strings.Split(text, "\n")}
+func (s syntax) parse() (body ast.Node, refusal *finding) {
 	if at, r, ok := s.search(1, unprintable); ok {
 		return nil, findingf(at, "this is a control character (%U); remove it", r)
 	}
 	defer func() {
 		// The parser follows nil pointers on some malformed texts.
 		if recover() != nil {
-			body, refusal = nil, findingf(position{origin: from}, "this is not valid YAML")
+			body, refusal = nil, findingf(position{origin: s.origin}, "this is not valid YAML")
 		}
 	}()
-	tokens, refusal := s.scan(maskable.ReplaceAllString(text, "$$"+openMask+"${1}"+closeMask))
+	tokens, refusal := s.scan()
 	if refusal != nil {
 		return nil, refusal
 	}
@@ -58,14 +53,14 @@ func parse(text string, from *origin) (body ast.Node, refusal *finding) {
 }
 
 // scan splits the text into tokens, and stops at the first sign that the parser should not see them.
-func (s syntax) scan(text string) (token.Tokens, *finding) {
+func (s syntax) scan() (token.Tokens, *finding) {
 	var (
 		lexer            scanner.Scanner
 		tokens           token.Tokens
 		size             gauge
 		begun, separated bool
 	)
-	lexer.Init(text)
+	lexer.Init(mask(s.text))
 	for {
 		batch, err := lexer.Scan()
 		for _, t := range batch {
@@ -73,7 +68,7 @@ func (s syntax) scan(text string) (token.Tokens, *finding) {
 				continue
 			}
 			tokens.Add(t)
-			at := s.origin.at(t)
+			at := s.at(t)
 			if excess := size.add(t); excess != "" {
 				return nil, findingf(at, "%s", excess)
 			}
@@ -119,7 +114,11 @@ func (s syntax) checkSpaces(t *token.Token, inFlow bool) *finding {
 			return refusal
 		}
 	}
-	if t.Type == token.StringType && strayOddSpace.MatchString(t.Value) {
+	// The parser drops a tab inside a plain value, which would make one number of two.
+	if t.Type != token.InvalidType && t.Indicator == token.NotIndicator && innerTab.MatchString(t.Origin) {
+		return findingf(s.at(t), "this value has a tab in it; use a space, or put quotes around it")
+	}
+	if t.Type == token.StringType && strayOddSpace.MatchString(unmask(t.Value)) {
 		if at, r, ok := s.search(t.Position.Line, oddSpace); ok {
 			return findingf(at, "this is a non-breaking or invisible space (%U), as pasted from a web page or a document; type ordinary spaces", r)
 		}
@@ -138,13 +137,16 @@ func (s syntax) checkTab(number int) *finding {
 
 const oddSpaces = "\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u2060\u3000\ufeff"
 
-// strayOddSpace leaves alone those inside a value, as in "250 ms".
-var strayOddSpace = regexp.MustCompile(`(^-?|:|\s)[` + oddSpaces + `]|[` + oddSpaces + `]$`)
+var (
+	// strayOddSpace leaves alone those inside a value, as in "250 ms".
+	strayOddSpace = regexp.MustCompile(`(^-?|:|\s)[` + oddSpaces + `]|[` + oddSpaces + `]$`)
+	innerTab      = regexp.MustCompile(`\S *\t[ \t]*\S`)
+)
 
 func oddSpace(r rune) bool { return strings.ContainsRune(oddSpaces, r) }
 
 func unprintable(r rune) bool {
-	return unicode.IsControl(r) && r != '\t' || strings.ContainsRune(openMask+closeMask, r)
+	return unicode.IsControl(r) && r != '\t' || isMask(r)
 }
 
 func (s syntax) line(number int) string {
@@ -177,6 +179,7 @@ var plainWords = []struct{ part, message string }{
 	{"',' or '}' must", `expected "," or "}" here; is a "{" above left open?`},
 	{"',' or ']' must", `expected "," or "]" here; is a "[" above left open?`},
 	{"could not find end character of", "this quote is never closed"},
+	{"tab character", "YAML does not allow a tab here; use spaces"},
 	{"unknown escape character", `inside double quotes "\" starts an escape; use single quotes`},
 }
 
@@ -186,11 +189,14 @@ func (s syntax) explain(err error) *finding {
 	if !errors.As(err, &failure) || failure.GetToken() == nil {
 		return findingf(position{origin: s.origin}, "this is not valid YAML")
 	}
-	at := s.origin.at(failure.GetToken())
+	at := s.at(failure.GetToken())
 	for _, line := range []int{at.line, at.line + 1} {
 		if refusal := s.checkTab(line); refusal != nil {
 			return refusal
 		}
+	}
+	if strings.HasPrefix(s.line(at.line), "```") {
+		return findingf(at, "this is a Markdown fence, copied along with the study; remove the lines of backticks")
 	}
 	if i := strings.IndexAny(s.line(at.line), smartQuotes); i >= 0 {
 		at.column = utf8.RuneCountInString(s.line(at.line)[:i]) + 1
@@ -201,7 +207,7 @@ func (s syntax) explain(err error) *finding {
 			return findingf(at, "%s", words.message)
 		}
 	}
-	return findingf(at, "this is not valid YAML: %s", oneLine.Replace(failure.GetMessage()))
+	return findingf(at, "this is not valid YAML: %s", oneLine.Replace(unmask(failure.GetMessage())))
 }
 
 const (
@@ -209,6 +215,15 @@ const (
 	smartQuoteFault = `this is a typographic quote, which YAML takes as text; type a plain " or '`
 )
 
-func (o *origin) at(t *token.Token) position {
-	return position{o, max(t.Position.Line, 1), max(t.Position.Column, 1)}
+// at returns where a token starts.
+func (s syntax) at(t *token.Token) position {
+	at := position{s.origin, max(t.Position.Line, 1), max(t.Position.Column, 1)}
+	// The scanner places a plain value too far right by the spaces that end its line.
+	line := s.line(at.line)
+	if t.Indicator == token.NotIndicator && strings.HasSuffix(line, " ") && (t.Next == nil || t.Next.Position.Line > at.line) {
+		if before, ok := strings.CutSuffix(strings.TrimRight(line, " "), unmask(t.Value)); ok {
+			at.column = min(at.column, utf8.RuneCountInString(before)+1)
+		}
+	}
+	return at
 }
