@@ -16,14 +16,14 @@ type facts struct {
 	inPhase time.Duration
 	left    time.Duration
 
-	step           int // zero outside a step
-	load           string
-	purpose        record.Purpose
-	timing         record.Timing
-	elapsed        time.Duration
-	throughput     string
-	nearest        string
-	nearestByLimit float64
+	step       int // zero outside a step
+	load       string
+	purpose    record.Purpose
+	timing     record.Timing
+	elapsed    time.Duration
+	throughput string
+	nearest    string
+	pressure   float64 // of the nearest operation: its latency over its limit
 }
 
 func factsOf(status Status) facts {
@@ -35,7 +35,7 @@ func factsOf(status Status) facts {
 	if status.Throughput != nil {
 		f.throughput = phrase.Throughput(*status.Throughput)
 	}
-	f.nearest, f.nearestByLimit, _ = phrase.Nearest(status.Operations)
+	f.nearest, f.pressure, _ = phrase.Nearest(status.Operations)
 	return f
 }
 

@@ -78,19 +78,7 @@ func (l *live) hang(head string, lines []string) string {
 
 // draw replaces the area in one write, after any text that is to stay above it.
 func (l *live) draw(above string) {
-	var area string
-	if l.now.phase != "" {
-		columns, rows := l.size()
-		// The last column stays empty, since terminals differ on when they wrap.
-		lines := l.lines(columns - 1)
-		lines = lines[:min(len(lines), rows-1)]
-		for _, line := range lines {
-			area += "\n" + ansi.Truncate(line, columns-1, "…")
-		}
-		if len(lines) > 0 {
-			area += "\r" + ansi.CursorUp(len(lines))
-		}
-	}
+	area := l.area()
 	if above == "" && area == l.drawn {
 		return
 	}
@@ -101,6 +89,21 @@ func (l *live) draw(above string) {
 	}
 	l.drawn = area
 	_, _ = io.WriteString(l.w, erase+above+area)
+}
+
+// area returns what draws the area and brings the cursor back to its top.
+func (l *live) area() string {
+	columns, rows := l.size()
+	if l.now.phase == "" || rows < 2 {
+		return ""
+	}
+	width := columns - 1 // terminals differ on when a full line wraps
+	lines := l.lines(width)
+	lines = lines[:min(len(lines), rows-1)]
+	for i, line := range lines {
+		lines[i] = ansi.Truncate(line, width, "…")
+	}
+	return "\n" + strings.Join(lines, "\n") + "\r" + ansi.CursorUp(len(lines))
 }
 
 // lines lays out the area, with the weightiest facts first on each line.
@@ -115,9 +118,9 @@ func (l *live) lines(width int) []string {
 		lines = append(lines, l.bar(width))
 		nearest := f.nearest
 		switch {
-		case f.nearestByLimit > 1:
+		case f.pressure > 1:
 			nearest = l.paint(red, nearest)
-		case f.nearestByLimit > 0.7:
+		case f.pressure > 0.7:
 			nearest = l.paint(yellow, nearest)
 		}
 		if both := join(separator, f.throughput, nearest); ansi.StringWidth(both) <= width {

@@ -2,18 +2,116 @@ package report
 
 import (
 	"bytes"
-	"fmt"
-	"html"
+	"embed"
+	"html/template"
 	"io"
+	"slices"
+	"sync"
 
+	"tilemark/internal/record"
 	"tilemark/internal/result"
 )
 
+//go:embed templates
+var templateFiles embed.FS
+
+// templates are parsed on first use, since agents share this binary and never report.
+var templates = sync.OnceValues(func() (*template.Template, error) {
+	return template.ParseFS(templateFiles, "templates/*")
+})
+
+// What the HTML report shows of each step at most, so that 100 tiles stay readable.
+const (
+	htmlOperations = 100
+	htmlNodes      = 40
+)
+
+// page is all that templates/page.html shows. A figure that is nil, or a table without rows, is left out.
+type page struct {
+	Outcome outcome
+	Notes   []reason
+	Labels  []label
+
+	Latency, Throughput, Timeline *figure
+	Steps, Pressure, Metrics      table
+	Details                       []stepDetail
+	Setup                         setup
+}
+
+// stepDetail is one finished step in full.
+type stepDetail struct {
+	ID, Title string
+	Verdict   cell
+	// Role says how the step decided a search.
+	Role              string
+	Open              bool
+	Reasons           []reason
+	Operations, Usage table
+	Failures          []failure
+}
+
 func writeHTML(w io.Writer, run result.Run) error {
-	var text bytes.Buffer
-	if err := writeText(&text, run); err != nil {
+	s, notes := numbered(run.Summary), slices.Clone(run.Summary.Notes)
+	plans, err := run.Plans()
+	if err != nil {
+		notes = append(notes, leftOut(err))
+	}
+	records := readTimeline(run, plans)
+	for _, err := range records.problems {
+		notes = append(notes, leftOut(err))
+	}
+	parsed, err := templates()
+	if err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(w, "<!doctype html><meta charset=utf-8><pre>%s</pre>\n", html.EscapeString(text.String()))
+	var out bytes.Buffer
+	err = parsed.ExecuteTemplate(&out, "page.html", page{
+		Outcome:    outcomeOf(s),
+		Notes:      reasonsOf(notes),
+		Labels:     labelsOf(s),
+		Latency:    latencyFigure(s),
+		Throughput: throughputFigure(s),
+		Timeline:   timelineFigure(s, records),
+		Steps:      stepsTable(s, plans),
+		Pressure:   pressureTable(s),
+		Metrics:    metricsTable(s),
+		Details:    detailsOf(s),
+		Setup:      setupOf(s),
+	})
+	if err != nil {
+		return err
+	}
+	_, err = out.WriteTo(w)
 	return err
+}
+
+// detailsOf puts the steps that decided the result first, unfolded, and then the others in order.
+func detailsOf(s record.Summary) []stepDetail {
+	key := keySteps(s)
+	others := slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool {
+		return slices.ContainsFunc(key, func(k record.Step) bool { return k.Number == step.Number })
+	})
+	var details []stepDetail
+	for i, step := range slices.Concat(key, others) {
+		d := stepDetail{
+			ID:         stepID(step.Number),
+			Title:      stepTitle(step),
+			Verdict:    verdictCell(step.Verdict),
+			Open:       i < len(key),
+			Reasons:    reasonsOf(step.Reasons),
+			Operations: operationsTable(step, htmlOperations),
+			Usage:      usageTable([]record.Step{step}, htmlNodes),
+			Failures:   failuresOf(step),
+		}
+		if s.Search != nil && d.Open {
+			switch step.Number {
+			case s.Search.MaximumStep:
+				d.Role = "the maximum"
+			case s.Search.AboveStep:
+				d.Role = "the lowest load that did not pass"
+			}
+		}
+		details = append(details, d)
+	}
+	return details
 }

@@ -49,7 +49,7 @@ func outcomeOf(s record.Summary) outcome {
 		o.Findings = append(o.Findings, f)
 	}
 	if step, ok := lowestMiss(s); ok {
-		f := finding{Title: "Lowest load that did not pass", Figure: step.Load.String(), Detail: whatBroke(step)}
+		f := finding{Title: "Lowest load that did not pass", Figure: fmt.Sprint(step.Load), Detail: whatBroke(step)}
 		// The run's own reasons often repeat the step's.
 		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {
 			return slices.ContainsFunc(s.Reasons, func(own string) bool { return strings.Contains(own, r) })
@@ -65,7 +65,9 @@ func headline(s record.Summary) string {
 	}
 	switch {
 	case s.Search != nil:
-		return "no maximum was found"
+		return "no confirmed maximum"
+	case len(s.Steps) == 0 && len(s.Metrics) > 0:
+		return "metrics without steps"
 	case len(s.Steps) == 0:
 		return "no step finished"
 	case len(s.Steps) == 1:
@@ -73,7 +75,7 @@ func headline(s record.Summary) string {
 		if perSecond, ok := phrase.StepThroughput(step); ok {
 			return fmt.Sprintf("%s at %v", phrase.Throughput(perSecond), step.Load)
 		}
-		return step.Load.String()
+		return fmt.Sprint(step.Load)
 	}
 	passed := 0
 	for _, step := range s.Steps {

@@ -2,9 +2,12 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"slices"
 
+	"tilemark/internal/record"
 	"tilemark/internal/result"
 )
 
@@ -45,6 +48,15 @@ func Write(w io.Writer, run result.Run, format Format) error {
 		}
 	}
 	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
+}
+
+// numbered counts the steps of a summary that was written without their numbers.
+func numbered(s record.Summary) record.Summary {
+	s.Steps = slices.Clone(s.Steps)
+	for i := range s.Steps {
+		s.Steps[i].Number = cmp.Or(s.Steps[i].Number, i+1)
+	}
+	return s
 }
 
 func writeJSON(w io.Writer, run result.Run) error {

@@ -33,6 +33,8 @@ type cell struct {
 	Text string
 	// Class and Link are for HTML: how to style the cell, and the id that it leads to.
 	Class, Link string
+	// Bar is the per cent of a bar that HTML fills beside the text. Zero means no bar.
+	Bar int
 }
 
 func plain(text string) cell {
@@ -71,16 +73,26 @@ func (c cell) alarm(on bool) cell {
 
 func (t *table) add(cells ...cell) { t.Rows = append(t.Rows, cells) }
 
-// dropEmpty removes those of the named columns that hold only dashes.
-func (t *table) dropEmpty(titles ...string) {
-	for i, col := range slices.Backward(t.Columns) {
-		used := slices.ContainsFunc(t.Rows, func(row []cell) bool { return row[i].Text != dash && row[i].Text != "" })
-		if used || !slices.Contains(titles, col.Title) {
-			continue
-		}
+// drop removes a column.
+func (t *table) drop(title string) {
+	if i := t.column(title); i >= 0 {
 		t.Columns = slices.Delete(t.Columns, i, i+1)
 		for r, row := range t.Rows {
 			t.Rows[r] = slices.Delete(row, i, i+1)
 		}
 	}
+}
+
+// dropEmpty removes those of the named columns that hold only dashes.
+func (t *table) dropEmpty(titles ...string) {
+	for _, title := range titles {
+		i := t.column(title)
+		if !slices.ContainsFunc(t.Rows, func(row []cell) bool { return row[i].Text != dash && row[i].Text != "" }) {
+			t.drop(title)
+		}
+	}
+}
+
+func (t *table) column(title string) int {
+	return slices.IndexFunc(t.Columns, func(c column) bool { return c.Title == title })
 }

@@ -14,10 +14,7 @@ import (
 // each further limit. Latencies are in milliseconds. Of more than most
 // operations, it keeps those in the most trouble.
 func operationsTable(step record.Step, most int) table {
-	t := table{Columns: []column{
-		words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim"),
-		numbers("p50"), numbers("p90"), numbers("p99"), numbers("max"), words("limit"), words("verdict"),
-	}}
+	var t table
 	operations, name := step.Operations, phrase.Names(step.Operations)
 	if len(operations) > most {
 		operations = slices.Clone(operations)
@@ -25,35 +22,72 @@ func operationsTable(step record.Step, most int) table {
 		t.Footnote = fmt.Sprintf("These are the %d of %d operations nearest their limits; summary.json has them all.", most, len(operations))
 		operations = operations[:most]
 	}
+	percentiles := percentilesOf(operations)
+	t.Columns = []column{words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim")}
+	for _, p := range percentiles {
+		t.Columns = append(t.Columns, numbers(p.String()))
+	}
+	t.Columns[len(t.Columns)-1].Title = "max"
+	t.Columns = append(t.Columns, words("limit"), numbers(pressureColumn), words("verdict"))
+
 	for _, op := range operations {
-		aim, limit := plain(""), plain("")
+		aim, limit, pressure := plain(""), plain(""), plain("")
 		if op.IntendedShare > 0 {
 			aim = plain(share(op.IntendedShare))
 		}
 		if len(op.Limits) > 0 {
-			limit = limitCell(op.Limits[0])
+			limit, pressure = limitCell(op.Limits[0]), pressureCell(op.Limits[0])
 		}
-		t.add(plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0),
-			optional(op.Share, share), aim,
-			optional(op.P50, millis), optional(op.P90, millis), optional(op.P99, millis), optional(op.Max, millis),
-			limit, verdictCell(op.Verdict))
+		row := []cell{plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0), optional(op.Share, share), aim}
+		for _, p := range percentiles {
+			row = append(row, optional(latencyAt(op, p), millis))
+		}
+		t.add(append(row, limit, pressure, verdictCell(op.Verdict))...)
 		for i := 1; i < len(op.Limits); i++ {
-			row := make([]cell, len(t.Columns))
-			row[len(row)-2] = limitCell(op.Limits[i])
-			t.add(row...)
+			t.add(slices.Concat(make([]cell, len(row)), []cell{limitCell(op.Limits[i]), pressureCell(op.Limits[i]), {}})...)
 		}
 	}
 	t.dropEmpty("aim")
 	return t
 }
 
-// limitCell reads like "p99 2 s". It adds the measured value for a percentile that has no column.
-func limitCell(l record.LimitResult) cell {
-	text := fmt.Sprintf("%v %v", l.Percentile, l.Limit)
-	if l.Measured != nil && !slices.Contains([]record.Percentile{50, 90, 99, 100}, l.Percentile) {
-		text = fmt.Sprintf("%v %v of %v", l.Percentile, *l.Measured, l.Limit)
+// percentilesOf lists the usual percentiles and any other that has a limit, ending with the maximum.
+func percentilesOf(operations []record.Operation) []record.Percentile {
+	percentiles := []record.Percentile{50, 90, 99, 100}
+	for _, op := range operations {
+		for _, limit := range op.Limits {
+			percentiles = append(percentiles, min(limit.Percentile, 100))
+		}
 	}
-	return plain(text).alarm(l.Verdict == record.Fail)
+	slices.Sort(percentiles)
+	return slices.Compact(percentiles)
+}
+
+func latencyAt(op record.Operation, p record.Percentile) *record.Millis {
+	for _, limit := range op.Limits {
+		if limit.Percentile == p && limit.Measured != nil {
+			return limit.Measured
+		}
+	}
+	return map[record.Percentile]*record.Millis{50: op.P50, 90: op.P90, 99: op.P99, 100: op.Max}[p]
+}
+
+// pressureColumn holds a percentile as a share of its limit.
+const pressureColumn = "of limit"
+
+func pressureCell(l record.LimitResult) cell {
+	pressure, ok := l.Pressure()
+	if !ok {
+		return plain("")
+	}
+	c := plain(phrase.Percent(pressure)).alarm(pressure > 1)
+	c.Bar = int(min(max(100*pressure, 1), 100))
+	return c
+}
+
+// limitCell reads like "p99 2 s".
+func limitCell(l record.LimitResult) cell {
+	return plain(fmt.Sprintf("%v %v", l.Percentile, l.Limit)).alarm(l.Verdict == record.Fail)
 }
 
 // trouble ranks operations: those that failed, and then by how near they are to a limit.

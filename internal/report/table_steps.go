@@ -15,15 +15,15 @@ import (
 func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	t := table{Columns: []column{
 		numbers("step"), words("variant"), words("purpose"), numbers("load"), numbers("window"), words("verdict"),
-		numbers("ops/s"), numbers("failed"), words("nearest its limit"), numbers("of limit"),
+		numbers("ops/s"), numbers("failed"), words("nearest its limit"), numbers(pressureColumn),
 	}}
-	type numbered struct {
+	type row struct {
 		number int
 		cells  []cell
 	}
-	var rows []numbered
+	var rows []row
 	for _, step := range s.Steps {
-		rows = append(rows, numbered{step.Number, finishedRow(step)})
+		rows = append(rows, row{step.Number, finishedRow(step)})
 		if step.EndedEarly {
 			t.Footnote = "* Ended early, once it was certain to fail."
 		}
@@ -31,15 +31,15 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	for _, plan := range plans {
 		if _, finished := s.Step(plan.Number); !finished {
 			none := plain("")
-			rows = append(rows, numbered{plan.Number, []cell{
+			rows = append(rows, row{plan.Number, []cell{
 				plain(strconv.Itoa(plan.Number)), none, purposeCell(plan.Purpose), plain(plan.Load.String()), none,
 				verdictCell(unfinished), none, none, none, none,
 			}})
 		}
 	}
-	slices.SortStableFunc(rows, func(a, b numbered) int { return cmp.Compare(a.number, b.number) })
-	for _, row := range rows {
-		t.add(row.cells...)
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.number, b.number) })
+	for _, r := range rows {
+		t.add(r.cells...)
 	}
 	t.dropEmpty("variant", "purpose")
 	return t
@@ -66,12 +66,11 @@ func finishedRow(step record.Step) []cell {
 		failed = count(n).alarm(n > 0)
 	}
 	if op, limit, ok := record.Nearest(step.Operations); ok {
-		fraction, _ := limit.Pressure()
 		nearest = plain(fmt.Sprintf("%s %v", phrase.Names(step.Operations)(op.Instance, op.Name), limit.Percentile))
-		pressure = plain(phrase.Percent(fraction)).alarm(fraction > 1)
+		pressure = pressureCell(limit)
 	}
 	return []cell{
-		number, plain(step.Variant), purposeCell(step.Purpose), plain(step.Load.String()), window,
+		number, plain(step.Variant), purposeCell(step.Purpose), plain(fmt.Sprint(step.Load)), window,
 		verdictCell(step.Verdict), throughput, failed, nearest, pressure,
 	}
 }

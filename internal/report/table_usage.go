@@ -34,7 +34,7 @@ func usageTable(steps []record.Step, most int) table {
 			if u.CPULimit > 0 {
 				limit, used = plain(phrase.Number(u.CPULimit)), plain(phrase.Percent(busy(u)))
 			}
-			t.add(count(int64(step.Number)), plain(step.Load.String()), plain(u.Node), plain(kind),
+			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)), plain(u.Node), plain(kind),
 				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), lag)
 		}
 	}

@@ -18,13 +18,14 @@ const (
 )
 
 func writeText(w io.Writer, run result.Run) error {
-	s, notes := run.Summary, slices.Clone(run.Summary.Notes)
+	s, notes := numbered(run.Summary), slices.Clone(run.Summary.Notes)
 	plans, err := run.Plans()
 	if err != nil {
 		notes = append(notes, leftOut(err))
 	}
 	var p textPage
 	p.outcome(outcomeOf(s))
+	p.table("Metrics", metricsTable(s))
 	p.table("Steps", stepsTable(s, plans))
 
 	detailed := keySteps(s)
@@ -34,7 +35,9 @@ func writeText(w io.Writer, run result.Run) error {
 	for i, step := range detailed {
 		// Above a search's maximum, the reasons already say what matters.
 		if s.Search == nil || i == 0 {
-			p.table("Operations at "+stepTitle(step)+", latency in ms", operationsTable(step, textOperations))
+			operations := operationsTable(step, textOperations)
+			operations.drop(pressureColumn) // for the width
+			p.table("Operations at "+stepTitle(step)+", latency in ms", operations)
 		}
 		if miss, _ := lowestMiss(s); step.Number != miss.Number && len(step.Reasons) > 0 {
 			p.heading("Reasons at " + stepTitle(step))

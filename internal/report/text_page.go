@@ -52,10 +52,8 @@ func (p *textPage) table(title string, t table) {
 		}
 		total += widths[i]
 	}
-	gap := "  "
-	if total+len(gap)*(len(widths)-1) > textWidth {
-		gap = " "
-	}
+	// Columns are two spaces apart, but for as many of the first as must be closer to fit.
+	tight := total + 2*(len(widths)-1) - textWidth
 	p.heading(title)
 	for _, row := range rows {
 		texts := make([]string, len(row))
@@ -64,8 +62,11 @@ func (p *textPage) table(title string, t table) {
 			if texts[i] = c.Text + padding; t.Columns[i].Numeric {
 				texts[i] = padding + c.Text
 			}
+			if i >= tight {
+				texts[i] += " "
+			}
 		}
-		p.line(strings.Join(texts, gap))
+		p.line(strings.Join(texts, " "))
 	}
 	if t.Footnote != "" {
 		p.wrap("", t.Footnote)

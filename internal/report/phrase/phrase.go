@@ -26,7 +26,7 @@ func Line(text string) string {
 func Lines(text string) []string {
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	for i, line := range lines {
-		lines[i] = strings.TrimRight(printable(line), " ")
+		lines[i] = strings.TrimRight(printable(strings.ReplaceAll(line, "\t", "    ")), " ")
 	}
 	return lines
 }

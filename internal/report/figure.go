@@ -1,0 +1,66 @@
+package report
+
+import (
+	"html/template"
+	"image/color"
+	"slices"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/chart"
+)
+
+// The widths of charts: the page's, and two side by side.
+const (
+	fullWidth  = 1000
+	majorWidth = 580
+	minorWidth = 396
+)
+
+// figure is a chart with its title, legend and caption.
+type figure struct {
+	Title, Caption string
+	Chart          chart.Chart
+	Legend         []legendEntry
+}
+
+type legendEntry struct {
+	Look interface {
+		Swatch() (template.HTML, error)
+	}
+	Text string
+}
+
+// verdictLook is how every chart shows a verdict.
+type verdictLook struct {
+	verdict record.Verdict
+	symbol  chart.Symbol
+	shade   color.RGBA
+}
+
+var verdictLooks = []verdictLook{
+	{record.Pass, chart.Disc, chart.GoodShade},
+	{record.Fail, chart.Cross, chart.BadShade},
+	{record.Invalid, chart.Diamond, chart.DoubtShade},
+	{unfinished, chart.Ring, chart.NeutralShade},
+}
+
+func lookOf(verdict record.Verdict) verdictLook {
+	for _, look := range verdictLooks {
+		if look.verdict == verdict {
+			return look
+		}
+	}
+	return verdictLooks[len(verdictLooks)-1]
+}
+
+// explainDots adds the verdicts that the chart shows to the legend.
+func (f *figure) explainDots() {
+	for _, look := range verdictLooks {
+		shown := slices.ContainsFunc(f.Chart.Panels, func(panel chart.Panel) bool {
+			return slices.ContainsFunc(panel.Dots, func(dot chart.Dot) bool { return dot.Symbol == look.symbol })
+		})
+		if shown {
+			f.Legend = append(f.Legend, legendEntry{look.symbol, string(look.verdict)})
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/chart"
+	"tilemark/internal/report/phrase"
+)
+
+// timelineFigure lays the steps end to end, and shows load, throughput and
+// latency through them. It is nil if no step has records.
+func timelineFigure(s record.Summary, t timeline) *figure {
+	if len(t.spans) == 0 {
+		return nil
+	}
+	var (
+		lines   timelineLines
+		dots    []chart.Dot
+		windows []chart.Band
+		start   float64
+	)
+	for _, span := range t.spans {
+		lines.add(span, start, t.width)
+		verdict, window := unfinished, span.plan.Timing.Measure
+		if step, ok := s.Step(span.plan.Number); ok {
+			verdict, window = step.Verdict, windowOf(step)
+		}
+		lead, length := span.plan.Timing.Lead().Seconds(), float64(span.seconds)
+		from, to := start+min(lead, length), start+min(lead+window.Seconds(), length)
+		look := lookOf(verdict)
+		if to > from {
+			windows = append(windows, chart.Band{From: from, To: to, Colour: look.shade})
+		}
+		at := (from + to) / 2
+		dots = append(dots, chart.Dot{
+			Point:  chart.Point{X: at, Y: plannedLoad(span.plan, at-start)},
+			Symbol: look.symbol,
+			Label:  strconv.Itoa(span.plan.Number),
+		})
+		start += length
+	}
+
+	f := figure{
+		Title: "Timeline",
+		Caption: "The steps, numbered and end to end, without the pauses between them. Only the shaded windows are judged. " +
+			"Each point covers " + phrase.Duration(time.Duration(t.width)*time.Second) + ", and counts operations when they finish. " +
+			"Latency is that of all operations together, apart from polls and deliveries.",
+	}
+	throughput := chart.Panel{Height: 170, Y: throughputAxis(), Lines: []chart.Line{{Points: lines.ok, Pen: chart.Dense}}}
+	if lines.anyFailed {
+		throughput.Lines = append(throughput.Lines, chart.Line{Points: lines.failed, Pen: chart.Trouble})
+		f.Legend = append(f.Legend, legendEntry{chart.Trouble, "failed ops/s"})
+	}
+	f.Chart = chart.Chart{
+		Width: fullWidth,
+		X:     chart.Axis{Title: "time under load", Scale: chart.Clock, Format: clockTick},
+		Bands: windows,
+		Panels: []chart.Panel{
+			{Height: 150, Y: loadAxis(t.spans[0].plan.Load), Lines: []chart.Line{{Points: lines.load, Pen: chart.Dense}}, Dots: dots},
+			throughput,
+		},
+	}
+	if lines.anyLatency {
+		f.Legend = append([]legendEntry{{chart.Tail, "p99"}, {chart.Minor, "p50"}}, f.Legend...)
+		f.Chart.Panels = append(f.Chart.Panels, chart.Panel{Height: 240, Y: latencyAxis("latency"), Lines: []chart.Line{
+			{Points: lines.p50, Pen: chart.Minor}, {Points: lines.p99, Pen: chart.Tail},
+		}})
+	}
+	f.explainDots()
+	return &f
+}
+
+// timelineLines collects the points of the timeline's lines.
+type timelineLines struct {
+	load, ok, failed, p50, p99 []chart.Point
+	anyFailed, anyLatency      bool
+}
+
+// add appends a span that begins start seconds into the timeline.
+func (l *timelineLines) add(s *span, start float64, width int) {
+	length := float64(s.seconds)
+	for _, at := range []float64{0, min(s.plan.Timing.Ramp.Seconds(), length), length} {
+		l.load = append(l.load, chart.Point{X: start + at, Y: plannedLoad(s.plan, at)})
+	}
+	l.load = append(l.load, chart.Gap)
+
+	// The turn after the last bin leaves a gap before the next step.
+	for i := 0; (i-1)*width < s.seconds; i++ {
+		ok, failed, p50, p99 := chart.Gap, chart.Gap, chart.Gap, chart.Gap
+		if b := s.bins[i]; b != nil {
+			seconds := float64(min(width, s.seconds-i*width))
+			x := start + float64(i*width) + seconds/2
+			ok = chart.Point{X: x, Y: float64(b.ok) / seconds}
+			if b.failed > 0 {
+				failed, l.anyFailed = chart.Point{X: x, Y: float64(b.failed) / seconds}, true
+			}
+			if h := b.histogram(); len(h) > 0 {
+				p50, p99, l.anyLatency = percentilePoint(x, h, 50), percentilePoint(x, h, 99), true
+			}
+		}
+		l.ok, l.failed, l.p50, l.p99 = append(l.ok, ok), append(l.failed, failed), append(l.p50, p50), append(l.p99, p99)
+	}
+}
+
+func percentilePoint(x float64, h record.Histogram, p record.Percentile) chart.Point {
+	latency, _ := h.At(p)
+	return chart.Point{X: x, Y: float64(record.ToMillis(latency))}
+}
+
+// plannedLoad returns the load at a number of seconds into a step.
+func plannedLoad(plan record.StepPlan, at float64) float64 {
+	if ramp := plan.Timing.Ramp.Seconds(); at < ramp {
+		return plan.Load.Amount() * at / ramp
+	}
+	return plan.Load.Amount()
+}
+
+// clockTick reads like "2:30" or "1:05:00".
+func clockTick(seconds float64) string {
+	s := int(seconds)
+	if s >= 3600 {
+		return fmt.Sprintf("%d:%02d:%02d", s/3600, s/60%60, s%60)
+	}
+	return fmt.Sprintf("%d:%02d", s/60, s%60)
+}

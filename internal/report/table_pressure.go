@@ -1,0 +1,55 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// pressureTable is a grid of operations by loads, which shows how near each was to its limit.
+// It has no rows with fewer than two loads, or no limits.
+func pressureTable(s record.Summary) table {
+	steps := curve(s)
+	miss, _ := lowestMiss(s)
+	trends := trendsOf(steps, miss.Number, pressures)
+	if len(steps) < 2 || len(trends) == 0 {
+		return table{}
+	}
+	t := table{Columns: []column{words(string(steps[0].Axis().Unit()))}}
+	verdicts := []cell{plain("verdict")}
+	for _, step := range steps {
+		t.Columns = append(t.Columns, numbers(phrase.Number(step.Amount())))
+		verdict := verdictCell(step.Verdict)
+		verdict.Link = stepID(step.Number)
+		verdicts = append(verdicts, verdict)
+	}
+	t.add(verdicts...)
+	if len(trends) > mostTrends {
+		t.Footnote = fmt.Sprintf("These are the %d of %d limits that were nearest; summary.json has them all.", mostTrends, len(trends))
+		trends = trends[:mostTrends]
+	}
+	for _, trend := range trends {
+		row := []cell{plain(trend.name)}
+		for _, pressure := range trend.values {
+			c := optional(pressure, phrase.Percent)
+			if pressure != nil {
+				c.Class = "heat" + strconv.Itoa(heat(*pressure))
+			}
+			row = append(row, c)
+		}
+		t.add(row...)
+	}
+	return t
+}
+
+// heat grades a share of a limit from 0, far from it, to 5, beyond it.
+func heat(pressure float64) (grade int) {
+	for _, bound := range []float64{0.1, 0.25, 0.5, 0.75, 1} {
+		if pressure > bound {
+			grade++
+		}
+	}
+	return grade
+}

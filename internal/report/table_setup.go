@@ -1,0 +1,95 @@
+package report
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// setup is what was measured, on what.
+type setup struct {
+	// Brief is one line for the top of a report.
+	Brief                   string
+	Facts                   []fact
+	Instances, Hosts, Nodes table
+}
+
+type fact struct{ Name, Value string }
+
+func setupOf(s record.Summary) setup {
+	out := setup{Brief: brief(s)}
+	state := func(name, value string) {
+		if value = phrase.Line(value); value != "" {
+			out.Facts = append(out.Facts, fact{name, value})
+		}
+	}
+	state("platform", s.Setup.Platform)
+	state("profile", string(s.Setup.Profile))
+	if s.Search != nil && s.Search.Resolution > 0 {
+		state("search resolution", percentTick(s.Search.Resolution))
+	}
+	if s.Setup.Version != "" { // only a run of our own has a seed, which may be 0
+		state("seed", strconv.FormatUint(s.Setup.Seed, 10))
+	}
+	state("started", moment(s.Started))
+	if !s.Started.IsZero() && s.Updated.After(s.Started) {
+		state("took", phrase.Duration(s.Updated.Sub(s.Started)))
+	}
+	state("tilemark", s.Setup.Version)
+
+	out.Instances.Columns = []column{words("instance"), words("workload"), words("stack")}
+	for _, in := range s.Setup.Instances {
+		out.Instances.add(plain(in.Name), plain(fmt.Sprintf("%s, version %d", in.Workload, in.Version)), plain(in.Stack))
+	}
+	out.Instances.dropEmpty("stack")
+
+	out.Hosts.Columns = []column{words("host"), words("processor"), numbers("CPUs"), numbers("memory"), words("kernel")}
+	for _, host := range s.Setup.Hosts {
+		out.Hosts.add(plain(host.Name), plain(host.CPUModel), cpus(float64(host.CPUs)), memory(host.Memory), plain(host.Kernel))
+	}
+
+	out.Nodes.Columns = []column{words("node"), words("role"), words("host"), numbers("CPUs"), numbers("memory"), words("held by")}
+	for _, node := range s.Setup.Nodes {
+		out.Nodes.add(plain(node.Name), plain(node.Role), plain(node.Host), cpus(node.CPUs), memory(node.Memory), plain(node.Held))
+	}
+	out.Nodes.dropEmpty("host", "held by")
+	return out
+}
+
+func brief(s record.Summary) string {
+	var parts []string
+	add := func(value, suffix string) {
+		if value = phrase.Line(value); value != "" {
+			parts = append(parts, value+suffix)
+		}
+	}
+	add(s.Setup.Platform, " platform")
+	if hosts := s.Setup.Hosts; len(hosts) == 1 {
+		add(hosts[0].Name, "")
+		add(hosts[0].CPUModel, "")
+	} else if len(hosts) > 1 {
+		add(strconv.Itoa(len(hosts)), " hosts")
+	}
+	add(string(s.Setup.Profile), " profile")
+	add(moment(s.Started), "")
+	return strings.Join(parts, " · ")
+}
+
+func cpus(n float64) cell {
+	if n <= 0 {
+		return plain("")
+	}
+	return plain(phrase.Number(n))
+}
+
+// moment is in UTC, so that a report is the same wherever it is made.
+func moment(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format("2006-01-02 15:04 UTC")
+}
