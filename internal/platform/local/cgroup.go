@@ -42,6 +42,11 @@ func (g cgroup) set(file, value string) error { return g.system.set(filepath.Joi
 
 func (g cgroup) admit(pid int) error { return g.set("cgroup.procs", strconv.Itoa(pid)) }
 
+// delegate turns controllers on ("+") or off ("-") for the children of a v2 cgroup.
+func (g cgroup) delegate(sign string, controllers []string) error {
+	return g.set("cgroup.subtree_control", sign+strings.Join(controllers, " "+sign))
+}
+
 func (g cgroup) setQuota(cpus node.CPUs) error {
 	quota := strconv.Itoa(int(math.Floor(float64(cpus)*period + 1e-6)))
 	if g.version == 2 {

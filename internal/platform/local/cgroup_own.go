@@ -145,7 +145,8 @@ func (h hierarchy) probe(sys system, controller string, limit func(cgroup) error
 	if sys.mkdir(trial.dir, 0o755) != nil {
 		return hierarchy{}
 	}
-	works := h.occupied || limit(trial) == nil
+	// Below a threaded v2 cgroup, a child takes limits but no process.
+	works := !lists(filepath.Join(trial.dir, "cgroup.type"), "invalid") && (h.occupied || limit(trial) == nil)
 	if sys.rmdir(trial.dir) != nil || !works {
 		return hierarchy{}
 	}

@@ -21,8 +21,10 @@ type cgroupTree struct {
 	system  system
 	journal *journal
 	name    string
-	// aside is the v2 cgroup into which this process has stepped, if any.
-	aside cgroup
+	// aside is the v2 cgroup into which this process has stepped, if any, and
+	// enabled the controllers that it then turned on in the one that it left.
+	aside   cgroup
+	enabled []string
 }
 
 // nodeCgroups are those of one node. Under v2 they are the same one.
@@ -39,35 +41,35 @@ func (c nodeCgroups) distinct() []cgroup {
 	return groups
 }
 
-// switches returns what turns our controllers on ("+") or off ("-") for the children of a v2 cgroup.
-func (t *cgroupTree) switches(sign string) string {
-	var words []string
-	if t.cpu.version == 2 {
-		words = append(words, sign+"cpu")
+// controllers names those of our controllers whose hierarchy matches.
+func (c cgroups) controllers(match func(hierarchy) bool) []string {
+	var names []string
+	if match(c.cpu) {
+		names = append(names, "cpu")
 	}
-	if t.memory.version == 2 {
-		words = append(words, sign+"memory")
+	if match(c.memory) {
+		names = append(names, "memory")
 	}
-	return strings.Join(words, " ")
+	return names
 }
 
 // stepAside moves this process into a child of its v2 cgroup, since a cgroup that holds
 // a process cannot give controllers to its children. If that fails, the run does without them.
 func (t *cgroupTree) stepAside() error {
+	wanted := t.controllers(func(h hierarchy) bool { return h.occupied })
+	if len(wanted) == 0 {
+		return nil
+	}
 	own := t.cpu
 	if !own.occupied {
 		own = t.memory
 	}
-	if !own.occupied {
-		return nil
-	}
-	if own.oursAlone() {
-		aside := cgroup{t.system, filepath.Join(own.dir, t.name+controllerSuffix), 2}
-		if t.make(aside) == nil {
-			t.aside = aside
-			if aside.admit(os.Getpid()) == nil && t.own().set("cgroup.subtree_control", t.switches("+")) == nil {
-				return nil
-			}
+	aside := cgroup{t.system, filepath.Join(own.dir, t.name+controllerSuffix), 2}
+	if own.oursAlone() && t.make(aside) == nil {
+		t.aside = aside
+		if aside.admit(os.Getpid()) == nil && t.own().delegate("+", wanted) == nil {
+			t.enabled = wanted
+			return nil
 		}
 	}
 	if t.cpu.occupied {
@@ -86,10 +88,11 @@ func (t *cgroupTree) stepBack() error {
 	if !t.aside.exists() {
 		return nil
 	}
-	if off := t.switches("-"); off != "" {
-		if err := t.own().set("cgroup.subtree_control", off); err != nil {
+	if len(t.enabled) > 0 {
+		if err := t.own().delegate("-", t.enabled); err != nil {
 			return err
 		}
+		t.enabled = nil
 	}
 	for word := range strings.FieldsSeq(readText(filepath.Join(t.aside.dir, "cgroup.procs"))) {
 		if pid, err := strconv.Atoi(word); err == nil {
@@ -144,7 +147,7 @@ func (t *cgroupTree) create(groups nodeCgroups) error {
 			}
 		}
 		if group.version == 2 {
-			if err := group.set("cgroup.subtree_control", t.switches("+")); err != nil {
+			if err := group.delegate("+", t.controllers(func(h hierarchy) bool { return h.version == 2 })); err != nil {
 				return err
 			}
 		}

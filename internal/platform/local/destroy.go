@@ -109,56 +109,59 @@ func unlabelledUnlessGone(path string) error {
 }
 
 func (p *Platform) destroyFolder(ctx context.Context, run node.RunID, path string) error {
-	found, err := p.claim(run, path)
-	if errors.Is(err, errUnlabelled) {
-		return unlabelledUnlessGone(path)
-	} else if err != nil {
+	l := p.leaseOf(run)
+	if l == nil {
+		if found, err := p.claim(run, path); err == nil {
+			if err := p.destroyDependants(ctx, found); err != nil {
+				return err
+			}
+		}
+		return p.removeLabelled(ctx, run, path, func() {})
+	}
+
+	if err := l.stopNodes(ctx, func(child *process) bool { return path == l.home || path == filepath.Dir(child.folder) }); err != nil {
 		return err
 	}
-	unlock := func() {}
-	if l := p.leaseOf(run); l != nil {
-		err := l.stopNodes(ctx, func(child *process) bool { return path == l.home || path == filepath.Dir(child.folder) })
-		if err != nil {
-			return err
-		}
-		unlock = func() { p.letGo(l, path) }
+	if path != l.home {
+		return p.removeLabelled(ctx, run, path, func() { l.unlock(path) })
 	}
-	// The journal must outlive all that it lists.
-	for _, dependant := range p.dependants(found) {
-		if dependant.Kind == kindFolder {
-			err = errors.Join(err, p.destroyOtherFolder(ctx, run, dependant.ID))
-		} else {
-			err = errors.Join(err, p.Destroy(ctx, dependant))
-		}
-	}
-	if err != nil {
+	if err := p.destroyDependants(ctx, l.folder()); err != nil {
 		return err
 	}
-	return removeFolder(ctx, path, unlock)
+	if _, ours := readFolder(p.system, path); !ours {
+		p.endLease(l)
+	}
+	return p.removeLabelled(ctx, run, path, func() { p.endLease(l) })
 }
 
-// destroyOtherFolder removes a folder that a journal lists. It heeds no journal there, so that none can lead in a circle.
-func (p *Platform) destroyOtherFolder(ctx context.Context, run node.RunID, path string) error {
+// destroyDependants removes what a folder's journal lists, as nothing else could find it afterwards.
+// It heeds no journal in the folders that it meets, so that none can lead in a circle.
+func (p *Platform) destroyDependants(ctx context.Context, f folder) error {
+	var errs []error
+	for _, dependant := range p.dependants(f) {
+		if dependant.Kind == kindFolder && p.leaseOf(f.run) == nil {
+			errs = append(errs, p.removeLabelled(ctx, f.run, dependant.ID, func() {}))
+		} else {
+			errs = append(errs, p.Destroy(ctx, dependant))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (p *Platform) removeLabelled(ctx context.Context, run node.RunID, path string, unlock func()) error {
 	if _, err := p.claim(run, path); errors.Is(err, errUnlabelled) {
 		return unlabelledUnlessGone(path)
 	} else if err != nil {
 		return err
 	}
-	return removeFolder(ctx, path, func() {
-		if l := p.leaseOf(run); l != nil {
-			l.unlock(path)
-		}
-	})
+	return removeFolder(ctx, path, unlock)
 }
 
-// letGo unlocks one of our run's folders. With the first datastore's, the lease ends.
-func (p *Platform) letGo(l *lease, path string) {
-	if path != l.home {
-		l.unlock(path)
-		return
-	}
+func (p *Platform) endLease(l *lease) {
 	l.release()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	delete(p.leases, l.run)
+	if p.leases[l.run] == l {
+		delete(p.leases, l.run)
+	}
 }

@@ -25,6 +25,8 @@ type entry struct {
 type journal struct {
 	system system
 	file   *os.File
+	// entries lets the controller clean up even if someone has removed the run's folder.
+	entries []entry
 }
 
 func (j *journal) add(e entry) error {
@@ -36,6 +38,7 @@ func (j *journal) add(e entry) error {
 	if err != nil {
 		return fmt.Errorf("write the journal: %w", err)
 	}
+	j.entries = append(j.entries, e)
 	return nil
 }
 

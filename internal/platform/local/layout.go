@@ -59,13 +59,18 @@ type tally struct {
 
 func tallyOf(specs []node.Spec) tally {
 	var t tally
+	driven := false
 	for _, spec := range specs {
 		if spec.Role == node.Driver {
-			t.drivers = max(1, t.drivers+whole(spec.CPUs))
+			t.drivers += whole(spec.CPUs)
+			driven = true
 		} else {
 			t.nodes += whole(spec.CPUs)
 			t.unbounded = t.unbounded || spec.CPUs == 0
 		}
+	}
+	if driven {
+		t.drivers = max(1, t.drivers)
 	}
 	return t
 }

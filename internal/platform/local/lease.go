@@ -72,6 +72,8 @@ func (p *Platform) begin(run node.RunID, specs []node.Spec) (*lease, error) {
 	return l, nil
 }
 
+func (l *lease) folder() folder { return folder{path: l.home, run: l.run, live: true} }
+
 // renew touches the labels, for file systems without locks. It fails if one has been removed.
 func (l *lease) renew() error {
 	l.mu.Lock()

@@ -34,6 +34,13 @@ func parseProcessID(id string) (group processGroup, nodeFolder string) {
 // List returns the processes, cgroups and folders of this user's runs on the datastores.
 func (p *Platform) List(ctx context.Context) ([]platform.Resource, error) {
 	folders, err := p.folders()
+	p.mu.Lock()
+	for _, l := range p.leases {
+		if !slices.ContainsFunc(folders, func(f folder) bool { return f.path == l.home }) {
+			folders = append(folders, l.folder())
+		}
+	}
+	p.mu.Unlock()
 	var all []platform.Resource
 	seen := map[platform.Resource]bool{}
 	for _, found := range folders {
@@ -76,10 +83,20 @@ func (f folder) resource(kind, id string) platform.Resource {
 	return platform.Resource{Run: f.run, Kind: kind, ID: id, Live: f.live}
 }
 
+func (p *Platform) journalOf(f folder) []entry {
+	l := p.leaseOf(f.run)
+	if l == nil || l.home != f.path {
+		return readJournal(f.path)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Clone(l.journal.entries)
+}
+
 // dependants returns what a folder's journal lists, still exists and proves to
 // be the run's. The newest comes first, which is an order in which they can be destroyed.
 func (p *Platform) dependants(f folder) []platform.Resource {
-	entries := readJournal(f.path)
+	entries := p.journalOf(f)
 	labelled := map[string]bool{f.path: true}
 	var processes, cgroups, folders []platform.Resource
 	for _, e := range entries {

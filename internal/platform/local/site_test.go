@@ -108,8 +108,7 @@ func (s *site) wantGone(run node.RunID) {
 // abandon drops a lease without destroying anything. The agents go on, as if they had hung.
 func abandon(controller platform.Platform, run node.RunID) {
 	p := controller.(*Platform)
-	l := p.leaseOf(run)
-	p.letGo(l, l.home)
+	p.endLease(p.leaseOf(run))
 }
 
 func (s *site) conformance() platformtest.Site {

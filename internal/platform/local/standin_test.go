@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"tilemark/internal/node"
 )
@@ -26,10 +27,7 @@ func TestMain(m *testing.M) {
 	case len(args) == 1 && args[0] == "agent":
 		err = standInAgent()
 	case len(args) == 1 && args[0] == "service":
-		_, err = net.Listen("tcp", loopback+":0") // a listener keeps the runtime from seeing a deadlock
-		if err == nil {
-			select {}
-		}
+		time.Sleep(10 * time.Minute) // it is killed long before
 	case len(args) == 4 && args[0] == "controller":
 		err = standInController(args[1], board(args[2]), node.RunID(args[3]))
 	default:

@@ -48,7 +48,7 @@ func (s suite) checkRefusesTheImpossible() {
 
 func (s suite) life() {
 	p := s.open()
-	run, created := s.start(p, "a")
+	run, created := s.start(p)
 	s.must(p.Lease(s.Context(), run, []node.Spec{s.spec("a")}))
 	s.wantAnswer(created, run, "a")
 	s.wantAnswer(created, run, "a")
@@ -108,8 +108,8 @@ func (s suite) parallelCreate() {
 
 func (s suite) runsApart() {
 	first, second := s.open(), s.open()
-	firstRun, firstNode := s.start(first, "a")
-	secondRun, secondNode := s.start(second, "a")
+	firstRun, firstNode := s.start(first)
+	secondRun, secondNode := s.start(second)
 	s.wantAnswer(firstNode, firstRun, "a")
 	before := s.list(second, secondRun)
 
@@ -123,7 +123,7 @@ func (s suite) runsApart() {
 
 func (s suite) liveAndDead() {
 	controller, cleaner := s.open(), s.open()
-	run, _ := s.start(controller, "a")
+	run, _ := s.start(controller)
 	wantLive := func(live bool) {
 		s.Helper()
 		resources := s.list(cleaner, run)

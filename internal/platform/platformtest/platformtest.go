@@ -110,9 +110,10 @@ func (s suite) newRun(p platform.Platform) node.RunID {
 	return run
 }
 
-// start leases a new run and creates one node in it.
-func (s suite) start(p platform.Platform, name node.Name) (node.RunID, platform.Node) {
+// start leases a new run and creates the node "a" in it.
+func (s suite) start(p platform.Platform) (node.RunID, platform.Node) {
 	s.Helper()
+	const name = "a"
 	run := s.newRun(p)
 	s.must(p.Lease(s.Context(), run, []node.Spec{s.spec(name)}))
 	created, err := p.Create(s.Context(), s.spec(name), s.identity(run, name))
