@@ -101,6 +101,8 @@ const (
 	Memory      Topic = "memory"
 	Disk        Topic = "disk"
 	Descriptors Topic = "descriptors"
+	// Leftovers are those of dead runs. They have no bearing on a result.
+	Leftovers Topic = "leftovers"
 )
 
 // Finding is the outcome of one check.

@@ -93,7 +93,7 @@ type Purpose string
 // The purposes of a step.
 const (
 	Fixed   Purpose = "fixed"   // the study names its load
-	Probe   Purpose = "probe"   // a search's short step, ended as soon as it is certain to fail
+	Probe   Purpose = "probe"   // a search's short step
 	Confirm Purpose = "confirm" // a search's longer step
 )
 

@@ -45,7 +45,7 @@ const (
 	MixRule     Rule = "mix"
 	BacklogRule Rule = "backlog"
 	AuditRule   Rule = "audit"
-	NodeRule    Rule = "node" // a node died
+	NodeRule    Rule = "node" // a node died, or its disk filled
 )
 
 // Cause says what broke in a step that failed.
@@ -133,8 +133,10 @@ type Step struct {
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
 	// EndedEarly marks a window that was cut short because it was certain to fail.
-	EndedEarly bool    `json:"ended_early,omitempty"`
-	Verdict    Verdict `json:"verdict"`
+	EndedEarly bool `json:"ended_early,omitempty"`
+	// Aborted marks a step that ended its run, as when a node died. A resumed run repeats it.
+	Aborted bool    `json:"aborted,omitempty"`
+	Verdict Verdict `json:"verdict"`
 	// Reasons are sentences, the weightiest first.
 	Reasons      []string    `json:"reasons"`
 	Cause        *Cause      `json:"cause,omitempty"`

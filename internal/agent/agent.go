@@ -1,0 +1,131 @@
+package agent
+
+import (
+	"bufio"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"slices"
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/workload"
+)
+
+// agent is the state of a running agent. It is an application or a driver, as its controller asks.
+type agent struct {
+	identity    node.Identity
+	certificate tls.Certificate
+	trusted     *x509.CertPool
+	kinds       []workload.Kind
+	log         *slog.Logger
+	born        time.Time
+
+	application application
+	driving     driving
+}
+
+// Main is an agent's whole life. It reads its identity from the first line of
+// parent, says where it listens on hello, and returns when parent closes. Its
+// process is then to exit: nothing in a node is worth shutting down in order.
+func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error {
+	a := &agent{kinds: kinds, log: slog.New(slog.NewTextHandler(logs, nil)), born: time.Now(), trusted: x509.NewCertPool()}
+	input := bufio.NewReader(parent)
+	if err := a.identify(input); err != nil {
+		return fmt.Errorf("reading the agent's identity: %w", err)
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(a.identity.Bind, "0"))
+	if err != nil {
+		return err
+	}
+	server := &http.Server{
+		Handler: a.routes(),
+		TLSConfig: &tls.Config{
+			Certificates: []tls.Certificate{a.certificate}, MinVersion: tls.VersionTLS13,
+			ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: a.trusted,
+		},
+		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          slog.NewLogLogger(a.log.Handler(), slog.LevelWarn),
+	}
+	defer server.Close()
+	ended := make(chan error, 2)
+	go func() { ended <- server.ServeTLS(listener, "", "") }()
+	go func() {
+		_, err := io.Copy(io.Discard, input)
+		ended <- err
+	}()
+	a.log.Info("agent started", "run", a.identity.Run, "node", a.identity.Node)
+	if err := json.NewEncoder(hello).Encode(node.Hello{Port: listener.Addr().(*net.TCPAddr).Port}); err != nil {
+		return err
+	}
+	return <-ended
+}
+
+func (a *agent) identify(input *bufio.Reader) error {
+	line, err := input.ReadBytes('\n')
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(line, &a.identity); err != nil {
+		return err
+	}
+	if a.identity.Bind == "" || !a.trusted.AppendCertsFromPEM(a.identity.Authority) {
+		return errors.New("it lacks an address or an authority")
+	}
+	a.certificate, err = tls.X509KeyPair(a.identity.Certificate, a.identity.Key)
+	return err
+}
+
+func (a *agent) routes() http.Handler {
+	mux := http.NewServeMux()
+	handle(mux, sampleRoute, a.sample)
+	handle(mux, serveRoute, a.serve)
+	handle(mux, prepareRoute, a.prepare)
+	handle(mux, arriveRoute, a.arrive)
+	handle(mux, startRoute, a.start)
+	handle(mux, cutRoute, a.cut)
+	handle(mux, collectRoute, a.collect)
+	mux.HandleFunc("POST "+writesPath, a.sendWrites)
+	mux.HandleFunc("POST "+auditPath, func(w http.ResponseWriter, r *http.Request) {
+		audit, err := a.audit(r.Context(), r.Body)
+		respond(w, audit, err)
+	})
+	return mux
+}
+
+func handle[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error)) {
+	mux.HandleFunc("POST "+string(path), func(w http.ResponseWriter, r *http.Request) {
+		var request Request
+		var reply Reply
+		err := json.NewDecoder(r.Body).Decode(&request)
+		if err == nil {
+			reply, err = do(r.Context(), request)
+		}
+		respond(w, reply, err)
+	})
+}
+
+func respond[Reply any](w http.ResponseWriter, reply Reply, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	_ = json.NewEncoder(w).Encode(reply) // a controller that missed the reply asks again
+}
+
+// restore rebuilds a workload from the settings that the controller decoded.
+func (a *agent) restore(instance Instance) (workload.Workload, error) {
+	i := slices.IndexFunc(a.kinds, func(k workload.Kind) bool { return k.Name == instance.Kind })
+	if i < 0 {
+		return nil, fmt.Errorf("this agent has no workload %q", instance.Kind)
+	}
+	w := a.kinds[i].New()
+	return w, json.Unmarshal(instance.Settings, w)
+}

@@ -1,0 +1,179 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"tilemark/internal/node"
+)
+
+const (
+	// An agent that answers no ping for silence is lost, however long its call may rightly take.
+	silence = 20 * time.Second
+	// A call whose connection broke is repeated for up to patience.
+	patience = 2 * time.Second
+)
+
+// Client is the controller's connection to one agent.
+type Client struct {
+	name node.Name
+	http *http.Client
+}
+
+// Connect returns a client for a node's agent, which it reaches through dial.
+func (a *Authority) Connect(name node.Name, dial func(context.Context) (net.Conn, error)) *Client {
+	return &Client{name: name, http: &http.Client{Transport: &http.Transport{
+		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		TLSClientConfig:     a.dialling(name),
+		TLSHandshakeTimeout: silence / 2,
+		ForceAttemptHTTP2:   true,
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: silence},
+	}}}
+}
+
+// Close drops the connection.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Refusal is an error that the agent itself gave, so it was reached.
+type Refusal struct{ Message string }
+
+func (r *Refusal) Error() string { return r.Message }
+
+// Sample reads the agent's clock and consumption.
+func (c *Client) Sample(ctx context.Context) (Sample, error) {
+	return call(ctx, c, sampleRoute, none{})
+}
+
+// Serve starts an application, and returns its port.
+func (c *Client) Serve(ctx context.Context, a Application) (int, error) {
+	return call(ctx, c, serveRoute, a)
+}
+
+// Prepare readies the application's data for a step.
+func (c *Client) Prepare(ctx context.Context, p Preparation) error {
+	_, err := call(ctx, c, prepareRoute, p)
+	return err
+}
+
+// Arrive seats and connects a driver's users for a step.
+func (c *Client) Arrive(ctx context.Context, a Assignment) error {
+	_, err := call(ctx, c, arriveRoute, a)
+	return err
+}
+
+// Epoch returns the moment, on our clock, at which the agent's uptime was zero.
+// Of several readings it trusts the one with the shortest round trip.
+func (c *Client) Epoch(ctx context.Context) (epoch time.Time, err error) {
+	var shortest time.Duration
+	for i := range 3 {
+		sent := time.Now()
+		sample, err := c.Sample(ctx)
+		if err != nil {
+			return epoch, err
+		}
+		if trip := time.Since(sent); i == 0 || trip < shortest {
+			shortest, epoch = trip, sent.Add(trip/2-sample.Uptime)
+		}
+	}
+	return epoch, nil
+}
+
+// Start has the ramp begin at an uptime of the agent.
+func (c *Client) Start(ctx context.Context, step int, at time.Duration) error {
+	_, err := call(ctx, c, startRoute, start{step, at})
+	return err
+}
+
+// Cut ends a step's window now.
+func (c *Client) Cut(ctx context.Context, step int) error {
+	_, err := call(ctx, c, cutRoute, step)
+	return err
+}
+
+// Collect waits for the records that follow the first so many.
+func (c *Client) Collect(ctx context.Context, step, after int) (Records, error) {
+	return call(ctx, c, collectRoute, collection{step, after})
+}
+
+// Audit has the node check its data against the writes that the drivers saw acknowledged.
+func (c *Client) Audit(ctx context.Context, step int, instance string, drivers []*Client) (audit Audit, err error) {
+	query := url.Values{"step": {strconv.Itoa(step)}, "instance": {instance}}.Encode()
+	err = repeat(ctx, func() error {
+		var ledgers []io.Reader
+		for _, d := range drivers {
+			ledger, err := d.post(ctx, writesPath+"?"+query, http.NoBody)
+			if err != nil {
+				return err
+			}
+			defer ledger.Close()
+			ledgers = append(ledgers, ledger)
+		}
+		return exchange(ctx, c, auditPath, io.MultiReader(ledgers...), &audit)
+	})
+	return audit, err
+}
+
+func call[Request, Reply any](ctx context.Context, c *Client, path route[Request, Reply], request Request) (reply Reply, err error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return reply, err
+	}
+	err = repeat(ctx, func() error { return exchange(ctx, c, string(path), bytes.NewReader(body), &reply) })
+	return reply, err
+}
+
+// repeat tries until the agent has answered, for better or worse, or patience runs out.
+func repeat(ctx context.Context, try func() error) error {
+	err := try()
+	for giveUp := time.Now().Add(patience); err != nil && time.Now().Before(giveUp); err = try() {
+		if _, answered := errors.AsType[*Refusal](err); answered {
+			break
+		}
+		select {
+		case <-time.After(patience / 10):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return err
+}
+
+func exchange[Reply any](ctx context.Context, c *Client, path string, body io.Reader, reply *Reply) error {
+	answer, err := c.post(ctx, path, body)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	return json.NewDecoder(answer).Decode(reply)
+}
+
+func (c *Client) post(ctx context.Context, path string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+string(c.name)+path, body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.http.Do(request)
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		return nil, wrapped.Err // the made-up URL would only puzzle a reader
+	} else if err != nil {
+		return nil, err
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	message, err := io.ReadAll(io.LimitReader(response.Body, 4<<10))
+	if err != nil {
+		return nil, err
+	}
+	return nil, &Refusal{strings.TrimSpace(string(message))}
+}

@@ -1,0 +1,106 @@
+// Package agent is what runs in a node or on a driver machine, and the
+// controller's client for it. The controller always dials, over mutual TLS with
+// keys made for the run. Every call can be repeated, and records are numbered,
+// so a broken connection loses nothing.
+package agent
+
+import (
+	"encoding/json"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/workload"
+)
+
+// route is the path of a call, typed by its request and reply.
+type route[Request, Reply any] string
+
+// none is an empty request or reply.
+type none struct{}
+
+const (
+	sampleRoute  route[none, Sample]        = "/sample"
+	serveRoute   route[Application, int]    = "/serve"
+	prepareRoute route[Preparation, none]   = "/prepare"
+	arriveRoute  route[Assignment, none]    = "/arrive"
+	startRoute   route[start, none]         = "/start"
+	cutRoute     route[int, none]           = "/cut"
+	collectRoute route[collection, Records] = "/collect"
+
+	// These two carry an instance's acknowledged writes as lines of JSON, so that neither end holds them all.
+	writesPath = "/writes"
+	auditPath  = "/audit"
+)
+
+// Instance is a named workload with its settings.
+type Instance struct {
+	Name     string          `json:"name"`
+	Kind     string          `json:"kind"`
+	Settings json.RawMessage `json:"settings"`
+}
+
+// Application asks a node to serve one role of an instance.
+type Application struct {
+	Instance Instance       `json:"instance"`
+	Role     node.Role      `json:"role"`
+	Seed     uint64         `json:"seed"`
+	Profile  record.Profile `json:"profile"`
+}
+
+// Preparation asks a node to ready its data for a step.
+type Preparation struct {
+	Step int         `json:"step"`
+	Load record.Load `json:"load"`
+}
+
+// Audit is a node's account of a step.
+type Audit struct {
+	// Findings are sentences on lost writes and broken invariants.
+	Findings []string `json:"findings"`
+	// Shortage and DiskFull each hold the first error of their kind since the step was prepared.
+	Shortage string `json:"shortage,omitempty"`
+	DiskFull string `json:"disk_full,omitempty"`
+}
+
+// Assignment is a driver's work in a step.
+type Assignment struct {
+	Step  int    `json:"step"`
+	Loads []Load `json:"loads"`
+}
+
+// Load is a driver's work for one instance.
+type Load struct {
+	Instance  Instance            `json:"instance"`
+	Endpoints []workload.Endpoint `json:"endpoints"`
+	Plan      driver.Plan         `json:"plan"`
+}
+
+// start gives the moment at which a step's ramp begins, as the agent's uptime.
+type start struct {
+	Step int           `json:"step"`
+	At   time.Duration `json:"at"`
+}
+
+// collection asks for a step's records beyond the first After, which the agent may then forget.
+type collection struct {
+	Step  int `json:"step"`
+	After int `json:"after"`
+}
+
+// Records is a driver's news of a step.
+type Records struct {
+	Seconds []record.Second `json:"seconds"`
+	// Done is true with the last records, and Window is then the length of the window.
+	Done   bool          `json:"done"`
+	Window time.Duration `json:"window"`
+}
+
+// Sample is an agent's clock and consumption.
+type Sample struct {
+	// Uptime is on the monotonic clock, so setting the machine's time does not move it.
+	Uptime time.Duration `json:"uptime"`
+	CPU    time.Duration `json:"cpu"`
+	Memory node.Bytes    `json:"memory"`
+}

@@ -1,0 +1,26 @@
+package agent
+
+import (
+	"context"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"tilemark/internal/node"
+)
+
+func (a *agent) sample(context.Context, none) (Sample, error) {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		return Sample{}, err
+	}
+	sample := Sample{Uptime: time.Since(a.born), CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano())}
+	// Reading /proc takes a descriptor. Without one the clock must still be told.
+	if self, err := procfs.Self(); err == nil {
+		if stat, err := self.Stat(); err == nil {
+			sample.Memory = node.Bytes(stat.ResidentMemory())
+		}
+	}
+	return sample, nil
+}

@@ -1,0 +1,87 @@
+// Package cli is the command line: commands, flags and exit codes.
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"tilemark/internal/agent"
+)
+
+// Main runs one command, and returns the process's exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "tilemark",
+		Short: "Measure how much a virtualization or container platform carries",
+		Long: "tilemark deploys a realistic application, simulates its users, and adds load until\n" +
+			"response times miss their limits. Start with \"tilemark run\".",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), cleanCommand(), doctorCommand(), versionCommand(), agentCommand())
+	root.SetVersionTemplate("tilemark {{.Version}}\n")
+	root.SetArgs(args)
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+
+	// Whatever goes wrong before a command's own code is reached is a fault of usage.
+	understood := false
+	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
+	command, err := root.ExecuteContextC(context.Background())
+	if err != nil && !understood {
+		err = badInputf("%w\nRun \"%s --help\" for usage.", err, command.CommandPath())
+	}
+	return int(explain(stderr, err))
+}
+
+// interruptible returns a context that the first SIGINT, SIGTERM or SIGHUP ends,
+// so that the command can clean up. A second SIGINT quits at once.
+func interruptible(cmd *cobra.Command, warn func(string)) (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	signals, done := make(chan os.Signal, 2), make(chan struct{})
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A closed pipe on standard output or error must not end the process before it has cleaned up.
+	signal.Ignore(syscall.SIGPIPE)
+	go func() {
+		for {
+			select {
+			case s := <-signals:
+				if ctx.Err() == nil {
+					cancel()
+					warn("Interrupted: cleaning up. Interrupt again to quit at once.")
+				} else if s == os.Interrupt {
+					warn("Quitting. Run \"tilemark clean\" to remove what is left.")
+					os.Exit(int(exitInterrupted))
+				}
+			case <-done:
+				return
+			}
+		}
+	}()
+	return ctx, func() { signal.Stop(signals); close(done); cancel() }
+}
+
+func warnOn(w io.Writer) func(string) { return func(sentence string) { fmt.Fprintln(w, sentence) } }
+
+func agentCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "agent",
+		Short:  "Act as a node or a driver of a run; platforms start this",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return agent.Main(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), kinds.Workloads)
+		},
+	}
+}

@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"tilemark/internal/harness"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+// studyFlags are the flags that change a study.
+type studyFlags struct{ options study.Options }
+
+func (f *studyFlags) register(cmd *cobra.Command) {
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.ValidArgsFunction = completeStudies(cobra.ShellCompDirectiveDefault)
+	cmd.Flags().StringArrayVar(&f.options.Sets, "set", nil, "set a dotted study key to a YAML value, as in `KEY=VALUE`; can be repeated")
+	cmd.Flags().StringVar(&f.options.Profile, "profile", "", "the `PROFILE`: quick for a first look, standard for a result to publish")
+	completeFlag(cmd, "profile", string(record.Quick), string(record.Standard))
+}
+
+// plan reads the study that the arguments name, or else the built-in default.
+func (f *studyFlags) plan(args []string) (*harness.Plan, error) {
+	name := ""
+	if len(args) > 0 {
+		if name = args[0]; name == "" {
+			return nil, badInputf("the study's name is empty")
+		}
+	}
+	source, err := study.Locate(name)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return planOf(source, f.options)
+}
+
+func planOf(source study.Source, options study.Options) (*harness.Plan, error) {
+	document, err := study.Read(source, options)
+	if err != nil {
+		return nil, err
+	}
+	return harness.NewPlan(document, kinds)
+}
+
+func completeStudies(directive cobra.ShellCompDirective) cobra.CompletionFunc {
+	var names []cobra.Completion
+	for _, builtin := range study.Builtins() {
+		names = append(names, cobra.CompletionWithDesc(builtin.Name, builtin.Summary))
+	}
+	return cobra.FixedCompletions(names, directive)
+}
+
+func completeFlag(cmd *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+}

@@ -1,0 +1,53 @@
+package driver
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// arriving is how many users arrive at once, and also how many may fail to
+// before the rest are left to connect under load.
+const arriving = 64
+
+// Arrive readies the users before the clock starts, so that a step does not
+// open with a storm of handshakes that no steady load would bring. It fails
+// only if no user got through: other faults will show again under load.
+func (s *Step) Arrive(ctx context.Context) error {
+	var (
+		mu                    sync.Mutex
+		next, arrived, failed int
+		first                 error
+		workers               sync.WaitGroup
+	)
+	take := func() (User, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		if next == len(s.users) || failed >= arriving || ctx.Err() != nil {
+			return nil, false
+		}
+		next++
+		return s.users[next-1], true
+	}
+	note := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		if err == nil {
+			arrived++
+		} else if failed++; first == nil {
+			first = err
+		}
+	}
+	for range arriving {
+		workers.Go(func() {
+			for user, ok := take(); ok; user, ok = take() {
+				note(user.Arrive(ctx, time.Now().Add(s.plan.Rules.Timeout)))
+			}
+		})
+	}
+	workers.Wait()
+	if arrived == 0 && first != nil && Unreachable(first) {
+		return first
+	}
+	return ctx.Err()
+}

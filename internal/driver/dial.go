@@ -1,0 +1,28 @@
+package driver
+
+import (
+	"context"
+	"net"
+	"net/netip"
+)
+
+// Dial opens a TCP connection to HOST:PORT. Tests put an in-memory network behind it.
+type Dial func(ctx context.Context, address string) (net.Conn, error)
+
+// Dialer returns the Dial of the nth driver. Towards IPv4 loopback each driver
+// after the first has a source address of its own, and so its own range of ports.
+func Dialer(n int) Dial {
+	plain := &net.Dialer{KeepAlive: -1}
+	own := &net.Dialer{
+		KeepAlive: -1,
+		LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, byte((n+1)>>8), byte(n+1))},
+		Control:   deferPortChoice,
+	}
+	return func(ctx context.Context, address string) (net.Conn, error) {
+		target, err := netip.ParseAddrPort(address)
+		if n > 0 && err == nil && target.Addr().Is4() && target.Addr().IsLoopback() {
+			return own.DialContext(ctx, "tcp", address)
+		}
+		return plain.DialContext(ctx, "tcp", address)
+	}
+}

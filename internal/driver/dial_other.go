@@ -1,0 +1,7 @@
+//go:build !linux
+
+package driver
+
+import "syscall"
+
+func deferPortChoice(string, string, syscall.RawConn) error { return nil }

@@ -1,0 +1,187 @@
+package driver
+
+import (
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	hdr "github.com/HdrHistogram/hdrhistogram-go"
+
+	"tilemark/internal/record"
+)
+
+// outcome is one finished operation. Times are offsets from the start of the step.
+type outcome struct {
+	op            Op
+	due, finished time.Duration
+	lag           time.Duration
+	measured      bool
+	err           error
+}
+
+// noLag is the lag of an operation that has no schedule.
+const noLag time.Duration = -1
+
+// batch gathers the outcomes of some users, so that they seldom meet at the recorder's lock.
+type batch struct {
+	recorder *recorder
+	mu       sync.Mutex
+	outcomes []outcome
+}
+
+const batchSize = 128
+
+func (b *batch) add(o outcome) {
+	b.mu.Lock()
+	if b.outcomes = append(b.outcomes, o); len(b.outcomes) >= batchSize {
+		b.flush()
+	}
+	b.mu.Unlock()
+}
+
+// flush needs b.mu held.
+func (b *batch) flush() {
+	b.recorder.mu.Lock()
+	defer b.recorder.mu.Unlock()
+	for i := range b.outcomes {
+		b.recorder.count(&b.outcomes[i])
+	}
+	clear(b.outcomes)
+	b.outcomes = b.outcomes[:0]
+}
+
+// recorder sums the outcomes of the current second. Its size depends on the
+// number of operations alone.
+type recorder struct {
+	plan    Plan
+	batches []*batch
+	dealt   atomic.Uint64
+
+	mu                   sync.Mutex
+	measured, unmeasured []counter
+	lag, stall           histogram
+	backlog              record.Backlog
+}
+
+// counter is a record.Tally in the making.
+type counter struct {
+	latency, waited histogram
+	failures        []record.Failure
+}
+
+func newRecorder(plan Plan) *recorder {
+	ops := len(plan.Rules.Operations)
+	r := &recorder{plan: plan, measured: make([]counter, ops), unmeasured: make([]counter, ops)}
+	for range 4*runtime.GOMAXPROCS(0) - 3 {
+		r.batches = append(r.batches, &batch{recorder: r})
+	}
+	return r
+}
+
+func (r *recorder) nextBatch() *batch { return r.batches[r.dealt.Add(1)%uint64(len(r.batches))] }
+
+// count needs r.mu held.
+func (r *recorder) count(o *outcome) {
+	c := &r.unmeasured[o.op]
+	if o.measured {
+		c = &r.measured[o.op]
+		if o.lag != noLag {
+			r.lag.add(o.lag)
+		}
+	}
+	if r.plan.Rules.Operations[o.op].Class.Queues() {
+		r.countBacklog(o)
+	}
+	if o.err == nil {
+		c.latency.add(o.finished - o.due)
+		return
+	}
+	class := ClassOf(o.err)
+	if class == record.TimedOut || class == record.Unstarted {
+		c.waited.add(o.finished - o.due)
+	}
+	if i := slices.IndexFunc(c.failures, func(f record.Failure) bool { return f.Class == class }); i >= 0 {
+		c.failures[i].Count++
+	} else {
+		c.failures = append(c.failures, record.Failure{Class: class, Count: 1, Example: example(o.err)})
+	}
+}
+
+// countBacklog adds the operation to each slice's edge at which it was due but unfinished.
+func (r *recorder) countBacklog(o *outcome) {
+	lead, slice := r.plan.Timing.Lead(), r.plan.Timing.Measure/record.Slices
+	edge := 0
+	if o.due >= lead {
+		edge = int((o.due-lead)/slice) + 1
+	}
+	for ; edge <= record.Slices && lead+time.Duration(edge)*slice < o.finished; edge++ {
+		r.backlog[edge]++
+	}
+}
+
+func (r *recorder) stalled(late time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stall.add(late)
+}
+
+// take returns all that was counted since the last take.
+func (r *recorder) take(at int) record.Second {
+	for _, b := range r.batches {
+		b.mu.Lock()
+		b.flush()
+		b.mu.Unlock()
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	second := record.Second{
+		Instance: r.plan.Rules.Instance, At: at,
+		Measured: r.tallies(r.measured), Unmeasured: r.tallies(r.unmeasured),
+		Lag: r.lag.take(), Stall: r.stall.take(), Backlog: r.backlog,
+	}
+	r.backlog = record.Backlog{}
+	return second
+}
+
+func (r *recorder) tallies(counters []counter) (tallies record.Tallies) {
+	for op := range counters {
+		c := &counters[op]
+		tally := record.Tally{
+			Operation: r.plan.Rules.Operations[op].Name,
+			Latency:   c.latency.take(), Waited: c.waited.take(), Failures: c.failures,
+		}
+		c.failures = nil
+		if tally.Due() > 0 {
+			tallies = append(tallies, tally)
+		}
+	}
+	return tallies
+}
+
+// histogram counts microseconds to two significant digits, which is within 0.8%.
+type histogram struct{ counts *hdr.Histogram }
+
+const longestLatency = 24 * time.Hour
+
+func (h *histogram) add(d time.Duration) {
+	if h.counts == nil {
+		h.counts = hdr.New(1, longestLatency.Microseconds(), 2)
+	}
+	// RecordValue fails only outside the range to which d is clamped.
+	_ = h.counts.RecordValue(min(max(d, 0), longestLatency).Microseconds())
+}
+
+func (h *histogram) take() (buckets record.Histogram) {
+	if h.counts == nil || h.counts.TotalCount() == 0 {
+		return nil
+	}
+	for _, bar := range h.counts.Distribution() {
+		if bar.Count > 0 {
+			buckets = append(buckets, record.Bucket{Top: time.Duration(bar.To) * time.Microsecond, Count: bar.Count})
+		}
+	}
+	h.counts.Reset()
+	return buckets
+}

@@ -1,0 +1,268 @@
+package driver_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/record"
+)
+
+// crowd is users who all do one operation at one pace, against a server that is a function.
+type crowd struct {
+	pace   driver.Pace
+	wait   time.Duration
+	serve  func(at time.Duration) (takes time.Duration, err error)
+	arrive error
+	start  time.Time
+}
+
+type person struct {
+	*crowd
+	first time.Duration
+}
+
+func (c *crowd) Users(step *driver.Step) (users []driver.User) {
+	n := step.Plan().Load.Users
+	for i := range n {
+		users = append(users, &person{c, c.wait * time.Duration(i) / time.Duration(n)})
+	}
+	return users
+}
+
+func (c *crowd) Close()                                  {}
+func (c *crowd) Arrive(context.Context, time.Time) error { return c.arrive }
+func (c *crowd) Start(context.Context)                   {}
+
+func (p *person) Next() driver.Turn {
+	turn := driver.Turn{Pace: p.pace, Wait: p.wait}
+	if p.first >= 0 {
+		turn.Wait, p.first = p.first, -1
+	}
+	return turn
+}
+
+func (p *person) Do(ctx context.Context, deadline time.Time) error {
+	takes, err := p.serve(time.Since(p.start))
+	if left := time.Until(deadline); takes > left {
+		takes, err = left, driver.ErrTimeout
+	}
+	select {
+	case <-time.After(takes):
+	case <-ctx.Done():
+	}
+	return err
+}
+
+// collected is a driver.Sink.
+type collected struct {
+	mu      sync.Mutex
+	seconds []record.Second
+	record.Window
+}
+
+func (c *collected) Acknowledged(record.Write) {}
+
+func (c *collected) Second(s record.Second) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seconds = append(c.seconds, s)
+	c.Add(s)
+}
+
+func (c *collected) work() record.Tally { return c.Tallies.Of("work") }
+
+func planFor(users int, timing record.Timing) driver.Plan {
+	return driver.Plan{
+		Step: 1, Load: record.Load{Users: users}, Timing: timing, Share: driver.Share{Of: 1},
+		Rules: record.Rules{Timeout: 10 * time.Second, Operations: []record.OperationRule{{Name: "work", Class: record.Foreground}}},
+	}
+}
+
+// drive runs a step, and returns its records and how long it took.
+func drive(t *testing.T, plan driver.Plan, c *crowd) (*collected, time.Duration) {
+	t.Helper()
+	got := &collected{}
+	c.start = time.Now()
+	if window := driver.NewStep(plan, c, got).Run(t.Context(), c.start); window != plan.Timing.Measure {
+		t.Errorf("the window was %v", window)
+	}
+	return got, time.Since(c.start)
+}
+
+func near(t *testing.T, what string, h record.Histogram, p record.Percentile, want time.Duration) {
+	t.Helper()
+	if got, ok := h.At(p); !ok || math.Abs(float64(got-want)) > 0.01*float64(want) {
+		t.Errorf("%s at %v is %v, want %v", what, p, got, want)
+	}
+}
+
+func takes(d time.Duration) func(time.Duration) (time.Duration, error) {
+	return func(time.Duration) (time.Duration, error) { return d, nil }
+}
+
+func TestAFreezeShowsInThePercentiles(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		frozen := func(at time.Duration) (time.Duration, error) {
+			if at >= 8*time.Second && at < 10*time.Second {
+				return 10*time.Second - at, nil
+			}
+			return 0, nil
+		}
+		got, _ := drive(t, planFor(100, record.Timing{Measure: 20 * time.Second}), &crowd{wait: 100 * time.Millisecond, serve: frozen})
+		if due := got.work().Due(); due != 20000 {
+			t.Errorf("%d operations were due", due)
+		}
+		near(t, "latency", got.work().Latency, 99, 1800*time.Millisecond)
+		near(t, "lag, which waiting for the server is not,", got.Lag, 100, 0)
+	})
+}
+
+func TestThinkTimeCountsFromTheReply(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := &crowd{pace: driver.Think, wait: time.Second, serve: takes(time.Second)}
+		got, _ := drive(t, planFor(10, record.Timing{Ramp: time.Second, Warmup: 3 * time.Second, Measure: 20 * time.Second}), c)
+		if ok := got.work().OK(); ok != 100 {
+			t.Errorf("%d operations, want 100", ok)
+		}
+		near(t, "latency", got.work().Latency, 100, time.Second)
+	})
+}
+
+func TestLoadGoesOnUntilTheWindowsOperationsEnd(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var afterWindow atomic.Int64
+		lastIsSlow := func(at time.Duration) (time.Duration, error) {
+			if at >= 10*time.Second {
+				afterWindow.Add(1)
+			} else if at == 9900*time.Millisecond {
+				return 3 * time.Second, nil
+			}
+			return 0, nil
+		}
+		got, took := drive(t, planFor(10, record.Timing{Measure: 10 * time.Second}), &crowd{wait: time.Second, serve: lastIsSlow})
+		if got.work().OK() != 100 || took != 12900*time.Millisecond || afterWindow.Load() < 27 {
+			t.Errorf("%d measured and %d more, in %v", got.work().OK(), afterWindow.Load(), took)
+		}
+		near(t, "latency", got.work().Latency, 100, 3*time.Second)
+	})
+}
+
+func TestASilentServerEndsOnTimeWithEveryOperationCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got, took := drive(t, planFor(10, record.Timing{Measure: 30 * time.Second}), &crowd{wait: time.Second, serve: takes(time.Hour)})
+		if work := got.work(); work.OK() != 0 || work.Failed() != 300 || took > 40*time.Second {
+			t.Errorf("%d ok and %d failed, in %v", work.OK(), work.Failed(), took)
+		}
+		near(t, "time waited", got.work().Waited, 1, 10*time.Second)
+	})
+}
+
+func TestBacklogCountsWhatIsDueButUnfinished(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Each user is due once a second and served once in two, so half of its operations pile up.
+		got, _ := drive(t, planFor(100, record.Timing{Warmup: 2 * time.Second, Measure: 5 * time.Second}), &crowd{wait: time.Second, serve: takes(2 * time.Second)})
+		for edge, n := range got.Backlog {
+			at := 2 + float64(edge)/2
+			if want := 75 + 50*at; math.Abs(float64(n)-want) > 26 {
+				t.Errorf("the backlog at %v s is %d, want about %v", at, n, want)
+			}
+		}
+	})
+}
+
+func TestQuickErrorsHaveNoLatencyAndKeepOneExample(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		varied := func(at time.Duration) (time.Duration, error) { return 0, driver.Failf(record.BadStatus, "at %v", at) }
+		got, _ := drive(t, planFor(10, record.Timing{Measure: 10 * time.Second}), &crowd{wait: time.Second, serve: varied})
+		if work := got.work(); len(work.Distribution()) != 0 || len(work.Failures) != 1 || work.Failures[0].Count != 100 {
+			t.Errorf("%+v", work)
+		}
+	})
+}
+
+func TestALateDriverShowsAsLagAndUnstartedOperations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got, c := &collected{}, &crowd{wait: time.Second, serve: takes(0), start: time.Now().Add(-15 * time.Second)}
+		driver.NewStep(planFor(1, record.Timing{Measure: 20 * time.Second}), c, got).Run(t.Context(), c.start)
+		if work := got.work(); work.Due() != 20 || work.Failures[0].Class != record.Unstarted || work.Failed() != 6 {
+			t.Errorf("%+v", work)
+		}
+		near(t, "lag", got.Lag, 100, 15*time.Second)
+		near(t, "stall", got.Stall, 100, 15*time.Second)
+	})
+}
+
+func TestCutEndsTheWindowAndDrains(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got, c := &collected{}, &crowd{wait: time.Second, serve: takes(1500 * time.Millisecond), start: time.Now()}
+		step := driver.NewStep(planFor(10, record.Timing{Warmup: time.Second, Measure: time.Minute}), c, got)
+		time.AfterFunc(5*time.Second-1, step.Cut)
+		window := step.Run(t.Context(), c.start)
+		if window != 4*time.Second-1 || got.work().OK() != 40 || time.Since(c.start) > 9*time.Second {
+			t.Errorf("a window of %v with %d operations, in %v", window, got.work().OK(), time.Since(c.start))
+		}
+	})
+}
+
+func TestThereIsARecordForEverySecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got, _ := drive(t, planFor(1, record.Timing{Measure: 9500 * time.Millisecond}), &crowd{wait: 4 * time.Second, serve: takes(0)})
+		for i, second := range got.seconds {
+			if second.At != i {
+				t.Errorf("record %d is of second %d", i, second.At)
+			}
+		}
+		if len(got.seconds) != 10 {
+			t.Errorf("%d records", len(got.seconds))
+		}
+	})
+}
+
+func TestArrivalFailsOnlyIfNoOneGetsThrough(t *testing.T) {
+	refused := &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
+	for arrive, want := range map[error]error{refused: refused, driver.Failf(record.BadStatus, "500"): nil} {
+		step := driver.NewStep(planFor(1000, record.Timing{Measure: time.Second}), &crowd{arrive: arrive}, &collected{})
+		if err := step.Arrive(t.Context()); !errors.Is(err, want) {
+			t.Errorf("users that fail with %v gave %v", arrive, err)
+		}
+	}
+}
+
+func TestRandomStreamsDependOnSeedStepAndUserAlone(t *testing.T) {
+	draw := func(seed uint64, step, user, drivers int) uint64 {
+		plan := planFor(0, record.Timing{Measure: time.Second})
+		plan.Seed, plan.Step, plan.Share.Of = seed, step, drivers
+		return driver.NewStep(plan, &crowd{}, &collected{}).Seat(user).Rand(0).Uint64()
+	}
+	base := draw(1, 1, 7, 1)
+	if base != draw(1, 1, 7, 3) || base == draw(2, 1, 7, 1) || base == draw(1, 2, 7, 1) || base == draw(1, 1, 8, 1) {
+		t.Error("the streams are not as the seed promises")
+	}
+}
+
+func TestClassOf(t *testing.T) {
+	dial := func(err error) error { return &net.OpError{Op: "dial", Err: os.NewSyscallError("socket", err)} }
+	for err, want := range map[error]record.FailureClass{
+		dial(syscall.ECONNREFUSED):                               record.Refused,
+		dial(syscall.EMFILE):                                     record.Shortage,
+		dial(syscall.EADDRNOTAVAIL):                              record.Shortage,
+		&net.OpError{Op: "read", Err: syscall.ECONNRESET}:        record.Reset,
+		&net.OpError{Op: "read", Err: os.ErrDeadlineExceeded}:    record.TimedOut,
+		fmt.Errorf("x: %w", driver.Failf(record.BadContent, "")): record.BadContent,
+	} {
+		if got := driver.ClassOf(err); got != want {
+			t.Errorf("%v is %s, want %s", err, got, want)
+		}
+	}
+}

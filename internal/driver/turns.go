@@ -1,0 +1,110 @@
+package driver
+
+import (
+	"context"
+	"time"
+)
+
+// schedule is one user's place in time, as offsets from the start of the step.
+type schedule struct {
+	// cycle is when the latest operation that took a cycle was due.
+	cycle time.Duration
+	// free is when the latest operation finished.
+	free time.Duration
+}
+
+// next returns when a turn is due, and moves the cycle on.
+func (c *schedule) next(turn Turn) time.Duration {
+	switch turn.Pace {
+	case Cycle:
+		c.cycle += turn.Wait
+	case Think:
+		c.cycle = c.free + turn.Wait
+	case Aside:
+		return c.free + turn.Wait
+	}
+	return c.cycle
+}
+
+// takeTurns runs one user from the moment at which it joins the ramp.
+func (s *Step) takeTurns(ctx context.Context, user User, joins time.Duration, batch *batch) {
+	held := true
+	defer func() {
+		if held {
+			s.release()
+		}
+	}()
+	alarm := newAlarm(s)
+	if alarm.wait(joins) < joins {
+		return
+	}
+	user.Start(ctx)
+	clock := schedule{cycle: joins, free: joins}
+	for ctx.Err() == nil {
+		turn := user.Next()
+		due := clock.next(turn)
+		// An aside after the window may be followed by a turn that was due within it.
+		if held && s.pastWindow(clock.cycle) {
+			held = false
+			s.release()
+		}
+		now := alarm.wait(due)
+		if now < due || s.pastWindow(clock.cycle) && s.isQuiet() {
+			return
+		}
+		result := s.perform(ctx, user, turn.Op, due, now)
+		if ctx.Err() != nil {
+			return
+		}
+		result.lag = now - max(due, clock.free)
+		clock.free = result.finished
+		batch.add(result)
+	}
+}
+
+// perform does one operation, unless its time is already up.
+func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Duration) outcome {
+	result := outcome{op: op, due: due, err: errUnstarted}
+	if deadline := due + s.plan.Rules.Timeout; now < deadline {
+		result.err = user.Do(ctx, s.start.Add(deadline))
+	}
+	result.finished = s.now()
+	result.measured = s.inWindow(due)
+	return result
+}
+
+func (s *Step) isQuiet() bool {
+	select {
+	case <-s.quiet:
+		return true
+	default:
+		return false
+	}
+}
+
+// alarm is one goroutine's reusable timer.
+type alarm struct {
+	step  *Step
+	timer *time.Timer
+}
+
+func newAlarm(s *Step) *alarm { return &alarm{step: s} }
+
+// wait sleeps until an offset and returns the time, which is earlier only if the step has gone quiet.
+func (a *alarm) wait(until time.Duration) time.Duration {
+	now := a.step.now()
+	if now >= until {
+		return now
+	}
+	if a.timer == nil {
+		a.timer = time.NewTimer(until - now)
+	} else {
+		a.timer.Reset(until - now)
+	}
+	select {
+	case <-a.timer.C:
+	case <-a.step.quiet:
+		a.timer.Stop()
+	}
+	return a.step.now()
+}

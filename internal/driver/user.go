@@ -1,0 +1,157 @@
+// Package driver makes load. It keeps each user to its schedule, times every
+// operation from the moment at which it was due, and turns the outcomes into
+// per-second records. It knows no particular workload or protocol.
+package driver
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"tilemark/internal/record"
+)
+
+// Op is an index into the operations of a step's rules.
+type Op int
+
+// Pace says from when the wait before an operation is counted.
+type Pace uint8
+
+// The paces.
+const (
+	// Cycle counts from when the previous operation was due, however slow its reply.
+	Cycle Pace = iota
+	// Think counts from the previous reply.
+	Think
+	// Aside also counts from the previous reply, but leaves the cycle where it was.
+	Aside
+)
+
+// Turn is a user's next operation, and when it is due. A first turn waits from the user's start.
+type Turn struct {
+	Op   Op
+	Pace Pace
+	Wait time.Duration
+}
+
+// User is one simulated person during one step. One goroutine calls its methods.
+type User interface {
+	// Arrive readies the user before the clock starts, for instance by
+	// connecting. A user must cope without: Arrive can fail or be left out.
+	Arrive(ctx context.Context, deadline time.Time) error
+	// Start is called as the user joins the ramp, and begins any background activity.
+	Start(ctx context.Context)
+	// Next chooses the next operation.
+	Next() Turn
+	// Do carries out the operation that Next chose, returning by the deadline or
+	// when ctx ends. It is left out if the deadline has already passed.
+	Do(ctx context.Context, deadline time.Time) error
+}
+
+// Population is one driver's users of one instance. It lasts from step to step,
+// so that it can keep their connections.
+type Population interface {
+	// Users returns the users of a step that fall to this driver, each with a Seat from the step.
+	Users(step *Step) []User
+	// Close ends all connections.
+	Close()
+}
+
+// Share is one driver's part of the load.
+type Share struct {
+	Index int `json:"index"`
+	Of    int `json:"of"`
+}
+
+// Owns reports whether the nth group of users falls to this driver.
+func (s Share) Owns(n int) bool { return n%s.Of == s.Index }
+
+// Plan is what one driver does for one instance in one step.
+type Plan struct {
+	Step    int            `json:"step"`
+	Seed    uint64         `json:"seed"`
+	Profile record.Profile `json:"profile"`
+	Load    record.Load    `json:"load"`
+	Timing  record.Timing  `json:"timing"`
+	Rules   record.Rules   `json:"rules"`
+	Share   Share          `json:"share"`
+}
+
+// Sink receives what a step yields. Acknowledged is called concurrently.
+type Sink interface {
+	Second(record.Second)
+	Acknowledged(record.Write)
+}
+
+// Seat is one user's link to the step: its random numbers, and the means to
+// time what it does outside its turns. Its methods may be called concurrently.
+type Seat struct {
+	step  *Step
+	user  int
+	batch *batch
+}
+
+// Seat returns the seat of the nth user of the whole load.
+func (s *Step) Seat(n int) Seat { return Seat{step: s, user: n, batch: s.recorder.nextBatch()} }
+
+// Rand returns one of the user's streams of random numbers. It depends on the
+// seed, the step, the user and the stream alone, and not on the number of drivers.
+func (s Seat) Rand(stream uint8) *rand.Rand {
+	return s.step.rand(uint64(s.user)<<8 | uint64(stream))
+}
+
+// Timeout returns how long after it was due an operation is given up.
+func (s Seat) Timeout() time.Duration { return s.step.plan.Rules.Timeout }
+
+// Go runs a background activity, which must end with the context given to Start.
+func (s Seat) Go(activity func()) { s.step.running.Go(activity) }
+
+// Acknowledged notes a write for the audit to find.
+func (s Seat) Acknowledged(w record.Write) { s.step.sink.Acknowledged(w) }
+
+// Polled records a long poll that has just returned.
+func (s Seat) Polled(op Op, began time.Time, err error) {
+	now := s.step.now()
+	s.batch.add(outcome{op: op, due: began.Sub(s.step.start), finished: now, lag: noLag, measured: s.step.inWindow(now), err: err})
+}
+
+// Ticket is an operation under way outside a user's turns. It must be ended or abandoned, once.
+type Ticket struct {
+	seat Seat
+	op   Op
+	due  time.Duration
+	held bool
+}
+
+// Begin opens an operation that was due at the given time. If that is in the window, the step waits for it.
+func (s Seat) Begin(op Op, due time.Time) Ticket {
+	t := Ticket{seat: s, op: op, due: due.Sub(s.step.start)}
+	if t.held = s.step.inWindow(t.due); t.held {
+		s.step.hold()
+	}
+	return t
+}
+
+// End records the operation's outcome.
+func (t Ticket) End(at time.Time, err error) {
+	step := t.seat.step
+	t.seat.batch.add(outcome{op: t.op, due: t.due, finished: at.Sub(step.start), lag: noLag, measured: t.held, err: err})
+	if t.held {
+		step.release()
+	}
+}
+
+// Abandon drops an operation whose user has lost interest. One that had
+// already missed a limit is recorded as timed out, so that leaving hides nothing.
+func (t Ticket) Abandon() {
+	step := t.seat.step
+	for _, limit := range step.plan.Rules.Operations[t.op].Limits {
+		if step.now()-t.due > limit.Within {
+			t.End(time.Now(), Failf(record.TimedOut, "still unfinished when its user left"))
+			return
+		}
+	}
+	if t.held {
+		step.release()
+	}
+}

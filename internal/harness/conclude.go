@@ -1,0 +1,105 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+func (r *run) conclude(verdict record.Verdict, reasons ...string) {
+	r.summary.Complete, r.summary.Verdict, r.summary.Reasons = true, verdict, reasons
+	r.noteSmallNodes()
+}
+
+// concludeLevels gives a run of fixed loads the verdict of its worst step.
+func (r *run) concludeLevels() {
+	verdict := record.Pass
+	var reasons []string
+	steps := standing(r.summary.Steps)
+	for _, step := range steps {
+		if step.Verdict != record.Pass && verdict != record.Invalid {
+			verdict = step.Verdict
+		}
+		if len(steps) == 1 {
+			reasons = step.Reasons
+		} else if step.Verdict != record.Pass {
+			reasons = append(reasons, fmt.Sprintf("At %v: %s", step.Load, step.Reasons[0]))
+		}
+	}
+	r.conclude(verdict, reasons...)
+}
+
+// concludeSearch reports the confirmed load, and says whether a real failure lies above it.
+func (r *run) concludeSearch(maximum float64) {
+	r.noteLostWrites()
+	above, bounded := r.summary.Step(r.summary.Search.AboveStep)
+	if maximum == 0 {
+		r.conclude(above.Verdict, append([]string{fmt.Sprintf("Even the lowest load, %v, did not pass.", above.Load)}, above.Reasons...)...)
+		return
+	}
+	axis := r.plan.Search.Axis
+	load := axis.At(maximum)
+	step := medianConfirmation(standing(r.summary.Steps), load)
+	r.label(step.Labels...)
+	r.summary.Search.MaximumStep = step.Number
+	metric := record.NewMetric(axis.MaximumName(), record.Subject{}, axis.Unit(), record.Higher, maximum)
+	metric.Headline, metric.AtLeast = true, !bounded || above.Verdict != record.Fail
+	r.summary.Metrics = append([]record.Metric{metric}, step.Metrics...)
+
+	doubt := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
+	switch {
+	case bounded && above.Verdict == record.Fail:
+		r.conclude(record.Pass)
+	case bounded:
+		r.conclude(record.Invalid, doubt, fmt.Sprintf("At %v: %s", above.Load, above.Reasons[0]))
+	case r.ceiling != nil && r.ceiling.Blocker.Topic == platform.Descriptors:
+		r.conclude(record.Invalid, doubt, r.ceiling.String()) // our shortage, and not the platform's
+	case r.ceiling != nil:
+		r.conclude(record.Pass, r.ceiling.String())
+	default:
+		r.conclude(record.Pass, fmt.Sprintf("The highest load that the study allows, %v, passed. Raise load.to to find the maximum.", load))
+	}
+}
+
+// medianConfirmation returns the middle one, by throughput, of the steps that confirmed a load.
+func medianConfirmation(steps []record.Step, load record.Load) record.Step {
+	steps = slices.DeleteFunc(steps, func(s record.Step) bool {
+		return s.Load != load || s.Purpose != record.Confirm || s.Verdict != record.Pass
+	})
+	slices.SortStableFunc(steps, func(a, b record.Step) int { return cmp.Compare(throughput(a), throughput(b)) })
+	return steps[(len(steps)-1)/2]
+}
+
+func throughput(step record.Step) float64 {
+	for _, m := range step.Metrics {
+		if m.Name == record.Throughput {
+			return m.Value
+		}
+	}
+	return 0
+}
+
+// noteLostWrites keeps a failed audit from hiding among a search's failed probes.
+func (r *run) noteLostWrites() {
+	for _, step := range r.summary.Steps {
+		if step.Cause != nil && slices.Contains(step.Cause.Rules, record.AuditRule) {
+			r.note(fmt.Sprintf("Step %d, at %v, lost or corrupted data, which no load excuses. %s", step.Number, step.Load, step.Reasons[0]))
+		}
+	}
+}
+
+// noteSmallNodes says when a result is that of a part of the machine.
+func (r *run) noteSmallNodes() {
+	hosts := r.summary.Setup.Hosts
+	if len(hosts) != 1 || len(r.deployment.nodes) != 1 {
+		return
+	}
+	if spec := r.deployment.nodes[0].spec; spec.CPUs > 0 && spec.CPUs < node.CPUs(hosts[0].CPUs) {
+		r.note(fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v and not of the whole machine. "+
+			"To give it more, add --set nodes.%[3]s.cpus=N, and leave a third of the CPUs for the driver.", spec.CPUs, hosts[0].CPUs, spec.Role))
+	}
+}

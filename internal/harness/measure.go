@@ -1,0 +1,191 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/progress"
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+	"tilemark/internal/result"
+)
+
+// measurement is a step under load.
+type measurement struct {
+	run      *run
+	start    time.Time
+	evidence qos.Evidence
+	pace     pace
+	meter    *meter
+	// cut ends the window early, once.
+	cut func()
+}
+
+// news is what a driver has sent, or the error with which it was lost.
+type news struct {
+	driver  *member
+	records agent.Records
+	err     error
+}
+
+// measure starts the drivers together, and keeps their records until all have stopped.
+func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement, err error) {
+	writer, err := r.Folder.BeginStep(plan)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	drivers := slices.Clone(r.deployment.drivers)
+	m := &measurement{run: r, evidence: qos.Evidence{Plan: plan, Instances: make([]qos.Instance, len(plan.Rules))}}
+	if m.start, err = startTogether(ctx, drivers, plan.Number); err != nil {
+		return nil, err
+	}
+
+	var background sync.WaitGroup
+	defer background.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	inbox := make(chan news)
+	for _, driver := range drivers {
+		background.Go(func() { collect(ctx, driver, plan.Number, inbox) })
+	}
+	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start.Add(plan.Timing.Lead()), plan.Timing.Measure)
+	defer m.meter.wait()
+	m.cut = sync.OnceFunc(func() {
+		m.meter.stop()
+		for _, driver := range drivers {
+			// A driver that does not hear this runs its whole window, or is lost, and collect sees both.
+			background.Go(func() { _ = driver.agent.Cut(ctx, plan.Number) })
+		}
+	})
+	return m, m.follow(ctx, len(drivers), inbox, writer)
+}
+
+// startTogether has all drivers begin at one moment, whatever their own clocks say.
+func startTogether(ctx context.Context, drivers []*member, step int) (time.Time, error) {
+	epochs := make([]time.Time, len(drivers))
+	asked := time.Now()
+	err := each(ctx, drivers, "reading its clock", func(ctx context.Context, i int, m *member) (err error) {
+		epochs[i], err = m.agent.Epoch(ctx)
+		return err
+	})
+	if err != nil {
+		return time.Time{}, err
+	}
+	// Telling them all takes less than asking them did.
+	start := time.Now().Add(time.Since(asked) + 100*time.Millisecond)
+	return start, each(ctx, drivers, "starting the load", func(ctx context.Context, i int, m *member) error {
+		return m.agent.Start(ctx, step, start.Sub(epochs[i]))
+	})
+}
+
+// collect passes on a driver's records, up to the last or to an error.
+func collect(ctx context.Context, driver *member, step int, inbox chan<- news) {
+	for have := 0; ; {
+		records, err := driver.agent.Collect(ctx, step, have)
+		select {
+		case inbox <- news{driver, records, driver.explain(ctx, "making load", err)}:
+		case <-ctx.Done():
+			return
+		}
+		if have += len(records.Seconds); err != nil || records.Done {
+			return
+		}
+	}
+}
+
+func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news, writer *result.StepWriter) error {
+	tick := time.NewTicker(500 * time.Millisecond)
+	defer tick.Stop()
+	for m.show(); drivers > 0; {
+		select {
+		case n := <-inbox:
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if err := m.receive(n, writer); err != nil {
+				return err
+			}
+			if n.err != nil || n.records.Done {
+				drivers--
+			}
+		case <-tick.C:
+			m.watchNodes(ctx)
+			m.show()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+func (m *measurement) receive(n news, writer *result.StepWriter) error {
+	e := &m.evidence
+	if n.err != nil {
+		e.Doubts = append(e.Doubts, "A driver was lost, and its records with it: "+m.run.plan.Redact(n.err.Error()))
+		e.Window = max(e.Window, min(m.elapsed(), e.Plan.Timing.Measure))
+		m.run.deployment.retire(n.driver)
+		m.cut()
+		return nil
+	}
+	e.Window = max(e.Window, n.records.Window)
+	for _, second := range n.records.Seconds {
+		m.redact(second)
+		i := slices.IndexFunc(e.Plan.Rules, func(rules record.Rules) bool { return rules.Instance == second.Instance })
+		e.Instances[i].Records.Add(second)
+		m.pace.add(second, e.Plan.Rules[i])
+		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), e.Plan.Timing.Measure) {
+			m.cut()
+		}
+	}
+	return writer.Append(n.records.Seconds...)
+}
+
+// redact cleans the examples of failures, which can quote a request or a reply.
+func (m *measurement) redact(second record.Second) {
+	for _, tally := range slices.Concat(second.Measured, second.Unmeasured) {
+		for i, failure := range tally.Failures {
+			tally.Failures[i].Example = m.run.plan.Redact(failure.Example)
+		}
+	}
+}
+
+// elapsed returns how much of the window has passed.
+func (m *measurement) elapsed() time.Duration {
+	return max(0, time.Since(m.start)-m.evidence.Plan.Timing.Lead())
+}
+
+// watchNodes ends the window if a node has died. The audit then says how.
+func (m *measurement) watchNodes(ctx context.Context) {
+	for _, member := range m.run.deployment.nodes {
+		if member.obituary(ctx) != "" {
+			m.cut()
+		}
+	}
+}
+
+func (m *measurement) show() {
+	e := &m.evidence
+	status := progress.Status{Step: &e.Plan, Elapsed: max(0, time.Since(m.start))}
+	switch timing := e.Plan.Timing; {
+	case status.Elapsed >= timing.Total() || m.meter.stopped():
+		status.Phase = progress.Draining
+	case status.Elapsed >= timing.Lead():
+		status.Phase = progress.Measuring
+	case status.Elapsed >= timing.Ramp:
+		status.Phase = progress.WarmingUp
+	default:
+		status.Phase = progress.Ramping
+	}
+	status.Throughput = m.pace.latest(len(m.run.deployment.drivers) * len(e.Instances))
+	for i, instance := range e.Instances {
+		status.Operations = append(status.Operations, qos.Operations(e.Plan.Rules[i], instance.Records)...)
+	}
+	m.run.show(status)
+}
+
+func (m *measurement) usage() []record.Usage { return m.meter.wait() }

@@ -1,0 +1,78 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// member is a node or a driver of a deployment.
+type member struct {
+	spec  node.Spec
+	node  platform.Node
+	agent *agent.Client
+	// instance and port are those of a node's application.
+	instance *Instance
+	port     int
+}
+
+func (m *member) String() string {
+	if m.spec.Role == node.Driver {
+		return string(m.spec.Name)
+	}
+	return "node " + string(m.spec.Name)
+}
+
+// obituary returns a sentence on the member's death, with its last log lines, or "" while it lives.
+func (m *member) obituary(ctx context.Context) string {
+	state, err := m.node.Inspect(ctx)
+	if err != nil || state.Running {
+		return ""
+	}
+	return fmt.Sprintf("%v %s.%s", m, state.Exit, lastLines(state.Log))
+}
+
+// explain turns the error of a call to the member into one that a person can act on.
+func (m *member) explain(ctx context.Context, doing string, err error) error {
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	if death := m.obituary(ctx); death != "" {
+		return fmt.Errorf("while %s, %s", doing, death)
+	}
+	if _, answered := errors.AsType[*agent.Refusal](err); !answered {
+		err = fmt.Errorf("it stopped answering (%w)", err)
+	}
+	return fmt.Errorf("while %s, %v failed: %w.%s", doing, m, err, m.lastLines(ctx))
+}
+
+func (m *member) lastLines(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	state, _ := m.node.Inspect(ctx) // without a log there are no lines to add
+	return lastLines(state.Log)
+}
+
+// lastLines quotes the end of a log. A crash is quoted from its cause, since the stacks that follow say less.
+func lastLines(log []byte) string {
+	const shown = 8
+	text := strings.TrimSpace(string(log))
+	if text == "" {
+		return ""
+	}
+	lines := strings.Split(text, "\n")
+	first := max(0, len(lines)-shown)
+	for i, line := range lines {
+		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+			first = max(0, i-2)
+			break
+		}
+	}
+	return " Its last log lines:\n" + strings.Join(lines[first:min(first+shown, len(lines))], "\n")
+}

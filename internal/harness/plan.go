@@ -1,0 +1,185 @@
+// Package harness leads one run through its life: provision, then for each step
+// prepare, drive, audit and judge, and at the end clean up.
+package harness
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+	"tilemark/internal/search"
+	"tilemark/internal/study"
+	"tilemark/internal/workload"
+)
+
+// Kinds is the workloads and platforms that a study may name.
+type Kinds struct {
+	Workloads []workload.Kind
+	Platforms []platform.Kind
+}
+
+// Plan is a study that is valid, with its kinds decoded. Making one creates nothing.
+type Plan struct {
+	Study     study.Study
+	Platform  platform.Platform
+	Instances []Instance
+	// Search is nil if the study names its loads.
+	Search   *search.Config
+	document *study.Document
+}
+
+// Instance is a workload as it is deployed.
+type Instance struct {
+	agent.Instance
+	Workload workload.Workload
+	Nodes    []node.Spec
+}
+
+// NewPlan has each kind decode its part of a study. A bad study gives a *study.Faults with all that is wrong in it.
+func NewPlan(document *study.Document, kinds Kinds) (*Plan, error) {
+	s := document.Study
+	p := &Plan{Study: s, document: document}
+	if kind, ok := pick(s.Platform, "platform", kinds.Platforms, func(k platform.Kind) string { return k.Name }); ok {
+		p.Platform = kind.Open(s.Platform.Settings, s.Nodes)
+	}
+	if kind, ok := pick(s.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name }); ok {
+		if err := p.add(kind); err != nil {
+			return nil, err
+		}
+	}
+	if err := document.Err(); err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Kind) string) (none Kind, ok bool) {
+	var names []string
+	for _, kind := range kinds {
+		if name(kind) == choice.Kind {
+			return kind, true
+		}
+		names = append(names, name(kind))
+	}
+	if choice.Kind != "" { // a missing kind has been reported already
+		choice.Settings.Key("kind").Faultf("unknown %s %q%s", what, choice.Kind, study.Suggest(choice.Kind, names))
+	}
+	return none, false
+}
+
+func (p *Plan) add(kind workload.Kind) error {
+	w := kind.New()
+	w.Configure(p.Study.Workload.Settings)
+	settings, err := json.Marshal(w)
+	if err != nil {
+		return err
+	}
+	description := w.Describe()
+	p.planLoad(kind.Name, description.Axes)
+	p.Instances = append(p.Instances, Instance{
+		Instance: agent.Instance{Name: kind.Name, Kind: kind.Name, Settings: settings},
+		Workload: w, Nodes: sized(kind.Name, description.Nodes, p.Study.Nodes),
+	})
+	return nil
+}
+
+// planLoad checks that the workload can take the study's load, and sets up the search if there is one.
+func (p *Plan) planLoad(kind string, axes map[record.Axis]workload.Range) {
+	load := p.Study.Load
+	offered := slices.Sorted(maps.Keys(axes))
+	var axis record.Axis
+	at := load.At
+	switch {
+	case load.Find != nil:
+		axis, at = load.Find.Axis, at.Key("find")
+	case len(load.Levels) > 0:
+		axis = load.Levels[0].Axis()
+		at = at.Key(string(axis))
+	case !at.Exists():
+		at.Faultf("the %s workload needs a \"load\", such as {%s: %v} or {find: %[2]s}", kind, offered[0], axes[offered[0]].Start)
+		return
+	default:
+		return // the section has a fault of its own
+	}
+	span, ok := axes[axis]
+	if !ok {
+		at.Faultf("the %s workload's load cannot be given as %q; use %q", kind, axis, offered[0])
+		return
+	}
+	if find := load.Find; find != nil {
+		rigour := study.RigourOf(p.Study.Profile)
+		c := search.Config{
+			Axis: axis, Start: cmp.Or(find.From, span.Start), Lowest: cmp.Or(find.From, span.Lowest), Highest: find.To,
+			Resolution: rigour.Resolution, Confirmations: rigour.Confirmations,
+		}
+		if c.Highest > 0 {
+			c.Start, c.Lowest = min(c.Start, c.Highest), min(c.Lowest, c.Highest)
+		}
+		p.Search = &c
+	}
+}
+
+// sized returns a workload's nodes with their names, and with the study's settings in place of the defaults.
+func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) []node.Spec {
+	specs := slices.Clone(defaults)
+	var roles []string
+	for i, spec := range specs {
+		specs[i].Name, roles = node.Name(fmt.Sprintf("%s-1", spec.Role)), append(roles, string(spec.Role))
+	}
+	for _, s := range settings {
+		i := slices.Index(roles, string(s.Role))
+		if i < 0 {
+			s.At.Faultf("the %s workload has no role %q%s", kind, s.Role, study.Suggest(string(s.Role), roles))
+			continue
+		}
+		if s.Count > 1 {
+			s.At.Key("count").Faultf("the role %q has exactly one node; to make it larger, set \"cpus\"", s.Role)
+		}
+		spec := &specs[i]
+		spec.CPUs, spec.Memory, spec.Disk = cmp.Or(s.CPUs, spec.CPUs), cmp.Or(s.Memory, spec.Memory), cmp.Or(s.Disk, spec.Disk)
+		spec.Host, spec.Datastore, spec.Reserve = s.Host, s.Datastore, s.Reserve
+	}
+	return specs
+}
+
+// Redact removes the study's secrets from a text.
+func (p *Plan) Redact(text string) string { return p.document.Redact(text) }
+
+// FirstLoad returns the load of the first step.
+func (p *Plan) FirstLoad() record.Load {
+	if p.Search != nil {
+		return p.Search.Axis.At(p.Search.Start)
+	}
+	return p.Study.Load.Levels[0]
+}
+
+// KnownLoad returns the highest load that the run is sure to try.
+func (p *Plan) KnownLoad() record.Load {
+	highest := p.FirstLoad()
+	for _, load := range p.Study.Load.Levels {
+		if load.Amount() > highest.Amount() {
+			highest = load
+		}
+	}
+	return highest
+}
+
+// step returns the plan of one step.
+func (p *Plan) step(number int, purpose record.Purpose, load record.Load) record.StepPlan {
+	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: load, Timing: p.Study.Timing.Timing}
+	if purpose == record.Confirm {
+		step.Timing.Measure = p.Study.Timing.Confirm
+	}
+	for _, instance := range p.Instances {
+		rules := instance.Workload.Rules(load)
+		rules.Instance = instance.Name
+		step.Rules = append(step.Rules, rules)
+	}
+	return step
+}

@@ -1,0 +1,56 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"tilemark/internal/record"
+)
+
+// Mismatch returns why a plan cannot go on with an earlier run, or "" if it can.
+// Steps from another workload version or other hardware would make one result of two things.
+func (p *Plan) Mismatch(ctx context.Context, earlier record.Summary) (string, error) {
+	then, now := earlier.Setup, p.Setup("")
+	if !slices.Equal(then.Instances, now.Instances) {
+		return fmt.Sprintf("it measured %+v, and its study now gives %+v", then.Instances, now.Instances), nil
+	}
+	if then.Profile != now.Profile || then.Seed != now.Seed || then.Platform != now.Platform || !p.leadsTo(earlier) {
+		return "its study.yaml has been changed since its steps were measured", nil
+	}
+	hosts, err := p.Platform.Describe(ctx)
+	sameHardware := func(a, b record.Host) bool { return a.CPUModel == b.CPUModel && a.CPUs == b.CPUs }
+	if err == nil && len(earlier.Steps) > 0 && !slices.EqualFunc(then.Hosts, hosts, sameHardware) {
+		return "its steps were measured on other hardware, or with another number of CPUs", nil
+	}
+	return "", err
+}
+
+// leadsTo reports whether the plan's loads and node sizes are those of the earlier steps.
+func (p *Plan) leadsTo(earlier record.Summary) bool {
+	for _, demand := range p.Demands(p.FirstLoad()) {
+		spec := demand.Spec
+		resized := func(n record.Node) bool {
+			return n.Name == string(spec.Name) && spec.CPUs > 0 && (n.CPUs != float64(spec.CPUs) || n.Memory != int64(spec.Memory))
+		}
+		if slices.ContainsFunc(earlier.Setup.Nodes, resized) {
+			return false
+		}
+	}
+	if p.Search != nil || earlier.Search != nil {
+		return p.Search != nil && earlier.Search != nil && p.Search.Axis == earlier.Search.Axis
+	}
+	levels := p.Study.Load.Levels
+	for _, step := range standing(earlier.Steps) {
+		if len(levels) == 0 || step.Load != levels[0] {
+			return false
+		}
+		levels = levels[1:]
+	}
+	return true
+}
+
+// standing returns the steps that count as evidence. One that a fault aborted is run again on resuming.
+func standing(steps []record.Step) []record.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s record.Step) bool { return s.Aborted })
+}

@@ -1,0 +1,136 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// agentNeeds is what an agent takes for itself, whatever the load.
+var agentNeeds = node.Needs{Descriptors: 64, Memory: 32 * node.MiB}
+
+// mostDrivers bounds the processes that a want of descriptors can bring about.
+const mostDrivers = 64
+
+// Drivers returns how many drivers a load needs. Each is given at most half of
+// the ports, beyond which the kernel is slow to find a free one.
+func (p *Plan) Drivers(load record.Load) int {
+	var connections, groups int
+	for _, instance := range p.Instances {
+		needs := instance.Workload.Needs(load, p.Study.Profile)
+		connections, groups = connections+needs.Drivers.Descriptors, max(groups, needs.Groups)
+	}
+	// Groups differ in size, so a driver can get more than an even share.
+	each := max(1, min(driver.Descriptors()*9/10-agentNeeds.Descriptors, driver.Ports()/2))
+	return max(1, p.Study.Drivers.Count, min((connections+each-1)/each, groups, mostDrivers))
+}
+
+// Demands returns the nodes and drivers of a load, with what each will consume.
+func (p *Plan) Demands(load record.Load) []node.Demand {
+	var demands []node.Demand
+	var driving node.Needs
+	for _, instance := range p.Instances {
+		needs := instance.Workload.Needs(load, p.Study.Profile)
+		driving = driving.Plus(needs.Drivers)
+		for _, spec := range instance.Nodes {
+			demands = append(demands, node.Demand{Spec: spec, Needs: needs.Nodes[spec.Role].Plus(agentNeeds)})
+		}
+	}
+	count := p.Drivers(load)
+	each := node.Needs{Descriptors: (driving.Descriptors + count - 1) / count, Memory: driving.Memory / node.Bytes(count)}
+	for n := range count {
+		demands = append(demands, node.Demand{Spec: driverSpec(n + 1), Needs: each.Plus(agentNeeds)})
+	}
+	return demands
+}
+
+func driverSpec(n int) node.Spec {
+	return node.Spec{Name: node.Name(fmt.Sprintf("%s-%d", node.Driver, n)), Role: node.Driver}
+}
+
+// Check returns what the platform has to say of the highest load that the run is sure to try.
+func (p *Plan) Check(ctx context.Context) []platform.Finding {
+	return p.Platform.Check(ctx, "", p.Demands(p.KnownLoad()))
+}
+
+// Unfit is the error of a platform that cannot hold a load.
+type Unfit struct {
+	Load     record.Load
+	Blockers []platform.Finding
+}
+
+func (u *Unfit) Error() string {
+	lines := []string{fmt.Sprintf("the platform cannot hold %v:", u.Load)}
+	for _, f := range u.Blockers {
+		lines = append(lines, "  "+f.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Blocked returns an *Unfit if any of the findings on a load stops a run.
+func Blocked(load record.Load, findings []platform.Finding) error {
+	if u := unfit(load, findings); u != nil {
+		return u
+	}
+	return nil
+}
+
+func unfit(load record.Load, findings []platform.Finding) *Unfit {
+	u := &Unfit{Load: load}
+	for _, f := range findings {
+		if f.Severity == platform.Blocker {
+			u.Blockers = append(u.Blockers, f)
+		}
+	}
+	if len(u.Blockers) == 0 {
+		return nil
+	}
+	return u
+}
+
+// Ceiling is the highest load that a search has room for, and what stops it there.
+type Ceiling struct {
+	Load    record.Load
+	Blocker platform.Finding
+}
+
+// ceiling returns nil if there is room for the wanted load, and otherwise the
+// highest that there is room for, given one that is known to fit.
+func (p *Plan) ceiling(ctx context.Context, run node.RunID, fits, wanted float64) *Ceiling {
+	var blocker platform.Finding
+	room := func(amount float64) bool {
+		load := p.Search.Axis.At(amount)
+		u := unfit(load, p.Platform.Check(ctx, run, p.Demands(load)))
+		if u != nil {
+			blocker = u.Blockers[0]
+		}
+		return u == nil
+	}
+	if room(wanted) {
+		return nil
+	}
+	highest := p.Search.HighestThat(fits, wanted, room)
+	return &Ceiling{Load: p.Search.Axis.At(highest), Blocker: blocker}
+}
+
+// Ceiling returns where a search would run out of room, or nil if that is
+// beyond its "to", or beyond so many times its first load.
+func (p *Plan) Ceiling(ctx context.Context, times float64) *Ceiling {
+	if p.Search == nil {
+		return nil
+	}
+	wanted := p.Search.Start * times
+	if p.Search.Highest > 0 {
+		wanted = min(wanted, p.Search.Highest)
+	}
+	return p.ceiling(ctx, "", p.Search.Start, wanted)
+}
+
+func (c Ceiling) String() string {
+	return fmt.Sprintf("There is room for about %v, so the search can go no higher. Beyond that: %v", c.Load, c.Blocker)
+}

@@ -1,0 +1,99 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/progress"
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+)
+
+// step runs one step and adds it to the summary. A step in which a node was
+// lost is kept as well, and then ends the run with an error.
+func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load) error {
+	began := time.Now()
+	plan := r.plan.step(r.Folder.NextStep(), purpose, load)
+	r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
+	if err := r.deployment.prepare(ctx, plan); err != nil {
+		return err
+	}
+	r.summary.Setup.Nodes = r.deployment.describe()
+	r.show(progress.Status{Phase: progress.Arriving, Step: &plan})
+	if err := r.deployment.arrive(ctx, plan); err != nil {
+		return err
+	}
+	m, err := r.measure(ctx, plan)
+	if err != nil {
+		return err
+	}
+
+	r.show(progress.Status{Phase: progress.Auditing, Step: &plan})
+	fatal := r.audit(ctx, &m.evidence)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	step := qos.Judge(m.evidence)
+	step.Started, step.Usage, step.Aborted = m.start.UTC(), m.usage(), fatal != nil
+	r.summary.Steps = append(r.summary.Steps, step)
+	r.Display.Finished(step)
+	r.overhead = min(time.Since(began)-plan.Timing.Lead()-m.evidence.Window, 2*usualOverhead)
+	return errors.Join(fatal, r.save())
+}
+
+// audit has each node check its data, and adds what they say to the evidence.
+// It returns an error if the run cannot go on.
+func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
+	var drivers []*agent.Client
+	for _, m := range r.deployment.drivers {
+		drivers = append(drivers, m.agent)
+	}
+	var mu sync.Mutex
+	var fatal []string
+	// Every node is heard, so no error is returned to end the others' calls.
+	_ = each(ctx, r.deployment.nodes, "auditing", func(ctx context.Context, _ int, m *member) error {
+		var audit agent.Audit
+		var err error
+		death := m.obituary(ctx)
+		if death == "" {
+			if audit, err = m.agent.Audit(ctx, e.Plan.Number, m.instance.Name, drivers); err != nil {
+				death, err = m.obituary(ctx), m.explain(ctx, "auditing", err)
+			}
+		}
+		if audit.DiskFull != "" {
+			death = fmt.Sprintf("the disk of %v is full (%s).%s", m, audit.DiskFull, m.lastLines(ctx))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case death != "":
+			e.Deaths, fatal = append(e.Deaths, r.sentence(death)), append(fatal, death)
+		case err != nil:
+			e.Doubts, fatal = append(e.Doubts, r.sentence(err.Error())), append(fatal, err.Error())
+		case audit.Shortage != "":
+			e.Doubts = append(e.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
+				"which says nothing about the platform. Raise the limit (ulimit -n).", m, audit.Shortage))
+		}
+		i := slices.IndexFunc(e.Plan.Rules, func(rules record.Rules) bool { return rules.Instance == m.instance.Name })
+		e.Instances[i].Audit = append(e.Instances[i].Audit, audit.Findings...)
+		return nil
+	})
+	if len(fatal) > 0 {
+		return errors.New(strings.Join(fatal, "\n"))
+	}
+	return nil
+}
+
+// sentence makes a reason of an error's text: capitalised, and free of secrets.
+func (r *run) sentence(text string) string {
+	letters := []rune(r.plan.Redact(text))
+	letters[0] = unicode.ToUpper(letters[0])
+	return string(letters)
+}

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"tilemark/internal/record"
+)
+
+// Setup returns what is known of a run's setup from its plan alone.
+func (p *Plan) Setup(version string) record.Setup {
+	setup := record.Setup{Version: version, Profile: p.Study.Profile, Seed: p.Study.Seed, Platform: p.Study.Platform.Kind}
+	for _, instance := range p.Instances {
+		d := instance.Workload.Describe()
+		setup.Instances = append(setup.Instances, record.Instance{Name: instance.Name, Workload: instance.Kind, Version: d.Version, Stack: d.Stack})
+	}
+	return setup
+}
+
+// begin makes the summary of a run that has not finished.
+func (r *run) begin() {
+	study := r.plan.Study
+	r.summary = record.Summary{Format: record.Format, Name: r.plan.Redact(study.Name), Started: time.Now().UTC(), Setup: r.plan.Setup(r.Version)}
+	if r.plan.Search != nil {
+		r.summary.Search = &record.Search{Axis: r.plan.Search.Axis, Resolution: r.plan.Search.Resolution}
+	}
+	if study.Profile == record.Quick {
+		r.label(record.QuickProfile)
+	}
+	if study.Timing.Changed {
+		r.label(record.ChangedTiming)
+	}
+	r.label(record.DriverSharedMachine)
+	if e := r.Earlier; e != nil {
+		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
+		r.summary.Setup.Hosts, r.summary.Setup.Nodes = e.Setup.Hosts, e.Setup.Nodes
+		r.label(record.Resumed)
+	}
+	for _, warning := range r.Warnings {
+		r.note(warning.String())
+	}
+	r.unfinished(nil)
+}
+
+func (r *run) label(labels ...record.Label) {
+	for _, label := range labels {
+		if !slices.Contains(r.summary.Labels, label) {
+			r.summary.Labels = append(r.summary.Labels, label)
+		}
+	}
+}
+
+func (r *run) note(sentence string) {
+	if sentence = r.plan.Redact(sentence); !slices.Contains(r.summary.Notes, sentence) {
+		r.summary.Notes = append(r.summary.Notes, sentence)
+	}
+}
+
+// unfinished says why the run has no verdict of its own. Without an error it
+// is still going, or will be found like this after being killed.
+func (r *run) unfinished(err error) {
+	reason := "The run has not finished."
+	switch {
+	case errors.Is(err, context.Canceled):
+		reason = "The run was interrupted."
+	case err != nil:
+		reason = "The run was ended by a fault: " + r.plan.Redact(err.Error())
+	}
+	r.summary.Verdict = record.Invalid
+	r.summary.Reasons = []string{reason, fmt.Sprintf("To go on with it, run: tilemark run --resume %q", r.Folder.Dir())}
+}
+
+func (r *run) save() error {
+	r.summary.Updated = time.Now().UTC()
+	if r.plan.Search == nil {
+		// The figures of a step that cannot be trusted stay with the step, and are not the run's.
+		r.summary.Metrics = nil
+		for _, step := range standing(r.summary.Steps) {
+			if r.label(step.Labels...); step.Verdict != record.Invalid {
+				r.summary.Metrics = append(r.summary.Metrics, step.Metrics...)
+			}
+		}
+	}
+	return r.Folder.WriteSummary(r.summary)
+}

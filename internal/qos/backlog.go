@@ -1,0 +1,53 @@
+package qos
+
+import (
+	"slices"
+
+	"github.com/dustin/go-humanize"
+
+	"tilemark/internal/record"
+)
+
+// backlogSeconds is the backlog, in seconds of arrivals, that a window may end with however it grew.
+const backlogSeconds = 0.25
+
+// allowedGrowth returns by what fraction of a slice's operations the backlog may grow in a typical slice.
+func allowedGrowth(profile record.Profile) float64 {
+	if profile == record.Standard {
+		return 0.005
+	}
+	return 0.01
+}
+
+// backlog is the fourth rule: no queue is building. A short window above
+// capacity can keep its limits while one does.
+func (c check) backlog(operations []record.Operation) {
+	if c.window < c.plan.Timing.Measure {
+		return // the slices are those of the whole window
+	}
+	var due float64
+	for _, op := range operations {
+		if op.Class.Queues() {
+			due += float64(op.Due)
+		}
+	}
+	counts := c.records.Backlog
+	growth := make([]int64, record.Slices)
+	for i := range growth {
+		growth[i] = counts[i+1] - counts[i]
+	}
+	slices.Sort(growth)
+	median := float64(growth[record.Slices/2-1]+growth[record.Slices/2]) / 2
+	allowed := allowedGrowth(c.plan.Profile) * due / record.Slices
+	last := counts[record.Slices]
+	if due == 0 || median <= allowed || float64(last) <= backlogSeconds*due/c.window.Seconds() {
+		return
+	}
+	m := miss{rule: record.BacklogRule, excess: median / allowed}
+	m.narrow = m.excess <= 3
+	if nearest, _, ok := record.Nearest(operations); ok {
+		m.operation = nearest.Name
+	}
+	c.miss(m, "A backlog was building: the operations due but unfinished went from %s to %s, growing by %s of the arrivals.",
+		humanize.Comma(counts[0]), humanize.Comma(last), percent(median*record.Slices/due))
+}

@@ -1,0 +1,146 @@
+package qos
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"tilemark/internal/record"
+)
+
+// check applies the rules to one instance.
+type check struct {
+	*findings
+	plan    record.StepPlan
+	rules   record.Rules
+	records record.Window
+	window  time.Duration
+}
+
+func (c check) all(audit []string) []record.Operation {
+	before := len(c.misses)
+	operations := Operations(c.rules, c.records)
+	c.limits(operations)
+	c.errors(operations)
+	c.mix()
+	c.backlog(operations)
+	c.driver(len(c.misses) > before && len(c.certain()) == 0 && len(audit) == 0)
+	for _, finding := range audit {
+		c.miss(miss{rule: record.AuditRule}, "The audit failed: %s", finding)
+	}
+	return operations
+}
+
+// sentence names the instance, where a step has more than one.
+func (c check) sentence(format string, args ...any) string {
+	if len(c.plan.Rules) > 1 {
+		return c.rules.Instance + ": " + fmt.Sprintf(format, args...)
+	}
+	return fmt.Sprintf(format, args...)
+}
+
+func (c check) miss(m miss, format string, args ...any) {
+	m.instance, m.reason = c.rules.Instance, c.sentence(format, args...)
+	c.misses = append(c.misses, m)
+}
+
+// fewestExpected is the number of expected samples from which having none is no accident.
+const fewestExpected = 20
+
+// narrowly is the multiple of a limit up to which missing it is narrow.
+const narrowly = 1.5
+
+// limits is the first rule: every operation meets each of its limits.
+func (c check) limits(operations []record.Operation) {
+	var samples int64
+	for i, op := range operations {
+		rule := c.rules.Operations[i]
+		samples += op.Due
+		if expected := rule.Expected * c.window.Seconds(); op.Due == 0 && expected >= fewestExpected {
+			c.gaps = append(c.gaps, c.sentence("%s has no samples, though about %.0f were expected.", op.Name, expected))
+		} else if op.Due == 0 && c.rules.Literal && len(op.Limits) > 0 {
+			c.gaps = append(c.gaps, c.sentence("%s has a limit but no samples. Measure for longer, or give it more weight.", op.Name))
+		}
+		for _, limit := range op.Limits {
+			if op.Due > 0 && !c.rules.Literal && few(op.Due, limit.Percentile) {
+				c.fewSamples = true
+			}
+			if limit.Verdict == record.Fail {
+				c.missedLimit(op, limit)
+			}
+		}
+	}
+	if samples == 0 && len(c.gaps) == 0 {
+		c.gaps = append(c.gaps, c.sentence("No operation was due in the window. Measure for longer, or add load."))
+	}
+}
+
+func (c check) missedLimit(op record.Operation, limit record.LimitResult) {
+	m := miss{rule: record.LimitRule, operation: op.Name}
+	if pressure, ok := limit.Pressure(); ok && pressure > 1 {
+		m.excess, m.narrow = pressure, pressure <= narrowly
+		c.miss(m, "%s took %v at %v, over its limit of %v.", op.Name, *limit.Measured, limit.Percentile, limit.Limit)
+		return
+	}
+	m.narrow = float64(limit.Missed) <= 2*limit.Percentile.Tail()*float64(op.Due)
+	c.miss(m, "%s missed its limit of %v at %v: %s of %s failed or were late.",
+		op.Name, limit.Limit, limit.Percentile, humanize.Comma(limit.Missed), humanize.Comma(op.Due))
+}
+
+// succeeding is the percentile of a workload's operations that must succeed.
+const succeeding record.Percentile = 99.5
+
+// errors is the second rule: at most 0.5% of the operations fail.
+func (c check) errors(operations []record.Operation) {
+	var due, failed int64
+	var worst record.Operation
+	var commonest record.Failure
+	for _, op := range operations {
+		if !op.Class.InMix() {
+			continue
+		}
+		due, failed = due+op.Due, failed+op.Failed
+		for _, f := range op.Failures {
+			if f.Count > commonest.Count {
+				worst, commonest = op, f
+			}
+		}
+	}
+	if due > 0 && !c.rules.Literal && few(due, succeeding) {
+		c.fewSamples = true
+	}
+	if tooMany(failed, due, succeeding, c.rules.Literal) {
+		share := float64(failed) / float64(due)
+		c.miss(miss{rule: record.ErrorsRule, operation: worst.Name, narrow: share <= 2*succeeding.Tail()},
+			"%s of %s operations failed (%s; the most allowed is 0.5%%), chiefly %s by %s: %s.",
+			humanize.Comma(failed), humanize.Comma(due), percent(share), worst.Name, commonest.Class, commonest.Example)
+	}
+}
+
+// mix is the third rule: no share is outside its tolerance with 99.9% confidence.
+// Shares are taken among the foreground operations, so bursts of the others don't move them.
+func (c check) mix() {
+	var due int64
+	var shares float64
+	for _, op := range c.rules.Operations {
+		if op.Class == record.Foreground {
+			due, shares = due+c.records.Tallies.Of(op.Name).Due(), shares+op.Share
+		}
+	}
+	for _, op := range c.rules.Operations {
+		if op.Class != record.Foreground || op.Tolerance == 0 || due == 0 {
+			continue
+		}
+		count, share := c.records.Tallies.Of(op.Name).Due(), op.Share/shares
+		if surelyAbove(count, due, share*(1+op.Tolerance)) || surelyBelow(count, due, share*(1-op.Tolerance)) {
+			got := float64(count) / float64(due)
+			c.miss(miss{rule: record.MixRule, operation: op.Name, excess: math.Abs(got/share-1) / op.Tolerance, narrow: true},
+				"The mix is wrong: %s was %s of the users' own operations, and should be %s, give or take %s of that.",
+				op.Name, percent(got), percent(share), percent(op.Tolerance))
+		}
+	}
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%.3g%%", 100*fraction) }

@@ -1,0 +1,35 @@
+package qos
+
+import (
+	"time"
+
+	"tilemark/internal/record"
+)
+
+// Doomed reports whether a window, of which some has elapsed, already holds more
+// bad operations than the whole of it could allow. It assumes that the window
+// will hold up to twice the operations that are expected, or that its pace so far implies.
+func Doomed(rules record.Rules, w record.Window, elapsed, whole time.Duration) bool {
+	if elapsed <= 0 {
+		return false
+	}
+	var mixMost, mixFailed int64
+	for _, op := range rules.Operations {
+		tally := w.Tallies.Of(op.Name)
+		most := int64(2 * whole.Seconds() * max(op.Expected, float64(tally.Due())/min(elapsed, whole).Seconds()))
+		for _, limit := range op.Limits {
+			if beyondHope(missed(limit, tally), most, limit.Percentile) {
+				return true
+			}
+		}
+		if op.Class.InMix() {
+			mixMost, mixFailed = mixMost+most, mixFailed+tally.Failed()
+		}
+	}
+	return beyondHope(mixFailed, mixMost, succeeding)
+}
+
+// beyondHope reports whether bad samples are too many for any count up to most, with or without the allowance for few.
+func beyondHope(bad, most int64, p record.Percentile) bool {
+	return bad > p.Allowed(most) && (p.Tail() == 0 || surelyAbove(bad, most, p.Tail()))
+}

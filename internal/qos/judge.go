@@ -1,0 +1,122 @@
+// Package qos judges a step. Everything in it is a pure function of records.
+package qos
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"tilemark/internal/record"
+)
+
+// Evidence is all that is known of a step once its load has stopped.
+type Evidence struct {
+	Plan record.StepPlan
+	// Window is the length of the window, which is shorter than planned if it was cut.
+	Window time.Duration
+	// Instances is in the order of Plan.Rules.
+	Instances []Instance
+	// Deaths are sentences on nodes that died under the load.
+	Deaths []string
+	// Doubts are sentences on faults of our own, such as a lost driver.
+	Doubts []string
+}
+
+// Instance is the evidence on one workload.
+type Instance struct {
+	Records record.Window
+	// Audit holds a sentence for each kind of fault that the audit found.
+	Audit []string
+}
+
+// miss is one rule that was not met.
+type miss struct {
+	rule                record.Rule
+	instance, operation string
+	reason              string
+	// excess is the size of the miss as a multiple of what the rule allows.
+	excess float64
+	narrow bool
+}
+
+// findings is what judging has turned up so far.
+type findings struct {
+	misses []miss
+	// doubts make a step invalid. gaps, which are missing samples, do so unless a miss explains them.
+	doubts, gaps []string
+	fewSamples   bool
+}
+
+// Judge gives a step its verdict, its reasons and its figures.
+func Judge(e Evidence) record.Step {
+	step := record.Step{
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load,
+		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
+	}
+	found := findings{doubts: slices.Clone(e.Doubts)}
+	for _, death := range e.Deaths {
+		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
+	}
+	for i, rules := range e.Plan.Rules {
+		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window}
+		step.Operations = append(step.Operations, c.all(e.Instances[i].Audit)...)
+		if lag, ok := lagOf(c.records); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
+			step.DriverLagP99 = new(record.ToMillis(lag))
+		}
+	}
+	if found.fewSamples {
+		step.Labels = []record.Label{record.FewSamples}
+	}
+	found.conclude(&step)
+	step.Metrics = metrics(step, len(e.Plan.Rules) > 1)
+	return step
+}
+
+// weight orders the rules as reasons are given: the gravest first.
+var weight = []record.Rule{record.NodeRule, record.AuditRule, record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule}
+
+func (f *findings) conclude(step *record.Step) {
+	slices.SortStableFunc(f.misses, func(a, b miss) int {
+		return cmp.Or(slices.Index(weight, a.rule)-slices.Index(weight, b.rule), cmp.Compare(b.excess, a.excess))
+	})
+	var reasons []string
+	for _, m := range f.misses {
+		reasons = append(reasons, m.reason)
+	}
+	// An operation that is missing altogether puts the mix out too, so that alone explains nothing.
+	explained := len(f.misses) > 0 && f.misses[0].rule != record.MixRule
+	switch {
+	case len(f.doubts) > 0:
+		step.Verdict, step.Reasons = record.Invalid, append(f.doubts, f.certain()...)
+	case len(f.gaps) > 0 && !explained:
+		step.Verdict, step.Reasons = record.Invalid, f.gaps
+	case len(f.misses) > 0:
+		step.Verdict, step.Reasons, step.Cause = record.Fail, reasons, f.cause(*step)
+	default:
+		step.Verdict = record.Pass
+	}
+}
+
+// certain returns the reasons that no fault of the driver's could have caused.
+func (f *findings) certain() (reasons []string) {
+	for _, m := range f.misses {
+		if m.rule == record.NodeRule || m.rule == record.AuditRule {
+			reasons = append(reasons, m.reason)
+		}
+	}
+	return reasons
+}
+
+func (f *findings) cause(step record.Step) *record.Cause {
+	cause := &record.Cause{Instance: f.misses[0].instance, Narrow: !step.EndedEarly}
+	for _, m := range f.misses {
+		if !slices.Contains(cause.Rules, m.rule) {
+			cause.Rules = append(cause.Rules, m.rule)
+		}
+		if cause.Operation == "" && m.operation != "" {
+			cause.Instance, cause.Operation = m.instance, m.operation
+		}
+		cause.Narrow = cause.Narrow && m.narrow
+	}
+	return cause
+}

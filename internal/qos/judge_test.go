@@ -1,0 +1,186 @@
+package qos_test
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+)
+
+const window = 10 * time.Second
+
+// sample is a step of two operations in equal shares, each with a p99 limit of a second.
+type sample struct{ qos.Evidence }
+
+// healthy returns a step with n quick successes of each operation.
+func healthy(n int64) *sample {
+	rules := record.Rules{Instance: "shop", Timeout: 10 * time.Second}
+	var w record.Window
+	for _, name := range []string{"browse", "buy"} {
+		rules.Operations = append(rules.Operations, record.OperationRule{
+			Name: name, Class: record.Foreground, Share: 0.5, Tolerance: 0.1, Expected: float64(n) / window.Seconds(),
+			Limits: []record.Limit{{Percentile: 99, Within: time.Second}},
+		})
+		w.Tallies.Add(record.Tally{Operation: name, Latency: record.Histogram{{Top: time.Millisecond, Count: n}}})
+	}
+	w.Lag = record.Histogram{{Top: time.Millisecond, Count: 2 * n}}
+	plan := record.StepPlan{Purpose: record.Fixed, Profile: record.Quick, Timing: record.Timing{Measure: window}, Rules: []record.Rules{rules}}
+	return &sample{qos.Evidence{Plan: plan, Window: window, Instances: []qos.Instance{{Records: w}}}}
+}
+
+func (s *sample) records() *record.Window { return &s.Instances[0].Records }
+
+// instead replaces n of buy's quick successes with the given tally.
+func (s *sample) instead(n int64, t record.Tally) *sample {
+	s.records().Tallies[1].Latency[0].Count -= n
+	s.records().Tallies[1].Add(t)
+	return s
+}
+
+func (s *sample) slow(n int64, d time.Duration) *sample {
+	return s.instead(n, record.Tally{Latency: record.Histogram{{Top: d, Count: n}}})
+}
+
+func (s *sample) failing(n int64, class record.FailureClass) *sample {
+	return s.instead(n, record.Tally{Failures: []record.Failure{{Class: class, Count: n, Example: "example"}}})
+}
+
+func (s *sample) growing(perSlice int64) *sample {
+	for i := range s.records().Backlog {
+		s.records().Backlog[i] += int64(i) * perSlice
+	}
+	return s
+}
+
+func (s *sample) lagging(d time.Duration) *sample {
+	s.records().Lag = s.records().Lag.Merge(record.Histogram{{Top: d, Count: 1000}})
+	return s
+}
+
+func (s *sample) with(change func(*sample)) *sample { change(s); return s }
+
+func literal(s *sample)  { s.Plan.Rules[0].Literal = true }
+func standard(s *sample) { s.Plan.Profile = record.Standard }
+func noBuying(s *sample) { s.records().Tallies = s.records().Tallies[:1] }
+
+func standing(n int64) func(*sample) {
+	return func(s *sample) {
+		for i := range s.records().Backlog {
+			s.records().Backlog[i] = n
+		}
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	const late = 2 * time.Second
+	for _, c := range []struct {
+		name    string
+		step    *sample
+		verdict record.Verdict
+		rule    record.Rule
+		reason  string
+	}{
+		{"healthy", healthy(5000), record.Pass, "", ""},
+		{"1% late", healthy(5000).slow(50, late), record.Pass, "", ""},
+		{"one more late", healthy(5000).slow(51, late), record.Fail, record.LimitRule, "buy took 2 s at p99, over its limit of 1 s."},
+		{"on the limit", healthy(5000).slow(500, time.Second), record.Pass, "", ""},
+		{"a failure is never within its limit", healthy(5000).slow(30, late).failing(30, record.BadStatus), record.Fail, record.LimitRule, "60 of 5,000 failed or were late"},
+		{"0.5% failed", healthy(5000).failing(50, record.BadStatus), record.Pass, "", ""},
+		{"one more failed", healthy(5000).failing(51, record.BadStatus), record.Fail, record.ErrorsRule, "51 of 10,000 operations failed"},
+
+		{"few samples, 4 late of 100", healthy(100).slow(4, late), record.Pass, "", ""},
+		{"few samples, 6 late of 100", healthy(100).slow(6, late), record.Fail, record.LimitRule, "buy took"},
+		{"literal, 2 late of 100", healthy(100).slow(2, late).with(literal), record.Fail, record.LimitRule, "buy took"},
+
+		{"a share off by chance", healthy(100).instead(25, record.Tally{}), record.Pass, "", ""},
+		{"a share at its tolerance", healthy(5000).instead(900, record.Tally{}), record.Pass, "", ""},
+		{"a share surely off", healthy(5000).instead(1300, record.Tally{}), record.Fail, record.MixRule, "The mix is wrong"},
+
+		{"a high but level backlog", healthy(5000).with(standing(900)), record.Pass, "", ""},
+		{"growth of 1% of a slice", healthy(5000).with(standing(300)).growing(10), record.Pass, "", ""},
+		{"growth over 1%", healthy(5000).with(standing(300)).growing(11), record.Fail, record.BacklogRule, "from 300 to 410"},
+		{"growth over 0.5%, standard", healthy(5000).with(standing(300)).growing(6).with(standard), record.Fail, record.BacklogRule, "backlog"},
+		{"growth that ends at 0.25 s of arrivals", healthy(5000).growing(25), record.Pass, "", ""},
+		{"one jump at the end", healthy(5000).with(func(s *sample) { s.records().Backlog[10] = 900 }), record.Pass, "", ""},
+
+		{"a lost write", healthy(5000).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "The audit failed: gone."},
+		{"a dead node", healthy(5000).with(noBuying).with(func(s *sample) { s.Deaths = []string{"It died."} }), record.Fail, record.NodeRule, "It died."},
+
+		{"lag without a miss", healthy(5000).lagging(time.Second), record.Pass, "", ""},
+		{"a miss with lag of a tenth", healthy(5000).slow(500, late).lagging(100 * time.Millisecond), record.Fail, record.LimitRule, "buy took"},
+		{"a miss with more lag", healthy(5000).slow(500, late).lagging(101 * time.Millisecond), record.Invalid, "", "The driver ran 101 ms late"},
+		{"lag does not excuse a lost write", healthy(5000).slow(500, late).lagging(time.Second).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
+		{"the driver ran short", healthy(5000).failing(1, record.Shortage), record.Invalid, "", "The driver ran out"},
+		{"a lost driver", healthy(5000).with(func(s *sample) { s.Doubts = []string{"Lost."} }), record.Invalid, "", "Lost."},
+		{"missing samples", healthy(20).with(noBuying), record.Invalid, "", "buy has no samples, though about 20 were expected."},
+		{"a rare operation without samples", healthy(5).with(noBuying), record.Pass, "", ""},
+		{"a literal limit without samples", healthy(5).with(noBuying).with(literal), record.Invalid, "", "buy has a limit but no samples"},
+		{"no samples at all", healthy(5).with(func(s *sample) { s.records().Tallies = nil }), record.Invalid, "", "No operation was due"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			step := qos.Judge(c.step.Evidence)
+			if step.Verdict != c.verdict || c.reason != "" && !strings.Contains(step.Reasons[0], c.reason) {
+				t.Fatalf("%s %q, want %s %q", step.Verdict, step.Reasons, c.verdict, c.reason)
+			}
+			if (step.Cause != nil) != (c.rule != "") || c.rule != "" && step.Cause.Rules[0] != c.rule {
+				t.Errorf("cause %+v, want %q", step.Cause, c.rule)
+			}
+		})
+	}
+}
+
+func TestFewSamplesAreLabelled(t *testing.T) {
+	for n, want := range map[int64]bool{999: true, 1000: false} {
+		if got := slices.Contains(qos.Judge(healthy(n).Evidence).Labels, record.FewSamples); got != want {
+			t.Errorf("%d samples: labelled %v", n, got)
+		}
+	}
+}
+
+func TestFigures(t *testing.T) {
+	s := healthy(5000).failing(20, record.BadStatus)
+	s.instead(100, record.Tally{Waited: record.Histogram{{Top: window, Count: 100}}, Failures: []record.Failure{{Class: record.TimedOut, Count: 100}}})
+	step := qos.Judge(s.Evidence)
+	buy := step.Operations[1]
+	if buy.Due != 5000 || buy.OK != 4880 || buy.Failed != 120 || *buy.Share != 0.5 || *buy.P50 != 1 || *buy.P99 != 10000 {
+		t.Errorf("buy: %+v", buy)
+	}
+	if m := step.Metrics[0]; m.Name != record.Throughput || m.Value != 988 || !m.Headline {
+		t.Errorf("throughput counts more than successes: %+v", m)
+	}
+	if step.Cause.Operation != "buy" || step.Cause.Narrow {
+		t.Errorf("cause %+v", step.Cause)
+	}
+	if absent := qos.Judge(healthy(5).with(noBuying).Evidence).Operations[1]; absent.P99 != nil || absent.Verdict != record.NotJudged {
+		t.Errorf("an operation without samples has figures: %+v", absent)
+	}
+}
+
+// A probe is cut only if it would have failed even with nothing but successes to come.
+func TestADoomedWindowCannotPass(t *testing.T) {
+	doomed := 0
+	for seed := range uint64(2000) {
+		r := rand.New(rand.NewPCG(seed, 0))
+		whole := 20 + r.Int64N(3000)
+		sofar := 1 + r.Int64N(whole)
+		bad := 1 + r.Int64N(min(sofar, 100))
+		early := healthy(sofar).slow(bad, time.Minute)
+		rules := healthy(whole).Plan.Rules[0]
+		if !qos.Doomed(rules, *early.records(), window*time.Duration(sofar)/time.Duration(whole), window) {
+			continue
+		}
+		doomed++
+		for _, n := range []int64{sofar, whole, whole * 3 / 2} {
+			if step := qos.Judge(healthy(n).slow(bad, time.Minute).Evidence); step.Verdict != record.Fail {
+				t.Fatalf("%d bad of %d, with %d expected, was doomed, and is %s with %d", bad, sofar, whole, step.Verdict, n)
+			}
+		}
+	}
+	if doomed < 500 {
+		t.Errorf("only %d windows were found doomed", doomed)
+	}
+}

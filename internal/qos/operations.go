@@ -1,0 +1,92 @@
+package qos
+
+import (
+	"tilemark/internal/record"
+)
+
+// Operations returns each operation's figures, and its verdict against its limits.
+func Operations(rules record.Rules, w record.Window) []record.Operation {
+	var mix int64
+	for _, rule := range rules.Operations {
+		if rule.Class.InMix() {
+			mix += w.Tallies.Of(rule.Name).Due()
+		}
+	}
+	operations := make([]record.Operation, len(rules.Operations))
+	for i, rule := range rules.Operations {
+		tally := w.Tallies.Of(rule.Name)
+		latency := tally.Distribution()
+		op := record.Operation{
+			Instance: rules.Instance, Name: rule.Name, Class: rule.Class, IntendedShare: rule.Share,
+			Due: tally.Due(), OK: tally.OK(), Failed: tally.Failed(), Failures: tally.Failures,
+			P50: at(latency, 50), P90: at(latency, 90), P99: at(latency, 99), Max: at(latency, 100),
+			Verdict: record.NotJudged,
+		}
+		if rule.Class.InMix() && mix > 0 {
+			op.Share = new(float64(op.Due) / float64(mix))
+		}
+		for _, limit := range rule.Limits {
+			result := against(limit, tally, rules.Literal)
+			result.Measured = at(latency, limit.Percentile)
+			op.Limits = append(op.Limits, result)
+			if op.Verdict != record.Fail {
+				op.Verdict = result.Verdict
+			}
+		}
+		operations[i] = op
+	}
+	return operations
+}
+
+func against(limit record.Limit, tally record.Tally, literal bool) record.LimitResult {
+	result := record.LimitResult{Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Missed: missed(limit, tally)}
+	switch {
+	case tally.Due() == 0:
+		result.Verdict = record.NotJudged
+	case tooMany(result.Missed, tally.Due(), limit.Percentile, literal):
+		result.Verdict = record.Fail
+	default:
+		result.Verdict = record.Pass
+	}
+	return result
+}
+
+// missed counts the operations outside a limit. A failed one is never within it.
+func missed(limit record.Limit, tally record.Tally) int64 {
+	return tally.Failed() + tally.Latency.Above(limit.Within)
+}
+
+func at(h record.Histogram, p record.Percentile) *record.Millis {
+	if d, ok := h.At(p); ok {
+		return new(record.ToMillis(d))
+	}
+	return nil
+}
+
+// metrics returns a step's throughput and each limited percentile. At a fixed load they are its headline.
+func metrics(step record.Step, nameInstances bool) (all []record.Metric) {
+	var due, ok int64
+	for _, op := range step.Operations {
+		if op.Class.InMix() {
+			due, ok = due+op.Due, ok+op.OK
+		}
+	}
+	if due > 0 && step.Seconds > 0 {
+		all = append(all, record.NewMetric(record.Throughput, step.Subject(), record.OpsPerSecond, record.Higher, float64(ok)/step.Seconds))
+	}
+	for _, op := range step.Operations {
+		of := step.Subject()
+		if of.Operation = op.Name; nameInstances {
+			of.Instance = op.Instance
+		}
+		for _, limit := range op.Limits {
+			if limit.Measured != nil {
+				all = append(all, record.NewMetric(limit.Percentile.String(), of, record.Milliseconds, record.Lower, float64(*limit.Measured)))
+			}
+		}
+	}
+	for i := range all {
+		all[i].Headline = step.Purpose == record.Fixed
+	}
+	return all
+}

@@ -1,0 +1,63 @@
+package search
+
+import (
+	"math"
+
+	"tilemark/internal/record"
+)
+
+// perUnit returns how many loads there are to try in one unit of the axis, near
+// a load. Users and rates keep three significant digits, so that results read well.
+func (c Config) perUnit(load float64) float64 {
+	if c.Axis == record.Tiles {
+		return 5
+	}
+	perUnit := math.Pow(10, 2-math.Floor(math.Log10(load)+1e-9))
+	if c.Axis == record.Users {
+		return min(perUnit, 1)
+	}
+	return perUnit
+}
+
+// onGrid returns the load that is a number of grid points from the nearest one to load.
+func (c Config) onGrid(load, points float64) float64 {
+	perUnit := c.perUnit(load)
+	n := math.Round(load*perUnit) + points
+	if perUnit < 1 {
+		return n * math.Round(1/perUnit) // stays a whole number, which dividing might not
+	}
+	return n / perUnit
+}
+
+func (c Config) round(load float64) float64 { return c.onGrid(load, 0) }
+func (c Config) up(load float64) float64    { return c.onGrid(load, 1) }
+func (c Config) down(load float64) float64  { return c.onGrid(load, -1) }
+
+func (c Config) clamp(load float64) float64 {
+	if c.Highest > 0 {
+		load = min(load, c.Highest)
+	}
+	return max(load, c.Lowest)
+}
+
+// between returns the load half way, by ratio, unless the two are within a fraction of each other or neighbours.
+func (c Config) between(low, high, fraction float64) (float64, bool) {
+	middle := c.round(math.Sqrt(low * high))
+	return middle, high > low*(1+fraction)+1e-9 && middle > low && middle < high
+}
+
+// HighestThat returns the highest load from low up to high for which fits is
+// true, to the search's resolution. It takes low to fit, and high not to.
+func (c Config) HighestThat(low, high float64, fits func(load float64) bool) float64 {
+	for {
+		middle, ok := c.between(low, high, c.Resolution)
+		switch {
+		case !ok:
+			return low
+		case fits(middle):
+			low = middle
+		default:
+			high = middle
+		}
+	}
+}

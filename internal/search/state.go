@@ -1,0 +1,103 @@
+package search
+
+import "tilemark/internal/record"
+
+// level is all that the trials say of one load.
+type level struct {
+	load, busy                 float64
+	probesPassed, probesMissed int
+	confirmsPassed             int
+	confirmsFailed             int
+	confirmsInvalid            int
+	// wide is true if a probe failed by too much to be worth repeating.
+	wide       bool
+	latestMiss int
+}
+
+func (l *level) add(index int, t Trial) {
+	switch confirm := t.Purpose == record.Confirm; {
+	case t.Verdict == record.Pass && confirm:
+		l.confirmsPassed++
+	case t.Verdict == record.Pass:
+		l.probesPassed++
+	case t.Verdict == record.Fail && confirm:
+		l.confirmsFailed++
+	case confirm:
+		l.confirmsInvalid++
+	default:
+		l.probesMissed++
+		l.wide = l.wide || t.Verdict == record.Fail && !t.Narrow
+	}
+	if t.Verdict == record.Pass {
+		l.busy = t.Busy
+	} else {
+		l.latestMiss = index
+	}
+}
+
+func (l *level) passed() bool { return l.probesPassed+l.confirmsPassed > 0 }
+
+func (l *level) tried() bool { return l.confirmsPassed+l.confirmsFailed+l.confirmsInvalid > 0 }
+
+// setback reports whether the load is ruled out by confirming steps. One failure is enough; an invalid step is tried again.
+func (l *level) setback() bool { return l.confirmsFailed > 0 || l.confirmsInvalid > 1 }
+
+func (l *level) ruledOut() bool {
+	return l.setback() || !l.passed() && (l.wide || l.probesMissed > 1)
+}
+
+// undecided reports whether the load needs another step of the kind that it last had.
+func (l *level) undecided(c Config) bool {
+	if l.tried() {
+		return !l.setback() && l.confirmsPassed < c.Confirmations
+	}
+	return !l.passed() && !l.ruledOut()
+}
+
+// state is where a search stands.
+type state struct {
+	Config
+	// last is the latest load tried, and above the lowest that is ruled out.
+	// Under that, below is the highest that passed, and confirmed the highest confirmed.
+	last, above, below, confirmed *level
+	confirming                    bool
+	setbacks                      int
+}
+
+func survey(c Config, trials []Trial) state {
+	s := state{Config: c}
+	levels := map[float64]*level{}
+	for i, t := range trials {
+		if levels[t.Load] == nil {
+			levels[t.Load] = &level{load: t.Load}
+		}
+		s.last = levels[t.Load]
+		s.last.add(i, t)
+		s.confirming = s.confirming || t.Purpose == record.Confirm
+	}
+	for _, l := range levels {
+		if l.ruledOut() && (s.above == nil || l.load < s.above.load) {
+			s.above = l
+		}
+		if l.setback() {
+			s.setbacks++
+		}
+	}
+	for _, l := range levels {
+		if !l.passed() || s.above != nil && l.load >= s.above.load {
+			continue
+		}
+		s.below = higher(s.below, l)
+		if l.confirmsPassed >= c.Confirmations {
+			s.confirmed = higher(s.confirmed, l)
+		}
+	}
+	return s
+}
+
+func higher(a, b *level) *level {
+	if a != nil && a.load > b.load {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,155 @@
+package users
+
+import (
+	"fmt"
+	"regexp"
+
+	"tilemark/internal/driver/web"
+	"tilemark/internal/record"
+	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/datagen"
+)
+
+var assetLink = regexp.MustCompile(`"(/assets/[^"]+)"`)
+
+func (e errand) homePage() error {
+	page := fetch("/")
+	if err := e.send(page); err != nil {
+		return err
+	}
+	var assets []*request
+	linked := map[string]bool{}
+	for _, link := range assetLink.FindAllSubmatch(page.reply.Bytes(), -1) {
+		if target := string(link[1]); !linked[target] {
+			linked[target], assets = true, append(assets, fetch(target))
+		}
+	}
+	if len(assets) == 0 {
+		return wrong("the home page links to no assets")
+	}
+	if err := e.send(assets...); err != nil {
+		return err
+	}
+	for _, asset := range assets {
+		if len(asset.reply.Bytes()) == 0 {
+			return wrong("%s is empty", asset.Target)
+		}
+	}
+	return nil
+}
+
+func (u *user) logIn(e errand) error {
+	var granted wire.Session
+	e.session = session{}
+	if err := e.send(post("/api/login", u.browser.credentials(), &granted)); err != nil {
+		return err
+	}
+	if granted.Account == 0 || granted.Token == "" {
+		return wrong("a login gave no account or no token")
+	}
+	u.browser.session = session{granted.Account, []web.Field{{Name: "authorization", Value: "Bearer " + granted.Token}}}
+	return nil
+}
+
+// loggedIn returns the errand with a session, logging in if the user has none.
+func (u *user) loggedIn(e errand) (_ errand, err error) {
+	if u.browser.session.account == 0 {
+		err = u.logIn(e)
+	}
+	e.session = u.browser.session
+	return e, err
+}
+
+func (u *user) logOut(e errand) error {
+	u.stopFollowing()
+	var farewell wire.Farewell
+	if err := e.send(post("/api/logout", struct{}{}, &farewell)); err != nil {
+		return err
+	}
+	return e.own("logout", farewell.Account)
+}
+
+// own checks that a reply is about the account that asked.
+func (e errand) own(what string, account wire.AccountID) error {
+	if account != e.session.account {
+		return wrong("account %d got the %s of account %d", e.session.account, what, account)
+	}
+	return nil
+}
+
+func (u *user) getProfile(e errand) error {
+	var profile wire.Profile
+	if err := e.send(get("/api/me", &profile)); err != nil {
+		return err
+	}
+	if want := u.browser.credentials().Login; profile.Login != want {
+		return wrong("%s got the profile of %q", want, profile.Login)
+	}
+	return e.own("profile", profile.Account)
+}
+
+// entry is whatever a page lists.
+type entry interface {
+	wire.Auction | wire.Lot | wire.PastBid | wire.Attendance
+}
+
+func pageTarget(path string, n int) string { return fmt.Sprintf("%s?page=%d", path, n) }
+
+// checkPage checks that a page is the one asked for, and as full as its total implies.
+func checkPage[T entry](path string, n int, page wire.Page[T]) error {
+	want := min(max(page.Total-n*wire.PageSize, 0), wire.PageSize)
+	if page.Page != n || len(page.Entries) != want {
+		return wrong("%s gave page %d with %d of %d entries", pageTarget(path, n), page.Page, len(page.Entries), page.Total)
+	}
+	return nil
+}
+
+func readPage[T entry](e errand, path string, n int) (page wire.Page[T], err error) {
+	if err = e.send(get(pageTarget(path, n), &page)); err == nil {
+		err = checkPage(path, n, page)
+	}
+	return page, err
+}
+
+// readHistory reads the first page of a history, all of which must be the user's own.
+func readHistory[T entry](e errand, path string, owner func(T) wire.AccountID) error {
+	page, err := readPage[T](e, path, 0)
+	for i := 0; err == nil && i < len(page.Entries); i++ {
+		err = e.own("history", owner(page.Entries[i]))
+	}
+	return err
+}
+
+func (u *user) getBidHistory(e errand) error {
+	return readHistory(e, "/api/me/bids", func(b wire.PastBid) wire.AccountID { return b.Account })
+}
+
+func (u *user) getAttendanceHistory(e errand) error {
+	return readHistory(e, "/api/me/attendances", func(a wire.Attendance) wire.AccountID { return a.Account })
+}
+
+func (u *user) getPurchaseHistory(e errand) error {
+	page, err := readPage[wire.Lot](e, "/api/me/purchases", 0)
+	if err != nil {
+		return err
+	}
+	return e.viewThumbnails(page.Entries)
+}
+
+func (u *user) addItem(e errand) error {
+	words := datagen.Stream{Rand: u.whim}
+	item := wire.NewItem{
+		Title:       words.Name() + " " + words.Name(),
+		Description: words.Text(400),
+		Price:       wire.OpeningPrice(u.whim),
+	}
+	var lot wire.Lot
+	if err := e.send(post("/api/items", item, &lot)); err != nil {
+		return err
+	}
+	if lot.ID == 0 || lot.Title != item.Title || lot.Price != item.Price {
+		return wrong("the item %q at %d was listed as item %d, %q at %d", item.Title, item.Price, lot.ID, lot.Title, lot.Price)
+	}
+	u.seat.Acknowledged(record.Write{Kind: wire.ItemWrite, Key: int64(lot.ID), Owner: int64(e.session.account), Value: int64(item.Price)})
+	return nil
+}

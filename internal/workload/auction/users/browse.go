@@ -1,0 +1,116 @@
+package users
+
+import (
+	"strconv"
+
+	"tilemark/internal/workload/auction/wire"
+)
+
+const auctionsPath = "/api/auctions"
+
+func auctionPath(id wire.AuctionID) string {
+	return auctionsPath + "/" + strconv.FormatInt(int64(id), 10)
+}
+
+// randomPage draws a page of a list.
+func (u *user) randomPage(total int) int {
+	return u.whim.IntN(max(1, (total+wire.PageSize-1)/wire.PageSize))
+}
+
+func (e errand) readAuctions(n int) (wire.Page[wire.Auction], error) {
+	page, err := readPage[wire.Auction](e, auctionsPath, n)
+	if err == nil && len(page.Entries) == 0 {
+		err = wrong("page %d of the live auctions is empty", n)
+	}
+	if err != nil {
+		return wire.Page[wire.Auction]{}, err
+	}
+	return page, nil
+}
+
+// getActiveAuctions reads the page with the next auction to join or, once both are joined, any page.
+func (u *user) getActiveAuctions(e errand) (err error) {
+	n := u.randomPage(u.auctions.Total)
+	if joined := u.visit.count(joinAuction); joined < auctionsAttended {
+		n = u.floors[joined].page()
+	}
+	u.auctions, err = e.readAuctions(n)
+	return err
+}
+
+// readLots opens one of the auctions on the screen, and a page of its items.
+func (u *user) readLots(e errand) error {
+	u.lots = nil
+	if len(u.auctions.Entries) == 0 {
+		if err := u.getActiveAuctions(e); err != nil {
+			return err
+		}
+	}
+	listed := u.auctions.Entries[u.whim.IntN(len(u.auctions.Entries))]
+	path, n := auctionPath(listed.ID), u.randomPage(listed.Items/wire.PageSize*wire.PageSize)
+	var auction wire.Auction
+	var page wire.Page[wire.Lot]
+	if err := e.send(get(path, &auction), get(pageTarget(path+"/items", n), &page)); err != nil {
+		return err
+	}
+	if auction.ID != listed.ID || auction.Title != listed.Title {
+		return wrong("%s gave auction %d, %q", path, auction.ID, auction.Title)
+	}
+	if len(page.Entries) == 0 || page.Entries[0].Auction != listed.ID {
+		return wrong("%s gave none of that auction's items", pageTarget(path+"/items", n))
+	}
+	u.lots = page.Entries
+	return checkPage(path+"/items", n, page)
+}
+
+func (e errand) viewThumbnails(lots []wire.Lot) error {
+	thumbnails := make([]wire.Image, len(lots))
+	for i, lot := range lots {
+		thumbnails[i] = lot.Thumbnail
+	}
+	return e.view(thumbnails...)
+}
+
+func (u *user) getAuctionDetail(e errand) error {
+	if err := u.readLots(e); err != nil {
+		return err
+	}
+	return e.viewThumbnails(u.lots)
+}
+
+// readItem opens one of the items on the screen.
+func (u *user) readItem(e errand) (item wire.Item, err error) {
+	u.full = wire.Image{}
+	if len(u.lots) == 0 {
+		if err := u.readLots(e); err != nil {
+			return item, err
+		}
+	}
+	lot := u.lots[u.whim.IntN(len(u.lots))]
+	u.lots = nil
+	if err := e.send(get("/api/items/"+strconv.FormatInt(int64(lot.ID), 10), &item)); err != nil {
+		return item, err
+	}
+	if item.ID != lot.ID || item.Title != lot.Title || item.Description == "" || len(item.Previews) == 0 {
+		return item, wrong("item %d came as item %d, %q, with %d previews", lot.ID, item.ID, item.Title, len(item.Previews))
+	}
+	u.full = item.Full
+	return item, nil
+}
+
+func (u *user) getItemDetail(e errand) error {
+	item, err := u.readItem(e)
+	if err != nil {
+		return err
+	}
+	return e.view(item.Previews...)
+}
+
+func (u *user) getImage(e errand) error {
+	if u.full.URL == "" {
+		if _, err := u.readItem(e); err != nil {
+			return err
+		}
+	}
+	return e.view(u.full)
+}

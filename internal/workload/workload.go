@@ -1,0 +1,104 @@
+// Package workload is the interface to an application and the model of its
+// users. A workload knows of no platform, and does not judge.
+package workload
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"iter"
+	"log/slog"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+// Kind is one kind of workload, as a study names it.
+type Kind struct {
+	Name string
+	// New returns a pointer to the kind's settings, at their defaults. They
+	// travel to agents as JSON, so that is all the state a Workload may have.
+	New func() Workload
+}
+
+// Workload is a kind's settings, and what follows from them.
+type Workload interface {
+	// Configure decodes the study's "workload" section, and reports faults through it.
+	Configure(settings study.Section)
+	// Describe returns what does not depend on the load.
+	Describe() Description
+	// Rules returns what a step at a load is held to.
+	Rules(load record.Load) record.Rules
+	// Needs estimates what a load consumes.
+	Needs(load record.Load, profile record.Profile) Needs
+
+	// Serve starts the application, in a node.
+	Serve(site Site) (Server, error)
+	// Populate creates the users, in a driver.
+	Populate(target Target) (driver.Population, error)
+}
+
+// Description is a workload's version, nodes and kinds of load.
+type Description struct {
+	// Version is raised by any change that would move results.
+	Version int
+	Stack   string
+	// Nodes holds each role's node, at its default size and without a name.
+	Nodes []node.Spec
+	// Axes holds the axes on which a load can be stated.
+	Axes map[record.Axis]Range
+}
+
+// Range is where a search starts, and how low it goes, unless the study says.
+type Range struct{ Start, Lowest float64 }
+
+// Needs is what a load consumes, in each role's node and in all drivers together.
+type Needs struct {
+	Nodes   map[node.Role]node.Needs
+	Drivers node.Needs
+	// Groups is the number of parts among which drivers can share the load.
+	Groups int
+}
+
+// Site is what an application is given in its node.
+type Site struct {
+	Role    node.Role
+	Seed    uint64
+	Profile record.Profile
+	// Dir is an empty folder, and Bind the IP address to listen on.
+	Dir, Bind string
+	// Certificate names the node, and drivers trust it.
+	Certificate tls.Certificate
+	Log         *slog.Logger
+	// Fault is to be told of internal errors, among which the agent looks for a full disk or a want of descriptors.
+	Fault func(error)
+}
+
+// Server is a running application.
+type Server interface {
+	// Port returns the port that users connect to.
+	Port() int
+	// Prepare waits for earlier requests to end, and then brings the stored data to its state at the start of a step.
+	Prepare(ctx context.Context, load record.Load, step int) error
+	// Audit checks the step's acknowledged writes and the data's invariants. It returns a sentence for each kind of fault.
+	Audit(ctx context.Context, writes iter.Seq2[record.Write, error]) ([]string, error)
+	Close() error
+}
+
+// Endpoint is where a node serves users.
+type Endpoint struct {
+	Role node.Role `json:"role"`
+	Node node.Name `json:"node"`
+	// Address is HOST:PORT.
+	Address string `json:"address"`
+}
+
+// Target is what users are given in their driver.
+type Target struct {
+	Endpoints []Endpoint
+	// Trusted verifies the nodes' certificates.
+	Trusted *x509.CertPool
+	Dial    driver.Dial
+}
