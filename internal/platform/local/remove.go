@@ -8,15 +8,18 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
 )
 
-// removalBatch is how many of a folder's names one worker takes at a time.
-const removalBatch = 64
+const (
+	// removalWorkers is more than there are CPUs, since an unlink may wait for the disk to read or discard.
+	removalWorkers = 64
+	// removalBatch is the most of a folder's names that one worker takes at a time.
+	removalBatch = 64
+)
 
 // remover deletes a tree in parallel. It works from open folders, so it follows no
 // symbolic link, and it stays on one file system. It goes on after an error, and keeps the first.
@@ -36,7 +39,7 @@ func emptyFolder(ctx context.Context, path string, keep ...string) error {
 		if err := unix.Lstat(path, &stat); err != nil {
 			return unlessGone(&fs.PathError{Op: "remove", Path: path, Err: err})
 		}
-		r := remover{device: deviceOf(&stat), workers: make(chan struct{}, min(4*runtime.NumCPU(), 32))}
+		r := remover{device: deviceOf(&stat), workers: make(chan struct{}, removalWorkers)}
 		r.empty(ctx, unix.AT_FDCWD, path, path, keep)
 		if err = r.err; ctx.Err() != nil {
 			return ctx.Err()
@@ -72,7 +75,7 @@ func (r *remover) empty(ctx context.Context, parent int, name, path string, keep
 	var running sync.WaitGroup
 	defer running.Wait()
 	// Small batches in a small folder let its subfolders and large files go side by side.
-	for batch := range slices.Chunk(names, min(removalBatch, 1+len(names)/cap(r.workers))) {
+	for batch := range slices.Chunk(names, min(removalBatch, 1+len(names)/removalWorkers)) {
 		select {
 		case r.workers <- struct{}{}:
 			running.Go(func() {
