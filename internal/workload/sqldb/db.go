@@ -1,0 +1,117 @@
+// Package sqldb is the SQL access that the applications share: a few readers
+// and one writer that commits in groups, each keeping its statements prepared.
+//
+// A context ends the wait for a connection, but never a statement under way.
+// Statements are short, and watching a context costs a goroutine for each.
+package sqldb
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"sync"
+	"sync/atomic"
+)
+
+// readers is how many reads may run at once. More than one lets the others go on while one waits for the disk.
+const readers = 8
+
+// ErrClosed is returned for work that arrives after Close.
+var ErrClosed = errors.New("the database is closed")
+
+// DB is an open database. It is safe for concurrent use.
+type DB struct {
+	pool *sql.DB
+
+	writer  *Conn
+	writes  chan *write
+	chores  chan func()
+	stopped chan struct{} // closed when the writer's goroutine has ended
+
+	// A read holds one of the turns while it has a connection. The idle ones
+	// are a stack, so that the next read gets the warmest page cache.
+	turns chan struct{}
+	mu    sync.Mutex
+	idle  []*Conn
+
+	closing chan struct{}
+	closed  atomic.Bool
+}
+
+// start takes over open connections.
+func start(pool *sql.DB, writer *Conn, idle []*Conn) *DB {
+	db := &DB{
+		pool:    pool,
+		writer:  writer,
+		writes:  make(chan *write),
+		chores:  make(chan func()),
+		stopped: make(chan struct{}),
+		turns:   make(chan struct{}, len(idle)),
+		idle:    idle,
+		closing: make(chan struct{}),
+	}
+	go db.serveWrites()
+	return db
+}
+
+// Read runs queries against one snapshot of the database.
+func (db *DB) Read(ctx context.Context, read func(*Conn) error) error {
+	conn, err := db.borrow(ctx)
+	if err != nil {
+		return err
+	}
+	defer db.giveBack(conn)
+
+	if err := conn.Exec("BEGIN"); err != nil {
+		return err
+	}
+	// Nothing was written, so the rollback only drops the snapshot. It fails when an error has done that already.
+	defer func() { _ = conn.Exec("ROLLBACK") }()
+	return read(conn)
+}
+
+func (db *DB) borrow(ctx context.Context) (*Conn, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	select {
+	case db.turns <- struct{}{}:
+	case <-db.closing:
+		return nil, ErrClosed
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	conn := db.idle[len(db.idle)-1]
+	db.idle = db.idle[:len(db.idle)-1]
+	return conn, nil
+}
+
+func (db *DB) giveBack(conn *Conn) {
+	db.mu.Lock()
+	db.idle = append(db.idle, conn)
+	db.mu.Unlock()
+	<-db.turns
+}
+
+func closeAll(pool *sql.DB, conns []*Conn) error {
+	var errs []error
+	for _, conn := range conns {
+		errs = append(errs, conn.close())
+	}
+	return errors.Join(append(errs, pool.Close())...)
+}
+
+// Close waits for the work under way, and closes the database. Later calls do nothing.
+func (db *DB) Close() error {
+	if db.closed.Swap(true) {
+		return nil
+	}
+	close(db.closing)
+	<-db.stopped
+	for range cap(db.turns) {
+		db.turns <- struct{}{}
+	}
+	return closeAll(db.pool, append(db.idle, db.writer))
+}
