@@ -1,0 +1,55 @@
+package app
+
+import (
+	"crypto/subtle"
+	"database/sql"
+	"errors"
+	"net/http"
+	"time"
+
+	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/sqldb"
+)
+
+func (a *App) login(w http.ResponseWriter, r *http.Request) error {
+	if a.floor.Load() == nil {
+		return errUnavailable
+	}
+	credentials, err := readBody[wire.Credentials](r)
+	if err != nil {
+		return err
+	}
+	var account wire.AccountID
+	var salt, stored []byte
+	err = a.db.Read(r.Context(), func(c *sqldb.Conn) error {
+		return c.Row(`SELECT id, salt, hash FROM accounts WHERE login = ?`, credentials.Login).Scan(&account, &salt, &stored)
+	})
+	if errors.Is(err, sql.ErrNoRows) {
+		salt = make([]byte, saltBytes) // an unknown login takes as long as a wrong password
+	} else if err != nil {
+		return err
+	}
+	hash, err := hashPassword(credentials.Password, salt)
+	if err != nil {
+		return err
+	}
+	if subtle.ConstantTimeCompare(hash, stored) != 1 {
+		return errWrongLogin
+	}
+	return writeJSON(w, wire.Session{Account: account, Token: a.tokens.issue(account)})
+}
+
+func logout(r request) (wire.Farewell, error) {
+	return wire.Farewell{Account: r.account}, r.write(func(tx *sqldb.Tx) error {
+		return tx.Exec(`UPDATE attendances SET left_at = ? WHERE account = ? AND id >= ? AND left_at = 0`,
+			time.Now().Unix(), r.account, int64(firstStepID))
+	})
+}
+
+func profile(r request) (wire.Profile, error) {
+	p := wire.Profile{Account: r.account}
+	err := r.read(func(c *sqldb.Conn) error {
+		return c.Row(`SELECT login, name, address FROM accounts WHERE id = ?`, r.account).Scan(&p.Login, &p.Name, &p.Address)
+	})
+	return p, orMissing(err, errNotLoggedIn)
+}

@@ -1,0 +1,97 @@
+package app
+
+import (
+	"net/http"
+	"time"
+
+	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/sqldb"
+)
+
+const (
+	listLength     = `(SELECT max(position) + 1 FROM items WHERE auction = a.id)`
+	auctionColumns = `a.id, a.title, a.category, ` + listLength
+)
+
+func scanAuction(row sqldb.Row) (a wire.Auction, err error) {
+	err = row.Scan((*int64)(&a.ID), &a.Title, &a.Category, &a.Items)
+	return a, err
+}
+
+// Live auctions are numbered without gaps, so neither the total nor a late page needs a scan.
+var liveAuctionList = list[wire.Auction]{
+	total: `SELECT coalesce(max(id), 0) FROM standings`,
+	page:  `SELECT ` + auctionColumns + ` FROM standings s JOIN auctions a ON a.id = s.id WHERE s.id > ? ORDER BY s.id` + limit,
+	scan:  scanAuction,
+}
+
+func liveAuctions(r request) (wire.Page[wire.Auction], error) { return liveAuctionList.read(r) }
+
+func auctionDetail(r request) (auction wire.Auction, err error) {
+	id, err := r.id()
+	if err != nil {
+		return auction, err
+	}
+	err = r.read(func(c *sqldb.Conn) (err error) {
+		auction, err = scanAuction(c.Row(`SELECT `+auctionColumns+` FROM auctions a WHERE a.id = ?`, id))
+		return err
+	})
+	return auction, orMissing(err, errNoAuction)
+}
+
+func attend(r request) (wire.Attendance, error) {
+	auction, err := r.liveAuction()
+	if err != nil {
+		return wire.Attendance{}, err
+	}
+	a := wire.Attendance{Account: r.account, Auction: auction}
+	err = r.write(func(tx *sqldb.Tx) error {
+		if err := tx.Row(`SELECT title FROM auctions WHERE id = ?`, auction).Scan(&a.Title); err != nil {
+			return err
+		}
+		a.Joined = time.Now().Unix()
+		return tx.Exec(`INSERT INTO attendances (id, account, auction, joined_at, left_at) VALUES (?, ?, ?, ?, 0)`,
+			r.floor.newID(), a.Account, a.Auction, a.Joined)
+	})
+	return a, err
+}
+
+func (a *App) poll(w http.ResponseWriter, raw *http.Request) error {
+	r, err := a.authenticate(raw)
+	if err != nil {
+		return err
+	}
+	auction, err := r.liveAuction()
+	if err != nil {
+		return err
+	}
+	after, err := r.number("after", 0) // every Seq is above 0
+	if err != nil {
+		return err
+	}
+	news, err := r.floor.room(auction).await(r.Context(), wire.Seq(after))
+	if err != nil {
+		return err
+	}
+	jsonContent.write(w, http.StatusOK, news.json)
+	return nil
+}
+
+func placeBid(r request) (outcome wire.Outcome, err error) {
+	auction, err := r.liveAuction()
+	if err != nil {
+		return outcome, err
+	}
+	offer, err := readBody[wire.Offer](r.Request)
+	if err != nil {
+		return outcome, err
+	}
+	if err := checkAmount("the amount", offer.Amount); err != nil {
+		return outcome, err
+	}
+	err = r.write(func(tx *sqldb.Tx) (err error) {
+		outcome, err = r.floor.bid(tx, auction, r.account, offer)
+		return err
+	})
+	return outcome, err
+}

@@ -1,0 +1,139 @@
+package app
+
+import (
+	"errors"
+
+	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/sqldb"
+)
+
+// The past auctions are held every two weeks from the start of 1999. A fixed date keeps the data a function
+// of the seed alone, and this one ends the history before any clock begins, a simulated one included.
+const (
+	historyBegins       = 915_148_800
+	betweenPastAuctions = 14 * 24 * 60 * 60
+	pastItemSeconds     = 8 * 60
+)
+
+var (
+	categories = []string{"Art", "Books", "Cameras", "Ceramics", "Clocks", "Coins", "Furniture", "Instruments", "Maps", "Textiles", "Tools", "Toys"}
+	occasions  = []string{"estate", "collection", "clearance", "bequest", "workshop", "archive"}
+	qualities  = []string{"Antique", "Boxed", "Carved", "Early", "Engraved", "Gilded", "Large", "Painted", "Rare", "Restored", "Signed", "Small"}
+	materials  = []string{"brass", "copper", "glass", "iron", "leather", "oak", "pewter", "porcelain", "silk", "silver", "walnut"}
+	objects    = []string{"barometer", "bowl", "cabinet", "candlestick", "chess set", "clock", "compass", "globe", "inkwell", "lamp", "mirror", "music box", "telescope", "vase"}
+)
+
+// loader inserts the rows of blocks, within one write.
+type loader struct {
+	seed    uint64
+	history history
+
+	accounts, auctions, items, images, bids, sales, attendances *sqldb.Bulk
+}
+
+func (a *App) newLoader(tx *sqldb.Tx) *loader {
+	return &loader{
+		seed:        a.seed,
+		history:     a.history,
+		accounts:    tx.Bulk("accounts", "id", "login", "salt", "hash", "name", "address"),
+		auctions:    tx.Bulk("auctions", "id", "title", "category", "stock"),
+		items:       tx.Bulk("items", "id", "auction", "position", "seller", "price", "thumbnail", "title", "description"),
+		images:      tx.Bulk("images", "id", "bytes", "crc"),
+		bids:        tx.Bulk("bids", "id", "item", "account", "amount", "at"),
+		sales:       tx.Bulk("sales", "id", "item", "buyer", "price", "at"),
+		attendances: tx.Bulk("attendances", "id", "account", "auction", "joined_at", "left_at"),
+	}
+}
+
+func (l *loader) flush() error {
+	return errors.Join(l.accounts.Flush(), l.auctions.Flush(), l.items.Flush(), l.images.Flush(),
+		l.bids.Flush(), l.sales.Flush(), l.attendances.Flush())
+}
+
+func (l *loader) addBlock(b block, images []imageRow) error {
+	for _, image := range images {
+		l.images.Add(image.id, image.bytes, image.crc)
+	}
+	l.addLiveAuction(b)
+	l.addPastAuctions(b)
+	l.addPastItems(b)
+	return l.addAccounts(b)
+}
+
+func (l *loader) addAccounts(b block) error {
+	s := datagen.New(l.seed, "accounts", int(b))
+	for i := range accountsPerBlock {
+		credentials, salt := wire.CredentialsOf(l.seed, int(b)*accountsPerBlock+i), s.Bytes(saltBytes)
+		hash, err := hashPassword(credentials.Password, salt)
+		if err != nil {
+			return err
+		}
+		l.accounts.Add(b.account(i), credentials.Login, salt, hash, s.Person(), s.Address())
+	}
+	return nil
+}
+
+func (l *loader) addLiveAuction(b block) {
+	s := datagen.New(l.seed, "live auction", int(b))
+	stock := b.liveItems(l.seed)
+	l.addAuction(s, b.liveAuction(), stock)
+	for i := range stock {
+		l.addItem(s, b, b.liveItem(i), b.liveAuction(), i)
+	}
+}
+
+// addPastAuctions adds them with their attendances.
+func (l *loader) addPastAuctions(b block) {
+	s := datagen.New(l.seed, "past auctions", int(b))
+	visitors := s.Deck(accountsPerBlock)
+	for n := range l.history.auctions() {
+		l.addAuction(s, b.pastAuction(n), min(itemsPerPastAuction, l.history.items-n*itemsPerPastAuction))
+		joined := pastAuctionBegins(n)
+		from, to := share(l.history.attendances, l.history.auctions(), n)
+		for i := from; i < to; i++ {
+			joined += int64(s.Between(1, 120))
+			l.attendances.Add(b.attendance(i), b.account(visitors.Deal()), b.pastAuction(n), joined, joined+int64(s.Between(30, 900)))
+		}
+	}
+}
+
+// addPastItems adds them with their bids and sales.
+func (l *loader) addPastItems(b block) {
+	s := datagen.New(l.seed, "past items", int(b))
+	bidders, buyers := s.Deck(accountsPerBlock), s.Deck(accountsPerBlock)
+	for n := range l.history.items {
+		item, auction, position := b.pastItem(n), n/itemsPerPastAuction, n%itemsPerPastAuction
+		price := l.addItem(s, b, item, b.pastAuction(auction), position)
+		at := pastAuctionBegins(auction) + int64(position*pastItemSeconds)
+		var leader int64
+		from, to := share(l.history.bids, l.history.items, n)
+		for i := from; i < to; i++ {
+			deck := bidders
+			if i == to-1 {
+				deck = buyers
+			}
+			leader, price, at = b.account(deck.Deal()), wire.Raise(s.Rand, price), at+int64(s.Between(1, 20))
+			l.bids.Add(b.bid(i), item, leader, int64(price), at)
+		}
+		l.sales.Add(item, item, leader, int64(price), at+int64(2*wire.Quiet.Seconds()))
+	}
+}
+
+func (l *loader) addAuction(s datagen.Stream, id int64, stock int) {
+	l.auctions.Add(id, "The "+s.Person()+" "+datagen.Pick(s, occasions), datagen.Pick(s, categories), stock)
+}
+
+// addItem returns the item's opening price.
+func (l *loader) addItem(s datagen.Stream, b block, id, auction int64, position int) wire.Cents {
+	price := wire.OpeningPrice(s.Rand)
+	title := datagen.Pick(s, qualities) + " " + datagen.Pick(s, materials) + " " + datagen.Pick(s, objects) + " by " + s.Name()
+	seller := b.account(s.IntN(accountsPerBlock))
+	l.items.Add(id, auction, position, seller, int64(price), imageID(id, thumbnailSlot), title, s.Text(s.Between(150, 450)))
+	return price
+}
+
+func pastAuctionBegins(n int) int64 { return historyBegins + int64(n)*betweenPastAuctions }
+
+// share cuts the numbers below total into even parts, and returns the bounds of the nth.
+func share(total, parts, n int) (from, to int) { return total * n / parts, total * (n + 1) / parts }

@@ -1,0 +1,40 @@
+package app
+
+import (
+	"strconv"
+
+	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/sqldb"
+)
+
+type entry interface {
+	wire.Auction | wire.Lot | wire.PastBid | wire.Attendance
+}
+
+// limit is wire.PageSize, written into the statement: SQLite plans a query anew whenever its limit is bound.
+var limit = sqldb.Statement(" LIMIT " + strconv.Itoa(wire.PageSize))
+
+// list is something that is read a page at a time.
+type list[T entry] struct {
+	// total takes the list's keys, and page takes them and then the offset.
+	total, page sqldb.Statement
+	scan        func(sqldb.Row) (T, error)
+}
+
+// read returns the page that a request asks for.
+func (l list[T]) read(r request, keys ...any) (wire.Page[T], error) {
+	number, err := r.number("page", 0)
+	if err != nil {
+		return wire.Page[T]{}, err
+	}
+	page := wire.Page[T]{Page: int(number), Entries: []T{}}
+	offset := min(number, lastPage) * wire.PageSize
+	err = r.read(func(c *sqldb.Conn) error {
+		err := c.Row(l.total, keys...).Scan(&page.Total)
+		if err == nil && offset < int64(page.Total) {
+			page.Entries, err = sqldb.All(c, l.scan, l.page, append(keys, offset)...)
+		}
+		return err
+	})
+	return page, err
+}

@@ -1,0 +1,54 @@
+package app
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"hash"
+	"sync"
+	"time"
+
+	"tilemark/internal/workload/auction/wire"
+)
+
+const (
+	tokenLife = 7 * 24 * time.Hour
+	// A token is its claim, which is the account and the expiry, and then the claim's signature.
+	claimBytes = 16
+	tokenBytes = claimBytes + sha256.Size
+)
+
+// tokens signs and checks sessions, with a key that lasts as long as the App.
+type tokens struct{ signers sync.Pool }
+
+func newTokens() *tokens {
+	key := []byte(rand.Text())
+	return &tokens{signers: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
+}
+
+// signed returns the token for a claim.
+func (t *tokens) signed(claim []byte) []byte {
+	signer := t.signers.Get().(hash.Hash)
+	defer t.signers.Put(signer)
+	signer.Reset()
+	signer.Write(claim)
+	return signer.Sum(append(make([]byte, 0, tokenBytes), claim...))
+}
+
+func (t *tokens) issue(account wire.AccountID) string {
+	claim := binary.BigEndian.AppendUint64(nil, uint64(account))
+	claim = binary.BigEndian.AppendUint64(claim, uint64(time.Now().Add(tokenLife).Unix()))
+	return base64.RawURLEncoding.EncodeToString(t.signed(claim))
+}
+
+// check returns the account of a token that is genuine and has not expired.
+func (t *tokens) check(text string) (wire.AccountID, bool) {
+	token, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(token) != tokenBytes || !hmac.Equal(token, t.signed(token[:claimBytes])) {
+		return 0, false
+	}
+	account, expiry := binary.BigEndian.Uint64(token), binary.BigEndian.Uint64(token[8:])
+	return wire.AccountID(account), time.Now().Unix() < int64(expiry)
+}
