@@ -70,12 +70,12 @@ func Unreachable(err error) bool {
 	return class == record.Refused || class == record.BadTLS
 }
 
-// example returns an error's text, cut to a length that a report can show.
+// example returns an error's text, on one line and cut to a length that a report can show.
 func example(err error) string {
 	const longest = 240
 	text := err.Error()
 	if len(text) > longest {
 		text = text[:longest] + "…"
 	}
-	return strings.ToValidUTF8(text, "")
+	return strings.Join(strings.Fields(strings.ToValidUTF8(text, "")), " ")
 }

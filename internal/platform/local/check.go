@@ -122,7 +122,7 @@ func (p *Platform) checkRuns(run node.RunID) []platform.Finding {
 			"Run one at a time for a result to rely on.")
 	}
 	if run == "" && len(dead) > 0 {
-		findings = append(findings, warning(topicRuns,
+		findings = append(findings, warning(platform.Leftovers,
 			"A run that is no longer live has left scratch data behind ("+listRuns(dead)+").",
 			"Remove it with `tilemark clean`, naming the study if it has its own datastores."))
 	}

@@ -160,7 +160,7 @@ func TestOtherRuns(t *testing.T) {
 	if findings := p.checkRuns(run); len(findings) != 1 || findings[0].Severity != platform.Fine {
 		t.Errorf("a run that is alone finds %q", findings)
 	}
-	wantFinding(t, p.checkRuns(""), topicRuns, platform.Warning, "(dead)", "`tilemark clean`")
+	wantFinding(t, p.checkRuns(""), platform.Leftovers, platform.Warning, "(dead)", "`tilemark clean`")
 	s.datastore = t.TempDir()
 	wantFinding(t, s.open().checkRuns("second"), topicRuns, platform.Warning, "Another run is live", string(run))
 }

@@ -1,0 +1,94 @@
+// Package internal has no code of its own. Its tests are the house rules.
+package internal
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// mayImport gives, for each top-level package, the others that it and its subpackages may import.
+var mayImport = map[string][]string{
+	"node":     {},
+	"record":   {},
+	"textfile": {},
+	"study":    {"node", "record", "textfile"},
+	"search":   {"record"},
+	"qos":      {"record"},
+	"driver":   {"record"},
+	"result":   {"record"},
+	"report":   {"record", "result"},
+	"progress": {"record", "report/phrase"},
+	"platform": {"node", "record", "study"},
+	"workload": {"node", "record", "study", "driver", "textfile"},
+	"agent":    {"node", "record", "driver", "workload"},
+	"harness":  {"node", "record", "study", "search", "qos", "driver", "result", "progress", "platform", "workload", "agent"},
+}
+
+// violation says why a package must not import another, or returns "".
+func violation(from, to string) string {
+	top, _, _ := strings.Cut(from, "/")
+	other, _, _ := strings.Cut(to, "/")
+	sides := []string{path.Base(from), path.Base(to)}
+	allowed, known := mayImport[top]
+	switch {
+	case top == "cli" || strings.HasSuffix(from, "test"):
+		return ""
+	case !known:
+		return "the package has no rule"
+	case slices.Contains(sides, "app") && slices.Contains(sides, "users"):
+		return "an application and its users share only the wire format"
+	case top == other || slices.Contains(allowed, to):
+		return ""
+	case other == "workload" || other == "platform":
+		return "only cli knows the kinds"
+	case slices.Contains(allowed, other):
+		return ""
+	default:
+		return "it is not among " + strings.Join(allowed, ", ")
+	}
+}
+
+func TestImportRules(t *testing.T) {
+	imports := 0
+	err := filepath.WalkDir(".", func(name string, _ fs.DirEntry, err error) error {
+		if err != nil || !strings.HasSuffix(name, ".go") || strings.HasSuffix(name, "_test.go") {
+			return err
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ImportsOnly)
+		if err != nil {
+			return err
+		}
+		for _, spec := range file.Imports {
+			imported, _ := strconv.Unquote(spec.Path.Value)
+			if to, ours := strings.CutPrefix(imported, "tilemark/internal/"); ours {
+				imports++
+				if why := violation(filepath.ToSlash(filepath.Dir(name)), to); why != "" {
+					t.Errorf("%s imports %s: %s", name, to, why)
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil || imports == 0 {
+		t.Fatalf("read %d imports: %v", imports, err)
+	}
+}
+
+func TestTheRulesRefuseWhatTheyShould(t *testing.T) {
+	for _, pair := range [][2]string{
+		{"workload/auction", "platform"}, {"platform/local", "workload"}, {"workload/auction", "agent"},
+		{"platform/local", "harness"}, {"harness", "workload/auction"}, {"harness", "platform/local"},
+		{"study", "workload"}, {"record", "node"}, {"driver", "workload"}, {"workload/auction/users", "workload/auction/app"},
+	} {
+		if violation(pair[0], pair[1]) == "" {
+			t.Errorf("%s may import %s", pair[0], pair[1])
+		}
+	}
+}

@@ -1,0 +1,59 @@
+package cli_test
+
+import (
+	"os"
+	"testing"
+)
+
+func TestBadInputExitsWith2AndCreatesNothing(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.write("bad.yaml", "workload:\n  kind: auction\n  stak: full\nload:\n  rate: 10\ntiming: {measure: 10}\nnodes:\n  action: {cpus: 1}\n")
+	d.write("kinds.yaml", "workload: {kind: aution}\nplatform: {kind: locl}\nload: {users: 1}\n")
+	d.write("idle.yaml", "workload: {kind: auction}\n")
+	for _, c := range []struct{ args, says []string }{
+		{[]string{"run", "bad.yaml"}, []string{
+			`bad.yaml:3:3: unknown key "stak"`, `did you mean "stack"?`, `bad.yaml:5:9: the auction workload's load cannot be given as "rate"`,
+			"bad.yaml:6:19:", `no role "action"; did you mean "auction"?`,
+		}},
+		{[]string{"plan", "bad.yaml"}, []string{"bad.yaml:3:3:", "bad.yaml:6:19:"}},
+		{[]string{"run", "kinds.yaml"}, []string{`kinds.yaml:1:18: unknown workload "aution"; did you mean "auction"?`, `kinds.yaml:2:18: unknown platform`}},
+		{[]string{"run", "idle.yaml"}, []string{`needs a "load"`}},
+		{[]string{"run", "missing.yaml"}, []string{"missing.yaml"}},
+		{[]string{"run", "--set", "load.users=-1"}, []string{"--set load.users=-1"}},
+		{[]string{"run", "--set", "nodes.auction.count=2"}, []string{"exactly one node"}},
+		{[]string{"run", "--set", "name=${TILEMARK_TEST_UNSET}"}, []string{"TILEMARK_TEST_UNSET"}},
+		{[]string{"run", "--profile", "slow"}, []string{"standard"}},
+		{[]string{"run", "--out", "bad.yaml"}, []string{"bad.yaml"}},
+		{[]string{"run", "--resume", "."}, []string{"run folder"}},
+		{[]string{"run", "--resume", ".", "--set", "seed=2"}, []string{"takes no study"}},
+		{[]string{"run", "--fast"}, []string{"unknown flag", "tilemark run --help"}},
+		{[]string{"run", "a", "b"}, []string{"at most 1"}},
+		{[]string{"rn"}, []string{"unknown command"}},
+		{[]string{"init", "auctoin"}, []string{`did you mean "auction"?`}},
+		{[]string{"report", "."}, []string{"run folder"}},
+		{[]string{"report", ".", "--format", "jsn"}, []string{`did you mean "json"?`}},
+	} {
+		if p := d.start(c.args...).end(2, c.says...); p.stdout.Len() > 0 {
+			t.Errorf("%q printed a result: %s", c.args, &p.stdout)
+		}
+	}
+	if entries, _ := os.ReadDir(d.dir); len(entries) != 3 {
+		t.Errorf("the folder now holds %v", entries)
+	}
+	d.expectNothingLeft()
+}
+
+func TestCommandsThatCreateNothing(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.start("version").end(0, "tilemark ")
+	d.start("init").end(0, "auction")
+	d.start("completion", "bash").end(0, "__start_tilemark")
+	d.write("mine.yaml", d.start("init", "auction").end(0).stdout.String())
+	d.start("plan", "mine.yaml", "--profile", "standard", "--set", "load.from=100").end(0, "standard profile", "within 1%", "3 × 2m0s", "auction-1 auction 1")
+	d.start("plan", "--set", "load.users=5000000").end(4, "cannot hold 5,000,000 users")
+	d.start("doctor", "--set", "load.users=30").end(0, "Started auction-1", "Users connected")
+	d.start("doctor", "--set", "nodes.auction.cpus=2000").end(4, "problem")
+	d.expectNothingLeft()
+}
