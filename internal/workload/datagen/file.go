@@ -19,8 +19,10 @@ func WriteFile(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	if _, err = f.Write(data); err == nil && len(data) >= eagerSize {
-		startWriteBack(f)
+	if len(data) >= eagerSize {
+		err = writeEagerly(f, data)
+	} else {
+		_, err = f.Write(data)
 	}
 	return errors.Join(err, f.Close())
 }

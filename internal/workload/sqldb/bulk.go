@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	rowsPerInsert = 50
+	rowsPerInsert = 100
 	rowsPerDelete = 50_000
 )
 
@@ -23,9 +23,7 @@ type Bulk struct {
 
 // Bulk starts a bulk insert, which Flush must end.
 func (tx *Tx) Bulk(table string, columns ...string) *Bulk {
-	// After a plain INSERT of several rows fails, SQLite undoes that statement, and so it keeps a copy
-	// of every page touched. OR FAIL spares it that, and the failed job is undone as a whole.
-	insert := fmt.Sprintf("INSERT OR FAIL INTO %s (%s) VALUES ", table, strings.Join(columns, ", "))
+	insert := fmt.Sprintf("INSERT INTO %s (%s) VALUES ", table, strings.Join(columns, ", "))
 	row := "(?" + strings.Repeat(",?", len(columns)-1) + ")"
 	return &Bulk{
 		conn:    tx.Conn,
