@@ -7,9 +7,14 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
+
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/datagen"
 )
+
+// removers is how many folders are removed at once. A file system that discards freed space waits for the disk at each file.
+const removers = 16
 
 // imageRow describes an image file.
 type imageRow struct{ id, bytes, crc int64 }
@@ -56,17 +61,19 @@ func (a *App) removeImages(ctx context.Context, from block) (removed bool, err e
 	if err != nil {
 		return false, err
 	}
+	var group errgroup.Group
+	group.SetLimit(removers)
 	for _, folder := range folders {
 		if n, err := strconv.Atoi(folder.Name()); err != nil || block(n) < from {
 			continue
 		}
-		if err := ctx.Err(); err != nil {
-			return removed, err
-		}
-		if err := os.RemoveAll(filepath.Join(root, folder.Name())); err != nil {
-			return removed, err
-		}
 		removed = true
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return os.RemoveAll(filepath.Join(root, folder.Name()))
+		})
 	}
-	return removed, nil
+	return removed, group.Wait()
 }
