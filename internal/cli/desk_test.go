@@ -120,9 +120,10 @@ func (p *process) end(code int, texts ...string) *process {
 	return p
 }
 
-func (d *desk) summary(dir string) (s record.Summary) {
+// summary returns the JSON report of the run folder "out".
+func (d *desk) summary() (s record.Summary) {
 	d.t.Helper()
-	if err := json.Unmarshal(d.start("report", dir, "--format", "json").end(0).stdout.Bytes(), &s); err != nil {
+	if err := json.Unmarshal(d.start("report", "out", "--format", "json").end(0).stdout.Bytes(), &s); err != nil {
 		d.t.Fatal(err)
 	}
 	return s
@@ -153,10 +154,10 @@ func (d *desk) eventually(what string, done func() bool) {
 }
 
 // awaitRecords waits until a step has so many seconds on disk.
-func (d *desk) awaitRecords(dir, step string, seconds int) {
+func (d *desk) awaitRecords(step string, seconds int) {
 	d.t.Helper()
 	d.eventually("step "+step+" has records", func() bool {
-		text, _ := os.ReadFile(filepath.Join(d.dir, dir, "steps", step, "seconds.jsonl"))
+		text, _ := os.ReadFile(filepath.Join(d.dir, "out", "steps", step, "seconds.jsonl"))
 		return bytes.Count(text, []byte("\n")) >= seconds
 	})
 }

@@ -21,7 +21,7 @@ func TestAListOfLoads(t *testing.T) {
 	d := newDesk(t)
 	d.start(brief("{users: [60, 30]}", "2s", "--set", "drivers.count=2")...).end(0, "2 of 2 steps passed", "Report: out/report.html")
 	d.expectNothingLeft()
-	s := d.summary("out")
+	s := d.summary()
 	if !s.Complete || s.Verdict != record.Pass || len(s.Steps) != 2 || s.Steps[1].Users != 30 || s.Steps[1].Seconds != 2 || len(s.Setup.Nodes) != 3 {
 		t.Errorf("%+v", s)
 	}
@@ -41,7 +41,7 @@ func TestASearchThatReachesItsEndSaysAtLeast(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.start(brief("{find: users, from: 50, to: 60}", "2s", "--set", "timing.confirm=3s")...).end(0, "at least 60 users")
-	s := d.summary("out")
+	s := d.summary()
 	if m, last := s.Metrics[0], s.Steps[len(s.Steps)-1]; m.Name != "max_users" || m.Value != 60 || !m.AtLeast || last.Purpose != record.Confirm || last.Seconds != 3 {
 		t.Errorf("%+v after %+v", m, last)
 	}
@@ -53,7 +53,7 @@ func TestAnInterruptLeavesAReportAndNothingElse(t *testing.T) {
 		d := newDesk(t)
 		p := d.start(brief("{users: 300}", "10m")...)
 		if phase == "under load" {
-			d.awaitRecords("out", "001", 2)
+			d.awaitRecords("001", 2)
 		} else {
 			p.await(phase)
 		}
@@ -62,7 +62,7 @@ func TestAnInterruptLeavesAReportAndNothingElse(t *testing.T) {
 		}
 		p.end(130, "The run was interrupted.", "--resume", "report.html")
 		d.expectNothingLeft()
-		if s := d.summary("out"); s.Complete || s.Verdict != record.Invalid || len(s.Metrics) > 0 {
+		if s := d.summary(); s.Complete || s.Verdict != record.Invalid || len(s.Metrics) > 0 {
 			t.Errorf("%s: %+v", phase, s)
 		}
 	}
@@ -72,16 +72,16 @@ func TestAKilledRunIsCleanedAndResumed(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	p := d.start(brief("{users: [30, 60]}", "4s")...)
-	d.awaitRecords("out", "001", 1)
+	d.awaitRecords("001", 1)
 	d.start("clean").end(0, "Nothing to remove. Left 1 live run alone.")
 	d.start("run", "--resume", "out").end(2)
-	d.awaitRecords("out", "002", 1)
+	d.awaitRecords("002", 1)
 	if err := p.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	p.end(-1)
 	d.eventually("the nodes exit by themselves", func() bool { return len(d.agents()) == 0 })
-	killed := d.summary("out")
+	killed := d.summary()
 	if killed.Complete || len(killed.Steps) != 1 {
 		t.Fatalf("%+v", killed)
 	}
@@ -97,7 +97,7 @@ func TestAKilledRunIsCleanedAndResumed(t *testing.T) {
 	d.start("run", "--resume", "out").end(2, "has been changed")
 	d.write("out/study.yaml", string(study))
 	d.start("run", "--resume", "out").end(0)
-	s := d.summary("out")
+	s := d.summary()
 	if !s.Complete || len(s.Steps) != 2 || !s.Steps[0].Started.Equal(killed.Steps[0].Started) || s.Steps[1].Users != 60 || !slices.Contains(s.Labels, record.Resumed) {
 		t.Errorf("%+v", s)
 	}
@@ -119,11 +119,11 @@ func TestACrashedNodeFailsItsStepAndEndsTheRun(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	p := d.start(brief("{users: [30, 60, 90]}", "4s")...)
-	d.awaitRecords("out", "002", 1)
+	d.awaitRecords("002", 1)
 	d.signal("auction-1", syscall.SIGKILL)
 	p.end(4, "node auction-1 was killed by SIGKILL", "Its last log lines:", "msg=prepared step=2")
 	d.expectNothingLeft()
-	s := d.summary("out")
+	s := d.summary()
 	if len(s.Steps) != 2 || s.Steps[0].Verdict != record.Pass || s.Steps[1].Verdict != record.Fail || s.Complete {
 		t.Errorf("%+v", s)
 	}
@@ -133,11 +133,11 @@ func TestALostDriverMakesItsStepInvalidAndIsReplaced(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	p := d.start(brief("{users: [60, 30]}", "4s")...)
-	d.awaitRecords("out", "001", 1)
+	d.awaitRecords("001", 1)
 	d.signal("driver-1", syscall.SIGKILL)
 	p.end(3, "A driver was lost")
 	d.expectNothingLeft()
-	if s := d.summary("out"); len(s.Steps) != 2 || s.Steps[0].Verdict != record.Invalid || s.Steps[1].Verdict != record.Pass || s.Metrics[0].Of.Users != 30 {
+	if s := d.summary(); len(s.Steps) != 2 || s.Steps[0].Verdict != record.Invalid || s.Steps[1].Verdict != record.Pass || s.Metrics[0].Of.Users != 30 {
 		t.Errorf("%+v", s)
 	}
 }

@@ -107,7 +107,9 @@ func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			if err := m.receive(n, writer); err != nil {
+			if n.err != nil {
+				m.lose(n)
+			} else if err := m.receive(n, writer); err != nil {
 				return err
 			}
 			if n.err != nil || n.records.Done {
@@ -123,15 +125,17 @@ func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news
 	return nil
 }
 
+// lose ends the window, which without one driver's load means nothing.
+func (m *measurement) lose(n news) {
+	e := &m.evidence
+	e.Doubts = append(e.Doubts, "A driver was lost, and its records with it: "+m.run.plan.Redact(n.err.Error()))
+	e.Window = max(e.Window, min(m.elapsed(), e.Plan.Timing.Measure))
+	m.run.deployment.retire(n.driver)
+	m.cut()
+}
+
 func (m *measurement) receive(n news, writer *result.StepWriter) error {
 	e := &m.evidence
-	if n.err != nil {
-		e.Doubts = append(e.Doubts, "A driver was lost, and its records with it: "+m.run.plan.Redact(n.err.Error()))
-		e.Window = max(e.Window, min(m.elapsed(), e.Plan.Timing.Measure))
-		m.run.deployment.retire(n.driver)
-		m.cut()
-		return nil
-	}
 	e.Window = max(e.Window, n.records.Window)
 	for _, second := range n.records.Seconds {
 		m.redact(second)

@@ -87,7 +87,7 @@ func (f *findings) conclude(step *record.Step) {
 	explained := len(f.misses) > 0 && f.misses[0].rule != record.MixRule
 	switch {
 	case len(f.doubts) > 0:
-		step.Verdict, step.Reasons = record.Invalid, append(f.doubts, f.certain()...)
+		step.Verdict, step.Reasons = record.Invalid, slices.Concat(f.doubts, f.certain())
 	case len(f.gaps) > 0 && !explained:
 		step.Verdict, step.Reasons = record.Invalid, f.gaps
 	case len(f.misses) > 0:

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"net/http"
 	"sync"
 
 	"tilemark/internal/driver"
@@ -39,7 +40,13 @@ var errHeaderTooLarge = driver.Failf(record.BadContent, "the reply's header is o
 // closed a connection in good order. It may be sent again if that is harmless.
 var errUnanswered = errors.New("the server closed the connection without answering")
 
-func (e *Exchange) repeatable() bool { return e.Method == "GET" || e.Method == "HEAD" }
+func (e *Exchange) repeatable() bool {
+	return e.Method == http.MethodGet || e.Method == http.MethodHead
+}
+
+func (e *Exchange) replyHasBody() bool {
+	return e.Method != http.MethodHead && e.Status != http.StatusNoContent && e.Status != http.StatusNotModified
+}
 
 // Buffer is a Sink that keeps a body, up to a limit.
 type Buffer struct {

@@ -107,7 +107,7 @@ func (r *h2reader) header(id uint32, fragment []byte, last bool) error {
 	// An interim reply and a trailer are passed over.
 	if s := r.find(id); s != nil && s.exchange.Status == 0 && r.status >= 200 {
 		s.exchange.Status = r.status
-		if hasBody(s.exchange) {
+		if s.exchange.replyHasBody() {
 			s.declared = r.declared
 		}
 	}
@@ -117,8 +117,6 @@ func (r *h2reader) header(id uint32, fragment []byte, last bool) error {
 	}
 	return nil
 }
-
-func hasBody(e *Exchange) bool { return e.Method != "HEAD" && e.Status != 204 && e.Status != 304 }
 
 // data passes a frame to its stream's sink through a borrowed buffer. The
 // framer would keep a buffer of that size for the life of the connection.

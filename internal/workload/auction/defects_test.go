@@ -141,7 +141,7 @@ func TestEveryRuleCatchesABrokenApplication(t *testing.T) {
 			{"a wrong mix", tamper(standing, overpricing), only(record.MixRule), "The mix is wrong: PlaceBid"},
 			{"nothing wrong again", nil, nil, ""},
 		} {
-			step, _ := r.step(300, 20*time.Second, c.defect)
+			step := r.step(300, 20*time.Second, c.defect)
 			if c.rules == nil {
 				if step.Verdict != record.Pass {
 					t.Errorf("%s: %s %q", c.name, step.Verdict, step.Reasons)

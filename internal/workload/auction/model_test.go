@@ -24,7 +24,7 @@ func TestTheModelMakesThePublishedMix(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const users, window = 90, 30 * time.Minute
 		r := newRig(t)
-		step, _ := r.step(users, window, nil)
+		step := r.step(users, window, nil)
 		if step.Verdict != record.Pass {
 			t.Fatalf("%s: %q", step.Verdict, step.Reasons)
 		}

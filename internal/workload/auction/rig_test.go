@@ -65,7 +65,7 @@ func newRig(t *testing.T) *rig {
 }
 
 // step runs one step as the harness would.
-func (r *rig) step(users int, window time.Duration, d defect) (record.Step, *workloadtest.Step) {
+func (r *rig) step(users int, window time.Duration, d defect) record.Step {
 	r.steps++
 	ctx, load := r.t.Context(), record.Load{Users: users}
 	if err := r.app.Prepare(ctx, users, r.steps); err != nil {
@@ -84,5 +84,5 @@ func (r *rig) step(users int, window time.Duration, d defect) (record.Step, *wor
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	return driven.Judge(findings), driven
+	return driven.Judge(findings)
 }

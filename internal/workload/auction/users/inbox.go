@@ -62,12 +62,9 @@ func (in *inbox) receive(standing wire.Standing, at time.Time) {
 }
 
 func (in *inbox) expect(d delivery) {
-	for _, r := range in.recent {
-		if d.settledBy(r) {
-			return
-		}
+	if !slices.ContainsFunc(in.recent, d.settledBy) {
+		in.owed = append(in.owed, d)
 	}
-	in.owed = append(in.owed, d)
 }
 
 func (in *inbox) giveUp(seq wire.Seq, at time.Time) {

@@ -37,7 +37,7 @@ const OperationsPerSecond = 0.435
 var operations = [...]struct {
 	name  string
 	class record.Class
-	limit time.Duration
+	limit int
 	share float64
 }{
 	homePage:             {"HomePage", record.Foreground, 2, 2.35},
@@ -65,7 +65,7 @@ func Rules(users int, timeout time.Duration) record.Rules {
 	for _, op := range operations {
 		rule := record.OperationRule{Name: op.name, Class: op.class, Share: op.share / 100}
 		if op.limit > 0 {
-			rule.Limits = []record.Limit{{Percentile: 99, Within: op.limit * time.Second}}
+			rule.Limits = []record.Limit{{Percentile: 99, Within: time.Duration(op.limit) * time.Second}}
 		}
 		if op.share > 5 {
 			rule.Tolerance = 0.1

@@ -1,0 +1,98 @@
+//go:build accept
+
+package accept
+
+import (
+	"math"
+	"slices"
+	"testing"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/result"
+)
+
+// realMaximum checks that a search ended on a failure of the application, and returns its maximum.
+func realMaximum(t *testing.T, s record.Summary) float64 {
+	t.Helper()
+	above, _ := s.Step(s.Search.AboveStep)
+	at, _ := s.Step(s.Search.MaximumStep)
+	if s.Metrics[0].AtLeast || above.Verdict != record.Fail {
+		t.Fatalf("no real maximum: %q", s.Reasons)
+	}
+	application, driver := usage(above, false), usage(above, true)
+	t.Logf("RESULT maximum %v; at %v %s broke, with the application at %.2f CPUs, the driver at %.2f and its lag at %v",
+		at.Load, above.Load, above.Cause.Operation, application.CPUs, driver.CPUs, *above.DriverLagP99)
+	t.Logf("RESULT at the maximum the driver takes %.0f µs of CPU for a user-second, and %.0f KB for a user",
+		usage(at, true).CPUs*1e6/at.Amount(), float64(usage(at, true).Memory)/1000/at.Amount())
+	if application.CPUs < 0.9*application.CPULimit {
+		t.Error("the step above the maximum failed with CPU to spare")
+	}
+	return s.Metrics[0].Value
+}
+
+func TestAuctionQuickSearches(t *testing.T) {
+	binary := build(t)
+	var maxima []float64
+	for range 3 {
+		r, took := run(t, binary, 0)
+		maxima = append(maxima, realMaximum(t, r.Summary))
+		if t.Logf("RESULT took %v", took); took > 5*time.Minute {
+			t.Error("that is over 5 minutes")
+		}
+	}
+	spread := slices.Max(maxima)/slices.Min(maxima) - 1
+	if t.Logf("RESULT %v differ by %.1f%%", maxima, 100*spread); spread > 0.1 {
+		t.Error("that is over 10%")
+	}
+}
+
+func TestAuctionStandardSearch(t *testing.T) {
+	r, took := run(t, build(t), 0, "--profile", "standard")
+	realMaximum(t, r.Summary)
+	if t.Logf("RESULT took %v", took); took > 30*time.Minute {
+		t.Error("that is over 30 minutes")
+	}
+}
+
+func TestAuctionMix(t *testing.T) {
+	r, _ := run(t, build(t), 0, "--set", "load.users=1000", "--set", "timing.measure=10m")
+	step := r.Summary.Steps[0]
+	var due float64
+	first, last := minute(t, r, 5), minute(t, r, 545)
+	var firstAll, lastAll float64
+	for _, op := range step.Operations {
+		if op.Share == nil {
+			continue
+		}
+		tolerance := 0.2
+		if op.IntendedShare > 0.05 {
+			tolerance = 0.1
+		}
+		off, a, b := *op.Share/op.IntendedShare-1, float64(first.Of(op.Name).Due()), float64(last.Of(op.Name).Due())
+		t.Logf("RESULT %-20s %5.2f%% (%+.1f%%); first minute %5.0f, last %5.0f", op.Name, 100**op.Share, 100*off, a, b)
+		if math.Abs(off) > tolerance || math.Abs(a/b-1) > 0.2 {
+			t.Errorf("%s is off", op.Name)
+		}
+		due, firstAll, lastAll = due+float64(op.Due), firstAll+a, lastAll+b
+	}
+	rate := due / 1000 / step.Seconds
+	t.Logf("RESULT %.4f operations a second for each user; %.4f in the first minute, %.4f in the last", rate, firstAll/60000, lastAll/60000)
+	// A minute holds some 570 bids, each with 20 polls, so two minutes differ by 3% (one standard deviation) by chance.
+	if math.Abs(rate/0.435-1) > 0.05 || math.Abs(firstAll/lastAll-1) > 0.08 {
+		t.Error("the rate is off")
+	}
+}
+
+// minute returns the tallies of the first step's minute that starts at a second.
+func minute(t *testing.T, r result.Run, from int) (tallies record.Tallies) {
+	for second, err := range r.Seconds(1) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if second.At >= from && second.At < from+60 {
+			tallies.Add(second.Measured...)
+		}
+	}
+	return tallies
+}
