@@ -14,7 +14,7 @@ import (
 	"tilemark/internal/workload/auction/wire"
 )
 
-// imageFolder is in Config.Dir. An image's URL is also its path from there.
+// imageFolder is in Config.Dir, and holds the packs.
 const imageFolder = "images"
 
 // imageChunk holds any thumbnail or preview whole, and bounds the memory that a slow download ties up.
@@ -39,25 +39,24 @@ func (i imageRow) link() wire.Image {
 }
 
 func (a *App) serveImage(w http.ResponseWriter, r *http.Request) error {
-	// Only a path that imageURL could have made reaches the file system.
 	id, err := strconv.ParseInt(strings.TrimSuffix(r.PathValue("name"), ".jpg"), 10, 64)
-	if err != nil || r.URL.Path != imageURL(id) {
+	if err != nil || id < 0 || r.URL.Path != imageURL(id) {
 		return errNoRoute
 	}
+	var image *io.SectionReader
 	// O_NONBLOCK means nothing to a regular file, but saves package os four system calls.
-	file, err := os.OpenFile(a.dir+r.URL.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	pack, err := os.OpenFile(a.packPath(blockOfImage(id)), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		defer pack.Close()
+		image, err = findInPack(pack, id)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return errNoRoute
 	} else if err != nil {
 		return err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	imageContent.writeHeader(w, http.StatusOK, info.Size())
-	if err := sendFile(w, file, info.Size()); err != nil {
+	imageContent.writeHeader(w, http.StatusOK, image.Size())
+	if err := sendFile(w, image, image.Size()); err != nil {
 		a.faults.report(r.Pattern, err) // the reply falls short of its length, which the client sees
 	}
 	return nil

@@ -110,8 +110,7 @@ func divideUp(n, by int) int { return (n + by - 1) / by }
 // DiskNeeded returns slightly more than the bytes that Prepare stores for a number of users.
 func DiskNeeded(users int, profile record.Profile) int64 {
 	const (
-		page     = 4096 // a file takes whole pages, and wastes half of one on average
-		liveItem = page + (fewestPreviews+mostPreviews)/2*(previewBytes+page/2) + fullImageBytes + page/2
+		liveItem = thumbnailBytes + (fewestPreviews+mostPreviews)/2*previewBytes + fullImageBytes
 		// Bytes in the database for each row, with its indexes.
 		accountRow, itemRow, smallRow = 200, 600, 50
 		// The write-ahead log at its largest, and the scatter of a small load.
@@ -119,6 +118,6 @@ func DiskNeeded(users int, profile record.Profile) int64 {
 	)
 	h, blocks := historyOf(profile), int64(wire.LiveAuctions(users))
 	liveItems := (blocks*(fewestLiveItems+mostLiveItems) + blocks%2*(mostLiveItems-fewestLiveItems)) / 2
-	perBlock := int64(accountsPerBlock*accountRow + h.items*(page+itemRow) + (h.bids+h.attendances)*smallRow)
+	perBlock := int64(accountsPerBlock*accountRow + packEntries*packEntrySize + h.items*(thumbnailBytes+itemRow) + (h.bids+h.attendances)*smallRow)
 	return (liveItems*(liveItem+itemRow)+blocks*perBlock)*103/100 + fixed
 }

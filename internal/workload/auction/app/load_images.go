@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,17 +14,14 @@ import (
 	"tilemark/internal/workload/datagen"
 )
 
-// removers is how many folders are removed at once. A file system that discards freed space waits for the disk at each file.
+// removers is how many packs are removed at once. A file system that discards freed space waits for the disk at each file.
 const removers = 16
 
-// imageRow describes an image file.
+// imageRow describes an image.
 type imageRow struct{ id, bytes, crc int64 }
 
-// writeImages creates a block's folder of images.
-func (a *App) writeImages(ctx context.Context, b block, buffer *[2 * fullImageBytes]byte) ([]imageRow, error) {
-	if err := os.Mkdir(filepath.Join(a.dir, imageFolder, strconv.Itoa(int(b))), 0o755); err != nil {
-		return nil, err
-	}
+// writeImages creates a block's pack. The buffer is kept from one call to the next.
+func (a *App) writeImages(b block, buffer *[]byte) ([]imageRow, error) {
 	s := datagen.New(a.seed, "images", int(b))
 	var images []imageRow
 	add := func(item int64, slot, meanBytes int) {
@@ -40,31 +38,26 @@ func (a *App) writeImages(ctx context.Context, b block, buffer *[2 * fullImageBy
 		add(b.pastItem(i), thumbnailSlot, thumbnailBytes)
 	}
 
-	for i, image := range images {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		data := buffer[:image.bytes]
-		s.Image(data)
-		images[i].crc = int64(crc32.Checksum(data, wire.CRCTable))
-		if err := datagen.WriteFile(a.dir+imageURL(image.id), data); err != nil {
-			return nil, err
-		}
+	var parts [][]byte
+	*buffer, parts = layOutPack(*buffer, images)
+	for i, part := range parts {
+		s.Image(part)
+		images[i].crc = int64(crc32.Checksum(part, wire.CRCTable))
 	}
-	return images, nil
+	return images, datagen.WriteFile(a.packPath(b), *buffer)
 }
 
-// removeImages removes the folders of a block and all later ones, and reports whether there were any.
+// removeImages removes the packs of a block and all later ones, and reports whether there were any.
 func (a *App) removeImages(ctx context.Context, from block) (removed bool, err error) {
-	root := filepath.Join(a.dir, imageFolder)
-	folders, err := os.ReadDir(root)
+	packs, err := os.ReadDir(filepath.Join(a.dir, imageFolder))
 	if err != nil {
 		return false, err
 	}
 	var group errgroup.Group
 	group.SetLimit(removers)
-	for _, folder := range folders {
-		if n, err := strconv.Atoi(folder.Name()); err != nil || block(n) < from {
+	for _, pack := range packs {
+		n, err := strconv.Atoi(strings.TrimSuffix(pack.Name(), packSuffix))
+		if err != nil || block(n) < from {
 			continue
 		}
 		removed = true
@@ -72,7 +65,7 @@ func (a *App) removeImages(ctx context.Context, from block) (removed bool, err e
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			return os.RemoveAll(filepath.Join(root, folder.Name()))
+			return os.Remove(a.packPath(block(n)))
 		})
 	}
 	return removed, group.Wait()

@@ -119,19 +119,18 @@ func (a *App) grow(ctx context.Context, from, to block) error {
 	written := make(chan []imageRow, 8*blocksPerCommit)
 	group.Go(func() error {
 		defer close(written)
-		buffer := new([2 * fullImageBytes]byte)
-		for b := from; b < to; b++ {
-			images, err := a.writeImages(ctx, b, buffer)
+		var buffer []byte
+		for b := from; b < to && ctx.Err() == nil; b++ {
+			images, err := a.writeImages(b, &buffer)
 			if err != nil {
 				return err
 			}
 			select {
 			case written <- images:
 			case <-ctx.Done():
-				return ctx.Err()
 			}
 		}
-		return nil
+		return ctx.Err()
 	})
 	group.Go(func() error {
 		var batch [][]imageRow

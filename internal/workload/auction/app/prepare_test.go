@@ -110,16 +110,16 @@ func TestReopeningKeepsWhatIsLoadedAndAcknowledged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := smallApp(t)
 		_, write := logIn(t, a, 0).raise()
-		marker := filepath.Join(a.dir, imageFolder, "1", "marker")
-		expect(t, "WriteFile", os.WriteFile(marker, nil, 0o600), nil)
+		marked := time.Unix(1, 0)
+		expect(t, "Chtimes", os.Chtimes(a.packPath(1), marked, marked), nil)
 		expect(t, "Close", a.Close(), nil)
 		expect(t, "Prepare after Close fails", errors.Is(a.Prepare(t.Context(), 30, 0), errClosed), true)
 
 		a = openApp(t, Config{Dir: a.dir})
 		expect(t, "findings", len(audit(t, a, write)), 0)
 		mustPrepare(t, a, 30, 1)
-		_, err := os.Stat(marker)
-		expect(t, "looking in a block that was kept", err, nil)
+		info, err := os.Stat(a.packPath(1))
+		expect(t, "a block was kept as it was", err == nil && info.ModTime().Equal(marked), true)
 	})
 }
 
