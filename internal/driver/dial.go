@@ -19,10 +19,14 @@ func Dialer(n int) Dial {
 		Control:   deferPortChoice,
 	}
 	return func(ctx context.Context, address string) (net.Conn, error) {
-		target, err := netip.ParseAddrPort(address)
-		if n > 0 && err == nil && target.Addr().Is4() && target.Addr().IsLoopback() {
-			return own.DialContext(ctx, "tcp", address)
+		dialer := plain
+		if target, err := netip.ParseAddrPort(address); n > 0 && err == nil && target.Addr().Is4() && target.Addr().IsLoopback() {
+			dialer = own
 		}
-		return plain.DialContext(ctx, "tcp", address)
+		conn, err := dialer.DialContext(ctx, "tcp", address)
+		if err != nil {
+			return nil, err
+		}
+		return wrap(conn)
 	}
 }

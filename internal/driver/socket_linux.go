@@ -1,0 +1,104 @@
+package driver
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// socket is a TCP connection that reads and writes without telling Go's
+// scheduler. The calls never block, so the scheduler has no need to know, and
+// telling it wakes a monitor thread that took a quarter of a driver's CPU.
+type socket struct {
+	*net.TCPConn
+	raw            syscall.RawConn
+	reader, writer transfer
+}
+
+// transfer is a read or a write under way.
+type transfer struct {
+	call   uintptr
+	buffer []byte
+	done   int
+	errno  syscall.Errno
+	// attempt is the method value of try, which would otherwise be allocated for each call.
+	attempt func(fd uintptr) bool
+}
+
+func wrap(conn net.Conn) (net.Conn, error) {
+	tcp := conn.(*net.TCPConn)
+	raw, err := tcp.SyscallConn()
+	if err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	s := &socket{TCPConn: tcp, raw: raw, reader: transfer{call: unix.SYS_READ}, writer: transfer{call: unix.SYS_WRITE}}
+	s.reader.attempt, s.writer.attempt = s.reader.try, s.writer.try
+	return s, nil
+}
+
+// try makes the system call, and returns false if it must wait for the socket.
+func (t *transfer) try(fd uintptr) bool {
+	for {
+		n, _, errno := unix.RawSyscall(t.call, fd, uintptr(unsafe.Pointer(&t.buffer[0])), uintptr(len(t.buffer)))
+		switch errno {
+		case unix.EINTR:
+		case unix.EAGAIN:
+			return false
+		case 0:
+			t.done = int(n)
+			return true
+		default:
+			t.errno = errno
+			return true
+		}
+	}
+}
+
+func (s *socket) transfer(t *transfer, op string, wait func(func(uintptr) bool) error, p []byte) (int, error) {
+	t.buffer, t.done, t.errno = p, 0, 0
+	err := wait(t.attempt)
+	t.buffer = nil
+	if err != nil {
+		err = errors.Unwrap(err) // a *net.OpError that says "raw-read"
+	} else if t.errno != 0 {
+		err = os.NewSyscallError(op, t.errno)
+	}
+	if err != nil {
+		return 0, &net.OpError{Op: op, Net: "tcp", Addr: s.RemoteAddr(), Err: err}
+	}
+	return t.done, nil
+}
+
+// Read is for one goroutine at a time.
+func (s *socket) Read(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	n, err := s.transfer(&s.reader, "read", s.raw.Read, p)
+	if n == 0 && err == nil {
+		return 0, io.EOF
+	}
+	return n, err
+}
+
+// Write is for one goroutine at a time.
+func (s *socket) Write(p []byte) (written int, err error) {
+	for n := 0; written < len(p) && err == nil; written += n {
+		n, err = s.transfer(&s.writer, "write", s.raw.Write, p[written:])
+	}
+	return written, err
+}
+
+// deferPortChoice leaves the source port to connect, which can reuse ports that bind cannot.
+func deferPortChoice(_, _ string, socket syscall.RawConn) error {
+	var set error
+	err := socket.Control(func(fd uintptr) {
+		set = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+	})
+	return errors.Join(err, set)
+}
