@@ -25,6 +25,7 @@ var mayImport = map[string][]string{
 	"result":   {"record"},
 	"report":   {"record", "result"},
 	"progress": {"record", "report/phrase"},
+	"exporter": {"record", "progress"},
 	"platform": {"node", "record", "study"},
 	"workload": {"node", "record", "study", "driver", "textfile"},
 	"agent":    {"node", "record", "driver", "workload"},

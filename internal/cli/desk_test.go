@@ -100,15 +100,21 @@ func (p *process) await(text string) {
 	p.t.Fatalf("tilemark ended without saying %q:\n%s%s", text, &p.stderr, &p.stdout)
 }
 
-// end waits for the process, checks its exit code, and checks that its output holds each text.
-func (p *process) end(code int, texts ...string) *process {
-	p.t.Helper()
+// wait returns the exit code.
+func (p *process) wait() int {
 	for p.lines.Scan() {
 		continue
 	}
 	_ = p.Wait()
+	return p.ProcessState.ExitCode()
+}
+
+// end waits for the process, checks its exit code, and checks that its output holds each text.
+func (p *process) end(code int, texts ...string) *process {
+	p.t.Helper()
+	got := p.wait()
 	output := p.stderr.String() + p.stdout.String()
-	if got := p.ProcessState.ExitCode(); got != code {
+	if got != code {
 		p.t.Fatalf("%q exited with %d, want %d:\n%s", p.Args[1:], got, code, output)
 	}
 	flowed := strings.Join(strings.Fields(output), " ")

@@ -2,7 +2,13 @@ package cli_test
 
 import (
 	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
+
+	"tilemark/internal/study"
 )
 
 func TestBadInputExitsWith2AndCreatesNothing(t *testing.T) {
@@ -56,4 +62,37 @@ func TestCommandsThatCreateNothing(t *testing.T) {
 	d.start("doctor", "--set", "load.users=30").end(0, "Started auction-1", "Users connected")
 	d.start("doctor", "--set", "nodes.auction.cpus=2000").end(4, "problem")
 	d.expectNothingLeft()
+}
+
+func TestEveryStudyThatWePrintIsValid(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.env = []string{"SHOP_TOKEN=example"}
+	d.write("customers.csv", "email,password\nann@shop.example,example\n")
+	var studies []string
+	for _, builtin := range study.Builtins() {
+		studies = append(studies, string(builtin.Text))
+	}
+	pages, _ := filepath.Glob("../../docs/*.md")
+	for _, page := range append(pages, "../../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(string(text), -1) {
+			if strings.Contains(block[1], "workload:") {
+				studies = append(studies, block[1])
+			}
+		}
+	}
+	if len(studies) <= len(study.Builtins()) {
+		t.Fatal("no study was found in the docs")
+	}
+	for _, text := range studies {
+		d.write("s.yaml", text)
+		// Exit 4 says only that this machine is too small for it.
+		if p := d.start("plan", "s.yaml"); !slices.Contains([]int{0, 4}, p.wait()) {
+			t.Errorf("%s\n%s", &p.stderr, text)
+		}
+	}
 }

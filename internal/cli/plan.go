@@ -95,6 +95,9 @@ func describeLoad(plan *harness.Plan) string {
 	for _, load := range plan.Study.Load.Levels {
 		levels = append(levels, load.String())
 	}
+	for _, leg := range plan.Study.Load.Path {
+		levels = append(levels, fmt.Sprintf("%v for %v", leg.Load, leg.For))
+	}
 	return strings.Join(levels, "; ")
 }
 

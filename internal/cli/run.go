@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"tilemark/internal/exporter"
 	"tilemark/internal/harness"
 	"tilemark/internal/platform"
 	"tilemark/internal/progress"
@@ -24,7 +25,7 @@ import (
 // runFlags are the flags of "run".
 type runFlags struct {
 	studyFlags
-	out, resume string
+	out, resume, metrics string
 }
 
 func runCommand() *cobra.Command {
@@ -39,6 +40,7 @@ func runCommand() *cobra.Command {
 	flags.register(cmd)
 	cmd.Flags().StringVar(&flags.out, "out", "", "the run folder `DIR`, which must be new or empty (default results/NAME-TIME)")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the interrupted run in `DIR`, keeping its finished steps")
+	cmd.Flags().StringVar(&flags.metrics, "metrics-listen", "", "serve the live figures to Prometheus at `HOST:PORT`/metrics")
 	return cmd
 }
 
@@ -62,6 +64,15 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return errors.Join(present(cmd.OutOrStdout(), job.Folder), exitFor(job.Earlier.Verdict))
 	}
 
+	if cmd.Flags().Changed("metrics-listen") {
+		live, err := exporter.Listen(f.metrics, screen)
+		if err != nil {
+			return badInputf("--metrics-listen: %w", err)
+		}
+		defer live.Close()
+		job.Display, job.Recorded = live, live.Record
+		fmt.Fprintln(cmd.ErrOrStderr(), "Live figures:", live.URL())
+	}
 	ctx, stop := interruptible(cmd, screen.Warn)
 	defer stop()
 	if job.Warnings, err = preflight(ctx, plan, screen); err != nil {

@@ -1,7 +1,9 @@
 package driver
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 )
@@ -9,6 +11,9 @@ import (
 // arriving is how many users arrive at once, and also how many may fail to
 // before the rest are left to connect under load.
 const arriving = 64
+
+// ErrIdle is returned by a user that arrives without touching the target.
+var ErrIdle = errors.New("the user had nothing to ready")
 
 // Arrive readies the users before the clock starts, so that a step does not
 // open with a storm of handshakes that no steady load would bring. It fails
@@ -32,10 +37,12 @@ func (s *Step) Arrive(ctx context.Context) error {
 	note := func(err error) {
 		mu.Lock()
 		defer mu.Unlock()
-		if err == nil {
+		switch {
+		case err == nil:
 			arrived++
-		} else if failed++; first == nil {
-			first = err
+		case errors.Is(err, ErrIdle):
+		default:
+			failed, first = failed+1, cmp.Or(first, err)
 		}
 	}
 	for range arriving {

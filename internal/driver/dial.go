@@ -9,6 +9,11 @@ import (
 // Dial opens a TCP connection to HOST:PORT. Tests put an in-memory network behind it.
 type Dial func(ctx context.Context, address string) (net.Conn, error)
 
+// HasOwnPorts reports whether each driver has its own range of ports towards a target.
+func HasOwnPorts(target netip.AddrPort) bool {
+	return target.Addr().Is4() && target.Addr().IsLoopback()
+}
+
 // Dialer returns the Dial of the nth driver. Towards IPv4 loopback each driver
 // after the first has a source address of its own, and so its own range of ports.
 func Dialer(n int) Dial {
@@ -20,7 +25,7 @@ func Dialer(n int) Dial {
 	}
 	return func(ctx context.Context, address string) (net.Conn, error) {
 		dialer := plain
-		if target, err := netip.ParseAddrPort(address); n > 0 && err == nil && target.Addr().Is4() && target.Addr().IsLoopback() {
+		if target, err := netip.ParseAddrPort(address); n > 0 && err == nil && HasOwnPorts(target) {
 			dialer = own
 		}
 		conn, err := dialer.DialContext(ctx, "tcp", address)

@@ -52,6 +52,9 @@ func ClassOf(err error) record.FailureClass {
 
 // IsShortage reports whether this machine ran out of descriptors, ports or memory.
 func IsShortage(err error) bool {
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok { // which keeps only the text of its cause
+		return strings.Contains(lookup.Err, syscall.EMFILE.Error())
+	}
 	errno, ok := errors.AsType[syscall.Errno](err)
 	if !ok {
 		return false
@@ -66,8 +69,9 @@ func IsShortage(err error) bool {
 
 // Unreachable reports whether an error means that no connection could be set up.
 func Unreachable(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
 	class := ClassOf(err)
-	return class == record.Refused || class == record.BadTLS
+	return class == record.Refused || class == record.BadTLS || class == record.TimedOut && ok && op.Op == "dial"
 }
 
 // example returns an error's text, on one line and cut to a length that a report can show.

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -11,11 +12,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// socket is a TCP connection that reads and writes without telling Go's
+// socket is a connection that reads and writes without telling Go's
 // scheduler. The calls never block, so the scheduler has no need to know, and
 // telling it wakes a monitor thread that took a quarter of a driver's CPU.
 type socket struct {
-	*net.TCPConn
+	net.Conn
 	raw            syscall.RawConn
 	reader, writer transfer
 }
@@ -26,17 +27,18 @@ type transfer struct {
 	buffer []byte
 	done   int
 	errno  syscall.Errno
+	// impatient makes it fail with EAGAIN where it would wait.
+	impatient bool
 	// attempt is the method value of try, which would otherwise be allocated for each call.
 	attempt func(fd uintptr) bool
 }
 
 func wrap(conn net.Conn) (net.Conn, error) {
-	tcp := conn.(*net.TCPConn)
-	raw, err := tcp.SyscallConn()
+	raw, err := conn.(syscall.Conn).SyscallConn()
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
 	}
-	s := &socket{TCPConn: tcp, raw: raw, reader: transfer{call: unix.SYS_READ}, writer: transfer{call: unix.SYS_WRITE}}
+	s := &socket{Conn: conn, raw: raw, reader: transfer{call: unix.SYS_READ}, writer: transfer{call: unix.SYS_WRITE}}
 	s.reader.attempt, s.writer.attempt = s.reader.try, s.writer.try
 	return s, nil
 }
@@ -48,7 +50,10 @@ func (t *transfer) try(fd uintptr) bool {
 		switch errno {
 		case unix.EINTR:
 		case unix.EAGAIN:
-			return false
+			if t.impatient {
+				t.errno = errno
+			}
+			return t.impatient
 		case 0:
 			t.done = int(n)
 			return true
@@ -92,6 +97,39 @@ func (s *socket) Write(p []byte) (written int, err error) {
 		n, err = s.transfer(&s.writer, "write", s.raw.Write, p[written:])
 	}
 	return written, err
+}
+
+func socketOf(conn net.Conn) (*socket, bool) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	s, ok := conn.(*socket)
+	return s, ok
+}
+
+// StillOpen reports, without waiting, whether an idle connection can take a
+// request: the server has neither closed it nor spoken out of turn.
+func StillOpen(conn net.Conn) bool {
+	s, ok := socketOf(conn)
+	if !ok {
+		return true
+	}
+	s.reader.impatient = true
+	defer func() { s.reader.impatient = false }()
+	_, err := conn.Read(make([]byte, 1))
+	return errors.Is(err, unix.EAGAIN)
+}
+
+// Undelivered reports whether the server has yet to acknowledge some of what
+// was written. After its orderly close, that proves that it never saw the request whole.
+func Undelivered(conn net.Conn) (undelivered bool) {
+	if s, ok := socketOf(conn); ok {
+		_ = s.raw.Control(func(fd uintptr) { // what cannot be asked proves nothing
+			unacknowledged, err := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
+			undelivered = err == nil && unacknowledged > 0
+		})
+	}
+	return undelivered
 }
 
 // deferPortChoice leaves the source port to connect, which can reuse ports that bind cannot.

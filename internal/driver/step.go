@@ -18,6 +18,7 @@ type Step struct {
 	recorder *recorder
 	users    []User
 	seed     uint64
+	shape    shape
 
 	start time.Time
 	// end is the end of the window, as an offset from start. Cut brings it forward.
@@ -30,8 +31,11 @@ type Step struct {
 	cut      chan struct{}
 	cut1     sync.Once
 	// quiet is closed when no more turns are to be started outside the window.
-	quiet   chan struct{}
-	running sync.WaitGroup
+	quiet chan struct{}
+	// working is the goroutines that take turns, and running all others.
+	working, running sync.WaitGroup
+	// closeWindow gives up the window's own hold, once.
+	closeWindow func()
 }
 
 // NewStep seats a population's users for a step.
@@ -39,10 +43,11 @@ func NewStep(plan Plan, population Population, sink Sink) *Step {
 	name := fnv.New64a()
 	name.Write([]byte(plan.Rules.Instance))
 	s := &Step{
-		plan: plan, sink: sink, recorder: newRecorder(plan),
+		plan: plan, sink: sink, shape: shapeOf(plan), recorder: newRecorder(plan),
 		seed:     rand.NewPCG(plan.Seed^name.Sum64(), uint64(plan.Step)).Uint64(),
 		released: make(chan struct{}), cut: make(chan struct{}), quiet: make(chan struct{}),
 	}
+	s.closeWindow = sync.OnceFunc(s.release)
 	s.end.Store(int64(plan.Timing.Total()))
 	s.users = population.Users(s)
 	return s
@@ -64,12 +69,8 @@ func (s *Step) Run(ctx context.Context, start time.Time) time.Duration {
 	load, abort := context.WithCancel(ctx)
 	defer abort()
 
-	s.holds.Store(int64(len(s.users)) + 1)
-	for i, user := range s.users {
-		joins := s.plan.Timing.Ramp * time.Duration(i) / time.Duration(len(s.users))
-		batch := s.recorder.nextBatch()
-		s.running.Go(func() { s.takeTurns(load, user, joins, batch) })
-	}
+	s.hold()
+	s.startUsers(load)
 	s.running.Go(func() { s.beat(load) })
 	stopped := make(chan struct{})
 	var reporting sync.WaitGroup
@@ -85,11 +86,43 @@ func (s *Step) Run(ctx context.Context, start time.Time) time.Duration {
 	case <-ctx.Done():
 		close(s.quiet)
 	}
+	// What is still under way belongs to no window. It gets a moment to end in good order.
+	impatience := time.AfterFunc(lastMoment, abort)
+	s.working.Wait()
+	impatience.Stop()
 	abort()
 	s.running.Wait()
 	close(stopped)
 	reporting.Wait()
 	return time.Duration(s.end.Load()) - s.plan.Timing.Lead()
+}
+
+const lastMoment = time.Second
+
+func (s *Step) startUsers(ctx context.Context) {
+	if s.plan.Load.Axis() == record.Rate {
+		s.hold()
+		s.working.Go(func() { s.dispatch(ctx) })
+		return
+	}
+	for i, user := range s.users {
+		n, batch := i*s.plan.Share.Of+s.plan.Share.Index, s.recorder.nextBatch()
+		s.hold()
+		s.working.Go(func() { s.takeTurns(ctx, user, n, batch) })
+	}
+}
+
+// goesOn reports whether an operation that is due after the window is to be started.
+func (s *Step) goesOn() bool {
+	s.closeWindow()
+	select {
+	case <-s.quiet:
+		return false
+	case <-s.released:
+		return false
+	default:
+		return true
+	}
 }
 
 func (s *Step) awaitRelease(ctx context.Context) {
@@ -114,22 +147,6 @@ func (s *Step) release() {
 	if s.holds.Add(-1) == 0 {
 		s.release1.Do(func() { close(s.released) })
 	}
-}
-
-// beatInterval is short enough to see a stall of a tenth of any sensible window.
-const beatInterval = 10 * time.Millisecond
-
-// beat holds the step open for the length of its window, and meanwhile records
-// how late the driver wakes. A beat that a stall swallowed counts too.
-func (s *Step) beat(ctx context.Context) {
-	defer s.release()
-	alarm := newAlarm(s)
-	for due := s.plan.Timing.Lead(); !s.pastWindow(due) && ctx.Err() == nil; due += beatInterval {
-		if now := alarm.wait(due); now >= due {
-			s.recorder.stalled(now - due)
-		}
-	}
-	alarm.wait(time.Duration(s.end.Load()))
 }
 
 // report hands over a record after every second, and a last one when the load has stopped.

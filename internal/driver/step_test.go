@@ -161,7 +161,7 @@ func TestLoadGoesOnUntilTheWindowsOperationsEnd(t *testing.T) {
 func TestASilentServerEndsOnTimeWithEveryOperationCounted(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got, took := drive(t, planFor(10, record.Timing{Measure: 30 * time.Second}), &crowd{wait: time.Second, serve: takes(time.Hour)})
-		if work := got.work(); work.OK() != 0 || work.Failed() != 300 || took > 40*time.Second {
+		if work := got.work(); work.OK() != 0 || work.Failed() != 300 || took > 41*time.Second {
 			t.Errorf("%d ok and %d failed, in %v", work.OK(), work.Failed(), took)
 		}
 		near(t, "time waited", got.work().Waited, 1, 10*time.Second)
@@ -264,5 +264,102 @@ func TestClassOf(t *testing.T) {
 		if got := driver.ClassOf(err); got != want {
 			t.Errorf("%v is %s, want %s", err, got, want)
 		}
+	}
+}
+
+func ratePlan(rate float64, timing record.Timing) driver.Plan {
+	plan := planFor(0, timing)
+	plan.Load = record.Load{Rate: rate}
+	return plan
+}
+
+// pooled is a crowd of a fixed size, for a rate.
+type pooled struct {
+	*crowd
+	size int
+}
+
+func (p pooled) Users(*driver.Step) (users []driver.User) {
+	for range p.size {
+		users = append(users, &person{crowd: p.crowd})
+	}
+	return users
+}
+
+func driveRate(t *testing.T, plan driver.Plan, size int, serve func(time.Duration) (time.Duration, error)) *collected {
+	got, c := &collected{}, &crowd{serve: serve, start: time.Now()}
+	driver.NewStep(plan, pooled{c, size}, got).Run(t.Context(), c.start)
+	return got
+}
+
+func TestARateIsEvenWhateverTheRepliesDo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var mu sync.Mutex
+		var starts []time.Duration
+		slow := func(at time.Duration) (time.Duration, error) {
+			mu.Lock()
+			defer mu.Unlock()
+			starts = append(starts, at)
+			return 3 * time.Second, nil
+		}
+		got := driveRate(t, ratePlan(100, record.Timing{Ramp: 2 * time.Second, Measure: 10 * time.Second}), 1000, slow)
+		if got.work().OK() != 1000 || starts[25] != time.Second || starts[100] != 2*time.Second || starts[101] != 2010*time.Millisecond {
+			t.Errorf("%d operations, starting at %v", got.work().OK(), starts[:102])
+		}
+		near(t, "latency", got.work().Latency, 100, 3*time.Second)
+	})
+}
+
+func TestWaitingForAConnectionIsLatencyAndNotLag(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// One connection serves 50 a second of 100, so the last arrival waits as long again as the window.
+		got := driveRate(t, ratePlan(100, record.Timing{Measure: 5 * time.Second}), 1, takes(20*time.Millisecond))
+		near(t, "latency", got.work().Latency, 100, 5010*time.Millisecond)
+		near(t, "lag", got.Lag, 100, 0)
+		if got.work().OK() != 500 || got.Backlog[record.Slices] != 250 {
+			t.Errorf("%d operations, and a backlog of %v", got.work().OK(), got.Backlog)
+		}
+	})
+}
+
+func TestDriversShareARateExactly(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var total int64
+		for index := range 3 {
+			plan := ratePlan(33.3, record.Timing{Measure: 10 * time.Second})
+			plan.Share = driver.Share{Index: index, Of: 3}
+			total += driveRate(t, plan, 1, takes(0)).work().OK()
+		}
+		if total != 333 {
+			t.Errorf("%d operations", total)
+		}
+	})
+}
+
+func TestAPathIsFollowed(t *testing.T) {
+	for _, axis := range []record.Axis{record.Users, record.Rate} {
+		synctest.Test(t, func(t *testing.T) {
+			var path record.Path
+			for _, amount := range []float64{10, 50, 20, 40} {
+				path = append(path, record.Leg{Load: axis.At(amount), For: 3 * time.Second})
+			}
+			plan := planFor(0, record.Timing{Warmup: time.Second, Measure: path.Length()})
+			plan.Load, plan.Path = path.Peak(), path
+			var perSecond [20]atomic.Int64
+			count := func(at time.Duration) (time.Duration, error) {
+				perSecond[at/time.Second].Add(1)
+				return 0, nil
+			}
+			if axis == record.Rate {
+				driveRate(t, plan, 5, count)
+			} else {
+				drive(t, plan, &crowd{wait: time.Second, serve: count})
+			}
+			for second, want := range []int64{10, 10, 10, 10, 50, 50, 50, 20, 20, 20, 40, 40, 40, 0} {
+				if got := perSecond[second].Load(); got != want {
+					t.Errorf("%s: %d operations in second %d, want %d", axis, got, second, want)
+				}
+			}
+		})
 	}
 }

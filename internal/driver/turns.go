@@ -26,15 +26,27 @@ func (c *schedule) next(turn Turn) time.Duration {
 	return c.cycle
 }
 
-// takeTurns runs one user from the moment at which it joins the ramp.
-func (s *Step) takeTurns(ctx context.Context, user User, joins time.Duration, batch *batch) {
+// skipAbsence puts off the nth user's turn until it is part of the load. The
+// turn keeps its phase, so that users who come back don't all start at once.
+func (c *schedule) skipAbsence(load shape, n int, due, wait time.Duration) time.Duration {
+	for back := load.present(n, due); back > due; back = load.present(n, due) {
+		if c.cycle = back; wait > 0 {
+			c.cycle += (wait - (back-due)%wait) % wait
+		}
+		due = c.cycle
+	}
+	return due
+}
+
+// takeTurns runs the nth user from the moment at which it joins the ramp.
+func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 	held := true
 	defer func() {
 		if held {
 			s.release()
 		}
 	}()
-	alarm := newAlarm(s)
+	alarm, joins := newAlarm(s), s.shape.joins(n)
 	if alarm.wait(joins) < joins {
 		return
 	}
@@ -43,13 +55,16 @@ func (s *Step) takeTurns(ctx context.Context, user User, joins time.Duration, ba
 	for ctx.Err() == nil {
 		turn := user.Next()
 		due := clock.next(turn)
+		if len(s.plan.Path) > 0 {
+			due = clock.skipAbsence(s.shape, n, due, turn.Wait)
+		}
 		// An aside after the window may be followed by a turn that was due within it.
 		if held && s.pastWindow(clock.cycle) {
 			held = false
 			s.release()
 		}
 		now := alarm.wait(due)
-		if now < due || s.pastWindow(clock.cycle) && s.isQuiet() {
+		if now < due || s.pastWindow(clock.cycle) && !s.goesOn() {
 			return
 		}
 		result := s.perform(ctx, user, turn.Op, due, now)
@@ -71,15 +86,6 @@ func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Dura
 	result.finished = s.now()
 	result.measured = s.inWindow(due)
 	return result
-}
-
-func (s *Step) isQuiet() bool {
-	select {
-	case <-s.quiet:
-		return true
-	default:
-		return false
-	}
 }
 
 // alarm is one goroutine's reusable timer.

@@ -38,6 +38,7 @@ type Turn struct {
 type User interface {
 	// Arrive readies the user before the clock starts, for instance by
 	// connecting. A user must cope without: Arrive can fail or be left out.
+	// One that has nothing to do returns ErrIdle.
 	Arrive(ctx context.Context, deadline time.Time) error
 	// Start is called as the user joins the ramp, and begins any background activity.
 	Start(ctx context.Context)
@@ -52,6 +53,8 @@ type User interface {
 // so that it can keep their connections.
 type Population interface {
 	// Users returns the users of a step that fall to this driver, each with a Seat from the step.
+	// At a rate they are the most that can be busy at once, and the pace of their turns is ignored.
+	// On a path, user n must be in group n.
 	Users(step *Step) []User
 	// Close ends all connections.
 	Close()
@@ -72,9 +75,12 @@ type Plan struct {
 	Seed    uint64         `json:"seed"`
 	Profile record.Profile `json:"profile"`
 	Load    record.Load    `json:"load"`
+	Path    record.Path    `json:"path,omitempty"`
 	Timing  record.Timing  `json:"timing"`
 	Rules   record.Rules   `json:"rules"`
 	Share   Share          `json:"share"`
+	// Echo makes the driver's beat pass through a real socket, which simulated time cannot have.
+	Echo bool `json:"echo"`
 }
 
 // Sink receives what a step yields. Acknowledged is called concurrently.

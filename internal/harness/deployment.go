@@ -149,7 +149,7 @@ func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 				Instance: instance.Instance, Endpoints: d.endpoints(instance.Name),
 				Plan: driver.Plan{
 					Step: step.Number, Seed: d.plan.Study.Seed, Profile: step.Profile, Load: step.Load,
-					Timing: step.Timing, Rules: step.Rules[i], Share: driver.Share{Index: n, Of: len(d.drivers)},
+					Path: step.Path, Timing: step.Timing, Rules: step.Rules[i], Share: driver.Share{Index: n, Of: len(d.drivers)}, Echo: true,
 				},
 			})
 		}

@@ -12,7 +12,7 @@ const usualOverhead = 6 * time.Second
 // Estimate returns about how long the whole run will take.
 func (p *Plan) Estimate() time.Duration {
 	if p.Search == nil {
-		return p.duration(len(p.Study.Load.Levels), 0, usualOverhead)
+		return p.duration(len(p.levels()), 0, usualOverhead)
 	}
 	// Most searches also repeat a probe or two, and lose a confirmation.
 	first := search.Next(*p.Search, nil)

@@ -142,6 +142,9 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 		i := slices.IndexFunc(e.Plan.Rules, func(rules record.Rules) bool { return rules.Instance == second.Instance })
 		e.Instances[i].Records.Add(second)
 		m.pace.add(second, e.Plan.Rules[i])
+		if m.run.Recorded != nil {
+			m.run.Recorded(second)
+		}
 		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), e.Plan.Timing.Measure) {
 			m.cut()
 		}
@@ -191,5 +194,3 @@ func (m *measurement) show() {
 	}
 	m.run.show(status)
 }
-
-func (m *measurement) usage() []record.Usage { return m.meter.wait() }

@@ -81,7 +81,7 @@ func (p *Plan) add(kind workload.Kind) error {
 		return err
 	}
 	description := w.Describe()
-	p.planLoad(kind.Name, description.Axes)
+	p.planLoad(kind.Name, description)
 	p.Instances = append(p.Instances, Instance{
 		Instance: agent.Instance{Name: kind.Name, Kind: kind.Name, Settings: settings},
 		Workload: w, Nodes: sized(kind.Name, description.Nodes, p.Study.Nodes),
@@ -90,9 +90,10 @@ func (p *Plan) add(kind workload.Kind) error {
 }
 
 // planLoad checks that the workload can take the study's load, and sets up the search if there is one.
-func (p *Plan) planLoad(kind string, axes map[record.Axis]workload.Range) {
-	load := p.Study.Load
+func (p *Plan) planLoad(kind string, description workload.Description) {
+	load, axes := p.Study.Load, description.Axes
 	offered := slices.Sorted(maps.Keys(axes))
+	slices.Reverse(offered) // users first
 	var axis record.Axis
 	at := load.At
 	switch {
@@ -101,6 +102,11 @@ func (p *Plan) planLoad(kind string, axes map[record.Axis]workload.Range) {
 	case len(load.Levels) > 0:
 		axis = load.Levels[0].Axis()
 		at = at.Key(string(axis))
+	case load.Path != nil && !description.Paths:
+		at.Key("path").Faultf("the %s workload cannot follow a path; give %q a list, for one step at each load", kind, offered[0])
+		return
+	case load.Path != nil:
+		axis, at = load.Path.Peak().Axis(), at.Key("path")
 	case !at.Exists():
 		at.Faultf("the %s workload needs a \"load\", such as {%s: %v} or {find: %[2]s}", kind, offered[0], axes[offered[0]].Start)
 		return
@@ -134,7 +140,10 @@ func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) []n
 	}
 	for _, s := range settings {
 		i := slices.Index(roles, string(s.Role))
-		if i < 0 {
+		if len(roles) == 0 {
+			s.At.Faultf("the %s workload has no nodes, so there is no role %q to size", kind, s.Role)
+			continue
+		} else if i < 0 {
 			s.At.Faultf("the %s workload has no role %q%s", kind, s.Role, study.Suggest(string(s.Role), roles))
 			continue
 		}
@@ -151,18 +160,26 @@ func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) []n
 // Redact removes the study's secrets from a text.
 func (p *Plan) Redact(text string) string { return p.document.Redact(text) }
 
+// levels returns the load of each step of a study that names them. A path is one step, known by its peak.
+func (p *Plan) levels() []record.Load {
+	if path := p.Study.Load.Path; path != nil {
+		return []record.Load{path.Peak()}
+	}
+	return p.Study.Load.Levels
+}
+
 // FirstLoad returns the load of the first step.
 func (p *Plan) FirstLoad() record.Load {
 	if p.Search != nil {
 		return p.Search.Axis.At(p.Search.Start)
 	}
-	return p.Study.Load.Levels[0]
+	return p.levels()[0]
 }
 
 // KnownLoad returns the highest load that the run is sure to try.
 func (p *Plan) KnownLoad() record.Load {
 	highest := p.FirstLoad()
-	for _, load := range p.Study.Load.Levels {
+	for _, load := range p.levels() {
 		if load.Amount() > highest.Amount() {
 			highest = load
 		}
@@ -175,6 +192,9 @@ func (p *Plan) step(number int, purpose record.Purpose, load record.Load) record
 	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: load, Timing: p.Study.Timing.Timing}
 	if purpose == record.Confirm {
 		step.Timing.Measure = p.Study.Timing.Confirm
+	}
+	if step.Path = p.Study.Load.Path; step.Path != nil {
+		load = step.Path.Trough() // for the samples that can surely be expected
 	}
 	for _, instance := range p.Instances {
 		rules := instance.Workload.Rules(load)

@@ -19,6 +19,7 @@ func Rehearse(ctx context.Context, plan *Plan) (nodes []record.Node, err error) 
 	first := plan.FirstLoad()
 	least := plan.Instances[0].Workload.Describe().Axes[first.Axis()].Lowest
 	step := plan.step(1, record.Fixed, first.Axis().At(min(least, first.Amount())))
+	step.Path = nil
 	if err := d.prepare(ctx, step); err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (p *Plan) leadsTo(earlier record.Summary) bool {
 	if p.Search != nil || earlier.Search != nil {
 		return p.Search != nil && earlier.Search != nil && p.Search.Axis == earlier.Search.Axis
 	}
-	levels := p.Study.Load.Levels
+	levels := p.levels()
 	for _, step := range standing(earlier.Steps) {
 		if len(levels) == 0 || step.Load != levels[0] {
 			return false

@@ -55,7 +55,21 @@ func driverSpec(n int) node.Spec {
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (p *Plan) Check(ctx context.Context) []platform.Finding {
-	return p.Platform.Check(ctx, "", p.Demands(p.KnownLoad()))
+	return p.check(ctx, "", p.KnownLoad())
+}
+
+func (p *Plan) check(ctx context.Context, run node.RunID, load record.Load) []platform.Finding {
+	findings := p.Platform.Check(ctx, run, p.Demands(load))
+	for _, instance := range p.Instances {
+		if need, have := instance.Workload.Needs(load, p.Study.Profile).Ports, driver.Ports(); need > have {
+			findings = append(findings, platform.Finding{
+				Topic: platform.Descriptors, Severity: platform.Blocker,
+				Seen: fmt.Sprintf("The drivers need %d ports to connect from, and this machine offers %d.", need, have),
+				Mend: "Widen net.ipv4.ip_local_port_range, or lower the load.",
+			})
+		}
+	}
+	return findings
 }
 
 // Unfit is the error of a platform that cannot hold a load.
@@ -105,7 +119,7 @@ func (p *Plan) ceiling(ctx context.Context, run node.RunID, fits, wanted float64
 	var blocker platform.Finding
 	room := func(amount float64) bool {
 		load := p.Search.Axis.At(amount)
-		u := unfit(load, p.Platform.Check(ctx, run, p.Demands(load)))
+		u := unfit(load, p.check(ctx, run, load))
 		if u != nil {
 			blocker = u.Blockers[0]
 		}

@@ -17,6 +17,8 @@ import (
 type Job struct {
 	Folder  *result.Folder
 	Display progress.Display
+	// Recorded, if not nil, is called with each record as it comes.
+	Recorded func(record.Second)
 	// Version is that of this program.
 	Version string
 	// Warnings are the platform's findings that the result is to carry.
@@ -85,7 +87,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 
 // levels runs a step at each load that the study names.
 func (r *run) levels(ctx context.Context) error {
-	levels := r.plan.Study.Load.Levels
+	levels := r.plan.levels()
 	for i := len(standing(r.summary.Steps)); i < len(levels); i++ {
 		r.ends = time.Now().Add(r.plan.duration(len(levels)-i, 0, r.overhead))
 		if err := r.step(ctx, record.Fixed, levels[i]); err != nil {

@@ -40,8 +40,9 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	m.evidence.Usage = m.meter.wait()
 	step := qos.Judge(m.evidence)
-	step.Started, step.Usage, step.Aborted = m.start.UTC(), m.usage(), fatal != nil
+	step.Started, step.Aborted = m.start.UTC(), fatal != nil
 	r.summary.Steps = append(r.summary.Steps, step)
 	r.Display.Finished(step)
 	r.overhead = min(time.Since(began)-plan.Timing.Lead()-m.evidence.Window, 2*usualOverhead)

@@ -33,7 +33,9 @@ func (r *run) begin() {
 	if study.Timing.Changed {
 		r.label(record.ChangedTiming)
 	}
-	r.label(record.DriverSharedMachine)
+	if slices.ContainsFunc(r.plan.Instances, func(i Instance) bool { return !i.Workload.Describe().Elsewhere }) {
+		r.label(record.DriverSharedMachine)
+	}
 	if e := r.Earlier; e != nil {
 		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
 		r.summary.Setup.Hosts, r.summary.Setup.Nodes = e.Setup.Hosts, e.Setup.Nodes

@@ -22,8 +22,9 @@ func allowedGrowth(profile record.Profile) float64 {
 // backlog is the fourth rule: no queue is building. A short window above
 // capacity can keep its limits while one does.
 func (c check) backlog(operations []record.Operation) {
-	if c.window < c.plan.Timing.Measure {
-		return // the slices are those of the whole window
+	// The slices are those of the whole window. On a path, what is under way rightly grows with the load.
+	if c.window < c.plan.Timing.Measure || len(c.plan.Path) > 1 {
+		return
 	}
 	var due float64
 	for _, op := range operations {

@@ -17,6 +17,8 @@ type check struct {
 	rules   record.Rules
 	records record.Window
 	window  time.Duration
+	// busiest is the greatest share of its CPUs that a driver used.
+	busiest float64
 }
 
 func (c check) all(audit []string) []record.Operation {
@@ -26,7 +28,10 @@ func (c check) all(audit []string) []record.Operation {
 	c.errors(operations)
 	c.mix()
 	c.backlog(operations)
-	c.driver(len(c.misses) > before && len(c.certain()) == 0 && len(audit) == 0)
+	c.shortage()
+	if len(c.certain()) == 0 && len(audit) == 0 && !c.contentFails(operations) {
+		c.lateness(len(c.misses) > before)
+	}
 	for _, finding := range audit {
 		c.miss(miss{rule: record.AuditRule}, "The audit failed: %s", finding)
 	}

@@ -15,8 +15,19 @@ func lagOf(w record.Window) (time.Duration, bool) {
 	return max(lag, stall), scheduled || beating
 }
 
-// driver looks for faults that may be the driver's own. Lag matters only if it could explain a miss.
-func (c check) driver(missed bool) {
+// saturated is the share of its CPUs from which a driver may be what limits the load.
+const saturated = 0.95
+
+func busiestDriver(usage []record.Usage) (share float64) {
+	for _, u := range usage {
+		if u.Driver && u.CPULimit > 0 {
+			share = max(share, u.CPUs/u.CPULimit)
+		}
+	}
+	return share
+}
+
+func (c check) shortage() {
 	var short record.Failure
 	for _, tally := range c.records.Tallies {
 		for _, f := range tally.Failures {
@@ -30,13 +41,54 @@ func (c check) driver(missed bool) {
 			"The driver ran out of descriptors, ports or memory in %s operations (%s), which says nothing about the target. "+
 				"Raise the limit (ulimit -n), or raise drivers.count.", humanize.Comma(short.Count), short.Example))
 	}
+}
+
+// contentFails reports whether wrong content alone breaks the rule on errors. No lateness can cause that.
+func (c check) contentFails(operations []record.Operation) bool {
+	var due, wrong int64
+	for _, op := range operations {
+		due += op.Due
+		for _, f := range op.Failures {
+			if f.Class == record.BadContent {
+				wrong += f.Count
+			}
+		}
+	}
+	return tooMany(wrong, due, succeeding, c.rules.Literal)
+}
+
+// longStall is far beyond what a driver with CPU to spare is ever held up by.
+const longStall = 50 * time.Millisecond
+
+// lateness doubts a step whose miss the driver could have caused. It also doubts
+// a user's own fixed load whose figures a stalled driver has shaped: they are
+// its result, and back-to-back users lose throughput in a stall but miss no limit.
+func (c check) lateness(missed bool) {
+	const mend = "Give the driver more CPU, or stop what competes with it."
 	tightest, limited := c.rules.Tightest()
+	against := "the tightest limit"
 	if !limited {
-		tightest = c.rules.Timeout
+		tightest, against = c.rules.Timeout, "the timeout"
 	}
-	if lag, ok := lagOf(c.records); ok && missed && lag > tightest/10 {
-		c.doubts = append(c.doubts, c.sentence(
-			"The driver ran %v late (p99), over a tenth of the tightest limit (%v), so the miss may be its own. "+
-				"Give the driver more CPU, or stop what competes with it.", record.ToMillis(lag), record.ToMillis(tightest)))
+	lag, _ := lagOf(c.records)
+	switch {
+	case missed && lag > tightest/10:
+		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (p99), over a tenth of %s (%v), so the miss may be its own. %s",
+			record.ToMillis(lag), against, record.ToMillis(tightest), mend))
+	case missed && c.busiest >= saturated:
+		c.doubts = append(c.doubts, c.sentence("The driver used %s of its CPUs, so the miss may be its own. %s", percent(min(c.busiest, 1)), mend))
+	case c.rules.Literal && c.plan.Purpose == record.Fixed && lag > longStall && lag > c.slowest()/10:
+		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (p99), so the figures describe the driver as much as the target. %s",
+			record.ToMillis(lag), mend))
 	}
+}
+
+// slowest returns the p99 of all operations together.
+func (c check) slowest() time.Duration {
+	var all record.Histogram
+	for _, tally := range c.records.Tallies {
+		all = all.Merge(tally.Distribution())
+	}
+	p99, _ := all.At(99)
+	return p99
 }

@@ -20,6 +20,7 @@ type Evidence struct {
 	Deaths []string
 	// Doubts are sentences on faults of our own, such as a lost driver.
 	Doubts []string
+	Usage  []record.Usage
 }
 
 // Instance is the evidence on one workload.
@@ -50,7 +51,7 @@ type findings struct {
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load, Path: e.Plan.Path, Usage: e.Usage,
 		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}
 	found := findings{doubts: slices.Clone(e.Doubts)}
@@ -58,7 +59,7 @@ func Judge(e Evidence) record.Step {
 		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
 	}
 	for i, rules := range e.Plan.Rules {
-		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window}
+		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, busiest: busiestDriver(e.Usage)}
 		step.Operations = append(step.Operations, c.all(e.Instances[i].Audit)...)
 		if lag, ok := lagOf(c.records); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))
@@ -66,6 +67,9 @@ func Judge(e Evidence) record.Step {
 	}
 	if found.fewSamples {
 		step.Labels = []record.Label{record.FewSamples}
+	}
+	if busiestDriver(e.Usage) >= saturated {
+		step.Labels = append(step.Labels, record.DriverBusy)
 	}
 	found.conclude(&step)
 	step.Metrics = metrics(step, len(e.Plan.Rules) > 1)

@@ -67,6 +67,8 @@ func literal(s *sample)  { s.Plan.Rules[0].Literal = true }
 func standard(s *sample) { s.Plan.Profile = record.Standard }
 func noBuying(s *sample) { s.records().Tallies = s.records().Tallies[:1] }
 
+func busy(s *sample) { s.Usage = []record.Usage{{Driver: true, CPUs: 1.96, CPULimit: 2}} }
+
 func standing(n int64) func(*sample) {
 	return func(s *sample) {
 		for i := range s.records().Backlog {
@@ -114,6 +116,12 @@ func TestVerdicts(t *testing.T) {
 		{"a miss with lag of a tenth", healthy(5000).slow(500, late).lagging(100 * time.Millisecond), record.Fail, record.LimitRule, "buy took"},
 		{"a miss with more lag", healthy(5000).slow(500, late).lagging(101 * time.Millisecond), record.Invalid, "", "The driver ran 101 ms late"},
 		{"lag does not excuse a lost write", healthy(5000).slow(500, late).lagging(time.Second).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
+		{"a miss with a saturated driver", healthy(5000).slow(500, late).with(busy), record.Invalid, "", "The driver used 98% of its CPUs"},
+		{"a pass with a saturated driver", healthy(5000).with(busy), record.Pass, "", ""},
+		{"nothing excuses wrong content", healthy(5000).failing(500, record.BadContent).with(busy).lagging(time.Second), record.Fail, record.ErrorsRule, "by content"},
+		{"a user's own figures under lag", healthy(5000).lagging(60 * time.Millisecond).with(literal), record.Invalid, "", "describe the driver"},
+		{"the same lag on a far slower target", healthy(5000).slow(500, 900*time.Millisecond).lagging(60 * time.Millisecond).with(literal), record.Pass, "", ""},
+		{"a backlog that follows a path", healthy(5000).growing(100).with(func(s *sample) { s.Plan.Path = make(record.Path, 2) }), record.Pass, "", ""},
 		{"the driver ran short", healthy(5000).failing(1, record.Shortage), record.Invalid, "", "The driver ran out"},
 		{"a lost driver", healthy(5000).with(func(s *sample) { s.Doubts = []string{"Lost."} }), record.Invalid, "", "Lost."},
 		{"missing samples", healthy(20).with(noBuying), record.Invalid, "", "buy has no samples, though about 20 were expected."},

@@ -118,6 +118,8 @@ type StepPlan struct {
 	Purpose Purpose `json:"purpose"`
 	Profile Profile `json:"profile"`
 	Load    Load    `json:"load"`
-	Timing  Timing  `json:"timing"`
-	Rules   []Rules `json:"rules"`
+	// Path is set if the load changes within the window, and Load is then its peak.
+	Path   Path    `json:"path,omitempty"`
+	Timing Timing  `json:"timing"`
+	Rules  []Rules `json:"rules"`
 }

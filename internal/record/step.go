@@ -129,6 +129,8 @@ type Step struct {
 	Variant string  `json:"variant"`
 	Repeat  int     `json:"repeat"`
 	Load
+	// Path is set if the load changed within the window, and Load is then its peak.
+	Path Path `json:"path,omitempty"`
 	// Started is when the ramp began, and Seconds the length of the window.
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`

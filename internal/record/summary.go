@@ -12,6 +12,7 @@ type Label string
 const (
 	QuickProfile        Label = "quick-profile"
 	DriverSharedMachine Label = "driver-shared-machine"
+	DriverBusy          Label = "driver-busy"
 	FewSamples          Label = "few-samples"
 	ChangedTiming       Label = "changed-timing"
 	Resumed             Label = "resumed"
@@ -22,6 +23,7 @@ func (l Label) Meaning() string {
 	return map[Label]string{
 		QuickProfile:        "Short steps and a tenth of the stored data: a first look. Publish results of the standard profile.",
 		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
+		DriverBusy:          "A driver used nearly all of its CPUs, so the target may be faster than the figures say.",
 		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",

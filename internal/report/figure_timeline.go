@@ -36,7 +36,7 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 		}
 		at := (from + to) / 2
 		dots = append(dots, chart.Dot{
-			Point:  chart.Point{X: at, Y: plannedLoad(span.plan, at-start)},
+			Point:  chart.Point{X: at, Y: loadAt(span.plan, at-start)},
 			Symbol: look.symbol,
 			Label:  strconv.Itoa(span.plan.Number),
 		})
@@ -82,8 +82,8 @@ type timelineLines struct {
 // add appends a span that begins start seconds into the timeline.
 func (l *timelineLines) add(s *span, start float64, width int) {
 	length := float64(s.seconds)
-	for _, at := range []float64{0, min(s.plan.Timing.Ramp.Seconds(), length), length} {
-		l.load = append(l.load, chart.Point{X: start + at, Y: plannedLoad(s.plan, at)})
+	for _, point := range plannedLoad(s.plan, length) {
+		l.load = append(l.load, chart.Point{X: start + point.X, Y: point.Y})
 	}
 	l.load = append(l.load, chart.Gap)
 
@@ -110,12 +110,29 @@ func percentilePoint(x float64, h record.Histogram, p record.Percentile) chart.P
 	return chart.Point{X: x, Y: float64(record.ToMillis(latency))}
 }
 
-// plannedLoad returns the load at a number of seconds into a step.
-func plannedLoad(plan record.StepPlan, at float64) float64 {
-	if ramp := plan.Timing.Ramp.Seconds(); at < ramp {
-		return plan.Load.Amount() * at / ramp
+// plannedLoad returns the corners of a step's load, up to a number of seconds into it.
+func plannedLoad(plan record.StepPlan, length float64) []chart.Point {
+	legs := plan.Path
+	if len(legs) == 0 {
+		legs = record.Path{{Load: plan.Load}}
 	}
-	return plan.Load.Amount()
+	ramp, load := plan.Timing.Ramp.Seconds(), legs[0].Amount()
+	if length < ramp {
+		return []chart.Point{{}, {X: length, Y: load * length / ramp}}
+	}
+	corners := []chart.Point{{}, {X: ramp, Y: load}}
+	at := plan.Timing.Lead().Seconds()
+	for i, leg := range legs[1:] {
+		if at += legs[i].For.Seconds(); at < length {
+			corners, load = append(corners, chart.Point{X: at, Y: load}, chart.Point{X: at, Y: leg.Amount()}), leg.Amount()
+		}
+	}
+	return append(corners, chart.Point{X: length, Y: load})
+}
+
+func loadAt(plan record.StepPlan, at float64) float64 {
+	corners := plannedLoad(plan, at)
+	return corners[len(corners)-1].Y
 }
 
 // clockTick reads like "2:30" or "1:05:00".

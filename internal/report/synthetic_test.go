@@ -95,7 +95,7 @@ func (s *synthetic) begin(purpose record.Purpose, users, window, seconds int) (r
 	var sum record.Window
 	for at := range seconds {
 		second := record.Second{Instance: "auction", Driver: "driver-1", At: at}
-		if tallies := s.tallies(plannedLoad(plan, float64(at)+0.5), at); at >= 5 {
+		if tallies := s.tallies(loadAt(plan, float64(at)+0.5), at); at >= 5 {
 			second.Measured = tallies
 		} else {
 			second.Unmeasured = tallies

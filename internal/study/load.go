@@ -4,12 +4,13 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"time"
 
 	"tilemark/internal/record"
 )
 
 // loadForms are the keys of "load" of which a study gives one.
-var loadForms = []string{"users", "rate", "tiles", "find"}
+var loadForms = []string{"users", "rate", "tiles", "find", "path"}
 
 const (
 	maxLevels = 1000
@@ -23,6 +24,7 @@ func decodeLoad(s Section) Load {
 		Rate  Section     `study:"rate"`
 		Tiles Section     `study:"tiles"`
 		Find  record.Axis `study:"find,oneof=users|rate|tiles"`
+		Path  Section     `study:"path"`
 		From  Section     `study:"from"`
 		To    Section     `study:"to"`
 	}
@@ -37,6 +39,8 @@ func decodeLoad(s Section) Load {
 		switch {
 		case i > 0:
 			s.Key(form).Faultf("load has both %q and %q; keep one", forms[0], form)
+		case form == "path":
+			load.Path = decodePath(given.Path)
 		case form != "find":
 			load.Levels = decodeLevels(s.Key(form), record.Axis(form))
 		case given.Find != "":
@@ -48,7 +52,7 @@ func decodeLoad(s Section) Load {
 			bound.Faultf(`%s is only for a search; remove it, or use "find"`, bound)
 		}
 	}
-	if s.Exists() && load.Levels == nil && load.Find == nil {
+	if s.Exists() && load.Levels == nil && load.Find == nil && load.Path == nil {
 		// The fault is known, and a workload need not add that it has no load.
 		s.silence()
 	}
@@ -69,6 +73,42 @@ func decodeLevels(s Section, axis record.Axis) []record.Load {
 		return nil
 	}
 	return levels
+}
+
+// decodePath returns nil unless every leg is good.
+func decodePath(s Section) record.Path {
+	if s.Len() == 0 || s.Len() > maxLevels || s.is(scalar) {
+		s.failf("%s needs a list of 1 to %d legs, such as [{users: 100, for: 1m}]", s, maxLevels)
+		return nil
+	}
+	before := len(s.doc.findings)
+	path := make(record.Path, s.Len())
+	for i := range path {
+		var leg struct {
+			Users Section       `study:"users"`
+			Rate  Section       `study:"rate"`
+			For   time.Duration `study:"for,required,min=1s,max=24h"`
+		}
+		s.Index(i).Decode(&leg)
+		axis, amount := record.Users, leg.Users
+		if leg.Rate.Exists() {
+			axis, amount = record.Rate, leg.Rate
+		}
+		path[i] = record.Leg{Load: axis.At(decodeAmount(amount, axis)), For: leg.For}
+		switch {
+		case leg.Users.Exists() == leg.Rate.Exists():
+			s.Index(i).Faultf(`%s needs one of "users" and "rate"`, s.Index(i))
+		case path[0].Amount() > 0 && axis != path[0].Axis():
+			amount.Faultf("the legs of a path must all give %s, as the first does", path[0].Axis())
+		}
+	}
+	if path.Length() > 30*24*time.Hour {
+		s.Faultf("%s must take at most 30 days", s)
+	}
+	if len(s.doc.findings) > before || slices.ContainsFunc(path, func(leg record.Leg) bool { return leg.Amount() == 0 }) {
+		return nil
+	}
+	return path
 }
 
 func decodeFind(from, to Section, axis record.Axis) *Find {

@@ -237,3 +237,11 @@ func (s Section) holder() *value {
 	}
 	return parent.defaults[indexOf(parent.defaults, s.key)].value
 }
+
+// Written returns a single value as the study writes it, with each ${NAME} in place of what it holds.
+func (s Section) Written() string {
+	if !s.is(scalar) {
+		return ""
+	}
+	return s.value.written
+}

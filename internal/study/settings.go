@@ -38,14 +38,15 @@ func decodeStudy(s Section, name string) Study {
 		Drivers  Section        `study:"drivers"`
 	}{Version: 1, Name: cmp.Or(tidyName(name), "study"), Seed: 1, Profile: record.Quick}
 	s.Decode(&top)
+	load := decodeLoad(top.Load)
 	return Study{
 		Name:     checkName(s.Key("name"), top.Name),
 		Seed:     top.Seed,
 		Profile:  top.Profile,
 		Platform: decodeChoice(top.Platform, "local"),
 		Workload: decodeChoice(top.Workload, ""),
-		Load:     decodeLoad(top.Load),
-		Timing:   decodeTiming(top.Timing, top.Load, RigourOf(top.Profile)),
+		Load:     load,
+		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile)),
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers),
 	}
@@ -82,9 +83,12 @@ func decodeChoice(s Section, fallback string) Choice {
 	return choice
 }
 
-func decodeTiming(s, load Section, rigour Rigour) Timing {
+func decodeTiming(s Section, load Load, rigour Rigour) Timing {
 	profile := Timing{Timing: rigour.Fixed}
-	search := load.Key("find").Exists()
+	if load.Path != nil {
+		profile.Measure = 0 // the path sets the window, so there is no default to write down
+	}
+	search := load.At.Key("find").Exists()
 	if search {
 		profile = Timing{Timing: rigour.Probe, Confirm: rigour.Confirm}
 	}
@@ -95,11 +99,17 @@ func decodeTiming(s, load Section, rigour Rigour) Timing {
 		Confirm time.Duration `study:"confirm,min=1s,max=30d"`
 	}{profile.Ramp, profile.Warmup, profile.Measure, profile.Confirm}
 	s.Decode(&given)
-	if confirm := s.Key("confirm"); confirm.Exists() && !search && !load.failed() {
+	if confirm := s.Key("confirm"); confirm.Exists() && !search && !load.At.failed() {
 		confirm.Faultf(`timing.confirm is only for a search; remove it, or use "find" in load`)
 	}
 	timing := Timing{Timing: record.Timing{Ramp: given.Ramp, Warmup: given.Warmup, Measure: given.Measure}, Confirm: given.Confirm}
 	timing.Changed = timing != profile
+	if load.Path != nil {
+		if measure := s.Key("measure"); measure.Exists() {
+			measure.Faultf("the window of a path is as long as its legs; remove timing.measure")
+		}
+		timing.Measure = load.Path.Length()
+	}
 	return timing
 }
 

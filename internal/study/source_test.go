@@ -15,9 +15,10 @@ func TestBuiltins(t *testing.T) {
 		t.Fatal("there are no built-in studies")
 	}
 	for _, builtin := range study.Builtins() {
-		got := read(string(builtin.Text))
-		if got.faults != "" || got.Study.Name != builtin.Name || !strings.HasPrefix(string(builtin.Text), "# "+builtin.Summary+"\n") {
-			t.Errorf("%s has the summary %q and the faults %q", builtin.Name, builtin.Summary, got.faults)
+		// Their workloads' keys are checked where the kinds are known.
+		got, err := study.Read(study.Source{Text: builtin.Text}, study.Options{})
+		if err != nil || got.Err() != nil || got.Study.Name != builtin.Name || !strings.HasPrefix(string(builtin.Text), "# "+builtin.Summary+"\n") {
+			t.Errorf("%s has the summary %q or a fault: %v", builtin.Name, builtin.Summary, err)
 		}
 	}
 }

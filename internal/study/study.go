@@ -31,10 +31,11 @@ type Choice struct {
 	Settings Section
 }
 
-// Load is either a list of levels or a search. Both are empty if the study has no "load".
+// Load is a list of levels, a search or a path. All are empty if the study has no "load".
 type Load struct {
 	Levels []record.Load
 	Find   *Find
+	Path   record.Path
 	// At is the "load" section, for faults that only a workload can see.
 	At Section
 }

@@ -34,7 +34,7 @@ type Workload interface {
 	// Needs estimates what a load consumes.
 	Needs(load record.Load, profile record.Profile) Needs
 
-	// Serve starts the application, in a node.
+	// Serve starts the application, in a node. It is not called for a workload without nodes.
 	Serve(site Site) (Server, error)
 	// Populate creates the users, in a driver.
 	Populate(target Target) (driver.Population, error)
@@ -49,6 +49,10 @@ type Description struct {
 	Nodes []node.Spec
 	// Axes holds the axes on which a load can be stated.
 	Axes map[record.Axis]Range
+	// Paths is true if users can come and go within a step.
+	Paths bool
+	// Elsewhere is true if the load goes to another machine than the drivers', whatever the platform.
+	Elsewhere bool
 }
 
 // Range is where a search starts, and how low it goes, unless the study says.
@@ -60,6 +64,8 @@ type Needs struct {
 	Drivers node.Needs
 	// Groups is the number of parts among which drivers can share the load.
 	Groups int
+	// Ports is the connections that the drivers of one machine make from a single address.
+	Ports int
 }
 
 // Site is what an application is given in its node.

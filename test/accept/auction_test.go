@@ -4,6 +4,7 @@ package accept
 
 import (
 	"math"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -23,8 +24,8 @@ func realMaximum(t *testing.T, s record.Summary) float64 {
 	application, driver := usage(above, false), usage(above, true)
 	t.Logf("RESULT maximum %v; at %v %s broke, with the application at %.2f CPUs, the driver at %.2f and its lag at %v",
 		at.Load, above.Load, above.Cause.Operation, application.CPUs, driver.CPUs, *above.DriverLagP99)
-	t.Logf("RESULT at the maximum the driver takes %.0f µs of CPU for a user-second, and %.0f KB for a user",
-		usage(at, true).CPUs*1e6/at.Amount(), float64(usage(at, true).Memory)/1000/at.Amount())
+	t.Logf("RESULT at the maximum a user-second takes %.0f µs of the driver's CPU and %.0f µs of the application's; a user takes %.0f KB in the driver",
+		usage(at, true).CPUs*1e6/at.Amount(), usage(at, false).CPUs*1e6/at.Amount(), float64(usage(at, true).Memory)/1000/at.Amount())
 	if application.CPUs < 0.9*application.CPULimit {
 		t.Error("the step above the maximum failed with CPU to spare")
 	}
@@ -52,6 +53,21 @@ func TestAuctionStandardSearch(t *testing.T) {
 	realMaximum(t, r.Summary)
 	if t.Logf("RESULT took %v", took); took > 30*time.Minute {
 		t.Error("that is over 30 minutes")
+	}
+}
+
+func TestAuctionInterrupted(t *testing.T) {
+	r := start(t, []string{build(t)}, "--profile", "standard", "--set", "load.users=8000")
+	r.awaitSeconds(20)
+	sent := time.Now()
+	if err := r.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	r.end(130)
+	left, _ := os.ReadDir(r.scratch)
+	t.Logf("RESULT ended %v after the interrupt, leaving %d files", time.Since(sent).Round(100*time.Millisecond), len(left))
+	if time.Since(sent) > 10*time.Second || len(left) > 0 || r.agent("auction-1") != 0 {
+		t.Error("that is too late, or not clean")
 	}
 }
 

@@ -4,9 +4,13 @@
 package accept
 
 import (
+	"bytes"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -28,22 +32,75 @@ func build(t *testing.T) string {
 func outFolder(t *testing.T) string {
 	t.Helper()
 	if keep := os.Getenv("TILEMARK_ACCEPT_RESULTS"); keep != "" {
-		return filepath.Join(keep, filepath.Base(t.Name())+time.Now().Format("-20060102-150405"))
+		return filepath.Join(keep, filepath.Base(t.Name())+time.Now().Format("-20060102-150405.000"))
 	}
 	return filepath.Join(t.TempDir(), "out")
 }
 
-// run runs a study, which must end with the given exit code, and returns its result and how long it took.
+// running is a run under way.
+type running struct {
+	*exec.Cmd
+	t            *testing.T
+	out, scratch string
+	began        time.Time
+}
+
+// start starts a run. The command may begin with a wrapper such as taskset.
+func start(t *testing.T, command []string, args ...string) *running {
+	t.Helper()
+	// The usual folder for temporary files may be in memory.
+	scratch, err := os.MkdirTemp("/var/tmp", "accept") //nolint:usetesting // see above
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(scratch) })
+	r := &running{t: t, out: outFolder(t), scratch: scratch, began: time.Now()}
+	r.Cmd = exec.CommandContext(t.Context(), command[0], slices.Concat(command[1:], []string{"run", "--out", r.out}, args)...)
+	r.Env, r.Stdout, r.Stderr = append(os.Environ(), "TMPDIR="+scratch), t.Output(), t.Output()
+	if err := r.Start(); err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+// end waits for the run, which must give an exit code, and returns its result and how long it took.
+func (r *running) end(code int) (result.Run, time.Duration) {
+	r.t.Helper()
+	if err := r.Wait(); r.ProcessState.ExitCode() != code {
+		r.t.Fatalf("want exit %d: %v", code, err)
+	}
+	return read(r.t, r.out), time.Since(r.began).Round(100 * time.Millisecond)
+}
+
+// awaitSeconds waits until the first step has made so many records.
+func (r *running) awaitSeconds(n int) {
+	r.t.Helper()
+	for tick, limit := time.Tick(50*time.Millisecond), time.After(5*time.Minute); ; {
+		if text, _ := os.ReadFile(filepath.Join(r.out, "steps", "001", "seconds.jsonl")); bytes.Count(text, []byte("\n")) >= n {
+			return
+		}
+		select {
+		case <-tick:
+		case <-limit:
+			r.t.Fatal("no records came")
+		}
+	}
+}
+
+// agent returns the process of one of this run's nodes or drivers, or 0.
+func (r *running) agent(name string) (pid int) {
+	logs, _ := filepath.Glob("/proc/[0-9]*/fd/2")
+	for _, fd := range logs {
+		if log, _ := os.Readlink(fd); strings.HasPrefix(log, r.scratch+"/") && strings.HasSuffix(log, "/"+name+"/log") {
+			pid, _ = strconv.Atoi(strings.Split(fd, "/")[2])
+		}
+	}
+	return pid
+}
+
 func run(t *testing.T, binary string, code int, args ...string) (result.Run, time.Duration) {
 	t.Helper()
-	out := outFolder(t)
-	cmd := exec.CommandContext(t.Context(), binary, append([]string{"run", "--out", out}, args...)...)
-	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
-	began := time.Now()
-	if err := cmd.Run(); cmd.ProcessState.ExitCode() != code {
-		t.Fatalf("want exit %d: %v", code, err)
-	}
-	return read(t, out), time.Since(began).Round(time.Second)
+	return start(t, []string{binary}, args...).end(code)
 }
 
 func read(t *testing.T, dir string) result.Run {

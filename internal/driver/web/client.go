@@ -2,73 +2,42 @@ package web
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 	"slices"
 	"time"
 
 	"tilemark/internal/driver"
-	"tilemark/internal/record"
 )
 
-// Origin is a server, and how to reach it. Many clients share one.
-type Origin struct {
-	// Address is HOST:PORT, and Authority the name that requests carry.
-	Address, Authority string
-	TLS                *tls.Config
-	Dial               driver.Dial
-}
-
-// connect opens a connection and completes its TLS handshake.
-func (o *Origin) connect(ctx context.Context, deadline time.Time) (net.Conn, error) {
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	conn, err := o.Dial(ctx, o.Address)
-	if err != nil {
-		return nil, err
-	}
-	secure := tls.Client(conn, o.TLS)
-	// A handshake needs a deep stack. On a goroutine of its own, the user does not keep it.
-	done := make(chan error, 1)
-	go func() { done <- secure.HandshakeContext(ctx) }()
-	if err = <-done; err != nil {
-		conn.Close()
-		if ctx.Err() == nil && !brokenConnection(err) {
-			err = driver.Failf(record.BadTLS, "%w", err)
-		}
-		return nil, err
-	}
-	if secure.ConnectionState().NegotiatedProtocol != "h2" {
-		conn.Close()
-		return nil, driver.Failf(record.BadTLS, "the server does not offer HTTP/2")
-	}
-	return secure, nil
-}
-
-// Client is one user's HTTP/2 connection, opened when it is needed. Its methods
-// may be called concurrently.
+// Client is one user's connection, opened when it is needed. Its methods may be
+// called concurrently; over HTTP/1.1 the callers take turns.
 type Client struct {
 	origin *Origin
-	// conn holds the connection, or nil. It is empty while one is being opened.
-	conn chan *h2conn
+	// turn is a lock, held while a connection is opened and through an HTTP/1.1 exchange. It guards h1 and h2.
+	turn chan struct{}
+	h1   *h1conn
+	h2   *h2conn
 }
 
 // NewClient returns a client that is not yet connected.
-func NewClient(origin *Origin) *Client {
-	c := &Client{origin: origin, conn: make(chan *h2conn, 1)}
-	c.conn <- nil
-	return c
+func NewClient(origin *Origin) *Client { return &Client{origin: origin, turn: make(chan struct{}, 1)} }
+
+// Connect opens the connection ahead of the first request.
+func (c *Client) Connect(ctx context.Context, deadline time.Time) error {
+	if err := c.lock(ctx, deadline); err != nil {
+		return err
+	}
+	defer c.unlock()
+	return c.open(ctx, deadline)
 }
 
-// Do sends the requests together and waits for all their replies, or for the first error.
+// Do sends the requests, together where the protocol allows, and waits for all
+// their replies or for the first error. Nothing that the server may have seen
+// is sent twice, and of the rest only a GET or a HEAD, once.
 func (c *Client) Do(ctx context.Context, deadline time.Time, exchanges ...*Exchange) error {
 	for again := false; len(exchanges) > 0; again = true {
-		conn, err := c.open(ctx, deadline)
-		if err != nil {
-			return err
-		}
-		unanswered, err := conn.do(ctx, deadline, exchanges)
+		unanswered, err := c.try(ctx, deadline, exchanges)
 		if err != nil {
 			return err
 		}
@@ -80,39 +49,75 @@ func (c *Client) Do(ctx context.Context, deadline time.Time, exchanges ...*Excha
 	return nil
 }
 
-func (c *Client) open(ctx context.Context, deadline time.Time) (conn *h2conn, err error) {
-	select {
-	case conn = <-c.conn:
-	default:
-		select {
-		case conn = <-c.conn:
-		case <-time.After(time.Until(deadline)):
-			return nil, driver.ErrTimeout
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-	defer func() { c.conn <- conn }()
-	if conn != nil && conn.usable() {
-		return conn, nil
-	}
-	socket, err := c.origin.connect(ctx, deadline)
-	if err != nil {
+func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Exchange) (unanswered []*Exchange, err error) {
+	if err := c.lock(ctx, deadline); err != nil {
 		return nil, err
 	}
-	return newH2conn(socket, c.origin.Authority), nil
+	if err = c.open(ctx, deadline); err == nil && c.h2 != nil {
+		conn := c.h2
+		c.unlock()
+		return conn.do(ctx, deadline, exchanges)
+	}
+	defer c.unlock()
+	for i := 0; err == nil && i < len(exchanges); i++ {
+		if i > 0 {
+			if err = c.open(ctx, deadline); err != nil || c.h1 == nil {
+				return slices.Clone(exchanges[i:]), err
+			}
+		}
+		if err = c.h1.do(ctx, exchanges[i]); errors.Is(err, errUnanswered) {
+			return slices.Clone(exchanges[i:]), nil
+		}
+	}
+	return nil, err
+}
+
+func (c *Client) lock(ctx context.Context, deadline time.Time) error {
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	default:
+	}
+	select {
+	case c.turn <- struct{}{}:
+		return nil
+	case <-time.After(time.Until(deadline)):
+		return driver.ErrTimeout
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *Client) unlock() { <-c.turn }
+
+// open leaves either h1 or h2 ready for a request.
+func (c *Client) open(ctx context.Context, deadline time.Time) error {
+	if c.h1 != nil && c.h1.ready(deadline) || c.h2 != nil && c.h2.usable() {
+		return nil
+	}
+	c.h1, c.h2 = nil, nil
+	socket, h2, err := c.origin.connect(ctx, deadline)
+	switch {
+	case err != nil:
+		return err
+	case h2:
+		c.h2 = newH2conn(socket, c.origin)
+		return nil
+	default:
+		c.h1 = newH1conn(socket, c.origin)
+		return socket.SetDeadline(deadline)
+	}
 }
 
 // Close ends the connection. The next Do opens another.
 func (c *Client) Close() {
-	if conn := <-c.conn; conn != nil {
-		conn.fail(net.ErrClosed)
+	c.turn <- struct{}{}
+	defer c.unlock()
+	if c.h1 != nil {
+		c.h1.close()
 	}
-	c.conn <- nil
-}
-
-// brokenConnection reports whether a handshake failed in the network rather than in TLS.
-func brokenConnection(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && (op.Op == "read" || op.Op == "write") || isEOF(err)
+	if c.h2 != nil {
+		c.h2.fail(net.ErrClosed)
+	}
+	c.h1, c.h2 = nil, nil
 }

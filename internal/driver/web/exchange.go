@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/dustin/go-humanize"
+
 	"tilemark/internal/driver"
 	"tilemark/internal/record"
 )
@@ -22,13 +24,52 @@ type Exchange struct {
 	Method string
 	// Target is the path and query, already escaped.
 	Target string
-	Header []Field
-	Body   []byte
+	// Authority, if not empty, replaces the origin's.
+	Authority string
+	Header    []Field
+	Body      []byte
 
 	// Sink receives the reply's body, or is nil to drop it. An error from it ends the exchange.
 	Sink io.Writer
-	// Status is the reply's status, once its header has come.
+	// Largest, if not zero, bounds the reply's body.
+	Largest int64
+	// Keep names the reply's header fields that are wanted.
+	Keep []string
+
+	// Status and Reply are set once the reply's header has come, before any of its body.
 	Status int
+	Reply  []Field
+}
+
+// Field returns the value of the first kept field of a name.
+func (e *Exchange) Field(name string) (string, bool) {
+	for _, f := range e.Reply {
+		if f.Name == name {
+			return f.Value, true
+		}
+	}
+	return "", false
+}
+
+// deliver passes on part of the body, which brings it to total bytes.
+func (e *Exchange) deliver(part []byte, total int64) (err error) {
+	if e.Largest > 0 && total > e.Largest {
+		return TooLarge(e.Largest)
+	}
+	if e.Sink != nil {
+		_, err = e.Sink.Write(part)
+	}
+	return err
+}
+
+// TooLarge returns the failure of a reply whose body is over a limit.
+func TooLarge(limit int64) error {
+	return driver.Failf(record.BadContent, "the reply's body is over the limit of %s", humanize.IBytes(uint64(limit)))
+}
+
+// declaresLength reports whether the request needs a Content-Length, which some servers want even for no body.
+func (e *Exchange) declaresLength() bool {
+	return len(e.Body) > 0 || e.Method == http.MethodPost || e.Method == http.MethodPut || e.Method == http.MethodPatch
 }
 
 // largestHeader bounds a reply's header, so that an endless one cannot fill memory.
@@ -36,8 +77,8 @@ const largestHeader = 64 << 10
 
 var errHeaderTooLarge = driver.Failf(record.BadContent, "the reply's header is over %d KiB", largestHeader>>10)
 
-// errUnanswered marks a request that the server had not begun to answer when it
-// closed a connection in good order. It may be sent again if that is harmless.
+// errUnanswered marks a request that provably did not reach the server's
+// application, because it crossed with an orderly close. It may be sent again if that is harmless.
 var errUnanswered = errors.New("the server closed the connection without answering")
 
 func (e *Exchange) repeatable() bool {
@@ -57,7 +98,7 @@ type Buffer struct {
 // Write implements io.Writer.
 func (b *Buffer) Write(p []byte) (int, error) {
 	if b.body.Len()+len(p) > b.Limit {
-		return 0, driver.Failf(record.BadContent, "the reply's body is over %d KiB", b.Limit>>10)
+		return 0, TooLarge(int64(b.Limit))
 	}
 	return b.body.Write(p)
 }
@@ -66,6 +107,6 @@ func (b *Buffer) Write(p []byte) (int, error) {
 func (b *Buffer) Bytes() []byte { return b.body.Bytes() }
 
 // chunk is a buffer that a connection borrows only while bytes are arriving.
-type chunk [16 << 10]byte
+type chunk [64 << 10]byte
 
 var chunks = sync.Pool{New: func() any { return new(chunk) }}

@@ -47,7 +47,7 @@ func newSite(t *testing.T, handler http.HandlerFunc) *site {
 	roots := x509.NewCertPool()
 	roots.AddCert(s.Certificate())
 	s.origin = &web.Origin{
-		Address: s.Listener.Addr().String(), Authority: "example.com", Dial: driver.Dialer(0),
+		Address: s.Listener.Addr().String(), Authority: "example.com", Dial: driver.Dialer(0), Protocol: web.HTTP2,
 		TLS: &tls.Config{RootCAs: roots, ServerName: "example.com", NextProtos: []string{"h2"}},
 	}
 	s.client = web.NewClient(s.origin)

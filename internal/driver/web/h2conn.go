@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -29,9 +30,10 @@ const (
 // h2conn is an HTTP/2 connection, built on x/net's frame and header codecs.
 // Callers write their own requests, and one goroutine reads all replies.
 type h2conn struct {
-	socket    net.Conn
-	authority string
-	framer    *http2.Framer
+	socket net.Conn
+	origin *Origin
+	in     io.Reader
+	framer *http2.Framer
 
 	// writing guards the fields of this group and the framer's writing half. It is taken before mu.
 	writing sync.Mutex
@@ -72,9 +74,12 @@ type call struct {
 	done       chan struct{}
 }
 
-func newH2conn(socket net.Conn, authority string) *h2conn {
-	c := &h2conn{socket: socket, authority: authority, nextID: 1, window: defaultWindow, streamWindow: defaultWindow}
-	c.framer = http2.NewFramer(&c.out, socket)
+func newH2conn(socket net.Conn, origin *Origin) *h2conn {
+	c := &h2conn{socket: socket, origin: origin, nextID: 1, window: defaultWindow, streamWindow: defaultWindow}
+	if c.in = socket; origin.TLS == nil {
+		c.in = bufio.NewReader(socket) // TLS has a buffer of its own
+	}
+	c.framer = http2.NewFramer(&c.out, c.in)
 	c.framer.SetMaxReadFrameSize(frameSize)
 	c.encoder = hpack.NewEncoder(&c.block)
 	// The preface leaves with the first request. Frames written to a buffer cannot fail.

@@ -23,6 +23,7 @@ type h2reader struct {
 	size       int
 	status     int
 	declared   int64
+	fields     []Field
 }
 
 func newH2reader(c *h2conn) *h2reader {
@@ -87,6 +88,9 @@ func (r *h2reader) field(f hpack.HeaderField) {
 			r.declared = n
 		}
 	}
+	if r.size <= largestHeader {
+		r.fields = append(r.fields, Field{f.Name, f.Value})
+	}
 }
 
 func (r *h2reader) header(id uint32, fragment []byte, last bool) error {
@@ -110,8 +114,15 @@ func (r *h2reader) header(id uint32, fragment []byte, last bool) error {
 		if s.exchange.replyHasBody() {
 			s.declared = r.declared
 		}
+		for _, f := range r.fields {
+			if slices.Contains(s.exchange.Keep, f.Name) {
+				s.exchange.Reply = append(s.exchange.Reply, f)
+			}
+		}
 	}
 	r.mu.Unlock()
+	clear(r.fields)
+	r.fields = r.fields[:0]
 	if r.endsStream {
 		r.end(id, nil)
 	}
@@ -124,7 +135,7 @@ func (r *h2reader) data(header http2.FrameHeader) error {
 	buffer := chunks.Get().(*chunk)
 	defer chunks.Put(buffer)
 	payload := buffer[:header.Length]
-	if _, err := io.ReadFull(r.socket, payload); err != nil {
+	if _, err := io.ReadFull(r.in, payload); err != nil {
 		return err
 	}
 	if header.Flags.Has(http2.FlagDataPadded) {
@@ -157,10 +168,8 @@ func (r *h2reader) deliver(header http2.FrameHeader, payload []byte) (credit int
 	if s == nil {
 		return 0, nil
 	}
-	if s.exchange.Sink != nil {
-		_, err = s.exchange.Sink.Write(payload)
-	}
 	s.received += int64(len(payload))
+	err = s.exchange.deliver(payload, s.received)
 	s.credited -= int64(header.Length) - int64(len(payload)) // padding uses the window too
 	if s.received-s.credited > receiveWindow/2 {
 		credit, s.credited = s.received-s.credited, s.received

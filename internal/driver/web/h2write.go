@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"strconv"
 	"time"
 
@@ -22,7 +23,7 @@ func (c *h2conn) send(k *call, exchanges []*Exchange, deadline time.Time) (widen
 	c.mu.Lock()
 	k.open += len(exchanges)
 	for _, e := range exchanges {
-		e.Status = 0
+		e.Status, e.Reply = 0, e.Reply[:0]
 		s := &stream{id: c.nextID, exchange: e, call: k, unsent: e.Body, window: c.streamWindow, declared: -1}
 		if c.retired {
 			c.finish(s, errUnanswered)
@@ -51,14 +52,16 @@ func (c *h2conn) writeHeader(s *stream) {
 	c.block.Reset()
 	put := func(name, value string) { _ = c.encoder.WriteField(hpack.HeaderField{Name: name, Value: value}) }
 	put(":method", e.Method)
-	put(":scheme", "https")
-	put(":authority", c.authority)
+	put(":scheme", c.origin.Scheme())
+	put(":authority", cmp.Or(e.Authority, c.origin.Authority))
 	// Paths seldom repeat, so they are kept out of the compression tables at both ends.
 	_ = c.encoder.WriteField(hpack.HeaderField{Name: ":path", Value: e.Target, Sensitive: true})
 	for _, f := range e.Header {
-		put(f.Name, f.Value)
+		if f.Name != "connection" && f.Name != "keep-alive" { // which HTTP/2 forbids
+			put(f.Name, f.Value)
+		}
 	}
-	if len(e.Body) > 0 {
+	if e.declaresLength() {
 		put("content-length", strconv.Itoa(len(e.Body)))
 	}
 	first := c.block.Next(frameSize)

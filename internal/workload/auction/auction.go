@@ -70,8 +70,8 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 	site := target.Endpoints[0]
 	return users.NewPopulation(&web.Origin{
-		Address: site.Address, Authority: string(site.Node), Dial: target.Dial,
-		TLS: &tls.Config{RootCAs: target.Trusted, ServerName: string(site.Node), NextProtos: []string{"h2"}},
+		Address: site.Address, Authority: string(site.Node), Dial: target.Dial, Protocol: web.HTTP2,
+		TLS: &tls.Config{RootCAs: target.Trusted, ServerName: string(site.Node), NextProtos: web.HTTP2.Offers()},
 	}), nil
 }
 

@@ -30,7 +30,7 @@ func Listen(site workload.Site, handler http.Handler) (*HTTPS, error) {
 	if err != nil {
 		return nil, err
 	}
-	return On(listener, site, handler), nil
+	return On(gatherer{listener}, site, handler), nil
 }
 
 // On serves a handler on a listener, which it then owns.

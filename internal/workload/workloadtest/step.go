@@ -26,7 +26,8 @@ func Drive(t *testing.T, population driver.Population, plan record.StepPlan) *St
 	t.Helper()
 	s := &Step{Plan: plan, evidence: qos.Evidence{Plan: plan, Instances: make([]qos.Instance, 1)}}
 	step := driver.NewStep(driver.Plan{
-		Step: plan.Number, Seed: 1, Profile: plan.Profile, Load: plan.Load, Timing: plan.Timing, Rules: plan.Rules[0], Share: driver.Share{Of: 1},
+		Step: plan.Number, Seed: 1, Profile: plan.Profile, Load: plan.Load, Path: plan.Path,
+		Timing: plan.Timing, Rules: plan.Rules[0], Share: driver.Share{Of: 1},
 	}, population, s)
 	if err := step.Arrive(t.Context()); err != nil {
 		t.Fatal(err)

@@ -48,7 +48,7 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 		u.browser.leave()
 	}
 	if u.visit.count(login) == 0 {
-		return nil
+		return driver.ErrIdle
 	}
 	e, err := u.loggedIn(u.errand(ctx, deadline))
 	if err != nil {

@@ -1,0 +1,127 @@
+package driver
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// At a rate, operations are due whatever the replies do. Each goes to a free
+// user; if all are busy it waits, and the wait counts as latency. What waits
+// is only a number, so a backlog takes no memory.
+
+// arrival is an operation handed to a user.
+type arrival struct {
+	due time.Duration
+	// free is when the driver was first able to start it.
+	free time.Duration
+	held bool
+}
+
+// pool is the users who take a rate's arrivals.
+type pool struct {
+	// fresh holds those who have not started. Only the dispatcher uses it.
+	fresh []User
+
+	mu sync.Mutex
+	// idle is a stack, so that a light load keeps to a few connections.
+	idle []chan arrival
+	// freed tells a waiting dispatcher to look at idle again.
+	freed chan struct{}
+}
+
+// dispatch hands out this driver's share of the arrivals.
+func (s *Step) dispatch(ctx context.Context) {
+	p := &pool{fresh: s.users, freed: make(chan struct{}, 1)}
+	release := sync.OnceFunc(s.release)
+	defer release()
+	alarm, batch := newAlarm(s), s.recorder.nextBatch()
+	var free time.Duration
+	var inboxes []chan arrival
+	defer func() {
+		for _, inbox := range inboxes {
+			close(inbox)
+		}
+	}()
+	for n := int64(s.plan.Share.Index); ctx.Err() == nil && len(s.users) > 0; n += int64(s.plan.Share.Of) {
+		due := s.shape.arrival(n)
+		if s.pastWindow(due) {
+			release()
+		}
+		now := alarm.wait(due)
+		if now < due || s.pastWindow(due) && !s.goesOn() {
+			return
+		}
+		if now >= due+s.plan.Rules.Timeout {
+			batch.add(outcome{op: s.anyOp(n), due: due, finished: now, lag: now - max(due, free), measured: s.inWindow(due), err: errUnstarted})
+			continue
+		}
+		inbox := p.pop()
+		if inbox == nil && len(p.fresh) > 0 {
+			user, started := p.fresh[0], make(chan arrival, 1)
+			p.fresh, inbox, inboxes = p.fresh[1:], started, append(inboxes, started)
+			s.working.Go(func() { s.serve(ctx, user, p, started) })
+		}
+		for ; inbox == nil; inbox = p.pop() {
+			<-p.freed // every busy user is back by its deadline
+			free = s.now()
+		}
+		a := arrival{due: due, free: max(due, free), held: !s.pastWindow(due)}
+		if a.held {
+			s.hold()
+		}
+		inbox <- a
+	}
+}
+
+// anyOp names the nth arrival when no user got to choose it. It keeps to the operations' shares.
+func (s *Step) anyOp(n int64) Op {
+	const golden = 0x9e3779b97f4a7c15 // its multiples spread evenly, however few are taken
+	left := float64(uint64(n)*golden>>11) / (1 << 53)
+	for op, rule := range s.plan.Rules.Operations {
+		if left -= rule.Share; left < 0 {
+			return Op(op)
+		}
+	}
+	return 0
+}
+
+// serve runs one user's arrivals.
+func (s *Step) serve(ctx context.Context, user User, p *pool, inbox chan arrival) {
+	user.Start(ctx)
+	batch := s.recorder.nextBatch()
+	for a := range inbox {
+		op, now := user.Next().Op, s.now()
+		result := s.perform(ctx, user, op, a.due, now)
+		if result.lag = now - a.free; ctx.Err() == nil {
+			batch.add(result)
+		}
+		p.push(inbox)
+		if a.held {
+			s.release()
+		}
+	}
+}
+
+func (p *pool) push(inbox chan arrival) {
+	p.mu.Lock()
+	p.idle = append(p.idle, inbox)
+	first := len(p.idle) == 1
+	p.mu.Unlock()
+	if first {
+		select {
+		case p.freed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// pop returns nil if no user is idle.
+func (p *pool) pop() (inbox chan arrival) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.idle) - 1; last >= 0 {
+		inbox, p.idle = p.idle[last], p.idle[:last]
+	}
+	return inbox
+}

@@ -1,0 +1,91 @@
+package web
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/record"
+)
+
+// Protocol is the version of HTTP that clients speak.
+type Protocol string
+
+// The protocols.
+const (
+	// Auto is HTTP/2 where a server offers it over TLS, and otherwise HTTP/1.1.
+	Auto  Protocol = "auto"
+	HTTP1 Protocol = "http1"
+	// HTTP2 without TLS starts at once, with no upgrade.
+	HTTP2 Protocol = "http2"
+)
+
+// Offers returns what a TLS configuration's NextProtos must be for the protocol.
+func (p Protocol) Offers() []string {
+	if p == HTTP1 {
+		return []string{"http/1.1"}
+	}
+	return []string{"h2", "http/1.1"}
+}
+
+// Origin is a server, and how to reach it. Many clients share one.
+type Origin struct {
+	// Address is HOST:PORT, and Authority the name that requests carry.
+	Address, Authority string
+	Protocol           Protocol
+	// TLS is nil for plain HTTP.
+	TLS  *tls.Config
+	Dial driver.Dial
+}
+
+// Scheme returns "http" or "https".
+func (o *Origin) Scheme() string {
+	if o.TLS == nil {
+		return "http"
+	}
+	return "https"
+}
+
+// connect opens a connection, and says whether it speaks HTTP/2. Dialling and
+// handshakes need a deep stack; on a goroutine of their own, the user does not keep it.
+func (o *Origin) connect(ctx context.Context, deadline time.Time) (conn net.Conn, h2 bool, err error) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		defer cancel()
+		if conn, err = o.Dial(ctx, o.Address); err != nil || o.TLS == nil {
+			h2 = o.Protocol == HTTP2
+			return
+		}
+		secure := tls.Client(conn, o.TLS)
+		if h2, err = o.handshake(ctx, secure); err != nil {
+			conn.Close()
+		}
+		conn = secure
+	}()
+	<-done
+	return conn, h2, err
+}
+
+func (o *Origin) handshake(ctx context.Context, conn *tls.Conn) (h2 bool, err error) {
+	if err := conn.HandshakeContext(ctx); err != nil {
+		if ctx.Err() == nil && !brokenConnection(err) {
+			err = driver.Failf(record.BadTLS, "%w", err)
+		}
+		return false, err
+	}
+	if h2 = conn.ConnectionState().NegotiatedProtocol == "h2"; !h2 && o.Protocol == HTTP2 {
+		return false, driver.Failf(record.BadTLS, "the server does not offer HTTP/2")
+	}
+	return h2, nil
+}
+
+// brokenConnection reports whether a handshake failed in the network rather than in TLS.
+func brokenConnection(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "read" || op.Op == "write") || isEOF(err)
+}

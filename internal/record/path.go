@@ -1,0 +1,33 @@
+package record
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// Leg is a stretch of a Path at one load.
+type Leg struct {
+	Load
+	For time.Duration `json:"for_ns"`
+}
+
+// Path is a load that changes within one window. Its legs are all on one axis.
+// The ramp and the warm-up are at its first load.
+type Path []Leg
+
+// Length returns the time that all legs take.
+func (p Path) Length() (total time.Duration) {
+	for _, leg := range p {
+		total += leg.For
+	}
+	return total
+}
+
+func byAmount(a, b Leg) int { return cmp.Compare(a.Amount(), b.Amount()) }
+
+// Peak returns the highest load of a path that is not empty.
+func (p Path) Peak() Load { return slices.MaxFunc(p, byAmount).Load }
+
+// Trough returns the lowest load of a path that is not empty.
+func (p Path) Trough() Load { return slices.MinFunc(p, byAmount).Load }

@@ -1,0 +1,72 @@
+package textfile_test
+
+import (
+	"errors"
+	"reflect"
+	"strings"
+	"testing"
+
+	"tilemark/internal/textfile"
+)
+
+func TestTablesAsPeopleSaveThem(t *testing.T) {
+	want := [][]string{{"1", "Åsa, jr"}, {"2", `5" disk`}}
+	for name, saved := range map[string]string{
+		"plain":               "id,user name\n1,\"Åsa, jr\"\n2,\"5\"\" disk\"\n",
+		"semicolons":          "id;user name\n1;Åsa, jr\n2;5\" disk",
+		"tabs":                "id\tuser name\n1\tÅsa, jr\n2\t5\" disk\n",
+		"mark and CRLF":       "\ufeffid;user name\r\n1;Åsa, jr\r\n2;5\" disk\r\n",
+		"Windows-1252":        "id;user name\n1;\xc5sa, jr\n2;5\" disk\n",
+		"blank rows":          "\n;;\nid;user name;\n;;\n1;Åsa, jr;\n\n2;5\" disk;\n;;\n",
+		"a title":             "Customers, by id\nExported; 2 rows\n\nid;user name\n1;Åsa, jr\n2;5\" disk\n",
+		"a separator line":    "sep=;\nid;user name\n1;Åsa, jr\n2;5\" disk\n",
+		"other order, spaces": "USER_NAME ; note ; Id\n Åsa, jr ; x ; 1\n5\" disk;;2\n",
+		"two exports joined":  "id|user name\n1|Åsa, jr\nid|user name\n2|5\" disk\n",
+	} {
+		text, err := textfile.Decode([]byte(saved))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := textfile.Table(text, []string{"id", "user name"}); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestALoneColumnKeepsItsValuesWhole(t *testing.T) {
+	got, err := textfile.Table("term\nsalt, pepper\n\" two\nlines \"\n007\n", []string{"term"})
+	if want := [][]string{{"salt, pepper"}, {" two\nlines "}, {"007"}}; err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("%q, %v", got, err)
+	}
+}
+
+func TestDoubtfulTablesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"id,name\n1,Smith, John\n":      "line 2 has 3 values",
+		"id,name\n1,a\nTotal\n":         "line 3 has only 1 of the 2",
+		"id,name\n1,\"open\n2,b\n":      "line 2 has a quoted value",
+		"id,name,Name\n1,a,b\n":         `names the column "name" twice`,
+		"title\nid,name\n\n":            "no rows below the header on line 2",
+		"Report\nid;nane;town\n1;a;b\n": `no column is named "name"`,
+		"":                              `no column is named "id"`,
+	} {
+		if _, err := textfile.Table(text, []string{"id", "name"}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v, want %q", text, err, want)
+		}
+	}
+	_, err := textfile.Table("Report\nid;nane;town\n1;a;b\n", []string{"name"})
+	if missing, ok := errors.AsType[*textfile.MissingColumns](err); !ok || !reflect.DeepEqual(missing.Found, []string{"id", "nane", "town"}) {
+		t.Errorf("%#v", err)
+	}
+}
+
+func FuzzTable(f *testing.F) {
+	f.Add("title\nid;name\n1;\"a\nb\"\n")
+	f.Add("id,name\n \"1\",\n")
+	f.Fuzz(func(t *testing.T, text string) {
+		rows, err := textfile.Table(text, []string{"id", "name"})
+		if err == nil && (len(rows) == 0 || len(rows[0]) != 2) {
+			t.Errorf("%q", rows)
+		}
+	})
+}

@@ -1,0 +1,66 @@
+package http_test
+
+import (
+	"strings"
+	"testing"
+
+	"tilemark/internal/record"
+)
+
+func TestBadSettingsAreNamedWithTheirPlace(t *testing.T) {
+	beside := files{"rows.csv": "name,town\nann,Oslo\n", "ragged.csv": "name,town\nann,Oslo,Norway\n", "junk.pem": "junk"}
+	for keys, want := range map[string]string{
+		"cycle: 1s\n  think: 1s":                             `5:10: workload has both "cycle" and "think"`,
+		"operations: []":                                     "needs from 1 to 200 entries",
+		"operations: [{}]\n  journey: [{}]":                  `both "operations" and "journey"`,
+		"operations: [{name: a}, {name: a, path: /b}]":       `two operations are called "a"`,
+		"operations: [{weight: 0}]":                          "a weight above 0",
+		"journey: [{weight: 2}]":                             "remove the weight",
+		"operations: [{method: 'GET /'}]":                    "a method such as GET",
+		"operations: [{path: 'http://other.test/'}]":         "the host come from workload.url",
+		"operations: [{limit: {p999ms: 1s}}]":                `did you mean "p99.9"?`,
+		"operations: [{limit: {p99: 10s}}]":                  "must be under workload.timeout",
+		"operations: [{expect: {status: 20}}]":               "at least 200",
+		"operations: [{body: x, body_file: rows.csv}]":       `both "body" and "body_file"`,
+		"operations: [{body_file: gone.json}]":               "gone.json: no such file",
+		`headers: {"a b": c}`:                                "cannot be the name of a header",
+		`headers: {X: "a\nb"}`:                               "line break",
+		"headers: {Content-Length: 5}":                       "the driver's own",
+		"operations: [{capture: {a: {}}}]":                   "needs one of {json: PATH}",
+		"operations: [{capture: {a: {json: 'a[*].b'}}}]":     "a path of keys and indexes",
+		"operations: [{path: '/{{id}}'}]":                    `4:23: unknown variable {{id}}: no operation captures it, and there is no "data" file`,
+		"data: rows.csv\n  operations: [{path: '{{nane}}'}]": `did you mean "name"?`,
+		"data: ragged.csv\n  headers: {X: '{{name}}'}":       "ragged.csv: line 2 has 3 values",
+		"data: rows.csv":                                     "no operation uses a column",
+		"tls: {insecure: true}":                              "starts with https://",
+
+		"journey: [{path: '/{{a}}'}, {capture: {a: {header: A}}}]":                                               "before any operation can have captured it",
+		"operations: [{path: '/{{a}}', capture: {b: {header: B}}}, {path: '/{{b}}', capture: {a: {header: A}}}]": "before any operation can have captured it",
+	} {
+		if _, document := configure(t, shop(keys, "{users: 1}", "1s"), beside); document.Err() == nil || !strings.Contains(document.Err().Error(), want) {
+			t.Errorf("%s\ngave %v\nwant %s", keys, document.Err(), want)
+		}
+	}
+	for keys, want := range map[string]string{
+		"url: 'localhost:8080'":                   "must look like http://",
+		"url: 'ftp://ann:secret@x/'":              "must look like http://",
+		"url: 'http://x:0'":                       "from 1 to 65535",
+		"url: 'https://x', tls: {ca: junk.pem}":   "holds no certificate",
+		"url: 'https://x', tls: {cert: junk.pem}": "cannot be used",
+		"url: 'https://x', tls: {key: junk.pem}":  `needs "cert"`,
+	} {
+		_, document := configure(t, "workload: {kind: http, "+keys+"}", beside)
+		if err := document.Err(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%s gave %v, want %s", keys, err, want)
+		}
+	}
+}
+
+func TestARateHasConnectionsEnoughNeverToCauseAMiss(t *testing.T) {
+	w, _ := configure(t, shop("operations: [{limit: {p99: 2s}}]", "{users: 1}", "1s"), nil)
+	for rate, want := range map[float64]int{10: 101, 2000: 10_000, 5000: 20_000} {
+		if got := w.Needs(record.Load{Rate: rate}, record.Quick).Drivers.Descriptors; got != want {
+			t.Errorf("%v a second gets %d connections, want %d", rate, got, want)
+		}
+	}
+}

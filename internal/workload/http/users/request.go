@@ -1,0 +1,202 @@
+package users
+
+import (
+	"context"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/driver/web"
+	"tilemark/internal/record"
+	"tilemark/internal/workload/http/script"
+)
+
+// operation is a script's operation, with all that can be worked out once.
+type operation struct {
+	*script.Operation
+	needs []int
+	// request is complete if the operation is fixed, and otherwise lacks what holds variables.
+	request web.Exchange
+	fixed   bool
+	// readsBody is true if a reply's body is looked at, and parsesBody if all of it is needed at once.
+	readsBody, parsesBody bool
+}
+
+func prepare(s *script.Operation) operation {
+	op := operation{Operation: s, needs: s.Needs()}
+	op.fixed = !slices.ContainsFunc(s.Templates(), func(t *script.Template) bool { return !t.IsFixed() })
+	op.request = web.Exchange{Method: s.Method, Authority: s.Host, Keep: []string{"set-cookie"}}
+	keep := func(name string) {
+		if !slices.Contains(op.request.Keep, name) {
+			op.request.Keep = append(op.request.Keep, name)
+		}
+	}
+	for _, c := range s.Captures {
+		if op.parsesBody = op.parsesBody || c.Header == ""; c.Header != "" {
+			keep(c.Header)
+		}
+	}
+	if op.readsBody = op.parsesBody || len(s.Contains) > 0; op.readsBody {
+		keep("content-encoding")
+	}
+	if s.Redirects {
+		keep("location")
+	}
+	if op.fixed {
+		op.render(&op.request, nil)
+	}
+	return op
+}
+
+func (op *operation) render(e *web.Exchange, value func(*script.Part) string) {
+	e.Target, e.Header = string(op.Target.Append(nil, value)), make([]web.Field, len(op.Header))
+	for i, h := range op.Header {
+		e.Header[i] = web.Field{Name: h.Name, Value: strings.TrimSpace(string(h.Value.Append(nil, value)))}
+	}
+	if len(op.Body) == 1 && op.Body.IsFixed() {
+		e.Body = op.Body[0].Text // which may be large, and is not copied
+	} else {
+		e.Body = op.Body.Append(nil, value)
+	}
+}
+
+const mostRedirects = 10
+
+// perform does an operation's request and any redirects, and checks the last reply.
+func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (err error) {
+	e := &u.exchange
+	*e, e.Reply = op.request, e.Reply[:0]
+	defer func() { e.Sink, e.Body, e.Header = nil, nil, nil }() // an idle user holds none of them
+	if e.Largest = u.script.LargestReply; !op.fixed {
+		if op.render(e, u.value); op.Target[0].Escape == script.Link {
+			if e.Target, err = u.resolve(e, "/", e.Target); err != nil {
+				return err
+			}
+		}
+	}
+	for header, hops := e.Header, 0; ; hops++ {
+		var body *bodyCheck
+		if op.readsBody {
+			body = u.newBodyCheck(op)
+			e.Sink = body
+		}
+		e.Header = u.withCookies(header)
+		if err := u.client.Do(ctx, deadline, e); err != nil {
+			return err
+		}
+		u.keepCookies()
+		if !op.Redirects || !isRedirect(e.Status) || slices.Contains(op.Statuses, e.Status) {
+			return u.check(op, body)
+		}
+		if hops == mostRedirects {
+			return driver.Failf(record.BadStatus, "more than %d redirects", mostRedirects)
+		}
+		if header, err = u.redirect(header); err != nil {
+			return err
+		}
+	}
+}
+
+func isRedirect(status int) bool {
+	return status >= http.StatusMovedPermanently && status <= http.StatusSeeOther ||
+		status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
+}
+
+// redirect turns the exchange into the request that its reply asks for, and returns that request's header.
+func (u *user) redirect(header []web.Field) (_ []web.Field, err error) {
+	e := &u.exchange
+	location, ok := e.Field("location")
+	if !ok {
+		return nil, driver.Failf(record.BadStatus, "status %d without a Location", e.Status)
+	}
+	if e.Method != http.MethodGet && e.Method != http.MethodHead {
+		if e.Status >= http.StatusTemporaryRedirect {
+			return nil, driver.Failf(record.BadStatus, "status %d asks for the %s again, and it is never sent twice", e.Status, e.Method)
+		}
+		e.Method, e.Body = http.MethodGet, nil
+		header = slices.DeleteFunc(slices.Clone(header), func(f web.Field) bool { return strings.HasPrefix(f.Name, "content-") })
+	}
+	e.Target, err = u.resolve(e, e.Target, location)
+	return header, err
+}
+
+// url returns where a target is, as the service sees it.
+func (u *user) url(e *web.Exchange, target string) *url.URL {
+	at, err := url.ParseRequestURI(target)
+	if err != nil {
+		at = &url.URL{Path: "/"}
+	}
+	if at.Scheme, at.Host = u.base.Scheme, u.base.Host; e.Authority != "" {
+		at.Host = e.Authority
+	}
+	return at
+}
+
+// resolve returns the target that a link leads to from another. It must lie within the origin.
+func (u *user) resolve(e *web.Exchange, from, link string) (string, error) {
+	here := u.url(e, from)
+	there, err := here.Parse(link)
+	if err != nil {
+		return "", driver.Failf(record.BadContent, "a link or redirect is no URL")
+	}
+	if !sameOrigin(there, here) && !sameOrigin(there, u.base) {
+		return "", driver.Failf(record.BadStatus, "a link or redirect leads out of the study's origin, to %s://%s", there.Scheme, there.Host)
+	}
+	return string(script.AppendTarget(nil, there.RequestURI())), nil
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	host := func(u *url.URL) string {
+		return strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
+	}
+	return a.Scheme == b.Scheme && host(a) == host(b)
+}
+
+// withCookies returns a header with the jar's cookies added to any of its own.
+func (u *user) withCookies(header []web.Field) []web.Field {
+	if u.jar == nil {
+		return header
+	}
+	var pairs []string
+	for _, cookie := range u.jar.Cookies(u.url(&u.exchange, u.exchange.Target)) {
+		if cookie.Quoted {
+			cookie.Value = `"` + cookie.Value + `"`
+		}
+		pairs = append(pairs, cookie.Name+"="+cookie.Value)
+	}
+	if len(pairs) == 0 {
+		return header
+	}
+	header = slices.Clone(header)
+	if i := slices.IndexFunc(header, func(f web.Field) bool { return f.Name == "cookie" }); i >= 0 {
+		header[i].Value += "; " + strings.Join(pairs, "; ")
+		return header
+	}
+	return append(header, web.Field{Name: "cookie", Value: strings.Join(pairs, "; ")})
+}
+
+// mostCookies is how many different cookies a user takes, as a browser also has a limit.
+const mostCookies = 180
+
+func (u *user) keepCookies() {
+	e := &u.exchange
+	for _, f := range e.Reply {
+		if f.Name != "set-cookie" {
+			continue
+		}
+		cookie, err := http.ParseSetCookie(f.Value)
+		if err != nil {
+			continue
+		}
+		if u.jar == nil {
+			u.jar, _ = cookiejar.New(nil) // which cannot fail
+		}
+		if at := u.url(e, e.Target); len(u.jar.Cookies(at)) < mostCookies || cookie.MaxAge < 0 {
+			u.jar.SetCookies(at, []*http.Cookie{cookie})
+		}
+	}
+}

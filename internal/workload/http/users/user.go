@@ -1,0 +1,164 @@
+package users
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"net/http/cookiejar"
+	"slices"
+	"sort"
+	"strconv"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/driver/web"
+	"tilemark/internal/record"
+	"tilemark/internal/workload/http/script"
+)
+
+// user is one client of the service, with its own connection, cookies and variables.
+type user struct {
+	*Population
+	number int
+	random *rand.Rand
+	client *web.Client
+	// jar is nil until the service sets a cookie.
+	jar *cookiejar.Jar
+
+	// op is the operation of the present turn, or -1 before the first.
+	op int
+	// restart sends a journey back to its start, because a value that it needs was not captured.
+	restart  bool
+	captured []capturedValue
+	row      []string
+	unique   string
+	exchange web.Exchange
+}
+
+type capturedValue struct {
+	text string
+	set  bool
+}
+
+func newUser(p *Population, n int, seat driver.Seat) *user {
+	return &user{Population: p, number: n, random: seat.Rand(0), client: web.NewClient(p.origin), op: -1, captured: make([]capturedValue, len(p.script.Captured))}
+}
+
+// Arrive connects, so that a step does not open with every user's handshake. At
+// a rate only as many connect as replies of 10 ms would keep busy.
+func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+	load, first := u.plan.Load, u.number == u.plan.Share.Index
+	if len(u.plan.Path) > 0 {
+		load = u.plan.Path[0].Load
+	}
+	if !first && float64(u.number) >= float64(load.Users)+load.Rate/100 {
+		return driver.ErrIdle
+	}
+	err := u.client.Connect(ctx, deadline)
+	if err == nil && first && u.abandoned.Load() {
+		u.awaitCalm(ctx)
+		u.abandoned.Store(false)
+	}
+	return err
+}
+
+// Start implements driver.User. These users have no background activity.
+func (u *user) Start(context.Context) {}
+
+// Next implements driver.User.
+func (u *user) Next() driver.Turn {
+	s := u.script
+	turn := driver.Turn{Pace: s.Pace, Wait: s.Wait}
+	if u.op < 0 {
+		turn.Wait = u.firstWait()
+	}
+	switch {
+	case s.Journey && u.op >= 0 && u.op+1 < len(s.Operations) && !u.restart && !u.lacks(u.op+1):
+		u.op++
+	case s.Journey:
+		u.op = 0
+		clear(u.captured)
+		u.beginPass()
+	default:
+		u.op = u.feasible(u.draw())
+		u.beginPass()
+	}
+	turn.Op = driver.Op(u.op)
+	return turn
+}
+
+// firstWait gives the user a random phase. Journeys also start up to a whole
+// pass apart, as far as the warm-up allows, so that users don't move in step.
+func (u *user) firstWait() time.Duration {
+	wait, turns := u.script.Wait, 1
+	if wait == 0 {
+		return 0
+	}
+	if u.script.Journey {
+		turns = min(len(u.script.Operations), int(u.plan.Timing.Warmup/wait)+1)
+	}
+	return time.Duration(u.random.Int64N(int64(wait) * int64(turns)))
+}
+
+func (u *user) beginPass() {
+	u.restart, u.unique = false, ""
+	if rows := u.script.Rows; rows != nil && u.script.RowPerUser {
+		u.row = rows[u.number%len(rows)]
+	} else {
+		u.row = nil // dealt when it is first needed, so that no row is wasted
+	}
+}
+
+func (u *user) draw() int {
+	if len(u.weights) == 1 {
+		return 0
+	}
+	drawn := u.random.Float64() * u.weights[len(u.weights)-1]
+	return sort.Search(len(u.weights), func(i int) bool { return u.weights[i] > drawn })
+}
+
+func (u *user) lacks(op int) bool {
+	return slices.ContainsFunc(u.operations[op].needs, func(variable int) bool { return !u.captured[variable].set })
+}
+
+// feasible returns an operation or, if the user lacks a value for it, the one that captures that value.
+func (u *user) feasible(op int) int {
+	for _, variable := range u.operations[op].needs {
+		if !u.captured[variable].set {
+			return u.feasible(u.script.Capturer(variable))
+		}
+	}
+	return op
+}
+
+func (u *user) value(part *script.Part) string {
+	switch part.Source {
+	case script.Captured:
+		return u.captured[part.Index].text
+	case script.Column:
+		if u.row == nil {
+			u.row = u.nextRow()
+		}
+		return u.row[part.Index]
+	case script.Unique:
+		if u.unique == "" {
+			u.unique = u.nextUnique()
+		}
+		return u.unique
+	default:
+		return strconv.Itoa(u.number + 1)
+	}
+}
+
+// Do implements driver.User.
+func (u *user) Do(ctx context.Context, deadline time.Time) error {
+	op := &u.operations[u.op]
+	err := u.perform(ctx, deadline, op)
+	if err != nil {
+		u.restart = len(op.Captures) > 0
+		if errors.Is(err, context.Canceled) || driver.ClassOf(err) == record.TimedOut {
+			u.abandoned.Store(true)
+		}
+	}
+	return err
+}

@@ -1,0 +1,160 @@
+package http
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"tilemark/internal/study"
+	"tilemark/internal/textfile"
+	"tilemark/internal/workload/http/script"
+)
+
+type captureSettings struct {
+	JSON   string `study:"json"`
+	Header string `study:"header"`
+}
+
+// use is a variable in a template, and the section that it stands in.
+type use struct {
+	part *script.Part
+	at   study.Section
+}
+
+// noted keeps a template's variables for bind.
+func (c *compiler) noted(at study.Section, t script.Template) script.Template {
+	for i := range t {
+		if t[i].Source == script.Unbound {
+			c.uses = append(c.uses, use{&t[i], at})
+		}
+	}
+	return t
+}
+
+func indexOfName(names []string, name string) int {
+	return slices.IndexFunc(names, func(other string) bool { return textfile.SameName(other, name) })
+}
+
+func (c *compiler) captures(section study.Section, given map[string]captureSettings) (captures []script.Capture) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		at, from := section.Key(name), given[name]
+		if indexOfName(c.script.Captured, name) < 0 {
+			c.script.Captured = append(c.script.Captured, name)
+		}
+		capture := script.Capture{Variable: indexOfName(c.script.Captured, name), Header: strings.ToLower(from.Header)}
+		var ok bool
+		switch {
+		case (from.JSON == "") == (from.Header == ""):
+			at.Faultf("%s needs one of {json: PATH} and {header: NAME}", at)
+		case from.Header != "" && !httpguts.ValidHeaderFieldName(from.Header):
+			at.Key("header").Faultf("%q cannot be the name of a header", from.Header)
+		case from.JSON != "":
+			if capture.JSON, ok = parseJSONPath(from.JSON); !ok {
+				at.Key("json").Faultf("%s must be a path of keys and indexes, such as $.items[0].id", at.Key("json"))
+			}
+		}
+		captures = append(captures, capture)
+	}
+	return captures
+}
+
+var jsonStep = regexp.MustCompile(`^(?:\.([^.\[\]*?]+)|\.?\[(\d+)\]|\.?\["([^"]*)"\]|\.?\['([^']*)'\])`)
+
+// parseJSONPath reads $.items[0].id, items.0.id and $["odd.key"].
+func parseJSONPath(path string) (steps []string, ok bool) {
+	path, rooted := strings.CutPrefix(strings.TrimSpace(path), "$")
+	if !rooted && !strings.HasPrefix(path, ".") {
+		path = "." + path
+	}
+	for path != "" {
+		match := jsonStep.FindStringSubmatch(path)
+		if match == nil {
+			return nil, false
+		}
+		steps, path = append(steps, strings.Join(match[1:], "")), path[len(match[0]):]
+	}
+	return steps, true
+}
+
+// bind finds each variable's source. What is neither built in nor captured must be a column of the data file.
+func (c *compiler) bind(data study.Section) {
+	var columns []string
+	for _, u := range c.uses {
+		if source, ok := script.BuiltIn[strings.ToLower(u.part.Name)]; ok {
+			u.part.Source = source
+		} else if u.part.Index = indexOfName(c.script.Captured, u.part.Name); u.part.Index >= 0 {
+			u.part.Source = script.Captured
+		} else {
+			if indexOfName(columns, u.part.Name) < 0 {
+				columns = append(columns, u.part.Name)
+			}
+			u.part.Source, u.part.Index = script.Column, indexOfName(columns, u.part.Name)
+		}
+	}
+	switch {
+	case !data.Exists():
+		c.unknown(columns, nil, `no operation captures it, and there is no "data" file`)
+	case len(columns) == 0:
+		data.Faultf("no operation uses a column of %s; write one as {{name}}, or remove the key", data)
+	default:
+		c.readRows(data, columns)
+	}
+	c.checkOrder()
+}
+
+func (c *compiler) readRows(data study.Section, columns []string) {
+	text, ok := readText(data)
+	if !ok {
+		return
+	}
+	path, _ := data.Path()
+	var err error
+	c.script.Rows, err = textfile.Table(text, columns)
+	if missing, ok := errors.AsType[*textfile.MissingColumns](err); ok {
+		c.unknown(missing.Missing, missing.Found, "no operation captures it, and it is no column of "+path)
+	} else if err != nil {
+		data.Faultf("%s: %v", path, err)
+	}
+}
+
+// unknown reports the first use of each of the names.
+func (c *compiler) unknown(names, columns []string, why string) {
+	known := slices.Concat(columns, c.script.Captured, slices.Sorted(maps.Keys(script.BuiltIn)))
+	for _, name := range names {
+		u := c.uses[slices.IndexFunc(c.uses, func(u use) bool { return u.part.Name == name })]
+		u.at.Faultf("unknown variable {{%s}}: %s%s", name, why, study.Suggest(name, known))
+	}
+}
+
+// checkOrder makes sure that every captured variable can be had before it is needed.
+func (c *compiler) checkOrder() {
+	s := c.script
+	for i := range s.Operations {
+		for _, variable := range s.Operations[i].Needs() {
+			from := s.Capturer(variable)
+			if s.Journey && from >= i || !s.Journey && c.dependsOn(from, i, map[int]bool{}) {
+				c.places[i].Faultf("%s uses {{%s}} before any operation can have captured it; if a shared header holds it, set that header to \"\" here",
+					s.Operations[i].Name, s.Captured[variable])
+				break
+			}
+		}
+		if s.Operations[i].Weight == 0 && len(s.Operations[i].Captures) == 0 && len(s.Operations[i].Limits) > 0 {
+			c.places[i].Key("weight").Faultf("%s has a weight of 0 and captures nothing, so its limit would get no samples", s.Operations[i].Name)
+		}
+	}
+}
+
+// dependsOn reports whether an operation is another one, or cannot be done before it.
+func (c *compiler) dependsOn(op, other int, seen map[int]bool) bool {
+	if op == other || seen[op] {
+		return op == other
+	}
+	seen[op] = true
+	return slices.ContainsFunc(c.script.Operations[op].Needs(), func(variable int) bool {
+		return c.dependsOn(c.script.Capturer(variable), other, seen)
+	})
+}

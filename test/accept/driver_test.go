@@ -1,0 +1,145 @@
+//go:build accept && linux
+
+package accept
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+const (
+	benchWindow = 10 * time.Second
+	benchRounds = 3
+	benchRate   = 10_000
+)
+
+var onFirstCPU = []string{"taskset", "-c", "0"}
+
+// effort is the requests that a tool made, and the CPU of all its processes from start to exit.
+type effort struct {
+	requests float64
+	cpu      time.Duration
+}
+
+func effortOf(process *os.ProcessState, requests float64) effort {
+	return effort{requests, process.UserTime() + process.SystemTime()}
+}
+
+func (e effort) microseconds() float64 { return float64(e.cpu.Microseconds()) / e.requests }
+func (e effort) perSecond() float64    { return e.requests / benchWindow.Seconds() }
+
+func withTilemark(t *testing.T, command []string, url, keys, load string) effort {
+	r := start(t, command, studyOf(t, url, "cycle: 0s, "+keys, load, benchWindow.String()))
+	result, _ := r.end(0)
+	return effortOf(r.ProcessState, float64(result.Summary.Steps[0].Operations[0].OK))
+}
+
+func peer(t *testing.T, input string, command ...string) ([]byte, *os.ProcessState) {
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), t.Output()
+	output, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%q: %v", command, err)
+	}
+	return output, cmd.ProcessState
+}
+
+func withWrk(t *testing.T, url string) effort {
+	output, process := peer(t, "", append(onFirstCPU, "wrk", "-t1", "-c64", "-d"+benchWindow.String(), "--latency", url)...)
+	count := regexp.MustCompile(`Requests/sec: +([\d.]+)`).FindSubmatch(output)
+	if count == nil || strings.Contains(string(output), "Non-2xx") {
+		t.Fatalf("wrk said:\n%s", output)
+	}
+	perSecond, _ := strconv.ParseFloat(string(count[1]), 64)
+	return effortOf(process, perSecond*benchWindow.Seconds())
+}
+
+// withVegeta counts only the attack, which keeps no bodies, and not the making of its report.
+func withVegeta(t *testing.T, url string) effort {
+	results := filepath.Join(t.TempDir(), "results")
+	_, process := peer(t, "GET "+url, append(onFirstCPU, "vegeta", "attack", "-max-body=0", "-max-workers=64",
+		fmt.Sprint("-rate=", benchRate), "-duration="+benchWindow.String(), "-output="+results)...)
+	output, _ := peer(t, "", "vegeta", "report", "-type=json", results)
+	var report struct{ Requests, Success float64 }
+	if err := json.Unmarshal(output, &report); err != nil || report.Success < 1 {
+		t.Fatalf("vegeta said: %s", output)
+	}
+	return effortOf(process, report.Requests)
+}
+
+// versus runs two tools in turn, and returns the median ratio of a figure.
+func versus(t *testing.T, what string, figure func(effort) float64, ours, theirs func() effort) float64 {
+	var ratios []float64
+	for range benchRounds {
+		a, b := figure(ours()), figure(theirs())
+		t.Logf("RESULT %s: %.1f against %.1f", what, a, b)
+		ratios = append(ratios, a/b)
+	}
+	slices.Sort(ratios)
+	t.Logf("RESULT %s: median ratio %.2f", what, ratios[benchRounds/2])
+	return ratios[benchRounds/2]
+}
+
+func TestDriverAgainstPeers(t *testing.T) {
+	binary, nginx := build(t), startNginx(t)
+	pinned := append(slices.Clone(onFirstCPU), binary)
+	const keys = "operations: [{limit: {p99: 5s}}]"
+	ours := func(path, load string) func() effort {
+		return func() effort { return withTilemark(t, pinned, nginx+path, keys, load) }
+	}
+	if versus(t, "µs of CPU a request, back to back, against wrk", effort.microseconds,
+		ours("/1k", "{users: 64}"), func() effort { return withWrk(t, nginx+"/1k") }) > 1.2 {
+		t.Error("the target is at most 1.2")
+	}
+	if versus(t, "µs of CPU a request, at a fixed rate, against vegeta", effort.microseconds,
+		ours("/1k", fmt.Sprintf("{rate: %d}", benchRate)), func() effort { return withVegeta(t, nginx+"/1k") }) >= 0.5 {
+		t.Error("the target is under 0.5")
+	}
+	if versus(t, "1 MiB replies a second, against wrk", effort.perSecond,
+		ours("/1m", "{users: 64}"), func() effort { return withWrk(t, nginx+"/1m") }) < 0.9 {
+		t.Error("the target is at least 0.9")
+	}
+}
+
+// Unpacking replies is the driver's work alone, so the server takes little from a second CPU.
+func TestDriverUsesEveryCPU(t *testing.T) {
+	binary, url := build(t), startNginx(t)+"/zipped"
+	on := func(cpus string) func() effort {
+		return func() effort {
+			return withTilemark(t, []string{"taskset", "-c", cpus, binary}, url, "operations: [{expect: {contains: end}}]", "{users: 16}")
+		}
+	}
+	if versus(t, "compressed replies a second, on two CPUs against one", effort.perSecond, on("0,1"), on("0")) < 1.5 {
+		t.Error("the second CPU adds little")
+	}
+}
+
+func TestDriverIdleUsers(t *testing.T) {
+	r, _ := run(t, build(t), 0, studyOf(t, startNginx(t)+"/1k", "think: 10s", "{users: 10000}", "60s"))
+	each := float64(usage(r.Summary.Steps[0], true).Memory) / 10_000 / 1000
+	if t.Logf("RESULT %.1f KB of resident memory for each of 10,000 connected users, the program itself included", each); each > 20 {
+		t.Error("the target is at most 20")
+	}
+}
+
+func TestDriverMemoryIsLevel(t *testing.T) {
+	binary, url := build(t), startNginx(t)+"/1k"
+	var resident []float64
+	for _, window := range []string{"1m", "10m"} {
+		r, _ := run(t, binary, 0, studyOf(t, url, "cycle: 100ms", "{users: 200}", window))
+		resident = append(resident, float64(usage(r.Summary.Steps[0], true).Memory)/(1<<20))
+	}
+	if t.Logf("RESULT the driver holds %.1f MiB after 1 minute and %.1f MiB after 10", resident[0], resident[1]); math.Abs(resident[1]/resident[0]-1) > 0.1 {
+		t.Error("that is not level")
+	}
+}
