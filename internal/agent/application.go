@@ -57,7 +57,7 @@ func (app *application) fault(err error) {
 	}
 }
 
-// takeFaults returns the faults since it was last called with clear.
+// takeFaults returns the faults since they were last forgotten.
 func (app *application) takeFaults(forget bool) Audit {
 	app.mu.Lock()
 	defer app.mu.Unlock()

@@ -48,6 +48,18 @@ type Refusal struct{ Message string }
 
 func (r *Refusal) Error() string { return r.Message }
 
+// LedgerError is a driver's failure to hand over the writes for an audit.
+type LedgerError struct {
+	Driver node.Name
+	Err    error
+}
+
+func (e *LedgerError) Error() string {
+	return string(e.Driver) + " lost the list of writes that the audit needs: " + e.Err.Error()
+}
+
+func (e *LedgerError) Unwrap() error { return e.Err }
+
 // Sample reads the agent's clock and consumption.
 func (c *Client) Sample(ctx context.Context) (Sample, error) {
 	return call(ctx, c, sampleRoute, none{})
@@ -112,7 +124,7 @@ func (c *Client) Audit(ctx context.Context, step int, instance string, drivers [
 		for _, d := range drivers {
 			ledger, err := d.post(ctx, writesPath+"?"+query, http.NoBody)
 			if err != nil {
-				return err
+				return &LedgerError{d.name, err}
 			}
 			defer ledger.Close()
 			ledgers = append(ledgers, ledger)

@@ -157,7 +157,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, job *harness.Job) (
 	if err != nil {
 		return nil, err
 	}
-	reason, err := plan.Mismatch(cmd.Context(), earlier.Summary)
+	reason, err := plan.Mismatch(cmd.Context(), earlier)
 	if reason != "" {
 		return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}

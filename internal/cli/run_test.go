@@ -1,13 +1,17 @@
 package cli_test
 
 import (
+	"database/sql"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload/auction/app"
 )
 
 // brief returns the arguments of a short auction run into the folder "out".
@@ -93,8 +97,10 @@ func TestAKilledRunIsCleanedAndResumed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d.write("out/study.yaml", "workload: auction\nload: {users: [31, 60]}\n")
-	d.start("run", "--resume", "out").end(2, "has been changed")
+	for _, edit := range [][2]string{{"- 30", "- 31"}, {"measure: 4s", "measure: 5s"}, {"cpus: 1", "cpus: 2"}} {
+		d.write("out/study.yaml", strings.Replace(string(study), edit[0], edit[1], 1))
+		d.start("run", "--resume", "out").end(2, "has been changed")
+	}
 	d.write("out/study.yaml", string(study))
 	d.start("run", "--resume", "out").end(0)
 	s := d.summary()
@@ -127,6 +133,23 @@ func TestACrashedNodeFailsItsStepAndEndsTheRun(t *testing.T) {
 	if len(s.Steps) != 2 || s.Steps[0].Verdict != record.Pass || s.Steps[1].Verdict != record.Fail || s.Complete {
 		t.Errorf("%+v", s)
 	}
+}
+
+func TestASearchEndsAtALostWrite(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	p := d.start(brief("{find: users, from: 300}", "6s")...)
+	d.awaitRecords("001", 3)
+	files, _ := filepath.Glob(filepath.Join(d.scratch, "*", "auction-1", "data", app.DatabaseFile))
+	db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: files[0], RawQuery: "_pragma=busy_timeout(10000)"}).String())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec("DELETE FROM items WHERE auction = 0"); err != nil { // those that users have listed
+		t.Fatal(err)
+	}
+	p.end(1, "Data was lost or corrupted at 300 users", "no confirmed maximum")
 }
 
 func TestALostDriverMakesItsStepInvalidAndIsReplaced(t *testing.T) {
@@ -163,5 +186,13 @@ func TestAWantOfDescriptorsIsNeverThePlatformsFault(t *testing.T) {
 	if made, _ := os.ReadDir(d.dir); len(made) > 0 {
 		t.Errorf("a refused run made %v", made)
 	}
-	d.start(brief("{find: users, from: 60}", "2s", "--set", "timing.confirm=2s")...).end(3, "at least", "Not conclusive", "descriptors")
+	// The search is interrupted between its confirmations, when nothing would make it look for room again.
+	p := d.start(brief("{find: users, from: 60}", "2s", "--set", "timing.confirm=2s", "--profile", "standard")...)
+	p.await("confirm")
+	p.await("confirm")
+	if err := p.Process.Signal(os.Interrupt); err != nil {
+		t.Fatal(err)
+	}
+	p.end(130)
+	d.start("run", "--resume", "out").end(3, "at least", "Not conclusive", "descriptors")
 }

@@ -17,7 +17,7 @@ var ErrIdle = errors.New("the user had nothing to ready")
 
 // Arrive readies the users before the clock starts, so that a step does not
 // open with a storm of handshakes that no steady load would bring. It fails
-// only if no user got through: other faults will show again under load.
+// only if no user got through: those who did not are counted in the records.
 func (s *Step) Arrive(ctx context.Context) error {
 	var (
 		mu                    sync.Mutex
@@ -48,13 +48,26 @@ func (s *Step) Arrive(ctx context.Context) error {
 	for range arriving {
 		workers.Go(func() {
 			for user, ok := take(); ok; user, ok = take() {
-				note(user.Arrive(ctx, time.Now().Add(s.plan.Rules.Timeout)))
+				note(s.ready(ctx, user))
 			}
 		})
 	}
 	workers.Wait()
+	s.recorder.unready = failed + len(s.users) - next
 	if arrived == 0 && first != nil && Unreachable(first) {
 		return first
 	}
 	return ctx.Err()
+}
+
+// ready gives a user a few tries, within one timeout.
+func (s *Step) ready(ctx context.Context, user User) (err error) {
+	const tries = 3
+	deadline := time.Now().Add(s.plan.Rules.Timeout)
+	for range tries {
+		if err = user.Arrive(ctx, deadline); err == nil || errors.Is(err, ErrIdle) || !time.Now().Before(deadline) {
+			break
+		}
+	}
+	return err
 }

@@ -1,7 +1,6 @@
 package driver
 
 import (
-	"context"
 	"errors"
 	"net"
 	"os"
@@ -12,28 +11,22 @@ import (
 // beatInterval is short enough to see a stall of a hundredth of any sensible window.
 const beatInterval = 20 * time.Millisecond
 
-// beat keeps the window open for its length, and meanwhile records how late the
-// driver is. A beat that a stall swallowed counts too.
-func (s *Step) beat(ctx context.Context) {
-	defer s.closeWindow()
+// beat records how late the driver is at any time that can touch the window:
+// from a timeout before it opens until its last operation has ended. A beat that
+// a stall swallowed counts too.
+func (s *Step) beat() {
 	var e *echo
 	if s.plan.Echo {
 		e, _ = newEcho() // without descriptors for it, the timer alone is heard
 		defer e.close()
 	}
 	alarm := newAlarm(s)
-	var heard time.Duration
-	for due := s.plan.Timing.Lead(); !s.pastWindow(due) && ctx.Err() == nil; due += beatInterval {
-		if due >= heard {
-			if alarm.wait(due) < due {
-				continue
-			}
-			e.trip()
-			heard = s.now()
+	for due := max(0, s.plan.Timing.Lead()-s.plan.Rules.Timeout); alarm.wait(due) >= due; {
+		e.trip()
+		for heard := s.now(); due <= heard; due += beatInterval {
+			s.recorder.stalled(heard - due)
 		}
-		s.recorder.stalled(heard - due)
 	}
-	alarm.wait(time.Duration(s.end.Load()))
 }
 
 // echo is a socket to ourselves. Timers jump the queue of a busy Go program,

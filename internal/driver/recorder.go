@@ -63,6 +63,7 @@ type recorder struct {
 	measured, unmeasured []counter
 	lag, stall           histogram
 	backlog              record.Backlog
+	unready              int
 }
 
 // counter is a record.Tally in the making.
@@ -139,9 +140,9 @@ func (r *recorder) take(at int) record.Second {
 	second := record.Second{
 		Instance: r.plan.Rules.Instance, At: at,
 		Measured: r.tallies(r.measured), Unmeasured: r.tallies(r.unmeasured),
-		Lag: r.lag.take(), Stall: r.stall.take(), Backlog: r.backlog,
+		Lag: r.lag.take(), Stall: r.stall.take(), Backlog: r.backlog, Unready: r.unready,
 	}
-	r.backlog = record.Backlog{}
+	r.backlog, r.unready = record.Backlog{}, 0
 	return second
 }
 

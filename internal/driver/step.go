@@ -71,7 +71,11 @@ func (s *Step) Run(ctx context.Context, start time.Time) time.Duration {
 
 	s.hold()
 	s.startUsers(load)
-	s.running.Go(func() { s.beat(load) })
+	s.running.Go(s.beat)
+	s.running.Go(func() {
+		newAlarm(s).wait(s.plan.Timing.Total())
+		s.closeWindow()
+	})
 	stopped := make(chan struct{})
 	var reporting sync.WaitGroup
 	reporting.Go(func() { s.report(stopped) })

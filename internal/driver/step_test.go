@@ -40,9 +40,16 @@ func (c *crowd) Users(step *driver.Step) (users []driver.User) {
 	return users
 }
 
-func (c *crowd) Close()                                  {}
-func (c *crowd) Arrive(context.Context, time.Time) error { return c.arrive }
-func (c *crowd) Start(context.Context)                   {}
+func (c *crowd) Close()                {}
+func (c *crowd) Start(context.Context) {}
+
+// Arrive has nothing to do for the first user, as for anyone who has yet to open the site.
+func (p *person) Arrive(context.Context, time.Time) error {
+	if p.first == 0 {
+		return driver.ErrIdle
+	}
+	return p.arrive
+}
 
 func (p *person) Next() driver.Turn {
 	turn := driver.Turn{Pace: p.pace, Wait: p.wait}
@@ -231,12 +238,27 @@ func TestThereIsARecordForEverySecond(t *testing.T) {
 
 func TestArrivalFailsOnlyIfNoOneGetsThrough(t *testing.T) {
 	refused := &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
-	for arrive, want := range map[error]error{refused: refused, driver.Failf(record.BadStatus, "500"): nil} {
-		step := driver.NewStep(planFor(1000, record.Timing{Measure: time.Second}), &crowd{arrive: arrive}, &collected{})
-		if err := step.Arrive(t.Context()); !errors.Is(err, want) {
-			t.Errorf("users that fail with %v gave %v", arrive, err)
-		}
+	dropped := &net.OpError{Op: "dial", Err: os.ErrDeadlineExceeded}
+	for arrive, want := range map[error]error{refused: refused, dropped: dropped, driver.Failf(record.BadStatus, "500"): nil} {
+		synctest.Test(t, func(t *testing.T) {
+			got, c := &collected{}, &crowd{arrive: arrive, wait: time.Hour, serve: takes(0)}
+			step := driver.NewStep(planFor(1000, record.Timing{Measure: 2 * time.Second}), c, got)
+			if err := step.Arrive(t.Context()); !errors.Is(err, want) {
+				t.Errorf("users that fail with %v gave %v", arrive, err)
+			}
+			if step.Run(t.Context(), time.Now()); got.Unready < 900 || got.Unready > 1000 {
+				t.Errorf("%d users are recorded as not ready", got.Unready)
+			}
+		})
 	}
+}
+
+func TestAPauseJustBeforeTheWindowIsSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		got, c := &collected{}, &crowd{wait: time.Second, serve: takes(0), start: time.Now().Add(-4 * time.Second)}
+		driver.NewStep(planFor(1, record.Timing{Warmup: 5 * time.Second, Measure: 10 * time.Second}), c, got).Run(t.Context(), c.start)
+		near(t, "stall", got.Stall, 100, 4*time.Second)
+	})
 }
 
 func TestRandomStreamsDependOnSeedStepAndUserAlone(t *testing.T) {

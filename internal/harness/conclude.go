@@ -35,7 +35,6 @@ func (r *run) concludeLevels() {
 
 // concludeSearch reports the confirmed load, and says whether a real failure lies above it.
 func (r *run) concludeSearch(maximum float64) {
-	r.noteLostWrites()
 	above, bounded := r.summary.Step(r.summary.Search.AboveStep)
 	if maximum == 0 {
 		r.conclude(above.Verdict, append([]string{fmt.Sprintf("Even the lowest load, %v, did not pass.", above.Load)}, above.Reasons...)...)
@@ -51,17 +50,20 @@ func (r *run) concludeSearch(maximum float64) {
 	r.summary.Metrics = append([]record.Metric{metric}, step.Metrics...)
 
 	doubt := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
-	switch {
+	switch search := r.summary.Search; {
 	case bounded && above.Verdict == record.Fail:
+		search.Resolution = max(search.Resolution, above.Amount()/maximum-1)
 		r.conclude(record.Pass)
 	case bounded:
 		r.conclude(record.Invalid, doubt, fmt.Sprintf("At %v: %s", above.Load, above.Reasons[0]))
-	case r.ceiling != nil && r.ceiling.Blocker.Topic == platform.Descriptors:
-		r.conclude(record.Invalid, doubt, r.ceiling.String()) // our shortage, and not the platform's
-	case r.ceiling != nil:
-		r.conclude(record.Pass, r.ceiling.String())
-	default:
+	case maximum == r.plan.Search.Highest:
 		r.conclude(record.Pass, fmt.Sprintf("The highest load that the study allows, %v, passed. Raise load.to to find the maximum.", load))
+	case search.Ceiling == nil:
+		r.conclude(record.Invalid, doubt)
+	case search.Ceiling.Resource == string(platform.Descriptors):
+		r.conclude(record.Invalid, doubt, search.Ceiling.String()) // our shortage, and not the platform's
+	default:
+		r.conclude(record.Pass, search.Ceiling.String())
 	}
 }
 
@@ -83,13 +85,14 @@ func throughput(step record.Step) float64 {
 	return 0
 }
 
-// noteLostWrites keeps a failed audit from hiding among a search's failed probes.
-func (r *run) noteLostWrites() {
-	for _, step := range r.summary.Steps {
-		if step.Cause != nil && slices.Contains(step.Cause.Rules, record.AuditRule) {
-			r.note(fmt.Sprintf("Step %d, at %v, lost or corrupted data, which no load excuses. %s", step.Number, step.Load, step.Reasons[0]))
-		}
-	}
+func lostData(step record.Step) bool {
+	return step.Cause != nil && slices.Contains(step.Cause.Rules, record.AuditRule)
+}
+
+// concludeLoss ends a search at a failed audit. Stepping down would report a maximum for a platform that loses data.
+func (r *run) concludeLoss(step record.Step) {
+	r.summary.Search.AboveStep = step.Number
+	r.conclude(record.Fail, fmt.Sprintf("Data was lost or corrupted at %v. No load excuses that, so there is no maximum.", step.Load), step.Reasons[0])
 }
 
 // noteSmallNodes says when a result is that of a part of the machine.

@@ -54,7 +54,6 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 		background.Go(func() { collect(ctx, driver, plan.Number, inbox) })
 	}
 	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start.Add(plan.Timing.Lead()), plan.Timing.Measure)
-	defer m.meter.wait()
 	m.cut = sync.OnceFunc(func() {
 		m.meter.stop()
 		for _, driver := range drivers {
@@ -62,7 +61,11 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 			background.Go(func() { _ = driver.agent.Cut(ctx, plan.Number) })
 		}
 	})
-	return m, m.follow(ctx, len(drivers), inbox, writer)
+	if err = m.follow(ctx, len(drivers), inbox, writer); err != nil {
+		cancel()
+	}
+	m.evidence.Usage = m.meter.wait()
+	return m, err
 }
 
 // startTogether has all drivers begin at one moment, whatever their own clocks say.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -59,6 +60,8 @@ func (m *member) lastLines(ctx context.Context) string {
 	return lastLines(state.Log)
 }
 
+var crash = regexp.MustCompile(`^(panic|fatal error|SIG[A-Z]+): `)
+
 // lastLines quotes the end of a log. A crash is quoted from its cause, since the stacks that follow say less.
 func lastLines(log []byte) string {
 	const shown = 8
@@ -69,7 +72,7 @@ func lastLines(log []byte) string {
 	lines := strings.Split(text, "\n")
 	first := max(0, len(lines)-shown)
 	for i, line := range lines {
-		if strings.HasPrefix(line, "panic: ") || strings.HasPrefix(line, "fatal error: ") {
+		if crash.MatchString(line) {
 			first = max(0, i-2)
 			break
 		}

@@ -6,16 +6,26 @@ import (
 	"slices"
 
 	"tilemark/internal/record"
+	"tilemark/internal/result"
 )
 
 // Mismatch returns why a plan cannot go on with an earlier run, or "" if it can.
 // Steps from another workload version or other hardware would make one result of two things.
-func (p *Plan) Mismatch(ctx context.Context, earlier record.Summary) (string, error) {
+func (p *Plan) Mismatch(ctx context.Context, run result.Run) (string, error) {
+	earlier := run.Summary
+	steps, err := run.Plans()
+	if err != nil {
+		return "", err
+	}
+	differs := func(then record.StepPlan) bool {
+		now := p.step(then.Number, then.Purpose, then.Load)
+		return then.Timing != now.Timing || !slices.Equal(then.Path, now.Path) || !slices.EqualFunc(then.Rules, now.Rules, sameLimits)
+	}
 	then, now := earlier.Setup, p.Setup("")
 	if !slices.Equal(then.Instances, now.Instances) {
 		return fmt.Sprintf("it measured %+v, and its study now gives %+v", then.Instances, now.Instances), nil
 	}
-	if then.Profile != now.Profile || then.Seed != now.Seed || then.Platform != now.Platform || !p.leadsTo(earlier) {
+	if then.Profile != now.Profile || then.Seed != now.Seed || then.Platform != now.Platform || !p.leadsTo(earlier) || slices.ContainsFunc(steps, differs) {
 		return "its study.yaml has been changed since its steps were measured", nil
 	}
 	hosts, err := p.Platform.Describe(ctx)
@@ -24,6 +34,12 @@ func (p *Plan) Mismatch(ctx context.Context, earlier record.Summary) (string, er
 		return "its steps were measured on other hardware, or with another number of CPUs", nil
 	}
 	return "", err
+}
+
+func sameLimits(a, b record.Rules) bool {
+	return a.Timeout == b.Timeout && slices.EqualFunc(a.Operations, b.Operations, func(x, y record.OperationRule) bool {
+		return x.Name == y.Name && slices.Equal(x.Limits, y.Limits)
+	})
 }
 
 // leadsTo reports whether the plan's loads and node sizes are those of the earlier steps.

@@ -107,15 +107,9 @@ func unfit(load record.Load, findings []platform.Finding) *Unfit {
 	return u
 }
 
-// Ceiling is the highest load that a search has room for, and what stops it there.
-type Ceiling struct {
-	Load    record.Load
-	Blocker platform.Finding
-}
-
 // ceiling returns nil if there is room for the wanted load, and otherwise the
 // highest that there is room for, given one that is known to fit.
-func (p *Plan) ceiling(ctx context.Context, run node.RunID, fits, wanted float64) *Ceiling {
+func (p *Plan) ceiling(ctx context.Context, run node.RunID, fits, wanted float64) *record.Ceiling {
 	var blocker platform.Finding
 	room := func(amount float64) bool {
 		load := p.Search.Axis.At(amount)
@@ -129,12 +123,12 @@ func (p *Plan) ceiling(ctx context.Context, run node.RunID, fits, wanted float64
 		return nil
 	}
 	highest := p.Search.HighestThat(fits, wanted, room)
-	return &Ceiling{Load: p.Search.Axis.At(highest), Blocker: blocker}
+	return &record.Ceiling{Load: p.Search.Axis.At(highest), Resource: string(blocker.Topic), Reason: p.Redact(blocker.String())}
 }
 
 // Ceiling returns where a search would run out of room, or nil if that is
 // beyond its "to", or beyond so many times its first load.
-func (p *Plan) Ceiling(ctx context.Context, times float64) *Ceiling {
+func (p *Plan) Ceiling(ctx context.Context, times float64) *record.Ceiling {
 	if p.Search == nil {
 		return nil
 	}
@@ -143,8 +137,4 @@ func (p *Plan) Ceiling(ctx context.Context, times float64) *Ceiling {
 		wanted = min(wanted, p.Search.Highest)
 	}
 	return p.ceiling(ctx, "", p.Search.Start, wanted)
-}
-
-func (c Ceiling) String() string {
-	return fmt.Sprintf("There is room for about %v, so the search can go no higher. Beyond that: %v", c.Load, c.Blocker)
 }

@@ -33,8 +33,6 @@ type run struct {
 	plan       *Plan
 	deployment *deployment
 	summary    record.Summary
-	// ceiling is set once a search has run out of room.
-	ceiling *Ceiling
 	// overhead is what the latest step took beyond its load, and ends when the run is expected to end.
 	overhead time.Duration
 	ends     time.Time
@@ -102,6 +100,10 @@ func (r *run) search(ctx context.Context) error {
 	config := *r.plan.Search
 	for {
 		steps := standing(r.summary.Steps)
+		if n := len(steps); n > 0 && lostData(steps[n-1]) {
+			r.concludeLoss(steps[n-1])
+			return nil
+		}
 		next := search.Next(config, trials(steps))
 		if r.summary.Search.AboveStep = 0; next.Above >= 0 {
 			r.summary.Search.AboveStep = steps[next.Above].Number
@@ -112,7 +114,7 @@ func (r *run) search(ctx context.Context) error {
 		}
 		if highest := highestTried(steps); next.Load > highest && highest > 0 {
 			if ceiling := r.plan.ceiling(ctx, r.deployment.id, highest, next.Load); ceiling != nil {
-				r.ceiling, config.Highest = ceiling, ceiling.Load.Amount()
+				r.summary.Search.Ceiling, config.Highest = ceiling, ceiling.Load.Amount()
 				r.Display.Warn(ceiling.String())
 				continue
 			}

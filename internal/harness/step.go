@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +41,6 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	m.evidence.Usage = m.meter.wait()
 	step := qos.Judge(m.evidence)
 	step.Started, step.Aborted = m.start.UTC(), fatal != nil
 	r.summary.Steps = append(r.summary.Steps, step)
@@ -60,17 +60,7 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 	var fatal []string
 	// Every node is heard, so no error is returned to end the others' calls.
 	_ = each(ctx, r.deployment.nodes, "auditing", func(ctx context.Context, _ int, m *member) error {
-		var audit agent.Audit
-		var err error
-		death := m.obituary(ctx)
-		if death == "" {
-			if audit, err = m.agent.Audit(ctx, e.Plan.Number, m.instance.Name, drivers); err != nil {
-				death, err = m.obituary(ctx), m.explain(ctx, "auditing", err)
-			}
-		}
-		if audit.DiskFull != "" {
-			death = fmt.Sprintf("the disk of %v is full (%s).%s", m, audit.DiskFull, m.lastLines(ctx))
-		}
+		audit, death, err := auditNode(ctx, m, e.Plan.Number, drivers)
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
@@ -90,6 +80,26 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 		return errors.New(strings.Join(fatal, "\n"))
 	}
 	return nil
+}
+
+// auditNode returns a node's audit. If the node is to blame that there is none, death says how.
+func auditNode(ctx context.Context, m *member, step int, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
+	if death = m.obituary(ctx); death != "" {
+		return audit, death, nil
+	}
+	audit, err = m.agent.Audit(ctx, step, m.instance.Name, drivers)
+	if _, lost := errors.AsType[*agent.LedgerError](err); lost {
+		// A disk that the driver shares with the node may be full, which the node can confirm.
+		audit, _ = m.agent.Audit(ctx, step, m.instance.Name, nil)
+	} else if _, answered := errors.AsType[*agent.Refusal](err); answered {
+		err = m.explain(ctx, "auditing", err)
+	} else if err != nil {
+		death = cmp.Or(m.obituary(ctx), fmt.Sprintf("%v stopped answering.%s", m, m.lastLines(ctx)))
+	}
+	if audit.DiskFull != "" {
+		death = fmt.Sprintf("the disk of %v is full (%s).%s", m, audit.DiskFull, m.lastLines(ctx))
+	}
+	return audit, death, err
 }
 
 // sentence makes a reason of an error's text: capitalised, and free of secrets.

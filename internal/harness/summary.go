@@ -40,6 +40,9 @@ func (r *run) begin() {
 		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
 		r.summary.Setup.Hosts, r.summary.Setup.Nodes = e.Setup.Hosts, e.Setup.Nodes
 		r.label(record.Resumed)
+		if e.Search != nil {
+			r.summary.Search.Ceiling = e.Search.Ceiling
+		}
 	}
 	for _, warning := range r.Warnings {
 		r.note(warning.String())

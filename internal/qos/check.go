@@ -29,6 +29,7 @@ func (c check) all(audit []string) []record.Operation {
 	c.mix()
 	c.backlog(operations)
 	c.shortage()
+	c.unready()
 	if len(c.certain()) == 0 && len(audit) == 0 && !c.contentFails(operations) {
 		c.lateness(len(c.misses) > before)
 	}

@@ -8,10 +8,10 @@ import (
 	"tilemark/internal/record"
 )
 
-// lagOf returns the driver's lag at p99: the worse of its lateness for operations and for its beat.
-func lagOf(w record.Window) (time.Duration, bool) {
-	lag, scheduled := w.Lag.At(99)
-	stall, beating := w.Stall.At(99)
+// lagAt returns the driver's lag at a percentile: the worse of its lateness for operations and for its beat.
+func lagAt(w record.Window, p record.Percentile) (time.Duration, bool) {
+	lag, scheduled := w.Lag.At(p)
+	stall, beating := w.Stall.At(p)
 	return max(lag, stall), scheduled || beating
 }
 
@@ -43,6 +43,15 @@ func (c check) shortage() {
 	}
 }
 
+// unready doubts a step in which users started without what they should have had, and so made less load.
+// A user's own service has nothing to ready but connections.
+func (c check) unready() {
+	if users := int64(c.plan.Load.Users); !c.rules.Literal && int64(c.records.Unready) > succeeding.Allowed(users) {
+		c.gaps = append(c.gaps, c.sentence("%s users could not be readied before the step, so its load was lighter than it should be.",
+			humanize.Comma(int64(c.records.Unready))))
+	}
+}
+
 // contentFails reports whether wrong content alone breaks the rule on errors. No lateness can cause that.
 func (c check) contentFails(operations []record.Operation) bool {
 	var due, wrong int64
@@ -70,25 +79,32 @@ func (c check) lateness(missed bool) {
 	if !limited {
 		tightest, against = c.rules.Timeout, "the timeout"
 	}
-	lag, _ := lagOf(c.records)
+	// A pause too short to show at p99 can still decide a limit at p99.9.
+	rank := record.Percentile(99)
+	for _, op := range c.rules.Operations {
+		for _, limit := range op.Limits {
+			rank = max(rank, limit.Percentile)
+		}
+	}
+	lag, _ := lagAt(c.records, rank)
 	switch {
 	case missed && lag > tightest/10:
-		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (p99), over a tenth of %s (%v), so the miss may be its own. %s",
-			record.ToMillis(lag), against, record.ToMillis(tightest), mend))
+		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), over a tenth of %s (%v), so the miss may be its own. %s",
+			record.ToMillis(lag), rank, against, record.ToMillis(tightest), mend))
 	case missed && c.busiest >= saturated:
 		c.doubts = append(c.doubts, c.sentence("The driver used %s of its CPUs, so the miss may be its own. %s", percent(min(c.busiest, 1)), mend))
-	case c.rules.Literal && c.plan.Purpose == record.Fixed && lag > longStall && lag > c.slowest()/10:
-		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (p99), so the figures describe the driver as much as the target. %s",
-			record.ToMillis(lag), mend))
+	case c.rules.Literal && c.plan.Purpose == record.Fixed && lag > longStall && lag > c.slowest(rank)/10:
+		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
+			record.ToMillis(lag), rank, mend))
 	}
 }
 
-// slowest returns the p99 of all operations together.
-func (c check) slowest() time.Duration {
+// slowest returns a percentile of all operations together.
+func (c check) slowest(rank record.Percentile) time.Duration {
 	var all record.Histogram
 	for _, tally := range c.records.Tallies {
 		all = all.Merge(tally.Distribution())
 	}
-	p99, _ := all.At(99)
-	return p99
+	latency, _ := all.At(rank)
+	return latency
 }

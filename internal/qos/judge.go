@@ -61,7 +61,7 @@ func Judge(e Evidence) record.Step {
 	for i, rules := range e.Plan.Rules {
 		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, busiest: busiestDriver(e.Usage)}
 		step.Operations = append(step.Operations, c.all(e.Instances[i].Audit)...)
-		if lag, ok := lagOf(c.records); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
+		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))
 		}
 	}
@@ -96,6 +96,8 @@ func (f *findings) conclude(step *record.Step) {
 		step.Verdict, step.Reasons = record.Invalid, f.gaps
 	case len(f.misses) > 0:
 		step.Verdict, step.Reasons, step.Cause = record.Fail, reasons, f.cause(*step)
+	case step.EndedEarly:
+		step.Verdict, step.Reasons = record.Invalid, []string{"The window was cut short, and too little of it is left to pass."}
 	default:
 		step.Verdict = record.Pass
 	}

@@ -122,6 +122,12 @@ func TestVerdicts(t *testing.T) {
 		{"a user's own figures under lag", healthy(5000).lagging(60 * time.Millisecond).with(literal), record.Invalid, "", "describe the driver"},
 		{"the same lag on a far slower target", healthy(5000).slow(500, 900*time.Millisecond).lagging(60 * time.Millisecond).with(literal), record.Pass, "", ""},
 		{"a backlog that follows a path", healthy(5000).growing(100).with(func(s *sample) { s.Plan.Path = make(record.Path, 2) }), record.Pass, "", ""},
+		{"a short pause under a limit at p99.9", healthy(5000).slow(20, late).with(func(s *sample) {
+			s.Plan.Rules[0].Operations[1].Limits[0].Percentile = 99.9
+			s.records().Stall = record.Histogram{{Top: 0, Count: 995}, {Top: late, Count: 5}}
+		}), record.Invalid, "", "The driver ran 2 s late (p99.9)"},
+		{"a window that was cut", healthy(5000).with(func(s *sample) { s.Window /= 2 }), record.Invalid, "", "cut short"},
+		{"users who were not readied", healthy(5000).with(func(s *sample) { s.Plan.Load.Users, s.records().Unready = 1000, 6 }), record.Invalid, "", "6 users could not be readied"},
 		{"the driver ran short", healthy(5000).failing(1, record.Shortage), record.Invalid, "", "The driver ran out"},
 		{"a lost driver", healthy(5000).with(func(s *sample) { s.Doubts = []string{"Lost."} }), record.Invalid, "", "Lost."},
 		{"missing samples", healthy(20).with(noBuying), record.Invalid, "", "buy has no samples, though about 20 were expected."},

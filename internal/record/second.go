@@ -110,9 +110,11 @@ type Second struct {
 	Unmeasured Tallies `json:"unmeasured,omitempty"`
 	// Lag is how late the driver started measured operations that it was free to start.
 	Lag Histogram `json:"lag,omitempty"`
-	// Stall is how late the driver woke for a steady beat during the window. It
+	// Stall is how late the driver woke for a steady beat, in and around the window. It
 	// shows a paused or starved driver even where no operation has a schedule.
 	Stall Histogram `json:"stall,omitempty"`
+	// Unready, in a step's first record, counts the users who could not be readied before the clock started.
+	Unready int `json:"unready,omitempty"`
 	// Backlog is what these operations add to the window's backlog.
 	Backlog Backlog `json:"backlog,omitzero"`
 }
@@ -122,11 +124,13 @@ type Window struct {
 	Tallies    Tallies
 	Lag, Stall Histogram
 	Backlog    Backlog
+	Unready    int
 }
 
 // Add merges a record's measured part into the window.
 func (w *Window) Add(s Second) {
 	w.Tallies.Add(s.Measured...)
+	w.Unready += s.Unready
 	w.Lag = w.Lag.Merge(s.Lag)
 	w.Stall = w.Stall.Merge(s.Stall)
 	for i, n := range s.Backlog {

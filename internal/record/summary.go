@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Format is the version of the run folder that this program writes.
 const Format = 1
@@ -63,12 +66,26 @@ func (s Summary) Step(number int) (Step, bool) {
 // Search is where a search stands. The maximum itself is a metric, named by the axis.
 type Search struct {
 	Axis Axis `json:"axis"`
-	// Resolution is the fraction to which the search narrows its bracket.
+	// Resolution is the profile's or, if that is wider, the final gap above the maximum, as a fraction of it.
 	Resolution float64 `json:"resolution"`
 	// MaximumStep is the number of the median confirming step at the maximum, once there is one.
 	MaximumStep int `json:"maximum_step,omitempty"`
 	// AboveStep is the number of the step at the lowest load that did not pass, if any.
 	AboveStep int `json:"above_step,omitempty"`
+	// Ceiling is set once the search has run out of room.
+	Ceiling *Ceiling `json:"ceiling,omitempty"`
+}
+
+// Ceiling is the highest load that a search has room for.
+type Ceiling struct {
+	Load Load `json:"load"`
+	// Resource names what runs out beyond it, such as "memory", and Reason says so in sentences.
+	Resource string `json:"resource"`
+	Reason   string `json:"reason"`
+}
+
+func (c Ceiling) String() string {
+	return fmt.Sprintf("There is room for about %v, so the search can go no higher. Beyond that: %s", c.Load, c.Reason)
 }
 
 // Setup says what was measured, on what. Results compare only where it agrees.

@@ -100,22 +100,31 @@ func growth(busy float64) float64 {
 // confirmation steps down after a failed confirmation, by more each time, and
 // climbs back if that left a wide gap.
 func (s state) confirmation() Decision {
-	stride := min(s.Resolution, 0.025)
 	if s.confirmed == nil {
 		if s.above.load <= s.Lowest {
 			return Decision{Done: true}
 		}
-		if s.setbacks > 1 {
-			stride = max(stride, 0.02) * math.Pow(2, max(0, float64(s.setbacks-3)))
-		}
-		return s.confirm(min(s.round(s.above.load/(1+stride)), s.down(s.above.load)))
+		return s.confirm(min(s.round(s.above.load/(1+s.stride())), s.down(s.above.load)))
 	}
 	if s.above != nil {
-		if middle, ok := s.between(s.confirmed.load, s.above.load, max(s.Resolution, 2.5*stride)); ok {
+		if middle, ok := s.between(s.confirmed.load, s.above.load, max(s.Resolution, widestGap)); ok {
 			return s.confirm(middle)
 		}
 	}
 	return Decision{Done: true, Maximum: s.confirmed.load}
+}
+
+// widestGap is the gap that is not worth closing with confirming steps, which take minutes where the resolution is finer.
+const widestGap = 0.025
+
+// stride returns the fraction by which to step down: more after a wide failure,
+// and doubling with each failure after the third.
+func (s state) stride() float64 {
+	stride := min(s.Resolution, 0.023)
+	if s.above.wide || s.setbacks > 1 && s.Resolution < widestGap {
+		stride *= 2
+	}
+	return stride * math.Pow(2, max(0, float64(s.setbacks-3)))
 }
 
 func (s state) again() Decision {

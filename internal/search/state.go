@@ -9,7 +9,7 @@ type level struct {
 	confirmsPassed             int
 	confirmsFailed             int
 	confirmsInvalid            int
-	// wide is true if a probe failed by too much to be worth repeating.
+	// wide is true if a step failed by too much to be an accident of measurement.
 	wide       bool
 	latestMiss int
 }
@@ -22,6 +22,7 @@ func (l *level) add(index int, t Trial) {
 		l.probesPassed++
 	case t.Verdict == record.Fail && confirm:
 		l.confirmsFailed++
+		l.wide = !t.Narrow
 	case confirm:
 		l.confirmsInvalid++
 	default:

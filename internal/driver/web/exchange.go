@@ -39,6 +39,9 @@ type Exchange struct {
 	// Status and Reply are set once the reply's header has come, before any of its body.
 	Status int
 	Reply  []Field
+
+	// unsent is true if the connection was found retired before any of the request was written.
+	unsent bool
 }
 
 // Field returns the value of the first kept field of a name.
@@ -82,7 +85,7 @@ var errHeaderTooLarge = driver.Failf(record.BadContent, "the reply's header is o
 var errUnanswered = errors.New("the server closed the connection without answering")
 
 func (e *Exchange) repeatable() bool {
-	return e.Method == http.MethodGet || e.Method == http.MethodHead
+	return e.unsent || e.Method == http.MethodGet || e.Method == http.MethodHead
 }
 
 func (e *Exchange) replyHasBody() bool {

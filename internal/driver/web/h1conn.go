@@ -64,7 +64,7 @@ func (c *h1conn) watch(ctx context.Context) {
 // do runs one exchange, within the deadline that the socket already has.
 func (c *h1conn) do(ctx context.Context, e *Exchange) error {
 	c.watch(ctx)
-	e.Status, e.Reply = 0, e.Reply[:0]
+	e.Status, e.Reply, e.unsent = 0, e.Reply[:0], false
 	r := borrowReader(c.socket)
 	defer r.giveBack()
 	reusable, err := c.write(e, &r.scratch)

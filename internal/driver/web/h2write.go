@@ -25,7 +25,7 @@ func (c *h2conn) send(k *call, exchanges []*Exchange, deadline time.Time) (widen
 	for _, e := range exchanges {
 		e.Status, e.Reply = 0, e.Reply[:0]
 		s := &stream{id: c.nextID, exchange: e, call: k, unsent: e.Body, window: c.streamWindow, declared: -1}
-		if c.retired {
+		if e.unsent = c.retired; e.unsent {
 			c.finish(s, errUnanswered)
 			continue
 		}
