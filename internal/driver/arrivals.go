@@ -36,6 +36,8 @@ func (s *Step) dispatch(ctx context.Context) {
 	release := sync.OnceFunc(s.release)
 	defer release()
 	alarm, batch := newAlarm(s), s.recorder.nextBatch()
+	catchUp := s.echo()
+	defer catchUp.close()
 	var free time.Duration
 	var inboxes []chan arrival
 	defer func() {
@@ -57,6 +59,11 @@ func (s *Step) dispatch(ctx context.Context) {
 			continue
 		}
 		inbox := p.pop()
+		if inbox == nil {
+			// A driver that is behind has replies unread. Opening connections instead would put it further behind.
+			catchUp.trip()
+			inbox = p.pop()
+		}
 		if inbox == nil && len(p.fresh) > 0 {
 			user, started := p.fresh[0], make(chan arrival, 1)
 			p.fresh, inbox, inboxes = p.fresh[1:], started, append(inboxes, started)

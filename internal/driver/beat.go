@@ -15,11 +15,8 @@ const beatInterval = 20 * time.Millisecond
 // from a timeout before it opens until its last operation has ended. A beat that
 // a stall swallowed counts too.
 func (s *Step) beat() {
-	var e *echo
-	if s.plan.Echo {
-		e, _ = newEcho() // without descriptors for it, the timer alone is heard
-		defer e.close()
-	}
+	e := s.echo()
+	defer e.close()
 	alarm := newAlarm(s)
 	for due := max(0, s.plan.Timing.Lead()-s.plan.Rules.Timeout); alarm.wait(due) >= due; {
 		e.trip()
@@ -35,6 +32,14 @@ type echo struct {
 	ends  [2]net.Conn
 	heard chan struct{}
 	byte  [1]byte
+}
+
+// echo returns nil if the plan has none, or there are no descriptors for one.
+func (s *Step) echo() (e *echo) {
+	if s.plan.Echo {
+		e, _ = newEcho()
+	}
+	return e
 }
 
 func newEcho() (*echo, error) {

@@ -17,8 +17,8 @@ type check struct {
 	rules   record.Rules
 	records record.Window
 	window  time.Duration
-	// busiest is the greatest share of its CPUs that a driver used.
-	busiest float64
+	// busy is the share of their CPUs that the drivers used.
+	busy float64
 }
 
 func (c check) all(audit []string) []record.Operation {

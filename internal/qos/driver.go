@@ -18,10 +18,11 @@ func lagAt(w record.Window, p record.Percentile) (time.Duration, bool) {
 // saturated is the share of its CPUs from which a driver may be what limits the load.
 const saturated = 0.95
 
-func busiestDriver(usage []record.Usage) (share float64) {
+// driversBusy returns the share of their CPUs that the drivers used. They all run on the same ones.
+func driversBusy(usage []record.Usage) (share float64) {
 	for _, u := range usage {
 		if u.Driver && u.CPULimit > 0 {
-			share = max(share, u.CPUs/u.CPULimit)
+			share += u.CPUs / u.CPULimit
 		}
 	}
 	return share
@@ -91,8 +92,8 @@ func (c check) lateness(missed bool) {
 	case missed && lag > tightest/10:
 		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), over a tenth of %s (%v), so the miss may be its own. %s",
 			record.ToMillis(lag), rank, against, record.ToMillis(tightest), mend))
-	case missed && c.busiest >= saturated:
-		c.doubts = append(c.doubts, c.sentence("The driver used %s of its CPUs, so the miss may be its own. %s", percent(min(c.busiest, 1)), mend))
+	case missed && c.busy >= saturated:
+		c.doubts = append(c.doubts, c.sentence("The driver used %s of its CPUs, so the miss may be its own. %s", percent(min(c.busy, 1)), mend))
 	case c.rules.Literal && c.plan.Purpose == record.Fixed && lag > longStall && lag > c.slowest(rank)/10:
 		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
 			record.ToMillis(lag), rank, mend))

@@ -93,7 +93,7 @@ func versus(t *testing.T, what string, figure func(effort) float64, ours, theirs
 func TestDriverAgainstPeers(t *testing.T) {
 	binary, nginx := build(t), startNginx(t)
 	pinned := append(slices.Clone(onFirstCPU), binary)
-	const keys = "operations: [{limit: {p99: 5s}}]"
+	const keys = "operations: [{limit: {p99: 1s}}]"
 	ours := func(path, load string) func() effort {
 		return func() effort { return withTilemark(t, pinned, nginx+path, keys, load) }
 	}

@@ -29,7 +29,7 @@ func (c *Client) Connect(ctx context.Context, deadline time.Time) error {
 		return err
 	}
 	defer c.unlock()
-	return c.open(ctx, deadline)
+	return c.open(ctx, deadline, nil)
 }
 
 // Do sends the requests, together where the protocol allows, and waits for all
@@ -53,7 +53,7 @@ func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Excha
 	if err := c.lock(ctx, deadline); err != nil {
 		return nil, err
 	}
-	if err = c.open(ctx, deadline); err == nil && c.h2 != nil {
+	if err = c.open(ctx, deadline, exchanges[0]); err == nil && c.h2 != nil {
 		conn := c.h2
 		c.unlock()
 		return conn.do(ctx, deadline, exchanges)
@@ -61,7 +61,7 @@ func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Excha
 	defer c.unlock()
 	for i := 0; err == nil && i < len(exchanges); i++ {
 		if i > 0 {
-			if err = c.open(ctx, deadline); err != nil || c.h1 == nil {
+			if err = c.open(ctx, deadline, exchanges[i]); err != nil || c.h1 == nil {
 				return slices.Clone(exchanges[i:]), err
 			}
 		}
@@ -91,8 +91,8 @@ func (c *Client) lock(ctx context.Context, deadline time.Time) error {
 func (c *Client) unlock() { <-c.turn }
 
 // open leaves either h1 or h2 ready for a request.
-func (c *Client) open(ctx context.Context, deadline time.Time) error {
-	if c.h1 != nil && c.h1.ready(deadline) || c.h2 != nil && c.h2.usable() {
+func (c *Client) open(ctx context.Context, deadline time.Time, next *Exchange) error {
+	if c.h1 != nil && c.h1.ready(deadline, next) || c.h2 != nil && c.h2.usable() {
 		return nil
 	}
 	c.h1, c.h2 = nil, nil

@@ -84,9 +84,9 @@ var errHeaderTooLarge = driver.Failf(record.BadContent, "the reply's header is o
 // application, because it crossed with an orderly close. It may be sent again if that is harmless.
 var errUnanswered = errors.New("the server closed the connection without answering")
 
-func (e *Exchange) repeatable() bool {
-	return e.unsent || e.Method == http.MethodGet || e.Method == http.MethodHead
-}
+func (e *Exchange) isSafe() bool { return e.Method == http.MethodGet || e.Method == http.MethodHead }
+
+func (e *Exchange) repeatable() bool { return e.unsent || e.isSafe() }
 
 func (e *Exchange) replyHasBody() bool {
 	return e.Method != http.MethodHead && e.Status != http.StatusNoContent && e.Status != http.StatusNotModified

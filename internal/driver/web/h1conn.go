@@ -29,12 +29,20 @@ func newH1conn(socket net.Conn, origin *Origin) *h1conn {
 	return &h1conn{socket: socket, origin: origin, used: time.Now()}
 }
 
-// freshFor is how long after a reply a connection is trusted without a look. Back-to-back users never look.
-const freshFor = 200 * time.Microsecond
+// For so long after a reply, a connection is trusted without a look. A GET that meets
+// an orderly close can be sent again, and no server's idle timeout is shorter than its time.
+const (
+	freshForAny = 200 * time.Microsecond
+	freshForGet = 50 * time.Millisecond
+)
 
 // ready sets the deadline of the next exchange, or closes a connection that the server has given up.
-func (c *h1conn) ready(deadline time.Time) bool {
-	if c.closed || c.socket.SetDeadline(deadline) != nil || time.Since(c.used) > freshFor && !driver.StillOpen(c.socket) {
+func (c *h1conn) ready(deadline time.Time, next *Exchange) bool {
+	fresh := freshForAny
+	if next != nil && next.isSafe() {
+		fresh = freshForGet
+	}
+	if c.closed || c.socket.SetDeadline(deadline) != nil || time.Since(c.used) > fresh && !driver.StillOpen(c.socket) {
 		c.close()
 	}
 	return !c.closed

@@ -72,7 +72,7 @@ func (s *service) Rules(load record.Load) record.Rules {
 
 // connections returns the most that a load can have open at once. For a rate it
 // is enough for every reply to take until its timeout. Where that is very many,
-// it is enough for twice the longest limit, so that it never causes a miss.
+// it is enough for every reply to miss the longest limit, so that it never causes a miss.
 func (s *service) connections(load record.Load) int {
 	const many = 10_000
 	if load.Axis() == record.Users {
@@ -87,7 +87,7 @@ func (s *service) connections(load record.Load) int {
 			longest = max(longest, limit.Within)
 		}
 	}
-	return int(math.Ceil(min(load.Rate*s.Timeout.Seconds()+1, max(many, 2*load.Rate*longest.Seconds()))))
+	return int(math.Ceil(min(load.Rate*s.Timeout.Seconds()+1, max(many, load.Rate*longest.Seconds()*11/10))))
 }
 
 // Needs implements workload.Workload.
