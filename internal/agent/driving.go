@@ -85,6 +85,7 @@ func (a *agent) population(load Load) (driver.Population, error) {
 	}
 	if d.populations == nil {
 		d.populations = map[string]driver.Population{}
+		go collectEarly() // this agent is now a driver
 	}
 	d.populations[load.Instance.Name] = population
 	return population, nil

@@ -102,5 +102,7 @@ type Sample struct {
 	// Uptime is on the monotonic clock, so setting the machine's time does not move it.
 	Uptime time.Duration `json:"uptime"`
 	CPU    time.Duration `json:"cpu"`
-	Memory node.Bytes    `json:"memory"`
+	// Waited is the time that its threads have spent ready to run, where the kernel counts that.
+	Waited *time.Duration `json:"waited,omitempty"`
+	Memory node.Bytes     `json:"memory"`
 }

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"os"
 	"syscall"
 	"time"
 
@@ -22,5 +23,22 @@ func (a *agent) sample(context.Context, none) (Sample, error) {
 			sample.Memory = node.Bytes(stat.ResidentMemory())
 		}
 	}
+	sample.Waited = waited()
 	return sample, nil
+}
+
+func waited() *time.Duration {
+	threads, err := procfs.AllThreads(os.Getpid())
+	if err != nil {
+		return nil
+	}
+	var sum time.Duration
+	for _, thread := range threads {
+		stat, err := thread.Schedstat()
+		if err != nil {
+			return nil
+		}
+		sum += time.Duration(stat.WaitingNanoseconds)
+	}
+	return &sum
 }

@@ -70,6 +70,7 @@ func (s *Step) dispatch(ctx context.Context) {
 			s.working.Go(func() { s.serve(ctx, user, p, started) })
 		}
 		for ; inbox == nil; inbox = p.pop() {
+			s.recorder.waitedForUser()
 			<-p.freed // every busy user is back by its deadline
 			free = s.now()
 		}
@@ -99,7 +100,7 @@ func (s *Step) serve(ctx context.Context, user User, p *pool, inbox chan arrival
 	batch := s.recorder.nextBatch()
 	for a := range inbox {
 		op, now := user.Next().Op, s.now()
-		result := s.perform(ctx, user, op, a.due, now)
+		result, _ := s.perform(ctx, user, op, a.due, now)
 		if result.lag = now - a.free; ctx.Err() == nil {
 			batch.add(result)
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"sync"
+	"time"
 )
 
 // Dial opens a TCP connection to HOST:PORT. Tests put an in-memory network behind it.
@@ -23,15 +25,32 @@ func Dialer(n int) Dial {
 		LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 0, byte((n+1)>>8), byte(n+1))},
 		Control:   deferPortChoice,
 	}
-	return func(ctx context.Context, address string) (net.Conn, error) {
-		dialer := plain
-		if target, err := netip.ParseAddrPort(address); n > 0 && err == nil && HasOwnPorts(target) {
+	// A name is looked up once a minute, and not within the latency of every new connection.
+	var known sync.Map
+	return func(ctx context.Context, name string) (net.Conn, error) {
+		address, dialer := name, plain
+		if found, ok := known.Load(name); ok && time.Since(found.(lookup).at) < time.Minute {
+			address = found.(lookup).address
+		}
+		target, err := netip.ParseAddrPort(address)
+		named := err != nil
+		if n > 0 && !named && HasOwnPorts(target) {
 			dialer = own
 		}
 		conn, err := dialer.DialContext(ctx, "tcp", address)
 		if err != nil {
+			known.Delete(name)
 			return nil, err
+		}
+		if named {
+			known.Store(name, lookup{conn.RemoteAddr().String(), time.Now()})
 		}
 		return wrap(conn)
 	}
+}
+
+// lookup is the address at which a name was last reached.
+type lookup struct {
+	address string
+	at      time.Time
 }

@@ -63,7 +63,7 @@ type recorder struct {
 	measured, unmeasured []counter
 	lag, stall           histogram
 	backlog              record.Backlog
-	unready              int
+	unready, queued      int
 }
 
 // counter is a record.Tally in the making.
@@ -128,6 +128,12 @@ func (r *recorder) stalled(late time.Duration) {
 	r.stall.add(late)
 }
 
+func (r *recorder) waitedForUser() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.queued++
+}
+
 // take returns all that was counted since the last take.
 func (r *recorder) take(at int) record.Second {
 	for _, b := range r.batches {
@@ -140,9 +146,9 @@ func (r *recorder) take(at int) record.Second {
 	second := record.Second{
 		Instance: r.plan.Rules.Instance, At: at,
 		Measured: r.tallies(r.measured), Unmeasured: r.tallies(r.unmeasured),
-		Lag: r.lag.take(), Stall: r.stall.take(), Backlog: r.backlog, Unready: r.unready,
+		Lag: r.lag.take(), Stall: r.stall.take(), Backlog: r.backlog, Unready: r.unready, Queued: r.queued,
 	}
-	r.backlog, r.unready = record.Backlog{}, 0
+	r.backlog, r.unready, r.queued = record.Backlog{}, 0, 0
 	return second
 }
 

@@ -385,3 +385,21 @@ func TestAPathIsFollowed(t *testing.T) {
 		})
 	}
 }
+
+func TestUsersWhoJoinOnAPathKeepTheirPhases(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := record.Path{{Load: record.Load{Users: 1}, For: 30 * time.Second}, {Load: record.Load{Users: 1000}, For: 5 * time.Second}}
+		plan := planFor(1000, record.Timing{Measure: path.Length()})
+		plan.Path = path
+		var perTenth [10]atomic.Int64
+		drive(t, plan, &crowd{wait: time.Second, serve: func(at time.Duration) (time.Duration, error) {
+			perTenth[at%time.Second*10/time.Second].Add(1)
+			return 0, nil
+		}})
+		for tenth := range perTenth {
+			if n := perTenth[tenth].Load(); n < 500 || n > 530 {
+				t.Errorf("%d operations fell into tenth %d of the cycle", n, tenth)
+			}
+		}
+	})
+}

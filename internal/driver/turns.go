@@ -51,7 +51,8 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 		return
 	}
 	user.Start(ctx)
-	clock := schedule{cycle: joins, free: joins}
+	from := s.shape.present(n, joins)
+	clock := schedule{cycle: from, free: from}
 	for ctx.Err() == nil {
 		turn := user.Next()
 		due := clock.next(turn)
@@ -67,25 +68,32 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 		if now < due || s.pastWindow(clock.cycle) && !s.goesOn() {
 			return
 		}
-		result := s.perform(ctx, user, turn.Op, due, now)
+		result, free := s.perform(ctx, user, turn.Op, due, now)
 		if ctx.Err() != nil {
 			return
 		}
 		result.lag = now - max(due, clock.free)
-		clock.free = result.finished
+		clock.free = free
 		batch.add(result)
 	}
 }
 
-// perform does one operation, unless its time is already up.
-func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Duration) outcome {
-	result := outcome{op: op, due: due, err: errUnstarted}
+// perform does one operation, unless its time is already up. It also returns when the user was free again.
+func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Duration) (result outcome, free time.Duration) {
+	result = outcome{op: op, due: due, err: errUnstarted}
+	var replied time.Time
 	if deadline := due + s.plan.Rules.Timeout; now < deadline {
 		result.err = user.Do(ctx, s.start.Add(deadline))
+		if checker, ok := user.(Checker); ok {
+			replied = checker.Replied()
+		}
 	}
-	result.finished = s.now()
+	free = s.now()
+	if result.finished = free; !replied.IsZero() {
+		result.finished = replied.Sub(s.start)
+	}
 	result.measured = s.inWindow(due)
-	return result
+	return result, free
 }
 
 // alarm is one goroutine's reusable timer.

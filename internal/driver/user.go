@@ -49,6 +49,12 @@ type User interface {
 	Do(ctx context.Context, deadline time.Time) error
 }
 
+// Checker is a User that can take long over a reply, which is no part of the operation's latency.
+type Checker interface {
+	// Replied returns when the latest operation got its last byte, or the zero time if it ended then.
+	Replied() time.Time
+}
+
 // Population is one driver's users of one instance. It lasts from step to step,
 // so that it can keep their connections.
 type Population interface {

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"tilemark/internal/agent"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 )
@@ -31,8 +32,7 @@ func startMeter(ctx context.Context, members []*member, opens time.Time, window 
 
 // read returns the zero Usage if the member could not be sampled twice.
 func (m *meter) read(ctx context.Context, member *member, opens time.Time, window time.Duration) record.Usage {
-	var uptime, cpu [2]time.Duration
-	var memory node.Bytes
+	var samples [2]agent.Sample
 	for i, at := range []time.Time{opens, opens.Add(window)} {
 		select {
 		case <-time.After(time.Until(at)):
@@ -44,15 +44,21 @@ func (m *meter) read(ctx context.Context, member *member, opens time.Time, windo
 		if cancel(); err != nil {
 			return record.Usage{}
 		}
-		uptime[i], cpu[i], memory = sample.Uptime, sample.CPU, sample.Memory
+		samples[i] = sample
 	}
-	if uptime[1]-uptime[0] < min(window/2, time.Second) {
+	first, last := samples[0], samples[1]
+	span := last.Uptime - first.Uptime
+	if span < min(window/2, time.Second) {
 		return record.Usage{}
 	}
-	return record.Usage{
+	usage := record.Usage{
 		Node: string(member.spec.Name), Driver: member.spec.Role == node.Driver,
-		CPUs: float64(cpu[1]-cpu[0]) / float64(uptime[1]-uptime[0]), CPULimit: member.node.Describe().CPUs, Memory: int64(memory),
+		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: member.node.Describe().CPUs, Memory: int64(last.Memory),
 	}
+	if first.Waited != nil && last.Waited != nil {
+		usage.Waiting = new(float64(max(0, *last.Waited-*first.Waited)) / float64(span))
+	}
+	return usage
 }
 
 // stop must be called at most once.

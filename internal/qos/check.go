@@ -17,8 +17,7 @@ type check struct {
 	rules   record.Rules
 	records record.Window
 	window  time.Duration
-	// busy is the share of their CPUs that the drivers used.
-	busy float64
+	drivers driverLoad
 }
 
 func (c check) all(audit []string) []record.Operation {
@@ -31,7 +30,8 @@ func (c check) all(audit []string) []record.Operation {
 	c.shortage()
 	c.unready()
 	if len(c.certain()) == 0 && len(audit) == 0 && !c.contentFails(operations) {
-		c.lateness(len(c.misses) > before)
+		c.lateness(c.misses[before:])
+		c.connections(len(c.misses) > before)
 	}
 	for _, finding := range audit {
 		c.miss(miss{rule: record.AuditRule}, "The audit failed: %s", finding)
@@ -66,8 +66,8 @@ func (c check) limits(operations []record.Operation) {
 		samples += op.Due
 		if expected := rule.Expected * c.window.Seconds(); op.Due == 0 && expected >= fewestExpected {
 			c.gaps = append(c.gaps, c.sentence("%s has no samples, though about %.0f were expected.", op.Name, expected))
-		} else if op.Due == 0 && c.rules.Literal && len(op.Limits) > 0 {
-			c.gaps = append(c.gaps, c.sentence("%s has a limit but no samples. Measure for longer, or give it more weight.", op.Name))
+		} else if op.Due == 0 && rule.Required {
+			c.gaps = append(c.gaps, c.sentence("%s has no samples, and needs some. Measure for longer.", op.Name))
 		}
 		for _, limit := range op.Limits {
 			if op.Due > 0 && !c.rules.Literal && few(op.Due, limit.Percentile) {

@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -18,14 +19,34 @@ func lagAt(w record.Window, p record.Percentile) (time.Duration, bool) {
 // saturated is the share of its CPUs from which a driver may be what limits the load.
 const saturated = 0.95
 
-// driversBusy returns the share of their CPUs that the drivers used. They all run on the same ones.
-func driversBusy(usage []record.Usage) (share float64) {
+// driverLoad is the share of their CPUs that the drivers used, and the share that they waited for while others had it.
+type driverLoad struct{ used, waited float64 }
+
+// driverLoadOf takes the drivers to run on the same CPUs, where their waits overlap.
+func driverLoadOf(usage []record.Usage) (load driverLoad) {
 	for _, u := range usage {
-		if u.Driver && u.CPULimit > 0 {
-			share += u.CPUs / u.CPULimit
+		if !u.Driver || u.CPULimit == 0 {
+			continue
+		}
+		if load.used += u.CPUs / u.CPULimit; u.Waiting != nil {
+			load.waited = max(load.waited, *u.Waiting/u.CPULimit)
 		}
 	}
-	return share
+	return load
+}
+
+func (l driverLoad) saturated() bool { return l.used+l.waited >= saturated }
+
+// starved reports whether the drivers wanted their CPUs all the time, and got less than a third of it.
+func (l driverLoad) starved() bool { return l.saturated() && l.waited > 2*l.used }
+
+// connections doubts a miss in which operations waited for one of the driver's own connections, while the target did answer.
+func (c check) connections(missed bool) {
+	answered := slices.ContainsFunc(c.records.Tallies, func(t record.Tally) bool { return t.OK() > 0 })
+	if missed && answered && c.rules.FewConnections && c.records.Queued > 0 {
+		c.doubts = append(c.doubts, c.sentence("The driver had all its connections in use, so the miss may be its own. "+
+			"Set workload.connections, or give every operation a limit at p99."))
+	}
 }
 
 func (c check) shortage() {
@@ -73,28 +94,35 @@ const longStall = 50 * time.Millisecond
 // lateness doubts a step whose miss the driver could have caused. It also doubts
 // a user's own fixed load whose figures a stalled driver has shaped: they are
 // its result, and back-to-back users lose throughput in a stall but miss no limit.
-func (c check) lateness(missed bool) {
+func (c check) lateness(misses []miss) {
 	const mend = "Give the driver more CPU, or stop what competes with it."
 	tightest, limited := c.rules.Tightest()
 	against := "the tightest limit"
 	if !limited {
 		tightest, against = c.rules.Timeout, "the timeout"
 	}
-	// A pause too short to show at p99 can still decide a limit at p99.9.
+	// A pause too short to show at p99 can still decide a limit at p99.9, or the rule on errors.
 	rank := record.Percentile(99)
+	if slices.ContainsFunc(misses, func(m miss) bool { return m.rule == record.ErrorsRule }) {
+		rank = succeeding
+	}
 	for _, op := range c.rules.Operations {
 		for _, limit := range op.Limits {
 			rank = max(rank, limit.Percentile)
 		}
 	}
 	lag, _ := lagAt(c.records, rank)
+	missed, ownFixedLoad := len(misses) > 0, c.rules.Literal && c.plan.Purpose == record.Fixed
 	switch {
 	case missed && lag > tightest/10:
 		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), over a tenth of %s (%v), so the miss may be its own. %s",
 			record.ToMillis(lag), rank, against, record.ToMillis(tightest), mend))
-	case missed && c.busy >= saturated:
-		c.doubts = append(c.doubts, c.sentence("The driver used %s of its CPUs, so the miss may be its own. %s", percent(min(c.busy, 1)), mend))
-	case c.rules.Literal && c.plan.Purpose == record.Fixed && lag > longStall && lag > c.slowest(rank)/10:
+	case missed && c.drivers.saturated():
+		c.doubts = append(c.doubts, c.sentence("The driver was using or waiting for its CPUs %s of the time, so the miss may be its own. %s",
+			percent(min(c.drivers.used+c.drivers.waited, 1)), mend))
+	case ownFixedLoad && c.drivers.starved():
+		c.doubts = append(c.doubts, c.sentence("The driver was starved: it wanted its CPUs all the time, and got %s. %s", percent(c.drivers.used), mend))
+	case ownFixedLoad && lag > longStall && lag > c.slowest(rank)/10:
 		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
 			record.ToMillis(lag), rank, mend))
 	}

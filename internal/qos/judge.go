@@ -59,7 +59,7 @@ func Judge(e Evidence) record.Step {
 		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
 	}
 	for i, rules := range e.Plan.Rules {
-		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, busy: driversBusy(e.Usage)}
+		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, drivers: driverLoadOf(e.Usage)}
 		step.Operations = append(step.Operations, c.all(e.Instances[i].Audit)...)
 		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))
@@ -68,7 +68,7 @@ func Judge(e Evidence) record.Step {
 	if found.fewSamples {
 		step.Labels = []record.Label{record.FewSamples}
 	}
-	if driversBusy(e.Usage) >= saturated {
+	if driverLoadOf(e.Usage).saturated() {
 		step.Labels = append(step.Labels, record.DriverBusy)
 	}
 	found.conclude(&step)

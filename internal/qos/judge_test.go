@@ -116,7 +116,7 @@ func TestVerdicts(t *testing.T) {
 		{"a miss with lag of a tenth", healthy(5000).slow(500, late).lagging(100 * time.Millisecond), record.Fail, record.LimitRule, "buy took"},
 		{"a miss with more lag", healthy(5000).slow(500, late).lagging(101 * time.Millisecond), record.Invalid, "", "The driver ran 101 ms late"},
 		{"lag does not excuse a lost write", healthy(5000).slow(500, late).lagging(time.Second).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
-		{"a miss with a saturated driver", healthy(5000).slow(500, late).with(busy), record.Invalid, "", "The driver used 98% of its CPUs"},
+		{"a miss with a saturated driver", healthy(5000).slow(500, late).with(busy), record.Invalid, "", "The driver was using or waiting for its CPUs 98%"},
 		{"a pass with a saturated driver", healthy(5000).with(busy), record.Pass, "", ""},
 		{"nothing excuses wrong content", healthy(5000).failing(500, record.BadContent).with(busy).lagging(time.Second), record.Fail, record.ErrorsRule, "by content"},
 		{"a user's own figures under lag", healthy(5000).lagging(60 * time.Millisecond).with(literal), record.Invalid, "", "describe the driver"},
@@ -128,11 +128,20 @@ func TestVerdicts(t *testing.T) {
 		}), record.Invalid, "", "The driver ran 2 s late (p99.9)"},
 		{"a window that was cut", healthy(5000).with(func(s *sample) { s.Window /= 2 }), record.Invalid, "", "cut short"},
 		{"users who were not readied", healthy(5000).with(func(s *sample) { s.Plan.Load.Users, s.records().Unready = 1000, 6 }), record.Invalid, "", "6 users could not be readied"},
+		{"timeouts in a pause too short for p99", healthy(5000).failing(60, record.Unstarted).with(func(s *sample) {
+			s.records().Stall = record.Histogram{{Top: 0, Count: 992}, {Top: late, Count: 8}}
+		}), record.Invalid, "", "The driver ran 2 s late (p99.5)"},
+		{"a miss for want of the driver's connections", healthy(5000).slow(500, late).with(func(s *sample) {
+			s.Plan.Rules[0].FewConnections, s.records().Queued = true, 1
+		}), record.Invalid, "", "workload.connections"},
+		{"a starved driver that misses nothing", healthy(5000).with(literal).with(func(s *sample) {
+			s.Usage = []record.Usage{{Driver: true, CPUs: 0.25, Waiting: new(0.74), CPULimit: 1}}
+		}), record.Invalid, "", "The driver was starved"},
 		{"the driver ran short", healthy(5000).failing(1, record.Shortage), record.Invalid, "", "The driver ran out"},
 		{"a lost driver", healthy(5000).with(func(s *sample) { s.Doubts = []string{"Lost."} }), record.Invalid, "", "Lost."},
 		{"missing samples", healthy(20).with(noBuying), record.Invalid, "", "buy has no samples, though about 20 were expected."},
 		{"a rare operation without samples", healthy(5).with(noBuying), record.Pass, "", ""},
-		{"a literal limit without samples", healthy(5).with(noBuying).with(literal), record.Invalid, "", "buy has a limit but no samples"},
+		{"a required operation without samples", healthy(5).with(noBuying).with(func(s *sample) { s.Plan.Rules[0].Operations[1].Required = true }), record.Invalid, "", "buy has no samples, and needs some"},
 		{"no samples at all", healthy(5).with(func(s *sample) { s.records().Tallies = nil }), record.Invalid, "", "No operation was due"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -63,6 +63,8 @@ type OperationRule struct {
 	Tolerance float64 `json:"tolerance,omitempty"`
 	// Expected is the number of independent samples a second that the load should yield.
 	Expected float64 `json:"expected_per_second,omitempty"`
+	// Required is true if a step without a sample of the operation cannot pass.
+	Required bool `json:"required,omitempty"`
 }
 
 // Rules is what one instance of a workload is held to in one step.
@@ -71,8 +73,10 @@ type Rules struct {
 	Operations []OperationRule `json:"operations"`
 	// Timeout is how long after it was due an operation is given up.
 	Timeout time.Duration `json:"timeout_ns"`
-	// Literal limits get no allowance for few samples, and each needs samples.
+	// Literal limits get no allowance for few samples.
 	Literal bool `json:"literal,omitempty"`
+	// FewConnections is true if the driver's own cap on a rate's connections could cause a miss.
+	FewConnections bool `json:"few_connections,omitempty"`
 }
 
 // Tightest returns the shortest latency that any limit allows.

@@ -115,22 +115,24 @@ type Second struct {
 	Stall Histogram `json:"stall,omitempty"`
 	// Unready, in a step's first record, counts the users who could not be readied before the clock started.
 	Unready int `json:"unready,omitempty"`
+	// Queued counts the times that a rate had to wait for a free connection.
+	Queued int `json:"queued,omitempty"`
 	// Backlog is what these operations add to the window's backlog.
 	Backlog Backlog `json:"backlog,omitzero"`
 }
 
 // Window is the sum of one instance's records over a step.
 type Window struct {
-	Tallies    Tallies
-	Lag, Stall Histogram
-	Backlog    Backlog
-	Unready    int
+	Tallies         Tallies
+	Lag, Stall      Histogram
+	Backlog         Backlog
+	Unready, Queued int
 }
 
 // Add merges a record's measured part into the window.
 func (w *Window) Add(s Second) {
 	w.Tallies.Add(s.Measured...)
-	w.Unready += s.Unready
+	w.Unready, w.Queued = w.Unready+s.Unready, w.Queued+s.Queued
 	w.Lag = w.Lag.Merge(s.Lag)
 	w.Stall = w.Stall.Merge(s.Stall)
 	for i, n := range s.Backlog {

@@ -118,6 +118,8 @@ type Usage struct {
 	// CPUs is the mean number of CPUs kept busy, out of CPULimit.
 	CPUs     float64 `json:"cpus"`
 	CPULimit float64 `json:"cpu_limit"`
+	// Waiting is the mean number of its threads that were ready to run, but had no CPU.
+	Waiting *float64 `json:"waiting,omitempty"`
 	// Memory is the resident memory in bytes at the end of the window.
 	Memory int64 `json:"memory_bytes"`
 }

@@ -26,7 +26,7 @@ func (l Label) Meaning() string {
 	return map[Label]string{
 		QuickProfile:        "Short steps and a tenth of the stored data: a first look. Publish results of the standard profile.",
 		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
-		DriverBusy:          "A driver used nearly all of its CPUs, so the target may be faster than the figures say.",
+		DriverBusy:          "The driver had no CPU to spare, so the target may be faster than the figures say.",
 		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",

@@ -19,10 +19,11 @@ type MissingColumns struct {
 func (m *MissingColumns) Error() string { return fmt.Sprintf("no column is named %q", m.Missing[0]) }
 
 // Table returns the wanted columns of a CSV text, row by row, as spreadsheets
-// and people save it. The header is the first row that names them all, in any
-// letter case, so a title may stand above it. That row also shows which of
+// and people save it. The header is the widest early row that names them all,
+// in any letter case, so a title may stand above it. That row also shows which of
 // comma, semicolon, tab and bar separates the cells. Blank rows are passed over.
 func Table(text string, wanted []string) ([][]string, error) {
+	text = strings.ReplaceAll(text, "\ufeff", "") // each of two joined exports has a mark
 	var best *reading
 	for _, separator := range ",;\t|" {
 		if r := read(text, separator, wanted); best == nil || r.better(best) {
@@ -89,7 +90,7 @@ func read(text string, separator rune, wanted []string) *reading {
 	rows, at := rowsOf(text, separator), 0
 	for i, candidate := range rows[:min(len(rows), deepestHeader)] {
 		missing := slices.DeleteFunc(slices.Clone(wanted), func(name string) bool { return column(candidate.cells, name) >= 0 })
-		if len(missing) < len(r.missing) || len(missing) == len(r.missing) && candidate.width() > r.header.width() && r.header.width() <= 1 && len(missing) > 0 {
+		if len(missing) < len(r.missing) || len(missing) == len(r.missing) && candidate.width() > r.header.width() {
 			r.header, r.missing, at = candidate, missing, i
 		}
 	}
@@ -159,6 +160,9 @@ func pick(header row, rows []row, wanted []string) (values [][]string, err error
 		picked := make([]string, len(columns))
 		for i, c := range columns {
 			picked[i] = r.cells[c]
+		}
+		if strings.Join(picked, "") == "" {
+			return nil, fmt.Errorf("line %d has no value for %q; complete it or remove it", r.line, wanted[0])
 		}
 		values = append(values, picked)
 	}

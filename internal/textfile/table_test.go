@@ -21,7 +21,7 @@ func TestTablesAsPeopleSaveThem(t *testing.T) {
 		"a title":             "Customers, by id\nExported; 2 rows\n\nid;user name\n1;Åsa, jr\n2;5\" disk\n",
 		"a separator line":    "sep=;\nid;user name\n1;Åsa, jr\n2;5\" disk\n",
 		"other order, spaces": "USER_NAME ; note ; Id\n Åsa, jr ; x ; 1\n5\" disk;;2\n",
-		"two exports joined":  "id|user name\n1|Åsa, jr\nid|user name\n2|5\" disk\n",
+		"two exports joined":  "id|user name\n1|Åsa, jr\n\ufeffid|user name\n2|5\" disk\n",
 	} {
 		text, err := textfile.Decode([]byte(saved))
 		if err != nil {
@@ -40,11 +40,20 @@ func TestALoneColumnKeepsItsValuesWhole(t *testing.T) {
 	}
 }
 
+func TestATitleThatIsAColumnsNameIsNoHeader(t *testing.T) {
+	for _, title := range []string{"Email;;\n", "Email\n"} {
+		if got, err := textfile.Table(title+"id;email;name\n1;a@b;Ann\n", []string{"email"}); err != nil || !reflect.DeepEqual(got, [][]string{{"a@b"}}) {
+			t.Errorf("under %q: %q, %v", title, got, err)
+		}
+	}
+}
+
 func TestDoubtfulTablesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"id,name\n1,Smith, John\n":      "line 2 has 3 values",
 		"id,name\n1,a\nTotal\n":         "line 3 has only 1 of the 2",
 		"id,name\n1,\"open\n2,b\n":      "line 2 has a quoted value",
+		"n,id,name\n1,2,a\nTotal,,\n":   `line 3 has no value for "id"`,
 		"id,name,Name\n1,a,b\n":         `names the column "name" twice`,
 		"title\nid,name\n\n":            "no rows below the header on line 2",
 		"Report\nid;nane;town\n1;a;b\n": `no column is named "name"`,

@@ -21,11 +21,11 @@ func realMaximum(t *testing.T, s record.Summary) float64 {
 	if s.Metrics[0].AtLeast || above.Verdict != record.Fail {
 		t.Fatalf("no real maximum: %q", s.Reasons)
 	}
-	application, driver := usage(above, false), usage(above, true)
+	application, driver := usage(t, above, false), usage(t, above, true)
 	t.Logf("RESULT maximum %v; at %v %s broke, with the application at %.2f CPUs, the driver at %.2f and its lag at %v",
 		at.Load, above.Load, above.Cause.Operation, application.CPUs, driver.CPUs, *above.DriverLagP99)
 	t.Logf("RESULT at the maximum a user-second takes %.0f µs of the driver's CPU and %.0f µs of the application's; a user takes %.0f KB in the driver",
-		usage(at, true).CPUs*1e6/at.Amount(), usage(at, false).CPUs*1e6/at.Amount(), float64(usage(at, true).Memory)/1000/at.Amount())
+		usage(t, at, true).CPUs*1e6/at.Amount(), usage(t, at, false).CPUs*1e6/at.Amount(), float64(usage(t, at, true).Memory)/1000/at.Amount())
 	if application.CPUs < 0.9*application.CPULimit {
 		t.Error("the step above the maximum failed with CPU to spare")
 	}

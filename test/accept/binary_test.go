@@ -113,11 +113,15 @@ func read(t *testing.T, dir string) result.Run {
 }
 
 // usage returns what the nodes, or the drivers, consumed in a step.
-func usage(step record.Step, drivers bool) (sum record.Usage) {
+func usage(t *testing.T, step record.Step, drivers bool) (sum record.Usage) {
+	t.Helper()
 	for _, u := range step.Usage {
 		if u.Driver == drivers {
 			sum.CPUs, sum.CPULimit, sum.Memory = sum.CPUs+u.CPUs, sum.CPULimit+u.CPULimit, sum.Memory+u.Memory
 		}
+	}
+	if sum.Memory == 0 {
+		t.Fatalf("step %d has no sample of usage", step.Number)
 	}
 	return sum
 }

@@ -126,7 +126,7 @@ func TestDriverUsesEveryCPU(t *testing.T) {
 
 func TestDriverIdleUsers(t *testing.T) {
 	r, _ := run(t, build(t), 0, studyOf(t, startNginx(t)+"/1k", "think: 10s", "{users: 10000}", "60s"))
-	each := float64(usage(r.Summary.Steps[0], true).Memory) / 10_000 / 1000
+	each := float64(usage(t, r.Summary.Steps[0], true).Memory) / 10_000 / 1000
 	if t.Logf("RESULT %.1f KB of resident memory for each of 10,000 connected users, the program itself included", each); each > 20 {
 		t.Error("the target is at most 20")
 	}
@@ -137,7 +137,7 @@ func TestDriverMemoryIsLevel(t *testing.T) {
 	var resident []float64
 	for _, window := range []string{"1m", "10m"} {
 		r, _ := run(t, binary, 0, studyOf(t, url, "cycle: 100ms", "{users: 200}", window))
-		resident = append(resident, float64(usage(r.Summary.Steps[0], true).Memory)/(1<<20))
+		resident = append(resident, float64(usage(t, r.Summary.Steps[0], true).Memory)/(1<<20))
 	}
 	if t.Logf("RESULT the driver holds %.1f MiB after 1 minute and %.1f MiB after 10", resident[0], resident[1]); math.Abs(resident[1]/resident[0]-1) > 0.1 {
 		t.Error("that is not level")

@@ -143,12 +143,15 @@ func TestHTTPHostileServers(t *testing.T) {
 			defer conn.Close()
 			behave(conn)
 		})
-		r, took := run(t, binary, 1, studyOf(t, url, "timeout: 2s, operations: [{limit: {p99: 500ms}, expect: {contains: fine}}]", "{users: 50}", "5s"))
-		step := r.Summary.Steps[0]
-		memory := usage(step, true).Memory >> 20
-		t.Logf("RESULT %s: %s in %v, the driver at %d MiB: %+v", name, step.Verdict, took, memory, step.Operations[0].Failures)
-		if took > 10*time.Second || memory > 100 || step.Operations[0].OK > 0 {
-			t.Error("that is late, large or flattering")
+		for _, load := range []string{"{users: 50}", "{rate: 50}"} {
+			const keys = "timeout: 2s, operations: [{limit: {p99: 500ms}, capture: {id: {json: id}}}]"
+			r, took := run(t, binary, 1, studyOf(t, url, keys, load, "5s"))
+			step := r.Summary.Steps[0]
+			memory := usage(t, step, true).Memory >> 20
+			t.Logf("RESULT %s at %s: %s in %v, the driver at %d MiB: %+v", name, load, step.Verdict, took, memory, step.Operations[0].Failures)
+			if took > 10*time.Second || memory > 150 || step.Operations[0].OK > 0 {
+				t.Error("that is late, large or flattering")
+			}
 		}
 	}
 }

@@ -65,9 +65,12 @@ func (e *Exchange) deliver(part []byte, total int64) (err error) {
 	return err
 }
 
+// ErrTooLarge is behind every error of TooLarge.
+var ErrTooLarge = errors.New("the reply's body is over the limit")
+
 // TooLarge returns the failure of a reply whose body is over a limit.
 func TooLarge(limit int64) error {
-	return driver.Failf(record.BadContent, "the reply's body is over the limit of %s", humanize.IBytes(uint64(limit)))
+	return driver.Failf(record.BadContent, "%w of %s", ErrTooLarge, humanize.IBytes(uint64(limit)))
 }
 
 // declaresLength reports whether the request needs a Content-Length, which some servers want even for no body.

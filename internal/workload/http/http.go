@@ -30,10 +30,12 @@ type service struct{ script.Script }
 
 // Describe implements workload.Workload.
 func (s *service) Describe() workload.Description {
-	return workload.Description{
-		Version: version, Paths: true, Elsewhere: !onThisMachine(s.Address),
-		Axes: map[record.Axis]workload.Range{record.Users: {Start: 100, Lowest: 1}, record.Rate: {Start: 100, Lowest: 1}},
+	span := workload.Range{Start: 100, Lowest: 1}
+	axes := map[record.Axis]workload.Range{record.Users: span}
+	if !s.RowPerUser { // a few users carry a rate, so it would use only a few rows
+		axes[record.Rate] = span
 	}
+	return workload.Description{Version: version, Paths: true, Elsewhere: !onThisMachine(s.Address), Axes: axes}
 }
 
 // onThisMachine goes by the address as it is written, and looks up no name.
@@ -65,7 +67,11 @@ func (s *service) Rules(load record.Load) record.Rules {
 		share := op.Weight / weights
 		rules.Operations = append(rules.Operations, record.OperationRule{
 			Name: op.Name, Class: record.Foreground, Limits: op.Limits, Share: share, Expected: share * perSecond,
+			Required: s.Journey || len(op.Limits) > 0,
 		})
+		// Where limits let over 1% of the replies be slow, those can take every connection with no limit missed.
+		unbounded := !slices.ContainsFunc(op.Limits, func(l record.Limit) bool { return l.Percentile >= 99 })
+		rules.FewConnections = rules.FewConnections || unbounded && load.Rate > 0 && s.Connections == 0
 	}
 	return rules
 }

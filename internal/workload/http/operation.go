@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"tilemark/internal/driver/web"
 	"tilemark/internal/study"
 	"tilemark/internal/textfile"
 	"tilemark/internal/workload/http/script"
@@ -70,6 +71,13 @@ func (c *compiler) operations(section study.Section, given settings) {
 		at.Faultf("%s needs from 1 to %d entries", at, mostOperations)
 		return
 	}
+	for _, op := range list {
+		for _, name := range slices.Sorted(maps.Keys(op.Capture)) {
+			if indexOfName(c.script.Captured, name) < 0 {
+				c.script.Captured = append(c.script.Captured, name)
+			}
+		}
+	}
 	for i, op := range list {
 		compiled := c.operation(at.Index(i), op)
 		if slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Name == compiled.Name }) {
@@ -111,7 +119,9 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 		if text == "" || op.Method == http.MethodHead {
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
-		op.Contains = append(op.Contains, c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))))
+		op.Contains = append(op.Contains, script.Sought{
+			Text: c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))), Written: place.Written(),
+		})
 	}
 	op.Captures = c.captures(at.Key("capture"), given.Capture)
 	return op
@@ -127,8 +137,10 @@ func (c *compiler) name(at study.Section, method string, given operationSettings
 }
 
 // target puts an operation's path below the URL's, and the URL's query after the operation's.
+// A path that is only a captured value is a whole link, such as a Location.
 func (c *compiler) target(at study.Section, path string) script.Template {
-	if t := script.ParseTarget(path); len(t) == 1 && t[0].Escape == script.Link {
+	if t := script.ParseTarget(path); len(t) == 1 && len(t[0].Text) == 0 && indexOfName(c.script.Captured, t[0].Name) >= 0 {
+		t[0].Escape = script.Link
 		return t
 	}
 	if before, _, found := strings.Cut(path, "://"); found && !strings.ContainsAny(before, "/?") {
@@ -198,6 +210,13 @@ func (c *compiler) header(headers map[string]headerSetting) (host string, fields
 			escape = script.CookieText
 		}
 		value := script.Parse([]byte(h.value), script.Always(escape))
+		if name == "connection" && strings.EqualFold(h.value, "close") {
+			if c.script.Protocol == web.HTTP2 {
+				h.at.Faultf("HTTP/2 has no Connection: close; set workload.protocol to http1")
+			} else {
+				c.script.Protocol = web.HTTP1
+			}
+		}
 		switch {
 		case name == "host" && (!value.IsFixed() || !httpguts.ValidHostHeader(h.value)):
 			h.at.Faultf("the header Host must be a plain host name, without variables")

@@ -138,6 +138,44 @@ func TestUsersCanKeepARowAndMakeUniqueValues(t *testing.T) {
 	})
 }
 
+func TestOnlyACapturedValueIsALink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var targets []string
+		keys := "data: rows.csv\n  journey: [{path: '{{sku}}', capture: {next: {header: Link}}}, {path: '{{next}}'}]"
+		text := strings.Replace(shop(keys, "{rate: 2}", "1s"), "shop.test", "shop.test/api?key=k", 1)
+		run(t, text, files{"rows.csv": "sku\na/b\n"}, inMemory(t, func(w http.ResponseWriter, r *http.Request) {
+			targets = append(targets, r.RequestURI)
+			w.Header().Set("Link", "?page=2")
+		}))
+		if want := []string{"/api/a%2Fb?key=k", "/api/a%2Fb?page=2"}; !slices.Equal(targets, want) {
+			t.Errorf("%q, want %q", targets, want)
+		}
+	})
+}
+
+func TestAJarForgetsItsOldestCookies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var requests int
+		var last []*http.Cookie
+		run(t, shop("cycle: 10ms", "{users: 1}", "3s"), nil, inMemory(t, func(w http.ResponseWriter, r *http.Request) {
+			requests, last = requests+1, r.Cookies()
+			http.SetCookie(w, &http.Cookie{Name: fmt.Sprint("c", requests), Value: "1"})
+		}))
+		if len(last) != 180 || last[179].Name != "c299" {
+			t.Errorf("request %d had %v", requests, last)
+		}
+	})
+}
+
+func TestAJourneyThatNeverReachesItsEndCannotPass(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		step := run(t, shop("think: 5s\n  journey: [{path: /a}, {path: /b}, {path: /c}]", "{users: 20}", "8s"), nil, inMemory(t, func(http.ResponseWriter, *http.Request) {}))
+		if step.Verdict != record.Invalid || !strings.Contains(step.Reasons[0], "GET /c has no samples") {
+			t.Errorf("%s: %q", step.Verdict, step.Reasons)
+		}
+	})
+}
+
 func TestContentIsCheckedAcrossPiecesAndEncodings(t *testing.T) {
 	document := []byte(`{"pad": "` + strings.Repeat("x", 100_000) + `", "word": "needle"}`)
 	encoded := map[string][]byte{
@@ -190,6 +228,7 @@ func TestRedirects(t *testing.T) {
 		{"{path: /303, method: POST, body: x, redirects: true}", "POST /303 GET /end", ""},
 		{"{path: /307, redirects: true}", "GET /307 GET /end", ""},
 		{"{path: /307, method: POST, redirects: true}", "POST /307", "never sent twice"},
+		{"{path: /302, method: DELETE, redirects: true}", "DELETE /302", "never sent twice"},
 		{"{path: '/302?http://other.test/end', redirects: true}", "GET /302", "out of the study's origin, to http://other.test"},
 		{"{path: '/302?https://shop.test/end', redirects: true}", "GET /302", "out of the study's origin"},
 		{"{path: '/302?//shop.test:81/end', redirects: true}", "GET /302", "out of the study's origin"},

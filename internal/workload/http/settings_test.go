@@ -32,6 +32,7 @@ func TestBadSettingsAreNamedWithTheirPlace(t *testing.T) {
 		"data: rows.csv\n  operations: [{path: '{{nane}}'}]": `did you mean "name"?`,
 		"data: ragged.csv\n  headers: {X: '{{name}}'}":       "ragged.csv: line 2 has 3 values",
 		"data: rows.csv":                                     "no operation uses a column",
+		"protocol: http2\n  headers: {Connection: close}":    "HTTP/2 has no Connection: close",
 		"tls: {insecure: true}":                              "starts with https://",
 
 		"journey: [{path: '/{{a}}'}, {capture: {a: {header: A}}}]":                                               "before any operation can have captured it",

@@ -42,9 +42,6 @@ func indexOfName(names []string, name string) int {
 func (c *compiler) captures(section study.Section, given map[string]captureSettings) (captures []script.Capture) {
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		at, from := section.Key(name), given[name]
-		if indexOfName(c.script.Captured, name) < 0 {
-			c.script.Captured = append(c.script.Captured, name)
-		}
 		capture := script.Capture{Variable: indexOfName(c.script.Captured, name), Header: strings.ToLower(from.Header)}
 		var ok bool
 		switch {

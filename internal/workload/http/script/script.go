@@ -56,8 +56,14 @@ type Operation struct {
 
 	// Statuses is empty for any from 200 to 299.
 	Statuses []int
-	Contains []Template
+	Contains []Sought
 	Captures []Capture
+}
+
+// Sought is a text that a reply must hold. Written is how the study gives it, which shows no secret.
+type Sought struct {
+	Text    Template
+	Written string
 }
 
 // Header is a field of a request. Its name is in lower case.
@@ -82,7 +88,7 @@ func (o *Operation) Templates() []*Template {
 		all = append(all, &o.Header[i].Value)
 	}
 	for i := range o.Contains {
-		all = append(all, &o.Contains[i])
+		all = append(all, &o.Contains[i].Text)
 	}
 	return all
 }

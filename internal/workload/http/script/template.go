@@ -71,7 +71,7 @@ func Parse(text []byte, escape func(before []byte) Escape) (t Template) {
 // Always returns an escape for Parse that does not depend on the text.
 func Always(e Escape) func([]byte) Escape { return func([]byte) Escape { return e } }
 
-// ParseTarget parses a path and query. A lone variable is a whole link, such as a captured Location.
+// ParseTarget parses a path and query.
 func ParseTarget(text string) Template {
 	place := Path
 	t := Parse([]byte(text), func(before []byte) Escape {
@@ -82,9 +82,6 @@ func ParseTarget(text string) Template {
 	})
 	for i := range t {
 		t[i].Text = AppendTarget(nil, string(t[i].Text))
-	}
-	if len(t) == 1 && len(t[0].Text) == 0 && t[0].Source == Unbound {
-		t[0].Escape = Link
 	}
 	return t
 }
@@ -120,15 +117,4 @@ func inJSON() func([]byte) Escape {
 		}
 		return JSONValue
 	}
-}
-
-// Written returns the template with its variables by name.
-func (t Template) Written() string {
-	var text strings.Builder
-	for _, part := range t {
-		if text.Write(part.Text); part.Source != None {
-			text.WriteString("{{" + part.Name + "}}")
-		}
-	}
-	return text.String()
 }

@@ -9,15 +9,20 @@ import (
 
 // awaitCalm lets a server work off the requests that the last step abandoned,
 // which would otherwise fail this one. It repeats a harmless operation until
-// that is prompt. Where the script has none, it waits out one timeout.
+// that succeeds promptly. Where the script has none, it waits out one timeout.
 func (u *user) awaitCalm(ctx context.Context) {
 	timeout := u.script.Timeout
-	i := slices.IndexFunc(u.operations, func(op operation) bool { return op.Method == http.MethodGet && op.fixed && len(op.Captures) == 0 })
-	if i < 0 {
+	i := slices.IndexFunc(u.operations, func(op operation) bool {
+		return op.Method == http.MethodGet && op.fixed && op.Weight > 0 && len(op.Captures) == 0
+	})
+	rest := func(d time.Duration) {
 		select {
-		case <-time.After(timeout):
+		case <-time.After(d):
 		case <-ctx.Done():
 		}
+	}
+	if i < 0 {
+		rest(timeout)
 		return
 	}
 	prompt := min(time.Second, timeout/2)
@@ -27,8 +32,9 @@ func (u *user) awaitCalm(ctx context.Context) {
 	const tries = 3
 	for range tries {
 		began := time.Now()
-		_ = u.perform(ctx, began.Add(timeout), &u.operations[i]) // an error shows again under load
-		if time.Since(began) <= prompt || ctx.Err() != nil {
+		if err := u.perform(ctx, began.Add(timeout), &u.operations[i]); err != nil {
+			rest(timeout/tries - time.Since(began)) // a server that sheds load answers at once, and is not calm
+		} else if time.Since(began) <= prompt {
 			break
 		}
 	}

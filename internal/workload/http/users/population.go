@@ -29,6 +29,8 @@ type Population struct {
 	// rowsDealt and uniques run on from step to step, so that values repeat as late as they can.
 	rowsDealt, uniques atomic.Int64
 	uniquePrefix       string
+	// held is the bytes of bodies that users are keeping.
+	held atomic.Int64
 	// abandoned is set when the server has been left with a request, which it may still be working on.
 	abandoned atomic.Bool
 }

@@ -2,17 +2,15 @@ package users
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"github.com/valyala/fasthttp"
 
 	"tilemark/internal/driver"
-	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
 	"tilemark/internal/workload/http/script"
 )
@@ -34,17 +32,26 @@ func (u *user) check(op *operation, body *bodyCheck) error {
 			return err
 		}
 	}
+	var document gjson.Result
+	if op.parsesBody {
+		// Unlike gjson's own check, this one bounds the depth, and so the stack.
+		text := bytes.TrimPrefix(body.plain.Bytes(), []byte("\ufeff"))
+		if !json.Valid(text) {
+			return driver.Failf(record.BadContent, "the reply is not JSON, so nothing can be captured from it")
+		}
+		document = gjson.ParseBytes(text)
+	}
 	for _, c := range op.Captures {
-		value, err := u.capture(c, body)
+		value, err := u.capture(c, document)
 		if err != nil {
 			return err
 		}
-		u.captured[c.Variable] = capturedValue{text: value, set: true}
+		u.captured[c.Variable] = capturedValue{text: value, from: u.exchange.Target, set: true}
 	}
 	return nil
 }
 
-func (u *user) capture(c script.Capture, body *bodyCheck) (string, error) {
+func (u *user) capture(c script.Capture, found gjson.Result) (string, error) {
 	name := u.script.Captured[c.Variable]
 	if c.Header != "" {
 		if value, ok := u.exchange.Field(c.Header); ok {
@@ -52,11 +59,6 @@ func (u *user) capture(c script.Capture, body *bodyCheck) (string, error) {
 		}
 		return "", driver.Failf(record.BadContent, "the reply has no header %s, to capture as %s", c.Header, name)
 	}
-	document := bytes.TrimPrefix(body.plain.Bytes(), []byte("\ufeff"))
-	if !gjson.ValidBytes(document) {
-		return "", driver.Failf(record.BadContent, "the reply is not JSON, so %s cannot be captured", name)
-	}
-	found := gjson.ParseBytes(document)
 	for _, step := range c.JSON {
 		found = found.Get(gjson.Escape(step))
 	}
@@ -68,87 +70,4 @@ func (u *user) capture(c script.Capture, body *bodyCheck) (string, error) {
 	default:
 		return strings.Clone(found.Raw), nil
 	}
-}
-
-// bodyCheck looks at a body as it arrives, and keeps it only if it is compressed or is to be parsed.
-type bodyCheck struct {
-	exchange *web.Exchange
-	op       *operation
-	// sought holds the texts that have not been seen, and tail the end of the body so far, where one may have begun.
-	sought            [][]byte
-	tail              []byte
-	size, largest     int64
-	compressed, plain web.Buffer
-}
-
-func (u *user) newBodyCheck(op *operation) *bodyCheck {
-	kept := web.Buffer{Limit: int(u.script.LargestKept)}
-	b := &bodyCheck{exchange: &u.exchange, op: op, largest: u.script.LargestReply, compressed: kept, plain: kept}
-	for _, text := range op.Contains {
-		b.sought = append(b.sought, text.Append(nil, u.value))
-	}
-	return b
-}
-
-func (b *bodyCheck) encoding() string {
-	encoding, _ := b.exchange.Field("content-encoding")
-	if encoding = strings.ToLower(strings.TrimSpace(encoding)); encoding == "identity" {
-		return ""
-	}
-	return encoding
-}
-
-// Write takes the body as it was sent.
-func (b *bodyCheck) Write(p []byte) (int, error) {
-	if b.encoding() != "" {
-		return b.compressed.Write(p)
-	}
-	return (*decoded)(b).Write(p)
-}
-
-// decoded is a bodyCheck as the receiver of the body's plain form.
-type decoded bodyCheck
-
-func (d *decoded) Write(p []byte) (int, error) {
-	if d.size += int64(len(p)); d.size > d.largest {
-		return 0, web.TooLarge(d.largest)
-	}
-	longest := 0
-	for i, text := range d.sought {
-		seam := append(d.tail, p[:min(len(p), len(text))]...) //nolint:gocritic // the tail's spare room is scratch
-		if bytes.Contains(p, text) || bytes.Contains(seam, text) {
-			d.sought[i] = nil
-		}
-		longest = max(longest, len(d.sought[i]))
-	}
-	d.tail = append(d.tail, p[max(0, len(p)-longest):]...)
-	d.tail = slices.Delete(d.tail, 0, max(0, len(d.tail)-longest))
-	if d.op.parsesBody {
-		return d.plain.Write(p)
-	}
-	return len(p), nil
-}
-
-var decoders = map[string]func(io.Writer, []byte) (int, error){
-	"gzip": fasthttp.WriteGunzip, "x-gzip": fasthttp.WriteGunzip, "deflate": fasthttp.WriteInflate,
-	"br": fasthttp.WriteUnbrotli, "zstd": fasthttp.WriteUnzstd,
-}
-
-// finish decodes a compressed body, and says whether it held all that was sought.
-func (b *bodyCheck) finish() error {
-	if encoding := b.encoding(); encoding != "" {
-		decode, known := decoders[encoding]
-		if !known {
-			return driver.Failf(record.BadContent, "the reply has the unknown encoding %q", encoding)
-		}
-		if _, err := decode((*decoded)(b), b.compressed.Bytes()); err != nil {
-			return driver.Failf(record.BadContent, "the reply cannot be decoded as %s: %v", encoding, err)
-		}
-	}
-	for i, text := range b.sought {
-		if len(text) > 0 {
-			return driver.Failf(record.BadContent, "the reply does not contain %q", b.op.Contains[i].Written())
-		}
-	}
-	return nil
 }

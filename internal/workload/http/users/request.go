@@ -3,7 +3,6 @@ package users
 import (
 	"context"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
 	"slices"
 	"strings"
@@ -70,26 +69,35 @@ const mostRedirects = 10
 func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (err error) {
 	e := &u.exchange
 	*e, e.Reply = op.request, e.Reply[:0]
-	defer func() { e.Sink, e.Body, e.Header = nil, nil, nil }() // an idle user holds none of them
+	var body *bodyCheck
+	defer func() {
+		body.release()
+		e.Sink, e.Body, e.Header = nil, nil, nil // an idle user holds none of them
+	}()
 	if e.Largest = u.script.LargestReply; !op.fixed {
 		if op.render(e, u.value); op.Target[0].Escape == script.Link {
-			if e.Target, err = u.resolve(e, "/", e.Target); err != nil {
+			if e.Target, err = u.resolve(e, u.captured[op.Target[0].Index].from, e.Target); err != nil {
 				return err
 			}
 		}
 	}
 	for header, hops := e.Header, 0; ; hops++ {
-		var body *bodyCheck
 		if op.readsBody {
+			body.release()
 			body = u.newBodyCheck(op)
 			e.Sink = body
 		}
-		e.Header = u.withCookies(header)
+		if e.Header = header; u.jar != nil {
+			e.Header = u.jar.addTo(header, u.url(e, e.Target))
+		}
 		if err := u.client.Do(ctx, deadline, e); err != nil {
 			return err
 		}
 		u.keepCookies()
 		if !op.Redirects || !isRedirect(e.Status) || slices.Contains(op.Statuses, e.Status) {
+			if op.readsBody {
+				u.replied = time.Now()
+			}
 			return u.check(op, body)
 		}
 		if hops == mostRedirects {
@@ -114,7 +122,7 @@ func (u *user) redirect(header []web.Field) (_ []web.Field, err error) {
 		return nil, driver.Failf(record.BadStatus, "status %d without a Location", e.Status)
 	}
 	if e.Method != http.MethodGet && e.Method != http.MethodHead {
-		if e.Status >= http.StatusTemporaryRedirect {
+		if e.Status != http.StatusSeeOther && (e.Method != http.MethodPost || e.Status >= http.StatusTemporaryRedirect) {
 			return nil, driver.Failf(record.BadStatus, "status %d asks for the %s again, and it is never sent twice", e.Status, e.Method)
 		}
 		e.Method, e.Body = http.MethodGet, nil
@@ -154,49 +162,4 @@ func sameOrigin(a, b *url.URL) bool {
 		return strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
 	}
 	return a.Scheme == b.Scheme && host(a) == host(b)
-}
-
-// withCookies returns a header with the jar's cookies added to any of its own.
-func (u *user) withCookies(header []web.Field) []web.Field {
-	if u.jar == nil {
-		return header
-	}
-	var pairs []string
-	for _, cookie := range u.jar.Cookies(u.url(&u.exchange, u.exchange.Target)) {
-		if cookie.Quoted {
-			cookie.Value = `"` + cookie.Value + `"`
-		}
-		pairs = append(pairs, cookie.Name+"="+cookie.Value)
-	}
-	if len(pairs) == 0 {
-		return header
-	}
-	header = slices.Clone(header)
-	if i := slices.IndexFunc(header, func(f web.Field) bool { return f.Name == "cookie" }); i >= 0 {
-		header[i].Value += "; " + strings.Join(pairs, "; ")
-		return header
-	}
-	return append(header, web.Field{Name: "cookie", Value: strings.Join(pairs, "; ")})
-}
-
-// mostCookies is how many different cookies a user takes, as a browser also has a limit.
-const mostCookies = 180
-
-func (u *user) keepCookies() {
-	e := &u.exchange
-	for _, f := range e.Reply {
-		if f.Name != "set-cookie" {
-			continue
-		}
-		cookie, err := http.ParseSetCookie(f.Value)
-		if err != nil {
-			continue
-		}
-		if u.jar == nil {
-			u.jar, _ = cookiejar.New(nil) // which cannot fail
-		}
-		if at := u.url(e, e.Target); len(u.jar.Cookies(at)) < mostCookies || cookie.MaxAge < 0 {
-			u.jar.SetCookies(at, []*http.Cookie{cookie})
-		}
-	}
 }

@@ -3,8 +3,8 @@ package users
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
-	"net/http/cookiejar"
 	"slices"
 	"sort"
 	"strconv"
@@ -23,7 +23,7 @@ type user struct {
 	random *rand.Rand
 	client *web.Client
 	// jar is nil until the service sets a cookie.
-	jar *cookiejar.Jar
+	jar *jar
 
 	// op is the operation of the present turn, or -1 before the first.
 	op int
@@ -33,11 +33,14 @@ type user struct {
 	row      []string
 	unique   string
 	exchange web.Exchange
+	// replied is when the last byte came, if there was a body to check afterwards.
+	replied time.Time
 }
 
 type capturedValue struct {
-	text string
-	set  bool
+	// from is the target whose reply gave the text, against which it is resolved if it is a link.
+	text, from string
+	set        bool
 }
 
 func newUser(p *Population, n int, seat driver.Seat) *user {
@@ -153,8 +156,12 @@ func (u *user) value(part *script.Part) string {
 // Do implements driver.User.
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	op := &u.operations[u.op]
+	u.replied = time.Time{}
 	err := u.perform(ctx, deadline, op)
 	if err != nil {
+		if errors.Is(err, web.ErrTooLarge) {
+			err = fmt.Errorf("%w; if that is right, raise workload.max_reply", err)
+		}
 		u.restart = len(op.Captures) > 0
 		if errors.Is(err, context.Canceled) || driver.ClassOf(err) == record.TimedOut {
 			u.abandoned.Store(true)
@@ -162,3 +169,6 @@ func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	}
 	return err
 }
+
+// Replied implements driver.Checker.
+func (u *user) Replied() time.Time { return u.replied }
