@@ -75,7 +75,7 @@ func TestATargetThatCannotBeReachedIsExit4(t *testing.T) {
 
 	untrusted := httptest.NewTLSServer(http.HandlerFunc(answer))
 	defer untrusted.Close()
-	d.start("run", "s.yaml", "--set", "workload.url="+untrusted.URL).end(4, "certificate signed by unknown authority")
+	d.start("run", "s.yaml", "--set", "workload.url="+untrusted.URL).end(4, "certificate signed by unknown authority", "workload.tls.ca")
 	d.expectNothingLeft()
 }
 

@@ -22,7 +22,9 @@ import (
 func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load) error {
 	began := time.Now()
 	plan := r.plan.step(r.Folder.NextStep(), purpose, load)
-	r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
+	if len(r.deployment.nodes) > 0 {
+		r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
+	}
 	if err := r.deployment.prepare(ctx, plan); err != nil {
 		return err
 	}

@@ -72,7 +72,9 @@ func headline(s record.Summary) string {
 		return "no step finished"
 	case len(s.Steps) == 1:
 		step := s.Steps[0]
-		if perSecond, ok := phrase.StepThroughput(step); ok {
+		if perSecond, ok := phrase.StepThroughput(step); ok && len(step.Path) > 1 {
+			return fmt.Sprintf("%s on average, over a path from %v to %v", phrase.Throughput(perSecond), step.Path.Trough(), step.Load)
+		} else if ok {
 			return fmt.Sprintf("%s at %v", phrase.Throughput(perSecond), step.Load)
 		}
 		return fmt.Sprint(step.Load)

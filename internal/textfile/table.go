@@ -146,8 +146,10 @@ func pick(header row, rows []row, wanted []string) (values [][]string, err error
 			return nil, fmt.Errorf("line %d names the column %q twice", header.line, name)
 		}
 	}
-	for _, r := range rows {
+	for i, r := range rows {
 		switch {
+		case i == 0 && slices.EqualFunc(r.cells, header.cells, SameName): // the header proper, below a title of the same words
+			continue
 		case slices.Equal(r.cells, header.cells): // as where two exports were joined
 			continue
 		case r.width() > len(header.cells):

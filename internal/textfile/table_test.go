@@ -41,6 +41,9 @@ func TestALoneColumnKeepsItsValuesWhole(t *testing.T) {
 }
 
 func TestATitleThatIsAColumnsNameIsNoHeader(t *testing.T) {
+	if got, err := textfile.Table("Email\n\nemail\na@b\n", []string{"email"}); err != nil || !reflect.DeepEqual(got, [][]string{{"a@b"}}) {
+		t.Errorf("in a lone column: %q, %v", got, err)
+	}
 	for _, title := range []string{"Email;;\n", "Email\n"} {
 		if got, err := textfile.Table(title+"id;email;name\n1;a@b;Ann\n", []string{"email"}); err != nil || !reflect.DeepEqual(got, [][]string{{"a@b"}}) {
 			t.Errorf("under %q: %q, %v", title, got, err)

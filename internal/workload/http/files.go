@@ -48,7 +48,7 @@ func readText(at study.Section) (string, bool) {
 	}
 	text, err := textfile.Decode(data)
 	if path, _ := at.Path(); err != nil {
-		at.Faultf("%s %v", path, err)
+		at.Faultf("%s: %v", path, err)
 	}
 	return text, err == nil
 }

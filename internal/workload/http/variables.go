@@ -109,12 +109,24 @@ func (c *compiler) readRows(data study.Section, columns []string) {
 		return
 	}
 	path, _ := data.Path()
+	if strings.TrimSpace(text) == "" {
+		data.Faultf("%s is empty", path)
+		return
+	}
 	var err error
 	c.script.Rows, err = textfile.Table(text, columns)
 	if missing, ok := errors.AsType[*textfile.MissingColumns](err); ok {
 		c.unknown(missing.Missing, missing.Found, "no operation captures it, and it is no column of "+path)
 	} else if err != nil {
 		data.Faultf("%s: %v", path, err)
+	}
+	for _, u := range c.uses {
+		if u.part.Source != script.Column || u.part.Escape != script.Path {
+			continue
+		}
+		if row := slices.IndexFunc(c.script.Rows, func(row []string) bool { return row[u.part.Index] == "" }); row >= 0 {
+			u.at.Faultf("{{%s}} is empty in row %d of the data in %s, which would make this a different path", u.part.Name, row+1, path)
+		}
 	}
 }
 

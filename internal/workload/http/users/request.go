@@ -75,6 +75,11 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 		e.Sink, e.Body, e.Header = nil, nil, nil // an idle user holds none of them
 	}()
 	if e.Largest = u.script.LargestReply; !op.fixed {
+		for i, part := range op.Target {
+			if part.Escape == script.Path && u.value(&op.Target[i]) == "" {
+				return driver.Failf(record.BadContent, "%s was captured empty, which would make this a different path", part.Name)
+			}
+		}
 		if op.render(e, u.value); op.Target[0].Escape == script.Link {
 			if e.Target, err = u.resolve(e, u.captured[op.Target[0].Index].from, e.Target); err != nil {
 				return err

@@ -2,6 +2,7 @@ package users
 
 import (
 	"context"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -58,6 +59,9 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 		return driver.ErrIdle
 	}
 	err := u.client.Connect(ctx, deadline)
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		return fmt.Errorf("%w; name its authority in workload.tls.ca", err)
+	}
 	if err == nil && first && u.abandoned.Load() {
 		u.awaitCalm(ctx)
 		u.abandoned.Store(false)
