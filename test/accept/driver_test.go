@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/prometheus/procfs"
 )
 
 const (
@@ -132,14 +134,25 @@ func TestDriverIdleUsers(t *testing.T) {
 	}
 }
 
+// Resident memory rises and falls with each collection, and includes the program's
+// own pages, which the kernel drops when it likes. So this compares peaks of the rest.
 func TestDriverMemoryIsLevel(t *testing.T) {
 	binary, url := build(t), startNginx(t)+"/1k"
-	var resident []float64
+	var peaks []float64
 	for _, window := range []string{"1m", "10m"} {
-		r, _ := run(t, binary, 0, studyOf(t, url, "cycle: 100ms", "{users: 200}", window))
-		resident = append(resident, float64(usage(t, r.Summary.Steps[0], true).Memory)/(1<<20))
+		r := start(t, []string{binary}, studyOf(t, url, "cycle: 100ms", "{users: 200}", window))
+		r.awaitSeconds(1)
+		driver, err := procfs.NewProc(r.agent("driver-1"))
+		var peak uint64
+		for status, tick := (procfs.ProcStatus{}), time.Tick(time.Second); err == nil; <-tick {
+			status, err = driver.NewStatus()
+			peak = max(peak, status.RssAnon)
+		}
+		r.end(0)
+		peaks = append(peaks, float64(peak)/(1<<20))
 	}
-	if t.Logf("RESULT the driver holds %.1f MiB after 1 minute and %.1f MiB after 10", resident[0], resident[1]); math.Abs(resident[1]/resident[0]-1) > 0.1 {
+	t.Logf("RESULT the driver's own memory peaks at %.1f MiB in 1 minute, and at %.1f MiB in 10", peaks[0], peaks[1])
+	if peaks[0] == 0 || math.Abs(peaks[1]/peaks[0]-1) > 0.1 {
 		t.Error("that is not level")
 	}
 }
