@@ -46,6 +46,7 @@ func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error)
 			return none{}, err
 		}
 	}
+	collectNow()
 	d.current = next
 	return none{}, nil
 }
@@ -85,7 +86,7 @@ func (a *agent) population(load Load) (driver.Population, error) {
 	}
 	if d.populations == nil {
 		d.populations = map[string]driver.Population{}
-		go collectEarly() // this agent is now a driver
+		go collectSeldom() // this agent is now a driver
 	}
 	d.populations[load.Instance.Name] = population
 	return population, nil

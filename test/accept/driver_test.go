@@ -118,7 +118,9 @@ func TestDriverUsesEveryCPU(t *testing.T) {
 	binary, url := build(t), startNginx(t)+"/zipped"
 	on := func(cpus string) func() effort {
 		return func() effort {
-			return withTilemark(t, []string{"taskset", "-c", cpus, binary}, url, "operations: [{expect: {contains: end}}]", "{users: 16}")
+			r := start(t, []string{"taskset", "-c", cpus, binary}, studyOf(t, url, "cycle: 0s, operations: [{expect: {contains: end}}]", "{users: 16}", benchWindow.String()))
+			_ = r.Wait() // the driver is the bottleneck on purpose, and may rightly call its step invalid
+			return effortOf(r.ProcessState, float64(read(t, r.out).Summary.Steps[0].Operations[0].OK))
 		}
 	}
 	if versus(t, "compressed replies a second, on two CPUs against one", effort.perSecond, on("0,1"), on("0")) < 1.5 {
