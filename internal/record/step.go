@@ -120,8 +120,8 @@ type Usage struct {
 	CPULimit float64 `json:"cpu_limit"`
 	// Waiting is the mean number of its threads that were ready to run, but had no CPU.
 	Waiting *float64 `json:"waiting,omitempty"`
-	// Memory is the resident memory in bytes at the end of the window.
-	Memory int64 `json:"memory_bytes"`
+	// Memory is the resident memory in bytes at the end of the window. It is absent if it could not be read.
+	Memory int64 `json:"memory_bytes,omitempty"`
 }
 
 // Step is one load level, measured over one window, with a verdict.
