@@ -126,6 +126,9 @@ func (a *agent) restore(instance Instance) (workload.Workload, error) {
 	if i < 0 {
 		return nil, fmt.Errorf("this agent has no workload %q", instance.Kind)
 	}
-	w := a.kinds[i].New()
+	w, single := a.kinds[i].New().(workload.Workload)
+	if !single {
+		return nil, fmt.Errorf("%q is a bundle, of which an agent runs only the parts", instance.Kind)
+	}
 	return w, json.Unmarshal(instance.Settings, w)
 }

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
+	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -16,6 +19,7 @@ type application struct {
 	// busy is held through each call, so that a repeated one waits for the first.
 	busy   sync.Mutex
 	server workload.Server
+	ports  Ports
 
 	mu     sync.Mutex
 	faults Audit
@@ -23,26 +27,38 @@ type application struct {
 
 var errNotServing = errors.New("this node serves no application")
 
-func (a *agent) serve(_ context.Context, request Application) (port int, err error) {
+func (a *agent) serve(_ context.Context, request Application) (Ports, error) {
 	app := &a.application
 	app.busy.Lock()
 	defer app.busy.Unlock()
-	if app.server == nil {
-		w, err := a.restore(request.Instance)
-		if err != nil {
-			return 0, err
-		}
-		server, err := w.Serve(workload.Site{
-			Role: request.Role, Seed: request.Seed, Profile: request.Profile,
-			Dir: a.identity.Data, Bind: a.identity.Bind, Certificate: a.certificate, Log: a.log, Fault: app.fault,
-		})
-		if err != nil {
-			return 0, err
-		}
-		app.server = server
-		a.log.Info("serving", "workload", request.Instance.Kind, "role", request.Role, "port", server.Port())
+	if app.server != nil {
+		return app.ports, nil
 	}
-	return app.server.Port(), nil
+	w, err := a.restore(request.Instance)
+	if err != nil {
+		return nil, err
+	}
+	ports := Ports{}
+	server, err := w.Serve(workload.Site{
+		Role: request.Role, Seed: request.Seed, Profile: request.Profile,
+		Dir: a.identity.Data, Certificate: a.certificate, Log: a.log, Fault: app.fault,
+		Listen: func(service workload.Service) (net.Listener, error) {
+			config := net.ListenConfig{KeepAlive: -1}
+			listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(a.identity.Bind, "0"))
+			if err == nil {
+				ports[service] = listener.Addr().(*net.TCPAddr).Port
+			}
+			return listener, err
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A thread that waits for the disk keeps its right to run for up to 10 ms. Without a spare, a tenth of a CPU goes unused.
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	app.server, app.ports = server, ports
+	a.log.Info("serving", "workload", request.Instance.Kind, "role", request.Role, "ports", ports)
+	return ports, nil
 }
 
 // fault keeps the errors that say more about the node than about the platform's speed.
@@ -80,6 +96,7 @@ func (a *agent) prepare(ctx context.Context, request Preparation) (none, error) 
 		a.log.Error("preparing failed", "step", request.Step, "error", err)
 		return none{}, err
 	}
+	debug.FreeOSMemory() // so that every step starts alike, whatever loading left
 	app.takeFaults(true)
 	a.log.Info("prepared", "step", request.Step, "load", request.Load, "took", time.Since(began).Round(time.Millisecond))
 	return none{}, nil

@@ -65,8 +65,8 @@ func (c *Client) Sample(ctx context.Context) (Sample, error) {
 	return call(ctx, c, sampleRoute, none{})
 }
 
-// Serve starts an application, and returns its port.
-func (c *Client) Serve(ctx context.Context, a Application) (int, error) {
+// Serve starts an application, and returns its ports.
+func (c *Client) Serve(ctx context.Context, a Application) (Ports, error) {
 	return call(ctx, c, serveRoute, a)
 }
 

@@ -4,28 +4,42 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 	"time"
+
+	"tilemark/internal/node"
 )
 
-// While garbage is being collected, every goroutine that allocates must first do
-// some of the work. With thousands of users on one CPU, that makes them hundreds
-// of milliseconds late. So a driver collects just before each step, then seldom,
-// and with a thread to spare.
+// collector decides when a driver collects its garbage.
+//
+// During a collection, every goroutine that allocates must first do some of the
+// work. With thousands of users on one CPU, that makes them hundreds of milliseconds
+// late. So a driver collects just before each step, then only when it has used
+// the memory that was planned for its users, and with a thread to spare.
+type collector struct{ planned atomic.Int64 }
 
-// collectNow collects, and returns to the system what a heavier step had taken.
-func collectNow() { debug.FreeOSMemory() }
+// beforeStep collects, and returns to the system what a heavier step had taken.
+func (c *collector) beforeStep(planned node.Bytes) {
+	c.planned.Store(int64(planned))
+	debug.FreeOSMemory()
+}
 
-// collectSeldom collects whenever the heap has tripled. It never returns.
-func collectSeldom() {
-	const (
-		runtimesOwn = 1000 // per cent of growth at which the runtime would collect
-		least       = 8 << 20
-	)
+// worthCollecting leaves a fifth of the planned memory for what the runtime needs beside objects and stacks.
+// A driver that has outgrown its plan lets its heap double.
+func worthCollecting(live, objects, stacks, planned node.Bytes) bool {
+	return objects > 2*live+8*node.MiB && objects+stacks > planned*4/5
+}
+
+// watch never returns.
+func (c *collector) watch() {
+	const runtimesOwn = 2000 // per cent of growth at which the runtime would collect
 	debug.SetGCPercent(runtimesOwn)
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}}
-	for range time.Tick(50 * time.Millisecond) {
-		metrics.Read(heap)
-		if live, allocated := heap[0].Value.Uint64(), heap[1].Value.Uint64(); allocated > 3*live+least {
+	heap := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"},
+	}
+	size := func(i int) node.Bytes { return node.Bytes(heap[i].Value.Uint64()) }
+	for range time.Tick(100 * time.Millisecond) {
+		if metrics.Read(heap); worthCollecting(size(0), size(1), size(2), node.Bytes(c.planned.Load())) {
 			runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 			runtime.GC()
 			runtime.SetDefaultGOMAXPROCS()

@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"tilemark/internal/driver"
 	"tilemark/internal/workload"
@@ -17,14 +20,21 @@ import (
 type driving struct {
 	// mu is held through arrival, so that a repeated call waits for the first.
 	mu          sync.Mutex
-	populations map[string]driver.Population
+	populations map[string]population
 	current     *drive
+	collector   collector
+}
+
+// population is an instance's users, and the nodes that they were made for.
+type population struct {
+	driver.Population
+	endpoints []workload.Endpoint
 }
 
 // drive is a driver's part in one step.
 type drive struct {
 	number  int
-	steps   []*driver.Step
+	window  *driver.Window
 	ledgers map[string]*ledger
 	outbox  *outbox
 	started sync.Once
@@ -39,57 +49,83 @@ func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error)
 	}
 	d.current.close()
 	d.current = nil
-	next := &drive{number: assignment.Step, ledgers: map[string]*ledger{}, outbox: newOutbox(a.identity.Node)}
-	for _, load := range assignment.Loads {
-		if err := a.seat(ctx, next, load); err != nil {
-			next.close()
-			return none{}, err
-		}
+	d.dismiss(assignment.Loads)
+	next := &drive{number: assignment.Step, window: driver.NewWindow(assignment.Timing), ledgers: map[string]*ledger{}, outbox: newOutbox(a.identity.Node)}
+	if err := a.seat(ctx, next, assignment); err != nil {
+		next.close()
+		return none{}, err
 	}
-	collectNow()
+	d.collector.beforeStep(assignment.Memory)
 	d.current = next
 	return none{}, nil
 }
 
-// seat adds one instance's users to a drive.
-func (a *agent) seat(ctx context.Context, d *drive, load Load) error {
-	population, err := a.population(load)
-	if err != nil {
-		return err
+// dismiss closes the populations that have no part in a step, or whose nodes have been replaced.
+func (d *driving) dismiss(loads []Load) {
+	wanted := map[string][]workload.Endpoint{}
+	for _, load := range loads {
+		wanted[load.Instance.Name] = load.Endpoints
 	}
-	writes, err := newLedger(a.identity.Data)
-	if err != nil {
-		return err
+	for name, p := range d.populations {
+		if endpoints, stays := wanted[name]; !stays || !slices.Equal(endpoints, p.endpoints) {
+			p.Close()
+			delete(d.populations, name)
+		}
 	}
-	d.ledgers[load.Instance.Name] = writes
-	step := driver.NewStep(load.Plan, population, sink{d.outbox, writes})
-	d.steps = append(d.steps, step)
-	if err := step.Arrive(ctx); err != nil {
-		return fmt.Errorf("cannot reach the target: %w", err)
-	}
-	a.log.Info("users arrived", "step", d.number, "instance", load.Instance.Name, "load", load.Plan.Load)
-	return nil
 }
 
-func (a *agent) population(load Load) (driver.Population, error) {
+// instancesArriving is how many instances' users arrive at once.
+const instancesArriving = 8
+
+// seat adds every instance's users to a drive, and readies them.
+func (a *agent) seat(ctx context.Context, d *drive, assignment Assignment) error {
+	var steps []*driver.Step
+	for _, load := range assignment.Loads {
+		population, err := a.population(load, assignment.Driver)
+		if err != nil {
+			return err
+		}
+		writes, err := newLedger(a.identity.Data)
+		if err != nil {
+			return err
+		}
+		d.ledgers[load.Instance.Name] = writes
+		steps = append(steps, d.window.Add(load.Plan, population, sink{d.outbox, writes}))
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(instancesArriving)
+	for _, step := range steps {
+		group.Go(func() error {
+			plan := step.Plan()
+			if err := step.Arrive(ctx); err != nil {
+				return fmt.Errorf("cannot reach the target of %s: %w", plan.Rules.Instance, err)
+			}
+			a.log.Info("users arrived", "step", d.number, "instance", plan.Rules.Instance, "load", plan.Load)
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+func (a *agent) population(load Load, nthDriver int) (driver.Population, error) {
 	d := &a.driving
-	if population := d.populations[load.Instance.Name]; population != nil {
-		return population, nil
+	if p, ok := d.populations[load.Instance.Name]; ok {
+		return p.Population, nil
 	}
 	w, err := a.restore(load.Instance)
 	if err != nil {
 		return nil, err
 	}
-	population, err := w.Populate(workload.Target{Endpoints: load.Endpoints, Trusted: a.trusted, Dial: driver.Dialer(load.Plan.Share.Index)})
+	users, err := w.Populate(workload.Target{Endpoints: load.Endpoints, Trusted: a.trusted, Dial: driver.Dialer(nthDriver)})
 	if err != nil {
 		return nil, err
 	}
 	if d.populations == nil {
-		d.populations = map[string]driver.Population{}
-		go collectSeldom() // this agent is now a driver
+		d.populations = map[string]population{}
+		go d.collector.watch() // this agent is now a driver
 	}
-	d.populations[load.Instance.Name] = population
-	return population, nil
+	d.populations[load.Instance.Name] = population{users, load.Endpoints}
+	return users, nil
 }
 
 func (d *drive) close() {
@@ -117,28 +153,14 @@ func (a *agent) start(ctx context.Context, request start) (none, error) {
 	return none{}, err
 }
 
-func (d *drive) run(ctx context.Context, start time.Time) {
-	var running sync.WaitGroup
-	windows := make([]time.Duration, len(d.steps))
-	for i, step := range d.steps {
-		running.Go(func() { windows[i] = step.Run(ctx, start) })
-	}
-	running.Wait()
-	var longest time.Duration
-	for _, window := range windows {
-		longest = max(longest, window)
-	}
-	d.outbox.close(longest)
-}
+func (d *drive) run(ctx context.Context, start time.Time) { d.outbox.close(d.window.Run(ctx, start)) }
 
 func (a *agent) cut(_ context.Context, step int) (none, error) {
 	d, err := a.drive(step)
 	if err != nil {
 		return none{}, err
 	}
-	for _, s := range d.steps {
-		s.Cut()
-	}
+	d.window.Cut()
 	return none{}, nil
 }
 

@@ -22,7 +22,7 @@ type none struct{}
 
 const (
 	sampleRoute  route[none, Sample]        = "/sample"
-	serveRoute   route[Application, int]    = "/serve"
+	serveRoute   route[Application, Ports]  = "/serve"
 	prepareRoute route[Preparation, none]   = "/prepare"
 	arriveRoute  route[Assignment, none]    = "/arrive"
 	startRoute   route[start, none]         = "/start"
@@ -49,6 +49,9 @@ type Application struct {
 	Profile  record.Profile `json:"profile"`
 }
 
+// Ports says where an application listens.
+type Ports map[workload.Service]int
+
 // Preparation asks a node to ready its data for a step.
 type Preparation struct {
 	Step int         `json:"step"`
@@ -66,8 +69,13 @@ type Audit struct {
 
 // Assignment is a driver's work in a step.
 type Assignment struct {
-	Step  int    `json:"step"`
-	Loads []Load `json:"loads"`
+	Step   int           `json:"step"`
+	Timing record.Timing `json:"timing"`
+	// Driver counts the run's drivers from 0.
+	Driver int `json:"driver"`
+	// Memory is what the driver's users are sure to have, by the plan.
+	Memory node.Bytes `json:"memory"`
+	Loads  []Load     `json:"loads"`
 }
 
 // Load is a driver's work for one instance.

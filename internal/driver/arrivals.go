@@ -35,7 +35,7 @@ func (s *Step) dispatch(ctx context.Context) {
 	p := &pool{fresh: s.users, freed: make(chan struct{}, 1)}
 	release := sync.OnceFunc(s.release)
 	defer release()
-	alarm, batch := newAlarm(s), s.recorder.nextBatch()
+	alarm, batch := newAlarm(s.Window), s.recorder.nextBatch()
 	catchUp := s.echo()
 	defer catchUp.close()
 	var free time.Duration

@@ -14,15 +14,21 @@ const beatInterval = 20 * time.Millisecond
 // beat records how late the driver is at any time that can touch the window:
 // from a timeout before it opens until its last operation has ended. A beat that
 // a stall swallowed counts too.
-func (s *Step) beat() {
-	e := s.echo()
+func (w *Window) beat() {
+	e := w.echo()
 	defer e.close()
-	alarm := newAlarm(s)
-	for due := max(0, s.plan.Timing.Lead()-s.plan.Rules.Timeout); alarm.wait(due) >= due; {
+	var timeout time.Duration
+	for _, s := range w.steps {
+		timeout = max(timeout, s.plan.Rules.Timeout)
+	}
+	alarm := newAlarm(w)
+	for due := max(0, w.timing.Lead()-timeout); alarm.wait(due) >= due; {
 		e.trip()
-		for heard := s.now(); due <= heard; due += beatInterval {
-			s.recorder.stalled(heard - due)
+		w.stalling.Lock()
+		for heard := w.now(); due <= heard; due += beatInterval {
+			w.stall.add(heard - due)
 		}
+		w.stalling.Unlock()
 	}
 }
 
@@ -34,9 +40,9 @@ type echo struct {
 	byte  [1]byte
 }
 
-// echo returns nil if the plan has none, or there are no descriptors for one.
-func (s *Step) echo() (e *echo) {
-	if s.plan.Echo {
+// echo returns nil in simulated time, or if there are no descriptors for one.
+func (w *Window) echo() (e *echo) {
+	if w.sockets {
 		e, _ = newEcho()
 	}
 	return e

@@ -25,6 +25,9 @@ func Failf(class record.FailureClass, format string, args ...any) error {
 	return &failure{class, fmt.Errorf(format, args...)}
 }
 
+// Wrong returns the failure of an operation whose reply was not what it should be.
+func Wrong(format string, args ...any) error { return Failf(record.BadContent, format, args...) }
+
 // ErrTimeout is the outcome of an operation that its deadline ended.
 var ErrTimeout = Failf(record.TimedOut, "no complete reply within the timeout")
 

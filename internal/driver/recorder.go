@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	hdr "github.com/HdrHistogram/hdrhistogram-go"
-
 	"tilemark/internal/record"
 )
 
@@ -61,7 +59,7 @@ type recorder struct {
 
 	mu                   sync.Mutex
 	measured, unmeasured []counter
-	lag, stall           histogram
+	lag                  histogram
 	backlog              record.Backlog
 	unready, queued      int
 }
@@ -122,12 +120,6 @@ func (r *recorder) countBacklog(o *outcome) {
 	}
 }
 
-func (r *recorder) stalled(late time.Duration) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.stall.add(late)
-}
-
 func (r *recorder) waitedForUser() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -146,7 +138,7 @@ func (r *recorder) take(at int) record.Second {
 	second := record.Second{
 		Instance: r.plan.Rules.Instance, At: at,
 		Measured: r.tallies(r.measured), Unmeasured: r.tallies(r.unmeasured),
-		Lag: r.lag.take(), Stall: r.stall.take(), Backlog: r.backlog, Unready: r.unready, Queued: r.queued,
+		Lag: r.lag.take(), Backlog: r.backlog, Unready: r.unready, Queued: r.queued,
 	}
 	r.backlog, r.unready, r.queued = record.Backlog{}, 0, 0
 	return second
@@ -165,30 +157,4 @@ func (r *recorder) tallies(counters []counter) (tallies record.Tallies) {
 		}
 	}
 	return tallies
-}
-
-// histogram counts microseconds to two significant digits, which is within 0.8%.
-type histogram struct{ counts *hdr.Histogram }
-
-const longestLatency = 24 * time.Hour
-
-func (h *histogram) add(d time.Duration) {
-	if h.counts == nil {
-		h.counts = hdr.New(1, longestLatency.Microseconds(), 2)
-	}
-	// RecordValue fails only outside the range to which d is clamped.
-	_ = h.counts.RecordValue(min(max(d, 0), longestLatency).Microseconds())
-}
-
-func (h *histogram) take() (buckets record.Histogram) {
-	if h.counts == nil || h.counts.TotalCount() == 0 {
-		return nil
-	}
-	for _, bar := range h.counts.Distribution() {
-		if bar.Count > 0 {
-			buckets = append(buckets, record.Bucket{Top: time.Duration(bar.To) * time.Microsecond, Count: bar.Count})
-		}
-	}
-	h.counts.Reset()
-	return buckets
 }

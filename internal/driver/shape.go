@@ -26,6 +26,9 @@ type stretch struct {
 func shapeOf(plan Plan) shape {
 	legs := plan.Path
 	if len(legs) == 0 {
+		legs = plan.Rules.Bursts.Over(plan.Timing.Measure)
+	}
+	if len(legs) == 0 {
 		legs = record.Path{{Load: plan.Load}}
 	}
 	first := stretch{from: plan.Timing.Ramp, amount: legs[0].Amount()}

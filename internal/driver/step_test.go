@@ -96,12 +96,17 @@ func planFor(users int, timing record.Timing) driver.Plan {
 	}
 }
 
+// alone seats a population in a window of its own.
+func alone(plan driver.Plan, population driver.Population, sink driver.Sink) *driver.Step {
+	return driver.NewSimulatedWindow(plan.Timing).Add(plan, population, sink)
+}
+
 // drive runs a step, and returns its records and how long it took.
 func drive(t *testing.T, plan driver.Plan, c *crowd) (*collected, time.Duration) {
 	t.Helper()
 	got := &collected{}
 	c.start = time.Now()
-	if window := driver.NewStep(plan, c, got).Run(t.Context(), c.start); window != plan.Timing.Measure {
+	if window := alone(plan, c, got).Run(t.Context(), c.start); window != plan.Timing.Measure {
 		t.Errorf("the window was %v", window)
 	}
 	return got, time.Since(c.start)
@@ -201,7 +206,7 @@ func TestQuickErrorsHaveNoLatencyAndKeepOneExample(t *testing.T) {
 func TestALateDriverShowsAsLagAndUnstartedOperations(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got, c := &collected{}, &crowd{wait: time.Second, serve: takes(0), start: time.Now().Add(-15 * time.Second)}
-		driver.NewStep(planFor(1, record.Timing{Measure: 20 * time.Second}), c, got).Run(t.Context(), c.start)
+		alone(planFor(1, record.Timing{Measure: 20 * time.Second}), c, got).Run(t.Context(), c.start)
 		if work := got.work(); work.Due() != 20 || work.Failures[0].Class != record.Unstarted || work.Failed() != 6 {
 			t.Errorf("%+v", work)
 		}
@@ -213,11 +218,51 @@ func TestALateDriverShowsAsLagAndUnstartedOperations(t *testing.T) {
 func TestCutEndsTheWindowAndDrains(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got, c := &collected{}, &crowd{wait: time.Second, serve: takes(1500 * time.Millisecond), start: time.Now()}
-		step := driver.NewStep(planFor(10, record.Timing{Warmup: time.Second, Measure: time.Minute}), c, got)
+		step := alone(planFor(10, record.Timing{Warmup: time.Second, Measure: time.Minute}), c, got)
 		time.AfterFunc(5*time.Second-1, step.Cut)
 		window := step.Run(t.Context(), c.start)
 		if window != 4*time.Second-1 || got.work().OK() != 40 || time.Since(c.start) > 9*time.Second {
 			t.Errorf("a window of %v with %d operations, in %v", window, got.work().OK(), time.Since(c.start))
+		}
+	})
+}
+
+func TestLoadGoesOnUntilEveryInstanceHasFinished(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plan, quick := planFor(1, record.Timing{Measure: 10 * time.Second}), &collected{}
+		window := driver.NewSimulatedWindow(plan.Timing)
+		window.Add(plan, &crowd{wait: time.Second, serve: takes(0)}, quick)
+		window.Add(plan, &crowd{wait: 9 * time.Second, serve: takes(5500 * time.Millisecond)}, &collected{})
+		window.Run(t.Context(), time.Now())
+		var after int64
+		for _, second := range quick.seconds {
+			after += second.Unmeasured.Of("work").OK()
+		}
+		if quick.work().OK() != 10 || after != 5 {
+			t.Errorf("%d operations in the window, and %d while the other instance finished", quick.work().OK(), after)
+		}
+	})
+}
+
+func TestBurstsRepeatAndAShortWindowHoldsOnePeriod(t *testing.T) {
+	for window, want := range map[time.Duration]int64{50 * time.Second: 3*30 + 20, 100 * time.Second: 3*60 + 40, 170 * time.Second: 3*120 + 50} {
+		synctest.Test(t, func(t *testing.T) {
+			plan := planFor(3, record.Timing{Measure: window})
+			plan.Rules.Bursts = record.Path{{Load: plan.Load, For: time.Minute}, {Load: record.Load{Users: 1}, For: 40 * time.Second}}
+			if got, _ := drive(t, plan, &crowd{wait: time.Second, serve: takes(0)}); got.work().OK() != want {
+				t.Errorf("%d operations in %v, want %d", got.work().OK(), window, want)
+			}
+		})
+	}
+}
+
+func TestATurnCanCountAsAnotherOperation(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plan := planFor(1, record.Timing{Measure: 10 * time.Second})
+		plan.Rules.Operations = append(plan.Rules.Operations, record.OperationRule{Name: "other", Class: record.Apart})
+		got, _ := drive(t, plan, &crowd{wait: time.Second, serve: func(time.Duration) (time.Duration, error) { return 0, driver.Instead(1) }})
+		if got.work().Due() != 0 || got.Tallies.Of("other").OK() != 10 {
+			t.Errorf("%+v", got.Tallies)
 		}
 	})
 }
@@ -242,7 +287,7 @@ func TestArrivalFailsOnlyIfNoOneGetsThrough(t *testing.T) {
 	for arrive, want := range map[error]error{refused: refused, dropped: dropped, driver.Failf(record.BadStatus, "500"): nil} {
 		synctest.Test(t, func(t *testing.T) {
 			got, c := &collected{}, &crowd{arrive: arrive, wait: time.Hour, serve: takes(0)}
-			step := driver.NewStep(planFor(1000, record.Timing{Measure: 2 * time.Second}), c, got)
+			step := alone(planFor(1000, record.Timing{Measure: 2 * time.Second}), c, got)
 			if err := step.Arrive(t.Context()); !errors.Is(err, want) {
 				t.Errorf("users that fail with %v gave %v", arrive, err)
 			}
@@ -256,7 +301,7 @@ func TestArrivalFailsOnlyIfNoOneGetsThrough(t *testing.T) {
 func TestAPauseJustBeforeTheWindowIsSeen(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got, c := &collected{}, &crowd{wait: time.Second, serve: takes(0), start: time.Now().Add(-4 * time.Second)}
-		driver.NewStep(planFor(1, record.Timing{Warmup: 5 * time.Second, Measure: 10 * time.Second}), c, got).Run(t.Context(), c.start)
+		alone(planFor(1, record.Timing{Warmup: 5 * time.Second, Measure: 10 * time.Second}), c, got).Run(t.Context(), c.start)
 		near(t, "stall", got.Stall, 100, 4*time.Second)
 	})
 }
@@ -265,7 +310,7 @@ func TestRandomStreamsDependOnSeedStepAndUserAlone(t *testing.T) {
 	draw := func(seed uint64, step, user, drivers int) uint64 {
 		plan := planFor(0, record.Timing{Measure: time.Second})
 		plan.Seed, plan.Step, plan.Share.Of = seed, step, drivers
-		return driver.NewStep(plan, &crowd{}, &collected{}).Seat(user).Rand(0).Uint64()
+		return alone(plan, &crowd{}, &collected{}).Seat(user).Rand(0).Uint64()
 	}
 	base := draw(1, 1, 7, 1)
 	if base != draw(1, 1, 7, 3) || base == draw(2, 1, 7, 1) || base == draw(1, 2, 7, 1) || base == draw(1, 1, 8, 1) {
@@ -310,7 +355,7 @@ func (p pooled) Users(*driver.Step) (users []driver.User) {
 
 func driveRate(t *testing.T, plan driver.Plan, size int, serve func(time.Duration) (time.Duration, error)) *collected {
 	got, c := &collected{}, &crowd{serve: serve, start: time.Now()}
-	driver.NewStep(plan, pooled{c, size}, got).Run(t.Context(), c.start)
+	alone(plan, pooled{c, size}, got).Run(t.Context(), c.start)
 	return got
 }
 

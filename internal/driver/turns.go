@@ -46,7 +46,7 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 			s.release()
 		}
 	}()
-	alarm, joins := newAlarm(s), s.shape.joins(n)
+	alarm, joins := newAlarm(s.Window), s.shape.joins(n)
 	if alarm.wait(joins) < joins {
 		return
 	}
@@ -56,7 +56,7 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 	for ctx.Err() == nil {
 		turn := user.Next()
 		due := clock.next(turn)
-		if len(s.plan.Path) > 0 {
+		if len(s.shape.stretches) > 1 {
 			due = clock.skipAbsence(s.shape, n, due, turn.Wait)
 		}
 		// An aside after the window may be followed by a turn that was due within it.
@@ -84,6 +84,9 @@ func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Dura
 	var replied time.Time
 	if deadline := due + s.plan.Rules.Timeout; now < deadline {
 		result.err = user.Do(ctx, s.start.Add(deadline))
+		if other, ok := result.err.(instead); ok { //nolint:errorlint // it is never wrapped
+			result.op, result.err = Op(other), nil
+		}
 		if checker, ok := user.(Checker); ok {
 			replied = checker.Replied()
 		}
@@ -98,15 +101,15 @@ func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Dura
 
 // alarm is one goroutine's reusable timer.
 type alarm struct {
-	step  *Step
-	timer *time.Timer
+	window *Window
+	timer  *time.Timer
 }
 
-func newAlarm(s *Step) *alarm { return &alarm{step: s} }
+func newAlarm(w *Window) *alarm { return &alarm{window: w} }
 
 // wait sleeps until an offset and returns the time, which is earlier only if the step has gone quiet.
 func (a *alarm) wait(until time.Duration) time.Duration {
-	now := a.step.now()
+	now := a.window.now()
 	if now >= until {
 		return now
 	}
@@ -117,8 +120,8 @@ func (a *alarm) wait(until time.Duration) time.Duration {
 	}
 	select {
 	case <-a.timer.C:
-	case <-a.step.quiet:
+	case <-a.window.quiet:
 		a.timer.Stop()
 	}
-	return a.step.now()
+	return a.window.now()
 }

@@ -49,6 +49,13 @@ type User interface {
 	Do(ctx context.Context, deadline time.Time) error
 }
 
+// Instead is returned by a User's Do, as it is, to have the turn counted as a success of another operation.
+func Instead(op Op) error { return instead(op) }
+
+type instead Op
+
+func (instead) Error() string { return "the operation turned out to be another" }
+
 // Checker is a User that can take long over a reply, which is no part of the operation's latency.
 type Checker interface {
 	// Replied returns when the latest operation got its last byte, or the zero time if it ended then.
@@ -60,7 +67,7 @@ type Checker interface {
 type Population interface {
 	// Users returns the users of a step that fall to this driver, each with a Seat from the step.
 	// At a rate they are the most that can be busy at once, and the pace of their turns is ignored.
-	// On a path, user n must be in group n.
+	// On a path or with bursts, user n must be in group n.
 	Users(step *Step) []User
 	// Close ends all connections.
 	Close()
@@ -85,8 +92,6 @@ type Plan struct {
 	Timing  record.Timing  `json:"timing"`
 	Rules   record.Rules   `json:"rules"`
 	Share   Share          `json:"share"`
-	// Echo makes the driver's beat pass through a real socket, which simulated time cannot have.
-	Echo bool `json:"echo"`
 }
 
 // Sink receives what a step yields. Acknowledged is called concurrently.
@@ -111,6 +116,9 @@ func (s *Step) Seat(n int) Seat { return Seat{step: s, user: n, batch: s.recorde
 func (s Seat) Rand(stream uint8) *rand.Rand {
 	return s.step.rand(uint64(s.user)<<8 | uint64(stream))
 }
+
+// Joins returns how long after the start of the ramp the nth user of the whole load starts, where user n is in group n.
+func (s *Step) Joins(n int) time.Duration { return s.shape.joins(n) }
 
 // Timeout returns how long after it was due an operation is given up.
 func (s Seat) Timeout() time.Duration { return s.step.plan.Rules.Timeout }

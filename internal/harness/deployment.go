@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -72,7 +73,7 @@ func (d *deployment) provision(ctx context.Context) (err error) {
 		return err
 	}
 	return each(ctx, d.nodes, "starting the application", func(ctx context.Context, _ int, m *member) (err error) {
-		m.port, err = m.agent.Serve(ctx, agent.Application{
+		m.ports, err = m.agent.Serve(ctx, agent.Application{
 			Instance: m.instance.Instance, Role: m.spec.Role, Seed: d.plan.Study.Seed, Profile: d.plan.Study.Profile,
 		})
 		return err
@@ -143,13 +144,16 @@ func (d *deployment) prepare(ctx context.Context, step record.StepPlan) error {
 // arrive has every driver connect its share of a step's users.
 func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 	err := each(ctx, d.drivers, "connecting users", func(ctx context.Context, n int, m *member) error {
-		assignment := agent.Assignment{Step: step.Number}
+		assignment := agent.Assignment{Step: step.Number, Timing: step.Timing, Driver: n}
+		if needs := d.plan.Instances[0].Workload.Needs(step.Load, step.Profile); !needs.Peak {
+			assignment.Memory = needs.Drivers.Memory / node.Bytes(len(d.drivers))
+		}
 		for i, instance := range d.plan.Instances {
 			assignment.Loads = append(assignment.Loads, agent.Load{
 				Instance: instance.Instance, Endpoints: d.endpoints(instance.Name),
 				Plan: driver.Plan{
 					Step: step.Number, Seed: d.plan.Study.Seed, Profile: step.Profile, Load: step.Load,
-					Path: step.Path, Timing: step.Timing, Rules: step.Rules[i], Share: driver.Share{Index: n, Of: len(d.drivers)}, Echo: true,
+					Path: step.Path, Timing: step.Timing, Rules: step.Rules[i], Share: driver.Share{Index: n, Of: len(d.drivers)},
 				},
 			})
 		}
@@ -167,8 +171,10 @@ func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 func (d *deployment) endpoints(instance string) (endpoints []workload.Endpoint) {
 	for _, m := range d.nodes {
 		if m.instance.Name == instance {
-			address := net.JoinHostPort(m.node.Address(), strconv.Itoa(m.port))
-			endpoints = append(endpoints, workload.Endpoint{Role: m.spec.Role, Node: m.spec.Name, Address: address})
+			for _, service := range slices.Sorted(maps.Keys(m.ports)) {
+				address := net.JoinHostPort(m.node.Address(), strconv.Itoa(m.ports[service]))
+				endpoints = append(endpoints, workload.Endpoint{Role: m.spec.Role, Node: m.spec.Name, Service: service, Address: address})
+			}
 		}
 	}
 	return endpoints

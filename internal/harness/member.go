@@ -18,9 +18,9 @@ type member struct {
 	spec  node.Spec
 	node  platform.Node
 	agent *agent.Client
-	// instance and port are those of a node's application.
+	// instance and ports are those of a node's application.
 	instance *Instance
-	port     int
+	ports    agent.Ports
 }
 
 func (m *member) String() string {

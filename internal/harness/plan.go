@@ -74,7 +74,7 @@ func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Ki
 }
 
 func (p *Plan) add(kind workload.Kind) error {
-	w := kind.New()
+	w := kind.New().(workload.Workload)
 	w.Configure(p.Study.Workload.Settings)
 	settings, err := json.Marshal(w)
 	if err != nil {
@@ -198,7 +198,7 @@ func (p *Plan) step(number int, purpose record.Purpose, load record.Load) record
 	}
 	for _, instance := range p.Instances {
 		rules := instance.Workload.Rules(load)
-		rules.Instance = instance.Name
+		rules.Instance, rules.Part = instance.Name, record.Part{Workload: instance.Kind, Load: step.Load}
 		step.Rules = append(step.Rules, rules)
 	}
 	return step

@@ -26,6 +26,7 @@ func (c check) all(audit []string) []record.Operation {
 	c.limits(operations)
 	c.errors(operations)
 	c.mix()
+	c.apart()
 	c.backlog(operations)
 	c.shortage()
 	c.unready()
@@ -70,7 +71,7 @@ func (c check) limits(operations []record.Operation) {
 			c.gaps = append(c.gaps, c.sentence("%s has no samples, and needs some. Measure for longer.", op.Name))
 		}
 		for _, limit := range op.Limits {
-			if op.Due > 0 && !c.rules.Literal && few(op.Due, limit.Percentile) {
+			if op.Due > 0 && !c.rules.Literal && few(independent(rule, c.records), limit.Percentile) {
 				c.fewSamples = true
 			}
 			if limit.Verdict == record.Fail {
@@ -145,6 +146,23 @@ func (c check) mix() {
 			c.miss(miss{rule: record.MixRule, operation: op.Name, excess: math.Abs(got/share-1) / op.Tolerance, narrow: true},
 				"The mix is wrong: %s was %s of the users' own operations, and should be %s, give or take %s of that.",
 				op.Name, percent(got), percent(share), percent(op.Tolerance))
+		}
+	}
+}
+
+// apart is the part of the third rule that keeps outcomes which count for nothing rare.
+func (c check) apart() {
+	var turns int64
+	for _, op := range c.rules.Operations {
+		if op.Class == record.Foreground || op.Class == record.Apart {
+			turns += c.records.Tallies.Of(op.Name).Due()
+		}
+	}
+	for _, op := range c.rules.Operations {
+		if count := c.records.Tallies.Of(op.Name).Due(); op.Class == record.Apart && surelyAbove(count, turns, op.Share) {
+			got := float64(count) / float64(turns)
+			c.miss(miss{rule: record.MixRule, operation: op.Name, excess: got / op.Share, narrow: true},
+				"The mix is wrong: %s was %s of the users' own operations, and must stay under %s.", op.Name, percent(got), percent(op.Share))
 		}
 	}
 }

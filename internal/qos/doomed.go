@@ -16,9 +16,10 @@ func Doomed(rules record.Rules, w record.Window, elapsed, whole time.Duration) b
 	var mixMost, mixFailed int64
 	for _, op := range rules.Operations {
 		tally := w.Tallies.Of(op.Name)
-		most := int64(2 * whole.Seconds() * max(op.Expected, float64(tally.Due())/min(elapsed, whole).Seconds()))
+		samples := independent(op, w)
+		most := int64(2 * whole.Seconds() * max(op.Expected, float64(samples)/min(elapsed, whole).Seconds()))
 		for _, limit := range op.Limits {
-			if beyondHope(missed(limit, tally), most, limit.Percentile) {
+			if samples > 0 && beyondHope(missed(limit, tally)*samples/tally.Due(), most, limit.Percentile) {
 				return true
 			}
 		}

@@ -68,7 +68,7 @@ func (c check) shortage() {
 // unready doubts a step in which users started without what they should have had, and so made less load.
 // A user's own service has nothing to ready but connections.
 func (c check) unready() {
-	if users := int64(c.plan.Load.Users); !c.rules.Literal && int64(c.records.Unready) > succeeding.Allowed(users) {
+	if users := int64(c.rules.Load.Users); !c.rules.Literal && int64(c.records.Unready) > succeeding.Allowed(users) {
 		c.gaps = append(c.gaps, c.sentence("%s users could not be readied before the step, so its load was lighter than it should be.",
 			humanize.Comma(int64(c.records.Unready))))
 	}

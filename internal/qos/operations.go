@@ -26,7 +26,7 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 			op.Share = new(float64(op.Due) / float64(mix))
 		}
 		for _, limit := range rule.Limits {
-			result := against(limit, tally, rules.Literal)
+			result := against(limit, tally, independent(rule, w), rules.Literal)
 			result.Measured = at(latency, limit.Percentile)
 			op.Limits = append(op.Limits, result)
 			if op.Verdict != record.Fail {
@@ -38,12 +38,22 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 	return operations
 }
 
-func against(limit record.Limit, tally record.Tally, literal bool) record.LimitResult {
+// independent returns how many of an operation's samples are independent of each other.
+func independent(rule record.OperationRule, w record.Window) int64 {
+	samples := w.Tallies.Of(rule.Name).Due()
+	if rule.Follows == "" {
+		return samples
+	}
+	return min(samples, max(1, w.Tallies.Of(rule.Follows).Due()))
+}
+
+func against(limit record.Limit, tally record.Tally, independent int64, literal bool) record.LimitResult {
 	result := record.LimitResult{Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Missed: missed(limit, tally)}
 	switch {
 	case tally.Due() == 0:
 		result.Verdict = record.NotJudged
-	case tooMany(result.Missed, tally.Due(), limit.Percentile, literal):
+	case result.Missed > limit.Percentile.Allowed(tally.Due()) && !few(independent, limit.Percentile),
+		tooMany(result.Missed*independent/tally.Due(), independent, limit.Percentile, literal):
 		result.Verdict = record.Fail
 	default:
 		result.Verdict = record.Pass

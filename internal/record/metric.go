@@ -7,6 +7,7 @@ type Unit string
 const (
 	OpsPerSecond Unit = "ops/s"
 	Milliseconds Unit = "ms"
+	Ratio        Unit = "ratio"
 )
 
 // Direction says which way a metric improves.
@@ -18,20 +19,28 @@ const (
 	Lower  Direction = "lower"
 )
 
-// Throughput names the metric of successful operations a second.
-const Throughput = "throughput"
+// The names of metrics, beside those of maxima and percentiles.
+const (
+	// Throughput is successful operations a second.
+	Throughput = "throughput"
+	// AppScore is the sum of a passing step's tiles' scores, in tiles.
+	AppScore = "app_score"
+	// ScalingEfficiency is throughput for each CPU or instance, over the same at the study's smallest size.
+	ScalingEfficiency = "scaling_efficiency"
+)
 
 // MaximumName returns the name of the metric that a search on the axis yields.
 func (a Axis) MaximumName() string { return "max_" + string(a) }
 
 // Subject says what a metric is about, where there is a choice.
 type Subject struct {
-	Variant   string  `json:"variant,omitempty"`
-	Users     int     `json:"users,omitempty"`
-	Rate      float64 `json:"rate,omitempty"`
-	Tiles     float64 `json:"tiles,omitempty"`
-	Instance  string  `json:"instance,omitempty"`
-	Operation string  `json:"operation,omitempty"`
+	Variant string  `json:"variant,omitempty"`
+	Users   int     `json:"users,omitempty"`
+	Rate    float64 `json:"rate,omitempty"`
+	Tiles   float64 `json:"tiles,omitempty"`
+	Scale
+	Instance  string `json:"instance,omitempty"`
+	Operation string `json:"operation,omitempty"`
 }
 
 // Subject returns the subject of a metric measured at this load.

@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 )
@@ -31,3 +32,17 @@ func (p Path) Peak() Load { return slices.MaxFunc(p, byAmount).Load }
 
 // Trough returns the lowest load of a path that is not empty.
 func (p Path) Trough() Load { return slices.MinFunc(p, byAmount).Load }
+
+// Over repeats a path until it fills a window. A window that is shorter than the path holds it once, squeezed.
+func (p Path) Over(window time.Duration) (legs Path) {
+	if len(p) == 0 {
+		return nil
+	}
+	squeeze := min(1, float64(window)/float64(p.Length()))
+	for i, left := 0, window; left > 0; i++ {
+		leg := p[i%len(p)]
+		leg.For = min(left, time.Duration(math.Ceil(float64(leg.For)*squeeze)))
+		legs, left = append(legs, leg), left-leg.For
+	}
+	return legs
+}

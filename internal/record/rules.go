@@ -3,6 +3,8 @@ package record
 import (
 	"strconv"
 	"time"
+
+	"github.com/dustin/go-humanize/english"
 )
 
 // Profile sets how long steps last, how fine a search is and how much data is stored.
@@ -44,13 +46,16 @@ const (
 	// Delivery times news on its way from one user to another. It has a limit,
 	// but is no part of the mix, the throughput or the backlog.
 	Delivery Class = "delivery"
+	// Apart is an outcome that is neither a failure nor throughput, such as a
+	// purchase that short stock rolled back. It must stay under its Share of the users' operations.
+	Apart Class = "apart"
 )
 
 // InMix reports whether operations of the class count towards shares and throughput.
-func (c Class) InMix() bool { return c != Delivery }
+func (c Class) InMix() bool { return c != Delivery && c != Apart }
 
 // Queues reports whether an unfinished operation of the class is backlog.
-func (c Class) Queues() bool { return c == Foreground || c == Background }
+func (c Class) Queues() bool { return c == Foreground || c == Background || c == Apart }
 
 // OperationRule is what one operation is held to.
 type OperationRule struct {
@@ -63,14 +68,50 @@ type OperationRule struct {
 	Tolerance float64 `json:"tolerance,omitempty"`
 	// Expected is the number of independent samples a second that the load should yield.
 	Expected float64 `json:"expected_per_second,omitempty"`
+	// Follows names the operation of which each sets off a burst of this one. A burst is one sample, when samples are few.
+	Follows string `json:"follows,omitempty"`
 	// Required is true if a step without a sample of the operation cannot pass.
 	Required bool `json:"required,omitempty"`
 }
 
+// Part is what an instance is in its step.
+type Part struct {
+	Workload string `json:"workload"`
+	// Load is the instance's own, which for a lone workload is the step's.
+	Load Load `json:"load"`
+	// Tile counts from 1, and is 0 outside a tile.
+	Tile int `json:"tile,omitempty"`
+	// Fraction is how much of its tile runs. It is 0 for an instance that has no part in the score.
+	Fraction float64 `json:"fraction,omitempty"`
+}
+
+// Scale is the size of a step's deployment, in a study that varies it. At most one field is set.
+type Scale struct {
+	// CPUs are those of the workload's node.
+	CPUs      int `json:"cpus,omitempty"`
+	Instances int `json:"instances,omitempty"`
+}
+
+// Size returns the number of CPUs or instances, or 0 in a study that varies neither.
+func (s Scale) Size() int { return s.CPUs + s.Instances }
+
+// String reads like "4 CPUs" or "1 instance".
+func (s Scale) String() string {
+	if s.CPUs > 0 {
+		return english.Plural(s.CPUs, "CPU", "CPUs")
+	}
+	return english.Plural(s.Instances, "instance", "")
+}
+
 // Rules is what one instance of a workload is held to in one step.
 type Rules struct {
-	Instance   string          `json:"instance"`
+	Instance string `json:"instance"`
+	Part
 	Operations []OperationRule `json:"operations"`
+	// Bursts, if set, is one period of the instance's active users. It repeats from the start of the window.
+	Bursts Path `json:"bursts,omitempty"`
+	// Think is the users' mean pause after a reply, or nil if they keep their pace whatever the replies do.
+	Think *time.Duration `json:"think_ns,omitempty"`
 	// Timeout is how long after it was due an operation is given up.
 	Timeout time.Duration `json:"timeout_ns"`
 	// Literal limits get no allowance for few samples.
@@ -122,6 +163,7 @@ type StepPlan struct {
 	Purpose Purpose `json:"purpose"`
 	Profile Profile `json:"profile"`
 	Load    Load    `json:"load"`
+	Scale   Scale   `json:"scale,omitzero"`
 	// Path is set if the load changes within the window, and Load is then its peak.
 	Path   Path    `json:"path,omitempty"`
 	Timing Timing  `json:"timing"`

@@ -111,10 +111,24 @@ func Nearest(operations []Operation) (nearest Operation, limit LimitResult, foun
 	return nearest, limit, found
 }
 
+// InstanceResult is how one instance fared in one step.
+type InstanceResult struct {
+	Name string `json:"name"`
+	Part
+	// Verdict is by the instance's own records and audit alone.
+	Verdict Verdict `json:"verdict"`
+	// Throughput is in successful operations a second.
+	Throughput *float64 `json:"throughput,omitempty"`
+	// Ratio is that throughput over what the same users would achieve with instant replies.
+	Ratio *float64 `json:"ratio,omitempty"`
+}
+
 // Usage is what one node or driver consumed during a window.
 type Usage struct {
 	Node   string `json:"node"`
 	Driver bool   `json:"driver,omitempty"`
+	// Instance is the one that a node belongs to.
+	Instance string `json:"instance,omitempty"`
 	// CPUs is the mean number of CPUs kept busy, out of CPULimit.
 	CPUs     float64 `json:"cpus"`
 	CPULimit float64 `json:"cpu_limit"`
@@ -131,6 +145,7 @@ type Step struct {
 	Variant string  `json:"variant"`
 	Repeat  int     `json:"repeat"`
 	Load
+	Scale Scale `json:"scale,omitzero"`
 	// Path is set if the load changed within the window, and Load is then its peak.
 	Path Path `json:"path,omitempty"`
 	// Started is when the ramp began, and Seconds the length of the window.
@@ -142,11 +157,30 @@ type Step struct {
 	Aborted bool    `json:"aborted,omitempty"`
 	Verdict Verdict `json:"verdict"`
 	// Reasons are sentences, the weightiest first.
-	Reasons      []string    `json:"reasons"`
-	Cause        *Cause      `json:"cause,omitempty"`
-	Labels       []Label     `json:"labels,omitempty"`
-	DriverLagP99 *Millis     `json:"driver_lag_p99_ms,omitempty"`
-	Metrics      []Metric    `json:"metrics"`
-	Operations   []Operation `json:"operations"`
-	Usage        []Usage     `json:"usage,omitempty"`
+	Reasons      []string `json:"reasons"`
+	Cause        *Cause   `json:"cause,omitempty"`
+	Labels       []Label  `json:"labels,omitempty"`
+	DriverLagP99 *Millis  `json:"driver_lag_p99_ms,omitempty"`
+	Metrics      []Metric `json:"metrics"`
+	// Instances is in the order of their operations.
+	Instances  []InstanceResult `json:"instances"`
+	Operations []Operation      `json:"operations"`
+	Usage      []Usage          `json:"usage,omitempty"`
+}
+
+// Metric returns the step's figure of a name that is about the whole step, and not about an instance or an operation.
+func (s Step) Metric(name string) (Metric, bool) {
+	for _, m := range s.Metrics {
+		if m.Name == name && m.Of.Instance == "" && m.Of.Operation == "" {
+			return m, true
+		}
+	}
+	return Metric{}, false
+}
+
+// Subject returns the subject of the step's metrics.
+func (s Step) Subject() Subject {
+	of := s.Load.Subject()
+	of.Scale = s.Scale
+	return of
 }

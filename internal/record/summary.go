@@ -18,6 +18,7 @@ const (
 	DriverBusy          Label = "driver-busy"
 	FewSamples          Label = "few-samples"
 	ChangedTiming       Label = "changed-timing"
+	ChangedNodes        Label = "changed-nodes"
 	Resumed             Label = "resumed"
 )
 
@@ -29,6 +30,7 @@ func (l Label) Meaning() string {
 		DriverBusy:          "The driver had no CPU to spare, so the target may be faster than the figures say.",
 		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
+		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",
 	}[l]
 }
@@ -99,12 +101,16 @@ type Setup struct {
 	Nodes     []Node     `json:"nodes,omitempty"`
 }
 
-// Instance names one deployed workload.
+// Instance names a deployed workload. Tiles have one for the tile, and then one for each of its parts.
 type Instance struct {
 	Name     string `json:"name"`
 	Workload string `json:"workload"`
 	Version  int    `json:"version"`
 	Stack    string `json:"stack,omitempty"`
+	// Size is a tile's.
+	Size string `json:"size,omitempty"`
+	// Counts is what the workload's throughput is stated in for each minute, such as "orders", if it has such a custom.
+	Counts string `json:"counts,omitempty"`
 }
 
 // Host describes one machine of the platform. What could not be learnt is left empty.

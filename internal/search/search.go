@@ -81,8 +81,8 @@ func (s state) bracket() Decision {
 	if middle, ok := s.between(s.below.load, s.above.load, s.Resolution); ok {
 		return s.probe(middle)
 	}
-	// A wide failure this close above a pass may have been an accident, such as a stalled disk.
-	if s.above.probesMissed < 2 {
+	// A wide failure this close above a pass may have been an accident, such as a stalled disk, unless another bears it out.
+	if s.above.probesMissed < 2 && !s.borneOut {
 		return s.probe(s.above.load)
 	}
 	return s.confirm(s.below.load)

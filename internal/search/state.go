@@ -61,8 +61,9 @@ type state struct {
 	// last is the latest load tried, and above the lowest that is ruled out.
 	// Under that, below is the highest that passed, and confirmed the highest confirmed.
 	last, above, below, confirmed *level
-	confirming                    bool
-	setbacks                      int
+	// borneOut is true if a load a little higher than above is ruled out as well.
+	borneOut, confirming bool
+	setbacks             int
 }
 
 func survey(c Config, trials []Trial) state {
@@ -85,6 +86,9 @@ func survey(c Config, trials []Trial) state {
 		}
 	}
 	for _, l := range levels {
+		if l.ruledOut() && l != s.above && l.load <= s.above.load*(1+3*c.Resolution) {
+			s.borneOut = true
+		}
 		if !l.passed() || s.above != nil && l.load >= s.above.load {
 			continue
 		}

@@ -6,8 +6,10 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"fmt"
 	"iter"
 	"log/slog"
+	"net"
 
 	"tilemark/internal/driver"
 	"tilemark/internal/node"
@@ -18,17 +20,22 @@ import (
 // Kind is one kind of workload, as a study names it.
 type Kind struct {
 	Name string
-	// New returns a pointer to the kind's settings, at their defaults. They
-	// travel to agents as JSON, so that is all the state a Workload may have.
-	New func() Workload
+	// New returns a pointer to the kind's settings, at their defaults: a Workload or a Bundle.
+	// They travel to agents as JSON, so that is all the state a Workload may have.
+	New func() Definition
 }
 
-// Workload is a kind's settings, and what follows from them.
-type Workload interface {
-	// Configure decodes the study's "workload" section, and reports faults through it.
+// Definition is what a study's "workload" section decodes into.
+type Definition interface {
+	// Configure decodes the section, and reports faults through it.
 	Configure(settings study.Section)
 	// Describe returns what does not depend on the load.
 	Describe() Description
+}
+
+// Workload is an application and its users.
+type Workload interface {
+	Definition
 	// Rules returns what a step at a load is held to.
 	Rules(load record.Load) record.Rules
 	// Needs estimates what a load consumes.
@@ -40,14 +47,35 @@ type Workload interface {
 	Populate(target Target) (driver.Population, error)
 }
 
+// Bundle is a unit of load that is made of workloads.
+type Bundle interface {
+	Definition
+	// Parts returns the instances of a load. A higher load has those of a lower one, and perhaps more.
+	Parts(load record.Load) []Part
+}
+
+// Part is one workload of a bundle. Its nodes are those of the bundle that have its own roles.
+type Part struct {
+	record.Part
+	Settings Workload
+}
+
+// Guide is a Workload that a person can try by hand.
+type Guide interface {
+	// Guide returns a few lines on how to use the application, given its data's seed and where it listens.
+	Guide(seed uint64, addresses map[Service]string) string
+}
+
 // Description is a workload's version, nodes and kinds of load.
 type Description struct {
 	// Version is raised by any change that would move results.
 	Version int
 	Stack   string
+	// Size is a bundle's, and Counts what the workload's throughput is stated in for each minute, if it has such a custom.
+	Size, Counts string
 	// Nodes holds each role's node, at its default size and without a name.
 	Nodes []node.Spec
-	// Axes holds the axes on which a load can be stated.
+	// Axes holds the axes on which a load can be stated. A workload without any runs only in a bundle.
 	Axes map[record.Axis]Range
 	// Paths is true if users can come and go within a step.
 	Paths bool
@@ -62,19 +90,29 @@ type Range struct{ Start, Lowest float64 }
 type Needs struct {
 	Nodes   map[node.Role]node.Needs
 	Drivers node.Needs
+	// Peak is true if the drivers need that much only while the target is slow.
+	Peak bool
 	// Groups is the number of parts among which drivers can share the load.
 	Groups int
 	// Ports is the connections that the drivers of one machine make from a single address.
 	Ports int
 }
 
+// Service names one of the protocols on which a node serves users.
+type Service string
+
+// HTTPS is the service of a web application.
+const HTTPS Service = "https"
+
 // Site is what an application is given in its node.
 type Site struct {
 	Role    node.Role
 	Seed    uint64
 	Profile record.Profile
-	// Dir is an empty folder, and Bind the IP address to listen on.
-	Dir, Bind string
+	// Dir is an empty folder.
+	Dir string
+	// Listen opens the port on which users reach a service. Serve calls it once for each.
+	Listen func(Service) (net.Listener, error)
 	// Certificate names the node, and drivers trust it.
 	Certificate tls.Certificate
 	Log         *slog.Logger
@@ -84,8 +122,6 @@ type Site struct {
 
 // Server is a running application.
 type Server interface {
-	// Port returns the port that users connect to.
-	Port() int
 	// Prepare waits for earlier requests to end, and then brings the stored data to its state at the start of a step.
 	Prepare(ctx context.Context, load record.Load, step int) error
 	// Audit checks the step's acknowledged writes and the data's invariants. It returns a sentence for each kind of fault.
@@ -95,8 +131,9 @@ type Server interface {
 
 // Endpoint is where a node serves users.
 type Endpoint struct {
-	Role node.Role `json:"role"`
-	Node node.Name `json:"node"`
+	Role    node.Role `json:"role"`
+	Node    node.Name `json:"node"`
+	Service Service   `json:"service"`
 	// Address is HOST:PORT.
 	Address string `json:"address"`
 }
@@ -107,4 +144,14 @@ type Target struct {
 	// Trusted verifies the nodes' certificates.
 	Trusted *x509.CertPool
 	Dial    driver.Dial
+}
+
+// Find returns the endpoint of a service, and the TLS settings that verify its node.
+func (t Target) Find(service Service) (Endpoint, *tls.Config, error) {
+	for _, e := range t.Endpoints {
+		if e.Service == service {
+			return e, &tls.Config{RootCAs: t.Trusted, ServerName: string(e.Node)}, nil
+		}
+	}
+	return Endpoint{}, nil, fmt.Errorf("no node serves %s", service)
 }

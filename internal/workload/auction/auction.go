@@ -3,19 +3,18 @@
 package auction
 
 import (
-	"context"
-	"crypto/tls"
-	"errors"
+	"fmt"
 	"time"
 
 	"tilemark/internal/driver"
-	"tilemark/internal/driver/web"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/app"
 	"tilemark/internal/workload/auction/users"
+	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/browse"
 	"tilemark/internal/workload/serve"
 )
 
@@ -28,7 +27,7 @@ const (
 
 // Kind returns the workload "auction".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "auction", New: func() workload.Workload { return &Settings{Stack: "embedded"} }}
+	return workload.Kind{Name: "auction", New: func() workload.Definition { return &Settings{Stack: "embedded"} }}
 }
 
 // Settings is the study's "workload" section.
@@ -68,37 +67,22 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 
 // Populate implements workload.Workload.
 func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
-	site := target.Endpoints[0]
-	return users.NewPopulation(&web.Origin{
-		Address: site.Address, Authority: string(site.Node), Dial: target.Dial, Protocol: web.HTTP2,
-		TLS: &tls.Config{RootCAs: target.Trusted, ServerName: string(site.Node), NextProtos: web.HTTP2.Offers()},
-	}), nil
+	origin, err := browse.Origin(target)
+	return users.NewPopulation(origin), err
 }
 
 // Serve implements workload.Workload.
 func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
-	application, err := app.Open(app.Config{Dir: site.Dir, Seed: site.Seed, Profile: site.Profile, Log: site.Log, Fault: site.Fault})
+	application, err := app.Open(site)
 	if err != nil {
 		return nil, err
 	}
-	https, err := serve.Listen(site, application)
-	if err != nil {
-		return nil, errors.Join(err, application.Close())
-	}
-	return server{application, https}, nil
+	return serve.Web(site, application)
 }
 
-// server is the embedded stack: the application, serving TLS itself.
-type server struct {
-	*app.App
-	*serve.HTTPS
+// Guide implements workload.Guide.
+func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
+	account := wire.CredentialsOf(seed, 0)
+	return fmt.Sprintf("To log in to its API:\n  curl -k https://%s/api/login -d '{\"login\": %q, \"password\": %q}'",
+		addresses[workload.HTTPS], account.Login, account.Password)
 }
-
-func (s server) Prepare(ctx context.Context, load record.Load, step int) error {
-	if err := s.Drain(ctx); err != nil {
-		return err
-	}
-	return s.App.Prepare(ctx, load.Users, step)
-}
-
-func (s server) Close() error { return errors.Join(s.HTTPS.Close(), s.App.Close()) }

@@ -2,11 +2,8 @@ package auction_test
 
 import (
 	"bytes"
-	"database/sql"
 	"encoding/json"
-	"maps"
 	"net/http"
-	"net/http/httptest"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,6 +15,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/app"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/workloadtest"
 )
 
 func isPoll(r *http.Request) bool { return r.URL.Query().Has("after") }
@@ -26,46 +24,19 @@ func at(path string) func(*http.Request) bool {
 	return func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, path) && !isPoll(r) }
 }
 
-// tamper lets change see, alter and delay the replies to some requests.
-func tamper(which func(*http.Request) bool, change func(*http.Request, []byte) []byte) defect {
-	return func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
-		if !which(r) {
-			sound.ServeHTTP(w, r)
-			return
-		}
-		reply := httptest.NewRecorder()
-		sound.ServeHTTP(reply, r)
-		body := change(r, reply.Body.Bytes())
-		maps.Copy(w.Header(), reply.Header())
-		w.Header().Del("Content-Length")
-		w.WriteHeader(reply.Code)
-		_, _ = w.Write(body)
-	}
-}
-
-func delay(which func(*http.Request) bool, by func() time.Duration) defect {
-	return tamper(which, func(r *http.Request, body []byte) []byte {
-		select {
-		case <-time.After(by()):
-		case <-r.Context().Done():
-		}
-		return body
-	})
-}
-
 func always(d time.Duration) func() time.Duration { return func() time.Duration { return d } }
 
 // fallingBehind is a server whose queue grows by 30 ms every second.
-func fallingBehind() defect {
+func fallingBehind() workloadtest.Defect {
 	var since atomic.Pointer[time.Time]
-	return delay(func(r *http.Request) bool { return !isPoll(r) }, func() time.Duration {
+	return workloadtest.Delay(func(r *http.Request) bool { return !isPoll(r) }, func() time.Duration {
 		since.CompareAndSwap(nil, new(time.Now()))
 		return time.Since(*since.Load()) * 3 / 100
 	})
 }
 
 // failingOneIn refuses some polls, which have no limit of their own to miss.
-func failingOneIn(n int64) defect {
+func failingOneIn(n int64) workloadtest.Defect {
 	var count atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
 		if isPoll(r) && count.Add(1)%n == 0 {
@@ -77,19 +48,12 @@ func failingOneIn(n int64) defect {
 }
 
 // losingOneBid deletes the first bid that it has acknowledged.
-func losingOneBid(r *rig) defect {
+func losingOneBid(t *testing.T, r *rig) workloadtest.Defect {
 	var lost atomic.Bool
-	return tamper(at("/bids"), func(_ *http.Request, body []byte) []byte {
+	return workloadtest.Tamper(at("/bids"), func(_ *http.Request, body []byte) []byte {
 		var outcome wire.Outcome
 		if json.Unmarshal(body, &outcome) == nil && outcome.Result == wire.Accepted && !lost.Swap(true) {
-			db, err := sql.Open("sqlite", filepath.Join(r.dir, app.DatabaseFile))
-			if err == nil {
-				defer db.Close()
-				_, err = db.Exec("DELETE FROM bids WHERE id = ?", outcome.Bid)
-			}
-			if err != nil {
-				r.t.Error(err)
-			}
+			workloadtest.Plant(t, filepath.Join(r.Dir, app.DatabaseFile), "DELETE FROM bids WHERE id = ?", outcome.Bid)
 		}
 		return body
 	})
@@ -124,21 +88,21 @@ func TestEveryRuleCatchesABrokenApplication(t *testing.T) {
 		both := []record.Rule{record.ErrorsRule, record.LimitRule}
 		for _, c := range []struct {
 			name   string
-			defect defect
+			defect workloadtest.Defect
 			rules  []record.Rule
 			reason string
 		}{
 			{"nothing wrong", nil, nil, ""},
-			{"an operation just within its limit", delay(at("/api/me"), always(1900*time.Millisecond)), nil, ""},
-			{"a slow operation", delay(at("/api/me"), always(2500*time.Millisecond)), only(record.LimitRule), "GetUserProfile took 2.5"},
-			{"late bid delivery", delay(isPoll, always(2500*time.Millisecond)), only(record.LimitRule), "BidDelivery took"},
-			{"bids that are never delivered", delay(isPoll, always(time.Hour)), only(record.LimitRule), "BidDelivery took 10"},
+			{"an operation just within its limit", workloadtest.Delay(at("/api/me"), always(1900*time.Millisecond)), nil, ""},
+			{"a slow operation", workloadtest.Delay(at("/api/me"), always(2500*time.Millisecond)), only(record.LimitRule), "GetUserProfile took 2.5"},
+			{"late bid delivery", workloadtest.Delay(isPoll, always(2500*time.Millisecond)), only(record.LimitRule), "BidDelivery took"},
+			{"bids that are never delivered", workloadtest.Delay(isPoll, always(time.Hour)), only(record.LimitRule), "BidDelivery took 10"},
 			{"errors", failingOneIn(30), only(record.ErrorsRule), "gave status 500: out of order"},
-			{"one wrong bit in each full image", tamper(image, flipped), both, "has the wrong checksum"},
-			{"another's history", tamper(at("/me/bids"), stranger), both, "got the history of account 9"},
-			{"a lost bid", losingOneBid(r), only(record.AuditRule), "The audit failed"},
+			{"one wrong bit in each full image", workloadtest.Tamper(image, flipped), both, "has the wrong checksum"},
+			{"another's history", workloadtest.Tamper(at("/me/bids"), stranger), both, "got the history of account 9"},
+			{"a lost bid", losingOneBid(t, r), only(record.AuditRule), "The audit failed"},
 			{"a growing backlog", fallingBehind(), only(record.BacklogRule), "A backlog was building"},
-			{"a wrong mix", tamper(standing, overpricing), only(record.MixRule), "The mix is wrong: PlaceBid"},
+			{"a wrong mix", workloadtest.Tamper(standing, overpricing), only(record.MixRule), "The mix is wrong: PlaceBid"},
 			{"nothing wrong again", nil, nil, ""},
 		} {
 			step := r.step(300, 20*time.Second, c.defect)

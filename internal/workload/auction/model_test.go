@@ -50,7 +50,7 @@ func TestTheModelMakesThePublishedMix(t *testing.T) {
 			}
 		}
 		userSeconds := users * window.Seconds()
-		operations, requests := due/userSeconds, float64(r.requests.Load())/userSeconds
+		operations, requests := due/userSeconds, float64(r.site.Requests.Load())/userSeconds
 		t.Logf("a user makes %.3f operations and %.2f requests a second", operations, requests)
 		if math.Abs(operations/0.435-1) > 0.05 || math.Abs(requests/0.8-1) > 0.1 {
 			t.Errorf("a user makes %.3f operations and %.2f requests a second; want 0.435 and 0.8", operations, requests)

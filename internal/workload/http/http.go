@@ -22,7 +22,7 @@ const version = 1
 
 // Kind returns the workload "http".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "http", New: func() workload.Workload { return new(service) }}
+	return workload.Kind{Name: "http", New: func() workload.Definition { return new(service) }}
 }
 
 // service is a user's service, and what is to be asked of it.
@@ -103,6 +103,7 @@ func (s *service) Needs(load record.Load, _ record.Profile) workload.Needs {
 		each = 100 * node.KiB
 	}
 	needs := workload.Needs{Drivers: node.Needs{Descriptors: n, Memory: node.Bytes(n) * each}, Groups: n, Ports: n}
+	needs.Peak = load.Axis() == record.Rate
 	if target, err := netip.ParseAddrPort(s.Address); err == nil && driver.HasOwnPorts(target) {
 		needs.Ports = 0
 	}

@@ -39,7 +39,7 @@ func configure(t *testing.T, text string, beside files) (workload.Workload, *stu
 	if err != nil || json.Unmarshal(sent, restored) != nil {
 		t.Fatalf("the settings do not travel: %v", err)
 	}
-	return restored, document
+	return restored.(workload.Workload), document
 }
 
 // run drives a study's steps, and returns the last.

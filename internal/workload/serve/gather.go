@@ -71,14 +71,3 @@ func (g *gathering) SetWriteDeadline(t time.Time) error {
 func (g *gathering) Close() error {
 	return errors.Join(g.Conn.SetWriteDeadline(time.Now().Add(time.Second)), g.flush(), g.Conn.Close())
 }
-
-// gatherer is a listener whose connections gather their writes.
-type gatherer struct{ net.Listener }
-
-func (g gatherer) Accept() (net.Conn, error) {
-	conn, err := g.Listener.Accept()
-	if err != nil {
-		return nil, err
-	}
-	return &gathering{Conn: conn}, nil
-}

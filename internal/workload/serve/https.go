@@ -1,4 +1,5 @@
-// Package serve puts an application's handler on the network.
+// Package serve is what the applications share on the server's side: listening,
+// routing, replies, sessions and the reporting of faults.
 package serve
 
 import (
@@ -7,40 +8,39 @@ import (
 	"errors"
 	"io"
 	"log"
-	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
+	"tilemark/internal/record"
 	"tilemark/internal/workload"
 )
 
-// HTTPS serves HTTP/2 and HTTP/1.1 over TLS.
+// Application is a Server that has yet to be put on the network.
+type Application interface {
+	workload.Server
+	http.Handler
+}
+
+// HTTPS is an application on the embedded stack, where it serves HTTP/2 and HTTP/1.1 over TLS itself.
 type HTTPS struct {
-	server   *http.Server
-	listener net.Listener
-	inFlight atomic.Int64
-	stopped  chan struct{}
+	workload.Server
+	server  *http.Server
+	busy    Busy
+	stopped chan struct{}
 }
 
-// Listen serves a handler on a free port of the site's address.
-func Listen(site workload.Site, handler http.Handler) (*HTTPS, error) {
-	config := net.ListenConfig{KeepAlive: -1}
-	listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(site.Bind, "0"))
+// Web puts an application on the network. It closes the application if it cannot.
+func Web(site workload.Site, application Application) (*HTTPS, error) {
+	listener, err := Listen(site, workload.HTTPS)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, application.Close())
 	}
-	return On(gatherer{listener}, site, handler), nil
-}
-
-// On serves a handler on a listener, which it then owns.
-func On(listener net.Listener, site workload.Site, handler http.Handler) *HTTPS {
-	h := &HTTPS{listener: listener, stopped: make(chan struct{})}
+	h := &HTTPS{Server: application, stopped: make(chan struct{})}
 	h.server = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			h.inFlight.Add(1)
-			defer h.inFlight.Add(-1)
-			handler.ServeHTTP(w, r)
+			h.busy.Begin()
+			defer h.busy.End()
+			application.ServeHTTP(w, r)
 		}),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{site.Certificate}, MinVersion: tls.VersionTLS13},
 		ReadHeaderTimeout: time.Minute,
@@ -49,48 +49,24 @@ func On(listener net.Listener, site workload.Site, handler http.Handler) *HTTPS 
 	}
 	go func() {
 		defer close(h.stopped)
-		if err := h.server.ServeTLS(watched{listener, site.Fault}, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		if err := h.server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
 			site.Log.Error("serving stopped", "error", err)
 		}
 	}()
-	return h
+	return h, nil
 }
 
-// Port returns the port that is listened on.
-func (h *HTTPS) Port() int { return h.listener.Addr().(*net.TCPAddr).Port }
-
-// Drain waits until no request is being served.
-func (h *HTTPS) Drain(ctx context.Context) error {
-	const patience = time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("the application is still serving the previous step's requests after a minute"))
-	defer cancel()
-	for h.inFlight.Load() > 0 {
-		select {
-		case <-time.After(10 * time.Millisecond):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
+// Prepare implements workload.Server.
+func (h *HTTPS) Prepare(ctx context.Context, load record.Load, step int) error {
+	if err := h.busy.Drain(ctx); err != nil {
+		return err
 	}
-	return nil
+	return h.Server.Prepare(ctx, load, step)
 }
 
-// Close ends all connections.
+// Close ends all connections, and closes the application.
 func (h *HTTPS) Close() error {
 	err := h.server.Close()
 	<-h.stopped
-	return err
-}
-
-// watched reports failures to accept, which the server itself would only retry.
-type watched struct {
-	net.Listener
-	fault func(error)
-}
-
-func (w watched) Accept() (net.Conn, error) {
-	conn, err := w.Listener.Accept()
-	if err != nil && !errors.Is(err, net.ErrClosed) {
-		w.fault(err)
-	}
-	return conn, err
+	return errors.Join(err, h.Server.Close(), h.busy.Drain(context.Background()))
 }

@@ -6,11 +6,13 @@ import (
 	"crypto/tls"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"strconv"
 	"sync"
 	"testing"
 
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/workloadtest"
 )
@@ -20,10 +22,15 @@ func TestRepliesArriveWhole(t *testing.T) {
 	content := make([]byte, 1<<20)
 	rand.Read(content)
 	site, trusted := workloadtest.Site(t)
-	server, err := serve.Listen(site, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	site.Listen = func(workload.Service) (net.Listener, error) { return listener, nil }
+	server, err := serve.Web(site, bare{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		n, _ := strconv.Atoi(r.URL.RawQuery)
 		_, _ = w.Write(content[:n])
-	}))
+	})})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +41,7 @@ func TestRepliesArriveWhole(t *testing.T) {
 		clients.Go(func() {
 			defer transport.CloseIdleConnections()
 			for n := 1; n < len(content); n += n/3 + 1 {
-				reply, err := (&http.Client{Transport: transport}).Get(fmt.Sprintf("https://127.0.0.1:%d/?%d", server.Port(), n))
+				reply, err := (&http.Client{Transport: transport}).Get(fmt.Sprintf("https://%v/?%d", listener.Addr(), n))
 				if err != nil {
 					t.Error(err)
 					return
@@ -47,7 +54,12 @@ func TestRepliesArriveWhole(t *testing.T) {
 		})
 	}
 	clients.Wait()
-	if err := server.Drain(t.Context()); err != nil {
-		t.Error(err)
-	}
 }
+
+// bare is an application without data.
+type bare struct {
+	workload.Server
+	http.Handler
+}
+
+func (bare) Close() error { return nil }

@@ -17,8 +17,8 @@ import (
 // Host is the name in the certificate of a Site.
 const Host = "node-1"
 
-// Site returns a site in a temporary folder, and the pool that trusts its certificate.
-func Site(t *testing.T) (workload.Site, *x509.CertPool) {
+// Site returns a site in a temporary folder, which has yet to be given its Listen, and the pool that trusts its certificate.
+func Site(t testing.TB) (workload.Site, *x509.CertPool) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -36,7 +36,7 @@ func Site(t *testing.T) (workload.Site, *x509.CertPool) {
 	trusted := x509.NewCertPool()
 	trusted.AddCert(leaf)
 	return workload.Site{
-		Seed: 1, Profile: record.Quick, Dir: t.TempDir(), Bind: "127.0.0.1",
+		Seed: 1, Profile: record.Quick, Dir: t.TempDir(),
 		Certificate: tls.Certificate{Certificate: [][]byte{raw}, PrivateKey: key, Leaf: leaf},
 		Log:         slog.New(slog.DiscardHandler),
 		Fault:       func(err error) { t.Errorf("the application had a fault: %v", err) },

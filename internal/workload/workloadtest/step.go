@@ -25,14 +25,15 @@ type Step struct {
 func Drive(t *testing.T, population driver.Population, plan record.StepPlan) *Step {
 	t.Helper()
 	s := &Step{Plan: plan, evidence: qos.Evidence{Plan: plan, Instances: make([]qos.Instance, 1)}}
-	step := driver.NewStep(driver.Plan{
+	window := driver.NewSimulatedWindow(plan.Timing)
+	step := window.Add(driver.Plan{
 		Step: plan.Number, Seed: 1, Profile: plan.Profile, Load: plan.Load, Path: plan.Path,
 		Timing: plan.Timing, Rules: plan.Rules[0], Share: driver.Share{Of: 1},
 	}, population, s)
 	if err := step.Arrive(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	s.evidence.Window = step.Run(t.Context(), time.Now())
+	s.evidence.Window = window.Run(t.Context(), time.Now())
 	return s
 }
 

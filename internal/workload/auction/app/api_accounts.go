@@ -1,21 +1,21 @@
 package app
 
 import (
-	"crypto/subtle"
 	"database/sql"
 	"errors"
 	"net/http"
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
 func (a *App) login(w http.ResponseWriter, r *http.Request) error {
 	if a.floor.Load() == nil {
-		return errUnavailable
+		return serve.ErrUnavailable
 	}
-	credentials, err := readBody[wire.Credentials](r)
+	credentials, err := serve.ReadJSON[wire.Credentials](r)
 	if err != nil {
 		return err
 	}
@@ -24,19 +24,13 @@ func (a *App) login(w http.ResponseWriter, r *http.Request) error {
 	err = a.db.Read(r.Context(), func(c *sqldb.Conn) error {
 		return c.Row(`SELECT id, salt, hash FROM accounts WHERE login = ?`, credentials.Login).Scan(&account, &salt, &stored)
 	})
-	if errors.Is(err, sql.ErrNoRows) {
-		salt = make([]byte, saltBytes) // an unknown login takes as long as a wrong password
-	} else if err != nil {
+	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
 	}
-	hash, err := hashPassword(credentials.Password, salt)
-	if err != nil {
+	if err := serve.CheckPassword(credentials.Password, salt, stored); err != nil {
 		return err
 	}
-	if subtle.ConstantTimeCompare(hash, stored) != 1 {
-		return errWrongLogin
-	}
-	return writeJSON(w, wire.Session{Account: account, Token: a.tokens.issue(account)})
+	return serve.WriteJSON(w, wire.Session{Account: account, Token: a.tokens.Issue(int64(account))})
 }
 
 func logout(r request) (wire.Farewell, error) {
@@ -51,5 +45,5 @@ func profile(r request) (wire.Profile, error) {
 	err := r.read(func(c *sqldb.Conn) error {
 		return c.Row(`SELECT login, name, address FROM accounts WHERE id = ?`, r.account).Scan(&p.Login, &p.Name, &p.Address)
 	})
-	return p, orMissing(err, errNotLoggedIn)
+	return p, serve.OrMissing(err, serve.ErrNotLoggedIn)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -28,7 +29,7 @@ var liveAuctionList = list[wire.Auction]{
 func liveAuctions(r request) (wire.Page[wire.Auction], error) { return liveAuctionList.read(r) }
 
 func auctionDetail(r request) (auction wire.Auction, err error) {
-	id, err := r.id()
+	id, err := serve.PathID(r.Request)
 	if err != nil {
 		return auction, err
 	}
@@ -36,7 +37,7 @@ func auctionDetail(r request) (auction wire.Auction, err error) {
 		auction, err = scanAuction(c.Row(`SELECT `+auctionColumns+` FROM auctions a WHERE a.id = ?`, id))
 		return err
 	})
-	return auction, orMissing(err, errNoAuction)
+	return auction, serve.OrMissing(err, errNoAuction)
 }
 
 func attend(r request) (wire.Attendance, error) {
@@ -65,7 +66,7 @@ func (a *App) poll(w http.ResponseWriter, raw *http.Request) error {
 	if err != nil {
 		return err
 	}
-	after, err := r.number("after", 0) // every Seq is above 0
+	after, err := serve.Number(r.Request, "after", 0) // every Seq is above 0
 	if err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func (a *App) poll(w http.ResponseWriter, raw *http.Request) error {
 	if err != nil {
 		return err
 	}
-	jsonContent.write(w, http.StatusOK, news.json)
+	serve.JSON.Write(w, http.StatusOK, news.json)
 	return nil
 }
 
@@ -82,7 +83,7 @@ func placeBid(r request) (outcome wire.Outcome, err error) {
 	if err != nil {
 		return outcome, err
 	}
-	offer, err := readBody[wire.Offer](r.Request)
+	offer, err := serve.ReadJSON[wire.Offer](r.Request)
 	if err != nil {
 		return outcome, err
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -50,12 +51,12 @@ var itemList = list[wire.Lot]{
 }
 
 func auctionItems(r request) (wire.Page[wire.Lot], error) {
-	auction, err := r.id()
+	auction, err := serve.PathID(r.Request)
 	if err != nil {
 		return wire.Page[wire.Lot]{}, err
 	}
 	page, err := itemList.read(r, auction)
-	return page, orMissing(err, errNoAuction)
+	return page, serve.OrMissing(err, errNoAuction)
 }
 
 func itemOnSale(r request) (lot wire.Lot, err error) {
@@ -67,11 +68,11 @@ func itemOnSale(r request) (lot wire.Lot, err error) {
 		lot, err = scanLot(c.Row(`SELECT `+lotColumns+` FROM `+lotTables+` WHERE i.id = (SELECT item FROM standings WHERE id = ?)`, auction))
 		return err
 	})
-	return lot, orMissing(err, errNotLive)
+	return lot, serve.OrMissing(err, errNotLive)
 }
 
 func itemDetail(r request) (item wire.Item, err error) {
-	id, err := r.id()
+	id, err := serve.PathID(r.Request)
 	if err != nil {
 		return item, err
 	}
@@ -93,11 +94,11 @@ func itemDetail(r request) (item wire.Item, err error) {
 			return err
 		}, `SELECT id, bytes, crc FROM images WHERE id > ? AND id < ? ORDER BY id`, l.thumbnail.id, l.thumbnail.id+imagesPerItem)
 	})
-	return item, orMissing(err, errNoItem)
+	return item, serve.OrMissing(err, errNoItem)
 }
 
 func addItem(r request) (wire.Lot, error) {
-	item, err := readBody[wire.NewItem](r.Request)
+	item, err := serve.ReadJSON[wire.NewItem](r.Request)
 	if err == nil {
 		err = checkNewItem(item)
 	}
@@ -115,10 +116,10 @@ func addItem(r request) (wire.Lot, error) {
 
 func checkNewItem(item wire.NewItem) error {
 	if strings.TrimSpace(item.Title) == "" || len(item.Title) > longestTitle {
-		return badRequest(fmt.Sprintf("the title must have from 1 to %d bytes", longestTitle))
+		return serve.BadRequest(fmt.Sprintf("the title must have from 1 to %d bytes", longestTitle))
 	}
 	if len(item.Description) > longestDescription {
-		return badRequest(fmt.Sprintf("the description must have at most %d bytes", longestDescription))
+		return serve.BadRequest(fmt.Sprintf("the description must have at most %d bytes", longestDescription))
 	}
 	return checkAmount("the price", item.Price)
 }

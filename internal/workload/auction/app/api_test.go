@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 )
 
 // allPages reads a list to the empty page after its end.
@@ -34,7 +36,7 @@ func allPages[T entry](v visitor, path string) (all []T) {
 	}
 }
 
-func checkImage(v visitor, image wire.Image, meanBytes int64) {
+func checkImage(v visitor, image workload.Image, meanBytes int64) {
 	v.tb.Helper()
 	w := v.fetch(image.URL)
 	expect(v.tb, "status of "+image.URL, w.Code, http.StatusOK)
@@ -42,14 +44,14 @@ func checkImage(v visitor, image wire.Image, meanBytes int64) {
 	expect(v.tb, "bytes", int64(w.Body.Len()), image.Bytes)
 	expect(v.tb, "Content-Length", w.Header().Get("Content-Length"), strconv.Itoa(w.Body.Len()))
 	expect(v.tb, "may be cached", strings.Contains(w.Header().Get("Cache-Control"), "max-age"), true)
-	expect(v.tb, "checksum", crc32.Checksum(w.Body.Bytes(), wire.CRCTable), image.CRC)
+	expect(v.tb, "checksum", crc32.Checksum(w.Body.Bytes(), workload.CRCTable), image.CRC)
 	if _, err := jpeg.Decode(w.Body); err != nil {
 		v.tb.Errorf("%s: %v", image.URL, err)
 	}
 }
 
 func TestHomePageLinksToThreeAssets(t *testing.T) {
-	v := visitor{tb: t, app: openApp(t, Config{})}
+	v := visitor{tb: t, app: openApp(t, workload.Site{})}
 	links := regexp.MustCompile(`(?:href|src)="(/assets/[^"]+)"`).FindAllStringSubmatch(v.fetch("/").Body.String(), -1)
 	expect(t, "links", len(links), 3)
 	for _, link := range links {
@@ -61,7 +63,7 @@ func TestHomePageLinksToThreeAssets(t *testing.T) {
 }
 
 func TestBrowsing(t *testing.T) {
-	v := logIn(t, mustPrepare(t, openApp(t, Config{}), 90, 0), 0)
+	v := logIn(t, mustPrepare(t, openApp(t, workload.Site{}), 90, 0), 0)
 	auctions := allPages[wire.Auction](v, "/api/auctions")
 	expect(t, "live auctions", len(auctions), wire.LiveAuctions(90))
 	for i, auction := range auctions {
@@ -90,7 +92,7 @@ func TestBrowsing(t *testing.T) {
 
 func TestHistoriesAreOwnAndNewestFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := mustPrepare(t, openApp(t, Config{Profile: record.Standard}), 30, 0)
+		a := mustPrepare(t, openApp(t, workload.Site{Profile: record.Standard}), 30, 0)
 		v := logIn(t, a, 80)
 		expect(t, "login", get[wire.Profile](v, "/api/me").Login, "bidder80")
 		_, write := v.raise()
@@ -118,7 +120,7 @@ func TestHistoriesAreOwnAndNewestFirst(t *testing.T) {
 			won := slices.ContainsFunc(bids, func(b wire.PastBid) bool { return b.Item == lot.ID && b.Amount == lot.Price })
 			expect(t, "bought with a bid", won, true)
 			item := get[wire.Item](v, "/api/items/%d", lot.ID)
-			expect(t, "a past item has only a thumbnail", item.Full == wire.Image{} && item.Previews == nil, true)
+			expect(t, "a past item has only a thumbnail", item.Full == workload.Image{} && item.Previews == nil, true)
 		}
 	})
 }
@@ -149,42 +151,29 @@ func TestAddedItemCanBeRead(t *testing.T) {
 	item := get[wire.Item](v, "/api/items/%d", id)
 	expect(t, "lot", item.Lot, wire.Lot{ID: id, Title: "Lamp", Price: 12_50})
 	expect(t, "description", item.Description, "It works.")
-	expect(t, "has no images", item.Full == wire.Image{} && item.Previews == nil, true)
+	expect(t, "has no images", item.Full == workload.Image{} && item.Previews == nil, true)
 }
 
 func TestTokens(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := mustPrepare(t, openApp(t, Config{}), 45, 0)
+		a := mustPrepare(t, openApp(t, workload.Site{}), 45, 0)
 		first, last := logIn(t, a, 0), logIn(t, a, 224)
 		mustPrepare(t, a, 30, 1)
 		expect(t, "after Prepare", first.fetch("/api/me").Code, http.StatusOK)
 		expect(t, "of an account that is gone", last.fetch("/api/me/bids").Code, http.StatusUnauthorized)
 
-		const claim = claimBytes * 4 / 3
+		const claim = 21 // the characters before the signature
 		for name, token := range map[string]string{
 			"none":                "",
 			"cut short":           first.Token[:40],
 			"not base64":          "!" + first.Token[1:],
-			"another key":         newTokens().issue(first.Account),
-			"another's signature": a.tokens.issue(2)[:claim] + first.Token[claim:],
+			"another key":         serve.NewTokens().Issue(int64(first.Account)),
+			"another's signature": a.tokens.Issue(2)[:claim] + first.Token[claim:],
 		} {
 			v := visitor{tb: t, app: a, Session: wire.Session{Token: token}}
 			expect(t, name, v.fetch("/api/me/bids").Code, http.StatusUnauthorized)
 			expect(t, name, v.fetch("/api/auctions/1/bid").Code, http.StatusUnauthorized)
 		}
-	})
-}
-
-func TestTokensExpire(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		signer := newTokens()
-		token := signer.issue(3)
-		time.Sleep(tokenLife - time.Second)
-		account, valid := signer.check(token)
-		expect(t, "valid just before", valid && account == 3, true)
-		time.Sleep(time.Second)
-		_, valid = signer.check(token)
-		expect(t, "valid at expiry", valid, false)
 	})
 }
 
@@ -197,7 +186,7 @@ func TestBadInputGetsAProblem(t *testing.T) {
 		{"POST /api/login", `{"login":"bidder0","password":"wrong"}`, 401},
 		{"POST /api/login", `{"login":"nobody","password":""}`, 401},
 		{"POST /api/login", `{"login":`, 400},
-		{"POST /api/login", strings.Repeat(" ", largestBody) + "{}", 413},
+		{"POST /api/login", strings.Repeat(" ", (16<<10)) + "{}", 413},
 		{"GET /api/login", "", 405},
 		{"GET /nowhere", "", 404},
 		{"GET /assets/none.css", "", 404},
@@ -230,8 +219,8 @@ func TestBadInputGetsAProblem(t *testing.T) {
 	} {
 		method, target, _ := strings.Cut(c.request, " ")
 		w := v.send(t.Context(), method, target, []byte(c.body))
-		var p wire.Problem
-		if err := json.NewDecoder(bytes.NewReader(w.Body.Bytes())).Decode(&p); err != nil || p.Error == "" || w.Code != c.status {
+		var p serve.Problem
+		if err := json.NewDecoder(bytes.NewReader(w.Body.Bytes())).Decode(&p); err != nil || p.Text == "" || w.Code != c.status {
 			t.Errorf("%s %.50s: got %d %.100s, want a problem with status %d", c.request, c.body, w.Code, w.Body, c.status)
 		}
 	}

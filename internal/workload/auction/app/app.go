@@ -8,42 +8,30 @@ package app
 import (
 	"context"
 	"errors"
-	"log/slog"
-	"net/http"
 	"os"
 	"path/filepath"
 	"sync/atomic"
 
-	"tilemark/internal/record"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
-// DatabaseFile is the name of the database in Config.Dir.
+// DatabaseFile is the name of the database in the site's folder.
 const DatabaseFile = "auction.db"
-
-// Config sets up an App.
-type Config struct {
-	// Dir holds the data. What an earlier App loaded there is kept, if it had the same seed and profile.
-	Dir     string
-	Seed    uint64
-	Profile record.Profile
-	// Log may be nil.
-	Log *slog.Logger
-	// Fault, if not nil, is called with every internal error behind a status 500 or a failed background
-	// write, from any goroutine. errors.Is finds syscall.EMFILE and syscall.ENOSPC in it.
-	Fault func(error)
-}
 
 // App is the auction site. Its API answers 503 until Prepare has succeeded.
 type App struct {
+	*serve.Router
 	dir     string
 	seed    uint64
 	history history
 
 	db     *sqldb.DB
-	routes *http.ServeMux
-	tokens *tokens
-	faults *faults
+	packs  dataset.Packs
+	tokens *serve.Tokens
+	faults *serve.Faults
 
 	// floor is nil before Prepare, during it, and after Close.
 	floor atomic.Pointer[floor]
@@ -57,28 +45,30 @@ type App struct {
 var errClosed = errors.New("the auction site is closed")
 
 // Open opens the site's data, creating an empty store if there is none.
-func Open(c Config) (*App, error) {
-	if c.Dir == "" {
+// What an earlier App loaded there is kept, if it had the same seed and profile.
+func Open(site workload.Site) (*App, error) {
+	if site.Dir == "" {
 		return nil, errors.New("the auction site needs a folder for its data")
 	}
-	if err := os.MkdirAll(filepath.Join(c.Dir, imageFolder), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Join(site.Dir, imageFolder), 0o755); err != nil {
 		return nil, err
 	}
-	db, err := sqldb.OpenSQLite(filepath.Join(c.Dir, DatabaseFile), schema)
+	db, err := sqldb.OpenSQLite(filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema)
 	if err != nil {
 		return nil, err
 	}
 	a := &App{
-		dir:     c.Dir,
-		seed:    c.Seed,
-		history: historyOf(c.Profile),
+		dir:     site.Dir,
+		seed:    site.Seed,
+		history: historyOf(site.Profile),
 		db:      db,
-		tokens:  newTokens(),
-		faults:  &faults{log: c.Log, notify: c.Fault},
+		packs:   dataset.Packs{Dir: filepath.Join(site.Dir, imageFolder), Slots: packSlots},
+		tokens:  serve.NewTokens(),
+		faults:  serve.NewFaults(site),
 		refit:   make(chan struct{}, 1),
 	}
 	a.life, a.end = context.WithCancelCause(context.Background())
-	a.routes = a.newRoutes()
+	a.Router = a.newRouter()
 	return a, nil
 }
 

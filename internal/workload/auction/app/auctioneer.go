@@ -10,6 +10,7 @@ import (
 
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -17,8 +18,8 @@ import (
 const retryCall = time.Second
 
 var (
-	errNotInAuction = &problem{http.StatusNotFound, "the auction has no such item"}
-	errNotYetOnSale = &problem{http.StatusConflict, "the item is not on sale yet"}
+	errNotInAuction = serve.NotFound("the auction has no such item")
+	errNotYetOnSale = &serve.Problem{Status: http.StatusConflict, Text: "the item is not on sale yet"}
 )
 
 // bid decides an offer.
@@ -50,7 +51,7 @@ func requireSold(c *sqldb.Conn, auction wire.AuctionID, item wire.ItemID) error 
 	if err == nil && !sold {
 		return errNotYetOnSale
 	}
-	return orMissing(err, errNotInAuction)
+	return serve.OrMissing(err, errNotInAuction)
 }
 
 // call makes last call or, after that, the sale. It does nothing if a bid has overtaken the standing seq.
@@ -67,7 +68,7 @@ func (f *floor) call(auction wire.AuctionID, seq wire.Seq) {
 		return f.storeStanding(tx, s)
 	})
 	if err != nil && !f.closed.Load() {
-		f.faults.report("last call or sale", err)
+		f.faults.Report("last call or sale", err)
 		f.scheduleCall(auction, seq, retryCall)
 	}
 }

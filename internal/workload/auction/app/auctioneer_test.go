@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
 )
 
@@ -47,7 +48,7 @@ func TestLastCallSaleAndNextItem(t *testing.T) {
 		expect(t, "price of the sold item", lots[0].Price, want.Price)
 		expect(t, "newest purchase", allPages[wire.Lot](v, "/api/me/purchases")[0], lots[0])
 		expect(t, "bid on the sold item", v.offer(want.Item, 2*want.Price), wire.Outcome{Result: wire.Outbid})
-		expect(t, "findings", len(audit(t, v.app, write)), 0)
+		expect(t, "findings", len(findingsOf(t, v.app, write)), 0)
 	})
 }
 
@@ -67,7 +68,7 @@ func TestAuctionsRelistTheirItems(t *testing.T) {
 		expect(t, "item on sale", s.Item, lots[len(lots)-1].ID)
 		checkImage(v, get[wire.Item](v, "/api/items/%d", s.Item).Full, 740_000)
 		expect(t, "buyer", v.awaitSale().Leader, v.Account)
-		expect(t, "findings", len(audit(t, v.app, write)), 0)
+		expect(t, "findings", len(findingsOf(t, v.app, write)), 0)
 	})
 }
 
@@ -104,7 +105,7 @@ func TestRacingBids(t *testing.T) {
 			time.Sleep(wire.Quiet)
 		}
 		bidders[0].awaitSale()
-		expect(t, "findings", len(audit(t, a, writes...)), 0)
+		expect(t, "findings", len(findingsOf(t, a, writes...)), 0)
 	})
 }
 
@@ -144,7 +145,7 @@ func TestPollsEnd(t *testing.T) {
 func TestNothingIsAnnouncedUntilStored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var faults atomic.Int64
-		v := logIn(t, mustPrepare(t, openApp(t, Config{Fault: func(error) { faults.Add(1) }}), 30, 0), 0)
+		v := logIn(t, mustPrepare(t, openApp(t, workload.Site{Fault: func(error) { faults.Add(1) }}), 30, 0), 0)
 		want, _ := v.raise()
 		tamper(t, v.app, `CREATE TRIGGER broken BEFORE UPDATE ON standings WHEN old.id = 1 BEGIN SELECT raise(ABORT, 'broken'); END`)
 		bids := count(t, v.app, `SELECT count(*) FROM bids`)

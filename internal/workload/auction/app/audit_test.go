@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -36,10 +37,10 @@ func TestAuditFindsPlantedFaults(t *testing.T) {
 			_, winning := second.raise()
 			writes := []record.Write{losing, winning, first.listItem(), second.listItem()}
 			first.awaitSale()
-			expect(t, "findings before planting", len(audit(t, a, writes...)), 0)
+			expect(t, "findings before planting", len(findingsOf(t, a, writes...)), 0)
 
 			tamper(t, a, c.plant, losing.Key, winning.Key, writes[2].Key)
-			if findings := audit(t, a, writes...); len(findings) != 1 || !strings.Contains(findings[0], c.want) {
+			if findings := findingsOf(t, a, writes...); len(findings) != 1 || !strings.Contains(findings[0], c.want) {
 				t.Errorf("after %s: got %q, want only %q", c.plant, findings, c.want)
 			}
 		}
@@ -47,7 +48,7 @@ func TestAuditFindsPlantedFaults(t *testing.T) {
 }
 
 func TestAuditFailsOnWritesItCannotCheck(t *testing.T) {
-	a := openApp(t, Config{})
+	a := openApp(t, workload.Site{})
 	_, err := a.Audit(t.Context(), func(yield func(record.Write, error) bool) { yield(record.Write{}, io.ErrUnexpectedEOF) })
 	expect(t, "a broken stream is passed on", errors.Is(err, io.ErrUnexpectedEOF), true)
 	_, err = a.Audit(t.Context(), func(yield func(record.Write, error) bool) { yield(record.Write{Kind: "order"}, nil) })

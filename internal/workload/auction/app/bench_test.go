@@ -9,14 +9,16 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 )
 
 func BenchmarkLoad(b *testing.B) {
 	const users = 600
 	for _, profile := range []record.Profile{record.Quick, record.Standard} {
 		b.Run(string(profile), func(b *testing.B) {
-			a := openApp(b, Config{Profile: profile})
+			a := openApp(b, workload.Site{Profile: profile})
 			for b.Loop() {
 				mustPrepare(b, a, users, 0)
 				b.StopTimer()
@@ -41,7 +43,7 @@ func (s *sink) WriteHeader(status int)      { s.status = status }
 func (s *sink) Write(p []byte) (int, error) { return len(p), nil }
 
 func BenchmarkRoutes(b *testing.B) {
-	v := logIn(b, mustPrepare(b, openApp(b, Config{Profile: record.Standard}), 300, 0), 0)
+	v := logIn(b, mustPrepare(b, openApp(b, workload.Site{Profile: record.Standard}), 300, 0), 0)
 	item := get[wire.Item](v, "/api/items/2")
 	credentials := wire.CredentialsOf(testSeed, 0)
 	login := fmt.Sprintf(`{"login":%q,"password":%q}`, credentials.Login, credentials.Password)
@@ -88,9 +90,9 @@ func BenchmarkRoutes(b *testing.B) {
 }
 
 func BenchmarkHashPassword(b *testing.B) {
-	salt := make([]byte, saltBytes)
+	salt := make([]byte, serve.SaltBytes)
 	for b.Loop() {
-		if _, err := hashPassword("0123456789abcdef", salt); err != nil {
+		if _, err := serve.HashPassword("0123456789abcdef", salt); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -2,29 +2,19 @@ package app
 
 import (
 	"errors"
-	"log/slog"
 	"net/http"
 	"strings"
 	"syscall"
 	"testing"
 	"testing/synctest"
-)
 
-func TestRepeatedFaultsAreAllReportedButSeldomLogged(t *testing.T) {
-	var log strings.Builder
-	reported := 0
-	f := faults{log: slog.New(slog.NewTextHandler(&log, nil)), notify: func(error) { reported++ }}
-	for range 100_000 {
-		f.report("testing", syscall.EIO)
-	}
-	expect(t, "reported", reported, 100_000)
-	expectWithin(t, "lines logged", strings.Count(log.String(), "\n"), 10, 30)
-}
+	"tilemark/internal/workload"
+)
 
 func TestShortagesAreFaultsWithTheirCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var fault error
-		v := logIn(t, mustPrepare(t, openApp(t, Config{Fault: func(err error) { fault = err }}), 30, 0), 0)
+		v := logIn(t, mustPrepare(t, openApp(t, workload.Site{Fault: func(err error) { fault = err }}), 30, 0), 0)
 
 		var limit syscall.Rlimit
 		expect(t, "Getrlimit", syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit), nil)

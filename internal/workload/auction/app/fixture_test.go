@@ -11,15 +11,16 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/sqldb"
 )
 
 const testSeed = 7
 
-// openApp opens an App that closes with the test. Unless the Config says otherwise,
+// openApp opens an App that closes with the test. Unless the workload.Site says otherwise,
 // it has a folder of its own, the quick profile, and no faults.
-func openApp(tb testing.TB, c Config) *App {
+func openApp(tb testing.TB, c workload.Site) *App {
 	tb.Helper()
 	c.Seed, c.Profile = cmp.Or(c.Seed, testSeed), cmp.Or(c.Profile, record.Quick)
 	if c.Dir == "" {
@@ -42,7 +43,7 @@ func openApp(tb testing.TB, c Config) *App {
 
 func mustPrepare(tb testing.TB, a *App, users, step int) *App {
 	tb.Helper()
-	if err := a.Prepare(tb.Context(), users, step); err != nil {
+	if err := a.Prepare(tb.Context(), record.Load{Users: users}, step); err != nil {
 		tb.Fatal(err)
 	}
 	return a
@@ -51,7 +52,7 @@ func mustPrepare(tb testing.TB, a *App, users, step int) *App {
 // smallApp has two live auctions.
 func smallApp(tb testing.TB) *App {
 	tb.Helper()
-	return mustPrepare(tb, openApp(tb, Config{}), 30, 0)
+	return mustPrepare(tb, openApp(tb, workload.Site{}), 30, 0)
 }
 
 // visitor calls the API, with a token if it has one.
@@ -154,7 +155,7 @@ func count(tb testing.TB, a *App, s sqldb.Statement, args ...any) (n int) {
 	return n
 }
 
-func audit(tb testing.TB, a *App, writes ...record.Write) []string {
+func findingsOf(tb testing.TB, a *App, writes ...record.Write) []string {
 	tb.Helper()
 	findings, err := a.Audit(tb.Context(), func(yield func(record.Write, error) bool) {
 		for _, w := range writes {

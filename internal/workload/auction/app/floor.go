@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -12,7 +13,7 @@ import (
 type floor struct {
 	db     *sqldb.DB
 	seed   uint64
-	faults *faults
+	faults *serve.Faults
 
 	rooms  []room
 	ids    atomic.Int64
@@ -42,7 +43,7 @@ func (f *floor) close() {
 func (f *floor) write(ctx context.Context, job func(*sqldb.Tx) error) error {
 	return f.db.Write(ctx, func(tx *sqldb.Tx) error {
 		if f.closed.Load() {
-			return errUnavailable
+			return serve.ErrUnavailable
 		}
 		return job(tx)
 	})

@@ -7,6 +7,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/dataset"
 )
 
 //go:embed schema.sql
@@ -47,6 +48,7 @@ const (
 	fullImageSlot
 	firstPreviewSlot
 	imagesPerItem = 8
+	packSlots     = itemIDs * imagesPerItem
 )
 
 func (b block) account(i int) int64     { return int64(b)*accountsPerBlock + 1 + int64(i) }
@@ -118,6 +120,6 @@ func DiskNeeded(users int, profile record.Profile) int64 {
 	)
 	h, blocks := historyOf(profile), int64(wire.LiveAuctions(users))
 	liveItems := (blocks*(fewestLiveItems+mostLiveItems) + blocks%2*(mostLiveItems-fewestLiveItems)) / 2
-	perBlock := int64(accountsPerBlock*accountRow + packEntries*packEntrySize + h.items*(thumbnailBytes+itemRow) + (h.bids+h.attendances)*smallRow)
+	perBlock := int64(accountsPerBlock*accountRow + packSlots*dataset.EntrySize + h.items*(thumbnailBytes+itemRow) + (h.bids+h.attendances)*smallRow)
 	return (liveItems*(liveItem+itemRow)+blocks*perBlock)*103/100 + fixed
 }

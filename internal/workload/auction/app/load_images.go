@@ -1,21 +1,12 @@
 package app
 
 import (
-	"context"
 	"hash/crc32"
-	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/dataset"
 )
-
-// removers is how many packs are removed at once. A file system that discards freed space waits for the disk at each file.
-const removers = 16
 
 // imageRow describes an image.
 type imageRow struct{ id, bytes, crc int64 }
@@ -38,35 +29,15 @@ func (a *App) writeImages(b block, buffer *[]byte) ([]imageRow, error) {
 		add(b.pastItem(i), thumbnailSlot, thumbnailBytes)
 	}
 
+	contents := make([]dataset.Content, len(images))
+	for i, image := range images {
+		contents[i] = dataset.Content{Slot: int(image.id % packSlots), Bytes: image.bytes}
+	}
 	var parts [][]byte
-	*buffer, parts = layOutPack(*buffer, images)
+	*buffer, parts = a.packs.LayOut(*buffer, contents)
 	for i, part := range parts {
 		s.Image(part)
-		images[i].crc = int64(crc32.Checksum(part, wire.CRCTable))
+		images[i].crc = int64(crc32.Checksum(part, workload.CRCTable))
 	}
-	return images, datagen.WriteFile(a.packPath(b), *buffer)
-}
-
-// removeImages removes the packs of a block and all later ones, and reports whether there were any.
-func (a *App) removeImages(ctx context.Context, from block) (removed bool, err error) {
-	packs, err := os.ReadDir(filepath.Join(a.dir, imageFolder))
-	if err != nil {
-		return false, err
-	}
-	var group errgroup.Group
-	group.SetLimit(removers)
-	for _, pack := range packs {
-		n, err := strconv.Atoi(strings.TrimSuffix(pack.Name(), packSuffix))
-		if err != nil || block(n) < from {
-			continue
-		}
-		removed = true
-		group.Go(func() error {
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			return os.Remove(a.packPath(block(n)))
-		})
-	}
-	return removed, group.Wait()
+	return images, datagen.WriteFile(a.packs.Path(int(b)), *buffer)
 }

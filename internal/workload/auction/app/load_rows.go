@@ -5,6 +5,7 @@ import (
 
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -64,8 +65,8 @@ func (l *loader) addBlock(b block, images []imageRow) error {
 func (l *loader) addAccounts(b block) error {
 	s := datagen.New(l.seed, "accounts", int(b))
 	for i := range accountsPerBlock {
-		credentials, salt := wire.CredentialsOf(l.seed, int(b)*accountsPerBlock+i), s.Bytes(saltBytes)
-		hash, err := hashPassword(credentials.Password, salt)
+		credentials, salt := wire.CredentialsOf(l.seed, int(b)*accountsPerBlock+i), s.Bytes(serve.SaltBytes)
+		hash, err := serve.HashPassword(credentials.Password, salt)
 		if err != nil {
 			return err
 		}

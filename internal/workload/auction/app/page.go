@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -23,7 +24,7 @@ type list[T entry] struct {
 
 // read returns the page that a request asks for.
 func (l list[T]) read(r request, keys ...any) (wire.Page[T], error) {
-	number, err := r.number("page", 0)
+	number, err := serve.Number(r.Request, "page", 0)
 	if err != nil {
 		return wire.Page[T]{}, err
 	}

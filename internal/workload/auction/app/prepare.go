@@ -3,14 +3,13 @@ package app
 import (
 	"cmp"
 	"context"
-	"database/sql"
-	"errors"
 	"fmt"
 
 	"golang.org/x/sync/errgroup"
 
+	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/dataset"
 	"tilemark/internal/workload/sqldb"
 )
 
@@ -20,7 +19,8 @@ const blocksPerCommit = 8
 // Prepare readies the site for a step. It grows or shrinks the data to suit the users, removes what the last
 // step wrote, flushes everything, and starts each live auction at a random point of its steady state.
 // The outcome depends only on the seed, the profile and the arguments. After an error it can be called again.
-func (a *App) Prepare(ctx context.Context, users, step int) error {
+func (a *App) Prepare(ctx context.Context, load record.Load, step int) error {
+	users := load.Users
 	blocks := block(wire.LiveAuctions(users))
 	if users < 0 || blocks >= firstPastAuction {
 		return fmt.Errorf("the auction cannot be prepared for %d users", users)
@@ -61,55 +61,20 @@ func (a *App) prepare(ctx context.Context, blocks block, step int) error {
 	return nil
 }
 
-// resize leaves exactly the given number of blocks. A block counts as loaded only
-// while it is whole and on disk, so whatever an interruption leaves is removed next time.
 func (a *App) resize(ctx context.Context, blocks block) error {
-	loaded, err := a.loadedBlocks(ctx)
-	if err != nil {
-		return err
-	}
-	kept := min(loaded, blocks)
-	if err := a.setLoadedBlocks(ctx, kept); err != nil {
-		return err
-	}
-	for _, rows := range kept.rowsFrom() {
+	return dataset.Blocks{
+		DB: a.db, Dir: a.dir, Recipe: fmt.Sprint(a.seed, a.history), Remove: a.remove,
+		Grow: func(ctx context.Context, from, to int) error { return a.grow(ctx, block(from), block(to)) },
+	}.Resize(ctx, int(blocks))
+}
+
+func (a *App) remove(ctx context.Context, from int) (files bool, err error) {
+	for _, rows := range block(from).rowsFrom() {
 		if err := a.db.DeleteRange(ctx, rows.table, rows.from, rows.to); err != nil {
-			return err
+			return false, err
 		}
 	}
-	removed, err := a.removeImages(ctx, kept)
-	if err != nil {
-		return err
-	}
-	if kept == blocks && !removed {
-		return nil
-	}
-	if err := a.grow(ctx, kept, blocks); err != nil {
-		return err
-	}
-	if err := datagen.Flush(ctx, a.dir); err != nil {
-		return err
-	}
-	return a.setLoadedBlocks(ctx, blocks)
-}
-
-func (a *App) loadedBlocks(ctx context.Context) (blocks block, err error) {
-	err = a.db.Read(ctx, func(c *sqldb.Conn) error {
-		return c.Row(`SELECT blocks FROM dataset WHERE seed = ? AND past_items = ?`, int64(a.seed), a.history.items).Scan(&blocks)
-	})
-	if errors.Is(err, sql.ErrNoRows) {
-		return 0, nil
-	}
-	return blocks, err
-}
-
-func (a *App) setLoadedBlocks(ctx context.Context, blocks block) error {
-	return a.db.Write(ctx, func(tx *sqldb.Tx) error {
-		if err := tx.Exec(`DELETE FROM dataset`); err != nil {
-			return err
-		}
-		return tx.Exec(`INSERT INTO dataset (seed, past_items, blocks) VALUES (?, ?, ?)`, int64(a.seed), a.history.items, blocks)
-	})
+	return a.packs.Remove(ctx, from)
 }
 
 // grow adds blocks. Files and rows are written side by side, so that

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/sqldb"
 )
@@ -40,7 +41,7 @@ func walk(tb testing.TB, dir string, visit func(path string, info fs.FileInfo)) 
 func fingerprint(t *testing.T, a *App) map[string]uint32 {
 	t.Helper()
 	sums := map[string]uint32{}
-	add := func(name string, data []byte) { sums[name] = crc32.Update(sums[name], wire.CRCTable, data) }
+	add := func(name string, data []byte) { sums[name] = crc32.Update(sums[name], workload.CRCTable, data) }
 	walk(t, filepath.Join(a.dir, imageFolder), func(path string, info fs.FileInfo) {
 		add("files", []byte(strings.TrimPrefix(path, a.dir)))
 		if !info.IsDir() {
@@ -80,7 +81,7 @@ func expectSameData(t *testing.T, what string, got, want map[string]uint32) {
 
 func TestDataDependsOnlyOnSeedUsersAndStep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := mustPrepare(t, openApp(t, Config{}), 30, 0)
+		a := mustPrepare(t, openApp(t, workload.Site{}), 30, 0)
 		for step, users := range []int{135, 60, 30} {
 			v := logIn(t, a, 3)
 			v.raise()
@@ -91,7 +92,7 @@ func TestDataDependsOnlyOnSeedUsersAndStep(t *testing.T) {
 		}
 		got := fingerprint(t, mustPrepare(t, a, 45, 9))
 		expect(t, "parts of the fingerprint", len(got), 10)
-		fresh := mustPrepare(t, openApp(t, Config{}), 45, 9)
+		fresh := mustPrepare(t, openApp(t, workload.Site{}), 45, 9)
 		expectSameData(t, "grown and shrunk against fresh", got, fingerprint(t, fresh))
 
 		nextStep := fingerprint(t, mustPrepare(t, fresh, 45, 10))
@@ -99,7 +100,7 @@ func TestDataDependsOnlyOnSeedUsersAndStep(t *testing.T) {
 		expect(t, "another step has the same files", nextStep["files"] == got["files"], true)
 
 		expect(t, "Close", fresh.Close(), nil)
-		reseeded := mustPrepare(t, openApp(t, Config{Dir: fresh.dir, Seed: 1<<63 + 1}), 45, 9)
+		reseeded := mustPrepare(t, openApp(t, workload.Site{Dir: fresh.dir, Seed: 1<<63 + 1}), 45, 9)
 		for part, sum := range fingerprint(t, reseeded) {
 			expect(t, "another seed has the same "+part, sum == got[part], false)
 		}
@@ -111,14 +112,14 @@ func TestReopeningKeepsWhatIsLoadedAndAcknowledged(t *testing.T) {
 		a := smallApp(t)
 		_, write := logIn(t, a, 0).raise()
 		marked := time.Unix(1, 0)
-		expect(t, "Chtimes", os.Chtimes(a.packPath(1), marked, marked), nil)
+		expect(t, "Chtimes", os.Chtimes(a.packs.Path(1), marked, marked), nil)
 		expect(t, "Close", a.Close(), nil)
-		expect(t, "Prepare after Close fails", errors.Is(a.Prepare(t.Context(), 30, 0), errClosed), true)
+		expect(t, "Prepare after Close fails", errors.Is(a.Prepare(t.Context(), record.Load{Users: 30}, 0), errClosed), true)
 
-		a = openApp(t, Config{Dir: a.dir})
-		expect(t, "findings", len(audit(t, a, write)), 0)
+		a = openApp(t, workload.Site{Dir: a.dir})
+		expect(t, "findings", len(findingsOf(t, a, write)), 0)
 		mustPrepare(t, a, 30, 1)
-		info, err := os.Stat(a.packPath(1))
+		info, err := os.Stat(a.packs.Path(1))
 		expect(t, "a block was kept as it was", err == nil && info.ModTime().Equal(marked), true)
 	})
 }
@@ -139,7 +140,7 @@ func (c *impatient) Err() error {
 
 func TestInterruptedPrepareCanBeRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		a := mustPrepare(t, openApp(t, Config{}), 45, 0)
+		a := mustPrepare(t, openApp(t, workload.Site{}), 45, 0)
 		want := fingerprint(t, a)
 		a.closeFloor()
 		// Shrink and then grow back, stopping each attempt one stage later than the one before.
@@ -160,7 +161,7 @@ func TestInterruptedPrepareCanBeRepeated(t *testing.T) {
 
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		expect(t, "Prepare is cancelled", errors.Is(a.Prepare(ctx, 15_000, 0), context.Canceled), true)
+		expect(t, "Prepare is cancelled", errors.Is(a.Prepare(ctx, record.Load{Users: 15_000}, 0), context.Canceled), true)
 	})
 }
 
@@ -169,7 +170,7 @@ func TestFailedLoadLeavesNothingBehind(t *testing.T) {
 		a := smallApp(t)
 		v, want := logIn(t, a, 0), fingerprint(t, a)
 		tamper(t, a, `PRAGMA max_page_count = 1`)
-		expect(t, "Prepare finds the disk full", errors.Is(a.Prepare(t.Context(), 60, 1), syscall.ENOSPC), true)
+		expect(t, "Prepare finds the disk full", errors.Is(a.Prepare(t.Context(), record.Load{Users: 60}, 1), syscall.ENOSPC), true)
 		expect(t, "the API meanwhile", v.fetch("/api/me").Code, http.StatusServiceUnavailable)
 		tamper(t, a, `PRAGMA max_page_count = 1000000`)
 		expectSameData(t, "after a failure", fingerprint(t, mustPrepare(t, a, 30, 0)), want)
@@ -188,7 +189,7 @@ func TestStoredData(t *testing.T) {
 		record.Quick:    {blocks * 38, users * 50, users * 10, blocks * 38},
 	} {
 		t.Run(string(profile), func(t *testing.T) {
-			a := mustPrepare(t, openApp(t, Config{Profile: profile}), users, 0)
+			a := mustPrepare(t, openApp(t, workload.Site{Profile: profile}), users, 0)
 			log, err := os.Stat(filepath.Join(a.dir, DatabaseFile+"-wal"))
 			expect(t, "the log is empty", err == nil && log.Size() == 0, true)
 			a.closeFloor()
@@ -214,7 +215,7 @@ func TestStoredData(t *testing.T) {
 				expect(t, string(query), count(t, a, query), want)
 			}
 			for _, rule := range houseRules {
-				expect(t, rule.what+", in the history", count(t, a, "SELECT count(*) FROM ("+rule.offenders+")", 0), 0)
+				expect(t, rule.What+", in the history", count(t, a, "SELECT count(*) FROM ("+rule.Offenders+")", 0), 0)
 			}
 		})
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/serve"
 )
 
 // room holds a live auction's latest committed standing for its followers, and the timer of its next call.
@@ -74,7 +75,7 @@ func (r *room) await(ctx context.Context, after wire.Seq) (*notice, error) {
 	select {
 	case <-n.superseded:
 		if n.next == nil {
-			return nil, errUnavailable
+			return nil, serve.ErrUnavailable
 		}
 		return n.next, nil
 	case <-limit.C:

@@ -1,12 +1,5 @@
 -- Times are Unix seconds, amounts are cents, and an id of 0 means none.
 
--- What is loaded and flushed: the blocks below this number, made from this seed and this much history.
-CREATE TABLE IF NOT EXISTS dataset (
-    seed       INTEGER NOT NULL,
-    past_items INTEGER NOT NULL,
-    blocks     INTEGER NOT NULL
-);
-
 CREATE TABLE IF NOT EXISTS accounts (
     id      INTEGER PRIMARY KEY,
     login   TEXT NOT NULL UNIQUE,

@@ -3,6 +3,8 @@ package app
 import (
 	_ "embed" // for the home page and its assets
 	"net/http"
+
+	"tilemark/internal/workload/serve"
 )
 
 var (
@@ -16,23 +18,23 @@ var (
 	logo []byte
 )
 
-var assetCaching = []string{"public, max-age=3600"}
+const assetCaching = "public, max-age=3600"
 
 var siteFiles = map[string]struct {
-	content
+	serve.Content
 	body []byte
 }{
-	"/":                {content{[]string{"text/html; charset=utf-8"}, []string{"no-cache"}}, homePage},
-	"/assets/site.css": {content{[]string{"text/css; charset=utf-8"}, assetCaching}, stylesheet},
-	"/assets/site.js":  {content{[]string{"text/javascript; charset=utf-8"}, assetCaching}, script},
-	"/assets/logo.svg": {content{[]string{"image/svg+xml"}, assetCaching}, logo},
+	"/":                {serve.HTML, homePage},
+	"/assets/site.css": {serve.NewContent("text/css; charset=utf-8", assetCaching), stylesheet},
+	"/assets/site.js":  {serve.NewContent("text/javascript; charset=utf-8", assetCaching), script},
+	"/assets/logo.svg": {serve.NewContent("image/svg+xml", assetCaching), logo},
 }
 
 func serveSite(w http.ResponseWriter, r *http.Request) error {
 	file, ok := siteFiles[r.URL.Path]
 	if !ok {
-		return errNoRoute
+		return serve.ErrNoRoute
 	}
-	file.write(w, http.StatusOK, file.body)
+	file.Write(w, http.StatusOK, file.body)
 	return nil
 }

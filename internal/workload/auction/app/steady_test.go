@@ -60,7 +60,7 @@ func TestAuctionsStartAtTheirDrawnMoments(t *testing.T) {
 			v.await(got.Seq)
 			expect(t, "time of the first call", time.Since(began), want.quiet)
 			v.awaitSale()
-			expect(t, "findings", len(audit(t, a)), 0)
+			expect(t, "findings", len(findingsOf(t, a)), 0)
 		}
 	})
 }

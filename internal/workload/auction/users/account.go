@@ -4,35 +4,37 @@ import (
 	"fmt"
 	"regexp"
 
+	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/browse"
 	"tilemark/internal/workload/datagen"
 )
 
 var assetLink = regexp.MustCompile(`"(/assets/[^"]+)"`)
 
 func (e errand) homePage() error {
-	page := fetch("/")
-	if err := e.send(page); err != nil {
+	page := browse.Fetch("/")
+	if err := e.Send(page); err != nil {
 		return err
 	}
-	var assets []*request
+	var assets []*browse.Request
 	linked := map[string]bool{}
-	for _, link := range assetLink.FindAllSubmatch(page.reply.Bytes(), -1) {
+	for _, link := range assetLink.FindAllSubmatch(page.Content.Bytes(), -1) {
 		if target := string(link[1]); !linked[target] {
-			linked[target], assets = true, append(assets, fetch(target))
+			linked[target], assets = true, append(assets, browse.Fetch(target))
 		}
 	}
 	if len(assets) == 0 {
-		return wrong("the home page links to no assets")
+		return driver.Wrong("the home page links to no assets")
 	}
-	if err := e.send(assets...); err != nil {
+	if err := e.Send(assets...); err != nil {
 		return err
 	}
 	for _, asset := range assets {
-		if len(asset.reply.Bytes()) == 0 {
-			return wrong("%s is empty", asset.Target)
+		if len(asset.Content.Bytes()) == 0 {
+			return driver.Wrong("%s is empty", asset.Target)
 		}
 	}
 	return nil
@@ -40,12 +42,12 @@ func (e errand) homePage() error {
 
 func (u *user) logIn(e errand) error {
 	var granted wire.Session
-	e.session = session{}
-	if err := e.send(post("/api/login", u.browser.credentials(), &granted)); err != nil {
+	e = e.as(session{})
+	if err := e.Send(browse.Post("/api/login", u.browser.credentials(), &granted)); err != nil {
 		return err
 	}
 	if granted.Account == 0 || granted.Token == "" {
-		return wrong("a login gave no account or no token")
+		return driver.Wrong("a login gave no account or no token")
 	}
 	u.browser.session = session{granted.Account, []web.Field{{Name: "authorization", Value: "Bearer " + granted.Token}}}
 	return nil
@@ -56,14 +58,13 @@ func (u *user) loggedIn(e errand) (_ errand, err error) {
 	if u.browser.session.account == 0 {
 		err = u.logIn(e)
 	}
-	e.session = u.browser.session
-	return e, err
+	return e.as(u.browser.session), err
 }
 
 func (u *user) logOut(e errand) error {
 	u.stopFollowing()
 	var farewell wire.Farewell
-	if err := e.send(post("/api/logout", struct{}{}, &farewell)); err != nil {
+	if err := e.Send(browse.Post("/api/logout", struct{}{}, &farewell)); err != nil {
 		return err
 	}
 	return e.own("logout", farewell.Account)
@@ -71,19 +72,19 @@ func (u *user) logOut(e errand) error {
 
 // own checks that a reply is about the account that asked.
 func (e errand) own(what string, account wire.AccountID) error {
-	if account != e.session.account {
-		return wrong("account %d got the %s of account %d", e.session.account, what, account)
+	if account != e.account {
+		return driver.Wrong("account %d got the %s of account %d", e.account, what, account)
 	}
 	return nil
 }
 
 func (u *user) getProfile(e errand) error {
 	var profile wire.Profile
-	if err := e.send(get("/api/me", &profile)); err != nil {
+	if err := e.Send(browse.Get("/api/me", &profile)); err != nil {
 		return err
 	}
 	if want := u.browser.credentials().Login; profile.Login != want {
-		return wrong("%s got the profile of %q", want, profile.Login)
+		return driver.Wrong("%s got the profile of %q", want, profile.Login)
 	}
 	return e.own("profile", profile.Account)
 }
@@ -99,13 +100,13 @@ func pageTarget(path string, n int) string { return fmt.Sprintf("%s?page=%d", pa
 func checkPage[T entry](path string, n int, page wire.Page[T]) error {
 	want := min(max(page.Total-n*wire.PageSize, 0), wire.PageSize)
 	if page.Page != n || len(page.Entries) != want {
-		return wrong("%s gave page %d with %d of %d entries", pageTarget(path, n), page.Page, len(page.Entries), page.Total)
+		return driver.Wrong("%s gave page %d with %d of %d entries", pageTarget(path, n), page.Page, len(page.Entries), page.Total)
 	}
 	return nil
 }
 
 func readPage[T entry](e errand, path string, n int) (page wire.Page[T], err error) {
-	if err = e.send(get(pageTarget(path, n), &page)); err == nil {
+	if err = e.Send(browse.Get(pageTarget(path, n), &page)); err == nil {
 		err = checkPage(path, n, page)
 	}
 	return page, err
@@ -144,12 +145,12 @@ func (u *user) addItem(e errand) error {
 		Price:       wire.OpeningPrice(u.whim),
 	}
 	var lot wire.Lot
-	if err := e.send(post("/api/items", item, &lot)); err != nil {
+	if err := e.Send(browse.Post("/api/items", item, &lot)); err != nil {
 		return err
 	}
 	if lot.ID == 0 || lot.Title != item.Title || lot.Price != item.Price {
-		return wrong("the item %q at %d was listed as item %d, %q at %d", item.Title, item.Price, lot.ID, lot.Title, lot.Price)
+		return driver.Wrong("the item %q at %d was listed as item %d, %q at %d", item.Title, item.Price, lot.ID, lot.Title, lot.Price)
 	}
-	u.seat.Acknowledged(record.Write{Kind: wire.ItemWrite, Key: int64(lot.ID), Owner: int64(e.session.account), Value: int64(item.Price)})
+	u.seat.Acknowledged(record.Write{Kind: wire.ItemWrite, Key: int64(lot.ID), Owner: int64(e.account), Value: int64(item.Price)})
 	return nil
 }

@@ -3,8 +3,10 @@ package users
 import (
 	"time"
 
+	"tilemark/internal/driver"
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/browse"
 )
 
 func (u *user) joinAuction(e errand) error {
@@ -21,16 +23,16 @@ func (u *user) joinAuction(e errand) error {
 	}
 	var attendance wire.Attendance
 	var auction wire.Auction
-	if err := e.send(post(auctionPath(id)+"/attend", struct{}{}, &attendance)); err != nil {
+	if err := e.Send(browse.Post(auctionPath(id)+"/attend", struct{}{}, &attendance)); err != nil {
 		return err
 	}
-	if _, err := e.currentItem(id, get(auctionPath(id), &auction)); err != nil {
+	if _, err := e.currentItem(id, browse.Get(auctionPath(id), &auction)); err != nil {
 		return err
 	}
 	if attendance.Auction != id || auction.ID != id {
-		return wrong("joining auction %d gave auctions %d and %d", id, attendance.Auction, auction.ID)
+		return driver.Wrong("joining auction %d gave auctions %d and %d", id, attendance.Auction, auction.ID)
 	}
-	u.follow(e.ctx, which, id, wire.Standing{})
+	u.follow(e.Context, which, id, wire.Standing{})
 	return e.own("attendance", attendance.Account)
 }
 
@@ -64,16 +66,16 @@ func (u *user) considerBidding() *offer {
 func (u *user) placeBid(e errand) error {
 	var outcome wire.Outcome
 	sent := time.Now()
-	if err := e.send(post(auctionPath(u.offer.auction)+"/bids", u.offer.Offer, &outcome)); err != nil {
+	if err := e.Send(browse.Post(auctionPath(u.offer.auction)+"/bids", u.offer.Offer, &outcome)); err != nil {
 		return err
 	}
 	switch {
 	case outcome.Result == wire.Outbid:
 	case outcome.Result == wire.Accepted && outcome.Bid != 0 && outcome.Seq != 0:
-		u.seat.Acknowledged(record.Write{Kind: wire.BidWrite, Key: int64(outcome.Bid), Owner: int64(e.session.account), Value: int64(u.offer.Amount)})
+		u.seat.Acknowledged(record.Write{Kind: wire.BidWrite, Key: int64(outcome.Bid), Owner: int64(e.account), Value: int64(u.offer.Amount)})
 		u.offer.floor.accepted(u.seat, outcome.Seq, u.offer.Amount, sent)
 	default:
-		return wrong("a bid was answered with %+v", outcome)
+		return driver.Wrong("a bid was answered with %+v", outcome)
 	}
 	return nil
 }

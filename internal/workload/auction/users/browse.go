@@ -3,7 +3,10 @@ package users
 import (
 	"strconv"
 
+	"tilemark/internal/driver"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/browse"
 )
 
 const auctionsPath = "/api/auctions"
@@ -20,7 +23,7 @@ func (u *user) randomPage(total int) int {
 func (e errand) readAuctions(n int) (wire.Page[wire.Auction], error) {
 	page, err := readPage[wire.Auction](e, auctionsPath, n)
 	if err == nil && len(page.Entries) == 0 {
-		err = wrong("page %d of the live auctions is empty", n)
+		err = driver.Wrong("page %d of the live auctions is empty", n)
 	}
 	if err != nil {
 		return wire.Page[wire.Auction]{}, err
@@ -50,21 +53,21 @@ func (u *user) readLots(e errand) error {
 	path, n := auctionPath(listed.ID), u.randomPage(listed.Items/wire.PageSize*wire.PageSize)
 	var auction wire.Auction
 	var page wire.Page[wire.Lot]
-	if err := e.send(get(path, &auction), get(pageTarget(path+"/items", n), &page)); err != nil {
+	if err := e.Send(browse.Get(path, &auction), browse.Get(pageTarget(path+"/items", n), &page)); err != nil {
 		return err
 	}
 	if auction.ID != listed.ID || auction.Title != listed.Title {
-		return wrong("%s gave auction %d, %q", path, auction.ID, auction.Title)
+		return driver.Wrong("%s gave auction %d, %q", path, auction.ID, auction.Title)
 	}
 	if len(page.Entries) == 0 || page.Entries[0].Auction != listed.ID {
-		return wrong("%s gave none of that auction's items", pageTarget(path+"/items", n))
+		return driver.Wrong("%s gave none of that auction's items", pageTarget(path+"/items", n))
 	}
 	u.lots = page.Entries
 	return checkPage(path+"/items", n, page)
 }
 
 func (e errand) viewThumbnails(lots []wire.Lot) error {
-	thumbnails := make([]wire.Image, len(lots))
+	thumbnails := make([]workload.Image, len(lots))
 	for i, lot := range lots {
 		thumbnails[i] = lot.Thumbnail
 	}
@@ -80,7 +83,7 @@ func (u *user) getAuctionDetail(e errand) error {
 
 // readItem opens one of the items on the screen.
 func (u *user) readItem(e errand) (item wire.Item, err error) {
-	u.full = wire.Image{}
+	u.full = workload.Image{}
 	if len(u.lots) == 0 {
 		if err := u.readLots(e); err != nil {
 			return item, err
@@ -88,11 +91,11 @@ func (u *user) readItem(e errand) (item wire.Item, err error) {
 	}
 	lot := u.lots[u.whim.IntN(len(u.lots))]
 	u.lots = nil
-	if err := e.send(get("/api/items/"+strconv.FormatInt(int64(lot.ID), 10), &item)); err != nil {
+	if err := e.Send(browse.Get("/api/items/"+strconv.FormatInt(int64(lot.ID), 10), &item)); err != nil {
 		return item, err
 	}
 	if item.ID != lot.ID || item.Title != lot.Title || item.Description == "" || len(item.Previews) == 0 {
-		return item, wrong("item %d came as item %d, %q, with %d previews", lot.ID, item.ID, item.Title, len(item.Previews))
+		return item, driver.Wrong("item %d came as item %d, %q, with %d previews", lot.ID, item.ID, item.Title, len(item.Previews))
 	}
 	u.full = item.Full
 	return item, nil

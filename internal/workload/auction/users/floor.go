@@ -37,7 +37,7 @@ func (fl *floor) find(page wire.Page[wire.Auction]) (wire.AuctionID, error) {
 	if i := fl.position % wire.PageSize; i < len(page.Entries) {
 		return page.Entries[i].ID, nil
 	}
-	return 0, wrong("the site lists %d live auctions, too few for its users", page.Total)
+	return 0, driver.Wrong("the site lists %d live auctions, too few for its users", page.Total)
 }
 
 // survey reads the auction's page and standing, once for all the users who start mid-way.

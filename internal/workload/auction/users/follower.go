@@ -7,6 +7,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/browse"
 )
 
 // follower is the background activity that watches one auction for one user, from JoinAuction to Logout.
@@ -45,7 +46,7 @@ func (u *user) stopFollowing() {
 }
 
 func (f *follower) watch(e errand, standing wire.Standing) {
-	for e.ctx.Err() == nil {
+	for e.Context.Err() == nil {
 		var err error
 		if standing.Seq == 0 {
 			standing, err = f.getCurrentItem(e)
@@ -56,7 +57,7 @@ func (f *follower) watch(e errand, standing wire.Standing) {
 			standing = wire.Standing{}
 			select {
 			case <-time.After(pauseAfterFailure):
-			case <-e.ctx.Done():
+			case <-e.Context.Done():
 			}
 		}
 	}
@@ -65,11 +66,11 @@ func (f *follower) watch(e errand, standing wire.Standing) {
 func (f *follower) getCurrentItem(e errand) (wire.Standing, error) {
 	due := time.Now()
 	ticket := f.seat.Begin(getCurrentItem, due)
-	e.deadline = due.Add(f.seat.Timeout())
+	e.Deadline = due.Add(f.seat.Timeout())
 	standing, err := e.currentItem(f.auction)
-	if e.ctx.Err() != nil {
+	if e.Context.Err() != nil {
 		ticket.Abandon()
-		return standing, e.ctx.Err()
+		return standing, e.Context.Err()
 	}
 	if err == nil {
 		f.floor.received(f, standing)
@@ -81,10 +82,10 @@ func (f *follower) getCurrentItem(e errand) (wire.Standing, error) {
 // getNextBid polls once. After a sale it returns no standing, since the next item must be looked at first.
 func (f *follower) getNextBid(e errand, known wire.Standing) (news wire.Standing, err error) {
 	began := time.Now()
-	e.deadline = began.Add(wire.PollLimit + f.seat.Timeout())
-	err = e.send(get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(known.Seq), 10), &news))
-	if e.ctx.Err() != nil {
-		return news, e.ctx.Err()
+	e.Deadline = began.Add(wire.PollLimit + f.seat.Timeout())
+	err = e.Send(browse.Get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(known.Seq), 10), &news))
+	if e.Context.Err() != nil {
+		return news, e.Context.Err()
 	}
 	if err == nil {
 		err = checkNews(known, news, time.Since(began))
@@ -103,7 +104,7 @@ func (f *follower) getNextBid(e errand, known wire.Standing) (news wire.Standing
 func checkNews(known, news wire.Standing, waited time.Duration) error {
 	unchanged := news == known && waited > wire.PollLimit/2
 	if !unchanged && (news.Seq <= known.Seq || news.Item == known.Item && news.Price < known.Price) {
-		return wrong("a poll after %+v gave %+v", known, news)
+		return driver.Wrong("a poll after %+v gave %+v", known, news)
 	}
 	return checkStanding(known.Auction, news)
 }
@@ -111,23 +112,23 @@ func checkNews(known, news wire.Standing, waited time.Duration) error {
 func checkStanding(auction wire.AuctionID, s wire.Standing) error {
 	stateKnown := s.State == wire.Open || s.State == wire.LastCall || s.State == wire.Sold
 	if s.Auction != auction || s.Seq <= 0 || s.Item == 0 || s.Price <= 0 || !stateKnown {
-		return wrong("auction %d has the standing %+v", auction, s)
+		return driver.Wrong("auction %d has the standing %+v", auction, s)
 	}
 	return nil
 }
 
 // currentItem looks at the item on sale and its bidding, along with any other requests.
-func (e errand) currentItem(auction wire.AuctionID, others ...*request) (standing wire.Standing, err error) {
+func (e errand) currentItem(auction wire.AuctionID, others ...*browse.Request) (standing wire.Standing, err error) {
 	var lot wire.Lot
 	path := auctionPath(auction)
-	if err := e.send(append(others, get(path+"/item", &lot), get(path+"/bid", &standing))...); err != nil {
+	if err := e.Send(append(others, browse.Get(path+"/item", &lot), browse.Get(path+"/bid", &standing))...); err != nil {
 		return standing, err
 	}
 	if err := checkStanding(auction, standing); err != nil {
 		return standing, err
 	}
 	if lot.Auction != auction {
-		return standing, wrong("auction %d is selling an item of auction %d", auction, lot.Auction)
+		return standing, driver.Wrong("auction %d is selling an item of auction %d", auction, lot.Auction)
 	}
 	return standing, e.view(lot.Thumbnail)
 }

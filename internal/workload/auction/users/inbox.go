@@ -42,7 +42,7 @@ func (d delivery) settledBy(r receipt) bool {
 	}
 	var err error
 	if r.seq == d.seq && r.price != d.amount {
-		err = wrong("a bid of %d reached a follower as %d", d.amount, r.price)
+		err = driver.Wrong("a bid of %d reached a follower as %d", d.amount, r.price)
 	}
 	d.ticket.End(r.at, err)
 	return true

@@ -7,6 +7,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 )
 
 // The operations, as indices into the rules.
@@ -67,17 +68,15 @@ func Rules(users int, timeout time.Duration) record.Rules {
 		if op.limit > 0 {
 			rule.Limits = []record.Limit{{Percentile: 99, Within: time.Duration(op.limit) * time.Second}}
 		}
-		if op.share > 5 {
-			rule.Tolerance = 0.1
-		} else if op.share > 0 {
-			rule.Tolerance = 0.2
+		if op.share > 0 {
+			rule.Tolerance = workload.Tolerance(rule.Share)
 		}
 		rule.Expected = rule.Share * OperationsPerSecond * float64(users)
 		rules.Operations = append(rules.Operations, rule)
 	}
 	// News comes in bursts, one for each bid, so only the bids count as independent.
 	bids := rules.Operations[placeBid].Expected
-	rules.Operations[bidDelivery].Expected = bids
+	rules.Operations[bidDelivery].Expected, rules.Operations[bidDelivery].Follows = bids, operations[placeBid].name
 	rules.Operations[getNextBid].Expected = bids
 	return rules
 }

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"tilemark/internal/driver"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
+	"tilemark/internal/workload/browse"
 )
 
 // user is one person during one step.
@@ -28,18 +30,18 @@ type user struct {
 	// What the user has on its screen.
 	auctions wire.Page[wire.Auction]
 	lots     []wire.Lot
-	full     wire.Image
+	full     workload.Image
 }
 
 func newUser(seat driver.Seat, b *browser, floors *[auctionsAttended]*floor) *user {
 	u := &user{seat: seat, browser: b, floors: floors, route: seat.Rand(0), whim: seat.Rand(1)}
 	u.visit, u.firstWait = midway(u.route)
-	b.images.clear()
+	b.images.Clear()
 	return u
 }
 
 func (u *user) errand(ctx context.Context, deadline time.Time) errand {
-	return errand{ctx: ctx, deadline: deadline, browser: u.browser, session: u.browser.session}
+	return errand{Errand: browse.Errand{Context: ctx, Deadline: deadline, Client: u.browser.client}, browser: u.browser}.as(u.browser.session)
 }
 
 // Arrive gets what a user at this point of its visit would already have.
@@ -100,7 +102,7 @@ func (u *user) Next() driver.Turn {
 func (u *user) endVisit() {
 	u.stopFollowing()
 	u.browser.leave()
-	u.auctions, u.lots, u.full = wire.Page[wire.Auction]{}, nil, wire.Image{}
+	u.auctions, u.lots, u.full = wire.Page[wire.Auction]{}, nil, workload.Image{}
 }
 
 // Do implements driver.User. An operation that lacks what an earlier, failed one

@@ -3,7 +3,7 @@
 //
 // The API is stateless JSON over TLS. A route marked * needs the header
 // "Authorization: Bearer TOKEN". Pages count from 0 and hold PageSize entries.
-// Success is always status 200; any other status carries a Problem.
+// Success is always status 200; any other status carries {"error": TEXT}.
 //
 //	GET  /                                the home page, which links to its assets under /assets/
 //	POST /api/login                       Credentials → Session
@@ -30,8 +30,9 @@
 package wire
 
 import (
-	"hash/crc32"
 	"time"
+
+	"tilemark/internal/workload"
 )
 
 const (
@@ -58,11 +59,6 @@ type Seq int64
 
 // Cents is an amount of money.
 type Cents int64
-
-// Problem is the body of an error reply.
-type Problem struct {
-	Error string `json:"error"`
-}
 
 // Credentials log an account in.
 type Credentials struct {
@@ -105,31 +101,21 @@ type Auction struct {
 	Items int `json:"items"`
 }
 
-// Image says where a picture is, and what must arrive from there.
-type Image struct {
-	URL   string `json:"url"`
-	Bytes int64  `json:"bytes"`
-	CRC   uint32 `json:"crc32c"`
-}
-
-// CRCTable is the polynomial of Image.CRC.
-var CRCTable = crc32.MakeTable(crc32.Castagnoli)
-
 // Lot is an item in brief. One that was listed without a picture has no thumbnail.
 type Lot struct {
-	ID        ItemID    `json:"id"`
-	Auction   AuctionID `json:"auction,omitempty"`
-	Title     string    `json:"title"`
-	Price     Cents     `json:"price"`
-	Thumbnail Image     `json:"thumbnail,omitzero"`
+	ID        ItemID         `json:"id"`
+	Auction   AuctionID      `json:"auction,omitempty"`
+	Title     string         `json:"title"`
+	Price     Cents          `json:"price"`
+	Thumbnail workload.Image `json:"thumbnail,omitzero"`
 }
 
 // Item is an item in full. Only those in live auctions have previews and a full image.
 type Item struct {
 	Lot
-	Description string  `json:"description"`
-	Previews    []Image `json:"previews,omitempty"`
-	Full        Image   `json:"full,omitzero"`
+	Description string           `json:"description"`
+	Previews    []workload.Image `json:"previews,omitempty"`
+	Full        workload.Image   `json:"full,omitzero"`
 }
 
 // NewItem lists an item for a later auction.

@@ -1,4 +1,4 @@
-package app
+package serve
 
 import (
 	"crypto/hmac"
@@ -9,8 +9,6 @@ import (
 	"hash"
 	"sync"
 	"time"
-
-	"tilemark/internal/workload/auction/wire"
 )
 
 const (
@@ -20,16 +18,17 @@ const (
 	tokenBytes = claimBytes + sha256.Size
 )
 
-// tokens signs and checks sessions, with a key that lasts as long as the App.
-type tokens struct{ signers sync.Pool }
+// Tokens signs and checks sessions, so that an application need keep none.
+type Tokens struct{ signers sync.Pool }
 
-func newTokens() *tokens {
+// NewTokens makes a new key.
+func NewTokens() *Tokens {
 	key := []byte(rand.Text())
-	return &tokens{signers: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
+	return &Tokens{signers: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
 }
 
 // signed returns the token for a claim.
-func (t *tokens) signed(claim []byte) []byte {
+func (t *Tokens) signed(claim []byte) []byte {
 	signer := t.signers.Get().(hash.Hash)
 	defer t.signers.Put(signer)
 	signer.Reset()
@@ -37,18 +36,19 @@ func (t *tokens) signed(claim []byte) []byte {
 	return signer.Sum(append(make([]byte, 0, tokenBytes), claim...))
 }
 
-func (t *tokens) issue(account wire.AccountID) string {
+// Issue returns a token for an account.
+func (t *Tokens) Issue(account int64) string {
 	claim := binary.BigEndian.AppendUint64(nil, uint64(account))
 	claim = binary.BigEndian.AppendUint64(claim, uint64(time.Now().Add(tokenLife).Unix()))
 	return base64.RawURLEncoding.EncodeToString(t.signed(claim))
 }
 
-// check returns the account of a token that is genuine and has not expired.
-func (t *tokens) check(text string) (wire.AccountID, bool) {
+// Check returns the account of a token that is genuine and has not expired.
+func (t *Tokens) Check(text string) (int64, bool) {
 	token, err := base64.RawURLEncoding.DecodeString(text)
 	if err != nil || len(token) != tokenBytes || !hmac.Equal(token, t.signed(token[:claimBytes])) {
 		return 0, false
 	}
 	account, expiry := binary.BigEndian.Uint64(token), binary.BigEndian.Uint64(token[8:])
-	return wire.AccountID(account), time.Now().Unix() < int64(expiry)
+	return int64(account), time.Now().Unix() < int64(expiry)
 }

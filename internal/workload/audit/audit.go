@@ -1,0 +1,122 @@
+// Package audit checks an application's data after a step: that it holds every
+// acknowledged write, and that its invariants hold.
+package audit
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/workload/sqldb"
+)
+
+// Report counts the offences of each kind, and keeps the first as an example.
+type Report struct{ breaches []breach }
+
+type breach struct {
+	what    string
+	count   int64
+	example string
+}
+
+// Add notes an offence. What names its kind, in the plural: "Acknowledged bids that are not stored".
+func (r *Report) Add(what, example string) {
+	for i := range r.breaches {
+		if r.breaches[i].what == what {
+			r.breaches[i].count++
+			return
+		}
+	}
+	r.breaches = append(r.breaches, breach{what, 1, example})
+}
+
+// Findings returns a sentence for each kind of offence.
+func (r *Report) Findings() (findings []string) {
+	for _, b := range r.breaches {
+		findings = append(findings, fmt.Sprintf("%s: %d, such as %s.", b.what, b.count, b.example))
+	}
+	return findings
+}
+
+// Check looks for one acknowledged write.
+type Check func(c *sqldb.Conn, write record.Write, report *Report) error
+
+// Stored checks a kind of write that is one row.
+type Stored struct {
+	// OwnerAndValue selects those two of the row whose key it is given.
+	OwnerAndValue sqldb.Statement
+	// Lost and Altered name the two kinds of offence.
+	Lost, Altered string
+	// Example is a format for a write's key, owner and value.
+	Example string
+}
+
+// Check is the Check for this kind of write.
+func (s Stored) Check(c *sqldb.Conn, write record.Write, report *Report) error {
+	var owner, value int64
+	switch err := c.Row(s.OwnerAndValue, write.Key).Scan(&owner, &value); {
+	case errors.Is(err, sql.ErrNoRows):
+		report.Add(s.Lost, fmt.Sprintf(s.Example, write.Key, write.Owner, write.Value))
+	case err != nil:
+		return err
+	case owner != write.Owner || value != write.Value:
+		report.Add(s.Altered, fmt.Sprintf(s.Example+", stored as "+s.Example, write.Key, write.Owner, write.Value, write.Key, owner, value))
+	}
+	return nil
+}
+
+// Invariant is a rule that the stored data must keep.
+type Invariant struct {
+	// What names the offences.
+	What string
+	// Offenders returns a row of numbers for each offence: the operands of the format Example.
+	Offenders sqldb.Statement
+	Arguments []any
+	Example   string
+}
+
+func (in Invariant) check(c *sqldb.Conn, report *Report) error {
+	operands := make([]any, strings.Count(in.Example, "%d"))
+	into := make([]any, len(operands))
+	for i := range operands {
+		into[i] = &operands[i]
+	}
+	return c.Each(func(row sqldb.Row) error {
+		err := row.Scan(into...)
+		report.Add(in.What, fmt.Sprintf(in.Example, operands...))
+		return err
+	}, in.Offenders, in.Arguments...)
+}
+
+// Rules is an application's whole audit.
+type Rules struct {
+	// Writes holds the check for each kind of write.
+	Writes     map[string]Check
+	Invariants []Invariant
+}
+
+// Run returns a sentence for each kind of offence, with a count and an example. The application can go on meanwhile.
+func (r Rules) Run(ctx context.Context, db *sqldb.DB, writes iter.Seq2[record.Write, error]) ([]string, error) {
+	var report Report
+	for write, err := range writes {
+		if check, known := r.Writes[write.Kind]; err == nil && !known {
+			err = fmt.Errorf("unknown kind of write %q", write.Kind)
+		} else if err == nil {
+			// Each write gets a snapshot of its own, which is therefore later than its acknowledgement.
+			err = db.Read(ctx, func(c *sqldb.Conn) error { return check(c, write, &report) })
+		}
+		if err != nil {
+			return nil, fmt.Errorf("auditing the writes: %w", err)
+		}
+	}
+	for _, invariant := range r.Invariants {
+		if err := db.Read(ctx, func(c *sqldb.Conn) error { return invariant.check(c, &report) }); err != nil {
+			return nil, fmt.Errorf("auditing the invariants: %w", err)
+		}
+	}
+	return report.Findings(), nil
+}

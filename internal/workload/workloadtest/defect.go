@@ -1,0 +1,83 @@
+package workloadtest
+
+import (
+	"database/sql"
+	"maps"
+	"net/http"
+	"net/http/httptest"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"tilemark/internal/workload/serve"
+)
+
+// Defect stands between the users and a real web application.
+type Defect func(w http.ResponseWriter, r *http.Request, sound http.Handler)
+
+// Defective is a web application that can be given a defect.
+type Defective struct {
+	serve.Application
+	// Requests counts those that have come.
+	Requests atomic.Int64
+	defect   atomic.Pointer[Defect]
+}
+
+// Break replaces the defect. Nil mends the application.
+func (d *Defective) Break(defect Defect) { d.defect.Store(&defect) }
+
+func (d *Defective) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	d.Requests.Add(1)
+	if defect := d.defect.Load(); defect != nil && *defect != nil {
+		(*defect)(w, r, d.Application)
+	} else {
+		d.Application.ServeHTTP(w, r)
+	}
+}
+
+// Tamper lets change see, alter and delay the replies to some requests.
+func Tamper(which func(*http.Request) bool, change func(*http.Request, []byte) []byte) Defect {
+	return func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+		if !which(r) {
+			sound.ServeHTTP(w, r)
+			return
+		}
+		reply := httptest.NewRecorder()
+		sound.ServeHTTP(reply, r)
+		body := change(r, reply.Body.Bytes())
+		maps.Copy(w.Header(), reply.Header())
+		w.Header().Del("Content-Length")
+		w.WriteHeader(reply.Code)
+		_, _ = w.Write(body)
+	}
+}
+
+// Delay holds back the replies to some requests.
+func Delay(which func(*http.Request) bool, by func() time.Duration) Defect {
+	return Tamper(which, func(r *http.Request, body []byte) []byte {
+		select {
+		case <-time.After(by()):
+		case <-r.Context().Done():
+		}
+		return body
+	})
+}
+
+// Plant changes an SQLite file behind its application's back. The statement must change a row.
+func Plant(t testing.TB, file, statement string, args ...any) {
+	t.Helper()
+	db, err := sql.Open("sqlite", file)
+	if err != nil {
+		t.Error(err)
+		return
+	}
+	defer db.Close()
+	var changed int64
+	result, err := db.Exec(statement, args...)
+	if err == nil {
+		changed, err = result.RowsAffected()
+	}
+	if changed == 0 {
+		t.Errorf("%s changed nothing: %v", statement, err)
+	}
+}
