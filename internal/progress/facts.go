@@ -29,7 +29,7 @@ type facts struct {
 func factsOf(status Status) facts {
 	f := facts{phase: status.Phase, left: status.Left}
 	if plan := status.Step; plan != nil {
-		f.step, f.load, f.purpose, f.timing = plan.Number, plan.Load.String(), plan.Purpose, plan.Timing
+		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Level(plan.Load, plan.Scale), plan.Purpose, plan.Timing
 		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())
 	}
 	if status.Throughput != nil {
@@ -74,14 +74,33 @@ func purposeOf(purpose record.Purpose) string {
 // outcome sums up a finished step by its first reason or, if it has none, its figures.
 func outcome(step record.Step) string {
 	if len(step.Reasons) > 0 {
-		return phrase.Lines(step.Reasons[0])[0]
+		return firstReason(step)
 	}
-	var throughput string
+	var score, throughput, efficiency string
+	if value, ok := phrase.StepScore(step); ok {
+		score = phrase.AppScore(value, step.Load)
+	}
+	if m, ok := step.Metric(record.ScalingEfficiency); ok {
+		efficiency = "scaling efficiency " + phrase.Efficiency(m.Value)
+	}
 	if perSecond, ok := phrase.StepThroughput(step); ok {
 		throughput = phrase.Throughput(perSecond)
 	}
 	nearest, _, _ := phrase.Nearest(step.Operations)
-	return join(", ", throughput, nearest)
+	return join(", ", score, throughput, efficiency, nearest)
+}
+
+// firstReason is one line. If the step has several instances, it says which one broke.
+func firstReason(step record.Step) string {
+	reason := phrase.Lines(step.Reasons[0])[0]
+	if step.Cause == nil || len(step.Instances) < 2 {
+		return reason
+	}
+	// The cause can lie in another instance than the first reason does, so it gets a sentence of its own.
+	if broke := phrase.Line(step.Cause.Instance); !strings.Contains(reason, broke) {
+		reason += " " + broke + " broke first."
+	}
+	return reason
 }
 
 func stepName(number int) string {

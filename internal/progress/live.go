@@ -54,7 +54,8 @@ func (l *live) finished(step record.Step) {
 		mark, style = "✗", red
 	default:
 	}
-	head := fmt.Sprintf("%s %-7s %12v  ", l.paint(style, fmt.Sprintf("%s %-7s", mark, step.Verdict)), stepName(step.Number), step.Load)
+	level := phrase.Level(step.Load, step.Scale)
+	head := fmt.Sprintf("%s %-7s %12s  ", l.paint(style, fmt.Sprintf("%s %-7s", mark, step.Verdict)), stepName(step.Number), level)
 	l.draw(l.hang(head, []string{outcome(step)}))
 }
 

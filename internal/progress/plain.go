@@ -46,7 +46,7 @@ func (p *plain) show(f facts) {
 }
 
 func (p *plain) finished(step record.Step) {
-	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %v", step.Verdict, step.Load), outcome(step)))
+	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %s", step.Verdict, phrase.Level(step.Load, step.Scale)), outcome(step)))
 }
 
 func (p *plain) warn(text string) {

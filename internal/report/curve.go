@@ -10,23 +10,46 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// curve returns one step for each load, in rising order. Of several at one
-// load it takes the one that decided the result, or else the last.
-func curve(s record.Summary) []record.Step {
-	byLoad := map[record.Load]record.Step{}
-	for _, step := range slices.Concat(s.Steps, keySteps(s)) {
-		byLoad[step.Load] = step
+// position is where a step lies among the others: its size in a scale-up study, and otherwise its load.
+func position(step record.Step) float64 { return cmp.Or(float64(step.Scale.Size()), step.Amount()) }
+
+func positionUnit(step record.Step) string {
+	switch {
+	case step.Scale.CPUs > 0:
+		return "CPUs"
+	case step.Scale.Instances > 0:
+		return "instances"
 	}
-	return slices.SortedFunc(maps.Values(byLoad), func(a, b record.Step) int {
-		return cmp.Or(cmp.Compare(a.Amount(), b.Amount()), cmp.Compare(a.Number, b.Number))
-	})
+	return string(step.Axis().Unit())
+}
+
+func byPosition(a, b record.Step) int {
+	return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a.Number, b.Number))
+}
+
+// pointAt puts a figure at a step's position, or leaves a gap if there is none.
+func pointAt(step record.Step, value *float64) chart.Point {
+	if value == nil {
+		return chart.Gap
+	}
+	return chart.Point{X: position(step), Y: *value}
+}
+
+// curve returns one step for each position, in rising order. Of several at one
+// it takes the one that decided the result, or else the last.
+func curve(s record.Summary) []record.Step {
+	chosen := map[record.Subject]record.Step{}
+	for _, step := range slices.Concat(s.Steps, keySteps(s)) {
+		chosen[step.Subject()] = step
+	}
+	return slices.SortedFunc(maps.Values(chosen), byPosition)
 }
 
 // loadChart puts a panel over an axis of load, with a search's maximum marked.
 func loadChart(s record.Summary, width float64, panel chart.Panel) chart.Chart {
-	panel.Height = 360
+	panel.Height = curveHeight
 	c := chart.Chart{Width: width, X: loadAxis(s.Steps[0].Load), Panels: []chart.Panel{panel}}
-	if m, ok := maximumMetric(s); ok && m.Value <= slices.MaxFunc(s.Steps, byAmount).Amount() {
+	if m, ok := maximumMetric(s); ok && m.Value <= slices.MaxFunc(s.Steps, byPosition).Amount() {
 		c.Mark = &chart.Rule{At: m.Value, Label: "maximum"}
 		if m.AtLeast {
 			c.Mark.Label = "confirmed"
@@ -34,8 +57,6 @@ func loadChart(s record.Summary, width float64, panel chart.Panel) chart.Chart {
 	}
 	return c
 }
-
-func byAmount(a, b record.Step) int { return cmp.Compare(a.Amount(), b.Amount()) }
 
 func loadAxis(load record.Load) chart.Axis {
 	return chart.Axis{Title: "load, " + string(load.Axis().Unit()), Format: phrase.Number}

@@ -16,6 +16,22 @@ const (
 	minorWidth = 396
 )
 
+// curveHeight is that of every chart against load or size.
+const curveHeight = 360
+
+// curveFigures returns the charts against load or size that suit the run, to stand side by side.
+func curveFigures(s record.Summary) (figures []*figure) {
+	switch sizes := scalingOf(s); {
+	case len(sizes) > 0:
+		figures = sizes.figures(runPace(s))
+	case slices.ContainsFunc(s.Steps, tiled):
+		figures = []*figure{scoreFigure(s), workloadLatencyFigure(s)}
+	default:
+		figures = []*figure{latencyFigure(s), throughputFigure(s)}
+	}
+	return slices.DeleteFunc(figures, func(f *figure) bool { return f == nil })
+}
+
 // figure is a chart with its title, legend and caption.
 type figure struct {
 	Title, Caption string

@@ -23,10 +23,7 @@ func latencyFigure(s record.Summary) *figure {
 		Title:   "Latency against load",
 		Caption: "Each line is one operation's percentile as a share of its own limit. Each step's mark sits on the operation nearest its limit.",
 	}
-	panel := chart.Panel{
-		Y:     chart.Axis{Title: "latency, share of limit", Scale: chart.Logarithmic, Format: percentTick},
-		Limit: &chart.Rule{At: 1, Label: "limit"},
-	}
+	panel := pressurePanel()
 	miss, _ := lowestMiss(s)
 	read := pressures
 	trends := trendsOf(steps, miss.Number, read)
@@ -50,11 +47,7 @@ func latencyFigure(s record.Summary) *figure {
 			f.Legend = append(f.Legend, legendEntry{line.Pen, "others"})
 		}
 		for at, value := range t.values {
-			point := chart.Gap
-			if value != nil {
-				point = chart.Point{X: steps[at].Amount(), Y: *value}
-			}
-			line.Points = append(line.Points, point)
+			line.Points = append(line.Points, pointAt(steps[at], value))
 		}
 		panel.Lines = append(panel.Lines, line)
 	}
@@ -68,6 +61,13 @@ func latencyFigure(s record.Summary) *figure {
 	f.Chart = loadChart(s, majorWidth, panel)
 	f.explainDots()
 	return &f
+}
+
+func pressurePanel() chart.Panel {
+	return chart.Panel{
+		Y:     chart.Axis{Title: "latency, share of limit", Scale: chart.Logarithmic, Format: percentTick},
+		Limit: &chart.Rule{At: 1, Label: "limit"},
+	}
 }
 
 func tailLatency(op record.Operation) []reading {

@@ -8,11 +8,11 @@ import (
 
 // throughputFigure shows throughput against load. It is nil with fewer than two loads, or no figures.
 func throughputFigure(s record.Summary) *figure {
-	steps := curve(s)
-	panel := chart.Panel{Y: throughputAxis()}
+	steps, p := curve(s), runPace(s)
+	panel := chart.Panel{Y: p.axis("throughput")}
 	point := func(step record.Step) (chart.Point, bool) {
 		if perSecond, ok := phrase.StepThroughput(step); ok {
-			return chart.Point{X: step.Amount(), Y: perSecond}, true
+			return chart.Point{X: step.Amount(), Y: p.amount(perSecond)}, true
 		}
 		return chart.Gap, false
 	}
@@ -37,8 +37,4 @@ func throughputFigure(s record.Summary) *figure {
 	}
 	f.explainDots()
 	return &f
-}
-
-func throughputAxis() chart.Axis {
-	return chart.Axis{Title: "throughput, ops/s", Format: phrase.Number}
 }

@@ -49,10 +49,8 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 			"Each point covers " + phrase.Duration(time.Duration(t.width)*time.Second) + ", and counts operations when they finish. " +
 			"Latency is that of all operations together, apart from polls and deliveries.",
 	}
-	throughput := chart.Panel{Height: 170, Y: throughputAxis(), Lines: []chart.Line{{Points: lines.ok, Pen: chart.Dense}}}
-	if lines.anyFailed {
-		throughput.Lines = append(throughput.Lines, chart.Line{Points: lines.failed, Pen: chart.Trouble})
-		f.Legend = append(f.Legend, legendEntry{chart.Trouble, "failed ops/s"})
+	if t.abridged {
+		f.Caption += " The run has so many records that only the steps that decided it are shown."
 	}
 	f.Chart = chart.Chart{
 		Width: fullWidth,
@@ -60,9 +58,9 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 		Bands: windows,
 		Panels: []chart.Panel{
 			{Height: 150, Y: loadAxis(t.spans[0].plan.Load), Lines: []chart.Line{{Points: lines.load, Pen: chart.Dense}}, Dots: dots},
-			throughput,
 		},
 	}
+	f.addThroughput(s, t, lines)
 	if lines.anyLatency {
 		f.Legend = append([]legendEntry{{chart.Tail, "p99"}, {chart.Minor, "p50"}}, f.Legend...)
 		f.Chart.Panels = append(f.Chart.Panels, chart.Panel{Height: 240, Y: latencyAxis("latency"), Lines: []chart.Line{
@@ -73,10 +71,10 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 	return &f
 }
 
-// timelineLines collects the points of the timeline's lines.
+// timelineLines collects the points of the lines that cover all workloads together.
 type timelineLines struct {
-	load, ok, failed, p50, p99 []chart.Point
-	anyFailed, anyLatency      bool
+	load, failed, p50, p99 []chart.Point
+	anyFailed, anyLatency  bool
 }
 
 // add appends a span that begins start seconds into the timeline.
@@ -89,11 +87,10 @@ func (l *timelineLines) add(s *span, start float64, width int) {
 
 	// The turn after the last bin leaves a gap before the next step.
 	for i := 0; (i-1)*width < s.seconds; i++ {
-		ok, failed, p50, p99 := chart.Gap, chart.Gap, chart.Gap, chart.Gap
+		failed, p50, p99 := chart.Gap, chart.Gap, chart.Gap
 		if b := s.bins[i]; b != nil {
-			seconds := float64(min(width, s.seconds-i*width))
-			x := start + float64(i*width) + seconds/2
-			ok = chart.Point{X: x, Y: float64(b.ok) / seconds}
+			middle, seconds := s.extent(i, width)
+			x := start + middle
 			if b.failed > 0 {
 				failed, l.anyFailed = chart.Point{X: x, Y: float64(b.failed) / seconds}, true
 			}
@@ -101,7 +98,7 @@ func (l *timelineLines) add(s *span, start float64, width int) {
 				p50, p99, l.anyLatency = percentilePoint(x, h, 50), percentilePoint(x, h, 99), true
 			}
 		}
-		l.ok, l.failed, l.p50, l.p99 = append(l.ok, ok), append(l.failed, failed), append(l.p50, p50), append(l.p99, p99)
+		l.failed, l.p50, l.p99 = append(l.failed, failed), append(l.p50, p50), append(l.p99, p99)
 	}
 }
 

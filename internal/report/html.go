@@ -24,6 +24,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 const (
 	htmlOperations = 100
 	htmlNodes      = 40
+	htmlGridRows   = 25
 )
 
 // page is all that templates/page.html shows. A figure that is nil, or a table without rows, is left out.
@@ -32,10 +33,13 @@ type page struct {
 	Notes   []reason
 	Labels  []label
 
-	Latency, Throughput, Timeline *figure
-	Steps, Pressure, Metrics      table
-	Details                       []stepDetail
-	Setup                         setup
+	Curves                            []*figure
+	Timeline                          *figure
+	Grids                             []tileGrid
+	GridCaption                       string
+	Scaling, Steps, Pressure, Metrics table
+	Details                           []stepDetail
+	Setup                             setup
 }
 
 // stepDetail is one finished step in full.
@@ -43,15 +47,16 @@ type stepDetail struct {
 	ID, Title string
 	Verdict   cell
 	// Role says how the step decided a search.
-	Role              string
-	Open              bool
-	Reasons           []reason
-	Operations, Usage table
-	Failures          []failure
+	Role             string
+	Open             bool
+	Reasons          []reason
+	Operations       operationTables
+	Workloads, Usage table
+	Failures         []failure
 }
 
 func writeHTML(w io.Writer, run result.Run) error {
-	s, notes := numbered(run.Summary), slices.Clone(run.Summary.Notes)
+	s, notes := prepared(run.Summary), slices.Clone(run.Summary.Notes)
 	plans, err := run.Plans()
 	if err != nil {
 		notes = append(notes, leftOut(err))
@@ -66,17 +71,19 @@ func writeHTML(w io.Writer, run result.Run) error {
 	}
 	var out bytes.Buffer
 	err = parsed.ExecuteTemplate(&out, "page.html", page{
-		Outcome:    outcomeOf(s),
-		Notes:      reasonsOf(notes),
-		Labels:     labelsOf(s),
-		Latency:    latencyFigure(s),
-		Throughput: throughputFigure(s),
-		Timeline:   timelineFigure(s, records),
-		Steps:      stepsTable(s, plans),
-		Pressure:   pressureTable(s),
-		Metrics:    metricsTable(s),
-		Details:    detailsOf(s),
-		Setup:      setupOf(s),
+		Outcome:     outcomeOf(s),
+		Notes:       reasonsOf(notes),
+		Labels:      labelsOf(s),
+		Curves:      curveFigures(s),
+		Grids:       tileGrids(s, htmlGridRows),
+		GridCaption: gridCaption,
+		Scaling:     scalingOf(s).table(runPace(s)),
+		Timeline:    timelineFigure(s, records),
+		Steps:       stepsTable(s, plans),
+		Pressure:    pressureTable(s),
+		Metrics:     metricsTable(s),
+		Details:     detailsOf(s),
+		Setup:       setupOf(s),
 	})
 	if err != nil {
 		return err
@@ -99,8 +106,9 @@ func detailsOf(s record.Summary) []stepDetail {
 			Verdict:    verdictCell(step.Verdict),
 			Open:       i < len(key),
 			Reasons:    reasonsOf(step.Reasons),
-			Operations: operationsTable(step, htmlOperations),
-			Usage:      usageTable([]record.Step{step}, htmlNodes),
+			Operations: operationsOf(step, htmlOperations),
+			Workloads:  workloadsTable(s, step),
+			Usage:      usageTable(s, []record.Step{step}, htmlNodes),
 			Failures:   failuresOf(step),
 		}
 		if s.Search != nil && d.Open {

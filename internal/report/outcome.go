@@ -15,7 +15,9 @@ type outcome struct {
 	Name    string
 	Verdict string
 	// Headline reads like "maximum 6,250 users" or "2 of 3 steps passed".
-	Headline   string
+	Headline string
+	// Scored is true if the headline is a score, whose form is fixed down to its case.
+	Scored     bool
 	Incomplete bool
 	Reasons    []reason
 	Findings   []finding
@@ -41,15 +43,24 @@ func outcomeOf(s record.Summary) outcome {
 		Incomplete: !s.Complete,
 		Reasons:    reasonsOf(s.Reasons),
 	}
+	if score, ok := scoreHeadline(s); ok {
+		o.Headline, o.Scored = score, true
+	}
+	if f, ok := levelScores(s); ok {
+		o.Findings = append(o.Findings, f)
+	}
 	if figure, ok := maximum(s); ok {
 		f := finding{Title: "Maximum", Figure: figure}
 		if step, ok := s.Step(s.Search.MaximumStep); ok {
-			f.Detail = fmt.Sprintf("Confirmed in step %d%s.", step.Number, figuresOf(step))
+			f.Detail = fmt.Sprintf("Confirmed in step %d%s.", step.Number, figuresOf(step, runPace(s)))
 		}
 		o.Findings = append(o.Findings, f)
 	}
 	if step, ok := lowestMiss(s); ok {
-		f := finding{Title: "Lowest load that did not pass", Figure: fmt.Sprint(step.Load), Detail: whatBroke(step)}
+		f := finding{Title: "Lowest load that did not pass", Figure: levelOf(step), Detail: whatBroke(step)}
+		if step.Scale.Size() > 0 {
+			f.Title = "Smallest size that did not pass"
+		}
 		// The run's own reasons often repeat the step's.
 		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {
 			return slices.ContainsFunc(s.Reasons, func(own string) bool { return strings.Contains(own, r) })
@@ -63,6 +74,10 @@ func headline(s record.Summary) string {
 	if figure, ok := maximum(s); ok {
 		return "maximum " + figure
 	}
+	p := runPace(s)
+	if sizes := scalingOf(s); len(sizes) > 0 {
+		return sizes.headline(p)
+	}
 	switch {
 	case s.Search != nil:
 		return "no confirmed maximum"
@@ -70,15 +85,21 @@ func headline(s record.Summary) string {
 		return "metrics without steps"
 	case len(s.Steps) == 0:
 		return "no step finished"
+	case len(s.Steps) == 1 && tiled(s.Steps[0]):
+		return "no score at " + levelOf(s.Steps[0])
 	case len(s.Steps) == 1:
 		step := s.Steps[0]
 		if perSecond, ok := phrase.StepThroughput(step); ok && len(step.Path) > 1 {
-			return fmt.Sprintf("%s on average, over a path from %v to %v", phrase.Throughput(perSecond), step.Path.Trough(), step.Load)
+			return fmt.Sprintf("%s on average, over a path from %v to %v", p.words(perSecond), step.Path.Trough(), step.Load)
 		} else if ok {
-			return fmt.Sprintf("%s at %v", phrase.Throughput(perSecond), step.Load)
+			return fmt.Sprintf("%s at %v", p.words(perSecond), step.Load)
 		}
 		return fmt.Sprint(step.Load)
 	}
+	return stepsPassed(s)
+}
+
+func stepsPassed(s record.Summary) string {
 	passed := 0
 	for _, step := range s.Steps {
 		if step.Verdict == record.Pass {
@@ -110,9 +131,9 @@ func maximum(s record.Summary) (string, bool) {
 	return figure, true
 }
 
-func figuresOf(step record.Step) (text string) {
+func figuresOf(step record.Step, p pace) (text string) {
 	if perSecond, ok := phrase.StepThroughput(step); ok {
-		text = " at " + phrase.Throughput(perSecond)
+		text = " at " + p.words(perSecond)
 	}
 	if nearest, _, ok := phrase.Nearest(step.Operations); ok {
 		text += ". Nearest its limit: " + nearest
@@ -123,6 +144,9 @@ func figuresOf(step record.Step) (text string) {
 func whatBroke(step record.Step) string {
 	if step.Verdict != record.Fail {
 		return fmt.Sprintf("Step %d was %s, so it says nothing about the platform.", step.Number, phrase.Line(string(step.Verdict)))
+	}
+	if text, ok := whatBrokeInTile(step); ok {
+		return text
 	}
 	if step.Cause == nil || step.Cause.Operation == "" {
 		return fmt.Sprintf("Step %d failed.", step.Number)
@@ -138,46 +162,4 @@ func reasonsOf(texts []string) []reason {
 		reasons = append(reasons, reason{Sentence: lines[0], Quoted: lines[1:]})
 	}
 	return reasons
-}
-
-// highestPass returns the step that shows the most that the platform carried.
-// In a search that is only ever the confirmed maximum.
-func highestPass(s record.Summary) (best record.Step, found bool) {
-	if s.Search != nil {
-		return s.Step(s.Search.MaximumStep)
-	}
-	for _, step := range s.Steps {
-		if step.Verdict == record.Pass && (!found || step.Amount() >= best.Amount()) {
-			best, found = step, true
-		}
-	}
-	return best, found
-}
-
-// lowestMiss returns the step at the lowest load that did not pass.
-func lowestMiss(s record.Summary) (lowest record.Step, found bool) {
-	if s.Search != nil {
-		return s.Step(s.Search.AboveStep)
-	}
-	for _, step := range s.Steps {
-		if step.Verdict != record.Pass && (!found || step.Amount() < lowest.Amount()) {
-			lowest, found = step, true
-		}
-	}
-	return lowest, found
-}
-
-// keySteps returns the highest pass and the lowest miss or, with neither, the latest step.
-func keySteps(s record.Summary) []record.Step {
-	var steps []record.Step
-	if step, ok := highestPass(s); ok {
-		steps = append(steps, step)
-	}
-	if step, ok := lowestMiss(s); ok {
-		steps = append(steps, step)
-	}
-	if len(steps) == 0 && len(s.Steps) > 0 {
-		steps = append(steps, s.Steps[len(s.Steps)-1])
-	}
-	return steps
 }

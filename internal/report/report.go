@@ -50,13 +50,28 @@ func Write(w io.Writer, run result.Run, format Format) error {
 	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
 }
 
-// numbered counts the steps of a summary that was written without their numbers.
-func numbered(s record.Summary) record.Summary {
+// prepared counts the steps of a summary that was written without their numbers,
+// and cuts short the reasons of a step that can have some for each of its many instances.
+func prepared(s record.Summary) record.Summary {
 	s.Steps = slices.Clone(s.Steps)
-	for i := range s.Steps {
-		s.Steps[i].Number = cmp.Or(s.Steps[i].Number, i+1)
+	for i, step := range s.Steps {
+		s.Steps[i].Number = cmp.Or(step.Number, i+1)
+		if grouped(step) {
+			s.Steps[i].Reasons = weightiest(step.Reasons)
+		}
+	}
+	if slices.ContainsFunc(s.Steps, grouped) {
+		s.Reasons = weightiest(s.Reasons)
 	}
 	return s
+}
+
+func weightiest(reasons []string) []string {
+	const most = 6
+	if len(reasons) <= most+1 {
+		return reasons
+	}
+	return append(reasons[:most:most], fmt.Sprintf("There are %d more reasons; summary.json has them all.", len(reasons)-most))
 }
 
 func writeJSON(w io.Writer, run result.Run) error {

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -47,8 +48,13 @@ func wantNone(t *testing.T, report string, parts ...string) {
 
 // TestScenarios leaves each HTML report behind when it is run with -artifacts, to be looked at.
 func TestScenarios(t *testing.T) {
-	charts := map[string]int{"search": 3, "at-least": 3, "interrupted": 3, "long-list": 3, "one-step": 1, "no-samples": 1}
-	for name, build := range scenarios {
+	charts := map[string]int{
+		"search": 3, "at-least": 3, "interrupted": 3, "long-list": 3, "one-step": 1, "no-samples": 1,
+		"tiles": 3, "tile-levels": 3, "many-tiles": 3, "lone-store": 1, "scale-cpus": 3, "scale-instances": 3,
+	}
+	all := maps.Clone(scenarios)
+	maps.Copy(all, deploymentScenarios)
+	for name, build := range all {
 		t.Run(name, func(t *testing.T) {
 			s := newSynthetic(t)
 			build(s)

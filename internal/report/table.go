@@ -20,6 +20,12 @@ type table struct {
 	Footnote string
 }
 
+// titled is a table under its own heading.
+type titled struct {
+	Title string
+	Table table
+}
+
 type column struct {
 	Title string
 	// Numeric columns are aligned to the right.

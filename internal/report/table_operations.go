@@ -14,16 +14,26 @@ import (
 // each further limit. Latencies are in milliseconds. Of more than most
 // operations, it keeps those in the most trouble.
 func operationsTable(step record.Step, most int) table {
-	var t table
+	var footnote string
 	operations, name := step.Operations, phrase.Names(step.Operations)
 	if len(operations) > most {
 		operations = slices.Clone(operations)
 		slices.SortStableFunc(operations, func(a, b record.Operation) int { return cmp.Compare(trouble(b), trouble(a)) })
-		t.Footnote = fmt.Sprintf("These are the %d of %d operations nearest their limits; summary.json has them all.", most, len(operations))
+		footnote = fmt.Sprintf("These are the %d of %d operations nearest their limits; summary.json has them all.", most, len(operations))
 		operations = operations[:most]
 	}
+	t := tabulate(operations, name, nil)
+	t.Footnote = footnote
+	return t
+}
+
+// worstColumn says whose latencies a row has, where it stands for several instances.
+const worstColumn = "worst"
+
+// tabulate lays out operations. Worst gives the words for an instance in that column, and is empty if there is to be none.
+func tabulate(operations []record.Operation, name func(instance, operation string) string, worst map[string]string) (t table) {
 	percentiles := percentilesOf(operations)
-	t.Columns = []column{words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim")}
+	t.Columns = []column{words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim"), numbers(worstColumn)}
 	for _, p := range percentiles {
 		t.Columns = append(t.Columns, numbers(p.String()))
 	}
@@ -38,7 +48,12 @@ func operationsTable(step record.Step, most int) table {
 		if len(op.Limits) > 0 {
 			limit, pressure = limitCell(op.Limits[0]), pressureCell(op.Limits[0])
 		}
-		row := []cell{plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0), optional(op.Share, share), aim}
+		row := []cell{
+			plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0), optional(op.Share, share), aim, plain(""),
+		}
+		if op.Max != nil || op.Verdict == record.Fail {
+			row[len(row)-1] = plain(worst[op.Instance])
+		}
 		for _, p := range percentiles {
 			row = append(row, optional(latencyAt(op, p), millis))
 		}
@@ -47,7 +62,7 @@ func operationsTable(step record.Step, most int) table {
 			t.add(slices.Concat(make([]cell, len(row)), []cell{limitCell(op.Limits[i]), pressureCell(op.Limits[i]), {}})...)
 		}
 	}
-	t.dropEmpty("aim")
+	t.dropEmpty("aim", worstColumn)
 	return t
 }
 
@@ -95,8 +110,7 @@ func trouble(op record.Operation) float64 {
 	if op.Verdict == record.Fail {
 		return math.Inf(1)
 	}
-	_, limit, _ := record.Nearest([]record.Operation{op})
-	pressure, _ := limit.Pressure()
+	pressure, _ := nearness(op)
 	return pressure
 }
 

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
@@ -12,15 +13,18 @@ import (
 // It has no rows with fewer than two loads, or no limits.
 func pressureTable(s record.Summary) table {
 	steps := curve(s)
+	for i, step := range steps {
+		steps[i] = byWorkload(step)
+	}
 	miss, _ := lowestMiss(s)
 	trends := trendsOf(steps, miss.Number, pressures)
 	if len(steps) < 2 || len(trends) == 0 {
 		return table{}
 	}
-	t := table{Columns: []column{words(string(steps[0].Axis().Unit()))}}
+	t := table{Columns: []column{words(positionUnit(steps[0]))}}
 	verdicts := []cell{plain("verdict")}
 	for _, step := range steps {
-		t.Columns = append(t.Columns, numbers(phrase.Number(step.Amount())))
+		t.Columns = append(t.Columns, numbers(positionTitle(step)))
 		verdict := verdictCell(step.Verdict)
 		verdict.Link = stepID(step.Number)
 		verdicts = append(verdicts, verdict)
@@ -29,6 +33,9 @@ func pressureTable(s record.Summary) table {
 	if len(trends) > mostTrends {
 		t.Footnote = fmt.Sprintf("These are the %d of %d limits that were nearest; summary.json has them all.", mostTrends, len(trends))
 		trends = trends[:mostTrends]
+	}
+	if grouped(steps[0]) {
+		t.Footnote = strings.TrimSpace("Each figure is the worst " + memberWord(steps[0]) + "'s. " + t.Footnote)
 	}
 	for _, trend := range trends {
 		row := []cell{plain(trend.name)}
@@ -42,6 +49,15 @@ func pressureTable(s record.Summary) table {
 		t.add(row...)
 	}
 	return t
+}
+
+// positionTitle keeps the fifths of a tile, which three digits would lose above 100.
+func positionTitle(step record.Step) string {
+	if step.Tiles > 0 {
+		number, _, _ := strings.Cut(fmt.Sprint(step.Load), " ")
+		return number
+	}
+	return phrase.Number(position(step))
 }
 
 // heat grades a share of a limit from 0, far from it, to 5, beyond it.

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,7 +30,10 @@ func setupOf(s record.Summary) setup {
 	}
 	state("platform", s.Setup.Platform)
 	state("profile", string(s.Setup.Profile))
-	if s.Search != nil && s.Search.Resolution > 0 {
+	state("tile size", tileSize(s))
+	if s.Search != nil && s.Search.Axis == record.Tiles {
+		state("search resolution", "0.2 tile") // the record has only the final gap, as a fraction
+	} else if s.Search != nil && s.Search.Resolution > 0 {
 		state("search resolution", percentTick(s.Search.Resolution))
 	}
 	if s.Setup.Version != "" { // only a run of our own has a seed, which may be 0
@@ -52,12 +56,26 @@ func setupOf(s record.Summary) setup {
 		out.Hosts.add(plain(host.Name), plain(host.CPUModel), cpus(float64(host.CPUs)), memory(host.Memory), plain(host.Kernel))
 	}
 
+	if tileSize(s) != "" || slices.ContainsFunc(s.Steps, grouped) {
+		out.Nodes = nodesByRole(s.Setup.Nodes)
+		return out
+	}
 	out.Nodes.Columns = []column{words("node"), words("role"), words("host"), numbers("CPUs"), numbers("memory"), words("held by")}
 	for _, node := range s.Setup.Nodes {
 		out.Nodes.add(plain(node.Name), plain(node.Role), plain(node.Host), cpus(node.CPUs), memory(node.Memory), plain(node.Held))
 	}
 	out.Nodes.dropEmpty("host", "held by")
 	return out
+}
+
+// tileSize is empty for a run without tiles.
+func tileSize(s record.Summary) string {
+	for _, in := range s.Setup.Instances {
+		if in.Size != "" {
+			return in.Size
+		}
+	}
+	return ""
 }
 
 func brief(s record.Summary) string {
@@ -74,6 +92,7 @@ func brief(s record.Summary) string {
 	} else if len(hosts) > 1 {
 		add(strconv.Itoa(len(hosts)), " hosts")
 	}
+	add(tileSize(s), " tiles")
 	add(string(s.Setup.Profile), " profile")
 	add(moment(s.Started), "")
 	return strings.Join(parts, " · ")

@@ -13,9 +13,10 @@ import (
 
 // stepsTable has a row for each step, finished or not, in the order in which they ran.
 func stepsTable(s record.Summary, plans []record.StepPlan) table {
+	p := runPace(s)
 	t := table{Columns: []column{
-		numbers("step"), words("variant"), words("purpose"), numbers("load"), numbers("window"), words("verdict"),
-		numbers("ops/s"), numbers("failed"), words("nearest its limit"), numbers(pressureColumn),
+		numbers("step"), words("variant"), words("purpose"), numbers("size"), numbers("load"), numbers("window"), words("verdict"),
+		numbers("app score"), numbers(p.unit()), numbers("failed"), words("nearest its limit"), numbers(pressureColumn),
 	}}
 	type row struct {
 		number int
@@ -23,7 +24,7 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	}
 	var rows []row
 	for _, step := range s.Steps {
-		rows = append(rows, row{step.Number, finishedRow(step)})
+		rows = append(rows, row{step.Number, finishedRow(step, p)})
 		if step.EndedEarly {
 			t.Footnote = "* Ended early, once it was certain to fail."
 		}
@@ -32,8 +33,8 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 		if _, finished := s.Step(plan.Number); !finished {
 			none := plain("")
 			rows = append(rows, row{plan.Number, []cell{
-				plain(strconv.Itoa(plan.Number)), none, purposeCell(plan.Purpose), plain(plan.Load.String()), none,
-				verdictCell(unfinished), none, none, none, none,
+				plain(strconv.Itoa(plan.Number)), none, purposeCell(plan.Purpose), sizeCell(plan.Scale), plain(plan.Load.String()), none,
+				verdictCell(unfinished), none, none, none, none, none,
 			}})
 		}
 	}
@@ -41,11 +42,11 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	for _, r := range rows {
 		t.add(r.cells...)
 	}
-	t.dropEmpty("variant", "purpose")
+	t.dropEmpty("variant", "purpose", "size", "app score")
 	return t
 }
 
-func finishedRow(step record.Step) []cell {
+func finishedRow(step record.Step, p pace) []cell {
 	number := plain(strconv.Itoa(step.Number))
 	number.Link = stepID(step.Number)
 	window, throughput, failed, nearest, pressure := plain(""), plain(""), plain(""), plain(""), plain("")
@@ -56,7 +57,7 @@ func finishedRow(step record.Step) []cell {
 		window.Text = "*" + window.Text
 	}
 	if perSecond, ok := phrase.StepThroughput(step); ok {
-		throughput = plain(phrase.Number(perSecond))
+		throughput = plain(p.number(perSecond))
 	}
 	if len(step.Operations) > 0 {
 		var n int64
@@ -70,8 +71,8 @@ func finishedRow(step record.Step) []cell {
 		pressure = pressureCell(limit)
 	}
 	return []cell{
-		number, plain(step.Variant), purposeCell(step.Purpose), plain(fmt.Sprint(step.Load)), window,
-		verdictCell(step.Verdict), throughput, failed, nearest, pressure,
+		number, plain(step.Variant), purposeCell(step.Purpose), sizeCell(step.Scale), plain(fmt.Sprint(step.Load)), window,
+		verdictCell(step.Verdict), optional(scoreOf(step), phrase.Score), throughput, failed, nearest, pressure,
 	}
 }
 
@@ -82,6 +83,15 @@ func purposeCell(purpose record.Purpose) cell {
 	return plain(string(purpose))
 }
 
+func sizeCell(scale record.Scale) cell {
+	if scale.Size() == 0 {
+		return plain("")
+	}
+	return plain(scale.String())
+}
+
+func levelOf(step record.Step) string { return phrase.Level(step.Load, step.Scale) }
+
 func windowOf(step record.Step) time.Duration {
 	return time.Duration(step.Seconds * float64(time.Second))
 }
@@ -89,4 +99,6 @@ func windowOf(step record.Step) time.Duration {
 func stepID(number int) string { return fmt.Sprintf("step-%d", number) }
 
 // stepTitle reads like "6,250 users (step 9)".
-func stepTitle(step record.Step) string { return fmt.Sprintf("%v (step %d)", step.Load, step.Number) }
+func stepTitle(step record.Step) string {
+	return fmt.Sprintf("%s (step %d)", levelOf(step), step.Number)
+}

@@ -11,9 +11,23 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// usageTable shows what nodes and drivers consumed in the steps. Of more than
-// most in a step, it keeps the busiest.
-func usageTable(steps []record.Step, most int) table {
+// usageTable shows what nodes and drivers consumed in the steps.
+func usageTable(s record.Summary, steps []record.Step, most int) (t table) {
+	if slices.ContainsFunc(steps, grouped) {
+		t = usageByRole(s, steps)
+	} else {
+		t = usageByNode(steps, most)
+	}
+	if len(steps) == 1 {
+		t.drop("step")
+		t.drop("load")
+	}
+	t.dropEmpty("lag p99")
+	return t
+}
+
+// usageByNode keeps the busiest, of more than most in a step.
+func usageByNode(steps []record.Step, most int) table {
 	t := table{Columns: []column{
 		numbers("step"), numbers("load"), words("name"), words("kind"),
 		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("lag p99"),
@@ -38,12 +52,6 @@ func usageTable(steps []record.Step, most int) table {
 				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), lag)
 		}
 	}
-	if len(steps) == 1 {
-		for _, row := range t.Rows {
-			row[0], row[1] = cell{}, cell{}
-		}
-	}
-	t.dropEmpty("step", "load", "lag p99")
 	return t
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -15,10 +16,11 @@ const (
 	textSteps      = 4 // steps with a table of operations
 	textOperations = 40
 	textNodes      = 12
+	textGridRows   = 10
 )
 
 func writeText(w io.Writer, run result.Run) error {
-	s, notes := numbered(run.Summary), slices.Clone(run.Summary.Notes)
+	s, notes := prepared(run.Summary), slices.Clone(run.Summary.Notes)
 	plans, err := run.Plans()
 	if err != nil {
 		notes = append(notes, leftOut(err))
@@ -26,18 +28,23 @@ func writeText(w io.Writer, run result.Run) error {
 	var p textPage
 	p.outcome(outcomeOf(s))
 	p.table("Metrics", metricsTable(s))
-	p.table("Steps", stepsTable(s, plans))
+	p.table("Scaling", scalingOf(s).table(runPace(s)))
+	steps, tiles := stepsTable(s, plans), slices.ContainsFunc(s.Steps, tiled)
+	if tiles {
+		steps.drop(runPace(s).unit()) // for the width; a sum over unlike workloads says the least
+	}
+	p.table("Steps", steps)
+	p.grids(tileGrids(s, textGridRows))
 
 	detailed := keySteps(s)
-	if s.Search == nil && len(s.Steps) <= textSteps {
+	if s.Search == nil && len(s.Steps) <= textSteps && !tiles {
 		detailed = s.Steps
 	}
 	for i, step := range detailed {
 		// Above a search's maximum, the reasons already say what matters.
 		if s.Search == nil || i == 0 {
-			operations := operationsTable(step, textOperations)
-			operations.drop(pressureColumn) // for the width
-			p.table("Operations at "+stepTitle(step)+", latency in ms", operations)
+			p.table("Workloads at "+stepTitle(step), workloadsTable(s, step))
+			p.operations(step)
 		}
 		if miss, _ := lowestMiss(s); step.Number != miss.Number && len(step.Reasons) > 0 {
 			p.heading("Reasons at " + stepTitle(step))
@@ -48,7 +55,7 @@ func writeText(w io.Writer, run result.Run) error {
 	if s.Search == nil && len(detailed) < len(s.Steps) {
 		p.heading("The HTML and JSON reports have the operations of the other steps.")
 	}
-	p.table("CPU and memory", usageTable(detailed, textNodes))
+	p.table("CPU and memory", usageTable(s, detailed, textNodes))
 
 	if len(notes) > 0 {
 		p.heading("Notes")
@@ -72,6 +79,29 @@ func (p *textPage) outcome(o outcome) {
 			p.wrap("  ", f.Detail)
 		}
 		p.reasons(f.Reasons)
+	}
+}
+
+func (p *textPage) grids(grids []tileGrid) {
+	for _, grid := range grids {
+		p.table("Tiles at "+grid.Title+": "+grid.Verdict.Text, grid.Table)
+	}
+	if len(grids) > 0 {
+		p.heading(gridCaption)
+	}
+}
+
+func (p *textPage) operations(step record.Step) {
+	title, operations := "Operations at "+stepTitle(step)+", latency in ms", operationsOf(step, textOperations)
+	if grouped(step) {
+		p.heading(title)
+	}
+	if operations.Caption != "" {
+		p.wrap("", operations.Caption)
+	}
+	for _, part := range operations.Tables {
+		part.Table.drop(pressureColumn) // for the width
+		p.table(cmp.Or(part.Title, title), part.Table)
 	}
 }
 

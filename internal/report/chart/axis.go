@@ -13,6 +13,7 @@ type Scale int
 const (
 	Linear      Scale = iota // from zero
 	Logarithmic              // marked at powers of ten, and between them if there is room
+	Whole                    // from zero, marked only at whole numbers
 	Clock                    // seconds from zero, marked at round times
 )
 
@@ -83,6 +84,9 @@ func (a Axis) roundStep(near float64) float64 {
 			}
 		}
 		return 3600 * math.Ceil(near/3600)
+	}
+	if a.Scale == Whole {
+		near = max(near, 1)
 	}
 	power := math.Pow10(int(math.Floor(math.Log10(near))))
 	for _, factor := range []float64{1, 2, 5} {

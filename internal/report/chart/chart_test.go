@@ -17,7 +17,7 @@ func TestAwkwardDataStillDraws(t *testing.T) {
 		"infinite":   {{1, math.Inf(1)}, {2, 3}},
 		"vast range": {{1e-6, 1e-9}, {1e9, 1e12}},
 	} {
-		for _, scale := range []Scale{Linear, Logarithmic, Clock} {
+		for _, scale := range []Scale{Linear, Logarithmic, Whole, Clock} {
 			panel := Panel{
 				Height: 200, Y: Axis{Title: "<b>", Scale: scale, Format: format},
 				Lines: []Line{{Points: points, Pen: First}}, Limit: &Rule{At: 1, Label: "<b>"},

@@ -43,6 +43,9 @@ var (
 	First      = Pen{Color: rgb(0x1660b8), Width: 2}
 	Second     = Pen{Color: rgb(0xc46a00), Width: 2, Dashes: []vg.Length{7, 3}}
 	Third      = Pen{Color: rgb(0x8a4bb5), Width: 2, Dashes: []vg.Length{2, 2.5}}
+	Fourth     = Pen{Color: rgb(0x00857c), Width: 2, Dashes: []vg.Length{9, 2.5, 2, 2.5}}
+	Fifth      = Pen{Color: rgb(0x6b7686), Width: 1.2}
+	Ideal      = Pen{Color: rgb(0x6b7686), Width: 1.2, Dashes: []vg.Length{5, 4}}
 	Dense      = Pen{Color: rgb(0x1660b8), Width: 1.5}
 	Minor      = Pen{Color: rgb(0x6b7686), Width: 0.8}
 	Trouble    = Pen{Color: red, Width: 1.5, Dashes: []vg.Length{3, 2}}

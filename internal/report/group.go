@@ -1,0 +1,140 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// group is all of a step's instances of one workload.
+type group struct {
+	workload string
+	members  []member
+}
+
+// member is an instance, with its operations.
+type member struct {
+	record.InstanceResult
+	operations []record.Operation
+}
+
+// grouped reports whether a step is made of like instances, which are shown by workload and not one by one.
+func grouped(step record.Step) bool {
+	return len(step.Instances) > 0 && (step.Tiles > 0 || step.Scale.Instances > 0)
+}
+
+func tiled(step record.Step) bool { return grouped(step) && step.Tiles > 0 }
+
+// memberWord is what a grouped step has several of.
+func memberWord(step record.Step) string {
+	if tiled(step) {
+		return "tile"
+	}
+	return "instance"
+}
+
+// groupsOf keeps the order of the step's instances.
+func groupsOf(step record.Step) (groups []group) {
+	operations := map[string][]record.Operation{}
+	for _, op := range step.Operations {
+		operations[op.Instance] = append(operations[op.Instance], op)
+	}
+	for _, in := range step.Instances {
+		workload := phrase.Line(cmp.Or(in.Workload, in.Name))
+		i := slices.IndexFunc(groups, func(g group) bool { return g.workload == workload })
+		if i < 0 {
+			i, groups = len(groups), append(groups, group{workload: workload})
+		}
+		groups[i].members = append(groups[i].members, member{in, operations[in.Name]})
+	}
+	return groups
+}
+
+// operations gives each operation once. Counts are summed. Percentiles cannot be, so
+// they, the limits and the verdict are those of the worst member, which Instance names.
+func (g group) operations() (merged []record.Operation) {
+	var mix int64
+	for _, m := range g.members {
+		for _, op := range m.operations {
+			if op.Class.InMix() {
+				mix += op.Due
+			}
+			i := slices.IndexFunc(merged, func(other record.Operation) bool { return other.Name == op.Name })
+			if i < 0 {
+				merged = append(merged, op)
+				continue
+			}
+			sum := merged[i]
+			if worse(op, sum) {
+				merged[i] = op
+			}
+			merged[i].Due, merged[i].OK, merged[i].Failed = sum.Due+op.Due, sum.OK+op.OK, sum.Failed+op.Failed
+		}
+	}
+	for i, op := range merged {
+		if op.Class.InMix() && mix > 0 {
+			merged[i].Share = new(float64(op.Due) / float64(mix))
+		}
+	}
+	return merged
+}
+
+// worse compares by verdict, then by nearness to a limit, and then, for operations without one, by p99.
+func worse(a, b record.Operation) bool {
+	tail := func(op record.Operation) record.Millis {
+		if op.P99 == nil {
+			return -1
+		}
+		return *op.P99
+	}
+	nearA, _ := nearness(a)
+	nearB, _ := nearness(b)
+	return cmp.Or(cmp.Compare(trouble(a), trouble(b)), cmp.Compare(nearA, nearB), cmp.Compare(tail(a), tail(b))) > 0
+}
+
+// nearness returns the highest share of a limit that any of the operations took.
+func nearness(operations ...record.Operation) (float64, bool) {
+	_, limit, _ := record.Nearest(operations)
+	return limit.Pressure()
+}
+
+// standing is how some instances fared, at their worst.
+type standing struct {
+	// pressure is that of the operation nearest its limit. It is nil if no limit had samples.
+	pressure        *float64
+	failed, invalid int
+}
+
+func standingOf(members []member) (s standing) {
+	for _, m := range members {
+		if p, ok := nearness(m.operations...); ok && (s.pressure == nil || p > *s.pressure) {
+			s.pressure = &p
+		}
+		switch m.Verdict {
+		case record.Fail:
+			s.failed++
+		case record.Invalid:
+			s.invalid++
+		default:
+		}
+	}
+	return s
+}
+
+// byWorkload returns a step whose operations are those of its workloads, so that they can be followed from step to step.
+func byWorkload(step record.Step) record.Step {
+	if !grouped(step) {
+		return step
+	}
+	groups := groupsOf(step)
+	step.Operations = nil
+	for _, g := range groups {
+		for _, op := range g.operations() {
+			op.Instance = g.workload
+			step.Operations = append(step.Operations, op)
+		}
+	}
+	return step
+}

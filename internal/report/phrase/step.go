@@ -1,0 +1,32 @@
+package phrase
+
+import (
+	"fmt"
+
+	"tilemark/internal/record"
+)
+
+// Level reads like "6,400 users" or, in a study that varies the size, "4 CPUs, 40 users".
+func Level(load record.Load, scale record.Scale) string {
+	if scale.Size() == 0 {
+		return load.String()
+	}
+	return fmt.Sprintf("%v, %v", scale, load)
+}
+
+// Score gives the two decimals to which every score is stated.
+func Score(value float64) string { return fmt.Sprintf("%.2f", value) }
+
+// AppScore reads like "app score 2.39 @ 2.4 tiles".
+func AppScore(value float64, at record.Load) string {
+	return fmt.Sprintf("app score %s @ %v", Score(value), at)
+}
+
+// StepScore returns a step's app score. Only a step that passed has one.
+func StepScore(step record.Step) (score float64, found bool) {
+	m, found := step.Metric(record.AppScore)
+	return m.Value, found && step.Verdict == record.Pass
+}
+
+// Efficiency gives a scaling efficiency in whole per cent. Unlike Percent, it takes a hair over 1 for 100%.
+func Efficiency(ratio float64) string { return fmt.Sprintf("%.0f%%", 100*ratio) }
