@@ -1,0 +1,123 @@
+// Package store is an online shop that is bound by its database. Its users
+// log in, search, read reviews and buy, and all of that is one order.
+package store
+
+import (
+	"fmt"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/store/app"
+	"tilemark/internal/workload/store/users"
+	"tilemark/internal/workload/store/wire"
+)
+
+const (
+	version           = 1
+	role    node.Role = "store"
+)
+
+// Kind returns the workload "store".
+func Kind() workload.Kind {
+	return workload.Kind{Name: "store", New: func() workload.Definition {
+		return &Settings{Stack: "embedded", Think: 500 * time.Millisecond}
+	}}
+}
+
+// Settings is the study's "workload" section.
+type Settings struct {
+	Stack string `study:"stack,oneof=embedded" json:"stack"`
+	// Direct leaves out the web tier, and with it the front ends and their bursts.
+	Direct bool `study:"direct" json:"direct"`
+	// Think is the mean pause after an order.
+	Think time.Duration `study:"think,max=10min" json:"think_ns"`
+	// Size, unless it is zero, is the amount of data whatever the users.
+	Size node.Bytes `study:"size,min=10MB,max=1TB" json:"size"`
+}
+
+// Configure implements workload.Workload.
+func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+
+// Describe implements workload.Workload.
+func (s *Settings) Describe() workload.Description {
+	return workload.Description{
+		Version: version, Stack: s.Stack, Counts: "orders",
+		Nodes: []node.Spec{{Role: role, CPUs: 1}},
+		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 30, Lowest: 3}},
+	}
+}
+
+// Rules implements workload.Workload.
+func (s *Settings) Rules(load record.Load) record.Rules {
+	return users.Rules(load.Users, s.Think, !s.Direct)
+}
+
+func (s *Settings) sizing() app.Sizing { return app.Sizing{Fixed: s.Size} }
+
+// Needs implements workload.Workload. A user holds one connection.
+func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+	n := node.Bytes(load.Users)
+	return workload.Needs{
+		Nodes: map[node.Role]node.Needs{role: {
+			Descriptors: load.Users,
+			Memory:      96*node.MiB + n*100*node.KiB,
+			Disk:        s.sizing().DiskNeeded(load.Users, profile, s.mostOrders(load, profile)),
+		}},
+		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 100 * node.KiB},
+		Groups:  max(1, load.Users),
+	}
+}
+
+// mostOrders returns how many a fast node takes in the profile's longest step.
+func (s *Settings) mostOrders(load record.Load, profile record.Profile) int {
+	const quickest, mostPerSecond = 2 * time.Millisecond, 10_000
+	step := 330 * time.Second
+	if profile == record.Quick {
+		step = 30 * time.Second
+	}
+	return int(min(float64(load.Users)/(s.Think+quickest).Seconds(), mostPerSecond) * step.Seconds())
+}
+
+// Populate implements workload.Workload.
+func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
+	reach := users.Web
+	if s.Direct {
+		reach = users.Direct
+	}
+	transport, err := reach(target)
+	if err != nil {
+		return nil, err
+	}
+	return &users.Population{Transport: transport, Think: s.Think, Blocks: s.sizing().Blocks}, nil
+}
+
+// Serve implements workload.Workload.
+func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
+	database, err := app.Open(site, s.sizing())
+	if err != nil {
+		return nil, err
+	}
+	if s.Direct {
+		return app.Direct(site, database)
+	}
+	return serve.Web(site, app.FrontEnds(site, database))
+}
+
+// Guide implements workload.Guide.
+func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
+	if s.Direct {
+		return fmt.Sprintf("Its database takes frames over TLS at %s. To try it with curl, leave out \"direct\".", addresses[wire.Direct])
+	}
+	site, catalog := "https://"+addresses[workload.HTTPS], wire.Catalog{Seed: seed}
+	customer := catalog.Credentials(0)
+	return fmt.Sprintf("To log in, and to search:\n"+
+		"  curl -k %s -d '{\"login\": %q, \"password\": %q}'\n"+
+		"  curl -k %s -d '[{\"by\": \"title\", \"for\": %q, \"rows\": 3}]'",
+		site+wire.Steady.Path(wire.LogIn), customer.Login, customer.Password,
+		site+wire.Steady.Path(wire.SearchProducts), catalog.Word(0, 0))
+}

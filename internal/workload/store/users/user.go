@@ -1,0 +1,47 @@
+package users
+
+import (
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/workload/store/wire"
+)
+
+// user is one person during one step, who is another customer in each order.
+type user struct {
+	seat  driver.Seat
+	link  link
+	front wire.Front
+	// whim chooses among what replies offer. It is apart from the planner,
+	// so that the plans are the same however the server behaves.
+	whim    *rand.Rand
+	planner planner
+	plan    plan
+}
+
+// Arrive implements driver.User.
+func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+	return u.link.connect(ctx, deadline)
+}
+
+// Start implements driver.User.
+func (u *user) Start(context.Context) {}
+
+// Next implements driver.User.
+func (u *user) Next() driver.Turn {
+	u.plan = u.planner.next()
+	return driver.Turn{Op: order, Pace: driver.Think, Wait: u.plan.think}
+}
+
+// Do implements driver.User.
+func (u *user) Do(ctx context.Context, deadline time.Time) error {
+	v := visit{user: u, ctx: ctx, deadline: deadline}
+	for _, stage := range []func(*visit) error{(*visit).enter, (*visit).search, (*visit).readReviews, (*visit).writeReview} {
+		if err := stage(&v); err != nil {
+			return err
+		}
+	}
+	return v.buy()
+}
