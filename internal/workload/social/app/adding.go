@@ -1,0 +1,110 @@
+package app
+
+import (
+	"crypto/rand"
+	"os"
+
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/social/wire"
+	"tilemark/internal/workload/sqldb"
+)
+
+// formView is an empty form.
+type formView struct {
+	frame
+	Action string
+	layout string
+}
+
+func (v formView) file() string { return v.layout }
+
+func (r request) formPage(town wire.TownID, form wire.Form, title, layout string) (*formView, error) {
+	v := &formView{frame: frame{Path: town.Path() + form.Page, Title: title}, Action: town.Path() + form.Action, layout: layout}
+	return v, r.read(func(c *sqldb.Conn) error { return r.surround(c, &v.frame, town) })
+}
+
+func (r request) personForm(town wire.TownID) (view, error) {
+	return r.formPage(town, wire.PersonForm, "Join", "join.html")
+}
+
+func (r request) eventForm(town wire.TownID) (view, error) {
+	v, err := r.formPage(town, wire.EventForm, "Announce an event", "announce.html")
+	if err == nil && v.Viewer.ID == 0 {
+		err = serve.ErrNotLoggedIn
+	}
+	return v, err
+}
+
+func (r request) addPerson(town wire.TownID) (view, error) {
+	f, err := r.submitted(town, r.personForm)
+	if err != nil {
+		return nil, err
+	}
+	person := personRow{
+		town: town, login: f.login(), salt: make([]byte, serve.SaltBytes),
+		name: f.text(wire.NameField, longestLine), address: f.text(wire.AddressField, longestLine), about: f.text(wire.TextField, longestText),
+	}
+	rand.Read(person.salt)
+	if person.hash, err = serve.HashPassword(f.password(), person.salt); err != nil {
+		return nil, err
+	}
+	err = f.store(func(tx *sqldb.Tx, p picture) error {
+		person.id, person.picture = personID(p.id), p
+		return person.insert(tx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.personPage(person.id)
+}
+
+func (r request) addEvent(town wire.TownID) (view, error) {
+	f, err := r.submitted(town, r.eventForm)
+	if err != nil {
+		return nil, err
+	}
+	event := eventRow{
+		town: town, host: r.viewer, starts: f.starts(), tags: f.tags(),
+		title: f.text(wire.NameField, longestLine), venue: f.text(wire.AddressField, longestLine), description: f.text(wire.TextField, longestText),
+	}
+	err = f.store(func(tx *sqldb.Tx, p picture) error {
+		event.id, event.picture = eventID(p.id), p
+		return event.insert(tx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r.eventPage(event.id)
+}
+
+// submitted receives a form, from a sender who may see its page.
+func (r request) submitted(town wire.TownID, page func(wire.TownID) (view, error)) (*form, error) {
+	if _, err := page(town); err != nil {
+		return nil, err
+	}
+	return r.receiveForm()
+}
+
+// store resizes the photograph and flushes its images before insert commits their row, so no row ever lacks its file.
+func (f *form) store(insert func(*sqldb.Tx, picture) error) error {
+	images, err := f.images()
+	if err != nil {
+		return err
+	}
+	a := f.app
+	if !a.refit.TryRLock() {
+		return serve.ErrUnavailable
+	}
+	defer a.refit.RUnlock()
+	if !a.open.Load() {
+		return serve.ErrUnavailable
+	}
+	p, err := a.storePicture(firstStepID+pictureID(a.added.Add(1)), images)
+	if err == nil {
+		err = a.db.Write(f.Context(), func(tx *sqldb.Tx) error { return insert(tx, p) })
+	}
+	if err != nil {
+		_ = os.Remove(a.uploads.Path(p.id.upload())) // or else the next Prepare does
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package app
+
+import (
+	"database/sql"
+	"errors"
+	"time"
+
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/social/wire"
+	"tilemark/internal/workload/sqldb"
+)
+
+const (
+	townByID   sqldb.Statement = `SELECT name FROM towns WHERE id = ?`
+	viewerByID sqldb.Statement = `SELECT id, login, name FROM people WHERE id = ?`
+)
+
+// frame is what surrounds every page.
+type frame struct {
+	// Path is the page's own address.
+	Path, Title string
+	Town        struct{ Path, Name string }
+	// Viewer is empty unless someone is logged in.
+	Viewer struct {
+		ID          personID
+		Login, Name string
+	}
+}
+
+func (r request) read(read func(*sqldb.Conn) error) error { return r.app.db.Read(r.Context(), read) }
+
+// surround fills in the town and the viewer.
+func (r request) surround(c *sqldb.Conn, f *frame, town wire.TownID) error {
+	f.Town.Path = town.Path()
+	if err := c.Row(townByID, town).Scan(&f.Town.Name); err != nil || r.viewer == 0 {
+		return serve.OrMissing(err, errNoTown)
+	}
+	err := c.Row(viewerByID, r.viewer).Scan(&f.Viewer.ID, &f.Viewer.Login, &f.Viewer.Name)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil // the session has outlived its person
+	}
+	return err
+}
+
+// moment is a time as the database holds it.
+type moment int64
+
+func (m moment) String() string { return time.Unix(int64(m), 0).UTC().Format("Mon 2 Jan 2006, 15:04") }

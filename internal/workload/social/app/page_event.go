@@ -1,0 +1,68 @@
+package app
+
+import (
+	"strconv"
+
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/social/wire"
+	"tilemark/internal/workload/sqldb"
+)
+
+const (
+	eventByID sqldb.Statement = `SELECT town, host, title, starts, venue, tags, description, ` + pictureColumns + ` FROM events WHERE id = ?`
+	cardByID  sqldb.Statement = selectCard + ` FROM people p WHERE p.id = ?`
+
+	attendeesOfEvent sqldb.Statement = `SELECT p.id, p.name FROM attendances a CROSS JOIN people p ON p.id = a.person
+		WHERE a.event = ? ORDER BY a.id LIMIT 30`
+	commentsOnEvent sqldb.Statement = `SELECT p.id, p.name, c.at, c.text FROM comments c CROSS JOIN people p ON p.id = c.author
+		WHERE c.event = ? ORDER BY c.id DESC LIMIT 20`
+)
+
+type eventView struct {
+	frame
+	Starts             moment
+	Venue, Description string
+	Tags               []tagLink
+	Picture            workload.Image
+	Host               card
+	Attendees          []personLink
+	Comments           []comment
+}
+
+func (eventView) file() string { return "event.html" }
+
+type comment struct {
+	Author personLink
+	At     moment
+	Text   string
+}
+
+func scanComment(row sqldb.Row) (c comment, err error) {
+	err = row.Scan(&c.Author.ID, &c.Author.Name, &c.At, &c.Text)
+	return c, err
+}
+
+func (r request) eventPage(id eventID) (view, error) {
+	v := &eventView{frame: frame{Path: wire.EventPrefix + strconv.FormatInt(int64(id), 10)}}
+	return v, r.read(func(c *sqldb.Conn) (err error) {
+		var town wire.TownID
+		var host personID
+		var tags string
+		var p picture
+		if err := c.Row(eventByID, id).Scan(p.fieldsAfter(&town, &host, &v.Title, &v.Starts, &v.Venue, &tags, &v.Description)...); err != nil {
+			return serve.OrMissing(err, errNoEvent)
+		}
+		v.Tags, v.Picture = linksToTags(town, tags), p.link(display)
+		if v.Host, err = scanCard(c.Row(cardByID, host)); err != nil {
+			return err
+		}
+		if v.Attendees, err = sqldb.All(c, scanPersonLink, attendeesOfEvent, id); err != nil {
+			return err
+		}
+		if v.Comments, err = sqldb.All(c, scanComment, commentsOnEvent, id); err != nil {
+			return err
+		}
+		return r.surround(c, &v.frame, town)
+	})
+}

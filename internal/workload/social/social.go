@@ -1,0 +1,90 @@
+// Package social is a social events site that is bound by its web tier: HTML
+// pages with thumbnails, tags and comments, and uploads that are really resized.
+package social
+
+import (
+	"fmt"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/social/app"
+	"tilemark/internal/workload/social/users"
+	"tilemark/internal/workload/social/wire"
+)
+
+const (
+	version           = 1
+	role    node.Role = "social"
+	// timeout is far above the limits: they let a tenth of the operations be slow, but hardly any may fail.
+	timeout = 10 * time.Second
+	// longestStep is how long the disk must have room for uploads. The standard profile's steps are shorter.
+	longestStep = 6 * time.Minute
+)
+
+// Kind returns the workload "social".
+func Kind() workload.Kind {
+	return workload.Kind{Name: "social", New: func() workload.Definition { return &Settings{Stack: "embedded"} }}
+}
+
+// Settings is the study's "workload" section.
+type Settings struct {
+	Stack string `study:"stack,oneof=embedded" json:"stack"`
+}
+
+// Configure implements workload.Workload.
+func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+
+// Describe implements workload.Workload.
+func (s *Settings) Describe() workload.Description {
+	return workload.Description{
+		Version: version, Stack: s.Stack,
+		Nodes: []node.Spec{{Role: role, CPUs: 1}},
+		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 400, Lowest: wire.UsersPerTown}},
+	}
+}
+
+// Rules implements workload.Workload.
+func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(load.Users, timeout) }
+
+// Needs implements workload.Workload. A user holds one connection. The
+// application also opens the images that it is sending, most of all when it is behind.
+func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+	n := node.Bytes(load.Users)
+	return workload.Needs{
+		Nodes: map[node.Role]node.Needs{role: {
+			Descriptors: load.Users + load.Users/10,
+			Memory:      56*node.MiB + n*160*node.KiB,
+			Disk:        app.DiskNeeded(load.Users, profile, users.Uploads(load.Users, longestStep)),
+		}},
+		Drivers: node.Needs{Descriptors: load.Users, Memory: 2*node.MiB + n*120*node.KiB},
+		Groups:  max(1, load.Users),
+	}
+}
+
+// Populate implements workload.Workload.
+func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
+	origin, err := browse.Origin(target)
+	return users.NewPopulation(origin), err
+}
+
+// Serve implements workload.Workload.
+func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
+	application, err := app.Open(site)
+	if err != nil {
+		return nil, err
+	}
+	return serve.Web(site, application)
+}
+
+// Guide implements workload.Guide.
+func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
+	account := wire.CredentialsOf(seed, 0)
+	return fmt.Sprintf("Open https://%s/ in a browser, and accept its certificate.\nLog in as %s with the password %s.",
+		addresses[workload.HTTPS], account.Login, account.Password)
+}

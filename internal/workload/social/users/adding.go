@@ -1,0 +1,105 @@
+package users
+
+import (
+	"bytes"
+	"fmt"
+	"mime/multipart"
+	"strconv"
+	"strings"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/record"
+	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/social/wire"
+)
+
+// addition is a form, filled in but for its photograph.
+type addition struct {
+	form wire.Form
+	// prefix starts the address of what is added, and write is its kind for the audit.
+	prefix, write string
+	name, text    string
+	others        []answer
+}
+
+type answer struct {
+	field wire.Field
+	value string
+}
+
+func (u *user) addPerson(e errand) error {
+	p, err := u.add(e, addition{
+		form: wire.PersonForm, prefix: wire.PersonPrefix, write: wire.PersonWrite,
+		name: u.whim.Person(), text: u.whim.Text(u.whim.Between(60, 140)),
+		others: []answer{
+			{wire.LoginField, fmt.Sprintf("guest%016x", u.whim.Uint64())},
+			{wire.PasswordField, fmt.Sprintf("%016x", u.whim.Uint64())},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	e.people = []link{{p.path, p.heading}}
+	return e.showPerson(p)
+}
+
+func (u *user) addEvent(e errand) error {
+	if e.viewer == "" {
+		if err := u.logIn(e); err != nil {
+			return err
+		}
+	}
+	tags := make([]string, u.whim.Between(3, wire.MostTags))
+	for i := range tags {
+		tags[i] = e.popularTag(u.whim).text
+	}
+	// A new event has no comments yet, so its page is cheap. It is dated after the
+	// stored ones, lest it push those off the lists and make a long step ever easier.
+	starts := wire.SeasonEnds.Add(time.Duration(u.whim.Int64N(int64(wire.SeasonLength)))).Truncate(time.Hour)
+	p, err := u.add(e, addition{
+		form: wire.EventForm, prefix: wire.EventPrefix, write: wire.EventWrite,
+		name: "An evening with " + u.whim.Person(), text: u.whim.Text(u.whim.Between(400, 1000)),
+		others: []answer{{wire.StartsField, starts.Format(wire.TimeLayout)}, {wire.TagsField, strings.Join(tags, " ")}},
+	})
+	if err != nil {
+		return err
+	}
+	e.events = []link{{p.path, p.heading}}
+	return e.showEvent(p)
+}
+
+// add opens a form and sends it. It returns the page of what was added, which the audit must then find.
+func (u *user) add(e errand, a addition) (page, error) {
+	if _, err := e.open(u.town.Path() + a.form.Page); err != nil {
+		return page{}, err
+	}
+	answers := append([]answer{{wire.NameField, a.name}, {wire.AddressField, u.whim.Address()}, {wire.TextField, a.text}}, a.others...)
+	request := upload(u.town.Path()+a.form.Action, answers, datagen.Pick(u.whim, u.album), u.whim)
+	p, err := e.load(request, e.viewer)
+	if err != nil {
+		return p, err
+	}
+	id, err := strconv.ParseInt(strings.TrimPrefix(p.path, a.prefix), 10, 64)
+	if err != nil || p.heading != a.name || len(p.images) == 0 || !bytes.Contains(p.html, []byte(a.text)) {
+		return p, driver.Wrong("the new %s %q was answered with %s, %q, which lacks part of it", a.write, a.name, p.path, p.heading)
+	}
+	u.seat.Acknowledged(record.Write{Kind: a.write, Key: id, Owner: int64(u.town), Value: int64(p.images[0].CRC)})
+	return p, nil
+}
+
+// upload returns the POST of a multipart form. Writing to a buffer cannot fail.
+func upload(target string, answers []answer, photo photograph, whim datagen.Stream) *browse.Request {
+	const roomForAnswers = 4 << 10
+	body := bytes.NewBuffer(make([]byte, 0, len(photo)+roomForAnswers))
+	form := multipart.NewWriter(body)
+	for _, a := range answers {
+		_ = form.WriteField(string(a.field), a.value)
+	}
+	file, _ := form.CreateFormFile(string(wire.PhotoField), "photo.jpg")
+	_, _ = file.Write(photo)
+	photograph(body.Bytes()[body.Len()-len(photo):]).retouch(whim)
+	_ = form.Close()
+	return browse.Submit(target, form.FormDataContentType(), body.Bytes())
+}

@@ -1,0 +1,142 @@
+package users
+
+import (
+	"bytes"
+	"net/http"
+	"net/url"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/driver/web"
+	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/social/wire"
+)
+
+func (u *user) goHome(e errand) error {
+	p, err := e.open(u.town.Path())
+	if err != nil {
+		return err
+	}
+	return e.showFront(p)
+}
+
+func (e errand) showFront(p page) error {
+	if len(p.events) != wire.FrontEvents || len(p.images) != wire.FrontEvents || len(p.cloud) == 0 {
+		return driver.Wrong("%s has %d events, %d images and %d tags", p.path, len(p.events), len(p.images), len(p.cloud))
+	}
+	err := e.show(p)
+	if err == nil {
+		e.front = p.images
+	}
+	return err
+}
+
+// logIn starts a session on one of the user's accounts, in place of any other.
+func (u *user) logIn(e errand) error {
+	const setCookie = "set-cookie"
+	account := wire.CredentialsOf(u.seed, u.number*wire.PeoplePerUser+u.whim.IntN(wire.AccountsPerUser))
+	form := url.Values{string(wire.LoginField): {account.Login}, string(wire.PasswordField): {account.Password}}
+	request := browse.Submit(wire.LoginPath, "application/x-www-form-urlencoded", []byte(form.Encode()))
+	request.Keep = []string{setCookie}
+	p, err := e.load(request, account.Login)
+	if err != nil {
+		return err
+	}
+	header, _ := request.Field(setCookie)
+	cookie, err := http.ParseSetCookie(header)
+	if err != nil || cookie.Name != wire.SessionCookie {
+		return driver.Wrong("the login of %s set no session", account.Login)
+	}
+	if p.path != u.town.Path() {
+		return driver.Wrong("the login of %s led to %s, not %s", account.Login, p.path, u.town.Path())
+	}
+	e.viewer, e.cookie = account.Login, []web.Field{{Name: "cookie", Value: cookie.Name + "=" + cookie.Value}}
+	return e.showFront(p)
+}
+
+// search is a page of the events that have a tag, after so many on earlier pages.
+type search struct {
+	link
+	skipped int64
+}
+
+// searchTag turns the page of a search half of the times that it can. Otherwise it starts another.
+func (u *user) searchTag(e errand) error {
+	if len(e.cloud) == 0 {
+		if err := u.goHome(e); err != nil {
+			return err
+		}
+	}
+	s := e.more
+	if s.path == "" || u.whim.IntN(2) == 0 {
+		s = search{link: e.popularTag(u.whim)}
+	}
+	p, err := e.follow(s.link)
+	if err != nil {
+		return err
+	}
+	total, listed := p.html.after(`data-total="`).number(), len(p.events)
+	tagged := bytes.Count(p.html, []byte(`rel="tag">`+s.text+`<`))
+	if listed == 0 || int64(listed) != min(total-s.skipped, wire.SearchEvents) || tagged != listed || len(p.images) != listed {
+		return driver.Wrong("%s lists %d of %d events, with %d images and the tag on %d", s.path, listed, total, len(p.images), tagged)
+	}
+	err = e.show(p)
+	e.more = search{link{p.html.value(`<a rel="next" href="`), s.text}, s.skipped + int64(listed)}
+	return err
+}
+
+// popularTag draws from the cloud, each tag as often as it is used.
+func (b *browser) popularTag(whim datagen.Stream) link {
+	return b.cloud[drawBy(whim.Rand, b.cloud, func(t tag) float64 { return float64(t.uses) })].link
+}
+
+// follow opens a link, whose text must be the heading of its page.
+func (e errand) follow(l link) (page, error) {
+	p, err := e.open(l.path)
+	if err == nil && p.heading != l.text {
+		err = driver.Wrong("the link to %s says %q, and the page %q", l.path, l.text, p.heading)
+	}
+	return p, err
+}
+
+func (u *user) viewEvent(e errand) error {
+	if len(e.events) == 0 {
+		if err := u.goHome(e); err != nil {
+			return err
+		}
+	}
+	p, err := e.follow(datagen.Pick(u.whim, e.events))
+	if err != nil {
+		return err
+	}
+	return e.showEvent(p)
+}
+
+// showEvent expects the event's picture, and its host's.
+func (e errand) showEvent(p page) error {
+	if len(p.images) != 2 || len(p.people) == 0 {
+		return driver.Wrong("%s has %d images and %d people", p.path, len(p.images), len(p.people))
+	}
+	return e.show(p)
+}
+
+func (u *user) viewPerson(e errand) error {
+	if len(e.people) == 0 {
+		if err := u.viewEvent(e); err != nil {
+			return err
+		}
+	}
+	p, err := e.follow(datagen.Pick(u.whim, e.people))
+	if err != nil {
+		return err
+	}
+	return e.showPerson(p)
+}
+
+// showPerson expects a portrait, and a thumbnail for each friend and each event.
+func (e errand) showPerson(p page) error {
+	if len(p.images) != 1+len(p.people)+len(p.events) {
+		return driver.Wrong("%s has %d images for %d friends and %d events", p.path, len(p.images), len(p.people), len(p.events))
+	}
+	return e.show(p)
+}

@@ -1,0 +1,73 @@
+package users
+
+import (
+	"context"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/driver/web"
+	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/social/wire"
+)
+
+// user is one person during one step.
+type user struct {
+	seat   driver.Seat
+	seed   uint64
+	number int
+	town   wire.TownID
+	album  album
+	route  route
+	// whim decides all that depends on replies, so the route is the same however the server behaves.
+	whim    datagen.Stream
+	browser *browser
+}
+
+func newUser(step *driver.Step, n int, client *web.Client, photographs album) *user {
+	seat := step.Seat(n)
+	return &user{
+		seat: seat, seed: step.Plan().Seed, number: n, town: wire.TownOf(n), album: photographs,
+		route: midway(seat.Rand(0)), whim: datagen.Stream{Rand: seat.Rand(1)}, browser: newBrowser(client),
+	}
+}
+
+// Arrive logs in, as anyone has who has been on the site for a while, and opens the page that the user is at.
+// It writes nothing: a user who has just added something goes on to a stored thing of that kind.
+func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+	e := errand{ctx, deadline, u.browser}
+	if err := u.logIn(e); err != nil {
+		return err
+	}
+	switch u.route.op {
+	case tagSearch:
+		return u.searchTag(e)
+	case event, addPerson:
+		return u.viewEvent(e)
+	case person:
+		return u.viewPerson(e)
+	default:
+		return nil
+	}
+}
+
+// Start implements driver.User. Nothing runs in the background.
+func (u *user) Start(context.Context) {}
+
+// Next implements driver.User.
+func (u *user) Next() driver.Turn { return u.route.advance() }
+
+// Do implements driver.User. An operation that lacks what an earlier, failed one
+// should have brought fetches that first, so one failure does not become many.
+func (u *user) Do(ctx context.Context, deadline time.Time) error {
+	return actions[u.route.op](u, errand{ctx, deadline, u.browser})
+}
+
+var actions = [operationCount]func(*user, errand) error{
+	home:      (*user).goHome,
+	login:     (*user).logIn,
+	tagSearch: (*user).searchTag,
+	event:     (*user).viewEvent,
+	person:    (*user).viewPerson,
+	addPerson: (*user).addPerson,
+	addEvent:  (*user).addEvent,
+}
