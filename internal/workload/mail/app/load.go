@@ -1,0 +1,127 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"golang.org/x/sync/errgroup"
+
+	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/mail/wire"
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/sqldb"
+)
+
+const (
+	// blocksPerCommit trades the number of flushes against the size of the write-ahead log.
+	blocksPerCommit = 32
+	// mostPackers bounds the memory that packs take while they are being made.
+	mostPackers = 8
+	// unreadTenths of the stock, the newest, have not been read.
+	unreadTenths = 3
+)
+
+var firstRound = time.Date(2025, time.January, 6, 9, 0, 0, 0, time.UTC)
+
+// letters returns a block's stock, in the order of its slots.
+func (a *App) letters(b block) []wire.Letter {
+	s := datagen.New(a.seed, "stock", int(b))
+	letters := make([]wire.Letter, 0, a.packs.Slots)
+	for round := range a.size {
+		// The accounts are shuffled, and cut into the recipients of each message.
+		accounts := make([]wire.Account, accountsPerBlock)
+		for i, n := range s.Perm(accountsPerBlock) {
+			accounts[i] = b.account(n)
+		}
+		lasts := s.Perm(accountsPerBlock - 1)[:messagesPerRound]
+		lasts[0] = accountsPerBlock - 1
+		slices.Sort(lasts)
+		first := 0
+		for _, last := range lasts {
+			slot := len(letters)
+			letters = append(letters, wire.Letter{
+				ID:   fmt.Sprintf("<stock.%d@%s>", b.message(slot), wire.Domain),
+				From: b.account(s.IntN(accountsPerBlock)), To: accounts[first : last+1],
+				Date: firstRound.Add(time.Duration(round) * time.Hour),
+				Size: wire.DrawSize(s, slot%wire.OneAttachmentIn == 0),
+			})
+			first = last + 1
+		}
+	}
+	return letters
+}
+
+// grow adds blocks to the stock.
+func (a *App) grow(ctx context.Context, from, to int) error {
+	group, packing := errgroup.WithContext(ctx)
+	packers := min(runtime.GOMAXPROCS(0), mostPackers, to-from)
+	for packer := range packers {
+		group.Go(func() error {
+			buffer := make([]byte, a.packs.Slots*wire.MeanBytes*11/10)
+			for b := from + packer; b < to && packing.Err() == nil; b += packers {
+				if err := a.writePack(block(b), buffer); err != nil {
+					return err
+				}
+			}
+			return packing.Err()
+		})
+	}
+	err := group.Wait()
+	for ; from < to && err == nil; from += blocksPerCommit {
+		err = a.db.Write(ctx, func(tx *sqldb.Tx) error {
+			return a.insertBlocks(tx, block(from), block(min(from+blocksPerCommit, to)))
+		})
+	}
+	return err
+}
+
+func (a *App) writePack(b block, buffer []byte) error {
+	letters := a.letters(b)
+	contents := make([]dataset.Content, len(letters))
+	for slot, letter := range letters {
+		contents[slot] = dataset.Content{Slot: slot, Bytes: int64(letter.Size.Bytes())}
+	}
+	pack, messages := a.packs.LayOut(buffer, contents)
+	s := datagen.New(a.seed, "stock text", int(b))
+	for slot, letter := range letters {
+		letter.Compose(messages[slot], s)
+	}
+	return datagen.WriteFile(a.packs.Path(int(b)), pack)
+}
+
+func (a *App) insertBlocks(tx *sqldb.Tx, from, to block) error {
+	accounts := tx.Bulk("accounts", "id", "address", "salt", "hash")
+	stock := tx.Bulk("stock", "id", "message", "bytes", "flags", "received")
+	for b := from; b < to; b++ {
+		letters, slots := a.letters(b), map[wire.Account][]int{}
+		for slot, letter := range letters {
+			for _, recipient := range letter.To {
+				slots[recipient] = append(slots[recipient], slot)
+			}
+		}
+		salts := datagen.New(a.seed, "salts", int(b))
+		for i := range accountsPerBlock {
+			account, salt := b.account(i), salts.Bytes(serve.SaltBytes)
+			hash, err := serve.HashPassword(account.Password(a.seed), salt)
+			if err != nil {
+				return err
+			}
+			accounts.Add(int64(account), account.Address(), salt, hash)
+			for round, slot := range slots[account] {
+				marks := seen
+				if round >= a.size-a.size*unreadTenths/10 {
+					marks = 0
+				}
+				id, letter := inboxOf(account).entry(imap.UID(round+1)), letters[slot]
+				stock.Add(int64(id), int64(b.message(slot)), int64(letter.Size.Bytes()), int64(marks), letter.Date.Unix())
+			}
+		}
+	}
+	return errors.Join(accounts.Flush(), stock.Flush())
+}

@@ -1,0 +1,92 @@
+// Package mail is a mail server, bound by small synchronous writes: its users
+// send over SMTP, and read, move and delete over IMAP.
+package mail
+
+import (
+	"fmt"
+	"net"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/mail/app"
+	"tilemark/internal/workload/mail/users"
+	"tilemark/internal/workload/mail/wire"
+)
+
+const (
+	version           = 1
+	role    node.Role = "mail"
+	// timeout is also all that holds the operations without a limit.
+	timeout = 10 * time.Second
+	// fewestUsers send five messages in the shortest probe.
+	fewestUsers = 100
+)
+
+// Kind returns the workload "mail".
+func Kind() workload.Kind {
+	return workload.Kind{Name: "mail", New: func() workload.Definition { return &Settings{Stack: "embedded"} }}
+}
+
+// Settings is the study's "workload" section.
+type Settings struct {
+	Stack string `study:"stack,oneof=embedded" json:"stack"`
+}
+
+// Configure implements workload.Workload.
+func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+
+// Describe implements workload.Workload.
+func (s *Settings) Describe() workload.Description {
+	return workload.Description{
+		Version: version, Stack: s.Stack,
+		Nodes: []node.Spec{{Role: role, CPUs: 1}},
+		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 1000, Lowest: fewestUsers}},
+	}
+}
+
+// Rules implements workload.Workload.
+func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(load.Users, timeout) }
+
+// Needs implements workload.Workload. A user holds an IMAP connection, and an SMTP
+// connection while it sends, which is a twentieth of the time if every send times out.
+func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+	n, connections := node.Bytes(load.Users), load.Users+load.Users/10+1
+	return workload.Needs{
+		Nodes: map[node.Role]node.Needs{role: {
+			Descriptors: connections,
+			Memory:      64*node.MiB + n*80*node.KiB,
+			Disk:        node.Bytes(app.DiskNeeded(load.Users, profile)),
+		}},
+		Drivers: node.Needs{Descriptors: connections, Memory: n * 56 * node.KiB},
+		Groups:  max(1, load.Users),
+	}
+}
+
+// Populate implements workload.Workload.
+func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
+	return users.NewPopulation(target)
+}
+
+// Serve implements workload.Workload.
+func (s *Settings) Serve(site workload.Site) (workload.Server, error) { return app.Serve(site) }
+
+const guide = `A sample user is %s, with the password %s. To send it a message and read that back, in Python:
+  import imaplib, smtplib
+  me, password = %[1]q, %[2]q
+  smtplib.SMTP(%s).sendmail(me, [me], "Subject: Hello\r\n\r\nIs anyone there?\r\n")
+  inbox = imaplib.IMAP4(%s); inbox.login(me, password); inbox.select()
+  print(inbox.fetch("*", "(RFC822)")[1][0][1].decode())`
+
+// Guide implements workload.Guide.
+func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
+	const sample wire.Account = 0
+	hostAndPort := func(service workload.Service) string {
+		host, port, _ := net.SplitHostPort(addresses[service]) // it is a listener's address
+		return fmt.Sprintf("%q, %s", host, port)
+	}
+	return fmt.Sprintf(guide, sample.Address(), sample.Password(seed), hostAndPort(wire.SMTP), hostAndPort(wire.IMAP))
+}
