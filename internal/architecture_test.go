@@ -20,7 +20,8 @@ var mayImport = map[string][]string{
 	"textfile": {},
 	"study":    {"node", "record", "textfile"},
 	"search":   {"record"},
-	"qos":      {"record"},
+	"score":    {"record"},
+	"qos":      {"record", "score"},
 	"driver":   {"record"},
 	"result":   {"record"},
 	"report":   {"record", "result"},
@@ -29,7 +30,7 @@ var mayImport = map[string][]string{
 	"platform": {"node", "record", "study"},
 	"workload": {"node", "record", "study", "driver", "textfile"},
 	"agent":    {"node", "record", "driver", "workload"},
-	"harness":  {"node", "record", "study", "search", "qos", "driver", "result", "progress", "platform", "workload", "agent"},
+	"harness":  {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "workload", "agent"},
 }
 
 // violation says why a package must not import another, or returns "".

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -25,10 +24,10 @@ type driving struct {
 	collector   collector
 }
 
-// population is an instance's users, and the nodes that they were made for.
+// population is an instance's users, and the step in which their nodes were created.
 type population struct {
 	driver.Population
-	endpoints []workload.Endpoint
+	deployed int
 }
 
 // drive is a driver's part in one step.
@@ -62,12 +61,12 @@ func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error)
 
 // dismiss closes the populations that have no part in a step, or whose nodes have been replaced.
 func (d *driving) dismiss(loads []Load) {
-	wanted := map[string][]workload.Endpoint{}
+	wanted := map[string]int{}
 	for _, load := range loads {
-		wanted[load.Instance.Name] = load.Endpoints
+		wanted[load.Instance.Name] = load.Deployed
 	}
 	for name, p := range d.populations {
-		if endpoints, stays := wanted[name]; !stays || !slices.Equal(endpoints, p.endpoints) {
+		if deployed, stays := wanted[name]; !stays || deployed != p.deployed {
 			p.Close()
 			delete(d.populations, name)
 		}
@@ -124,7 +123,7 @@ func (a *agent) population(load Load, nthDriver int) (driver.Population, error) 
 		d.populations = map[string]population{}
 		go d.collector.watch() // this agent is now a driver
 	}
-	d.populations[load.Instance.Name] = population{users, load.Endpoints}
+	d.populations[load.Instance.Name] = population{users, load.Deployed}
 	return users, nil
 }
 

@@ -82,7 +82,9 @@ type Assignment struct {
 type Load struct {
 	Instance  Instance            `json:"instance"`
 	Endpoints []workload.Endpoint `json:"endpoints"`
-	Plan      driver.Plan         `json:"plan"`
+	// Deployed is the step in which the instance's nodes were created. Users do not outlast their nodes.
+	Deployed int         `json:"deployed"`
+	Plan     driver.Plan `json:"plan"`
 }
 
 // start gives the moment at which a step's ramp begins, as the agent's uptime.

@@ -16,7 +16,7 @@ func cleanCommand() *cobra.Command {
 		Use:   "clean [STUDY]",
 		Short: "Remove what dead runs left on a study's platform; the default is local",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := flags.plan(args)
+			plan, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}

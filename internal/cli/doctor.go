@@ -16,7 +16,7 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor [STUDY]",
 		Short: "Check the machine and the platform by the path that a run takes",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := flags.plan(args)
+			plan, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}

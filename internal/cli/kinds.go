@@ -7,12 +7,22 @@ import (
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/http"
+	"tilemark/internal/workload/mail"
+	"tilemark/internal/workload/social"
+	"tilemark/internal/workload/standby"
+	"tilemark/internal/workload/store"
+	"tilemark/internal/workload/tile"
 )
 
 // kinds is the one place that ties the names in studies to their implementations.
 var kinds = harness.Kinds{
 	Workloads: []workload.Kind{
 		auction.Kind(),
+		store.Kind(),
+		social.Kind(),
+		mail.Kind(),
+		standby.Kind(),
+		tile.Kind(),
 		http.Kind(),
 	},
 	Platforms: []platform.Kind{

@@ -25,7 +25,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), cleanCommand(), doctorCommand(), versionCommand(), agentCommand())
+	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), cleanCommand(), doctorCommand(), serveCommand(), versionCommand(), agentCommand())
 	root.SetVersionTemplate("tilemark {{.Version}}\n")
 	root.SetArgs(args)
 	root.SetIn(stdin)

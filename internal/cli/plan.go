@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"tilemark/internal/harness"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
 )
 
@@ -22,7 +24,7 @@ func planCommand() *cobra.Command {
 		Use:   "plan [STUDY]",
 		Short: "Check a study as run would, and show its nodes, resources and duration",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := flags.plan(args)
+			plan, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
@@ -55,13 +57,12 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 	s := plan.Study
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "Study\t%s, %s profile, seed %d\n", phrase.Line(s.Name), s.Profile, s.Seed)
-	for _, instance := range plan.Setup("").Instances {
-		fmt.Fprintf(table, "Workload\t%s, version %d", instance.Workload, instance.Version)
-		if instance.Stack != "" {
-			fmt.Fprintf(table, ", %s stack", instance.Stack)
-		}
-		fmt.Fprintln(table)
+	instances := plan.Setup("").Instances
+	fmt.Fprintf(table, "Workload\t%s, version %d", strings.TrimSpace(instances[0].Size+" "+instances[0].Workload), instances[0].Version)
+	if instances[0].Stack != "" {
+		fmt.Fprintf(table, ", %s stack", instances[0].Stack)
 	}
+	fmt.Fprintln(table)
 	fmt.Fprintf(table, "Platform\t%s\nLoad\t%s\n", s.Platform.Kind, describeLoad(plan))
 	fmt.Fprintf(table, "Steps\tramp %v, warm-up %v, window %v", s.Timing.Ramp, s.Timing.Warmup, s.Timing.Measure)
 	if plan.Search != nil {
@@ -70,28 +71,63 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 	fmt.Fprintf(table, "\nDuration\tabout %s\n", phrase.Duration(plan.Estimate().Round(5*time.Second)))
 	table.Flush()
 
-	fmt.Fprintf(w, "\nNodes, and what they need at %v:\n", plan.KnownLoad())
+	fmt.Fprintf(w, "\nNodes, and what each needs at %v:\n", plan.KnownLoad())
 	fmt.Fprintln(table, "  node\trole\tCPUs\tmemory limit\tmemory\tdisk\tdescriptors")
-	for _, d := range plan.Demands(plan.KnownLoad()) {
-		cpus := "the rest"
+	demands := plan.Demands(plan.KnownLoad())
+	var total node.Needs
+	for _, like := range alike(demands) {
+		d, name, cpus := like[0], string(like[0].Spec.Name), "the rest"
+		if len(like) > 1 {
+			name = fmt.Sprintf("%s to %s", name, like[len(like)-1].Spec.Name)
+		}
 		if d.Spec.CPUs > 0 {
 			cpus = fmt.Sprint(float64(d.Spec.CPUs))
 		}
-		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\n", d.Spec.Name, d.Spec.Role, cpus,
-			size(d.Spec.Memory), size(d.Needs.Memory), size(d.Needs.Disk), humanize.Comma(int64(d.Needs.Descriptors)))
+		var most node.Needs
+		for _, one := range like {
+			total = total.Plus(one.Needs)
+			most = node.Needs{Descriptors: max(most.Descriptors, one.Needs.Descriptors), Memory: max(most.Memory, one.Needs.Memory), Disk: max(most.Disk, one.Needs.Disk)}
+		}
+		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, d.Spec.Role, cpus,
+			size(d.Spec.Memory), size(most.Memory), size(most.Disk), humanize.Comma(int64(most.Descriptors)))
+	}
+	if len(demands) > 2 {
+		fmt.Fprintf(table, "  all %s\t\t\t\t%s\t%s\t%s\n", humanize.Comma(int64(len(demands))), size(total.Memory), size(total.Disk), humanize.Comma(int64(total.Descriptors)))
 	}
 	table.Flush()
 }
 
+// alike groups demands by role, so that 500 tiles take a few lines.
+func alike(demands []node.Demand) (groups [][]node.Demand) {
+	for _, d := range demands {
+		i := slices.IndexFunc(groups, func(g []node.Demand) bool { return g[0].Spec.Role == d.Spec.Role })
+		if i < 0 {
+			i, groups = len(groups), append(groups, nil)
+		}
+		groups[i] = append(groups[i], d)
+	}
+	return groups
+}
+
 func describeLoad(plan *harness.Plan) string {
 	if c := plan.Search; c != nil {
-		text := fmt.Sprintf("find the maximum to within %s, from %v", phrase.Percent(c.Resolution), plan.FirstLoad())
+		resolution := phrase.Percent(c.Resolution)
+		if c.Axis == record.Tiles {
+			resolution = "0.2 tile"
+		}
+		text := fmt.Sprintf("find the maximum to within %s, from %v", resolution, plan.FirstLoad())
 		if c.Highest > 0 {
 			text += fmt.Sprintf(" up to %v", c.Axis.At(c.Highest))
 		}
 		return text
 	}
 	var levels []string
+	if sizes := plan.Study.Scale.Sizes; len(sizes) > 0 {
+		for _, size := range sizes {
+			levels = append(levels, size.String())
+		}
+		return fmt.Sprintf("%v for each of %s", plan.Study.Load.Levels[0], strings.Join(levels, "; "))
+	}
 	for _, load := range plan.Study.Load.Levels {
 		levels = append(levels, load.String())
 	}

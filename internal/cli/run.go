@@ -118,7 +118,7 @@ func withoutCancel(err error) error {
 
 // openNew plans a new run. Its folder is made later, once nothing stands in its way.
 func (f *runFlags) openNew(cmd *cobra.Command, args []string, _ *harness.Job) (*harness.Plan, error) {
-	plan, err := f.plan(args)
+	plan, err := f.plan(cmd.Context(), args)
 	switch {
 	case err != nil || !cmd.Flags().Changed("out"):
 		return plan, err
@@ -153,7 +153,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, job *harness.Job) (
 	if err != nil {
 		return nil, err
 	}
-	plan, err := planOf(study.Source{Name: filepath.Join(folder.Dir(), "study.yaml"), Dir: folder.Dir(), Text: text}, study.Options{})
+	plan, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), "study.yaml"), Dir: folder.Dir(), Text: text}, study.Options{})
 	if err != nil {
 		return nil, err
 	}

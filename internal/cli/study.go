@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"tilemark/internal/harness"
@@ -20,7 +22,7 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 }
 
 // plan reads the study that the arguments name, or else the built-in default.
-func (f *studyFlags) plan(args []string) (*harness.Plan, error) {
+func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Plan, error) {
 	name := ""
 	if len(args) > 0 {
 		if name = args[0]; name == "" {
@@ -31,15 +33,19 @@ func (f *studyFlags) plan(args []string) (*harness.Plan, error) {
 	if err != nil {
 		return nil, badInput{err}
 	}
-	return planOf(source, f.options)
+	return planOf(ctx, source, f.options)
 }
 
-func planOf(source study.Source, options study.Options) (*harness.Plan, error) {
+func planOf(ctx context.Context, source study.Source, options study.Options) (*harness.Plan, error) {
 	document, err := study.Read(source, options)
 	if err != nil {
 		return nil, err
 	}
-	return harness.NewPlan(document, kinds)
+	plan, err := harness.NewPlan(document, kinds)
+	if err == nil {
+		plan.Fit(ctx)
+	}
+	return plan, err
 }
 
 func completeStudies(directive cobra.ShellCompDirective) cobra.CompletionFunc {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"strings"
@@ -27,6 +28,15 @@ func Failf(class record.FailureClass, format string, args ...any) error {
 
 // Wrong returns the failure of an operation whose reply was not what it should be.
 func Wrong(format string, args ...any) error { return Failf(record.BadContent, format, args...) }
+
+// HandshakeFailure returns the error of a TLS handshake, with the class of TLS unless it was the network that failed.
+func HandshakeFailure(err error) error {
+	op, ok := errors.AsType[*net.OpError](err)
+	if ok && (op.Op == "read" || op.Op == "write") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return err
+	}
+	return Failf(record.BadTLS, "%w", err)
+}
 
 // ErrTimeout is the outcome of an operation that its deadline ended.
 var ErrTimeout = Failf(record.TimedOut, "no complete reply within the timeout")

@@ -13,6 +13,7 @@ import (
 func (r *run) conclude(verdict record.Verdict, reasons ...string) {
 	r.summary.Complete, r.summary.Verdict, r.summary.Reasons = true, verdict, reasons
 	r.noteSmallNodes()
+	r.noteCrowding()
 }
 
 // concludeLevels gives a run of fixed loads the verdict of its worst step.
@@ -48,6 +49,9 @@ func (r *run) concludeSearch(maximum float64) {
 	metric := record.NewMetric(axis.MaximumName(), record.Subject{}, axis.Unit(), record.Higher, maximum)
 	metric.Headline, metric.AtLeast = true, !bounded || above.Verdict != record.Fail
 	r.summary.Metrics = append([]record.Metric{metric}, step.Metrics...)
+	for i, m := range r.summary.Metrics {
+		r.summary.Metrics[i].Headline = m.Headline || m.Name == record.AppScore
+	}
 
 	doubt := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
 	switch search := r.summary.Search; {
@@ -67,22 +71,19 @@ func (r *run) concludeSearch(maximum float64) {
 	}
 }
 
-// medianConfirmation returns the middle one, by throughput, of the steps that confirmed a load.
+// medianConfirmation returns the middle one, by score or else by throughput, of the steps that confirmed a load.
 func medianConfirmation(steps []record.Step, load record.Load) record.Step {
 	steps = slices.DeleteFunc(steps, func(s record.Step) bool {
 		return s.Load != load || s.Purpose != record.Confirm || s.Verdict != record.Pass
 	})
-	slices.SortStableFunc(steps, func(a, b record.Step) int { return cmp.Compare(throughput(a), throughput(b)) })
+	slices.SortStableFunc(steps, func(a, b record.Step) int { return cmp.Compare(merit(a), merit(b)) })
 	return steps[(len(steps)-1)/2]
 }
 
-func throughput(step record.Step) float64 {
-	for _, m := range step.Metrics {
-		if m.Name == record.Throughput {
-			return m.Value
-		}
-	}
-	return 0
+func merit(step record.Step) float64 {
+	score, _ := step.Metric(record.AppScore)
+	throughput, _ := step.Metric(record.Throughput)
+	return cmp.Or(score.Value, throughput.Value)
 }
 
 func lostData(step record.Step) bool {
@@ -98,11 +99,34 @@ func (r *run) concludeLoss(step record.Step) {
 // noteSmallNodes says when a result is that of a part of the machine.
 func (r *run) noteSmallNodes() {
 	hosts := r.summary.Setup.Hosts
-	if len(hosts) != 1 || len(r.deployment.nodes) != 1 {
+	if len(hosts) != 1 || len(r.deployment.nodes) != 1 || len(r.plan.Study.Scale.Sizes) > 0 {
 		return
 	}
 	if spec := r.deployment.nodes[0].spec; spec.CPUs > 0 && spec.CPUs < node.CPUs(hosts[0].CPUs) {
 		r.note(fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v and not of the whole machine. "+
 			"To give it more, add --set nodes.%[3]s.cpus=N, and leave a third of the CPUs for the driver.", spec.CPUs, hosts[0].CPUs, spec.Role))
+	}
+}
+
+// noteCrowding says from which size the drivers took CPU time that the nodes were to have.
+func (r *run) noteCrowding() {
+	hosts := r.summary.Setup.Hosts
+	if len(hosts) != 1 || !slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
+		return
+	}
+	for _, step := range r.summary.Steps {
+		var wanted float64
+		for _, u := range step.Usage {
+			if u.Driver {
+				wanted += u.CPUs
+			} else {
+				wanted += u.CPULimit
+			}
+		}
+		if step.Scale.Size() > 0 && wanted > float64(hosts[0].CPUs) {
+			r.note(fmt.Sprintf("From %v up, the nodes and the driver together wanted more than this machine's %v, "+
+				"so the scaling efficiency there is that of the machine, and not of the workload alone.", step.Scale, node.CPUs(hosts[0].CPUs)))
+			return
+		}
 	}
 }

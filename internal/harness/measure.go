@@ -19,8 +19,10 @@ type measurement struct {
 	run      *run
 	start    time.Time
 	evidence qos.Evidence
-	pace     pace
-	meter    *meter
+	// indices gives each instance's place in the evidence.
+	indices map[string]int
+	pace    pace
+	meter   *meter
 	// cut ends the window early, once.
 	cut func()
 }
@@ -41,6 +43,10 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	drivers := slices.Clone(r.deployment.drivers)
 	m := &measurement{run: r, evidence: qos.Evidence{Plan: plan, Instances: make([]qos.Instance, len(plan.Rules))}}
+	m.indices = map[string]int{}
+	for i, rules := range plan.Rules {
+		m.indices[rules.Instance] = i
+	}
 	if m.start, err = startTogether(ctx, drivers, plan.Number); err != nil {
 		return nil, err
 	}
@@ -53,7 +59,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	for _, driver := range drivers {
 		background.Go(func() { collect(ctx, driver, plan.Number, inbox) })
 	}
-	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start.Add(plan.Timing.Lead()), plan.Timing.Measure)
+	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
 	m.cut = sync.OnceFunc(func() {
 		m.meter.stop()
 		for _, driver := range drivers {
@@ -142,7 +148,7 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 	e.Window = max(e.Window, n.records.Window)
 	for _, second := range n.records.Seconds {
 		m.redact(second)
-		i := slices.IndexFunc(e.Plan.Rules, func(rules record.Rules) bool { return rules.Instance == second.Instance })
+		i := m.indices[second.Instance]
 		e.Instances[i].Records.Add(second)
 		m.pace.add(second, e.Plan.Rules[i])
 		if m.run.Recorded != nil {
@@ -191,7 +197,11 @@ func (m *measurement) show() {
 	default:
 		status.Phase = progress.Ramping
 	}
-	status.Throughput = m.pace.latest(len(m.run.deployment.drivers) * len(e.Instances))
+	sources := 0
+	for _, driver := range m.run.deployment.drivers {
+		sources += len(driver.shares)
+	}
+	status.Throughput = m.pace.latest(sources)
 	for i, instance := range e.Instances {
 		status.Operations = append(status.Operations, qos.Operations(e.Plan.Rules[i], instance.Records)...)
 	}

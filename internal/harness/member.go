@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/driver"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 )
@@ -18,9 +19,12 @@ type member struct {
 	spec  node.Spec
 	node  platform.Node
 	agent *agent.Client
-	// instance and ports are those of a node's application.
-	instance *Instance
+	// A node has the index of its instance in the present step, the ports of its application, and the step that it was created in.
+	instance int
 	ports    agent.Ports
+	deployed int
+	// A driver has its share of each instance that it drives, by index.
+	shares map[int]driver.Share
 }
 
 func (m *member) String() string {

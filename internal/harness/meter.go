@@ -22,10 +22,14 @@ type meter struct {
 // sampleTimeout is long enough for an agent that shares its CPU with an overloaded application.
 const sampleTimeout = 5 * time.Second
 
-func startMeter(ctx context.Context, members []*member, opens time.Time, window time.Duration) *meter {
+func startMeter(ctx context.Context, members []*member, start time.Time, plan record.StepPlan) *meter {
 	m := &meter{early: make(chan struct{}), usage: make([]record.Usage, len(members))}
 	for i, member := range members {
-		m.running.Go(func() { m.usage[i] = m.read(ctx, member, opens, window) })
+		m.running.Go(func() {
+			if m.usage[i] = m.read(ctx, member, start.Add(plan.Timing.Lead()), plan.Timing.Measure); member.spec.Role != node.Driver {
+				m.usage[i].Instance = plan.Rules[member.instance].Instance
+			}
+		})
 	}
 	return m
 }

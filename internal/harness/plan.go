@@ -5,11 +5,9 @@ package harness
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 
-	"tilemark/internal/agent"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
@@ -26,19 +24,19 @@ type Kinds struct {
 
 // Plan is a study that is valid, with its kinds decoded. Making one creates nothing.
 type Plan struct {
-	Study     study.Study
-	Platform  platform.Platform
-	Instances []Instance
+	Study    study.Study
+	Platform platform.Platform
 	// Search is nil if the study names its loads.
-	Search   *search.Config
-	document *study.Document
-}
+	Search *search.Config
 
-// Instance is a workload as it is deployed.
-type Instance struct {
-	agent.Instance
-	Workload workload.Workload
-	Nodes    []node.Spec
+	document    *study.Document
+	definition  workload.Definition
+	description workload.Description
+	// roles holds each role's node, at the study's size, and settings each kind of workload as agents are sent it.
+	roles    map[node.Role]node.Spec
+	settings map[string]json.RawMessage
+	// leftOut says which of the study's sizes there is no room for.
+	leftOut []platform.Finding
 }
 
 // NewPlan has each kind decode its part of a study. A bad study gives a *study.Faults with all that is wrong in it.
@@ -74,18 +72,24 @@ func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Ki
 }
 
 func (p *Plan) add(kind workload.Kind) error {
-	w := kind.New().(workload.Workload)
-	w.Configure(p.Study.Workload.Settings)
-	settings, err := json.Marshal(w)
-	if err != nil {
-		return err
+	p.definition = kind.New()
+	p.definition.Configure(p.Study.Workload.Settings)
+	p.description = p.definition.Describe()
+	if len(p.description.Axes) == 0 {
+		p.Study.Workload.Settings.Key("kind").Faultf("the %s workload runs only as part of a tile", kind.Name)
+		return nil
 	}
-	description := w.Describe()
-	p.planLoad(kind.Name, description)
-	p.Instances = append(p.Instances, Instance{
-		Instance: agent.Instance{Name: kind.Name, Kind: kind.Name, Settings: settings},
-		Workload: w, Nodes: sized(kind.Name, description.Nodes, p.Study.Nodes),
-	})
+	p.planLoad(kind.Name, p.description)
+	p.roles = sized(kind.Name, p.description.Nodes, p.Study.Nodes)
+	p.checkScale(kind.Name)
+	p.settings = map[string]json.RawMessage{}
+	for _, part := range p.oneOfEach() {
+		settings, err := json.Marshal(part.Settings)
+		if err != nil {
+			return err
+		}
+		p.settings[part.Workload] = settings
+	}
 	return nil
 }
 
@@ -94,19 +98,17 @@ func (p *Plan) planLoad(kind string, description workload.Description) {
 	load, axes := p.Study.Load, description.Axes
 	offered := slices.Sorted(maps.Keys(axes))
 	slices.Reverse(offered) // users first
-	var axis record.Axis
-	at := load.At
+	axis, at := load.Axis(), load.At
 	switch {
 	case load.Find != nil:
-		axis, at = load.Find.Axis, at.Key("find")
+		at = at.Key("find")
 	case len(load.Levels) > 0:
-		axis = load.Levels[0].Axis()
 		at = at.Key(string(axis))
 	case load.Path != nil && !description.Paths:
 		at.Key("path").Faultf("the %s workload cannot follow a path; give %q a list, for one step at each load", kind, offered[0])
 		return
 	case load.Path != nil:
-		axis, at = load.Path.Peak().Axis(), at.Key("path")
+		at = at.Key("path")
 	case !at.Exists():
 		at.Faultf("the %s workload needs a \"load\", such as {%s: %v} or {find: %[2]s}", kind, offered[0], axes[offered[0]].Start)
 		return
@@ -119,7 +121,7 @@ func (p *Plan) planLoad(kind string, description workload.Description) {
 		return
 	}
 	if find := load.Find; find != nil {
-		rigour := study.RigourOf(p.Study.Profile)
+		rigour := study.RigourOf(p.Study.Profile, axis)
 		c := search.Config{
 			Axis: axis, Start: cmp.Or(find.From, span.Start), Lowest: cmp.Or(find.From, span.Lowest), Highest: find.To,
 			Resolution: rigour.Resolution, Confirmations: rigour.Confirmations,
@@ -131,28 +133,28 @@ func (p *Plan) planLoad(kind string, description workload.Description) {
 	}
 }
 
-// sized returns a workload's nodes with their names, and with the study's settings in place of the defaults.
-func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) []node.Spec {
-	specs := slices.Clone(defaults)
+// sized returns a workload's nodes, with the study's settings in place of the defaults.
+func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) map[node.Role]node.Spec {
+	specs := map[node.Role]node.Spec{}
 	var roles []string
-	for i, spec := range specs {
-		specs[i].Name, roles = node.Name(fmt.Sprintf("%s-1", spec.Role)), append(roles, string(spec.Role))
+	for _, spec := range defaults {
+		specs[spec.Role], roles = spec, append(roles, string(spec.Role))
 	}
 	for _, s := range settings {
-		i := slices.Index(roles, string(s.Role))
+		spec, known := specs[s.Role]
 		if len(roles) == 0 {
 			s.At.Faultf("the %s workload has no nodes, so there is no role %q to size", kind, s.Role)
 			continue
-		} else if i < 0 {
+		} else if !known {
 			s.At.Faultf("the %s workload has no role %q%s", kind, s.Role, study.Suggest(string(s.Role), roles))
 			continue
 		}
 		if s.Count > 1 {
 			s.At.Key("count").Faultf("the role %q has exactly one node; to make it larger, set \"cpus\"", s.Role)
 		}
-		spec := &specs[i]
 		spec.CPUs, spec.Memory, spec.Disk = cmp.Or(s.CPUs, spec.CPUs), cmp.Or(s.Memory, spec.Memory), cmp.Or(s.Disk, spec.Disk)
 		spec.Host, spec.Datastore, spec.Reserve = s.Host, s.Datastore, s.Reserve
+		specs[s.Role] = spec
 	}
 	return specs
 }
@@ -164,6 +166,9 @@ func (p *Plan) Redact(text string) string { return p.document.Redact(text) }
 func (p *Plan) levels() []record.Load {
 	if path := p.Study.Load.Path; path != nil {
 		return []record.Load{path.Peak()}
+	}
+	if sizes := p.Study.Scale.Sizes; len(sizes) > 0 {
+		return scaled(p.Study.Load.Levels[0], sizes)
 	}
 	return p.Study.Load.Levels
 }
@@ -189,16 +194,18 @@ func (p *Plan) KnownLoad() record.Load {
 
 // step returns the plan of one step.
 func (p *Plan) step(number int, purpose record.Purpose, load record.Load) record.StepPlan {
-	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: load, Timing: p.Study.Timing.Timing}
+	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: load, Scale: p.scaleAt(load), Timing: p.Study.Timing.Timing}
 	if purpose == record.Confirm {
 		step.Timing.Measure = p.Study.Timing.Confirm
 	}
-	if step.Path = p.Study.Load.Path; step.Path != nil {
-		load = step.Path.Trough() // for the samples that can surely be expected
-	}
-	for _, instance := range p.Instances {
-		rules := instance.Workload.Rules(load)
-		rules.Instance, rules.Part = instance.Name, record.Part{Workload: instance.Kind, Load: step.Load}
+	step.Path = p.Study.Load.Path
+	for _, instance := range p.instances(load) {
+		sure := instance.Load
+		if step.Path != nil {
+			sure = step.Path.Trough() // for the samples that can surely be expected
+		}
+		rules := instance.Settings.Rules(sure)
+		rules.Instance, rules.Part = instance.name, instance.Part.Part
 		step.Rules = append(step.Rules, rules)
 	}
 	return step

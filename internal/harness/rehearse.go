@@ -13,13 +13,16 @@ import (
 func Rehearse(ctx context.Context, plan *Plan) (nodes []record.Node, err error) {
 	d := newDeployment(plan)
 	defer func() { err = errors.Join(err, d.teardown(ctx)) }()
-	if err := d.provision(ctx); err != nil {
+	if err := d.open(ctx); err != nil {
 		return nil, err
 	}
 	first := plan.FirstLoad()
-	least := plan.Instances[0].Workload.Describe().Axes[first.Axis()].Lowest
+	least := plan.description.Axes[first.Axis()].Lowest
 	step := plan.step(1, record.Fixed, first.Axis().At(min(least, first.Amount())))
 	step.Path = nil
+	if err := d.provision(ctx, step); err != nil {
+		return nil, err
+	}
 	if err := d.prepare(ctx, step); err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
 )
@@ -19,7 +20,7 @@ func (p *Plan) Mismatch(ctx context.Context, run result.Run) (string, error) {
 	}
 	differs := func(then record.StepPlan) bool {
 		now := p.step(then.Number, then.Purpose, then.Load)
-		return then.Timing != now.Timing || !slices.Equal(then.Path, now.Path) || !slices.EqualFunc(then.Rules, now.Rules, sameLimits)
+		return then.Timing != now.Timing || then.Scale != now.Scale || !slices.Equal(then.Path, now.Path) || !slices.EqualFunc(then.Rules, now.Rules, sameLimits)
 	}
 	then, now := earlier.Setup, p.Setup("")
 	if !slices.Equal(then.Instances, now.Instances) {
@@ -37,7 +38,7 @@ func (p *Plan) Mismatch(ctx context.Context, run result.Run) (string, error) {
 }
 
 func sameLimits(a, b record.Rules) bool {
-	return a.Timeout == b.Timeout && slices.EqualFunc(a.Operations, b.Operations, func(x, y record.OperationRule) bool {
+	return a.Timeout == b.Timeout && a.Part == b.Part && slices.EqualFunc(a.Operations, b.Operations, func(x, y record.OperationRule) bool {
 		return x.Name == y.Name && slices.Equal(x.Limits, y.Limits)
 	})
 }
@@ -46,8 +47,9 @@ func sameLimits(a, b record.Rules) bool {
 func (p *Plan) leadsTo(earlier record.Summary) bool {
 	for _, demand := range p.Demands(p.FirstLoad()) {
 		spec := demand.Spec
+		scaled := p.scaleAt(p.FirstLoad()).CPUs > 0
 		resized := func(n record.Node) bool {
-			return n.Name == string(spec.Name) && spec.CPUs > 0 && (n.CPUs != float64(spec.CPUs) || n.Memory != int64(spec.Memory))
+			return n.Name == string(spec.Name) && spec.CPUs > 0 && (!scaled && n.CPUs != float64(spec.CPUs) || memoryChanged(n, spec))
 		}
 		if slices.ContainsFunc(earlier.Setup.Nodes, resized) {
 			return false
@@ -64,6 +66,11 @@ func (p *Plan) leadsTo(earlier record.Summary) bool {
 		levels = levels[1:]
 	}
 	return true
+}
+
+// memoryChanged allows for a platform that could not enforce a ceiling, and so recorded none.
+func memoryChanged(then record.Node, now node.Spec) bool {
+	return then.Memory != 0 && then.Memory != int64(now.Memory)
 }
 
 // standing returns the steps that count as evidence. One that a fault aborted is run again on resuming.

@@ -14,37 +14,17 @@ import (
 // agentNeeds is what an agent takes for itself, whatever the load.
 var agentNeeds = node.Needs{Descriptors: 64, Memory: 32 * node.MiB}
 
-// mostDrivers bounds the processes that a want of descriptors can bring about.
-const mostDrivers = 64
-
-// Drivers returns how many drivers a load needs. Each is given at most half of
-// the ports, beyond which the kernel is slow to find a free one.
-func (p *Plan) Drivers(load record.Load) int {
-	var connections, groups int
-	for _, instance := range p.Instances {
-		needs := instance.Workload.Needs(load, p.Study.Profile)
-		connections, groups = connections+needs.Drivers.Descriptors, max(groups, needs.Groups)
-	}
-	// Groups differ in size, so a driver can get more than an even share.
-	each := max(1, min(driver.Descriptors()*9/10-agentNeeds.Descriptors, driver.Ports()/2))
-	return max(1, p.Study.Drivers.Count, min((connections+each-1)/each, groups, mostDrivers))
-}
-
 // Demands returns the nodes and drivers of a load, with what each will consume.
-func (p *Plan) Demands(load record.Load) []node.Demand {
-	var demands []node.Demand
-	var driving node.Needs
-	for _, instance := range p.Instances {
-		needs := instance.Workload.Needs(load, p.Study.Profile)
-		driving = driving.Plus(needs.Drivers)
-		for _, spec := range instance.Nodes {
-			demands = append(demands, node.Demand{Spec: spec, Needs: needs.Nodes[spec.Role].Plus(agentNeeds)})
+func (p *Plan) Demands(load record.Load) []node.Demand { return p.demands(p.instances(load)) }
+
+func (p *Plan) demands(instances []instance) (demands []node.Demand) {
+	for _, in := range instances {
+		for _, spec := range in.nodes {
+			demands = append(demands, node.Demand{Spec: spec, Needs: in.needs.Nodes[spec.Role].Plus(agentNeeds)})
 		}
 	}
-	count := p.Drivers(load)
-	each := node.Needs{Descriptors: (driving.Descriptors + count - 1) / count, Memory: driving.Memory / node.Bytes(count)}
-	for n := range count {
-		demands = append(demands, node.Demand{Spec: driverSpec(n + 1), Needs: each.Plus(agentNeeds)})
+	for n, work := range deal(instances, p.drivers(instances)) {
+		demands = append(demands, node.Demand{Spec: driverSpec(n + 1), Needs: work.needs.Plus(agentNeeds)})
 	}
 	return demands
 }
@@ -55,13 +35,14 @@ func driverSpec(n int) node.Spec {
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (p *Plan) Check(ctx context.Context) []platform.Finding {
-	return p.check(ctx, "", p.KnownLoad())
+	return append(p.check(ctx, "", p.KnownLoad()), p.leftOut...)
 }
 
 func (p *Plan) check(ctx context.Context, run node.RunID, load record.Load) []platform.Finding {
-	findings := p.Platform.Check(ctx, run, p.Demands(load))
-	for _, instance := range p.Instances {
-		if need, have := instance.Workload.Needs(load, p.Study.Profile).Ports, driver.Ports(); need > have {
+	instances, have := p.instances(load), driver.Ports()
+	findings := p.Platform.Check(ctx, run, p.demands(instances))
+	for _, in := range instances {
+		if need := in.needs.Ports; need > have {
 			findings = append(findings, platform.Finding{
 				Topic: platform.Descriptors, Severity: platform.Blocker,
 				Seen: fmt.Sprintf("The drivers need %d ports to connect from, and this machine offers %d.", need, have),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"tilemark/internal/platform"
@@ -51,14 +52,14 @@ func Run(ctx context.Context, plan *Plan, job Job) (record.Summary, error) {
 	r.ends = time.Time{}
 	r.show(progress.Status{Phase: progress.CleaningUp})
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
-	logs := r.readLogs(ctx)
+	r.readLogs(ctx)
 	if left := r.deployment.teardown(ctx); left != nil {
 		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" to try again", left))
 	}
 	if !r.summary.Complete {
 		r.unfinished(err)
 	}
-	return r.summary, errors.Join(err, r.save(), r.writeLogs(logs))
+	return r.summary, errors.Join(err, r.save(), r.writeLogs())
 }
 
 func (r *run) execute(ctx context.Context) (err error) {
@@ -74,7 +75,7 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if r.summary.Setup.Hosts, err = r.plan.Platform.Describe(ctx); err != nil {
 		return err
 	}
-	if err := r.deployment.provision(ctx); err != nil {
+	if err := r.deployment.open(ctx); err != nil {
 		return err
 	}
 	if r.plan.Search != nil {
@@ -104,7 +105,7 @@ func (r *run) search(ctx context.Context) error {
 			r.concludeLoss(steps[n-1])
 			return nil
 		}
-		next := search.Next(config, trials(steps))
+		next := search.Next(config, r.trials(steps))
 		if r.summary.Search.AboveStep = 0; next.Above >= 0 {
 			r.summary.Search.AboveStep = steps[next.Above].Number
 		}
@@ -133,17 +134,31 @@ func highestTried(steps []record.Step) (highest float64) {
 	return highest
 }
 
-func trials(steps []record.Step) (all []search.Trial) {
+func (r *run) trials(steps []record.Step) (all []search.Trial) {
 	for _, step := range steps {
-		t := search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: step.Cause != nil && step.Cause.Narrow}
-		for _, u := range step.Usage {
-			if !u.Driver && u.CPULimit > 0 {
-				t.Busy = max(t.Busy, u.CPUs/u.CPULimit)
-			}
-		}
-		all = append(all, t)
+		narrow := step.Cause != nil && step.Cause.Narrow
+		all = append(all, search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: r.busy(step)})
 	}
 	return all
+}
+
+// busy returns the share in use of the CPUs that more load will run out of: the
+// busiest node's or, since tiles bring their own nodes, the hosts'.
+func (r *run) busy(step record.Step) (share float64) {
+	var hosts int
+	for _, host := range r.summary.Setup.Hosts {
+		hosts += host.CPUs
+	}
+	beside := slices.Contains(r.summary.Labels, record.DriverSharedMachine)
+	for _, u := range step.Usage {
+		switch {
+		case step.Tiles > 0 && hosts > 0 && (beside || !u.Driver):
+			share += u.CPUs / float64(hosts)
+		case step.Tiles == 0 && !u.Driver && u.CPULimit > 0:
+			share = max(share, u.CPUs/u.CPULimit)
+		}
+	}
+	return share
 }
 
 func (r *run) show(status progress.Status) {
@@ -153,21 +168,17 @@ func (r *run) show(status progress.Status) {
 	r.Display.Update(status)
 }
 
-func (r *run) readLogs(ctx context.Context) map[string][]byte {
+func (r *run) readLogs(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	logs := map[string][]byte{}
 	for _, m := range r.deployment.members() {
-		if state, err := m.node.Inspect(ctx); err == nil {
-			logs[string(m.spec.Name)] = []byte(r.plan.Redact(string(state.Log)))
-		}
+		r.deployment.keepLog(ctx, m)
 	}
-	return logs
 }
 
-func (r *run) writeLogs(logs map[string][]byte) error {
-	for name, log := range logs {
-		if err := r.Folder.AppendNodeFile(name, "agent.log", log); err != nil {
+func (r *run) writeLogs() error {
+	for name, log := range r.deployment.logs {
+		if err := r.Folder.AppendNodeFile(string(name), "agent.log", log); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -22,13 +21,16 @@ import (
 func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load) error {
 	began := time.Now()
 	plan := r.plan.step(r.Folder.NextStep(), purpose, load)
-	if len(r.deployment.nodes) > 0 {
+	if len(r.plan.roles) > 0 {
 		r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
 	}
+	if err := r.deployment.provision(ctx, plan); err != nil {
+		return err
+	}
+	r.noteNodes()
 	if err := r.deployment.prepare(ctx, plan); err != nil {
 		return err
 	}
-	r.summary.Setup.Nodes = r.deployment.describe()
 	r.show(progress.Status{Phase: progress.Arriving, Step: &plan})
 	if err := r.deployment.arrive(ctx, plan); err != nil {
 		return err
@@ -43,7 +45,7 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	step := qos.Judge(m.evidence)
+	step := withScaling(r.summary.Steps, qos.Judge(m.evidence))
 	step.Started, step.Aborted = m.start.UTC(), fatal != nil
 	r.summary.Steps = append(r.summary.Steps, step)
 	r.Display.Finished(step)
@@ -54,15 +56,17 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 // audit has each node check its data, and adds what they say to the evidence.
 // It returns an error if the run cannot go on.
 func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
-	var drivers []*agent.Client
-	for _, m := range r.deployment.drivers {
-		drivers = append(drivers, m.agent)
-	}
 	var mu sync.Mutex
 	var fatal []string
 	// Every node is heard, so no error is returned to end the others' calls.
 	_ = each(ctx, r.deployment.nodes, "auditing", func(ctx context.Context, _ int, m *member) error {
-		audit, death, err := auditNode(ctx, m, e.Plan.Number, drivers)
+		var drivers []*agent.Client
+		for _, d := range r.deployment.drivers {
+			if _, drove := d.shares[m.instance]; drove {
+				drivers = append(drivers, d.agent)
+			}
+		}
+		audit, death, err := auditNode(ctx, m, e.Plan.Number, e.Plan.Rules[m.instance].Instance, drivers)
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
@@ -74,8 +78,7 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 			e.Doubts = append(e.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
 				"which says nothing about the platform. Raise the limit (ulimit -n).", m, audit.Shortage))
 		}
-		i := slices.IndexFunc(e.Plan.Rules, func(rules record.Rules) bool { return rules.Instance == m.instance.Name })
-		e.Instances[i].Audit = append(e.Instances[i].Audit, audit.Findings...)
+		e.Instances[m.instance].Audit = append(e.Instances[m.instance].Audit, audit.Findings...)
 		return nil
 	})
 	if len(fatal) > 0 {
@@ -85,14 +88,14 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 }
 
 // auditNode returns a node's audit. If the node is to blame that there is none, death says how.
-func auditNode(ctx context.Context, m *member, step int, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
+func auditNode(ctx context.Context, m *member, step int, instance string, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
 	if death = m.obituary(ctx); death != "" {
 		return audit, death, nil
 	}
-	audit, err = m.agent.Audit(ctx, step, m.instance.Name, drivers)
+	audit, err = m.agent.Audit(ctx, step, instance, drivers)
 	if _, lost := errors.AsType[*agent.LedgerError](err); lost {
 		// A disk that the driver shares with the node may be full, which the node can confirm.
-		audit, _ = m.agent.Audit(ctx, step, m.instance.Name, nil)
+		audit, _ = m.agent.Audit(ctx, step, instance, nil)
 	} else if _, answered := errors.AsType[*agent.Refusal](err); answered {
 		err = m.explain(ctx, "auditing", err)
 	} else if err != nil {

@@ -7,15 +7,22 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 )
 
 // Setup returns what is known of a run's setup from its plan alone.
 func (p *Plan) Setup(version string) record.Setup {
 	setup := record.Setup{Version: version, Profile: p.Study.Profile, Seed: p.Study.Seed, Platform: p.Study.Platform.Kind}
-	for _, instance := range p.Instances {
-		d := instance.Workload.Describe()
-		setup.Instances = append(setup.Instances, record.Instance{Name: instance.Name, Workload: instance.Kind, Version: d.Version, Stack: d.Stack})
+	add := func(kind string, d workload.Description) {
+		setup.Instances = append(setup.Instances, record.Instance{Name: kind, Workload: kind, Version: d.Version, Stack: d.Stack, Size: d.Size, Counts: d.Counts})
+	}
+	add(p.Study.Workload.Kind, p.description)
+	if _, bundle := p.definition.(workload.Bundle); bundle {
+		for _, part := range p.oneOfEach() {
+			add(part.Workload, part.Settings.Describe())
+		}
 	}
 	return setup
 }
@@ -33,8 +40,14 @@ func (r *run) begin() {
 	if study.Timing.Changed {
 		r.label(record.ChangedTiming)
 	}
-	if slices.ContainsFunc(r.plan.Instances, func(i Instance) bool { return !i.Workload.Describe().Elsewhere }) {
+	if !r.plan.description.Elsewhere {
 		r.label(record.DriverSharedMachine)
+	}
+	tiles := study.Load.Axis() == record.Tiles
+	if tiles && slices.ContainsFunc(r.plan.description.Nodes, func(standard node.Spec) bool {
+		return r.plan.roles[standard.Role].CPUs != standard.CPUs || r.plan.roles[standard.Role].Memory != standard.Memory
+	}) {
+		r.label(record.ChangedNodes)
 	}
 	if e := r.Earlier; e != nil {
 		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
@@ -47,7 +60,21 @@ func (r *run) begin() {
 	for _, warning := range r.Warnings {
 		r.note(warning.String())
 	}
+	if tiles {
+		r.note(fmt.Sprintf("There is no full score, which also times live migration, storage migration, shared-nothing migration and cloning: "+
+			"the %s platform can do none of them. The app score is the figure that any two platforms share.", study.Platform.Kind))
+	}
 	r.unfinished(nil)
+}
+
+// noteNodes brings the summary's nodes up to date. Those that have been removed stay, as they last were.
+func (r *run) noteNodes() {
+	present := r.deployment.describe()
+	names := map[string]bool{}
+	for _, n := range present {
+		names[n.Name] = true
+	}
+	r.summary.Setup.Nodes = slices.Concat(present, slices.DeleteFunc(r.summary.Setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
 }
 
 func (r *run) label(labels ...record.Label) {

@@ -60,6 +60,9 @@ type Node interface {
 	Describe() record.Node
 	// Inspect returns the node's present state. It works after the node has died.
 	Inspect(ctx context.Context) (State, error)
+	// Remove ends the node and frees its memory and data, while its run goes on.
+	// Its name can then be used again. Removing it twice is no error.
+	Remove(ctx context.Context) error
 }
 
 // State is what a platform knows of a node without its agent's help.

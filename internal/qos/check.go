@@ -20,8 +20,9 @@ type check struct {
 	drivers driverLoad
 }
 
-func (c check) all(audit []string) []record.Operation {
-	before := len(c.misses)
+// all returns the instance's operations, and the verdict that it would have alone.
+func (c check) all(audit []string) ([]record.Operation, record.Verdict) {
+	before, doubts, gaps := len(c.misses), len(c.doubts), len(c.gaps)
 	operations := Operations(c.rules, c.records)
 	c.limits(operations)
 	c.errors(operations)
@@ -37,7 +38,14 @@ func (c check) all(audit []string) []record.Operation {
 	for _, finding := range audit {
 		c.miss(miss{rule: record.AuditRule}, "The audit failed: %s", finding)
 	}
-	return operations
+	switch {
+	case len(c.doubts) > doubts, len(c.gaps) > gaps && !explained(c.misses[before:]):
+		return operations, record.Invalid
+	case len(c.misses) > before:
+		return operations, record.Fail
+	default:
+		return operations, record.Pass
+	}
 }
 
 // sentence names the instance, where a step has more than one.
@@ -79,7 +87,8 @@ func (c check) limits(operations []record.Operation) {
 			}
 		}
 	}
-	if samples == 0 && len(c.gaps) == 0 {
+	// A tile's idle node has no figure to give, and a short window can fall between its heartbeats.
+	if idle := c.rules.Tile > 0 && c.rules.Fraction == 0; samples == 0 && len(c.gaps) == 0 && !idle {
 		c.gaps = append(c.gaps, c.sentence("No operation was due in the window. Measure for longer, or add load."))
 	}
 }

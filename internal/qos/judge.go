@@ -3,6 +3,7 @@ package qos
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"time"
 
@@ -51,16 +52,18 @@ type findings struct {
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load, Path: e.Plan.Path, Usage: e.Usage,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage,
 		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}
 	found := findings{doubts: slices.Clone(e.Doubts)}
 	for _, death := range e.Deaths {
 		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
 	}
+	drivers := driverLoadOf(e.Usage)
 	for i, rules := range e.Plan.Rules {
-		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, drivers: driverLoadOf(e.Usage)}
-		step.Operations = append(step.Operations, c.all(e.Instances[i].Audit)...)
+		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, drivers: drivers}
+		operations, verdict := c.all(e.Instances[i].Audit)
+		step.Operations, step.Instances = append(step.Operations, operations...), append(step.Instances, c.result(operations, verdict))
 		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))
 		}
@@ -68,12 +71,21 @@ func Judge(e Evidence) record.Step {
 	if found.fewSamples {
 		step.Labels = []record.Label{record.FewSamples}
 	}
-	if driverLoadOf(e.Usage).saturated() {
+	if drivers.saturated() {
 		step.Labels = append(step.Labels, record.DriverBusy)
 	}
 	found.conclude(&step)
-	step.Metrics = metrics(step, len(e.Plan.Rules) > 1)
+	step.Reasons, step.Metrics = abridge(step.Reasons), metrics(step)
 	return step
+}
+
+// abridge keeps the weightiest reasons, of which a step of many tiles can have thousands.
+func abridge(reasons []string) []string {
+	const most = 30
+	if len(reasons) <= most {
+		return reasons
+	}
+	return append(reasons[:most:most], fmt.Sprintf("There are %d more reasons like these.", len(reasons)-most))
 }
 
 // weight orders the rules as reasons are given: the gravest first.
@@ -87,12 +99,10 @@ func (f *findings) conclude(step *record.Step) {
 	for _, m := range f.misses {
 		reasons = append(reasons, m.reason)
 	}
-	// An operation that is missing altogether puts the mix out too, so that alone explains nothing.
-	explained := len(f.misses) > 0 && f.misses[0].rule != record.MixRule
 	switch {
 	case len(f.doubts) > 0:
 		step.Verdict, step.Reasons = record.Invalid, slices.Concat(f.doubts, f.certain())
-	case len(f.gaps) > 0 && !explained:
+	case len(f.gaps) > 0 && !explained(f.misses):
 		step.Verdict, step.Reasons = record.Invalid, f.gaps
 	case len(f.misses) > 0:
 		step.Verdict, step.Reasons, step.Cause = record.Fail, reasons, f.cause(*step)
@@ -101,6 +111,12 @@ func (f *findings) conclude(step *record.Step) {
 	default:
 		step.Verdict = record.Pass
 	}
+}
+
+// explained reports whether misses account for missing samples. An operation that
+// is missing altogether puts the mix out too, so that alone explains nothing.
+func explained(misses []miss) bool {
+	return slices.ContainsFunc(misses, func(m miss) bool { return m.rule != record.MixRule })
 }
 
 // certain returns the reasons that no fault of the driver's could have caused.

@@ -72,31 +72,3 @@ func at(h record.Histogram, p record.Percentile) *record.Millis {
 	}
 	return nil
 }
-
-// metrics returns a step's throughput and each limited percentile. At a fixed load they are its headline.
-func metrics(step record.Step, nameInstances bool) (all []record.Metric) {
-	var due, ok int64
-	for _, op := range step.Operations {
-		if op.Class.InMix() {
-			due, ok = due+op.Due, ok+op.OK
-		}
-	}
-	if due > 0 && step.Seconds > 0 {
-		all = append(all, record.NewMetric(record.Throughput, step.Subject(), record.OpsPerSecond, record.Higher, float64(ok)/step.Seconds))
-	}
-	for _, op := range step.Operations {
-		of := step.Subject()
-		if of.Operation = op.Name; nameInstances {
-			of.Instance = op.Instance
-		}
-		for _, limit := range op.Limits {
-			if limit.Measured != nil {
-				all = append(all, record.NewMetric(limit.Percentile.String(), of, record.Milliseconds, record.Lower, float64(*limit.Measured)))
-			}
-		}
-	}
-	for i := range all {
-		all[i].Headline = step.Purpose == record.Fixed
-	}
-	return all
-}

@@ -26,6 +26,9 @@ const (
 	Tiles Axis = "tiles"
 )
 
+// TileParts is the number of steps in which load grows by one tile.
+const TileParts = 5
+
 // At returns the load of the given amount on this axis.
 func (a Axis) At(amount float64) Load {
 	switch a {

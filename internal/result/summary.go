@@ -21,6 +21,7 @@ func EncodeSummary(s record.Summary) ([]byte, error) {
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		step.Reasons, step.Metrics, step.Operations = list(step.Reasons), listMetrics(step.Metrics), list(step.Operations)
+		step.Instances = list(step.Instances)
 		if step.Cause != nil {
 			cause := *step.Cause
 			cause.Rules = list(cause.Rules)

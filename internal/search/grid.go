@@ -10,13 +10,21 @@ import (
 // a load. Users and rates keep three significant digits, so that results read well.
 func (c Config) perUnit(load float64) float64 {
 	if c.Axis == record.Tiles {
-		return 5
+		return record.TileParts
 	}
 	perUnit := math.Pow(10, 2-math.Floor(math.Log10(load)+1e-9))
 	if c.Axis == record.Users {
 		return min(perUnit, 1)
 	}
 	return perUnit
+}
+
+// resolutionAt returns the fraction of a load to which the search narrows there.
+func (c Config) resolutionAt(load float64) float64 {
+	if c.Axis == record.Tiles {
+		return 1 / c.perUnit(load) / load
+	}
+	return c.Resolution
 }
 
 // onGrid returns the load that is a number of grid points from the nearest one to load.
@@ -50,7 +58,7 @@ func (c Config) between(low, high, fraction float64) (float64, bool) {
 // true, to the search's resolution. It takes low to fit, and high not to.
 func (c Config) HighestThat(low, high float64, fits func(load float64) bool) float64 {
 	for {
-		middle, ok := c.between(low, high, c.Resolution)
+		middle, ok := c.between(low, high, c.resolutionAt(low))
 		switch {
 		case !ok:
 			return low

@@ -16,7 +16,7 @@ type Config struct {
 	Axis record.Axis
 	// Start is the first load. Lowest and Highest bound the search; Highest is zero for no bound.
 	Start, Lowest, Highest float64
-	// Resolution is the fraction to which the bracket is narrowed.
+	// Resolution is the fraction to which the bracket is narrowed. Tiles are narrowed to a fifth of one, whatever it says.
 	Resolution    float64
 	Confirmations int
 }
@@ -78,7 +78,7 @@ func (s state) bracket() Decision {
 	case s.below == nil:
 		return s.probe(min(s.round(s.above.load/3), s.down(s.above.load)))
 	}
-	if middle, ok := s.between(s.below.load, s.above.load, s.Resolution); ok {
+	if middle, ok := s.between(s.below.load, s.above.load, s.resolutionAt(s.below.load)); ok {
 		return s.probe(middle)
 	}
 	// A wide failure this close above a pass may have been an accident, such as a stalled disk, unless another bears it out.
@@ -107,7 +107,7 @@ func (s state) confirmation() Decision {
 		return s.confirm(min(s.round(s.above.load/(1+s.stride())), s.down(s.above.load)))
 	}
 	if s.above != nil {
-		if middle, ok := s.between(s.confirmed.load, s.above.load, max(s.Resolution, widestGap)); ok {
+		if middle, ok := s.between(s.confirmed.load, s.above.load, max(s.resolutionAt(s.confirmed.load), widestGap)); ok {
 			return s.confirm(middle)
 		}
 	}
@@ -120,8 +120,9 @@ const widestGap = 0.025
 // stride returns the fraction by which to step down: more after a wide failure,
 // and doubling with each failure after the third.
 func (s state) stride() float64 {
-	stride := min(s.Resolution, 0.023)
-	if s.above.wide || s.setbacks > 1 && s.Resolution < widestGap {
+	resolution := max(s.resolutionAt(s.above.load), 0.01)
+	stride := min(resolution, 0.023)
+	if s.above.wide || s.setbacks > 1 && resolution < widestGap {
 		stride *= 2
 	}
 	return stride * math.Pow(2, max(0, float64(s.setbacks-3)))
@@ -142,7 +143,7 @@ func (s state) probe(load float64) Decision {
 	if s.below != nil && s.above != nil {
 		probes, gap = 1, s.above.load/s.below.load
 	}
-	probes += max(0, math.Ceil(math.Log2(math.Log(gap)/math.Log1p(s.Resolution))))
+	probes += max(0, math.Ceil(math.Log2(math.Log(gap)/math.Log1p(s.resolutionAt(load)))))
 	return Decision{Load: s.clamp(load), Purpose: record.Probe, Probes: int(probes), Confirmations: s.Confirmations}
 }
 

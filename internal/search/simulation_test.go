@@ -49,7 +49,7 @@ func TestSearchFindsANoisyCapacity(t *testing.T) {
 		{Name: "work", Class: record.Foreground, Limits: []record.Limit{{Percentile: 99, Within: 2 * time.Second}}},
 	}}}
 	for profile, within := range map[record.Profile]float64{record.Quick: 0.05, record.Standard: 0.03} {
-		rigour := study.RigourOf(profile)
+		rigour := study.RigourOf(profile, record.Rate)
 		hits, longest := 0, time.Duration(0)
 		for seed := range uint64(100) {
 			r := rand.New(rand.NewPCG(seed, 1))

@@ -86,7 +86,7 @@ func survey(c Config, trials []Trial) state {
 		}
 	}
 	for _, l := range levels {
-		if l.ruledOut() && l != s.above && l.load <= s.above.load*(1+3*c.Resolution) {
+		if l.ruledOut() && l != s.above && l.load <= s.above.load*(1+3*c.resolutionAt(s.above.load)) {
 			s.borneOut = true
 		}
 		if !l.passed() || s.above != nil && l.load >= s.above.load {

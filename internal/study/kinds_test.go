@@ -96,7 +96,7 @@ func readWith(text string, options study.Options) reading {
 // settings returns the study without its sections, which differ from one reading to the next.
 func (r reading) settings() study.Study {
 	s := r.Study
-	s.Platform.Settings, s.Workload.Settings, s.Load.At = study.Section{}, study.Section{}, study.Section{}
+	s.Platform.Settings, s.Workload.Settings, s.Load.At, s.Scale.At = study.Section{}, study.Section{}, study.Section{}, study.Section{}
 	s.Nodes = slices.Clone(s.Nodes)
 	for i := range s.Nodes {
 		s.Nodes[i].At = study.Section{}

@@ -12,11 +12,7 @@ import (
 // loadForms are the keys of "load" of which a study gives one.
 var loadForms = []string{"users", "rate", "tiles", "find", "path"}
 
-const (
-	maxLevels = 1000
-	// tileParts is the number of steps in which load grows by one tile.
-	tileParts = 5
-)
+const maxLevels = 1000
 
 func decodeLoad(s Section) Load {
 	var given struct {
@@ -131,7 +127,7 @@ func decodeAmount(s Section, axis record.Axis) float64 {
 		s.decode(reflect.ValueOf(&amount).Elem(), rules{min: "0.01", max: "100_000_000"})
 	case record.Tiles:
 		s.decode(reflect.ValueOf(&amount).Elem(), rules{min: "0.2", max: "10_000"})
-		if amount != math.Round(amount*tileParts)/tileParts {
+		if amount != math.Round(amount*record.TileParts)/record.TileParts {
 			s.failf("%s must be a multiple of 0.2, not %s", s, s.shown())
 			return 0
 		}

@@ -17,8 +17,20 @@ type Rigour struct {
 	Resolution float64
 }
 
-// RigourOf returns a profile's figures.
-func RigourOf(profile record.Profile) Rigour {
+// RigourOf returns a profile's figures for loads on an axis.
+func RigourOf(profile record.Profile, axis record.Axis) Rigour {
+	rigour := rigourOf(profile)
+	if axis != record.Tiles {
+		return rigour
+	}
+	// Tiles are narrowed to a fifth of one. A standard window holds a whole period of the store's bursts.
+	if rigour.Resolution = 0; profile == record.Standard {
+		rigour.Probe.Measure, rigour.Fixed.Measure, rigour.Confirm = time.Minute, 5*time.Minute, 5*time.Minute
+	}
+	return rigour
+}
+
+func rigourOf(profile record.Profile) Rigour {
 	const s = time.Second
 	if profile == record.Standard {
 		return Rigour{

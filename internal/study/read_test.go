@@ -16,7 +16,7 @@ func TestDefaults(t *testing.T) {
 	want := study.Study{
 		Name: "s", Seed: 1, Profile: record.Quick,
 		Platform: study.Choice{Kind: "local"}, Workload: study.Choice{Kind: "shop"},
-		Timing:  study.Timing{Timing: study.RigourOf(record.Quick).Fixed},
+		Timing:  study.Timing{Timing: study.RigourOf(record.Quick, record.Users).Fixed},
 		Drivers: study.Drivers{Count: 1},
 	}
 	got := read(workload)

@@ -33,6 +33,7 @@ func decodeStudy(s Section, name string) Study {
 		Platform Section        `study:"platform"`
 		Workload Section        `study:"workload,required"`
 		Load     Section        `study:"load"`
+		Scale    Section        `study:"scale"`
 		Timing   Section        `study:"timing"`
 		Nodes    Section        `study:"nodes"`
 		Drivers  Section        `study:"drivers"`
@@ -46,7 +47,8 @@ func decodeStudy(s Section, name string) Study {
 		Platform: decodeChoice(top.Platform, "local"),
 		Workload: decodeChoice(top.Workload, ""),
 		Load:     load,
-		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile)),
+		Scale:    decodeScale(top.Scale, load),
+		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, load.Axis())),
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers),
 	}

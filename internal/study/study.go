@@ -19,6 +19,7 @@ type Study struct {
 	Platform Choice
 	Workload Choice
 	Load     Load
+	Scale    Scale
 	Timing   Timing
 	// Nodes holds the roles that the study mentions, in its order.
 	Nodes   []NodeSettings
@@ -37,6 +38,28 @@ type Load struct {
 	Find   *Find
 	Path   record.Path
 	// At is the "load" section, for faults that only a workload can see.
+	At Section
+}
+
+// Axis returns the axis on which the load is stated, or "" if there is no load.
+func (l Load) Axis() record.Axis {
+	switch {
+	case l.Find != nil:
+		return l.Find.Axis
+	case len(l.Levels) > 0:
+		return l.Levels[0].Axis()
+	case l.Path != nil:
+		return l.Path.Peak().Axis()
+	default:
+		return ""
+	}
+}
+
+// Scale asks for one step at each of several sizes. The study's load is then that of one CPU or instance.
+type Scale struct {
+	// Sizes rise, and are empty if the study has no "scale".
+	Sizes []record.Scale
+	// At is the "scale" section, for faults that only a workload can see.
 	At Section
 }
 

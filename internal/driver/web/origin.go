@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"time"
 
@@ -73,8 +72,8 @@ func (o *Origin) connect(ctx context.Context, deadline time.Time) (conn net.Conn
 
 func (o *Origin) handshake(ctx context.Context, conn *tls.Conn) (h2 bool, err error) {
 	if err := conn.HandshakeContext(ctx); err != nil {
-		if ctx.Err() == nil && !brokenConnection(err) {
-			err = driver.Failf(record.BadTLS, "%w", err)
+		if ctx.Err() == nil {
+			err = driver.HandshakeFailure(err)
 		}
 		return false, err
 	}
@@ -82,10 +81,4 @@ func (o *Origin) handshake(ctx context.Context, conn *tls.Conn) (h2 bool, err er
 		return false, driver.Failf(record.BadTLS, "the server does not offer HTTP/2")
 	}
 	return h2, nil
-}
-
-// brokenConnection reports whether a handshake failed in the network rather than in TLS.
-func brokenConnection(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && (op.Op == "read" || op.Op == "write") || isEOF(err)
 }

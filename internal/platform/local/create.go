@@ -128,7 +128,7 @@ func (l *lease) prepare(ctx context.Context, p *process, datastore string) (*os.
 		return nil, err
 	}
 	p.folder = filepath.Join(runFolder, string(p.spec.Name))
-	if err := errors.Join(p.cgroups.remove(ctx), emptyFolder(ctx, p.folder), unlessGone(os.Remove(p.folder))); err != nil {
+	if err := p.vacate(ctx); err != nil {
 		return nil, err
 	}
 	if err := l.journal.add(entry{Node: p.folder}); err != nil {

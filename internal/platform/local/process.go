@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -34,8 +35,9 @@ type process struct {
 	port    int
 
 	// ended is closed once the agent has been reaped, and exit says how it ended.
-	ended chan struct{}
-	exit  string
+	ended   chan struct{}
+	exit    string
+	removed atomic.Bool
 
 	// mu keeps the agent from being reaped, and so its id from being reused, while we act on that id.
 	mu     sync.Mutex
@@ -101,6 +103,26 @@ func (p *process) stop(ctx context.Context) error {
 		return nil
 	}
 	return p.group().awaitEnd(ctx)
+}
+
+// Remove kills the node, and removes its cgroups and its folder.
+func (p *process) Remove(ctx context.Context) error {
+	if p.removed.Load() {
+		return nil // the folder may by now be a later node's
+	}
+	err := p.stop(ctx)
+	if err == nil {
+		err = p.vacate(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("remove node %s: %w", p.spec.Name, err)
+	}
+	p.removed.Store(true)
+	return nil
+}
+
+func (p *process) vacate(ctx context.Context) error {
+	return errors.Join(emptyFolder(ctx, p.folder), unlessGone(os.Remove(p.folder)), p.cgroups.remove(ctx))
 }
 
 // move gives a running node another share.

@@ -106,6 +106,28 @@ func (s suite) parallelCreate() {
 	s.wantGone(run)
 }
 
+func (s suite) removeOneNode() {
+	p := s.open()
+	run, stays := s.start(p)
+	before := s.site.Traces(run)
+	goes, err := p.Create(s.Context(), s.spec("b"), s.identity(run, "b"))
+	s.must(err)
+	s.must(goes.Remove(s.Context()))
+	if state, err := goes.Inspect(s.Context()); err != nil || state.Running {
+		s.Errorf("Inspect of a removed node = %+v, %v", state, err)
+	}
+	if after := s.site.Traces(run); len(after) != len(before) {
+		s.Errorf("the run had %v before the node, and has %v after it", before, after)
+	}
+	again, err := p.Create(s.Context(), s.spec("b"), s.identity(run, "b"))
+	s.must(err)
+	s.must(goes.Remove(s.Context()))
+	s.wantAnswer(stays, run, "a")
+	s.wantAnswer(again, run, "b")
+	s.must(DestroyRun(s.Context(), p, run))
+	s.wantGone(run)
+}
+
 func (s suite) runsApart() {
 	first, second := s.open(), s.open()
 	firstRun, firstNode := s.start(first)

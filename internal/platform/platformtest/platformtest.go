@@ -43,6 +43,7 @@ func Run(t *testing.T, newSite func(t *testing.T) Site) {
 		{"CheckRefusesTheImpossible", suite.checkRefusesTheImpossible},
 		{"Life", suite.life},
 		{"ParallelCreate", suite.parallelCreate},
+		{"RemoveOneNode", suite.removeOneNode},
 		{"RunsApart", suite.runsApart},
 		{"LiveAndDead", suite.liveAndDead},
 		{"CancelledBeforeCreate", suite.cancelledBeforeCreate},

@@ -13,7 +13,7 @@ func Listen(site workload.Site, service workload.Service) (net.Listener, error) 
 	if err != nil {
 		return nil, err
 	}
-	return watched{listener, site.Fault}, nil
+	return &watched{listener, site.Fault}, nil
 }
 
 // watched reports failures to accept, which a server would only retry.
@@ -22,7 +22,7 @@ type watched struct {
 	fault func(error)
 }
 
-func (w watched) Accept() (net.Conn, error) {
+func (w *watched) Accept() (net.Conn, error) {
 	conn, err := w.Listener.Accept()
 	if err != nil && !errors.Is(err, net.ErrClosed) {
 		w.fault(err)

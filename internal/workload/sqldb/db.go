@@ -9,12 +9,13 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
-// readers is how many reads may run at once. More than one lets the others go on while one waits for the disk.
-const readers = 8
+// readers returns how many reads may run at once: enough to keep every CPU at work while some wait for the disk.
+func readers() int { return max(8, 2*runtime.GOMAXPROCS(0)) }
 
 // ErrClosed is returned for work that arrives after Close.
 var ErrClosed = errors.New("the database is closed")

@@ -39,7 +39,7 @@ func OpenSQLite(path, schema string) (*DB, error) {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
 	var conns []*Conn
-	for setUp := writerPragmas + schema; len(conns) <= readers; setUp = readerPragmas {
+	for setUp := writerPragmas + schema; len(conns) <= readers(); setUp = readerPragmas {
 		conn, err := connect(pool)
 		if err == nil {
 			conns = append(conns, conn)

@@ -93,7 +93,6 @@ func (a *App) start(site workload.Site, service workload.Service, s server) erro
 	if err != nil {
 		return err
 	}
-	listener = &struct{ net.Listener }{listener} // the IMAP library makes it a map's key
 	a.listeners, a.servers = append(a.listeners, listener), append(a.servers, s)
 	a.accepting.Go(func() {
 		if err := s.Serve(listener); err != nil && !errors.Is(err, net.ErrClosed) {

@@ -5,9 +5,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strings"
@@ -81,14 +79,12 @@ func (l *link) within(ctx context.Context, deadline time.Time, talk func() error
 // secure starts TLS, once the server has agreed to.
 func (l *link) secure(config *tls.Config) error {
 	conn := tls.Client(l.socket, config)
-	err := conn.Handshake()
-	_, network := errors.AsType[net.Error](err)
-	if err != nil && !network && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-		return driver.Failf(record.BadTLS, "%w", err)
+	if err := conn.Handshake(); err != nil {
+		return driver.HandshakeFailure(err)
 	}
 	l.conn = conn
 	l.in.Reset(conn)
-	return err
+	return nil
 }
 
 func (l *link) write(data []byte) error {

@@ -1,0 +1,43 @@
+package harness
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"tilemark/internal/node"
+	"tilemark/internal/workload"
+)
+
+func TestEveryGroupOfUsersFallsToOneDriver(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		instances, drivers := make([]instance, 1+r.IntN(30)), 1+r.IntN(12)
+		var total int
+		for i := range instances {
+			users := 1 + r.IntN(1+r.IntN(5000))
+			instances[i].needs, total = workload.Needs{Drivers: node.Needs{Descriptors: users}, Groups: users}, total+users
+		}
+		all, shares := deal(instances, drivers), 0
+		for _, w := range all {
+			if shares += len(w.shares); w.needs.Descriptors > 2*total/drivers+2*len(instances) {
+				t.Fatalf("one of %d drivers has %d of %d connections", drivers, w.needs.Descriptors, total)
+			}
+		}
+		if shares > len(instances)+drivers {
+			t.Fatalf("%d instances on %d drivers make %d shares", len(instances), drivers, shares)
+		}
+		for i, in := range instances {
+			for _, group := range []int{0, r.IntN(in.needs.Groups), in.needs.Groups - 1} {
+				owners := 0
+				for _, w := range all {
+					if share, ok := w.shares[i]; ok && share.Owns(group) {
+						owners++
+					}
+				}
+				if owners != 1 {
+					t.Fatalf("a group has %d drivers", owners)
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package qos
+
+import (
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/score"
+)
+
+// result returns the figures of one instance.
+func (c check) result(operations []record.Operation, verdict record.Verdict) record.InstanceResult {
+	result := record.InstanceResult{Name: c.rules.Instance, Part: c.rules.Part, Verdict: verdict, Throughput: throughput(operations, c.window)}
+	if ratio, ok := score.Ratio(c.rules, c.records.Tallies); ok && (c.rules.Tile == 0 || c.rules.Fraction > 0) {
+		result.Ratio = &ratio
+	}
+	return result
+}
+
+// throughput returns nil if nothing was due.
+func throughput(operations []record.Operation, window time.Duration) *float64 {
+	var due, ok int64
+	for _, op := range operations {
+		if op.Class.InMix() {
+			due, ok = due+op.Due, ok+op.OK
+		}
+	}
+	if due == 0 || window <= 0 {
+		return nil
+	}
+	return new(float64(ok) / window.Seconds())
+}
+
+// metrics returns a step's score, throughput and limited percentiles. At a fixed load they are its headline.
+func metrics(step record.Step) (all []record.Metric) {
+	add := func(name, instance, operation string, unit record.Unit, better record.Direction, value float64) {
+		of := step.Subject()
+		if of.Operation = operation; len(step.Instances) > 1 {
+			of.Instance = instance
+		}
+		metric := record.NewMetric(name, of, unit, better, value)
+		metric.Headline = step.Purpose == record.Fixed
+		all = append(all, metric)
+	}
+	if sum, ok := score.App(step.Instances); ok && step.Verdict == record.Pass {
+		add(record.AppScore, "", "", record.Tiles.Unit(), record.Higher, sum)
+	}
+	if whole := throughput(step.Operations, time.Duration(step.Seconds*float64(time.Second))); whole != nil {
+		add(record.Throughput, "", "", record.OpsPerSecond, record.Higher, *whole)
+	}
+	for _, instance := range step.Instances {
+		if instance.Throughput != nil && len(step.Instances) > 1 {
+			add(record.Throughput, instance.Name, "", record.OpsPerSecond, record.Higher, *instance.Throughput)
+		}
+	}
+	for _, op := range step.Operations {
+		for _, limit := range op.Limits {
+			if limit.Measured != nil {
+				add(limit.Percentile.String(), op.Instance, op.Name, record.Milliseconds, record.Lower, float64(*limit.Measured))
+			}
+		}
+	}
+	return all
+}

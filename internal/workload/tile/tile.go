@@ -1,0 +1,90 @@
+// Package tile is a data centre's mixed work as one unit of load: an auction
+// site, a shop, a social site, a mail server and an idle node.
+package tile
+
+import (
+	"math"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/auction"
+	"tilemark/internal/workload/mail"
+	"tilemark/internal/workload/social"
+	"tilemark/internal/workload/standby"
+	"tilemark/internal/workload/store"
+)
+
+const version = 1
+
+// Kind returns the workload "tile".
+func Kind() workload.Kind {
+	return workload.Kind{Name: "tile", New: func() workload.Definition { return &Settings{Stack: "embedded", Size: Small} }}
+}
+
+// Size says how many users, and how much data, CPU and memory, a tile has.
+type Size string
+
+// The sizes.
+const (
+	Small  Size = "small"
+	Medium Size = "medium"
+	Large  Size = "large"
+)
+
+var timesSmall = map[Size]int{Small: 1, Medium: 4, Large: 16}
+
+// parts is a small tile. A part without users has no part in the score.
+var parts = []struct {
+	kind   workload.Kind
+	users  int
+	memory node.Bytes
+}{
+	{auction.Kind(), 500, node.GiB},
+	{store.Kind(), 3 * 10, node.GiB},
+	{social.Kind(), 400, 512 * node.MiB},
+	{mail.Kind(), 1000, 512 * node.MiB},
+	{standby.Kind(), 0, 256 * node.MiB},
+}
+
+// Settings is the study's "workload" section.
+type Settings struct {
+	Stack string `study:"stack,oneof=embedded"`
+	Size  Size   `study:"size,oneof=small|medium|large"`
+}
+
+// Configure implements workload.Bundle.
+func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+
+// Describe implements workload.Bundle.
+func (s *Settings) Describe() workload.Description {
+	d := workload.Description{
+		Version: version, Stack: s.Stack, Size: string(s.Size),
+		Axes: map[record.Axis]workload.Range{record.Tiles: {Start: 1, Lowest: 1.0 / record.TileParts}},
+	}
+	times := timesSmall[s.Size]
+	for _, part := range parts {
+		for _, spec := range part.kind.New().Describe().Nodes {
+			spec.CPUs, spec.Memory = node.CPUs(times), part.memory*node.Bytes(times)
+			d.Nodes = append(d.Nodes, spec)
+		}
+	}
+	return d
+}
+
+// Parts implements workload.Bundle. The last tile may run a fraction of its users.
+func (s *Settings) Parts(load record.Load) (all []workload.Part) {
+	left := int(math.Round(load.Tiles * record.TileParts))
+	for tile := 1; left > 0; tile, left = tile+1, left-record.TileParts {
+		fifths := min(left, record.TileParts)
+		for _, part := range parts {
+			p := record.Part{Workload: part.kind.Name, Tile: tile, Load: record.Load{Users: 1}}
+			if part.users > 0 {
+				p.Load.Users, p.Fraction = part.users*timesSmall[s.Size]*fifths/record.TileParts, float64(fifths)/record.TileParts
+			}
+			all = append(all, workload.Part{Part: p, Settings: part.kind.New().(workload.Workload)})
+		}
+	}
+	return all
+}
