@@ -2,6 +2,7 @@ package harness
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"testing"
 
 	"tilemark/internal/node"
@@ -38,6 +39,16 @@ func TestEveryGroupOfUsersFallsToOneDriver(t *testing.T) {
 					t.Fatalf("a group has %d drivers", owners)
 				}
 			}
+		}
+	}
+}
+
+func TestDriversAreAddedToKeepTheirHeapsSmall(t *testing.T) {
+	heap := heapPerCPU * node.Bytes(max(1, runtime.NumCPU()/2))
+	for _, peak := range []bool{false, true} {
+		needs := workload.Needs{Drivers: node.Needs{Descriptors: 12, Memory: heap * 5 / 2}, Groups: 12, Peak: peak}
+		if got, want := (&Plan{}).drivers([]instance{{needs: needs}}), map[bool]int{false: 3, true: 1}[peak]; got != want {
+			t.Errorf("%+v has %d drivers, want %d", needs, got, want)
 		}
 	}
 }

@@ -69,6 +69,23 @@ func noBuying(s *sample) { s.records().Tallies = s.records().Tallies[:1] }
 
 func busy(s *sample) { s.Usage = []record.Usage{{Driver: true, CPUs: 1.96, CPULimit: 2}} }
 
+// burstsOf makes the buys come so many at a time, each burst following one browse.
+func burstsOf(n int64) func(*sample) {
+	return func(s *sample) {
+		s.Plan.Rules[0].Operations[1].Class, s.Plan.Rules[0].Operations[1].Follows = record.Delivery, "browse"
+		s.records().Tallies[0].Latency[0].Count /= n
+	}
+}
+
+func rolledBack(n int64) func(*sample) {
+	return func(s *sample) {
+		s.Plan.Rules[0].Operations = append(s.Plan.Rules[0].Operations, record.OperationRule{Name: "undone", Class: record.Apart, Share: 0.01})
+		s.records().Tallies.Add(record.Tally{Operation: "undone", Latency: record.Histogram{{Top: time.Millisecond, Count: n}}})
+	}
+}
+
+func idleNode(s *sample) { s.Plan.Rules[0].Tile, s.records().Tallies = 1, nil }
+
 func standing(n int64) func(*sample) {
 	return func(s *sample) {
 		for i := range s.records().Backlog {
@@ -93,6 +110,12 @@ func TestVerdicts(t *testing.T) {
 		{"a failure is never within its limit", healthy(5000).slow(30, late).failing(30, record.BadStatus), record.Fail, record.LimitRule, "60 of 5,000 failed or were late"},
 		{"0.5% failed", healthy(5000).failing(50, record.BadStatus), record.Pass, "", ""},
 		{"one more failed", healthy(5000).failing(51, record.BadStatus), record.Fail, record.ErrorsRule, "51 of 10,000 operations failed"},
+
+		{"two bursts late of 50", healthy(5000).slow(200, late).with(burstsOf(100)), record.Pass, "", ""},
+		{"five bursts late of 50", healthy(5000).slow(500, late).with(burstsOf(100)), record.Fail, record.LimitRule, "buy took"},
+		{"1% rolled back", healthy(5000).with(rolledBack(101)), record.Pass, "", ""},
+		{"2% rolled back", healthy(5000).with(rolledBack(200)), record.Fail, record.MixRule, "must stay under 1%"},
+		{"an idle node between heartbeats", healthy(5).with(idleNode), record.Pass, "", ""},
 
 		{"few samples, 4 late of 100", healthy(100).slow(4, late), record.Pass, "", ""},
 		{"few samples, 6 late of 100", healthy(100).slow(6, late), record.Fail, record.LimitRule, "buy took"},

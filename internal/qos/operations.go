@@ -17,10 +17,13 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 		tally := w.Tallies.Of(rule.Name)
 		latency := tally.Distribution()
 		op := record.Operation{
-			Instance: rules.Instance, Name: rule.Name, Class: rule.Class, IntendedShare: rule.Share,
+			Instance: rules.Instance, Name: rule.Name, Class: rule.Class,
 			Due: tally.Due(), OK: tally.OK(), Failed: tally.Failed(), Failures: tally.Failures,
 			P50: at(latency, 50), P90: at(latency, 90), P99: at(latency, 99), Max: at(latency, 100),
 			Verdict: record.NotJudged,
+		}
+		if rule.Class.InMix() {
+			op.IntendedShare = rule.Share
 		}
 		if rule.Class.InMix() && mix > 0 {
 			op.Share = new(float64(op.Due) / float64(mix))

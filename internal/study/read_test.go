@@ -42,7 +42,7 @@ drivers: {kind: local, count: 3}
 		Name: "Big shop", Seed: 1<<64 - 1, Profile: record.Standard,
 		Platform: study.Choice{Kind: "local"}, Workload: study.Choice{Kind: "shop"},
 		Load:   study.Load{Find: &study.Find{Axis: record.Tiles, From: 0.6, To: 12}},
-		Timing: study.Timing{Timing: record.Timing{Ramp: 2 * time.Second, Measure: 45 * time.Second}, Confirm: 5 * time.Minute, Changed: true},
+		Timing: study.Timing{Timing: record.Timing{Ramp: 2 * time.Second, Measure: time.Minute}, Confirm: 5 * time.Minute, Changed: true},
 		Nodes: []study.NodeSettings{
 			{Role: "db", Count: 2, CPUs: 0.5, Memory: node.GiB, Disk: 2e9, Host: "a", Datastore: "fast", Reserve: true},
 			{Role: "web"},
@@ -102,7 +102,7 @@ func TestFaultsOfSettings(t *testing.T) {
 		{"users: 5", `2:1: unknown key "users"; it belongs under "load"`},
 		{"cycle: 1s", `2:1: unknown key "cycle"; it belongs under "workload"`},
 		{"timing: {seed: 5}", `2:10: unknown key "seed" in timing; it belongs at the top level`},
-		{"nodes: {cpus: 2}", `2:9: unknown key "cpus" in nodes; it belongs under "nodes.ROLE"`},
+		{"nodes: {cpus: 2}", `2:9: unknown key "cpus" in nodes; it belongs under "scale" or under "nodes.ROLE"`},
 		{"timing: {zzz: 5}", `2:10: unknown key "zzz" in timing; the choices are ramp, warmup, measure and confirm`},
 		{"platform: {knd: docker}", `2:12: unknown key "knd" in platform; did you mean "kind"?`},
 		{"seed: 1\nSeed: 2", `3:1: key "Seed" is repeated; it is first on line 2`},

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
 )
 
 // realMaximum checks that a search ended on a failure of the application, and returns its maximum.
@@ -75,20 +74,16 @@ func TestAuctionMix(t *testing.T) {
 	r, _ := run(t, build(t), 0, "--set", "load.users=1000", "--set", "timing.measure=10m")
 	step := r.Summary.Steps[0]
 	var due float64
-	first, last := minute(t, r, 5), minute(t, r, 545)
+	first, last := minute(t, r, "auction", 5), minute(t, r, "auction", 545)
 	var firstAll, lastAll float64
 	for _, op := range step.Operations {
 		if op.Share == nil {
 			continue
 		}
-		tolerance := 0.2
-		if op.IntendedShare > 0.05 {
-			tolerance = 0.1
-		}
-		off, a, b := *op.Share/op.IntendedShare-1, float64(first.Of(op.Name).Due()), float64(last.Of(op.Name).Due())
-		t.Logf("RESULT %-20s %5.2f%% (%+.1f%%); first minute %5.0f, last %5.0f", op.Name, 100**op.Share, 100*off, a, b)
-		if math.Abs(off) > tolerance || math.Abs(a/b-1) > 0.2 {
-			t.Errorf("%s is off", op.Name)
+		expectShare(t, op)
+		a, b := float64(first.Of(op.Name).Due()), float64(last.Of(op.Name).Due())
+		if t.Logf("RESULT %-20s first minute %5.0f, last %5.0f", op.Name, a, b); math.Abs(a/b-1) > 0.2 {
+			t.Errorf("%s drifts", op.Name)
 		}
 		due, firstAll, lastAll = due+float64(op.Due), firstAll+a, lastAll+b
 	}
@@ -98,17 +93,4 @@ func TestAuctionMix(t *testing.T) {
 	if math.Abs(rate/0.435-1) > 0.05 || math.Abs(firstAll/lastAll-1) > 0.08 {
 		t.Error("the rate is off")
 	}
-}
-
-// minute returns the tallies of the first step's minute that starts at a second.
-func minute(t *testing.T, r result.Run, from int) (tallies record.Tallies) {
-	for second, err := range r.Seconds(1) {
-		if err != nil {
-			t.Fatal(err)
-		}
-		if second.At >= from && second.At < from+60 {
-			tallies.Add(second.Measured...)
-		}
-	}
-	return tallies
 }

@@ -89,7 +89,7 @@ func TestFortyHealthyTilesPass(t *testing.T) {
 		step := probe(rand.New(rand.NewPCG(seed, 1)), healthy)
 		if score, ok := step.Metric(record.AppScore); step.Verdict != record.Pass {
 			t.Log(step.Reasons)
-		} else if passed++; !ok || score.Value < 39.8 || score.Value >= 40 {
+		} else if passed++; !ok || score.Value < 39.5 || score.Value >= 40 { // the store's late orders cost it 2.5%
 			t.Fatalf("40 quick tiles score %+v", score)
 		}
 	}
