@@ -23,15 +23,18 @@ const saturated = 0.95
 type driverLoad struct{ used, waited float64 }
 
 // driverLoadOf takes the drivers to run on the same CPUs, where their waits overlap.
+// The time that one may have waited for another is left out, since it counts as used.
 func driverLoadOf(usage []record.Usage) (load driverLoad) {
+	var wanted float64 // the most that one driver used and waited for
 	for _, u := range usage {
 		if !u.Driver || u.CPULimit == 0 {
 			continue
 		}
 		if load.used += u.CPUs / u.CPULimit; u.Waiting != nil {
-			load.waited = max(load.waited, *u.Waiting/u.CPULimit)
+			wanted = max(wanted, (u.CPUs+*u.Waiting)/u.CPULimit)
 		}
 	}
+	load.waited = max(0, wanted-load.used)
 	return load
 }
 

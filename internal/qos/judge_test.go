@@ -84,6 +84,12 @@ func rolledBack(n int64) func(*sample) {
 	}
 }
 
+func fiveDrivers(used, waiting float64) func(*sample) {
+	return func(s *sample) {
+		s.Usage = slices.Repeat([]record.Usage{{Driver: true, CPUs: used, CPULimit: 1, Waiting: &waiting}}, 5)
+	}
+}
+
 func idleNode(s *sample) { s.Plan.Rules[0].Tile, s.records().Tallies = 1, nil }
 
 func standing(n int64) func(*sample) {
@@ -111,6 +117,8 @@ func TestVerdicts(t *testing.T) {
 		{"0.5% failed", healthy(5000).failing(50, record.BadStatus), record.Pass, "", ""},
 		{"one more failed", healthy(5000).failing(51, record.BadStatus), record.Fail, record.ErrorsRule, "51 of 10,000 operations failed"},
 
+		{"drivers that wait for each other", healthy(5000).slow(51, late).with(fiveDrivers(0.13, 0.33)), record.Fail, record.LimitRule, "buy took"},
+		{"drivers that always want a CPU", healthy(5000).slow(51, late).with(fiveDrivers(0.13, 0.85)), record.Invalid, "", "waiting for its CPUs"},
 		{"two bursts late of 50", healthy(5000).slow(200, late).with(burstsOf(100)), record.Pass, "", ""},
 		{"five bursts late of 50", healthy(5000).slow(500, late).with(burstsOf(100)), record.Fail, record.LimitRule, "buy took"},
 		{"1% rolled back", healthy(5000).with(rolledBack(101)), record.Pass, "", ""},

@@ -78,7 +78,8 @@ func expectBursts(t *testing.T, r result.Run) {
 	}
 }
 
-// The node is stopped for 0.8 s of every second, which takes no CPU from the others.
+// The node is stopped for 1.8 s of every 2, which takes no CPU from the others. A fifth of a tile
+// sends only 22 messages in the window, so it takes that much for a miss to be beyond chance.
 func TestSlowedWorkloadIsNamed(t *testing.T) {
 	r := start(t, []string{build(t)}, "tiles", "--set", "load.tiles=1.2")
 	r.awaitSeconds(1)
@@ -86,9 +87,9 @@ func TestSlowedWorkloadIsNamed(t *testing.T) {
 	if pid == 0 {
 		t.Fatal("there is no mail-2")
 	}
-	for range 22 {
+	for range 11 {
 		_ = syscall.Kill(pid, syscall.SIGSTOP) // if it fails, the step passes and the check does not
-		time.Sleep(800 * time.Millisecond)
+		time.Sleep(1800 * time.Millisecond)
 		_ = syscall.Kill(pid, syscall.SIGCONT)
 		time.Sleep(200 * time.Millisecond)
 	}
