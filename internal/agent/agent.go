@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 
 	"tilemark/internal/node"
@@ -41,7 +42,7 @@ func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error 
 	if err := a.identify(input); err != nil {
 		return fmt.Errorf("reading the agent's identity: %w", err)
 	}
-	listener, err := net.Listen("tcp", net.JoinHostPort(a.identity.Bind, "0"))
+	listener, err := net.Listen("tcp", a.address(0))
 	if err != nil {
 		return err
 	}
@@ -68,6 +69,14 @@ func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error 
 	return <-ended
 }
 
+// address returns where the agent's nth listener belongs, its own being the first.
+func (a *agent) address(n int) string {
+	if a.identity.FirstPort == 0 {
+		n = 0
+	}
+	return net.JoinHostPort(a.identity.Bind, strconv.Itoa(a.identity.FirstPort+n))
+}
+
 func (a *agent) identify(input *bufio.Reader) error {
 	line, err := input.ReadBytes('\n')
 	if err != nil {
@@ -86,6 +95,7 @@ func (a *agent) identify(input *bufio.Reader) error {
 func (a *agent) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, sampleRoute, a.sample)
+	handle(mux, vigilRoute, func(ctx context.Context, _ none) (none, error) { <-ctx.Done(); return none{}, nil })
 	handle(mux, serveRoute, a.serve)
 	handle(mux, prepareRoute, a.prepare)
 	handle(mux, arriveRoute, a.arrive)

@@ -25,6 +25,9 @@ type application struct {
 	faults Audit
 }
 
+// A thread that waits for the disk keeps its right to run for up to 10 ms. Without a spare, a tenth of a CPU goes unused.
+var addSpareThread = sync.OnceFunc(func() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1) })
+
 var errNotServing = errors.New("this node serves no application")
 
 func (a *agent) serve(_ context.Context, request Application) (Ports, error) {
@@ -44,7 +47,7 @@ func (a *agent) serve(_ context.Context, request Application) (Ports, error) {
 		Dir: a.identity.Data, Certificate: a.certificate, Log: a.log, Fault: app.fault,
 		Listen: func(service workload.Service) (net.Listener, error) {
 			config := net.ListenConfig{KeepAlive: -1}
-			listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(a.identity.Bind, "0"))
+			listener, err := config.Listen(context.Background(), "tcp", a.address(1+len(ports)))
 			if err == nil {
 				ports[service] = listener.Addr().(*net.TCPAddr).Port
 			}
@@ -54,8 +57,7 @@ func (a *agent) serve(_ context.Context, request Application) (Ports, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A thread that waits for the disk keeps its right to run for up to 10 ms. Without a spare, a tenth of a CPU goes unused.
-	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	addSpareThread()
 	app.server, app.ports = server, ports
 	a.log.Info("serving", "workload", request.Instance.Kind, "role", request.Role, "ports", ports)
 	return ports, nil

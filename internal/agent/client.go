@@ -32,7 +32,11 @@ type Client struct {
 // Connect returns a client for a node's agent, which it reaches through dial.
 func (a *Authority) Connect(name node.Name, dial func(context.Context) (net.Conn, error)) *Client {
 	return &Client{name: name, http: &http.Client{Transport: &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, silence/2)
+			defer cancel()
+			return dial(ctx)
+		},
 		TLSClientConfig:     a.dialling(name),
 		TLSHandshakeTimeout: silence / 2,
 		ForceAttemptHTTP2:   true,
@@ -63,6 +67,17 @@ func (e *LedgerError) Unwrap() error { return e.Err }
 // Sample reads the agent's clock and consumption.
 func (c *Client) Sample(ctx context.Context) (Sample, error) {
 	return call(ctx, c, sampleRoute, none{})
+}
+
+// Vigil returns true when the agent has been lost, or false when ctx ends. It costs only the connection's pings.
+func (c *Client) Vigil(ctx context.Context) bool {
+	for {
+		// This call is never answered. A broken connection ends it, which is no loss if another can be made.
+		_ = exchange(ctx, c, string(vigilRoute), strings.NewReader("{}"), &none{})
+		if _, err := c.Sample(ctx); err != nil {
+			return ctx.Err() == nil
+		}
+	}
 }
 
 // Serve starts an application, and returns its ports.

@@ -22,6 +22,7 @@ type none struct{}
 
 const (
 	sampleRoute  route[none, Sample]        = "/sample"
+	vigilRoute   route[none, none]          = "/vigil"
 	serveRoute   route[Application, Ports]  = "/serve"
 	prepareRoute route[Preparation, none]   = "/prepare"
 	arriveRoute  route[Assignment, none]    = "/arrive"
@@ -115,4 +116,6 @@ type Sample struct {
 	// Waited is the time that its threads have spent ready to run, where the kernel counts that.
 	Waited *time.Duration `json:"waited,omitempty"`
 	Memory node.Bytes     `json:"memory"`
+	// Boot is the same for agents that run on one kernel, in containers or not. It is empty if it is unknown.
+	Boot string `json:"boot,omitempty"`
 }

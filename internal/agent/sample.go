@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -23,7 +24,7 @@ func (a *agent) sample(context.Context, none) (Sample, error) {
 			sample.Memory = node.Bytes(stat.ResidentMemory())
 		}
 	}
-	sample.Waited = waited()
+	sample.Waited, sample.Boot = waited(), boot()
 	return sample, nil
 }
 
@@ -42,3 +43,8 @@ func waited() *time.Duration {
 	}
 	return &sum
 }
+
+var boot = sync.OnceValue(func() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(id)
+})

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize/english"
@@ -25,18 +26,23 @@ func cleanCommand() *cobra.Command {
 			resources, live, err := harness.Leftovers(ctx, plan.Platform)
 			verb := "Would remove"
 			if !dryRun {
+				var left error
 				verb = "Removed"
-				resources, err = harness.Clean(ctx, plan.Platform)
+				resources, left = harness.Destroy(ctx, plan.Platform, resources)
+				err = errors.Join(err, left)
 			}
 			out := cmd.OutOrStdout()
 			for _, r := range resources {
-				fmt.Fprintf(out, "%s %s %s of run %s\n", verb, r.Kind, r.ID, r.Run)
+				fmt.Fprintln(out, plan.Redact(fmt.Sprintf("%s %v of run %s", verb, r, r.Run)))
 			}
 			if len(resources) == 0 && err == nil {
 				fmt.Fprintln(out, "Nothing to remove.")
 			}
 			if live > 0 {
 				fmt.Fprintf(out, "Left %s alone.\n", english.Plural(live, "live run", ""))
+			}
+			if err != nil && ctx.Err() == nil {
+				return errors.New(plan.Redact(err.Error()))
 			}
 			return err
 		},

@@ -1,9 +1,15 @@
 package cli
 
 import (
+	"tilemark/internal/agent"
+	"tilemark/internal/appliance"
 	"tilemark/internal/harness"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/docker"
+	"tilemark/internal/platform/libvirt"
 	"tilemark/internal/platform/local"
+	"tilemark/internal/platform/ssh"
+	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/http"
@@ -27,5 +33,14 @@ var kinds = harness.Kinds{
 	},
 	Platforms: []platform.Kind{
 		local.Kind(),
+		docker.Kind(agent.Keys, guests),
+		ssh.Kind(),
+		guests,
+	},
+	Drivers: map[string]func(study.Drivers) platform.Platform{
+		"local": func(study.Drivers) platform.Platform { return local.New(local.Settings{}) },
+		"ssh":   ssh.ForDrivers,
 	},
 }
+
+var guests = libvirt.Kind(appliance.Image{Flavour: appliance.Embedded, Format: appliance.Qcow2})

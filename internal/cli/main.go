@@ -10,8 +10,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-
-	"tilemark/internal/agent"
 )
 
 // Main runs one command, and returns the process's exit code.
@@ -25,7 +23,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), cleanCommand(), doctorCommand(), serveCommand(), versionCommand(), agentCommand())
+	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), versionCommand())
+	root.AddCommand(agentCommand(), hostCommand(), keepCommand())
 	root.SetVersionTemplate("tilemark {{.Version}}\n")
 	root.SetArgs(args)
 	root.SetIn(stdin)
@@ -73,15 +72,3 @@ func interruptible(cmd *cobra.Command, warn func(string)) (ctx context.Context, 
 }
 
 func warnOn(w io.Writer) func(string) { return func(sentence string) { fmt.Fprintln(w, sentence) } }
-
-func agentCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:    "agent",
-		Short:  "Act as a node or a driver of a run; platforms start this",
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return agent.Main(cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr(), kinds.Workloads)
-		},
-	}
-}

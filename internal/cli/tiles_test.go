@@ -76,6 +76,9 @@ func TestScaleUpByInstances(t *testing.T) {
 	if len(steps[1].Instances) != 2 || steps[1].Users != 4 || efficiency.Value != two.Value/2/one.Value || efficiency.Of.Instances != 2 {
 		t.Errorf("%v and %v give %+v", one.Value, two.Value, efficiency)
 	}
+	if settings := d.summary().Setup.Instances[0].Settings; settings != "think 100ms, direct" {
+		t.Errorf("the result gives the store's settings as %q", settings)
+	}
 }
 
 func TestPlansOfTilesAndSizes(t *testing.T) {

@@ -26,7 +26,7 @@ type stretch struct {
 func shapeOf(plan Plan) shape {
 	legs := plan.Path
 	if len(legs) == 0 {
-		legs = plan.Rules.Bursts.Over(plan.Timing.Measure)
+		legs = plan.Rules.Bursts.Through(plan.Timing)
 	}
 	if len(legs) == 0 {
 		legs = record.Path{{Load: plan.Load}}

@@ -49,7 +49,7 @@ func NewWindow(timing record.Timing) *Window {
 func NewSimulatedWindow(timing record.Timing) *Window {
 	w := &Window{timing: timing, released: make(chan struct{}), cut: make(chan struct{}), quiet: make(chan struct{})}
 	w.closeWindow = sync.OnceFunc(w.release)
-	w.end.Store(int64(timing.Total()))
+	w.end.Store(int64(w.latestEnd()))
 	return w
 }
 
@@ -66,7 +66,7 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 	}
 	w.running.Go(w.beat)
 	w.running.Go(func() {
-		newAlarm(w).wait(w.timing.Total())
+		newAlarm(w).wait(w.latestEnd())
 		w.closeWindow()
 	})
 	stopped := make(chan struct{})
@@ -75,7 +75,7 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 
 	select {
 	case <-w.cut:
-		w.end.Store(int64(min(max(w.now(), w.timing.Lead()), w.timing.Total())))
+		w.end.Store(int64(min(max(w.now(), w.timing.Lead()), w.latestEnd())))
 		close(w.quiet)
 		w.awaitRelease(ctx)
 	case <-w.released:
@@ -93,6 +93,8 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 	reporting.Wait()
 	return time.Duration(w.end.Load()) - w.timing.Lead()
 }
+
+func (w *Window) latestEnd() time.Duration { return w.timing.Total() + w.timing.Overtime }
 
 const lastMoment = time.Second
 

@@ -23,20 +23,11 @@ func Leftovers(ctx context.Context, p platform.Platform) (dead []platform.Resour
 	return dead, len(runs), err
 }
 
-// Clean destroys what dead runs have left on a platform, and returns what it removed.
-func Clean(ctx context.Context, p platform.Platform) ([]platform.Resource, error) {
-	return sweep(ctx, p, func(r platform.Resource) bool { return !r.Live })
-}
-
-// sweep destroys the chosen resources. It goes on past one that resists, and names each that did.
-func sweep(ctx context.Context, p platform.Platform, chosen func(platform.Resource) bool) (removed []platform.Resource, err error) {
-	resources, err := p.List(ctx)
+// Destroy removes resources in their order, and returns those that it did. It goes on past one that resists, and names each that did.
+func Destroy(ctx context.Context, p platform.Platform, resources []platform.Resource) (removed []platform.Resource, err error) {
 	for _, r := range resources {
-		if !chosen(r) {
-			continue
-		}
 		if failed := p.Destroy(ctx, r); failed != nil {
-			err = errors.Join(err, fmt.Errorf("could not remove %s %s: %w", r.Kind, r.ID, failed))
+			err = errors.Join(err, fmt.Errorf("could not remove %v: %w", r, failed))
 		} else {
 			removed = append(removed, r)
 		}

@@ -50,7 +50,10 @@ func (r *run) concludeSearch(maximum float64) {
 	metric.Headline, metric.AtLeast = true, !bounded || above.Verdict != record.Fail
 	r.summary.Metrics = append([]record.Metric{metric}, step.Metrics...)
 	for i, m := range r.summary.Metrics {
-		r.summary.Metrics[i].Headline = m.Headline || m.Name == record.AppScore
+		// Like the maximum, its scores are the run's own, and pair with those of a run that found another.
+		if slices.Contains([]string{record.AppScore, record.InfraScore, record.Score}, m.Name) {
+			r.summary.Metrics[i].Headline, r.summary.Metrics[i].Of = true, record.Subject{}
+		}
 	}
 
 	doubt := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
@@ -83,7 +86,8 @@ func medianConfirmation(steps []record.Step, load record.Load) record.Step {
 func merit(step record.Step) float64 {
 	score, _ := step.Metric(record.AppScore)
 	throughput, _ := step.Metric(record.Throughput)
-	return cmp.Or(score.Value, throughput.Value)
+	full, _ := step.Metric(record.Score)
+	return cmp.Or(full.Value, score.Value, throughput.Value)
 }
 
 func lostData(step record.Step) bool {

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -76,7 +77,9 @@ func (d *deployment) open(ctx context.Context) (err error) {
 			select {
 			case <-tick:
 				// Three more tries come before the lease runs out, and a platform that is gone fails other calls.
-				_ = d.plan.Platform.Lease(ctx, d.id, specs)
+				ctx, cancel := context.WithTimeout(ctx, platform.LeaseTerm/8)
+				_ = d.plan.Platform.Lease(ctx, d.id, nil)
+				cancel()
 			case <-ctx.Done():
 				return
 			}
@@ -116,6 +119,10 @@ func (d *deployment) teardown(ctx context.Context) error {
 	for _, m := range d.members() {
 		m.agent.Close()
 	}
-	_, err := sweep(ctx, d.plan.Platform, func(r platform.Resource) bool { return r.Run == d.id })
-	return err
+	resources, unlisted := d.plan.Platform.List(ctx)
+	if unlisted != nil {
+		unlisted = fmt.Errorf("could not look for what is left of run %s: %w", d.id, unlisted)
+	}
+	_, err := Destroy(ctx, d.plan.Platform, slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id }))
+	return errors.Join(unlisted, err)
 }

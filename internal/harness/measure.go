@@ -60,17 +60,33 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 		background.Go(func() { collect(ctx, driver, plan.Number, inbox) })
 	}
 	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
+	lanes := r.startLanes(ctx, plan, m.start)
+	closeLanes := sync.OnceFunc(lanes.Close)
 	m.cut = sync.OnceFunc(func() {
+		closeLanes()
 		m.meter.stop()
 		for _, driver := range drivers {
 			// A driver that does not hear this runs its whole window, or is lost, and collect sees both.
 			background.Go(func() { _ = driver.agent.Cut(ctx, plan.Number) })
 		}
 	})
-	if err = m.follow(ctx, len(drivers), inbox, writer); err != nil {
+	alarms := make(chan struct{}, 1)
+	for _, n := range r.deployment.nodes {
+		background.Go(func() { watch(ctx, n, alarms) })
+	}
+	if plan.Timing.Overtime > 0 {
+		background.Go(func() { endOvertime(ctx, lanes, m.start.Add(plan.Timing.Total()), alarms) })
+	}
+	closing := time.AfterFunc(time.Until(m.start.Add(plan.Timing.Total()+plan.Timing.Overtime)), closeLanes)
+	defer closing.Stop()
+	if err = m.follow(ctx, len(drivers), inbox, alarms, writer); err != nil {
 		cancel()
 	}
-	m.evidence.Usage = m.meter.wait()
+	closeLanes()
+	m.evidence.Usage, m.evidence.Infra = m.meter.wait(), lanes.Wait()
+	for i, op := range m.evidence.Infra {
+		m.evidence.Infra[i].Failure = r.plan.Redact(op.Failure)
+	}
 	return m, err
 }
 
@@ -107,8 +123,9 @@ func collect(ctx context.Context, driver *member, step int, inbox chan<- news) {
 	}
 }
 
-func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news, writer *result.StepWriter) error {
-	tick := time.NewTicker(500 * time.Millisecond)
+func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news, alarms <-chan struct{}, writer *result.StepWriter) error {
+	// Working out the status takes time in proportion to the instances.
+	tick := time.NewTicker(max(500*time.Millisecond, time.Duration(len(m.indices))*5*time.Millisecond))
 	defer tick.Stop()
 	for m.show(); drivers > 0; {
 		select {
@@ -124,8 +141,9 @@ func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news
 			if n.err != nil || n.records.Done {
 				drivers--
 			}
+		case <-alarms:
+			m.cut()
 		case <-tick.C:
-			m.watchNodes(ctx)
 			m.show()
 		case <-ctx.Done():
 			return ctx.Err()
@@ -154,7 +172,7 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 		if m.run.Recorded != nil {
 			m.run.Recorded(second)
 		}
-		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), e.Plan.Timing.Measure) {
+		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), max(m.elapsed(), e.Plan.Timing.Measure)) {
 			m.cut()
 		}
 	}
@@ -175,12 +193,18 @@ func (m *measurement) elapsed() time.Duration {
 	return max(0, time.Since(m.start)-m.evidence.Plan.Timing.Lead())
 }
 
-// watchNodes ends the window if a node has died. The audit then says how.
-func (m *measurement) watchNodes(ctx context.Context) {
-	for _, member := range m.run.deployment.nodes {
-		if member.obituary(ctx) != "" {
-			m.cut()
-		}
+// watch has the window ended if a node is lost. The audit then says how.
+func watch(ctx context.Context, n *member, alarms chan<- struct{}) {
+	if n.agent.Vigil(ctx) {
+		n.silent.Store(true)
+		raise(alarms)
+	}
+}
+
+func raise(alarms chan<- struct{}) {
+	select {
+	case alarms <- struct{}{}:
+	default: // one is enough
 	}
 }
 
@@ -188,7 +212,7 @@ func (m *measurement) show() {
 	e := &m.evidence
 	status := progress.Status{Step: &e.Plan, Elapsed: max(0, time.Since(m.start))}
 	switch timing := e.Plan.Timing; {
-	case status.Elapsed >= timing.Total() || m.meter.stopped():
+	case status.Elapsed >= timing.Total()+timing.Overtime || m.meter.stopped():
 		status.Phase = progress.Draining
 	case status.Elapsed >= timing.Lead():
 		status.Phase = progress.Measuring

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"tilemark/internal/agent"
@@ -23,6 +24,8 @@ type member struct {
 	instance int
 	ports    agent.Ports
 	deployed int
+	// silent is true once a node has stopped answering under load.
+	silent atomic.Bool
 	// A driver has its share of each instance that it drives, by index.
 	shares map[int]driver.Share
 }
@@ -34,9 +37,18 @@ func (m *member) String() string {
 	return "node " + string(m.spec.Name)
 }
 
+// inspectTimeout keeps a host that is cut off from holding up the run.
+const inspectTimeout = 5 * time.Second
+
+func (m *member) inspect(ctx context.Context) (platform.State, error) {
+	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
+	defer cancel()
+	return m.node.Inspect(ctx)
+}
+
 // obituary returns a sentence on the member's death, with its last log lines, or "" while it lives.
 func (m *member) obituary(ctx context.Context) string {
-	state, err := m.node.Inspect(ctx)
+	state, err := m.inspect(ctx)
 	if err != nil || state.Running {
 		return ""
 	}
@@ -58,9 +70,7 @@ func (m *member) explain(ctx context.Context, doing string, err error) error {
 }
 
 func (m *member) lastLines(ctx context.Context) string {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	state, _ := m.node.Inspect(ctx) // without a log there are no lines to add
+	state, _ := m.inspect(ctx) // without a log there are no lines to add
 	return lastLines(state.Log)
 }
 

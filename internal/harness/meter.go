@@ -26,7 +26,7 @@ func startMeter(ctx context.Context, members []*member, start time.Time, plan re
 	m := &meter{early: make(chan struct{}), usage: make([]record.Usage, len(members))}
 	for i, member := range members {
 		m.running.Go(func() {
-			if m.usage[i] = m.read(ctx, member, start.Add(plan.Timing.Lead()), plan.Timing.Measure); member.spec.Role != node.Driver {
+			if m.usage[i] = m.read(ctx, member, start.Add(plan.Timing.Lead()), plan.Timing.Measure+plan.Timing.Overtime); member.spec.Role != node.Driver {
 				m.usage[i].Instance = plan.Rules[member.instance].Instance
 			}
 		})
@@ -56,7 +56,7 @@ func (m *meter) read(ctx context.Context, member *member, opens time.Time, windo
 		return record.Usage{}
 	}
 	usage := record.Usage{
-		Node: string(member.spec.Name), Driver: member.spec.Role == node.Driver,
+		Node: string(member.spec.Name), Driver: member.spec.Role == node.Driver, Host: member.node.Describe().Host,
 		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: member.node.Describe().CPUs, Memory: int64(last.Memory),
 	}
 	if first.Waited != nil && last.Waited != nil {

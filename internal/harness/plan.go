@@ -20,12 +20,16 @@ import (
 type Kinds struct {
 	Workloads []workload.Kind
 	Platforms []platform.Kind
+	// Drivers holds the platforms that drivers can have to themselves, by kind.
+	Drivers map[string]func(study.Drivers) platform.Platform
 }
 
 // Plan is a study that is valid, with its kinds decoded. Making one creates nothing.
 type Plan struct {
-	Study    study.Study
+	Study study.Study
+	// Platform holds both nodes and drivers, and tested the nodes alone.
 	Platform platform.Platform
+	tested   platform.Platform
 	// Search is nil if the study names its loads.
 	Search *search.Config
 
@@ -44,7 +48,11 @@ func NewPlan(document *study.Document, kinds Kinds) (*Plan, error) {
 	s := document.Study
 	p := &Plan{Study: s, document: document}
 	if kind, ok := pick(s.Platform, "platform", kinds.Platforms, func(k platform.Kind) string { return k.Name }); ok {
-		p.Platform = kind.Open(s.Platform.Settings, s.Nodes)
+		p.tested = kind.Open(s.Platform.Settings, s.Nodes)
+	}
+	p.Platform = p.tested
+	if open := kinds.Drivers[s.Drivers.Kind]; open != nil && (s.Drivers.Kind != "local" || s.Platform.Kind != "local") {
+		p.Platform = platform.Split{Nodes: p.tested, Drivers: open(s.Drivers)}
 	}
 	if kind, ok := pick(s.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name }); ok {
 		if err := p.add(kind); err != nil {
@@ -204,7 +212,7 @@ func (p *Plan) step(number int, purpose record.Purpose, load record.Load) record
 		if step.Path != nil {
 			sure = step.Path.Trough() // for the samples that can surely be expected
 		}
-		rules := instance.Settings.Rules(sure)
+		rules := instance.Settings.Rules(sure).Relaxed(max(1, p.Study.Relax))
 		rules.Instance, rules.Part = instance.name, instance.Part.Part
 		step.Rules = append(step.Rules, rules)
 	}

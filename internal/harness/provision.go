@@ -1,12 +1,12 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
-	"net"
 	"slices"
-	"strconv"
+	"time"
 
 	"tilemark/internal/agent"
 	"tilemark/internal/driver"
@@ -37,34 +37,56 @@ func (d *deployment) provision(ctx context.Context, step record.StepPlan) error 
 	if err := d.remove(ctx, slices.Collect(maps.Values(unwanted))); err != nil {
 		return err
 	}
+	// Told of them all at once, a platform places them alike in every run.
+	specs := make([]node.Spec, len(missing))
+	for i, m := range missing {
+		specs[i] = m.spec
+	}
+	if err := d.plan.Platform.Lease(ctx, d.id, specs); err != nil {
+		return err
+	}
 	added, err := d.create(ctx, missing)
 	if d.nodes = slices.Concat(kept, added); err != nil {
 		return err
 	}
-	err = each(ctx, added, "starting the application", func(ctx context.Context, _ int, m *member) (err error) {
-		in := d.instances[m.instance]
-		m.ports, err = m.agent.Serve(ctx, agent.Application{Instance: d.plan.forAgent(in), Role: m.spec.Role, Seed: in.seed, Profile: step.Profile})
-		return err
-	})
-	if err != nil {
+	if err := d.serve(ctx, added, step); err != nil {
 		return err
 	}
 	return d.addDrivers(ctx)
 }
 
+func (d *deployment) serve(ctx context.Context, nodes []*member, step record.StepPlan) error {
+	return each(ctx, nodes, "starting the application", func(ctx context.Context, _ int, m *member) (err error) {
+		in := d.instances[m.instance]
+		m.ports, err = m.agent.Serve(ctx, agent.Application{Instance: d.plan.forAgent(in), Role: m.spec.Role, Seed: in.seed, Profile: step.Profile})
+		return err
+	})
+}
+
 // remove keeps the logs of nodes, and removes them.
 func (d *deployment) remove(ctx context.Context, nodes []*member) error {
+	d.keepLogs(ctx, nodes)
 	for _, m := range nodes {
-		d.keepLog(ctx, m)
 		m.agent.Close()
 	}
 	d.nodes = slices.DeleteFunc(d.nodes, func(m *member) bool { return slices.Contains(nodes, m) })
 	return together(ctx, nodes, func(ctx context.Context, _ int, m *member) error { return m.node.Remove(ctx) })
 }
 
-func (d *deployment) keepLog(ctx context.Context, m *member) {
-	if state, err := m.node.Inspect(ctx); err == nil {
-		d.logs[m.spec.Name] = append(d.logs[m.spec.Name], d.plan.Redact(string(state.Log))...)
+// keepLogs reads what logs it can, even after ctx has ended.
+func (d *deployment) keepLogs(ctx context.Context, members []*member) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), inspectTimeout+time.Duration(len(members))*10*time.Millisecond)
+	defer cancel()
+	logs := make([][]byte, len(members))
+	_ = together(ctx, members, func(ctx context.Context, i int, m *member) error {
+		state, _ := m.inspect(ctx)
+		logs[i] = state.Log
+		return nil
+	})
+	for i, m := range members {
+		if logs[i] != nil {
+			d.logs[m.spec.Name] = append(d.logs[m.spec.Name], d.plan.Redact(string(logs[i]))...)
+		}
 	}
 }
 
@@ -78,9 +100,9 @@ func (d *deployment) addDrivers(ctx context.Context) error {
 	return err
 }
 
-// prepare has all nodes ready their data for a step, in parallel.
-func (d *deployment) prepare(ctx context.Context, step record.StepPlan) error {
-	return each(ctx, d.nodes, "loading data", func(ctx context.Context, _ int, m *member) error {
+// prepare has nodes ready their data for a step, in parallel.
+func (d *deployment) prepare(ctx context.Context, nodes []*member, step record.StepPlan) error {
+	return each(ctx, nodes, "loading data", func(ctx context.Context, _ int, m *member) error {
 		return m.agent.Prepare(ctx, agent.Preparation{Step: step.Number, Load: step.Rules[m.instance].Load})
 	})
 }
@@ -108,19 +130,21 @@ func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 		}
 		return m.agent.Arrive(ctx, assignment)
 	})
+	if err == nil {
+		return nil
+	}
 	// The driver only sees that it gets no answer. A dead node is the reason.
-	for _, m := range d.nodes {
+	return cmp.Or(together(ctx, d.nodes, func(ctx context.Context, _ int, m *member) error {
 		if death := m.obituary(ctx); death != "" {
 			return fmt.Errorf("while connecting users, %s", death)
 		}
-	}
-	return err
+		return nil
+	}), err)
 }
 
 func (m *member) endpoints() (endpoints []workload.Endpoint) {
 	for _, service := range slices.Sorted(maps.Keys(m.ports)) {
-		address := net.JoinHostPort(m.node.Address(), strconv.Itoa(m.ports[service]))
-		endpoints = append(endpoints, workload.Endpoint{Role: m.spec.Role, Node: m.spec.Name, Service: service, Address: address})
+		endpoints = append(endpoints, workload.Endpoint{Role: m.spec.Role, Node: m.spec.Name, Service: service, Address: m.node.Address(m.ports[service])})
 	}
 	return endpoints
 }

@@ -23,7 +23,7 @@ func Rehearse(ctx context.Context, plan *Plan) (nodes []record.Node, err error) 
 	if err := d.provision(ctx, step); err != nil {
 		return nil, err
 	}
-	if err := d.prepare(ctx, step); err != nil {
+	if err := d.prepare(ctx, d.nodes, step); err != nil {
 		return nil, err
 	}
 	return d.describe(), d.arrive(ctx, step)

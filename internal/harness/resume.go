@@ -20,6 +20,7 @@ func (p *Plan) Mismatch(ctx context.Context, run result.Run) (string, error) {
 	}
 	differs := func(then record.StepPlan) bool {
 		now := p.step(then.Number, then.Purpose, then.Load)
+		then.Timing.Overtime = 0
 		return then.Timing != now.Timing || then.Scale != now.Scale || !slices.Equal(then.Path, now.Path) || !slices.EqualFunc(then.Rules, now.Rules, sameLimits)
 	}
 	then, now := earlier.Setup, p.Setup("")

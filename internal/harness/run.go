@@ -34,6 +34,8 @@ type run struct {
 	plan       *Plan
 	deployment *deployment
 	summary    record.Summary
+	// infraKinds is nil until the platform has been asked which it can do.
+	infraKinds []record.InfraKind
 	// overhead is what the latest step took beyond its load, and ends when the run is expected to end.
 	overhead time.Duration
 	ends     time.Time
@@ -52,9 +54,9 @@ func Run(ctx context.Context, plan *Plan, job Job) (record.Summary, error) {
 	r.ends = time.Time{}
 	r.show(progress.Status{Phase: progress.CleaningUp})
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
-	r.readLogs(ctx)
+	r.deployment.keepLogs(ctx, r.deployment.members())
 	if left := r.deployment.teardown(ctx); left != nil {
-		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" to try again", left))
+		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
 	}
 	if !r.summary.Complete {
 		r.unfinished(err)
@@ -166,14 +168,6 @@ func (r *run) show(status progress.Status) {
 		status.Left = max(time.Second, time.Until(r.ends))
 	}
 	r.Display.Update(status)
-}
-
-func (r *run) readLogs(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
-	defer cancel()
-	for _, m := range r.deployment.members() {
-		r.deployment.keepLog(ctx, m)
-	}
 }
 
 func (r *run) writeLogs() error {

@@ -27,8 +27,11 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 	if err := r.deployment.provision(ctx, plan); err != nil {
 		return err
 	}
-	r.noteNodes()
-	if err := r.deployment.prepare(ctx, plan); err != nil {
+	if err := r.noteNodes(ctx); err != nil {
+		return err
+	}
+	r.planInfra(ctx, &plan)
+	if err := r.deployment.prepare(ctx, r.deployment.nodes, plan); err != nil {
 		return err
 	}
 	r.show(progress.Status{Phase: progress.Arriving, Step: &plan})
@@ -91,6 +94,8 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 func auditNode(ctx context.Context, m *member, step int, instance string, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
 	if death = m.obituary(ctx); death != "" {
 		return audit, death, nil
+	} else if m.silent.Load() {
+		return audit, fmt.Sprintf("%v stopped answering.", m), nil
 	}
 	audit, err = m.agent.Audit(ctx, step, instance, drivers)
 	if _, lost := errors.AsType[*agent.LedgerError](err); lost {

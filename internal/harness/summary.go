@@ -16,7 +16,7 @@ import (
 func (p *Plan) Setup(version string) record.Setup {
 	setup := record.Setup{Version: version, Profile: p.Study.Profile, Seed: p.Study.Seed, Platform: p.Study.Platform.Kind}
 	add := func(kind string, d workload.Description) {
-		setup.Instances = append(setup.Instances, record.Instance{Name: kind, Workload: kind, Version: d.Version, Stack: d.Stack, Size: d.Size, Counts: d.Counts})
+		setup.Instances = append(setup.Instances, record.Instance{Name: kind, Workload: kind, Version: d.Version, Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts})
 	}
 	add(p.Study.Workload.Kind, p.description)
 	if _, bundle := p.definition.(workload.Bundle); bundle {
@@ -40,7 +40,10 @@ func (r *run) begin() {
 	if study.Timing.Changed {
 		r.label(record.ChangedTiming)
 	}
-	if !r.plan.description.Elsewhere {
+	if study.Relax > 1 {
+		r.label(record.ChangedLimits)
+	}
+	if len(r.plan.roles) == 0 && !r.plan.description.Elsewhere {
 		r.label(record.DriverSharedMachine)
 	}
 	tiles := study.Load.Axis() == record.Tiles
@@ -60,21 +63,7 @@ func (r *run) begin() {
 	for _, warning := range r.Warnings {
 		r.note(warning.String())
 	}
-	if tiles {
-		r.note(fmt.Sprintf("There is no full score, which also times live migration, storage migration, shared-nothing migration and cloning: "+
-			"the %s platform can do none of them. The app score is the figure that any two platforms share.", study.Platform.Kind))
-	}
 	r.unfinished(nil)
-}
-
-// noteNodes brings the summary's nodes up to date. Those that have been removed stay, as they last were.
-func (r *run) noteNodes() {
-	present := r.deployment.describe()
-	names := map[string]bool{}
-	for _, n := range present {
-		names[n.Name] = true
-	}
-	r.summary.Setup.Nodes = slices.Concat(present, slices.DeleteFunc(r.summary.Setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
 }
 
 func (r *run) label(labels ...record.Label) {

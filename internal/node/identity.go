@@ -1,5 +1,7 @@
 package node
 
+import "encoding/json"
+
 // Identity is the document that a platform hands to a new node's agent. It
 // holds a private key, so it belongs in no log and no argument list.
 type Identity struct {
@@ -16,6 +18,14 @@ type Identity struct {
 	Bind string `json:"bind"`
 	// Data is an empty folder on the node's datastore.
 	Data string `json:"data"`
+	// FirstPort is the agent's, and its services take the next ones. Without it, each takes any that is free.
+	FirstPort int `json:"first_port,omitempty"`
+}
+
+// Line returns the identity as an agent reads it.
+func (i Identity) Line() []byte {
+	line, _ := json.Marshal(i) // it has only strings, bytes and numbers
+	return append(line, '\n')
 }
 
 // Hello is the one line of JSON that an agent prints once it listens.

@@ -4,8 +4,13 @@ package platform
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
+	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
@@ -30,8 +35,8 @@ type Platform interface {
 	// The run is empty before there is one. Check leaves nothing behind.
 	Check(ctx context.Context, run node.RunID, demands []node.Demand) []Finding
 
-	// Lease marks a run as live. It is called before the run's first Create, with
-	// the nodes that the run starts with, and again well within every LeaseTerm.
+	// Lease marks a run as live. It is called before the run's first Create, and again well
+	// within every LeaseTerm. The nodes are those about to be created, to be placed in that order.
 	// Destroying all that List shows of the run ends the lease.
 	Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error
 
@@ -54,8 +59,8 @@ type Platform interface {
 type Node interface {
 	// Dial connects the controller to the node's agent.
 	Dial(ctx context.Context) (net.Conn, error)
-	// Address returns the host name or IP address at which load reaches the node.
-	Address() string
+	// Address returns the HOST:PORT at which load reaches a port on which the node listens.
+	Address(port int) string
 	// Describe says how the node was set up.
 	Describe() record.Node
 	// Inspect returns the node's present state. It works after the node has died.
@@ -74,6 +79,14 @@ type State struct {
 	Log []byte
 }
 
+// Exit returns a State's Exit for a status as a shell gives it.
+func Exit(status int) string {
+	if name := unix.SignalName(syscall.Signal(status - 128)); status > 128 && name != "" {
+		return "was killed by " + name
+	}
+	return fmt.Sprint("exited with status ", status)
+}
+
 // Resource is something that a run created.
 type Resource struct {
 	Run node.RunID
@@ -81,45 +94,28 @@ type Resource struct {
 	Kind string
 	// ID identifies it to the platform and to a person.
 	ID string
+	// Host is where it is, on a platform of several. Drivers is true if that is among the drivers' own hosts.
+	Host    string
+	Drivers bool
 	// Live is true while its run holds the lease.
 	Live bool
 }
 
-// Severity is the weight of a Finding.
-type Severity string
-
-// The severities.
-const (
-	Fine    Severity = "ok"
-	Warning Severity = "warning" // a run can go ahead, and its result carries the finding
-	Blocker Severity = "problem" // a run cannot go ahead
-)
-
-// Topic is what a Finding is about.
-type Topic string
-
-// The topics that the harness acts on. A platform may add others.
-const (
-	CPU         Topic = "cpu"
-	Memory      Topic = "memory"
-	Disk        Topic = "disk"
-	Descriptors Topic = "descriptors"
-	// Leftovers are those of dead runs. They have no bearing on a result.
-	Leftovers Topic = "leftovers"
-)
-
-// Finding is the outcome of one check.
-type Finding struct {
-	Topic    Topic
-	Severity Severity
-	// Seen is a sentence on what was found, and Mend one on what to do, where there is something to do.
-	Seen, Mend string
+// DestroyRun destroys all that a platform lists of one run.
+func DestroyRun(ctx context.Context, p Platform, run node.RunID) error {
+	resources, err := p.List(ctx)
+	for _, resource := range resources {
+		if resource.Run == run {
+			err = errors.Join(err, p.Destroy(ctx, resource))
+		}
+	}
+	return err
 }
 
-// String joins the finding's sentences.
-func (f Finding) String() string {
-	if f.Mend == "" {
-		return f.Seen
+// String reads like "volume x on host y".
+func (r Resource) String() string {
+	if r.Host == "" {
+		return r.Kind + " " + r.ID
 	}
-	return f.Seen + " " + f.Mend
+	return fmt.Sprintf("%s %s on %s", r.Kind, r.ID, r.Host)
 }

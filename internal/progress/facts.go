@@ -77,8 +77,8 @@ func outcome(step record.Step) string {
 		return firstReason(step)
 	}
 	var score, throughput, efficiency string
-	if value, ok := phrase.StepScore(step); ok {
-		score = phrase.AppScore(value, step.Load)
+	if scores, ok := phrase.Scores(step); ok {
+		score = scores
 	}
 	if m, ok := step.Metric(record.ScalingEfficiency); ok {
 		efficiency = "scaling efficiency " + phrase.Efficiency(m.Value)

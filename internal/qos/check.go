@@ -31,12 +31,12 @@ func (c check) all(audit []string) ([]record.Operation, record.Verdict) {
 	c.backlog(operations)
 	c.shortage()
 	c.unready()
-	if len(c.certain()) == 0 && len(audit) == 0 && !c.contentFails(operations) {
+	if len(c.certain()) == 0 && len(audit) == 0 {
 		c.lateness(c.misses[before:])
 		c.connections(len(c.misses) > before)
 	}
 	for _, finding := range audit {
-		c.miss(miss{rule: record.AuditRule}, "The audit failed: %s", finding)
+		c.miss(miss{rule: record.AuditRule, corrupt: true}, "The audit failed: %s", finding)
 	}
 	switch {
 	case len(c.doubts) > doubts, len(c.gaps) > gaps && !explained(c.misses[before:]):
@@ -79,7 +79,7 @@ func (c check) limits(operations []record.Operation) {
 			c.gaps = append(c.gaps, c.sentence("%s has no samples, and needs some. Measure for longer.", op.Name))
 		}
 		for _, limit := range op.Limits {
-			if op.Due > 0 && !c.rules.Literal && few(independent(rule, c.records), limit.Percentile) {
+			if op.Due > 0 && !c.rules.Literal && limit.Percentile.Tail() > 0 && few(independent(rule, c.records), limit.Percentile) {
 				c.fewSamples = true
 			}
 			if limit.Verdict == record.Fail {
@@ -129,7 +129,7 @@ func (c check) errors(operations []record.Operation) {
 	}
 	if tooMany(failed, due, succeeding, c.rules.Literal) {
 		share := float64(failed) / float64(due)
-		c.miss(miss{rule: record.ErrorsRule, operation: worst.Name, narrow: share <= 2*succeeding.Tail()},
+		c.miss(miss{rule: record.ErrorsRule, operation: worst.Name, corrupt: c.contentFails(operations), narrow: share <= 2*succeeding.Tail()},
 			"%s of %s operations failed (%s; the most allowed is 0.5%%), chiefly %s by %s: %s.",
 			humanize.Comma(failed), humanize.Comma(due), percent(share), worst.Name, commonest.Class, commonest.Example)
 	}

@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -22,20 +23,25 @@ const saturated = 0.95
 // driverLoad is the share of their CPUs that the drivers used, and the share that they waited for while others had it.
 type driverLoad struct{ used, waited float64 }
 
-// driverLoadOf takes the drivers to run on the same CPUs, where their waits overlap.
-// The time that one may have waited for another is left out, since it counts as used.
-func driverLoadOf(usage []record.Usage) (load driverLoad) {
-	var wanted float64 // the most that one driver used and waited for
+// driverLoadOf returns that of the busiest host. It takes a host's drivers to run on the same CPUs, where
+// their waits overlap. The time that one may have waited for another is left out, since it counts as used.
+func driverLoadOf(usage []record.Usage) (busiest driverLoad) {
+	// wanted is the most that one driver used and waited for.
+	used, wanted := map[string]float64{}, map[string]float64{}
 	for _, u := range usage {
 		if !u.Driver || u.CPULimit == 0 {
 			continue
 		}
-		if load.used += u.CPUs / u.CPULimit; u.Waiting != nil {
-			wanted = max(wanted, (u.CPUs+*u.Waiting)/u.CPULimit)
+		if used[u.Host] += u.CPUs / u.CPULimit; u.Waiting != nil {
+			wanted[u.Host] = max(wanted[u.Host], (u.CPUs+*u.Waiting)/u.CPULimit)
 		}
 	}
-	load.waited = max(0, wanted-load.used)
-	return load
+	for _, host := range slices.Sorted(maps.Keys(used)) {
+		if load := (driverLoad{used[host], max(0, wanted[host]-used[host])}); load.used+load.waited > busiest.used+busiest.waited {
+			busiest = load
+		}
+	}
+	return busiest
 }
 
 func (l driverLoad) saturated() bool { return l.used+l.waited >= saturated }
@@ -115,7 +121,9 @@ func (c check) lateness(misses []miss) {
 		}
 	}
 	lag, _ := lagAt(c.records, rank)
-	missed, ownFixedLoad := len(misses) > 0, c.rules.Literal && c.plan.Purpose == record.Fixed
+	// Users who think lose throughput to a late driver without missing a limit, and alone their throughput is the result.
+	figuresCount := c.rules.Literal || c.rules.Think != nil && c.rules.Tile == 0
+	missed, fixedLoad := len(misses) > 0, figuresCount && c.plan.Purpose == record.Fixed
 	switch {
 	case missed && lag > tightest/10:
 		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), over a tenth of %s (%v), so the miss may be its own. %s",
@@ -123,9 +131,9 @@ func (c check) lateness(misses []miss) {
 	case missed && c.drivers.saturated():
 		c.doubts = append(c.doubts, c.sentence("The driver was using or waiting for its CPUs %s of the time, so the miss may be its own. %s",
 			percent(min(c.drivers.used+c.drivers.waited, 1)), mend))
-	case ownFixedLoad && c.drivers.starved():
+	case fixedLoad && c.drivers.starved():
 		c.doubts = append(c.doubts, c.sentence("The driver was starved: it wanted its CPUs all the time, and got %s. %s", percent(c.drivers.used), mend))
-	case ownFixedLoad && lag > longStall && lag > c.slowest(rank)/10:
+	case fixedLoad && lag > longStall && lag > c.slowest(rank)/10:
 		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
 			record.ToMillis(lag), rank, mend))
 	}

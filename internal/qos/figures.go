@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"cmp"
 	"time"
 
 	"tilemark/internal/record"
@@ -31,18 +32,31 @@ func throughput(operations []record.Operation, window time.Duration) *float64 {
 }
 
 // metrics returns a step's score, throughput and limited percentiles. At a fixed load they are its headline.
-func metrics(step record.Step) (all []record.Metric) {
+func metrics(step record.Step, infra *record.InfraPlan) (all []record.Metric) {
 	add := func(name, instance, operation string, unit record.Unit, better record.Direction, value float64) {
 		of := step.Subject()
 		if of.Operation = operation; len(step.Instances) > 1 {
 			of.Instance = instance
 		}
 		metric := record.NewMetric(name, of, unit, better, value)
-		metric.Headline = step.Purpose == record.Fixed
+		metric.Headline = step.Purpose == record.Fixed && name != record.Duration && name != record.Downtime
 		all = append(all, metric)
 	}
 	if sum, ok := score.App(step.Instances); ok && step.Verdict == record.Pass {
 		add(record.AppScore, "", "", record.Tiles.Unit(), record.Higher, sum)
+		if operations, ok := score.Infra(*cmp.Or(infra, &record.InfraPlan{}), step.Infra); ok {
+			add(record.InfraScore, "", "", record.Tiles.Unit(), record.Higher, operations)
+			add(record.Score, "", "", record.Tiles.Unit(), record.Higher, score.Full(sum, operations))
+		}
+	}
+	for _, kind := range record.InfraKinds {
+		times := record.TimesOf(kind, step.Infra)
+		if times.Done > 0 {
+			add(record.Duration, "", string(kind), record.Milliseconds, record.Lower, float64(record.ToMillis(times.Mean)))
+		}
+		if times.Downtime != nil {
+			add(record.Downtime, "", string(kind), record.Milliseconds, record.Lower, float64(*times.Downtime))
+		}
 	}
 	if whole := throughput(step.Operations, time.Duration(step.Seconds*float64(time.Second))); whole != nil {
 		add(record.Throughput, "", "", record.OpsPerSecond, record.Higher, *whole)

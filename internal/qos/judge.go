@@ -22,6 +22,7 @@ type Evidence struct {
 	// Doubts are sentences on faults of our own, such as a lost driver.
 	Doubts []string
 	Usage  []record.Usage
+	Infra  []record.InfraOperation
 }
 
 // Instance is the evidence on one workload.
@@ -39,6 +40,8 @@ type miss struct {
 	// excess is the size of the miss as a multiple of what the rule allows.
 	excess float64
 	narrow bool
+	// corrupt is true for lost writes and wrong content, which no fault of ours could have caused.
+	corrupt bool
 }
 
 // findings is what judging has turned up so far.
@@ -52,12 +55,17 @@ type findings struct {
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
 		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}
 	found := findings{doubts: slices.Clone(e.Doubts)}
 	for _, death := range e.Deaths {
 		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
+	}
+	for _, op := range e.Infra {
+		if op.Failure != "" {
+			found.misses = append(found.misses, miss{rule: record.InfraRule, reason: fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure)})
+		}
 	}
 	drivers := driverLoadOf(e.Usage)
 	for i, rules := range e.Plan.Rules {
@@ -75,7 +83,7 @@ func Judge(e Evidence) record.Step {
 		step.Labels = append(step.Labels, record.DriverBusy)
 	}
 	found.conclude(&step)
-	step.Reasons, step.Metrics = abridge(step.Reasons), metrics(step)
+	step.Reasons, step.Metrics = abridge(step.Reasons), metrics(step, e.Plan.Infra)
 	return step
 }
 
@@ -89,12 +97,16 @@ func abridge(reasons []string) []string {
 }
 
 // weight orders the rules as reasons are given: the gravest first.
-var weight = []record.Rule{record.NodeRule, record.AuditRule, record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule}
+var weight = []record.Rule{record.NodeRule, record.AuditRule, record.InfraRule, record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule}
 
 func (f *findings) conclude(step *record.Step) {
 	slices.SortStableFunc(f.misses, func(a, b miss) int {
 		return cmp.Or(slices.Index(weight, a.rule)-slices.Index(weight, b.rule), cmp.Compare(b.excess, a.excess))
 	})
+	if len(f.doubts) > 0 && slices.ContainsFunc(f.misses, func(m miss) bool { return m.corrupt }) {
+		// The step has failed whatever the doubts, which bear only on its other misses.
+		f.doubts, f.misses = nil, slices.DeleteFunc(f.misses, func(m miss) bool { return !m.certain() })
+	}
 	var reasons []string
 	for _, m := range f.misses {
 		reasons = append(reasons, m.reason)
@@ -119,10 +131,14 @@ func explained(misses []miss) bool {
 	return slices.ContainsFunc(misses, func(m miss) bool { return m.rule != record.MixRule })
 }
 
-// certain returns the reasons that no fault of the driver's could have caused.
+// certain reports whether no fault of the driver's could have caused the miss.
+func (m miss) certain() bool {
+	return m.corrupt || m.rule == record.NodeRule || m.rule == record.InfraRule
+}
+
 func (f *findings) certain() (reasons []string) {
 	for _, m := range f.misses {
-		if m.rule == record.NodeRule || m.rule == record.AuditRule {
+		if m.certain() {
 			reasons = append(reasons, m.reason)
 		}
 	}
@@ -135,8 +151,8 @@ func (f *findings) cause(step record.Step) *record.Cause {
 		if !slices.Contains(cause.Rules, m.rule) {
 			cause.Rules = append(cause.Rules, m.rule)
 		}
-		if cause.Operation == "" && m.operation != "" {
-			cause.Instance, cause.Operation = m.instance, m.operation
+		if cause.Operation == "" && m.instance == cause.Instance {
+			cause.Operation = m.operation
 		}
 		cause.Narrow = cause.Narrow && m.narrow
 	}

@@ -125,6 +125,12 @@ func TestVerdicts(t *testing.T) {
 		{"2% rolled back", healthy(5000).with(rolledBack(200)), record.Fail, record.MixRule, "must stay under 1%"},
 		{"an idle node between heartbeats", healthy(5).with(idleNode), record.Pass, "", ""},
 
+		{"a failed migration", healthy(5000).with(func(s *sample) {
+			s.Infra = []record.InfraOperation{{Kind: record.LiveMigration, Node: "a-1", Failure: "it stuck"}}
+		}), record.Fail, record.InfraRule, "The live-migration of a-1 failed: it stuck."},
+
+		{"a late driver of users who think", healthy(5000).lagging(4 * time.Second).with(func(s *sample) { s.Plan.Rules[0].Think = new(time.Duration) }), record.Invalid, "", "The driver ran 4 s late"},
+
 		{"few samples, 4 late of 100", healthy(100).slow(4, late), record.Pass, "", ""},
 		{"few samples, 6 late of 100", healthy(100).slow(6, late), record.Fail, record.LimitRule, "buy took"},
 		{"literal, 2 late of 100", healthy(100).slow(2, late).with(literal), record.Fail, record.LimitRule, "buy took"},
@@ -236,5 +242,36 @@ func TestADoomedWindowCannotPass(t *testing.T) {
 	}
 	if doomed < 500 {
 		t.Errorf("only %d windows were found doomed", doomed)
+	}
+}
+
+// together returns the step of two instances, named "first" and "second".
+func together(first, second *sample) record.Step {
+	first.Plan.Rules[0].Instance, second.Plan.Rules[0].Instance = "first", "second"
+	first.Plan.Rules, first.Instances = append(first.Plan.Rules, second.Plan.Rules...), append(first.Instances, second.Instances...)
+	return qos.Judge(first.Evidence)
+}
+
+func TestCorruptionFailsAStepAndIsNamedWhateverElseGoesWrong(t *testing.T) {
+	for rule, corrupt := range map[record.Rule]func() *sample{
+		record.AuditRule:  func() *sample { return healthy(5000).with(func(s *sample) { s.Instances[0].Audit = []string{"lost"} }) },
+		record.ErrorsRule: func() *sample { return healthy(5000).failing(500, record.BadContent) },
+	} {
+		for _, lag := range []time.Duration{time.Millisecond, 4 * time.Second} {
+			slow := func() *sample { return healthy(5000).slow(500, time.Minute).lagging(lag) }
+			for name, step := range map[string]record.Step{"first": together(corrupt(), slow()), "second": together(slow(), corrupt())} {
+				if step.Verdict != record.Fail || step.Cause.Rules[0] != rule || step.Cause.Instance != name {
+					t.Errorf("%s in the %s, with a lag of %v: %s, %+v", rule, name, lag, step.Verdict, step.Cause)
+				}
+			}
+		}
+	}
+}
+
+func TestALimitOnEverySampleIsNotLabelledForFew(t *testing.T) {
+	s := healthy(5000)
+	s.Plan.Rules[0].Operations[0].Limits[0].Percentile = 100
+	if labels := qos.Judge(s.Evidence).Labels; len(labels) > 0 {
+		t.Error(labels)
 	}
 }

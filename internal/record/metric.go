@@ -25,6 +25,12 @@ const (
 	Throughput = "throughput"
 	// AppScore is the sum of a passing step's tiles' scores, in tiles.
 	AppScore = "app_score"
+	// InfraScore and Score are those of a passing step that had all four infrastructure operations.
+	InfraScore = "infra_score"
+	Score      = "score"
+	// Duration and Downtime are the mean and the longest of one kind of those.
+	Duration = "duration"
+	Downtime = "downtime"
 	// ScalingEfficiency is throughput for each CPU or instance, over the same at the study's smallest size.
 	ScalingEfficiency = "scaling_efficiency"
 )

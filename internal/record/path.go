@@ -46,3 +46,8 @@ func (p Path) Over(window time.Duration) (legs Path) {
 	}
 	return legs
 }
+
+// Through is Over for a window and its overtime, in which the bursts begin again.
+func (p Path) Through(t Timing) Path {
+	return slices.Repeat(p.Over(t.Measure), 1+int(math.Ceil(float64(t.Overtime)/float64(max(t.Measure, time.Second)))))
+}

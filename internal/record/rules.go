@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -147,6 +148,8 @@ type Timing struct {
 	Ramp    time.Duration `json:"ramp_ns"`
 	Warmup  time.Duration `json:"warmup_ns"`
 	Measure time.Duration `json:"measure_ns"`
+	// Overtime is how much longer the window stays open unless it is cut, for infrastructure operations to finish in it.
+	Overtime time.Duration `json:"overtime_ns,omitempty"`
 }
 
 // Lead returns the time from the start of the load to the start of the window.
@@ -165,7 +168,22 @@ type StepPlan struct {
 	Load    Load    `json:"load"`
 	Scale   Scale   `json:"scale,omitzero"`
 	// Path is set if the load changes within the window, and Load is then its peak.
-	Path   Path    `json:"path,omitempty"`
-	Timing Timing  `json:"timing"`
-	Rules  []Rules `json:"rules"`
+	Path   Path       `json:"path,omitempty"`
+	Timing Timing     `json:"timing"`
+	Rules  []Rules    `json:"rules"`
+	Infra  *InfraPlan `json:"infra,omitempty"`
+}
+
+// Relaxed returns the rules with every limit and the timeout so many times as long.
+func (r Rules) Relaxed(times float64) Rules {
+	relax := func(d time.Duration) time.Duration { return time.Duration(float64(d) * times) }
+	r.Timeout, r.Operations = relax(r.Timeout), slices.Clone(r.Operations)
+	for i := range r.Operations {
+		limits := slices.Clone(r.Operations[i].Limits)
+		for j := range limits {
+			limits[j].Within = relax(limits[j].Within)
+		}
+		r.Operations[i].Limits = limits
+	}
+	return r
 }

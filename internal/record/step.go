@@ -45,7 +45,8 @@ const (
 	MixRule     Rule = "mix"
 	BacklogRule Rule = "backlog"
 	AuditRule   Rule = "audit"
-	NodeRule    Rule = "node" // a node died, or its disk filled
+	InfraRule   Rule = "infra" // an infrastructure operation failed
+	NodeRule    Rule = "node"  // a node died, or its disk filled
 )
 
 // Cause says what broke in a step that failed.
@@ -127,6 +128,8 @@ type InstanceResult struct {
 type Usage struct {
 	Node   string `json:"node"`
 	Driver bool   `json:"driver,omitempty"`
+	// Host is where it was created.
+	Host string `json:"host,omitempty"`
 	// Instance is the one that a node belongs to.
 	Instance string `json:"instance,omitempty"`
 	// CPUs is the mean number of CPUs kept busy, out of CPULimit.
@@ -165,6 +168,7 @@ type Step struct {
 	// Instances is in the order of their operations.
 	Instances  []InstanceResult `json:"instances"`
 	Operations []Operation      `json:"operations"`
+	Infra      []InfraOperation `json:"infra,omitempty"`
 	Usage      []Usage          `json:"usage,omitempty"`
 }
 

@@ -19,6 +19,8 @@ const (
 	FewSamples          Label = "few-samples"
 	ChangedTiming       Label = "changed-timing"
 	ChangedNodes        Label = "changed-nodes"
+	ChangedLimits       Label = "changed-limits"
+	Emulated            Label = "emulated"
 	Resumed             Label = "resumed"
 )
 
@@ -31,6 +33,8 @@ func (l Label) Meaning() string {
 		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
+		ChangedLimits:       "The study relaxes the workloads' limits, so its result does not compare with any other.",
+		Emulated:            "The guests' processors were emulated. The result shows that the platform works, and says nothing of its speed.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",
 	}[l]
 }
@@ -99,6 +103,8 @@ type Setup struct {
 	Instances []Instance `json:"instances"`
 	Hosts     []Host     `json:"hosts,omitempty"`
 	Nodes     []Node     `json:"nodes,omitempty"`
+	// Packages gives the version of each in the appliance, if the nodes started from that.
+	Packages map[string]string `json:"packages,omitempty"`
 }
 
 // Instance names a deployed workload. Tiles have one for the tile, and then one for each of its parts.
@@ -107,6 +113,8 @@ type Instance struct {
 	Workload string `json:"workload"`
 	Version  int    `json:"version"`
 	Stack    string `json:"stack,omitempty"`
+	// Settings names those of a built-in workload that move its results.
+	Settings string `json:"settings,omitempty"`
 	// Size is a tile's.
 	Size string `json:"size,omitempty"`
 	// Counts is what the workload's throughput is stated in for each minute, such as "orders", if it has such a custom.
@@ -130,5 +138,6 @@ type Node struct {
 	CPUs   float64 `json:"cpus,omitempty"`
 	Memory int64   `json:"memory_bytes,omitempty"`
 	// Held says how the platform keeps the node to its share, such as "cgroup v2 quota, on CPU 3".
-	Held string `json:"held,omitempty"`
+	Held     string `json:"held,omitempty"`
+	Emulated bool   `json:"emulated,omitempty"`
 }

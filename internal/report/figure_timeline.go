@@ -68,6 +68,7 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 		}})
 	}
 	f.explainDots()
+	f.addInfra(s, t)
 	return &f
 }
 

@@ -114,7 +114,7 @@ func burstsOf(plan record.StepPlan, workload string) (sum record.Path) {
 			continue
 		}
 		var at time.Duration
-		for _, leg := range rules.Bursts.Over(plan.Timing.Measure) {
+		for _, leg := range rules.Bursts.Through(plan.Timing) {
 			changes[at] += leg.Users
 			at += leg.For
 			changes[at] -= leg.Users

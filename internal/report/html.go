@@ -47,12 +47,12 @@ type stepDetail struct {
 	ID, Title string
 	Verdict   cell
 	// Role says how the step decided a search.
-	Role             string
-	Open             bool
-	Reasons          []reason
-	Operations       operationTables
-	Workloads, Usage table
-	Failures         []failure
+	Role                    string
+	Open                    bool
+	Reasons                 []reason
+	Operations              operationTables
+	Workloads, Infra, Usage table
+	Failures                []failure
 }
 
 func writeHTML(w io.Writer, run result.Run) error {
@@ -108,6 +108,7 @@ func detailsOf(s record.Summary) []stepDetail {
 			Reasons:    reasonsOf(step.Reasons),
 			Operations: operationsOf(step, htmlOperations),
 			Workloads:  workloadsTable(s, step),
+			Infra:      infraTable(step),
 			Usage:      usageTable(s, []record.Step{step}, htmlNodes),
 			Failures:   failuresOf(step),
 		}

@@ -135,8 +135,11 @@ func figuresOf(step record.Step, p pace) (text string) {
 	if perSecond, ok := phrase.StepThroughput(step); ok {
 		text = " at " + p.words(perSecond)
 	}
-	if nearest, _, ok := phrase.Nearest(step.Operations); ok {
+	if nearest, pressure, ok := phrase.Nearest(step.Operations); ok {
 		text += ". Nearest its limit: " + nearest
+		if pressure > 1 && step.Verdict == record.Pass {
+			text += ", on too few samples to count as a miss"
+		}
 	}
 	return text
 }

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"slices"
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
@@ -20,19 +19,17 @@ func scoreOf(step record.Step) *float64 {
 func scoreHeadline(s record.Summary) (string, bool) {
 	if s.Search == nil {
 		step, _ := highestPass(s)
-		score, ok := phrase.StepScore(step)
-		text := phrase.AppScore(score, step.Load)
+		text, ok := phrase.Scores(step)
 		if len(s.Steps) > 1 {
 			text += "; " + stepsPassed(s)
 		}
 		return text, ok
 	}
 	most, ok := maximumMetric(s)
-	i := slices.IndexFunc(s.Metrics, func(m record.Metric) bool { return m.Name == record.AppScore && m.Of.Instance == "" })
-	if !ok || i < 0 {
+	text, scored := phrase.Scores(record.Step{Verdict: record.Pass, Load: s.Search.Axis.At(most.Value), Metrics: s.Metrics})
+	if !ok || !scored {
 		return "", false
 	}
-	text := phrase.AppScore(s.Metrics[i].Value, s.Search.Axis.At(most.Value))
 	if most.AtLeast {
 		text += ", at least"
 	}
@@ -44,8 +41,8 @@ func levelScores(s record.Summary) (finding, bool) {
 	best, _ := highestPass(s)
 	f := finding{Title: "Highest load that passed", Figure: levelOf(best)}
 	for _, step := range s.Steps {
-		if score, ok := phrase.StepScore(step); ok {
-			f.Reasons = append(f.Reasons, reason{Sentence: phrase.AppScore(score, step.Load)})
+		if scores, ok := phrase.Scores(step); ok {
+			f.Reasons = append(f.Reasons, reason{Sentence: scores})
 		}
 	}
 	return f, s.Search == nil && len(s.Steps) > 1 && len(f.Reasons) > 0

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,15 +15,19 @@ import (
 // setup is what was measured, on what.
 type setup struct {
 	// Brief is one line for the top of a report.
-	Brief                   string
-	Facts                   []fact
-	Instances, Hosts, Nodes table
+	Brief                                     string
+	Facts                                     []fact
+	Instances, Hosts, Nodes, Places, Packages table
 }
 
 type fact struct{ Name, Value string }
 
 func setupOf(s record.Summary) setup {
-	out := setup{Brief: brief(s)}
+	out := setup{Brief: brief(s), Places: placesTable(s)}
+	out.Packages.Columns = []column{words("package"), words("version")}
+	for _, name := range slices.Sorted(maps.Keys(s.Setup.Packages)) {
+		out.Packages.add(plain(name), plain(s.Setup.Packages[name]))
+	}
 	state := func(name, value string) {
 		if value = phrase.Line(value); value != "" {
 			out.Facts = append(out.Facts, fact{name, value})
@@ -45,11 +50,11 @@ func setupOf(s record.Summary) setup {
 	}
 	state("tilemark", s.Setup.Version)
 
-	out.Instances.Columns = []column{words("instance"), words("workload"), words("stack")}
+	out.Instances.Columns = []column{words("instance"), words("workload"), words("stack"), words("settings")}
 	for _, in := range s.Setup.Instances {
-		out.Instances.add(plain(in.Name), plain(fmt.Sprintf("%s, version %d", in.Workload, in.Version)), plain(in.Stack))
+		out.Instances.add(plain(in.Name), plain(fmt.Sprintf("%s, version %d", in.Workload, in.Version)), plain(in.Stack), plain(in.Settings))
 	}
-	out.Instances.dropEmpty("stack")
+	out.Instances.dropEmpty("stack", "settings")
 
 	out.Hosts.Columns = []column{words("host"), words("processor"), numbers("CPUs"), numbers("memory"), words("kernel")}
 	for _, host := range s.Setup.Hosts {
@@ -111,4 +116,24 @@ func moment(t time.Time) string {
 		return ""
 	}
 	return t.UTC().Format("2006-01-02 15:04 UTC")
+}
+
+// placesTable says which nodes each host was given. It has no rows if all had the same.
+func placesTable(s record.Summary) table {
+	const named = 12
+	t := table{Columns: []column{words("host"), numbers("nodes"), words("names")}}
+	hosts := partition(s.Setup.Nodes, func(n record.Node) string { return n.Host })
+	for _, nodes := range hosts {
+		var names []string
+		for _, n := range nodes[:min(len(nodes), named)] {
+			names = append(names, n.Name)
+		}
+		if len(nodes) > named {
+			names, t.Footnote = append(names, "..."), "summary.json has every node."
+		}
+		if len(hosts) > 1 {
+			t.add(plain(nodes[0].Host), count(int64(len(nodes))), plain(strings.Join(names, ", ")))
+		}
+	}
+	return t
 }

@@ -44,6 +44,7 @@ func writeText(w io.Writer, run result.Run) error {
 		// Above a search's maximum, the reasons already say what matters.
 		if s.Search == nil || i == 0 {
 			p.table("Workloads at "+stepTitle(step), workloadsTable(s, step))
+			p.table("Infrastructure operations at "+stepTitle(step), infraTable(step))
 			p.operations(step)
 		}
 		if miss, _ := lowestMiss(s); step.Number != miss.Number && len(step.Reasons) > 0 {
@@ -56,6 +57,7 @@ func writeText(w io.Writer, run result.Run) error {
 		p.heading("The HTML and JSON reports have the operations of the other steps.")
 	}
 	p.table("CPU and memory", usageTable(s, detailed, textNodes))
+	p.table("Where the nodes were created", placesTable(s))
 
 	if len(notes) > 0 {
 		p.heading("Notes")

@@ -68,6 +68,20 @@ func geometricMean(values []float64) float64 {
 	return math.Pow(product, 1/float64(len(values)))
 }
 
+// Infra returns the lanes times the geometric mean of the four kinds' ratios, each of which is the pause over
+// the pause and the mean duration. There is none unless every lane of every kind has finished once.
+func Infra(plan record.InfraPlan, operations []record.InfraOperation) (float64, bool) {
+	var ratios []float64
+	for _, kind := range record.InfraKinds {
+		times := record.TimesOf(kind, operations)
+		if times.Lanes == 0 || times.Lanes < plan.Lanes {
+			return 0, false
+		}
+		ratios = append(ratios, float64(plan.Pause)/float64(plan.Pause+times.Mean))
+	}
+	return float64(plan.Lanes) * geometricMean(ratios), true
+}
+
 // Full returns the score of a platform that has both an application and an infrastructure score.
 func Full(app, infrastructure float64) float64 { return 0.8*app + 0.2*infrastructure }
 

@@ -138,3 +138,21 @@ func TestScaling(t *testing.T) {
 		}
 	}
 }
+
+func TestTheInfraScore(t *testing.T) {
+	plan := record.InfraPlan{Lanes: 2, Pause: time.Minute}
+	var operations []record.InfraOperation
+	// The ratios are 1, 1/2, 1/2 and 1/4, whose geometric mean is 1/2.
+	for i, mean := range []float64{0, 60, 60, 180} {
+		for lane := 1; lane <= 2; lane++ {
+			operations = append(operations, record.InfraOperation{Kind: record.InfraKinds[i], Lane: lane, Seconds: mean * float64(2*lane-1) / 2})
+		}
+	}
+	late := record.InfraOperation{Kind: record.Clone, Lane: 2, Seconds: 9999, Late: true}
+	if got, ok := score.Infra(plan, append(operations, late)); !ok || math.Abs(got-1) > 1e-9 {
+		t.Errorf("got %v, %v; want 1", got, ok)
+	}
+	if got, ok := score.Infra(plan, append(operations[:7], late)); ok {
+		t.Errorf("with a lane that never finished under load, got %v", got)
+	}
+}

@@ -97,6 +97,7 @@ func readWith(text string, options study.Options) reading {
 func (r reading) settings() study.Study {
 	s := r.Study
 	s.Platform.Settings, s.Workload.Settings, s.Load.At, s.Scale.At = study.Section{}, study.Section{}, study.Section{}, study.Section{}
+	s.Drivers.At = study.Section{}
 	s.Nodes = slices.Clone(s.Nodes)
 	for i := range s.Nodes {
 		s.Nodes[i].At = study.Section{}

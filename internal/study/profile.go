@@ -15,6 +15,8 @@ type Rigour struct {
 	Confirmations int
 	// Resolution is the fraction to which a search narrows its bracket.
 	Resolution float64
+	// Pause is a lane's between two infrastructure operations.
+	Pause time.Duration
 }
 
 // RigourOf returns a profile's figures for loads on an axis.
@@ -24,7 +26,8 @@ func RigourOf(profile record.Profile, axis record.Axis) Rigour {
 		return rigour
 	}
 	// Tiles are narrowed to a fifth of one. A standard window holds a whole period of the store's bursts.
-	if rigour.Resolution = 0; profile == record.Standard {
+	if rigour.Resolution, rigour.Pause = 0, 5*time.Second; profile == record.Standard {
+		rigour.Pause = time.Minute
 		rigour.Probe.Measure, rigour.Fixed.Measure, rigour.Confirm = time.Minute, 5*time.Minute, 5*time.Minute
 	}
 	return rigour

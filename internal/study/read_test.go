@@ -17,7 +17,7 @@ func TestDefaults(t *testing.T) {
 		Name: "s", Seed: 1, Profile: record.Quick,
 		Platform: study.Choice{Kind: "local"}, Workload: study.Choice{Kind: "shop"},
 		Timing:  study.Timing{Timing: study.RigourOf(record.Quick, record.Users).Fixed},
-		Drivers: study.Drivers{Count: 1},
+		Drivers: study.Drivers{Kind: "local", Count: 1},
 	}
 	got := read(workload)
 	if got.faults != "" || !reflect.DeepEqual(got.settings(), want) || !reflect.DeepEqual(got.shop, defaultShop()) {
@@ -47,7 +47,7 @@ drivers: {kind: local, count: 3}
 			{Role: "db", Count: 2, CPUs: 0.5, Memory: node.GiB, Disk: 2e9, Host: "a", Datastore: "fast", Reserve: true},
 			{Role: "web"},
 		},
-		Drivers: study.Drivers{Count: 3},
+		Drivers: study.Drivers{Kind: "local", Count: 3},
 	}
 	if got.faults != "" || !reflect.DeepEqual(got.settings(), want) {
 		t.Errorf("got %+v\n%s", got.settings(), got.faults)
@@ -111,7 +111,8 @@ func TestFaultsOfSettings(t *testing.T) {
 		{"load: {path: [{for: 1s}]}", `2:15: load.path[0] needs one of "users" and "rate"`},
 		{"load: {path: [{users: 1, for: 1s}, {rate: 1, for: 1s}]}", `2:43: the legs of a path must all give users, as the first does`},
 		{"load: {path: [{users: 1, for: 1s}]}\ntiming: {measure: 5s}", `3:19: the window of a path is as long as its legs; remove timing.measure`},
-		{"drivers: {kind: ssh}", `2:17: drivers.kind cannot be "ssh"; the only choice is local`},
+		{"drivers: {kind: ssh}", `2:1: drivers over ssh need "hosts"`},
+		{"drivers: {hosts: [a]}", `2:11: drivers.hosts needs drivers.kind to be ssh`},
 		{"drivers: {count: 0}", `2:18: drivers.count must be at least 1, not "0"`},
 		{"nodes: {a: {cpus: 0}}", `2:19: nodes.a.cpus must be at least 0.01, not "0"`},
 		{"nodes: {a: {memory: 512}}", `2:21: nodes.a.memory must be at least 1MiB, not "512"`},

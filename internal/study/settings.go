@@ -34,7 +34,9 @@ func decodeStudy(s Section, name string) Study {
 		Workload Section        `study:"workload,required"`
 		Load     Section        `study:"load"`
 		Scale    Section        `study:"scale"`
+		Relax    float64        `study:"relax,min=1,max=1000"`
 		Timing   Section        `study:"timing"`
+		Infra    Section        `study:"infra"`
 		Nodes    Section        `study:"nodes"`
 		Drivers  Section        `study:"drivers"`
 	}{Version: 1, Name: cmp.Or(tidyName(name), "study"), Seed: 1, Profile: record.Quick}
@@ -49,10 +51,15 @@ func decodeStudy(s Section, name string) Study {
 		Load:     load,
 		Scale:    decodeScale(top.Scale, load),
 		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, load.Axis())),
+		Relax:    top.Relax,
+		Infra:    decodeInfra(top.Infra),
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers),
 	}
 }
+
+// Choice reads the section as one that must have a kind.
+func (s Section) Choice() Choice { return decodeChoice(s, "") }
 
 // decodeChoice reads a kind, which is required if there is no fallback.
 func decodeChoice(s Section, fallback string) Choice {
@@ -150,11 +157,26 @@ func decodeNodes(s Section) []NodeSettings {
 
 func decodeDrivers(s Section) Drivers {
 	given := struct {
-		Kind  string `study:"kind,oneof=local"`
-		Count int    `study:"count,min=1,max=1000"`
+		Kind   string   `study:"kind,oneof=local|ssh|platform"`
+		Count  int      `study:"count,min=1,max=1000"`
+		Hosts  []string `study:"hosts"`
+		Config Section  `study:"ssh_config"`
 	}{Kind: "local", Count: 1}
 	s.Decode(&given)
-	return Drivers{Count: given.Count}
+	if given.Kind == "ssh" && len(given.Hosts) == 0 {
+		s.Faultf(`drivers over ssh need "hosts"`)
+	}
+	for _, key := range []Section{s.Key("hosts"), given.Config} {
+		if given.Kind != "ssh" && key.Exists() && !s.Key("kind").failed() {
+			key.Faultf("%s needs drivers.kind to be ssh", key)
+		}
+	}
+	return Drivers{Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts, At: s}
+}
+
+func decodeInfra(s Section) (infra Infra) {
+	s.Decode(&infra)
+	return infra
 }
 
 const maxNameLength = 100

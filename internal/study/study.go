@@ -20,7 +20,10 @@ type Study struct {
 	Workload Choice
 	Load     Load
 	Scale    Scale
-	Timing   Timing
+	// Relax multiplies the limits and timeouts. It is 0 if the study leaves them alone.
+	Relax  float64
+	Timing Timing
+	Infra  Infra
 	// Nodes holds the roles that the study mentions, in its order.
 	Nodes   []NodeSettings
 	Drivers Drivers
@@ -93,8 +96,20 @@ type NodeSettings struct {
 	At Section
 }
 
+// Infra is about the infrastructure operations that go beside tiles.
+type Infra struct {
+	Skip bool `study:"skip"`
+	// Deadline is 0 if the study leaves it open.
+	Deadline time.Duration `study:"deadline,min=1ms,max=2h"`
+}
+
 // Drivers says where the load comes from.
 type Drivers struct {
-	// Count is the least number of drivers. More are added when descriptors or ports require.
+	// Kind is "local", "ssh", or "platform" for nodes of the platform under test.
+	Kind string
+	// Count is the least number of drivers. More are added when descriptors, ports or memory require.
 	Count int
+	Hosts []string
+	// At is the "drivers" section, for faults that only a kind can see.
+	At Section
 }

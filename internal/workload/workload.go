@@ -73,10 +73,14 @@ type Description struct {
 	Stack   string
 	// Size is a bundle's, and Counts what the workload's throughput is stated in for each minute, if it has such a custom.
 	Size, Counts string
+	// Settings names those that move its results, for a workload of our own that has any.
+	Settings string
 	// Nodes holds each role's node, at its default size and without a name.
 	Nodes []node.Spec
 	// Axes holds the axes on which a load can be stated. A workload without any runs only in a bundle.
 	Axes map[record.Axis]Range
+	// Infra gives, for a bundle, the role whose node each infrastructure operation moves or clones.
+	Infra map[record.InfraKind]node.Role
 	// Paths is true if users can come and go within a step.
 	Paths bool
 	// Elsewhere is true if the load goes to another machine than the drivers', whatever the platform.

@@ -113,7 +113,7 @@ func TestV2CgroupOfOurOwnIsUsedAndRestored(t *testing.T) {
 	}
 
 	must(t, put(created.cgroups.memory.dir, "memory.events", "oom 1\noom_kill 1"))
-	must(t, platformtest.DestroyRun(t.Context(), p, run))
+	must(t, platform.DestroyRun(t.Context(), p, run))
 	if created.exit != "was killed by SIGKILL (out of memory)" {
 		t.Errorf("the node %s", created.exit)
 	}
@@ -197,7 +197,7 @@ func TestCgroupTakesAServiceThatLeftTheGroup(t *testing.T) {
 	if !slices.ContainsFunc(s.list(p), func(r platform.Resource) bool { return r.Kind == kindCgroup }) {
 		t.Error("no cgroup is listed")
 	}
-	must(t, platformtest.DestroyRun(t.Context(), p, run))
+	must(t, platform.DestroyRun(t.Context(), p, run))
 	must(t, processGroup(hello.Service).awaitEnd(t.Context()))
 	s.wantGone(run)
 }

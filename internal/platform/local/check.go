@@ -46,36 +46,13 @@ func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Dem
 	nodes = slices.DeleteFunc(nodes, func(p *process) bool { return !demanded[p.spec.Name] })
 
 	return slices.Concat(
-		[]platform.Finding{fine(topicSystem, "This machine runs %s.", kernelName())},
+		[]platform.Finding{platform.Finef(platform.System, "This machine runs %s.", kernelName())},
 		p.checkCPUs(groups.cpu, shared, demands),
 		checkDescriptors(descriptorLimit(), demands),
 		p.checkMemory(groups.memory, nodes, demands),
 		p.checkDisks(ctx, nodes, demands),
 		p.checkRuns(run),
 	)
-}
-
-func fine(topic platform.Topic, format string, args ...any) platform.Finding {
-	return platform.Finding{Topic: topic, Severity: platform.Fine, Seen: fmt.Sprintf(format, args...)}
-}
-
-func warning(topic platform.Topic, seen, mend string) platform.Finding {
-	return platform.Finding{Topic: topic, Severity: platform.Warning, Seen: seen, Mend: mend}
-}
-
-func blocker(topic platform.Topic, seen, mend string) platform.Finding {
-	return platform.Finding{Topic: topic, Severity: platform.Blocker, Seen: seen, Mend: mend}
-}
-
-// firstOfEachRole returns one matching demand for each role, so that a thousand like nodes give one finding.
-func firstOfEachRole(demands []node.Demand, match func(node.Demand) bool) []node.Demand {
-	var found []node.Demand
-	for _, demand := range demands {
-		if match(demand) && !slices.ContainsFunc(found, func(d node.Demand) bool { return d.Spec.Role == demand.Spec.Role }) {
-			found = append(found, demand)
-		}
-	}
-	return found
 }
 
 // descriptorLimit is what a Go program gets, ourselves or an agent: its runtime takes one less than the hard limit.
@@ -94,9 +71,9 @@ func checkDescriptors(limit int, demands []node.Demand) []platform.Finding {
 	}
 	needed, allowed := humanize.Comma(int64(most)), humanize.Comma(int64(limit))
 	if most <= limit {
-		return []platform.Finding{fine(platform.Descriptors, "A process may open %s descriptors, and none needs more than %s.", allowed, needed)}
+		return []platform.Finding{platform.Finef(platform.Descriptors, "A process may open %s descriptors, and none needs more than %s.", allowed, needed)}
 	}
-	return []platform.Finding{blocker(platform.Descriptors,
+	return []platform.Finding{platform.Block(platform.Descriptors,
 		fmt.Sprintf("%s needs %s descriptors, and a process may open only %s.", who, needed, allowed),
 		fmt.Sprintf("Raise the hard limit (`ulimit -Hn`), for this shell with `sudo prlimit --pid $$ --nofile=%d` "+
 			"or for good in /etc/security/limits.conf, or lower the load.", most+1))}
@@ -115,14 +92,14 @@ func (p *Platform) checkRuns(run node.RunID) []platform.Finding {
 	}
 	live = slices.DeleteFunc(live, func(other node.RunID) bool { return other == run })
 
-	findings := []platform.Finding{fine(topicRuns, "No other run is live on this machine.")}
+	findings := []platform.Finding{platform.Finef(topicRuns, "No other run is live on this machine.")}
 	if len(live) > 0 {
-		findings[0] = warning(topicRuns,
+		findings[0] = platform.Warn(topicRuns,
 			"Another run is live on this machine ("+listRuns(live)+"), and runs disturb each other's results.",
 			"Run one at a time for a result to rely on.")
 	}
 	if run == "" && len(dead) > 0 {
-		findings = append(findings, warning(platform.Leftovers,
+		findings = append(findings, platform.Warn(platform.Leftovers,
 			"A run that is no longer live has left scratch data behind ("+listRuns(dead)+").",
 			"Remove it with `tilemark clean`, naming the study if it has its own datastores."))
 	}

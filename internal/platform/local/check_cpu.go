@@ -17,7 +17,7 @@ const delegate = "start the built binary in a cgroup of its own, as with `system
 func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Demand) []platform.Finding {
 	cpus, err := p.processors()
 	if err != nil {
-		return []platform.Finding{blocker(platform.CPU, fmt.Sprintf("The CPUs cannot be counted: %v.", err), "")}
+		return []platform.Finding{platform.Block(platform.CPU, fmt.Sprintf("The CPUs cannot be counted: %v.", err), "")}
 	}
 	specs := make([]node.Spec, len(demands))
 	for i, demand := range demands {
@@ -36,14 +36,14 @@ func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Deman
 	}
 	switch need := tallyOf(specs); {
 	case len(specs) == 0:
-		return []platform.Finding{fine(platform.CPU, "%s %s.", have, held)}
+		return []platform.Finding{platform.Finef(platform.CPU, "%s %s.", have, held)}
 	case need.nodes == 0 && !need.unbounded:
-		return []platform.Finding{fine(platform.CPU, "%s There are no nodes here, so the drivers may use every CPU.", have)}
+		return []platform.Finding{platform.Finef(platform.CPU, "%s There are no nodes here, so the drivers may use every CPU.", have)}
 	case shared || !need.fits(cpus):
-		return []platform.Finding{fine(platform.CPU, "%s %s. There are too few CPUs for each to have its own, "+
+		return []platform.Finding{platform.Finef(platform.CPU, "%s %s. There are too few CPUs for each to have its own, "+
 			"so they share them, at a lower priority than the drivers.", have, held)}
 	default:
-		return []platform.Finding{fine(platform.CPU, "%s %s. They get %v to themselves, and the drivers run on the rest.",
+		return []platform.Finding{platform.Finef(platform.CPU, "%s %s. They get %v to themselves, and the drivers run on the rest.",
 			have, held, node.CPUs(need.nodes))}
 	}
 }
@@ -59,7 +59,7 @@ func (l layout) refusals(added []node.Spec) []platform.Finding {
 		replaced[spec.Name] = true
 		if seen, mend := l.objection(spec); seen != "" && !refused[spec.Role] {
 			refused[spec.Role] = true
-			findings = append(findings, blocker(platform.CPU, fmt.Sprintf("Node %s asks for %v, %s.", spec.Name, spec.CPUs, seen), mend))
+			findings = append(findings, platform.Block(platform.CPU, fmt.Sprintf("Node %s asks for %v, %s.", spec.Name, spec.CPUs, seen), mend))
 		}
 	}
 	if len(findings) > 0 {
@@ -79,7 +79,7 @@ func (l layout) refusals(added []node.Spec) []platform.Finding {
 	} else if need.fits(l.processors) {
 		why = "the run's nodes already share their CPUs"
 	}
-	return []platform.Finding{blocker(platform.CPU,
+	return []platform.Finding{platform.Block(platform.CPU,
 		fmt.Sprintf("Node %s cannot reserve its CPUs: %s.", all[reserving].Name, why),
 		fmt.Sprintf("Give the nodes fewer CPUs, or remove nodes.%s.reserve.", all[reserving].Role))}
 }
@@ -94,7 +94,7 @@ func (l layout) objection(spec node.Spec) (seen, mend string) {
 			fmt.Sprintf("Lower %s, or use a larger machine.", key)
 	case !(spec.CPUs >= leastCPUs):
 		return "which is less than the kernel can hold it to", fmt.Sprintf("Set %s to at least %g.", key, float64(leastCPUs))
-	case !l.quotas && spec.CPUs != node.CPUs(whole(spec.CPUs)):
+	case !l.quotas && spec.CPUs != node.CPUs(platform.Whole(spec.CPUs)):
 		return "but no cgroup quota can be written here, and pinning gives only whole CPUs",
 			fmt.Sprintf("Set %s to a whole number, or %s.", key, delegate)
 	}

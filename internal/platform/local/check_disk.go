@@ -41,16 +41,16 @@ func (p *Platform) checkDisks(ctx context.Context, nodes []*process, demands []n
 		}
 		found, inMemory, err := examine(datastore)
 		if err != nil {
-			findings = append(findings, blocker(topicDatastore,
+			findings = append(findings, platform.Block(topicDatastore,
 				fmt.Sprintf("The datastore %s cannot be used: %v.", datastore, err), chooseDatastore))
 			continue
 		}
 		if inMemory {
-			findings = append(findings, warning(topicDatastore,
+			findings = append(findings, platform.Warn(topicDatastore,
 				fmt.Sprintf("The datastore %s is held in memory, where flushes cost nothing and data takes up RAM, "+
 					"so results will be better than on a disk.", datastore), chooseDatastore))
 		} else {
-			findings = append(findings, fine(topicDatastore, "The datastore %s is writable.", datastore))
+			findings = append(findings, platform.Finef(topicDatastore, "The datastore %s is writable.", datastore))
 		}
 		i := slices.IndexFunc(volumes, func(v volume) bool { return v.device == found.device })
 		if i < 0 {
@@ -69,12 +69,7 @@ func (p *Platform) checkDisks(ctx context.Context, nodes []*process, demands []n
 
 // diskNeeds sums the demands on each datastore that the run uses, and reports those that cannot be met anywhere.
 func (p *Platform) diskNeeds(demands []node.Demand) (map[string]node.Bytes, []platform.Finding) {
-	var findings []platform.Finding
-	for _, d := range firstOfEachRole(demands, func(d node.Demand) bool { return d.Spec.Disk > 0 && d.Needs.Disk > d.Spec.Disk }) {
-		findings = append(findings, blocker(platform.Disk,
-			fmt.Sprintf("Node %s needs %v of disk, and its ceiling is %v.", d.Spec.Name, d.Needs.Disk, d.Spec.Disk),
-			fmt.Sprintf("Raise nodes.%s.disk, or lower the load.", d.Spec.Role)))
-	}
+	findings := platform.CheckDiskCeilings(demands)
 	byName := map[string]node.Bytes{"": 0} // the first datastore holds the journal
 	for _, demand := range demands {
 		byName[demand.Spec.Datastore] += demand.Needs.Disk
@@ -84,7 +79,7 @@ func (p *Platform) diskNeeds(demands []node.Demand) (map[string]node.Bytes, []pl
 		if path, err := p.datastores.find(name); err == nil {
 			needs[path] += need
 		} else {
-			findings = append(findings, blocker(topicDatastore, fmt.Sprintf("The %v.", err), "Add it there."))
+			findings = append(findings, platform.Block(topicDatastore, fmt.Sprintf("The %v.", err), "Add it there."))
 		}
 	}
 	return needs, findings
@@ -115,11 +110,11 @@ func examine(datastore string) (found volume, inMemory bool, err error) {
 func (v volume) check(ctx context.Context, nodes []*process) platform.Finding {
 	where := strings.Join(v.datastores, " and ")
 	if v.need == 0 {
-		return fine(platform.Disk, "%v is free in %s.", v.free, where)
+		return platform.Finef(platform.Disk, "%v is free in %s.", v.free, where)
 	}
 	short := v.need + v.margin() - v.free
 	if short <= 0 {
-		return fine(platform.Disk, "The run needs %v in %s, and %v is free.", v.need, where, v.free)
+		return platform.Finef(platform.Disk, "The run needs %v in %s, and %v is free.", v.need, where, v.free)
 	}
 	var held node.Bytes
 	for _, started := range nodes {
@@ -128,9 +123,9 @@ func (v volume) check(ctx context.Context, nodes []*process) platform.Finding {
 		}
 	}
 	if held >= short {
-		return fine(platform.Disk, "The run needs %v in %s, and the %v that is free covers what it does not hold yet.", v.need, where, v.free)
+		return platform.Finef(platform.Disk, "The run needs %v in %s, and the %v that is free covers what it does not hold yet.", v.need, where, v.free)
 	}
-	return blocker(platform.Disk,
+	return platform.Block(platform.Disk,
 		fmt.Sprintf("The run needs %v in %s, and there is room for only %v, with %v left free for the rest of the machine.",
 			v.need, where, max(0, v.free+held-v.margin()), v.margin()),
 		"Free some space, lower the load, or name a folder on a larger disk under platform.datastores.")

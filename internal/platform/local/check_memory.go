@@ -13,13 +13,9 @@ import (
 
 func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []node.Demand) []platform.Finding {
 	findings := []platform.Finding{p.checkMemoryRoom(nodes, demands)}
-	for _, d := range firstOfEachRole(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 && d.Needs.Memory > d.Spec.Memory }) {
-		findings = append(findings, blocker(platform.Memory,
-			fmt.Sprintf("Node %s needs %v of memory, and its ceiling is %v.", d.Spec.Name, d.Needs.Memory, d.Spec.Memory),
-			fmt.Sprintf("Raise nodes.%s.memory, or lower the load.", d.Spec.Role)))
-	}
+	findings = append(findings, platform.CheckMemoryCeilings(demands)...)
 	if !ceilings.exists() && slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 }) {
-		findings = append(findings, warning(platform.Memory,
+		findings = append(findings, platform.Warn(platform.Memory,
 			"The nodes' memory ceilings are not enforced, as no memory cgroup can be written here, so a node may use more than the study says.",
 			"To enforce them, "+delegate+"."))
 	}
@@ -29,7 +25,7 @@ func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []n
 func (p *Platform) checkMemoryRoom(nodes []*process, demands []node.Demand) platform.Finding {
 	meminfo := readText(filepath.Join(p.proc, "meminfo"))
 	if meminfo == "" {
-		return warning(platform.Memory, "The available memory is unknown, as /proc/meminfo cannot be read.", "")
+		return platform.Warn(platform.Memory, "The available memory is unknown, as /proc/meminfo cannot be read.", "")
 	}
 	room, where := node.Bytes(field(meminfo, "MemAvailable:")), "on this machine"
 	if left, limited := ownCgroups(p.proc).memory.memoryRoom(); limited && left < room {
@@ -43,11 +39,11 @@ func (p *Platform) checkMemoryRoom(nodes []*process, demands []node.Demand) plat
 		need += demand.Needs.Memory
 	}
 	if need == 0 {
-		return fine(platform.Memory, "%v of memory is available %s.", room, where)
+		return platform.Finef(platform.Memory, "%v of memory is available %s.", room, where)
 	}
 	if need <= room {
-		return fine(platform.Memory, "The run needs %v of memory, and %v is available %s.", need, room, where)
+		return platform.Finef(platform.Memory, "The run needs %v of memory, and %v is available %s.", need, room, where)
 	}
-	return blocker(platform.Memory, fmt.Sprintf("The run needs %v of memory, and only %v is available %s.", need, room, where),
+	return platform.Block(platform.Memory, fmt.Sprintf("The run needs %v of memory, which is %v more than is available %s.", need, need-room, where),
 		"Free some memory, or lower the load.")
 }

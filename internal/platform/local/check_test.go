@@ -43,7 +43,7 @@ func TestCheck(t *testing.T) {
 		severity platform.Severity
 		want     string
 	}{
-		{nil, topicSystem, platform.Fine, "runs Linux"},
+		{nil, platform.System, platform.Fine, "runs Linux"},
 		{nil, platform.CPU, platform.Fine, "gives tilemark 4 CPUs. Nodes are pinned"},
 		{specs(driver("d")), platform.CPU, platform.Fine, "drivers may use every CPU"},
 		{specs(reserved, driver("d")), platform.CPU, platform.Fine, "3 CPUs to themselves"},
@@ -99,7 +99,7 @@ func TestMemoryUnderOurCgroupsLimit(t *testing.T) {
 	s, tree := newV2Site(t, "run.scope")
 	must(t, tree.set(filepath.Join(tree.root, "run.scope", "memory.max"), "1073741824"))
 	findings := s.open().Check(t.Context(), "", []node.Demand{{Spec: app("a", 1), Needs: node.Needs{Memory: 2 * node.GiB}}})
-	wantFinding(t, findings, platform.Memory, platform.Blocker, "only 1.0 GiB is available under the limit")
+	wantFinding(t, findings, platform.Memory, platform.Blocker, "1.0 GiB more than is available under the limit")
 }
 
 func TestWhatARunHoldsCountsForIt(t *testing.T) {

@@ -61,7 +61,8 @@ func (p *Platform) create(ctx context.Context, spec node.Spec, identity node.Ide
 		return nil, err
 	}
 	if err == nil {
-		identity.Bind, identity.Data = loopback, filepath.Join(started.folder, dataFolder)
+		started.bind = p.bind
+		identity.Bind, identity.Data = p.bind, filepath.Join(started.folder, dataFolder)
 		err = l.greet(ctx, started, log, identity)
 	} else {
 		started.stdout.Close()
@@ -184,7 +185,7 @@ func (l *lease) greet(ctx context.Context, p *process, log *os.File, identity no
 	go func() {
 		defer log.Close()
 		defer p.stdout.Close()
-		_ = json.NewEncoder(p.stdin).Encode(identity) // an agent that does not read it gives no hello
+		_, _ = p.stdin.Write(identity.Line()) // an agent that does not read it gives no hello
 		output := bufio.NewReader(p.stdout)
 		line, _ := output.ReadSlice('\n')
 		if len(line) > 0 {

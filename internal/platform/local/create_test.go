@@ -18,7 +18,6 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/platform/platformtest"
 )
 
 func TestWhatAnAgentIsGiven(t *testing.T) {
@@ -142,7 +141,7 @@ func TestRunsClaimDifferentCPUs(t *testing.T) {
 	}
 	first, firstRun, firstCPUs := placed()
 	_, _, secondCPUs := placed()
-	must(t, platformtest.DestroyRun(t.Context(), first, firstRun))
+	must(t, platform.DestroyRun(t.Context(), first, firstRun))
 	_, _, thirdCPUs := placed()
 	if got := []string{firstCPUs.String(), secondCPUs.String(), thirdCPUs.String()}; !slices.Equal(got, []string{"CPUs 6-7", "CPUs 4-5", "CPUs 6-7"}) {
 		t.Errorf("the runs got %q", got)

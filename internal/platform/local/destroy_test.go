@@ -35,7 +35,7 @@ func (s *site) controller(binary string, run node.RunID) (*exec.Cmd, greeting) {
 	s.t.Cleanup(func() {
 		_ = command.Process.Kill()
 		_ = command.Wait()
-		must(s.t, platformtest.DestroyRun(context.Background(), s.open(), run))
+		must(s.t, platform.DestroyRun(context.Background(), s.open(), run))
 	})
 	var hello greeting
 	must(s.t, json.NewDecoder(stdout).Decode(&hello))
@@ -69,7 +69,7 @@ func TestControllerPausedThenKilled(t *testing.T) {
 	if !alive(hello.Service) {
 		t.Error("the service was meant to be left for the cleaner")
 	}
-	must(t, platformtest.DestroyRun(t.Context(), cleaner, run))
+	must(t, platform.DestroyRun(t.Context(), cleaner, run))
 	if alive(hello.Service) {
 		t.Error("the service of a dead run survives cleaning")
 	}
@@ -182,7 +182,7 @@ func TestDoctoredJournal(t *testing.T) {
 			t.Errorf("destroying another's %s: %v", kind, err)
 		}
 	}
-	must(t, platformtest.DestroyRun(t.Context(), p, "dead"))
+	must(t, platform.DestroyRun(t.Context(), p, "dead"))
 	if exists(home) || !alive(pid) || !exists(theirCgroup) || !exists(plain) || !exists(otherRun) || !exists(theirLog) {
 		t.Error("cleaning left the run's folder, or removed what is not the run's")
 	}
@@ -196,7 +196,7 @@ func TestCopyOfALiveRunsFolderCannotKillIt(t *testing.T) {
 	backup := *s
 	backup.datastore = canonical(t.TempDir())
 	backup.deadRun(run, readJournal(folderPath(s.datastore, run))...)
-	if err := platformtest.DestroyRun(t.Context(), backup.open(), run); !errors.Is(err, errLive) || !alive(hello.PID) {
+	if err := platform.DestroyRun(t.Context(), backup.open(), run); !errors.Is(err, errLive) || !alive(hello.PID) {
 		t.Errorf("cleaning the copy: %v; the node is alive: %v", err, alive(hello.PID))
 	}
 }
@@ -262,7 +262,7 @@ func TestFolderRemovedUnderALiveRun(t *testing.T) {
 	s.create(p, run, app("a", 1))
 	must(t, os.RemoveAll(folderPath(s.datastore, run)))
 	wantError(t, p.Lease(t.Context(), run, nil), "renew the lease")
-	must(t, platformtest.DestroyRun(t.Context(), p, run))
+	must(t, platform.DestroyRun(t.Context(), p, run))
 	if s.wantGone(run); len(s.list(p)) > 0 || len(s.board.runs()) > 0 {
 		t.Error("the lease has not ended")
 	}

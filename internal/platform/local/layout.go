@@ -4,10 +4,10 @@ package local
 
 import (
 	"maps"
-	"math"
 	"slices"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 )
 
 // quotaSlack is added to the quota of a node whose pinning already holds it to
@@ -48,8 +48,6 @@ func newLayout(p processors, quotas bool) layout {
 	return layout{processors: p, quotas: quotas, specs: map[node.Name]node.Spec{}, pins: map[node.Name]cpuList{}}
 }
 
-func whole(cpus node.CPUs) int { return int(math.Ceil(float64(cpus))) }
-
 // tally is the whole CPUs that it takes to keep nodes apart from each other and from the drivers.
 type tally struct {
 	nodes, drivers int
@@ -62,10 +60,10 @@ func tallyOf(specs []node.Spec) tally {
 	driven := false
 	for _, spec := range specs {
 		if spec.Role == node.Driver {
-			t.drivers += whole(spec.CPUs)
+			t.drivers += platform.Whole(spec.CPUs)
 			driven = true
 		} else {
-			t.nodes += whole(spec.CPUs)
+			t.nodes += platform.Whole(spec.CPUs)
 			t.unbounded = t.unbounded || spec.CPUs == 0
 		}
 	}
@@ -134,7 +132,7 @@ func (l *layout) separate(added []node.Spec, need tally, taken cpuList) {
 	free = firstWith(wanted, free.without(takenCores), free.without(taken), free)
 	for _, spec := range added {
 		if spec.Role != node.Driver {
-			l.pins[spec.Name], free = free[:whole(spec.CPUs)], free[whole(spec.CPUs):]
+			l.pins[spec.Name], free = free[:platform.Whole(spec.CPUs)], free[platform.Whole(spec.CPUs):]
 		}
 	}
 
@@ -169,7 +167,7 @@ func (l *layout) overlap(added []node.Spec) {
 		}
 		cpus := slices.Clone(l.processors.allowed)
 		slices.SortStableFunc(cpus, func(a, b int) int { return crowd[a] - crowd[b] })
-		l.pins[spec.Name] = cpus[:whole(spec.CPUs)]
+		l.pins[spec.Name] = cpus[:platform.Whole(spec.CPUs)]
 		for _, cpu := range l.pins[spec.Name] {
 			crowd[cpu]++
 		}
@@ -194,7 +192,7 @@ func (l layout) shareOf(spec node.Spec) share {
 	if spec.Role == node.Driver {
 		s = share{cpus: l.drivers}
 		if spec.CPUs > 0 && !l.quotas {
-			s.cpus = s.cpus[:min(len(s.cpus), whole(spec.CPUs))]
+			s.cpus = s.cpus[:min(len(s.cpus), platform.Whole(spec.CPUs))]
 		}
 	}
 	s.usable = min(node.CPUs(len(s.cpus)), l.processors.capacity())

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 )
 
 // machine has CPUs 0 to count-1, on which CPU n and CPU n+cores share a core.
@@ -113,7 +114,7 @@ func TestLayoutAlwaysProtectsTheDrivers(t *testing.T) {
 func checkLayout(t *rapid.T, l layout) {
 	for _, spec := range l.specs {
 		s := l.shareOf(spec)
-		if len(s.cpus) < max(1, whole(spec.CPUs)) || spec.Reserve && l.shared {
+		if len(s.cpus) < max(1, platform.Whole(spec.CPUs)) || spec.Reserve && l.shared {
 			t.Fatalf("%+v gets too little: %+v", spec, s)
 		}
 		if spec.CPUs > 0 && node.CPUs(len(s.cpus)) > spec.CPUs && s.quota != spec.CPUs {

@@ -87,6 +87,17 @@ func (l *lease) renew() error {
 	return nil
 }
 
+// expect places those of the nodes that are new.
+func (l *lease) expect(specs []node.Spec) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	specs = slices.DeleteFunc(slices.Clone(specs), func(spec node.Spec) bool { return l.layout.specs[spec.Name] == spec })
+	if len(specs) == 0 {
+		return nil
+	}
+	return l.place(specs)
+}
+
 // place adds nodes to the layout, and claims their CPUs. The caller holds mu.
 func (l *lease) place(specs []node.Spec) error {
 	if refusals := l.layout.refusals(specs); len(refusals) > 0 {

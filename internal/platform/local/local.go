@@ -12,8 +12,6 @@ import (
 	"tilemark/internal/study"
 )
 
-const topicSystem platform.Topic = "system"
-
 // Settings is the "platform" section of a study.
 type Settings struct {
 	// Datastores are folders for scratch data. Nodes live on the first unless they
@@ -24,7 +22,14 @@ type Settings struct {
 var _ platform.Platform = (*Platform)(nil)
 
 // New returns the local platform. It creates nothing.
-func New(settings Settings) *Platform { return newPlatform(newDatastores(settings.Datastores)) }
+func New(settings Settings) *Platform { return NewAt(settings, loopback) }
+
+// NewAt is New for nodes that listen on one of this machine's IP addresses.
+func NewAt(settings Settings, bind string) *Platform {
+	return newPlatform(newDatastores(settings.Datastores), bind)
+}
+
+const loopback = "127.0.0.1"
 
 // Kind returns the kind "local".
 func Kind() platform.Kind { return platform.Kind{Name: "local", Open: open} }
@@ -54,7 +59,7 @@ func open(section study.Section, nodes []study.NodeSettings) platform.Platform {
 			}
 		}
 	}
-	return newPlatform(stores)
+	return newPlatform(stores, loopback)
 }
 
 func checkFolder(at study.Section, path string) {

@@ -4,6 +4,7 @@ package local
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -13,7 +14,9 @@ import (
 // Platform is this machine.
 type Platform struct {
 	datastores datastores
-	system     system
+	// bind is the address on which agents listen.
+	bind   string
+	system system
 	// proc is where the proc file system describes this machine and our own cgroups.
 	proc string
 	// board is where the machine's live runs announce themselves.
@@ -26,8 +29,8 @@ type Platform struct {
 	leases map[node.RunID]*lease
 }
 
-func newPlatform(stores datastores) *Platform {
-	p := &Platform{datastores: stores, system: kernel{}, proc: "/proc", board: "tilemark", leases: map[node.RunID]*lease{}}
+func newPlatform(stores datastores, bind string) *Platform {
+	p := &Platform{bind: bind, datastores: stores, system: kernel{}, proc: "/proc", board: "tilemark", leases: map[node.RunID]*lease{}}
 	p.processors = sync.OnceValues(func() (processors, error) {
 		return readProcessors("/sys/devices/system/cpu", ownCgroups(p.proc).cpu.quota())
 	})
@@ -36,7 +39,7 @@ func newPlatform(stores datastores) *Platform {
 }
 
 // Lease makes the run's folder, locks it, and shares out the CPUs among the
-// given nodes. Later calls only renew the lease.
+// given nodes. Later calls renew the lease, and place any new nodes.
 func (p *Platform) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -44,7 +47,7 @@ func (p *Platform) Lease(ctx context.Context, run node.RunID, nodes []node.Spec)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if held := p.leases[run]; held != nil {
-		return held.renew()
+		return errors.Join(held.renew(), held.expect(nodes))
 	}
 	held, err := p.begin(run, nodes)
 	if err != nil {

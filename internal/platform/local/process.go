@@ -24,14 +24,13 @@ import (
 	"tilemark/internal/record"
 )
 
-const loopback = "127.0.0.1"
-
 // process is a node: an agent that is our child.
 type process struct {
 	child
 	spec    node.Spec
 	folder  string
 	cgroups nodeCgroups
+	bind    string
 	port    int
 
 	// ended is closed once the agent has been reaped, and exit says how it ended.
@@ -149,11 +148,11 @@ func (p *process) Dial(ctx context.Context) (net.Conn, error) {
 		return nil, fmt.Errorf("node %s %s", p.spec.Name, p.exit)
 	}
 	var dialer net.Dialer
-	return dialer.DialContext(ctx, "tcp", net.JoinHostPort(loopback, strconv.Itoa(p.port)))
+	return dialer.DialContext(ctx, "tcp", p.Address(p.port))
 }
 
-// Address is the loopback address.
-func (*process) Address() string { return loopback }
+// Address is on loopback, unless the platform was bound elsewhere.
+func (p *process) Address(port int) string { return net.JoinHostPort(p.bind, strconv.Itoa(port)) }
 
 // Describe says how the node is held now. That can change when other nodes are added.
 func (p *process) Describe() record.Node {

@@ -56,7 +56,7 @@ func (s *site) lease(p *Platform, specs ...node.Spec) node.RunID {
 	s.t.Helper()
 	run := platformtest.NewRun()
 	must(s.t, p.Lease(s.t.Context(), run, specs))
-	s.t.Cleanup(func() { must(s.t, platformtest.DestroyRun(context.Background(), p, run)) })
+	s.t.Cleanup(func() { must(s.t, platform.DestroyRun(context.Background(), p, run)) })
 	return run
 }
 

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 )
 
 // self is this binary, even after its file has been replaced or deleted.
@@ -35,7 +36,7 @@ func environment(cpus node.CPUs) []string {
 		}
 	}
 	if cpus > 0 {
-		variables = append(variables, "GOMAXPROCS="+strconv.Itoa(whole(cpus)))
+		variables = append(variables, "GOMAXPROCS="+strconv.Itoa(platform.Whole(cpus)))
 	}
 	return variables
 }
@@ -48,6 +49,12 @@ func executable(nodeFolder string) string {
 		return link
 	}
 	return self
+}
+
+// loaderArgs returns the arguments that name this program, if self is really the dynamic loader that started it.
+func loaderArgs() []string {
+	all := strings.Split(strings.TrimSuffix(readText("/proc/self/cmdline"), "\x00"), "\x00")
+	return all[1:max(1, len(all)-len(os.Args)+1)]
 }
 
 // child is a started agent, with our ends of its pipes.
@@ -71,7 +78,7 @@ func spawn(sys system, nodeFolder string, log *os.File, cpus node.CPUs, s share)
 	defer theirStdout.Close()
 
 	command := &exec.Cmd{
-		Path: executable(nodeFolder), Args: []string{os.Args[0], "agent"}, Env: environment(cpus),
+		Path: executable(nodeFolder), Args: slices.Concat(os.Args[:1], loaderArgs(), []string{"agent"}), Env: environment(cpus),
 		Stdin: theirStdin, Stdout: theirStdout, Stderr: log,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}

@@ -17,12 +17,12 @@ var errNotLinux = errors.New("local nodes and drivers need Linux, and this is " 
 // Platform is this machine, on which no node can be created.
 type Platform struct{}
 
-func newPlatform(datastores) *Platform { return &Platform{} }
+func newPlatform(datastores, string) *Platform { return &Platform{} }
 
 // Check says that Linux is needed.
 func (*Platform) Check(context.Context, node.RunID, []node.Demand) []platform.Finding {
 	return []platform.Finding{{
-		Topic: topicSystem, Severity: platform.Blocker,
+		Topic: platform.System, Severity: platform.Blocker,
 		Seen: "Local nodes and drivers need Linux, and this is " + runtime.GOOS + ".",
 		Mend: "Run tilemark on a Linux machine, or in a Linux virtual machine.",
 	}}

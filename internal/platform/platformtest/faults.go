@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 )
 
 var errInjected = errors.New("injected failure")
@@ -19,7 +20,7 @@ func (s suite) cancelledBeforeCreate() {
 	if _, err := p.Create(ctx, s.spec("a"), s.identity(run, "a")); !errors.Is(err, context.Canceled) {
 		s.Errorf("Create with a cancelled context returned %v", err)
 	}
-	s.must(DestroyRun(s.Context(), p, run))
+	s.must(platform.DestroyRun(s.Context(), p, run))
 	s.wantGone(run)
 }
 
@@ -67,7 +68,7 @@ func (s suite) disturbEachEffect(cause error, disturb func(context.CancelFunc) e
 				s.Errorf("disturbing side effect %d gave %q, which does not wrap %q", nth, err, cause)
 			}
 		}
-		s.must(DestroyRun(s.Context(), p, run))
+		s.must(platform.DestroyRun(s.Context(), p, run))
 		s.wantGone(run)
 		if effects.Load() < nth {
 			break

@@ -2,6 +2,7 @@ package platformtest
 
 import (
 	"errors"
+	"net"
 	"slices"
 	"sync"
 
@@ -52,7 +53,7 @@ func (s suite) life() {
 	s.must(p.Lease(s.Context(), run, []node.Spec{s.spec("a")}))
 	s.wantAnswer(created, run, "a")
 	s.wantAnswer(created, run, "a")
-	if created.Address() == "" {
+	if host, _, _ := net.SplitHostPort(created.Address(platform.FirstPort + 1)); host == "" {
 		s.Error("the node has no address")
 	}
 	if got := created.Describe(); got.Name != "a" || got.Role != string(s.site.Node.Role) || got.CPUs != float64(s.site.Node.CPUs) {
@@ -102,7 +103,7 @@ func (s suite) parallelCreate() {
 	for i, name := range names {
 		s.wantAnswer(nodes[i], run, name)
 	}
-	s.must(DestroyRun(s.Context(), p, run))
+	s.must(platform.DestroyRun(s.Context(), p, run))
 	s.wantGone(run)
 }
 
@@ -124,7 +125,7 @@ func (s suite) removeOneNode() {
 	s.must(goes.Remove(s.Context()))
 	s.wantAnswer(stays, run, "a")
 	s.wantAnswer(again, run, "b")
-	s.must(DestroyRun(s.Context(), p, run))
+	s.must(platform.DestroyRun(s.Context(), p, run))
 	s.wantGone(run)
 }
 
@@ -135,7 +136,7 @@ func (s suite) runsApart() {
 	s.wantAnswer(firstNode, firstRun, "a")
 	before := s.list(second, secondRun)
 
-	s.must(DestroyRun(s.Context(), first, firstRun))
+	s.must(platform.DestroyRun(s.Context(), first, firstRun))
 	s.wantGone(firstRun)
 	s.wantAnswer(secondNode, secondRun, "a")
 	if after := s.list(first, secondRun); !slices.Equal(before, after) {
@@ -156,6 +157,6 @@ func (s suite) liveAndDead() {
 	wantLive(true)
 	s.site.Abandon(controller, run)
 	wantLive(false)
-	s.must(DestroyRun(s.Context(), cleaner, run))
+	s.must(platform.DestroyRun(s.Context(), cleaner, run))
 	s.wantGone(run)
 }

@@ -4,7 +4,6 @@ package platformtest
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"net"
 	"slices"
 	"strings"
@@ -63,15 +62,6 @@ func Resources(ctx context.Context, p platform.Platform, run node.RunID) ([]plat
 	return slices.DeleteFunc(all, func(r platform.Resource) bool { return r.Run != run }), err
 }
 
-// DestroyRun destroys all that a platform lists of one run.
-func DestroyRun(ctx context.Context, p platform.Platform, run node.RunID) error {
-	resources, err := Resources(ctx, p, run)
-	for _, resource := range resources {
-		err = errors.Join(err, p.Destroy(ctx, resource))
-	}
-	return err
-}
-
 // suite is one test at one site.
 type suite struct {
 	*testing.T
@@ -104,7 +94,12 @@ func (s suite) identity(run node.RunID, name node.Name) node.Identity {
 func (s suite) newRun(p platform.Platform) node.RunID {
 	run := NewRun()
 	s.Cleanup(func() {
-		if err := DestroyRun(context.WithoutCancel(s.Context()), p, run); err != nil {
+		ctx := context.WithoutCancel(s.Context())
+		if platform.DestroyRun(ctx, p, run) == nil {
+			return
+		}
+		// A controller that was abandoned may be of no more use.
+		if err := platform.DestroyRun(ctx, s.open(), run); err != nil {
 			s.Errorf("clean up: %v", err)
 		}
 	})

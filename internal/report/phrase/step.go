@@ -22,6 +22,17 @@ func AppScore(value float64, at record.Load) string {
 	return fmt.Sprintf("app score %s @ %v", Score(value), at)
 }
 
+// Scores reads like "score 2.10 @ 2.4 tiles (app score 2.39, infra score 0.94)", or as AppScore
+// does without a full score. Only a step that passed has any.
+func Scores(step record.Step) (string, bool) {
+	app, found := StepScore(step)
+	if full, ok := step.Metric(record.Score); ok && found {
+		infra, _ := step.Metric(record.InfraScore)
+		return fmt.Sprintf("score %s @ %v (app score %s, infra score %s)", Score(full.Value), step.Load, Score(app), Score(infra.Value)), true
+	}
+	return AppScore(app, step.Load), found
+}
+
 // StepScore returns a step's app score. Only a step that passed has one.
 func StepScore(step record.Step) (score float64, found bool) {
 	m, found := step.Metric(record.AppScore)

@@ -45,8 +45,15 @@ func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 
 // Describe implements workload.Workload.
 func (s *Settings) Describe() workload.Description {
+	settings := fmt.Sprint("think ", s.Think)
+	if s.Direct {
+		settings += ", direct"
+	}
+	if s.Size > 0 {
+		settings += fmt.Sprintf(", size %d B", s.Size)
+	}
 	return workload.Description{
-		Version: version, Stack: s.Stack, Counts: "orders",
+		Version: version, Stack: s.Stack, Counts: "orders", Settings: settings,
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 30, Lowest: 3}},
 	}

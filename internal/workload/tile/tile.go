@@ -28,12 +28,14 @@ type Size string
 
 // The sizes.
 const (
+	// Tiny has a tenth of a small tile's users on the same nodes, for trying out a slow platform.
+	Tiny   Size = "tiny"
 	Small  Size = "small"
 	Medium Size = "medium"
 	Large  Size = "large"
 )
 
-var timesSmall = map[Size]int{Small: 1, Medium: 4, Large: 16}
+var timesSmall = map[Size]float64{Tiny: 0.1, Small: 1, Medium: 4, Large: 16}
 
 // parts is a small tile. A part without users has no part in the score.
 var parts = []struct {
@@ -51,7 +53,7 @@ var parts = []struct {
 // Settings is the study's "workload" section.
 type Settings struct {
 	Stack string `study:"stack,oneof=embedded"`
-	Size  Size   `study:"size,oneof=small|medium|large"`
+	Size  Size   `study:"size,oneof=tiny|small|medium|large"`
 }
 
 // Configure implements workload.Bundle.
@@ -62,8 +64,11 @@ func (s *Settings) Describe() workload.Description {
 	d := workload.Description{
 		Version: version, Stack: s.Stack, Size: string(s.Size),
 		Axes: map[record.Axis]workload.Range{record.Tiles: {Start: 1, Lowest: 1.0 / record.TileParts}},
+		Infra: map[record.InfraKind]node.Role{
+			record.LiveMigration: "auction", record.StorageMigration: "mail", record.SharedNothingMigration: "social", record.Clone: "standby",
+		},
 	}
-	times := timesSmall[s.Size]
+	times := max(1, timesSmall[s.Size])
 	for _, part := range parts {
 		for _, spec := range part.kind.New().Describe().Nodes {
 			spec.CPUs, spec.Memory = node.CPUs(times), part.memory*node.Bytes(times)
@@ -81,7 +86,8 @@ func (s *Settings) Parts(load record.Load) (all []workload.Part) {
 		for _, part := range parts {
 			p := record.Part{Workload: part.kind.Name, Tile: tile, Load: record.Load{Users: 1}}
 			if part.users > 0 {
-				p.Load.Users, p.Fraction = part.users*timesSmall[s.Size]*fifths/record.TileParts, float64(fifths)/record.TileParts
+				p.Fraction = float64(fifths) / record.TileParts
+				p.Load.Users = int(math.Round(float64(part.users) * timesSmall[s.Size] * p.Fraction))
 			}
 			all = append(all, workload.Part{Part: p, Settings: part.kind.New().(workload.Workload)})
 		}

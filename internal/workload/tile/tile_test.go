@@ -21,6 +21,7 @@ func TestSizesAndPartialTiles(t *testing.T) {
 		tiles float64
 		want  string
 	}{
+		{tile.Tiny, 0.2, "auction 10 store 1 social 8 mail 20 standby 1"},
 		{tile.Small, 0.2, "auction 100 store 6 social 80 mail 200 standby 1"},
 		{tile.Small, 1.6, "auction 500 store 30 social 400 mail 1000 standby 1 auction 300 store 18 social 240 mail 600 standby 1"},
 		{tile.Medium, 1, "auction 2000 store 120 social 1600 mail 4000 standby 1"},

@@ -54,3 +54,6 @@ func (e errand) as(s session) errand {
 }
 
 func (e errand) view(images ...workload.Image) error { return e.View(&e.browser.images, images...) }
+
+// Close drops the browser's connection.
+func (b *browser) Close() { b.client.Close() }

@@ -11,9 +11,8 @@ const GroupSize = 30
 
 // Population is one driver's users.
 type Population struct {
-	origin *web.Origin
-	// browsers outlast a step, so that the next one need not connect and log in everyone anew.
-	browsers map[int]*browser
+	origin   *web.Origin
+	browsers driver.Kept[*browser]
 }
 
 // NewPopulation returns the users of the site at origin.
@@ -33,7 +32,6 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 	plan := step.Plan()
 	var users []driver.User
 	groups := map[int]*[auctionsAttended]*floor{}
-	kept := map[int]*browser{}
 	for n := range plan.Load.Users {
 		group := groupOf(n, plan.Load.Users)
 		if !plan.Share.Owns(group) {
@@ -45,21 +43,12 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 				groups[group][i] = newFloor(group*auctionsAttended + i)
 			}
 		}
-		if kept[n] = p.browsers[n]; kept[n] == nil {
-			kept[n] = newBrowser(p.origin, plan.Seed, n)
-		}
-		delete(p.browsers, n)
-		users = append(users, newUser(step.Seat(n), kept[n], groups[group]))
+		b := p.browsers.Take(n, func() *browser { return newBrowser(p.origin, plan.Seed, n) })
+		users = append(users, newUser(step.Seat(n), b, groups[group]))
 	}
-	p.Close()
-	p.browsers = kept
+	p.browsers.Close()
 	return users
 }
 
 // Close implements driver.Population.
-func (p *Population) Close() {
-	for _, b := range p.browsers {
-		b.client.Close()
-	}
-	p.browsers = nil
-}
+func (p *Population) Close() { p.browsers.Close() }

@@ -9,8 +9,7 @@ import (
 // Population is one driver's users.
 type Population struct {
 	smtp, imap *origin
-	// readers outlast a step, so that the next one need not connect and log in everyone anew.
-	readers map[wire.Account]*reader
+	readers    driver.Kept[*reader]
 }
 
 // NewPopulation returns the users of a target's mail server.
@@ -26,33 +25,23 @@ func NewPopulation(target workload.Target) (_ *Population, err error) {
 func (p *Population) Users(step *driver.Step) []driver.User {
 	plan, rota := step.Plan(), newRota(step)
 	var users []driver.User
-	kept := map[wire.Account]*reader{}
 	for n := range plan.Load.Users {
 		if !plan.Share.Owns(n) {
 			continue
 		}
 		account, seat := wire.Account(n), step.Seat(n)
-		r := p.readers[account]
-		if r == nil {
-			r = &reader{origin: p.imap, login: login{account, account.Address(), account.Password(plan.Seed)}}
-		}
-		delete(p.readers, account)
-		// The mailbox has been reset since the last step.
-		kept[account], r.selected = r, false
+		r := p.readers.Take(n, func() *reader {
+			return &reader{origin: p.imap, login: login{account, account.Address(), account.Password(plan.Seed)}}
+		})
+		r.selected = false // the mailbox has been reset since the last step
 		users = append(users, &user{
 			seat: seat, smtp: p.smtp, reader: r, everyone: plan.Load.Users, whim: seat.Rand(whimStream),
 			timetable: newTimetable(rota, n, step.Joins(n), seat.Rand(routeStream)),
 		})
 	}
-	p.Close()
-	p.readers = kept
+	p.readers.Close()
 	return users
 }
 
 // Close implements driver.Population.
-func (p *Population) Close() {
-	for _, r := range p.readers {
-		r.hangUp()
-	}
-	p.readers = nil
-}
+func (p *Population) Close() { p.readers.Close() }

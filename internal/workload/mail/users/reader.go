@@ -41,12 +41,13 @@ func (r *reader) do(ctx context.Context, deadline time.Time, operation func() er
 		})
 	}
 	if err != nil {
-		r.hangUp()
+		r.Close()
 	}
 	return err
 }
 
-func (r *reader) hangUp() {
+// Close drops the session, if there is one.
+func (r *reader) Close() {
 	if r.link != nil {
 		r.link.close()
 	}

@@ -7,10 +7,9 @@ import (
 
 // Population is one driver's users.
 type Population struct {
-	origin *web.Origin
-	album  album
-	// clients outlast a step, so that the next one need not connect everyone anew.
-	clients map[int]*web.Client
+	origin  *web.Origin
+	album   album
+	clients driver.Kept[*web.Client]
 }
 
 // NewPopulation returns the users of the site at origin.
@@ -23,26 +22,15 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 		p.album = newAlbum(plan.Seed)
 	}
 	var users []driver.User
-	kept := map[int]*web.Client{}
 	for n := range plan.Load.Users {
 		if !plan.Share.Owns(n) {
 			continue
 		}
-		if kept[n] = p.clients[n]; kept[n] == nil {
-			kept[n] = web.NewClient(p.origin)
-		}
-		delete(p.clients, n)
-		users = append(users, newUser(step, n, kept[n], p.album))
+		users = append(users, newUser(step, n, p.clients.Take(n, func() *web.Client { return web.NewClient(p.origin) }), p.album))
 	}
-	p.Close()
-	p.clients = kept
+	p.clients.Close()
 	return users
 }
 
 // Close implements driver.Population.
-func (p *Population) Close() {
-	for _, client := range p.clients {
-		client.Close()
-	}
-	p.clients = nil
-}
+func (p *Population) Close() { p.clients.Close() }

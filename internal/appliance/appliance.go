@@ -1,0 +1,117 @@
+// Package appliance builds the images that nodes start from, out of Debian's packages. They hold no
+// agent, so a new binary needs no new image. What has been built is kept in the user's cache.
+package appliance
+
+import (
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+//go:embed files
+var files embed.FS
+
+// Flavour says which packages an image has.
+type Flavour string
+
+// Format is the form of an image.
+type Format string
+
+// The flavours and formats.
+const (
+	Embedded Flavour = "embedded"
+	Full     Flavour = "full"
+	Desktop  Flavour = "desktop"
+
+	OCI   Format = "oci"
+	Qcow2 Format = "qcow2"
+)
+
+// Flavours and Formats list them.
+var (
+	Flavours = []Flavour{Embedded, Full, Desktop}
+	Formats  = []Format{OCI, Qcow2}
+)
+
+const suite = "bookworm"
+
+var (
+	flavourPackages = map[Flavour]string{
+		Full: "fio iperf3 hpcc libopenblas0-pthread redis-server redis-tools haproxy keepalived nginx apache2 rabbitmq-server " +
+			"postgresql mariadb-server postfix dovecot-imapd dovecot-lmtpd",
+		Desktop: "tigervnc-standalone-server tigervnc-tools openbox libreoffice-writer libreoffice-calc libreoffice-impress chromium " +
+			"mupdf mpv fonts-dejavu-core zip",
+	}
+	formatPackages = map[Format]string{
+		OCI:   "ca-certificates",
+		Qcow2: "ca-certificates linux-image-cloud-amd64 busybox-static kmod e2fsprogs qemu-guest-agent docker.io",
+	}
+	// tools gives the Debian package of each program that a format needs.
+	tools = map[Format]map[string]string{
+		OCI: {"mmdebstrap": "mmdebstrap"},
+		Qcow2: {
+			"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mke2fs": "e2fsprogs", "syslinux": "syslinux", "mcopy": "mtools", "qemu-img": "qemu-utils",
+		},
+	}
+)
+
+// Image is one that can be built.
+type Image struct {
+	Flavour Flavour
+	Format  Format
+	// Mirror is a Debian mirror to use in place of Debian's own.
+	Mirror string
+	// Log gets the tools' output. It may be nil.
+	Log io.Writer
+}
+
+func (i Image) packages() []string {
+	return strings.Fields(formatPackages[i.Format] + " " + flavourPackages[i.Flavour])
+}
+
+// cached returns where the image is kept: a file system as a tar archive, or a disk. Its name covers all that goes into it.
+func (i Image) cached() (string, error) {
+	sum := sha256.New()
+	fmt.Fprintln(sum, suite, runtime.GOARCH, i.packages(), i.Mirror)
+	err := fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, err error) error {
+		content, _ := files.ReadFile(name) // a folder has none
+		sum.Write(content)
+		return err
+	})
+	cache, cacheErr := os.UserCacheDir()
+	name := fmt.Sprintf("%s-%x.%s", i.Flavour, sum.Sum(nil)[:6], map[Format]string{OCI: "tar", Qcow2: "qcow2"}[i.Format])
+	return filepath.Join(cache, "tilemark", name), errors.Join(err, cacheErr)
+}
+
+// Check returns what keeps the image from being built, unless it is there already.
+func (i Image) Check() error {
+	path, err := i.cached()
+	if _, absent := os.Stat(path); err != nil || absent == nil {
+		return err
+	}
+	if i.Format == Qcow2 && runtime.GOARCH != "amd64" {
+		return errors.New("disks can be built only on and for amd64")
+	}
+	var missing []string
+	for program, debian := range tools[i.Format] {
+		if !slices.ContainsFunc(filepath.SplitList(searchPath()), func(dir string) bool { return unix.Access(filepath.Join(dir, program), unix.X_OK) == nil }) {
+			missing = append(missing, debian)
+		}
+	}
+	if slices.Sort(missing); len(missing) > 0 {
+		return fmt.Errorf("tools are missing; on Debian or Ubuntu, run `apt-get install %s`", strings.Join(missing, " "))
+	}
+	return nil
+}
+
+func searchPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }

@@ -1,0 +1,10 @@
+#!/bin/busybox sh
+# shellcheck shell=dash
+# The first process: it mounts the disk, and hands over to the appliance's init.
+/bin/busybox --install -s /bin
+mount -t devtmpfs dev /dev
+while read -r module; do insmod "/modules/$module"; done </modules/order
+until [ -b /dev/vda2 ]; do sleep 0.1; done
+mount -t ext4 -o noatime /dev/vda2 /root
+mount --move /dev /root/dev
+exec switch_root /root /etc/tilemark/init

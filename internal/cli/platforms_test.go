@@ -1,0 +1,33 @@
+package cli_test
+
+import (
+	"cmp"
+	"testing"
+)
+
+func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	for _, c := range [][3]string{
+		{"{kind: ssh}", "", "hosts"},
+		{"{kind: ssh, hosts: [-oProxyCommand=x]}", "", "is no host"},
+		{"{kind: ssh, hosts: [a, a]}", "", "listed twice"},
+		{"{kind: ssh, hosts: [a], addresses: [x, y]}", "", "2 items for 1 hosts"},
+		{"{kind: ssh, hosts: [a], datastores: [data]}", "", "must start with a slash"},
+		{"{kind: ssh, hosts: [alpha]}", "nodes.auction.host=alhpa", `did you mean "alpha"`},
+		{"{kind: docker, hosts: [engine]}", "", "unix:///PATH"},
+		{"{kind: docker, network: overlay}", "", "bridge"},
+		{"{kind: docker}", "nodes.auction.datastore=fast", "cannot be honoured"},
+		{"{kind: docker, inside: {kind: ssh}}", "", "the only choice is libvirt"},
+		{"{kind: docker, pin: true, inside: {kind: libvirt}}", "", "set it there"},
+		{"{kind: libvirt, hosts: [a]}", "", "libvirt URI"},
+		{"{kind: libvirt, numa_nodes: first}", "", "must be like"},
+		{"{kind: libvirt, devices: {auction: <hostdev>}}", "", "not valid"},
+		{"{kind: libvirt}", "relax=0.5", "at least 1"},
+	} {
+		d.start("plan", "--set", "platform="+c[0], "--set", cmp.Or(c[1], "seed=1")).end(2, c[2])
+	}
+	d.write("taken.tar", "")
+	d.start("image", "build", "--flavour", "ful", "--format", "iso").end(2, `did you mean "full"`, "oci and qcow2")
+	d.start("image", "build", "--out", "taken.tar").end(2, "exists")
+}

@@ -1,0 +1,67 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// noteNodes brings the summary's nodes up to date. Those that have been removed stay, as they last were.
+func (r *run) noteNodes(ctx context.Context) error {
+	present := r.deployment.describe()
+	names := map[string]bool{}
+	for _, n := range present {
+		if names[n.Name] = true; n.Emulated {
+			r.label(record.Emulated)
+		}
+	}
+	r.summary.Setup.Nodes = slices.Concat(present, slices.DeleteFunc(r.summary.Setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
+	return errors.Join(r.noteSharing(ctx), r.notePackages(ctx))
+}
+
+// noteSharing labels a run in which a driver and a node have one host. Their names for
+// it can differ, but not their kernel. A guest has its own, and is known by its host's name.
+func (r *run) noteSharing(ctx context.Context) error {
+	d := r.deployment
+	if len(d.nodes) == 0 || slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
+		return nil
+	}
+	members := slices.Concat(d.drivers, d.nodes)
+	machines := make([][2]string, len(members))
+	err := each(ctx, members, "asking where it runs", func(ctx context.Context, i int, m *member) error {
+		sample, err := m.agent.Sample(ctx)
+		machines[i] = [2]string{sample.Boot, m.node.Describe().Host}
+		return err
+	})
+	for _, driver := range machines[:len(d.drivers)] {
+		if slices.ContainsFunc(machines[len(d.drivers):], func(n [2]string) bool { return n[0] != "" && n[0] == driver[0] || n[1] == driver[1] }) {
+			r.label(record.DriverSharedMachine)
+		}
+	}
+	return err
+}
+
+func (r *run) notePackages(ctx context.Context) error {
+	if len(r.deployment.nodes) == 0 || r.summary.Setup.Packages != nil {
+		return nil
+	}
+	r.summary.Setup.Packages = map[string]string{}
+	first := r.deployment.nodes[0]
+	imaged, ok := first.node.(platform.Imaged)
+	if !ok {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	list, err := imaged.Packages(ctx)
+	for line := range strings.Lines(string(list)) {
+		name, version, _ := strings.Cut(strings.TrimSpace(line), " ")
+		r.summary.Setup.Packages[name] = version
+	}
+	return first.explain(ctx, "reading its list of packages", err)
+}

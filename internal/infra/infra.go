@@ -1,0 +1,102 @@
+// Package infra runs the lanes of migration and cloning that go beside a step's tiles.
+package infra
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"tilemark/internal/record"
+)
+
+// Lane is one kind of operation, on one node.
+type Lane struct {
+	Kind record.InfraKind
+	// Number counts from 1 within the kind.
+	Number int
+	Node   string
+	// Do returns once the operation's effect has been verified, and may fill in its places and downtime.
+	Do func(context.Context, *record.InfraOperation) error
+}
+
+// Lanes is lanes at work.
+type Lanes struct {
+	plan record.InfraPlan
+	// ramp is when the step's load began.
+	ramp    time.Time
+	once    chan struct{}
+	closed  chan struct{}
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	unfinished int
+	operations []record.InfraOperation
+}
+
+// Start has each lane begin when the window opens.
+func Start(ctx context.Context, plan record.InfraPlan, lanes []Lane, ramp, opens time.Time) *Lanes {
+	l := &Lanes{plan: plan, ramp: ramp, once: make(chan struct{}), closed: make(chan struct{}), unfinished: len(lanes)}
+	for _, lane := range lanes {
+		l.running.Go(func() {
+			for wait, first := time.Until(opens), true; l.pause(ctx, wait) && l.try(ctx, lane, first); first = false {
+				wait = plan.Pause
+			}
+		})
+	}
+	return l
+}
+
+func (l *Lanes) pause(ctx context.Context, wait time.Duration) (goOn bool) {
+	select {
+	case <-time.After(wait):
+		return true
+	case <-l.closed:
+	case <-ctx.Done():
+	}
+	return false
+}
+
+// try does a lane's operation. After a failure the lane ends, since its node may be anywhere.
+func (l *Lanes) try(ctx context.Context, lane Lane, first bool) (goOn bool) {
+	ctx, cancel := context.WithTimeout(ctx, l.plan.Deadline)
+	defer cancel()
+	began := time.Now()
+	op := record.InfraOperation{Kind: lane.Kind, Lane: lane.Number, Node: lane.Node, At: began.Sub(l.ramp).Seconds()}
+	err := lane.Do(ctx, &op)
+	if op.Seconds = time.Since(began).Seconds(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		op.Failure = fmt.Sprintf("it had not taken effect by its deadline of %v", l.plan.Deadline)
+	} else if err != nil {
+		op.Failure = strings.TrimSuffix(err.Error(), ".")
+	}
+	select {
+	case <-l.closed:
+		op.Late = true
+	default:
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.operations = append(l.operations, op); first {
+		if l.unfinished--; l.unfinished == 0 {
+			close(l.once)
+		}
+	}
+	return op.Failure == ""
+}
+
+// Once is closed when every lane has finished once, for better or worse.
+func (l *Lanes) Once() <-chan struct{} { return l.once }
+
+// Close marks the end of the window, after which no operation starts. It must be called once.
+func (l *Lanes) Close() { close(l.closed) }
+
+// Wait follows Close. It returns all operations, in the order of their starts, when those under way have ended.
+func (l *Lanes) Wait() []record.InfraOperation {
+	l.running.Wait()
+	slices.SortStableFunc(l.operations, func(a, b record.InfraOperation) int { return cmp.Compare(a.At, b.At) })
+	return l.operations
+}

@@ -1,0 +1,68 @@
+package infra_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"tilemark/internal/infra"
+	"tilemark/internal/record"
+)
+
+// guest takes a second for each move. A stuck one accepts them all, and stays where it is.
+type guest struct {
+	moves int
+	stuck bool
+}
+
+func (g *guest) Move(context.Context, record.InfraKind) (*time.Duration, error) {
+	if time.Sleep(time.Second); !g.stuck {
+		g.moves++
+	}
+	return new(30 * time.Millisecond), nil
+}
+
+func (g *guest) Locate(context.Context) (record.Location, error) {
+	return record.Location{Host: fmt.Sprint(g.moves % 2)}, nil
+}
+
+func runLane(t *testing.T, kind record.InfraKind, g *guest, window time.Duration) (once time.Duration, operations []record.InfraOperation) {
+	synctest.Test(t, func(t *testing.T) {
+		ramp, lane := time.Now(), infra.Lane{Kind: kind, Number: 1, Do: infra.Migration(g)}
+		lanes := infra.Start(t.Context(), record.InfraPlan{Pause: 5 * time.Second, Deadline: time.Minute}, []infra.Lane{lane}, ramp, ramp.Add(3*time.Second))
+		<-lanes.Once()
+		once = time.Since(ramp)
+		time.Sleep(window - once)
+		lanes.Close()
+		operations = lanes.Wait()
+	})
+	return once, operations
+}
+
+func TestALaneMovesPausesAndMovesAgain(t *testing.T) {
+	once, ops := runLane(t, record.LiveMigration, &guest{}, 15500*time.Millisecond)
+	if once != 4*time.Second || len(ops) != 3 {
+		t.Fatalf("finished once after %v: %+v", once, ops)
+	}
+	for i, op := range ops {
+		if op.At != float64(3+6*i) || op.Seconds != 1 || op.From == op.To || *op.Downtime != 30 || op.Failure != "" || op.Late != (i == 2) {
+			t.Errorf("%+v", op)
+		}
+	}
+	if times := record.TimesOf(record.LiveMigration, ops); times.Done != 2 || times.Mean != time.Second {
+		t.Errorf("%+v", times)
+	}
+}
+
+func TestAMigrationThatIsAcceptedButNeverHappensFailsAtItsDeadline(t *testing.T) {
+	// The last two change their host, which is not what they were asked for.
+	for kind, g := range map[record.InfraKind]*guest{record.LiveMigration: {stuck: true}, record.StorageMigration: {}, record.SharedNothingMigration: {}} {
+		_, ops := runLane(t, kind, g, time.Hour)
+		if len(ops) != 1 || ops[0].Seconds != 60 || !strings.Contains(ops[0].Failure, "deadline of 1m0s") {
+			t.Errorf("%s: %+v", kind, ops)
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package platform
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// Silence is how long a host may take to answer a simple question before it counts as cut off.
+const Silence = 20 * time.Second
+
+// Finishing returns a context that outlasts ctx by a few seconds, for a call that makes something.
+// A host goes on with a call that its client has left, and what it made could then escape List.
+func Finishing(ctx context.Context) (context.Context, context.CancelFunc) {
+	const grace = 8 * time.Second
+	finishing, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return finishing, func() { stop(); cancel() }
+}
+
+// Gate is called before each side effect, and its error takes that effect's place. Only tests have one.
+type Gate func() error
+
+// Make performs one side effect, unless ctx has ended. One that has begun may finish.
+func (g Gate) Make(ctx context.Context, effect func(context.Context) error) error {
+	if g != nil {
+		if err := g(); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	finishing, cancel := Finishing(ctx)
+	defer cancel()
+	finishing, cancel = context.WithTimeoutCause(finishing, 5*time.Minute, errors.New("the host stopped answering"))
+	defer cancel()
+	return errors.Join(effect(finishing), ctx.Err())
+}
+
+// Poll calls done at an interval until it says so or fails, or ctx ends.
+func Poll(ctx context.Context, interval time.Duration, done func() (bool, error)) error {
+	for {
+		if ok, err := done(); ok || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Gather calls ask for every host at once, and joins the answers in the hosts' order. It goes on past a failure.
+func Gather[Host, Answer any](hosts []Host, ask func(Host) ([]Answer, error)) ([]Answer, error) {
+	answers, errs := make([][]Answer, len(hosts)), make([]error, len(hosts))
+	var asking sync.WaitGroup
+	for i, host := range hosts {
+		asking.Go(func() { answers[i], errs[i] = ask(host) })
+	}
+	asking.Wait()
+	return slices.Concat(answers...), errors.Join(errs...)
+}
+
+// Each is Gather for calls without an answer.
+func Each[Host any](hosts []Host, do func(Host) error) error {
+	_, err := Gather(hosts, func(host Host) ([]struct{}, error) { return nil, do(host) })
+	return err
+}

@@ -1,0 +1,182 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/api/types/network"
+	"github.com/moby/moby/client"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/record"
+)
+
+const (
+	dataFolder, identityFile = "/data", "tilemark-identity"
+	// startTimeout allows for an engine in an emulated guest.
+	startTimeout = 5 * time.Minute
+)
+
+// confined returns the settings of a container without privileges, whose log can be read back.
+func confined(network string) *container.HostConfig {
+	return &container.HostConfig{
+		NetworkMode: container.NetworkMode(network), CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
+		LogConfig: container.LogConfig{Type: "json-file"},
+	}
+}
+
+func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
+	l := e.leaseOf(identity.Run)
+	if l == nil {
+		return nil, fmt.Errorf("run %q has no lease", identity.Run)
+	}
+	c := &instance{engine: e, name: l.name + "-" + string(spec.Name), spec: spec}
+	options := e.options(l, c)
+	identity.Data, identity.Bind = dataFolder, "0.0.0.0"
+	switch {
+	case e.settings.Network == Bridge:
+		identity.FirstPort = platform.FirstPort
+	case e.address == "":
+		identity.Bind = l.gateway
+	case isLoopback(e.address):
+		identity.Bind = e.address
+	}
+	err := e.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := e.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: c.name, Labels: l.labels})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := e.createContainer(ctx, options); err != nil {
+		return nil, err
+	}
+	if err := e.furnish(ctx, c.name, identity); err != nil {
+		return nil, err
+	}
+	var hello node.Hello
+	if err := start(ctx, e, c.name, &hello); err != nil {
+		return nil, err
+	}
+	c.port, c.host = hello.Port, cmp.Or(e.address, l.gateway)
+	if err := c.findPorts(ctx); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func isLoopback(address string) bool {
+	return address == "localhost" || net.ParseIP(address).IsLoopback()
+}
+
+// options also describes the node.
+func (e *engine) options(l *lease, c *instance) client.ContainerCreateOptions {
+	known, _ := e.known() // the lease has learnt them
+	spec := c.spec
+	config := &container.Config{
+		Image: cmp.Or(e.settings.Image, l.image()), Labels: l.labels, User: "0", Env: []string{payload.Environment},
+		Entrypoint: l.command, Cmd: []string{"agent", "--identity", "/" + identityFile},
+	}
+	host := confined(l.name)
+	host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: c.name, Target: dataFolder}}
+	host.NanoCPUs, host.Memory, host.MemorySwap = int64(spec.CPUs*1e9), int64(spec.Memory), int64(spec.Memory)
+	held := []string{"container"}
+	if spec.CPUs > 0 {
+		config.Env, held = append(config.Env, fmt.Sprint("GOMAXPROCS=", platform.Whole(spec.CPUs))), []string{"container with a CPU quota"}
+	}
+	if e.settings.Pin && spec.CPUs > 0 {
+		host.CpusetCpus = platform.ListCPUs(e.pins.Take(spec, known.Room.CPUs))
+		held = append(held, "pinned to CPU "+host.CpusetCpus)
+	}
+	switch {
+	case e.settings.Network == Host:
+		host.NetworkMode, held = "host", append(held, "on the host's network")
+	case e.address == "":
+		held = append(held, "on a bridge")
+	default:
+		config.ExposedPorts, host.PortBindings = e.published()
+		held = append(held, "on a bridge, through published ports")
+	}
+	c.described = record.Node{
+		Name: string(spec.Name), Role: string(spec.Role), Host: known.Host.Name, Held: strings.Join(held, ", "),
+		CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
+	}
+	if spec.Role == node.Driver {
+		c.described.CPUs = cmp.Or(c.described.CPUs, float64(len(known.Room.CPUs)))
+	}
+	return client.ContainerCreateOptions{Name: c.name, Config: config, HostConfig: host}
+}
+
+// published has the engine choose the host's ports.
+func (e *engine) published() (network.PortSet, network.PortMap) {
+	binding := network.PortBinding{HostIP: netip.IPv4Unspecified()}
+	if isLoopback(e.address) {
+		binding.HostIP = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	exposed, bound := network.PortSet{}, network.PortMap{}
+	for i := range platform.Ports {
+		port := network.MustParsePort(strconv.Itoa(platform.FirstPort + i))
+		exposed[port], bound[port] = struct{}{}, []network.PortBinding{binding}
+	}
+	return exposed, bound
+}
+
+func (e *engine) createContainer(ctx context.Context, options client.ContainerCreateOptions) error {
+	return e.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := e.client.ContainerCreate(ctx, options)
+		return err
+	})
+}
+
+// furnish gives a container its identity, and the agent if its image is not our own.
+func (e *engine) furnish(ctx context.Context, name string, identity node.Identity) (err error) {
+	var program payload.Payload
+	if e.settings.Image != "" {
+		if program, err = e.program(); err != nil {
+			return err
+		}
+	}
+	archive, err := program.Archive(programFolder[1:], payload.File{Name: identityFile, Content: identity.Line()})
+	if err != nil {
+		return err
+	}
+	return e.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := e.client.CopyToContainer(ctx, name, client.CopyToContainerOptions{DestinationPath: "/", Content: bytes.NewReader(archive)})
+		return err
+	})
+}
+
+// start starts a container, and decodes the first thing that it prints.
+func start[Hello node.Hello | facts](ctx context.Context, e *engine, name string, hello *Hello) error {
+	err := e.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := e.client.ContainerStart(ctx, name, client.ContainerStartOptions{})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	return platform.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
+		state, printed, err := e.inspect(ctx, name)
+		if err != nil || json.Unmarshal(printed, hello) == nil {
+			return true, err
+		}
+		if !state.Running {
+			return true, fmt.Errorf("container %s %s before it was ready: %s", name, state.Exit, bytes.TrimSpace(state.Log))
+		}
+		return false, nil
+	})
+}

@@ -1,0 +1,116 @@
+package docker
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/moby/moby/api/types/system"
+	"github.com/moby/moby/client"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/record"
+)
+
+// engine is one host.
+type engine struct {
+	settings Settings
+	program  payload.Source
+	gate     platform.Gate
+	client   *client.Client
+	// unusable is why there is no client.
+	unusable error
+	// address is where load reaches the host. Without one it goes to the containers' own addresses.
+	address string
+	pins    platform.Pins
+
+	// probing is held while the facts are first learnt.
+	probing sync.Mutex
+	mu      sync.Mutex
+	leases  map[node.RunID]*lease
+	facts   *facts
+}
+
+func newEngine(s Settings, program payload.Source, gate platform.Gate, options ...client.Opt) *engine {
+	e := &engine{settings: s, program: program, gate: gate, leases: map[node.RunID]*lease{}}
+	e.client, e.unusable = client.New(options...)
+	return e
+}
+
+// facts is what is known of a host from before our first node.
+type facts struct {
+	Room        platform.Room
+	Descriptors int
+	Host        record.Host
+	// Version is the engine's, and Limits whether it can hold containers to their CPUs and memory.
+	Version string
+	Limits  bool
+}
+
+// learn returns the facts. The engine's API lacks some, so without a run it makes one for a moment.
+func (e *engine) learn(ctx context.Context) (facts, error) {
+	e.probing.Lock()
+	defer e.probing.Unlock()
+	if known, ok := e.known(); ok {
+		return known, nil
+	}
+	run := node.RunID("probe" + strings.ToLower(rand.Text()[:10]))
+	if _, err := e.info(ctx); err != nil {
+		return facts{}, err
+	}
+	err := errors.Join(e.Lease(ctx, run, nil), platform.DestroyRun(context.WithoutCancel(ctx), e, run))
+	known, _ := e.known()
+	return known, err
+}
+
+func (e *engine) known() (facts, bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.facts == nil {
+		return facts{}, false
+	}
+	return *e.facts, true
+}
+
+func (e *engine) info(ctx context.Context) (system.Info, error) {
+	if e.unusable != nil {
+		return system.Info{}, e.unusable
+	}
+	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	defer cancel()
+	result, err := e.client.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return system.Info{}, err
+	}
+	return result.Info, payload.CheckMachine(result.Info.OSType, result.Info.Architecture)
+}
+
+func (e *engine) Describe(ctx context.Context) ([]record.Host, error) {
+	known, err := e.learn(ctx)
+	return []record.Host{known.Host}, err
+}
+
+func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
+	known, err := e.learn(ctx)
+	if err != nil {
+		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The engine cannot be used: %v.", err),
+			"Make sure that `docker info` works with this DOCKER_HOST, or name the engine under platform.hosts.")}
+	}
+	findings := []platform.Finding{platform.Finef(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel)}
+	if !known.Limits {
+		findings = append(findings, platform.Block(platform.System, "The engine cannot hold containers to their CPUs and memory.",
+			"A rootless engine needs cgroup v2, with the cpu and memory controllers delegated."))
+	}
+	for _, d := range platform.FirstOfEachRole(demands, func(d node.Demand) bool { return d.Needs.Descriptors > known.Descriptors }) {
+		findings = append(findings, platform.Block(platform.Descriptors,
+			fmt.Sprintf("Node %s needs %d descriptors, and a container may open only %d.", d.Spec.Name, d.Needs.Descriptors, known.Descriptors),
+			"Raise nofile under the engine's default-ulimits, or lower the load."))
+	}
+	return slices.Concat(findings, known.Room.Check(demands), platform.CheckOtherRuns(ctx, e, run))
+}

@@ -1,0 +1,138 @@
+package docker
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"time"
+
+	"github.com/moby/moby/client"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+// Keys makes the identity of an engine, and the TLS settings of the only client that it obeys.
+type Keys func(run node.RunID, name node.Name) (node.Identity, *tls.Config, error)
+
+// engineNeeds is what an engine and the agent's image add to a node.
+var engineNeeds = node.Needs{Memory: 256 * node.MiB, Disk: 256 * node.MiB}
+
+// inside is containers in another platform's nodes. All that is made lies within those, so that platform keeps the leases.
+type inside struct {
+	platform.Platform
+	settings Settings
+	keys     Keys
+}
+
+func openInside(section study.Section, s Settings, nodes []study.NodeSettings, keys Keys, kinds []platform.Kind) platform.Platform {
+	for _, key := range []string{"hosts", "addresses", "pin", "image"} {
+		if at := section.Key(key); at.Exists() {
+			at.Faultf("%s cannot go with platform.inside, whose nodes have the engines; set it there", at)
+		}
+	}
+	choice := s.Inside.Choice()
+	var names []string
+	for _, kind := range kinds {
+		if names = append(names, kind.Name); kind.Name == choice.Kind {
+			return inside{kind.Open(choice.Settings, nodes), s, keys}
+		}
+	}
+	s.Inside.Key("kind").Faultf("containers cannot run inside %q%s", choice.Kind, study.Suggest(choice.Kind, names))
+	return nil
+}
+
+// around returns the node that holds a container.
+func around(spec node.Spec) node.Spec {
+	if spec.Memory > 0 {
+		spec.Memory += engineNeeds.Memory
+	}
+	if spec.Disk > 0 {
+		spec.Disk += engineNeeds.Disk
+	}
+	spec.CPUs = node.CPUs(platform.Whole(spec.CPUs))
+	return spec
+}
+
+func (i inside) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
+	outer := make([]node.Demand, len(demands))
+	for n, d := range demands {
+		outer[n] = node.Demand{Spec: around(d.Spec), Needs: d.Needs.Plus(engineNeeds)}
+	}
+	return i.Platform.Check(ctx, run, outer)
+}
+
+func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
+	engineIdentity, secure, err := i.keys(identity.Run, spec.Name)
+	if err != nil {
+		return nil, err
+	}
+	outer, err := i.Platform.(platform.EngineHost).CreateEngine(ctx, around(spec), engineIdentity)
+	if err != nil {
+		return nil, err
+	}
+	e := newEngine(i.settings, payload.Own, nil, client.WithHost("tcp://"+string(spec.Name)),
+		client.WithDialContext(func(ctx context.Context, _, _ string) (net.Conn, error) {
+			conn, err := outer.Dial(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return tls.Client(conn, secure), nil
+		}))
+	e.address, _, _ = net.SplitHostPort(outer.Address(platform.FirstPort)) // it is HOST:PORT
+	var inner platform.Node
+	// An engine listens before it is ready, and is slow to start in an emulated guest.
+	starting, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	_ = platform.Poll(starting, time.Second, func() (bool, error) { _, err := e.info(starting); return err == nil, nil }) // the lease says why not
+	if err = e.Lease(ctx, identity.Run, nil); err == nil {
+		e.leaseOf(identity.Run).release() // nobody else looks at this engine, so its keeper can go
+		inner, err = e.Create(ctx, spec, identity)
+	}
+	if err != nil {
+		return nil, errors.Join(err, outer.Remove(ctx))
+	}
+	return nested{inner, outer}, nil
+}
+
+// Lacks implements platform.Operator.
+func (i inside) Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string {
+	return i.Platform.(platform.Operator).Lacks(ctx, run)
+}
+
+// nested is a container, and the node that it runs in.
+type nested struct {
+	platform.Node
+	outer platform.Node
+}
+
+func (n nested) Describe() record.Node {
+	described, outer := n.Node.Describe(), n.outer.Describe()
+	described.Host, described.Emulated, described.Held = outer.Host, outer.Emulated, described.Held+", in: "+outer.Held
+	return described
+}
+
+func (n nested) Inspect(ctx context.Context) (platform.State, error) {
+	if state, err := n.outer.Inspect(ctx); err != nil || !state.Running {
+		return state, err
+	}
+	return n.Node.Inspect(ctx)
+}
+
+func (n nested) Remove(ctx context.Context) error { return n.outer.Remove(ctx) }
+
+func (n nested) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
+	return n.outer.(platform.Movable).Move(ctx, kind)
+}
+
+func (n nested) Locate(ctx context.Context) (record.Location, error) {
+	return n.outer.(platform.Movable).Locate(ctx)
+}
+
+func (n nested) Packages(ctx context.Context) ([]byte, error) {
+	return n.outer.(platform.Imaged).Packages(ctx)
+}

@@ -1,0 +1,138 @@
+package docker
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/pkg/stdcopy"
+	"github.com/moby/moby/client"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// instance is a node: a container, and a volume of the same name.
+type instance struct {
+	engine    *engine
+	name      string
+	spec      node.Spec
+	described record.Node
+	// host is where the node is reached, and port where its agent listens. published gives the host's port for each of the node's.
+	host      string
+	port      int
+	published map[int]string
+	removed   atomic.Bool
+}
+
+// findPorts learns how a container on a bridge is reached.
+func (c *instance) findPorts(ctx context.Context) error {
+	if c.engine.settings.Network == Host {
+		return nil
+	}
+	result, err := c.engine.client.ContainerInspect(ctx, c.name, client.ContainerInspectOptions{})
+	if err != nil {
+		return err
+	}
+	settings := result.Container.NetworkSettings
+	c.published = map[int]string{}
+	for port, bindings := range settings.Ports {
+		if len(bindings) > 0 {
+			c.published[int(port.Num())] = bindings[0].HostPort
+		}
+	}
+	for _, endpoint := range settings.Networks {
+		c.host = cmp.Or(c.engine.address, endpoint.IPAddress.String())
+	}
+	return nil
+}
+
+func (c *instance) Address(port int) string {
+	return net.JoinHostPort(c.host, cmp.Or(c.published[port], strconv.Itoa(port)))
+}
+
+func (c *instance) Dial(ctx context.Context) (net.Conn, error) {
+	// The address of a container that has ended may by now be another's.
+	result, err := c.engine.client.ContainerInspect(ctx, c.name, client.ContainerInspectOptions{})
+	if err != nil {
+		return nil, err
+	} else if !result.Container.State.Running {
+		return nil, fmt.Errorf("container %s is not running", c.name)
+	}
+	var dialer net.Dialer
+	conn, err := dialer.DialContext(ctx, "tcp", c.Address(c.port))
+	if err != nil && c.engine.address == "" {
+		err = fmt.Errorf("%w; if containers' own addresses cannot be reached from here, as with a rootless engine, set platform.addresses", err)
+	}
+	return conn, err
+}
+
+func (c *instance) Describe() record.Node { return c.described }
+
+func (c *instance) Inspect(ctx context.Context) (platform.State, error) {
+	state, _, err := c.engine.inspect(ctx, c.name)
+	if c.removed.Load() || errdefs.IsNotFound(err) {
+		return platform.State{Exit: "was removed"}, nil
+	}
+	return state, err
+}
+
+// inspect also returns what the container printed beside its log.
+func (e *engine) inspect(ctx context.Context, name string) (state platform.State, printed []byte, err error) {
+	result, err := e.client.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	if err != nil {
+		return state, nil, err
+	}
+	if status := result.Container.State; status.Running {
+		state.Running = true
+	} else if state.Exit = platform.Exit(status.ExitCode); status.OOMKilled {
+		state.Exit += " (out of memory)"
+	}
+	logs, err := e.client.ContainerLogs(ctx, name, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "5000"})
+	if err != nil {
+		return state, nil, err
+	}
+	defer logs.Close()
+	var stdout, stderr bytes.Buffer
+	_, err = stdcopy.StdCopy(&stdout, &stderr, logs)
+	state.Log = stderr.Bytes()[max(0, stderr.Len()-int(node.MiB)):]
+	return state, stdout.Bytes(), err
+}
+
+func (c *instance) Remove(ctx context.Context) error {
+	if c.removed.Load() {
+		return nil // the name may by now be a later node's
+	}
+	for _, kind := range []string{kindContainer, kindVolume} {
+		if err := c.engine.Destroy(ctx, platform.Resource{Kind: kind, ID: c.name}); err != nil {
+			return fmt.Errorf("removing %s %s: %w", kind, c.name, err)
+		}
+	}
+	c.engine.pins.Release(c.spec.Name)
+	c.removed.Store(true)
+	return nil
+}
+
+// Packages implements platform.Imaged.
+func (c *instance) Packages(ctx context.Context) ([]byte, error) {
+	copied, err := c.engine.client.CopyFromContainer(ctx, c.name, client.CopyFromContainerOptions{SourcePath: platform.PackagesFile})
+	if errdefs.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer copied.Content.Close()
+	archive := tar.NewReader(copied.Content)
+	if _, err := archive.Next(); err != nil {
+		return nil, err
+	}
+	return io.ReadAll(archive)
+}

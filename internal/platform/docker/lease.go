@@ -1,0 +1,143 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"time"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+)
+
+// The labels. Only what has the first is ours.
+const runLabel, keeperLabel = "io.tilemark.run", "io.tilemark.keeper"
+
+// programFolder is where a container has the agent.
+const programFolder = "/tilemark/"
+
+// lease is a run of which we are the controller.
+type lease struct {
+	// name is that of the run's image, network and keeper, and starts those of its nodes.
+	name   string
+	labels map[string]string
+	// command starts this program in a container.
+	command []string
+	// keeper is the input of the container that runs for as long as the run is live.
+	keeper net.Conn
+	// gateway is the host's address on the run's network.
+	gateway string
+}
+
+// Lease makes the run's image, keeper and network. Later calls keep the keeper running.
+func (e *engine) Lease(ctx context.Context, run node.RunID, _ []node.Spec) error {
+	if held := e.leaseOf(run); held != nil {
+		_ = held.keeper.SetWriteDeadline(time.Now().Add(platform.Silence)) // the write fails too
+		_, err := fmt.Fprintln(held.keeper)
+		return err
+	}
+	info, err := e.info(ctx)
+	if err != nil {
+		return err
+	}
+	program, err := e.program()
+	if err != nil {
+		return err
+	}
+	l := &lease{name: "tilemark-" + string(run), labels: map[string]string{runLabel: string(run)}}
+	l.command = program.Command(func(name string) string { return programFolder + name })
+	if err := e.makeImage(ctx, l, program); err != nil {
+		return fmt.Errorf("making the agent's image: %w", err)
+	}
+	seen, err := e.startKeeper(ctx, l)
+	if err == nil {
+		err = e.makeNetwork(ctx, l)
+	}
+	if err != nil {
+		l.release()
+		return err
+	}
+	seen.Host.Name, seen.Host.CPUs, seen.Host.Memory, seen.Host.Kernel = info.Name, info.NCPU, info.MemTotal, "Linux "+info.KernelVersion
+	seen.Version, seen.Limits = info.ServerVersion, info.CPUCfsQuota && info.MemoryLimit
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.leases[run], e.facts = l, &seen
+	return nil
+}
+
+func (e *engine) leaseOf(run node.RunID) *lease {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.leases[run]
+}
+
+func (l *lease) release() {
+	if l.keeper != nil {
+		l.keeper.Close()
+	}
+}
+
+// image is under a registry that is no other machine's, so that no engine would look for it elsewhere.
+func (l *lease) image() string { return "localhost/" + l.name + ":agent" }
+
+func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payload) error {
+	archive, err := program.Archive(programFolder[1:], payload.File{Name: "tmp/"}, payload.File{Name: programFolder[1:]})
+	if err != nil {
+		return err
+	}
+	return e.gate.Make(ctx, func(ctx context.Context) error {
+		news, err := e.client.ImageImport(ctx, client.ImageImportSource{Source: bytes.NewReader(archive), SourceName: "-"}, l.image(),
+			client.ImageImportOptions{Changes: []string{fmt.Sprintf("LABEL %s=%s", runLabel, l.labels[runLabel])}})
+		if err != nil {
+			return err
+		}
+		defer news.Close()
+		for messages := json.NewDecoder(news); messages.More(); {
+			var message struct{ ErrorDetail struct{ Message string } }
+			if err := messages.Decode(&message); err != nil || message.ErrorDetail.Message != "" {
+				return cmp.Or(err, errors.New(message.ErrorDetail.Message))
+			}
+		}
+		return nil
+	})
+}
+
+func (e *engine) startKeeper(ctx context.Context, l *lease) (seen facts, err error) {
+	labels := maps.Clone(l.labels)
+	labels[keeperLabel] = "true"
+	options := client.ContainerCreateOptions{Name: l.name, HostConfig: confined("none"), Config: &container.Config{
+		Image: l.image(), Entrypoint: l.command, Cmd: []string{"keep"}, Labels: labels, OpenStdin: true, StdinOnce: true, AttachStdin: true,
+	}}
+	if err := e.createContainer(ctx, options); err != nil {
+		return seen, err
+	}
+	attached, err := e.client.ContainerAttach(ctx, l.name, client.ContainerAttachOptions{Stream: true, Stdin: true})
+	if err != nil {
+		return seen, err
+	}
+	l.keeper = attached.Conn
+	return seen, start(ctx, e, l.name, &seen)
+}
+
+// makeNetwork makes one for host networking too, whose nodes then listen on its gateway and not on every address.
+func (e *engine) makeNetwork(ctx context.Context, l *lease) error {
+	return e.gate.Make(ctx, func(ctx context.Context) error {
+		if _, err := e.client.NetworkCreate(ctx, l.name, client.NetworkCreateOptions{Driver: "bridge", Labels: l.labels}); err != nil {
+			return fmt.Errorf("making the run's network: %w", err)
+		}
+		made, err := e.client.NetworkInspect(ctx, l.name, client.NetworkInspectOptions{})
+		if configs := made.Network.IPAM.Config; len(configs) > 0 {
+			l.gateway = cmp.Or(configs[0].Gateway, configs[0].Subnet.Addr().Next()).String()
+		}
+		return err
+	})
+}

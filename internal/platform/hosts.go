@@ -1,0 +1,89 @@
+package platform
+
+import (
+	"context"
+	"fmt"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// Host is a platform of one machine, under the name that a study gives it.
+type Host struct {
+	Name string
+	Platform
+}
+
+func (h Host) explain(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("host %s: %w", h.Name, err)
+}
+
+// hosts is several machines that know nothing of each other.
+type hosts struct {
+	all    []Host
+	spread *Spread
+}
+
+// Join returns a platform that spreads its nodes evenly over the hosts.
+func Join(all []Host) Platform {
+	names := make([]string, len(all))
+	for i, host := range all {
+		names[i] = host.Name
+	}
+	return &hosts{all: all, spread: NewSpread(names)}
+}
+
+func (h *hosts) Check(ctx context.Context, run node.RunID, demands []node.Demand) []Finding {
+	parts := h.spread.Demands(demands)
+	findings, _ := Gather(h.all, func(host Host) ([]Finding, error) {
+		return OnHost(host.Name, host.Check(ctx, run, parts[host.Name])), nil
+	})
+	return findings
+}
+
+func (h *hosts) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	parts := map[string][]node.Spec{}
+	for _, spec := range nodes {
+		name := h.all[h.spread.Of(spec)].Name
+		spec.Host = ""
+		parts[name] = append(parts[name], spec)
+	}
+	return Each(h.all, func(host Host) error { return host.explain(host.Lease(ctx, run, parts[host.Name])) })
+}
+
+func (h *hosts) Create(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error) {
+	host := h.all[h.spread.Of(spec)]
+	spec.Host = ""
+	created, err := host.Create(ctx, spec, identity)
+	return created, host.explain(err)
+}
+
+func (h *hosts) List(ctx context.Context) ([]Resource, error) {
+	return Gather(h.all, func(host Host) ([]Resource, error) {
+		resources, err := host.List(ctx)
+		for i := range resources {
+			resources[i].Host = host.Name
+		}
+		return resources, host.explain(err)
+	})
+}
+
+func (h *hosts) Destroy(ctx context.Context, resource Resource) error {
+	for _, host := range h.all {
+		if host.Name == resource.Host {
+			resource.Host = ""
+			return host.Destroy(ctx, resource)
+		}
+	}
+	return fmt.Errorf("there is no host %q", resource.Host)
+}
+
+func (h *hosts) Describe(ctx context.Context) ([]record.Host, error) {
+	return Gather(h.all, func(host Host) ([]record.Host, error) {
+		described, err := host.Describe(ctx)
+		return described, host.explain(err)
+	})
+}

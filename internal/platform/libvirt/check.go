@@ -1,0 +1,97 @@
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// What a guest has if its node has no ceiling, and what its system takes.
+const (
+	defaultMemory, defaultDisk = 2 * node.GiB, 32 * node.GiB
+	systemMemory               = 96 * node.MiB
+	// systemDisk is the room that the template's own file systems take on a guest's disk.
+	systemDisk = 4*node.GiB + 128*node.MiB
+)
+
+// sized gives a node the amounts that a guest cannot do without.
+func sized(spec node.Spec) node.Spec {
+	spec.CPUs, spec.Memory, spec.Disk = cmp.Or(spec.CPUs, 1), cmp.Or(spec.Memory, defaultMemory), cmp.Or(spec.Disk, defaultDisk)
+	return spec
+}
+
+func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
+	parts := c.spread.Demands(demands)
+	findings, _ := platform.Gather(c.hosts, func(h *host) ([]platform.Finding, error) {
+		known, err := c.learn(ctx, h)
+		if err != nil {
+			return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("A host cannot be used: %v.", err),
+				fmt.Sprintf("Make sure that `virsh -c %s pool-list` works, and check platform.datastores and platform.network.", h.uri))}, nil
+		}
+		return platform.OnHost(h.uri, append(c.checkRoom(known, parts[h.uri]), c.checkKVM(known))), nil
+	})
+	if findings = append(findings, c.checkImage()); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
+		return findings
+	}
+	return append(findings, platform.CheckOtherRuns(ctx, c, run)...)
+}
+
+func (c *cluster) checkRoom(known *facts, demands []node.Demand) []platform.Finding {
+	guests := make([]node.Demand, len(demands))
+	for i, d := range demands {
+		d.Spec, d.Needs.Memory = sized(d.Spec), d.Needs.Memory+systemMemory
+		// A guest fills its memory with its disk's cache.
+		if taken := min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk); c.settings.HugePages {
+			d.Needs.Memory = 0 // they are set aside already, and a guest that lacks them does not start
+		} else {
+			d.Needs.Memory = max(d.Needs.Memory, taken)
+		}
+		guests[i] = d
+	}
+	room := known.room
+	room.Disk = known.pools[c.settings.Datastores[0]].free - systemDisk/4 // for the template
+	return room.Check(guests)
+}
+
+func (c *cluster) checkKVM(known *facts) platform.Finding {
+	switch {
+	case known.noKVM == "":
+		return platform.Finef(platform.System, "Guests run on KVM.")
+	case c.settings.Emulate:
+		return platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), "")
+	default:
+		return platform.Block(platform.System, fmt.Sprintf("Guests cannot run at full speed: %s.", known.noKVM),
+			"Turn on virtualization in the firmware or the outer hypervisor. To try the platform out, many times slower, set platform.emulate to true.")
+	}
+}
+
+func (c *cluster) checkImage() platform.Finding {
+	if c.settings.Image == "" {
+		if err := c.appliance.Check(); err != nil {
+			return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be built: %v.", err), "Or name one from `tilemark image build` under platform.image.")
+		}
+		return platform.Finef(platform.System, "Guests start from the appliance. Its first use builds it, which takes minutes.")
+	}
+	if err := checkQcow2(c.settings.Image); err != nil {
+		return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be used: %v.", err), "Make one with `tilemark image build --format qcow2 --out FILE`.")
+	}
+	return platform.Finef(platform.System, "Guests start from %s.", c.settings.Image)
+}
+
+func checkQcow2(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var magic [4]byte
+	if _, err := file.Read(magic[:]); err != nil || string(magic[:]) != "QFI\xfb" {
+		return fmt.Errorf("%s is not a qcow2 file", path)
+	}
+	return nil
+}

@@ -1,0 +1,37 @@
+package libvirt
+
+import (
+	"strings"
+	"testing"
+
+	"libvirt.org/go/libvirtxml"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+func TestKVMNeedsTheCPUsHelp(t *testing.T) {
+	offering := func(kind string) libvirtxml.Caps {
+		return libvirtxml.Caps{Guests: []libvirtxml.CapsGuest{{Arch: libvirtxml.CapsGuestArch{Name: "x86_64", Domains: []libvirtxml.CapsGuestDomain{{Type: kind}}}}}}
+	}
+	const able, unable = "<feature policy='require' name='svm'/>", "<feature policy='disable' name='svm'/>"
+	if whyNoKVM(offering("kvm"), able) != "" || whyNoKVM(offering("kvm"), unable) == "" || whyNoKVM(offering("qemu"), able) == "" {
+		t.Error("KVM is used where it cannot work, or not where it can")
+	}
+}
+
+func TestAStudysTuningReachesTheDomain(t *testing.T) {
+	s := Defaults()
+	s.Pin, s.HugePages, s.NUMANodes, s.Cache, s.Bridge = true, true, "0-1", "writeback", "br7"
+	s.Devices = map[string]string{"store": "<hostdev mode='subsystem' type='pci'/>", "mail": "<sound/>"}
+	h := &host{facts: &facts{room: platform.Room{CPUs: []int{0, 1, 2, 3}}}}
+	g := &guest{cluster: &cluster{settings: s}, lease: &lease{run: "r"}, spec: sized(node.Spec{Name: "store-1", Role: "store", CPUs: 1.5})}
+	text, err := g.domainXML(h, volume{})
+	for _, want := range []string{
+		`type="kvm"`, "<vcpu>2<", "<global_quota>150000<", `vcpu="1" cpuset="3"`, "<hugepages>", `nodeset="0-1"`, `cache="writeback"`, `bridge="br7"`, "<hostdev",
+	} {
+		if err != nil || !strings.Contains(text, want) || strings.Contains(text, "sound") {
+			t.Fatalf("%v; %s is not in:\n%s", err, want, text)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package libvirt
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	rpc "github.com/digitalocean/go-libvirt"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// guest is a node.
+type guest struct {
+	cluster   *cluster
+	lease     *lease
+	name      string
+	spec      node.Spec
+	described record.Node
+	address   string
+	// home is the host that it was created on.
+	home    *host
+	removed atomic.Bool
+
+	// host and disk are where it was last known to be.
+	mu   sync.Mutex
+	host *host
+	disk volume
+}
+
+func (g *guest) place() (*host, volume) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.host, g.disk
+}
+
+func (g *guest) Address(port int) string { return net.JoinHostPort(g.address, strconv.Itoa(port)) }
+
+func (g *guest) Describe() record.Node { return g.described }
+
+func (g *guest) Dial(ctx context.Context) (net.Conn, error) {
+	// The address of a guest that has ended may by now be another's.
+	if h, err := g.runsOn(ctx); err != nil || h == nil {
+		return nil, cmp.Or(err, fmt.Errorf("guest %s is not running", g.name))
+	}
+	var dialer net.Dialer
+	return dialer.DialContext(ctx, "tcp", g.Address(platform.FirstPort))
+}
+
+// runsOn returns nil if no host has the guest running, or paused for a migration.
+func (g *guest) runsOn(ctx context.Context) (*host, error) {
+	last, _ := g.place()
+	// It may leave the first host for one that has just been asked, so that is asked again.
+	for _, h := range slices.Concat([]*host{last}, g.cluster.hosts, []*host{last}) {
+		state, err := withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (rpc.DomainState, error) {
+			state, _, err := conn.DomainGetState(d, 0)
+			return rpc.DomainState(state), err
+		})
+		if unless(err, rpc.ErrNoDomain) != nil {
+			return nil, err
+		}
+		if !g.removed.Load() && (state == rpc.DomainRunning || state == rpc.DomainPaused) {
+			return h, nil
+		}
+	}
+	return nil, nil
+}
+
+func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
+	h, err := g.runsOn(ctx)
+	if h == nil {
+		return platform.State{Exit: "was powered off"}, err
+	}
+	// A guest that is booting or busy cannot be read, and runs for all that is known.
+	state := platform.State{Running: true}
+	exit, err := g.read(ctx, h, nodeFolder+"status")
+	if status, notNumber := strconv.Atoi(string(bytes.TrimSpace(exit))); err == nil && notNumber == nil {
+		state.Running, state.Exit = false, platform.Exit(status)
+	}
+	state.Log, _ = g.read(ctx, h, nodeFolder+"log")
+	return state, nil
+}
+
+// Packages implements platform.Imaged.
+func (g *guest) Packages(ctx context.Context) ([]byte, error) {
+	h, _ := g.place()
+	return g.read(ctx, h, platform.PackagesFile)
+}
+
+// order is a command for QEMU's guest agent.
+type order struct {
+	Path   string `json:"path,omitempty"`
+	Handle int64  `json:"handle,omitempty"`
+	Count  int    `json:"count,omitempty"`
+	Offset int64  `json:"offset,omitempty"`
+	Whence string `json:"whence,omitempty"`
+}
+
+func tell[Answer any](conn *rpc.Libvirt, d rpc.Domain, command string, arguments order) (Answer, error) {
+	const seconds = 4
+	var reply struct{ Return Answer }
+	request, _ := json.Marshal(arguments) // it has only strings and numbers
+	text, err := conn.QEMUDomainAgentCommand(d, fmt.Sprintf(`{"execute":%q,"arguments":%s}`, command, request), seconds, 0)
+	if err == nil {
+		err = json.Unmarshal([]byte(strings.Join(text, "")), &reply)
+	}
+	return reply.Return, err
+}
+
+// read returns the end of a file in the guest.
+func (g *guest) read(ctx context.Context, h *host, path string) ([]byte, error) {
+	const most = 256 << 10
+	return withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) ([]byte, error) {
+		handle, err := tell[int64](conn, d, "guest-file-open", order{Path: path})
+		if err != nil {
+			return nil, err
+		}
+		_, _ = tell[struct{}](conn, d, "guest-file-seek", order{Handle: handle, Offset: -most, Whence: "end"}) // a shorter file stays at its start
+		content, err := tell[struct {
+			Bytes []byte `json:"buf-b64"`
+		}](conn, d, "guest-file-read", order{Handle: handle, Count: most})
+		_, closeErr := tell[struct{}](conn, d, "guest-file-close", order{Handle: handle})
+		return content.Bytes, errors.Join(err, closeErr)
+	})
+}
+
+func (g *guest) Remove(ctx context.Context) error {
+	if g.removed.Load() {
+		return nil // the name may by now be a later node's
+	}
+	h, disk := g.place()
+	if err := errors.Join(h.undefine(ctx, g.name), g.lease.discard(ctx, h, disk)); err != nil {
+		return fmt.Errorf("removing guest %s: %w", g.name, err)
+	}
+	g.home.pins.Release(g.spec.Name)
+	g.removed.Store(true)
+	return nil
+}

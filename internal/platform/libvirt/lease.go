@@ -1,0 +1,143 @@
+package libvirt
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	rpc "github.com/digitalocean/go-libvirt"
+	"github.com/google/uuid"
+	"libvirt.org/go/libvirtxml"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// namespace marks the metadata that makes a domain ours.
+const namespace = "urn:tilemark:run"
+
+// label is in the metadata of each of our domains. Volumes can have none, so each
+// host has one domain that is never started, whose label is the run's lease and lists them.
+type label struct {
+	XMLName xml.Name   `xml:"urn:tilemark:run label"`
+	Run     node.RunID `xml:"run,attr"`
+	// Until is when the lease ends, in Unix seconds. It is 0 for a guest.
+	Until   int64    `xml:"until,attr,omitempty"`
+	Holder  holder   `xml:"holder"`
+	Volumes []volume `xml:"volume"`
+}
+
+// metadata gives the element a prefix, without which libvirt cannot return it.
+func (l label) metadata() *libvirtxml.DomainMetadata {
+	text, _ := xml.Marshal(l) // it has only strings and numbers
+	inner := strings.TrimSuffix(strings.TrimPrefix(string(text), "<label xmlns="), "</label>")
+	return &libvirtxml.DomainMetadata{XML: "<tilemark:label xmlns:tilemark=" + inner + "</tilemark:label>"}
+}
+
+func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.gone() }
+
+// holder is a controller's process. Another on its machine need not wait for a dead one's lease to end.
+type holder struct {
+	// Machine names a boot and a namespace of process ids. It is empty where there are none to name.
+	Machine string `xml:"machine,attr,omitempty"`
+	PID     int    `xml:"pid,attr,omitempty"`
+}
+
+func self() holder {
+	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	pids, linkErr := os.Readlink("/proc/self/ns/pid")
+	if err != nil || linkErr != nil {
+		return holder{}
+	}
+	return holder{Machine: strings.TrimSpace(string(boot)) + " " + pids, PID: os.Getpid()}
+}
+
+func (h holder) gone() bool {
+	return h.Machine != "" && h.Machine == self().Machine && h.PID > 0 && errors.Is(syscall.Kill(h.PID, 0), syscall.ESRCH)
+}
+
+// lease is a run of which we are the controller.
+type lease struct {
+	run node.RunID
+	// name is that of the lease's domains, and starts those of all else.
+	name     string
+	journals map[*host]*journal
+	// volumes counts those that have been named.
+	volumes atomic.Int64
+	// uploading is held while a template is looked for or made, since hosts may share it.
+	uploading sync.Mutex
+	// spoilt is why a template may be there only in part.
+	spoilt error
+}
+
+// journal is a lease on one host.
+type journal struct {
+	mu      sync.Mutex
+	uuid    string
+	volumes []volume
+}
+
+func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	for _, spec := range nodes {
+		c.spread.Of(spec)
+	}
+	c.mu.Lock()
+	l := c.leases[run]
+	if l == nil {
+		l = &lease{run: run, name: "tilemark-" + string(run), journals: map[*host]*journal{}}
+		for _, h := range c.hosts {
+			l.journals[h] = &journal{uuid: uuid.NewString()}
+		}
+		c.leases[run] = l
+	}
+	c.mu.Unlock()
+	return platform.Each(c.hosts, func(h *host) error { return c.note(ctx, l, h) })
+}
+
+func (c *cluster) leaseOf(run node.RunID) *lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.leases[run]
+}
+
+// note renews the lease on a host, and adds volumes that are about to be made there.
+func (c *cluster) note(ctx context.Context, l *lease, h *host, volumes ...volume) error {
+	j := l.journals[h]
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.volumes = append(j.volumes, volumes...)
+	text, err := (&libvirtxml.Domain{
+		Type: "qemu", Name: l.name, UUID: j.uuid, Title: "tilemark's record of a run; never started",
+		Metadata: label{Run: l.run, Until: time.Now().Add(platform.LeaseTerm).Unix(), Holder: self(), Volumes: j.volumes}.metadata(),
+		Memory:   &libvirtxml.DomainMemory{Value: 1, Unit: "MiB"},
+		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm"}},
+	}).Marshal()
+	if err != nil {
+		return err
+	}
+	return c.effect(ctx, h, func(conn *rpc.Libvirt) error {
+		_, err := conn.DomainDefineXML(text)
+		return err
+	})
+}
+
+// forget takes a volume that is gone off the journals, from their next renewal.
+func (l *lease) forget(gone volume) {
+	for _, j := range l.journals {
+		j.mu.Lock()
+		j.volumes = slices.DeleteFunc(j.volumes, func(v volume) bool { return v == gone })
+		j.mu.Unlock()
+	}
+}
+
+// effect performs one side effect on a host.
+func (c *cluster) effect(ctx context.Context, h *host, call func(*rpc.Libvirt) error) error {
+	return c.gate.Make(ctx, func(ctx context.Context) error { return h.do(ctx, call) })
+}

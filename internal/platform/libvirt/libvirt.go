@@ -1,0 +1,120 @@
+// Package libvirt is the platform of QEMU guests on libvirt hosts. Each node is a linked clone of the run's template.
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"net/url"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"libvirt.org/go/libvirtxml"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/study"
+)
+
+// Settings is the "platform" section of a study.
+type Settings struct {
+	// Hosts are libvirt URIs, and Datastores storage pools that each host has.
+	Hosts      []string `study:"hosts"`
+	Datastores []string `study:"datastores"`
+	Emulate    bool     `study:"emulate"`
+	// Image is a bootable disk of the appliance, on this machine.
+	Image string `study:"image"`
+	// Network is one of libvirt's, and Bridge a plain one to use in its place.
+	Network string `study:"network"`
+	Bridge  string `study:"bridge"`
+
+	Pin       bool   `study:"pin"`
+	HugePages bool   `study:"huge_pages"`
+	NUMANodes string `study:"numa_nodes"`
+	Cache     string `study:"cache,oneof=none|directsync|writethrough|writeback"`
+	// Devices holds more of a domain's device XML, by node or by role.
+	Devices map[string]string `study:"devices"`
+	// UnsafeMigration migrates on storage that libvirt does not take to be shared. Its default is Emulate.
+	UnsafeMigration *bool `study:"unsafe_migration"`
+}
+
+// Appliance is where the default image comes from.
+type Appliance interface {
+	// Check returns what keeps Build from working.
+	Check() error
+	// Build returns the file, which it may have built before.
+	Build(ctx context.Context) (string, error)
+}
+
+// Defaults returns the settings of a study that has none.
+func Defaults() Settings {
+	return Settings{Datastores: []string{"default"}, Network: "default", Cache: "none"}
+}
+
+// Kind returns the kind "libvirt".
+func Kind(appliance Appliance) platform.Kind {
+	return platform.Kind{Name: "libvirt", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+		s := Defaults()
+		section.Decode(&s)
+		s.Image, _ = section.Key("image").Path()
+		s.check(section, nodes)
+		if len(s.Hosts) == 0 {
+			s.Hosts = []string{cmp.Or(os.Getenv("LIBVIRT_DEFAULT_URI"), "qemu:///system")}
+		}
+		platform.CheckHosts(section.Key("hosts"), s.Hosts, nodes)
+		s.Pin = s.Pin || platform.Reserving(nodes)
+		return New(s, appliance, payload.Own, nil)
+	}}
+}
+
+var numaNodes = regexp.MustCompile(`^(\d+(-\d+)?(,\d+(-\d+)?)*)?$`)
+
+func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
+	for i, host := range s.Hosts {
+		if u, err := url.Parse(host); err != nil || !strings.HasPrefix(u.Scheme, "qemu") {
+			section.Key("hosts").Index(i).Faultf("the host %q must be a libvirt URI, such as qemu:///system or qemu+ssh://NAME/system", host)
+		}
+	}
+	if len(s.Datastores) == 0 {
+		section.Key("datastores").Faultf("platform.datastores needs a storage pool")
+	}
+	if !numaNodes.MatchString(s.NUMANodes) {
+		section.Key("numa_nodes").Faultf("platform.numa_nodes must be like 0, 0-1 or 0,2, and not %q", s.NUMANodes)
+	}
+	for name, devices := range s.Devices {
+		if err := xml.Unmarshal([]byte("<devices>"+devices+"</devices>"), &libvirtxml.DomainDeviceList{}); err != nil {
+			section.Key("devices").Key(name).Faultf("the devices of %s are not valid: %v", name, err)
+		}
+	}
+	for _, n := range nodes {
+		if n.Datastore != "" && !slices.Contains(s.Datastores, n.Datastore) {
+			n.At.Key("datastore").Faultf("datastore %q is not listed under platform.datastores", n.Datastore)
+		}
+	}
+}
+
+// cluster is the hosts. Unlike others', they share storage and pass nodes to each other.
+type cluster struct {
+	settings  Settings
+	appliance Appliance
+	program   payload.Source
+	gate      platform.Gate
+	hosts     []*host
+	spread    *platform.Spread
+
+	mu     sync.Mutex
+	leases map[node.RunID]*lease
+}
+
+// New returns the platform. It connects when it is first used.
+func New(s Settings, appliance Appliance, program payload.Source, gate platform.Gate) platform.Platform {
+	c := &cluster{settings: s, appliance: appliance, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
+	for _, uri := range s.Hosts {
+		c.hosts = append(c.hosts, &host{uri: uri})
+	}
+	return c
+}

@@ -1,0 +1,152 @@
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	rpc "github.com/digitalocean/go-libvirt"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// The kinds of resource, in the order in which they can be destroyed.
+const kindDomain, kindVolume, kindLease = "domain", "volume", "lease domain"
+
+var destruction = []string{kindDomain, kindVolume, kindLease}
+
+func labelOf(conn *rpc.Libvirt, d rpc.Domain) (l label, err error) {
+	text, err := conn.DomainGetMetadata(d, int32(rpc.DomainMetadataElement), rpc.OptString{namespace}, 0)
+	if err != nil {
+		return l, err
+	}
+	// libvirt returns the element without its namespace.
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	decoder.DefaultSpace = namespace
+	return l, decoder.Decode(&l)
+}
+
+// existing returns those of a lease's volumes that are there.
+func existing(conn *rpc.Libvirt, l label) (volumes []volume, err error) {
+	pools := map[string]rpc.StoragePool{}
+	for _, v := range l.Volumes {
+		if _, known := pools[v.Pool]; !known {
+			if pools[v.Pool], err = refreshed(conn, v.Pool); err != nil {
+				return volumes, err
+			}
+		}
+		if _, err := conn.StorageVolLookupByName(pools[v.Pool], v.Name); err == nil {
+			volumes = append(volumes, v)
+		} else if !is(err, rpc.ErrNoStorageVol) {
+			return volumes, err
+		}
+	}
+	return volumes, nil
+}
+
+func (h *host) list(conn *rpc.Libvirt) (found []platform.Resource, err error) {
+	domains, _, err := conn.ConnectListAllDomains(1, 0)
+	for _, d := range domains {
+		if !strings.HasPrefix(d.Name, "tilemark-") {
+			continue
+		}
+		l, failed := labelOf(conn, d)
+		if failed != nil || l.Run == "" {
+			err = errors.Join(err, unless(failed, rpc.ErrNoDomainMetadata, rpc.ErrNoDomain))
+			continue
+		}
+		add := func(kind, id string) {
+			found = append(found, platform.Resource{Run: l.Run, Kind: kind, ID: id, Host: h.uri, Live: l.live()})
+		}
+		if l.Until == 0 {
+			add(kindDomain, d.Name)
+			continue
+		}
+		add(kindLease, d.Name)
+		volumes, failed := existing(conn, l)
+		for _, v := range volumes {
+			add(kindVolume, v.String())
+		}
+		err = errors.Join(err, failed)
+	}
+	return found, err
+}
+
+func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
+	all, err := platform.Gather(c.hosts, func(h *host) ([]platform.Resource, error) {
+		greeting, cancel := briefly(ctx)
+		defer cancel()
+		if _, err := ask(greeting, h, (*rpc.Libvirt).ConnectGetHostname); err != nil {
+			return nil, err
+		}
+		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+		defer cancel()
+		return ask(ctx, h, h.list)
+	})
+	live := map[node.RunID]bool{}
+	for _, r := range all {
+		live[r.Run] = live[r.Run] || r.Live
+	}
+	for i := range all {
+		all[i].Live = live[all[i].Run]
+	}
+	slices.SortStableFunc(all, func(a, b platform.Resource) int {
+		return cmp.Or(slices.Index(destruction, a.Kind)-slices.Index(destruction, b.Kind), strings.Compare(a.ID, b.ID))
+	})
+	return all, err
+}
+
+func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
+	i := slices.IndexFunc(c.hosts, func(h *host) bool { return h.uri == r.Host })
+	if i < 0 {
+		return fmt.Errorf("there is no host %q", r.Host)
+	}
+	h := c.hosts[i]
+	switch r.Kind {
+	case kindDomain:
+		return h.undefine(ctx, r.ID)
+	case kindVolume:
+		pool, name, _ := strings.Cut(r.ID, "/")
+		return h.delete(ctx, volume{pool, name})
+	case kindLease:
+		c.mu.Lock()
+		delete(c.leases, r.Run)
+		c.mu.Unlock()
+		return h.endLease(ctx, r.ID)
+	default:
+		return fmt.Errorf("a host has no %s", r.Kind)
+	}
+}
+
+// undefine powers a domain off, and removes it.
+func (h *host) undefine(ctx context.Context, name string) error {
+	return unless(h.onDomain(ctx, name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+		if err := unless(conn.DomainDestroy(d), rpc.ErrOperationInvalid); err != nil { // which is for one that is off
+			return err
+		}
+		return conn.DomainUndefineFlags(d, 0)
+	}), rpc.ErrNoDomain)
+}
+
+// endLease keeps a lease that is the only record of a volume.
+func (h *host) endLease(ctx context.Context, name string) error {
+	left, err := withDomain(ctx, h, name, func(conn *rpc.Libvirt, d rpc.Domain) ([]volume, error) {
+		l, err := labelOf(conn, d)
+		if err != nil {
+			return nil, err
+		}
+		return existing(conn, l)
+	})
+	if len(left) > 0 {
+		return fmt.Errorf("it is the record of the volume %v, which is still there", left[0])
+	} else if err != nil {
+		return unless(err, rpc.ErrNoDomain)
+	}
+	return h.undefine(ctx, name)
+}

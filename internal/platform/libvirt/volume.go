@@ -1,0 +1,167 @@
+package libvirt
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"time"
+
+	rpc "github.com/digitalocean/go-libvirt"
+	"libvirt.org/go/libvirtxml"
+
+	"tilemark/internal/node"
+)
+
+// volume is a file in a storage pool.
+type volume struct {
+	Pool string `xml:"pool,attr"`
+	Name string `xml:"name,attr"`
+}
+
+func (v volume) String() string { return v.Pool + "/" + v.Name }
+
+// newVolume names one as no other of the run is named.
+func (l *lease) newVolume(pool string, of node.Name, extension string) volume {
+	return volume{pool, fmt.Sprintf("%s-%s-%d.%s", l.name, of, l.volumes.Add(1), extension)}
+}
+
+// path needs the host's facts.
+func (h *host) path(v volume) string { return path.Join(h.facts.pools[v.Pool].folder, v.Name) }
+
+// refreshed returns a pool that knows of what other hosts and QEMU itself have made in it.
+func refreshed(conn *rpc.Libvirt, name string) (rpc.StoragePool, error) {
+	pool, err := conn.StoragePoolLookupByName(name)
+	if err != nil {
+		return pool, err
+	}
+	// A pool refuses while another client makes a volume in it.
+	for tries := 0; ; tries++ {
+		if err = conn.StoragePoolRefresh(pool, 0); !is(err, rpc.ErrInternalError) || tries == 50 {
+			return pool, err
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+}
+
+func find(conn *rpc.Libvirt, v volume) (rpc.StorageVol, error) {
+	pool, err := refreshed(conn, v.Pool)
+	if err != nil {
+		return rpc.StorageVol{}, err
+	}
+	return conn.StorageVolLookupByName(pool, v.Name)
+}
+
+func (h *host) has(ctx context.Context, v volume) (bool, error) {
+	_, err := ask(ctx, h, func(conn *rpc.Libvirt) (rpc.StorageVol, error) { return find(conn, v) })
+	return err == nil, unless(err, rpc.ErrNoStorageVol)
+}
+
+func (h *host) delete(ctx context.Context, v volume) error {
+	return unless(h.do(ctx, func(conn *rpc.Libvirt) error {
+		found, err := find(conn, v)
+		if err != nil {
+			return err
+		}
+		return conn.StorageVolDelete(found, 0)
+	}), rpc.ErrNoStorageVol)
+}
+
+// discard deletes a volume of a run that goes on.
+func (l *lease) discard(ctx context.Context, h *host, v volume) error {
+	err := h.delete(ctx, v)
+	if err == nil {
+		l.forget(v)
+	}
+	return err
+}
+
+func blank(v volume, format string, size node.Bytes) *libvirtxml.StorageVolume {
+	return &libvirtxml.StorageVolume{
+		Name: v.Name, Capacity: &libvirtxml.StorageVolumeSize{Value: uint64(size)}, Allocation: &libvirtxml.StorageVolumeSize{},
+		Target: &libvirtxml.StorageVolumeTarget{Format: &libvirtxml.StorageVolumeTargetFormat{Type: format}},
+	}
+}
+
+// blankDisk is of the version of qcow2 that keeps zeroes without writing them.
+func blankDisk(v volume, spec node.Spec) *libvirtxml.StorageVolume {
+	disk := blank(v, "qcow2", (systemDisk+spec.Disk)/node.MiB*node.MiB)
+	disk.Target.Compat = "1.1"
+	return disk
+}
+
+// makeVolume enters a volume in the journal, and then creates it.
+func (c *cluster) makeVolume(ctx context.Context, l *lease, h *host, v volume, description *libvirtxml.StorageVolume) error {
+	text, err := description.Marshal()
+	if err = cmp.Or(err, c.note(ctx, l, h, v)); err != nil {
+		return err
+	}
+	return c.effect(ctx, h, func(conn *rpc.Libvirt) error {
+		pool, err := conn.StoragePoolLookupByName(v.Pool)
+		if err == nil {
+			_, err = conn.StorageVolCreateXML(pool, text, 0)
+		}
+		return err
+	})
+}
+
+// upload makes a volume of the content.
+func (c *cluster) upload(ctx context.Context, l *lease, h *host, v volume, content io.Reader, size int64) error {
+	if err := c.makeVolume(ctx, l, h, v, blank(v, "raw", node.Bytes(size))); err != nil {
+		return err
+	}
+	return h.doApart(ctx, func(conn *rpc.Libvirt) error {
+		made, err := find(conn, v)
+		if err != nil {
+			return err
+		}
+		return conn.StorageVolUpload(made, untilDone{ctx, content}, 0, uint64(size), 0)
+	})
+}
+
+// untilDone is a reader that fails once a context has ended.
+type untilDone struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r untilDone) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
+
+func (l *lease) template(pool string) volume { return volume{pool, l.name + "-template.qcow2"} }
+
+// provideTemplate copies the image to a pool, unless the host sees it there already.
+func (c *cluster) provideTemplate(ctx context.Context, l *lease, h *host, pool string) error {
+	l.uploading.Lock()
+	defer l.uploading.Unlock()
+	if l.spoilt != nil {
+		return l.spoilt
+	}
+	present, err := h.has(ctx, l.template(pool))
+	if present || err != nil {
+		return err
+	}
+	image := c.settings.Image
+	if image == "" {
+		if image, err = c.appliance.Build(ctx); err != nil {
+			return err
+		}
+	}
+	file, err := os.Open(image)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	l.spoilt = c.upload(ctx, l, h, l.template(pool), file, info.Size())
+	return l.spoilt
+}

@@ -1,0 +1,47 @@
+package platform
+
+import (
+	"context"
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// FirstPort is where an agent listens that has an address to itself. Its services take the next ones, up to Ports in all.
+const (
+	FirstPort = 7000
+	Ports     = 4
+)
+
+// Operator is a Platform that can migrate or clone nodes. If it can migrate them, they are Movable.
+type Operator interface {
+	// Lacks says why, for each operation that cannot be done. The run must have a node.
+	Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string
+}
+
+// Movable is a Node that can be migrated while it runs.
+type Movable interface {
+	// Move migrates the node, to a place of the platform's choice, and gives that up when ctx ends.
+	// It returns how long the node was paused, if that is known.
+	Move(ctx context.Context, kind record.InfraKind) (downtime *time.Duration, err error)
+	// Locate asks the platform where the node is running now.
+	Locate(ctx context.Context) (record.Location, error)
+}
+
+// EngineHost is a Platform whose nodes can hold containers. They are Movable and Imaged.
+type EngineHost interface {
+	Operator
+	// CreateEngine is Create for a node that starts a Docker engine in place of an agent.
+	// The engine listens with the identity, and obeys only clients that its authority signed.
+	CreateEngine(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error)
+}
+
+// Imaged is a Node that may have been started from the appliance.
+type Imaged interface {
+	// Packages returns the list in PackagesFile, which is empty if the node has none.
+	Packages(ctx context.Context) ([]byte, error)
+}
+
+// PackagesFile is where the appliance lists its packages: on each line a name, a space and a version.
+const PackagesFile = "/etc/tilemark/packages"

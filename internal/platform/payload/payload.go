@@ -1,0 +1,141 @@
+// Package payload is this program in a form that runs on any Linux of its
+// architecture. A binary that links the C library takes that along, with its loader.
+package payload
+
+import (
+	"archive/tar"
+	"bytes"
+	"cmp"
+	"debug/elf"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/prometheus/procfs"
+)
+
+// Payload is the files that an agent needs.
+type Payload struct {
+	// paths holds what is executed and, if that is a loader, then the program and its libraries.
+	paths []string
+}
+
+// Source returns a payload when one is first needed.
+type Source func() (Payload, error)
+
+// Own is the source of this very program.
+var Own Source = sync.OnceValues(own)
+
+// Static returns the source of a program that needs no library.
+func Static(path string) Source {
+	return func() (Payload, error) { return Payload{paths: []string{path}}, nil }
+}
+
+func own() (Payload, error) {
+	const self = "/proc/self/exe"
+	if runtime.GOOS != "linux" {
+		return Payload{}, fmt.Errorf("nodes run this same binary, so it must be built for Linux, and not for %s", runtime.GOOS)
+	}
+	program, err := elf.Open(self)
+	if err != nil {
+		return Payload{}, err
+	}
+	defer program.Close()
+	i := slices.IndexFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	if i < 0 {
+		return Static(self)()
+	}
+	name, err := io.ReadAll(program.Progs[i].Open())
+	if err != nil {
+		return Payload{}, err
+	}
+	loader := strings.TrimRight(string(name), "\x00")
+	libraries, err := librariesBeside(loader)
+	return Payload{paths: append([]string{loader, self}, libraries...)}, err
+}
+
+// librariesBeside returns those that this process has loaded, apart from the modules that look up names.
+func librariesBeside(loader string) (paths []string, err error) {
+	process, err := procfs.Self()
+	if err != nil {
+		return nil, err
+	}
+	mappings, err := process.ProcMaps()
+	loaderFile, _ := os.Stat(loader) // without it, Archive fails
+	for _, m := range mappings {
+		if !strings.Contains(m.Pathname, ".so") || strings.Contains(m.Pathname, "/libnss_") || slices.Contains(paths, m.Pathname) {
+			continue
+		}
+		if file, _ := os.Stat(m.Pathname); !os.SameFile(file, loaderFile) {
+			paths = append(paths, m.Pathname)
+		}
+	}
+	return paths, err
+}
+
+// Names returns the files' names in an archive.
+func (p Payload) Names() []string {
+	names := []string{"tilemark"}
+	for i := 1; i < len(p.paths); i++ {
+		names = append(names, fmt.Sprint("part", i))
+	}
+	return names
+}
+
+// Command returns the start of the program's command line, given where each of Names can be opened.
+func (p Payload) Command(at func(name string) string) []string {
+	paths := p.Names()
+	for i, name := range paths {
+		paths[i] = at(name)
+	}
+	if len(paths) <= 2 {
+		return paths
+	}
+	return []string{paths[0], "--preload", strings.Join(paths[2:], ":"), paths[1]}
+}
+
+// Environment keeps a C library that came along from loading the modules of the system that it finds.
+const Environment = "GODEBUG=netdns=go"
+
+// File is a small file that goes with the program, or a folder if its name ends in a slash.
+type File struct {
+	Name    string
+	Content []byte
+}
+
+// Archive returns a tar archive of the files, and of the program under a prefix.
+// The zero Payload adds no program.
+func (p Payload) Archive(prefix string, files ...File) ([]byte, error) {
+	for i, path := range p.paths {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("reading the agent: %w", err)
+		}
+		files = append(files, File{prefix + p.Names()[i], content})
+	}
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
+	for _, file := range files {
+		if err := w.WriteHeader(&tar.Header{Name: file.Name, Mode: 0o700, Size: int64(len(file.Content))}); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(file.Content); err != nil {
+			return nil, err
+		}
+	}
+	err := w.Close()
+	return archive.Bytes(), err
+}
+
+// CheckMachine refuses a machine that cannot run the program. The names are those of uname or of Go.
+func CheckMachine(system, architecture string) error {
+	goName := cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[architecture], architecture)
+	if !strings.EqualFold(system, "linux") || goName != runtime.GOARCH {
+		return fmt.Errorf("it runs %s on %s, and this tilemark, which its nodes must run, is for Linux on %s", system, architecture, runtime.GOARCH)
+	}
+	return nil
+}

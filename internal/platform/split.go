@@ -1,0 +1,66 @@
+package platform
+
+import (
+	"context"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// Split is a platform under test, and another that holds the drivers.
+type Split struct{ Nodes, Drivers Platform }
+
+func (s Split) of(driver bool) Platform {
+	if driver {
+		return s.Drivers
+	}
+	return s.Nodes
+}
+
+// sides is whether each of the two holds the drivers.
+var sides = []bool{false, true}
+
+// Check implements Platform.
+func (s Split) Check(ctx context.Context, run node.RunID, demands []node.Demand) []Finding {
+	findings, _ := Gather(sides, func(drivers bool) ([]Finding, error) {
+		own := slices.DeleteFunc(slices.Clone(demands), func(d node.Demand) bool { return (d.Spec.Role == node.Driver) != drivers })
+		found := s.of(drivers).Check(ctx, run, own)
+		if drivers {
+			found = OnHost("Drivers", found)
+		}
+		return found, nil
+	})
+	return findings
+}
+
+// Lease implements Platform.
+func (s Split) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	return Each(sides, func(drivers bool) error {
+		return s.of(drivers).Lease(ctx, run, slices.DeleteFunc(slices.Clone(nodes), func(n node.Spec) bool { return (n.Role == node.Driver) != drivers }))
+	})
+}
+
+// Create implements Platform.
+func (s Split) Create(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error) {
+	return s.of(spec.Role == node.Driver).Create(ctx, spec, identity)
+}
+
+// List implements Platform.
+func (s Split) List(ctx context.Context) ([]Resource, error) {
+	return Gather(sides, func(drivers bool) ([]Resource, error) {
+		resources, err := s.of(drivers).List(ctx)
+		for i := range resources {
+			resources[i].Drivers = drivers
+		}
+		return resources, err
+	})
+}
+
+// Destroy implements Platform.
+func (s Split) Destroy(ctx context.Context, resource Resource) error {
+	return s.of(resource.Drivers).Destroy(ctx, resource)
+}
+
+// Describe returns the hosts under test.
+func (s Split) Describe(ctx context.Context) ([]record.Host, error) { return s.Nodes.Describe(ctx) }

@@ -1,0 +1,47 @@
+package platform_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+func TestTilesAreSpreadEvenlyAsTheyGrow(t *testing.T) {
+	for hosts := 1; hosts <= 12; hosts++ {
+		names := make([]string, hosts)
+		for i := range names {
+			names[i] = fmt.Sprint("host", i)
+		}
+		spread, counts, auctions := platform.NewSpread(names), make([]int, hosts), make([]int, hosts)
+		for tile := range 3 * hosts {
+			for _, role := range []node.Role{"auction", "store", "social", "mail", "standby"} {
+				spec := node.Spec{Name: node.Name(fmt.Sprint(role, tile)), Role: role}
+				host := spread.Of(spec)
+				if counts[host]++; role == "auction" {
+					auctions[host]++
+				}
+				if spread.Of(spec) != host || slices.Max(counts)-slices.Min(counts) > 1 {
+					t.Fatalf("%d hosts have %v nodes", hosts, counts)
+				}
+			}
+		}
+		if slices.Max(auctions)-slices.Min(auctions) > 2 || spread.Of(node.Spec{Name: "x", Host: names[hosts-1]}) != hosts-1 {
+			t.Errorf("%d hosts have %v auctions", hosts, auctions)
+		}
+	}
+}
+
+func TestPinsTakeTheLeastCrowdedCPUs(t *testing.T) {
+	var pins platform.Pins
+	take := func(name node.Name, cpus node.CPUs) string {
+		return platform.ListCPUs(pins.Take(node.Spec{Name: name, CPUs: cpus}, []int{0, 1, 4, 5}))
+	}
+	got := []string{take("a", 1.5), take("b", 1), take("c", 2)}
+	pins.Release("b")
+	if got = append(got, take("d", 1)); !slices.Equal(got, []string{"4,5", "1", "0,5", "1"}) {
+		t.Error(got)
+	}
+}

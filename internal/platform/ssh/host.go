@@ -1,0 +1,171 @@
+package ssh
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"sync"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// host is the far side of a connection.
+type host struct {
+	open func(Setup) platform.Platform
+	// Platform is set by the first call, which the controller makes alone.
+	platform.Platform
+
+	mu    sync.Mutex
+	runs  map[node.RunID]bool
+	nodes []platform.Node
+}
+
+// Serve offers this machine's platform to a controller. When the controller has gone, or been
+// silent for a lease's term, or ctx ends, it destroys what the controller's runs have left.
+func Serve(ctx context.Context, in io.Reader, out io.Writer, open func(Setup) platform.Platform) error {
+	if _, err := fmt.Fprintln(out, ready); err != nil {
+		return err
+	}
+	h := &host{open: open, runs: map[node.RunID]bool{}}
+	ctx, gone := context.WithCancel(ctx)
+	defer gone()
+	server := &http.Server{Handler: h.routes(), Protocols: protocols(), HTTP2: &http.HTTP2Config{
+		MaxConcurrentStreams: 1 << 20, SendPingTimeout: platform.LeaseTerm / 4, PingTimeout: platform.LeaseTerm * 3 / 4,
+	}, ConnState: func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			gone()
+		}
+	}}
+	// It returns at the second Accept, and its one connection goes on.
+	_ = server.Serve(&lone{conn: stream(in, out, gone)})
+	<-ctx.Done()
+	err := server.Close()
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for run := range h.runs {
+		err = errors.Join(err, platform.DestroyRun(context.WithoutCancel(ctx), h.Platform, run))
+	}
+	return err
+}
+
+// lone is a listener with one connection to give.
+type lone struct{ conn net.Conn }
+
+func (l *lone) Accept() (conn net.Conn, err error) {
+	if conn, l.conn = l.conn, nil; conn == nil {
+		return nil, net.ErrClosed
+	}
+	return conn, nil
+}
+
+func (*lone) Close() error   { return nil }
+func (*lone) Addr() net.Addr { return &net.UnixAddr{} }
+
+func (h *host) routes() http.Handler {
+	mux := http.NewServeMux()
+	answer(mux, openRoute, func(_ context.Context, setup Setup) (none, error) {
+		setup.Bind = bindable(setup.Bind)
+		h.Platform = h.open(setup)
+		return none{}, nil
+	})
+	answer(mux, checkRoute, func(ctx context.Context, c checking) ([]platform.Finding, error) {
+		return h.Check(ctx, c.Run, c.Demands), nil
+	})
+	answer(mux, leaseRoute, func(ctx context.Context, l leasing) (none, error) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		h.runs[l.Run] = true
+		return none{}, h.Lease(ctx, l.Run, l.Nodes)
+	})
+	answer(mux, createRoute, h.create)
+	answer(mux, listRoute, func(ctx context.Context, _ none) (l listing, _ error) {
+		var err error
+		if l.Resources, err = h.List(ctx); err != nil {
+			l.Fault = err.Error()
+		}
+		return l, nil
+	})
+	answer(mux, destroyRoute, func(ctx context.Context, r platform.Resource) (none, error) { return none{}, h.Destroy(ctx, r) })
+	answer(mux, describeRoute, func(ctx context.Context, _ none) ([]record.Host, error) { return h.Describe(ctx) })
+	answer(mux, inspectRoute, func(ctx context.Context, n handle) (platform.State, error) { return h.node(n).Inspect(ctx) })
+	answer(mux, removeRoute, func(ctx context.Context, n handle) (none, error) { return none{}, h.node(n).Remove(ctx) })
+	mux.HandleFunc("POST "+dialPath+"{handle}", h.relay)
+	return mux
+}
+
+// bindable returns an address of this machine's as an IP address. One that is
+// translated on its way here, as a cloud's are, can be reached only by listening on all.
+func bindable(address string) string {
+	listener, err := net.Listen("tcp", net.JoinHostPort(address, "0"))
+	if err != nil {
+		return "::"
+	}
+	defer listener.Close()
+	ip := listener.Addr().(*net.TCPAddr).IP
+	if ip.IsLoopback() && net.ParseIP(address) == nil && address != "localhost" {
+		return "::" // Debian gives a machine's own name a loopback address
+	}
+	return ip.String()
+}
+
+func answer[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error)) {
+	mux.HandleFunc("POST "+string(path), func(w http.ResponseWriter, r *http.Request) {
+		var request Request
+		var reply Reply
+		err := json.NewDecoder(r.Body).Decode(&request)
+		if err == nil {
+			reply, err = do(r.Context(), request)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(reply) // the controller sees a reply that is cut short
+	})
+}
+
+func (h *host) create(ctx context.Context, request creating) (reply created, err error) {
+	n, err := h.Create(ctx, request.Spec, request.Identity)
+	if err != nil {
+		return reply, err
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	reply.Handle, h.nodes = handle(len(h.nodes)), append(h.nodes, n)
+	for _, n := range h.nodes {
+		reply.Nodes = append(reply.Nodes, n.Describe())
+	}
+	return reply, nil
+}
+
+func (h *host) node(n handle) platform.Node {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.nodes[n]
+}
+
+func (h *host) relay(w http.ResponseWriter, r *http.Request) {
+	n, _ := strconv.Atoi(r.PathValue("handle")) // the controller sends what we gave it
+	conn, err := h.node(handle(n)).Dial(r.Context())
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusBadGateway)
+		return
+	}
+	defer conn.Close()
+	go func() {
+		_, _ = io.Copy(conn, r.Body) // however it ends, so does the connection
+		conn.Close()
+	}()
+	for buffer := make([]byte, 32<<10); http.NewResponseController(w).Flush() == nil && err == nil; {
+		var n int
+		n, err = conn.Read(buffer)
+		_, _ = w.Write(buffer[:n]) // the flush fails too
+	}
+}

@@ -1,0 +1,178 @@
+package ssh
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// machine is the controller's side of one host.
+type machine struct {
+	login
+	gate       platform.Gate
+	datastores []string
+	// tag ends the ids of our runs on the host, which may share its disks with another or be this very machine.
+	tag string
+
+	// connecting is held while the one connection is made. Nodes do not outlast it, so it is never made again.
+	connecting sync.Mutex
+	address    string
+	session    *session
+	client     *http.Client
+	failure    error
+
+	mu    sync.Mutex
+	nodes []record.Node
+}
+
+var tagged = regexp.MustCompile(`on[0-9a-f]{6}$`)
+
+// there returns a run's id on the host.
+func (m *machine) there(run node.RunID) node.RunID {
+	if run == "" {
+		return ""
+	}
+	return run + node.RunID(m.tag)
+}
+
+func (m *machine) connect(ctx context.Context) error {
+	m.connecting.Lock()
+	defer m.connecting.Unlock()
+	if m.client != nil || m.failure != nil {
+		return m.failure
+	}
+	s, err := m.start(ctx)
+	if err != nil {
+		if ctx.Err() == nil {
+			m.failure = err
+		}
+		return err
+	}
+	var used atomic.Bool
+	client := &http.Client{Transport: &http.Transport{
+		Protocols: protocols(), HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: platform.Silence},
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			if used.Swap(true) {
+				return nil, errors.New("the host stopped answering")
+			}
+			return s, nil
+		},
+	}}
+	m.session, m.client, m.address = s, client, cmp.Or(m.address, s.hostname)
+	_, m.failure = exchange(context.WithoutCancel(ctx), m, openRoute, Setup{Datastores: m.datastores, Bind: m.address})
+	return m.failure
+}
+
+func call[Request, Reply any](ctx context.Context, m *machine, path route[Request, Reply], request Request) (reply Reply, err error) {
+	if err := m.connect(ctx); err != nil {
+		return reply, err
+	}
+	return exchange(ctx, m, path, request)
+}
+
+func exchange[Request, Reply any](ctx context.Context, m *machine, path route[Request, Reply], request Request) (reply Reply, err error) {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return reply, err
+	}
+	answer, err := m.post(ctx, string(path), bytes.NewReader(body))
+	if err != nil {
+		return reply, err
+	}
+	defer answer.Close()
+	return reply, json.NewDecoder(answer).Decode(&reply)
+}
+
+func (m *machine) post(ctx context.Context, path string, body io.Reader) (io.ReadCloser, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://host"+path, body)
+	if err != nil {
+		return nil, err
+	}
+	response, err := m.client.Do(request)
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), m.session.lost(errors.Unwrap(err)))
+	}
+	if response.StatusCode == http.StatusOK {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	message, err := io.ReadAll(io.LimitReader(response.Body, 64<<10))
+	return nil, cmp.Or(err, errors.New(string(bytes.TrimSpace(message))))
+}
+
+func (m *machine) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
+	findings, err := call(ctx, m, checkRoute, checking{m.there(run), demands})
+	if err != nil {
+		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("It cannot be used: %s.", strings.TrimSuffix(err.Error(), ".")),
+			fmt.Sprintf("Make sure that `ssh %s` logs in without asking anything, and that the host's key is known.", m.host))}
+	}
+	return findings
+}
+
+func (m *machine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	return m.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := call(ctx, m, leaseRoute, leasing{m.there(run), nodes})
+		return err
+	})
+}
+
+func (m *machine) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
+	identity.Run = m.there(identity.Run)
+	var reply created
+	err := m.gate.Make(ctx, func(ctx context.Context) (err error) {
+		reply, err = call(ctx, m, createRoute, creating{spec, identity})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(reply.Nodes) > len(m.nodes) {
+		m.nodes = reply.Nodes
+	}
+	return process{m, reply.Handle}, nil
+}
+
+// List leaves out the runs of the host's own users, which have no tag.
+func (m *machine) List(ctx context.Context) (ours []platform.Resource, err error) {
+	listed, err := call(ctx, m, listRoute, none{})
+	for _, r := range listed.Resources {
+		if tag := tagged.FindString(string(r.Run)); tag != "" {
+			// That of another name for this host stays, so that Destroy can tell.
+			r.Run = node.RunID(strings.TrimSuffix(string(r.Run), m.tag))
+			ours = append(ours, r)
+		}
+	}
+	if listed.Fault != "" {
+		err = errors.New(listed.Fault)
+	}
+	return ours, err
+}
+
+func (m *machine) Destroy(ctx context.Context, resource platform.Resource) error {
+	if !tagged.MatchString(string(resource.Run)) {
+		resource.Run = m.there(resource.Run)
+	}
+	_, err := call(ctx, m, destroyRoute, resource)
+	return err
+}
+
+func (m *machine) Describe(ctx context.Context) ([]record.Host, error) {
+	return call(ctx, m, describeRoute, none{})
+}

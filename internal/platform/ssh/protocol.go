@@ -1,0 +1,85 @@
+package ssh
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"sync"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// The controller speaks HTTP/2 through the one connection, with a path for each method of a platform and a node.
+type route[Request, Reply any] string
+
+type none struct{}
+
+const (
+	openRoute     route[Setup, none]                  = "/open"
+	checkRoute    route[checking, []platform.Finding] = "/check"
+	leaseRoute    route[leasing, none]                = "/lease"
+	createRoute   route[creating, created]            = "/create"
+	listRoute     route[none, listing]                = "/list"
+	destroyRoute  route[platform.Resource, none]      = "/destroy"
+	describeRoute route[none, []record.Host]          = "/describe"
+	inspectRoute  route[handle, platform.State]       = "/inspect"
+	removeRoute   route[handle, none]                 = "/remove"
+
+	// dialPath takes a handle, and its request and reply are the two halves of a connection to that node's agent.
+	dialPath = "/dial/"
+)
+
+// Setup is what a host needs to make its own platform.
+type Setup struct {
+	Datastores []string
+	// Bind is the address on which its agents are to listen.
+	Bind string
+}
+
+// handle counts the nodes that a host has created.
+type handle int
+
+type checking struct {
+	Run     node.RunID
+	Demands []node.Demand
+}
+
+type leasing struct {
+	Run   node.RunID
+	Nodes []node.Spec
+}
+
+type creating struct {
+	Spec     node.Spec
+	Identity node.Identity
+}
+
+// created describes all of the host's nodes, by handle, since a new one may move the others.
+type created struct {
+	Handle handle
+	Nodes  []record.Node
+}
+
+// listing can hold resources beside a fault.
+type listing struct {
+	Resources []platform.Resource
+	Fault     string
+}
+
+func protocols() *http.Protocols {
+	var p http.Protocols
+	p.SetUnencryptedHTTP2(true)
+	return &p
+}
+
+// stream makes a connection of a reader and a writer. It calls closed once, when either end is done.
+func stream(r io.Reader, w io.Writer, closed func()) net.Conn {
+	ours, theirs := net.Pipe()
+	done := sync.OnceFunc(func() { theirs.Close(); closed() })
+	// However a copy ends, the connection's user sees it closed.
+	go func() { _, _ = io.Copy(theirs, r); done() }()
+	go func() { _, _ = io.Copy(w, theirs); done() }()
+	return ours
+}
