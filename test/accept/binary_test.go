@@ -5,6 +5,7 @@ package accept
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -73,10 +74,12 @@ func (r *running) end(code int) (result.Run, time.Duration) {
 }
 
 // awaitSeconds waits until the first step has made so many records.
-func (r *running) awaitSeconds(n int) {
+func (r *running) awaitSeconds(n int) { r.t.Helper(); r.awaitRecords(1, n) }
+
+func (r *running) awaitRecords(step, n int) {
 	r.t.Helper()
 	for tick, limit := time.Tick(50*time.Millisecond), time.After(5*time.Minute); ; {
-		if text, _ := os.ReadFile(filepath.Join(r.out, "steps", "001", "seconds.jsonl")); bytes.Count(text, []byte("\n")) >= n {
+		if text, _ := os.ReadFile(filepath.Join(r.out, "steps", fmt.Sprintf("%03d", step), "seconds.jsonl")); bytes.Count(text, []byte("\n")) >= n {
 			return
 		}
 		select {
