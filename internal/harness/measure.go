@@ -57,7 +57,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	defer cancel()
 	inbox := make(chan news)
 	for _, driver := range drivers {
-		background.Go(func() { collect(ctx, driver, plan.Number, inbox) })
+		background.Go(func() { collect(ctx, driver, plan.Number, len(drivers), inbox) })
 	}
 	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
 	lanes := r.startLanes(ctx, plan, m.start)
@@ -108,8 +108,9 @@ func startTogether(ctx context.Context, drivers []*member, step int) (time.Time,
 	})
 }
 
-// collect passes on a driver's records, up to the last or to an error.
-func collect(ctx context.Context, driver *member, step int, inbox chan<- news) {
+// collect passes on a driver's records, up to the last or to an error. Among many drivers, each is asked less often.
+func collect(ctx context.Context, driver *member, step, drivers int, inbox chan<- news) {
+	pause := min(time.Duration(drivers-1)*25*time.Millisecond, 3*time.Second)
 	for have := 0; ; {
 		records, err := driver.agent.Collect(ctx, step, have)
 		select {
@@ -119,6 +120,10 @@ func collect(ctx context.Context, driver *member, step int, inbox chan<- news) {
 		}
 		if have += len(records.Seconds); err != nil || records.Done {
 			return
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package record
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/binary"
 	"errors"
 	"math"
+	"slices"
 	"time"
 )
 
@@ -69,6 +71,20 @@ func (h Histogram) Merge(other Histogram) Histogram {
 		}
 	}
 	return append(append(merged, h...), other...)
+}
+
+// add merges other into a histogram that shares its buckets with no one. Late in a window nearly all
+// buckets exist, so unlike Merge it costs little more than the length of other.
+func (h *Histogram) add(other Histogram) {
+	from := 0
+	for _, b := range other {
+		at, found := slices.BinarySearchFunc((*h)[from:], b.Top, func(own Bucket, top time.Duration) int { return cmp.Compare(own.Top, top) })
+		if from += at; found {
+			(*h)[from].Count += b.Count
+		} else {
+			*h = slices.Insert(*h, from, b)
+		}
+	}
 }
 
 // MarshalText writes base64 of two unsigned varints a bucket: the microseconds

@@ -76,3 +76,22 @@ func TestFiguresReadWell(t *testing.T) {
 		}
 	}
 }
+
+func TestAddingTalliesAgreesWithMergeAndLeavesThemAlone(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 1))
+	var sum record.Tally
+	var want, first, firstCopy record.Histogram
+	for i := range 200 {
+		var h record.Histogram
+		for top := time.Duration(1 + r.IntN(40)); top < 300; top += time.Duration(1 + r.IntN(90)) {
+			h = append(h, record.Bucket{Top: top, Count: 1 + r.Int64N(5)})
+		}
+		if i == 0 {
+			first, firstCopy = h, slices.Clone(h)
+		}
+		sum.Add(record.Tally{Latency: h})
+		if want = want.Merge(h); !slices.Equal(sum.Latency, want) || !slices.Equal(first, firstCopy) {
+			t.Fatalf("after %d: %v, want %v", i, sum.Latency, want)
+		}
+	}
+}

@@ -54,10 +54,10 @@ func (t Tally) Due() int64 { return t.OK() + t.Failed() }
 // Distribution returns the histogram from which percentiles are read.
 func (t Tally) Distribution() Histogram { return t.Latency.Merge(t.Waited) }
 
-// Add merges another tally of the same operation into t.
+// Add merges another tally of the same operation into t, whose histograms it changes in place.
 func (t *Tally) Add(other Tally) {
-	t.Latency = t.Latency.Merge(other.Latency)
-	t.Waited = t.Waited.Merge(other.Waited)
+	t.Latency.add(other.Latency)
+	t.Waited.add(other.Waited)
 	for _, f := range other.Failures {
 		if i := slices.IndexFunc(t.Failures, func(g Failure) bool { return g.Class == f.Class }); i >= 0 {
 			t.Failures[i].Count += f.Count
@@ -133,8 +133,8 @@ type Window struct {
 func (w *Window) Add(s Second) {
 	w.Tallies.Add(s.Measured...)
 	w.Unready, w.Queued = w.Unready+s.Unready, w.Queued+s.Queued
-	w.Lag = w.Lag.Merge(s.Lag)
-	w.Stall = w.Stall.Merge(s.Stall)
+	w.Lag.add(s.Lag)
+	w.Stall.add(s.Stall)
 	for i, n := range s.Backlog {
 		w.Backlog[i] += n
 	}

@@ -67,8 +67,10 @@ func (idlers) Close() {}
 func (idlers) Users(step *driver.Step) (users []driver.User) {
 	plan := step.Plan()
 	for op, rule := range plan.Rules.Operations {
-		if rule.Expected > 0 && plan.Share.Owns(op) {
-			users = append(users, idler{Op: driver.Op(op), Pace: driver.Cycle, Wait: time.Duration(float64(time.Second) / rule.Expected)})
+		// The rules promise only the least of these.
+		rate := max(rule.Expected, map[string]float64{"GetNextBid": 101, "BidDelivery": 100, "GetCurrentItem": 11, "Order": 47}[rule.Name])
+		if rate > 0 && plan.Share.Owns(op) {
+			users = append(users, idler{Op: driver.Op(op), Pace: driver.Cycle, Wait: time.Duration(float64(time.Second) / rate)})
 		}
 	}
 	return users
