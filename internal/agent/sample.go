@@ -46,5 +46,5 @@ func waited() *time.Duration {
 
 var boot = sync.OnceValue(func() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return string(id)
+	return string(id[:min(len(id), 8)])
 })

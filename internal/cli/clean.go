@@ -41,10 +41,7 @@ func cleanCommand() *cobra.Command {
 			if live > 0 {
 				fmt.Fprintf(out, "Left %s alone.\n", english.Plural(live, "live run", ""))
 			}
-			if err != nil && ctx.Err() == nil {
-				return errors.New(plan.Redact(err.Error()))
-			}
-			return err
+			return redact(err, plan)
 		},
 	}
 	flags.register(cmd)

@@ -51,7 +51,7 @@ func rehearse(ctx context.Context, plan *harness.Plan, say func(platform.Finding
 	if ceiling := plan.Ceiling(ctx, farthestLook); ceiling != nil {
 		say(platform.Finding{Severity: platform.Fine, Seen: ceiling.String()})
 	}
-	nodes, err := harness.Rehearse(ctx, plan)
+	rehearsal, err := harness.Rehearse(ctx, plan)
 	if ctx.Err() != nil {
 		return
 	}
@@ -59,8 +59,18 @@ func rehearse(ctx context.Context, plan *harness.Plan, say func(platform.Finding
 		say(platform.Finding{Severity: platform.Blocker, Seen: "A rehearsal failed: " + err.Error()})
 		return
 	}
-	for _, n := range nodes {
+	for _, n := range rehearsal.Nodes {
 		say(platform.Finding{Severity: platform.Fine, Seen: fmt.Sprintf("Started %s: %s.", n.Name, n.Held)})
+	}
+	for _, op := range rehearsal.Infra {
+		if op.Failure != "" {
+			say(platform.Block(platform.System, fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure), ""))
+		} else {
+			say(platform.Finef(platform.System, "The %s of %s took %.1f s.", op.Kind, op.Node, op.Seconds))
+		}
+	}
+	if rehearsal.NoScore != "" {
+		say(platform.Finef(platform.System, "%s", rehearsal.NoScore))
 	}
 	say(platform.Finding{Severity: platform.Fine, Seen: "Users connected in a rehearsal, and all that it made was removed again."})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"tilemark/internal/harness"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
 	"tilemark/internal/study"
@@ -40,6 +41,22 @@ func exitFor(verdict record.Verdict) exitCode {
 type badInput struct{ error }
 
 func badInputf(format string, args ...any) error { return badInput{fmt.Errorf(format, args...)} }
+
+// redacted is an error whose text may hold a study's secrets, such as a host's name.
+type redacted struct {
+	error
+	plan *harness.Plan
+}
+
+func redact(err error, plan *harness.Plan) error {
+	if err == nil {
+		return nil
+	}
+	return redacted{err, plan}
+}
+
+func (r redacted) Error() string { return r.plan.Redact(r.error.Error()) }
+func (r redacted) Unwrap() error { return r.error }
 
 // explain prints an error, and returns the exit code of its kind.
 func explain(stderr io.Writer, err error) exitCode {

@@ -40,10 +40,10 @@ func planCommand() *cobra.Command {
 			}
 			for _, finding := range findings {
 				if finding.Severity == platform.Warning {
-					fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", finding)
+					fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", plan.Redact(finding.String()))
 				}
 			}
-			return blocked
+			return redact(blocked, plan)
 		},
 	}
 	flags.register(cmd)

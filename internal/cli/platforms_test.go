@@ -2,6 +2,8 @@ package cli_test
 
 import (
 	"cmp"
+	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -23,6 +25,7 @@ func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
 		{"{kind: libvirt, hosts: [a]}", "", "libvirt URI"},
 		{"{kind: libvirt, numa_nodes: first}", "", "must be like"},
 		{"{kind: libvirt, devices: {auction: <hostdev>}}", "", "not valid"},
+		{"{kind: libvirt, datastores: [a, a]}", "", "listed twice"},
 		{"{kind: libvirt}", "relax=0.5", "at least 1"},
 	} {
 		d.start("plan", "--set", "platform="+c[0], "--set", cmp.Or(c[1], "seed=1")).end(2, c[2])
@@ -30,4 +33,16 @@ func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
 	d.write("taken.tar", "")
 	d.start("image", "build", "--flavour", "ful", "--format", "iso").end(2, `did you mean "full"`, "oci and qcow2")
 	d.start("image", "build", "--out", "taken.tar").end(2, "exists")
+}
+
+func TestAHostFromTheEnvironmentIsNeverShown(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.env = []string{"ENGINE=" + filepath.Join(t.TempDir(), "hush-hush")}
+	d.write("s.yaml", "platform: {kind: docker, hosts: \"unix://${ENGINE}\"}\nworkload: auction\nload: {users: 30}")
+	for _, command := range []string{"plan", "run", "doctor", "clean"} {
+		if p := d.start(command, "s.yaml").end(4, "${ENGINE}"); strings.Contains(p.stdout.String()+p.stderr.String(), "hush") {
+			t.Errorf("%s said:\n%s%s", command, &p.stdout, &p.stderr)
+		}
+	}
 }

@@ -168,13 +168,13 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, job *harness.Job) (
 func preflight(ctx context.Context, plan *harness.Plan, screen progress.Display) (warnings []platform.Finding, err error) {
 	findings := plan.Check(ctx)
 	if err := errors.Join(ctx.Err(), harness.Blocked(plan.KnownLoad(), findings)); err != nil {
-		return nil, err
+		return nil, redact(err, plan)
 	}
 	for _, finding := range findings {
 		if finding.Severity != platform.Warning {
 			continue
 		}
-		screen.Warn(finding.String())
+		screen.Warn(plan.Redact(finding.String()))
 		if finding.Topic != platform.Leftovers {
 			warnings = append(warnings, finding)
 		}

@@ -15,6 +15,7 @@ import (
 	"tilemark/internal/agent"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/record"
 )
 
 // deployment is the nodes and drivers of one execution.
@@ -28,6 +29,8 @@ type deployment struct {
 	// instances are those of the present step, and nodes theirs.
 	instances []instance
 	nodes     []*member
+	// infraKinds is nil until the platform has been asked which it can do.
+	infraKinds []record.InfraKind
 	// logs holds those of the nodes that have been removed.
 	logs map[node.Name][]byte
 	// drivers are those at work. A lost one is replaced, and moves to lost.
@@ -113,7 +116,7 @@ func (d *deployment) retire(lost *member) {
 
 // teardown destroys all that the execution created, even after ctx has ended.
 func (d *deployment) teardown(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute+time.Duration(len(d.members()))*10*time.Second)
 	defer cancel()
 	d.stopLease()
 	for _, m := range d.members() {

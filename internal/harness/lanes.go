@@ -18,63 +18,61 @@ import (
 // usualDeadline is an infrastructure operation's, unless the study says.
 const usualDeadline = 10 * time.Minute
 
-// planInfra adds the platform's infrastructure operations to a step of tiles.
-// A step that can be the result goes on until each lane has finished once.
-func (r *run) planInfra(ctx context.Context, step *record.StepPlan) {
-	if step.Load.Tiles == 0 {
-		return
+// planInfra adds the platform's infrastructure operations to a step of tiles. A step that can be the result
+// goes on until each lane has finished once. The first call says why there will be no full score, if there won't.
+func (d *deployment) planInfra(ctx context.Context, step *record.StepPlan, hosts int) (why string) {
+	if step.Load.Tiles > 0 && d.infraKinds == nil {
+		d.infraKinds, why = d.findInfraKinds(ctx)
 	}
-	if r.infraKinds == nil {
-		r.findInfraKinds(ctx)
+	if len(d.infraKinds) == 0 {
+		return why
 	}
-	if len(r.infraKinds) == 0 {
-		return
-	}
-	s := r.plan.Study
+	s := d.plan.Study
 	step.Infra = &record.InfraPlan{
-		Kinds: r.infraKinds, Lanes: max(1, int(min(float64(len(r.summary.Setup.Hosts)), step.Load.Tiles)/2)),
+		Kinds: d.infraKinds, Lanes: max(1, int(min(float64(hosts), step.Load.Tiles)/2)),
 		Pause: study.RigourOf(s.Profile, record.Tiles).Pause, Deadline: cmp.Or(s.Infra.Deadline, usualDeadline),
 	}
 	if step.Purpose != record.Probe {
 		step.Timing.Overtime = step.Infra.Deadline + platform.Silence
 	}
+	return why
 }
 
-// findInfraKinds says in a note why there will be no full score, if there won't.
-func (r *run) findInfraKinds(ctx context.Context) {
+func (d *deployment) findInfraKinds(ctx context.Context) (kinds []record.InfraKind, why string) {
 	const shared = " The app score is the figure that any two platforms share."
-	r.infraKinds = []record.InfraKind{}
-	operator, able := r.plan.tested.(platform.Operator)
-	if !able || r.plan.Study.Infra.Skip {
-		why := fmt.Sprintf("the %s platform can do none of them.", r.plan.Study.Platform.Kind)
-		if able {
-			why = "the study skips them."
+	kinds = []record.InfraKind{}
+	operator, able := d.plan.tested.(platform.Operator)
+	if !able || d.plan.Study.Infra.Skip {
+		if why = "the study skips them."; !able {
+			why = fmt.Sprintf("the %s platform can do none of them.", d.plan.Study.Platform.Kind)
 		}
-		r.note("There is no full score, which also times live migration, storage migration, shared-nothing migration and cloning: " + why + shared)
-		return
+		return kinds, "There is no full score, which also times live migration, storage migration, shared-nothing migration and cloning: " + why + shared
 	}
-	lacks := operator.Lacks(ctx, r.deployment.id)
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	lacks := operator.Lacks(ctx, d.id)
 	var reasons []string
 	for _, kind := range record.InfraKinds {
-		if why, lacking := lacks[kind]; lacking {
-			reasons = append(reasons, fmt.Sprintf("%s, as %s", kind, why))
+		if reason, lacking := lacks[kind]; lacking {
+			reasons = append(reasons, fmt.Sprintf("%s, as %s", kind, reason))
 		} else {
-			r.infraKinds = append(r.infraKinds, kind)
+			kinds = append(kinds, kind)
 		}
 	}
 	if len(reasons) > 0 {
-		r.note("There is no full score, which also needs " + strings.Join(reasons, "; and ") + "." + shared)
+		why = "There is no full score, which also needs " + strings.Join(reasons, "; and ") + "." + shared
 	}
+	return kinds, why
 }
 
 // startLanes gives the nth lane of each kind a node of the nth tile. Without a plan there are no lanes.
-func (r *run) startLanes(ctx context.Context, step record.StepPlan, ramp time.Time) *infra.Lanes {
-	plan, d := *cmp.Or(step.Infra, &record.InfraPlan{}), r.deployment
+func (d *deployment) startLanes(ctx context.Context, step record.StepPlan, ramp time.Time) *infra.Lanes {
+	plan := *cmp.Or(step.Infra, &record.InfraPlan{})
 	var lanes []infra.Lane
 	for _, kind := range plan.Kinds {
 		for _, m := range d.nodes {
 			tile := d.instances[m.instance].Tile
-			if m.spec.Role != r.plan.description.Infra[kind] || tile > plan.Lanes {
+			if m.spec.Role != d.plan.description.Infra[kind] || tile > plan.Lanes {
 				continue
 			}
 			lane := infra.Lane{Kind: kind, Number: tile, Node: string(m.spec.Name)}

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"tilemark/internal/agent"
+	"tilemark/internal/infra"
 	"tilemark/internal/progress"
 	"tilemark/internal/qos"
 	"tilemark/internal/record"
@@ -23,15 +23,9 @@ type measurement struct {
 	indices map[string]int
 	pace    pace
 	meter   *meter
+	lanes   *infra.Lanes
 	// cut ends the window early, once.
 	cut func()
-}
-
-// news is what a driver has sent, or the error with which it was lost.
-type news struct {
-	driver  *member
-	records agent.Records
-	err     error
 }
 
 // measure starts the drivers together, and keeps their records until all have stopped.
@@ -60,7 +54,10 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 		background.Go(func() { collect(ctx, driver, plan.Number, len(drivers), inbox) })
 	}
 	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
-	lanes := r.startLanes(ctx, plan, m.start)
+	moving, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	lanes := r.deployment.startLanes(moving, plan, m.start)
+	m.lanes = lanes
 	closeLanes := sync.OnceFunc(lanes.Close)
 	m.cut = sync.OnceFunc(func() {
 		closeLanes()
@@ -72,7 +69,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	})
 	alarms := make(chan struct{}, 1)
 	for _, n := range r.deployment.nodes {
-		background.Go(func() { watch(ctx, n, alarms) })
+		background.Go(func() { watch(ctx, n, alarms, giveUp) })
 	}
 	if plan.Timing.Overtime > 0 {
 		background.Go(func() { endOvertime(ctx, lanes, m.start.Add(plan.Timing.Total()), alarms) })
@@ -84,48 +81,8 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	}
 	closeLanes()
 	m.evidence.Usage, m.evidence.Infra = m.meter.wait(), lanes.Wait()
-	for i, op := range m.evidence.Infra {
-		m.evidence.Infra[i].Failure = r.plan.Redact(op.Failure)
-	}
+	r.plan.redactPlaces(&m.evidence)
 	return m, err
-}
-
-// startTogether has all drivers begin at one moment, whatever their own clocks say.
-func startTogether(ctx context.Context, drivers []*member, step int) (time.Time, error) {
-	epochs := make([]time.Time, len(drivers))
-	asked := time.Now()
-	err := each(ctx, drivers, "reading its clock", func(ctx context.Context, i int, m *member) (err error) {
-		epochs[i], err = m.agent.Epoch(ctx)
-		return err
-	})
-	if err != nil {
-		return time.Time{}, err
-	}
-	// Telling them all takes less than asking them did.
-	start := time.Now().Add(time.Since(asked) + 100*time.Millisecond)
-	return start, each(ctx, drivers, "starting the load", func(ctx context.Context, i int, m *member) error {
-		return m.agent.Start(ctx, step, start.Sub(epochs[i]))
-	})
-}
-
-// collect passes on a driver's records, up to the last or to an error. Among many drivers, each is asked less often.
-func collect(ctx context.Context, driver *member, step, drivers int, inbox chan<- news) {
-	pause := min(time.Duration(drivers-1)*25*time.Millisecond, 3*time.Second)
-	for have := 0; ; {
-		records, err := driver.agent.Collect(ctx, step, have)
-		select {
-		case inbox <- news{driver, records, driver.explain(ctx, "making load", err)}:
-		case <-ctx.Done():
-			return
-		}
-		if have += len(records.Seconds); err != nil || records.Done {
-			return
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
-	}
 }
 
 func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news, alarms <-chan struct{}, writer *result.StepWriter) error {
@@ -177,40 +134,27 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 		if m.run.Recorded != nil {
 			m.run.Recorded(second)
 		}
-		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), max(m.elapsed(), e.Plan.Timing.Measure)) {
+		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), m.longest()) {
 			m.cut()
 		}
 	}
 	return writer.Append(n.records.Seconds...)
 }
 
-// redact cleans the examples of failures, which can quote a request or a reply.
-func (m *measurement) redact(second record.Second) {
-	for _, tally := range slices.Concat(second.Measured, second.Unmeasured) {
-		for i, failure := range tally.Failures {
-			tally.Failures[i].Example = m.run.plan.Redact(failure.Example)
-		}
+// longest returns how long the window may yet turn out to be.
+func (m *measurement) longest() time.Duration {
+	timing := m.evidence.Plan.Timing
+	select {
+	case <-m.lanes.Once():
+		return max(timing.Measure, min(m.elapsed(), timing.Measure+timing.Overtime))
+	default:
+		return timing.Measure + timing.Overtime
 	}
 }
 
 // elapsed returns how much of the window has passed.
 func (m *measurement) elapsed() time.Duration {
 	return max(0, time.Since(m.start)-m.evidence.Plan.Timing.Lead())
-}
-
-// watch has the window ended if a node is lost. The audit then says how.
-func watch(ctx context.Context, n *member, alarms chan<- struct{}) {
-	if n.agent.Vigil(ctx) {
-		n.silent.Store(true)
-		raise(alarms)
-	}
-}
-
-func raise(alarms chan<- struct{}) {
-	select {
-	case alarms <- struct{}{}:
-	default: // one is enough
-	}
 }
 
 func (m *measurement) show() {

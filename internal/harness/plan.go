@@ -39,6 +39,8 @@ type Plan struct {
 	// roles holds each role's node, at the study's size, and settings each kind of workload as agents are sent it.
 	roles    map[node.Role]node.Spec
 	settings map[string]json.RawMessage
+	// driver is each driver's size, which a study can set if they are nodes of the platform.
+	driver node.Spec
 	// leftOut says which of the study's sizes there is no room for.
 	leftOut []platform.Finding
 }
@@ -88,7 +90,13 @@ func (p *Plan) add(kind workload.Kind) error {
 		return nil
 	}
 	p.planLoad(kind.Name, p.description)
-	p.roles = sized(kind.Name, p.description.Nodes, p.Study.Nodes)
+	defaults := p.description.Nodes
+	if p.Study.Drivers.Kind == "platform" {
+		defaults = append(slices.Clone(defaults), node.Spec{Role: node.Driver})
+	}
+	p.roles = sized(kind.Name, defaults, p.Study.Nodes)
+	p.driver = p.roles[node.Driver]
+	delete(p.roles, node.Driver)
 	p.checkScale(kind.Name)
 	p.settings = map[string]json.RawMessage{}
 	for _, part := range p.oneOfEach() {

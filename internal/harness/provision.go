@@ -70,7 +70,11 @@ func (d *deployment) remove(ctx context.Context, nodes []*member) error {
 		m.agent.Close()
 	}
 	d.nodes = slices.DeleteFunc(d.nodes, func(m *member) bool { return slices.Contains(nodes, m) })
-	return together(ctx, nodes, func(ctx context.Context, _ int, m *member) error { return m.node.Remove(ctx) })
+	return together(ctx, nodes, func(ctx context.Context, _ int, m *member) error {
+		ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+		defer cancel()
+		return m.node.Remove(ctx)
+	})
 }
 
 // keepLogs reads what logs it can, even after ctx has ended.
@@ -93,7 +97,7 @@ func (d *deployment) keepLogs(ctx context.Context, members []*member) {
 func (d *deployment) addDrivers(ctx context.Context) error {
 	var wanted []*member
 	for n, needed := len(d.drivers), d.plan.drivers(d.instances); n < needed; n++ {
-		wanted = append(wanted, &member{spec: driverSpec(len(d.lost) + n + 1)})
+		wanted = append(wanted, &member{spec: d.plan.driverSpec(len(d.lost) + n + 1)})
 	}
 	added, err := d.create(ctx, wanted)
 	d.drivers = append(d.drivers, added...)

@@ -3,35 +3,59 @@ package harness
 import (
 	"context"
 	"errors"
+	"time"
 
 	"tilemark/internal/record"
 )
 
-// Rehearse takes the path of a run up to where its load would start: it creates
-// the nodes, loads the least data, connects users and removes it all again.
-// It returns the nodes as they were set up.
-func Rehearse(ctx context.Context, plan *Plan) (nodes []record.Node, err error) {
+// Rehearsal is what a rehearsal made and did.
+type Rehearsal struct {
+	Nodes []record.Node
+	Infra []record.InfraOperation
+	// NoScore says why tiles would get no full score, if they wouldn't.
+	NoScore string
+}
+
+// Rehearse takes the path of a run up to where its load would start: it creates the nodes, loads
+// the least data, connects users, does each infrastructure operation once, and removes it all again.
+func Rehearse(ctx context.Context, plan *Plan) (r Rehearsal, err error) {
 	d := newDeployment(plan)
 	defer func() { err = errors.Join(err, d.teardown(ctx)) }()
 	if err := d.open(ctx); err != nil {
-		return nil, err
+		return r, err
 	}
 	first := plan.FirstLoad()
 	least := plan.description.Axes[first.Axis()].Lowest
 	step := plan.step(1, record.Fixed, first.Axis().At(min(least, first.Amount())))
 	step.Path = nil
 	if err := d.provision(ctx, step); err != nil {
-		return nil, err
+		return r, err
 	}
 	if err := d.prepare(ctx, d.nodes, step); err != nil {
-		return nil, err
+		return r, err
 	}
-	return d.describe(), d.arrive(ctx, step)
+	if err := d.arrive(ctx, step); err != nil {
+		return r, err
+	}
+	r.Nodes = d.describe()
+	if r.NoScore = d.planInfra(ctx, &step, 1); step.Infra != nil {
+		step.Infra.Pause, step.Timing = 24*time.Hour, record.Timing{}
+		lanes := d.startLanes(ctx, step, time.Now())
+		select {
+		case <-lanes.Once():
+		case <-ctx.Done():
+		}
+		lanes.Close()
+		r.Infra = lanes.Wait()
+	}
+	return r, nil
 }
 
 func (d *deployment) describe() (nodes []record.Node) {
 	for _, m := range d.members() {
-		nodes = append(nodes, m.node.Describe())
+		n := m.node.Describe()
+		n.Host = d.plan.Redact(n.Host)
+		nodes = append(nodes, n)
 	}
 	return nodes
 }

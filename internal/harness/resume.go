@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -35,7 +36,10 @@ func (p *Plan) Mismatch(ctx context.Context, run result.Run) (string, error) {
 	if err == nil && len(earlier.Steps) > 0 && !slices.EqualFunc(then.Hosts, hosts, sameHardware) {
 		return "its steps were measured on other hardware, or with another number of CPUs", nil
 	}
-	return "", err
+	if err != nil {
+		return "", errors.New(p.Redact(err.Error()))
+	}
+	return "", nil
 }
 
 func sameLimits(a, b record.Rules) bool {

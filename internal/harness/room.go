@@ -24,13 +24,15 @@ func (p *Plan) demands(instances []instance) (demands []node.Demand) {
 		}
 	}
 	for n, work := range deal(instances, p.drivers(instances)) {
-		demands = append(demands, node.Demand{Spec: driverSpec(n + 1), Needs: work.needs.Plus(agentNeeds)})
+		demands = append(demands, node.Demand{Spec: p.driverSpec(n + 1), Needs: work.needs.Plus(agentNeeds)})
 	}
 	return demands
 }
 
-func driverSpec(n int) node.Spec {
-	return node.Spec{Name: node.Name(fmt.Sprintf("%s-%d", node.Driver, n)), Role: node.Driver}
+func (p *Plan) driverSpec(n int) node.Spec {
+	spec := p.driver
+	spec.Name, spec.Role = node.Name(fmt.Sprintf("%s-%d", node.Driver, n)), node.Driver
+	return spec
 }
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.

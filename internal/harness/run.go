@@ -34,8 +34,6 @@ type run struct {
 	plan       *Plan
 	deployment *deployment
 	summary    record.Summary
-	// infraKinds is nil until the platform has been asked which it can do.
-	infraKinds []record.InfraKind
 	// overhead is what the latest step took beyond its load, and ends when the run is expected to end.
 	overhead time.Duration
 	ends     time.Time
@@ -76,6 +74,9 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	if r.summary.Setup.Hosts, err = r.plan.Platform.Describe(ctx); err != nil {
 		return err
+	}
+	for i, host := range r.summary.Setup.Hosts {
+		r.summary.Setup.Hosts[i].Name = r.plan.Redact(host.Name)
 	}
 	if err := r.deployment.open(ctx); err != nil {
 		return err

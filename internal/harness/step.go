@@ -30,7 +30,9 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 	if err := r.noteNodes(ctx); err != nil {
 		return err
 	}
-	r.planInfra(ctx, &plan)
+	if why := r.deployment.planInfra(ctx, &plan, len(r.summary.Setup.Hosts)); why != "" {
+		r.note(why)
+	}
 	if err := r.deployment.prepare(ctx, r.deployment.nodes, plan); err != nil {
 		return err
 	}
@@ -45,6 +47,9 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 
 	r.show(progress.Status{Phase: progress.Auditing, Step: &plan})
 	fatal := r.audit(ctx, &m.evidence)
+	if refusal := m.lanes.Refusal(); refusal != nil {
+		m.evidence.Doubts, fatal = append(m.evidence.Doubts, r.sentence(refusal.Error())), errors.Join(fatal, refusal)
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

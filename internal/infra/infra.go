@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 )
 
@@ -36,6 +37,7 @@ type Lanes struct {
 	mu         sync.Mutex
 	unfinished int
 	operations []record.InfraOperation
+	setup      error
 }
 
 // Start has each lane begin when the window opens.
@@ -71,7 +73,7 @@ func (l *Lanes) try(ctx context.Context, lane Lane, first bool) (goOn bool) {
 	if op.Seconds = time.Since(began).Seconds(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		op.Failure = fmt.Sprintf("it had not taken effect by its deadline of %v", l.plan.Deadline)
 	} else if err != nil {
-		op.Failure = strings.TrimSuffix(err.Error(), ".")
+		op.Failure = strings.TrimSuffix(cmp.Or(context.Cause(ctx), err).Error(), ".")
 	}
 	select {
 	case <-l.closed:
@@ -80,6 +82,9 @@ func (l *Lanes) try(ctx context.Context, lane Lane, first bool) (goOn bool) {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if errors.Is(err, platform.ErrSetup) {
+		l.setup = fmt.Errorf("the %s of %s was refused: %w", op.Kind, op.Node, err)
+	}
 	if l.operations = append(l.operations, op); first {
 		if l.unfinished--; l.unfinished == 0 {
 			close(l.once)
@@ -100,3 +105,6 @@ func (l *Lanes) Wait() []record.InfraOperation {
 	slices.SortStableFunc(l.operations, func(a, b record.InfraOperation) int { return cmp.Compare(a.At, b.At) })
 	return l.operations
 }
+
+// Refusal follows Wait. It returns an error if an operation failed for the study's setup, which says nothing of the platform.
+func (l *Lanes) Refusal() error { return l.setup }

@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"tilemark/internal/node"
@@ -19,6 +20,9 @@ type Operator interface {
 	// Lacks says why, for each operation that cannot be done. The run must have a node.
 	Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string
 }
+
+// ErrSetup marks a Move that the platform refused outright, and would at any load.
+var ErrSetup = errors.New("the platform is not set up for it")
 
 // Movable is a Node that can be migrated while it runs.
 type Movable interface {

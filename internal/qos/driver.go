@@ -23,7 +23,7 @@ const saturated = 0.95
 // driverLoad is the share of their CPUs that the drivers used, and the share that they waited for while others had it.
 type driverLoad struct{ used, waited float64 }
 
-// driverLoadOf returns that of the busiest host. It takes a host's drivers to run on the same CPUs, where
+// driverLoadOf returns that of the busiest machine. It takes the drivers on one kernel to run on the same CPUs, where
 // their waits overlap. The time that one may have waited for another is left out, since it counts as used.
 func driverLoadOf(usage []record.Usage) (busiest driverLoad) {
 	// wanted is the most that one driver used and waited for.
@@ -32,12 +32,12 @@ func driverLoadOf(usage []record.Usage) (busiest driverLoad) {
 		if !u.Driver || u.CPULimit == 0 {
 			continue
 		}
-		if used[u.Host] += u.CPUs / u.CPULimit; u.Waiting != nil {
-			wanted[u.Host] = max(wanted[u.Host], (u.CPUs+*u.Waiting)/u.CPULimit)
+		if used[u.Kernel] += u.CPUs / u.CPULimit; u.Waiting != nil {
+			wanted[u.Kernel] = max(wanted[u.Kernel], (u.CPUs+*u.Waiting)/u.CPULimit)
 		}
 	}
-	for _, host := range slices.Sorted(maps.Keys(used)) {
-		if load := (driverLoad{used[host], max(0, wanted[host]-used[host])}); load.used+load.waited > busiest.used+busiest.waited {
+	for _, kernel := range slices.Sorted(maps.Keys(used)) {
+		if load := (driverLoad{used[kernel], max(0, wanted[kernel]-used[kernel])}); load.used+load.waited > busiest.used+busiest.waited {
 			busiest = load
 		}
 	}

@@ -128,8 +128,9 @@ type InstanceResult struct {
 type Usage struct {
 	Node   string `json:"node"`
 	Driver bool   `json:"driver,omitempty"`
-	// Host is where it was created.
-	Host string `json:"host,omitempty"`
+	// Host is where it was at the end of the window. Kernel is the same for those that share one, and so their CPUs.
+	Host   string `json:"host,omitempty"`
+	Kernel string `json:"kernel,omitempty"`
 	// Instance is the one that a node belongs to.
 	Instance string `json:"instance,omitempty"`
 	// CPUs is the mean number of CPUs kept busy, out of CPULimit.

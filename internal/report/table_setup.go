@@ -118,7 +118,7 @@ func moment(t time.Time) string {
 	return t.UTC().Format("2006-01-02 15:04 UTC")
 }
 
-// placesTable says which nodes each host was given. It has no rows if all had the same.
+// placesTable says which nodes each host had. It has no rows if all had the same.
 func placesTable(s record.Summary) table {
 	const named = 12
 	t := table{Columns: []column{words("host"), numbers("nodes"), words("names")}}

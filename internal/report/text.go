@@ -57,7 +57,7 @@ func writeText(w io.Writer, run result.Run) error {
 		p.heading("The HTML and JSON reports have the operations of the other steps.")
 	}
 	p.table("CPU and memory", usageTable(s, detailed, textNodes))
-	p.table("Where the nodes were created", placesTable(s))
+	p.table("Where the nodes were as the last step began", placesTable(s))
 
 	if len(notes) > 0 {
 		p.heading("Notes")

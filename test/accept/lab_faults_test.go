@@ -110,6 +110,13 @@ func cutOff(t *testing.T, p place, link string, settings ...string) {
 
 func TestSSHHostCutOffInLab(t *testing.T) { cutOff(t, sshLab(t), "lab-ssh-a", "load.users=[30, 31]") }
 
+// Migrations are under way at the cut.
 func TestLibvirtHostsCutOffInLab(t *testing.T) {
-	cutOff(t, libvirtLab(t), "lab-libvirt", "load.users=[10, 11]", "relax=5")
+	cutOff(t, libvirtLab(t), "lab-libvirt", "workload={kind: tile, size: tiny}", "load.tiles=[0.2, 0.2]", "relax=8")
+}
+
+// The engine itself still answers, on its socket.
+func TestContainersCutOffInLab(t *testing.T) {
+	route := tool(t, "ip", "route", "get", lab(t, "LAB_DOCKER_IP"))
+	cutOff(t, dockerLab(t), route[slices.Index(route, "dev")+1], "load.users=[30, 31]")
 }

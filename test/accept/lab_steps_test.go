@@ -44,7 +44,7 @@ func TestLabAStepOnEachPlatform(t *testing.T) {
 		{"bridge", containers, nil, "on a bridge"},
 		{"host", containers, []string{"platform.network=host", "platform.pin=true"}, "pinned to CPU"},
 		{"published", containers, []string{"platform.addresses=" + lab(t, "LAB_DOCKER_IP")}, "published ports"},
-		{"drivers-in-containers", containers, []string{"drivers.kind=platform"}, "container"},
+		{"drivers-in-containers", containers, []string{"drivers.kind=platform", "nodes.driver.cpus=1"}, "container"},
 		{"ssh", machines, []string{"nodes.auction.host=lab-b"}, "pinned to"},
 		{"libvirt", guests, emulatedAuction, "emulated guest"},
 	} {
@@ -74,6 +74,7 @@ func TestLabRefusals(t *testing.T) {
 	for want, settings := range map[string][]string{
 		"Host key verification failed": {"platform=" + sshLab(t).platform, "platform.ssh_config=" + careless},
 		"set platform.emulate":         {"platform=" + libvirtLab(t).platform, "platform.emulate=false"},
+		`did you mean "auction"`:       {"platform=" + libvirtLab(t).platform, "platform.devices.auctoin=<sound model='ac97'/>"},
 		"no storage pool":              {"platform=" + libvirtLab(t).platform, "platform.datastores=absent"},
 		"engine cannot be used":        {"platform={kind: docker, hosts: unix://" + t.TempDir() + "/absent}"},
 		"has only":                     {"platform=" + dockerLab(t).platform, "nodes.auction.cpus=4000"},
@@ -169,4 +170,16 @@ func TestFullScoreInLab(t *testing.T) {
 		t.Error("there is no full score")
 	}
 	t.Logf("RESULT %s, from a window of %.0f s; the run took %v", scores, step.Seconds, took)
+}
+
+func TestARefusedMigrationIsNotThePlatformsFailureInLab(t *testing.T) {
+	guests, binary := libvirtLab(t), build(t)
+	study := append(sets("platform="+guests.platform, "platform.unsafe_migration=false", "workload.size=tiny", "load.tiles=0.2", "relax=100", "timing.measure=5s"), "tiles")
+	if said := command(t, binary, 4, append([]string{"doctor"}, study...)...); !strings.Contains(said, "unsafe_migration") || !strings.Contains(said, "clone of standby-1-clone took") {
+		t.Error("doctor did not try the operations")
+	}
+	if r, _ := run(t, binary, 4, study...); r.Summary.Steps[0].Verdict != record.Invalid {
+		t.Error("the step is not invalid")
+	}
+	guests.expectOnly(t)
 }

@@ -153,7 +153,7 @@ func (e *engine) furnish(ctx context.Context, name string, identity node.Identit
 		return err
 	}
 	return e.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := e.client.CopyToContainer(ctx, name, client.CopyToContainerOptions{DestinationPath: "/", Content: bytes.NewReader(archive)})
+		_, err := e.client.CopyToContainer(ctx, name, client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
 		return err
 	})
 }

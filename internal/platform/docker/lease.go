@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -95,7 +94,7 @@ func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payloa
 		return err
 	}
 	return e.gate.Make(ctx, func(ctx context.Context) error {
-		news, err := e.client.ImageImport(ctx, client.ImageImportSource{Source: bytes.NewReader(archive), SourceName: "-"}, l.image(),
+		news, err := e.client.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, l.image(),
 			client.ImageImportOptions{Changes: []string{fmt.Sprintf("LABEL %s=%s", runLabel, l.labels[runLabel])}})
 		if err != nil {
 			return err

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"regexp"
 	"slices"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/study"
 )
 
 // What a guest has if its node has no ceiling, and what its system takes.
@@ -27,6 +30,7 @@ func sized(spec node.Spec) node.Spec {
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	parts := c.spread.Demands(demands)
+	_, _ = c.Describe(ctx) // so that each host's room can allow for the others; one that fails says so below
 	findings, _ := platform.Gather(c.hosts, func(h *host) ([]platform.Finding, error) {
 		known, err := c.learn(ctx, h)
 		if err != nil {
@@ -35,7 +39,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		}
 		return platform.OnHost(h.uri, append(c.checkRoom(known, parts[h.uri]), c.checkKVM(known))), nil
 	})
-	if findings = append(findings, c.checkImage()); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
+	if findings = slices.Concat(findings, c.checkDevices(demands), []platform.Finding{c.checkImage()}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
 		return findings
 	}
 	return append(findings, platform.CheckOtherRuns(ctx, c, run)...)
@@ -54,9 +58,42 @@ func (c *cluster) checkRoom(known *facts, demands []node.Demand) []platform.Find
 		guests[i] = d
 	}
 	room := known.room
-	room.Disk = known.pools[c.settings.Datastores[0]].free - systemDisk/4 // for the template
+	first := known.pools[c.settings.Datastores[0]]
+	// Besides the template, guests that have been moved each have a copy of its data.
+	room.Disk = (first.free - systemDisk) / node.Bytes(c.sharing(first))
 	return room.Check(guests)
 }
+
+// sharing returns how many hosts' first pools look like the same storage. It errs towards more.
+func (c *cluster) sharing(p pool) (hosts int) {
+	for _, h := range c.hosts {
+		h.learning.Lock()
+		if h.facts != nil {
+			theirs := h.facts.pools[c.settings.Datastores[0]]
+			if theirs.folder == p.folder && max(theirs.free, p.free)-min(theirs.free, p.free) < node.GiB {
+				hosts++
+			}
+		}
+		h.learning.Unlock()
+	}
+	return max(1, hosts)
+}
+
+// checkDevices refuses a key that would match no node, since the result would then be that of other hardware.
+func (c *cluster) checkDevices(demands []node.Demand) (findings []platform.Finding) {
+	var roles []string
+	for _, d := range platform.FirstOfEachRole(demands, func(node.Demand) bool { return true }) {
+		roles = append(roles, string(d.Spec.Role))
+	}
+	for _, key := range slices.Sorted(maps.Keys(c.settings.Devices)) {
+		if role := numbered.ReplaceAllString(key, ""); !slices.Contains(roles, role) {
+			findings = append(findings, platform.Block(platform.System, fmt.Sprintf("platform.devices names %q, which is no role or node%s", key, study.Suggest(role, roles)), ""))
+		}
+	}
+	return findings
+}
+
+var numbered = regexp.MustCompile(`-[1-9]\d*$`)
 
 func (c *cluster) checkKVM(known *facts) platform.Finding {
 	switch {

@@ -14,6 +14,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
 )
 
 func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
@@ -37,7 +38,7 @@ func (c *cluster) CreateEngine(ctx context.Context, spec node.Spec, identity nod
 	return c.create(ctx, spec, identity.Run, seed)
 }
 
-func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, content []byte) (platform.Node, error) {
+func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, content payload.Archive) (platform.Node, error) {
 	l, h := c.leaseOf(run), c.hosts[c.spread.Of(spec)]
 	if l == nil {
 		return nil, fmt.Errorf("run %q has no lease", run)
@@ -48,7 +49,7 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 	pool := cmp.Or(spec.Datastore, c.settings.Datastores[0])
 	g := &guest{cluster: c, lease: l, name: l.name + "-" + string(spec.Name), spec: sized(spec), home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2")}
 	seed := l.newVolume(pool, spec.Name, "seed")
-	err := g.define(ctx, seed, inSectors(content))
+	err := g.define(ctx, seed, content)
 	if err == nil {
 		err = g.boot(ctx)
 	}
@@ -64,7 +65,7 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 	return g, l.discard(ctx, h, seed)
 }
 
-func (g *guest) define(ctx context.Context, seed volume, content []byte) error {
+func (g *guest) define(ctx context.Context, seed volume, content payload.Archive) error {
 	c, l, h := g.cluster, g.lease, g.home
 	if err := c.provideTemplate(ctx, l, h, g.disk.Pool); err != nil {
 		return fmt.Errorf("copying the image: %w", err)
@@ -74,7 +75,7 @@ func (g *guest) define(ctx context.Context, seed volume, content []byte) error {
 	if err := c.makeVolume(ctx, l, h, g.disk, clone); err != nil {
 		return err
 	}
-	if err := c.upload(ctx, l, h, seed, bytes.NewReader(content), int64(len(content))); err != nil {
+	if err := c.upload(ctx, l, h, seed, content, content.Size); err != nil {
 		return err
 	}
 	text, err := g.domainXML(h, seed)

@@ -51,12 +51,16 @@ func (g *guest) domainXML(h *host, seed volume) (string, error) {
 		d.CPU.Mode = "host-model" // which libvirt can check against the host that a guest migrates to
 	}
 	held = append(append(held, g.tune(h, d)...), "disk cache "+s.Cache)
+	extra := cmp.Or(s.Devices[string(spec.Name)], s.Devices[string(spec.Role)])
+	if extra != "" {
+		held = append(held, "extra devices")
+	}
 	g.described = record.Node{
-		Name: string(spec.Name), Role: string(spec.Role), Host: h.facts.host.Name, CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
+		Name: string(spec.Name), Role: string(spec.Role), CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
 		Held: strings.Join(held, ", "), Emulated: d.Type == "qemu",
 	}
 	text, err := d.Marshal()
-	return strings.Replace(text, "</devices>", cmp.Or(s.Devices[string(spec.Name)], s.Devices[string(spec.Role)])+"</devices>", 1), err
+	return strings.Replace(text, "</devices>", extra+"</devices>", 1), err
 }
 
 // tune applies the study's settings for CPUs and memory, and names them.

@@ -35,17 +35,19 @@ type pool struct {
 func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
 	h.learning.Lock()
 	defer h.learning.Unlock()
-	if h.facts != nil {
-		return h.facts, nil
+	if h.facts != nil || h.unusable != nil {
+		return h.facts, h.unusable
 	}
-	ctx, cancel := briefly(ctx)
+	brief, cancel := briefly(ctx)
 	defer cancel()
-	known, err := ask(ctx, h, func(conn *rpc.Libvirt) (*facts, error) {
+	known, err := ask(brief, h, func(conn *rpc.Libvirt) (*facts, error) {
 		f := &facts{pools: map[string]pool{}}
 		return f, errors.Join(f.readMachine(conn), f.readMemory(conn), f.readPools(conn, c.settings.Datastores), c.checkNetwork(conn))
 	})
 	if err == nil {
 		h.facts = known
+	} else if ctx.Err() == nil {
+		h.unusable = err
 	}
 	return known, err
 }

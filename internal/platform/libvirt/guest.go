@@ -47,7 +47,12 @@ func (g *guest) place() (*host, volume) {
 
 func (g *guest) Address(port int) string { return net.JoinHostPort(g.address, strconv.Itoa(port)) }
 
-func (g *guest) Describe() record.Node { return g.described }
+func (g *guest) Describe() record.Node {
+	h, _ := g.place()
+	described := g.described
+	described.Host = h.facts.host.Name
+	return described
+}
 
 func (g *guest) Dial(ctx context.Context) (net.Conn, error) {
 	// The address of a guest that has ended may by now be another's.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 
@@ -23,6 +24,8 @@ type host struct {
 
 	learning sync.Mutex
 	facts    *facts
+	// unusable is why there are no facts.
+	unusable error
 }
 
 func (h *host) connect() (*rpc.Libvirt, error) {
@@ -67,6 +70,8 @@ func await[Answer any](ctx context.Context, h *host, call func() (Answer, error)
 
 // ask makes calls that do not take long.
 func ask[Answer any](ctx context.Context, h *host, call func(*rpc.Libvirt) (Answer, error)) (Answer, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, errSilent)
+	defer cancel()
 	return await(ctx, h, func() (none Answer, _ error) {
 		conn, err := h.shared()
 		if err != nil {
@@ -114,8 +119,10 @@ func (h *host) onDomain(ctx context.Context, name string, call func(*rpc.Libvirt
 
 // briefly bounds simple questions.
 func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, platform.Silence, errors.New("it stopped answering"))
+	return context.WithTimeoutCause(ctx, platform.Silence, errSilent)
 }
+
+var errSilent = errors.New("it stopped answering")
 
 // is reports whether an error is one of libvirt's, with any of the codes.
 func is(err error, codes ...rpc.ErrorNumber) bool {

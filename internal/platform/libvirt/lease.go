@@ -75,6 +75,8 @@ type lease struct {
 	uploading sync.Mutex
 	// spoilt is why a template may be there only in part.
 	spoilt error
+	// pools holds those on which nodes have been created.
+	pools []string
 }
 
 // journal is a lease on one host.

@@ -82,6 +82,11 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	if len(s.Datastores) == 0 {
 		section.Key("datastores").Faultf("platform.datastores needs a storage pool")
 	}
+	for i, pool := range s.Datastores {
+		if slices.Index(s.Datastores, pool) < i {
+			section.Key("datastores").Index(i).Faultf("the pool %q is listed twice", pool)
+		}
+	}
 	if !numaNodes.MatchString(s.NUMANodes) {
 		section.Key("numa_nodes").Faultf("platform.numa_nodes must be like 0, 0-1 or 0,2, and not %q", s.NUMANodes)
 	}

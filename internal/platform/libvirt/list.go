@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 
@@ -85,8 +84,6 @@ func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
 		if _, err := ask(greeting, h, (*rpc.Libvirt).ConnectGetHostname); err != nil {
 			return nil, err
 		}
-		ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-		defer cancel()
 		return ask(ctx, h, h.list)
 	})
 	live := map[node.RunID]bool{}

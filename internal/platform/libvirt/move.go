@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"path"
 	"slices"
 	"time"
@@ -28,8 +29,20 @@ func (c *cluster) Lacks(ctx context.Context, run node.RunID) map[record.InfraKin
 		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = oneHost, oneHost
 		return lacks
 	}
-	if err := c.checkShared(ctx, c.leaseOf(run), pools[0]); err != nil {
-		lacks[record.LiveMigration] = err.Error()
+	for _, h := range c.hosts {
+		if u, err := url.Parse(h.uri); err == nil && slices.Contains([]string{"", "localhost", "127.0.0.1", "::1"}, u.Hostname()) {
+			why := fmt.Sprintf("the other hosts cannot reach a host by the URI %s", h.uri)
+			lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = why, why
+			return lacks
+		}
+	}
+	l := c.leaseOf(run)
+	l.uploading.Lock()
+	defer l.uploading.Unlock()
+	for _, pool := range l.pools {
+		if err := c.checkShared(ctx, l, pool); err != nil {
+			lacks[record.LiveMigration] = err.Error()
+		}
 	}
 	return lacks
 }
@@ -91,7 +104,7 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 	if from == g.home {
 		to = c.hosts[(slices.Index(c.hosts, from)+1)%len(c.hosts)]
 	}
-	if _, err := c.learn(ctx, to); err != nil {
+	if _, err := c.Describe(ctx); err != nil { // the other host's pools must be known
 		return nil, err
 	}
 	if kind == record.LiveMigration {
@@ -189,7 +202,7 @@ func (g *guest) migrate(ctx context.Context, from, to *host, params []rpc.TypedP
 		return err
 	})
 	if is(err, rpc.ErrMigrateUnsafe) {
-		return nil, fmt.Errorf("%w; if the hosts do share this pool safely, set platform.unsafe_migration to true", err)
+		return nil, fmt.Errorf("%w: %w; if the hosts do share this pool safely, set platform.unsafe_migration to true", platform.ErrSetup, err)
 	} else if err != nil {
 		return nil, err
 	}

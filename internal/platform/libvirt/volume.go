@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
@@ -140,6 +141,9 @@ func (l *lease) template(pool string) volume { return volume{pool, l.name + "-te
 func (c *cluster) provideTemplate(ctx context.Context, l *lease, h *host, pool string) error {
 	l.uploading.Lock()
 	defer l.uploading.Unlock()
+	if !slices.Contains(l.pools, pool) {
+		l.pools = append(l.pools, pool)
+	}
 	if l.spoilt != nil {
 		return l.spoilt
 	}

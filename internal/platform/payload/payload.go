@@ -3,8 +3,6 @@
 package payload
 
 import (
-	"archive/tar"
-	"bytes"
 	"cmp"
 	"debug/elf"
 	"fmt"
@@ -20,8 +18,8 @@ import (
 
 // Payload is the files that an agent needs.
 type Payload struct {
-	// paths holds what is executed and, if that is a loader, then the program and its libraries.
-	paths []string
+	// parts holds what is executed and, if that is a loader, then the program and its libraries.
+	parts [][]byte
 }
 
 // Source returns a payload when one is first needed.
@@ -32,7 +30,18 @@ var Own Source = sync.OnceValues(own)
 
 // Static returns the source of a program that needs no library.
 func Static(path string) Source {
-	return func() (Payload, error) { return Payload{paths: []string{path}}, nil }
+	return sync.OnceValues(func() (Payload, error) { return read(path) })
+}
+
+func read(paths ...string) (p Payload, err error) {
+	for _, path := range paths {
+		part, err := os.ReadFile(path)
+		if err != nil {
+			return p, fmt.Errorf("reading the agent: %w", err)
+		}
+		p.parts = append(p.parts, part)
+	}
+	return p, nil
 }
 
 func own() (Payload, error) {
@@ -47,7 +56,7 @@ func own() (Payload, error) {
 	defer program.Close()
 	i := slices.IndexFunc(program.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
 	if i < 0 {
-		return Static(self)()
+		return read(self)
 	}
 	name, err := io.ReadAll(program.Progs[i].Open())
 	if err != nil {
@@ -55,7 +64,10 @@ func own() (Payload, error) {
 	}
 	loader := strings.TrimRight(string(name), "\x00")
 	libraries, err := librariesBeside(loader)
-	return Payload{paths: append([]string{loader, self}, libraries...)}, err
+	if err != nil {
+		return Payload{}, err
+	}
+	return read(append([]string{loader, self}, libraries...)...)
 }
 
 // librariesBeside returns those that this process has loaded, apart from the modules that look up names.
@@ -65,7 +77,7 @@ func librariesBeside(loader string) (paths []string, err error) {
 		return nil, err
 	}
 	mappings, err := process.ProcMaps()
-	loaderFile, _ := os.Stat(loader) // without it, Archive fails
+	loaderFile, _ := os.Stat(loader) // without it, reading it fails
 	for _, m := range mappings {
 		if !strings.Contains(m.Pathname, ".so") || strings.Contains(m.Pathname, "/libnss_") || slices.Contains(paths, m.Pathname) {
 			continue
@@ -80,7 +92,7 @@ func librariesBeside(loader string) (paths []string, err error) {
 // Names returns the files' names in an archive.
 func (p Payload) Names() []string {
 	names := []string{"tilemark"}
-	for i := 1; i < len(p.paths); i++ {
+	for i := 1; i < len(p.parts); i++ {
 		names = append(names, fmt.Sprint("part", i))
 	}
 	return names
@@ -100,36 +112,6 @@ func (p Payload) Command(at func(name string) string) []string {
 
 // Environment keeps a C library that came along from loading the modules of the system that it finds.
 const Environment = "GODEBUG=netdns=go"
-
-// File is a small file that goes with the program, or a folder if its name ends in a slash.
-type File struct {
-	Name    string
-	Content []byte
-}
-
-// Archive returns a tar archive of the files, and of the program under a prefix.
-// The zero Payload adds no program.
-func (p Payload) Archive(prefix string, files ...File) ([]byte, error) {
-	for i, path := range p.paths {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			return nil, fmt.Errorf("reading the agent: %w", err)
-		}
-		files = append(files, File{prefix + p.Names()[i], content})
-	}
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	for _, file := range files {
-		if err := w.WriteHeader(&tar.Header{Name: file.Name, Mode: 0o700, Size: int64(len(file.Content))}); err != nil {
-			return nil, err
-		}
-		if _, err := w.Write(file.Content); err != nil {
-			return nil, err
-		}
-	}
-	err := w.Close()
-	return archive.Bytes(), err
-}
 
 // CheckMachine refuses a machine that cannot run the program. The names are those of uname or of Go.
 func CheckMachine(system, architecture string) error {

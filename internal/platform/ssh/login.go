@@ -53,7 +53,7 @@ func (l login) options(ctx context.Context) (map[string]string, error) {
 
 // script receives the program, and removes its files before running it from their descriptors,
 // so that they cannot be left behind. It is one line without single quotes, which any login shell passes on.
-func script(program payload.Payload, size int) (string, error) {
+func script(program payload.Payload, size int64) (string, error) {
 	const firstDescriptor, lastDescriptor = 3, 9 // of those that every sh can name
 	names := program.Names()
 	if len(names) > lastDescriptor-firstDescriptor+1 {
@@ -107,7 +107,7 @@ func (l login) start(ctx context.Context) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	remote, err := script(program, len(archive))
+	remote, err := script(program, archive.Size)
 	if err != nil {
 		return nil, err
 	}
@@ -167,7 +167,7 @@ func (s *session) run(args []string) error {
 }
 
 // deliver reads no further than the far side's last line, since that side then waits for us.
-func (s *session) deliver(archive []byte) error {
+func (s *session) deliver(archive io.Reader) error {
 	lines := bufio.NewScanner(s)
 	await := func(word string) ([]string, error) {
 		for lines.Scan() { // a login script may print anything
@@ -184,7 +184,7 @@ func (s *session) deliver(archive []byte) error {
 	if err := payload.CheckMachine(machine[0], machine[1]); err != nil {
 		return err
 	}
-	if _, err := s.Write(archive); err != nil {
+	if _, err := io.Copy(s, archive); err != nil {
 		return s.lost(err)
 	}
 	_, err = await(ready)
