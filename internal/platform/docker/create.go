@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	dataFolder, identityFile = "/data", "tilemark-identity"
+	dataFolder, identityFile = "/data", programFolder + "identity"
 	// startTimeout allows for an engine in an emulated guest.
 	startTimeout = 5 * time.Minute
 )
@@ -87,7 +87,7 @@ func (e *engine) options(l *lease, c *instance) client.ContainerCreateOptions {
 	spec := c.spec
 	config := &container.Config{
 		Image: cmp.Or(e.settings.Image, l.image()), Labels: l.labels, User: "0", Env: []string{payload.Environment},
-		Entrypoint: l.command, Cmd: []string{"agent", "--identity", "/" + identityFile},
+		Entrypoint: l.command, Cmd: []string{"agent", "--identity", identityFile},
 	}
 	host := confined(l.name)
 	host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: c.name, Target: dataFolder}}
@@ -121,7 +121,7 @@ func (e *engine) options(l *lease, c *instance) client.ContainerCreateOptions {
 
 // published has the engine choose the host's ports.
 func (e *engine) published() (network.PortSet, network.PortMap) {
-	binding := network.PortBinding{HostIP: netip.IPv4Unspecified()}
+	var binding network.PortBinding // Podman forwards nothing if all addresses are named as 0.0.0.0
 	if isLoopback(e.address) {
 		binding.HostIP = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	}
@@ -148,7 +148,7 @@ func (e *engine) furnish(ctx context.Context, name string, identity node.Identit
 			return err
 		}
 	}
-	archive, err := program.Archive(programFolder[1:], payload.File{Name: identityFile, Content: identity.Line()})
+	archive, err := program.Archive(programFolder[1:], payload.File{Name: identityFile[1:], Content: identity.Line()})
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ name: tiles
 profile: quick
 
 platform:
-  kind: local                  # each node is a process on this machine
+  kind: local                  # each node is a process on this machine; or docker, ssh or libvirt
   # datastores: [/mnt/fast]    # the folder, and so the disk, that holds the nodes' data
 
 workload:
