@@ -78,9 +78,16 @@ func TestHTTPKnownTruths(t *testing.T) {
 			}
 		})
 		r, _ = run(t, binary, 1, studyOf(t, tenth, "cycle: 1s, "+limited, load, "10s"))
+		// Load goes on while the window's last reply is awaited. The server counts that too, and the records keep it apart.
+		var after record.Tallies
+		for second := range r.Seconds(1) {
+			after.Add(second.Unmeasured...)
+		}
 		op := r.Summary.Steps[0].Operations[0]
-		t.Logf("RESULT %s, every tenth refused: ok %d and failed %d; the server counted %d and %d", load, op.OK, op.Failed, requests.Load()-refused.Load(), refused.Load())
-		if op.Failed != refused.Load() || op.Due != requests.Load() {
+		late := after.Of(op.Name)
+		t.Logf("RESULT %s, every tenth refused: ok %d and failed %d, with %d and %d after the window; the server counted %d and %d",
+			load, op.OK, op.Failed, late.OK(), late.Failed(), requests.Load()-refused.Load(), refused.Load())
+		if op.Failed+late.Failed() != refused.Load() || op.Due+late.Due() != requests.Load() {
 			t.Error("they differ")
 		}
 	}
