@@ -57,8 +57,6 @@ func look() (seen facts, err error) {
 	}
 	seen.Room.Memory, seen.Room.Disk = node.Bytes(*memory.MemAvailableBytes), node.Bytes(disk.Bavail)*node.Bytes(disk.Bsize)
 	seen.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
-	if cpus, _ := proc.CPUInfo(); len(cpus) > 0 { // a model that is unknown is left out
-		seen.Host.CPUModel = cpus[0].ModelName
-	}
+	seen.Host.CPUModel = platform.CPUModel("/proc")
 	return seen, nil
 }

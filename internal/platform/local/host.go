@@ -6,10 +6,10 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 )
 
@@ -25,12 +25,7 @@ func (p *Platform) Describe(context.Context) ([]record.Host, error) {
 		Memory: field(readText(filepath.Join(p.proc, "meminfo")), "MemTotal:"),
 		Kernel: kernelName(),
 	}
-	for line := range strings.Lines(readText(filepath.Join(p.proc, "cpuinfo"))) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == "model name" {
-			host.CPUModel = strings.TrimSpace(value)
-			break
-		}
-	}
+	host.CPUModel = platform.CPUModel(p.proc)
 	return []record.Host{host}, nil
 }
 
