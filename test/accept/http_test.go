@@ -80,7 +80,10 @@ func TestHTTPKnownTruths(t *testing.T) {
 		r, _ = run(t, binary, 1, studyOf(t, tenth, "cycle: 1s, "+limited, load, "10s"))
 		// Load goes on while the window's last reply is awaited. The server counts that too, and the records keep it apart.
 		var after record.Tallies
-		for second := range r.Seconds(1) {
+		for second, err := range r.Seconds(1) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			after.Add(second.Unmeasured...)
 		}
 		op := r.Summary.Steps[0].Operations[0]
