@@ -4,10 +4,11 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
+	"tilemark/internal/cli"
+	"tilemark/internal/harness"
 	"tilemark/internal/study"
 )
 
@@ -65,9 +66,10 @@ func TestCommandsThatCreateNothing(t *testing.T) {
 }
 
 func TestEveryStudyThatWePrintIsValid(t *testing.T) {
-	t.Parallel()
 	d := newDesk(t)
-	d.env = []string{"SHOP_TOKEN=example"}
+	t.Setenv("SHOP_TOKEN", "example")
+	t.Setenv("LAB_LIBVIRT_A", "qemu+tcp://a.invalid/system")
+	t.Setenv("LAB_LIBVIRT_B", "qemu+tcp://b.invalid/system")
 	d.write("customers.csv", "email,password\nann@shop.example,example\n")
 	var studies []string
 	for _, builtin := range study.Builtins() {
@@ -89,10 +91,13 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 		t.Fatal("no study was found in the docs")
 	}
 	for _, text := range studies {
-		d.write("s.yaml", text)
-		// Exit 4 says only that this machine is too small for it.
-		if p := d.start("plan", "s.yaml"); !slices.Contains([]int{0, 4}, p.wait()) {
-			t.Errorf("%s\n%s", &p.stderr, text)
+		// "plan" would go on to connect to the examples' hosts.
+		document, err := study.Read(study.Source{Name: "s.yaml", Dir: d.dir, Text: []byte(text)}, study.Options{})
+		if err == nil {
+			_, err = harness.NewPlan(document, cli.Kinds)
+		}
+		if err != nil {
+			t.Errorf("%v\n%s", err, text)
 		}
 	}
 }
