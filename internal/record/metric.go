@@ -8,6 +8,12 @@ const (
 	OpsPerSecond Unit = "ops/s"
 	Milliseconds Unit = "ms"
 	Ratio        Unit = "ratio"
+
+	BytesPerSecond Unit = "B/s"
+	FlopsPerSecond Unit = "flop/s"
+	Count          Unit = "count"
+	// CPUsPerGigabit is CPUs kept busy for each Gbit/s.
+	CPUsPerGigabit Unit = "CPUs/(Gbit/s)"
 )
 
 // Direction says which way a metric improves.
@@ -23,6 +29,9 @@ const (
 const (
 	// Throughput is successful operations a second.
 	Throughput = "throughput"
+	// Bandwidth is bytes a second, and MeanLatency is in milliseconds. Jobs and imported tools give them.
+	Bandwidth   = "bandwidth"
+	MeanLatency = "mean_latency"
 	// AppScore is the sum of a passing step's tiles' scores, in tiles.
 	AppScore = "app_score"
 	// InfraScore and Score are those of a passing step that had all four infrastructure operations.
