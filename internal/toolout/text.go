@@ -1,0 +1,102 @@
+package toolout
+
+import (
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+var decimal = regexp.MustCompile(`(?i)^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
+
+// number reads what printf writes for a float, which includes inf and nan.
+func number(s string) (value float64, ok bool) {
+	switch strings.ToLower(strings.TrimPrefix(s, "-")) {
+	case "inf":
+		return math.Inf(1), true
+	case "nan":
+		return math.NaN(), true
+	}
+	value, err := strconv.ParseFloat(s, 64)
+	return value, err == nil && decimal.MatchString(s)
+}
+
+// numbers reads the first n fields.
+func numbers(fields []string, n int) (values []float64, ok bool) {
+	if len(fields) < n {
+		return nil, false
+	}
+	values = make([]float64, n)
+	for i := range values {
+		if values[i], ok = number(fields[i]); !ok {
+			return nil, false
+		}
+	}
+	return values, true
+}
+
+// capture returns the first group of the first match, or "".
+func capture(pattern *regexp.Regexp, text string) string {
+	if match := pattern.FindStringSubmatch(text); match != nil {
+		return strings.TrimSpace(match[1])
+	}
+	return ""
+}
+
+// printable keeps a file's control characters from reaching a terminal.
+func printable(s string) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, s))
+}
+
+// quote makes a file's own words fit for a message.
+func quote(s string) string {
+	const longest = 200
+	words := []rune(strings.Join(strings.Fields(s), " "))
+	if len(words) > longest {
+		words = append(words[:longest], '…')
+	}
+	return strconv.Quote(string(words))
+}
+
+func lastLines(text string) string {
+	const most = 5
+	var last []string
+	for _, line := range slices.Backward(strings.Split(text, "\n")) {
+		if strings.Trim(line, " \t-=#") == "" {
+			continue
+		}
+		if last = slices.Insert(last, 0, quote(line)); len(last) == most {
+			break
+		}
+	}
+	if len(last) == 0 {
+		return quote(text)
+	}
+	return strings.Join(last, ", ")
+}
+
+// finishedRuns returns the runs that reach their footer, each from its banner on, and notes the others.
+// A killed run may stop within a line, so neither mark has to begin one.
+func (r *reading) finishedRuns(text, banner, footer string) ([]string, error) {
+	pieces := strings.Split(text, footer)
+	runs, rest := pieces[:len(pieces)-1], pieces[len(pieces)-1]
+	if len(runs) == 0 {
+		return nil, truncated("no run reaches the line %q", footer)
+	}
+	unfinished := strings.Count(rest, banner)
+	for i, run := range runs {
+		if at := strings.LastIndex(run, banner); at >= 0 {
+			unfinished += strings.Count(run[:at], banner)
+			runs[i] = run[at:]
+		}
+	}
+	r.noteUnfinished(unfinished)
+	return runs, nil
+}

@@ -1,0 +1,141 @@
+// Package toolout turns the output of other benchmark tools into metrics.
+// A file that is cut short, or in which the tool reports a failure, gives an error and no figure.
+package toolout
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/textfile"
+)
+
+// Tool names a program whose output is read.
+type Tool string
+
+// The tools.
+const (
+	Fio            Tool = "fio"
+	HPCC           Tool = "hpcc"
+	HPL            Tool = "hpl"
+	STREAM         Tool = "stream"
+	Netperf        Tool = "netperf"
+	Iperf3         Tool = "iperf3"
+	RedisBenchmark Tool = "redis-benchmark"
+	Iometer        Tool = "iometer"
+)
+
+// Output is what one file says.
+type Output struct {
+	Tool Tool
+	// Version is the tool's, if the file gives it.
+	Version string
+	// Metrics has each name and subject once. A test that was run again adds a sample.
+	Metrics []record.Metric
+	// Notes are sentences: what was left out, and the tool's warnings.
+	Notes []string
+	// Settings should agree between repeats. One that only some of a file's tests share has the test's name before its key.
+	Settings map[string]string
+}
+
+type format struct {
+	tool Tool
+	// mark finds text that only this tool writes.
+	mark *regexp.Regexp
+	read func(text string) (Output, error)
+}
+
+// formats are tried in order. hpcc's output holds HPL's and STREAM's, so it stands before them.
+var formats = []format{
+	{Fio, fioMark, readFio},
+	{HPCC, hpccMark, readHPCC},
+	{HPL, hplMark, readHPL},
+	{STREAM, streamMark, readSTREAM},
+	{Netperf, netperfMark, readNetperf},
+	{Iperf3, iperf3Mark, readIperf3},
+	{RedisBenchmark, redisMark, readRedis},
+	{Iometer, iometerMark, readIometer},
+}
+
+var (
+	errTruncated = errors.New("the output is truncated")
+	errNoResult  = errors.New("the output holds no result")
+)
+
+func truncated(how string, args ...any) error {
+	return fmt.Errorf("%w: %s", errTruncated, fmt.Sprintf(how, args...))
+}
+
+// Tools lists the tools whose output is read.
+func Tools() []Tool {
+	tools := make([]Tool, len(formats))
+	for i, f := range formats {
+		tools[i] = f.tool
+	}
+	return tools
+}
+
+// Parse reads the output of any of the tools, which it tells by content. Its errors read well after a file's name.
+func Parse(data []byte) (Output, error) {
+	text, err := decode(data)
+	if err != nil {
+		return Output{}, err
+	}
+	found := slices.DeleteFunc(slices.Clone(formats), func(f format) bool { return !f.mark.MatchString(text) })
+	if len(found) == 0 {
+		return Output{}, fmt.Errorf("unknown kind of file; the kinds that are read are the results of %s", toolNames())
+	}
+	out, err := found[0].parse(text)
+	if err == nil && len(found) > 1 && out.Tool != HPCC {
+		out.Notes = append(out.Notes, fmt.Sprintf("The file also seems to hold %s output, which is left out; give each tool a file of its own.", found[1].tool))
+	}
+	return out, err
+}
+
+// ParseAs reads what a known tool wrote. Where that is no result, the error quotes the tool's last lines, which usually say why.
+func ParseAs(tool Tool, data []byte) (Output, error) {
+	i := slices.IndexFunc(formats, func(f format) bool { return f.tool == tool })
+	if i < 0 {
+		return Output{}, fmt.Errorf("unknown tool %q; the tools are %s", tool, toolNames())
+	}
+	text, err := decode(data)
+	if err != nil {
+		return Output{}, err
+	}
+	out, err := formats[i].parse(text)
+	switch {
+	case err != nil && !formats[i].mark.MatchString(text):
+		err = fmt.Errorf("%s gave no result; its output ends with %s", tool, lastLines(text))
+	case errors.Is(err, errTruncated), errors.Is(err, errNoResult):
+		err = fmt.Errorf("%w; it ends with %s", err, lastLines(text))
+	}
+	return out, err
+}
+
+func decode(data []byte) (string, error) {
+	text, err := textfile.Decode(data)
+	if err == nil && strings.TrimSpace(text) == "" {
+		err = errors.New("the output is empty")
+	}
+	return strings.ReplaceAll(text, "\ufeff", ""), err // each of two joined files may have a mark
+}
+
+func (f format) parse(text string) (Output, error) {
+	out, err := f.read(text)
+	if err != nil {
+		return Output{}, err
+	}
+	out.Tool = f.tool
+	return out, nil
+}
+
+func toolNames() string {
+	var names []string
+	for _, tool := range Tools() {
+		names = append(names, string(tool))
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}
