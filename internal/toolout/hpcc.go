@@ -52,17 +52,7 @@ var hpccSettings = map[string]string{
 }
 
 func readHPCC(text string) (Output, error) {
-	var r reading
-	runs, err := r.finishedRuns(text, "HPC Challenge Benchmark version", "End of Summary section.")
-	if err != nil {
-		return Output{}, err
-	}
-	for _, run := range runs {
-		if err := addHPCCRun(&r, run); err != nil {
-			return Output{}, err
-		}
-	}
-	return r.output()
+	return readRuns(text, "HPC Challenge Benchmark version", "End of Summary section.", addHPCCRun)
 }
 
 func addHPCCRun(r *reading, run string) error {

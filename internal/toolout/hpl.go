@@ -27,17 +27,7 @@ func readHPL(text string) (Output, error) {
 	if line := hplFailure.FindString(text); line != "" {
 		return Output{}, fmt.Errorf("HPL failed its residual check: %s", quote(line))
 	}
-	var r reading
-	runs, err := r.finishedRuns(text, "HPLinpack ", "End of Tests.")
-	if err != nil {
-		return Output{}, err
-	}
-	for _, run := range runs {
-		if err := addHPLRun(&r, run); err != nil {
-			return Output{}, err
-		}
-	}
-	out, err := r.output()
+	out, err := readRuns(text, "HPLinpack ", "End of Tests.", addHPLRun)
 	if err != nil {
 		return Output{}, err
 	}

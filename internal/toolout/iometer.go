@@ -13,6 +13,8 @@ import (
 // iometerMark captures the separator. A spreadsheet may have changed it, added quotes, and dropped the apostrophes.
 var iometerMark = regexp.MustCompile(`Target Type"?([,;\t])"?Target Name|Test Type"?([,;\t])"?Test Description`)
 
+var iometerStamp = regexp.MustCompile(`(?i)^'?time ?stamp$`)
+
 // iometerReader goes through the rows. Each section follows a row that names it.
 type iometerReader struct {
 	reading
@@ -71,11 +73,11 @@ func (r *iometerReader) abandonTable() {
 
 func (r *iometerReader) readRow(cells []string) error {
 	switch title := strings.TrimPrefix(strings.TrimSpace(cells[0]), "'"); {
+	case slices.Contains(cells, "IOps") && slices.ContainsFunc(cells, iometerStamp.MatchString):
+		return errors.New("these are Iometer's instantaneous results, which have no total; use the results file of the same run")
 	case title == "Target Type":
 		r.abandonTable()
 		r.table, r.section = &iometerTable{header: cells}, title
-	case len(cells) > 1 && strings.TrimPrefix(cells[1], "'") == "Target Type":
-		return errors.New("these are Iometer's instantaneous results, which have no total; use the results file of the same run")
 	case title == "Time Stamp" && r.table != nil:
 		table := r.table
 		r.table, r.section, r.finished = nil, title, r.finished+1

@@ -35,21 +35,24 @@ type iperf3Flow struct {
 }
 
 func readIperf3(text string) (Output, error) {
-	var r reading
-	for _, line := range iperf3Warning.FindAllString(text, mostNotes) {
-		r.note("iperf3 warned: %s.", quote(line))
-	}
 	if line := iperf3Failure.FindString(text); line != "" {
 		return Output{}, fmt.Errorf("iperf3 failed: %s", quote(line))
 	}
-	read := readIperf3Text
-	if objectStart.MatchString(text) {
-		read = readIperf3JSON
+	if !objectStart.MatchString(text) {
+		return readRuns(text, "Connecting to host", "iperf Done.", addIperf3TextRun)
 	}
-	if err := read(&r, text); err != nil {
+	var r reading
+	noteIperf3Warnings(&r, text)
+	if err := readIperf3JSON(&r, text); err != nil {
 		return Output{}, err
 	}
 	return r.output()
+}
+
+func noteIperf3Warnings(r *reading, text string) {
+	for _, line := range iperf3Warning.FindAllString(text, mostNotes) {
+		r.note("iperf3 warned: %s.", quote(line))
+	}
 }
 
 func (f iperf3Flow) addTo(r *reading, t *trial) error {

@@ -15,22 +15,10 @@ var (
 	iperf3Server    = regexp.MustCompile(`^Connecting to host (\S+),`)
 )
 
-func readIperf3Text(r *reading, text string) error {
-	runs, err := r.finishedRuns(text, "Connecting to host", "iperf Done.")
-	if err != nil {
-		return err
-	}
-	r.note("iperf3's text gives rates to three digits; --json gives them in full.")
-	for _, run := range runs {
-		run, _, _ = strings.Cut(run, "Server output:")
-		if err := addIperf3TextRun(r, run); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func addIperf3TextRun(r *reading, run string) error {
+	r.note("iperf3's text gives rates to three digits; --json gives them in full.")
+	noteIperf3Warnings(r, run)
+	run, _, _ = strings.Cut(run, "Server output:")
 	// The last line of each role and side counts, since a sum follows its streams.
 	var flows [2]iperf3Flow
 	direction, ways, streams, sums := forward, 1, 0, 0

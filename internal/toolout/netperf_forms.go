@@ -91,11 +91,12 @@ func netperfCSV(header, rows []string, open bool) (netperfResult, error) {
 func netperfTable(header string, rows []string, open bool) (netperfResult, error) {
 	match := netperfUnitRow.FindStringSubmatch(header)
 	result := netperfResult{"THROUGHPUT_UNITS": strings.ReplaceAll(match[2], " ", "")}
+	sizes, _, _ := strings.Cut(header, "secs")
 	var layout [][]string
 	switch {
 	case match[1] != "": // UDP: the sender's row, then the receiver's
 		layout = [][]string{{"", "LOCAL_SEND_SIZE", "", "", "", "LOCAL_SEND_THROUGHPUT"}, {"", "", "", "THROUGHPUT"}}
-	case strings.Count(strings.ToLower(header[:strings.Index(header, "secs")]), "bytes") == 4: // the second row has the server's socket sizes
+	case strings.Count(strings.ToLower(sizes), "bytes") == 4: // the second row has the server's socket sizes
 		layout = [][]string{{"", "", "REQUEST_SIZE", "RESPONSE_SIZE", "", "THROUGHPUT"}, {"", ""}}
 	default:
 		layout = [][]string{{"", "", "LOCAL_SEND_SIZE", "", "THROUGHPUT"}}

@@ -142,13 +142,14 @@ func (r *reading) settings() map[string]string {
 		named[t.name] = append(named[t.name], t)
 	}
 	settings := map[string]string{}
+	for key, value := range r.trials[0].settings {
+		if value != "" && agree(r.trials, key) {
+			settings[key] = printable(value)
+		}
+	}
 	for name, trials := range named {
 		for key, value := range trials[0].settings {
-			switch {
-			case value == "":
-			case agree(r.trials, key):
-				settings[key] = printable(value)
-			case agree(trials, key):
+			if _, common := settings[key]; !common && value != "" && agree(trials, key) {
 				settings[name+"."+key] = printable(value)
 			}
 		}

@@ -32,17 +32,7 @@ func readSTREAM(text string) (Output, error) {
 	if !strings.Contains(text, banner) {
 		banner = "This system uses"
 	}
-	var r reading
-	runs, err := r.finishedRuns(text, banner, "Solution Validates")
-	if err != nil {
-		return Output{}, err
-	}
-	for _, run := range runs {
-		if err := addSTREAMRun(&r, run); err != nil {
-			return Output{}, err
-		}
-	}
-	return r.output()
+	return readRuns(text, banner, "Solution Validates", addSTREAMRun)
 }
 
 func addSTREAMRun(r *reading, run string) error {

@@ -81,22 +81,3 @@ func lastLines(text string) string {
 	}
 	return strings.Join(last, ", ")
 }
-
-// finishedRuns returns the runs that reach their footer, each from its banner on, and notes the others.
-// A killed run may stop within a line, so neither mark has to begin one.
-func (r *reading) finishedRuns(text, banner, footer string) ([]string, error) {
-	pieces := strings.Split(text, footer)
-	runs, rest := pieces[:len(pieces)-1], pieces[len(pieces)-1]
-	if len(runs) == 0 {
-		return nil, truncated("no run reaches the line %q", footer)
-	}
-	unfinished := strings.Count(rest, banner)
-	for i, run := range runs {
-		if at := strings.LastIndex(run, banner); at >= 0 {
-			unfinished += strings.Count(run[:at], banner)
-			runs[i] = run[at:]
-		}
-	}
-	r.noteUnfinished(unfinished)
-	return runs, nil
-}

@@ -84,7 +84,8 @@ func Parse(data []byte) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	found := slices.DeleteFunc(slices.Clone(formats), func(f format) bool { return !f.mark.MatchString(text) })
+	sample := ends(text)
+	found := slices.DeleteFunc(slices.Clone(formats), func(f format) bool { return !f.mark.MatchString(sample) })
 	if len(found) == 0 {
 		return Output{}, fmt.Errorf("unknown kind of file; the kinds that are read are the results of %s", toolNames())
 	}
@@ -113,6 +114,15 @@ func ParseAs(tool Tool, data []byte) (Output, error) {
 		err = fmt.Errorf("%w; it ends with %s", err, lastLines(text))
 	}
 	return out, err
+}
+
+// ends drops the middle of a huge text, so that a file of another kind is refused at once.
+func ends(text string) string {
+	const each = 256 << 10
+	if len(text) <= 2*each {
+		return text
+	}
+	return text[:each] + "\n" + text[len(text)-each:]
 }
 
 func decode(data []byte) (string, error) {
