@@ -20,6 +20,7 @@ var mayImport = map[string][]string{
 	"textfile":  {},
 	"study":     {"node", "record", "textfile"},
 	"toolout":   {"record", "textfile"},
+	"imported":  {"record", "toolout"},
 	"compare":   {"record"},
 	"child":     {"node"},
 	"search":    {"record"},
@@ -30,12 +31,12 @@ var mayImport = map[string][]string{
 	"report":    {"record", "result"},
 	"progress":  {"record", "report/phrase"},
 	"exporter":  {"record", "progress"},
-	"platform":  {"node", "record", "study"},
-	"workload":  {"node", "record", "study", "driver", "textfile"},
+	"platform":  {"node", "record", "study", "child"},
+	"workload":  {"node", "record", "study", "driver", "textfile", "child", "toolout"},
 	"appliance": {},
 	"infra":     {"record", "platform"},
-	"agent":     {"node", "record", "driver", "workload"},
-	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent"},
+	"agent":     {"node", "record", "driver", "workload", "child"},
+	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare"},
 }
 
 // violation says why a package must not import another, or returns "".

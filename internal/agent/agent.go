@@ -20,7 +20,7 @@ import (
 	"tilemark/internal/workload"
 )
 
-// agent is the state of a running agent. It is an application or a driver, as its controller asks.
+// agent is the state of a running agent. It is an application, a driver or a worker, as its controller asks.
 type agent struct {
 	identity    node.Identity
 	certificate tls.Certificate
@@ -31,6 +31,7 @@ type agent struct {
 
 	application application
 	driving     driving
+	working     working
 }
 
 // Main is an agent's whole life. It reads its identity from the first line of
@@ -102,6 +103,8 @@ func (a *agent) routes() http.Handler {
 	handle(mux, startRoute, a.start)
 	handle(mux, cutRoute, a.cut)
 	handle(mux, collectRoute, a.collect)
+	handle(mux, readyRoute, a.ready)
+	handle(mux, workRoute, a.work)
 	mux.HandleFunc("POST "+writesPath, a.sendWrites)
 	mux.HandleFunc("POST "+auditPath, func(w http.ResponseWriter, r *http.Request) {
 		audit, err := a.audit(r.Context(), r.Body)
@@ -131,14 +134,14 @@ func respond[Reply any](w http.ResponseWriter, reply Reply, err error) {
 }
 
 // restore rebuilds a workload from the settings that the controller decoded.
-func (a *agent) restore(instance Instance) (workload.Workload, error) {
-	i := slices.IndexFunc(a.kinds, func(k workload.Kind) bool { return k.Name == instance.Kind })
+func restore[Form workload.Deployable](kinds []workload.Kind, instance Instance) (w Form, err error) {
+	i := slices.IndexFunc(kinds, func(k workload.Kind) bool { return k.Name == instance.Kind })
 	if i < 0 {
-		return nil, fmt.Errorf("this agent has no workload %q", instance.Kind)
+		return w, fmt.Errorf("this agent has no workload %q", instance.Kind)
 	}
-	w, single := a.kinds[i].New().(workload.Workload)
-	if !single {
-		return nil, fmt.Errorf("%q is a bundle, of which an agent runs only the parts", instance.Kind)
+	w, able := kinds[i].New().(Form)
+	if !able {
+		return w, fmt.Errorf("the workload %q does not do what was asked of it", instance.Kind)
 	}
 	return w, json.Unmarshal(instance.Settings, w)
 }

@@ -37,7 +37,7 @@ func (a *agent) serve(_ context.Context, request Application) (Ports, error) {
 	if app.server != nil {
 		return app.ports, nil
 	}
-	w, err := a.restore(request.Instance)
+	w, err := restore[workload.Workload](a.kinds, request.Instance)
 	if err != nil {
 		return nil, err
 	}

@@ -131,6 +131,16 @@ func (c *Client) Collect(ctx context.Context, step, after int) (Records, error) 
 	return call(ctx, c, collectRoute, collection{step, after})
 }
 
+// Ready has a node get ready for a job. For a server it returns the port.
+func (c *Client) Ready(ctx context.Context, b Briefing) (port int, err error) {
+	return call(ctx, c, readyRoute, b)
+}
+
+// Work has a worker start at an uptime of its agent, and waits for its end. A server ends at once.
+func (c *Client) Work(ctx context.Context, step int, at time.Duration) (Report, error) {
+	return call(ctx, c, workRoute, start{step, at})
+}
+
 // Audit has the node check its data against the writes that the drivers saw acknowledged.
 func (c *Client) Audit(ctx context.Context, step int, instance string, drivers []*Client) (audit Audit, err error) {
 	query := url.Values{"step": {strconv.Itoa(step)}, "instance": {instance}}.Encode()

@@ -111,7 +111,7 @@ func (a *agent) population(load Load, nthDriver int) (driver.Population, error) 
 	if p, ok := d.populations[load.Instance.Name]; ok {
 		return p.Population, nil
 	}
-	w, err := a.restore(load.Instance)
+	w, err := restore[workload.Workload](a.kinds, load.Instance)
 	if err != nil {
 		return nil, err
 	}

@@ -29,6 +29,8 @@ const (
 	startRoute   route[start, none]         = "/start"
 	cutRoute     route[int, none]           = "/cut"
 	collectRoute route[collection, Records] = "/collect"
+	readyRoute   route[Briefing, int]       = "/ready"
+	workRoute    route[start, Report]       = "/work"
 
 	// These two carry an instance's acknowledged writes as lines of JSON, so that neither end holds them all.
 	writesPath = "/writes"
@@ -88,6 +90,19 @@ type Load struct {
 	Plan     driver.Plan `json:"plan"`
 }
 
+// Briefing asks a node to get ready for a job.
+type Briefing struct {
+	Step     int            `json:"step"`
+	Instance Instance       `json:"instance"`
+	Order    workload.Order `json:"order"`
+}
+
+// Report is how a node's part in a job went. Output can come with a Failure.
+type Report struct {
+	Output  workload.Output `json:"output"`
+	Failure string          `json:"failure,omitempty"`
+}
+
 // start gives the moment at which a step's ramp begins, as the agent's uptime.
 type start struct {
 	Step int           `json:"step"`
@@ -116,6 +131,8 @@ type Sample struct {
 	// Waited is the time that its threads have spent ready to run, where the kernel counts that.
 	Waited *time.Duration `json:"waited,omitempty"`
 	Memory node.Bytes     `json:"memory"`
+	// Busy is the time that all its kernel's CPUs have spent at work, if that can be read.
+	Busy *time.Duration `json:"busy,omitempty"`
 	// Boot is the same for agents that run on one kernel, in containers or not. It is empty if it is unknown.
 	Boot string `json:"boot,omitempty"`
 }

@@ -24,7 +24,7 @@ func (a *agent) sample(context.Context, none) (Sample, error) {
 			sample.Memory = node.Bytes(stat.ResidentMemory())
 		}
 	}
-	sample.Waited, sample.Boot = waited(), boot()
+	sample.Waited, sample.Busy, sample.Boot = waited(), busy(), boot()
 	return sample, nil
 }
 
@@ -42,6 +42,19 @@ func waited() *time.Duration {
 		sum += time.Duration(stat.WaitingNanoseconds)
 	}
 	return &sum
+}
+
+func busy() *time.Duration {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return nil
+	}
+	stat, err := proc.Stat()
+	if err != nil {
+		return nil
+	}
+	cpu := stat.CPUTotal // its user time includes that of guests
+	return new(time.Duration((cpu.User + cpu.Nice + cpu.System + cpu.IRQ + cpu.SoftIRQ) * float64(time.Second)))
 }
 
 var boot = sync.OnceValue(func() string {

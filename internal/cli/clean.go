@@ -1,13 +1,10 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
-
-	"tilemark/internal/harness"
 )
 
 func cleanCommand() *cobra.Command {
@@ -17,23 +14,20 @@ func cleanCommand() *cobra.Command {
 		Use:   "clean [STUDY]",
 		Short: "Remove what dead runs left on a study's platform; the default is local",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := flags.plan(cmd.Context(), args)
+			series, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
-			resources, live, err := harness.Leftovers(ctx, plan.Platform)
-			verb := "Would remove"
-			if !dryRun {
-				var left error
-				verb = "Removed"
-				resources, left = harness.Destroy(ctx, plan.Platform, resources)
-				err = errors.Join(err, left)
+			verb := "Removed"
+			if dryRun {
+				verb = "Would remove"
 			}
 			out := cmd.OutOrStdout()
+			resources, live, err := series.Clean(ctx, dryRun, warnOn(cmd.ErrOrStderr()))
 			for _, r := range resources {
-				fmt.Fprintln(out, plan.Redact(fmt.Sprintf("%s %v of run %s", verb, r, r.Run)))
+				fmt.Fprintln(out, series.Redact(fmt.Sprintf("%s %v of run %s", verb, r, r.Run)))
 			}
 			if len(resources) == 0 && err == nil {
 				fmt.Fprintln(out, "Nothing to remove.")
@@ -41,7 +35,7 @@ func cleanCommand() *cobra.Command {
 			if live > 0 {
 				fmt.Fprintf(out, "Left %s alone.\n", english.Plural(live, "live run", ""))
 			}
-			return redact(err, plan)
+			return redact(err, series)
 		},
 	}
 	flags.register(cmd)

@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"tilemark/internal/harness"
 	"tilemark/internal/platform"
+	"tilemark/internal/report/phrase"
 )
 
 func doctorCommand() *cobra.Command {
@@ -16,22 +18,15 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor [STUDY]",
 		Short: "Check the machine and the platform by the path that a run takes",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := flags.plan(cmd.Context(), args)
+			series, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
 			healthy := true
-			say := func(f platform.Finding) {
-				healthy = healthy && f.Severity != platform.Blocker
-				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %s\n", f.Severity, plan.Redact(f.String()))
-			}
-			for _, finding := range plan.Check(ctx) {
-				say(finding)
-			}
-			if healthy {
-				rehearse(ctx, plan, say)
+			for _, plan := range series.Plans {
+				healthy = examine(ctx, cmd.OutOrStdout(), plan) && healthy
 			}
 			switch {
 			case ctx.Err() != nil:
@@ -45,6 +40,32 @@ func doctorCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	return cmd
+}
+
+// examine reports whether a run could go ahead, with the plan or without it.
+func examine(ctx context.Context, out io.Writer, plan *harness.Plan) (healthy bool) {
+	if plan.Variant.Name != "" {
+		fmt.Fprintf(out, "Variant %s:\n", phrase.Line(plan.Variant.Name))
+	}
+	healthy = true
+	say := func(f platform.Finding) {
+		healthy = healthy && f.Severity != platform.Blocker
+		fmt.Fprintf(out, "%-8s %s\n", f.Severity, plan.Redact(f.String()))
+	}
+	for _, finding := range plan.Check(ctx) {
+		say(finding)
+	}
+	switch {
+	case healthy:
+		rehearse(ctx, plan, say)
+	case plan.Variant.Optional:
+		say(platform.Warn(platform.System, "A run would leave this variant out.", ""))
+		return true
+	}
+	if plan.Variant.Before != nil {
+		say(platform.Warn(platform.System, "This was without the variant's \"before\" command, which only a run starts.", ""))
+	}
+	return healthy
 }
 
 func rehearse(ctx context.Context, plan *harness.Plan, say func(platform.Finding)) {
@@ -72,5 +93,9 @@ func rehearse(ctx context.Context, plan *harness.Plan, say func(platform.Finding
 	if rehearsal.NoScore != "" {
 		say(platform.Finef(platform.System, "%s", rehearsal.NoScore))
 	}
-	say(platform.Finding{Severity: platform.Fine, Seen: "Users connected in a rehearsal, and all that it made was removed again."})
+	did := "Users connected"
+	if plan.Jobs() != nil {
+		did = "The nodes answered"
+	}
+	say(platform.Finef(platform.System, "%s in a rehearsal, and all that it made was removed again.", did))
 }

@@ -45,17 +45,17 @@ func badInputf(format string, args ...any) error { return badInput{fmt.Errorf(fo
 // redacted is an error whose text may hold a study's secrets, such as a host's name.
 type redacted struct {
 	error
-	plan *harness.Plan
+	series *harness.Series
 }
 
-func redact(err error, plan *harness.Plan) error {
+func redact(err error, series *harness.Series) error {
 	if err == nil {
 		return nil
 	}
-	return redacted{err, plan}
+	return redacted{err, series}
 }
 
-func (r redacted) Error() string { return r.plan.Redact(r.error.Error()) }
+func (r redacted) Error() string { return r.series.Redact(r.error.Error()) }
 func (r redacted) Unwrap() error { return r.error }
 
 // explain prints an error, and returns the exit code of its kind.

@@ -94,7 +94,7 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 		// "plan" would go on to connect to the examples' hosts.
 		document, err := study.Read(study.Source{Name: "s.yaml", Dir: d.dir, Text: []byte(text)}, study.Options{})
 		if err == nil {
-			_, err = harness.NewPlan(document, cli.Kinds)
+			_, err = harness.NewSeries(document, cli.Kinds)
 		}
 		if err != nil {
 			t.Errorf("%v\n%s", err, text)

@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"cmp"
+
 	"tilemark/internal/agent"
 	"tilemark/internal/appliance"
 	"tilemark/internal/harness"
+	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/docker"
 	"tilemark/internal/platform/libvirt"
@@ -14,6 +17,7 @@ import (
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/http"
 	"tilemark/internal/workload/mail"
+	"tilemark/internal/workload/micro"
 	"tilemark/internal/workload/social"
 	"tilemark/internal/workload/standby"
 	"tilemark/internal/workload/store"
@@ -30,10 +34,11 @@ var kinds = harness.Kinds{
 		standby.Kind(),
 		tile.Kind(),
 		http.Kind(),
+		micro.Kind(),
 	},
 	Platforms: []platform.Kind{
 		local.Kind(),
-		docker.Kind(agent.Keys, guests),
+		docker.Kind(appliances(appliance.OCI), agent.Keys, guests),
 		ssh.Kind(),
 		guests,
 	},
@@ -43,4 +48,10 @@ var kinds = harness.Kinds{
 	},
 }
 
-var guests = libvirt.Kind(appliance.Image{Flavour: appliance.Embedded, Format: appliance.Qcow2})
+var guests = libvirt.Kind(appliances(appliance.Qcow2))
+
+func appliances(format appliance.Format) platform.Appliances {
+	return func(flavour node.Flavour) platform.Appliance {
+		return appliance.Image{Flavour: cmp.Or(appliance.Flavour(flavour), appliance.Embedded), Format: format}
+	}
+}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -24,26 +26,20 @@ func planCommand() *cobra.Command {
 		Use:   "plan [STUDY]",
 		Short: "Check a study as run would, and show its nodes, resources and duration",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			plan, err := flags.plan(cmd.Context(), args)
+			series, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			var text strings.Builder
-			describePlan(&text, plan)
-			findings := plan.Check(cmd.Context())
-			blocked := harness.Blocked(plan.KnownLoad(), findings)
-			if ceiling := plan.Ceiling(cmd.Context(), farthestLook); blocked == nil && ceiling != nil {
-				fmt.Fprintf(&text, "\n%v\n", ceiling)
+			var text, warnings strings.Builder
+			var blocked error
+			for _, plan := range series.Plans {
+				blocked = errors.Join(blocked, checkPlan(cmd.Context(), &text, &warnings, plan))
 			}
-			if _, err := io.WriteString(cmd.OutOrStdout(), plan.Redact(text.String())); err != nil {
+			if _, err := io.WriteString(cmd.OutOrStdout(), series.Redact(describeSeries(series)+text.String())); err != nil {
 				return err
 			}
-			for _, finding := range findings {
-				if finding.Severity == platform.Warning {
-					fmt.Fprintln(cmd.ErrOrStderr(), "Warning:", plan.Redact(finding.String()))
-				}
-			}
-			return redact(blocked, plan)
+			fmt.Fprint(cmd.ErrOrStderr(), series.Redact(warnings.String()))
+			return redact(blocked, series)
 		},
 	}
 	flags.register(cmd)
@@ -53,27 +49,65 @@ func planCommand() *cobra.Command {
 // farthestLook is how many times a search's first load plan and doctor look ahead for a want of room.
 const farthestLook = 200
 
+// checkPlan describes a plan, and returns what would stop its run.
+func checkPlan(ctx context.Context, text, warnings io.Writer, plan *harness.Plan) error {
+	if plan.Variant.Name != "" {
+		fmt.Fprintf(text, "\nVariant %s\n", phrase.Line(plan.Variant.Name))
+	}
+	if plan.Deferred() {
+		describePlan(text, plan)
+		fmt.Fprintln(text, "\nIts platform is checked after its \"before\" command, which only a run starts.")
+		return nil
+	}
+	findings := plan.Check(ctx)
+	blocked := plan.LeaveOut(harness.Blocked(plan.KnownLevel(), findings))
+	if plan.LeftOut != "" {
+		fmt.Fprintln(text, "Left out.", plan.LeftOut)
+		return nil
+	}
+	describePlan(text, plan)
+	if ceiling := plan.Ceiling(ctx, farthestLook); blocked == nil && ceiling != nil {
+		fmt.Fprintf(text, "\n%v\n", ceiling)
+	}
+	for _, finding := range findings {
+		if finding.Severity == platform.Warning {
+			fmt.Fprintln(warnings, "Warning:", finding)
+		}
+	}
+	return blocked
+}
+
+func describeSeries(series *harness.Series) string {
+	s := series.Plans[0].Study
+	text := fmt.Sprintf("Study     %s, %s profile, seed %d\n", phrase.Line(s.Name), s.Profile, s.Seed)
+	if len(series.Variants) > 0 {
+		text += fmt.Sprintf("Repeats   %d of each variant, in rounds; margin %v\n", series.Repeat, series.Margin)
+	} else if series.Repeat > 1 {
+		text += fmt.Sprintf("Repeats   %d\n", series.Repeat)
+	}
+	return text + fmt.Sprintf("Duration  about %s\n", phrase.Duration(series.Estimate().Round(5*time.Second)))
+}
+
 func describePlan(w io.Writer, plan *harness.Plan) {
 	s := plan.Study
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Study\t%s, %s profile, seed %d\n", phrase.Line(s.Name), s.Profile, s.Seed)
 	instances := plan.Setup("").Instances
 	fmt.Fprintf(table, "Workload\t%s, version %d", strings.TrimSpace(instances[0].Size+" "+instances[0].Workload), instances[0].Version)
 	if instances[0].Stack != "" {
 		fmt.Fprintf(table, ", %s stack", instances[0].Stack)
 	}
 	fmt.Fprintln(table)
-	fmt.Fprintf(table, "Platform\t%s\nLoad\t%s\n", s.Platform.Kind, describeLoad(plan))
+	fmt.Fprintf(table, "Platform\t%s\n%s\n", s.Platform.Kind, describeWork(plan))
 	fmt.Fprintf(table, "Steps\tramp %v, warm-up %v, window %v", s.Timing.Ramp, s.Timing.Warmup, s.Timing.Measure)
 	if plan.Search != nil {
 		fmt.Fprintf(table, "; confirmed by %d × %v", plan.Search.Confirmations, s.Timing.Confirm)
 	}
-	fmt.Fprintf(table, "\nDuration\tabout %s\n", phrase.Duration(plan.Estimate().Round(5*time.Second)))
+	fmt.Fprintln(table)
 	table.Flush()
 
-	fmt.Fprintf(w, "\nNodes, and what each needs at %v:\n", plan.KnownLoad())
+	fmt.Fprintf(w, "\nNodes, and what each needs for %v:\n", plan.KnownLevel())
 	fmt.Fprintln(table, "  node\trole\tCPUs\tmemory limit\tmemory\tdisk\tdescriptors")
-	demands := plan.Demands(plan.KnownLoad())
+	demands := plan.Demands(plan.KnownLevel())
 	var total node.Needs
 	for _, like := range alike(demands) {
 		d, name, cpus := like[0], string(like[0].Spec.Name), "the rest"
@@ -109,13 +143,25 @@ func alike(demands []node.Demand) (groups [][]node.Demand) {
 	return groups
 }
 
+// describeWork returns one row of the table.
+func describeWork(plan *harness.Plan) string {
+	var jobs []string
+	for _, job := range plan.Jobs() {
+		jobs = append(jobs, job.Name)
+	}
+	if jobs == nil {
+		return "Load\t" + describeLoad(plan)
+	}
+	return "Jobs\t" + strings.Join(jobs, ", ")
+}
+
 func describeLoad(plan *harness.Plan) string {
 	if c := plan.Search; c != nil {
 		resolution := phrase.Percent(c.Resolution)
 		if c.Axis == record.Tiles {
 			resolution = "0.2 tile"
 		}
-		text := fmt.Sprintf("find the maximum to within %s, from %v", resolution, plan.FirstLoad())
+		text := fmt.Sprintf("find the maximum to within %s, from %v", resolution, plan.FirstLevel())
 		if c.Highest > 0 {
 			text += fmt.Sprintf(" up to %v", c.Axis.At(c.Highest))
 		}

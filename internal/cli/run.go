@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -15,8 +14,8 @@ import (
 
 	"tilemark/internal/exporter"
 	"tilemark/internal/harness"
-	"tilemark/internal/platform"
 	"tilemark/internal/progress"
+	"tilemark/internal/record"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
 	"tilemark/internal/study"
@@ -26,6 +25,7 @@ import (
 type runFlags struct {
 	studyFlags
 	out, resume, metrics string
+	gate                 bool
 }
 
 func runCommand() *cobra.Command {
@@ -41,27 +41,31 @@ func runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&flags.out, "out", "", "the run folder `DIR`, which must be new or empty (default results/NAME-TIME)")
 	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the interrupted run in `DIR`, keeping its finished steps")
 	cmd.Flags().StringVar(&flags.metrics, "metrics-listen", "", "serve the live figures to Prometheus at `HOST:PORT`/metrics")
+	cmd.Flags().BoolVar(&flags.gate, "gate", false, "exit as compare would, holding each variant against the first")
 	return cmd
 }
 
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	screen := newScreen(cmd.ErrOrStderr())
 	defer screen.Close()
-	job := harness.Job{Display: screen, Version: version()}
+	session := harness.Session{Display: screen, Version: version()}
 	open := f.openNew
 	if cmd.Flags().Changed("resume") {
 		open = f.reopen
 	}
-	plan, err := open(cmd, args, &job)
-	if job.Folder != nil {
-		defer job.Folder.Close()
+	series, err := open(cmd, args, &session)
+	if session.Folder != nil {
+		defer session.Folder.Close()
 	}
 	if err != nil {
 		return err
 	}
-	if job.Earlier != nil && job.Earlier.Complete {
+	if f.gate && (series != nil && len(series.Variants) < 2 || series == nil && len(session.Earlier.Variants) < 2) {
+		return badInputf("--gate needs a study with two or more \"variants\"; to hold one run against another, use \"tilemark compare\"")
+	}
+	if session.Earlier != nil && session.Earlier.Complete {
 		screen.Warn("This run is already complete.")
-		return errors.Join(present(cmd.OutOrStdout(), job.Folder), exitFor(job.Earlier.Verdict))
+		return errors.Join(present(cmd.OutOrStdout(), session.Folder), f.exit(*session.Earlier))
 	}
 
 	if cmd.Flags().Changed("metrics-listen") {
@@ -70,25 +74,25 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 			return badInputf("--metrics-listen: %w", err)
 		}
 		defer live.Close()
-		job.Display, job.Recorded = live, live.Record
+		session.Display, session.Recorded = live, live.Record
 		fmt.Fprintln(cmd.ErrOrStderr(), "Live figures:", live.URL())
 	}
 	ctx, stop := interruptible(cmd, screen.Warn)
 	defer stop()
-	if job.Warnings, err = preflight(ctx, plan, screen); err != nil {
-		return err
+	if err := series.Preflight(ctx, screen.Warn, session.Earlier != nil); err != nil {
+		return redact(err, series)
 	}
-	if job.Folder == nil {
-		if job.Folder, err = f.create(plan); err != nil {
+	if session.Folder == nil {
+		if session.Folder, err = f.create(series); err != nil {
 			return err
 		}
-		defer job.Folder.Close()
+		defer session.Folder.Close()
 	}
-	summary, err := harness.Run(ctx, plan, job)
+	summary, err := harness.Run(ctx, series, session)
 	screen.Close()
 	interrupted := errors.Is(err, context.Canceled)
-	if err = errors.Join(withoutCancel(err), present(cmd.OutOrStdout(), job.Folder)); err != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", plan.Redact(err.Error()))
+	if err = errors.Join(withoutCancel(err), present(cmd.OutOrStdout(), session.Folder)); err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", series.Redact(err.Error()))
 	}
 	switch {
 	case interrupted:
@@ -96,8 +100,15 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	case err != nil:
 		return exitFault
 	default:
-		return exitFor(summary.Verdict)
+		return f.exit(summary)
 	}
+}
+
+func (f *runFlags) exit(summary record.Summary) exitCode {
+	if f.gate && summary.Gate != nil {
+		return exitFor(summary.Gate.Verdict)
+	}
+	return exitFor(summary.Verdict)
 }
 
 // withoutCancel returns what went wrong besides the interrupt itself.
@@ -117,28 +128,28 @@ func withoutCancel(err error) error {
 }
 
 // openNew plans a new run. Its folder is made later, once nothing stands in its way.
-func (f *runFlags) openNew(cmd *cobra.Command, args []string, _ *harness.Job) (*harness.Plan, error) {
-	plan, err := f.plan(cmd.Context(), args)
+func (f *runFlags) openNew(cmd *cobra.Command, args []string, _ *harness.Session) (*harness.Series, error) {
+	series, err := f.plan(cmd.Context(), args)
 	switch {
 	case err != nil || !cmd.Flags().Changed("out"):
-		return plan, err
+		return series, err
 	case f.out == "":
 		return nil, badInputf("--out is empty")
 	default:
-		return plan, result.CheckFree(f.out)
+		return series, result.CheckFree(f.out)
 	}
 }
 
-func (f *runFlags) create(plan *harness.Plan) (*result.Folder, error) {
+func (f *runFlags) create(series *harness.Series) (*result.Folder, error) {
 	if f.out != "" {
 		return result.Create(f.out)
 	}
-	named := study.Study{Name: plan.Redact(plan.Study.Name)}
+	named := study.Study{Name: series.Name()}
 	return result.CreateUnder("results", named.Slug(), time.Now())
 }
 
 // reopen plans an interrupted run from the study in its folder.
-func (f *runFlags) reopen(cmd *cobra.Command, args []string, job *harness.Job) (*harness.Plan, error) {
+func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Session) (*harness.Series, error) {
 	if len(args) > 0 || cmd.Flags().Changed("out") || cmd.Flags().Changed("set") || cmd.Flags().Changed("profile") {
 		return nil, badInputf("--resume goes on with the study in the run folder, so it takes no study, --set, --profile or --out")
 	}
@@ -146,44 +157,22 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, job *harness.Job) (
 	if err != nil {
 		return nil, err
 	}
-	if job.Folder, job.Earlier = folder, &earlier.Summary; earlier.Summary.Complete {
+	if session.Folder, session.Earlier = folder, &earlier.Summary; earlier.Summary.Complete {
 		return nil, nil
 	}
 	text, err := earlier.Study()
 	if err != nil {
 		return nil, err
 	}
-	plan, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), "study.yaml"), Dir: folder.Dir(), Text: text}, study.Options{})
+	series, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), "study.yaml"), Dir: folder.Dir(), Text: text}, study.Options{})
 	if err != nil {
 		return nil, err
 	}
-	reason, err := plan.Mismatch(cmd.Context(), earlier)
+	reason, err := series.Mismatch(cmd.Context(), earlier)
 	if reason != "" {
 		return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}
-	return plan, err
-}
-
-// preflight stops a run that cannot fit, and returns the warnings that its result is to carry.
-func preflight(ctx context.Context, plan *harness.Plan, screen progress.Display) (warnings []platform.Finding, err error) {
-	findings := plan.Check(ctx)
-	if err := errors.Join(ctx.Err(), harness.Blocked(plan.KnownLoad(), findings)); err != nil {
-		return nil, redact(err, plan)
-	}
-	for _, finding := range findings {
-		if finding.Severity != platform.Warning {
-			continue
-		}
-		screen.Warn(plan.Redact(finding.String()))
-		if finding.Topic != platform.Leftovers {
-			warnings = append(warnings, finding)
-		}
-	}
-	const usualReach = 8 // a search seldom goes beyond this many times its first load
-	if ceiling := plan.Ceiling(ctx, usualReach); ceiling != nil {
-		screen.Warn(ceiling.String())
-	}
-	return warnings, nil
+	return series, err
 }
 
 // present writes report.html and prints the closing summary, both from the run folder alone.
@@ -192,12 +181,7 @@ func present(stdout io.Writer, folder *result.Folder) error {
 	if err != nil {
 		return err
 	}
-	var page bytes.Buffer
-	saved := report.Write(&page, run, report.HTML)
-	if saved == nil {
-		saved = folder.WriteReport(page.Bytes())
-	}
-	if err := errors.Join(saved, report.Write(stdout, run, report.Text)); err != nil {
+	if err := errors.Join(saveReport(folder, run), report.Write(stdout, run, report.Text)); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), "report.html"))

@@ -22,7 +22,7 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 }
 
 // plan reads the study that the arguments name, or else the built-in default.
-func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Plan, error) {
+func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Series, error) {
 	name := ""
 	if len(args) > 0 {
 		if name = args[0]; name == "" {
@@ -36,16 +36,16 @@ func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Plan, er
 	return planOf(ctx, source, f.options)
 }
 
-func planOf(ctx context.Context, source study.Source, options study.Options) (*harness.Plan, error) {
+func planOf(ctx context.Context, source study.Source, options study.Options) (*harness.Series, error) {
 	document, err := study.Read(source, options)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := harness.NewPlan(document, kinds)
+	series, err := harness.NewSeries(document, kinds)
 	if err == nil {
-		plan.Fit(ctx)
+		series.Fit(ctx)
 	}
-	return plan, err
+	return series, err
 }
 
 func completeStudies(directive cobra.ShellCompDirective) cobra.CompletionFunc {

@@ -57,6 +57,8 @@ func (e *Exporter) collectStatus(gauge func(*prometheus.Desc, float64, ...string
 	}
 	if s.Step != nil {
 		gauge(step, float64(s.Step.Number))
+	}
+	if s.Step != nil && s.Step.Job == "" {
 		gauge(load, s.Step.Load.Amount(), string(s.Step.Load.Axis().Unit()))
 	}
 	if s.Throughput != nil {

@@ -6,25 +6,38 @@ import (
 	"fmt"
 	"slices"
 
+	"tilemark/internal/node"
 	"tilemark/internal/platform"
 )
 
-// Leftovers returns what dead runs have left on a platform, and how many runs are live there.
-func Leftovers(ctx context.Context, p platform.Platform) (dead []platform.Resource, live int, err error) {
-	resources, err := p.List(ctx)
-	var runs []string
-	for _, r := range resources {
-		if !r.Live {
-			dead = append(dead, r)
-		} else if !slices.Contains(runs, string(r.Run)) {
-			runs = append(runs, string(r.Run))
+// Clean removes what dead runs have left on each variant's platform, and returns that, and how many runs are live.
+// The platform of an optional variant may not be there at all, which is only a warning.
+func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (removed []platform.Resource, live int, all error) {
+	runs := map[node.RunID]bool{}
+	for _, plan := range s.Plans {
+		resources, err := plan.Platform.List(ctx)
+		if err != nil && plan.Variant.Optional {
+			warn(s.Redact(plan.Within(err).Error()))
+			err = nil
 		}
+		dead := slices.DeleteFunc(resources, func(r platform.Resource) bool {
+			if r.Live {
+				runs[r.Run] = true
+			}
+			return r.Live || slices.Contains(removed, r)
+		})
+		if !dryRun {
+			var left error
+			dead, left = destroy(ctx, plan.Platform, dead)
+			err = errors.Join(err, left)
+		}
+		removed, all = append(removed, dead...), errors.Join(all, plan.Within(err))
 	}
-	return dead, len(runs), err
+	return removed, len(runs), all
 }
 
-// Destroy removes resources in their order, and returns those that it did. It goes on past one that resists, and names each that did.
-func Destroy(ctx context.Context, p platform.Platform, resources []platform.Resource) (removed []platform.Resource, err error) {
+// destroy removes resources in their order, and returns those that it did. It goes on past one that resists, and names each that did.
+func destroy(ctx context.Context, p platform.Platform, resources []platform.Resource) (removed []platform.Resource, err error) {
 	for _, r := range resources {
 		if failed := p.Destroy(ctx, r); failed != nil {
 			err = errors.Join(err, fmt.Errorf("could not remove %v: %w", r, failed))

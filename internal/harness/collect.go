@@ -15,21 +15,30 @@ type news struct {
 	err     error
 }
 
-// startTogether has all drivers begin at one moment, whatever their own clocks say.
-func startTogether(ctx context.Context, drivers []*member, step int) (time.Time, error) {
-	epochs := make([]time.Time, len(drivers))
+// agree chooses a moment a little ahead, and returns it as each member's uptime too, whatever their own clocks say.
+func agree(ctx context.Context, members []*member) (start time.Time, uptimes []time.Duration, err error) {
+	epochs := make([]time.Time, len(members))
 	asked := time.Now()
-	err := each(ctx, drivers, "reading its clock", func(ctx context.Context, i int, m *member) (err error) {
+	err = each(ctx, members, "reading its clock", func(ctx context.Context, i int, m *member) (err error) {
 		epochs[i], err = m.agent.Epoch(ctx)
 		return err
 	})
-	if err != nil {
-		return time.Time{}, err
-	}
 	// Telling them all takes less than asking them did.
-	start := time.Now().Add(time.Since(asked) + 100*time.Millisecond)
+	start = time.Now().Add(time.Since(asked) + 100*time.Millisecond)
+	for _, epoch := range epochs {
+		uptimes = append(uptimes, start.Sub(epoch))
+	}
+	return start, uptimes, err
+}
+
+// startTogether has all drivers begin at one moment.
+func startTogether(ctx context.Context, drivers []*member, step int) (time.Time, error) {
+	start, uptimes, err := agree(ctx, drivers)
+	if err != nil {
+		return start, err
+	}
 	return start, each(ctx, drivers, "starting the load", func(ctx context.Context, i int, m *member) error {
-		return m.agent.Start(ctx, step, start.Sub(epochs[i]))
+		return m.agent.Start(ctx, step, uptimes[i])
 	})
 }
 

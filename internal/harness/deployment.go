@@ -67,7 +67,7 @@ func (d *deployment) open(ctx context.Context) (err error) {
 		return err
 	}
 	var specs []node.Spec
-	for _, demand := range d.plan.Demands(d.plan.FirstLoad()) {
+	for _, demand := range d.plan.Demands(d.plan.FirstLevel()) {
 		specs = append(specs, demand.Spec)
 	}
 	if err := d.plan.Platform.Lease(ctx, d.id, specs); err != nil {
@@ -126,6 +126,6 @@ func (d *deployment) teardown(ctx context.Context) error {
 	if unlisted != nil {
 		unlisted = fmt.Errorf("could not look for what is left of run %s: %w", d.id, unlisted)
 	}
-	_, err := Destroy(ctx, d.plan.Platform, slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id }))
+	_, err := destroy(ctx, d.plan.Platform, slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id }))
 	return errors.Join(unlisted, err)
 }

@@ -9,10 +9,10 @@ import (
 // usualOverhead is a guess at what a step takes beyond its load: data, arrival, drain and audit.
 const usualOverhead = 6 * time.Second
 
-// Estimate returns about how long the whole run will take.
-func (p *Plan) Estimate() time.Duration {
+// estimate returns about how long one repeat will take.
+func (p *Plan) estimate() time.Duration {
 	if p.Search == nil {
-		return p.duration(len(p.levels()), 0, usualOverhead)
+		return p.durationOf(p.stages(), usualOverhead)
 	}
 	// Most searches also repeat a probe or two, and lose a confirmation.
 	first := search.Next(*p.Search, nil)
@@ -23,4 +23,14 @@ func (p *Plan) Estimate() time.Duration {
 func (p *Plan) duration(steps, confirmations int, overhead time.Duration) time.Duration {
 	t := p.Study.Timing
 	return time.Duration(steps)*(t.Total()+overhead) + time.Duration(confirmations)*(t.Lead()+t.Confirm+overhead)
+}
+
+func (p *Plan) durationOf(stages []stage, overhead time.Duration) (total time.Duration) {
+	if p.batch() == nil {
+		return p.duration(len(stages), 0, overhead)
+	}
+	for _, s := range stages {
+		total += s.job.Takes
+	}
+	return total
 }

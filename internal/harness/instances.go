@@ -21,7 +21,8 @@ type instance struct {
 }
 
 // instances returns the deployment of a load: a lone workload, several equal ones, or the parts of tiles.
-func (p *Plan) instances(load record.Load) (all []instance) {
+func (p *Plan) instances(level Level) (all []instance) {
+	load := level.Load
 	add := func(part workload.Part, name string, number int) {
 		in := instance{Part: part, name: name, seed: p.Study.Seed, needs: part.Settings.Needs(part.Load, p.Study.Profile)}
 		if number > 1 {
@@ -30,7 +31,7 @@ func (p *Plan) instances(load record.Load) (all []instance) {
 		for _, own := range part.Settings.Describe().Nodes {
 			spec := p.roles[own.Role]
 			spec.Name = node.Name(fmt.Sprintf("%s-%d", spec.Role, number))
-			if cpus := p.scaleAt(load).CPUs; cpus > 0 {
+			if cpus := level.Scale.CPUs; cpus > 0 {
 				spec.CPUs = node.CPUs(cpus)
 			}
 			in.nodes = append(in.nodes, spec)
@@ -44,13 +45,15 @@ func (p *Plan) instances(load record.Load) (all []instance) {
 		return all
 	}
 	part := p.oneOfEach()[0]
-	equals := p.scaleAt(load).Instances
+	equals := level.Scale.Instances
 	if equals == 0 {
 		part.Load = load
 		add(part, part.Workload, 1)
 	}
 	for n := 1; n <= equals; n++ {
-		part.Load = p.Study.Load.Levels[0]
+		if p.batch() == nil {
+			part.Load = p.Study.Load.Levels[0]
+		}
 		add(part, fmt.Sprintf("%s-%d", part.Workload, n), n)
 	}
 	return all
@@ -61,7 +64,7 @@ func (p *Plan) oneOfEach() []workload.Part {
 	if bundle, ok := p.definition.(workload.Bundle); ok {
 		return bundle.Parts(record.Load{Tiles: 1})
 	}
-	return []workload.Part{{Part: record.Part{Workload: p.Study.Workload.Kind}, Settings: p.definition.(workload.Workload)}}
+	return []workload.Part{{Part: record.Part{Workload: p.Study.Workload.Kind}, Settings: p.definition.(workload.Deployable)}}
 }
 
 // forAgent returns an instance as an agent is told of it.

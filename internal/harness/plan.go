@@ -10,7 +10,6 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/record"
 	"tilemark/internal/search"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
@@ -24,15 +23,19 @@ type Kinds struct {
 	Drivers map[string]func(study.Drivers) platform.Platform
 }
 
-// Plan is a study that is valid, with its kinds decoded. Making one creates nothing.
+// Plan is a study, or one variant of it, that is valid, with its kinds decoded. Making one creates nothing.
 type Plan struct {
 	Study study.Study
+	// Variant is zero in a study without any. LeftOut says why an optional one is not run.
+	Variant study.Variant
+	LeftOut string
 	// Platform holds both nodes and drivers, and tested the nodes alone.
 	Platform platform.Platform
 	tested   platform.Platform
 	// Search is nil if the study names its loads.
 	Search *search.Config
 
+	kinds       Kinds
 	document    *study.Document
 	definition  workload.Definition
 	description workload.Description
@@ -41,30 +44,37 @@ type Plan struct {
 	settings map[string]json.RawMessage
 	// driver is each driver's size, which a study can set if they are nodes of the platform.
 	driver node.Spec
-	// leftOut says which of the study's sizes there is no room for.
-	leftOut []platform.Finding
+	// unfitSizes says which of the study's sizes there is no room for, and warnings is what the result is to carry.
+	unfitSizes, warnings []platform.Finding
 }
 
-// NewPlan has each kind decode its part of a study. A bad study gives a *study.Faults with all that is wrong in it.
-func NewPlan(document *study.Document, kinds Kinds) (*Plan, error) {
-	s := document.Study
-	p := &Plan{Study: s, document: document}
-	if kind, ok := pick(s.Platform, "platform", kinds.Platforms, func(k platform.Kind) string { return k.Name }); ok {
+// newPlan has each kind decode its part of a study. What is wrong in that waits in the document.
+func newPlan(document *study.Document, kinds Kinds) (*Plan, error) {
+	p := &Plan{Study: document.Study, document: document, kinds: kinds}
+	defer p.openPlatform()
+	if kind, ok := pick(p.Study.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name }); ok {
+		return p, p.add(kind)
+	}
+	return p, nil
+}
+
+// openPlatform forgets all that was learnt of the hosts, and any connection to them.
+func (p *Plan) openPlatform() {
+	s := p.Study
+	platform.Disconnect(p.Platform)
+	if kind, ok := pick(s.Platform, "platform", p.kinds.Platforms, func(k platform.Kind) string { return k.Name }); ok {
 		p.tested = kind.Open(s.Platform.Settings, s.Nodes)
 	}
 	p.Platform = p.tested
-	if open := kinds.Drivers[s.Drivers.Kind]; open != nil && (s.Drivers.Kind != "local" || s.Platform.Kind != "local") {
+	if open := p.kinds.Drivers[s.Drivers.Kind]; open != nil && p.batch() == nil && (s.Drivers.Kind != "local" || s.Platform.Kind != "local") {
 		p.Platform = platform.Split{Nodes: p.tested, Drivers: open(s.Drivers)}
 	}
-	if kind, ok := pick(s.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name }); ok {
-		if err := p.add(kind); err != nil {
-			return nil, err
-		}
-	}
-	if err := document.Err(); err != nil {
-		return nil, err
-	}
-	return p, nil
+}
+
+// batch returns nil unless the workload has jobs in place of users.
+func (p *Plan) batch() workload.Batch {
+	batch, _ := p.definition.(workload.Batch)
+	return batch
 }
 
 func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Kind) string) (none Kind, ok bool) {
@@ -85,11 +95,15 @@ func (p *Plan) add(kind workload.Kind) error {
 	p.definition = kind.New()
 	p.definition.Configure(p.Study.Workload.Settings)
 	p.description = p.definition.Describe()
-	if len(p.description.Axes) == 0 {
+	switch {
+	case p.batch() != nil:
+		p.planJobs(kind.Name)
+	case len(p.description.Axes) == 0:
 		p.Study.Workload.Settings.Key("kind").Faultf("the %s workload runs only as part of a tile", kind.Name)
 		return nil
+	default:
+		p.planLoad(kind.Name, p.description)
 	}
-	p.planLoad(kind.Name, p.description)
 	defaults := p.description.Nodes
 	if p.Study.Drivers.Kind == "platform" {
 		defaults = append(slices.Clone(defaults), node.Spec{Role: node.Driver})
@@ -177,52 +191,3 @@ func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) map
 
 // Redact removes the study's secrets from a text.
 func (p *Plan) Redact(text string) string { return p.document.Redact(text) }
-
-// levels returns the load of each step of a study that names them. A path is one step, known by its peak.
-func (p *Plan) levels() []record.Load {
-	if path := p.Study.Load.Path; path != nil {
-		return []record.Load{path.Peak()}
-	}
-	if sizes := p.Study.Scale.Sizes; len(sizes) > 0 {
-		return scaled(p.Study.Load.Levels[0], sizes)
-	}
-	return p.Study.Load.Levels
-}
-
-// FirstLoad returns the load of the first step.
-func (p *Plan) FirstLoad() record.Load {
-	if p.Search != nil {
-		return p.Search.Axis.At(p.Search.Start)
-	}
-	return p.levels()[0]
-}
-
-// KnownLoad returns the highest load that the run is sure to try.
-func (p *Plan) KnownLoad() record.Load {
-	highest := p.FirstLoad()
-	for _, load := range p.levels() {
-		if load.Amount() > highest.Amount() {
-			highest = load
-		}
-	}
-	return highest
-}
-
-// step returns the plan of one step.
-func (p *Plan) step(number int, purpose record.Purpose, load record.Load) record.StepPlan {
-	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: load, Scale: p.scaleAt(load), Timing: p.Study.Timing.Timing}
-	if purpose == record.Confirm {
-		step.Timing.Measure = p.Study.Timing.Confirm
-	}
-	step.Path = p.Study.Load.Path
-	for _, instance := range p.instances(load) {
-		sure := instance.Load
-		if step.Path != nil {
-			sure = step.Path.Trough() // for the samples that can surely be expected
-		}
-		rules := instance.Settings.Rules(sure).Relaxed(max(1, p.Study.Relax))
-		rules.Instance, rules.Part = instance.name, instance.Part.Part
-		step.Rules = append(step.Rules, rules)
-	}
-	return step
-}

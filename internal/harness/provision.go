@@ -18,7 +18,7 @@ import (
 // provision brings the nodes and drivers to what a step needs. Nodes that it does
 // not need are removed, so that they hold no memory, and those that stand are kept.
 func (d *deployment) provision(ctx context.Context, step record.StepPlan) error {
-	d.instances = d.plan.instances(step.Load)
+	d.instances = d.plan.instances(Level{step.Load, step.Scale})
 	unwanted := map[node.Spec]*member{}
 	for _, m := range d.nodes {
 		unwanted[m.spec] = m
@@ -46,7 +46,7 @@ func (d *deployment) provision(ctx context.Context, step record.StepPlan) error 
 		return err
 	}
 	added, err := d.create(ctx, missing)
-	if d.nodes = slices.Concat(kept, added); err != nil {
+	if d.nodes = slices.Concat(kept, added); err != nil || d.plan.batch() != nil {
 		return err
 	}
 	if err := d.serve(ctx, added, step); err != nil {

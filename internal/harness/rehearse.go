@@ -24,9 +24,13 @@ func Rehearse(ctx context.Context, plan *Plan) (r Rehearsal, err error) {
 	if err := d.open(ctx); err != nil {
 		return r, err
 	}
-	first := plan.FirstLoad()
+	if plan.batch() != nil {
+		err := d.provision(ctx, plan.step(1, record.Fixed, plan.stages()[0]))
+		return Rehearsal{Nodes: d.describe()}, err
+	}
+	first := plan.FirstLevel().Load
 	least := plan.description.Axes[first.Axis()].Lowest
-	step := plan.step(1, record.Fixed, first.Axis().At(min(least, first.Amount())))
+	step := plan.step(1, record.Fixed, stage{Level: Level{Load: first.Axis().At(min(least, first.Amount()))}})
 	step.Path = nil
 	if err := d.provision(ctx, step); err != nil {
 		return r, err

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -14,14 +15,17 @@ import (
 // agentNeeds is what an agent takes for itself, whatever the load.
 var agentNeeds = node.Needs{Descriptors: 64, Memory: 32 * node.MiB}
 
-// Demands returns the nodes and drivers of a load, with what each will consume.
-func (p *Plan) Demands(load record.Load) []node.Demand { return p.demands(p.instances(load)) }
+// Demands returns the nodes and drivers of a level, with what each will consume.
+func (p *Plan) Demands(level Level) []node.Demand { return p.demands(p.instances(level)) }
 
 func (p *Plan) demands(instances []instance) (demands []node.Demand) {
 	for _, in := range instances {
 		for _, spec := range in.nodes {
-			demands = append(demands, node.Demand{Spec: spec, Needs: in.needs.Nodes[spec.Role].Plus(agentNeeds)})
+			demands = append(demands, node.Demand{Spec: spec, Needs: in.needs.Nodes[spec.Role].Plus(agentNeeds), Programs: p.description.Programs[spec.Role]})
 		}
+	}
+	if p.batch() != nil {
+		return demands
 	}
 	for n, work := range deal(instances, p.drivers(instances)) {
 		demands = append(demands, node.Demand{Spec: p.driverSpec(n + 1), Needs: work.needs.Plus(agentNeeds)})
@@ -37,11 +41,11 @@ func (p *Plan) driverSpec(n int) node.Spec {
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (p *Plan) Check(ctx context.Context) []platform.Finding {
-	return append(p.check(ctx, "", p.KnownLoad()), p.leftOut...)
+	return append(p.check(ctx, "", p.KnownLevel()), p.unfitSizes...)
 }
 
-func (p *Plan) check(ctx context.Context, run node.RunID, load record.Load) []platform.Finding {
-	instances, have := p.instances(load), driver.Ports()
+func (p *Plan) check(ctx context.Context, run node.RunID, level Level) []platform.Finding {
+	instances, have := p.instances(level), driver.Ports()
 	findings := p.Platform.Check(ctx, run, p.demands(instances))
 	for _, in := range instances {
 		if need := in.needs.Ports; need > have {
@@ -55,14 +59,40 @@ func (p *Plan) check(ctx context.Context, run node.RunID, load record.Load) []pl
 	return findings
 }
 
+// preflight stops a run that cannot fit, and keeps the warnings that its result is to carry.
+func (p *Plan) preflight(ctx context.Context, warn func(string)) error {
+	findings := p.Check(ctx)
+	if err := errors.Join(ctx.Err(), Blocked(p.KnownLevel(), findings)); err != nil {
+		return err
+	}
+	p.warnings = nil
+	for _, finding := range findings {
+		if finding.Severity != platform.Warning {
+			continue
+		}
+		warn(p.Redact(finding.String()))
+		if finding.Topic != platform.Leftovers {
+			p.warnings = append(p.warnings, finding)
+		}
+	}
+	const usualReach = 8 // a search seldom goes beyond this many times its first load
+	if ceiling := p.Ceiling(ctx, usualReach); ceiling != nil {
+		warn(ceiling.String())
+	}
+	return nil
+}
+
 // Unfit is the error of a platform that cannot hold a load.
 type Unfit struct {
-	Load     record.Load
+	Level    Level
 	Blockers []platform.Finding
 }
 
 func (u *Unfit) Error() string {
-	lines := []string{fmt.Sprintf("the platform cannot hold %v:", u.Load)}
+	lines := []string{fmt.Sprintf("the platform cannot hold %v:", u.Level)}
+	if u.Level == (Level{}) {
+		lines[0] = "the platform cannot run the jobs:"
+	}
 	for _, f := range u.Blockers {
 		lines = append(lines, "  "+f.String())
 	}
@@ -70,15 +100,15 @@ func (u *Unfit) Error() string {
 }
 
 // Blocked returns an *Unfit if any of the findings on a load stops a run.
-func Blocked(load record.Load, findings []platform.Finding) error {
-	if u := unfit(load, findings); u != nil {
+func Blocked(level Level, findings []platform.Finding) error {
+	if u := unfit(level, findings); u != nil {
 		return u
 	}
 	return nil
 }
 
-func unfit(load record.Load, findings []platform.Finding) *Unfit {
-	u := &Unfit{Load: load}
+func unfit(level Level, findings []platform.Finding) *Unfit {
+	u := &Unfit{Level: level}
 	for _, f := range findings {
 		if f.Severity == platform.Blocker {
 			u.Blockers = append(u.Blockers, f)
@@ -95,8 +125,8 @@ func unfit(load record.Load, findings []platform.Finding) *Unfit {
 func (p *Plan) ceiling(ctx context.Context, run node.RunID, fits, wanted float64) *record.Ceiling {
 	var blocker platform.Finding
 	room := func(amount float64) bool {
-		load := p.Search.Axis.At(amount)
-		u := unfit(load, p.check(ctx, run, load))
+		level := Level{Load: p.Search.Axis.At(amount)}
+		u := unfit(level, p.check(ctx, run, level))
 		if u != nil {
 			blocker = u.Blockers[0]
 		}

@@ -7,42 +7,30 @@ import (
 	"slices"
 	"time"
 
-	"tilemark/internal/platform"
 	"tilemark/internal/progress"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
 	"tilemark/internal/search"
 )
 
-// Job is what a run needs beside its plan.
-type Job struct {
-	Folder  *result.Folder
-	Display progress.Display
-	// Recorded, if not nil, is called with each record as it comes.
-	Recorded func(record.Second)
-	// Version is that of this program.
-	Version string
-	// Warnings are the platform's findings that the result is to carry.
-	Warnings []platform.Finding
-	// Earlier is the summary of the interrupted run that this one goes on with, if any.
-	Earlier *record.Summary
-}
-
-// run is one execution of a plan.
+// run is one repeat of a plan, with a deployment of its own.
 type run struct {
-	Job
+	Session
 	plan       *Plan
+	turn       record.Turn
 	deployment *deployment
 	summary    record.Summary
-	// overhead is what the latest step took beyond its load, and ends when the run is expected to end.
-	overhead time.Duration
-	ends     time.Time
+	// keep stores the summary, and logName names each node's log.
+	keep    func(record.Summary) error
+	logName string
+	// overhead is what the latest step took beyond its load, ends when this repeat is expected to end, and rest what the later ones take.
+	overhead, rest time.Duration
+	ends           time.Time
 }
 
-// Run executes a plan, keeping the run folder up to date, and removes all that
-// it created. The summary holds what was measured even if there is an error.
-func Run(ctx context.Context, plan *Plan, job Job) (record.Summary, error) {
-	r := &run{Job: job, plan: plan, deployment: newDeployment(plan), overhead: usualOverhead}
+// perform keeps the run folder up to date, and removes all that it created.
+// The summary holds what was measured even if there is an error.
+func (r *run) perform(ctx context.Context) error {
+	r.deployment, r.overhead = newDeployment(r.plan), usualOverhead
 	r.begin()
 	err := r.execute(ctx)
 	if ctx.Err() != nil && !r.summary.Complete {
@@ -57,18 +45,13 @@ func Run(ctx context.Context, plan *Plan, job Job) (record.Summary, error) {
 		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
 	}
 	if !r.summary.Complete {
-		r.unfinished(err)
+		r.unfinished(&r.summary, r.plan.Redact, err)
 	}
-	return r.summary, errors.Join(err, r.save(), r.writeLogs())
+	return errors.Join(err, r.save(), r.writeLogs())
 }
 
 func (r *run) execute(ctx context.Context) (err error) {
 	r.show(progress.Status{Phase: progress.Provisioning})
-	if r.Earlier == nil {
-		if err := r.Folder.WriteStudy(r.plan.document.Resolved()); err != nil {
-			return err
-		}
-	}
 	if err := r.save(); err != nil {
 		return err
 	}
@@ -87,12 +70,15 @@ func (r *run) execute(ctx context.Context) (err error) {
 	return r.levels(ctx)
 }
 
-// levels runs a step at each load that the study names.
+// levels runs a step at each load that the study names, or for each job.
 func (r *run) levels(ctx context.Context) error {
-	levels := r.plan.levels()
-	for i := len(standing(r.summary.Steps)); i < len(levels); i++ {
-		r.ends = time.Now().Add(r.plan.duration(len(levels)-i, 0, r.overhead))
-		if err := r.step(ctx, record.Fixed, levels[i]); err != nil {
+	stages, step := r.plan.stages(), r.step
+	if r.plan.batch() != nil {
+		step = r.job
+	}
+	for i := len(standing(r.summary.Steps)); i < len(stages); i++ {
+		r.ends = time.Now().Add(r.plan.durationOf(stages[i:], r.overhead))
+		if err := step(ctx, record.Fixed, stages[i]); err != nil {
 			return err
 		}
 	}
@@ -124,7 +110,7 @@ func (r *run) search(ctx context.Context) error {
 			}
 		}
 		r.ends = time.Now().Add(r.plan.duration(next.Probes, next.Confirmations, r.overhead))
-		if err := r.step(ctx, next.Purpose, config.Axis.At(next.Load)); err != nil {
+		if err := r.step(ctx, next.Purpose, stage{Level: Level{Load: config.Axis.At(next.Load)}}); err != nil {
 			return err
 		}
 	}
@@ -166,14 +152,17 @@ func (r *run) busy(step record.Step) (share float64) {
 
 func (r *run) show(status progress.Status) {
 	if !r.ends.IsZero() {
-		status.Left = max(time.Second, time.Until(r.ends))
+		status.Left = max(time.Second, time.Until(r.ends)) + r.rest
+	}
+	if status.Turn = r.turn; r.logName == loneLog {
+		status.Turn = record.Turn{}
 	}
 	r.Display.Update(status)
 }
 
 func (r *run) writeLogs() error {
 	for name, log := range r.deployment.logs {
-		if err := r.Folder.AppendNodeFile(string(name), "agent.log", log); err != nil {
+		if err := r.Folder.AppendNodeFile(string(name), r.logName, log); err != nil {
 			return err
 		}
 	}

@@ -18,16 +18,10 @@ import (
 
 // step runs one step and adds it to the summary. A step in which a node was
 // lost is kept as well, and then ends the run with an error.
-func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load) error {
+func (r *run) step(ctx context.Context, purpose record.Purpose, s stage) error {
 	began := time.Now()
-	plan := r.plan.step(r.Folder.NextStep(), purpose, load)
-	if len(r.plan.roles) > 0 {
-		r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
-	}
-	if err := r.deployment.provision(ctx, plan); err != nil {
-		return err
-	}
-	if err := r.noteNodes(ctx); err != nil {
+	plan, err := r.deploy(ctx, purpose, s)
+	if err != nil {
 		return err
 	}
 	if why := r.deployment.planInfra(ctx, &plan, len(r.summary.Setup.Hosts)); why != "" {
@@ -59,6 +53,18 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, load record.Load
 	r.Display.Finished(step)
 	r.overhead = min(time.Since(began)-plan.Timing.Lead()-m.evidence.Window, 2*usualOverhead)
 	return errors.Join(fatal, r.save())
+}
+
+// deploy plans the next step, and brings the nodes to what it needs.
+func (r *run) deploy(ctx context.Context, purpose record.Purpose, s stage) (record.StepPlan, error) {
+	plan := r.plan.step(r.Folder.NextStep(), purpose, s)
+	if plan.Turn = r.turn; len(r.plan.roles) > 0 && plan.Job == "" {
+		r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
+	}
+	if err := r.deployment.provision(ctx, plan); err != nil {
+		return plan, err
+	}
+	return plan, r.noteNodes(ctx)
 }
 
 // audit has each node check its data, and adds what they say to the evidence.

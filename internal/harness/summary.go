@@ -55,15 +55,16 @@ func (r *run) begin() {
 	if e := r.Earlier; e != nil {
 		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
 		r.summary.Setup.Hosts, r.summary.Setup.Nodes = e.Setup.Hosts, e.Setup.Nodes
+		r.summary.Setup.Tools, r.summary.Setup.ToolSettings = e.Setup.Tools, e.Setup.ToolSettings
 		r.label(record.Resumed)
 		if e.Search != nil {
 			r.summary.Search.Ceiling = e.Search.Ceiling
 		}
 	}
-	for _, warning := range r.Warnings {
+	for _, warning := range r.plan.warnings {
 		r.note(warning.String())
 	}
-	r.unfinished(nil)
+	r.unfinished(&r.summary, r.plan.Redact, nil)
 }
 
 func (r *run) label(labels ...record.Label) {
@@ -82,16 +83,16 @@ func (r *run) note(sentence string) {
 
 // unfinished says why the run has no verdict of its own. Without an error it
 // is still going, or will be found like this after being killed.
-func (r *run) unfinished(err error) {
+func (s Session) unfinished(summary *record.Summary, redact func(string) string, err error) {
 	reason := "The run has not finished."
 	switch {
 	case errors.Is(err, context.Canceled):
 		reason = "The run was interrupted."
 	case err != nil:
-		reason = "The run was ended by a fault: " + r.plan.Redact(err.Error())
+		reason = "The run was ended by a fault: " + redact(err.Error())
 	}
-	r.summary.Verdict = record.Invalid
-	r.summary.Reasons = []string{reason, fmt.Sprintf("To go on with it, run: tilemark run --resume %q", r.Folder.Dir())}
+	summary.Verdict = record.Invalid
+	summary.Reasons = []string{reason, fmt.Sprintf("To go on with it, run: tilemark run --resume %q", s.Folder.Dir())}
 }
 
 func (r *run) save() error {
@@ -105,5 +106,5 @@ func (r *run) save() error {
 			}
 		}
 	}
-	return r.Folder.WriteSummary(r.summary)
+	return r.keep(r.summary)
 }

@@ -55,7 +55,18 @@ type Spec struct {
 	Datastore string
 	// Reserve makes CPUs a guarantee as well as a ceiling.
 	Reserve bool
+	// Flavour is the appliance that has the node's programs. It is empty if the agent is all that the node runs.
+	Flavour Flavour
 }
+
+// Flavour names one of the appliance's sets of packages.
+type Flavour string
+
+// Full has the benchmark tools and the production services.
+const Full Flavour = "full"
+
+// Program is one that a node needs beside the agent, and the Debian packages that provide it.
+type Program struct{ Name, Packages string }
 
 // Needs is what a node consumes at some load, apart from processor time.
 type Needs struct {
@@ -71,6 +82,7 @@ func (n Needs) Plus(other Needs) Needs {
 
 // Demand is a node, with what it will consume.
 type Demand struct {
-	Spec  Spec
-	Needs Needs
+	Spec     Spec
+	Needs    Needs
+	Programs []Program
 }

@@ -87,3 +87,10 @@ func (h *hosts) Describe(ctx context.Context) ([]record.Host, error) {
 		return described, host.explain(err)
 	})
 }
+
+// Disconnect implements Connected.
+func (h *hosts) Disconnect() {
+	for _, host := range h.all {
+		Disconnect(host.Platform)
+	}
+}

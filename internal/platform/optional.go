@@ -49,3 +49,35 @@ type Imaged interface {
 
 // PackagesFile is where the appliance lists its packages: on each line a name, a space and a version.
 const PackagesFile = "/etc/tilemark/packages"
+
+// Guest is a Node whose kernel is not its host's, and so cannot see what the host spends on it.
+type Guest interface {
+	// HostBusy returns the time that all CPUs of its host have spent at work.
+	HostBusy(ctx context.Context) (time.Duration, error)
+}
+
+// Neighbour is a Node that some others reach more directly than load does.
+type Neighbour interface {
+	AddressFor(other Node, port int) string
+}
+
+// AddressFor returns the HOST:PORT at which one node reaches a port of another.
+func AddressFor(from, to Node, port int) string {
+	if neighbour, ok := to.(Neighbour); ok {
+		return neighbour.AddressFor(from, port)
+	}
+	return to.Address(port)
+}
+
+// Connected is a Platform that keeps connections open.
+type Connected interface {
+	// Disconnect closes them. The platform is not used afterwards.
+	Disconnect()
+}
+
+// Disconnect closes a platform's connections, if it has any.
+func Disconnect(p Platform) {
+	if connected, ok := p.(Connected); ok {
+		connected.Disconnect()
+	}
+}

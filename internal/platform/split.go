@@ -64,3 +64,9 @@ func (s Split) Destroy(ctx context.Context, resource Resource) error {
 
 // Describe returns the hosts under test.
 func (s Split) Describe(ctx context.Context) ([]record.Host, error) { return s.Nodes.Describe(ctx) }
+
+// Disconnect implements Connected.
+func (s Split) Disconnect() {
+	Disconnect(s.Nodes)
+	Disconnect(s.Drivers)
+}

@@ -16,6 +16,7 @@ type facts struct {
 	inPhase time.Duration
 	left    time.Duration
 
+	turn       string
 	step       int // zero outside a step
 	load       string
 	purpose    record.Purpose
@@ -27,9 +28,9 @@ type facts struct {
 }
 
 func factsOf(status Status) facts {
-	f := facts{phase: status.Phase, left: status.Left}
+	f := facts{phase: status.Phase, left: status.Left, turn: phrase.Turn(status.Turn)}
 	if plan := status.Step; plan != nil {
-		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Level(plan.Load, plan.Scale), plan.Purpose, plan.Timing
+		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Stage(plan.Job, plan.Load, plan.Scale), plan.Purpose, plan.Timing
 		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())
 	}
 	if status.Throughput != nil {
@@ -75,6 +76,9 @@ func purposeOf(purpose record.Purpose) string {
 func outcome(step record.Step) string {
 	if len(step.Reasons) > 0 {
 		return firstReason(step)
+	}
+	if step.Job != "" {
+		return phrase.Headlines(step.Metrics)
 	}
 	var score, throughput, efficiency string
 	if scores, ok := phrase.Scores(step); ok {

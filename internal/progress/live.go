@@ -54,7 +54,7 @@ func (l *live) finished(step record.Step) {
 		mark, style = "✗", red
 	default:
 	}
-	level := phrase.Level(step.Load, step.Scale)
+	level := join(", ", phrase.Line(step.Variant), phrase.Stage(step.Job, step.Load, step.Scale))
 	head := fmt.Sprintf("%s %-7s %12s  ", l.paint(style, fmt.Sprintf("%s %-7s", mark, step.Verdict)), stepName(step.Number), level)
 	l.draw(l.hang(head, []string{outcome(step)}))
 }
@@ -114,7 +114,7 @@ func (l *live) lines(width int) []string {
 	if !f.underLoad() && f.inPhase >= 2*time.Second {
 		phase += " for " + phrase.Duration(f.inPhase.Truncate(time.Second))
 	}
-	lines := []string{fit(width, phase, l.paint(bold, f.load), join(", ", stepName(f.step), purposeOf(f.purpose)))}
+	lines := []string{fit(width, phase, l.paint(bold, f.load), join(", ", f.turn, stepName(f.step), purposeOf(f.purpose)))}
 	if f.underLoad() {
 		lines = append(lines, l.bar(width))
 		nearest := f.nearest

@@ -20,7 +20,8 @@ const (
 // plain writes lines without escape codes, for a log.
 type plain struct {
 	w io.Writer
-	// step and phase are the last that were announced, and written is the time of the last line.
+	// turn, step and phase are the last that were announced, and written is the time of the last line.
+	turn    string
 	step    int
 	phase   Phase
 	written time.Time
@@ -28,9 +29,17 @@ type plain struct {
 
 func (p *plain) show(f facts) {
 	name := stepName(f.step)
+	if f.turn != p.turn {
+		p.turn, p.phase = f.turn, ""
+		p.line("", f.turn)
+	}
 	if f.step > 0 && f.step != p.step {
 		p.step, p.phase = f.step, ""
-		p.line(name, join(", ", f.load, purposeOf(f.purpose), "window of "+phrase.Duration(f.timing.Measure)))
+		window := ""
+		if f.timing.Measure > 0 {
+			window = "window of " + phrase.Duration(f.timing.Measure)
+		}
+		p.line(name, join(", ", f.load, purposeOf(f.purpose), window))
 	}
 	if f.underLoad() {
 		if time.Since(p.written) >= heartbeat {
@@ -46,7 +55,7 @@ func (p *plain) show(f facts) {
 }
 
 func (p *plain) finished(step record.Step) {
-	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %s", step.Verdict, phrase.Level(step.Load, step.Scale)), outcome(step)))
+	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %s", step.Verdict, phrase.Stage(step.Job, step.Load, step.Scale)), outcome(step)))
 }
 
 func (p *plain) warn(text string) {

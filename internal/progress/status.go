@@ -10,7 +10,7 @@ import (
 // Phase is what a run is doing.
 type Phase string
 
-// The phases, in the order of a run. Those from Preparing to Auditing come once a step.
+// The phases, in the order of a run. Those from Preparing to Auditing come once a step, and a job has only Working.
 const (
 	Provisioning Phase = "provisioning"
 	Preparing    Phase = "loading data"
@@ -20,12 +20,15 @@ const (
 	Measuring    Phase = "measuring"
 	Draining     Phase = "draining"
 	Auditing     Phase = "auditing"
+	Working      Phase = "working"
 	CleaningUp   Phase = "cleaning up"
 )
 
 // Status is a run at one moment.
 type Status struct {
 	Phase Phase
+	// Turn is zero in a study that runs once.
+	Turn record.Turn
 	// Step is the step under way. It is nil outside one.
 	Step *record.StepPlan
 	// Elapsed is the time since the step's ramp began.

@@ -55,7 +55,7 @@ type findings struct {
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Repeat: 1, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
 		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}
 	found := findings{doubts: slices.Clone(e.Doubts)}

@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // Unit is a metric's base unit. Reports scale it for reading.
 type Unit string
 
@@ -40,26 +42,14 @@ const (
 	// Duration and Downtime are the mean and the longest of one kind of those.
 	Duration = "duration"
 	Downtime = "downtime"
+	// LineRateShare is a network's bandwidth over the most that its link can carry.
+	LineRateShare = "line_rate_share"
 	// ScalingEfficiency is throughput for each CPU or instance, over the same at the study's smallest size.
 	ScalingEfficiency = "scaling_efficiency"
 )
 
 // MaximumName returns the name of the metric that a search on the axis yields.
 func (a Axis) MaximumName() string { return "max_" + string(a) }
-
-// Subject says what a metric is about, where there is a choice.
-type Subject struct {
-	Variant string  `json:"variant,omitempty"`
-	Users   int     `json:"users,omitempty"`
-	Rate    float64 `json:"rate,omitempty"`
-	Tiles   float64 `json:"tiles,omitempty"`
-	Scale
-	Instance  string `json:"instance,omitempty"`
-	Operation string `json:"operation,omitempty"`
-}
-
-// Subject returns the subject of a metric measured at this load.
-func (l Load) Subject() Subject { return Subject{Users: l.Users, Rate: l.Rate, Tiles: l.Tiles} }
 
 // Metric is one figure. What was not measured has no Metric.
 type Metric struct {
@@ -74,9 +64,58 @@ type Metric struct {
 	Samples []float64 `json:"samples"`
 	// AtLeast marks a maximum from a search that stopped short of a real failure.
 	AtLeast bool `json:"at_least,omitempty"`
+	// Resolution is that of the search behind the figure, as a fraction of it. No comparison is finer.
+	Resolution float64 `json:"resolution,omitempty"`
 }
 
 // NewMetric returns a metric with one sample.
 func NewMetric(name string, of Subject, unit Unit, better Direction, value float64) Metric {
 	return Metric{Name: name, Of: of, Unit: unit, Better: better, Value: value, Samples: []float64{value}}
+}
+
+// Key is what pairs a metric with the same figure of another repeat or run.
+type Key struct {
+	Name string
+	Of   Subject
+}
+
+// Key returns the metric's name and subject.
+func (m Metric) Key() Key { return Key{m.Name, m.Of} }
+
+// Pool joins the metrics of several repeats. A figure that one repeat gives twice
+// is one sample, their mean, since the two are not independent.
+func Pool(repeats ...[]Metric) []Metric {
+	var once []Metric
+	for _, metrics := range repeats {
+		for _, m := range Join(metrics) {
+			m.Samples = []float64{m.Value}
+			once = append(once, m)
+		}
+	}
+	return Join(once)
+}
+
+// Join makes one metric, with all their samples, of those that have one key.
+func Join(metrics []Metric) (joined []Metric) {
+	places := map[Key]int{}
+	for _, m := range metrics {
+		i, seen := places[m.Key()]
+		if !seen {
+			m.Samples = slices.Clone(m.Samples)
+			places[m.Key()], joined = len(joined), append(joined, m)
+			continue
+		}
+		j := &joined[i]
+		j.Samples, j.AtLeast, j.Resolution = append(j.Samples, m.Samples...), j.AtLeast || m.AtLeast, max(j.Resolution, m.Resolution)
+		j.Value = Mean(j.Samples)
+	}
+	return joined
+}
+
+// Mean is exact for equal samples, and cannot overflow for those of one sign.
+func Mean(samples []float64) (mean float64) {
+	for i, sample := range samples {
+		mean += (sample - mean) / float64(i+1)
+	}
+	return mean
 }

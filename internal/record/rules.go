@@ -164,6 +164,8 @@ type StepPlan struct {
 	// interrupted step leaves a gap among the finished ones.
 	Number  int     `json:"number"`
 	Purpose Purpose `json:"purpose"`
+	Turn
+	Job     string  `json:"job,omitempty"`
 	Profile Profile `json:"profile"`
 	Load    Load    `json:"load"`
 	Scale   Scale   `json:"scale,omitzero"`

@@ -146,8 +146,9 @@ type Usage struct {
 type Step struct {
 	Number  int     `json:"number"`
 	Purpose Purpose `json:"purpose"`
-	Variant string  `json:"variant"`
-	Repeat  int     `json:"repeat"`
+	Turn
+	// Job names the job of a step that has one in place of a load.
+	Job string `json:"job,omitempty"`
 	Load
 	Scale Scale `json:"scale,omitzero"`
 	// Path is set if the load changed within the window, and Load is then its peak.
@@ -186,6 +187,6 @@ func (s Step) Metric(name string) (Metric, bool) {
 // Subject returns the subject of the step's metrics.
 func (s Step) Subject() Subject {
 	of := s.Load.Subject()
-	of.Scale = s.Scale
+	of.Scale, of.Job = s.Scale, s.Job
 	return of
 }

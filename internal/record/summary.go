@@ -22,6 +22,7 @@ const (
 	ChangedLimits       Label = "changed-limits"
 	Emulated            Label = "emulated"
 	Resumed             Label = "resumed"
+	Imported            Label = "imported"
 )
 
 // Meaning explains the label in a sentence. It is empty for a label from a later version.
@@ -36,6 +37,7 @@ func (l Label) Meaning() string {
 		ChangedLimits:       "The study relaxes the workloads' limits, so its result does not compare with any other.",
 		Emulated:            "The guests' processors were emulated. The result shows that the platform works, and says nothing of its speed.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",
+		Imported:            "The figures were read from other tools' output. How they were measured is not known.",
 	}[l]
 }
 
@@ -52,7 +54,17 @@ type Summary struct {
 	Notes   []string `json:"notes,omitempty"`
 	Metrics []Metric `json:"metrics"`
 	Search  *Search  `json:"search,omitempty"`
-	Setup   Setup    `json:"setup"`
+	// Comparisons, Gate and Differences hold each variant against the first.
+	Comparisons []Row        `json:"comparisons,omitempty"`
+	Gate        *Gate        `json:"gate,omitempty"`
+	Differences []Difference `json:"differences,omitempty"`
+	// Calibration is there if the variants are all the same.
+	Calibration []Sensitivity `json:"calibration,omitempty"`
+	// Setup is the first variant's.
+	Setup    Setup     `json:"setup"`
+	Variants []Variant `json:"variants,omitempty"`
+	// Repeats is in the order in which they ran. A study that runs once has none.
+	Repeats []Repeat `json:"repeats,omitempty"`
 	// Started is when the run first began, and Updated when this summary was written.
 	Started time.Time `json:"started"`
 	Updated time.Time `json:"updated"`
@@ -105,6 +117,9 @@ type Setup struct {
 	Nodes     []Node     `json:"nodes,omitempty"`
 	// Packages gives the version of each in the appliance, if the nodes started from that.
 	Packages map[string]string `json:"packages,omitempty"`
+	// Tools gives the version of each other program whose figures the result has, and ToolSettings what moves those.
+	Tools        map[string]string `json:"tools,omitempty"`
+	ToolSettings map[string]string `json:"tool_settings,omitempty"`
 }
 
 // Instance names a deployed workload. Tiles have one for the tile, and then one for each of its parts.
@@ -138,6 +153,9 @@ type Node struct {
 	CPUs   float64 `json:"cpus,omitempty"`
 	Memory int64   `json:"memory_bytes,omitempty"`
 	// Held says how the platform keeps the node to its share, such as "cgroup v2 quota, on CPU 3".
-	Held     string `json:"held,omitempty"`
-	Emulated bool   `json:"emulated,omitempty"`
+	Held string `json:"held,omitempty"`
+	// Pinned is true if it runs on only some of its host's CPUs, and Yields if at a lower priority than the drivers.
+	Pinned   bool `json:"pinned,omitempty"`
+	Yields   bool `json:"yields,omitempty"`
+	Emulated bool `json:"emulated,omitempty"`
 }

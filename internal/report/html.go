@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"tilemark/internal/record"
@@ -24,6 +25,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 const (
 	htmlOperations = 100
 	htmlNodes      = 40
+	htmlMetrics    = 500
 	htmlGridRows   = 25
 )
 
@@ -33,6 +35,9 @@ type page struct {
 	Notes   []reason
 	Labels  []label
 
+	Bars []barGroup
+	// Tables are those of variants and repeats.
+	Tables                            []titled
 	Curves                            []*figure
 	Timeline                          *figure
 	Grids                             []tileGrid
@@ -61,31 +66,46 @@ func writeHTML(w io.Writer, run result.Run) error {
 	if err != nil {
 		notes = append(notes, leftOut(err))
 	}
-	records := readTimeline(run, plans)
-	for _, err := range records.problems {
-		notes = append(notes, leftOut(err))
+	p := page{Outcome: outcomeOf(s), Labels: labelsOf(s), Steps: stepsTable(s, plans), Metrics: metricsTable(s, htmlMetrics), Setup: setupOf(s)}
+	if !hasJobs(s) {
+		records := readTimeline(run, plans)
+		for _, err := range records.problems {
+			notes = append(notes, leftOut(err))
+		}
+		p.Timeline, p.Details = timelineFigure(s, records), detailsOf(s)
 	}
+	if p.Notes = reasonsOf(notes); !byMetrics(s) {
+		p.Curves, p.Grids, p.GridCaption = curveFigures(s), tileGrids(s, htmlGridRows), gridCaption
+		p.Scaling, p.Pressure = scalingOf(s).table(runPace(s)), pressureTable(s)
+		return p.write(w)
+	}
+	p.Curves, p.Tables = metricFigures(s), []titled{{"Calibration", calibrationTable(s)}}
+	if c := comparisonIn(s); c != nil {
+		p.add(c)
+	}
+	p.Tables = append(p.Tables, titled{"Repeats", repeatsTable(s)})
+	return p.write(w)
+}
+
+func compareHTML(w io.Writer, pair Pair) error {
+	p, c := page{Outcome: pair.outcome()}, pair.comparison()
+	p.Outcome.Reasons = append(p.Outcome.Reasons, c.sentences()...)
+	p.add(c)
+	return p.write(w)
+}
+
+func (p *page) add(c *comparison) {
+	p.Bars = c.bars()
+	p.Tables = append(p.Tables, titled{"Against " + c.baseline, c.table(htmlMetrics, false)}, titled{"What differed", c.differencesTable(htmlMetrics)})
+}
+
+func (p *page) write(w io.Writer) error {
 	parsed, err := templates()
 	if err != nil {
 		return err
 	}
 	var out bytes.Buffer
-	err = parsed.ExecuteTemplate(&out, "page.html", page{
-		Outcome:     outcomeOf(s),
-		Notes:       reasonsOf(notes),
-		Labels:      labelsOf(s),
-		Curves:      curveFigures(s),
-		Grids:       tileGrids(s, htmlGridRows),
-		GridCaption: gridCaption,
-		Scaling:     scalingOf(s).table(runPace(s)),
-		Timeline:    timelineFigure(s, records),
-		Steps:       stepsTable(s, plans),
-		Pressure:    pressureTable(s),
-		Metrics:     metricsTable(s),
-		Details:     detailsOf(s),
-		Setup:       setupOf(s),
-	})
-	if err != nil {
+	if err := parsed.ExecuteTemplate(&out, "page.html", p); err != nil {
 		return err
 	}
 	_, err = out.WriteTo(w)
@@ -102,9 +122,9 @@ func detailsOf(s record.Summary) []stepDetail {
 	for i, step := range slices.Concat(key, others) {
 		d := stepDetail{
 			ID:         stepID(step.Number),
-			Title:      stepTitle(step),
+			Title:      strings.TrimPrefix(turnOf(s, step)+": "+stepTitle(step), ": "),
 			Verdict:    verdictCell(step.Verdict),
-			Open:       i < len(key),
+			Open:       i < len(key) && !repeated(s),
 			Reasons:    reasonsOf(step.Reasons),
 			Operations: operationsOf(step, htmlOperations),
 			Workloads:  workloadsTable(s, step),

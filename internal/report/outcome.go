@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
 )
@@ -16,8 +18,8 @@ type outcome struct {
 	Verdict string
 	// Headline reads like "maximum 6,250 users" or "2 of 3 steps passed".
 	Headline string
-	// Scored is true if the headline is a score, whose form is fixed down to its case.
-	Scored     bool
+	// KeepCase is true if the headline starts with a score or a name.
+	KeepCase   bool
 	Incomplete bool
 	Reasons    []reason
 	Findings   []finding
@@ -43,8 +45,11 @@ func outcomeOf(s record.Summary) outcome {
 		Incomplete: !s.Complete,
 		Reasons:    reasonsOf(s.Reasons),
 	}
+	if byMetrics(s) {
+		return metricsOutcome(s, o)
+	}
 	if score, ok := scoreHeadline(s); ok {
-		o.Headline, o.Scored = score, true
+		o.Headline, o.KeepCase = score, true
 	}
 	if f, ok := levelScores(s); ok {
 		o.Findings = append(o.Findings, f)
@@ -82,7 +87,7 @@ func headline(s record.Summary) string {
 	case s.Search != nil:
 		return "no confirmed maximum"
 	case len(s.Steps) == 0 && len(s.Metrics) > 0:
-		return "metrics without steps"
+		return english.Plural(len(s.Metrics), "figure", "")
 	case len(s.Steps) == 0:
 		return "no step finished"
 	case len(s.Steps) == 1 && tiled(s.Steps[0]):

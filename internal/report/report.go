@@ -16,18 +16,25 @@ type Format string
 
 // The formats.
 const (
-	Text Format = "text"
-	HTML Format = "html"
-	JSON Format = "json"
+	Text     Format = "text"
+	HTML     Format = "html"
+	JSON     Format = "json"
+	CSV      Format = "csv"
+	JUnit    Format = "junit"
+	Benchfmt Format = "benchfmt"
 )
 
 var writers = []struct {
-	format Format
-	write  func(io.Writer, result.Run) error
+	format  Format
+	write   func(io.Writer, result.Run) error
+	compare func(io.Writer, Pair) error
 }{
-	{Text, writeText},
-	{HTML, writeHTML},
-	{JSON, writeJSON},
+	{Text, writeText, compareText},
+	{HTML, writeHTML, compareHTML},
+	{JSON, writeJSON, compareJSON},
+	{CSV, writeCSV, compareCSV},
+	{JUnit, writeJUnit, compareJUnit},
+	{Benchfmt, writeBenchfmt, compareBenchfmt},
 }
 
 // Formats lists the formats that Write knows, the default first.
@@ -45,6 +52,22 @@ func Write(w io.Writer, run result.Run, format Format) error {
 	for _, writer := range writers {
 		if writer.format == format {
 			return writer.write(w, run)
+		}
+	}
+	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
+}
+
+// Pair is a comparison, and the two runs that it is of.
+type Pair struct {
+	record.Comparison
+	Base, Other record.Summary
+}
+
+// WriteComparison writes a report of a comparison.
+func WriteComparison(w io.Writer, pair Pair, format Format) error {
+	for _, writer := range writers {
+		if writer.format == format {
+			return writer.compare(w, pair)
 		}
 	}
 	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
@@ -76,6 +99,15 @@ func weightiest(reasons []string) []string {
 
 func writeJSON(w io.Writer, run result.Run) error {
 	data, err := result.EncodeSummary(run.Summary)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(data)
+	return err
+}
+
+func compareJSON(w io.Writer, pair Pair) error {
+	data, err := result.EncodeComparison(pair.Comparison)
 	if err != nil {
 		return err
 	}

@@ -10,34 +10,37 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// metricsTable lists the metrics of a summary without steps, which nothing else would show.
-func metricsTable(s record.Summary) table {
-	if len(s.Steps) > 0 {
+// metricsTable lists the metrics of a summary whose steps do not show them, and so many at most.
+func metricsTable(s record.Summary, most int) table {
+	if len(s.Steps) > 0 && !byMetrics(s) {
 		return table{}
 	}
-	t := table{Columns: []column{words("metric"), words("of"), numbers("value"), words("unit"), numbers("repeats")}}
-	for _, like := range partition(s.Metrics, acrossTiles) {
-		m, high := slices.MinFunc(like, byValue), slices.MaxFunc(like, byValue)
-		of := []string{m.Of.Variant, m.Of.Instance, m.Of.Operation}
-		value := phrase.Number(m.Value)
-		if len(like) > 1 {
-			of[1] = fmt.Sprintf("%s in each of %d tiles", acrossTiles(m).of.Instance, len(like))
-			value += " to " + phrase.Number(high.Value)
-		}
-		if m.Of.Size() > 0 {
-			of = append(of, fmt.Sprint(m.Of.Scale))
-		}
-		if load := (record.Load{Users: m.Of.Users, Rate: m.Of.Rate, Tiles: m.Of.Tiles}); load.Amount() > 0 {
-			of = append(of, load.String())
-		}
-		of = slices.DeleteFunc(of, func(part string) bool { return part == "" })
-		if m.AtLeast {
-			value = "at least " + value
-		}
-		t.add(plain(m.Name), plain(strings.Join(of, ", ")), plain(value), plain(string(m.Unit)), count(int64(max(len(m.Samples), 1))))
+	t := table{Columns: []column{words("of"), words("metric"), words("variant"), numbers("value"), numbers("lowest"), numbers("highest"), numbers("repeats")}}
+	rows := partition(s.Metrics, acrossTiles)
+	if len(rows) > most {
+		t.Footnote = fmt.Sprintf("The CSV and JSON reports have all %d figures.", len(s.Metrics))
+		rows = slices.DeleteFunc(rows, func(like []record.Metric) bool { return !like[0].Headline })
 	}
-	t.dropEmpty("of")
+	for _, like := range rows[:min(len(rows), most)] {
+		m, high := slices.MinFunc(like, byValue), slices.MaxFunc(like, byValue)
+		value, lowest, highest := valueOf(m), "", ""
+		if len(like) > 1 {
+			m.Of.Instance = fmt.Sprintf("%s in each of %d tiles", acrossTiles(m).of.Instance, len(like))
+			value += " to " + valueOf(high)
+		} else if len(m.Samples) > 1 {
+			lowest, highest = phrase.Amount(slices.Min(m.Samples), m.Unit), phrase.Amount(slices.Max(m.Samples), m.Unit)
+		}
+		t.add(plain(phrase.Of(m.Of)), plain(m.Name), plain(m.Of.Variant), plain(value), plain(lowest), plain(highest), count(int64(max(len(m.Samples), 1))))
+	}
+	t.dropEmpty("of", "variant", "lowest", "highest")
 	return t
+}
+
+func valueOf(m record.Metric) string {
+	if m.AtLeast {
+		return "at least " + phrase.Amount(m.Value, m.Unit)
+	}
+	return phrase.Amount(m.Value, m.Unit)
 }
 
 func byValue(a, b record.Metric) int { return cmp.Compare(a.Value, b.Value) }

@@ -24,6 +24,9 @@ type fact struct{ Name, Value string }
 
 func setupOf(s record.Summary) setup {
 	out := setup{Brief: brief(s), Places: placesTable(s)}
+	if len(s.Variants) > 1 {
+		out.Brief, out.Facts = brief(record.Summary{Setup: record.Setup{Profile: s.Setup.Profile}, Started: s.Started}), []fact{{"of variant", phrase.Line(s.Variants[0].Name)}}
+	}
 	out.Packages.Columns = []column{words("package"), words("version")}
 	for _, name := range slices.Sorted(maps.Keys(s.Setup.Packages)) {
 		out.Packages.add(plain(name), plain(s.Setup.Packages[name]))
@@ -49,6 +52,11 @@ func setupOf(s record.Summary) setup {
 		state("took", phrase.Duration(s.Updated.Sub(s.Started)))
 	}
 	state("tilemark", s.Setup.Version)
+	for _, facts := range []map[string]string{s.Setup.Tools, s.Setup.ToolSettings} {
+		for _, name := range slices.Sorted(maps.Keys(facts)) {
+			state(phrase.Line(name), facts[name])
+		}
+	}
 
 	out.Instances.Columns = []column{words("instance"), words("workload"), words("stack"), words("settings")}
 	for _, in := range s.Setup.Instances {

@@ -15,7 +15,7 @@ import (
 func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	p := runPace(s)
 	t := table{Columns: []column{
-		numbers("step"), words("variant"), words("purpose"), numbers("size"), numbers("load"), numbers("window"), words("verdict"),
+		numbers("step"), words("repeat"), words("job"), words("purpose"), numbers("size"), numbers("load"), numbers("window"), words("verdict"),
 		numbers("app score"), numbers(p.unit()), numbers("failed"), words("nearest its limit"), numbers(pressureColumn),
 	}}
 	type row struct {
@@ -24,7 +24,7 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	}
 	var rows []row
 	for _, step := range s.Steps {
-		rows = append(rows, row{step.Number, finishedRow(step, p)})
+		rows = append(rows, row{step.Number, finishedRow(s, step, p)})
 		if step.EndedEarly {
 			t.Footnote = "* Ended early, once it was certain to fail."
 		}
@@ -33,7 +33,7 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 		if _, finished := s.Step(plan.Number); !finished {
 			none := plain("")
 			rows = append(rows, row{plan.Number, []cell{
-				plain(strconv.Itoa(plan.Number)), none, purposeCell(plan.Purpose), sizeCell(plan.Scale), plain(plan.Load.String()), none,
+				plain(strconv.Itoa(plan.Number)), plain(turnOf(s, record.Step{Turn: plan.Turn})), plain(plan.Job), purposeCell(plan.Purpose), sizeCell(plan.Scale), loadCell(plan.Load), none,
 				verdictCell(unfinished), none, none, none, none, none,
 			}})
 		}
@@ -42,11 +42,14 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	for _, r := range rows {
 		t.add(r.cells...)
 	}
-	t.dropEmpty("variant", "purpose", "size", "app score")
+	if t.dropEmpty("repeat", "job", "purpose", "size", "app score"); hasJobs(s) {
+		t.dropEmpty("load", "failed", "nearest its limit", pressureColumn)
+		t.drop(p.unit())
+	}
 	return t
 }
 
-func finishedRow(step record.Step, p pace) []cell {
+func finishedRow(s record.Summary, step record.Step, p pace) []cell {
 	number := plain(strconv.Itoa(step.Number))
 	number.Link = stepID(step.Number)
 	window, throughput, failed, nearest, pressure := plain(""), plain(""), plain(""), plain(""), plain("")
@@ -71,7 +74,7 @@ func finishedRow(step record.Step, p pace) []cell {
 		pressure = pressureCell(limit)
 	}
 	return []cell{
-		number, plain(step.Variant), purposeCell(step.Purpose), sizeCell(step.Scale), plain(fmt.Sprint(step.Load)), window,
+		number, plain(turnOf(s, step)), plain(step.Job), purposeCell(step.Purpose), sizeCell(step.Scale), loadCell(step.Load), window,
 		verdictCell(step.Verdict), optional(scoreOf(step), phrase.Score), throughput, failed, nearest, pressure,
 	}
 }
@@ -90,7 +93,22 @@ func sizeCell(scale record.Scale) cell {
 	return plain(scale.String())
 }
 
-func levelOf(step record.Step) string { return phrase.Level(step.Load, step.Scale) }
+func loadCell(load record.Load) cell {
+	if load.Amount() == 0 {
+		return plain("")
+	}
+	return plain(load.String())
+}
+
+// turnOf is empty in a study that runs once.
+func turnOf(s record.Summary, step record.Step) string {
+	if !repeated(s) {
+		step.Repeat = 0
+	}
+	return phrase.Turn(step.Turn)
+}
+
+func levelOf(step record.Step) string { return phrase.Stage(step.Job, step.Load, step.Scale) }
 
 func windowOf(step record.Step) time.Duration {
 	return time.Duration(step.Seconds * float64(time.Second))

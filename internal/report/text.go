@@ -13,10 +13,12 @@ import (
 
 // What the text report shows at most, so that it stays a page or two.
 const (
-	textSteps      = 4 // steps with a table of operations
-	textOperations = 40
-	textNodes      = 12
-	textGridRows   = 10
+	textSteps       = 4 // steps with a table of operations
+	textOperations  = 40
+	textNodes       = 12
+	textMetrics     = 100
+	textDifferences = 20
+	textGridRows    = 10
 )
 
 func writeText(w io.Writer, run result.Run) error {
@@ -27,7 +29,42 @@ func writeText(w io.Writer, run result.Run) error {
 	}
 	var p textPage
 	p.outcome(outcomeOf(s))
-	p.table("Metrics", metricsTable(s))
+	if c := comparisonIn(s); c != nil && len(c.rows) > 0 {
+		p.table("Calibration", calibrationTable(s))
+		p.comparison(c)
+	} else {
+		p.table("Metrics", metricsTable(s, textMetrics))
+	}
+	if p.table("Repeats", repeatsTable(s)); !byMetrics(s) {
+		p.steps(s, plans)
+	}
+	if len(notes) > 0 {
+		p.heading("Notes")
+		p.reasons(reasonsOf(notes))
+	}
+	p.labels(labelsOf(s))
+	_, err = io.WriteString(w, p.String())
+	return err
+}
+
+func compareText(w io.Writer, pair Pair) error {
+	var p textPage
+	c := pair.comparison()
+	p.outcome(pair.outcome())
+	p.reasons(c.sentences())
+	p.comparison(c)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (p *textPage) comparison(c *comparison) {
+	const few = 20
+	headlinesOnly := len(c.rows) > few && len(c.chosen(1, true)) > 0
+	p.table("Against "+c.baseline, c.table(textMetrics, headlinesOnly))
+	p.table("What differed", c.differencesTable(textDifferences))
+}
+
+func (p *textPage) steps(s record.Summary, plans []record.StepPlan) {
 	p.table("Scaling", scalingOf(s).table(runPace(s)))
 	steps, tiles := stepsTable(s, plans), slices.ContainsFunc(s.Steps, tiled)
 	if tiles {
@@ -58,14 +95,6 @@ func writeText(w io.Writer, run result.Run) error {
 	}
 	p.table("CPU and memory", usageTable(s, detailed, textNodes))
 	p.table("Where the nodes were as the last step began", placesTable(s))
-
-	if len(notes) > 0 {
-		p.heading("Notes")
-		p.reasons(reasonsOf(notes))
-	}
-	p.labels(labelsOf(s))
-	_, err = io.WriteString(w, p.String())
-	return err
 }
 
 func (p *textPage) outcome(o outcome) {

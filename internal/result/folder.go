@@ -64,7 +64,16 @@ func (f *Folder) use(step int) {
 
 // WriteNodeFile replaces nodes/NODE/NAME atomically.
 func (f *Folder) WriteNodeFile(node, name string, data []byte) error {
-	path, err := f.nodePath(node, name)
+	path, err := inside(filepath.Join(f.dir, nodesDir), node, name)
+	if err != nil {
+		return err
+	}
+	return f.disk.replace(path, data)
+}
+
+// WriteImported keeps the nth file that a result was imported from.
+func (f *Folder) WriteImported(n int, name string, data []byte) error {
+	path, err := inside(f.dir, importedDir, fmt.Sprintf("%03d-%s", n, folderName(filepath.Base(name))))
 	if err != nil {
 		return err
 	}
@@ -73,7 +82,7 @@ func (f *Folder) WriteNodeFile(node, name string, data []byte) error {
 
 // AppendNodeFile adds to nodes/NODE/NAME, such as a log.
 func (f *Folder) AppendNodeFile(node, name string, data []byte) error {
-	path, err := f.nodePath(node, name)
+	path, err := inside(filepath.Join(f.dir, nodesDir), node, name)
 	if err != nil {
 		return err
 	}
@@ -85,14 +94,14 @@ func (f *Folder) AppendNodeFile(node, name string, data []byte) error {
 	return errors.Join(err, out.Close())
 }
 
-// nodePath makes room for a node's file. Names may come from the node, so they must stay inside its folder.
-func (f *Folder) nodePath(node, name string) (string, error) {
+// inside makes room for a node's file. Names may come from the node, so they must stay inside its folder.
+func inside(dir, node, name string) (string, error) {
 	for _, part := range []string{node, name} {
 		if !filepath.IsLocal(part) || filepath.Clean(part) == "." {
 			return "", fmt.Errorf("file %q of node %q would lie outside the node's folder", name, node)
 		}
 	}
-	path := filepath.Join(f.dir, nodesDir, node, name)
+	path := filepath.Join(dir, node, name)
 	return path, os.MkdirAll(filepath.Dir(path), dirMode)
 }
 

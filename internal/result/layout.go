@@ -22,6 +22,7 @@ const (
 const (
 	lockFile    = ".lock"
 	nodesDir    = "nodes"
+	importedDir = "imported"
 	stepsDir    = "steps"
 	planFile    = "plan.json"
 	secondsFile = "seconds.jsonl"

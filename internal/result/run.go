@@ -16,6 +16,8 @@ type Run struct {
 	// Dir is empty for a summary that has no folder, and so no study, plans or records.
 	Dir     string
 	Summary record.Summary
+	// Partial is true if the summary says that it is not complete. One from elsewhere may not say.
+	Partial bool
 }
 
 // Read reads a run folder, given its path or that of its summary.json.
@@ -38,11 +40,11 @@ func Read(path string) (Run, error) {
 	if err != nil {
 		return Run{}, blame(err)
 	}
-	summary, err := decodeSummary(path, data)
+	summary, partial, err := decodeSummary(path, data)
 	if err != nil {
 		return Run{}, err
 	}
-	return Run{Dir: dir, Summary: summary}, nil
+	return Run{Dir: dir, Summary: summary, Partial: partial}, nil
 }
 
 // notARunFolder points at the latest run inside dir, since naming the parent is an easy slip.

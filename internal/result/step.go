@@ -14,6 +14,9 @@ import (
 
 // StepWriter keeps one step's records. Its methods may be called concurrently.
 type StepWriter struct {
+	dir  string
+	disk disk
+
 	mu     sync.Mutex
 	file   file
 	size   int64 // of the whole lines in the file
@@ -45,7 +48,7 @@ func (f *Folder) BeginStep(plan record.StepPlan) (*StepWriter, error) {
 		_ = records.Close()
 		return nil, err
 	}
-	return &StepWriter{file: records}, nil
+	return &StepWriter{dir: dir, disk: f.disk, file: records}, nil
 }
 
 // Append hands records to the operating system at once, so that they outlive
@@ -67,6 +70,15 @@ func (w *StepWriter) Append(seconds ...record.Second) error {
 	}
 	w.size += int64(lines.Len())
 	return nil
+}
+
+// WriteFile keeps a tool's raw output with the step, as NODE/NAME.
+func (w *StepWriter) WriteFile(node, name string, data []byte) error {
+	path, err := inside(w.dir, node, name)
+	if err != nil {
+		return err
+	}
+	return w.disk.replace(path, data)
 }
 
 // Close flushes the records to the disk. It may be called twice.

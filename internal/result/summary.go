@@ -31,6 +31,12 @@ func EncodeSummary(s record.Summary) ([]byte, error) {
 	return encodeIndented(s)
 }
 
+// EncodeComparison is EncodeSummary for a comparison.
+func EncodeComparison(c record.Comparison) ([]byte, error) {
+	c.Rows, c.Differences = list(c.Rows), list(c.Differences)
+	return encodeIndented(c)
+}
+
 // list returns a copy that is not nil.
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
@@ -42,7 +48,7 @@ func listMetrics(metrics []record.Metric) []record.Metric {
 	return metrics
 }
 
-func encodeIndented[T record.Summary | record.StepPlan](value T) ([]byte, error) {
+func encodeIndented[T record.Summary | record.StepPlan | record.Comparison](value T) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -51,11 +57,11 @@ func encodeIndented[T record.Summary | record.StepPlan](value T) ([]byte, error)
 	return out.Bytes(), err
 }
 
-func decodeSummary(path string, data []byte) (record.Summary, error) {
+func decodeSummary(path string, data []byte) (summary record.Summary, partial bool, err error) {
 	// A summary that passed through Windows may have a byte-order mark, or be UTF-16.
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return record.Summary{}, unfit(path, "is not text: %v", err)
+		return summary, false, unfit(path, "is not text: %v", err)
 	}
 	// The format is read alone, because a newer one may have changed the other fields' types.
 	var head struct {
@@ -64,22 +70,34 @@ func decodeSummary(path string, data []byte) (record.Summary, error) {
 	err = json.Unmarshal(data, &head)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
-		return record.Summary{}, unfit(path, "is not valid JSON, at line %d: %v", line, err)
+		return summary, false, unfit(path, "is not valid JSON, at line %d: %v", line, err)
 	}
 	if err != nil || head.Format < 1 {
-		return record.Summary{}, unfit(path, `is not a tilemark summary: it has no "format" number`)
+		return summary, false, unfit(path, `is not a tilemark summary: it has no "format" number`)
 	}
 	if head.Format > record.Format {
-		return record.Summary{}, unfit(path, "has format %d, and this tilemark reads formats up to %d; upgrade tilemark",
+		return summary, false, unfit(path, "has format %d, and this tilemark reads formats up to %d; upgrade tilemark",
 			head.Format, record.Format)
 	}
-	var summary record.Summary
-	err = json.Unmarshal(data, &summary)
+	// What is absent must not be taken for false, or for zero.
+	var stated struct {
+		Complete *bool
+		Metrics  []struct{ Value *float64 }
+	}
+	err = cmp.Or(json.Unmarshal(data, &summary), json.Unmarshal(data, &stated))
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return record.Summary{}, unfit(path, "is damaged: %q cannot hold this %s", mismatch.Field, mismatch.Value)
+		return summary, false, unfit(path, "is damaged: %q cannot hold this %s", mismatch.Field, mismatch.Value)
 	}
 	if err != nil {
-		return record.Summary{}, unfit(path, "is damaged: %v", err)
+		return summary, false, unfit(path, "is damaged: %v", err)
 	}
-	return summary, nil
+	for i, m := range summary.Metrics {
+		if stated.Metrics[i].Value != nil {
+			continue
+		} else if len(m.Samples) == 0 {
+			return summary, false, unfit(path, "is damaged: its metric %q has neither a value nor samples", m.Name)
+		}
+		summary.Metrics[i].Value = record.Mean(m.Samples)
+	}
+	return summary, stated.Complete != nil && !*stated.Complete, nil
 }

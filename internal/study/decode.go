@@ -37,7 +37,7 @@ func (s Section) Decode(into any) {
 	if s.doc == nil {
 		return
 	}
-	s.doc.known.Store(nil)
+	s.doc.top().known.Store(nil)
 	s.decode(target.Elem(), rules{required: target.Elem().Kind() == reflect.Struct})
 }
 

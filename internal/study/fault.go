@@ -64,10 +64,11 @@ func (f *finding) fault() Fault {
 // Err returns nil, or a *Faults with everything wrong in the study. Call it
 // after the kinds have decoded their sections.
 func (d *Document) Err() error {
-	if len(d.findings) == 0 {
+	d = d.top()
+	findings := slices.Concat(d.findings, d.variantFindings())
+	if len(findings) == 0 {
 		return nil
 	}
-	findings := slices.Clone(d.findings)
 	slices.SortStableFunc(findings, func(a, b *finding) int {
 		return cmp.Or(a.at.origin.order-b.at.origin.order, a.at.line-b.at.line, a.at.column-b.at.column)
 	})

@@ -8,7 +8,7 @@ import (
 )
 
 // unsupported lists the keys of the study format that this version does not act on.
-var unsupported = []string{"tenants", "variants", "repeat", "margin", "power", "hook_timeout"}
+var unsupported = []string{"tenants", "power"}
 
 var (
 	keyWithoutSpace = regexp.MustCompile(`^[A-Za-z][\w.-]*:[^\s/]`)

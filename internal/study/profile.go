@@ -19,9 +19,15 @@ type Rigour struct {
 	Pause time.Duration
 }
 
-// RigourOf returns a profile's figures for loads on an axis.
+// RigourOf returns a profile's figures for loads on an axis or, without one, for jobs.
 func RigourOf(profile record.Profile, axis record.Axis) Rigour {
 	rigour := rigourOf(profile)
+	if axis == "" {
+		rigour.Fixed = record.Timing{Warmup: time.Second, Measure: 5 * time.Second}
+		if profile == record.Standard {
+			rigour.Fixed = record.Timing{Warmup: 5 * time.Second, Measure: time.Minute}
+		}
+	}
 	if axis != record.Tiles {
 		return rigour
 	}

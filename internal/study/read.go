@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,8 +22,14 @@ type Options struct {
 
 // Document is a study that has been read, with the faults found in it so far.
 type Document struct {
-	// Study can be relied on only once Err returns nil.
-	Study Study
+	// Study and Series can be relied on only once Err returns nil. With variants, Study is the first one's.
+	Study  Study
+	Series Series
+
+	// A variant's document has the whole that it is a branch of.
+	whole    *Document
+	variant  string
+	branches []*Document
 
 	root      *value
 	dir       string
@@ -72,7 +79,17 @@ func Read(source Source, options Options) (*Document, error) {
 	if refusal := checkVersion(top.Key("version")); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}
-	d.Study = decodeStudy(top, stem(source.Name))
+	if d.Series = d.decodeSeries(top, stem(source.Name)); len(d.branches) == 0 {
+		d.Study = decodeStudy(top, stem(source.Name))
+		return d, nil
+	}
+	// The other defaults differ between variants, but these are the same whatever the resolved study is called.
+	d.Study = d.branches[0].Study
+	for _, key := range []string{"version", "name", "profile"} {
+		if i := indexOf(d.branches[0].root.defaults, key); i >= 0 {
+			d.root.defaults = append(d.root.defaults, d.branches[0].root.defaults[i])
+		}
+	}
 	return d, nil
 }
 
@@ -100,3 +117,6 @@ func (d *Document) plant(source Source) *finding {
 }
 
 func (d *Document) note(f *finding) { d.findings = append(d.findings, f) }
+
+// top returns the document that holds all the study's secrets.
+func (d *Document) top() *Document { return cmp.Or(d.whole, d) }

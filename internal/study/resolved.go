@@ -9,7 +9,10 @@ import (
 )
 
 // topOrder is the order in which a resolved study gives its keys.
-var topOrder = []string{"version", "name", "seed", "profile", "platform", "workload", "load", "scale", "relax", "timing", "infra", "nodes", "drivers"}
+var topOrder = []string{
+	"version", "name", "seed", "profile", "platform", "workload", "load", "scale", "relax", "timing", "infra", "nodes", "drivers",
+	"repeat", "margin", "hook_timeout", "hook_dir", "variants",
+}
 
 // Resolved returns the study as YAML, with flags and defaults applied and file
 // names absolute. Each ${NAME} stays as written, and each literal secret becomes

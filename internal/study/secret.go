@@ -25,6 +25,7 @@ type secrets struct {
 
 // secrets searches the tree, once for each state of its decoding.
 func (d *Document) secrets() *secrets {
+	d = d.top()
 	if known := d.known.Load(); known != nil {
 		return known
 	}
@@ -38,8 +39,8 @@ func (d *Document) secrets() *secrets {
 		}
 	})
 	d.root.walk(nil, func(keys []string, v *value) {
-		if v.shape == scalar {
-			s.search(v, v.secret || isCredential(keys))
+		if v.shape == scalar { // a variant's keys are dotted
+			s.search(v, v.secret || isCredential(keys) || isCredential(splitKey(strings.Join(keys, "."))))
 		}
 	})
 	s.replacer = s.forms.replacer()

@@ -195,7 +195,7 @@ func (s Section) Path() (string, bool) {
 		dir, name, written = home, name[2:], written[2:]
 	}
 	name = filepath.Join(dir, name)
-	s.doc.known.Store(nil)
+	s.doc.top().known.Store(nil)
 	if len(s.value.variables) == 0 {
 		s.value.resolved = escape(name)
 	} else {

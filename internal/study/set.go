@@ -43,7 +43,7 @@ func (d *Document) set(assignment string, order int) {
 	}
 	// A later flag may replace the value, and a fault still name this one.
 	v.walk(keys, func(keys []string, v *value) {
-		if isCredential(keys) || len(urlPasswords(v.written)) > 0 {
+		if isCredential(splitKey(strings.Join(keys, "."))) || isCredential(keys) || len(urlPasswords(v.written)) > 0 {
 			from.name = from.brief
 		}
 	})
@@ -113,7 +113,7 @@ func describeIndexes(items int) string {
 	return fmt.Sprintf("; set it whole, or name an item from 0 to %d", items-1)
 }
 
-// displaceLoad lets a patch that states the load one way remove the file's other way of stating it.
+// displaceLoad lets a patch that states the load one way remove the file's other way of stating it, or for a variant a flag's too.
 func (d *Document) displaceLoad(keys []string) {
 	i := indexOf(d.root.entries, "load")
 	if i < 0 || len(keys) != 2 || !strings.EqualFold(keys[0], "load") || !slices.Contains(loadForms, strings.ToLower(keys[1])) {
@@ -125,7 +125,7 @@ func (d *Document) displaceLoad(keys []string) {
 	}
 	load := d.root.entries[i].value
 	load.entries = slices.DeleteFunc(load.entries, func(e entry) bool {
-		return e.at.origin.order == 0 && slices.Contains(rivals, strings.ToLower(e.key))
+		return (e.at.origin.order == 0 || d.whole != nil) && slices.Contains(rivals, strings.ToLower(e.key))
 	})
 }
 

@@ -39,6 +39,12 @@ func decodeStudy(s Section, name string) Study {
 		Infra    Section        `study:"infra"`
 		Nodes    Section        `study:"nodes"`
 		Drivers  Section        `study:"drivers"`
+		// These are read once for all variants.
+		Variants    Section `study:"variants"`
+		Repeat      Section `study:"repeat"`
+		Margin      Section `study:"margin"`
+		HookTimeout Section `study:"hook_timeout"`
+		HookDir     Section `study:"hook_dir"`
 	}{Version: 1, Name: cmp.Or(tidyName(name), "study"), Seed: 1, Profile: record.Quick}
 	s.Decode(&top)
 	load := decodeLoad(top.Load)

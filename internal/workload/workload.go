@@ -20,7 +20,7 @@ import (
 // Kind is one kind of workload, as a study names it.
 type Kind struct {
 	Name string
-	// New returns a pointer to the kind's settings, at their defaults: a Workload or a Bundle.
+	// New returns a pointer to the kind's settings, at their defaults: a Workload, a Batch or a Bundle.
 	// They travel to agents as JSON, so that is all the state a Workload may have.
 	New func() Definition
 }
@@ -33,13 +33,18 @@ type Definition interface {
 	Describe() Description
 }
 
-// Workload is an application and its users.
-type Workload interface {
+// Deployable is a Workload or a Batch: what an instance is made of.
+type Deployable interface {
 	Definition
-	// Rules returns what a step at a load is held to.
-	Rules(load record.Load) record.Rules
 	// Needs estimates what a load consumes.
 	Needs(load record.Load, profile record.Profile) Needs
+}
+
+// Workload is an application and its users.
+type Workload interface {
+	Deployable
+	// Rules returns what a step at a load is held to.
+	Rules(load record.Load) record.Rules
 
 	// Serve starts the application, in a node. It is not called for a workload without nodes.
 	Serve(site Site) (Server, error)
@@ -57,7 +62,7 @@ type Bundle interface {
 // Part is one workload of a bundle. Its nodes are those of the bundle that have its own roles.
 type Part struct {
 	record.Part
-	Settings Workload
+	Settings Deployable
 }
 
 // Guide is a Workload that a person can try by hand.
@@ -77,7 +82,9 @@ type Description struct {
 	Settings string
 	// Nodes holds each role's node, at its default size and without a name.
 	Nodes []node.Spec
-	// Axes holds the axes on which a load can be stated. A workload without any runs only in a bundle.
+	// Programs holds what each role's node runs beside the agent.
+	Programs map[node.Role][]node.Program
+	// Axes holds the axes on which a load can be stated. A Workload without any runs only in a bundle.
 	Axes map[record.Axis]Range
 	// Infra gives, for a bundle, the role whose node each infrastructure operation moves or clones.
 	Infra map[record.InfraKind]node.Role

@@ -48,7 +48,7 @@ func TestControllerOfAThousandNodes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := harness.NewPlan(document, harness.Kinds{
+	plan, err := harness.NewSeries(document, harness.Kinds{
 		Workloads: []workload.Kind{tile.Kind()},
 		Platforms: []platform.Kind{{Name: "local", Open: func(study.Section, []study.NodeSettings) platform.Platform { return simulate(t) }}},
 	})
@@ -58,7 +58,7 @@ func TestControllerOfAThousandNodes(t *testing.T) {
 	}
 	defer folder.Close()
 	seen := phases{progress.New(t.Output(), false, false), map[progress.Phase]time.Time{}, map[progress.Phase]time.Duration{}}
-	summary, err := harness.Run(t.Context(), plan, harness.Job{Folder: folder, Display: seen})
+	summary, err := harness.Run(t.Context(), plan, harness.Session{Folder: folder, Display: seen})
 	if err := cmp.Or(err, report.Write(io.Discard, read(t, folder.Dir()), report.HTML)); err != nil {
 		t.Fatal(err)
 	}

@@ -106,7 +106,9 @@ func killHolders(t *testing.T, run node.RunID) {
 func openLibvirt(t *testing.T, program payload.Source, gate platform.Gate) platform.Platform {
 	s := libvirt.Defaults()
 	s.Hosts, s.Datastores, s.Emulate = libvirtHosts(t), []string{"shared", "local"}, true
-	return libvirt.New(s, appliance.Image{Flavour: appliance.Embedded, Format: appliance.Qcow2}, program, gate)
+	return libvirt.New(s, func(node.Flavour) platform.Appliance {
+		return appliance.Image{Flavour: appliance.Embedded, Format: appliance.Qcow2}
+	}, program, gate)
 }
 
 func TestLabLibvirtConformance(t *testing.T) {

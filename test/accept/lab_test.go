@@ -43,7 +43,9 @@ type place struct {
 }
 
 func named(words []string) []string {
-	return slices.DeleteFunc(words, func(word string) bool { return !strings.Contains(word, "tilemark") })
+	return slices.DeleteFunc(words, func(word string) bool {
+		return !strings.Contains(word, "tilemark") || word == "localhost/tilemark-appliance" // which an engine keeps
+	})
 }
 
 func dockerLab(t *testing.T) place {

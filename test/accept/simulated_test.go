@@ -38,7 +38,7 @@ func TestMain(m *testing.M) {
 	}
 	var kinds []workload.Kind
 	for _, part := range (&tile.Settings{Size: tile.Small}).Parts(record.Load{Tiles: 1}) {
-		kinds = append(kinds, workload.Kind{Name: part.Workload, New: func() workload.Definition { return &hollow{part.Settings} }})
+		kinds = append(kinds, workload.Kind{Name: part.Workload, New: func() workload.Definition { return &hollow{part.Settings.(workload.Workload)} }})
 	}
 	for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
 		endless, _ := io.Pipe()

@@ -43,7 +43,11 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 		return nil, fmt.Errorf("run %q has no lease", identity.Run)
 	}
 	c := &instance{engine: e, name: l.name + "-" + string(spec.Name), spec: spec}
-	options := e.options(l, c)
+	image, err := e.imageFor(ctx, l, spec)
+	if err != nil {
+		return nil, err
+	}
+	options := e.options(l, c, image)
 	identity.Data, identity.Bind = dataFolder, "0.0.0.0"
 	switch {
 	case e.settings.Network == Bridge:
@@ -53,7 +57,7 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	case isLoopback(e.address):
 		identity.Bind = e.address
 	}
-	err := e.gate.Make(ctx, func(ctx context.Context) error {
+	err = e.gate.Make(ctx, func(ctx context.Context) error {
 		_, err := e.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: c.name, Labels: l.labels})
 		return err
 	})
@@ -63,7 +67,7 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	if err := e.createContainer(ctx, options); err != nil {
 		return nil, err
 	}
-	if err := e.furnish(ctx, c.name, identity); err != nil {
+	if err := e.furnish(ctx, c.name, identity, image != l.image()); err != nil {
 		return nil, err
 	}
 	var hello node.Hello
@@ -82,11 +86,11 @@ func isLoopback(address string) bool {
 }
 
 // options also describes the node.
-func (e *engine) options(l *lease, c *instance) client.ContainerCreateOptions {
+func (e *engine) options(l *lease, c *instance, image string) client.ContainerCreateOptions {
 	known, _ := e.known() // the lease has learnt them
 	spec := c.spec
 	config := &container.Config{
-		Image: cmp.Or(e.settings.Image, l.image()), Labels: l.labels, User: "0", Env: []string{payload.Environment},
+		Image: image, Labels: l.labels, User: "0", Env: []string{payload.Environment},
 		Entrypoint: l.command, Cmd: []string{"agent", "--identity", identityFile},
 	}
 	host := confined(l.name)
@@ -111,7 +115,7 @@ func (e *engine) options(l *lease, c *instance) client.ContainerCreateOptions {
 	}
 	c.described = record.Node{
 		Name: string(spec.Name), Role: string(spec.Role), Host: known.Host.Name, Held: strings.Join(held, ", "),
-		CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
+		CPUs: float64(spec.CPUs), Memory: int64(spec.Memory), Pinned: host.CpusetCpus != "",
 	}
 	if spec.Role == node.Driver {
 		c.described.CPUs = cmp.Or(c.described.CPUs, float64(len(known.Room.CPUs)))
@@ -140,10 +144,10 @@ func (e *engine) createContainer(ctx context.Context, options client.ContainerCr
 	})
 }
 
-// furnish gives a container its identity, and the agent if its image is not our own.
-func (e *engine) furnish(ctx context.Context, name string, identity node.Identity) (err error) {
+// furnish gives a container its identity, and the agent if its image lacks that.
+func (e *engine) furnish(ctx context.Context, name string, identity node.Identity, lacking bool) (err error) {
 	var program payload.Payload
-	if e.settings.Image != "" {
+	if lacking {
 		if program, err = e.program(); err != nil {
 			return err
 		}

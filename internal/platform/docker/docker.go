@@ -35,12 +35,14 @@ type Settings struct {
 	Image string `study:"image"`
 	// Inside is a platform on which each container gets a node of its own to run in.
 	Inside study.Section `study:"inside"`
+	// Appliances give file systems as tar archives, for nodes that need other programs and have no Image.
+	Appliances platform.Appliances
 }
 
 // Kind returns the kind "docker". Its containers can run inside the nodes of the outer kinds, whose engines take the keys.
-func Kind(keys Keys, outer ...platform.Kind) platform.Kind {
+func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) platform.Kind {
 	return platform.Kind{Name: "docker", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
-		s := Settings{Network: Bridge}
+		s := Settings{Network: Bridge, Appliances: appliances}
 		if section.Decode(&s); s.Inside.Exists() {
 			return openInside(section, s, nodes, keys, outer)
 		}

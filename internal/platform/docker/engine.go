@@ -30,11 +30,12 @@ type engine struct {
 	address string
 	pins    platform.Pins
 
-	// probing is held while the facts are first learnt.
-	probing sync.Mutex
-	mu      sync.Mutex
-	leases  map[node.RunID]*lease
-	facts   *facts
+	// probing is held while the facts are first learnt, and importing while an appliance is looked for or sent.
+	probing   sync.Mutex
+	importing sync.Mutex
+	mu        sync.Mutex
+	leases    map[node.RunID]*lease
+	facts     *facts
 }
 
 func newEngine(s Settings, program payload.Source, gate platform.Gate, options ...client.Opt) *engine {
@@ -112,5 +113,19 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 			fmt.Sprintf("Node %s needs %d descriptors, and a container may open only %d.", d.Spec.Name, d.Needs.Descriptors, known.Descriptors),
 			"Raise nofile under the engine's default-ulimits, or lower the load."))
 	}
-	return slices.Concat(findings, known.Room.Check(demands), platform.CheckOtherRuns(ctx, e, run))
+	return slices.Concat(findings, e.settings.checkAppliance(demands), known.Room.Check(demands), platform.CheckOtherRuns(ctx, e, run))
+}
+
+func (s Settings) checkAppliance(demands []node.Demand) []platform.Finding {
+	if flavour := platform.FlavourOf(demands); flavour != "" && s.Image == "" {
+		return []platform.Finding{s.Appliances.Check(flavour)}
+	}
+	return nil
+}
+
+// Disconnect implements platform.Connected.
+func (e *engine) Disconnect() {
+	if e.unusable == nil {
+		e.client.Close()
+	}
 }

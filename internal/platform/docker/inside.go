@@ -19,8 +19,16 @@ import (
 // Keys makes the identity of an engine, and the TLS settings of the only client that it obeys.
 type Keys func(run node.RunID, name node.Name) (node.Identity, *tls.Config, error)
 
-// engineNeeds is what an engine and the agent's image add to a node.
-var engineNeeds = node.Needs{Memory: 256 * node.MiB, Disk: 256 * node.MiB}
+// engineMemory is what an engine adds to a node.
+const engineMemory = 256 * node.MiB
+
+// imageSize is the most that a node's image takes in its engine.
+func imageSize(spec node.Spec) node.Bytes {
+	if spec.Flavour != "" {
+		return 4 * node.GiB
+	}
+	return 256 * node.MiB
+}
 
 // inside is containers in another platform's nodes. All that is made lies within those, so that platform keeps the leases.
 type inside struct {
@@ -49,22 +57,33 @@ func openInside(section study.Section, s Settings, nodes []study.NodeSettings, k
 // around returns the node that holds a container.
 func around(spec node.Spec) node.Spec {
 	if spec.Memory > 0 {
-		spec.Memory += engineNeeds.Memory
+		spec.Memory += engineMemory
 	}
 	if spec.Disk > 0 {
-		spec.Disk += engineNeeds.Disk
+		spec.Disk += imageSize(spec)
 	}
-	spec.CPUs = node.CPUs(platform.Whole(spec.CPUs))
+	spec.CPUs, spec.Flavour = node.CPUs(platform.Whole(spec.CPUs)), ""
 	return spec
 }
 
 func (i inside) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	outer := make([]node.Demand, len(demands))
 	for n, d := range demands {
-		outer[n] = node.Demand{Spec: around(d.Spec), Needs: d.Needs.Plus(engineNeeds)}
+		outer[n] = node.Demand{Spec: around(d.Spec), Needs: d.Needs.Plus(node.Needs{Memory: engineMemory, Disk: imageSize(d.Spec)})}
 	}
-	return i.Platform.Check(ctx, run, outer)
+	return append(i.Platform.Check(ctx, run, outer), i.settings.checkAppliance(demands)...)
 }
+
+func (i inside) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	outer := make([]node.Spec, len(nodes))
+	for n, spec := range nodes {
+		outer[n] = around(spec)
+	}
+	return i.Platform.Lease(ctx, run, outer)
+}
+
+// Disconnect implements platform.Connected.
+func (i inside) Disconnect() { platform.Disconnect(i.Platform) }
 
 func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
 	engineIdentity, secure, err := i.keys(identity.Run, spec.Name)
@@ -112,7 +131,8 @@ type nested struct {
 
 func (n nested) Describe() record.Node {
 	described, outer := n.Node.Describe(), n.outer.Describe()
-	described.Host, described.Emulated, described.Held = outer.Host, outer.Emulated, described.Held+", in: "+outer.Held
+	described.Host, described.Held = outer.Host, described.Held+", in: "+outer.Held
+	described.Emulated, described.Pinned = outer.Emulated, outer.Pinned
 	return described
 }
 
@@ -135,4 +155,8 @@ func (n nested) Locate(ctx context.Context) (record.Location, error) {
 
 func (n nested) Packages(ctx context.Context) ([]byte, error) {
 	return n.outer.(platform.Imaged).Packages(ctx)
+}
+
+func (n nested) HostBusy(ctx context.Context) (time.Duration, error) {
+	return n.outer.(platform.Guest).HostBusy(ctx)
 }

@@ -30,7 +30,9 @@ type instance struct {
 	host      string
 	port      int
 	published map[int]string
-	removed   atomic.Bool
+	// own is its address on the run's bridge, if it is on that.
+	own     string
+	removed atomic.Bool
 }
 
 // findPorts learns how a container on a bridge is reached.
@@ -50,13 +52,22 @@ func (c *instance) findPorts(ctx context.Context) error {
 		}
 	}
 	for _, endpoint := range settings.Networks {
-		c.host = cmp.Or(c.engine.address, endpoint.IPAddress.String())
+		c.own = endpoint.IPAddress.String()
+		c.host = cmp.Or(c.engine.address, c.own)
 	}
 	return nil
 }
 
 func (c *instance) Address(port int) string {
 	return net.JoinHostPort(c.host, cmp.Or(c.published[port], strconv.Itoa(port)))
+}
+
+// AddressFor implements platform.Neighbour. Containers on one bridge need no published ports.
+func (c *instance) AddressFor(other platform.Node, port int) string {
+	if peer, ok := other.(*instance); ok && peer.engine == c.engine && c.own != "" {
+		return net.JoinHostPort(c.own, strconv.Itoa(port))
+	}
+	return c.Address(port)
 }
 
 func (c *instance) Dial(ctx context.Context) (net.Conn, error) {

@@ -3,8 +3,6 @@ package docker
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"net"
@@ -15,7 +13,6 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/platform/payload"
 )
 
 // The labels. Only what has the first is ours.
@@ -83,31 +80,6 @@ func (l *lease) release() {
 	if l.keeper != nil {
 		l.keeper.Close()
 	}
-}
-
-// image is under a registry that is no other machine's, so that no engine would look for it elsewhere.
-func (l *lease) image() string { return "localhost/" + l.name + ":agent" }
-
-func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payload) error {
-	archive, err := program.Archive(programFolder[1:], payload.File{Name: "tmp/"}, payload.File{Name: programFolder[1:]})
-	if err != nil {
-		return err
-	}
-	return e.gate.Make(ctx, func(ctx context.Context) error {
-		news, err := e.client.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, l.image(),
-			client.ImageImportOptions{Changes: []string{fmt.Sprintf("LABEL %s=%s", runLabel, l.labels[runLabel])}})
-		if err != nil {
-			return err
-		}
-		defer news.Close()
-		for messages := json.NewDecoder(news); messages.More(); {
-			var message struct{ ErrorDetail struct{ Message string } }
-			if err := messages.Decode(&message); err != nil || message.ErrorDetail.Message != "" {
-				return cmp.Or(err, errors.New(message.ErrorDetail.Message))
-			}
-		}
-		return nil
-	})
 }
 
 func (e *engine) startKeeper(ctx context.Context, l *lease) (seen facts, err error) {

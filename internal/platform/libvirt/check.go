@@ -39,7 +39,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		}
 		return platform.OnHost(h.uri, append(c.checkRoom(known, parts[h.uri]), c.checkKVM(known))), nil
 	})
-	if findings = slices.Concat(findings, c.checkDevices(demands), []platform.Finding{c.checkImage()}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
+	if findings = slices.Concat(findings, c.checkDevices(demands), []platform.Finding{c.checkImage(demands)}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
 		return findings
 	}
 	return append(findings, platform.CheckOtherRuns(ctx, c, run)...)
@@ -107,12 +107,9 @@ func (c *cluster) checkKVM(known *facts) platform.Finding {
 	}
 }
 
-func (c *cluster) checkImage() platform.Finding {
+func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
 	if c.settings.Image == "" {
-		if err := c.appliance.Check(); err != nil {
-			return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be built: %v.", err), "Or name one from `tilemark image build` under platform.image.")
-		}
-		return platform.Finef(platform.System, "Guests start from the appliance. Its first use builds it, which takes minutes.")
+		return c.appliances.Check(platform.FlavourOf(demands))
 	}
 	if err := checkQcow2(c.settings.Image); err != nil {
 		return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be used: %v.", err), "Make one with `tilemark image build --format qcow2 --out FILE`.")

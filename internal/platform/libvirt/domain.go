@@ -57,7 +57,7 @@ func (g *guest) domainXML(h *host, seed volume) (string, error) {
 	}
 	g.described = record.Node{
 		Name: string(spec.Name), Role: string(spec.Role), CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
-		Held: strings.Join(held, ", "), Emulated: d.Type == "qemu",
+		Held: strings.Join(held, ", "), Pinned: s.Pin, Emulated: d.Type == "qemu",
 	}
 	text, err := d.Marshal()
 	return strings.Replace(text, "</devices>", extra+"</devices>", 1), err

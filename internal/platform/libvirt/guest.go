@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 
@@ -151,4 +152,24 @@ func (g *guest) Remove(ctx context.Context) error {
 	g.home.pins.Release(g.spec.Name)
 	g.removed.Store(true)
 	return nil
+}
+
+// HostBusy implements platform.Guest.
+func (g *guest) HostBusy(ctx context.Context) (busy time.Duration, err error) {
+	h, _ := g.place()
+	stats, err := ask(ctx, h, func(conn *rpc.Libvirt) ([]rpc.NodeGetCPUStats, error) {
+		const all = int32(rpc.NodeCPUStatsAllCpus)
+		_, count, err := conn.NodeGetCPUStats(all, 0, 0)
+		if err != nil {
+			return nil, err
+		}
+		stats, _, err := conn.NodeGetCPUStats(all, count, 0)
+		return stats, err
+	})
+	for _, stat := range stats {
+		if stat.Field == "kernel" || stat.Field == "user" {
+			busy += time.Duration(stat.Value)
+		}
+	}
+	return busy, err
 }

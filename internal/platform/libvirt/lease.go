@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
@@ -69,6 +70,8 @@ type lease struct {
 	// name is that of the lease's domains, and starts those of all else.
 	name     string
 	journals map[*host]*journal
+	// flavour is that of the run's one template.
+	flavour node.Flavour
 	// volumes counts those that have been named.
 	volumes atomic.Int64
 	// uploading is held while a template is looked for or made, since hosts may share it.
@@ -98,6 +101,9 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 			l.journals[h] = &journal{uuid: uuid.NewString()}
 		}
 		c.leases[run] = l
+		for _, spec := range nodes {
+			l.flavour = cmp.Or(l.flavour, spec.Flavour)
+		}
 	}
 	c.mu.Unlock()
 	return platform.Each(c.hosts, func(h *host) error { return c.note(ctx, l, h) })

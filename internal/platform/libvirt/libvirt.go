@@ -3,7 +3,6 @@ package libvirt
 
 import (
 	"cmp"
-	"context"
 	"encoding/xml"
 	"net/url"
 	"os"
@@ -42,21 +41,13 @@ type Settings struct {
 	UnsafeMigration *bool `study:"unsafe_migration"`
 }
 
-// Appliance is where the default image comes from.
-type Appliance interface {
-	// Check returns what keeps Build from working.
-	Check() error
-	// Build returns the file, which it may have built before.
-	Build(ctx context.Context) (string, error)
-}
-
 // Defaults returns the settings of a study that has none.
 func Defaults() Settings {
 	return Settings{Datastores: []string{"default"}, Network: "default", Cache: "none"}
 }
 
 // Kind returns the kind "libvirt".
-func Kind(appliance Appliance) platform.Kind {
+func Kind(appliances platform.Appliances) platform.Kind {
 	return platform.Kind{Name: "libvirt", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
 		s := Defaults()
 		section.Decode(&s)
@@ -67,7 +58,7 @@ func Kind(appliance Appliance) platform.Kind {
 		}
 		platform.CheckHosts(section.Key("hosts"), s.Hosts, nodes)
 		s.Pin = s.Pin || platform.Reserving(nodes)
-		return New(s, appliance, payload.Own, nil)
+		return New(s, appliances, payload.Own, nil)
 	}}
 }
 
@@ -104,22 +95,35 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 
 // cluster is the hosts. Unlike others', they share storage and pass nodes to each other.
 type cluster struct {
-	settings  Settings
-	appliance Appliance
-	program   payload.Source
-	gate      platform.Gate
-	hosts     []*host
-	spread    *platform.Spread
+	settings   Settings
+	appliances platform.Appliances
+	program    payload.Source
+	gate       platform.Gate
+	hosts      []*host
+	spread     *platform.Spread
 
 	mu     sync.Mutex
 	leases map[node.RunID]*lease
 }
 
 // New returns the platform. It connects when it is first used.
-func New(s Settings, appliance Appliance, program payload.Source, gate platform.Gate) platform.Platform {
-	c := &cluster{settings: s, appliance: appliance, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
+func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.Gate) platform.Platform {
+	c := &cluster{settings: s, appliances: appliances, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
 	for _, uri := range s.Hosts {
 		c.hosts = append(c.hosts, &host{uri: uri})
 	}
 	return c
+}
+
+// Disconnect implements platform.Connected.
+func (c *cluster) Disconnect() {
+	for _, h := range c.hosts {
+		go func() { // a host that does not answer must not hold up the run
+			h.connecting.Lock()
+			defer h.connecting.Unlock()
+			if h.conn != nil {
+				_ = h.conn.Disconnect() // nothing depends on it any more
+			}
+		}()
+	}
 }

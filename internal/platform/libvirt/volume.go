@@ -153,7 +153,7 @@ func (c *cluster) provideTemplate(ctx context.Context, l *lease, h *host, pool s
 	}
 	image := c.settings.Image
 	if image == "" {
-		if image, err = c.appliance.Build(ctx); err != nil {
+		if image, err = c.appliances(l.flavour).Build(ctx); err != nil {
 			return err
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
+	"tilemark/internal/child"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 )
@@ -49,6 +50,7 @@ func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Dem
 		[]platform.Finding{platform.Finef(platform.System, "This machine runs %s.", kernelName())},
 		p.checkCPUs(groups.cpu, shared, demands),
 		checkDescriptors(descriptorLimit(), demands),
+		checkPrograms(demands),
 		p.checkMemory(groups.memory, nodes, demands),
 		p.checkDisks(ctx, nodes, demands),
 		p.checkRuns(run),
@@ -77,6 +79,31 @@ func checkDescriptors(limit int, demands []node.Demand) []platform.Finding {
 		fmt.Sprintf("%s needs %s descriptors, and a process may open only %s.", who, needed, allowed),
 		fmt.Sprintf("Raise the hard limit (`ulimit -Hn`), for this shell with `sudo prlimit --pid $$ --nofile=%d` "+
 			"or for good in /etc/security/limits.conf, or lower the load.", most+1))}
+}
+
+// checkPrograms names all the packages that are missing at once.
+func checkPrograms(demands []node.Demand) []platform.Finding {
+	var found, missing, packages []string
+	for _, demand := range demands {
+		for _, program := range demand.Programs {
+			if slices.Contains(found, program.Name) || slices.Contains(missing, program.Name) {
+				continue
+			}
+			if _, err := child.Find(program); err == nil {
+				found = append(found, program.Name)
+			} else {
+				missing, packages = append(missing, program.Name), append(packages, strings.Fields(program.Packages)...)
+			}
+		}
+	}
+	switch slices.Sort(packages); {
+	case len(missing) > 0:
+		return []platform.Finding{platform.Block(platform.System, "Not installed, or not on PATH: "+strings.Join(missing, ", ")+".",
+			"On Debian or Ubuntu, run `apt-get install "+strings.Join(slices.Compact(packages), " ")+"`.")}
+	case len(found) > 0:
+		return []platform.Finding{platform.Finef(platform.System, "Installed: %s.", strings.Join(found, ", "))}
+	}
+	return nil
 }
 
 // checkRuns looks for other live runs and, before a run, for what dead ones left.

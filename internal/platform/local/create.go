@@ -104,7 +104,7 @@ func (l *lease) launch(ctx context.Context, spec node.Spec, datastore string) (*
 	p := &process{spec: spec, cgroups: l.tree.plan(spec), share: l.layout.shareOf(spec), ended: make(chan struct{})}
 	log, err := l.prepare(ctx, p, datastore)
 	if err == nil {
-		if p.child, err = spawn(l.system, p.folder, log, spec.CPUs, p.share); err != nil {
+		if p.spawned, err = spawn(l.system, p.folder, log, spec.CPUs, p.share); err != nil {
 			log.Close()
 		}
 	}

@@ -36,6 +36,8 @@ type share struct {
 	quota node.CPUs
 	// yields is true if it runs at a lower priority than the drivers.
 	yields bool
+	// pinned is true for a node that does not run on all CPUs.
+	pinned bool
 	// usable is the most processor time that it can get.
 	usable node.CPUs
 }
@@ -187,7 +189,7 @@ func (l layout) exclusive() cpuList {
 func (l layout) shareOf(spec node.Spec) share {
 	s := share{cpus: l.processors.allowed, yields: l.shared}
 	if pinned, ok := l.pins[spec.Name]; ok {
-		s.cpus = pinned
+		s.cpus, s.pinned = pinned, true
 	}
 	if spec.Role == node.Driver {
 		s = share{cpus: l.drivers}

@@ -26,7 +26,7 @@ import (
 
 // process is a node: an agent that is our child.
 type process struct {
-	child
+	spawned
 	spec    node.Spec
 	folder  string
 	cgroups nodeCgroups
@@ -159,7 +159,7 @@ func (p *process) Describe() record.Node {
 	p.mu.Lock()
 	s := p.share
 	p.mu.Unlock()
-	described := record.Node{Name: string(p.spec.Name), Role: string(p.spec.Role), Host: hostname(), CPUs: float64(p.spec.CPUs)}
+	described := record.Node{Name: string(p.spec.Name), Role: string(p.spec.Role), Host: hostname(), CPUs: float64(p.spec.CPUs), Pinned: s.pinned, Yields: s.yields}
 	if p.spec.Role == node.Driver {
 		described.CPUs = float64(s.usable)
 	}

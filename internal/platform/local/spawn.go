@@ -57,23 +57,23 @@ func loaderArgs() []string {
 	return all[1:max(1, len(all)-len(os.Args)+1)]
 }
 
-// child is a started agent, with our ends of its pipes.
-type child struct {
+// spawned is a started agent, with our ends of its pipes.
+type spawned struct {
 	command       *exec.Cmd
 	stdin, stdout *os.File
 }
 
 // spawn starts an agent that has its share's CPUs and priority from its first instruction.
 // Its Go runtime raises its descriptor limit to the hard one.
-func spawn(sys system, nodeFolder string, log *os.File, cpus node.CPUs, s share) (child, error) {
+func spawn(sys system, nodeFolder string, log *os.File, cpus node.CPUs, s share) (spawned, error) {
 	theirStdin, stdin, err := os.Pipe()
 	if err != nil {
-		return child{}, err
+		return spawned{}, err
 	}
 	defer theirStdin.Close()
 	stdout, theirStdout, err := os.Pipe()
 	if err != nil {
-		return child{}, errors.Join(err, stdin.Close())
+		return spawned{}, errors.Join(err, stdin.Close())
 	}
 	defer theirStdout.Close()
 
@@ -89,9 +89,9 @@ func spawn(sys system, nodeFolder string, log *os.File, cpus node.CPUs, s share)
 		return sys.start(command)
 	})
 	if err != nil {
-		return child{}, errors.Join(err, stdin.Close(), stdout.Close())
+		return spawned{}, errors.Join(err, stdin.Close(), stdout.Close())
 	}
-	return child{command, stdin, stdout}, nil
+	return spawned{command, stdin, stdout}, nil
 }
 
 // onSpareThread runs a function on a thread that is then discarded, with whatever was changed on it.

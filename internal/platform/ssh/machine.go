@@ -176,3 +176,12 @@ func (m *machine) Destroy(ctx context.Context, resource platform.Resource) error
 func (m *machine) Describe(ctx context.Context) ([]record.Host, error) {
 	return call(ctx, m, describeRoute, none{})
 }
+
+// Disconnect implements platform.Connected.
+func (m *machine) Disconnect() {
+	m.connecting.Lock()
+	defer m.connecting.Unlock()
+	if m.session != nil {
+		m.session.Close()
+	}
+}

@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"fmt"
+	"strings"
 
 	"tilemark/internal/record"
 )
@@ -12,6 +13,25 @@ func Level(load record.Load, scale record.Scale) string {
 		return load.String()
 	}
 	return fmt.Sprintf("%v, %v", scale, load)
+}
+
+// Stage is Level, or else names a job: "redis", or "web-get, 2 instances".
+func Stage(job string, load record.Load, scale record.Scale) string {
+	switch {
+	case job == "":
+		return Level(load, scale)
+	case scale.Size() == 0:
+		return Line(job)
+	}
+	return fmt.Sprintf("%s, %v", Line(job), scale)
+}
+
+// Turn reads like "docker, repeat 2". It is empty for the zero turn.
+func Turn(t record.Turn) string {
+	if t.Repeat == 0 {
+		return Line(t.Variant)
+	}
+	return strings.TrimPrefix(fmt.Sprintf("%s, repeat %d", Line(t.Variant), t.Repeat), ", ")
 }
 
 // Score gives the two decimals to which every score is stated.

@@ -12,6 +12,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/qos"
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 	"tilemark/internal/workload/tile"
 )
 
@@ -57,7 +58,7 @@ func probe(r *rand.Rand, lateness func(record.Part) float64) record.Step {
 		return int64(distuv.Poisson{Lambda: mean, Src: r}.Rand())
 	}
 	for _, part := range (&tile.Settings{Size: tile.Small}).Parts(e.Plan.Load) {
-		rules := part.Settings.Rules(part.Load)
+		rules := part.Settings.(workload.Workload).Rules(part.Load)
 		rules.Instance, rules.Part = fmt.Sprintf("tile-%d/%s", part.Tile, part.Workload), part.Part
 		var w record.Window
 		for _, op := range rules.Operations {

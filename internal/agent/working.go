@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"sync"
+	"time"
+
+	"tilemark/internal/child"
+	"tilemark/internal/workload"
+)
+
+// working is this node's part in the present job. Neither half of it ends with the call that asked for it, so a repeated call gets the same answer.
+type working struct {
+	mu   sync.Mutex
+	step int
+	job  workload.Job
+
+	task    workload.Task
+	port    int
+	unready error
+	report  *Report
+}
+
+// ready returns the port of a server.
+func (a *agent) ready(ctx context.Context, b Briefing) (int, error) {
+	w := &a.working
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.step == b.Step {
+		return w.port, w.unready
+	}
+	batch, err := restore[workload.Batch](a.kinds, b.Instance)
+	if err != nil {
+		return 0, err
+	}
+	w.step, w.job, w.port, w.report = b.Step, b.Order.Job, 0, nil
+	ctx, cancel := child.Within(context.WithoutCancel(ctx), w.job.Deadline)
+	defer cancel()
+	w.task, w.unready = batch.Ready(ctx, workload.Bench{Order: b.Order, Dir: a.identity.Data, Listen: func() (net.Listener, error) {
+		listener, err := net.Listen("tcp", a.address(1))
+		if err == nil {
+			w.port = listener.Addr().(*net.TCPAddr).Port
+		}
+		return listener, err
+	}})
+	return w.port, w.unready
+}
+
+func (a *agent) work(ctx context.Context, request start) (Report, error) {
+	w := &a.working
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.step != request.Step || w.unready != nil {
+		return Report{}, fmt.Errorf("this node is not ready for step %d", request.Step)
+	}
+	if w.report == nil {
+		time.Sleep(time.Until(a.born.Add(request.At)))
+		ctx, cancel := child.Within(context.WithoutCancel(ctx), w.job.Deadline)
+		defer cancel()
+		output, err := w.task.Do(ctx)
+		if w.report = (&Report{Output: output}); err != nil {
+			w.report.Failure = err.Error()
+		}
+		a.log.Info("worked", "step", w.step, "job", w.job.Name, "failed", err != nil)
+	}
+	return *w.report, nil
+}

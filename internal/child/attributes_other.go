@@ -1,0 +1,7 @@
+//go:build !linux
+
+package child
+
+import "syscall"
+
+func attributes(c Command) *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: c.Apart} }

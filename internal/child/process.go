@@ -1,0 +1,186 @@
+package child
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Command is a program to run.
+type Command struct {
+	// Words are the program and its arguments.
+	Words []string
+	Dir   string
+	// Env is added to our own environment.
+	Env []string
+	// Apart gives it a process group of its own, which a terminal's Ctrl-C does not reach, and lets what it
+	// starts outlive it. Otherwise it stays in ours, and dies with us, so that destroying a node ends it.
+	Apart bool
+}
+
+// Process is a command that was started.
+type Process struct {
+	name    string
+	command *exec.Cmd
+	apart   bool
+	// output has no name, so that nothing is left of it. A pipe would break for a daemon that outlives us.
+	output *os.File
+	ended  chan struct{}
+	exit   error
+}
+
+// Go gives its children the soft limit that it was started with, unless it has set one itself.
+var passOnDescriptorLimit = sync.OnceFunc(func() {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) == nil {
+		_ = syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) // a program that runs short says so
+	}
+})
+
+// Start starts a command. The caller must Close the process.
+func Start(c Command) (*Process, error) {
+	passOnDescriptorLimit()
+	scratch := c.Dir
+	if c.Apart {
+		scratch = "" // its folder is the user's
+	}
+	output, err := os.CreateTemp(scratch, ".tilemark-output-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(output.Name()); err != nil {
+		return nil, errors.Join(err, output.Close())
+	}
+	p := &Process{name: filepath.Base(c.Words[0]), command: exec.Command(c.Words[0], c.Words[1:]...), apart: c.Apart, output: output, ended: make(chan struct{})}
+	p.command.Dir, p.command.Stdout, p.command.Stderr, p.command.SysProcAttr = c.Dir, output, output, attributes(c)
+	p.command.Env = append(p.command.Environ(), c.Env...)
+	started := make(chan error)
+	go func() {
+		// The kernel takes the death of the thread that started a child for that of its parent.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := p.command.Start()
+		if started <- err; err == nil {
+			p.exit = p.command.Wait()
+			close(p.ended)
+		}
+	}()
+	if err := <-started; err != nil {
+		return nil, errors.Join(fmt.Errorf("%s cannot be started: %w", p.name, err), output.Close())
+	}
+	return p, nil
+}
+
+// PID returns the process's id.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Ended is closed once the process has exited.
+func (p *Process) Ended() <-chan struct{} { return p.ended }
+
+// Wait returns nil if the process exits with 0. When ctx ends first, it stops the process. An error quotes the end of its output.
+func (p *Process) Wait(ctx context.Context) error {
+	select {
+	case <-p.ended:
+		if p.exit == nil {
+			return nil
+		}
+		return p.Failure(fmt.Errorf("failed (%w)", p.exit))
+	case <-ctx.Done():
+		p.stop()
+		return p.Failure(fmt.Errorf("was stopped: %w", context.Cause(ctx)))
+	}
+}
+
+// Await polls until a server is ready.
+func (p *Process) Await(ctx context.Context, ready func() bool) error {
+	for pause := 5 * time.Millisecond; !ready(); pause = min(2*pause, 200*time.Millisecond) {
+		select {
+		case <-time.After(pause):
+		case <-p.ended:
+			return p.Failure(fmt.Errorf("ended before it was ready (%v)", p.command.ProcessState))
+		case <-ctx.Done():
+			return p.Failure(fmt.Errorf("did not become ready: %w", context.Cause(ctx)))
+		}
+	}
+	return nil
+}
+
+// Failure puts the program's name before what it did, and the end of its output after.
+func (p *Process) Failure(what error) error {
+	const lines, width = 8, 300
+	all := strings.FieldsFunc(string(p.tail(lines*width)), func(r rune) bool { return r == '\n' || r == '\r' })
+	if len(all) == 0 {
+		return fmt.Errorf("%s %w, and printed nothing", p.name, what)
+	}
+	return fmt.Errorf("%s %w; its output ends:\n%s", p.name, what, strings.Join(all[max(0, len(all)-lines):], "\n"))
+}
+
+// Output returns what the process has printed so far, or the last 16 MiB of that.
+func (p *Process) Output() []byte { return p.tail(16 << 20) }
+
+// Printed reports whether its output holds a text.
+func (p *Process) Printed(text string) bool { return bytes.Contains(p.Output(), []byte(text)) }
+
+func (p *Process) tail(size int64) []byte {
+	info, err := p.output.Stat()
+	if err != nil {
+		return nil
+	}
+	text, _ := io.ReadAll(io.NewSectionReader(p.output, max(0, info.Size()-size), size)) // what could be read is all there is to show
+	return text
+}
+
+// grace is how long a process has to end by itself, and then to die.
+const grace = 3 * time.Second
+
+func (p *Process) stop() {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		select {
+		case <-p.ended:
+			return
+		default:
+		}
+		// Either fails only for a process that has just ended.
+		if p.apart {
+			_ = syscall.Kill(-p.PID(), signal)
+		} else {
+			_ = p.command.Process.Signal(signal)
+		}
+		select {
+		case <-p.ended:
+		case <-time.After(grace):
+		}
+	}
+}
+
+// Close stops the process if it still runs, and returns all its output.
+func (p *Process) Close() []byte {
+	p.stop()
+	defer p.output.Close()
+	return p.Output()
+}
+
+// Run runs a command to its end, and returns its output even beside an error.
+func Run(ctx context.Context, c Command) ([]byte, error) {
+	p, err := Start(c)
+	if err != nil {
+		return nil, err
+	}
+	err = p.Wait(ctx)
+	return p.Close(), err
+}
+
+// Within returns a context that ends, with a cause that says so, when a program has had its time.
+func Within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, limit, fmt.Errorf("it took more than its %v", limit))
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"cmp"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"tilemark/internal/compare"
+	"tilemark/internal/report"
+	"tilemark/internal/result"
+	"tilemark/internal/study"
+)
+
+func compareCommand() *cobra.Command {
+	var flag formatFlag
+	var written string
+	cmd := &cobra.Command{
+		Use:     "compare BASE CANDIDATE",
+		Short:   "Compare two run folders: exit 1 for a regression, 0 if none is possible, and 3 if it cannot tell",
+		Example: "  tilemark compare results/before results/after --margin 3%",
+		Args:    cobra.ExactArgs(2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, err := flag.format()
+			if err != nil {
+				return err
+			}
+			margin, err := study.ReadMargin("--margin", written)
+			if err != nil {
+				return badInput{err}
+			}
+			var sides [2]compare.Side
+			for i, name := range sideNames(args[0], args[1]) {
+				run, err := result.Read(args[i])
+				if err != nil {
+					return err
+				}
+				sides[i] = compare.Side{Name: name, Summary: run.Summary, Partial: run.Partial}
+			}
+			comparison := compare.Runs(sides[0], sides[1], float64(margin))
+			err = report.WriteComparison(cmd.OutOrStdout(), report.Pair{Comparison: comparison, Base: sides[0].Summary, Other: sides[1].Summary}, format)
+			return cmp.Or(err, error(exitFor(comparison.Gate.Verdict)))
+		},
+	}
+	flag.register(cmd)
+	cmd.Flags().StringVar(&written, "margin", study.DefaultMargin.String(), "the `CHANGE` within which two results count as the same")
+	return cmd
+}
+
+// sideNames calls two runs by their folders, which differ where their studies' names seldom do.
+func sideNames(base, candidate string) [2]string {
+	short := func(path string) string {
+		if filepath.Base(path) == result.SummaryFile {
+			path = filepath.Dir(path)
+		}
+		if absolute, err := filepath.Abs(path); err == nil {
+			path = absolute
+		}
+		return filepath.Base(path)
+	}
+	if short(base) == short(candidate) {
+		return [2]string{"the baseline", "the candidate"}
+	}
+	return [2]string{short(base), short(candidate)}
+}

@@ -1,0 +1,131 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"tilemark/internal/record"
+)
+
+// incomparable says why two sides' figures do not measure the same thing. What either does not state is taken to agree.
+func incomparable(base, candidate Side) (sentences []string) {
+	check := func(what, a, b string) {
+		if a != "" && b != "" && a != b {
+			sentences = append(sentences, fmt.Sprintf("%s and %s do not compare: their %s is %s and %s.", base.Name, candidate.Name, what, a, b))
+		}
+	}
+	for _, variant := range variantsOf(base.Summary) {
+		a, b := base.SetupOf(variant), candidate.SetupOf(variant)
+		check("profile", string(a.Profile), string(b.Profile))
+		for i := range min(len(a.Instances), len(b.Instances)) {
+			x, y := a.Instances[i], b.Instances[i]
+			check("workload", workloadOf(x), workloadOf(y))
+			check("stack", x.Stack, y.Stack)
+			check("tile size", x.Size, y.Size)
+		}
+	}
+	return sentences
+}
+
+func workloadOf(in record.Instance) string {
+	return fmt.Sprintf("%s version %d", in.Workload, in.Version)
+}
+
+// The starts of the names of facts, by which varies knows them.
+const (
+	platformFact = "platform"
+	hostFact     = "host "
+	nodeFact     = "node "
+	settingsFact = "settings of "
+	seedFact     = "seed"
+)
+
+// factsOf lists what is known of an environment, by name.
+func factsOf(s record.Setup) map[string]string {
+	facts := map[string]string{platformFact: s.Platform, "tilemark version": s.Version, "profile": string(s.Profile)}
+	// Equal hosts, and the nodes of one role, give one value between them.
+	add := func(name, value string) {
+		if values := strings.Split(facts[name], "; "); value != "" && !slices.Contains(values, value) {
+			facts[name] = strings.TrimPrefix(strings.Join(slices.Sorted(slices.Values(append(values, value))), "; "), "; ")
+		}
+	}
+	if s.Version != "" {
+		facts[seedFact] = fmt.Sprint(s.Seed)
+	}
+	for _, in := range s.Instances {
+		add("workload", workloadOf(in))
+		add(settingsFact+in.Name, cmp.Or(in.Settings, "the defaults"))
+	}
+	for _, host := range s.Hosts {
+		facts[hostFact+"count"] = fmt.Sprint(len(s.Hosts))
+		add(hostFact+"processor", host.CPUModel)
+		add(hostFact+"CPUs", known(host.CPUs, fmt.Sprint(host.CPUs)))
+		add(hostFact+"memory", known(host.Memory, humanize.IBytes(uint64(host.Memory))))
+		add(hostFact+"kernel", host.Kernel)
+	}
+	for _, n := range s.Nodes {
+		of := nodeFact + n.Role
+		add(of+": CPUs", cmp.Or(known(n.CPUs, fmt.Sprint(n.CPUs)), "no ceiling"))
+		add(of+": memory", cmp.Or(known(n.Memory, humanize.IBytes(uint64(n.Memory))), "no ceiling"))
+		add(of+": pinning", map[bool]string{true: "pinned", false: "not pinned"}[n.Pinned])
+		add(of+": priority", map[bool]string{true: "lowered", false: "normal"}[n.Yields])
+		add(of+": processor", map[bool]string{true: "emulated", false: "real"}[n.Emulated])
+	}
+	for _, versions := range []map[string]string{s.Packages, s.Tools} {
+		for name, version := range versions {
+			facts["version of "+name] = version
+		}
+	}
+	for name, value := range s.ToolSettings {
+		facts["tool setting "+name] = value
+	}
+	return facts
+}
+
+func known[Number int | int64 | float64](amount Number, text string) string {
+	if amount <= 0 {
+		return ""
+	}
+	return text
+}
+
+// differences lists the facts that both sides have, and do not share.
+func differences(base, candidate record.Setup) (all []record.Difference) {
+	a, b := factsOf(base), factsOf(candidate)
+	for _, name := range slices.Sorted(maps.Keys(a)) {
+		if a[name] != "" && b[name] != "" && a[name] != b[name] {
+			all = append(all, record.Difference{What: name, Baseline: a[name], Candidate: b[name]})
+		}
+	}
+	return all
+}
+
+// varies reports whether a variant sets a key that accounts for a difference.
+func varies(v record.Variant, d record.Difference) bool {
+	var key string
+	role, property, _ := strings.Cut(strings.TrimPrefix(d.What, nodeFact), ": ")
+	switch {
+	case d.What == platformFact:
+		key = "platform.kind"
+	case d.What == seedFact:
+		key = "seed"
+	case strings.HasPrefix(d.What, hostFact):
+		return slices.Contains(v.Sets, "platform.hosts")
+	case strings.HasPrefix(d.What, settingsFact):
+		key = "workload"
+	case property == "pinning":
+		return slices.Contains(v.Sets, "platform.pin") || slices.Contains(v.Sets, "nodes."+role+".reserve")
+	case strings.HasPrefix(d.What, nodeFact) && property != "priority":
+		key = "nodes." + role + "." + strings.ToLower(property)
+	default:
+		return slices.Contains(v.Sets, "platform.image") && strings.HasPrefix(d.What, "version of ")
+	}
+	return slices.ContainsFunc(v.Sets, func(set string) bool {
+		return strings.HasPrefix(key+".", set+".") || strings.HasPrefix(set+".", key+".")
+	})
+}

@@ -1,0 +1,180 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/progress"
+	"tilemark/internal/record"
+	"tilemark/internal/result"
+	"tilemark/internal/workload"
+)
+
+// planJobs refuses the keys that only users have a use for.
+func (p *Plan) planJobs(kind string) {
+	if load := p.Study.Load.At; load.Exists() {
+		load.Faultf("the %s workload has jobs in place of users, and takes no load; remove this", kind)
+	}
+	if drivers := p.Study.Drivers; drivers.Kind != "local" || drivers.Count > 1 {
+		drivers.At.Faultf("the %s workload's nodes do the work themselves, so it takes no drivers", kind)
+	}
+}
+
+// Jobs returns those of the workload, if it has any.
+func (p *Plan) Jobs() (jobs []workload.Job) {
+	if batch := p.batch(); batch != nil {
+		timing := p.Study.Timing
+		jobs = batch.Jobs(record.Timing{Warmup: timing.Lead(), Measure: timing.Measure}, p.Study.Profile)
+	}
+	for i := range jobs {
+		jobs[i].Deadline = time.Duration(float64(jobs[i].Deadline) * max(1, p.Study.Relax))
+	}
+	return jobs
+}
+
+// job runs one as a step. A tool that fails ends the run, and leaves its output but no figure.
+func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err error) {
+	plan, err := r.deploy(ctx, purpose, s)
+	if err != nil {
+		return err
+	}
+	writer, err := r.Folder.BeginStep(plan)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	r.show(progress.Status{Phase: progress.Working, Step: &plan})
+	j := &jobStep{run: r, job: s.job, number: plan.Number, writer: writer}
+	evidence, start, err := j.perform(ctx)
+	if err != nil {
+		return fmt.Errorf("the job %s: %w", s.job.Name, err)
+	}
+	figures, err := r.plan.batch().Conclude(evidence)
+	if err != nil {
+		return fmt.Errorf("the job %s has no result: %w", s.job.Name, err)
+	}
+	for i := range figures.Metrics {
+		figures.Metrics[i].Of.Scale = plan.Scale
+	}
+	for _, note := range figures.Notes {
+		r.note(note)
+	}
+	step := record.Step{
+		Number: plan.Number, Purpose: purpose, Turn: r.turn, Job: plan.Job, Scale: plan.Scale, Verdict: record.Pass, Metrics: figures.Metrics,
+		Started: start.UTC(), Seconds: cmp.Or(plan.Timing.Measure, time.Since(start).Round(time.Millisecond)).Seconds(),
+	}
+	r.summary.Steps = append(r.summary.Steps, step)
+	r.Display.Finished(step)
+	return r.save()
+}
+
+// jobStep is a job under way.
+type jobStep struct {
+	*run
+	job    workload.Job
+	number int
+	writer *result.StepWriter
+	// mu guards the summary, while nodes report.
+	mu sync.Mutex
+}
+
+// playing returns each instance's node of a role, in the order of the instances.
+func (j *jobStep) playing(role node.Role) []*member {
+	members := slices.DeleteFunc(slices.Clone(j.deployment.nodes), func(m *member) bool { return m.spec.Role != role })
+	slices.SortFunc(members, func(a, b *member) int { return a.instance - b.instance })
+	return members
+}
+
+func (j *jobStep) perform(ctx context.Context) (e workload.Evidence, start time.Time, err error) {
+	servers, workers := j.playing(j.job.Server), j.playing(j.job.Worker)
+	ports, err := j.ready(ctx, servers, nil, nil)
+	if err != nil {
+		return e, start, err
+	}
+	if _, err := j.ready(ctx, workers, servers, ports); err != nil {
+		return e, start, err
+	}
+	start, uptimes, err := agree(ctx, workers)
+	if err != nil {
+		return e, start, err
+	}
+	sampling, stop := context.WithCancel(ctx)
+	defer stop()
+	busy := make(chan *float64, 1)
+	go func() { busy <- hostCPUs(sampling, slices.Concat(servers, workers), start, j.job.Timing) }()
+
+	e = workload.Evidence{Job: j.job}
+	if e.Workers, err = j.work(ctx, workers, uptimes); err != nil {
+		stop()
+	}
+	e.HostCPUs = <-busy
+	_, ended := j.work(ctx, servers, make([]time.Duration, len(servers)))
+	return e, start, cmp.Or(ctx.Err(), errors.Join(err, ended))
+}
+
+// ready returns the members' ports. Workers are given the servers and theirs.
+func (j *jobStep) ready(ctx context.Context, members, servers []*member, ports []int) ([]int, error) {
+	own := make([]int, len(members))
+	return own, together(ctx, members, func(ctx context.Context, i int, m *member) (err error) {
+		in := j.deployment.instances[m.instance]
+		order := workload.Order{Job: j.job, Spec: m.spec, Seed: in.seed, Profile: j.plan.Study.Profile}
+		if len(servers) > 0 {
+			order.Peer = platform.AddressFor(m.node, servers[i].node, ports[i])
+			order.Translated = !strings.HasSuffix(order.Peer, ":"+strconv.Itoa(ports[i]))
+		}
+		own[i], err = m.agent.Ready(ctx, agent.Briefing{Step: j.number, Instance: j.plan.forAgent(in), Order: order})
+		if _, answered := errors.AsType[*agent.Refusal](err); answered {
+			return fmt.Errorf("in %v, %w", m, err)
+		}
+		return m.explain(ctx, "getting ready", err)
+	})
+}
+
+// work calls all members at once, however many, and hears each to its end.
+func (j *jobStep) work(ctx context.Context, members []*member, uptimes []time.Duration) ([]workload.Output, error) {
+	outputs, failures := make([]workload.Output, len(members)), make([]error, len(members))
+	var working sync.WaitGroup
+	for i, m := range members {
+		working.Go(func() {
+			report, err := m.agent.Work(ctx, j.number, uptimes[i])
+			if err = m.explain(ctx, "working", err); report.Failure != "" {
+				err = fmt.Errorf("in %v, %s", m, report.Failure)
+			}
+			outputs[i], failures[i] = report.Output, errors.Join(err, j.keepOutput(m, report.Output))
+		})
+	}
+	working.Wait()
+	return outputs, cmp.Or(append(failures, nil)...)
+}
+
+func (j *jobStep) keepOutput(m *member, output workload.Output) (err error) {
+	for name, content := range output.Files {
+		err = errors.Join(err, j.writer.WriteFile(string(m.spec.Name), name, []byte(j.plan.Redact(string(content)))))
+	}
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	setup := &j.summary.Setup
+	setup.Tools, setup.ToolSettings = merged(setup.Tools, output.Tools), merged(setup.ToolSettings, output.Settings)
+	for _, note := range output.Notes {
+		j.note(note)
+	}
+	return err
+}
+
+func merged(a, b map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, a)
+	maps.Copy(both, b)
+	return both
+}

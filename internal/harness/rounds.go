@@ -1,0 +1,144 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"tilemark/internal/progress"
+	"tilemark/internal/record"
+	"tilemark/internal/result"
+	"tilemark/internal/study"
+)
+
+// Session is what a run needs beside its study.
+type Session struct {
+	Folder  *result.Folder
+	Display progress.Display
+	// Recorded, if not nil, is called with each record as it comes.
+	Recorded func(record.Second)
+	// Version is that of this program.
+	Version string
+	// Earlier is the summary of the interrupted run that this one goes on with, if any.
+	Earlier *record.Summary
+}
+
+// loneLog names a node's log in a study that runs once.
+const loneLog = "agent.log"
+
+// Run executes a study, keeping the run folder up to date, and removes all that
+// it created. The summary holds what was measured even if there is an error.
+func Run(ctx context.Context, series *Series, session Session) (record.Summary, error) {
+	if session.Earlier == nil {
+		if err := session.Folder.WriteStudy(series.document.Resolved()); err != nil {
+			return record.Summary{}, err
+		}
+	}
+	if series.single() {
+		r := &run{Session: session, plan: series.Plans[0], turn: record.Turn{Repeat: 1}, keep: session.Folder.WriteSummary, logName: loneLog}
+		err := r.perform(ctx)
+		return r.summary, err
+	}
+	r := newRounds(series, session)
+	err := r.play(ctx)
+	if err == nil {
+		r.conclude()
+	} else {
+		r.unfinished(&r.whole, series.Redact, err)
+	}
+	err = errors.Join(err, r.save())
+	return r.whole, err
+}
+
+// rounds is a run of several repeats.
+type rounds struct {
+	Session
+	series *Series
+	whole  record.Summary
+}
+
+func newRounds(series *Series, session Session) *rounds {
+	r := &rounds{Session: session, series: series}
+	if session.Earlier != nil {
+		r.whole = *session.Earlier
+	} else {
+		r.whole = record.Summary{Format: record.Format, Name: series.Name(), Started: time.Now().UTC(), Setup: series.Plans[0].Setup(r.Version)}
+		for i, v := range series.Variants {
+			plan := series.Plans[i]
+			r.whole.Variants = append(r.whole.Variants, record.Variant{
+				Name: v.Name, Sets: v.Sets, Hooks: v.Before != nil || v.After != nil, LeftOut: plan.LeftOut, Setup: plan.Setup(r.Version),
+			})
+		}
+	}
+	r.unfinished(&r.whole, series.Redact, nil)
+	return r
+}
+
+// repeat returns a turn's entry in the summary, or nil if it has not begun.
+func (r *rounds) repeat(t record.Turn) *record.Repeat {
+	if i := slices.IndexFunc(r.whole.Repeats, func(repeat record.Repeat) bool { return repeat.Turn == t }); i >= 0 {
+		return &r.whole.Repeats[i]
+	}
+	return nil
+}
+
+func (r *rounds) play(ctx context.Context) error {
+	turns := r.series.turns()
+	// A run that was killed has left its setting switched, and would measure every other variant under it.
+	for _, t := range turns {
+		if repeat := r.repeat(t.Turn); repeat != nil && repeat.Switched {
+			if err := r.switchBack(ctx, t); err != nil {
+				return t.plan.Within(err)
+			}
+		}
+	}
+	for i, t := range turns {
+		if repeat := r.repeat(t.Turn); repeat != nil && repeat.Complete {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if err := r.take(ctx, t, estimate(turns[i+1:])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// take runs one turn between its variant's commands. Once "before" has started, "after" runs whatever happens.
+func (r *rounds) take(ctx context.Context, t turn, rest time.Duration) (err error) {
+	one := &run{Session: r.Session, plan: t.plan, turn: t.Turn, rest: rest, keep: func(s record.Summary) error { return r.keep(t.Turn, s) }}
+	one.logName, one.Earlier = fmt.Sprintf("%s-%d.log", study.Study{Name: cmp.Or(t.Variant, "repeat")}.Slug(), t.Repeat), nil
+	if repeat := r.repeat(t.Turn); repeat == nil {
+		r.whole.Repeats = append(r.whole.Repeats, record.Repeat{Turn: t.Turn, Verdict: record.Invalid, Started: time.Now().UTC()})
+	} else if earlier := r.whole.Of(*repeat); len(earlier.Steps) > 0 {
+		one.Earlier = &earlier
+	}
+	r.repeat(t.Turn).Switched = t.plan.Variant.After != nil
+	if err := r.save(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(t.plan.Within(err), t.plan.Within(r.switchBack(ctx, t))) }()
+	if err := r.hook(ctx, t, "before", t.plan.Variant.Before); err != nil {
+		return err
+	}
+	// Some variant's command may have restarted the hosts, or changed what they are.
+	if t.plan.openPlatform(); t.plan.Deferred() {
+		if err := t.plan.preflight(ctx, r.Display.Warn); err != nil {
+			return err
+		}
+	}
+	return one.perform(ctx)
+}
+
+func (r *rounds) switchBack(ctx context.Context, t turn) error {
+	if err := r.hook(context.WithoutCancel(ctx), t, "after", t.plan.Variant.After); err != nil || t.plan.Variant.After == nil {
+		return err
+	}
+	r.repeat(t.Turn).Switched = false
+	return r.save()
+}

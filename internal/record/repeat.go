@@ -1,0 +1,67 @@
+package record
+
+import (
+	"slices"
+	"time"
+)
+
+// Variant is one of a study's variants. The first is the baseline.
+type Variant struct {
+	Name string `json:"name"`
+	// Sets lists the keys of the study that it changes, and Hooks is true if it has commands.
+	Sets  []string `json:"sets,omitempty"`
+	Hooks bool     `json:"hooks,omitempty"`
+	// LeftOut says why an optional variant was not run.
+	LeftOut string `json:"left_out,omitempty"`
+	// Setup is that of its latest repeat.
+	Setup Setup `json:"setup,omitzero"`
+}
+
+// Turn names one repeat of one variant. The variant is empty in a study without any.
+type Turn struct {
+	Variant string `json:"variant"`
+	// Repeat counts from 1.
+	Repeat int `json:"repeat"`
+}
+
+// Repeat is what one turn concluded, from a deployment of its own. Its steps are among the run's.
+type Repeat struct {
+	Turn
+	Complete bool      `json:"complete"`
+	Verdict  Verdict   `json:"verdict"`
+	Reasons  []string  `json:"reasons,omitempty"`
+	Labels   []Label   `json:"labels,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Metrics  []Metric  `json:"metrics,omitempty"`
+	Search   *Search   `json:"search,omitempty"`
+	Started  time.Time `json:"started"`
+	// Switched is true from the start of the variant's "before" until its "after" has succeeded.
+	Switched bool `json:"switched,omitempty"`
+}
+
+// SetupOf returns a variant's setup or, if the run has no such variant, its own.
+func (s Summary) SetupOf(variant string) Setup {
+	for _, v := range s.Variants {
+		if v.Name == variant {
+			return v.Setup
+		}
+	}
+	return s.Setup
+}
+
+// Of returns one of the run's repeats as the summary of a run of its own.
+func (s Summary) Of(r Repeat) Summary {
+	return Summary{
+		Format: s.Format, Name: s.Name, Complete: r.Complete, Verdict: r.Verdict, Reasons: r.Reasons, Labels: r.Labels, Notes: r.Notes,
+		Metrics: r.Metrics, Search: r.Search, Setup: s.SetupOf(r.Variant), Started: r.Started, Updated: s.Updated,
+		Steps: slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Turn != r.Turn }),
+	}
+}
+
+// AsRepeat is the reverse of Of.
+func (s Summary) AsRepeat(turn Turn) Repeat {
+	return Repeat{
+		Turn: turn, Complete: s.Complete, Verdict: s.Verdict, Reasons: s.Reasons, Labels: s.Labels, Notes: s.Notes,
+		Metrics: s.Metrics, Search: s.Search, Started: s.Started,
+	}
+}

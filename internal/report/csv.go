@@ -1,0 +1,78 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+	"tilemark/internal/result"
+)
+
+var (
+	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "job", "instance", "operation", "other", "unit", "better", "headline"}
+	changeColumns  = []string{"change", "low", "high", "verdict", "reason"}
+)
+
+// writeCSV has a row for each metric. A variant's row also holds its comparison with the baseline.
+func writeCSV(w io.Writer, run result.Run) error {
+	compared := map[record.Key]record.Row{}
+	for _, r := range run.Summary.Comparisons {
+		compared[record.Key{Name: r.Metric, Of: r.Of}] = r
+	}
+	rows := [][]string{slices.Concat(subjectColumns, []string{"value", "at_least", "repeats", "samples"}, changeColumns)}
+	for _, m := range run.Summary.Metrics {
+		var samples []string
+		for _, sample := range m.Samples {
+			samples = append(samples, exact(sample))
+		}
+		rows = append(rows, slices.Concat(
+			subjectCells(m.Name, m.Of, m.Unit, m.Better, m.Headline),
+			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(max(1, len(samples))), textCell(strings.Join(samples, " "))},
+			changeCells(compared[m.Key()])))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func compareCSV(w io.Writer, pair Pair) error {
+	rows := [][]string{slices.Concat(subjectColumns, []string{"baseline", "candidate"}, changeColumns)}
+	for _, r := range pair.Rows {
+		rows = append(rows, slices.Concat(subjectCells(r.Metric, r.Of, r.Unit, r.Better, r.Headline), []string{exact(r.Baseline), exact(r.Candidate)}, changeCells(r)))
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func subjectCells(name string, of record.Subject, unit record.Unit, better record.Direction, headline bool) []string {
+	cells := []string{textCell(name), textCell(of.Variant)}
+	for _, amount := range []float64{float64(of.Users), of.Rate, of.Tiles, float64(of.CPUs), float64(of.Instances)} {
+		if cells = append(cells, ""); amount != 0 {
+			cells[len(cells)-1] = exact(amount)
+		}
+	}
+	for _, text := range []string{of.Job, of.Instance, of.Operation, phrase.Other(of), string(unit), string(better)} {
+		cells = append(cells, textCell(text))
+	}
+	return append(cells, strconv.FormatBool(headline))
+}
+
+func changeCells(r record.Row) (cells []string) {
+	for _, fraction := range []*float64{r.Change, r.Low, r.High} {
+		if cells = append(cells, ""); fraction != nil {
+			cells[len(cells)-1] = exact(*fraction)
+		}
+	}
+	return append(cells, textCell(string(r.Verdict)), textCell(r.Reason))
+}
+
+func exact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }
+
+// textCell puts an apostrophe before what a spreadsheet would take for a formula.
+func textCell(text string) string {
+	if text = phrase.Line(text); strings.IndexAny(text, "=+-@＝＋－＠") == 0 {
+		return "'" + text
+	}
+	return text
+}

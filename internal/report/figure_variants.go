@@ -1,0 +1,90 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/chart"
+	"tilemark/internal/report/phrase"
+)
+
+// place is where a figure lies on a curve: its size in a study that varies that, and otherwise its load.
+func place(m record.Metric) float64 { return cmp.Or(float64(m.Of.Size()), m.Of.Load().Amount()) }
+
+// curveKey is the same for all points of all variants' curves of one figure.
+func curveKey(m record.Metric) record.Key {
+	m.Of.Variant, m.Of.Scale, m.Of.Users, m.Of.Rate, m.Of.Tiles = "", record.Scale{}, 0, 0, 0
+	return m.Key()
+}
+
+// metricFigures draws the slowest latencies, and then the rates, against load or size. Each variant has a line.
+func metricFigures(s record.Summary) (figures []*figure) {
+	const mostLatencies, most = 3, 6
+	var points []record.Metric
+	for _, step := range s.Steps {
+		for _, m := range step.Metrics {
+			if m.Of.Variant = step.Variant; step.Verdict != record.Invalid && place(m) > 0 && (m.Headline || step.Purpose != record.Fixed) {
+				m.Samples = []float64{m.Value}
+				points = append(points, m)
+			}
+		}
+	}
+	var latencies, others [][]record.Metric
+	for _, curves := range partition(record.Join(points), curveKey) {
+		switch {
+		case !slices.ContainsFunc(curves, func(m record.Metric) bool { return place(m) != place(curves[0]) }):
+		case curves[0].Unit == record.Milliseconds:
+			latencies = append(latencies, curves)
+		case curves[0].Of.Instance == "":
+			others = append(others, curves)
+		}
+	}
+	slices.SortStableFunc(latencies, func(a, b []record.Metric) int { return byValue(slices.MaxFunc(b, byValue), slices.MaxFunc(a, byValue)) })
+	all := slices.Concat(latencies[:min(len(latencies), mostLatencies)], others)
+	for _, curves := range all[:min(len(all), most)] {
+		figures = append(figures, metricFigure(s, curves))
+	}
+	return figures
+}
+
+func metricFigure(s record.Summary, points []record.Metric) *figure {
+	const width = 488
+	first := points[0]
+	noun, x := wordingOf(record.Row{Metric: first.Name}).noun, loadAxis(first.Of.Load())
+	against := "load"
+	if first.Of.Size() > 0 {
+		against = positionUnit(record.Step{Scale: first.Of.Scale})
+		x = chart.Axis{Title: against, Scale: chart.Whole, Format: phrase.Number}
+	}
+	f := &figure{Title: strings.TrimPrefix(phrase.Of(curveKey(first).Of)+": "+noun+" against "+against, ": ")}
+	panel := chart.Panel{Height: curveHeight - 60, Y: chart.Axis{Title: noun, Format: func(v float64) string { return phrase.Amount(v, first.Unit) }}}
+	if first.Unit == record.Milliseconds {
+		panel.Y.Scale = chart.Logarithmic
+	}
+	if repeated(s) {
+		f.Caption = "Each point is the mean of its repeats, with a stroke from the lowest to the highest."
+	}
+	pens := []chart.Pen{chart.First, chart.Second, chart.Third, chart.Fourth, chart.Fifth, chart.Tail, chart.Ideal, chart.Minor}
+	for i, curve := range partition(points, func(m record.Metric) string { return m.Of.Variant }) {
+		line := chart.Line{Pen: pens[i%len(pens)]}
+		slices.SortFunc(curve, func(a, b record.Metric) int { return cmp.Compare(place(a), place(b)) })
+		for _, m := range curve {
+			line.Points = append(line.Points, chart.Point{X: place(m), Y: m.Value})
+			panel.Lines = append(panel.Lines, chart.Line{
+				Pen: chart.Pen{Color: line.Pen.Color, Width: 1}, Points: []chart.Point{{X: place(m), Y: slices.Min(m.Samples)}, {X: place(m), Y: slices.Max(m.Samples)}},
+			}, chart.Line{Pen: chart.Pen{Color: line.Pen.Color, Width: 3}, Points: line.Points[len(line.Points)-1:]})
+		}
+		if panel.Lines = append(panel.Lines, line); curve[0].Of.Variant != "" {
+			f.Legend = append(f.Legend, legendEntry{line.Pen, phrase.Line(curve[0].Of.Variant)})
+		}
+	}
+	for _, m := range s.Metrics {
+		if m.Name == record.LineRateShare && first.Name == record.Bandwidth && m.Of == first.Of && m.Value > 0 {
+			panel.Limit = &chart.Rule{At: first.Value / m.Value, Label: "line rate"}
+		}
+	}
+	f.Chart = chart.Chart{Width: width, X: x, Panels: []chart.Panel{panel}}
+	return f
+}

@@ -1,0 +1,147 @@
+package report
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+	"tilemark/internal/result"
+)
+
+type junitCounts struct {
+	Name     string `xml:"name,attr"`
+	Tests    int    `xml:"tests,attr"`
+	Failures int    `xml:"failures,attr"`
+	Errors   int    `xml:"errors,attr"`
+	Skipped  int    `xml:"skipped,attr"`
+}
+
+type junitSuites struct {
+	XMLName xml.Name `xml:"testsuites"`
+	junitCounts
+	Suites []junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	junitCounts
+	Cases []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Seconds float64       `xml:"time,attr"`
+	Failure *junitMessage `xml:"failure"`
+	Error   *junitMessage `xml:"error"`
+	Skipped *junitMessage `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitMessage struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// caseOf makes a failure of a miss, and an error of what cannot be trusted.
+func caseOf(name string, verdict record.Verdict, reasons []string) junitCase {
+	c, lines := junitCase{Name: phrase.Line(name)}, phrase.Lines(strings.Join(reasons, "\n"))
+	switch message := (&junitMessage{lines[0], strings.Join(lines, "\n")}); verdict {
+	case record.Fail:
+		c.Failure = message
+	case record.Invalid:
+		c.Error = message
+	case record.NotJudged:
+		c.Skipped = message
+	default:
+		c.Output = message.Text
+	}
+	return c
+}
+
+func (all *junitSuites) add(name string, cases ...junitCase) {
+	if len(cases) == 0 {
+		return
+	}
+	suite := junitSuite{junitCounts: junitCounts{Name: name}}
+	for _, c := range cases {
+		c.Class = all.Name + "." + name
+		suite.Cases = append(suite.Cases, c)
+		for _, counts := range []*junitCounts{&suite.junitCounts, &all.junitCounts} {
+			switch counts.Tests++; {
+			case c.Failure != nil:
+				counts.Failures++
+			case c.Error != nil:
+				counts.Errors++
+			case c.Skipped != nil:
+				counts.Skipped++
+			}
+		}
+	}
+	all.Suites = append(all.Suites, suite)
+}
+
+func (all *junitSuites) write(w io.Writer) error {
+	text, err := xml.MarshalIndent(all, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	return err
+}
+
+// writeJUnit has no case for a search's steps, some of which are meant to fail.
+func writeJUnit(w io.Writer, run result.Run) error {
+	s := prepared(run.Summary)
+	o := outcomeOf(s)
+	all := &junitSuites{junitCounts: junitCounts{Name: o.Name}}
+	whole := caseOf("result", s.Verdict, append(slices.Clone(s.Reasons), o.Headline))
+	var figures textPage
+	figures.table("Metrics", metricsTable(s, htmlMetrics))
+	whole.Output += figures.String()
+	all.add("run", whole)
+	var steps, variants []junitCase
+	for _, step := range s.Steps {
+		if s.Search == nil && step.Purpose != record.Probe && step.Purpose != record.Confirm {
+			c := caseOf(strings.TrimPrefix(turnOf(s, step)+", "+levelOf(step), ", "), step.Verdict, step.Reasons)
+			c.Seconds, c.Output = step.Seconds, phrase.Headlines(step.Metrics)
+			steps = append(steps, c)
+		}
+	}
+	all.add("steps", steps...)
+	for _, v := range s.Variants {
+		if v.LeftOut != "" {
+			variants = append(variants, caseOf(v.Name, record.NotJudged, []string{v.LeftOut}))
+		}
+	}
+	all.add("left out", variants...)
+	if c := comparisonIn(s); c != nil {
+		all.add("comparison", c.cases()...)
+	}
+	return all.write(w)
+}
+
+func compareJUnit(w io.Writer, pair Pair) error {
+	all := &junitSuites{junitCounts: junitCounts{Name: "compare"}}
+	all.add("comparison", pair.comparison().cases()...)
+	return all.write(w)
+}
+
+// cases has the gate, and each headline figure. One that is inconclusive is skipped.
+func (c *comparison) cases() []junitCase {
+	cases := []junitCase{caseOf("gate", c.gate.Verdict, c.gate.Reasons)}
+	for _, r := range c.chosen(len(c.rows), true) {
+		verdict := record.Pass
+		if r.Regression {
+			verdict = record.Fail
+		} else if r.Verdict == record.Inconclusive {
+			verdict = record.NotJudged
+		}
+		name := slices.DeleteFunc([]string{r.Of.Variant, phrase.Of(r.Of), r.Metric}, func(part string) bool { return part == "" })
+		cases = append(cases, caseOf(strings.Join(name, ", "), verdict, []string{c.sentence(r)}))
+	}
+	return cases
+}

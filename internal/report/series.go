@@ -1,0 +1,101 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+
+	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
+)
+
+// repeated reports whether a run has variants or repeats, and hasJobs whether its steps are jobs.
+// The result of either is its metrics, and not any one step.
+func repeated(s record.Summary) bool { return len(s.Variants) > 0 || len(s.Repeats) > 0 }
+
+func hasJobs(s record.Summary) bool {
+	return slices.ContainsFunc(s.Steps, func(step record.Step) bool { return step.Job != "" })
+}
+
+func byMetrics(s record.Summary) bool { return repeated(s) || hasJobs(s) }
+
+// metricsOutcome completes the outcome of such a run.
+func metricsOutcome(s record.Summary, o outcome) outcome {
+	var ran []string
+	var missing []reason
+	for _, v := range s.Variants {
+		if v.LeftOut == "" {
+			ran = append(ran, phrase.Line(v.Name))
+		} else {
+			missing = append(missing, reason{Sentence: phrase.Line(v.Name + ": " + v.LeftOut)})
+		}
+	}
+	done := len(slices.DeleteFunc(slices.Clone(s.Repeats), func(r record.Repeat) bool { return !r.Complete }))
+	switch o.Headline = english.Plural(done, "repeat", ""); {
+	case !repeated(s):
+		o.Headline = english.Plural(len(s.Steps), "job", "") + " measured"
+	case len(s.Calibration) > 0:
+		first := s.Calibration[0]
+		o.Headline = fmt.Sprintf("%d repeats resolve a change of %s in %s", first.Repeats, phrase.Share(first.Resolves), phrase.Line(first.Metric))
+	case len(ran) > 1:
+		o.Headline, o.KeepCase = english.WordSeries(ran[1:], "and")+" against "+ran[0], true
+	case len(s.Metrics) > 0 && strings.HasPrefix(s.Metrics[0].Name, "max_"):
+		o.Headline = fmt.Sprintf("maximum %s, the mean of %s", valueOf(s.Metrics[0]), english.Plural(len(s.Metrics[0].Samples), "repeat", ""))
+	}
+	if c := comparisonIn(s); c != nil && len(ran) > 1 {
+		o.Reasons, o.Findings = append(o.Reasons, c.sentences()...), append(o.Findings, c.gateFinding())
+	}
+	if len(missing) > 0 {
+		o.Findings = append(o.Findings, finding{Title: "Left out", Figure: english.Plural(len(missing), "variant", ""), Reasons: missing})
+	}
+	return o
+}
+
+// repeatsTable has a row for each variant, which names the repeats that did not pass.
+func repeatsTable(s record.Summary) table {
+	t := table{Columns: []column{words("variant"), numbers("passed"), words("missed the limits"), words("invalid"), words("unfinished")}}
+	for _, repeats := range partition(s.Repeats, func(r record.Repeat) string { return r.Variant }) {
+		numbered := map[record.Verdict][]string{}
+		for _, r := range repeats {
+			if !r.Complete {
+				r.Verdict = unfinished
+			}
+			numbered[r.Verdict] = append(numbered[r.Verdict], strconv.Itoa(r.Repeat))
+		}
+		which := func(verdict record.Verdict) cell {
+			if numbered[verdict] == nil {
+				return plain("")
+			}
+			return plain("repeat " + strings.Join(numbered[verdict], ", ")).alarm(true)
+		}
+		t.add(plain(repeats[0].Variant), plain(fmt.Sprintf("%d of %d", len(numbered[record.Pass]), len(repeats))), which(record.Fail), which(record.Invalid), which(unfinished))
+	}
+	t.dropEmpty("variant", "missed the limits", "invalid", "unfinished")
+	return t
+}
+
+func calibrationTable(s record.Summary) table {
+	t := table{
+		Columns: []column{words("of"), words("metric"), numbers("noise"), numbers("repeats"), numbers("resolve")},
+		Footnote: "Noise is the standard deviation between repeats. So many repeats a side would find the change that they resolve 19 times in 20. " +
+			"The last columns give the repeats that each change takes; a dash is over 1,000, or finer than the search.",
+	}
+	for _, c := range s.Calibration {
+		row := []cell{plain(phrase.Of(c.Of)), plain(c.Metric), plain(phrase.Share(c.Noise)), count(int64(c.Repeats)), plain(phrase.Share(c.Resolves))}
+		for _, need := range s.Calibration[0].Needs {
+			if len(t.Rows) == 0 {
+				t.Columns = append(t.Columns, numbers("for "+phrase.Share(need.Change)))
+			}
+			row = append(row, plain(""))
+			if i := slices.IndexFunc(c.Needs, func(n record.Need) bool { return n.Change == need.Change && n.Repeats > 0 }); i >= 0 {
+				row[len(row)-1] = count(int64(c.Needs[i].Repeats))
+			}
+		}
+		t.add(row...)
+	}
+	t.dropEmpty("of")
+	return t
+}

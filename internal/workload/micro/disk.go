@@ -1,0 +1,97 @@
+package micro
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/toolout"
+	"tilemark/internal/workload"
+)
+
+var fio = node.Program{Name: "fio", Packages: "fio"}
+
+const fioOutput, dataFile = "fio.json", "fio.data"
+
+func diskJobs() (jobs []job) {
+	for _, pattern := range []struct {
+		name string
+		args []string
+	}{
+		{"disk-read", []string{"--rw=randread", "--iodepth=16"}},
+		{"disk-write", []string{"--rw=randwrite", "--iodepth=16"}},
+		{"disk-mixed", []string{"--rw=randrw", "--rwmixread=70", "--iodepth=32"}},
+	} {
+		jobs = append(jobs, job{
+			name: pattern.name, tests: []Test{Disk}, uses: []node.Program{fio}, conclude: concludeDisk,
+			work: func(s *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+				return s.readyDisk(ctx, bench, pattern.args)
+			},
+		})
+	}
+	return jobs
+}
+
+func (s *Settings) fileSize(profile record.Profile) node.Bytes {
+	if profile == record.Standard {
+		return cmp.Or(s.FileSize, 16*node.GiB)
+	}
+	return cmp.Or(s.FileSize, 512*node.MiB)
+}
+
+func (s *Settings) readyDisk(ctx context.Context, bench workload.Bench, pattern []string) (workload.Task, error) {
+	t, err := find(ctx, bench, fio)
+	if err != nil {
+		return nil, err
+	}
+	size := s.fileSize(bench.Profile) / node.MiB * node.MiB
+	// Without --thread, fio's jobs leave the node's process group.
+	common := []string{
+		"--output-format=json", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers", fmt.Sprint("--size=", int64(size)), fmt.Sprint("--randseed=", bench.Seed),
+	}
+	if err := fill(ctx, t, common); err != nil {
+		return nil, err
+	}
+	timing := bench.Job.Timing
+	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
+		output, err := t.run(ctx, fioOutput, slices.Concat([]string{"--name=" + bench.Job.Name, "--filename=" + dataFile}, common, pattern, []string{
+			"--bs=4k", "--numjobs=8", "--group_reporting", "--norandommap", "--time_based",
+			fmt.Sprintf("--ramp_time=%dms", timing.Warmup.Milliseconds()), fmt.Sprintf("--runtime=%dms", timing.Measure.Milliseconds()),
+		})...)
+		output.Settings = map[string]string{"fio file size": size.String()}
+		return output, err
+	}), nil
+}
+
+// fill writes the whole file with random data, since reading a hole would never reach the disk. It gets its name only then.
+func fill(ctx context.Context, t tool, common []string) error {
+	const partial = dataFile + ".partial"
+	if _, err := os.Stat(filepath.Join(t.dir, dataFile)); err == nil {
+		return nil
+	}
+	output, err := t.run(ctx, fioOutput, slices.Concat([]string{"--name=fill", "--filename=" + partial}, common, []string{"--rw=write", "--bs=1m", "--iodepth=4", "--end_fsync=1"})...)
+	if err == nil {
+		_, err = toolout.ParseAs(toolout.Fio, output.Files[fioOutput])
+	}
+	if err != nil {
+		return fmt.Errorf("writing the file to test on: %w", err)
+	}
+	return os.Rename(filepath.Join(t.dir, partial), filepath.Join(t.dir, dataFile))
+}
+
+func concludeDisk(_ *Settings, e workload.Evidence) (workload.Figures, error) {
+	f, err := parsed(e, toolout.Fio, fioOutput, record.Throughput)
+	// At one block size, bandwidth says nothing more.
+	f.Metrics = slices.DeleteFunc(f.Metrics, func(m record.Metric) bool { return m.Name == record.Bandwidth })
+	for i, m := range f.Metrics {
+		if m.Of.Instance == e.Job.Name {
+			f.Metrics[i].Of.Instance = ""
+		}
+	}
+	return f, err
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package micro
+
+import (
+	"errors"
+
+	"tilemark/internal/child"
+)
+
+func startWithPages(child.Command, bool) (*child.Process, error) { return nil, errors.ErrUnsupported }

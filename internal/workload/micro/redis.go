@@ -1,0 +1,80 @@
+package micro
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/toolout"
+	"tilemark/internal/workload"
+)
+
+var (
+	redisServer    = node.Program{Name: "redis-server", Packages: "redis-server"}
+	redisBenchmark = node.Program{Name: "redis-benchmark", Packages: "redis-tools"}
+)
+
+const (
+	redisOutput  = "redis-benchmark.csv"
+	redisClients = 1000
+	// redisTrial is the number of requests from which the rate is first guessed.
+	redisTrial = 20 * redisClients
+)
+
+func redisJob() job {
+	return job{
+		name: string(Redis), tests: []Test{Redis}, uses: []node.Program{redisBenchmark}, serves: []node.Program{redisServer}, serve: serveRedis, work: readyRedis,
+		conclude: func(_ *Settings, e workload.Evidence) (workload.Figures, error) {
+			return parsed(e, toolout.RedisBenchmark, redisOutput, record.Throughput)
+		},
+	}
+}
+
+func serveRedis(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+	t, err := find(ctx, bench, redisServer)
+	if err != nil {
+		return nil, err
+	}
+	return t.serve(ctx, bench, "Ready to accept", func(host, port string) []string {
+		// A password would have to go in redis-benchmark's arguments, so the server has none, and can do nothing but this.
+		return []string{
+			"--bind", host, "--port", port, "--protected-mode", "no", "--save", "", "--maxmemory", "160mb", "--maxmemory-policy", "allkeys-random",
+			"--tcp-backlog", "2048", "--user", "default", "on", "nopass", "~*", "-@all", "+set", "+config|get",
+		}
+	})
+}
+
+// readyRedis warms the server up. redis-benchmark counts requests and not time, so that also says how many fill the window.
+func readyRedis(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+	t, err := find(ctx, bench, redisBenchmark)
+	if err != nil {
+		return nil, err
+	}
+	host, port, err := net.SplitHostPort(bench.Peer)
+	if err != nil {
+		return nil, err
+	}
+	var rate float64
+	run := func(ctx context.Context, seconds float64) (workload.Output, error) {
+		return t.run(ctx, redisOutput, "-h", host, "-p", port, "--csv", "-t", "set", "-c", strconv.Itoa(redisClients), "-d", "1", "-P", "1",
+			"-r", "1000000", "-n", strconv.Itoa(max(redisTrial, int(min(rate*seconds, 2e9)))))
+	}
+	for range 2 {
+		output, err := run(ctx, bench.Job.Timing.Warmup.Seconds())
+		if err != nil {
+			return nil, err
+		}
+		f, err := parsed(workload.Evidence{Workers: []workload.Output{output}}, toolout.RedisBenchmark, redisOutput, record.Throughput)
+		if err != nil {
+			return nil, fmt.Errorf("warming up: %w", err)
+		}
+		rate = f.Metrics[slices.IndexFunc(f.Metrics, func(m record.Metric) bool { return m.Name == record.Throughput })].Value
+	}
+	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
+		return run(ctx, bench.Job.Timing.Measure.Seconds())
+	}), nil
+}

@@ -1,0 +1,132 @@
+package micro
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"tilemark/internal/child"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/toolout"
+	"tilemark/internal/workload"
+)
+
+// tool is a program that has been found in a node.
+type tool struct {
+	name, path, dir string
+	versions        map[string]string
+}
+
+var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
+
+// find also asks the program for its version.
+func find(ctx context.Context, bench workload.Bench, program node.Program) (tool, error) {
+	path, err := child.Find(program)
+	if err != nil {
+		return tool{}, err
+	}
+	t := tool{name: program.Name, path: path, dir: bench.Dir, versions: map[string]string{}}
+	text, err := child.Run(ctx, t.command("--version"))
+	if number := versionNumber.Find(text); number != nil {
+		t.versions[t.name] = string(number)
+	}
+	return t, err
+}
+
+func (t tool) command(args ...string) child.Command {
+	return child.Command{Words: append([]string{t.path}, args...), Dir: t.dir}
+}
+
+// run returns what the tool prints, as a file of that name.
+func (t tool) run(ctx context.Context, file string, args ...string) (workload.Output, error) {
+	text, err := child.Run(ctx, t.command(args...))
+	return workload.Output{Files: map[string][]byte{file: text}, Tools: t.versions}, err
+}
+
+// serve starts the tool as a server, which is ready once it has printed a text. The task ends it.
+func (t tool) serve(ctx context.Context, bench workload.Bench, ready string, args func(host, port string) []string) (workload.Task, error) {
+	listener, err := bench.Listen()
+	if err != nil {
+		return nil, err
+	}
+	host, port, err := net.SplitHostPort(listener.Addr().String())
+	if err := errors.Join(err, listener.Close()); err != nil {
+		return nil, err
+	}
+	if host == "::" {
+		host = "0.0.0.0" // as Go names all addresses, even where there is no IPv6
+	}
+	process, err := child.Start(t.command(args(host, port)...))
+	if err != nil {
+		return nil, err
+	}
+	if err := process.Await(ctx, func() bool { return process.Printed(ready) }); err != nil {
+		process.Close()
+		return nil, err
+	}
+	return workload.TaskFunc(func(context.Context) (_ workload.Output, err error) {
+		select {
+		case <-process.Ended():
+			err = process.Failure(errors.New("ended while it was being measured"))
+		default:
+		}
+		return workload.Output{Files: map[string][]byte{t.name + ".log": process.Close()}, Tools: t.versions}, err
+	}), nil
+}
+
+// seconds rounds up, for tools that take whole ones.
+func seconds(d time.Duration) string { return strconv.Itoa(int((d + time.Second - 1) / time.Second)) }
+
+// parsed returns the sum of what a tool measured in each worker. One that has no such file did not do the job.
+func parsed(e workload.Evidence, tool toolout.Tool, file string, wanted ...string) (f workload.Figures, err error) {
+	var each [][]record.Metric
+	for _, worker := range e.Workers {
+		text, worked := worker.Files[file]
+		if !worked {
+			return workload.Figures{}, nil
+		}
+		output, err := toolout.ParseAs(tool, text)
+		if err != nil {
+			return f, err
+		}
+		for _, name := range wanted {
+			if !slices.ContainsFunc(output.Metrics, func(m record.Metric) bool { return m.Name == name && m.Value > 0 }) {
+				return f, fmt.Errorf("%s gave no %s", tool, name)
+			}
+		}
+		each, f.Notes = append(each, output.Metrics), append(f.Notes, output.Notes...)
+	}
+	f.Metrics = total(each)
+	return f, nil
+}
+
+// total adds up the rates and counts of instances that ran at once. Their latencies cannot be added or averaged, so each keeps its own.
+func total(instances [][]record.Metric) (metrics []record.Metric) {
+	for n, own := range instances {
+		for _, m := range own {
+			additive := m.Unit != record.Milliseconds && m.Unit != record.Ratio
+			if !additive && len(instances) > 1 {
+				m.Of.Instance = fmt.Sprint("micro-", n+1)
+			}
+			if i := slices.IndexFunc(metrics, func(sum record.Metric) bool { return sum.Key() == m.Key() }); i >= 0 {
+				metrics[i].Value += m.Value
+				metrics[i].Samples = []float64{metrics[i].Value}
+			} else {
+				metrics = append(metrics, m)
+			}
+		}
+	}
+	return metrics
+}
+
+func headline(name string, unit record.Unit, better record.Direction, value float64) record.Metric {
+	m := record.NewMetric(name, record.Subject{}, unit, better, value)
+	m.Headline = true
+	return m
+}
