@@ -42,6 +42,8 @@ const (
 	hostFact     = "host "
 	nodeFact     = "node "
 	settingsFact = "settings of "
+	toolFact     = "version of "
+	packageFact  = "package "
 	seedFact     = "seed"
 )
 
@@ -76,10 +78,11 @@ func factsOf(s record.Setup) map[string]string {
 		add(of+": priority", map[bool]string{true: "lowered", false: "normal"}[n.Yields])
 		add(of+": processor", map[bool]string{true: "emulated", false: "real"}[n.Emulated])
 	}
-	for _, versions := range []map[string]string{s.Packages, s.Tools} {
-		for name, version := range versions {
-			facts["version of "+name] = version
-		}
+	for name, version := range s.Tools {
+		facts[toolFact+name] = version
+	}
+	for name, version := range s.Packages {
+		facts[packageFact+name] = version
 	}
 	for name, value := range s.ToolSettings {
 		facts["tool setting "+name] = value
@@ -123,7 +126,7 @@ func varies(v record.Variant, d record.Difference) bool {
 	case strings.HasPrefix(d.What, nodeFact) && property != "priority":
 		key = "nodes." + role + "." + strings.ToLower(property)
 	default:
-		return slices.Contains(v.Sets, "platform.image") && strings.HasPrefix(d.What, "version of ")
+		return slices.Contains(v.Sets, "platform.image") && (strings.HasPrefix(d.What, toolFact) || strings.HasPrefix(d.What, packageFact))
 	}
 	return slices.ContainsFunc(v.Sets, func(set string) bool {
 		return strings.HasPrefix(key+".", set+".") || strings.HasPrefix(set+".", key+".")

@@ -49,6 +49,9 @@ func (s *Step) startUsers(ctx context.Context) {
 	}
 	for i, user := range s.users {
 		n, batch := i*s.plan.Share.Of+s.plan.Share.Index, s.recorder.nextBatch()
+		if numbered, ok := user.(Numbered); ok {
+			n = numbered.Number()
+		}
 		s.hold()
 		s.working.Go(func() { s.takeTurns(ctx, user, n, batch) })
 	}

@@ -50,14 +50,21 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 	if alarm.wait(joins) < joins {
 		return
 	}
-	user.Start(ctx)
 	from := s.shape.present(n, joins)
+	leaver, leaves := user.(Leaver)
+	away := leaves && from > joins
+	if !away {
+		user.Start(ctx)
+	}
 	clock := schedule{cycle: from, free: from}
 	for ctx.Err() == nil {
 		turn := user.Next()
 		due := clock.next(turn)
-		if len(s.shape.stretches) > 1 {
-			due = clock.skipAbsence(s.shape, n, due, turn.Wait)
+		if planned := due; len(s.shape.stretches) > 1 {
+			if due = clock.skipAbsence(s.shape, n, due, turn.Wait); leaves && due > planned && !away {
+				away = true
+				leaver.Leave()
+			}
 		}
 		// An aside after the window may be followed by a turn that was due within it.
 		if held && s.pastWindow(clock.cycle) {
@@ -67,6 +74,10 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 		now := alarm.wait(due)
 		if now < due || s.pastWindow(clock.cycle) && !s.goesOn() {
 			return
+		}
+		if away {
+			away = false
+			user.Start(ctx)
 		}
 		result, free := s.perform(ctx, user, turn.Op, due, now)
 		if ctx.Err() != nil {

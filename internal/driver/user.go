@@ -62,12 +62,21 @@ type Checker interface {
 	Replied() time.Time
 }
 
+// Numbered is a User whose groups hold more than one, so that its place among a driver's users does not give its number.
+type Numbered interface {
+	// Number is the user's in the whole load.
+	Number() int
+}
+
+// Leaver is a User with background activity, which must stop while a path has no place for it. Start follows when it is back.
+type Leaver interface{ Leave() }
+
 // Population is one driver's users of one instance. It lasts from step to step,
 // so that it can keep their connections.
 type Population interface {
 	// Users returns the users of a step that fall to this driver, each with a Seat from the step.
 	// At a rate they are the most that can be busy at once, and the pace of their turns is ignored.
-	// On a path or with bursts, user n must be in group n.
+	// Unless they are Numbered, user n must be in group n.
 	Users(step *Step) []User
 	// Close ends all connections.
 	Close()

@@ -141,7 +141,7 @@ func (c *comparison) differencesTable(most int) table {
 	t := table{Columns: []column{words("variant"), words("what"), words("baseline"), words("candidate"), words("asked for")}}
 	// Hundreds of packages can differ, and must not crowd out the rest.
 	all := slices.Clone(c.differences)
-	packaged := func(d record.Difference) int { return strings.Count(d.What, "version of ") }
+	packaged := func(d record.Difference) int { return strings.Count(d.What, "package ") }
 	slices.SortStableFunc(all, func(a, b record.Difference) int { return packaged(a) - packaged(b) })
 	for _, d := range all[:min(len(all), most)] {
 		asked := plain("")

@@ -46,7 +46,8 @@ func (g *guest) domainXML(h *host, seed volume) (string, error) {
 	}
 	held := []string{"KVM guest"}
 	if h.facts.noKVM != "" {
-		d.Type, d.CPU, held[0] = "qemu", nil, "emulated guest"
+		// QEMU's default processor claims to be an Opteron but lacks its instructions, which crashes OpenBLAS.
+		d.Type, d.CPU, held[0] = "qemu", &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "Nehalem"}}, "emulated guest"
 	} else if len(s.Hosts) > 1 {
 		d.CPU.Mode = "host-model" // which libvirt can check against the host that a guest migrates to
 	}

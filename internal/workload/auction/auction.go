@@ -44,6 +44,7 @@ func (s *Settings) Describe() workload.Description {
 		Version: version, Stack: s.Stack,
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 1000, Lowest: users.GroupSize}},
+		Paths: true,
 	}
 }
 

@@ -80,6 +80,12 @@ func (u *user) Start(ctx context.Context) {
 	}
 }
 
+// Number implements driver.Numbered.
+func (u *user) Number() int { return u.browser.user }
+
+// Leave implements driver.Leaver.
+func (u *user) Leave() { u.stopFollowing() }
+
 // Next implements driver.User.
 func (u *user) Next() driver.Turn {
 	if wait := u.firstWait; wait >= 0 {
