@@ -29,14 +29,14 @@ type agent struct {
 	log         *slog.Logger
 	born        time.Time
 
-	application application
-	driving     driving
-	working     working
+	applications applications
+	driving      driving
+	working      working
 }
 
 // Main is an agent's whole life. It reads its identity from the first line of
 // parent, says where it listens on hello, and returns when parent closes. Its
-// process is then to exit: nothing in a node is worth shutting down in order.
+// process is then to exit.
 func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error {
 	a := &agent{kinds: kinds, log: slog.New(slog.NewTextHandler(logs, nil)), born: time.Now(), trusted: x509.NewCertPool()}
 	input := bufio.NewReader(parent)
@@ -67,6 +67,7 @@ func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error 
 	if err := json.NewEncoder(hello).Encode(node.Hello{Port: listener.Addr().(*net.TCPAddr).Port}); err != nil {
 		return err
 	}
+	defer a.applications.abandon()
 	return <-ended
 }
 
@@ -99,6 +100,8 @@ func (a *agent) routes() http.Handler {
 	handle(mux, vigilRoute, func(ctx context.Context, _ none) (none, error) { <-ctx.Done(); return none{}, nil })
 	handle(mux, serveRoute, a.serve)
 	handle(mux, prepareRoute, a.prepare)
+	handle(mux, rewireRoute, a.rewire)
+	handle(mux, stopRoute, a.stop)
 	handle(mux, arriveRoute, a.arrive)
 	handle(mux, startRoute, a.start)
 	handle(mux, cutRoute, a.cut)
@@ -107,7 +110,7 @@ func (a *agent) routes() http.Handler {
 	handle(mux, workRoute, a.work)
 	mux.HandleFunc("POST "+writesPath, a.sendWrites)
 	mux.HandleFunc("POST "+auditPath, func(w http.ResponseWriter, r *http.Request) {
-		audit, err := a.audit(r.Context(), r.Body)
+		audit, err := a.audit(r.Context(), node.Name(r.URL.Query().Get("server")), r.Body)
 		respond(w, audit, err)
 	})
 	return mux

@@ -80,8 +80,8 @@ func (c *Client) Vigil(ctx context.Context) bool {
 	}
 }
 
-// Serve starts an application, and returns its ports.
-func (c *Client) Serve(ctx context.Context, a Application) (Ports, error) {
+// Serve starts an application, as one of the node's servers.
+func (c *Client) Serve(ctx context.Context, a Application) (Serving, error) {
 	return call(ctx, c, serveRoute, a)
 }
 
@@ -89,6 +89,17 @@ func (c *Client) Serve(ctx context.Context, a Application) (Ports, error) {
 func (c *Client) Prepare(ctx context.Context, p Preparation) error {
 	_, err := call(ctx, c, prepareRoute, p)
 	return err
+}
+
+// Rewire tells a server of its present peers, if it has a use for that.
+func (c *Client) Rewire(ctx context.Context, r Rewiring) error {
+	_, err := call(ctx, c, rewireRoute, r)
+	return err
+}
+
+// Stop closes a server for good, and returns the files of its programs.
+func (c *Client) Stop(ctx context.Context, server node.Name) (Report, error) {
+	return call(ctx, c, stopRoute, server)
 }
 
 // Arrive seats and connects a driver's users for a step.
@@ -141,8 +152,8 @@ func (c *Client) Work(ctx context.Context, step int, at time.Duration) (Report, 
 	return call(ctx, c, workRoute, start{step, at})
 }
 
-// Audit has the node check its data against the writes that the drivers saw acknowledged.
-func (c *Client) Audit(ctx context.Context, step int, instance string, drivers []*Client) (audit Audit, err error) {
+// Audit has a server check its data against the writes that the drivers saw acknowledged.
+func (c *Client) Audit(ctx context.Context, server node.Name, step int, instance string, drivers []*Client) (audit Audit, err error) {
 	query := url.Values{"step": {strconv.Itoa(step)}, "instance": {instance}}.Encode()
 	err = repeat(ctx, func() error {
 		var ledgers []io.Reader
@@ -154,7 +165,7 @@ func (c *Client) Audit(ctx context.Context, step int, instance string, drivers [
 			defer ledger.Close()
 			ledgers = append(ledgers, ledger)
 		}
-		return exchange(ctx, c, auditPath, io.MultiReader(ledgers...), &audit)
+		return exchange(ctx, c, auditPath+"?server="+string(server), io.MultiReader(ledgers...), &audit)
 	})
 	return audit, err
 }

@@ -69,7 +69,7 @@ func (a *Authority) dialling(name node.Name) *tls.Config {
 
 func leaf(name string, use x509.ExtKeyUsage) *x509.Certificate {
 	return &x509.Certificate{
-		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name},
+		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name, string(node.Site)},
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{use},
 	}
 }

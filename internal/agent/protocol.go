@@ -21,16 +21,18 @@ type route[Request, Reply any] string
 type none struct{}
 
 const (
-	sampleRoute  route[none, Sample]        = "/sample"
-	vigilRoute   route[none, none]          = "/vigil"
-	serveRoute   route[Application, Ports]  = "/serve"
-	prepareRoute route[Preparation, none]   = "/prepare"
-	arriveRoute  route[Assignment, none]    = "/arrive"
-	startRoute   route[start, none]         = "/start"
-	cutRoute     route[int, none]           = "/cut"
-	collectRoute route[collection, Records] = "/collect"
-	readyRoute   route[Briefing, int]       = "/ready"
-	workRoute    route[start, Report]       = "/work"
+	sampleRoute  route[none, Sample]         = "/sample"
+	vigilRoute   route[none, none]           = "/vigil"
+	serveRoute   route[Application, Serving] = "/serve"
+	prepareRoute route[Preparation, none]    = "/prepare"
+	rewireRoute  route[Rewiring, none]       = "/rewire"
+	stopRoute    route[node.Name, Report]    = "/stop"
+	arriveRoute  route[Assignment, none]     = "/arrive"
+	startRoute   route[start, none]          = "/start"
+	cutRoute     route[int, none]            = "/cut"
+	collectRoute route[collection, Records]  = "/collect"
+	readyRoute   route[Briefing, int]        = "/ready"
+	workRoute    route[start, Report]        = "/work"
 
 	// These two carry an instance's acknowledged writes as lines of JSON, so that neither end holds them all.
 	writesPath = "/writes"
@@ -48,6 +50,7 @@ type Instance struct {
 type Application struct {
 	Instance Instance       `json:"instance"`
 	Role     node.Role      `json:"role"`
+	Place    workload.Place `json:"place"`
 	Seed     uint64         `json:"seed"`
 	Profile  record.Profile `json:"profile"`
 }
@@ -55,16 +58,43 @@ type Application struct {
 // Ports says where an application listens.
 type Ports map[workload.Service]int
 
-// Preparation asks a node to ready its data for a step.
+// Serving is a server that has started, with the versions of the programs that it runs.
+type Serving struct {
+	Ports    Ports             `json:"ports"`
+	Versions map[string]string `json:"versions,omitempty"`
+}
+
+// Preparation asks a server to ready its data for a step or, if it is one of several, to do another Duty.
 type Preparation struct {
-	Step int         `json:"step"`
-	Load record.Load `json:"load"`
+	Server node.Name   `json:"server"`
+	Step   int         `json:"step"`
+	Load   record.Load `json:"load"`
+	Duty   Duty        `json:"duty,omitempty"`
+}
+
+// Duty names a method of workload.Replica.
+type Duty string
+
+// The duties.
+const (
+	Rest   Duty = "rest"
+	Follow Duty = "follow"
+)
+
+// Rewiring tells a server of its present peers.
+type Rewiring struct {
+	Server node.Name           `json:"server"`
+	Peers  []workload.Endpoint `json:"peers"`
 }
 
 // Audit is a node's account of a step.
 type Audit struct {
 	// Findings are sentences on lost writes and broken invariants.
 	Findings []string `json:"findings"`
+	// Lost counts the acknowledged writes that were not found as they were, if the application counts them.
+	Lost int64 `json:"lost,omitempty"`
+	// Death says how one of the server's programs has ended.
+	Death string `json:"death,omitempty"`
 	// Shortage and DiskFull each hold the first error of their kind since the step was prepared.
 	Shortage string `json:"shortage,omitempty"`
 	DiskFull string `json:"disk_full,omitempty"`
@@ -97,7 +127,7 @@ type Briefing struct {
 	Order    workload.Order `json:"order"`
 }
 
-// Report is how a node's part in a job went. Output can come with a Failure.
+// Report is how a node's part in a job went, or what a server left. Output can come with a Failure.
 type Report struct {
 	Output  workload.Output `json:"output"`
 	Failure string          `json:"failure,omitempty"`
@@ -123,7 +153,7 @@ type Records struct {
 	Window time.Duration `json:"window"`
 }
 
-// Sample is an agent's clock and consumption.
+// Sample is an agent's clock, and what it and its services consume.
 type Sample struct {
 	// Uptime is on the monotonic clock, so setting the machine's time does not move it.
 	Uptime time.Duration `json:"uptime"`

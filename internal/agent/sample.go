@@ -9,19 +9,24 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"tilemark/internal/child"
 	"tilemark/internal/node"
 )
 
 func (a *agent) sample(context.Context, none) (Sample, error) {
-	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		return Sample{}, err
+	sample := Sample{Uptime: time.Since(a.born)}
+	sample.CPU, sample.Memory = child.Usage()
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		if err := syscall.Getrusage(who, &usage); err != nil {
+			return Sample{}, err
+		}
+		sample.CPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	sample := Sample{Uptime: time.Since(a.born), CPU: time.Duration(usage.Utime.Nano() + usage.Stime.Nano())}
 	// Reading /proc takes a descriptor. Without one the clock must still be told.
 	if self, err := procfs.Self(); err == nil {
 		if stat, err := self.Stat(); err == nil {
-			sample.Memory = node.Bytes(stat.ResidentMemory())
+			sample.Memory += node.Bytes(stat.ResidentMemory())
 		}
 	}
 	sample.Waited, sample.Busy, sample.Boot = waited(), busy(), boot()

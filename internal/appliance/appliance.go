@@ -43,7 +43,11 @@ var (
 	Formats  = []Format{OCI, Qcow2}
 )
 
-const suite = "bookworm"
+const (
+	suite = "bookworm"
+	// addedFolder is where agents look for programs that are not Debian's.
+	addedFolder = "/opt/tilemark"
+)
 
 var (
 	flavourPackages = map[Flavour]string{
@@ -71,6 +75,8 @@ type Image struct {
 	Format  Format
 	// Mirror is a Debian mirror to use in place of Debian's own.
 	Mirror string
+	// Add lists folders, each with its programs in "bin", to copy into addedFolder.
+	Add []string
 	// Log gets the tools' output. It may be nil.
 	Log io.Writer
 }
@@ -88,6 +94,14 @@ func (i Image) cached() (string, error) {
 		sum.Write(content)
 		return err
 	})
+	for _, folder := range i.Add {
+		err = errors.Join(err, filepath.Walk(folder, func(name string, info fs.FileInfo, err error) error {
+			if err == nil {
+				fmt.Fprintln(sum, name, info.Size(), info.ModTime().UnixNano())
+			}
+			return err
+		}))
+	}
 	cache, cacheErr := os.UserCacheDir()
 	name := fmt.Sprintf("%s-%x.%s", i.Flavour, sum.Sum(nil)[:6], map[Format]string{OCI: "tar", Qcow2: "qcow2"}[i.Format])
 	return filepath.Join(cache, "tilemark", name), errors.Join(err, cacheErr)

@@ -73,9 +73,17 @@ func (i Image) build(ctx context.Context, work, out string) error {
 	command := []string{
 		"mmdebstrap", "--variant=apt", "--format=tar", "--include=" + strings.Join(i.packages(), ","),
 		"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-		"--customize-hook=copy-in files /tmp", `--customize-hook=chroot "$1" sh /tmp/files/finish.sh ` + string(i.Format), suite, root,
+		"--customize-hook=copy-in files /tmp", `--customize-hook=chroot "$1" sh /tmp/files/finish.sh ` + string(i.Format),
 	}
-	if i.Mirror != "" {
+	for n, folder := range i.Add {
+		// The link spares mmdebstrap a name that it would have to be told in a shell's quoting.
+		link, inside := fmt.Sprint("added-", n+1), fmt.Sprintf("%s/%d", addedFolder, n+1)
+		if err := os.Symlink(folder, filepath.Join(work, link)); err != nil {
+			return err
+		}
+		command = append(command, `--customize-hook=mkdir -p "$1"`+inside, "--customize-hook=sync-in "+link+"/ "+inside, `--customize-hook=chmod -R a+rX "$1"`+inside)
+	}
+	if command = append(command, suite, root); i.Mirror != "" {
 		command = append(command, i.Mirror)
 	}
 	if err := i.run(ctx, work, command...); err != nil || i.Format == OCI {

@@ -1,22 +1,41 @@
-// Package child runs other programs: the tools that jobs wrap, and a study's own commands.
+// Package child runs other programs: services, the tools that jobs wrap, and a study's own commands.
 // It trusts neither their timing nor their manners, so each has a deadline, and its output goes to a file.
 package child
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"tilemark/internal/node"
 )
 
-// Find returns the path of a program that is on PATH, or in a folder where Debian keeps servers.
+// systemFolders hold the system's own programs. The first is often not on a user's PATH.
+var systemFolders = []string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+
+// Find returns the path of a program that is on PATH, where Debian keeps it, or in what was added to the appliance.
 func Find(p node.Program) (string, error) {
-	for _, dir := range append(filepath.SplitList(os.Getenv("PATH")), "/usr/sbin", "/sbin") {
-		if path, err := exec.LookPath(filepath.Join(dir, p.Name)); err == nil && filepath.IsAbs(dir) {
-			return path, nil
+	added, _ := filepath.Glob("/opt/tilemark/*/bin") // neither pattern is malformed
+	own, _ := filepath.Glob(p.Folder)
+	slices.Reverse(own) // the latest version
+	path := first(p.Name, slices.Concat(filepath.SplitList(os.Getenv("PATH")), systemFolders[:1], added))
+	if path == "" || slices.Contains(systemFolders, filepath.Dir(path)) {
+		path = cmp.Or(first(p.Name, own), path)
+	}
+	if path == "" {
+		return "", fmt.Errorf("%s is not installed, or not on PATH; %s", p.Name, cmp.Or(p.Source, "on Debian or Ubuntu, run `apt-get install "+p.Packages+"`"))
+	}
+	return path, nil
+}
+
+func first(name string, dirs []string) string {
+	for _, dir := range dirs {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return path
 		}
 	}
-	return "", fmt.Errorf("%s is not installed, or not on PATH; on Debian or Ubuntu, run `apt-get install %s`", p.Name, p.Packages)
+	return ""
 }

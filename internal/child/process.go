@@ -2,6 +2,7 @@ package child
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,13 +27,32 @@ type Command struct {
 	// Apart gives it a process group of its own, which a terminal's Ctrl-C does not reach, and lets what it
 	// starts outlive it. Otherwise it stays in ours, and dies with us, so that destroying a node ends it.
 	Apart bool
+	As    User
+	// Stop is the signal that asks it to end. The default is SIGTERM.
+	Stop syscall.Signal
 }
+
+// User is whom root runs a command as.
+type User int
+
+// The users.
+const (
+	Ourselves User = iota
+	// Nobody has no rights.
+	Nobody
+	// Masked sees itself as nobody and has no capabilities, but owns our files. It is for folders that nobody cannot reach.
+	Masked
+)
+
+// NobodyID is that user's, and its group's.
+const NobodyID = 65534
 
 // Process is a command that was started.
 type Process struct {
-	name    string
-	command *exec.Cmd
-	apart   bool
+	name     string
+	command  *exec.Cmd
+	apart    bool
+	stopping syscall.Signal
 	// output has no name, so that nothing is left of it. A pipe would break for a daemon that outlives us.
 	output *os.File
 	ended  chan struct{}
@@ -50,6 +70,7 @@ var passOnDescriptorLimit = sync.OnceFunc(func() {
 // Start starts a command. The caller must Close the process.
 func Start(c Command) (*Process, error) {
 	passOnDescriptorLimit()
+	started.Store(true)
 	scratch := c.Dir
 	if c.Apart {
 		scratch = "" // its folder is the user's
@@ -61,21 +82,21 @@ func Start(c Command) (*Process, error) {
 	if err := os.Remove(output.Name()); err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
-	p := &Process{name: filepath.Base(c.Words[0]), command: exec.Command(c.Words[0], c.Words[1:]...), apart: c.Apart, output: output, ended: make(chan struct{})}
+	p := &Process{name: filepath.Base(c.Words[0]), command: exec.Command(c.Words[0], c.Words[1:]...), apart: c.Apart, stopping: cmp.Or(c.Stop, syscall.SIGTERM), output: output, ended: make(chan struct{})}
 	p.command.Dir, p.command.Stdout, p.command.Stderr, p.command.SysProcAttr = c.Dir, output, output, attributes(c)
 	p.command.Env = append(p.command.Environ(), c.Env...)
-	started := make(chan error)
+	outcome := make(chan error)
 	go func() {
 		// The kernel takes the death of the thread that started a child for that of its parent.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := p.command.Start()
-		if started <- err; err == nil {
+		if outcome <- err; err == nil {
 			p.exit = p.command.Wait()
 			close(p.ended)
 		}
 	}()
-	if err := <-started; err != nil {
+	if err := <-outcome; err != nil {
 		return nil, errors.Join(fmt.Errorf("%s cannot be started: %w", p.name, err), output.Close())
 	}
 	return p, nil
@@ -83,6 +104,19 @@ func Start(c Command) (*Process, error) {
 
 // PID returns the process's id.
 func (p *Process) PID() int { return p.command.Process.Pid }
+
+// Signal sends the process one.
+func (p *Process) Signal(signal syscall.Signal) error { return p.command.Process.Signal(signal) }
+
+// Death returns nil while a server runs, and otherwise says how it ended.
+func (p *Process) Death() error {
+	select {
+	case <-p.ended:
+		return p.Failure(fmt.Errorf("has ended (%v)", p.command.ProcessState))
+	default:
+		return nil
+	}
+}
 
 // Ended is closed once the process has exited.
 func (p *Process) Ended() <-chan struct{} { return p.ended }
@@ -144,7 +178,7 @@ func (p *Process) tail(size int64) []byte {
 const grace = 3 * time.Second
 
 func (p *Process) stop() {
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+	for _, signal := range []syscall.Signal{p.stopping, syscall.SIGKILL} {
 		select {
 		case <-p.ended:
 			return

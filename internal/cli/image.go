@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -15,6 +16,7 @@ import (
 
 func imageCommand() *cobra.Command {
 	var flavour, format, mirror, tag, out string
+	var added []string
 	build := &cobra.Command{
 		Use:   "build",
 		Short: "Build the appliance that nodes start from, out of Debian's packages",
@@ -24,6 +26,10 @@ func imageCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			image := appliance.Image{Mirror: mirror, Log: cmd.ErrOrStderr()}
 			err := errors.Join(oneOf("--flavour", flavour, appliance.Flavours, &image.Flavour), oneOf("--format", format, appliance.Formats, &image.Format))
+			for _, folder := range added {
+				path, unfit := addable(folder)
+				image.Add, err = append(image.Add, path), errors.Join(err, unfit)
+			}
 			if tag = cmp.Or(tag, "tilemark:"+string(image.Flavour)); err != nil {
 				return badInput{err}
 			} else if err := appliance.CheckTag(tag); err != nil {
@@ -37,9 +43,22 @@ func imageCommand() *cobra.Command {
 	build.Flags().StringVar(&tag, "tag", "", "the container image's `NAME` (default tilemark:FLAVOUR)")
 	build.Flags().StringVar(&out, "out", "", "the new `FILE` to write (default tilemark-FLAVOUR.tar, or for a disk only the cache)")
 	build.Flags().StringVar(&mirror, "mirror", "", "the `URL` of a Debian mirror to use")
+	build.Flags().StringArrayVar(&added, "add", nil, "add the programs in `DIR`/bin with all else in DIR, such as a conda environment; can be repeated")
 	cmd := &cobra.Command{Use: "image", Short: "Build node images"}
 	cmd.AddCommand(build)
 	return cmd
+}
+
+// addable returns a folder's real path.
+func addable(folder string) (string, error) {
+	if info, err := os.Stat(filepath.Join(folder, "bin")); err != nil || !info.IsDir() {
+		return "", fmt.Errorf("--add: %s must be a folder with its programs in \"bin\"", folder)
+	}
+	path, err := filepath.Abs(folder)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
 }
 
 func oneOf[Word ~string](flag, given string, choices []Word, into *Word) error {

@@ -96,6 +96,9 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 	if instances[0].Stack != "" {
 		fmt.Fprintf(table, ", %s stack", instances[0].Stack)
 	}
+	if instances[0].Stack == "full" && instances[0].Settings != "" {
+		fmt.Fprintf(table, " (%s)", instances[0].Settings)
+	}
 	fmt.Fprintln(table)
 	fmt.Fprintf(table, "Platform\t%s\n%s\n", s.Platform.Kind, describeWork(plan))
 	fmt.Fprintf(table, "Steps\tramp %v, warm-up %v, window %v", s.Timing.Ramp, s.Timing.Warmup, s.Timing.Measure)
@@ -124,6 +127,11 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 		}
 		fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\t%s\t%s\n", name, d.Spec.Role, cpus,
 			size(d.Spec.Memory), size(most.Memory), size(most.Disk), humanize.Comma(int64(most.Descriptors)))
+	}
+	for _, n := range s.Nodes {
+		if n.With != "" {
+			fmt.Fprintf(table, "  in %s\t%s\t\t\t\t\t\n", n.With, n.Role)
+		}
 	}
 	if len(demands) > 2 {
 		fmt.Fprintf(table, "  all %s\t\t\t\t%s\t%s\t%s\n", humanize.Comma(int64(len(demands))), size(total.Memory), size(total.Disk), humanize.Comma(int64(total.Descriptors)))
@@ -168,6 +176,9 @@ func describeLoad(plan *harness.Plan) string {
 		return text
 	}
 	var levels []string
+	for _, tenant := range plan.Study.Tenants {
+		levels = append(levels, fmt.Sprintf("%s: %s, %v", phrase.Line(tenant.Name), tenant.Workload.Kind, tenant.Load.Levels[0]))
+	}
 	if sizes := plan.Study.Scale.Sizes; len(sizes) > 0 {
 		for _, size := range sizes {
 			levels = append(levels, size.String())

@@ -70,8 +70,13 @@ func factsOf(s record.Setup) map[string]string {
 		add(hostFact+"memory", known(host.Memory, humanize.IBytes(uint64(host.Memory))))
 		add(hostFact+"kernel", host.Kernel)
 	}
+	counts := map[string]int{}
 	for _, n := range s.Nodes {
 		of := nodeFact + n.Role
+		// Tiles and drivers come and go with the load.
+		if counts[n.Role]++; len(s.Instances) == 1 && n.Role != "driver" {
+			facts[of+": count"] = fmt.Sprint(counts[n.Role])
+		}
 		add(of+": CPUs", cmp.Or(known(n.CPUs, fmt.Sprint(n.CPUs)), "no ceiling"))
 		add(of+": memory", cmp.Or(known(n.Memory, humanize.IBytes(uint64(n.Memory))), "no ceiling"))
 		add(of+": pinning", map[bool]string{true: "pinned", false: "not pinned"}[n.Pinned])
@@ -123,6 +128,10 @@ func varies(v record.Variant, d record.Difference) bool {
 		key = "workload"
 	case property == "pinning":
 		return slices.Contains(v.Sets, "platform.pin") || slices.Contains(v.Sets, "nodes."+role+".reserve")
+	case property == "CPUs" && slices.ContainsFunc(v.Sets, func(set string) bool {
+		return strings.HasSuffix(set, "nodes."+role+".unlimited") || strings.HasSuffix(set, "nodes."+role+".cpus")
+	}):
+		return true
 	case strings.HasPrefix(d.What, nodeFact) && property != "priority":
 		key = "nodes." + role + "." + strings.ToLower(property)
 	default:

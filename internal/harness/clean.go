@@ -8,6 +8,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/workload"
 )
 
 // Clean removes what dead runs have left on each variant's platform, and returns that, and how many runs are live.
@@ -30,6 +31,15 @@ func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (rem
 			var left error
 			dead, left = destroy(ctx, plan.Platform, dead)
 			err = errors.Join(err, left)
+		}
+		for _, u := range plan.units {
+			if tidier, ok := u.definition.(workload.Tidier); ok {
+				found, left := tidier.Tidy(ctx, dryRun)
+				for _, l := range found {
+					dead = append(dead, platform.Resource{Run: l.Run, Kind: l.Kind, ID: l.ID})
+				}
+				err = errors.Join(err, left)
+			}
 		}
 		removed, all = append(removed, dead...), errors.Join(all, plan.Within(err))
 	}

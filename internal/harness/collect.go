@@ -64,7 +64,7 @@ func collect(ctx context.Context, driver *member, step, drivers int, inbox chan<
 
 // watch has the window ended, and migrations given up, if a node is lost. The audit then says how.
 func watch(ctx context.Context, n *member, alarms chan<- struct{}, giveUp context.CancelCauseFunc) {
-	if n.agent.Vigil(ctx) {
+	if n.agent.Vigil(ctx) && !n.dismissed.Load() {
 		n.silent.Store(true)
 		raise(alarms)
 		giveUp(fmt.Errorf("it was given up when %v stopped answering", n))

@@ -29,16 +29,26 @@ type deployment struct {
 	// instances are those of the present step, and nodes theirs.
 	instances []instance
 	nodes     []*member
+	servers   []*server
+	// secret is known to the servers alone.
+	secret string
 	// infraKinds is nil until the platform has been asked which it can do.
 	infraKinds []record.InfraKind
-	// logs holds those of the nodes that have been removed.
-	logs map[node.Name][]byte
+	// logs holds those of the nodes that have been removed, and files what their services left, by node and name.
+	logs  map[node.Name][]byte
+	files map[[2]string][]byte
+	// versions holds those of the services.
+	versions map[string]string
+	mu       sync.Mutex
 	// drivers are those at work. A lost one is replaced, and moves to lost.
 	drivers, lost []*member
 }
 
 func newDeployment(plan *Plan) *deployment {
-	return &deployment{plan: plan, id: node.RunID(strings.ToLower(rand.Text()[:10])), stopLease: func() {}, logs: map[node.Name][]byte{}}
+	return &deployment{
+		plan: plan, id: node.RunID(strings.ToLower(rand.Text()[:10])), secret: rand.Text(), stopLease: func() {},
+		logs: map[node.Name][]byte{}, files: map[[2]string][]byte{}, versions: map[string]string{},
+	}
 }
 
 func (d *deployment) members() []*member { return slices.Concat(d.nodes, d.lost, d.drivers) }

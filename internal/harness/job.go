@@ -133,7 +133,7 @@ func (j *jobStep) ready(ctx context.Context, members, servers []*member, ports [
 			order.Peer = platform.AddressFor(m.node, servers[i].node, ports[i])
 			order.Translated = !strings.HasSuffix(order.Peer, ":"+strconv.Itoa(ports[i]))
 		}
-		own[i], err = m.agent.Ready(ctx, agent.Briefing{Step: j.number, Instance: j.plan.forAgent(in), Order: order})
+		own[i], err = m.agent.Ready(ctx, agent.Briefing{Step: j.number, Instance: in.forAgent(), Order: order})
 		if _, answered := errors.AsType[*agent.Refusal](err); answered {
 			return fmt.Errorf("in %v, %w", m, err)
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -72,7 +73,7 @@ func (d *deployment) startLanes(ctx context.Context, step record.StepPlan, ramp 
 	for _, kind := range plan.Kinds {
 		for _, m := range d.nodes {
 			tile := d.instances[m.instance].Tile
-			if m.spec.Role != d.plan.description.Infra[kind] || tile > plan.Lanes {
+			if m.spec.Role != d.plan.units[0].hostOf(d.plan.units[0].description.Infra[kind]) || tile > plan.Lanes || slices.ContainsFunc(lanes, func(l infra.Lane) bool { return l.Kind == kind && l.Number == tile }) {
 				continue
 			}
 			lane := infra.Lane{Kind: kind, Number: tile, Node: string(m.spec.Name)}
@@ -92,14 +93,15 @@ func (d *deployment) cloning(like *member, step record.StepPlan) func(context.Co
 	return func(ctx context.Context, op *record.InfraOperation) error {
 		clone := &member{spec: like.spec, instance: like.instance}
 		clone.spec.Name = node.Name(op.Node)
-		made, err := d.create(ctx, []*member{clone})
+		_, err := d.create(ctx, []*member{clone})
 		if err != nil {
 			return err
 		}
 		defer clone.agent.Close()
 		op.To.Host = clone.node.Describe().Host
-		if err = d.serve(ctx, made, step); err == nil {
-			err = d.prepare(ctx, made, step)
+		servers := []*server{{seat: d.instances[like.instance].seats[0], member: clone}}
+		if err = d.serve(ctx, servers, step); err == nil {
+			err = d.prepare(ctx, servers, step)
 		}
 		ctx, cancel := platform.Finishing(ctx)
 		defer cancel()

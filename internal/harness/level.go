@@ -11,11 +11,17 @@ import (
 type Level struct {
 	Load  record.Load
 	Scale record.Scale
+	// Tenancy says which tenants run, in a study that has any.
+	Tenancy string
 }
+
+func levelOf(step record.StepPlan) Level { return Level{step.Load, step.Scale, step.Tenancy} }
 
 // String reads like "6,400 users".
 func (l Level) String() string {
 	switch {
+	case l.Tenancy != "":
+		return "the tenants"
 	case l.Load.Amount() > 0:
 		return l.Load.String()
 	case l.Scale.Size() > 0:
@@ -26,6 +32,9 @@ func (l Level) String() string {
 
 // levels returns those of a study that names them. A path is one step, known by its peak.
 func (p *Plan) levels() (levels []Level) {
+	if p.Study.Tenants != nil {
+		return p.tenancies()
+	}
 	loads := p.Study.Load.Levels
 	if path := p.Study.Load.Path; path != nil {
 		loads = []record.Load{path.Peak()}
@@ -33,7 +42,7 @@ func (p *Plan) levels() (levels []Level) {
 		loads = []record.Load{{}}
 	}
 	for _, size := range p.Study.Scale.Sizes {
-		levels = append(levels, Level{loads[0].Axis().At(loads[0].Amount() * float64(size.Size())), size})
+		levels = append(levels, Level{Load: loads[0].Axis().At(loads[0].Amount() * float64(size.Size())), Scale: size})
 	}
 	if levels == nil {
 		for _, load := range loads {
@@ -41,6 +50,21 @@ func (p *Plan) levels() (levels []Level) {
 		}
 	}
 	return levels
+}
+
+// tenancies runs each tenant alone, unless it is overloaded, and then all together.
+func (p *Plan) tenancies() (levels []Level) {
+	var sum record.Load
+	for _, u := range p.units {
+		own := u.Load.Levels[0]
+		if sum.Users, sum.Rate = sum.Users+own.Users, sum.Rate+own.Rate; !u.Overloaded {
+			levels = append(levels, Level{Load: own, Tenancy: record.Alone(u.Name)})
+		}
+	}
+	if sum.Users > 0 {
+		sum.Rate = 0
+	}
+	return append(levels, Level{Load: sum, Tenancy: record.Together})
 }
 
 // FirstLevel returns that of the first step.
@@ -55,7 +79,7 @@ func (p *Plan) FirstLevel() Level {
 func (p *Plan) KnownLevel() Level {
 	highest := p.FirstLevel()
 	for _, level := range p.levels() {
-		if level.Load.Amount() > highest.Load.Amount() || level.Scale.Size() > highest.Scale.Size() {
+		if level.Load.Amount() > highest.Load.Amount() || level.Scale.Size() > highest.Scale.Size() || level.Tenancy == record.Together {
 			highest = level
 		}
 	}
@@ -83,7 +107,7 @@ func (p *Plan) stages() (stages []stage) {
 
 // step returns the plan of one step.
 func (p *Plan) step(number int, purpose record.Purpose, s stage) record.StepPlan {
-	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: s.Load, Scale: s.Scale, Timing: p.Study.Timing.Timing}
+	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: s.Load, Scale: s.Scale, Tenancy: s.Tenancy, Change: p.change, Timing: p.Study.Timing.Timing}
 	if p.batch() != nil {
 		step.Job, step.Timing, step.Rules = s.job.Name, s.job.Timing, []record.Rules{}
 		return step
@@ -98,7 +122,7 @@ func (p *Plan) step(number int, purpose record.Purpose, s stage) record.StepPlan
 			sure = step.Path.Trough() // for the samples that can surely be expected
 		}
 		rules := instance.Settings.(workload.Workload).Rules(sure).Relaxed(max(1, p.Study.Relax))
-		rules.Instance, rules.Part = instance.name, instance.Part.Part
+		rules.Instance, rules.Part, rules.Overloaded = instance.name, instance.Part.Part, instance.unit.Overloaded
 		step.Rules = append(step.Rules, rules)
 	}
 	return step

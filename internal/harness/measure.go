@@ -26,6 +26,9 @@ type measurement struct {
 	lanes   *infra.Lanes
 	// cut ends the window early, once.
 	cut func()
+	// joined holds the nodes that came under load, and unchanged why one could not come or go.
+	joined    []record.Node
+	unchanged error
 }
 
 // measure starts the drivers together, and keeps their records until all have stopped.
@@ -74,12 +77,18 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	if plan.Timing.Overtime > 0 {
 		background.Go(func() { endOvertime(ctx, lanes, m.start.Add(plan.Timing.Total()), alarms) })
 	}
+	changer := &changer{deployment: r.deployment, step: plan, ramp: m.start, watch: func(n *member) {
+		background.Go(func() { watch(ctx, n, alarms, giveUp) })
+	}}
+	changed := changer.begin(ctx, alarms)
 	closing := time.AfterFunc(time.Until(m.start.Add(plan.Timing.Total()+plan.Timing.Overtime)), closeLanes)
 	defer closing.Stop()
 	if err = m.follow(ctx, len(drivers), inbox, alarms, writer); err != nil {
 		cancel()
 	}
 	closeLanes()
+	m.unchanged = changed()
+	m.evidence.Events, m.joined = changer.events, changer.joined
 	m.evidence.Usage, m.evidence.Infra = m.meter.wait(), lanes.Wait()
 	r.plan.redactPlaces(&m.evidence)
 	return m, err
@@ -130,6 +139,9 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 		m.redact(second)
 		i := m.indices[second.Instance]
 		e.Instances[i].Records.Add(second)
+		if qos.Follows(e.Plan) {
+			e.Instances[i].Course.Add(e.Plan, e.Plan.Rules[i], second)
+		}
 		m.pace.add(second, e.Plan.Rules[i])
 		if m.run.Recorded != nil {
 			m.run.Recorded(second)

@@ -20,10 +20,12 @@ type member struct {
 	spec  node.Spec
 	node  platform.Node
 	agent *agent.Client
-	// A node has the index of its instance in the present step, the ports of its application, and the step that it was created in.
+	// A node has the index and the name of its instance in the present step, and the step that it was created in.
 	instance int
-	ports    agent.Ports
+	owner    string
 	deployed int
+	// dismissed is true once a node is being removed on purpose, under load.
+	dismissed atomic.Bool
 	// silent is true once a node has stopped answering under load.
 	silent atomic.Bool
 	// A driver has its share of each instance that it drives, by index.

@@ -56,7 +56,7 @@ func (m *meter) read(ctx context.Context, member *member, opens time.Time, windo
 		return record.Usage{}
 	}
 	usage := record.Usage{
-		Node: string(member.spec.Name), Driver: member.spec.Role == node.Driver, Host: member.node.Describe().Host, Kernel: last.Boot,
+		Node: string(member.spec.Name), Role: string(member.spec.Role), Driver: member.spec.Role == node.Driver, Host: member.node.Describe().Host, Kernel: last.Boot,
 		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: member.node.Describe().CPUs, Memory: int64(last.Memory),
 	}
 	if first.Waited != nil && last.Waited != nil {

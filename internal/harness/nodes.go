@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -21,6 +22,9 @@ func (r *run) noteNodes(ctx context.Context) error {
 		}
 	}
 	r.summary.Setup.Nodes = slices.Concat(present, slices.DeleteFunc(r.summary.Setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
+	if len(r.deployment.versions) > 0 {
+		r.summary.Setup.Tools = merged(r.summary.Setup.Tools, r.deployment.versions)
+	}
 	return errors.Join(r.noteSharing(ctx), r.notePackages(ctx))
 }
 
@@ -51,7 +55,7 @@ func (r *run) notePackages(ctx context.Context) error {
 		return nil
 	}
 	r.summary.Setup.Packages = map[string]string{}
-	first := r.deployment.nodes[0]
+	first := slices.MaxFunc(r.deployment.nodes, func(a, b *member) int { return cmp.Compare(a.spec.Flavour, b.spec.Flavour) })
 	imaged, ok := first.node.(platform.Imaged)
 	if !ok {
 		return nil
@@ -64,4 +68,14 @@ func (r *run) notePackages(ctx context.Context) error {
 		r.summary.Setup.Packages[name] = version
 	}
 	return first.explain(ctx, "reading its list of packages", err)
+}
+
+// noteJoined adds the nodes that came under load, which may have gone again.
+func (r *run) noteJoined(joined []record.Node) {
+	for _, n := range joined {
+		if !slices.ContainsFunc(r.summary.Setup.Nodes, func(known record.Node) bool { return known.Name == n.Name }) {
+			n.Host = r.plan.Redact(n.Host)
+			r.summary.Setup.Nodes = append(r.summary.Setup.Nodes, n)
+		}
+	}
 }

@@ -4,12 +4,12 @@ package harness
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
 	"slices"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/record"
 	"tilemark/internal/search"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
@@ -35,13 +35,13 @@ type Plan struct {
 	// Search is nil if the study names its loads.
 	Search *search.Config
 
-	kinds       Kinds
-	document    *study.Document
-	definition  workload.Definition
-	description workload.Description
-	// roles holds each role's node, at the study's size, and settings each kind of workload as agents are sent it.
-	roles    map[node.Role]node.Spec
-	settings map[string]json.RawMessage
+	kinds    Kinds
+	document *study.Document
+	// units holds the study's workload, or those of its tenants.
+	units []*unit
+	// change is nil unless servers come and go under load, and changing is their role.
+	change   *record.Change
+	changing node.Role
 	// driver is each driver's size, which a study can set if they are nodes of the platform.
 	driver node.Spec
 	// unfitSizes says which of the study's sizes there is no room for, and warnings is what the result is to carry.
@@ -52,8 +52,16 @@ type Plan struct {
 func newPlan(document *study.Document, kinds Kinds) (*Plan, error) {
 	p := &Plan{Study: document.Study, document: document, kinds: kinds}
 	defer p.openPlatform()
-	if kind, ok := pick(p.Study.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name }); ok {
-		return p, p.add(kind)
+	tenants := p.Study.Tenants
+	if tenants == nil {
+		tenants = []study.Tenant{{Workload: p.Study.Workload, Load: p.Study.Load, Nodes: p.Study.Nodes}}
+	}
+	for _, tenant := range tenants {
+		if kind, ok := pick(tenant.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name }); ok {
+			if err := p.add(kind, tenant); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return p, nil
 }
@@ -62,8 +70,12 @@ func newPlan(document *study.Document, kinds Kinds) (*Plan, error) {
 func (p *Plan) openPlatform() {
 	s := p.Study
 	platform.Disconnect(p.Platform)
+	nodes := slices.Clone(s.Nodes)
+	for _, tenant := range s.Tenants {
+		nodes = append(nodes, tenant.Nodes...)
+	}
 	if kind, ok := pick(s.Platform, "platform", p.kinds.Platforms, func(k platform.Kind) string { return k.Name }); ok {
-		p.tested = kind.Open(s.Platform.Settings, s.Nodes)
+		p.tested = kind.Open(s.Platform.Settings, nodes)
 	}
 	p.Platform = p.tested
 	if open := p.kinds.Drivers[s.Drivers.Kind]; open != nil && p.batch() == nil && (s.Drivers.Kind != "local" || s.Platform.Kind != "local") {
@@ -73,7 +85,10 @@ func (p *Plan) openPlatform() {
 
 // batch returns nil unless the workload has jobs in place of users.
 func (p *Plan) batch() workload.Batch {
-	batch, _ := p.definition.(workload.Batch)
+	if len(p.units) == 0 {
+		return nil
+	}
+	batch, _ := p.units[0].definition.(workload.Batch)
 	return batch
 }
 
@@ -91,41 +106,40 @@ func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Ki
 	return none, false
 }
 
-func (p *Plan) add(kind workload.Kind) error {
-	p.definition = kind.New()
-	p.definition.Configure(p.Study.Workload.Settings)
-	p.description = p.definition.Describe()
-	switch {
-	case p.batch() != nil:
+func (p *Plan) add(kind workload.Kind, tenant study.Tenant) error {
+	u := &unit{Tenant: tenant, definition: kind.New()}
+	u.definition.Configure(tenant.Workload.Settings)
+	u.description = u.definition.Describe()
+	_, plain := u.definition.(workload.Workload)
+	_, jobs := u.definition.(workload.Batch)
+	switch at := tenant.Workload.Settings.Key("kind"); {
+	case tenant.Name != "" && !plain:
+		at.Faultf("a tenant is one application with its users, which the %s workload is not", kind.Name)
+		return nil
+	case jobs:
 		p.planJobs(kind.Name)
-	case len(p.description.Axes) == 0:
-		p.Study.Workload.Settings.Key("kind").Faultf("the %s workload runs only as part of a tile", kind.Name)
+	case len(u.description.Axes) == 0:
+		at.Faultf("the %s workload runs only as part of a tile", kind.Name)
 		return nil
 	default:
-		p.planLoad(kind.Name, p.description)
+		p.planLoad(kind.Name, tenant.Load, u.description)
 	}
-	defaults := p.description.Nodes
+	p.units = append(p.units, u)
+	defaults := u.description.Nodes
 	if p.Study.Drivers.Kind == "platform" {
 		defaults = append(slices.Clone(defaults), node.Spec{Role: node.Driver})
 	}
-	p.roles = sized(kind.Name, defaults, p.Study.Nodes)
-	p.driver = p.roles[node.Driver]
-	delete(p.roles, node.Driver)
-	p.checkScale(kind.Name)
-	p.settings = map[string]json.RawMessage{}
-	for _, part := range p.oneOfEach() {
-		settings, err := json.Marshal(part.Settings)
-		if err != nil {
-			return err
-		}
-		p.settings[part.Workload] = settings
-	}
-	return nil
+	u.size(defaults)
+	p.driver = cmp.Or(p.driver, u.roles[node.Driver].Spec)
+	delete(u.roles, node.Driver)
+	p.checkScale(u)
+	p.planChange(u)
+	return u.encode()
 }
 
 // planLoad checks that the workload can take the study's load, and sets up the search if there is one.
-func (p *Plan) planLoad(kind string, description workload.Description) {
-	load, axes := p.Study.Load, description.Axes
+func (p *Plan) planLoad(kind string, load study.Load, description workload.Description) {
+	axes := description.Axes
 	offered := slices.Sorted(maps.Keys(axes))
 	slices.Reverse(offered) // users first
 	axis, at := load.Axis(), load.At
@@ -163,30 +177,9 @@ func (p *Plan) planLoad(kind string, description workload.Description) {
 	}
 }
 
-// sized returns a workload's nodes, with the study's settings in place of the defaults.
-func sized(kind string, defaults []node.Spec, settings []study.NodeSettings) map[node.Role]node.Spec {
-	specs := map[node.Role]node.Spec{}
-	var roles []string
-	for _, spec := range defaults {
-		specs[spec.Role], roles = spec, append(roles, string(spec.Role))
-	}
-	for _, s := range settings {
-		spec, known := specs[s.Role]
-		if len(roles) == 0 {
-			s.At.Faultf("the %s workload has no nodes, so there is no role %q to size", kind, s.Role)
-			continue
-		} else if !known {
-			s.At.Faultf("the %s workload has no role %q%s", kind, s.Role, study.Suggest(string(s.Role), roles))
-			continue
-		}
-		if s.Count > 1 {
-			s.At.Key("count").Faultf("the role %q has exactly one node; to make it larger, set \"cpus\"", s.Role)
-		}
-		spec.CPUs, spec.Memory, spec.Disk = cmp.Or(s.CPUs, spec.CPUs), cmp.Or(s.Memory, spec.Memory), cmp.Or(s.Disk, spec.Disk)
-		spec.Host, spec.Datastore, spec.Reserve = s.Host, s.Datastore, s.Reserve
-		specs[s.Role] = spec
-	}
-	return specs
+// hasNodes is false for a study that only drives a service of the user's own.
+func (p *Plan) hasNodes() bool {
+	return slices.ContainsFunc(p.units, func(u *unit) bool { return len(u.roles) > 0 })
 }
 
 // Redact removes the study's secrets from a text.

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,55 +13,67 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/workload"
 )
 
-// provision brings the nodes and drivers to what a step needs. Nodes that it does
-// not need are removed, so that they hold no memory, and those that stand are kept.
+// provision brings the nodes and drivers to what a step needs. An instance whose nodes stand as it needs them is kept.
+// All others are removed, so that they hold no memory.
 func (d *deployment) provision(ctx context.Context, step record.StepPlan) error {
-	d.instances = d.plan.instances(Level{step.Load, step.Scale})
-	unwanted := map[node.Spec]*member{}
+	d.instances = d.plan.instances(levelOf(step))
+	unwanted := map[string][]*member{}
 	for _, m := range d.nodes {
-		unwanted[m.spec] = m
+		unwanted[m.owner] = append(unwanted[m.owner], m)
 	}
-	var kept, missing []*member
+	var missing []*member
 	for i, in := range d.instances {
-		for _, spec := range in.nodes {
-			if m := unwanted[spec]; m != nil {
-				m.instance, kept = i, append(kept, m)
-				delete(unwanted, spec)
-			} else {
-				missing = append(missing, &member{spec: spec, instance: i, deployed: step.Number})
+		var wanted []*member
+		for _, n := range in.nodes {
+			if !n.spare {
+				wanted = append(wanted, &member{spec: n.Spec, instance: i, owner: in.name, deployed: step.Number})
 			}
 		}
+		if !slices.EqualFunc(unwanted[in.name], wanted, func(a, b *member) bool { return a.spec == b.spec }) {
+			missing = append(missing, wanted...)
+			continue
+		}
+		for _, m := range unwanted[in.name] {
+			m.instance = i
+		}
+		delete(unwanted, in.name)
 	}
-	if err := d.remove(ctx, slices.Collect(maps.Values(unwanted))); err != nil {
+	leaving := slices.Concat(slices.Collect(maps.Values(unwanted))...)
+	if err := errors.Join(d.stop(ctx, d.serversIn(leaving)), d.remove(ctx, leaving)); err != nil {
 		return err
 	}
-	// Told of them all at once, a platform places them alike in every run.
-	specs := make([]node.Spec, len(missing))
-	for i, m := range missing {
-		specs[i] = m.spec
-	}
-	if err := d.plan.Platform.Lease(ctx, d.id, specs); err != nil {
+	added, err := d.add(ctx, missing)
+	if err != nil || d.plan.batch() != nil {
 		return err
 	}
-	added, err := d.create(ctx, missing)
-	if d.nodes = slices.Concat(kept, added); err != nil || d.plan.batch() != nil {
-		return err
-	}
-	if err := d.serve(ctx, added, step); err != nil {
+	if err := d.serve(ctx, d.serversIn(added), step); err != nil {
 		return err
 	}
 	return d.addDrivers(ctx)
 }
 
-func (d *deployment) serve(ctx context.Context, nodes []*member, step record.StepPlan) error {
-	return each(ctx, nodes, "starting the application", func(ctx context.Context, _ int, m *member) (err error) {
-		in := d.instances[m.instance]
-		m.ports, err = m.agent.Serve(ctx, agent.Application{Instance: d.plan.forAgent(in), Role: m.spec.Role, Seed: in.seed, Profile: step.Profile})
-		return err
-	})
+// add creates nodes, and seats their servers.
+func (d *deployment) add(ctx context.Context, wanted []*member) ([]*member, error) {
+	// Told of them all at once, a platform places them alike in every run.
+	specs := make([]node.Spec, len(wanted))
+	for i, m := range wanted {
+		specs[i] = m.spec
+	}
+	if err := d.plan.Platform.Lease(ctx, d.id, specs); err != nil {
+		return nil, err
+	}
+	added, err := d.create(ctx, wanted)
+	d.nodes = append(d.nodes, added...)
+	for _, m := range added {
+		for _, s := range d.instances[m.instance].seats {
+			if s.in == m.spec.Name && d.plan.batch() == nil {
+				d.servers = append(d.servers, &server{seat: s, member: m})
+			}
+		}
+	}
+	return added, err
 }
 
 // remove keeps the logs of nodes, and removes them.
@@ -69,7 +82,8 @@ func (d *deployment) remove(ctx context.Context, nodes []*member) error {
 	for _, m := range nodes {
 		m.agent.Close()
 	}
-	d.nodes = slices.DeleteFunc(d.nodes, func(m *member) bool { return slices.Contains(nodes, m) })
+	d.nodes = slices.DeleteFunc(slices.Clone(d.nodes), func(m *member) bool { return slices.Contains(nodes, m) })
+	d.servers = slices.DeleteFunc(slices.Clone(d.servers), func(s *server) bool { return slices.Contains(nodes, s.member) })
 	return together(ctx, nodes, func(ctx context.Context, _ int, m *member) error {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 		defer cancel()
@@ -104,24 +118,19 @@ func (d *deployment) addDrivers(ctx context.Context) error {
 	return err
 }
 
-// prepare has nodes ready their data for a step, in parallel.
-func (d *deployment) prepare(ctx context.Context, nodes []*member, step record.StepPlan) error {
-	return each(ctx, nodes, "loading data", func(ctx context.Context, _ int, m *member) error {
-		return m.agent.Prepare(ctx, agent.Preparation{Step: step.Number, Load: step.Rules[m.instance].Load})
-	})
-}
-
 // arrive has every driver connect its share of a step's users.
 func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 	loads := make([]agent.Load, len(d.instances))
 	for i, in := range d.instances {
-		loads[i] = agent.Load{Instance: d.plan.forAgent(in), Plan: driver.Plan{
+		loads[i] = agent.Load{Instance: in.forAgent(), Plan: driver.Plan{
 			Step: step.Number, Seed: in.seed, Profile: step.Profile, Load: step.Rules[i].Load, Path: step.Path, Timing: step.Timing, Rules: step.Rules[i],
 		}}
 	}
-	for _, m := range d.nodes {
-		load := &loads[m.instance]
-		load.Endpoints, load.Deployed = append(load.Endpoints, m.endpoints()...), max(load.Deployed, m.deployed)
+	for _, s := range d.servers {
+		load, seats := &loads[s.instance], d.instances[s.instance].seats
+		if load.Deployed = max(load.Deployed, s.deployed); s.role.Role == seats[len(seats)-1].role.Role {
+			load.Endpoints = append(load.Endpoints, s.entrances()...)
+		}
 	}
 	all := deal(d.instances, len(d.drivers))
 	err := each(ctx, d.drivers, "connecting users", func(ctx context.Context, n int, m *member) error {
@@ -144,11 +153,4 @@ func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 		}
 		return nil
 	}), err)
-}
-
-func (m *member) endpoints() (endpoints []workload.Endpoint) {
-	for _, service := range slices.Sorted(maps.Keys(m.ports)) {
-		endpoints = append(endpoints, workload.Endpoint{Role: m.spec.Role, Node: m.spec.Name, Service: service, Address: m.node.Address(m.ports[service])})
-	}
-	return endpoints
 }

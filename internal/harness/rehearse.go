@@ -20,7 +20,7 @@ type Rehearsal struct {
 // the least data, connects users, does each infrastructure operation once, and removes it all again.
 func Rehearse(ctx context.Context, plan *Plan) (r Rehearsal, err error) {
 	d := newDeployment(plan)
-	defer func() { err = errors.Join(err, d.teardown(ctx)) }()
+	defer func() { err = errors.Join(err, d.stop(ctx, d.servers), d.teardown(ctx)) }()
 	if err := d.open(ctx); err != nil {
 		return r, err
 	}
@@ -28,14 +28,17 @@ func Rehearse(ctx context.Context, plan *Plan) (r Rehearsal, err error) {
 		err := d.provision(ctx, plan.step(1, record.Fixed, plan.stages()[0]))
 		return Rehearsal{Nodes: d.describe()}, err
 	}
-	first := plan.FirstLevel().Load
-	least := plan.description.Axes[first.Axis()].Lowest
-	step := plan.step(1, record.Fixed, stage{Level: Level{Load: first.Axis().At(min(least, first.Amount()))}})
+	level := plan.KnownLevel()
+	if level.Tenancy == "" {
+		first := plan.FirstLevel().Load
+		level = Level{Load: first.Axis().At(min(plan.units[0].description.Axes[first.Axis()].Lowest, first.Amount()))}
+	}
+	step := plan.step(1, record.Fixed, stage{Level: level})
 	step.Path = nil
 	if err := d.provision(ctx, step); err != nil {
 		return r, err
 	}
-	if err := d.prepare(ctx, d.nodes, step); err != nil {
+	if err := d.prepare(ctx, d.servers, step); err != nil {
 		return r, err
 	}
 	if err := d.arrive(ctx, step); err != nil {

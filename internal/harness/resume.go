@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"tilemark/internal/node"
@@ -55,7 +56,7 @@ const changed = "its study.yaml has been changed since its steps were measured"
 
 func (p *Plan) mismatch(ctx context.Context, earlier record.Summary, steps []record.StepPlan) (string, error) {
 	differs := func(then record.StepPlan) bool {
-		s := stage{Level: Level{then.Load, then.Scale}}
+		s := stage{Level: levelOf(then)}
 		for _, job := range p.Jobs() {
 			if job.Name == then.Job {
 				s.job = job
@@ -66,7 +67,7 @@ func (p *Plan) mismatch(ctx context.Context, earlier record.Summary, steps []rec
 		}
 		now := p.step(then.Number, then.Purpose, s)
 		then.Timing.Overtime = 0
-		return then.Timing != now.Timing || then.Job != now.Job || !slices.Equal(then.Path, now.Path) || !slices.EqualFunc(then.Rules, now.Rules, sameLimits)
+		return then.Timing != now.Timing || then.Job != now.Job || !reflect.DeepEqual(then.Change, now.Change) || !slices.Equal(then.Path, now.Path) || !slices.EqualFunc(then.Rules, now.Rules, sameLimits)
 	}
 	then, now := earlier.Setup, p.Setup("")
 	if !slices.Equal(then.Instances, now.Instances) {
@@ -112,7 +113,7 @@ func (p *Plan) leadsTo(earlier record.Summary) bool {
 	}
 	stages := p.stages()
 	for _, step := range standing(earlier.Steps) {
-		if len(stages) == 0 || step.Load != stages[0].Load || step.Job != stages[0].job.Name {
+		if len(stages) == 0 || step.Load != stages[0].Load || step.Job != stages[0].job.Name || step.Tenancy != stages[0].Tenancy {
 			return false
 		}
 		stages = stages[1:]

@@ -20,8 +20,8 @@ func (p *Plan) Demands(level Level) []node.Demand { return p.demands(p.instances
 
 func (p *Plan) demands(instances []instance) (demands []node.Demand) {
 	for _, in := range instances {
-		for _, spec := range in.nodes {
-			demands = append(demands, node.Demand{Spec: spec, Needs: in.needs.Nodes[spec.Role].Plus(agentNeeds), Programs: p.description.Programs[spec.Role]})
+		for _, n := range in.nodes {
+			demands = append(demands, n.Demand)
 		}
 	}
 	if p.batch() != nil {

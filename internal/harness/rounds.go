@@ -72,6 +72,9 @@ func newRounds(series *Series, session Session) *rounds {
 				Name: v.Name, Sets: v.Sets, Hooks: v.Before != nil || v.After != nil, LeftOut: plan.LeftOut, Setup: plan.Setup(r.Version),
 			})
 		}
+		for i, count := range series.serverCounts() {
+			r.whole.Variants[i].Servers = count
+		}
 	}
 	r.unfinished(&r.whole, series.Redact, nil)
 	return r

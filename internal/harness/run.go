@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"tilemark/internal/progress"
@@ -40,8 +41,9 @@ func (r *run) perform(ctx context.Context) error {
 	r.ends = time.Time{}
 	r.show(progress.Status{Phase: progress.CleaningUp})
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
+	left := r.deployment.stop(ctx, r.deployment.servers)
 	r.deployment.keepLogs(ctx, r.deployment.members())
-	if left := r.deployment.teardown(ctx); left != nil {
+	if left = errors.Join(left, r.deployment.teardown(ctx)); left != nil {
 		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
 	}
 	if !r.summary.Complete {
@@ -163,6 +165,14 @@ func (r *run) show(status progress.Status) {
 func (r *run) writeLogs() error {
 	for name, log := range r.deployment.logs {
 		if err := r.Folder.AppendNodeFile(string(name), r.logName, log); err != nil {
+			return err
+		}
+	}
+	for place, content := range r.deployment.files {
+		if r.logName != loneLog {
+			place[1] = strings.TrimSuffix(r.logName, ".log") + "/" + place[1]
+		}
+		if err := r.Folder.WriteNodeFile(place[0], place[1], []byte(r.plan.Redact(string(content)))); err != nil {
 			return err
 		}
 	}

@@ -10,14 +10,14 @@ import (
 )
 
 // checkScale checks that the workload can be run at several sizes.
-func (p *Plan) checkScale(kind string) {
-	scale := p.Study.Scale
+func (p *Plan) checkScale(u *unit) {
+	kind, scale := u.Workload.Kind, p.Study.Scale
 	if len(scale.Sizes) == 0 {
 		return
 	}
 	if p.batch() != nil && scale.Sizes[0].CPUs > 0 {
 		scale.At.Key("cpus").Faultf("the %s workload scales only by instances; to compare numbers of CPUs, use variants", kind)
-	} else if p.batch() == nil && len(p.roles) != 1 {
+	} else if p.batch() == nil && (len(u.roles) == 0 || len(u.roles) > 1 && (scale.Sizes[0].CPUs > 0 || len(u.oneOfEach()) > 1)) {
 		scale.At.Faultf("scale needs a workload with exactly one node, which the %s workload is not", kind)
 	}
 	for _, n := range p.Study.Nodes {
@@ -42,8 +42,11 @@ func (p *Plan) fit(ctx context.Context) {
 	}
 }
 
-// withScaling adds its scaling efficiency to a step that follows others.
-func withScaling(earlier []record.Step, step record.Step) record.Step {
+// withEarlier adds the figures that hold a step against earlier ones.
+func withEarlier(earlier []record.Step, step record.Step) record.Step {
+	if step.Tenancy == record.Together {
+		step.Metrics = append(score.Tenants(standing(earlier), step), step.Metrics...)
+	}
 	if efficiency, ok := score.Scaling(append(standing(earlier), step)[0], step); ok {
 		metric := record.NewMetric(record.ScalingEfficiency, step.Subject(), record.Ratio, record.Higher, efficiency)
 		metric.Headline = true

@@ -37,7 +37,7 @@ func Serve(ctx context.Context, s Sample) (err error) {
 		return err
 	}
 	description := s.Workload.Describe()
-	site := workload.Site{Role: description.Nodes[0].Role, Seed: s.Seed, Profile: record.Quick, Listen: s.Listen, Log: s.Log, Fault: func(error) {}}
+	site := workload.Site{Starting: ctx, Sample: true, Role: description.Nodes[0].Role, Seed: s.Seed, Profile: record.Quick, Listen: s.Listen, Log: s.Log, Fault: func(error) {}}
 	if site.Certificate, err = tls.X509KeyPair(identity.Certificate, identity.Key); err != nil {
 		return err
 	}

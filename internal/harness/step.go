@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -27,7 +28,7 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, s stage) error {
 	if why := r.deployment.planInfra(ctx, &plan, len(r.summary.Setup.Hosts)); why != "" {
 		r.note(why)
 	}
-	if err := r.deployment.prepare(ctx, r.deployment.nodes, plan); err != nil {
+	if err := r.deployment.prepare(ctx, r.deployment.servers, plan); err != nil {
 		return err
 	}
 	r.show(progress.Status{Phase: progress.Arriving, Step: &plan})
@@ -41,13 +42,17 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, s stage) error {
 
 	r.show(progress.Status{Phase: progress.Auditing, Step: &plan})
 	fatal := r.audit(ctx, &m.evidence)
+	if m.unchanged != nil {
+		m.evidence.Doubts, fatal = append(m.evidence.Doubts, r.sentence(m.unchanged.Error())), errors.Join(fatal, m.unchanged)
+	}
+	r.noteJoined(m.joined)
 	if refusal := m.lanes.Refusal(); refusal != nil {
 		m.evidence.Doubts, fatal = append(m.evidence.Doubts, r.sentence(refusal.Error())), errors.Join(fatal, refusal)
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	step := withScaling(r.summary.Steps, qos.Judge(m.evidence))
+	step := withEarlier(r.summary.Steps, qos.Judge(m.evidence))
 	step.Started, step.Aborted = m.start.UTC(), fatal != nil
 	r.summary.Steps = append(r.summary.Steps, step)
 	r.Display.Finished(step)
@@ -58,7 +63,7 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, s stage) error {
 // deploy plans the next step, and brings the nodes to what it needs.
 func (r *run) deploy(ctx context.Context, purpose record.Purpose, s stage) (record.StepPlan, error) {
 	plan := r.plan.step(r.Folder.NextStep(), purpose, s)
-	if plan.Turn = r.turn; len(r.plan.roles) > 0 && plan.Job == "" {
+	if plan.Turn = r.turn; r.plan.hasNodes() && plan.Job == "" {
 		r.show(progress.Status{Phase: progress.Preparing, Step: &plan})
 	}
 	if err := r.deployment.provision(ctx, plan); err != nil {
@@ -73,17 +78,19 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 	var mu sync.Mutex
 	var fatal []string
 	// Every node is heard, so no error is returned to end the others' calls.
-	_ = each(ctx, r.deployment.nodes, "auditing", func(ctx context.Context, _ int, m *member) error {
+	_ = eachServer(ctx, r.deployment.servers, "auditing", func(ctx context.Context, s *server) error {
+		m, leads := s.member, r.deployment.leads(s)
 		var drivers []*agent.Client
 		for _, d := range r.deployment.drivers {
-			if _, drove := d.shares[m.instance]; drove {
+			if _, drove := d.shares[m.instance]; drove && leads {
 				drivers = append(drivers, d.agent)
 			}
 		}
-		audit, death, err := auditNode(ctx, m, e.Plan.Number, e.Plan.Rules[m.instance].Instance, drivers)
+		audit, death, err := auditServer(ctx, s, e.Plan.Number, e.Plan.Rules[m.instance].Instance, drivers)
 		mu.Lock()
 		defer mu.Unlock()
 		switch {
+		case slices.Contains(fatal, death):
 		case death != "":
 			e.Deaths, fatal = append(e.Deaths, r.sentence(death)), append(fatal, death)
 		case err != nil:
@@ -91,31 +98,42 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 		case audit.Shortage != "":
 			e.Doubts = append(e.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
 				"which says nothing about the platform. Raise the limit (ulimit -n).", m, audit.Shortage))
+		case leads:
+			e.Instances[m.instance].Lost = &audit.Lost
 		}
-		e.Instances[m.instance].Audit = append(e.Instances[m.instance].Audit, audit.Findings...)
+		if leads {
+			e.Instances[m.instance].Audit = audit.Findings
+		}
 		return nil
 	})
+	if len(e.Deaths) > 0 { // a server that could not audit without another is no doubt of ours
+		e.Doubts = slices.DeleteFunc(e.Doubts, func(doubt string) bool { return strings.HasPrefix(doubt, "While auditing") })
+	}
 	if len(fatal) > 0 {
 		return errors.New(strings.Join(fatal, "\n"))
 	}
 	return nil
 }
 
-// auditNode returns a node's audit. If the node is to blame that there is none, death says how.
-func auditNode(ctx context.Context, m *member, step int, instance string, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
+// auditServer returns a server's audit. If its node is to blame that there is none, death says how.
+func auditServer(ctx context.Context, s *server, step int, instance string, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
+	m := s.member
 	if death = m.obituary(ctx); death != "" {
 		return audit, death, nil
 	} else if m.silent.Load() {
 		return audit, fmt.Sprintf("%v stopped answering.", m), nil
 	}
-	audit, err = m.agent.Audit(ctx, step, instance, drivers)
+	audit, err = m.agent.Audit(ctx, s.name, step, instance, drivers)
 	if _, lost := errors.AsType[*agent.LedgerError](err); lost {
 		// A disk that the driver shares with the node may be full, which the node can confirm.
-		audit, _ = m.agent.Audit(ctx, step, instance, nil)
+		audit, _ = m.agent.Audit(ctx, s.name, step, instance, nil)
 	} else if _, answered := errors.AsType[*agent.Refusal](err); answered {
 		err = m.explain(ctx, "auditing", err)
 	} else if err != nil {
 		death = cmp.Or(m.obituary(ctx), fmt.Sprintf("%v stopped answering.%s", m, m.lastLines(ctx)))
+	}
+	if audit.Death != "" {
+		death = fmt.Sprintf("in %v, %s", m, audit.Death)
 	}
 	if audit.DiskFull != "" {
 		death = fmt.Sprintf("the disk of %v is full (%s).%s", m, audit.DiskFull, m.lastLines(ctx))

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,13 +16,15 @@ import (
 // Setup returns what is known of a run's setup from its plan alone.
 func (p *Plan) Setup(version string) record.Setup {
 	setup := record.Setup{Version: version, Profile: p.Study.Profile, Seed: p.Study.Seed, Platform: p.Study.Platform.Kind}
-	add := func(kind string, d workload.Description) {
-		setup.Instances = append(setup.Instances, record.Instance{Name: kind, Workload: kind, Version: d.Version, Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts})
+	add := func(name, kind string, d workload.Description) {
+		setup.Instances = append(setup.Instances, record.Instance{Name: name, Workload: kind, Version: d.Version, Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts})
 	}
-	add(p.Study.Workload.Kind, p.description)
-	if _, bundle := p.definition.(workload.Bundle); bundle {
-		for _, part := range p.oneOfEach() {
-			add(part.Workload, part.Settings.Describe())
+	for _, u := range p.units {
+		add(cmp.Or(u.Name, u.Workload.Kind), u.Workload.Kind, u.description)
+		if _, bundle := u.definition.(workload.Bundle); bundle {
+			for _, part := range u.oneOfEach() {
+				add(part.Workload, part.Workload, part.Settings.Describe())
+			}
 		}
 	}
 	return setup
@@ -43,12 +46,12 @@ func (r *run) begin() {
 	if study.Relax > 1 {
 		r.label(record.ChangedLimits)
 	}
-	if len(r.plan.roles) == 0 && !r.plan.description.Elsewhere {
+	if slices.ContainsFunc(r.plan.units, func(u *unit) bool { return len(u.roles) == 0 && !u.description.Elsewhere }) {
 		r.label(record.DriverSharedMachine)
 	}
-	tiles := study.Load.Axis() == record.Tiles
-	if tiles && slices.ContainsFunc(r.plan.description.Nodes, func(standard node.Spec) bool {
-		return r.plan.roles[standard.Role].CPUs != standard.CPUs || r.plan.roles[standard.Role].Memory != standard.Memory
+	if u := r.plan.units[0]; study.Load.Axis() == record.Tiles && slices.ContainsFunc(u.description.Nodes, func(standard node.Spec) bool {
+		sized := u.roles[standard.Role]
+		return sized.CPUs != standard.CPUs || sized.Memory != standard.Memory || sized.count > 1 || sized.with != ""
 	}) {
 		r.label(record.ChangedNodes)
 	}

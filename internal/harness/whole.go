@@ -47,6 +47,7 @@ func (r *rounds) save() error {
 	}
 	s.Labels, s.Notes = distinct(s.Labels), notesOf(*s)
 	*s = compare.Variants(*s, float64(r.series.Margin))
+	s.Metrics = append(s.Metrics, scaleOut(*s)...)
 	return r.Folder.WriteSummary(*s)
 }
 

@@ -2,6 +2,9 @@ package node
 
 import "encoding/json"
 
+// Site is a name that every node's certificate has, so that several can serve behind one address.
+const Site Name = "site"
+
 // Identity is the document that a platform hands to a new node's agent. It
 // holds a private key, so it belongs in no log and no argument list.
 type Identity struct {
@@ -18,6 +21,8 @@ type Identity struct {
 	Bind string `json:"bind"`
 	// Data is an empty folder on the node's datastore.
 	Data string `json:"data"`
+	// Shared is the folder that Spec.Shares asks for, if there is one.
+	Shared string `json:"shared,omitempty"`
 	// FirstPort is the agent's, and its services take the next ones. Without it, each takes any that is free.
 	FirstPort int `json:"first_port,omitempty"`
 }

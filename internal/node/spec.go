@@ -56,8 +56,26 @@ type Spec struct {
 	// Reserve makes CPUs a guarantee as well as a ceiling.
 	Reserve bool
 	// Flavour is the appliance that has the node's programs. It is empty if the agent is all that the node runs.
-	Flavour Flavour
+	Flavour    Flavour
+	Privileges Privileges
+	// Shares asks for a folder that the run's other such nodes see too, if the platform has one to give.
+	Shares bool
 }
+
+// Privileges is a set of things that a node's programs need beyond an ordinary user's rights.
+type Privileges uint8
+
+// The privileges.
+const (
+	// SwitchUser lets an agent that is root run a service as nobody. Any other agent needs nothing for it.
+	SwitchUser Privileges = 1 << iota
+	// OwnSystem is being root among the system's own users, and OwnNetwork changing its addresses. Only a container or a guest has them.
+	OwnSystem
+	OwnNetwork
+)
+
+// Has reports whether the set holds any of some privileges.
+func (p Privileges) Has(some Privileges) bool { return p&some != 0 }
 
 // Flavour names one of the appliance's sets of packages.
 type Flavour string
@@ -65,8 +83,15 @@ type Flavour string
 // Full has the benchmark tools and the production services.
 const Full Flavour = "full"
 
-// Program is one that a node needs beside the agent, and the Debian packages that provide it.
-type Program struct{ Name, Packages string }
+// Program is one that a node needs beside the agent.
+type Program struct {
+	Name string
+	// Packages are Debian's that provide it. Where there are none, Source says how to get it.
+	Packages, Source string
+	// Folder is a pattern for where Debian keeps it off PATH, or behind a wrapper that is tied to the system's instance.
+	Folder     string
+	Privileges Privileges
+}
 
 // Needs is what a node consumes at some load, apart from processor time.
 type Needs struct {

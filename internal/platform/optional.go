@@ -12,7 +12,7 @@ import (
 // FirstPort is where an agent listens that has an address to itself. Its services take the next ones, up to Ports in all.
 const (
 	FirstPort = 7000
-	Ports     = 4
+	Ports     = 12
 )
 
 // Operator is a Platform that can migrate or clone nodes. If it can migrate them, they are Movable.
@@ -80,4 +80,10 @@ func Disconnect(p Platform) {
 	if connected, ok := p.(Connected); ok {
 		connected.Disconnect()
 	}
+}
+
+// Networked is a Node on a network of the run's own, on which nodes can hold further addresses.
+type Networked interface {
+	// SpareAddress returns the nth that no node is given, counting from 0, or "" if load could not reach it.
+	SpareAddress(n int) string
 }

@@ -3,6 +3,7 @@ package qos
 import (
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -29,6 +30,11 @@ func (c check) all(audit []string) ([]record.Operation, record.Verdict) {
 	c.mix()
 	c.apart()
 	c.backlog(operations)
+	missedItsOwn := len(c.misses) > before
+	if c.rules.Overloaded {
+		c.misses = append(c.misses[:before], slices.DeleteFunc(c.misses[before:], func(m miss) bool { return !m.corrupt })...)
+		c.gaps = c.gaps[:gaps]
+	}
 	c.shortage()
 	c.unready()
 	if len(c.certain()) == 0 && len(audit) == 0 {
@@ -41,7 +47,7 @@ func (c check) all(audit []string) ([]record.Operation, record.Verdict) {
 	switch {
 	case len(c.doubts) > doubts, len(c.gaps) > gaps && !explained(c.misses[before:]):
 		return operations, record.Invalid
-	case len(c.misses) > before:
+	case len(c.misses) > before, missedItsOwn:
 		return operations, record.Fail
 	default:
 		return operations, record.Pass

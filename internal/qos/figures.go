@@ -14,6 +14,15 @@ func (c check) result(operations []record.Operation, verdict record.Verdict) rec
 	if ratio, ok := score.Ratio(c.rules, c.records.Tallies); ok && (c.rules.Tile == 0 || c.rules.Fraction > 0) {
 		result.Ratio = &ratio
 	}
+	if c.plan.Tenancy != "" {
+		var latency record.Histogram
+		for _, op := range c.rules.Operations {
+			if op.Class.Queues() {
+				latency = latency.Merge(c.records.Tallies.Of(op.Name).Distribution())
+			}
+		}
+		result.P99 = at(latency, 99)
+	}
 	return result
 }
 
@@ -31,20 +40,20 @@ func throughput(operations []record.Operation, window time.Duration) *float64 {
 	return new(float64(ok) / window.Seconds())
 }
 
-// metrics returns a step's score, throughput and limited percentiles. At a fixed load they are its headline.
-func metrics(step record.Step, infra *record.InfraPlan) (all []record.Metric) {
+// metrics returns a step's score, throughput and limited percentiles. At a fixed load they are its headline, unless the study has figures of its own.
+func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
 	add := func(name, instance, operation string, unit record.Unit, better record.Direction, value float64) {
 		of := step.Subject()
 		if of.Operation = operation; len(step.Instances) > 1 {
 			of.Instance = instance
 		}
 		metric := record.NewMetric(name, of, unit, better, value)
-		metric.Headline = step.Purpose == record.Fixed && name != record.Duration && name != record.Downtime
+		metric.Headline = step.Purpose == record.Fixed && name != record.Duration && name != record.Downtime && plan.Change == nil && plan.Tenancy == ""
 		all = append(all, metric)
 	}
 	if sum, ok := score.App(step.Instances); ok && step.Verdict == record.Pass {
 		add(record.AppScore, "", "", record.Tiles.Unit(), record.Higher, sum)
-		if operations, ok := score.Infra(*cmp.Or(infra, &record.InfraPlan{}), step.Infra); ok {
+		if operations, ok := score.Infra(*cmp.Or(plan.Infra, &record.InfraPlan{}), step.Infra); ok {
 			add(record.InfraScore, "", "", record.Tiles.Unit(), record.Higher, operations)
 			add(record.Score, "", "", record.Tiles.Unit(), record.Higher, score.Full(sum, operations))
 		}

@@ -23,6 +23,7 @@ type Evidence struct {
 	Doubts []string
 	Usage  []record.Usage
 	Infra  []record.InfraOperation
+	Events []record.Event
 }
 
 // Instance is the evidence on one workload.
@@ -30,6 +31,10 @@ type Instance struct {
 	Records record.Window
 	// Audit holds a sentence for each kind of fault that the audit found.
 	Audit []string
+	// Lost counts the acknowledged writes that the audit did not find. It is nil if there was no audit.
+	Lost *int64
+	// Course is kept only for a step that it Follows.
+	Course Course
 }
 
 // miss is one rule that was not met.
@@ -55,7 +60,7 @@ type findings struct {
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Tenancy: e.Plan.Tenancy, Events: e.Events, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
 		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}
 	found := findings{doubts: slices.Clone(e.Doubts)}
@@ -82,8 +87,10 @@ func Judge(e Evidence) record.Step {
 	if drivers.saturated() {
 		step.Labels = append(step.Labels, record.DriverBusy)
 	}
+	course := found.judgeCourse(e, &step)
 	found.conclude(&step)
-	step.Reasons, step.Metrics = abridge(step.Reasons), metrics(step, e.Plan.Infra)
+	step.Reasons, step.Metrics = abridge(step.Reasons), append(course, metrics(step, e.Plan)...)
+	noteSaturation(&step)
 	return step
 }
 
@@ -97,7 +104,7 @@ func abridge(reasons []string) []string {
 }
 
 // weight orders the rules as reasons are given: the gravest first.
-var weight = []record.Rule{record.NodeRule, record.AuditRule, record.InfraRule, record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule}
+var weight = []record.Rule{record.NodeRule, record.AuditRule, record.InfraRule, record.RecoveryRule, record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule}
 
 func (f *findings) conclude(step *record.Step) {
 	slices.SortStableFunc(f.misses, func(a, b miss) int {

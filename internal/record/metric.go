@@ -14,6 +14,7 @@ const (
 	BytesPerSecond Unit = "B/s"
 	FlopsPerSecond Unit = "flop/s"
 	Count          Unit = "count"
+	Seconds        Unit = "s"
 	// CPUsPerGigabit is CPUs kept busy for each Gbit/s.
 	CPUsPerGigabit Unit = "CPUs/(Gbit/s)"
 )

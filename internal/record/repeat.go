@@ -11,6 +11,8 @@ type Variant struct {
 	// Sets lists the keys of the study that it changes, and Hooks is true if it has commands.
 	Sets  []string `json:"sets,omitempty"`
 	Hooks bool     `json:"hooks,omitempty"`
+	// Servers is its number of them, if the variants differ only in how many one role has.
+	Servers int `json:"servers,omitempty"`
 	// LeftOut says why an optional variant was not run.
 	LeftOut string `json:"left_out,omitempty"`
 	// Setup is that of its latest repeat.

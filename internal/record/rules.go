@@ -115,6 +115,8 @@ type Rules struct {
 	Think *time.Duration `json:"think_ns,omitempty"`
 	// Timeout is how long after it was due an operation is given up.
 	Timeout time.Duration `json:"timeout_ns"`
+	// Overloaded marks a tenant that is meant to miss its limits. Only its audit counts.
+	Overloaded bool `json:"overloaded,omitempty"`
 	// Literal limits get no allowance for few samples.
 	Literal bool `json:"literal,omitempty"`
 	// FewConnections is true if the driver's own cap on a rate's connections could cause a miss.
@@ -166,6 +168,7 @@ type StepPlan struct {
 	Purpose Purpose `json:"purpose"`
 	Turn
 	Job     string  `json:"job,omitempty"`
+	Tenancy string  `json:"tenancy,omitempty"`
 	Profile Profile `json:"profile"`
 	Load    Load    `json:"load"`
 	Scale   Scale   `json:"scale,omitzero"`
@@ -174,6 +177,7 @@ type StepPlan struct {
 	Timing Timing     `json:"timing"`
 	Rules  []Rules    `json:"rules"`
 	Infra  *InfraPlan `json:"infra,omitempty"`
+	Change *Change    `json:"change,omitempty"`
 }
 
 // Relaxed returns the rules with every limit and the timeout so many times as long.

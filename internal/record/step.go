@@ -40,13 +40,14 @@ type Rule string
 
 // The rules of judging.
 const (
-	LimitRule   Rule = "limit"
-	ErrorsRule  Rule = "errors"
-	MixRule     Rule = "mix"
-	BacklogRule Rule = "backlog"
-	AuditRule   Rule = "audit"
-	InfraRule   Rule = "infra" // an infrastructure operation failed
-	NodeRule    Rule = "node"  // a node died, or its disk filled
+	LimitRule    Rule = "limit"
+	ErrorsRule   Rule = "errors"
+	MixRule      Rule = "mix"
+	BacklogRule  Rule = "backlog"
+	AuditRule    Rule = "audit"
+	InfraRule    Rule = "infra"    // an infrastructure operation failed
+	RecoveryRule Rule = "recovery" // the limits were not met again after a change
+	NodeRule     Rule = "node"     // a node died, or its disk filled
 )
 
 // Cause says what broke in a step that failed.
@@ -122,11 +123,14 @@ type InstanceResult struct {
 	Throughput *float64 `json:"throughput,omitempty"`
 	// Ratio is that throughput over what the same users would achieve with instant replies.
 	Ratio *float64 `json:"ratio,omitempty"`
+	// P99 is that of all a tenant's operations together, but for polls and deliveries.
+	P99 *Millis `json:"p99_ms,omitempty"`
 }
 
 // Usage is what one node or driver consumed during a window.
 type Usage struct {
 	Node   string `json:"node"`
+	Role   string `json:"role,omitempty"`
 	Driver bool   `json:"driver,omitempty"`
 	// Host is where it was at the end of the window. Kernel is the same for those that share one, and so their CPUs.
 	Host   string `json:"host,omitempty"`
@@ -149,6 +153,8 @@ type Step struct {
 	Turn
 	// Job names the job of a step that has one in place of a load.
 	Job string `json:"job,omitempty"`
+	// Tenancy says which tenants ran, in a study that has any. The load is then the sum of their users, or else of their rates.
+	Tenancy string `json:"tenancy,omitempty"`
 	Load
 	Scale Scale `json:"scale,omitzero"`
 	// Path is set if the load changed within the window, and Load is then its peak.
@@ -172,6 +178,11 @@ type Step struct {
 	Operations []Operation      `json:"operations"`
 	Infra      []InfraOperation `json:"infra,omitempty"`
 	Usage      []Usage          `json:"usage,omitempty"`
+	// Saturated lists the roles whose nodes had no CPU to spare, in a step that failed.
+	Saturated []string `json:"saturated,omitempty"`
+	Events    []Event  `json:"events,omitempty"`
+	// Intervals says of each whether it met the limits, in a step whose load or deployment changed.
+	Intervals []bool `json:"intervals,omitempty"`
 }
 
 // Metric returns the step's figure of a name that is about the whole step, and not about an instance or an operation.
@@ -187,6 +198,6 @@ func (s Step) Metric(name string) (Metric, bool) {
 // Subject returns the subject of the step's metrics.
 func (s Step) Subject() Subject {
 	of := s.Load.Subject()
-	of.Scale, of.Job = s.Scale, s.Job
+	of.Scale, of.Job, of.Tenancy = s.Scale, s.Job, s.Tenancy
 	return of
 }

@@ -15,6 +15,7 @@ type Subject struct {
 	Scale
 	Instance  string `json:"instance,omitempty"`
 	Job       string `json:"job,omitempty"`
+	Tenancy   string `json:"tenancy,omitempty"`
 	Operation string `json:"operation,omitempty"`
 	// other holds the keys of a later version or another program, as a JSON object. Dropping them would pair unlike figures.
 	other string
@@ -67,7 +68,7 @@ func (s *Subject) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(data, &all) // it has just been read as an object
 	maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
 		switch key {
-		case "variant", "users", "rate", "tiles", "cpus", "instances", "instance", "job", "operation":
+		case "variant", "users", "rate", "tiles", "cpus", "instances", "instance", "job", "tenancy", "operation":
 			return true
 		}
 		return false

@@ -82,6 +82,7 @@ func benchName(m record.Metric) string {
 	add("cpus", exact(float64(of.CPUs)))
 	add("instances", exact(float64(of.Instances)))
 	add("job", of.Job)
+	add("tenancy", of.Tenancy)
 	add("instance", of.Instance)
 	add("operation", of.Operation)
 	other := of.Other()

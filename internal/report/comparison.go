@@ -20,9 +20,9 @@ type comparison struct {
 	differences []record.Difference
 }
 
-// comparisonIn returns nil for a run with nothing to compare.
+// comparisonIn returns nil for a run with nothing to compare, or whose variants are only numbers of servers, run once.
 func comparisonIn(s record.Summary) *comparison {
-	if len(s.Variants) < 2 || s.Gate == nil {
+	if len(s.Variants) < 2 || s.Gate == nil || s.Variants[0].Servers > 0 && len(s.Repeats) <= len(s.Variants) {
 		return nil
 	}
 	return &comparison{baseline: phrase.Line(s.Variants[0].Name), rows: s.Comparisons, gate: *s.Gate, differences: s.Differences}

@@ -22,6 +22,7 @@ const curveHeight = 360
 // curveFigures returns the charts against load or size that suit the run, to stand side by side.
 func curveFigures(s record.Summary) (figures []*figure) {
 	switch sizes := scalingOf(s); {
+	case slices.ContainsFunc(s.Steps, func(step record.Step) bool { return step.Tenancy != "" }): // their loads are no series
 	case len(sizes) > 0:
 		figures = sizes.figures(runPace(s))
 	case slices.ContainsFunc(s.Steps, tiled):

@@ -25,7 +25,7 @@ func metricFigures(s record.Summary) (figures []*figure) {
 	var points []record.Metric
 	for _, step := range s.Steps {
 		for _, m := range step.Metrics {
-			if m.Of.Variant = step.Variant; step.Verdict != record.Invalid && place(m) > 0 && (m.Headline || step.Purpose != record.Fixed) {
+			if m.Of.Variant = step.Variant; step.Verdict != record.Invalid && place(m) > 0 && step.Tenancy == "" && (m.Headline || step.Purpose != record.Fixed) {
 				m.Samples = []float64{m.Value}
 				points = append(points, m)
 			}

@@ -74,12 +74,15 @@ func writeHTML(w io.Writer, run result.Run) error {
 		}
 		p.Timeline, p.Details = timelineFigure(s, records), detailsOf(s)
 	}
+	p.Tables = []titled{{"Scale-out", scaleOutOf(s).table()}, {"Changes under load", eventsTable(s, plans)}, {"Calibration", calibrationTable(s)}}
 	if p.Notes = reasonsOf(notes); !byMetrics(s) {
 		p.Curves, p.Grids, p.GridCaption = curveFigures(s), tileGrids(s, htmlGridRows), gridCaption
 		p.Scaling, p.Pressure = scalingOf(s).table(runPace(s)), pressureTable(s)
 		return p.write(w)
 	}
-	p.Curves, p.Tables = metricFigures(s), []titled{{"Calibration", calibrationTable(s)}}
+	if p.Curves = metricFigures(s); len(scaleOutOf(s)) > 1 {
+		p.Curves = append([]*figure{scaleOutOf(s).figure()}, p.Curves...)
+	}
 	if c := comparisonIn(s); c != nil {
 		p.add(c)
 	}

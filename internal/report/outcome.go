@@ -51,6 +51,7 @@ func outcomeOf(s record.Summary) outcome {
 	if score, ok := scoreHeadline(s); ok {
 		o.Headline, o.KeepCase = score, true
 	}
+	o.Findings = ownFindings(s)
 	if f, ok := levelScores(s); ok {
 		o.Findings = append(o.Findings, f)
 	}

@@ -40,6 +40,8 @@ func metricsOutcome(s record.Summary, o outcome) outcome {
 	case len(s.Calibration) > 0:
 		first := s.Calibration[0]
 		o.Headline = fmt.Sprintf("%d repeats resolve a change of %s in %s", first.Repeats, phrase.Share(first.Resolves), phrase.Line(first.Metric))
+	case len(scaleOutOf(s)) > 1:
+		o.Headline = scaleOutOf(s).headline()
 	case len(ran) > 1:
 		o.Headline, o.KeepCase = english.WordSeries(ran[1:], "and")+" against "+ran[0], true
 	case len(s.Metrics) > 0 && strings.HasPrefix(s.Metrics[0].Name, "max_"):

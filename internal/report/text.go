@@ -29,6 +29,8 @@ func writeText(w io.Writer, run result.Run) error {
 	}
 	var p textPage
 	p.outcome(outcomeOf(s))
+	p.table("Scale-out", scaleOutOf(s).table())
+	p.table("Changes under load", eventsTable(s, plans))
 	if c := comparisonIn(s); c != nil && len(c.rows) > 0 {
 		p.table("Calibration", calibrationTable(s))
 		p.comparison(c)

@@ -8,7 +8,7 @@ import (
 )
 
 // unsupported lists the keys of the study format that this version does not act on.
-var unsupported = []string{"tenants", "power"}
+var unsupported = []string{"power"}
 
 var (
 	keyWithoutSpace = regexp.MustCompile(`^[A-Za-z][\w.-]*:[^\s/]`)
@@ -18,7 +18,7 @@ var (
 // declare notes the keys that a section takes, so that one found elsewhere can be sent there.
 func (d *Document) declare(path string, keys []string) {
 	path = itemIndex.ReplaceAllString(path, "")
-	if strings.HasPrefix(path, "nodes.") {
+	if path = strings.TrimPrefix(path, "tenants."); strings.HasPrefix(path, "nodes.") {
 		path = "nodes.ROLE"
 	}
 	for _, key := range keys {

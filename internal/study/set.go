@@ -131,10 +131,19 @@ func (d *Document) displaceLoad(keys []string) {
 
 // spellOutKinds reads "workload: auction" as "workload: {kind: auction}".
 func (d *Document) spellOutKinds() {
-	for _, key := range []string{"platform", "workload", "drivers"} {
-		if i := indexOf(d.root.entries, key); i >= 0 {
-			if v := d.root.entries[i].value; v.shape == scalar && !strings.Contains(v.written, ":") {
-				d.root.entries[i].value = &value{shape: mapping, at: v.at, entries: []entry{{"kind", v.at, v}}}
+	d.root.spellOut("platform", "workload", "drivers")
+	if i := indexOf(d.root.entries, "tenants"); i >= 0 {
+		for _, tenant := range d.root.entries[i].value.items {
+			tenant.spellOut("workload")
+		}
+	}
+}
+
+func (v *value) spellOut(keys ...string) {
+	for _, key := range keys {
+		if i := indexOf(v.entries, key); i >= 0 {
+			if kind := v.entries[i].value; kind.shape == scalar && !strings.Contains(kind.written, ":") {
+				v.entries[i].value = &value{shape: mapping, at: kind.at, entries: []entry{{"kind", kind.at, kind}}}
 			}
 		}
 	}

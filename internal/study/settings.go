@@ -31,7 +31,10 @@ func decodeStudy(s Section, name string) Study {
 		Seed     uint64         `study:"seed"`
 		Profile  record.Profile `study:"profile,oneof=quick|standard"`
 		Platform Section        `study:"platform"`
-		Workload Section        `study:"workload,required"`
+		Workload Section        `study:"workload"`
+		Tenants  Section        `study:"tenants"`
+		Elastic  Section        `study:"elastic"`
+		Failover Section        `study:"failover"`
 		Load     Section        `study:"load"`
 		Scale    Section        `study:"scale"`
 		Relax    float64        `study:"relax,min=1,max=1000"`
@@ -47,16 +50,29 @@ func decodeStudy(s Section, name string) Study {
 		HookDir     Section `study:"hook_dir"`
 	}{Version: 1, Name: cmp.Or(tidyName(name), "study"), Seed: 1, Profile: record.Quick}
 	s.Decode(&top)
-	load := decodeLoad(top.Load)
+	load, tenants := decodeLoad(top.Load), decodeTenants(s)
+	axis, workload := load.Axis(), Choice{Settings: top.Workload}
+	switch {
+	case top.Tenants.Exists():
+		axis = record.Users
+	case !top.Workload.Exists():
+		top.Workload.failf(`%s needs the key "workload"`, s)
+		fallthrough
+	default:
+		workload = decodeChoice(top.Workload, "")
+	}
 	return Study{
+		Tenants:  tenants,
+		Elastic:  decodeElastic(top.Elastic),
+		Failover: decodeFailover(top.Failover),
 		Name:     checkName(s.Key("name"), top.Name),
 		Seed:     top.Seed,
 		Profile:  top.Profile,
 		Platform: decodeChoice(top.Platform, "local"),
-		Workload: decodeChoice(top.Workload, ""),
+		Workload: workload,
 		Load:     load,
 		Scale:    decodeScale(top.Scale, load),
-		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, load.Axis())),
+		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, axis)),
 		Relax:    top.Relax,
 		Infra:    decodeInfra(top.Infra),
 		Nodes:    decodeNodes(top.Nodes),
@@ -137,6 +153,8 @@ func decodeNodes(s Section) []NodeSettings {
 		Host      string     `study:"host"`
 		Datastore string     `study:"datastore"`
 		Reserve   bool       `study:"reserve"`
+		Unlimited bool       `study:"unlimited"`
+		With      string     `study:"with"`
 	}
 	// Decoding an absent role declares the keys, for a study that has them elsewhere.
 	s.entry(entry{at: s.at}, "ROLE").Decode(&settings{})
@@ -152,10 +170,13 @@ func decodeNodes(s Section) []NodeSettings {
 			continue
 		}
 		var given settings
-		at.Decode(&given)
+		if at.Decode(&given); given.Unlimited && (given.CPUs > 0 || given.Reserve) {
+			at.Key("unlimited").Faultf(`a node with "unlimited" CPUs takes no "cpus" or "reserve"`)
+		}
 		nodes = append(nodes, NodeSettings{
 			Role: node.Role(role), Count: given.Count, CPUs: given.CPUs, Memory: given.Memory, Disk: given.Disk,
 			Host: given.Host, Datastore: given.Datastore, Reserve: given.Reserve, At: at,
+			Unlimited: given.Unlimited, With: node.Role(strings.ToLower(given.With)),
 		})
 	}
 	return nodes

@@ -19,6 +19,11 @@ type Study struct {
 	Platform Choice
 	Workload Choice
 	Load     Load
+	// Tenants, if there are any, take the place of Workload, Load and Nodes.
+	Tenants []Tenant
+	// Elastic and Failover are nil unless the study has them.
+	Elastic  *Elastic
+	Failover *Failover
 	Scale    Scale
 	// Relax multiplies the limits and timeouts. It is 0 if the study leaves them alone.
 	Relax  float64
@@ -92,6 +97,9 @@ type NodeSettings struct {
 	Host      string
 	Datastore string
 	Reserve   bool
+	// Unlimited removes the ceiling on CPUs. With names a role in whose nodes this one's servers run.
+	Unlimited bool
+	With      node.Role
 	// At is the entry's section, for faults that only a workload or a platform can see.
 	At Section
 }

@@ -80,10 +80,10 @@ type Description struct {
 	Size, Counts string
 	// Settings names those that move its results, for a workload of our own that has any.
 	Settings string
-	// Nodes holds each role's node, at its default size and without a name.
+	// Nodes holds each role's node, at its default size and without a name. Users connect to the last.
 	Nodes []node.Spec
-	// Programs holds what each role's node runs beside the agent.
-	Programs map[node.Role][]node.Program
+	// Tiers says more of the roles that are not one node which runs only the agent.
+	Tiers map[node.Role]Tier
 	// Axes holds the axes on which a load can be stated. A Workload without any runs only in a bundle.
 	Axes map[record.Axis]Range
 	// Infra gives, for a bundle, the role whose node each infrastructure operation moves or clones.
@@ -112,23 +112,33 @@ type Needs struct {
 // Service names one of the protocols on which a node serves users.
 type Service string
 
-// HTTPS is the service of a web application.
-const HTTPS Service = "https"
+// The services of a web application: to its users, and to the web servers before it.
+const (
+	HTTPS Service = "https"
+	HTTP  Service = "http"
+)
 
 // Site is what an application is given in its node.
 type Site struct {
-	Role    node.Role
+	// Starting ends if nobody waits for Serve any longer.
+	Starting context.Context
+	Role     node.Role
+	Place
 	Seed    uint64
 	Profile record.Profile
-	// Dir is an empty folder.
-	Dir string
+	// Dir is a folder that is empty but for those of the node's other servers. Shared, if there is one, is seen by the other nodes that ask for it.
+	Dir, Shared string
 	// Listen opens the port on which users reach a service. Serve calls it once for each.
 	Listen func(Service) (net.Listener, error)
+	// Sample is true if the application is for a person to look at, and not to be measured.
+	Sample bool
 	// Certificate names the node, and drivers trust it.
 	Certificate tls.Certificate
 	Log         *slog.Logger
 	// Fault is to be told of internal errors, among which the agent looks for a full disk or a want of descriptors.
 	Fault func(error)
+	// Lost, if not nil, may be told of each acknowledged write that an audit does not find as it was.
+	Lost func()
 }
 
 // Server is a running application.

@@ -24,6 +24,7 @@ import (
 )
 
 const (
+	sharedFolder             = "/shared"
 	dataFolder, identityFile = "/data", programFolder + "identity"
 	// startTimeout allows for an engine in an emulated guest.
 	startTimeout = 5 * time.Minute
@@ -42,7 +43,7 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	if l == nil {
 		return nil, fmt.Errorf("run %q has no lease", identity.Run)
 	}
-	c := &instance{engine: e, name: l.name + "-" + string(spec.Name), spec: spec}
+	c := &instance{engine: e, subnet: l.subnet, name: l.name + "-" + string(spec.Name), spec: spec}
 	image, err := e.imageFor(ctx, l, spec)
 	if err != nil {
 		return nil, err
@@ -57,11 +58,10 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	case isLoopback(e.address):
 		identity.Bind = e.address
 	}
-	err = e.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := e.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: c.name, Labels: l.labels})
-		return err
-	})
-	if err != nil {
+	if spec.Shares {
+		identity.Shared = sharedFolder
+	}
+	if err := e.makeVolumes(ctx, l, options.HostConfig.Mounts); err != nil {
 		return nil, err
 	}
 	if err := e.createContainer(ctx, options); err != nil {
@@ -81,6 +81,33 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	return c, nil
 }
 
+// makeVolumes leaves alone the shared one, if another node has made it.
+func (e *engine) makeVolumes(ctx context.Context, l *lease, mounts []mount.Mount) (err error) {
+	for _, m := range mounts {
+		if m.Type == mount.TypeVolume && err == nil {
+			err = e.gate.Make(ctx, func(ctx context.Context) error {
+				_, err := e.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: m.Source, Labels: l.labels})
+				return err
+			})
+		}
+	}
+	return err
+}
+
+// capabilities returns the fewest that give a container's root some privileges.
+func capabilities(p node.Privileges) (all []string) {
+	if p.Has(node.SwitchUser | node.OwnSystem) {
+		all = append(all, "CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID")
+	}
+	if p.Has(node.OwnSystem) {
+		all = append(all, "FOWNER", "FSETID", "SYS_CHROOT")
+	}
+	if p.Has(node.OwnNetwork) {
+		all = append(all, "NET_ADMIN", "NET_BROADCAST", "NET_RAW")
+	}
+	return all
+}
+
 func isLoopback(address string) bool {
 	return address == "localhost" || net.ParseIP(address).IsLoopback()
 }
@@ -95,6 +122,13 @@ func (e *engine) options(l *lease, c *instance, image string) client.ContainerCr
 	}
 	host := confined(l.name)
 	host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: c.name, Target: dataFolder}}
+	if spec.Shares {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: l.name + "_shared", Target: sharedFolder})
+	}
+	for _, folder := range e.settings.Mounts {
+		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: folder, Target: folder})
+	}
+	host.CapAdd = capabilities(spec.Privileges)
 	host.NanoCPUs, host.Memory, host.MemorySwap = int64(spec.CPUs*1e9), int64(spec.Memory), int64(spec.Memory)
 	held := []string{"container"}
 	if spec.CPUs > 0 {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/moby/moby/client"
 
@@ -33,6 +34,8 @@ type Settings struct {
 	Pin bool `study:"pin"`
 	// Image is one that the engines have, to which the agent is added.
 	Image string `study:"image"`
+	// Mounts are folders of the hosts, which every container sees at the same paths.
+	Mounts []string `study:"mounts"`
 	// Inside is a platform on which each container gets a node of its own to run in.
 	Inside study.Section `study:"inside"`
 	// Appliances give file systems as tar archives, for nodes that need other programs and have no Image.
@@ -49,6 +52,11 @@ func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) pla
 		for i, host := range s.Hosts {
 			if err := checkHost(host); err != nil {
 				section.Key("hosts").Index(i).Faultf("%v", err)
+			}
+		}
+		for i, folder := range s.Mounts {
+			if !strings.HasPrefix(folder, "/") {
+				section.Key("mounts").Index(i).Faultf("the mount %q is a folder on the hosts, and must start with a slash", folder)
 			}
 		}
 		if len(s.Hosts) == 0 {

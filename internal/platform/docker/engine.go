@@ -113,6 +113,10 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 			fmt.Sprintf("Node %s needs %d descriptors, and a container may open only %d.", d.Spec.Name, d.Needs.Descriptors, known.Descriptors),
 			"Raise nofile under the engine's default-ulimits, or lower the load."))
 	}
+	for _, d := range platform.FirstOfEachRole(demands, func(d node.Demand) bool { return d.Spec.Privileges.Has(node.OwnNetwork) && e.settings.Network == Host }) {
+		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("Node %s changes its network's addresses, which here would be the host's.", d.Spec.Name),
+			"Set platform.network to bridge."))
+	}
 	return slices.Concat(findings, e.settings.checkAppliance(demands), known.Room.Check(demands), platform.CheckOtherRuns(ctx, e, run))
 }
 

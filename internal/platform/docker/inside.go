@@ -38,7 +38,7 @@ type inside struct {
 }
 
 func openInside(section study.Section, s Settings, nodes []study.NodeSettings, keys Keys, kinds []platform.Kind) platform.Platform {
-	for _, key := range []string{"hosts", "addresses", "pin", "image"} {
+	for _, key := range []string{"hosts", "addresses", "pin", "image", "mounts"} {
 		if at := section.Key(key); at.Exists() {
 			at.Faultf("%s cannot go with platform.inside, whose nodes have the engines; set it there", at)
 		}

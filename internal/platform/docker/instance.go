@@ -5,9 +5,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
+	"net/netip"
 	"strconv"
 	"sync/atomic"
 
@@ -30,7 +32,8 @@ type instance struct {
 	host      string
 	port      int
 	published map[int]string
-	// own is its address on the run's bridge, if it is on that.
+	// own is its address in the subnet of the run's bridge, if it is on that.
+	subnet  netip.Prefix
 	own     string
 	removed atomic.Bool
 }
@@ -68,6 +71,16 @@ func (c *instance) AddressFor(other platform.Node, port int) string {
 		return net.JoinHostPort(c.own, strconv.Itoa(port))
 	}
 	return c.Address(port)
+}
+
+// SpareAddress implements platform.Networked. The engine deals addresses from the bottom, so these are from the top.
+func (c *instance) SpareAddress(n int) string {
+	if c.own == "" || c.engine.address != "" || !c.subnet.Addr().Is4() {
+		return ""
+	}
+	bytes := c.subnet.Masked().Addr().As4()
+	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])+1<<(32-c.subnet.Bits())-2-uint32(n))
+	return netip.AddrFrom4(bytes).String()
 }
 
 func (c *instance) Dial(ctx context.Context) (net.Conn, error) {

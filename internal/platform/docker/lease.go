@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/moby/moby/api/types/container"
@@ -32,6 +33,7 @@ type lease struct {
 	keeper net.Conn
 	// gateway is the host's address on the run's network.
 	gateway string
+	subnet  netip.Prefix
 }
 
 // Lease makes the run's image, keeper and network. Later calls keep the keeper running.
@@ -108,6 +110,7 @@ func (e *engine) makeNetwork(ctx context.Context, l *lease) error {
 		made, err := e.client.NetworkInspect(ctx, l.name, client.NetworkInspectOptions{})
 		if configs := made.Network.IPAM.Config; len(configs) > 0 {
 			l.gateway = cmp.Or(configs[0].Gateway, configs[0].Subnet.Addr().Next()).String()
+			l.subnet = configs[0].Subnet
 		}
 		return err
 	})

@@ -82,28 +82,35 @@ func checkDescriptors(limit int, demands []node.Demand) []platform.Finding {
 }
 
 // checkPrograms names all the packages that are missing at once.
-func checkPrograms(demands []node.Demand) []platform.Finding {
-	var found, missing, packages []string
+func checkPrograms(demands []node.Demand) (findings []platform.Finding) {
+	var seen, found, missing, packages []string
 	for _, demand := range demands {
 		for _, program := range demand.Programs {
-			if slices.Contains(found, program.Name) || slices.Contains(missing, program.Name) {
+			if slices.Contains(seen, program.Name) {
 				continue
 			}
-			if _, err := child.Find(program); err == nil {
+			seen = append(seen, program.Name)
+			switch _, err := child.Find(program); {
+			case program.Privileges.Has(node.OwnSystem | node.OwnNetwork):
+				findings = append(findings, platform.Block(platform.System,
+					fmt.Sprintf("Node %s runs %s, which needs a system of its own, and so runs only in containers and virtual machines.", demand.Spec.Name, program.Name),
+					"Use the docker or libvirt platform."))
+			case err == nil:
 				found = append(found, program.Name)
-			} else {
+			case program.Packages == "":
+				findings = append(findings, platform.Block(platform.System, err.Error()+".", ""))
+			default:
 				missing, packages = append(missing, program.Name), append(packages, strings.Fields(program.Packages)...)
 			}
 		}
 	}
-	switch slices.Sort(packages); {
-	case len(missing) > 0:
-		return []platform.Finding{platform.Block(platform.System, "Not installed, or not on PATH: "+strings.Join(missing, ", ")+".",
-			"On Debian or Ubuntu, run `apt-get install "+strings.Join(slices.Compact(packages), " ")+"`.")}
-	case len(found) > 0:
-		return []platform.Finding{platform.Finef(platform.System, "Installed: %s.", strings.Join(found, ", "))}
+	if slices.Sort(packages); len(missing) > 0 {
+		findings = append(findings, platform.Block(platform.System, "Not installed, or not on PATH: "+strings.Join(missing, ", ")+".",
+			"On Debian or Ubuntu, run `apt-get install "+strings.Join(slices.Compact(packages), " ")+"`."))
+	} else if len(found) > 0 {
+		findings = append(findings, platform.Finef(platform.System, "Installed: %s.", strings.Join(found, ", ")))
 	}
-	return nil
+	return findings
 }
 
 // checkRuns looks for other live runs and, before a run, for what dead ones left.

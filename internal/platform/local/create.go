@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,6 +64,9 @@ func (p *Platform) create(ctx context.Context, spec node.Spec, identity node.Ide
 	if err == nil {
 		started.bind = p.bind
 		identity.Bind, identity.Data = p.bind, filepath.Join(started.folder, dataFolder)
+		if spec.Shares {
+			identity.Shared = filepath.Join(filepath.Dir(started.folder), sharedFolder)
+		}
 		err = l.greet(ctx, started, log, identity)
 	} else {
 		started.stdout.Close()
@@ -140,6 +144,9 @@ func (l *lease) prepare(ctx context.Context, p *process, datastore string) (*os.
 			return nil, err
 		}
 	}
+	if err := l.furnish(p.spec, runFolder, p.folder); err != nil {
+		return nil, err
+	}
 	if err := l.tree.create(p.cgroups); err != nil {
 		return nil, err
 	}
@@ -152,6 +159,22 @@ func (l *lease) prepare(ctx context.Context, p *process, datastore string) (*os.
 		}
 	}
 	return l.system.create(filepath.Join(p.folder, logFile))
+}
+
+// sharedFolder is in a run's folder, and is no node's name.
+const sharedFolder = "_shared"
+
+// furnish makes the shared folder, and lets a service that runs as nobody pass through to its own.
+func (l *lease) furnish(spec node.Spec, runFolder, nodeFolder string) error {
+	if spec.Shares {
+		if err := l.system.mkdir(filepath.Join(runFolder, sharedFolder), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	if !spec.Privileges.Has(node.SwitchUser) || os.Geteuid() != 0 {
+		return nil
+	}
+	return errors.Join(os.Chmod(runFolder, 0o711), os.Chmod(nodeFolder, 0o711), os.Chmod(filepath.Join(nodeFolder, dataFolder), 0o711))
 }
 
 // enclose records a new agent, which is waiting for its identity, and moves it into its cgroups.

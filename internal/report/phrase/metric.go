@@ -41,7 +41,9 @@ func Of(of record.Subject) string {
 	if of.Size() > 0 {
 		parts = append(parts, of.Scale.String())
 	}
-	if of.Load().Amount() > 0 {
+	if of.Tenancy != "" {
+		parts = append(parts, of.Tenancy)
+	} else if of.Load().Amount() > 0 {
 		parts = append(parts, of.Load().String())
 	}
 	parts = append(parts, of.Job, of.Instance, of.Operation, Other(of))

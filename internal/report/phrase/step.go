@@ -15,15 +15,15 @@ func Level(load record.Load, scale record.Scale) string {
 	return fmt.Sprintf("%v, %v", scale, load)
 }
 
-// Stage is Level, or else names a job: "redis", or "web-get, 2 instances".
-func Stage(job string, load record.Load, scale record.Scale) string {
+// Stage is Level, unless a step has a name, which is its job or its tenancy: "redis", "web-get, 2 instances" or "together".
+func Stage(name string, load record.Load, scale record.Scale) string {
 	switch {
-	case job == "":
+	case name == "":
 		return Level(load, scale)
 	case scale.Size() == 0:
-		return Line(job)
+		return Line(name)
 	}
-	return fmt.Sprintf("%s, %v", Line(job), scale)
+	return fmt.Sprintf("%s, %v", Line(name), scale)
 }
 
 // Turn reads like "docker, repeat 2". It is empty for the zero turn.

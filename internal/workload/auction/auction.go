@@ -16,6 +16,7 @@ import (
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/browse"
 	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/stack"
 )
 
 const (
@@ -27,25 +28,35 @@ const (
 
 // Kind returns the workload "auction".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "auction", New: func() workload.Definition { return &Settings{Stack: "embedded"} }}
+	return workload.Kind{Name: "auction", New: func() workload.Definition { return &Settings{Stack: stack.Embedded} }}
 }
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	Stack string `study:"stack,oneof=embedded" json:"stack"`
+	Stack stack.Kind `study:"stack,oneof=embedded|full" json:"stack"`
+	Full
 }
 
 // Configure implements workload.Workload.
-func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+func (s *Settings) Configure(section study.Section) {
+	section.Decode(s)
+	stack.OnlyFull(section, s.Stack, "database", "database_url", "web", "history", "shared_dir")
+	s.check(section)
+}
 
 // Describe implements workload.Workload.
 func (s *Settings) Describe() workload.Description {
-	return workload.Description{
-		Version: version, Stack: s.Stack,
+	d := workload.Description{
+		Version: version, Stack: string(s.Stack),
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 1000, Lowest: users.GroupSize}},
 		Paths: true,
 	}
+	if s.Stack == stack.Full {
+		d.Settings = s.describe()
+		return s.tiers(0, "").Describe(d)
+	}
+	return d
 }
 
 // Rules implements workload.Workload.
@@ -55,7 +66,7 @@ func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(loa
 // application also opens the images that it is sending, most of all when it is behind.
 func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
 	n := node.Bytes(load.Users)
-	return workload.Needs{
+	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: load.Users + load.Users/10,
 			Memory:      64*node.MiB + n*160*node.KiB,
@@ -64,6 +75,10 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 150 * node.KiB},
 		Groups:  max(1, load.Users/users.GroupSize),
 	}
+	if s.Stack == stack.Full {
+		return s.tiers(load.Users, profile).Needs(needs, load.Users)
+	}
+	return needs
 }
 
 // Populate implements workload.Workload.
@@ -74,6 +89,9 @@ func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 
 // Serve implements workload.Workload.
 func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
+	if s.Stack == stack.Full {
+		return s.tiers(0, "").Serve(site)
+	}
 	application, err := app.Open(site)
 	if err != nil {
 		return nil, err
@@ -83,7 +101,8 @@ func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
 
 // Guide implements workload.Guide.
 func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
-	account := wire.CredentialsOf(seed, 0)
-	return fmt.Sprintf("To log in to its API:\n  curl -k https://%s/api/login -d '{\"login\": %q, \"password\": %q}'",
-		addresses[workload.HTTPS], account.Login, account.Password)
+	one, other := wire.CredentialsOf(seed, 0), wire.CredentialsOf(seed, 1)
+	return fmt.Sprintf("Open https://%s/ in a browser, and accept its certificate.\n"+
+		"Log in as %s with the password %s, and in another window as %s with %s.\nIts API is described at https://%[1]s/openapi.json.",
+		addresses[workload.HTTPS], one.Login, one.Password, other.Login, other.Password)
 }

@@ -15,7 +15,10 @@ import (
 )
 
 // Report counts the offences of each kind, and keeps the first as an example.
-type Report struct{ breaches []breach }
+type Report struct {
+	breaches []breach
+	total    int
+}
 
 type breach struct {
 	what    string
@@ -25,6 +28,7 @@ type breach struct {
 
 // Add notes an offence. What names its kind, in the plural: "Acknowledged bids that are not stored".
 func (r *Report) Add(what, example string) {
+	r.total++
 	for i := range r.breaches {
 		if r.breaches[i].what == what {
 			r.breaches[i].count++
@@ -80,13 +84,16 @@ type Invariant struct {
 }
 
 func (in Invariant) check(c *sqldb.Conn, report *Report) error {
-	operands := make([]any, strings.Count(in.Example, "%d"))
-	into := make([]any, len(operands))
-	for i := range operands {
-		into[i] = &operands[i]
+	numbers := make([]int64, strings.Count(in.Example, "%d"))
+	into, operands := make([]any, len(numbers)), make([]any, len(numbers))
+	for i := range numbers {
+		into[i] = &numbers[i]
 	}
 	return c.Each(func(row sqldb.Row) error {
 		err := row.Scan(into...)
+		for i, number := range numbers {
+			operands[i] = number
+		}
 		report.Add(in.What, fmt.Sprintf(in.Example, operands...))
 		return err
 	}, in.Offenders, in.Arguments...)
@@ -97,12 +104,15 @@ type Rules struct {
 	// Writes holds the check for each kind of write.
 	Writes     map[string]Check
 	Invariants []Invariant
+	// Lost, if not nil, is told of each write that fails its check.
+	Lost func()
 }
 
 // Run returns a sentence for each kind of offence, with a count and an example. The application can go on meanwhile.
 func (r Rules) Run(ctx context.Context, db *sqldb.DB, writes iter.Seq2[record.Write, error]) ([]string, error) {
 	var report Report
 	for write, err := range writes {
+		before := report.total
 		if check, known := r.Writes[write.Kind]; err == nil && !known {
 			err = fmt.Errorf("unknown kind of write %q", write.Kind)
 		} else if err == nil {
@@ -111,6 +121,9 @@ func (r Rules) Run(ctx context.Context, db *sqldb.DB, writes iter.Seq2[record.Wr
 		}
 		if err != nil {
 			return nil, fmt.Errorf("auditing the writes: %w", err)
+		}
+		if report.total > before && r.Lost != nil {
+			r.Lost()
 		}
 	}
 	for _, invariant := range r.Invariants {

@@ -15,6 +15,7 @@ import (
 	"tilemark/internal/workload/mail/app"
 	"tilemark/internal/workload/mail/users"
 	"tilemark/internal/workload/mail/wire"
+	"tilemark/internal/workload/stack"
 )
 
 const (
@@ -28,12 +29,12 @@ const (
 
 // Kind returns the workload "mail".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "mail", New: func() workload.Definition { return &Settings{Stack: "embedded"} }}
+	return workload.Kind{Name: "mail", New: func() workload.Definition { return &Settings{Stack: stack.Embedded} }}
 }
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	Stack string `study:"stack,oneof=embedded" json:"stack"`
+	Stack stack.Kind `study:"stack,oneof=embedded" json:"stack"`
 }
 
 // Configure implements workload.Workload.
@@ -42,7 +43,7 @@ func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 // Describe implements workload.Workload.
 func (s *Settings) Describe() workload.Description {
 	return workload.Description{
-		Version: version, Stack: s.Stack,
+		Version: version, Stack: string(s.Stack),
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 1000, Lowest: fewestUsers}},
 	}

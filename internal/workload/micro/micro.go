@@ -99,21 +99,18 @@ func (j job) roles() (worker, peer node.Role) {
 
 // Describe implements workload.Batch.
 func (s *Settings) Describe() workload.Description {
-	d := workload.Description{Version: version, Programs: map[node.Role][]node.Program{}}
+	d := workload.Description{Version: version}
 	d.Nodes = []node.Spec{{Role: server, CPUs: 1, Memory: 2 * node.GiB}}
 	if s.has(Network, Web, Redis) {
 		d.Nodes = append(d.Nodes, node.Spec{Role: client, CPUs: 1, Memory: node.GiB})
 	}
+	programs := map[node.Role][]node.Program{}
 	for _, j := range s.jobs() {
 		worker, _ := j.roles()
-		d.Programs[worker] = append(d.Programs[worker], j.uses...)
-		d.Programs[server] = append(d.Programs[server], j.serves...)
+		programs[worker] = append(programs[worker], j.uses...)
+		programs[server] = append(programs[server], j.serves...)
 	}
-	for i := range d.Nodes {
-		if len(d.Programs[server]) > 0 {
-			d.Nodes[i].Flavour = node.Full
-		}
-	}
+	d.Tiers = map[node.Role]workload.Tier{server: {Programs: programs[server]}, client: {Programs: programs[client]}}
 	var changed []string
 	if s.ProblemSize > 0 {
 		changed = append(changed, fmt.Sprint("problem_size ", s.ProblemSize))

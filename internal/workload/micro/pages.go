@@ -50,7 +50,7 @@ func watchMemory(ctx context.Context, process *child.Process) (use memoryUse) {
 		case <-time.After(pause):
 		}
 		var huge node.Bytes
-		for _, pid := range append(child.Descendants(process.PID()), process.PID()) {
+		for _, pid := range process.Family() {
 			// A process that has ended has neither file.
 			rollup, _ := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 			if match := hugePages.FindSubmatch(rollup); match != nil {

@@ -70,12 +70,8 @@ func (t tool) serve(ctx context.Context, bench workload.Bench, ready string, arg
 		process.Close()
 		return nil, err
 	}
-	return workload.TaskFunc(func(context.Context) (_ workload.Output, err error) {
-		select {
-		case <-process.Ended():
-			err = process.Failure(errors.New("ended while it was being measured"))
-		default:
-		}
+	return workload.TaskFunc(func(context.Context) (workload.Output, error) {
+		err := process.Death()
 		return workload.Output{Files: map[string][]byte{t.name + ".log": process.Close()}, Tools: t.versions}, err
 	}), nil
 }

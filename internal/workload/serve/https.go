@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"time"
 
@@ -21,21 +22,30 @@ type Application interface {
 	http.Handler
 }
 
-// HTTPS is an application on the embedded stack, where it serves HTTP/2 and HTTP/1.1 over TLS itself.
-type HTTPS struct {
+// Listening is an application on the network.
+type Listening struct {
 	workload.Server
 	server  *http.Server
 	busy    Busy
 	stopped chan struct{}
 }
 
-// Web puts an application on the network. It closes the application if it cannot.
-func Web(site workload.Site, application Application) (*HTTPS, error) {
-	listener, err := Listen(site, workload.HTTPS)
+// Web has an application serve HTTP/2 and HTTP/1.1 over TLS itself. It closes the application if it cannot.
+func Web(site workload.Site, application Application) (*Listening, error) {
+	return listen(site, workload.HTTPS, application)
+}
+
+// Behind is Web for an application with a web server before it, to which it speaks plain HTTP/1.1.
+func Behind(site workload.Site, application Application) (*Listening, error) {
+	return listen(site, workload.HTTP, application)
+}
+
+func listen(site workload.Site, service workload.Service, application Application) (*Listening, error) {
+	listener, err := Listen(site, service)
 	if err != nil {
 		return nil, errors.Join(err, application.Close())
 	}
-	h := &HTTPS{Server: application, stopped: make(chan struct{})}
+	h := &Listening{Server: application, stopped: make(chan struct{})}
 	h.server = &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			h.busy.Begin()
@@ -47,9 +57,13 @@ func Web(site workload.Site, application Application) (*HTTPS, error) {
 		// Users hang up on purpose, by the thousand, and each would be a line.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
+	serve := h.server.Serve
+	if service == workload.HTTPS {
+		serve = func(l net.Listener) error { return h.server.ServeTLS(l, "", "") }
+	}
 	go func() {
 		defer close(h.stopped)
-		if err := h.server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		if err := serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			site.Log.Error("serving stopped", "error", err)
 		}
 	}()
@@ -57,15 +71,30 @@ func Web(site workload.Site, application Application) (*HTTPS, error) {
 }
 
 // Prepare implements workload.Server.
-func (h *HTTPS) Prepare(ctx context.Context, load record.Load, step int) error {
+func (h *Listening) Prepare(ctx context.Context, load record.Load, step int) error {
 	if err := h.busy.Drain(ctx); err != nil {
 		return err
 	}
 	return h.Server.Prepare(ctx, load, step)
 }
 
+// Rest implements workload.Replica.
+func (h *Listening) Rest(ctx context.Context) error {
+	if replica, ok := h.Server.(workload.Replica); ok {
+		if err := replica.Rest(ctx); err != nil {
+			return err
+		}
+	}
+	return h.busy.Drain(ctx)
+}
+
+// Follow implements workload.Replica, for an application that does.
+func (h *Listening) Follow(ctx context.Context, load record.Load, step int) error {
+	return h.Server.(workload.Replica).Follow(ctx, load, step)
+}
+
 // Close ends all connections, and closes the application.
-func (h *HTTPS) Close() error {
+func (h *Listening) Close() error {
 	err := h.server.Close()
 	<-h.stopped
 	return errors.Join(err, h.Server.Close(), h.busy.Drain(context.Background()))

@@ -48,6 +48,9 @@ func (f *Faults) Problem(during string, err error) *Problem {
 	if p, expected := errors.AsType[*Problem](err); expected {
 		return p
 	}
+	if errors.Is(err, sqldb.ErrBadText) {
+		return &Problem{http.StatusBadRequest, sqldb.ErrBadText.Error()}
+	}
 	if errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, sqldb.ErrClosed) {
 		return ErrUnavailable
 	}

@@ -3,6 +3,7 @@ package serve
 import (
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -13,22 +14,37 @@ type Handler func(http.ResponseWriter, *http.Request) error
 type Router struct {
 	mux    *http.ServeMux
 	faults *Faults
+	// allowed holds each pattern's methods.
+	allowed map[string][]string
 }
 
 // NewRouter returns a router without routes.
 func NewRouter(faults *Faults) *Router {
-	r := &Router{mux: http.NewServeMux(), faults: faults}
+	r := &Router{mux: http.NewServeMux(), faults: faults, allowed: map[string][]string{}}
 	r.handle("/", func(http.ResponseWriter, *http.Request) error { return ErrNoRoute })
 	return r
 }
 
-// Route adds a pattern of http.ServeMux, which takes this one method.
+// Route adds a pattern of http.ServeMux, for one method.
 func (r *Router) Route(method, pattern string, h Handler) {
 	r.handle(method+" "+pattern, h)
+	if r.allowed[pattern] = append(r.allowed[pattern], method); len(r.allowed[pattern]) > 1 {
+		return
+	}
 	r.handle(pattern, func(w http.ResponseWriter, _ *http.Request) error {
-		w.Header().Set("Allow", method)
+		w.Header().Set("Allow", strings.Join(r.allowed[pattern], ", "))
 		return errWrongMethod
 	})
+}
+
+// Routes lists them, like "GET /api/items/{id}".
+func (r *Router) Routes() (routes []string) {
+	for pattern, methods := range r.allowed {
+		for _, method := range methods {
+			routes = append(routes, method+" "+pattern)
+		}
+	}
+	return slices.Sorted(slices.Values(routes))
 }
 
 func (r *Router) handle(pattern string, h Handler) {

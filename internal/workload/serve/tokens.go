@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -22,8 +23,11 @@ const (
 type Tokens struct{ signers sync.Pool }
 
 // NewTokens makes a new key.
-func NewTokens() *Tokens {
-	key := []byte(rand.Text())
+func NewTokens() *Tokens { return SharedTokens("") }
+
+// SharedTokens makes the key of a secret, so that several servers accept each other's. Without one it is NewTokens.
+func SharedTokens(secret string) *Tokens {
+	key := []byte("tokens " + cmp.Or(secret, rand.Text()))
 	return &Tokens{signers: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}
 }
 

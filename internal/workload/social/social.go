@@ -16,6 +16,8 @@ import (
 	"tilemark/internal/workload/social/app"
 	"tilemark/internal/workload/social/users"
 	"tilemark/internal/workload/social/wire"
+	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/stack"
 )
 
 const (
@@ -29,24 +31,41 @@ const (
 
 // Kind returns the workload "social".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "social", New: func() workload.Definition { return &Settings{Stack: "embedded"} }}
+	return workload.Kind{Name: "social", New: func() workload.Definition { return &Settings{Stack: stack.Embedded} }}
 }
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	Stack string `study:"stack,oneof=embedded" json:"stack"`
+	Stack stack.Kind `study:"stack,oneof=embedded|full" json:"stack"`
+	stack.SQL
 }
 
 // Configure implements workload.Workload.
-func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+func (s *Settings) Configure(section study.Section) {
+	section.Decode(s)
+	stack.OnlyFull(section, s.Stack, "database_url")
+	s.Check(section, sqldb.PostgreSQL)
+}
+
+// tiers is the full stack, given what the embedded one needs. Nine tenths of its disk are pictures.
+func (s *Settings) tiers(needs node.Needs) stack.Stack {
+	return stack.ThreeTiers(string(role), s.SQL, needs, needs.Disk*9/10, func(site workload.Site, server sqldb.Server) (serve.Application, error) {
+		return app.OpenOn(site, server)
+	})
+}
 
 // Describe implements workload.Workload.
 func (s *Settings) Describe() workload.Description {
-	return workload.Description{
-		Version: version, Stack: s.Stack,
+	d := workload.Description{
+		Version: version, Stack: string(s.Stack),
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 400, Lowest: wire.UsersPerTown}},
 	}
+	if s.Stack == stack.Full {
+		d.Settings = s.SQL.Describe(sqldb.PostgreSQL)
+		return s.tiers(node.Needs{}).Describe(d)
+	}
+	return d
 }
 
 // Rules implements workload.Workload.
@@ -56,7 +75,7 @@ func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(loa
 // application also opens the images that it is sending, most of all when it is behind.
 func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
 	n := node.Bytes(load.Users)
-	return workload.Needs{
+	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: load.Users + load.Users/10,
 			Memory:      56*node.MiB + n*160*node.KiB,
@@ -65,6 +84,10 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 		Drivers: node.Needs{Descriptors: load.Users, Memory: 2*node.MiB + n*120*node.KiB},
 		Groups:  max(1, load.Users),
 	}
+	if s.Stack == stack.Full {
+		return s.tiers(needs.Nodes[role]).Needs(needs, load.Users)
+	}
+	return needs
 }
 
 // Populate implements workload.Workload.
@@ -75,6 +98,9 @@ func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 
 // Serve implements workload.Workload.
 func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
+	if s.Stack == stack.Full {
+		return s.tiers(node.Needs{}).Serve(site)
+	}
 	application, err := app.Open(site)
 	if err != nil {
 		return nil, err

@@ -65,6 +65,9 @@ func (db *DB) DeleteRange(ctx context.Context, table string, from, to int64) err
 		`DELETE FROM %[1]s WHERE id >= ?1 AND id < coalesce(
 			(SELECT id FROM %[1]s WHERE id >= ?1 AND id < ?2 ORDER BY id LIMIT 1 OFFSET %[2]d), ?2)`,
 		table, rowsPerDelete))
+	if db.server != nil {
+		deleteSome = Statement("DELETE FROM " + table + " WHERE id >= ? AND id < ?") // its readers are not held up
+	}
 	for deleted := int64(rowsPerDelete); deleted == rowsPerDelete; {
 		err := db.Write(ctx, func(tx *Tx) (err error) {
 			deleted, err = tx.Change(deleteSome, from, to)

@@ -3,37 +3,79 @@ package sqldb
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 )
 
-// Statement is the text of one SQL statement, with ? for each argument. A
+// Statement is the text of one SQL statement, with ? or else ?N for each argument. A
 // connection keeps every statement that it has seen, so the text holds no data.
 type Statement string
 
 // Conn is a connection, lent to one read or write at a time.
 type Conn struct {
 	conn     *sql.Conn
-	prepared map[Statement]*sql.Stmt
+	dialect  *dialect
+	prepared map[Statement]statement
+	// broken is true for a server's connection that is to be replaced.
+	broken bool
 }
 
-func connect(pool *sql.DB) (*Conn, error) {
-	conn, err := pool.Conn(context.Background())
+// statement is prepared in a dialect, which may take the arguments in another order.
+type statement struct {
+	*sql.Stmt
+	order []int
+}
+
+func connect(ctx context.Context, pool *sql.DB, d *dialect) (*Conn, error) {
+	conn, err := pool.Conn(ctx)
 	if err != nil {
 		return nil, explain(err)
 	}
-	return &Conn{conn: conn, prepared: map[Statement]*sql.Stmt{}}, nil
+	return &Conn{conn: conn, dialect: d, prepared: map[Statement]statement{}}, nil
 }
 
-func (c *Conn) prepare(s Statement) (*sql.Stmt, error) {
-	if stmt, ok := c.prepared[s]; ok {
-		return stmt, nil
+// prepare also returns the arguments as the database takes them.
+func (c *Conn) prepare(s Statement, args []any) (*sql.Stmt, []any, error) {
+	stmt, ok := c.prepared[s]
+	if !ok {
+		text, order := c.dialect.translate(s)
+		prepared, err := c.conn.PrepareContext(context.Background(), text)
+		if err != nil {
+			return nil, nil, explain(err)
+		}
+		stmt = statement{prepared, order}
+		c.prepared[s] = stmt
 	}
-	stmt, err := c.conn.PrepareContext(context.Background(), string(s))
-	if err != nil {
-		return nil, explain(err)
+	if stmt.order == nil {
+		return stmt.Stmt, args, nil
 	}
-	c.prepared[s] = stmt
-	return stmt, nil
+	plain := make([]any, len(stmt.order))
+	for i, n := range stmt.order {
+		value, err := driver.DefaultParameterConverter.ConvertValue(args[n])
+		if err != nil {
+			return nil, nil, err
+		}
+		plain[i] = value
+	}
+	return stmt.Stmt, plain, nil
+}
+
+// control begins or ends a transaction.
+func (c *Conn) control(s Statement) error {
+	if c.dialect == &sqliteDialect {
+		return c.Exec(s)
+	}
+	_, err := c.conn.ExecContext(context.Background(), string(s))
+	c.broken = c.broken || err != nil
+	return explain(err)
+}
+
+// Locking returns a query that also holds its rows against other writes until this one ends. SQLite's one writer needs no lock.
+func (tx *Tx) Locking(s Statement) Statement {
+	if tx.dialect == &sqliteDialect {
+		return s
+	}
+	return s + " FOR UPDATE"
 }
 
 // Exec runs a statement that returns no rows.
@@ -44,7 +86,7 @@ func (c *Conn) Exec(s Statement, args ...any) error {
 
 // Change is Exec, and returns the number of rows that changed.
 func (c *Conn) Change(s Statement, args ...any) (int64, error) {
-	stmt, err := c.prepare(s)
+	stmt, args, err := c.prepare(s, args)
 	if err != nil {
 		return 0, err
 	}
@@ -62,7 +104,7 @@ type Row interface {
 
 // Row runs a query for one row, which must be scanned. If there is none, Scan returns sql.ErrNoRows.
 func (c *Conn) Row(s Statement, args ...any) Row {
-	stmt, err := c.prepare(s)
+	stmt, args, err := c.prepare(s, args)
 	if err != nil {
 		return onlyRow{err: err}
 	}
@@ -83,7 +125,7 @@ func (r onlyRow) Scan(into ...any) error {
 
 // Each runs a query and visits its rows, until visit returns an error.
 func (c *Conn) Each(visit func(Row) error, s Statement, args ...any) error {
-	stmt, err := c.prepare(s)
+	stmt, args, err := c.prepare(s, args)
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
-// Package sqldb is the SQL access that the applications share: a few readers
-// and one writer that commits in groups, each keeping its statements prepared.
+// Package sqldb is the SQL access that the applications share, on SQLite, PostgreSQL or MariaDB. Each
+// connection keeps its statements prepared. SQLite has a few readers, and one writer that commits in groups.
 //
 // A context ends the wait for a connection, but never a statement under way.
 // Statements are short, and watching a context costs a goroutine for each.
@@ -22,7 +22,10 @@ var ErrClosed = errors.New("the database is closed")
 
 // DB is an open database. It is safe for concurrent use.
 type DB struct {
-	pool *sql.DB
+	pool    *sql.DB
+	dialect *dialect
+	// server is nil for SQLite, which alone has the writer.
+	server *server
 
 	writer  *Conn
 	writes  chan *write
@@ -39,10 +42,11 @@ type DB struct {
 	closed  atomic.Bool
 }
 
-// start takes over open connections.
-func start(pool *sql.DB, writer *Conn, idle []*Conn) *DB {
+// newDB takes over connections. One that is nil is opened when it is first needed.
+func newDB(pool *sql.DB, writer *Conn, idle []*Conn) *DB {
 	db := &DB{
 		pool:    pool,
+		dialect: &sqliteDialect,
 		writer:  writer,
 		writes:  make(chan *write),
 		chores:  make(chan func()),
@@ -51,7 +55,6 @@ func start(pool *sql.DB, writer *Conn, idle []*Conn) *DB {
 		idle:    idle,
 		closing: make(chan struct{}),
 	}
-	go db.serveWrites()
 	return db
 }
 
@@ -63,11 +66,11 @@ func (db *DB) Read(ctx context.Context, read func(*Conn) error) error {
 	}
 	defer db.giveBack(conn)
 
-	if err := conn.Exec("BEGIN"); err != nil {
+	if err := conn.control(db.dialect.beginRead); err != nil {
 		return err
 	}
-	// Nothing was written, so the rollback only drops the snapshot. It fails when an error has done that already.
-	defer func() { _ = conn.Exec("ROLLBACK") }()
+	// Nothing was written, so the rollback only drops the snapshot. On SQLite it fails when an error has done that already.
+	defer func() { _ = conn.control("ROLLBACK") }()
 	return read(conn)
 }
 
@@ -83,13 +86,24 @@ func (db *DB) borrow(ctx context.Context) (*Conn, error) {
 		return nil, ctx.Err()
 	}
 	db.mu.Lock()
-	defer db.mu.Unlock()
 	conn := db.idle[len(db.idle)-1]
 	db.idle = db.idle[:len(db.idle)-1]
-	return conn, nil
+	db.mu.Unlock()
+	if conn != nil {
+		return conn, nil
+	}
+	conn, err := db.server.connect(ctx)
+	if err != nil {
+		db.giveBack(nil)
+	}
+	return conn, err
 }
 
 func (db *DB) giveBack(conn *Conn) {
+	if conn != nil && conn.broken {
+		_ = conn.close() // it is of no more use either way
+		conn = nil
+	}
 	db.mu.Lock()
 	db.idle = append(db.idle, conn)
 	db.mu.Unlock()
@@ -99,12 +113,14 @@ func (db *DB) giveBack(conn *Conn) {
 func closeAll(pool *sql.DB, conns []*Conn) error {
 	var errs []error
 	for _, conn := range conns {
-		errs = append(errs, conn.close())
+		if conn != nil {
+			errs = append(errs, conn.close())
+		}
 	}
 	return errors.Join(append(errs, pool.Close())...)
 }
 
-// Close waits for the work under way, and closes the database. Later calls do nothing.
+// Close waits for the work under way, and closes the database. On a server it also drops the schema. Later calls do nothing.
 func (db *DB) Close() error {
 	if db.closed.Swap(true) {
 		return nil
@@ -114,5 +130,5 @@ func (db *DB) Close() error {
 	for range cap(db.turns) {
 		db.turns <- struct{}{}
 	}
-	return closeAll(db.pool, append(db.idle, db.writer))
+	return errors.Join(db.server.drop(), closeAll(db.pool, append(db.idle, db.writer)))
 }

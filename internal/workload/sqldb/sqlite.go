@@ -40,7 +40,7 @@ func OpenSQLite(path, schema string) (*DB, error) {
 	}
 	var conns []*Conn
 	for setUp := writerPragmas + schema; len(conns) <= readers(); setUp = readerPragmas {
-		conn, err := connect(pool)
+		conn, err := connect(context.Background(), pool, &sqliteDialect)
 		if err == nil {
 			conns = append(conns, conn)
 			_, err = conn.conn.ExecContext(context.Background(), setUp+"; SELECT count(*) FROM sqlite_schema")
@@ -50,11 +50,17 @@ func OpenSQLite(path, schema string) (*DB, error) {
 			return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), closeAll(pool, conns))
 		}
 	}
-	return start(pool, conns[0], conns[1:]), nil
+	db := newDB(pool, conns[0], conns[1:])
+	go db.serveWrites()
+	return db, nil
 }
 
 // Checkpoint moves the write-ahead log into the database file, flushes that, and empties the log.
+// A server also tidies its tables and learns their statistics, so that none of that falls into a step.
 func (db *DB) Checkpoint(ctx context.Context) error {
+	if db.server != nil {
+		return db.server.settle(ctx)
+	}
 	done := make(chan error, 1)
 	checkpoint := func() {
 		var busy, logged, moved int
@@ -78,7 +84,7 @@ func (db *DB) Checkpoint(ctx context.Context) error {
 func explain(err error) error {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
-		return err
+		return explainServer(err)
 	}
 	switch code := failure.Code(); {
 	case code == sqlite3.SQLITE_FULL, code == sqlite3.SQLITE_IOERR_SHMSIZE:

@@ -15,7 +15,7 @@ type Tx struct {
 }
 
 // AfterCommit arranges a call once the write is on disk, before Write returns.
-// The calls of all writes are made one at a time, in the order of the writes.
+// On SQLite the calls of all writes are made one at a time, in the order of the writes.
 // They hold up the writer, so they must be brief and must not write.
 func (tx *Tx) AfterCommit(call func()) { tx.committed = append(tx.committed, call) }
 
@@ -29,12 +29,15 @@ type write struct {
 
 // Write runs a job atomically, and returns once its changes are on disk or undone.
 //
-// Jobs run one at a time, each seeing those before it, and those that wait
+// On a server jobs run side by side, and lock what they depend on. On SQLite they run one at a time, each seeing those before it, and those that wait
 // together share one commit. A job that returns an error is undone alone.
 // A job is run again if another one destroys their transaction, so it should
 // leave effects outside the database to AfterCommit. If ctx ends before the
 // job starts, it never does.
 func (db *DB) Write(ctx context.Context, job func(*Tx) error) error {
+	if db.server != nil {
+		return db.writeAlone(ctx, job)
+	}
 	w := &write{ctx: ctx, job: job, done: make(chan struct{})}
 	select {
 	case db.writes <- w:

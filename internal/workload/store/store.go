@@ -12,6 +12,8 @@ import (
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/stack"
 	"tilemark/internal/workload/store/app"
 	"tilemark/internal/workload/store/users"
 	"tilemark/internal/workload/store/wire"
@@ -25,13 +27,14 @@ const (
 // Kind returns the workload "store".
 func Kind() workload.Kind {
 	return workload.Kind{Name: "store", New: func() workload.Definition {
-		return &Settings{Stack: "embedded", Think: 500 * time.Millisecond}
+		return &Settings{Stack: stack.Embedded, Think: 500 * time.Millisecond}
 	}}
 }
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	Stack string `study:"stack,oneof=embedded" json:"stack"`
+	Stack stack.Kind `study:"stack,oneof=embedded|full" json:"stack"`
+	stack.SQL
 	// Direct leaves out the web tier, and with it the front ends and their bursts.
 	Direct bool `study:"direct" json:"direct"`
 	// Think is the mean pause after an order.
@@ -41,7 +44,39 @@ type Settings struct {
 }
 
 // Configure implements workload.Workload.
-func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+func (s *Settings) Configure(section study.Section) {
+	section.Decode(s)
+	stack.OnlyFull(section, s.Stack, "database_url")
+	s.Check(section, sqldb.PostgreSQL)
+}
+
+// tiers is the full stack, given what the embedded one needs. Without a web tier, users connect to the application.
+func (s *Settings) tiers(needs node.Needs) stack.Stack {
+	tiers := stack.ThreeTiers(string(role), s.SQL, needs, 0, func(site workload.Site, server sqldb.Server) (serve.Application, error) {
+		database, err := app.OpenOn(site, s.sizing(), server)
+		if err != nil {
+			return nil, err
+		}
+		return app.FrontEnds(site, database), nil
+	})
+	if s.Direct {
+		tiers.Tiers = tiers.Tiers[:len(tiers.Tiers)-1]
+		tiers.Tiers[len(tiers.Tiers)-1].Serve = s.serveDirect
+	}
+	return tiers
+}
+
+func (s *Settings) serveDirect(site workload.Site) (workload.Server, error) {
+	server, err := s.Server(site, sqldb.PostgreSQL)
+	if err != nil {
+		return nil, err
+	}
+	database, err := app.OpenOn(site, s.sizing(), server)
+	if err != nil {
+		return nil, err
+	}
+	return app.Direct(site, database)
+}
 
 // Describe implements workload.Workload.
 func (s *Settings) Describe() workload.Description {
@@ -52,11 +87,16 @@ func (s *Settings) Describe() workload.Description {
 	if s.Size > 0 {
 		settings += fmt.Sprintf(", size %d B", s.Size)
 	}
-	return workload.Description{
-		Version: version, Stack: s.Stack, Counts: "orders", Settings: settings,
+	d := workload.Description{
+		Version: version, Stack: string(s.Stack), Counts: "orders", Settings: settings,
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 30, Lowest: 3}},
 	}
+	if s.Stack == stack.Full {
+		d.Settings += ", " + s.SQL.Describe(sqldb.PostgreSQL)
+		return s.tiers(node.Needs{}).Describe(d)
+	}
+	return d
 }
 
 // Rules implements workload.Workload.
@@ -69,7 +109,7 @@ func (s *Settings) sizing() app.Sizing { return app.Sizing{Fixed: s.Size} }
 // Needs implements workload.Workload. A user holds one connection.
 func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
 	n := node.Bytes(load.Users)
-	return workload.Needs{
+	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: load.Users,
 			Memory:      96*node.MiB + n*100*node.KiB,
@@ -78,6 +118,10 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 100 * node.KiB},
 		Groups:  max(1, load.Users),
 	}
+	if s.Stack == stack.Full {
+		return s.tiers(needs.Nodes[role]).Needs(needs, load.Users)
+	}
+	return needs
 }
 
 // mostOrders returns how many a fast node takes in the profile's longest step.
@@ -105,6 +149,9 @@ func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 
 // Serve implements workload.Workload.
 func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
+	if s.Stack == stack.Full {
+		return s.tiers(node.Needs{}).Serve(site)
+	}
 	database, err := app.Open(site, s.sizing())
 	if err != nil {
 		return nil, err

@@ -3,6 +3,8 @@
 package tile
 
 import (
+	"cmp"
+	"maps"
 	"math"
 
 	"tilemark/internal/node"
@@ -12,6 +14,7 @@ import (
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/mail"
 	"tilemark/internal/workload/social"
+	"tilemark/internal/workload/stack"
 	"tilemark/internal/workload/standby"
 	"tilemark/internal/workload/store"
 )
@@ -20,7 +23,7 @@ const version = 1
 
 // Kind returns the workload "tile".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "tile", New: func() workload.Definition { return &Settings{Stack: "embedded", Size: Small} }}
+	return workload.Kind{Name: "tile", New: func() workload.Definition { return &Settings{Stack: stack.Embedded, Size: Small} }}
 }
 
 // Size says how many users, and how much data, CPU and memory, a tile has.
@@ -37,23 +40,30 @@ const (
 
 var timesSmall = map[Size]float64{Tiny: 0.1, Small: 1, Medium: 4, Large: 16}
 
-// parts is a small tile. A part without users has no part in the score.
-var parts = []struct {
-	kind   workload.Kind
-	users  int
-	memory node.Bytes
-}{
-	{auction.Kind(), 500, node.GiB},
-	{store.Kind(), 3 * 10, node.GiB},
-	{social.Kind(), 400, 512 * node.MiB},
-	{mail.Kind(), 1000, 512 * node.MiB},
-	{standby.Kind(), 0, 256 * node.MiB},
+// part is one of a small tile. Without users it has no part in the score. Its memory is that of each node that names none.
+type part struct {
+	name     string
+	settings workload.Workload
+	users    int
+	memory   node.Bytes
+}
+
+func (s *Settings) parts() []part {
+	shop := store.Kind().New().(*store.Settings)
+	shop.Stack = s.Stack
+	return []part{
+		{"auction", &auction.Settings{Stack: s.Stack}, 500, node.GiB},
+		{"store", shop, 3 * 10, node.GiB},
+		{"social", &social.Settings{Stack: s.Stack}, 400, 512 * node.MiB},
+		{"mail", &mail.Settings{Stack: s.Stack}, 1000, 512 * node.MiB},
+		{"standby", &standby.Settings{}, 0, 256 * node.MiB},
+	}
 }
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	Stack string `study:"stack,oneof=embedded"`
-	Size  Size   `study:"size,oneof=tiny|small|medium|large"`
+	Stack stack.Kind `study:"stack,oneof=embedded|full"`
+	Size  Size       `study:"size,oneof=tiny|small|medium|large"`
 }
 
 // Configure implements workload.Bundle.
@@ -62,16 +72,21 @@ func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 // Describe implements workload.Bundle.
 func (s *Settings) Describe() workload.Description {
 	d := workload.Description{
-		Version: version, Stack: s.Stack, Size: string(s.Size),
+		Version: version, Stack: string(s.Stack), Tiers: map[node.Role]workload.Tier{}, Size: string(s.Size),
 		Axes: map[record.Axis]workload.Range{record.Tiles: {Start: 1, Lowest: 1.0 / record.TileParts}},
 		Infra: map[record.InfraKind]node.Role{
 			record.LiveMigration: "auction", record.StorageMigration: "mail", record.SharedNothingMigration: "social", record.Clone: "standby",
 		},
 	}
+	if s.Stack == stack.Full {
+		d.Infra[record.LiveMigration], d.Infra[record.SharedNothingMigration] = "auction-app", "social-app"
+	}
 	times := max(1, timesSmall[s.Size])
-	for _, part := range parts {
-		for _, spec := range part.kind.New().Describe().Nodes {
-			spec.CPUs, spec.Memory = node.CPUs(times), part.memory*node.Bytes(times)
+	for _, part := range s.parts() {
+		own := part.settings.Describe()
+		maps.Copy(d.Tiers, own.Tiers)
+		for _, spec := range own.Nodes {
+			spec.CPUs, spec.Memory = node.CPUs(times), cmp.Or(spec.Memory, part.memory)*node.Bytes(times)
 			d.Nodes = append(d.Nodes, spec)
 		}
 	}
@@ -83,13 +98,13 @@ func (s *Settings) Parts(load record.Load) (all []workload.Part) {
 	left := int(math.Round(load.Tiles * record.TileParts))
 	for tile := 1; left > 0; tile, left = tile+1, left-record.TileParts {
 		fifths := min(left, record.TileParts)
-		for _, part := range parts {
-			p := record.Part{Workload: part.kind.Name, Tile: tile, Load: record.Load{Users: 1}}
+		for _, part := range s.parts() {
+			p := record.Part{Workload: part.name, Tile: tile, Load: record.Load{Users: 1}}
 			if part.users > 0 {
 				p.Fraction = float64(fifths) / record.TileParts
 				p.Load.Users = int(math.Round(float64(part.users) * timesSmall[s.Size] * p.Fraction))
 			}
-			all = append(all, workload.Part{Part: p, Settings: part.kind.New().(workload.Workload)})
+			all = append(all, workload.Part{Part: p, Settings: part.settings})
 		}
 	}
 	return all

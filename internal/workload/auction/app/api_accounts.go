@@ -4,7 +4,6 @@ import (
 	"database/sql"
 	"errors"
 	"net/http"
-	"time"
 
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/serve"
@@ -34,10 +33,7 @@ func (a *App) login(w http.ResponseWriter, r *http.Request) error {
 }
 
 func logout(r request) (wire.Farewell, error) {
-	return wire.Farewell{Account: r.account}, r.write(func(tx *sqldb.Tx) error {
-		return tx.Exec(`UPDATE attendances SET left_at = ? WHERE account = ? AND id >= ? AND left_at = 0`,
-			time.Now().Unix(), r.account, int64(firstStepID))
-	})
+	return wire.Farewell{Account: r.account}, r.floor.archive.leave(r)
 }
 
 func profile(r request) (wire.Profile, error) {

@@ -2,7 +2,6 @@ package app
 
 import (
 	"net/http"
-	"time"
 
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/serve"
@@ -33,11 +32,13 @@ func auctionDetail(r request) (auction wire.Auction, err error) {
 	if err != nil {
 		return auction, err
 	}
-	err = r.read(func(c *sqldb.Conn) (err error) {
-		auction, err = scanAuction(c.Row(`SELECT `+auctionColumns+` FROM auctions a WHERE a.id = ?`, id))
-		return err
+	return r.floor.shelf(id).auction.get(id, func() (wire.Auction, error) {
+		err := r.read(func(c *sqldb.Conn) (err error) {
+			auction, err = scanAuction(c.Row(`SELECT `+auctionColumns+` FROM auctions a WHERE a.id = ?`, id))
+			return err
+		})
+		return auction, serve.OrMissing(err, errNoAuction)
 	})
-	return auction, serve.OrMissing(err, errNoAuction)
 }
 
 func attend(r request) (wire.Attendance, error) {
@@ -45,16 +46,7 @@ func attend(r request) (wire.Attendance, error) {
 	if err != nil {
 		return wire.Attendance{}, err
 	}
-	a := wire.Attendance{Account: r.account, Auction: auction}
-	err = r.write(func(tx *sqldb.Tx) error {
-		if err := tx.Row(`SELECT title FROM auctions WHERE id = ?`, auction).Scan(&a.Title); err != nil {
-			return err
-		}
-		a.Joined = time.Now().Unix()
-		return tx.Exec(`INSERT INTO attendances (id, account, auction, joined_at, left_at) VALUES (?, ?, ?, ?, 0)`,
-			r.floor.newID(), a.Account, a.Auction, a.Joined)
-	})
-	return a, err
+	return r.floor.archive.attend(r, auction)
 }
 
 func (a *App) poll(w http.ResponseWriter, raw *http.Request) error {
@@ -94,5 +86,8 @@ func placeBid(r request) (outcome wire.Outcome, err error) {
 		outcome, err = r.floor.bid(tx, auction, r.account, offer)
 		return err
 	})
+	if err == nil && outcome.Result == wire.Accepted {
+		err = r.floor.archive.noteBids(r.Context(), r.floor.db, int64(outcome.Bid), int64(outcome.Bid))
+	}
 	return outcome, err
 }

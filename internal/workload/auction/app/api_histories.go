@@ -5,11 +5,11 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
+const selectPastBids = `SELECT b.id, b.account, b.item, i.title, b.amount, b.at FROM bids b JOIN items i ON i.id = b.item`
+
 var bidList = list[wire.PastBid]{
 	total: `SELECT count(*) FROM bids WHERE account = ?`,
-	page: `SELECT b.id, b.account, b.item, i.title, b.amount, b.at
-		FROM bids b JOIN items i ON i.id = b.item
-		WHERE b.account = ? ORDER BY b.id DESC` + limit + ` OFFSET ?`,
+	page:  selectPastBids + ` WHERE b.account = ? ORDER BY b.id DESC` + limit + ` OFFSET ?`,
 	scan: func(row sqldb.Row) (b wire.PastBid, err error) {
 		err = row.Scan((*int64)(&b.ID), (*int64)(&b.Account), (*int64)(&b.Item), &b.Title, (*int64)(&b.Amount), &b.At)
 		return b, err
@@ -35,10 +35,10 @@ var purchaseList = list[wire.Lot]{
 	scan: scanLot,
 }
 
-func bidHistory(r request) (wire.Page[wire.PastBid], error) { return bidList.read(r, r.account) }
+func bidHistory(r request) (wire.Page[wire.PastBid], error) { return r.floor.archive.bids(r) }
 
 func attendanceHistory(r request) (wire.Page[wire.Attendance], error) {
-	return attendanceList.read(r, r.account)
+	return r.floor.archive.attendances(r)
 }
 
 func purchaseHistory(r request) (wire.Page[wire.Lot], error) { return purchaseList.read(r, r.account) }

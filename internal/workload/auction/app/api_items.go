@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -8,8 +9,6 @@ import (
 	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
 )
-
-const longestTitle, longestDescription = 200, 8000
 
 // A lot's price is what it sold for or, until then, what it opens at.
 const (
@@ -52,11 +51,33 @@ var itemList = list[wire.Lot]{
 
 func auctionItems(r request) (wire.Page[wire.Lot], error) {
 	auction, err := serve.PathID(r.Request)
-	if err != nil {
+	page, offset, pageErr := askedPage[wire.Lot](r)
+	if err := cmp.Or(err, pageErr); err != nil {
+		return page, err
+	}
+	asked := page.Page
+	page, err = r.floor.shelf(auction).pages.get(offset, func() (wire.Page[wire.Lot], error) { return itemList.read(r, auction) })
+	page.Page = asked
+	return page, serve.OrMissing(err, errNoAuction)
+}
+
+// searchList takes a pattern. It has to read every item of the live auctions, which simulated users never ask it to.
+var searchList = list[wire.Lot]{
+	total: `SELECT count(*) FROM items i` + matching,
+	page:  `SELECT ` + lotColumns + ` FROM ` + lotTables + matching + ` ORDER BY i.auction, i.position` + limit + ` OFFSET ?`,
+	scan:  scanLot,
+}
+
+var matching = sqldb.Statement(fmt.Sprintf(` WHERE i.auction > 0 AND i.auction < %d AND lower(i.title) LIKE lower(?) ESCAPE '!'`, firstPastAuction))
+
+// search finds the titles that have the words, in their order.
+func search(r request) (wire.Page[wire.Lot], error) {
+	words := r.URL.Query().Get("q")
+	if err := checkText("the search", words, longestTitle, true); err != nil {
 		return wire.Page[wire.Lot]{}, err
 	}
-	page, err := itemList.read(r, auction)
-	return page, serve.OrMissing(err, errNoAuction)
+	words = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(words)
+	return searchList.read(r, "%"+strings.Join(strings.Fields(words), "%")+"%")
 }
 
 func itemOnSale(r request) (lot wire.Lot, err error) {
@@ -76,6 +97,14 @@ func itemDetail(r request) (item wire.Item, err error) {
 	if err != nil {
 		return item, err
 	}
+	var auction int64
+	if id < firstStepID {
+		auction = block((id - 1) / itemIDs).liveAuction()
+	}
+	return r.floor.shelf(auction).items.get(id, func() (wire.Item, error) { return readItem(r, id) })
+}
+
+func readItem(r request, id int64) (item wire.Item, err error) {
 	err = r.read(func(c *sqldb.Conn) error {
 		var l lotRow
 		row := c.Row(`SELECT `+lotColumns+`, i.description FROM `+lotTables+` WHERE i.id = ?`, id)
@@ -95,31 +124,4 @@ func itemDetail(r request) (item wire.Item, err error) {
 		}, `SELECT id, bytes, crc FROM images WHERE id > ? AND id < ? ORDER BY id`, l.thumbnail.id, l.thumbnail.id+imagesPerItem)
 	})
 	return item, serve.OrMissing(err, errNoItem)
-}
-
-func addItem(r request) (wire.Lot, error) {
-	item, err := serve.ReadJSON[wire.NewItem](r.Request)
-	if err == nil {
-		err = checkNewItem(item)
-	}
-	if err != nil {
-		return wire.Lot{}, err
-	}
-	lot := wire.Lot{Title: item.Title, Price: item.Price}
-	err = r.write(func(tx *sqldb.Tx) error {
-		lot.ID = wire.ItemID(r.floor.newID())
-		return tx.Exec(`INSERT INTO items (id, auction, position, seller, price, thumbnail, title, description) VALUES (?, 0, 0, ?, ?, 0, ?, ?)`,
-			lot.ID, r.account, item.Price, item.Title, item.Description)
-	})
-	return lot, err
-}
-
-func checkNewItem(item wire.NewItem) error {
-	if strings.TrimSpace(item.Title) == "" || len(item.Title) > longestTitle {
-		return serve.BadRequest(fmt.Sprintf("the title must have from 1 to %d bytes", longestTitle))
-	}
-	if len(item.Description) > longestDescription {
-		return serve.BadRequest(fmt.Sprintf("the description must have at most %d bytes", longestDescription))
-	}
-	return checkAmount("the price", item.Price)
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
@@ -24,17 +23,20 @@ var (
 
 // bid decides an offer.
 func (f *floor) bid(tx *sqldb.Tx, auction wire.AuctionID, bidder wire.AccountID, offer wire.Offer) (wire.Outcome, error) {
-	s, err := readStanding(tx.Conn, auction)
+	s, err := lockStanding(tx, auction)
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	if offer.Item != s.Item {
+	if offer.Item != s.Item || s.State == wire.Sold {
 		return wire.Outcome{Result: wire.Outbid}, requireSold(tx.Conn, auction, offer.Item)
 	}
 	if offer.Amount <= s.Price {
 		return wire.Outcome{Result: wire.Outbid}, nil
 	}
-	id := f.newID()
+	id, err := f.ids.Next(tx)
+	if err != nil {
+		return wire.Outcome{}, err
+	}
 	err = tx.Exec(`INSERT INTO bids (id, item, account, amount, at) VALUES (?, ?, ?, ?, ?)`,
 		id, offer.Item, bidder, offer.Amount, time.Now().Unix())
 	if err != nil {
@@ -57,7 +59,7 @@ func requireSold(c *sqldb.Conn, auction wire.AuctionID, item wire.ItemID) error 
 // call makes last call or, after that, the sale. It does nothing if a bid has overtaken the standing seq.
 func (f *floor) call(auction wire.AuctionID, seq wire.Seq) {
 	err := f.write(context.Background(), func(tx *sqldb.Tx) error {
-		s, err := readStanding(tx.Conn, auction)
+		s, err := lockStanding(tx, auction)
 		if err != nil || s.Seq != seq {
 			return err
 		}
@@ -73,10 +75,12 @@ func (f *floor) call(auction wire.AuctionID, seq wire.Seq) {
 	}
 }
 
-// sell sells the item and opens the next.
+// sell sells the item and opens the next. An auction that a person set up has no stock to relist, and ends with its last sale.
 func (f *floor) sell(tx *sqldb.Tx, s wire.Standing) error {
-	err := tx.Exec(`INSERT INTO sales (id, item, buyer, price, at) VALUES (?, ?, ?, ?, ?)`,
-		f.newID(), s.Item, s.Leader, s.Price, time.Now().Unix())
+	id, err := f.ids.Next(tx)
+	if err == nil {
+		err = tx.Exec(`INSERT INTO sales (id, item, buyer, price, at) VALUES (?, ?, ?, ?, ?)`, id, s.Item, s.Leader, s.Price, time.Now().Unix())
+	}
 	if err != nil {
 		return err
 	}
@@ -85,14 +89,16 @@ func (f *floor) sell(tx *sqldb.Tx, s wire.Standing) error {
 		return err
 	}
 
-	var position int
-	if err := tx.Row(`SELECT position + 1 FROM items WHERE id = ?`, s.Item).Scan(&position); err != nil {
+	var position, stock int
+	if err := tx.Row(`SELECT i.position + 1, a.stock FROM items i JOIN auctions a ON a.id = i.auction WHERE i.id = ?`, s.Item).Scan(&position, &stock); err != nil {
 		return err
 	}
 	next := wire.Standing{Auction: s.Auction, Seq: s.Seq + 1, State: wire.Open}
 	err = tx.Row(`SELECT id, price FROM items WHERE auction = ? AND position = ?`, s.Auction, position).Scan(&next.Item, &next.Price)
-	if errors.Is(err, sql.ErrNoRows) {
-		next.Item, next.Price, err = f.relist(tx, s.Auction, position)
+	if errors.Is(err, sql.ErrNoRows) && stock == 0 {
+		return nil
+	} else if errors.Is(err, sql.ErrNoRows) {
+		next.Item, next.Price, err = f.relist(tx, s.Auction, position, position%stock)
 	}
 	if err != nil {
 		return err
@@ -101,36 +107,45 @@ func (f *floor) sell(tx *sqldb.Tx, s wire.Standing) error {
 }
 
 // relist lengthens an auction's list with a copy of one of its first items, taking them in turn.
-func (f *floor) relist(tx *sqldb.Tx, auction wire.AuctionID, position int) (wire.ItemID, wire.Cents, error) {
-	id := wire.ItemID(f.newID())
+func (f *floor) relist(tx *sqldb.Tx, auction wire.AuctionID, position, original int) (wire.ItemID, wire.Cents, error) {
+	id, err := f.ids.Next(tx)
+	if err != nil {
+		return 0, 0, err
+	}
 	price := wire.OpeningPrice(datagen.New(f.seed, "relisted", int(auction), position).Rand)
-	err := tx.Exec(`
+	return wire.ItemID(id), price, tx.Exec(`
 		INSERT INTO items (id, auction, position, seller, price, thumbnail, title, description)
 		SELECT ?, i.auction, ?, i.seller, ?, i.thumbnail, i.title, i.description
-		FROM auctions a JOIN items i ON i.auction = a.id AND i.position = ? % a.stock
-		WHERE a.id = ?`, id, position, price, position, auction)
-	return id, price, err
+		FROM items i WHERE i.auction = ? AND i.position = ?`, id, position, price, auction, original)
 }
 
-func readStanding(c *sqldb.Conn, auction wire.AuctionID) (wire.Standing, error) {
-	s := wire.Standing{Auction: auction}
-	err := c.Row(`SELECT seq, item, state, price, leader FROM standings WHERE id = ?`, auction).
-		Scan(&s.Seq, &s.Item, &s.State, &s.Price, &s.Leader)
+const selectStandings = `SELECT id, seq, item, state, price, leader FROM standings`
+
+func scanStanding(row sqldb.Row) (s wire.Standing, err error) {
+	err = row.Scan(&s.Auction, &s.Seq, &s.Item, &s.State, &s.Price, &s.Leader)
 	return s, err
+}
+
+// lockStanding keeps everyone else from the auction until the write ends.
+func lockStanding(tx *sqldb.Tx, auction wire.AuctionID) (wire.Standing, error) {
+	return scanStanding(tx.Row(tx.Locking(selectStandings+` WHERE id = ?`), auction))
 }
 
 // storeStanding stores a standing, and announces it once it is on disk.
 func (f *floor) storeStanding(tx *sqldb.Tx, s wire.Standing) error {
-	tx.AfterCommit(func() { f.announce(s, wire.Quiet) })
+	tx.AfterCommit(func() {
+		f.announce(s, wire.Quiet)
+		f.relay.send(message{f.step, s})
+	})
 	return tx.Exec(`UPDATE standings SET seq = ?, item = ?, state = ?, price = ?, leader = ? WHERE id = ?`,
 		s.Seq, s.Item, s.State, s.Price, s.Leader, s.Auction)
 }
 
-// announce tells the followers of a standing, and times the next call.
+// announce tells this server's followers of a standing, if it is news, and times the next call.
 func (f *floor) announce(s wire.Standing, quiet time.Duration) {
-	encoded, _ := json.Marshal(s) // numbers and a string always encode
-	f.room(s.Auction).publish(s.Seq, encoded)
-	f.scheduleCall(s.Auction, s.Seq, quiet)
+	if f.publish(noticeOf(s)) && s.State != wire.Sold {
+		f.scheduleCall(s.Auction, s.Seq, quiet)
+	}
 }
 
 func (f *floor) scheduleCall(auction wire.AuctionID, seq wire.Seq, after time.Duration) {

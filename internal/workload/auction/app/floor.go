@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"sync"
 	"sync/atomic"
 
 	"tilemark/internal/workload/auction/wire"
@@ -11,31 +12,28 @@ import (
 
 // floor is the site during one step, from one Prepare to the next: a room for each live auction.
 type floor struct {
-	db     *sqldb.DB
-	seed   uint64
-	faults *serve.Faults
-
-	rooms  []room
-	ids    atomic.Int64
+	*App
+	step   int
+	blocks block
+	// ids are for the rows of every table. Drawn under a lock, a later one is higher.
+	ids    *sqldb.Sequence
 	closed atomic.Bool
+
+	mu    sync.RWMutex
+	rooms map[wire.AuctionID]*room
 }
 
-func (a *App) newFloor(blocks block) *floor {
-	return &floor{db: a.db, seed: a.seed, faults: a.faults, rooms: make([]room, blocks)}
-}
-
-// open starts the auctions' clocks.
-func (f *floor) open(starts []start) {
-	for _, s := range starts {
-		f.announce(s.standing, s.quiet)
-	}
+func (a *App) newFloor(blocks block, step int) *floor {
+	return &floor{App: a, step: step, blocks: blocks, ids: a.db.Sequence(), rooms: map[wire.AuctionID]*room{}}
 }
 
 // close stops the clocks, releases the polls and refuses further writes.
 func (f *floor) close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	f.closed.Store(true)
-	for i := range f.rooms {
-		f.rooms[i].close()
+	for _, r := range f.rooms {
+		r.close()
 	}
 }
 
@@ -49,14 +47,29 @@ func (f *floor) write(ctx context.Context, job func(*sqldb.Tx) error) error {
 	})
 }
 
-// newID returns an id for a row of any table. Called within a write, it gives later rows higher ids.
-func (f *floor) newID() int64 { return firstStepID + f.ids.Add(1) - 1 }
-
 func (f *floor) hasAccount(id wire.AccountID) bool {
-	return id >= 1 && int64(id) <= int64(len(f.rooms))*accountsPerBlock
+	return id >= 1 && int64(id) <= int64(f.blocks)*accountsPerBlock
 }
 
-func (f *floor) isLive(id wire.AuctionID) bool { return id >= 1 && int64(id) <= int64(len(f.rooms)) }
+// room returns nil for an auction that is not known to be live.
+func (f *floor) room(id wire.AuctionID) *room {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.rooms[id]
+}
 
-// room returns the room of a live auction.
-func (f *floor) room(id wire.AuctionID) *room { return &f.rooms[id-1] }
+// publish reports whether a standing is news, and makes a room for a new auction.
+func (f *floor) publish(n *notice) bool {
+	if r := f.room(n.Auction); r != nil {
+		return r.publish(n)
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.closed.Load() {
+		return false
+	}
+	if f.rooms[n.Auction] == nil {
+		f.rooms[n.Auction] = &room{}
+	}
+	return f.rooms[n.Auction].publish(n)
+}

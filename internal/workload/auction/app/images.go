@@ -12,9 +12,6 @@ import (
 	"tilemark/internal/workload/serve"
 )
 
-// imageFolder is in the site's folder, and holds the packs.
-const imageFolder = "images"
-
 func imageURL(id int64) string {
 	url := append(make([]byte, 0, 48), "/"+imageFolder+"/"...)
 	url = append(strconv.AppendInt(url, int64(blockOfImage(id)), 10), '/')
@@ -33,7 +30,7 @@ func (a *App) serveImage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || id < 0 || r.URL.Path != imageURL(id) {
 		return serve.ErrNoRoute
 	}
-	err = a.packs.Read(int(blockOfImage(id)), int(id%packSlots), func(image *io.SectionReader) error {
+	err = a.gallery.read(r.Context(), id, func(image *io.SectionReader) error {
 		if err := serve.JPEG.Send(w, image); err != nil {
 			a.faults.Report(r.Pattern, err)
 		}

@@ -1,18 +1,18 @@
 package app
 
 import (
+	"context"
 	"hash/crc32"
 
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/dataset"
 )
 
 // imageRow describes an image.
 type imageRow struct{ id, bytes, crc int64 }
 
 // writeImages creates a block's pack. The buffer is kept from one call to the next.
-func (a *App) writeImages(b block, buffer *[]byte) ([]imageRow, error) {
+func (a *App) writeImages(ctx context.Context, b block, buffer *[]byte) ([]imageRow, error) {
 	s := datagen.New(a.seed, "images", int(b))
 	var images []imageRow
 	add := func(item int64, slot, meanBytes int) {
@@ -29,15 +29,13 @@ func (a *App) writeImages(b block, buffer *[]byte) ([]imageRow, error) {
 		add(b.pastItem(i), thumbnailSlot, thumbnailBytes)
 	}
 
-	contents := make([]dataset.Content, len(images))
-	for i, image := range images {
-		contents[i] = dataset.Content{Slot: int(image.id % packSlots), Bytes: image.bytes}
-	}
-	var parts [][]byte
-	*buffer, parts = a.packs.LayOut(*buffer, contents)
-	for i, part := range parts {
-		s.Image(part)
+	p := layOut(*buffer, images)
+	*buffer = p.whole
+	for i, part := range p.parts {
+		if s.Image(part); a.sample {
+			paint(part, a.seed, images[i].id)
+		}
 		images[i].crc = int64(crc32.Checksum(part, workload.CRCTable))
 	}
-	return images, datagen.WriteFile(a.packs.Path(int(b)), *buffer)
+	return images, a.gallery.put(ctx, p)
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 
 	"tilemark/internal/workload/auction/wire"
@@ -30,26 +31,25 @@ type loader struct {
 	seed    uint64
 	history history
 
-	accounts, auctions, items, images, bids, sales, attendances *sqldb.Bulk
+	accounts, auctions, items, images, sales *sqldb.Bulk
+	past                                     pastLoader
 }
 
 func (a *App) newLoader(tx *sqldb.Tx) *loader {
 	return &loader{
-		seed:        a.seed,
-		history:     a.history,
-		accounts:    tx.Bulk("accounts", "id", "login", "salt", "hash", "name", "address"),
-		auctions:    tx.Bulk("auctions", "id", "title", "category", "stock"),
-		items:       tx.Bulk("items", "id", "auction", "position", "seller", "price", "thumbnail", "title", "description"),
-		images:      tx.Bulk("images", "id", "bytes", "crc"),
-		bids:        tx.Bulk("bids", "id", "item", "account", "amount", "at"),
-		sales:       tx.Bulk("sales", "id", "item", "buyer", "price", "at"),
-		attendances: tx.Bulk("attendances", "id", "account", "auction", "joined_at", "left_at"),
+		seed:     a.seed,
+		history:  a.history,
+		accounts: tx.Bulk("accounts", "id", "login", "salt", "hash", "name", "address"),
+		auctions: tx.Bulk("auctions", "id", "title", "category", "stock"),
+		items:    tx.Bulk("items", "id", "auction", "position", "seller", "price", "thumbnail", "title", "description"),
+		images:   tx.Bulk("images", "id", "bytes", "crc"),
+		sales:    tx.Bulk("sales", "id", "item", "buyer", "price", "at"),
+		past:     a.archive.load(tx),
 	}
 }
 
-func (l *loader) flush() error {
-	return errors.Join(l.accounts.Flush(), l.auctions.Flush(), l.items.Flush(), l.images.Flush(),
-		l.bids.Flush(), l.sales.Flush(), l.attendances.Flush())
+func (l *loader) flush(ctx context.Context) error {
+	return errors.Join(l.accounts.Flush(), l.auctions.Flush(), l.items.Flush(), l.images.Flush(), l.sales.Flush(), l.past.flush(ctx))
 }
 
 func (l *loader) addBlock(b block, images []imageRow) error {
@@ -89,12 +89,14 @@ func (l *loader) addPastAuctions(b block) {
 	s := datagen.New(l.seed, "past auctions", int(b))
 	visitors := s.Deck(accountsPerBlock)
 	for n := range l.history.auctions() {
-		l.addAuction(s, b.pastAuction(n), min(itemsPerPastAuction, l.history.items-n*itemsPerPastAuction))
+		title := l.addAuction(s, b.pastAuction(n), min(itemsPerPastAuction, l.history.items-n*itemsPerPastAuction))
 		joined := pastAuctionBegins(n)
 		from, to := share(l.history.attendances, l.history.auctions(), n)
 		for i := from; i < to; i++ {
 			joined += int64(s.Between(1, 120))
-			l.attendances.Add(b.attendance(i), b.account(visitors.Deal()), b.pastAuction(n), joined, joined+int64(s.Between(30, 900)))
+			l.past.addAttendance(b.attendance(i), wire.Attendance{
+				Account: wire.AccountID(b.account(visitors.Deal())), Auction: wire.AuctionID(b.pastAuction(n)), Title: title, Joined: joined, Left: joined + int64(s.Between(30, 900)),
+			})
 		}
 	}
 }
@@ -105,7 +107,7 @@ func (l *loader) addPastItems(b block) {
 	bidders, buyers := s.Deck(accountsPerBlock), s.Deck(accountsPerBlock)
 	for n := range l.history.items {
 		item, auction, position := b.pastItem(n), n/itemsPerPastAuction, n%itemsPerPastAuction
-		price := l.addItem(s, b, item, b.pastAuction(auction), position)
+		title, price := l.addItem(s, b, item, b.pastAuction(auction), position)
 		at := pastAuctionBegins(auction) + int64(position*pastItemSeconds)
 		var leader int64
 		from, to := share(l.history.bids, l.history.items, n)
@@ -115,23 +117,25 @@ func (l *loader) addPastItems(b block) {
 				deck = buyers
 			}
 			leader, price, at = b.account(deck.Deal()), wire.Raise(s.Rand, price), at+int64(s.Between(1, 20))
-			l.bids.Add(b.bid(i), item, leader, int64(price), at)
+			l.past.addBid(wire.PastBid{ID: wire.BidID(b.bid(i)), Account: wire.AccountID(leader), Item: wire.ItemID(item), Title: title, Amount: price, At: at})
 		}
 		l.sales.Add(item, item, leader, int64(price), at+int64(2*wire.Quiet.Seconds()))
 	}
 }
 
-func (l *loader) addAuction(s datagen.Stream, id int64, stock int) {
-	l.auctions.Add(id, "The "+s.Person()+" "+datagen.Pick(s, occasions), datagen.Pick(s, categories), stock)
+func (l *loader) addAuction(s datagen.Stream, id int64, stock int) (title string) {
+	title = "The " + s.Person() + " " + datagen.Pick(s, occasions)
+	l.auctions.Add(id, title, datagen.Pick(s, categories), stock)
+	return title
 }
 
-// addItem returns the item's opening price.
-func (l *loader) addItem(s datagen.Stream, b block, id, auction int64, position int) wire.Cents {
+// addItem returns the item's title and opening price.
+func (l *loader) addItem(s datagen.Stream, b block, id, auction int64, position int) (string, wire.Cents) {
 	price := wire.OpeningPrice(s.Rand)
 	title := datagen.Pick(s, qualities) + " " + datagen.Pick(s, materials) + " " + datagen.Pick(s, objects) + " by " + s.Name()
 	seller := b.account(s.IntN(accountsPerBlock))
 	l.items.Add(id, auction, position, seller, int64(price), imageID(id, thumbnailSlot), title, s.Text(s.Between(150, 450)))
-	return price
+	return title, price
 }
 
 func pastAuctionBegins(n int) int64 { return historyBegins + int64(n)*betweenPastAuctions }

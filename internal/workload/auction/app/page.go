@@ -22,14 +22,18 @@ type list[T entry] struct {
 	scan        func(sqldb.Row) (T, error)
 }
 
+// askedPage returns the page that a request asks for, still empty, and the offset of its first entry.
+func askedPage[T entry](r request) (page wire.Page[T], offset int64, err error) {
+	number, err := serve.Number(r.Request, "page", 0)
+	return wire.Page[T]{Page: int(number), Entries: []T{}}, min(number, lastPage) * wire.PageSize, err
+}
+
 // read returns the page that a request asks for.
 func (l list[T]) read(r request, keys ...any) (wire.Page[T], error) {
-	number, err := serve.Number(r.Request, "page", 0)
+	page, offset, err := askedPage[T](r)
 	if err != nil {
-		return wire.Page[T]{}, err
+		return page, err
 	}
-	page := wire.Page[T]{Page: int(number), Entries: []T{}}
-	offset := min(number, lastPage) * wire.PageSize
 	err = r.read(func(c *sqldb.Conn) error {
 		err := c.Row(l.total, keys...).Scan(&page.Total)
 		if err == nil && offset < int64(page.Total) {

@@ -48,22 +48,25 @@ func (a *App) prepare(ctx context.Context, blocks block, step int) error {
 	if err := a.resize(ctx, blocks); err != nil {
 		return err
 	}
-	f := a.newFloor(blocks)
-	starts, err := f.storeSteadyState(ctx, step)
+	f := a.newFloor(blocks, step)
+	starts, err := f.storeSteadyState(ctx)
 	if err != nil {
 		return err
 	}
 	if err := a.db.Checkpoint(ctx); err != nil {
 		return err
 	}
-	f.open(starts)
+	for _, s := range starts {
+		f.announce(s.standing, s.quiet)
+	}
 	a.floor.Store(f)
+	f.keepUp()
 	return nil
 }
 
 func (a *App) resize(ctx context.Context, blocks block) error {
 	return dataset.Blocks{
-		DB: a.db, Dir: a.dir, Recipe: fmt.Sprint(a.seed, a.history), Remove: a.remove,
+		DB: a.db, Dir: a.gallery.dir(a.dir), Recipe: fmt.Sprint(a.seed, a.history), Remove: a.remove,
 		Grow: func(ctx context.Context, from, to int) error { return a.grow(ctx, block(from), block(to)) },
 	}.Resize(ctx, int(blocks))
 }
@@ -74,7 +77,10 @@ func (a *App) remove(ctx context.Context, from int) (files bool, err error) {
 			return false, err
 		}
 	}
-	return a.packs.Remove(ctx, from)
+	if err := a.archive.forget(ctx, block(from)); err != nil {
+		return false, err
+	}
+	return a.gallery.remove(ctx, block(from))
 }
 
 // grow adds blocks. Files and rows are written side by side, so that
@@ -86,7 +92,7 @@ func (a *App) grow(ctx context.Context, from, to block) error {
 		defer close(written)
 		var buffer []byte
 		for b := from; b < to && ctx.Err() == nil; b++ {
-			images, err := a.writeImages(b, &buffer)
+			images, err := a.writeImages(ctx, b, &buffer)
 			if err != nil {
 				return err
 			}
@@ -126,6 +132,6 @@ func (a *App) insertBlocks(ctx context.Context, first block, images [][]imageRow
 				return err
 			}
 		}
-		return l.flush()
+		return l.flush(ctx)
 	})
 }

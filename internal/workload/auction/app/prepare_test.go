@@ -112,14 +112,14 @@ func TestReopeningKeepsWhatIsLoadedAndAcknowledged(t *testing.T) {
 		a := smallApp(t)
 		_, write := logIn(t, a, 0).raise()
 		marked := time.Unix(1, 0)
-		expect(t, "Chtimes", os.Chtimes(a.packs.Path(1), marked, marked), nil)
+		expect(t, "Chtimes", os.Chtimes(a.gallery.(folder).Path(1), marked, marked), nil)
 		expect(t, "Close", a.Close(), nil)
 		expect(t, "Prepare after Close fails", errors.Is(a.Prepare(t.Context(), record.Load{Users: 30}, 0), errClosed), true)
 
 		a = openApp(t, workload.Site{Dir: a.dir})
 		expect(t, "findings", len(findingsOf(t, a, write)), 0)
 		mustPrepare(t, a, 30, 1)
-		info, err := os.Stat(a.packs.Path(1))
+		info, err := os.Stat(a.gallery.(folder).Path(1))
 		expect(t, "a block was kept as it was", err == nil && info.ModTime().Equal(marked), true)
 	})
 }

@@ -1,9 +1,11 @@
 package app
 
 import (
+	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"tilemark/internal/workload/auction/wire"
 	"tilemark/internal/workload/serve"
@@ -44,10 +46,24 @@ func (r request) write(job func(*sqldb.Tx) error) error   { return r.floor.write
 // liveAuction returns the id in the path, which must be that of a live auction.
 func (r request) liveAuction() (wire.AuctionID, error) {
 	id, err := serve.PathID(r.Request)
-	if err == nil && !r.floor.isLive(wire.AuctionID(id)) {
+	auction := wire.AuctionID(id)
+	if err == nil && r.floor.room(auction) == nil && r.floor.relay != nil {
+		err = r.floor.catchUp(r.Context()) // it may have been set up a moment ago, through another server
+	}
+	if err == nil && r.floor.room(auction) == nil {
 		err = errNotLive
 	}
-	return wire.AuctionID(id), err
+	return auction, err
+}
+
+func checkText(name, text string, longest int, needed bool) error {
+	switch {
+	case needed && strings.TrimSpace(text) == "" || len(text) > longest:
+		return serve.BadRequest(fmt.Sprintf("%s must have from %d to %d bytes", name, map[bool]int{true: 1}[needed], longest))
+	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
+		return serve.BadRequest(name + " holds a character that cannot be stored")
+	}
+	return nil
 }
 
 func checkAmount(name string, amount wire.Cents) error {

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,32 +23,42 @@ type room struct {
 // notice is a standing, encoded once for all followers. Each leads to the next, so
 // that a waiting poll sees a sale even though the next item opens straight after it.
 type notice struct {
-	seq  wire.Seq
-	json []byte
+	wire.Standing
+	json  []byte
+	shelf *shelf
 	// next may be read once superseded is closed. It is nil if the room closed.
 	next       *notice
 	superseded chan struct{}
 }
 
-// publish makes a standing the latest, and wakes the polls.
-func (r *room) publish(seq wire.Seq, json []byte) {
+func noticeOf(s wire.Standing) *notice {
+	encoded, _ := json.Marshal(s) // numbers and a string always encode
+	return &notice{Standing: s, json: encoded, superseded: make(chan struct{})}
+}
+
+// publish makes a standing the latest and wakes the polls, unless a later one has overtaken it on its way.
+func (r *room) publish(n *notice) (news bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed {
-		return
+	old := r.latest.Load()
+	if r.closed || old != nil && old.Seq >= n.Seq {
+		return false
 	}
-	n := &notice{seq: seq, json: json, superseded: make(chan struct{})}
-	if old := r.latest.Swap(n); old != nil {
+	if n.shelf = new(shelf); old != nil && old.Item == n.Item && n.State != wire.Sold {
+		n.shelf = old.shelf
+	}
+	if r.latest.Store(n); old != nil {
 		old.next = n
 		close(old.superseded)
 	}
+	return true
 }
 
 // schedule replaces the room's timer, unless a standing later than seq has been published.
 func (r *room) schedule(seq wire.Seq, after time.Duration, call func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed || r.latest.Load().seq != seq {
+	if r.closed || r.latest.Load().Seq != seq {
 		return
 	}
 	if r.timer != nil {
@@ -60,27 +71,31 @@ func (r *room) close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.closed = true
-	r.timer.Stop()
+	if r.timer != nil {
+		r.timer.Stop()
+	}
 	close(r.latest.Load().superseded)
 }
 
-// await is a long poll.
+// await is a long poll. Its caller may have heard more from another server than this one has yet.
 func (r *room) await(ctx context.Context, after wire.Seq) (*notice, error) {
 	n := r.latest.Load()
-	if n.seq > after {
+	if n.Seq > after {
 		return n, nil
 	}
 	limit := time.NewTimer(wire.PollLimit)
 	defer limit.Stop()
-	select {
-	case <-n.superseded:
-		if n.next == nil {
-			return nil, serve.ErrUnavailable
+	for n.Seq <= after {
+		select {
+		case <-n.superseded:
+			if n = n.next; n == nil {
+				return nil, serve.ErrUnavailable
+			}
+		case <-limit.C:
+			return n, nil
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
-		return n.next, nil
-	case <-limit.C:
-		return n, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
 	}
+	return n, nil
 }

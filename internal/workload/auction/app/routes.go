@@ -27,7 +27,12 @@ func (a *App) newRouter() *serve.Router {
 	route(get, "/api/auctions/{id}/items", api(a, auctionItems))
 	route(get, "/api/auctions/{id}/item", api(a, itemOnSale))
 	route(get, "/api/items/{id}", api(a, itemDetail))
+	route(get, "/api/search", api(a, search))
+
+	route(get, "/api/me/items", api(a, listedItems))
 	route(post, "/api/items", api(a, addItem))
+	route(post, "/api/items/{id}/picture", api(a, addPicture))
+	route(post, "/api/auctions", api(a, setUpAuction))
 
 	route(post, "/api/auctions/{id}/attend", api(a, attend))
 	route(get, "/api/auctions/{id}/bid", a.poll)

@@ -13,7 +13,7 @@ CREATE TABLE IF NOT EXISTS auctions (
     id       INTEGER PRIMARY KEY,
     title    TEXT NOT NULL,
     category TEXT NOT NULL,
-    stock    INTEGER NOT NULL -- its items before any is relisted
+    stock    INTEGER NOT NULL -- its items before any is relisted, or 0 if none ever is
 );
 
 -- One row for each live auction, with the auction's id. These run from 1 without a gap.

@@ -72,17 +72,18 @@ type start struct {
 }
 
 // storeSteadyState puts the first item of every live auction on sale, at a moment drawn for the step.
-func (f *floor) storeSteadyState(ctx context.Context, step int) ([]start, error) {
-	starts := make([]start, len(f.rooms))
+func (f *floor) storeSteadyState(ctx context.Context) ([]start, error) {
+	starts := make([]start, f.blocks)
+	var next int64
 	err := f.db.Write(ctx, func(tx *sqldb.Tx) error {
-		now := time.Now()
-		bids := tx.Bulk("bids", "id", "item", "account", "amount", "at")
+		now, bids := time.Now(), bulkBids(tx)
+		next = firstStepID
 		standings := tx.Bulk("standings", "id", "seq", "item", "state", "price", "leader")
 		for b := range block(len(starts)) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			s := datagen.New(f.seed, "steady state", step, int(b))
+			s := datagen.New(f.seed, "steady state", f.step, int(b))
 			sofar, age := drawMoment(s)
 			if err := tx.Exec(`UPDATE items SET price = ? WHERE id = ?`, sofar.opening, b.liveItem(0)); err != nil {
 				return err
@@ -90,7 +91,8 @@ func (f *floor) storeSteadyState(ctx context.Context, step int) ([]start, error)
 			bidders, leader := s.Deck(accountsPerBlock), int64(0)
 			for _, bid := range sofar.bids {
 				leader = b.account(bidders.Deal())
-				bids.Add(f.newID(), b.liveItem(0), leader, int64(bid.amount), now.Add(bid.at-age).Unix())
+				bids.Add(next, b.liveItem(0), leader, int64(bid.amount), now.Add(bid.at-age).Unix())
+				next++
 			}
 			starts[b] = startAt(b, sofar, age, wire.AccountID(leader))
 			st := starts[b].standing
@@ -98,7 +100,10 @@ func (f *floor) storeSteadyState(ctx context.Context, step int) ([]start, error)
 		}
 		return errors.Join(bids.Flush(), standings.Flush())
 	})
-	return starts, err
+	if err != nil {
+		return nil, err
+	}
+	return starts, errors.Join(f.ids.Restart(ctx, next), f.archive.noteBids(ctx, f.db, firstStepID, next))
 }
 
 func startAt(b block, sofar life, age time.Duration, leader wire.AccountID) start {

@@ -21,7 +21,11 @@
 //	GET  /api/auctions/ID/bid?after=SEQ * Standing: a long poll
 //	POST /api/auctions/ID/bids          * Offer → Outcome
 //	GET  /api/items/ID                  * Item
+//	GET  /api/search?q=WORDS&page=N     * Page[Lot], of the live auctions
+//	GET  /api/me/items?page=N           * Page[Lot], those that the account has listed, newest first
 //	POST /api/items                     * NewItem → Lot
+//	POST /api/items/ID/picture          * a JPEG → Item
+//	POST /api/auctions                  * NewAuction → Auction
 //	GET  /images/...                      the URL of an Image
 //
 // A long poll returns the present standing at once if its Seq is above SEQ.
@@ -125,6 +129,13 @@ type NewItem struct {
 	Price       Cents  `json:"price"`
 }
 
+// NewAuction sets one up, of the account's own items, in their order of sale. It opens at once.
+type NewAuction struct {
+	Title    string   `json:"title"`
+	Category string   `json:"category"`
+	Items    []ItemID `json:"items"`
+}
+
 // State is how far the sale of an item has come.
 type State string
 
@@ -135,7 +146,7 @@ const (
 	Sold     State = "sold"      // to the leader or, without one, to nobody
 )
 
-// Standing is the state of the bidding in an auction. The one after Sold opens the next item.
+// Standing is the state of the bidding in an auction. The one after Sold opens the next item, unless the auction has ended.
 type Standing struct {
 	Auction AuctionID `json:"auction"`
 	Seq     Seq       `json:"seq"`

@@ -8,11 +8,11 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
 	"tilemark/internal/workload"
+	"tilemark/internal/workload/darkroom"
 	"tilemark/internal/workload/dataset"
 	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/sqldb"
@@ -36,7 +36,7 @@ type App struct {
 
 	db              *sqldb.DB
 	loaded, uploads dataset.Packs
-	darkroom        darkroom
+	darkroom        darkroom.Darkroom
 	tokens          *serve.Tokens
 	faults          *serve.Faults
 
@@ -50,7 +50,10 @@ type App struct {
 
 // Open opens the site's data, creating an empty store if there is none.
 // What an earlier App loaded there is kept, if it had the same seed and profile.
-func Open(site workload.Site) (*App, error) {
+func Open(site workload.Site) (*App, error) { return OpenOn(site, sqldb.Server{}) }
+
+// OpenOn is Open with the rows on PostgreSQL.
+func OpenOn(site workload.Site, server sqldb.Server) (*App, error) {
 	if site.Dir == "" {
 		return nil, errors.New("the social site needs a folder for its data")
 	}
@@ -60,7 +63,7 @@ func Open(site workload.Site) (*App, error) {
 		events:   eventsOf(site.Profile),
 		loaded:   dataset.Packs{Dir: filepath.Join(site.Dir, loadedFolder), Slots: picturesPerTown * sizes},
 		uploads:  dataset.Packs{Dir: filepath.Join(site.Dir, UploadFolder), Slots: sizes},
-		darkroom: make(darkroom, runtime.GOMAXPROCS(0)),
+		darkroom: darkroom.New(),
 		tokens:   serve.NewTokens(),
 		faults:   serve.NewFaults(site),
 	}
@@ -68,7 +71,11 @@ func Open(site workload.Site) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if a.db, err = sqldb.OpenSQLite(filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema); err != nil {
+	triggers := sqliteTriggers
+	if server.URL != "" {
+		triggers = postgresTriggers
+	}
+	if a.db, err = sqldb.Open(site.Starting, server, filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema+triggers); err != nil {
 		return nil, err
 	}
 	a.Router = a.newRouter()

@@ -11,6 +11,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"tilemark/internal/workload/darkroom"
 	"tilemark/internal/workload/serve"
 	"tilemark/internal/workload/social/wire"
 )
@@ -92,5 +93,5 @@ func (f *form) images() ([sizes][]byte, error) {
 		return [sizes][]byte{}, cmp.Or(f.fault, errNoPhoto)
 	}
 	defer photo.Close()
-	return f.app.darkroom.develop(f.Context(), photo)
+	return f.app.darkroom.Develop(f.Context(), photo, darkroom.Frames{thumbnail: {X: 120, Y: 90}, display: {X: 400, Y: 300}})
 }

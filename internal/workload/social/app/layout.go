@@ -12,6 +12,14 @@ import (
 //go:embed schema.sql
 var schema string
 
+// The triggers count each tag's uses.
+var (
+	//go:embed triggers_sqlite.sql
+	sqliteTriggers string
+	//go:embed triggers_postgres.sql
+	postgresTriggers string
+)
+
 type (
 	personID  int64
 	eventID   int64

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"fmt"
 	"net/http"
 
 	"tilemark/internal/workload/serve"
@@ -13,9 +12,7 @@ var (
 	errNoEvent  = serve.NotFound("there is no such event")
 	errNoPerson = serve.NotFound("there is no such person")
 
-	errLoginTaken    = &serve.Problem{Status: http.StatusConflict, Text: "someone else has that login"}
-	errBadForm       = serve.BadRequest("the body is not the expected form")
-	errNoPhoto       = serve.BadRequest("a photo is needed")
-	errNotJPEG       = serve.BadRequest("the photo is not a whole JPEG")
-	errTooManyPixels = serve.BadRequest(fmt.Sprintf("the photo has more than %d megapixels", mostPixels/1_000_000))
+	errLoginTaken = &serve.Problem{Status: http.StatusConflict, Text: "someone else has that login"}
+	errBadForm    = serve.BadRequest("the body is not the expected form")
+	errNoPhoto    = serve.BadRequest("a photo is needed")
 )

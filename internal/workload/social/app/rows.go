@@ -1,6 +1,7 @@
 package app
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -57,7 +58,8 @@ func (e eventRow) insert(tx *sqldb.Tx) error {
 	if err := tx.Exec(`INSERT INTO events (`+eventColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, e.values()...); err != nil {
 		return err
 	}
-	for n, name := range e.tags {
+	// In one order, two events that share tags cannot wait for each other.
+	for n, name := range slices.Sorted(slices.Values(e.tags)) {
 		id := part(e.id, n)
 		if err := tx.Exec(`INSERT INTO tags (id, town, name) VALUES (?, ?, ?) ON CONFLICT (town, name) DO NOTHING`, id, e.town, name); err != nil {
 			return err

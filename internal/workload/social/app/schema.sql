@@ -77,10 +77,3 @@ CREATE TABLE IF NOT EXISTS taggings (
     starts INTEGER NOT NULL -- the event's, so that a search need not sort
 );
 CREATE INDEX IF NOT EXISTS taggings_by_date ON taggings (tag, starts);
-
-CREATE TRIGGER IF NOT EXISTS tagged AFTER INSERT ON taggings BEGIN
-    UPDATE tags SET uses = uses + 1 WHERE id = new.tag;
-END;
-CREATE TRIGGER IF NOT EXISTS untagged AFTER DELETE ON taggings BEGIN
-    UPDATE tags SET uses = uses - 1 WHERE id = old.tag;
-END;

@@ -63,10 +63,15 @@ func (s *sequence) next() int64 { return firstStepID + s.drawn.Add(1) - 1 }
 // Open opens the store's database, creating an empty one if there is none.
 // What an earlier App loaded there is kept, if it had the same seed and profile.
 func Open(site workload.Site, sizing Sizing) (*App, error) {
+	return OpenOn(site, sizing, sqldb.Server{})
+}
+
+// OpenOn is Open on PostgreSQL.
+func OpenOn(site workload.Site, sizing Sizing, server sqldb.Server) (*App, error) {
 	if site.Dir == "" {
 		return nil, errors.New("the store needs a folder for its data")
 	}
-	db, err := sqldb.OpenSQLite(filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema)
+	db, err := sqldb.Open(site.Starting, server, filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -96,7 +97,8 @@ func (r request) price(basket wire.Basket) (*order, error) {
 
 // store is the purchase's transaction.
 func (o *order) store(tx *sqldb.Tx) error {
-	for _, line := range o.lines {
+	// In one order, two purchases that share products cannot wait for each other.
+	for _, line := range slices.SortedFunc(slices.Values(o.lines), func(a, b wire.Line) int { return cmp.Compare(a.Product, b.Product) }) {
 		taken, err := tx.Change(`UPDATE stock SET on_hand = on_hand - ?1 WHERE id = ?2 AND on_hand >= ?1`, line.Units, int64(line.Product))
 		if err != nil {
 			return err

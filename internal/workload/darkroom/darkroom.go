@@ -1,11 +1,16 @@
-package app
+// Package darkroom resizes the photographs that people upload.
+package darkroom
 
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"image"
 	"image/jpeg"
 	"io"
+	"runtime"
+
+	"tilemark/internal/workload/serve"
 
 	"golang.org/x/image/draw"
 )
@@ -13,15 +18,25 @@ import (
 // mostPixels bounds the memory of decoding, which can take 25 bytes for each.
 const mostPixels = 4_000_000
 
-// frames holds the width and the height that each size must fit in.
-var frames = [sizes]image.Point{thumbnail: {120, 90}, display: {400, 300}}
+var (
+	errNotJPEG       = serve.BadRequest("the photo is not a whole JPEG")
+	errTooManyPixels = serve.BadRequest(fmt.Sprintf("the photo has more than %d megapixels", mostPixels/1_000_000))
+)
 
-// darkroom has a place for each CPU. More photographs at once would
+// Darkroom has a place for each CPU. More photographs at once would
 // finish no sooner, and in overload would take all of the node's memory.
-type darkroom chan struct{}
+type Darkroom chan struct{}
 
-// develop decodes a photograph, and encodes it anew in every size.
-func (d darkroom) develop(ctx context.Context, photo io.ReadSeeker) (images [sizes][]byte, err error) {
+// New returns an empty one.
+func New() Darkroom { return make(Darkroom, runtime.GOMAXPROCS(0)) }
+
+// Frames holds the width and the height that a thumbnail, and then a picture for display, must fit in.
+type Frames [2]image.Point
+
+const thumbnail, display = 0, 1
+
+// Develop decodes a photograph, and encodes it anew for both frames.
+func (d Darkroom) Develop(ctx context.Context, photo io.ReadSeeker, frames Frames) (images [2][]byte, err error) {
 	config, err := jpeg.DecodeConfig(photo)
 	if err != nil || config.Width < 1 || config.Height < 1 {
 		return images, errNotJPEG
@@ -43,7 +58,7 @@ func (d darkroom) develop(ctx context.Context, photo io.ReadSeeker) (images [siz
 		return images, errNotJPEG
 	}
 	// A true filter needs 32 bytes for each pixel of a strip as tall as its source, so only the smaller source gets one.
-	var scaled [sizes]image.Image
+	var scaled [2]image.Image
 	scaled[display] = shrink(original, frames[display], draw.ApproxBiLinear)
 	scaled[thumbnail] = shrink(scaled[display], frames[thumbnail], draw.BiLinear)
 	for z, picture := range scaled {

@@ -1,0 +1,53 @@
+package record
+
+// EventKind is what happened to a node under load.
+type EventKind string
+
+// The kinds of event.
+const (
+	Joined    EventKind = "join"
+	Left      EventKind = "leave"
+	Destroyed EventKind = "destroy"
+)
+
+// Event is one change to a deployment during a step.
+type Event struct {
+	Kind EventKind `json:"kind"`
+	Node string    `json:"node"`
+	// At counts seconds from the start of the ramp. Seconds is how long the change took.
+	At      float64 `json:"at"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Change says how a step's deployment is meant to change. Such a step is judged by whether it comes to meet its limits again.
+type Change struct {
+	// Nodes is how many the changing role starts with.
+	Nodes int `json:"nodes"`
+	// Destroys names the node of a failover. In an elastic step it is empty.
+	Destroys string `json:"destroys,omitempty"`
+}
+
+// IntervalSeconds is the length of the parts of a window by which a changing load or deployment is judged.
+const IntervalSeconds = 10
+
+// Together is the tenancy of a step that runs all tenants.
+const Together = "together"
+
+// Alone returns the tenancy of a step that runs only one.
+func Alone(tenant string) string { return tenant + " alone" }
+
+// The names of the metrics of tenants, elasticity and failover.
+const (
+	// IsolationThroughput and IsolationP99 are a tenant's figure among the others, over the same alone.
+	IsolationThroughput = "isolation_throughput"
+	IsolationP99        = "isolation_p99"
+	// Fairness is Jain's index of the tenants' ratios.
+	Fairness = "fairness"
+	// Elasticity is the share of a window's intervals that met the limits.
+	Elasticity = "elasticity"
+	// Recovery is the time from a rise of the load, or the loss of a node, until the limits were met for good.
+	Recovery         = "recovery"
+	NodeSeconds      = "node_seconds"
+	FailedOperations = "failed_operations"
+	LostWrites       = "lost_writes"
+)

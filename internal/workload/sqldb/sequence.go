@@ -1,0 +1,48 @@
+package sqldb
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+)
+
+// Sequence gives ids to all who share a database. Drawn under one lock, a later id is higher.
+type Sequence struct {
+	db *DB
+	// upcoming serves SQLite, which nobody shares.
+	upcoming atomic.Int64
+	next     Statement
+}
+
+const sequenceName = "ids"
+
+// Sequence returns the database's one sequence.
+func (db *DB) Sequence() *Sequence {
+	s := &Sequence{db: db}
+	if db.server != nil {
+		s.next = Statement(fmt.Sprintf(db.dialect.next, sequenceName))
+	}
+	return s
+}
+
+// Restart has it begin at an id. Nobody may be drawing from it.
+func (s *Sequence) Restart(ctx context.Context, first int64) error {
+	if s.upcoming.Store(first); s.db.server == nil {
+		return nil
+	}
+	return s.db.Write(ctx, func(tx *Tx) error {
+		if err := tx.control(Statement(fmt.Sprintf("CREATE SEQUENCE IF NOT EXISTS %s", sequenceName))); err != nil {
+			return err
+		}
+		return tx.control(Statement(fmt.Sprintf("ALTER SEQUENCE %s RESTART WITH %d", sequenceName, first)))
+	})
+}
+
+// Next draws an id.
+func (s *Sequence) Next(tx *Tx) (id int64, err error) {
+	if s.db.server == nil {
+		return s.upcoming.Add(1) - 1, nil
+	}
+	err = tx.Row(s.next).Scan(&id)
+	return id, err
+}

@@ -1,0 +1,108 @@
+package stack
+
+import (
+	"context"
+	"net/netip"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/service"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/sqldb"
+)
+
+// Web is the tier of web servers, at each of which a user holds so many descriptors. They may cache so much.
+func Web(kind service.WebServer, descriptorsPerUser int, cached node.Bytes) Tier {
+	perUser := 128 * node.KiB
+	if kind.Program == service.Apache.Program {
+		perUser = 768 * node.KiB // it has threads for each
+	}
+	return Tier{
+		Name: "web", Tier: workload.Tier{Stage: webServers, Programs: []node.Program{kind.Program}},
+		Needs: func(users int) node.Needs {
+			return node.Needs{Descriptors: descriptorsPerUser * users, Memory: 32*node.MiB + node.Bytes(users)*perUser, Disk: cached}
+		},
+		Serve: func(site workload.Site) (workload.Server, error) {
+			home, err := HomeOf(site, workload.HTTPS)
+			if err != nil {
+				return nil, err
+			}
+			started, err := service.StartWeb(site.Starting, kind, home, site.Certificate, workload.Addresses(site.Peers, workload.HTTP))
+			if err != nil {
+				return nil, err
+			}
+			return web{Supervised{started.Service}, started}, nil
+		},
+	}
+}
+
+type web struct {
+	Supervised
+	server *service.Web
+}
+
+func (w web) Prepare(ctx context.Context, load record.Load, _ int) error {
+	return w.server.Restart(ctx, load.Users)
+}
+
+// Rewire implements workload.Proxy.
+func (w web) Rewire(ctx context.Context, peers []workload.Endpoint) error {
+	return w.server.Rewire(ctx, workload.Addresses(peers, workload.HTTP))
+}
+
+// Balancer is the tier of HAProxy, of which two can share an address.
+func Balancer() Tier {
+	return Tier{
+		Name: "balancer", Tier: workload.Tier{Stage: balancers, Most: 2, Programs: []node.Program{service.HAProxy}, Floating: []node.Program{service.Keepalived}},
+		Needs: func(users int) node.Needs {
+			return node.Needs{Descriptors: 2*users + 256, Memory: 64*node.MiB + node.Bytes(users)*16*node.KiB}
+		},
+		Serve: serveBalancer,
+	}
+}
+
+func serveBalancer(site workload.Site) (workload.Server, error) {
+	home, err := HomeOf(site, workload.HTTPS)
+	var float *service.Float
+	if err == nil && site.Floating != "" {
+		float = &service.Float{Rank: site.Index}
+		float.Address, err = netip.ParseAddr(site.Floating)
+	}
+	if err != nil {
+		return nil, err
+	}
+	started, err := service.StartBalancer(site.Starting, home, workload.Addresses(site.Peers, workload.HTTPS), float)
+	if err != nil {
+		return nil, err
+	}
+	return balancer{Supervised{started.Service}, started}, nil
+}
+
+type balancer struct {
+	Supervised
+	server *service.Balancer
+}
+
+// Prepare waits for it to see that the web servers have restarted.
+func (b balancer) Prepare(ctx context.Context, _ record.Load, _ int) error {
+	return b.server.AwaitBackends(ctx)
+}
+
+// ThreeTiers is the stack of an application between nginx and PostgreSQL, given what it needs on the embedded stack and how much of that disk is files.
+func ThreeTiers(name string, sql SQL, needs node.Needs, files node.Bytes, open func(workload.Site, sqldb.Server) (serve.Application, error)) Stack {
+	s, rows := Stack{Workload: name}, needs.Disk-files
+	needs.Disk = files
+	s.Tiers = append(sql.Tier(sqldb.PostgreSQL, s.Role(AppName), rows), App(needs, func(site workload.Site) (workload.Server, error) {
+		server, err := sql.Server(site, sqldb.PostgreSQL)
+		if err != nil {
+			return nil, err
+		}
+		application, err := open(site, server)
+		if err != nil {
+			return nil, err
+		}
+		return serve.Behind(site, application)
+	}), Web(service.Nginx, 2, files))
+	return s
+}

@@ -1,0 +1,89 @@
+// Package stack is the tiers from which workloads build their full stack: each a production service, or the application itself.
+package stack
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/workload"
+)
+
+// Kind says what a workload runs on.
+type Kind string
+
+// The kinds.
+const (
+	Embedded Kind = "embedded"
+	Full     Kind = "full"
+)
+
+// The stages, from the back to the front.
+const (
+	stores = iota
+	applications
+	webServers
+	balancers
+)
+
+// Tier is one role of a stack.
+type Tier struct {
+	workload.Tier
+	// Name follows the workload's in the role's.
+	Name   string
+	Memory node.Bytes
+	Shares bool
+	// Needs is what all of the tier's servers consume together.
+	Needs func(users int) node.Needs
+	Serve func(workload.Site) (workload.Server, error)
+}
+
+// Stack is a workload's tiers, from the back to the front.
+type Stack struct {
+	Workload string
+	Tiers    []Tier
+}
+
+// Role returns that of a tier, such as "auction-app".
+func (s Stack) Role(name string) node.Role {
+	if name == "" {
+		return node.Role(s.Workload)
+	}
+	return node.Role(s.Workload + "-" + name)
+}
+
+// Describe puts the stack's nodes and tiers in a description.
+func (s Stack) Describe(d workload.Description) workload.Description {
+	d.Nodes, d.Tiers = nil, map[node.Role]workload.Tier{}
+	for _, t := range s.Tiers {
+		d.Nodes = append(d.Nodes, node.Spec{Role: s.Role(t.Name), CPUs: 1, Memory: t.Memory, Shares: t.Shares})
+		d.Tiers[s.Role(t.Name)] = t.Tier
+	}
+	return d
+}
+
+// Needs puts the stack's nodes in the needs of a load.
+func (s Stack) Needs(needs workload.Needs, users int) workload.Needs {
+	needs.Nodes = map[node.Role]node.Needs{}
+	for _, t := range s.Tiers {
+		needs.Nodes[s.Role(t.Name)] = t.Needs(users)
+	}
+	return needs
+}
+
+// Serve starts the tier of a site's role.
+func (s Stack) Serve(site workload.Site) (workload.Server, error) {
+	i := slices.IndexFunc(s.Tiers, func(t Tier) bool { return s.Role(t.Name) == site.Role })
+	if i < 0 {
+		return nil, fmt.Errorf("the stack has no role %q", site.Role)
+	}
+	return s.Tiers[i].Serve(site)
+}
+
+// AppName is that of the application's tier.
+const AppName = "app"
+
+// App is the tier of the application itself, which loads the data and audits it.
+func App(needs node.Needs, serve func(workload.Site) (workload.Server, error)) Tier {
+	return Tier{Name: AppName, Tier: workload.Tier{Stage: applications, Leads: true}, Needs: func(int) node.Needs { return needs }, Serve: serve}
+}
