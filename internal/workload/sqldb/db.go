@@ -130,5 +130,10 @@ func (db *DB) Close() error {
 	for range cap(db.turns) {
 		db.turns <- struct{}{}
 	}
-	return errors.Join(db.server.drop(), closeAll(db.pool, append(db.idle, db.writer)))
+	if db.server == nil {
+		return closeAll(db.pool, append(db.idle, db.writer))
+	}
+	// A server's connections hold nothing that could be lost, and it may have gone first.
+	defer func() { _ = closeAll(db.pool, db.idle) }()
+	return db.server.drop()
 }
