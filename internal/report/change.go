@@ -41,6 +41,24 @@ func ownFindings(s record.Summary) (findings []finding) {
 	return findings
 }
 
+// changeHeadline is that of a run whose one step had nodes join, leave or die.
+func changeHeadline(s record.Summary) (string, bool) {
+	if len(s.Steps) != 1 || len(s.Steps[0].Events) == 0 || len(s.Steps[0].Intervals) == 0 {
+		return "", false
+	}
+	step := s.Steps[0]
+	if event := step.Events[0]; event.Kind == record.Destroyed {
+		for _, m := range step.Metrics {
+			if m.Name == record.Recovery {
+				return fmt.Sprintf("limits met %s after the loss of %s", phrase.Amount(m.Value, m.Unit), phrase.Line(event.Node)), true
+			}
+		}
+		return "limits not met again after the loss of " + phrase.Line(event.Node), true
+	}
+	met := slices.DeleteFunc(slices.Clone(step.Intervals), func(met bool) bool { return !met })
+	return fmt.Sprintf("limits met in %d of %d intervals", len(met), len(step.Intervals)), true
+}
+
 // intervalsOf reads like "In order, of 10 s each: 1 met, 2 missed, 5 met."
 func intervalsOf(step record.Step) string {
 	var parts []string

@@ -80,6 +80,9 @@ func headline(s record.Summary) string {
 	if figure, ok := maximum(s); ok {
 		return "maximum " + figure
 	}
+	if text, ok := changeHeadline(s); ok {
+		return text
+	}
 	p := runPace(s)
 	if sizes := scalingOf(s); len(sizes) > 0 {
 		return sizes.headline(p)

@@ -18,7 +18,7 @@ platform:
 
 workload:
   kind: mail                   # users send over SMTP, and read, move and delete over IMAP
-  stack: embedded              # both servers and their store are this binary
+  stack: embedded              # both servers and their store are this binary; or "full"
 
 load:
   find: users                  # raise the load until a step misses its limits
@@ -27,12 +27,11 @@ load:
   # For fixed loads, one step each, write this in place of "find":
   # users: [4000, 8000, 16000]
 
-nodes:
-  mail:
-    # A user does little, so one CPU can carry tens of thousands. Each holds a
-    # connection, and so a descriptor: see "ulimit -Hn". Every change is flushed
-    # before it is acknowledged, so the disk matters as well as the CPU.
-    cpus: 1
+# A user does little, so one CPU can carry tens of thousands. Each holds a
+# connection, and so a descriptor: see "ulimit -Hn". Every change is flushed
+# before it is acknowledged, so the disk matters as well as the CPU.
+# nodes:
+#   mail: {cpus: 1}
 
 # The profile sets the length of the steps. To depart from it:
 # timing: {ramp: 2s, warmup: 3s, measure: 10s, confirm: 20s}

@@ -18,7 +18,7 @@ platform:
 
 workload:
   kind: social                 # users read pages, search tags and upload photographs
-  stack: embedded              # the application and its database are this binary
+  stack: embedded              # the application and its database are this binary; or "full"
 
 load:
   find: users                  # raise the load until a step misses its limits
@@ -27,12 +27,11 @@ load:
   # For fixed loads, one step each, write this in place of "find":
   # users: [400, 800, 1600]
 
-nodes:
-  social:
-    # With one CPU, even a large machine reaches a real maximum. To measure more
-    # of the machine, raise this or pass --set nodes.social.cpus=4, and leave
-    # some CPUs for the driver, which makes the load.
-    cpus: 1
+# With one CPU, even a large machine reaches a real maximum. To measure more
+# of the machine, raise this or pass --set nodes.social.cpus=4, and leave
+# some CPUs for the driver, which makes the load.
+# nodes:
+#   social: {cpus: 1}
 
 # The profile sets the length of the steps. To depart from it:
 # timing: {ramp: 2s, warmup: 3s, measure: 10s, confirm: 20s}

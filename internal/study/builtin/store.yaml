@@ -18,7 +18,7 @@ platform:
 
 workload:
   kind: store                  # users log in, search, read reviews and buy
-  stack: embedded              # the application and its database are this binary
+  stack: embedded              # the application and its database are this binary; or "full"
   # think: 500ms               # the mean pause after an order; 0s for none
   # direct: true               # drive the database itself: no web tier, and no bursts
   # size: 10GB                 # this much data at any load, and not a share for each user
@@ -30,12 +30,11 @@ load:
   # For fixed loads, one step each, write this in place of "find":
   # users: [30, 60, 120]
 
-nodes:
-  store:
-    # With one CPU, even a large machine reaches a real maximum. To measure more
-    # of the machine, raise this or pass --set nodes.store.cpus=4, and leave
-    # some CPUs for the driver, which makes the load.
-    cpus: 1
+# With one CPU, even a large machine reaches a real maximum. To measure more
+# of the machine, raise this or pass --set nodes.store.cpus=4, and leave
+# some CPUs for the driver, which makes the load.
+# nodes:
+#   store: {cpus: 1}
 
 # The profile sets the length of the steps. To depart from it:
 # timing: {ramp: 2s, warmup: 3s, measure: 10s, confirm: 20s}
