@@ -128,3 +128,15 @@ func usage(t *testing.T, step record.Step, drivers bool) (sum record.Usage) {
 	}
 	return sum
 }
+
+// eventually polls for what gives no other sign, such as the exit of another's child.
+func eventually(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for tick, limit := time.Tick(50*time.Millisecond), time.After(time.Minute); !done(); {
+		select {
+		case <-tick:
+		case <-limit:
+			t.Fatalf("still waiting until %s", what)
+		}
+	}
+}

@@ -10,7 +10,7 @@ workload: {kind: auction, stack: full}
 load:
   path:
     - {users: 90, for: 20s}
-    - {users: 600, for: 90s}
+    - {users: 1200, for: 100s}
     - {users: 90, for: 40s}
 
 nodes:
