@@ -93,6 +93,8 @@ type Audit struct {
 	Findings []string `json:"findings"`
 	// Lost counts the acknowledged writes that were not found as they were, if the application counts them.
 	Lost int64 `json:"lost,omitempty"`
+	// Queued is how long acknowledged work waited to be done, at p95, if the application has a queue.
+	Queued time.Duration `json:"queued_ns,omitempty"`
 	// Death says how one of the server's programs has ended.
 	Death string `json:"death,omitempty"`
 	// Shortage and DiskFull each hold the first error of their kind since the step was prepared.

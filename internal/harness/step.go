@@ -102,7 +102,7 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 			e.Instances[m.instance].Lost = &audit.Lost
 		}
 		if leads {
-			e.Instances[m.instance].Audit = audit.Findings
+			e.Instances[m.instance].Audit, e.Instances[m.instance].Queued = audit.Findings, audit.Queued
 		}
 		return nil
 	})

@@ -2,6 +2,7 @@ package qos
 
 import (
 	"slices"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -51,4 +52,14 @@ func (c check) backlog(operations []record.Operation) {
 	}
 	c.miss(m, "A backlog was building: the operations due but unfinished went from %s to %s, growing by %s of the arrivals.",
 		humanize.Comma(counts[0]), humanize.Comma(last), percent(median*record.Slices/due))
+}
+
+// queue is the same rule for a queue behind the acknowledgement, which no user waits for.
+func (c check) queue(wait time.Duration) {
+	if c.rules.Queued == 0 || wait <= c.rules.Queued {
+		return
+	}
+	m := miss{rule: record.BacklogRule, excess: float64(wait) / float64(c.rules.Queued)}
+	m.narrow = m.excess <= narrowly
+	c.miss(m, "A backlog was building in the application: work that it had acknowledged waited %v at p95, and may wait %v.", wait.Round(time.Millisecond), c.rules.Queued)
 }

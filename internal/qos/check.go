@@ -22,7 +22,7 @@ type check struct {
 }
 
 // all returns the instance's operations, and the verdict that it would have alone.
-func (c check) all(audit []string) ([]record.Operation, record.Verdict) {
+func (c check) all(audit []string, queued time.Duration) ([]record.Operation, record.Verdict) {
 	before, doubts, gaps := len(c.misses), len(c.doubts), len(c.gaps)
 	operations := Operations(c.rules, c.records)
 	c.limits(operations)
@@ -30,6 +30,7 @@ func (c check) all(audit []string) ([]record.Operation, record.Verdict) {
 	c.mix()
 	c.apart()
 	c.backlog(operations)
+	c.queue(queued)
 	missedItsOwn := len(c.misses) > before
 	if c.rules.Overloaded {
 		c.misses = append(c.misses[:before], slices.DeleteFunc(c.misses[before:], func(m miss) bool { return !m.corrupt })...)

@@ -33,6 +33,8 @@ type Instance struct {
 	Audit []string
 	// Lost counts the acknowledged writes that the audit did not find. It is nil if there was no audit.
 	Lost *int64
+	// Queued is how long acknowledged work waited in the application, at p95.
+	Queued time.Duration
 	// Course is kept only for a step that it Follows.
 	Course Course
 }
@@ -75,7 +77,7 @@ func Judge(e Evidence) record.Step {
 	drivers := driverLoadOf(e.Usage)
 	for i, rules := range e.Plan.Rules {
 		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, drivers: drivers}
-		operations, verdict := c.all(e.Instances[i].Audit)
+		operations, verdict := c.all(e.Instances[i].Audit, e.Instances[i].Queued)
 		step.Operations, step.Instances = append(step.Operations, operations...), append(step.Instances, c.result(operations, verdict))
 		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))

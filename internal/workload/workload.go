@@ -10,6 +10,7 @@ import (
 	"iter"
 	"log/slog"
 	"net"
+	"time"
 
 	"tilemark/internal/driver"
 	"tilemark/internal/node"
@@ -139,6 +140,8 @@ type Site struct {
 	Fault func(error)
 	// Lost, if not nil, may be told of each acknowledged write that an audit does not find as it was.
 	Lost func()
+	// Queued, if not nil, is told by an audit how long acknowledged work waited to be done, at p95. The rules say how long it may.
+	Queued func(time.Duration)
 }
 
 // Server is a running application.

@@ -13,6 +13,7 @@ import (
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/mail/app"
+	"tilemark/internal/workload/mail/full"
 	"tilemark/internal/workload/mail/users"
 	"tilemark/internal/workload/mail/wire"
 	"tilemark/internal/workload/stack"
@@ -23,6 +24,8 @@ const (
 	role    node.Role = "mail"
 	// timeout is also all that holds the operations without a limit.
 	timeout = 10 * time.Second
+	// queued is how long a delivery may take, at p95, after Postfix has acknowledged its message.
+	queued = 2 * time.Second
 	// fewestUsers send five messages in the shortest probe.
 	fewestUsers = 100
 )
@@ -34,29 +37,44 @@ func Kind() workload.Kind {
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	Stack stack.Kind `study:"stack,oneof=embedded" json:"stack"`
+	Stack stack.Kind `study:"stack,oneof=embedded|full" json:"stack"`
 }
 
 // Configure implements workload.Workload.
 func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 
+// tiers is the full stack. Only its needs depend on the profile.
+func tiers(profile record.Profile) stack.Stack {
+	return stack.Stack{Workload: string(role), Tiers: []stack.Tier{full.Tier(profile)}}
+}
+
 // Describe implements workload.Workload.
 func (s *Settings) Describe() workload.Description {
-	return workload.Description{
+	d := workload.Description{
 		Version: version, Stack: string(s.Stack),
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 1000, Lowest: fewestUsers}},
 	}
+	if s.Stack == stack.Full {
+		return tiers("").Describe(d)
+	}
+	return d
 }
 
 // Rules implements workload.Workload.
-func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(load.Users, timeout) }
+func (s *Settings) Rules(load record.Load) record.Rules {
+	rules := users.Rules(load.Users, timeout)
+	if s.Stack == stack.Full {
+		rules.Queued = queued
+	}
+	return rules
+}
 
 // Needs implements workload.Workload. A user holds an IMAP connection, and an SMTP
 // connection while it sends, which is a twentieth of the time if every send times out.
 func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
 	n, connections := node.Bytes(load.Users), load.Users+load.Users/10+1
-	return workload.Needs{
+	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: connections,
 			Memory:      64*node.MiB + n*80*node.KiB,
@@ -65,6 +83,10 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 		Drivers: node.Needs{Descriptors: connections, Memory: n * 56 * node.KiB},
 		Groups:  max(1, load.Users),
 	}
+	if s.Stack == stack.Full {
+		return tiers(profile).Needs(needs, load.Users)
+	}
+	return needs
 }
 
 // Populate implements workload.Workload.
@@ -73,7 +95,12 @@ func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 }
 
 // Serve implements workload.Workload.
-func (s *Settings) Serve(site workload.Site) (workload.Server, error) { return app.Serve(site) }
+func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
+	if s.Stack == stack.Full {
+		return tiers(site.Profile).Serve(site)
+	}
+	return app.Serve(site)
+}
 
 const guide = `A sample user is %s, with the password %s. To send it a message and read that back, in Python:
   import imaplib, smtplib

@@ -9,14 +9,14 @@ import (
 const (
 	// SaltBytes is the length of a password's salt.
 	SaltBytes = 16
-	// passwordRounds is part of the workloads' definitions. It keeps logging in a small
+	// PasswordRounds is part of the workloads' definitions. It keeps logging in a small
 	// share of an application's work, and is far too few to protect real passwords.
-	passwordRounds = 640
+	PasswordRounds = 640
 )
 
 // HashPassword returns what is stored of a password, beside its salt.
 func HashPassword(password string, salt []byte) ([]byte, error) {
-	return pbkdf2.Key(sha256.New, password, salt, passwordRounds, sha256.Size)
+	return pbkdf2.Key(sha256.New, password, salt, PasswordRounds, sha256.Size)
 }
 
 // CheckPassword returns ErrWrongLogin unless a password has the stored hash.

@@ -3,10 +3,7 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
-	"slices"
-	"time"
 
 	"github.com/emersion/go-imap/v2"
 	"golang.org/x/sync/errgroup"
@@ -23,39 +20,7 @@ const (
 	blocksPerCommit = 32
 	// mostPackers bounds the memory that packs take while they are being made.
 	mostPackers = 8
-	// unreadTenths of the stock, the newest, have not been read.
-	unreadTenths = 3
 )
-
-var firstRound = time.Date(2025, time.January, 6, 9, 0, 0, 0, time.UTC)
-
-// letters returns a block's stock, in the order of its slots.
-func (a *App) letters(b block) []wire.Letter {
-	s := datagen.New(a.seed, "stock", int(b))
-	letters := make([]wire.Letter, 0, a.packs.Slots)
-	for round := range a.size {
-		// The accounts are shuffled, and cut into the recipients of each message.
-		accounts := make([]wire.Account, accountsPerBlock)
-		for i, n := range s.Perm(accountsPerBlock) {
-			accounts[i] = b.account(n)
-		}
-		lasts := s.Perm(accountsPerBlock - 1)[:messagesPerRound]
-		lasts[0] = accountsPerBlock - 1
-		slices.Sort(lasts)
-		first := 0
-		for _, last := range lasts {
-			slot := len(letters)
-			letters = append(letters, wire.Letter{
-				ID:   fmt.Sprintf("<stock.%d@%s>", b.message(slot), wire.Domain),
-				From: b.account(s.IntN(accountsPerBlock)), To: accounts[first : last+1],
-				Date: firstRound.Add(time.Duration(round) * time.Hour),
-				Size: wire.DrawSize(s, slot%wire.OneAttachmentIn == 0),
-			})
-			first = last + 1
-		}
-	}
-	return letters
-}
 
 // grow adds blocks to the stock.
 func (a *App) grow(ctx context.Context, from, to int) error {
@@ -82,13 +47,13 @@ func (a *App) grow(ctx context.Context, from, to int) error {
 }
 
 func (a *App) writePack(b block, buffer []byte) error {
-	letters := a.letters(b)
+	letters := a.stock().Letters(int(b))
 	contents := make([]dataset.Content, len(letters))
 	for slot, letter := range letters {
 		contents[slot] = dataset.Content{Slot: slot, Bytes: int64(letter.Size.Bytes())}
 	}
 	pack, messages := a.packs.LayOut(buffer, contents)
-	s := datagen.New(a.seed, "stock text", int(b))
+	s := a.stock().Text(int(b))
 	for slot, letter := range letters {
 		letter.Compose(messages[slot], s)
 	}
@@ -99,7 +64,7 @@ func (a *App) insertBlocks(tx *sqldb.Tx, from, to block) error {
 	accounts := tx.Bulk("accounts", "id", "address", "salt", "hash")
 	stock := tx.Bulk("stock", "id", "message", "bytes", "flags", "received")
 	for b := from; b < to; b++ {
-		letters, slots := a.letters(b), map[wire.Account][]int{}
+		letters, slots := a.stock().Letters(int(b)), map[wire.Account][]int{}
 		for slot, letter := range letters {
 			for _, recipient := range letter.To {
 				slots[recipient] = append(slots[recipient], slot)
@@ -115,7 +80,7 @@ func (a *App) insertBlocks(tx *sqldb.Tx, from, to block) error {
 			accounts.Add(int64(account), account.Address(), salt, hash)
 			for round, slot := range slots[account] {
 				marks := seen
-				if round >= a.size-a.size*unreadTenths/10 {
+				if a.stock().Unread(round) {
 					marks = 0
 				}
 				id, letter := inboxOf(account).entry(imap.UID(round+1)), letters[slot]

@@ -1,0 +1,143 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"tilemark/internal/node"
+)
+
+// Postfix is its own command. That is not what starts it, since it would consult the system's instance.
+var Postfix = node.Program{Name: "postfix", Packages: "postfix", Privileges: node.OwnSystem}
+
+const postfixFolder = "/usr/lib/postfix/sbin"
+
+var (
+	postfixMaster = node.Program{Name: "master", Packages: "postfix", Folder: postfixFolder}
+	postconf      = node.Program{Name: "postconf", Packages: "postfix"}
+	postmap       = node.Program{Name: "postmap", Packages: "postfix"}
+)
+
+// Exchanger is Postfix: it takes mail for one domain's accounts, queues it, and hands it to Dovecot.
+type Exchanger struct{ *Service }
+
+// Postfix always flushes a queue file before it acknowledges the message.
+const postfixMain = `compatibility_level = 3.6
+queue_directory = %[1]s/queue
+data_directory = %[1]s/queue/data
+meta_directory = %[1]s
+maillog_file = /dev/stdout
+myhostname = mail.%[2]s
+inet_protocols = %[3]s
+max_use = 10000
+message_size_limit = %[4]d
+
+# Only known accounts get mail, and nothing leaves.
+mydestination =
+mynetworks =
+relay_domains =
+alias_maps =
+alias_database =
+local_recipient_maps =
+local_header_rewrite_clients =
+virtual_mailbox_domains = %[2]s
+virtual_mailbox_maps = hash:%[1]s/recipients
+smtpd_relay_restrictions = reject_unauth_destination
+default_transport = error:this server does not relay
+relay_transport = $default_transport
+local_transport = $default_transport
+smtpd_peername_lookup = no
+smtp_dns_support_level = disabled
+lmtp_dns_support_level = disabled
+
+smtpd_tls_security_level = may
+smtpd_tls_chain_files = %[1]s/certificate.pem
+smtpd_sasl_auth_enable = yes
+smtpd_sasl_type = dovecot
+smtpd_sasl_path = %[5]s/auth-postfix
+# Many users share a driver's address.
+smtpd_client_connection_count_limit = 0
+
+virtual_transport = lmtp:unix:%[5]s/lmtp
+initial_destination_concurrency = %[6]d
+lmtp_destination_concurrency_limit = %[6]d
+queue_run_delay = 1s
+minimal_backoff_time = 1s
+maximal_backoff_time = 4s
+`
+
+// There is no SMTP client among these, and no pickup of local mail.
+const postfixServices = `%s inet n - n - %d smtpd
+cleanup unix n - n - 0 cleanup
+qmgr unix n - n 300 1 qmgr
+tlsmgr unix - - n 1000? 1 tlsmgr
+rewrite unix - - n - - trivial-rewrite
+proxymap unix - - n - - proxymap
+bounce unix - - n - 0 bounce
+defer unix - - n - 0 bounce
+trace unix - - n - 0 bounce
+flush unix n - n 1000? 0 flush
+error unix - - n - - error
+retry unix - - n - - error
+lmtp unix - - n - %d lmtp
+scache unix - - n - 1 scache
+postlog unix-dgram n - n - 1 postlogd
+`
+
+// OpenExchanger configures Postfix for a domain whose mail, of up to so many bytes, goes to some mailboxes. It serves from its first Start.
+func OpenExchanger(ctx context.Context, home Home, certificate tls.Certificate, domain string, largest int, to *Mailboxes) (*Exchanger, error) {
+	s, err := openToOthers(home)
+	if err != nil {
+		return nil, err
+	}
+	e := &Exchanger{s}
+	s.statistics = e.tally
+	protocol := "ipv4"
+	if strings.Contains(home.Host, ":") {
+		protocol = "ipv6"
+	}
+	// A sender has two processes to itself, which take about 3 MiB.
+	senders := max(8, min(int(home.Memory/(16*node.MiB)), 32*home.CPUs, 500))
+	_, err = s.steps(
+		func() error { return s.hideCertificate(certificate) },
+		func() error {
+			return s.configure("main.cf", postfixMain, home.Dir, domain, protocol, largest, to.path("run"), deliverers(to.home))
+		},
+		func() error {
+			return s.configure("master.cf", postfixServices, net.JoinHostPort(home.Host, home.Port), senders, deliverers(to.home))
+		},
+		func() error {
+			// Each of its programs waits for a main.cf that has just been written to settle.
+			settled := time.Now().Add(-time.Minute)
+			return cmp.Or(os.Chtimes(s.path("main.cf"), settled, settled), os.Chmod(s.path("main.cf"), 0o644))
+		},
+		func() error { return s.identify(ctx, postconf, "-c", home.Dir, "-h", "mail_version") })
+	s.versions[Postfix.Name] = s.versions[postconf.Name]
+	delete(s.versions, postconf.Name)
+	return e, err
+}
+
+// Start takes mail for some accounts, into an empty queue. It must not be running.
+func (e *Exchanger) Start(ctx context.Context, logins []Login) error {
+	var recipients []byte
+	for _, login := range logins {
+		recipients = fmt.Appendln(recipients, login.Address, "known")
+	}
+	if err := cmp.Or(e.newQueue(), os.WriteFile(e.path("recipients"), recipients, 0o644)); err != nil {
+		return err
+	}
+	if _, err := e.run(ctx, launch{program: postmap, args: []string{"-c", e.home.Dir, "hash:" + e.path("recipients")}}); err != nil {
+		return err
+	}
+	_, err := e.start(ctx, launch{program: postfixMaster, args: []string{"-c", e.home.Dir, "-s"}, ready: "daemon started"})
+	return err
+}
+
+// Stop ends it, whatever is in its queue.
+func (e *Exchanger) Stop() { e.stopFamily() }
