@@ -61,23 +61,36 @@ func auctionItems(r request) (wire.Page[wire.Lot], error) {
 	return page, serve.OrMissing(err, errNoAuction)
 }
 
-// searchList takes a pattern. It has to read every item of the live auctions, which simulated users never ask it to.
+// searchPatterns is how many patterns searchList takes. The number is fixed, so that one statement serves every search.
+const searchPatterns = 8
+
+// searchList has to read every item of the live auctions, which simulated users never ask it to.
 var searchList = list[wire.Lot]{
-	total: `SELECT count(*) FROM items i` + matching,
+	total: `SELECT count(*) FROM ` + lotTables + matching,
 	page:  `SELECT ` + lotColumns + ` FROM ` + lotTables + matching + ` ORDER BY i.auction, i.position` + limit + ` OFFSET ?`,
 	scan:  scanLot,
 }
 
-var matching = sqldb.Statement(fmt.Sprintf(` WHERE i.auction > 0 AND i.auction < %d AND lower(i.title) LIKE lower(?) ESCAPE '!'`, firstPastAuction))
+var matching = sqldb.Statement(fmt.Sprintf(` WHERE i.auction > 0 AND i.auction < %d AND s.item IS NULL`, firstPastAuction) +
+	strings.Repeat(` AND lower(i.title) LIKE lower(?) ESCAPE '!'`, searchPatterns))
 
-// search finds the titles that have the words, in their order.
+var literally = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+
+// search finds the unsold items whose titles have all the words. Those beyond the last pattern share it, so their order counts.
 func search(r request) (wire.Page[wire.Lot], error) {
-	words := r.URL.Query().Get("q")
-	if err := checkText("the search", words, longestTitle, true); err != nil {
+	query := r.URL.Query().Get("q")
+	if err := checkText("the search", query, longestTitle, true); err != nil {
 		return wire.Page[wire.Lot]{}, err
 	}
-	words = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace(words)
-	return searchList.read(r, "%"+strings.Join(strings.Fields(words), "%")+"%")
+	var words [searchPatterns]string
+	for i, word := range strings.Fields(literally.Replace(query)) {
+		words[min(i, searchPatterns-1)] += word + "%"
+	}
+	var patterns []any
+	for _, word := range words {
+		patterns = append(patterns, "%"+word)
+	}
+	return searchList.read(r, patterns...)
 }
 
 func itemOnSale(r request) (lot wire.Lot, err error) {

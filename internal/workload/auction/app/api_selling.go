@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"io"
 	"net/http"
+	"slices"
 
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
@@ -133,10 +134,8 @@ func (r request) develop(item int64) (pack, error) {
 // setUpAuction puts the first of the account's items on sale at once.
 func setUpAuction(r request) (wire.Auction, error) {
 	wanted, err := serve.ReadJSON[wire.NewAuction](r.Request)
-	err = cmp.Or(err, checkText("the title", wanted.Title, longestTitle, true), checkText("the category", wanted.Category, longestTitle, true))
-	if err == nil && (len(wanted.Items) == 0 || len(wanted.Items) > mostItemsInAuction) {
-		err = serve.BadRequest(fmt.Sprintf("an auction must have from 1 to %d items", mostItemsInAuction))
-	}
+	err = cmp.Or(err, checkText("the title", wanted.Title, longestTitle, true),
+		checkText("the category", wanted.Category, longestTitle, true), checkItems(wanted.Items))
 	auction := wire.Auction{Title: wanted.Title, Category: wanted.Category, Items: len(wanted.Items)}
 	if err != nil {
 		return auction, err
@@ -152,6 +151,16 @@ func setUpAuction(r request) (wire.Auction, error) {
 		return r.open(tx, auction, wanted.Items)
 	})
 	return auction, err
+}
+
+func checkItems(items []wire.ItemID) error {
+	switch {
+	case len(items) == 0 || len(items) > mostItemsInAuction:
+		return serve.BadRequest(fmt.Sprintf("an auction must have from 1 to %d items", mostItemsInAuction))
+	case len(slices.Compact(slices.Sorted(slices.Values(items)))) < len(items):
+		return serve.BadRequest("an auction can have an item only once")
+	}
+	return nil
 }
 
 func (r request) open(tx *sqldb.Tx, auction wire.Auction, items []wire.ItemID) error {

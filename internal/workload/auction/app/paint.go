@@ -3,7 +3,6 @@ package app
 import (
 	"bytes"
 	"image"
-	"image/color"
 	"image/jpeg"
 	"math"
 
@@ -11,44 +10,73 @@ import (
 )
 
 // paint starts an image with a picture of a turned vessel, which is the same for all of an item's images but for the light.
+// What follows the picture stays, so the image keeps its size. Decoders ignore it.
 func paint(into []byte, seed uint64, id int64) {
-	slot, side := int(id%imagesPerItem), 280
+	slot, side := int(id%imagesPerItem), 144
 	switch slot {
 	case thumbnailSlot:
-		side = 112
+		side = 128
 	case fullImageSlot:
-		side = 560
+		side = 416
 	}
-	s := datagen.New(seed, "vessel", int(id/imagesPerItem))
-	hue, belly, waves, phase, bands := s.Float64(), 0.12+0.1*s.Float64(), 4+4*s.Float64(), 2*math.Pi*s.Float64(), float64(s.Between(2, 9))
-	light := -0.4 + 0.25*float64(max(0, slot-firstPreviewSlot))
-
-	picture := image.NewRGBA(image.Rect(0, 0, side, side))
-	for row := range side {
-		y := float64(row) / float64(side)
-		radius := belly + 0.08*math.Sin(waves*y+phase) + 0.02*math.Sin(3*waves*y)
-		for column := range side {
-			x := float64(column)/float64(side) - 0.5
-			shadow := math.Exp(-math.Pow((x+light/8)/0.3, 2) - math.Pow((y-0.86)/0.035, 2))
-			wall := tint(hue+0.5, 0.06, 0.92-0.25*y-0.4*shadow)
-			// The edge is a pixel wide, so that it is smooth.
-			cover := min(1, max(0, min(radius-math.Abs(x), y-0.14, 0.86-y)*float64(side)))
-			facing := math.Cos(math.Asin(max(-1, min(1, x/radius))) - light)
-			glaze := tint(hue+0.06*math.Floor(math.Sin(bands*2*math.Pi*y)+0.4), 0.42, 0.12+0.42*max(0, facing)+0.35*math.Pow(max(0, facing), 60))
-			mix := func(i int) uint8 { return uint8(255 * max(0, min(1, wall[i]+cover*(glaze[i]-wall[i])))) }
-			picture.SetRGBA(column, row, color.RGBA{R: mix(0), G: mix(1), B: mix(2), A: 0xff})
+	light := -0.5 + 0.3*float64(max(0, slot-fullImageSlot))
+	picture := vesselOf(seed, id/imagesPerItem).draw(side, light)
+	for quality := 85; quality > 0; quality -= 10 {
+		var encoded bytes.Buffer
+		if jpeg.Encode(&encoded, picture, &jpeg.Options{Quality: quality}) == nil && encoded.Len() <= len(into) {
+			copy(into, encoded.Bytes())
+			return
 		}
-	}
-	var encoded bytes.Buffer
-	if jpeg.Encode(&encoded, picture, nil) == nil && encoded.Len() <= len(into) {
-		copy(into, encoded.Bytes())
 	}
 }
 
-// tint returns red, green and blue.
-func tint(hue, strength, brightness float64) (rgb [3]float64) {
+type vessel struct{ hue, belly, waves, phase, bands float64 }
+
+func vesselOf(seed uint64, item int64) vessel {
+	s := datagen.New(seed, "vessel", int(item))
+	return vessel{s.Float64(), 0.13 + 0.1*s.Float64(), 4 + 4*s.Float64(), 2 * math.Pi * s.Float64(), float64(s.Between(2, 9))}
+}
+
+// draw lights the vessel from an angle, in radians from the front. Lengths are parts of the picture's side.
+func (v vessel) draw(side int, light float64) *image.RGBA {
+	const top, foot = 0.14, 0.86
+	picture, pixel := image.NewRGBA(image.Rect(0, 0, side, side)), 1/float64(side)
+	wall := tint(v.hue+0.5, 0.04)
+	sine, cosine := math.Sincos(light)
+	shadows := make([]float64, side)
+	for column := range shadows {
+		shadows[column] = 0.4 * bell((float64(column)*pixel-0.5+light/8)/0.25)
+	}
+	for row := range side {
+		y := float64(row) * pixel
+		radius := v.belly + 0.08*math.Sin(v.waves*y+v.phase) + 0.02*math.Sin(3*v.waves*y)
+		glaze := tint(v.hue+0.06*math.Floor(math.Sin(v.bands*2*math.Pi*y)+0.4), 0.3)
+		shaded, within := bell((y-foot)/0.035), min(y-top, foot-y)
+		for column, shadow := range shadows {
+			x := float64(column)*pixel - 0.5
+			behind, lit := 0.94-0.2*y-shaded*shadow, 0.0
+			// The edge is a pixel wide, so that it is smooth.
+			if cover := min(1, min(radius-math.Abs(x), within)*float64(side)); cover > 0 {
+				across := x / radius
+				facing := max(0, math.Sqrt(1-across*across)*cosine+across*sine)
+				behind, lit = behind*(1-cover), cover*(0.14+0.42*facing+0.3/(1+150*(1-facing)))
+			}
+			rgba := picture.Pix[picture.PixOffset(column, row):]
+			for i := range wall {
+				rgba[i] = uint8(min(255, int(255*(behind*wall[i]+lit*glaze[i]))))
+			}
+			rgba[3] = 0xff
+		}
+	}
+	return picture
+}
+
+func bell(x float64) float64 { return math.Exp(-x * x) }
+
+// tint returns the weights of red, green and blue, whose mean is 1.
+func tint(hue, strength float64) (rgb [3]float64) {
 	for i := range rgb {
-		rgb[i] = brightness * (1 + strength*math.Cos(2*math.Pi*(hue-float64(i)/3)))
+		rgb[i] = 1 + strength*math.Cos(2*math.Pi*(hue-float64(i)/3))
 	}
 	return rgb
 }

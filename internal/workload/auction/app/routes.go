@@ -13,6 +13,7 @@ func (a *App) newRouter() *serve.Router {
 
 	route(get, "/{$}", serveSite)
 	route(get, "/assets/{name}", serveSite)
+	route(get, "/openapi.json", serveSite)
 	route(get, "/images/{block}/{name}", a.serveImage)
 
 	route(post, "/api/login", a.login)

@@ -1,34 +1,47 @@
 package app
 
 import (
-	_ "embed" // for the home page and its assets
+	"embed"
+	"io/fs"
 	"net/http"
+	"path"
+	"strings"
 
 	"tilemark/internal/workload/serve"
 )
 
-var (
-	//go:embed site/index.html
-	homePage []byte
-	//go:embed site/assets/site.css
-	stylesheet []byte
-	//go:embed site/assets/site.js
-	script []byte
-	//go:embed site/assets/logo.svg
-	logo []byte
-)
+// siteFolder is what a person's browser loads. Simulated users fetch only the home page and the three assets that it links to.
+//
+//go:embed site
+var siteFolder embed.FS
 
 const assetCaching = "public, max-age=3600"
 
-var siteFiles = map[string]struct {
+var contentByExtension = map[string]serve.Content{
+	".html": serve.HTML,
+	".json": serve.NewContent("application/json", "no-cache"),
+	".css":  serve.NewContent("text/css; charset=utf-8", assetCaching),
+	".js":   serve.NewContent("text/javascript; charset=utf-8", assetCaching),
+	".svg":  serve.NewContent("image/svg+xml", assetCaching),
+}
+
+type siteFile struct {
 	serve.Content
 	body []byte
-}{
-	"/":                {serve.HTML, homePage},
-	"/assets/site.css": {serve.NewContent("text/css; charset=utf-8", assetCaching), stylesheet},
-	"/assets/site.js":  {serve.NewContent("text/javascript; charset=utf-8", assetCaching), script},
-	"/assets/logo.svg": {serve.NewContent("image/svg+xml", assetCaching), logo},
 }
+
+// siteFiles has them by address, so that a request copies nothing.
+var siteFiles = func() map[string]siteFile {
+	files := map[string]siteFile{}
+	_ = fs.WalkDir(siteFolder, ".", func(name string, _ fs.DirEntry, _ error) error { // embedded files are always readable
+		if content, served := contentByExtension[path.Ext(name)]; served {
+			body, _ := siteFolder.ReadFile(name)
+			files[strings.TrimSuffix(strings.TrimPrefix(name, "site"), "index.html")] = siteFile{content, body}
+		}
+		return nil
+	})
+	return files
+}()
 
 func serveSite(w http.ResponseWriter, r *http.Request) error {
 	file, ok := siteFiles[r.URL.Path]

@@ -6,6 +6,7 @@
 // Success is always status 200; any other status carries {"error": TEXT}.
 //
 //	GET  /                                the home page, which links to its assets under /assets/
+//	GET  /openapi.json                    the API in OpenAPI 3
 //	POST /api/login                       Credentials → Session
 //	POST /api/logout                    * ends the account's attendances → Farewell
 //	GET  /api/me                        * Profile
@@ -21,7 +22,7 @@
 //	GET  /api/auctions/ID/bid?after=SEQ * Standing: a long poll
 //	POST /api/auctions/ID/bids          * Offer → Outcome
 //	GET  /api/items/ID                  * Item
-//	GET  /api/search?q=WORDS&page=N     * Page[Lot], of the live auctions
+//	GET  /api/search?q=WORDS&page=N     * Page[Lot], those still for sale
 //	GET  /api/me/items?page=N           * Page[Lot], those that the account has listed, newest first
 //	POST /api/items                     * NewItem → Lot
 //	POST /api/items/ID/picture          * a JPEG → Item
