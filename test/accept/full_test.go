@@ -120,11 +120,14 @@ func TestLabTheStoreAndTheSocialSiteInOneNodeEach(t *testing.T) {
 }
 
 func TestLabAServiceThatWillNotStartIsQuoted(t *testing.T) {
-	binary, dir := build(t), t.TempDir()
-	for folder := dir; folder != os.TempDir(); folder = filepath.Dir(folder) {
-		if err := os.Chmod(folder, 0o755); err != nil { //nolint:gosec // services do not run as root
-			t.Fatal(err)
-		}
+	binary := build(t)
+	dir, err := os.MkdirTemp("", "accept") //nolint:usetesting // services do not run as root, and must reach it
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { os.RemoveAll(dir) })
+	if err := os.Chmod(dir, 0o755); err != nil { //nolint:gosec // as above
+		t.Fatal(err)
 	}
 	// The real nginx, given a directive that it does not know.
 	script := fmt.Sprintf("#!/bin/sh\nexec %s -g 'no_such_directive on;' \"$@\"\n", tool(t, "sh", "-c", "PATH=$PATH:/usr/sbin command -v nginx")[0])
@@ -201,7 +204,7 @@ func TestLabAFullTileOnDocker(t *testing.T) {
 	r, took := run(t, build(t), 0, append(sets("platform="+engine.platform, "workload.stack=full", "load.tiles=1", "timing.measure=10s"), "tiles")...)
 	engine.expectOnly(t)
 	t.Logf("RESULT %d nodes passed in %v, with an app score of %.2f", len(r.Summary.Setup.Nodes), took, r.Summary.Metrics[0].Value)
-	for _, name := range []string{"auction-broker-1/rabbitmq.conf", "store-db-1/postgres.log", "social-web-1/nginx.conf", "mail-1/main.cf"} {
+	for _, name := range []string{"auction-broker-1/rabbitmq.conf", "store-db-1/postgres.log", "social-web-1/nginx.conf", "mail-1/postfix-main.cf"} {
 		kept(t, r, name)
 	}
 }
