@@ -51,6 +51,36 @@ func TestBadInputExitsWith2AndCreatesNothing(t *testing.T) {
 	d.expectNothingLeft()
 }
 
+func TestFaultsOfTiersAndChanges(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	for _, c := range [][3]string{
+		{"auction", "workload.database=mariadb", "only for the full stack"},
+		{"auction", "failover.node=auction-1", "several application servers"},
+		{"auction-full", "workload.database_url=ftp://127.0.0.1/x", "postgres"},
+		{"auction-full", "workload.shared_dir=images", "must start with a slash"},
+		{"auction-full", "nodes.auction-db.count=2", "exactly one"},
+		{"auction-full", "nodes.auction-db.with=auction-db", "with"},
+		{"auction-full", "nodes.auction-app={cpus: 1, unlimited: true}", `takes no "cpus"`},
+		{"auction-full", "elastic.cpu.most=4", "no search"},
+		{"elastic", "elastic.schedule=[{at: 1s, count: 2}]", "either a schedule"},
+		{"elastic", "elastic={schedule: [{at: 9s, count: 2}, {at: 1s, count: 1}]}", "must rise"},
+		{"elastic", "elastic.cpu.below=90%", "for ever"},
+		{"elastic", "elastic.role=auction-db", `only the servers of "auction-app"`},
+		{"elastic", "failover.node=auction-app-1", "keep one"},
+		{"failover", "failover.node=auction-ap-1", `did you mean "auction-app-1"?`},
+		{"failover", "failover.node=auction-db-1", "no other to take over"},
+		{"failover", "failover.node=auction-web-1", "set nodes.auction-web.count to 2"},
+		{"failover", "failover.at=55s", "must be under 50s"},
+		{"tenants", "workload=store", "cannot go with tenants"},
+		{"tenants", "tenants.1.name=Steady", "already a tenant"},
+		{"tenants", "tenants.0.overloaded=true", "nothing to judge"},
+		{"tenants", "tenants.0.load={find: users}", "one fixed load"},
+	} {
+		d.start("plan", c[0], "--set", c[1]).end(2, c[2])
+	}
+}
+
 func TestCommandsThatCreateNothing(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
@@ -68,6 +98,7 @@ func TestCommandsThatCreateNothing(t *testing.T) {
 func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 	d := newDesk(t)
 	t.Setenv("SHOP_TOKEN", "example")
+	t.Setenv("PASSWORD", "example")
 	t.Setenv("LAB_LIBVIRT_A", "qemu+tcp://a.invalid/system")
 	t.Setenv("LAB_LIBVIRT_B", "qemu+tcp://b.invalid/system")
 	d.write("customers.csv", "email,password\nann@shop.example,example\n")

@@ -90,6 +90,12 @@ func fiveDrivers(used, waiting float64) func(*sample) {
 	}
 }
 
+func overloaded(s *sample) { s.Plan.Rules[0].Overloaded = true }
+
+func queued(wait time.Duration) func(*sample) {
+	return func(s *sample) { s.Plan.Rules[0].Queued, s.Instances[0].Queued = 2*time.Second, wait }
+}
+
 func idleNode(s *sample) { s.Plan.Rules[0].Tile, s.records().Tallies = 1, nil }
 
 func standing(n int64) func(*sample) {
@@ -145,6 +151,11 @@ func TestVerdicts(t *testing.T) {
 		{"growth over 0.5%, standard", healthy(5000).with(standing(300)).growing(6).with(standard), record.Fail, record.BacklogRule, "backlog"},
 		{"growth that ends at 0.25 s of arrivals", healthy(5000).growing(25), record.Pass, "", ""},
 		{"one jump at the end", healthy(5000).with(func(s *sample) { s.records().Backlog[10] = 900 }), record.Pass, "", ""},
+
+		{"a queue at its limit", healthy(5000).with(queued(late)), record.Pass, "", ""},
+		{"a queue over it", healthy(5000).with(queued(late + time.Millisecond)), record.Fail, record.BacklogRule, "waited 2.001s at p95"},
+		{"an overloaded tenant", healthy(5000).slow(500, late).with(overloaded), record.Pass, "", ""},
+		{"one that lost a write", healthy(5000).with(overloaded).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
 
 		{"a lost write", healthy(5000).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "The audit failed: gone."},
 		{"a dead node", healthy(5000).with(noBuying).with(func(s *sample) { s.Deaths = []string{"It died."} }), record.Fail, record.NodeRule, "It died."},

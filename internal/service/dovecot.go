@@ -145,7 +145,7 @@ func deliverers(home Home) int { return min(8*home.CPUs, 128) }
 
 // OpenMailboxes readies Dovecot's folder. It serves from its first Start.
 func OpenMailboxes(ctx context.Context, home Home, certificate tls.Certificate) (*Mailboxes, error) {
-	s, err := openToOthers(home)
+	s, err := openToOthers(home, Dovecot)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"os/user"
 	"strconv"
 	"syscall"
+	"tilemark/internal/node"
 	"time"
 )
 
@@ -25,8 +26,8 @@ func ownerNamed(name string) (Owner, error) {
 func (o Owner) Give(path string) error { return os.Chown(path, o.UID, o.GID) }
 
 // openToOthers is open for a service that starts as root, and whose workers become users of its own.
-func openToOthers(home Home) (*Service, error) {
-	s, err := open(home, true)
+func openToOthers(home Home, program node.Program) (*Service, error) {
+	s, err := open(home, program)
 	if err != nil {
 		return nil, err
 	}

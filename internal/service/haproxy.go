@@ -43,7 +43,7 @@ type Balancer struct {
 // StartBalancer starts one before the web servers at some addresses. With a Float, it takes part in holding that address.
 func StartBalancer(ctx context.Context, home Home, backends []string, float *Float) (*Balancer, error) {
 	port, err := freePort()
-	s, openErr := open(home, false)
+	s, openErr := open(home, HAProxy)
 	if err := cmp.Or(err, openErr); err != nil {
 		return nil, err
 	}

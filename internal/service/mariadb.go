@@ -34,7 +34,7 @@ innodb_doublewrite = 1
 
 // StartMariaDB starts a new, empty server for so many connections.
 func StartMariaDB(ctx context.Context, home Home, connections int) (*Service, error) {
-	s, err := open(home, false)
+	s, err := open(home, MariaDB)
 	if err != nil {
 		return nil, err
 	}

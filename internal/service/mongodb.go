@@ -33,7 +33,7 @@ setParameter: {diagnosticDataCollectionEnabled: false}
 
 // StartMongoDB starts a new, empty server.
 func StartMongoDB(ctx context.Context, home Home) (*Service, error) {
-	s, err := open(home, false)
+	s, err := open(home, MongoDB)
 	if err != nil {
 		return nil, err
 	}

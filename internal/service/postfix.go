@@ -92,7 +92,7 @@ postlog unix-dgram n - n - 1 postlogd
 
 // OpenExchanger configures Postfix for a domain whose mail, of up to so many bytes, goes to some mailboxes. It serves from its first Start.
 func OpenExchanger(ctx context.Context, home Home, certificate tls.Certificate, domain string, largest int, to *Mailboxes) (*Exchanger, error) {
-	s, err := openToOthers(home)
+	s, err := openToOthers(home, Postfix)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ full_page_writes = on
 
 // StartPostgres starts a new, empty server for so many connections.
 func StartPostgres(ctx context.Context, home Home, connections int) (*Service, error) {
-	s, err := open(home, false)
+	s, err := open(home, PostgreSQL)
 	if err != nil {
 		return nil, err
 	}

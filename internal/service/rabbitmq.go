@@ -39,7 +39,7 @@ log.file = false
 func StartRabbitMQ(ctx context.Context, home Home) (*Service, error) {
 	mapper, err := freePort()
 	distribution, otherErr := freePort()
-	s, openErr := open(home, false)
+	s, openErr := open(home, RabbitMQ)
 	if err := cmp.Or(err, otherErr, openErr); err != nil {
 		return nil, err
 	}

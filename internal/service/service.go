@@ -63,10 +63,14 @@ type running struct {
 }
 
 // open makes the service's folder. If we are root, what needs no privileges runs without them.
-func open(home Home, privileged bool) (*Service, error) {
+func open(home Home, program node.Program) (*Service, error) {
 	s := &Service{home: home, versions: map[string]string{}, kept: map[string][]byte{}}
-	if os.Geteuid() == 0 && !privileged {
-		if s.as = child.Nobody; !reachable(filepath.Dir(home.Dir)) {
+	path, err := child.Find(program)
+	if err != nil {
+		return nil, err
+	}
+	if os.Geteuid() == 0 && !program.Privileges.Has(node.OwnSystem) {
+		if s.as = child.Nobody; !reachable(filepath.Dir(home.Dir)) || !reachable(filepath.Dir(path)) {
 			s.as = child.Masked
 		}
 	}

@@ -41,7 +41,7 @@ type Web struct {
 // StartWeb starts one before the application servers at some addresses.
 func StartWeb(ctx context.Context, kind WebServer, home Home, certificate tls.Certificate, upstreams []string) (*Web, error) {
 	port, err := freePort()
-	s, openErr := open(home, false)
+	s, openErr := open(home, kind.Program)
 	if err := cmp.Or(err, openErr); err != nil {
 		return nil, err
 	}

@@ -120,15 +120,7 @@ func TestLabTheStoreAndTheSocialSiteInOneNodeEach(t *testing.T) {
 }
 
 func TestLabAServiceThatWillNotStartIsQuoted(t *testing.T) {
-	binary := build(t)
-	dir, err := os.MkdirTemp("", "accept") //nolint:usetesting // services do not run as root, and must reach it
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	if err := os.Chmod(dir, 0o755); err != nil { //nolint:gosec // as above
-		t.Fatal(err)
-	}
+	binary, dir := build(t), t.TempDir()
 	// The real nginx, given a directive that it does not know.
 	script := fmt.Sprintf("#!/bin/sh\nexec %s -g 'no_such_directive on;' \"$@\"\n", tool(t, "sh", "-c", "PATH=$PATH:/usr/sbin command -v nginx")[0])
 	if err := os.WriteFile(filepath.Join(dir, "nginx"), []byte(script), 0o755); err != nil { //nolint:gosec // it is a program
