@@ -28,6 +28,8 @@ type Command struct {
 	// starts outlive it. Otherwise it stays in ours, and dies with us, so that destroying a node ends it.
 	Apart bool
 	As    User
+	// Log, if set, is a file for its output that keeps its name, for a program that opens its log itself.
+	Log string
 	// Stop is the signal that asks it to end. The default is SIGTERM.
 	Stop syscall.Signal
 }
@@ -53,7 +55,7 @@ type Process struct {
 	command  *exec.Cmd
 	apart    bool
 	stopping syscall.Signal
-	// output has no name, so that nothing is left of it. A pipe would break for a daemon that outlives us.
+	// output usually has no name, so that nothing is left of it. A pipe would break for a daemon that outlives us.
 	output *os.File
 	ended  chan struct{}
 	exit   error
@@ -71,16 +73,9 @@ var passOnDescriptorLimit = sync.OnceFunc(func() {
 func Start(c Command) (*Process, error) {
 	passOnDescriptorLimit()
 	started.Store(true)
-	scratch := c.Dir
-	if c.Apart {
-		scratch = "" // its folder is the user's
-	}
-	output, err := os.CreateTemp(scratch, ".tilemark-output-")
+	output, err := c.openOutput()
 	if err != nil {
 		return nil, err
-	}
-	if err := os.Remove(output.Name()); err != nil {
-		return nil, errors.Join(err, output.Close())
 	}
 	p := &Process{name: filepath.Base(c.Words[0]), command: exec.Command(c.Words[0], c.Words[1:]...), apart: c.Apart, stopping: cmp.Or(c.Stop, syscall.SIGTERM), output: output, ended: make(chan struct{})}
 	p.command.Dir, p.command.Stdout, p.command.Stderr, p.command.SysProcAttr = c.Dir, output, output, attributes(c)
@@ -100,6 +95,24 @@ func Start(c Command) (*Process, error) {
 		return nil, errors.Join(fmt.Errorf("%s cannot be started: %w", p.name, err), output.Close())
 	}
 	return p, nil
+}
+
+func (c Command) openOutput() (*os.File, error) {
+	if c.Log != "" {
+		return os.OpenFile(c.Log, os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	}
+	scratch := c.Dir
+	if c.Apart {
+		scratch = "" // its folder is the user's
+	}
+	output, err := os.CreateTemp(scratch, ".tilemark-output-")
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(output.Name()); err != nil {
+		return nil, errors.Join(err, output.Close())
+	}
+	return output, nil
 }
 
 // PID returns the process's id.
@@ -178,23 +191,37 @@ func (p *Process) tail(size int64) []byte {
 const grace = 3 * time.Second
 
 func (p *Process) stop() {
+	if p.Death() != nil {
+		return
+	}
 	for _, signal := range []syscall.Signal{p.stopping, syscall.SIGKILL} {
-		select {
-		case <-p.ended:
-			return
-		default:
-		}
 		// Either fails only for a process that has just ended.
 		if p.apart {
 			_ = syscall.Kill(-p.PID(), signal)
 		} else {
 			_ = p.command.Process.Signal(signal)
 		}
-		select {
-		case <-p.ended:
-		case <-time.After(grace):
+		if p.goes(time.After(grace)) {
+			return
 		}
 	}
+}
+
+// goes reports whether the process, and all of a group of its own, end before a deadline.
+func (p *Process) goes(deadline <-chan time.Time) bool {
+	select {
+	case <-p.ended:
+	case <-deadline:
+		return false
+	}
+	for p.apart && syscall.Kill(-p.PID(), 0) == nil {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-deadline:
+			return false
+		}
+	}
+	return true
 }
 
 // Close stops the process if it still runs, and returns all its output.

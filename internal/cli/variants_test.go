@@ -73,12 +73,13 @@ func TestAfterRunsWhateverHappens(t *testing.T) {
 	for i, c := range []struct{ set, says string }{
 		{"variants.1.before=[sh, -c, 'echo no such governor; exit 7']", `variant slow: its "before" command: sh failed (exit status 7); its output ends: no such governor`},
 		{"variants.1.before=[sleep, 600]", "sleep was stopped: it took more than its 2s"},
+		{`variants.1.before=[sh, -c, '(trap "" TERM; sleep 3; echo late >> diary); true']`, "sh was stopped"},
 		{"variants.1.before=[./absent]", "absent cannot be started"},
 		{"variants.1.set={workload.url: 'http://127.0.0.1:1'}", "variant slow: while connecting users"},
 	} {
 		d.write("diary", "")
 		d.start("run", "s.yaml", "--out", fmt.Sprint("out", i), "--set", c.set, "--set", "hook_timeout=2s").end(4, c.says)
-		if !strings.HasSuffix(d.read("diary"), "off slow 1\n") || d.read("slow") != "" {
+		if !strings.HasSuffix(d.read("diary"), "off slow 1\n") || d.read("slow") != "" || strings.Contains(c.set, "late") != strings.HasPrefix(d.read("diary"), "late") {
 			t.Errorf("with %s, the hooks ran as %q", c.set, d.read("diary"))
 		}
 	}

@@ -126,6 +126,11 @@ func (e *evidence) add(base, candidate Side, variant string, margin float64) {
 	if len(unpaired) > 0 {
 		e.gaps = append(e.gaps, fmt.Sprintf("%s lacks headline figures that %s has, or has them at other loads: %s.", candidate.Name, base.Name, strings.Join(unpaired, ", ")))
 	}
+	for _, gap := range slices.Concat(missingSamples(base), missingSamples(candidate)) {
+		if !slices.Contains(e.gaps, gap) {
+			e.gaps = append(e.gaps, gap)
+		}
+	}
 	for _, doubt := range slices.Concat(doubts(base), doubts(candidate), incomparable(base, candidate)) {
 		if !slices.Contains(e.doubts, doubt) {
 			e.doubts = append(e.doubts, doubt)

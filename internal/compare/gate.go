@@ -21,7 +21,9 @@ func (e *evidence) decide(margin float64) (rows []record.Row, gate record.Gate) 
 	regressions, open, significant := 0, 0, true
 	for i, r := range headlines {
 		significant = significant && r.p <= alpha/float64(len(headlines)-i)
-		if r.Low == nil || r.Better != record.Higher && r.Better != record.Lower {
+		if r.Low == nil && r.Verdict == record.Same {
+			continue
+		} else if r.Low == nil || r.Better != record.Higher && r.Better != record.Lower {
 			open++
 			continue
 		}
@@ -43,7 +45,7 @@ func (e *evidence) decide(margin float64) (rows []record.Row, gate record.Gate) 
 	case len(e.doubts) > 0:
 		gate.Reasons = slices.Concat(e.doubts, e.misses)
 	case regressions > 0:
-		gate.Verdict, gate.Reasons = record.Fail, append([]string{fmt.Sprintf("Worse by more than %s: %s.", percent, of(regressions))}, e.misses...)
+		gate.Verdict, gate.Reasons = record.Fail, append([]string{fmt.Sprintf("Worse by more than %s: %s.", percent, of(regressions))}, slices.Concat(e.misses, e.gaps)...)
 	case len(e.misses) > 0:
 		gate.Verdict, gate.Reasons = record.Fail, e.misses
 	case len(headlines) == 0:
@@ -67,6 +69,22 @@ func doubts(s Side) (sentences []string) {
 	}
 	if slices.ContainsFunc(s.Metrics, func(m record.Metric) bool { return m.AtLeast }) {
 		sentences = append(sentences, fmt.Sprintf("The maximum of %s is only a lower bound.", s.Name))
+	}
+	return sentences
+}
+
+// missingSamples says which headline figures some of a side's repeats did not give, as a search that fails gives no maximum.
+func missingSamples(s Side) (sentences []string) {
+	repeats := map[string]int{}
+	for _, r := range s.Repeats {
+		if r.Complete {
+			repeats[r.Variant]++
+		}
+	}
+	for _, m := range s.Metrics {
+		if n := repeats[m.Of.Variant]; m.Headline && len(samplesOf(m)) < n {
+			sentences = append(sentences, fmt.Sprintf("%s has no %s from %d of its %d repeats, so the others flatter it.", s.Name, m.Name, n-len(samplesOf(m)), n))
+		}
 	}
 	return sentences
 }

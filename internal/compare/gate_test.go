@@ -54,10 +54,16 @@ func TestTheGate(t *testing.T) {
 			a.Steps, b.Steps = steps(record.Pass), steps(record.Fail)
 			b.Steps[0].Purpose = record.Probe
 		}, record.Pass, ""},
-		"partial":  {lower, func(_, b *Side) { b.Partial = true }, record.Invalid, "b has not finished"},
-		"invalid":  {steady, func(a, _ *Side) { a.Verdict = record.Invalid }, record.Invalid, "invalid"},
-		"at least": {steady, func(a, _ *Side) { a.Metrics[0].AtLeast = true }, record.Invalid, "lower bound"},
-		"profile":  {steady, func(a, b *Side) { a.Setup.Profile, b.Setup.Profile = record.Quick, record.Standard }, record.Invalid, "profile is quick and standard"},
+		"repeats without the figure": {steady, func(_, b *Side) { b.Repeats = slices.Repeat([]record.Repeat{{Complete: true}}, 6) }, record.Invalid, "from 2 of its 6 repeats"},
+		"never any lost": {rate(0, 0, 0), func(a, b *Side) {
+			b.Metrics[0].Better = record.Lower
+			a.Metrics = b.Metrics
+		}, record.Pass, ""},
+		"never any served": {rate(0, 0, 0), func(a, b *Side) { a.Metrics = b.Metrics }, record.Invalid, "not ruled out"},
+		"partial":          {lower, func(_, b *Side) { b.Partial = true }, record.Invalid, "b has not finished"},
+		"invalid":          {steady, func(a, _ *Side) { a.Verdict = record.Invalid }, record.Invalid, "invalid"},
+		"at least":         {steady, func(a, _ *Side) { a.Metrics[0].AtLeast = true }, record.Invalid, "lower bound"},
+		"profile":          {steady, func(a, b *Side) { a.Setup.Profile, b.Setup.Profile = record.Quick, record.Standard }, record.Invalid, "profile is quick and standard"},
 		"version": {steady, func(a, b *Side) {
 			a.Setup.Instances, b.Setup.Instances = []record.Instance{{Workload: "w", Version: 1}}, []record.Instance{{Workload: "w", Version: 2}}
 		}, record.Invalid, "w version 1 and w version 2"},

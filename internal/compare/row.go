@@ -28,6 +28,11 @@ func compareMetric(base, candidate record.Metric, margin float64) row {
 		Metric: candidate.Name, Of: candidate.Of, Unit: base.Unit, Better: base.Better, Headline: base.Headline || candidate.Headline,
 		Baseline: record.Mean(a), Candidate: record.Mean(b), BaselineRepeats: len(a), CandidateRepeats: len(b), Verdict: record.Inconclusive,
 	}}
+	nonzero := func(sample float64) bool { return sample != 0 }
+	if base.Better == record.Lower && min(len(a), len(b)) >= fewest && !slices.ContainsFunc(slices.Concat(a, b), nonzero) {
+		r.Verdict, r.Reason = record.Same, "It is zero in every repeat of both sides."
+		return r
+	}
 	if r.Reason = withoutRatio(base, candidate); r.Reason != "" {
 		return r
 	}

@@ -132,18 +132,19 @@ func (c *changer) join(ctx context.Context, m *member) error {
 	return c.rewire(ctx)
 }
 
-// lastRequests is how long a server that leaves has for them. Its polls are sent on to the others.
-const lastRequests = 3 * time.Second
+// A server that leaves has some time for its last requests, and then to answer the polls that still wait.
+const lastRequests, lastPolls = 2500 * time.Millisecond, 500 * time.Millisecond
 
 func (c *changer) leave(ctx context.Context, m *member) error {
 	m.dismissed.Store(true)
 	if err := c.rewire(ctx); err != nil {
 		return err
 	}
-	select {
-	case <-time.After(lastRequests):
-	case <-ctx.Done():
+	c.until(ctx, c.elapsed()+lastRequests)
+	if err := eachServer(ctx, c.serversIn([]*member{m}), "leaving", func(ctx context.Context, s *server) error { return s.do(ctx, agent.Rest, c.step) }); err != nil {
+		return err
 	}
+	c.until(ctx, c.elapsed()+lastPolls)
 	return c.remove(ctx, []*member{m})
 }
 

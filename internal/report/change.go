@@ -35,6 +35,9 @@ func ownFindings(s record.Summary) (findings []finding) {
 			default:
 				continue
 			}
+			if len(s.Steps) > 1 && step.Tenancy == "" {
+				f.Title += fmt.Sprint(" at ", step.Load)
+			}
 			findings = append(findings, f)
 		}
 	}

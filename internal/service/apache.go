@@ -29,8 +29,10 @@ func configureApache(w *Web) error {
 	}
 	// Under HTTP/2 each request that waits for an application server holds one thread, and its connection another.
 	threads := 64 + 3*w.users/2/w.home.CPUs
+	// After each reload the old processes stay until their last poll has ended.
+	generations := 8 + 2*w.most
 	return w.configure("httpd.conf", apacheConfig, lines("LoadModule %[2]s_module "+apacheFolder+"/mod_%[2]s.so", apacheModules),
-		w.home.CPUs, 4*w.home.CPUs, threads, threads*w.home.CPUs, 2*threads,
+		w.home.CPUs, generations*w.home.CPUs, threads, threads*w.home.CPUs, 2*threads,
 		net.JoinHostPort(w.home.Host, w.home.Port), w.statusPort, w.path("cache"), w.home.Port, certificateFile,
 		lines("    BalancerMember http://%[2]s connectiontimeout=1 retry=5 ttl=30 max=20000", w.upstreams))
 }

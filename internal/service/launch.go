@@ -21,6 +21,8 @@ type launch struct {
 	stop syscall.Signal
 	// ready is what it prints once it serves. Without it, it is ready when its port takes connections.
 	ready string
+	// log is the file to which it writes, if that is not its standard output.
+	log string
 	// root keeps our privileges for this one program.
 	root bool
 }
@@ -28,7 +30,7 @@ type launch struct {
 func (s *Service) command(l launch) (child.Command, error) {
 	path, err := child.Find(l.program)
 	c := child.Command{
-		Words: append([]string{path}, l.args...), Dir: s.home.Dir, As: s.as, Stop: l.stop,
+		Words: append([]string{path}, l.args...), Dir: s.home.Dir, As: s.as, Stop: l.stop, Log: l.log,
 		Env: append([]string{"HOME=" + s.home.Dir, "TMPDIR=" + s.home.Dir, "LC_ALL=C.UTF-8"}, l.env...),
 	}
 	if l.root {

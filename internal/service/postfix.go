@@ -32,7 +32,8 @@ const postfixMain = `compatibility_level = 3.6
 queue_directory = %[1]s/queue
 data_directory = %[1]s/queue/data
 meta_directory = %[1]s
-maillog_file = /dev/stdout
+maillog_file = %[1]s/mail.log
+maillog_file_prefixes = %[1]s
 myhostname = mail.%[2]s
 inet_protocols = %[3]s
 max_use = 10000
@@ -135,7 +136,7 @@ func (e *Exchanger) Start(ctx context.Context, logins []Login) error {
 	if _, err := e.run(ctx, launch{program: postmap, args: []string{"-c", e.home.Dir, "hash:" + e.path("recipients")}}); err != nil {
 		return err
 	}
-	_, err := e.start(ctx, launch{program: postfixMaster, args: []string{"-c", e.home.Dir, "-s"}, ready: "daemon started"})
+	_, err := e.start(ctx, launch{program: postfixMaster, args: []string{"-c", e.home.Dir, "-s"}, ready: "daemon started", log: e.path("mail.log")})
 	return err
 }
 

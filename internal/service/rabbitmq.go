@@ -53,7 +53,7 @@ func StartRabbitMQ(ctx context.Context, home Home) (*Service, error) {
 		"RUNNING_UNDER_SYSTEMD=1", // so that the script becomes the server
 	}
 	s.statistics = func(ctx context.Context) ([]byte, error) {
-		return s.run(ctx, launch{program: rabbitControl, env: env, args: []string{"list_queues", "name", "durable", "consumers", "messages", "reductions", "memory"}})
+		return s.run(ctx, launch{program: rabbitControl, env: env, args: []string{"list_queues", "name", "durable", "consumers", "messages", "messages_unacknowledged", "memory"}})
 	}
 	return s.steps(
 		func() error {

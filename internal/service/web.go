@@ -31,21 +31,21 @@ type WebServer struct {
 // Web is a running WebServer.
 type Web struct {
 	*Service
-	kind       WebServer
-	statusPort string
-	upstreams  []string
-	users      int
-	process    *child.Process
+	kind        WebServer
+	statusPort  string
+	upstreams   []string
+	most, users int
+	process     *child.Process
 }
 
-// StartWeb starts one before the application servers at some addresses.
-func StartWeb(ctx context.Context, kind WebServer, home Home, certificate tls.Certificate, upstreams []string) (*Web, error) {
+// StartWeb starts one before the application servers at some addresses, of which there can come to be most.
+func StartWeb(ctx context.Context, kind WebServer, home Home, certificate tls.Certificate, upstreams []string, most int) (*Web, error) {
 	port, err := freePort()
 	s, openErr := open(home, kind.Program)
 	if err := cmp.Or(err, openErr); err != nil {
 		return nil, err
 	}
-	w := &Web{Service: s, kind: kind, statusPort: port, upstreams: upstreams}
+	w := &Web{Service: s, kind: kind, statusPort: port, upstreams: upstreams, most: most}
 	s.statistics = statusPage(port, kind.status)
 	_, err = s.steps(
 		func() error { return s.identify(ctx, kind.Program, kind.version) },

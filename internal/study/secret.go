@@ -64,7 +64,7 @@ func (s *secrets) search(v *value, credential bool) {
 	for _, variable := range v.variables {
 		switch name := placeholder(variable.name); {
 		case seen[variable]:
-		case credential || strings.Contains(written, ":"+name+"@"):
+		case credential || strings.Contains(written, ":"+name+"@") || strings.Contains(written, "password="+name):
 			s.forms.addCredential(variable.value, name)
 		case !v.public:
 			s.forms.addVariable(variable.value, name)
@@ -123,6 +123,8 @@ var (
 	framing = regexp.MustCompile(`(?i)^((bearer|basic|token|digest|negotiate|apikey) )?[\s;:,"]*([\w.-]+="?)?$`)
 	// A password may hold "@" or "/", though it should not; digits and then "/" are a port.
 	userInfo = regexp.MustCompile(`://[^\s:/?#\[]*:(?:\d*[/?#]|([^\s/]+)@|([^\s@]+)@)`)
+	// Databases also take one in the query.
+	queryPassword = regexp.MustCompile(`(?i)[?&](?:ssl)?password=([^\s&]+)`)
 )
 
 // isCredential reports whether these keys lead to a secret, whatever kind decodes them.
@@ -139,6 +141,11 @@ func urlPasswords(text string) []span {
 	for _, match := range userInfo.FindAllStringSubmatchIndex(text, -1) {
 		if start, end := max(match[2], match[4]), max(match[3], match[5]); start >= 0 {
 			spans = append(spans, span{start, end})
+		}
+	}
+	for _, match := range queryPassword.FindAllStringSubmatchIndex(text, -1) {
+		if strings.Contains(text[:match[0]], "://") && (spans == nil || spans[len(spans)-1].end <= match[2]) {
+			spans = append(spans, span{match[2], match[3]})
 		}
 	}
 	return spans

@@ -76,3 +76,10 @@ func TestRedact(t *testing.T) {
 		}
 	}
 }
+
+func TestAPasswordInAQueryIsASecret(t *testing.T) {
+	resolved := string(read(inWorkload("url: postgres://me@db/x?sslpassword=one-word&password=other-word&sslmode=require") + "load: {users: 1}").Resolved())
+	if !strings.Contains(resolved, "?sslpassword=${TILEMARK_SECRET_1}&password=${TILEMARK_SECRET_2}&sslmode=require") {
+		t.Error(resolved)
+	}
+}

@@ -74,3 +74,16 @@ func TestLimitsAreMetAgainAfterAServerJoins(t *testing.T) {
 	// With no server to join, the same load must not recover.
 	run(t, build(t), 1, append(sets("elastic={schedule: [{at: 1s, count: 1}]}"), "elastic")...)
 }
+
+// Each change reloads the web server, whose old processes still hold polls.
+func TestLabServersComeAndGoUnnoticed(t *testing.T) {
+	binary := build(t)
+	for _, web := range []string{"nginx", "apache"} {
+		r, _ := startFull(t, binary, "workload.web="+web, "timing.measure=16s", "nodes.auction-app.count=1",
+			"elastic.schedule=[{at: 1s, count: 3}, {at: 4s, count: 1}, {at: 12s, count: 2}]").end(0)
+		step := r.Summary.Steps[0]
+		if len(step.Events) != 5 || slices.ContainsFunc(step.Operations, func(op record.Operation) bool { return op.Failed > 0 }) {
+			t.Errorf("behind %s, operations failed, or a change is missing from %+v", web, step.Events)
+		}
+	}
+}

@@ -192,9 +192,12 @@ func TestLabTheAuctionOnDocker(t *testing.T) {
 }
 
 func TestLabAFullTileOnDocker(t *testing.T) {
-	engine := dockerLab(t)
-	r, took := run(t, build(t), 0, append(sets("platform="+engine.platform, "workload.stack=full", "load.tiles=1", "timing.measure=10s"), "tiles")...)
+	engine, binary := dockerLab(t), build(t)
+	r, took := run(t, binary, 0, append(sets("platform="+engine.platform, "workload.stack=full", "load.tiles=1", "timing.measure=10s"), "tiles")...)
 	engine.expectOnly(t)
+	if said := command(t, binary, 4, "plan", "mail", "--set", "workload.stack=full"); !strings.Contains(said, "container") {
+		t.Error("plan does not say where Postfix can run")
+	}
 	t.Logf("RESULT %d nodes passed in %v, with an app score of %.2f", len(r.Summary.Setup.Nodes), took, r.Summary.Metrics[0].Value)
 	for _, name := range []string{"auction-broker-1/rabbitmq.conf", "store-db-1/postgres.log", "social-web-1/nginx.conf", "mail-1/postfix-main.cf"} {
 		kept(t, r, name)

@@ -96,11 +96,16 @@ func TestLabOnlyOurSchemaComesAndGoesInAUsersDatabase(t *testing.T) {
 			killed := startFull(t, binary, setting, "timing.measure=60s")
 			killed.awaitSeconds(1)
 			// Frozen first, no agent can tidy up when the controller goes.
+			pids := []int{killed.agent("auction-app-1"), killed.agent("auction-app-2"), killed.Process.Pid}
+			if slices.Contains(pids, 0) {
+				t.Fatalf("an agent was not found: %v", pids)
+			}
 			for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} {
-				for pid := range killed.processes() {
-					_ = syscall.Kill(pid, signal) // it may have gone with its parent
+				for _, pid := range pids {
+					if err := syscall.Kill(pid, signal); err != nil {
+						t.Fatal(err)
+					}
 				}
-				_ = killed.Process.Signal(signal)
 			}
 			killed.end(-1)
 			t.Setenv("TMPDIR", killed.scratch)

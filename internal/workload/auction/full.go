@@ -75,7 +75,7 @@ func (f *Full) tiers(users int, profile record.Profile) stack.Stack {
 	if f.Web == "apache" {
 		kind = service.Apache
 	}
-	web := stack.Web(kind, 4, min(data, 2*node.GiB))
+	web := stack.Web(kind, s.Role(stack.AppName), 4, min(data, 2*node.GiB))
 	web.Most = mostServers
 	s.Tiers = append(s.Tiers, application, web, stack.Balancer())
 	return s

@@ -12,8 +12,8 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-// Web is the tier of web servers, at each of which a user holds so many descriptors. They may cache so much.
-func Web(kind service.WebServer, descriptorsPerUser int, cached node.Bytes) Tier {
+// Web is the tier of web servers before a role's servers, at each of which a user holds so many descriptors. They may cache so much.
+func Web(kind service.WebServer, servers node.Role, descriptorsPerUser int, cached node.Bytes) Tier {
 	perUser := 128 * node.KiB
 	if kind.Program == service.Apache.Program {
 		perUser = 768 * node.KiB // it has threads for each
@@ -28,7 +28,7 @@ func Web(kind service.WebServer, descriptorsPerUser int, cached node.Bytes) Tier
 			if err != nil {
 				return nil, err
 			}
-			started, err := service.StartWeb(site.Starting, kind, home, site.Certificate, workload.Addresses(site.Peers, workload.HTTP))
+			started, err := service.StartWeb(site.Starting, kind, home, site.Certificate, workload.Addresses(site.Peers, workload.HTTP), site.Most[servers])
 			if err != nil {
 				return nil, err
 			}
@@ -103,6 +103,6 @@ func ThreeTiers(name string, sql SQL, needs node.Needs, files node.Bytes, open f
 			return nil, err
 		}
 		return serve.Behind(site, application)
-	}), Web(service.Nginx, 2, files))
+	}), Web(service.Nginx, s.Role(AppName), 2, files))
 	return s
 }

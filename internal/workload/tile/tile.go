@@ -51,11 +51,15 @@ type part struct {
 func (s *Settings) parts() []part {
 	shop := store.Kind().New().(*store.Settings)
 	shop.Stack = s.Stack
+	mailMemory := 512 * node.MiB
+	if s.Stack == stack.Full {
+		mailMemory = node.GiB
+	}
 	return []part{
 		{"auction", &auction.Settings{Stack: s.Stack}, 500, node.GiB},
 		{"store", shop, 3 * 10, node.GiB},
 		{"social", &social.Settings{Stack: s.Stack}, 400, 512 * node.MiB},
-		{"mail", &mail.Settings{Stack: s.Stack}, 1000, 512 * node.MiB},
+		{"mail", &mail.Settings{Stack: s.Stack}, 1000, mailMemory},
 		{"standby", &standby.Settings{}, 0, 256 * node.MiB},
 	}
 }

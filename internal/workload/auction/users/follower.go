@@ -2,6 +2,7 @@ package users
 
 import (
 	"context"
+	"net/http"
 	"strconv"
 	"time"
 
@@ -83,7 +84,13 @@ func (f *follower) getCurrentItem(e errand) (wire.Standing, error) {
 func (f *follower) getNextBid(e errand, known wire.Standing) (news wire.Standing, err error) {
 	began := time.Now()
 	e.Deadline = began.Add(wire.PollLimit + f.seat.Timeout())
-	err = e.Send(browse.Get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(known.Seq), 10), &news))
+	// A server that leaves hands back its polls, and so may the next one. Servers leave seconds apart.
+	for handedBack := (time.Time{}); ; handedBack = time.Now() {
+		poll := browse.Get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(known.Seq), 10), &news)
+		if err = e.Send(poll); poll.Status != http.StatusServiceUnavailable || time.Since(handedBack) < time.Second {
+			break
+		}
+	}
 	if e.Context.Err() != nil {
 		return news, e.Context.Err()
 	}

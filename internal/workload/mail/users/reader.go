@@ -123,6 +123,10 @@ func (r *reader) read(wanted summary) (expired bool, err error) {
 
 func (r *reader) move(u uid) error { return r.run(nil, fmt.Sprintf("UID MOVE %d %s", u, wire.Archive)) }
 
+// remove waits between its commands, since a server may run pipelined ones together.
 func (r *reader) remove(u uid) error {
-	return r.run(nil, fmt.Sprintf(`UID STORE %d +FLAGS.SILENT (\Deleted)`, u), fmt.Sprintf("UID EXPUNGE %d", u))
+	if err := r.run(nil, fmt.Sprintf(`UID STORE %d +FLAGS.SILENT (\Deleted)`, u)); err != nil {
+		return err
+	}
+	return r.run(nil, fmt.Sprintf("UID EXPUNGE %d", u))
 }
