@@ -22,6 +22,7 @@ var mayImport = map[string][]string{
 	"toolout":   {"record", "textfile"},
 	"imported":  {"record", "toolout"},
 	"service":   {"node", "child"},
+	"power":     {"record", "study", "toolout", "child", "node"},
 	"compare":   {"record"},
 	"child":     {"node"},
 	"search":    {"record"},

@@ -97,7 +97,7 @@ func TestAKilledRunIsCleanedAndResumed(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, edit := range [][2]string{{"- 30", "- 31"}, {"measure: 4s", "measure: 5s"}, {"cpus: 1", "cpus: 2"}} {
+	for _, edit := range [][2]string{{"- 30", "- 31"}, {"measure: 4s", "measure: 5s"}, {"drivers:", "nodes: {auction: {cpus: 2}}\ndrivers:"}} {
 		d.write("out/study.yaml", strings.Replace(string(study), edit[0], edit[1], 1))
 		d.start("run", "--resume", "out").end(2, "has been changed")
 	}

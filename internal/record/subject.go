@@ -13,10 +13,11 @@ type Subject struct {
 	Rate    float64 `json:"rate,omitempty"`
 	Tiles   float64 `json:"tiles,omitempty"`
 	Scale
-	Instance  string `json:"instance,omitempty"`
-	Job       string `json:"job,omitempty"`
-	Tenancy   string `json:"tenancy,omitempty"`
-	Operation string `json:"operation,omitempty"`
+	Instance  string   `json:"instance,omitempty"`
+	Job       string   `json:"job,omitempty"`
+	Tenancy   string   `json:"tenancy,omitempty"`
+	Operation string   `json:"operation,omitempty"`
+	Covers    Coverage `json:"covers,omitempty"`
 	// other holds the keys of a later version or another program, as a JSON object. Dropping them would pair unlike figures.
 	other string
 }
@@ -68,7 +69,7 @@ func (s *Subject) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(data, &all) // it has just been read as an object
 	maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
 		switch key {
-		case "variant", "users", "rate", "tiles", "cpus", "instances", "instance", "job", "tenancy", "operation":
+		case "variant", "users", "rate", "tiles", "cpus", "instances", "instance", "job", "tenancy", "operation", "covers":
 			return true
 		}
 		return false

@@ -98,11 +98,28 @@ func (r reading) settings() study.Study {
 	s := r.Study
 	s.Platform.Settings, s.Workload.Settings, s.Load.At, s.Scale.At = study.Section{}, study.Section{}, study.Section{}, study.Section{}
 	s.Drivers.At = study.Section{}
-	s.Nodes = slices.Clone(s.Nodes)
-	for i := range s.Nodes {
-		s.Nodes[i].At = study.Section{}
+	s.Nodes, s.Tenants = unplaced(s.Nodes), slices.Clone(s.Tenants)
+	for i := range s.Tenants {
+		t := &s.Tenants[i]
+		t.Workload.Settings, t.Load.At, t.Nodes = study.Section{}, study.Section{}, unplaced(t.Nodes)
+	}
+	if s.Elastic != nil {
+		s.Elastic = new(*s.Elastic)
+		s.Elastic.At = study.Section{}
+	}
+	if s.Failover != nil {
+		s.Failover = new(*s.Failover)
+		s.Failover.At = study.Section{}
 	}
 	return s
+}
+
+func unplaced(nodes []study.NodeSettings) []study.NodeSettings {
+	nodes = slices.Clone(nodes)
+	for i := range nodes {
+		nodes[i].At = study.Section{}
+	}
+	return nodes
 }
 
 func (r reading) same(other reading) bool {

@@ -43,7 +43,7 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%s gave %+v and %v, want %+v", keys, got, err, want)
 		}
 	}
-	for keys, want := range map[string]string{"stack: full": "embedded", "size: 10": "at least 10MB", "think: 1h": "at most 10min"} {
+	for keys, want := range map[string]string{"stack: fat": "embedded", "size: 10": "at least 10MB", "think: 1h": "at most 10min"} {
 		if _, err := configure(t, keys); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %s", keys, err, want)
 		}
