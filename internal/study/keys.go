@@ -7,9 +7,6 @@ import (
 	"strings"
 )
 
-// unsupported lists the keys of the study format that this version does not act on.
-var unsupported = []string{"power"}
-
 var (
 	keyWithoutSpace = regexp.MustCompile(`^[A-Za-z][\w.-]*:[^\s/]`)
 	itemIndex       = regexp.MustCompile(`\[\d+\]`)
@@ -33,12 +30,10 @@ func (s Section) checkKeys(keys []string) {
 	for i, e := range s.entries() {
 		lower := strings.ToLower(e.key)
 		known := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, e.key) })
-		switch path := s.entry(e, lower).path; {
+		switch {
 		case known >= 0:
 			s.value.entries[i].key = keys[known]
 		case lower == "kind" && s.value.choice:
-		case slices.Contains(unsupported, path):
-			s.doc.note(findingf(e.at, "this version of tilemark does not support %q", path))
 		default:
 			s.unknownKey(e, keys)
 		}

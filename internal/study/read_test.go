@@ -106,7 +106,7 @@ func TestFaultsOfSettings(t *testing.T) {
 		{"timing: {zzz: 5}", `2:10: unknown key "zzz" in timing; the choices are ramp, warmup, measure and confirm`},
 		{"platform: {knd: docker}", `2:12: unknown key "knd" in platform; did you mean "kind"?`},
 		{"seed: 1\nSeed: 2", `3:1: key "Seed" is repeated; it is first on line 2`},
-		{"power: []", `2:1: this version of tilemark does not support "power"`},
+		{"powr: {}", `2:1: unknown key "powr"; did you mean "power"?`},
 		{"load: {path: []}", `2:8: load.path needs a list of 1 to 1000 legs, such as [{users: 100, for: 1m}]`},
 		{"load: {path: [{for: 1s}]}", `2:15: load.path[0] needs one of "users" and "rate"`},
 		{"load: {path: [{users: 1, for: 1s}, {rate: 1, for: 1s}]}", `2:43: the legs of a path must all give users, as the first does`},

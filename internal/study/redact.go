@@ -22,6 +22,14 @@ func (d *Document) Redact(text string) string {
 	return d.secrets().replacer.Replace(text)
 }
 
+// Redact is that of the section's document.
+func (s Section) Redact(text string) string {
+	if s.doc == nil {
+		return text
+	}
+	return s.doc.Redact(text)
+}
+
 // redactions maps each form in which a secret may appear to what replaces it.
 type redactions map[string]string
 

@@ -42,6 +42,7 @@ func decodeStudy(s Section, name string) Study {
 		Infra    Section        `study:"infra"`
 		Nodes    Section        `study:"nodes"`
 		Drivers  Section        `study:"drivers"`
+		Power    Section        `study:"power"`
 		// These are read once for all variants.
 		Variants    Section `study:"variants"`
 		Repeat      Section `study:"repeat"`
@@ -77,6 +78,7 @@ func decodeStudy(s Section, name string) Study {
 		Infra:    decodeInfra(top.Infra),
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers),
+		Power:    top.Power,
 	}
 }
 

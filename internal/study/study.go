@@ -32,6 +32,8 @@ type Study struct {
 	// Nodes holds the roles that the study mentions, in its order.
 	Nodes   []NodeSettings
 	Drivers Drivers
+	// Power is left for the meters to decode.
+	Power Section
 }
 
 // Choice is a section whose "kind" selects the code that decodes the rest of it.

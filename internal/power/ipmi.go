@@ -1,0 +1,87 @@
+package power
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"syscall"
+
+	"tilemark/internal/child"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+	"tilemark/internal/toolout"
+)
+
+func decodeIPMI(at study.Section, keys *common) opener {
+	given := struct {
+		common
+		URL       string `study:"url"`
+		User      string `study:"user"`
+		Password  string `study:"password,secret"`
+		Interface string `study:"interface,oneof=lanplus|lan"`
+		Cipher    *int   `study:"cipher,max=17"`
+	}{common: *keys}
+	at.Decode(&given)
+	*keys = given.common
+	// Only -v tells a wrong password from a BMC that is silent.
+	options, env := []string{"-v"}, []string{"LC_ALL=C"}
+	switch address, ok := parseAddress(given.URL, "ipmi"); {
+	case !at.Key("url").Exists():
+		for _, key := range []string{"user", "password", "interface", "cipher"} {
+			if at.Key(key).Exists() {
+				at.Key(key).Faultf(`%s needs "url"; without it, ipmitool asks the BMC of the machine that it runs on`, at.Key(key))
+			}
+		}
+	case !ok || address.Scheme != "ipmi":
+		at.Key("url").Faultf("%s must be like ipmi://bmc.example or bmc.example:623", at.Key("url"))
+	default:
+		user, password := credentials(at, address, given.User, given.Password)
+		options = append(options, "-I", cmp.Or(given.Interface, "lanplus"), "-H", address.Hostname(), "-p", cmp.Or(address.Port(), "623"), "-U", user, "-E", "-N", "1", "-R", "2")
+		if given.Cipher != nil {
+			options = append(options, "-C", strconv.Itoa(*given.Cipher))
+		}
+		// ipmitool prefers the second, which the user's shell may have set.
+		env = append(env, "IPMI_PASSWORD="+password, "IPMITOOL_PASSWORD="+password)
+	}
+	return func(c Config, _ func(Config) (Files, error)) (instrument, error) {
+		program, err := child.Find(node.Program{Name: "ipmitool", Packages: "ipmitool"})
+		if err != nil {
+			return nil, err
+		}
+		words := append(append([]string{program}, options...), "dcmi", "power", "reading")
+		// On SIGINT, ipmitool closes its session.
+		return poll(c, ipmitool{Words: words, Env: env, Apart: true, Stop: syscall.SIGINT}), nil
+	}
+}
+
+type ipmitool child.Command
+
+// ipmiMistakes are known by ipmitool's words.
+var ipmiMistakes = []struct {
+	words   *regexp.Regexp
+	meaning string
+}{
+	{regexp.MustCompile(`(?i)RAKP \d HMAC is invalid|unauthorized name|invalid user name|invalid integrity check|password is longer|Username is too long`), "the user name or password was refused"},
+	{regexp.MustCompile(`(?i)insufficient privilege|unauthorized role|invalid role|privilege level (exceeds|to \w+ failed)`), "the user has no permission"},
+	{regexp.MustCompile(`(?i)no matching cipher suite|invalid \w+ algorithm|Unsupported cipher suite`), `the BMC wants another "cipher", usually 3 or 17`},
+	{regexp.MustCompile(`(?i)Address lookup for .* failed|Connection refused`), `the BMC cannot be reached; check "url"`},
+	{regexp.MustCompile(`(?i)Could not open device`), `this machine's BMC cannot be opened, which takes root and the module ipmi_devintf; give "url" for another`},
+	{regexp.MustCompile(`(?i)DCMI request failed because: Invalid command`), "the BMC does not give power by DCMI"},
+}
+
+func (i ipmitool) read(ctx context.Context) (record.Reading, error) {
+	output, failure := child.Run(ctx, child.Command(i))
+	w, err := toolout.DCMIWatts(string(output))
+	if err == nil {
+		return watts(w, nil)
+	}
+	for _, known := range ipmiMistakes {
+		if words := known.words.Find(output); words != nil {
+			return record.Reading{}, mistake{fmt.Errorf("%s (ipmitool says %q)", known.meaning, words)}
+		}
+	}
+	return record.Reading{}, cmp.Or(failure, err)
+}

@@ -1,0 +1,234 @@
+package power
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+const (
+	// zoneCeiling is more than any package or its memory draws.
+	zoneCeiling record.Watts = 2000
+	fastestPace              = 10 * time.Millisecond
+)
+
+var (
+	// The same package appears again as intel-rapl-mmio.
+	zoneFolder = regexp.MustCompile(`^intel-rapl(:[0-9a-f]+)+$`)
+	// core and uncore are parts of a package, and psys holds it.
+	zoneName  = regexp.MustCompile(`^(package-\d+(-die-\d+)?|dram)$`)
+	globMarks = regexp.MustCompile(`[*?[\\]`)
+)
+
+func decodeRAPL(at study.Section, keys *common) opener {
+	given := struct {
+		common
+		Root string `study:"root"`
+	}{*keys, "/sys/class/powercap"}
+	given.Covers = record.CoversCPU
+	at.Decode(&given)
+	if given.Covers != record.CoversCPU {
+		at.Key("covers").Faultf("RAPL measures only processors and memory, so it covers cpu; remove this key")
+	}
+	if !path.IsAbs(given.Root) {
+		at.Key("root").Faultf("%s must be an absolute path on the meter's host", at.Key("root"))
+	}
+	*keys = given.common
+	return func(c Config, filesOf func(Config) (Files, error)) (instrument, error) {
+		files, err := filesOf(c)
+		if err != nil {
+			return nil, err
+		}
+		r := &rapl{files: files, root: path.Clean(given.Root), every: c.interval()}
+		r.safePace.Store(int64(r.every))
+		return poll(c, r), nil
+	}
+}
+
+type microjoules uint64
+
+func (u microjoules) joules() record.Joules { return record.Joules(u) / 1e6 }
+
+func (u microjoules) over(d time.Duration) record.Watts {
+	return record.Watts(float64(u.joules()) / d.Seconds())
+}
+
+// lasts is how long some power takes to use the energy.
+func (u microjoules) lasts(w record.Watts) time.Duration {
+	return time.Duration(min(float64(u.joules())/float64(w), 1e6) * float64(time.Second))
+}
+
+type zone struct {
+	name, file string
+	// The counter wraps at limit. used has the wraps undone, and reported is what it was at the last reading.
+	limit, count, used, reported microjoules
+	// peak is the highest power between two readings, or 0 before there were two.
+	peak record.Watts
+}
+
+type rapl struct {
+	files Files
+	root  string
+	every time.Duration
+	// safePace is read while a call that hangs may still be finding the zones.
+	safePace atomic.Int64
+
+	zones []*zone
+	// looked and reported are zero until a step's first look and reading.
+	looked, reported time.Time
+	// lost says why the energy since the last reading is not known.
+	lost error
+}
+
+func literal(name string) string { return globMarks.ReplaceAllString(name, `\$0`) }
+
+func (r *rapl) fetch(ctx context.Context, patterns ...string) (map[string]string, error) {
+	contents, err := r.files(ctx, patterns...)
+	// An error from another host has kept only its words.
+	if err != nil && (errors.Is(err, fs.ErrPermission) || strings.Contains(strings.ToLower(err.Error()), "permission denied")) {
+		return nil, mistakef("%w; Linux lets only root read RAPL's counters, unless energy_uj is made readable", err)
+	}
+	return contents, err
+}
+
+func (r *rapl) findZones(ctx context.Context) error {
+	var patterns []string
+	for _, folder := range []string{"intel-rapl:*", "intel-rapl:*/intel-rapl:*", "intel-rapl/intel-rapl:*", "intel-rapl/intel-rapl:*/intel-rapl:*"} {
+		patterns = append(patterns, path.Join(literal(r.root), folder, "name"), path.Join(literal(r.root), folder, "max_energy_range_uj"))
+	}
+	contents, err := r.fetch(ctx, patterns...)
+	if err != nil {
+		return err
+	}
+	var zones []*zone
+	seen := map[string]bool{}
+	pace := r.every
+	for _, file := range slices.Sorted(maps.Keys(contents)) {
+		folder, name := path.Dir(file), strings.TrimSpace(contents[file])
+		id := path.Base(folder)
+		if path.Base(file) != "name" || seen[id] || !zoneFolder.MatchString(id) || !zoneName.MatchString(name) {
+			continue
+		}
+		limit, ok := parseCount(contents[path.Join(folder, "max_energy_range_uj")])
+		if !ok || limit == 0 {
+			return mistakef("%s has no max_energy_range_uj, so its wraps cannot be undone", folder)
+		}
+		seen[id], zones = true, append(zones, &zone{name: name, file: path.Join(folder, "energy_uj"), limit: limit})
+		pace = min(pace, limit.lasts(2*zoneCeiling))
+	}
+	if !slices.ContainsFunc(zones, func(z *zone) bool { return z.name != "dram" }) {
+		return mistakef("%s has no RAPL zone of a package; a virtual machine has none, and a host may need `modprobe intel_rapl_msr`", r.root)
+	}
+	r.zones = zones
+	r.safePace.Store(int64(max(pace, fastestPace)))
+	return nil
+}
+
+func parseCount(text string) (microjoules, bool) {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 64)
+	return microjoules(n), err == nil
+}
+
+func (r *rapl) counts(ctx context.Context) ([]microjoules, error) {
+	var patterns []string
+	for _, z := range r.zones {
+		patterns = append(patterns, literal(z.file))
+	}
+	contents, err := r.fetch(ctx, patterns...)
+	if err != nil {
+		return nil, err
+	}
+	var counts []microjoules
+	for _, z := range r.zones {
+		text, found := contents[z.file]
+		if !found {
+			return nil, mistakef("%s is missing", z.file)
+		}
+		count, ok := parseCount(text)
+		if !ok || count > z.limit {
+			return nil, fmt.Errorf("%s holds %.30q, which is no count within its range", z.file, strings.TrimSpace(text))
+		}
+		counts = append(counts, count)
+	}
+	return counts, nil
+}
+
+func (r *rapl) look(ctx context.Context) error {
+	if r.zones == nil {
+		if err := r.findZones(ctx); err != nil {
+			return err
+		}
+	}
+	counts, err := r.counts(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	for i, z := range r.zones {
+		if !r.looked.IsZero() {
+			r.lost = cmp.Or(z.advance(counts[i], now.Sub(r.looked)), r.lost)
+		}
+		z.count = counts[i]
+	}
+	r.looked = now
+	return nil
+}
+
+func (z *zone) advance(count microjoules, after time.Duration) error {
+	used := count - z.count
+	if count < z.count {
+		used = z.limit - z.count + count
+	}
+	// The counter cannot show a whole turn, so the time must be too short for one, at well over the power seen so far.
+	if after >= z.limit.lasts(cmp.Or(1.5*z.peak, zoneCeiling/4)) {
+		return fmt.Errorf("the counter of %s went unread for %v, in which a wrap may have been missed", z.name, after.Round(time.Millisecond))
+	}
+	if used.over(max(after, time.Second)) > zoneCeiling {
+		return fmt.Errorf("the counter of %s jumped by %.0f J", z.name, used.joules())
+	}
+	z.used += used
+	return nil
+}
+
+func (r *rapl) read(ctx context.Context) (record.Reading, error) {
+	if err := r.look(ctx); err != nil {
+		// A second try is cheap, and a lost reading costs two intervals.
+		if err = r.look(ctx); err != nil {
+			return record.Reading{}, err
+		}
+	}
+	var sum record.Joules
+	lost, since := r.lost, r.looked.Sub(r.reported)
+	for _, z := range r.zones {
+		if !r.reported.IsZero() && since >= r.every/2 {
+			z.peak = max(z.peak, (z.used - z.reported).over(since))
+			// Some processors list memory that they do not measure.
+			if z.used == z.reported && (z.name != "dram" || z.used > 0) && lost == nil {
+				lost = fmt.Errorf("the counter of %s stood still", z.name)
+			}
+		}
+		z.reported, sum = z.used, sum+z.used.joules()
+	}
+	r.lost, r.reported = nil, r.looked
+	return record.Reading{Joules: &sum}, lost
+}
+
+func (r *rapl) forget() { r.looked, r.reported, r.lost = time.Time{}, time.Time{}, nil }
+
+// glance may fail, since the next look knows how long the counters went unread.
+func (r *rapl) glance(ctx context.Context) { _ = r.look(ctx) }
+
+func (r *rapl) pace() time.Duration { return time.Duration(r.safePace.Load()) }

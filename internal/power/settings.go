@@ -1,0 +1,89 @@
+// Package power reads meters while a step runs, and reckons a window's watts from their readings.
+// It never estimates: what a meter did not say is absent, with a reason.
+package power
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+// Settings is a study's "power".
+type Settings struct {
+	Meters []Config
+	// Idle is the window for idle power: nil if the study leaves it open, and 0 for none.
+	Idle *time.Duration
+}
+
+// Config is one meter of a study.
+type Config struct {
+	record.Meter
+	// At is the meter's entry, for faults that only a platform can see.
+	At study.Section
+
+	open opener
+}
+
+// Files returns, by path, the contents of the files on a meter's host that match any of the glob patterns.
+// A match that cannot be read is an error.
+type Files func(ctx context.Context, patterns ...string) (map[string]string, error)
+
+// opener prepares an instrument without contacting it.
+type opener func(c Config, filesOf func(Config) (Files, error)) (instrument, error)
+
+// common holds the keys of every kind.
+type common struct {
+	Host   string          `study:"host"`
+	Covers record.Coverage `study:"covers,oneof=cpu|server|storage"`
+	Every  time.Duration   `study:"every,min=10ms,max=10m"`
+}
+
+const ptdaemonKind = "ptdaemon"
+
+// kinds decode an entry into its common keys, which hold their defaults, and the kind's own.
+var kinds = map[string]func(study.Section, *common) opener{
+	"redfish": decodeRedfish, "ipmi": decodeIPMI, "rapl": decodeRAPL,
+	"prometheus": decodePrometheus, "command": decodeCommand, ptdaemonKind: decodePTDaemon,
+}
+
+// Decode reads a study's "power", and reports faults through its sections. It creates and contacts nothing.
+func Decode(section study.Section) Settings {
+	var given struct {
+		Meters study.Section  `study:"meters"`
+		Idle   *time.Duration `study:"idle,max=24h"`
+	}
+	section.Decode(&given)
+	settings := Settings{Idle: given.Idle}
+	if given.Idle != nil && *given.Idle > 0 && *given.Idle < time.Second {
+		section.Key("idle").Faultf("power.idle must be at least 1s, or 0s for none")
+	}
+	for i := range given.Meters.Len() {
+		at := given.Meters.Index(i)
+		if !at.Key("kind").Exists() && len(at.Keys()) == 0 {
+			at.Faultf("%s needs a kind, such as {kind: rapl}", at)
+			continue
+		}
+		kind := at.Choice().Kind
+		decode, known := kinds[kind]
+		if !known {
+			at.Key("kind").Faultf("there is no meter of the kind %q%s", kind, study.Suggest(kind, slices.Sorted(maps.Keys(kinds))))
+			continue
+		}
+		keys := common{Covers: record.CoversServer, Every: time.Second}
+		open := decode(at, &keys)
+		settings.Meters = append(settings.Meters, Config{
+			Meter: record.Meter{Name: fmt.Sprintf("%s-%d", kind, i+1), Kind: kind, Covers: keys.Covers, Host: keys.Host, Every: keys.Every.Seconds()},
+			At:    at, open: open,
+		})
+	}
+	return settings
+}
+
+func (c Config) interval() time.Duration {
+	return time.Duration(c.Every * float64(time.Second)).Round(time.Microsecond)
+}

@@ -1,0 +1,172 @@
+package power
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"syscall"
+
+	"tilemark/internal/study"
+)
+
+// webKeys are those of the kinds that speak HTTP.
+type webKeys struct {
+	URL      string        `study:"url,required"`
+	User     string        `study:"user"`
+	Password string        `study:"password,secret"`
+	Insecure bool          `study:"insecure"`
+	CAFile   study.Section `study:"ca_file"`
+}
+
+// site is a meter's server. No request goes to any other, nor through a proxy.
+type site struct {
+	url            url.URL
+	user, password string
+	insecure       bool
+	caFile         string
+	client         *http.Client
+}
+
+// site checks the keys. A bare host is given the scheme.
+func (k webKeys) site(at study.Section, scheme string) site {
+	s := site{user: k.User, password: k.Password, insecure: k.Insecure}
+	s.caFile, _ = k.CAFile.Path()
+	if s.insecure && s.caFile != "" {
+		k.CAFile.Faultf(`"insecure" checks no certificate, so "ca_file" would have no effect; remove one of them`)
+	}
+	address, ok := parseAddress(k.URL, scheme)
+	if !ok || address.Scheme != "http" && address.Scheme != "https" {
+		at.Key("url").Faultf("%s must be like %s://meter.example", at.Key("url"), scheme)
+		return s
+	}
+	s.user, s.password = credentials(at, address, s.user, s.password)
+	s.url = *address
+	return s
+}
+
+func parseAddress(text, scheme string) (*url.URL, bool) {
+	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+		text = scheme + "://" + text
+	}
+	address, err := url.Parse(text)
+	return address, err == nil && address.Hostname() != ""
+}
+
+// credentials takes any out of the address, where messages would show them.
+func credentials(at study.Section, address *url.URL, user, password string) (string, string) {
+	inURL, given := address.User.Password()
+	if given && !strings.Contains(at.Key("url").Written(), "://") && !strings.Contains(at.Key("url").Written(), "${") {
+		at.Key("url").Faultf(`give the password as "password"`)
+	}
+	user, password = cmp.Or(user, address.User.Username()), cmp.Or(password, inURL)
+	address.User = nil
+	if user == "" && password != "" {
+		at.Key("user").Faultf(`%s has a password, so it needs the key "user"`, at)
+	}
+	return user, password
+}
+
+func (s site) connect() (*site, error) {
+	config := &tls.Config{InsecureSkipVerify: s.insecure}
+	if s.caFile != "" {
+		pem, err := os.ReadFile(s.caFile)
+		if err != nil {
+			return nil, err
+		}
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("%s holds no certificate in PEM form", s.caFile)
+		}
+	}
+	s.client = &http.Client{
+		Transport: &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: openPatience},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if next.URL.Scheme != s.url.Scheme || !strings.EqualFold(next.URL.Host, s.url.Host) {
+				return mistakef(`it redirects to %s://%s, which is not followed; if that is the meter, give it as "url"`, next.URL.Scheme, next.URL.Host)
+			}
+			if len(via) > 5 {
+				return errors.New("it redirects in a circle")
+			}
+			return nil
+		},
+	}
+	return &s, nil
+}
+
+type reply struct {
+	status int
+	header http.Header
+	body   []byte
+}
+
+func (r reply) ok() bool { return r.status/100 == 2 }
+
+func (r reply) denied() bool {
+	return r.status == http.StatusUnauthorized || r.status == http.StatusForbidden
+}
+
+// refusal does not quote the body, in which a server may echo what it was sent.
+func (r reply) refusal(what string) error {
+	err := fmt.Errorf("%s gave %d %s", what, r.status, http.StatusText(r.status))
+	switch r.status {
+	case http.StatusUnauthorized:
+		return mistakef("the user name or password was refused: %w", err)
+	case http.StatusForbidden:
+		return mistakef("the user has no permission: %w", err)
+	case http.StatusNotFound:
+		return mistake{err}
+	}
+	return err
+}
+
+// basic returns the headers of a request that carries the password.
+func (s *site) basic() http.Header {
+	request := http.Request{Header: http.Header{}}
+	if s.user != "" {
+		request.SetBasicAuth(s.user, s.password)
+	}
+	return request.Header
+}
+
+func (s *site) send(ctx context.Context, method string, to url.URL, header http.Header, body []byte) (reply, error) {
+	const most = 64 << 20
+	request, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(body))
+	if err != nil {
+		return reply{}, explain(err)
+	}
+	request.Header = header
+	response, err := s.client.Do(request)
+	if err != nil {
+		return reply{}, explain(err)
+	}
+	defer response.Body.Close()
+	content, err := io.ReadAll(io.LimitReader(response.Body, most+1))
+	if len(content) > most {
+		err = errors.New("its reply is over 64 MiB")
+	}
+	return reply{response.StatusCode, response.Header, content}, err
+}
+
+// explain drops the URL, whose query may be secret, and tells what will not mend itself.
+func explain(err error) error {
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		err = failed.Err
+	}
+	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	switch {
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return mistakef(`its certificate was refused (%w); name its issuer's in "ca_file", or set "insecure: true"`, err)
+	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, http.ErrSchemeMismatch), isLookup && lookup.IsNotFound:
+		return mistakef(`%w; check "url"`, err)
+	}
+	return err
+}
