@@ -23,6 +23,10 @@ var mayImport = map[string][]string{
 	"imported":  {"record", "toolout"},
 	"service":   {"node", "child"},
 	"power":     {"record", "study", "toolout", "child", "node"},
+	"telemetry": {"record"},
+	"machine":   {"study"},
+	"conclude":  {"record", "qos", "score", "search", "compare", "power"},
+	"verify":    {"record", "result", "qos", "conclude"},
 	"compare":   {"record"},
 	"child":     {"node"},
 	"search":    {"record"},
@@ -33,12 +37,12 @@ var mayImport = map[string][]string{
 	"report":    {"record", "result"},
 	"progress":  {"record", "report/phrase"},
 	"exporter":  {"record", "progress"},
-	"platform":  {"node", "record", "study", "child"},
+	"platform":  {"node", "record", "study", "child", "machine"},
 	"workload":  {"node", "record", "study", "driver", "textfile", "child", "toolout", "service"},
 	"appliance": {},
 	"infra":     {"record", "platform"},
-	"agent":     {"node", "record", "driver", "workload", "child"},
-	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare"},
+	"agent":     {"node", "record", "driver", "workload", "child", "telemetry"},
+	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare", "conclude", "power", "machine", "telemetry"},
 }
 
 // violation says why a package must not import another, or returns "".

@@ -32,6 +32,7 @@ type agent struct {
 	applications applications
 	driving      driving
 	working      working
+	counting     counting
 }
 
 // Main is an agent's whole life. It reads its identity from the first line of
@@ -108,6 +109,9 @@ func (a *agent) routes() http.Handler {
 	handle(mux, collectRoute, a.collect)
 	handle(mux, readyRoute, a.ready)
 	handle(mux, workRoute, a.work)
+	handle(mux, countRoute, a.count)
+	handle(mux, countedRoute, a.counted)
+	handle(mux, discloseRoute, a.disclose)
 	mux.HandleFunc("POST "+writesPath, a.sendWrites)
 	mux.HandleFunc("POST "+auditPath, func(w http.ResponseWriter, r *http.Request) {
 		audit, err := a.audit(r.Context(), node.Name(r.URL.Query().Get("server")), r.Body)

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"tilemark/internal/node"
+	"tilemark/internal/record"
 )
 
 const (
@@ -140,6 +141,22 @@ func (c *Client) Cut(ctx context.Context, step int) error {
 // Collect waits for the records that follow the first so many.
 func (c *Client) Collect(ctx context.Context, step, after int) (Records, error) {
 	return call(ctx, c, collectRoute, collection{step, after})
+}
+
+// Count starts a step's counters.
+func (c *Client) Count(ctx context.Context, order Counting) error {
+	_, err := call(ctx, c, countRoute, order)
+	return err
+}
+
+// Counters returns those that follow the first so many. The last call ends the counting.
+func (c *Client) Counters(ctx context.Context, step, after int, last bool) ([]record.Counters, error) {
+	return call(ctx, c, countedRoute, counterCollection{collection{step, after}, last})
+}
+
+// Disclose describes the agent's kernel and machine.
+func (c *Client) Disclose(ctx context.Context) (record.System, error) {
+	return call(ctx, c, discloseRoute, none{})
 }
 
 // Ready has a node get ready for a job. For a server it returns the port.

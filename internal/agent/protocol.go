@@ -34,6 +34,10 @@ const (
 	readyRoute   route[Briefing, int]        = "/ready"
 	workRoute    route[start, Report]        = "/work"
 
+	countRoute    route[Counting, none]                       = "/count"
+	countedRoute  route[counterCollection, []record.Counters] = "/counted"
+	discloseRoute route[none, record.System]                  = "/disclose"
+
 	// These two carry an instance's acknowledged writes as lines of JSON, so that neither end holds them all.
 	writesPath = "/writes"
 	auditPath  = "/audit"
@@ -145,6 +149,27 @@ type start struct {
 type collection struct {
 	Step  int `json:"step"`
 	After int `json:"after"`
+}
+
+// Counting asks an agent for counters every second of a step, whose ramp begins In so long.
+type Counting struct {
+	Step int           `json:"step"`
+	In   time.Duration `json:"in"`
+	// Own names the agent's counters. Kernel names its kernel's, if it is the one to read those.
+	Own    Counted  `json:"own"`
+	Kernel *Counted `json:"kernel,omitempty"`
+}
+
+// Counted names what some counters are of.
+type Counted struct {
+	Kind record.Counted `json:"kind"`
+	Name string         `json:"name"`
+}
+
+// counterCollection is a collection of counters. The Last one ends the counting.
+type counterCollection struct {
+	collection
+	Last bool `json:"last"`
 }
 
 // Records is a driver's news of a step.

@@ -40,6 +40,9 @@ func (p *Process) Family() []int {
 // started is true once this program has had a child.
 var started atomic.Bool
 
+// Started reports whether this program has ever had a child.
+func Started() bool { return started.Load() }
+
 // Usage returns the CPU time of all our living descendants and of those that they have outlived, and their
 // memory. What they share, such as a database's buffers, counts once, and files that they map do not count.
 func Usage() (cpu time.Duration, memory node.Bytes) {

@@ -27,7 +27,11 @@ func cleanCommand() *cobra.Command {
 			out := cmd.OutOrStdout()
 			resources, live, err := series.Clean(ctx, dryRun, warnOn(cmd.ErrOrStderr()))
 			for _, r := range resources {
-				fmt.Fprintln(out, series.Redact(fmt.Sprintf("%s %v of run %s", verb, r, r.Run)))
+				line := fmt.Sprintf("%s %v", verb, r)
+				if r.Run != "" {
+					line += " of run " + string(r.Run)
+				}
+				fmt.Fprintln(out, series.Redact(line))
 			}
 			if len(resources) == 0 && err == nil {
 				fmt.Fprintln(out, "Nothing to remove.")

@@ -126,12 +126,13 @@ func (p *process) end(code int, texts ...string) *process {
 	return p
 }
 
-// summary returns the JSON report of the run folder "out".
+// summary returns the JSON report of the run folder "out", and verifies that.
 func (d *desk) summary() (s record.Summary) {
 	d.t.Helper()
 	if err := json.Unmarshal(d.start("report", "out", "--format", "json").end(0).stdout.Bytes(), &s); err != nil {
 		d.t.Fatal(err)
 	}
+	d.expectVerified()
 	return s
 }
 

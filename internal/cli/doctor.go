@@ -55,6 +55,11 @@ func examine(ctx context.Context, out io.Writer, plan *harness.Plan) (healthy bo
 	for _, finding := range plan.Check(ctx) {
 		say(finding)
 	}
+	if healthy {
+		for _, finding := range plan.CheckPower(ctx) {
+			say(finding)
+		}
+	}
 	switch {
 	case healthy:
 		rehearse(ctx, plan, say)

@@ -96,5 +96,5 @@ func saveImport(out string, run result.Run, files []imported.File) error {
 			return err
 		}
 	}
-	return errors.Join(folder.WriteSummary(run.Summary), saveReport(folder, run))
+	return errors.Join(folder.WriteSummary(run.Summary), seal(folder, run))
 }

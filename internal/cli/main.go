@@ -23,7 +23,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand())
+	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand(), verifyCommand())
 	root.AddCommand(cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), versionCommand())
 	root.AddCommand(agentCommand(), hostCommand(), keepCommand())
 	root.SetVersionTemplate("tilemark {{.Version}}\n")

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,10 +52,11 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-func saveReport(folder *result.Folder, run result.Run) error {
+// seal adds the report, and then the hashes of all files.
+func seal(folder *result.Folder, run result.Run) error {
 	var page bytes.Buffer
 	if err := report.Write(&page, run, report.HTML); err != nil {
 		return err
 	}
-	return folder.WriteReport(page.Bytes())
+	return errors.Join(folder.WriteReport(page.Bytes()), folder.Seal())
 }

@@ -88,6 +88,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		}
 		defer session.Folder.Close()
 	}
+	if err := session.Folder.Unseal(); err != nil {
+		return err
+	}
 	summary, err := harness.Run(ctx, series, session)
 	screen.Close()
 	interrupted := errors.Is(err, context.Canceled)
@@ -175,13 +178,16 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 	return series, err
 }
 
-// present writes report.html and prints the closing summary, both from the run folder alone.
+// present seals the run folder with its report, unless it is sealed, and prints the closing summary. Both come from the folder alone.
 func present(stdout io.Writer, folder *result.Folder) error {
 	run, err := result.Read(folder.Dir())
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(saveReport(folder, run), report.Write(stdout, run, report.Text)); err != nil {
+	if !run.Sealed() {
+		err = seal(folder, run)
+	}
+	if err := errors.Join(err, report.Write(stdout, run, report.Text)); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), "report.html"))

@@ -56,6 +56,14 @@ func factsOf(s record.Setup) map[string]string {
 			facts[name] = strings.TrimPrefix(strings.Join(slices.Sorted(slices.Values(append(values, value))), "; "), "; ")
 		}
 	}
+	disclosed := func(whose string, system record.System) {
+		for name, value := range system.Facts {
+			add(whose+name, value)
+		}
+		for name, value := range system.Mitigations {
+			add(whose+"mitigation of "+name, value)
+		}
+	}
 	if s.Version != "" {
 		facts[seedFact] = fmt.Sprint(s.Seed)
 	}
@@ -69,6 +77,13 @@ func factsOf(s record.Setup) map[string]string {
 		add(hostFact+"CPUs", known(host.CPUs, fmt.Sprint(host.CPUs)))
 		add(hostFact+"memory", known(host.Memory, humanize.IBytes(uint64(host.Memory))))
 		add(hostFact+"kernel", host.Kernel)
+		add(hostFact+"engine", host.Engine)
+		if host.System != nil {
+			disclosed(hostFact, *host.System)
+		}
+	}
+	for _, guest := range s.Guests {
+		disclosed("guest ", guest.System)
 	}
 	counts := map[string]int{}
 	for _, n := range s.Nodes {
@@ -122,6 +137,8 @@ func varies(v record.Variant, d record.Difference) bool {
 		key = "platform.kind"
 	case d.What == seedFact:
 		key = "seed"
+	case strings.HasPrefix(d.What, hostFact+record.PowerFact):
+		key = "platform.tuning"
 	case strings.HasPrefix(d.What, hostFact):
 		return slices.Contains(v.Sets, "platform.hosts")
 	case strings.HasPrefix(d.What, settingsFact):

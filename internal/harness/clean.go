@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,6 +41,11 @@ func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (rem
 				}
 				err = errors.Join(err, left)
 			}
+		}
+		tuned, left := plan.untune(ctx, dryRun)
+		dead = append(dead, slices.DeleteFunc(tuned, func(r platform.Resource) bool { return slices.Contains(removed, r) })...)
+		if !plan.Variant.Optional {
+			err = cmp.Or(err, left) // a host that cannot be reached fails both
 		}
 		removed, all = append(removed, dead...), errors.Join(all, plan.Within(err))
 	}

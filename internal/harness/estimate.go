@@ -9,14 +9,18 @@ import (
 // usualOverhead is a guess at what a step takes beyond its load: data, arrival, drain and audit.
 const usualOverhead = 6 * time.Second
 
-// estimate returns about how long one repeat will take.
-func (p *Plan) estimate() time.Duration {
-	if p.Search == nil {
-		return p.durationOf(p.stages(), usualOverhead)
+// estimate returns about how long one repeat will take. Of a curve, only the first repeat searches.
+func (p *Plan) estimate(first bool) time.Duration {
+	curve := len(p.Study.Load.Curve)
+	switch {
+	case p.Search == nil:
+		return p.durationOf(p.stages(), usualOverhead) + p.idleTiming().Total()
+	case curve > 0 && !first:
+		return p.duration(0, curve, usualOverhead) + p.idleTiming().Total()
 	}
 	// Most searches also repeat a probe or two, and lose a confirmation.
-	first := search.Next(*p.Search, nil)
-	return p.duration(first.Probes+2, first.Confirmations+1, usualOverhead)
+	start := search.Next(*p.Search, nil)
+	return p.duration(start.Probes+2, start.Confirmations+1+curve, usualOverhead) + p.idleTiming().Total()
 }
 
 // duration returns the time that so many ordinary and confirming steps take.
@@ -26,7 +30,9 @@ func (p *Plan) duration(steps, confirmations int, overhead time.Duration) time.D
 }
 
 func (p *Plan) durationOf(stages []stage, overhead time.Duration) (total time.Duration) {
-	if p.batch() == nil {
+	if p.Search != nil {
+		return p.duration(0, len(stages), overhead)
+	} else if p.batch() == nil {
 		return p.duration(len(stages), 0, overhead)
 	}
 	for _, s := range stages {

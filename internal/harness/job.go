@@ -13,9 +13,11 @@ import (
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/progress"
+	"tilemark/internal/qos"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
 	"tilemark/internal/workload"
@@ -70,21 +72,17 @@ func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err err
 	for _, note := range figures.Notes {
 		r.note(note)
 	}
-	step := record.Step{
-		Number: plan.Number, Purpose: purpose, Turn: r.turn, Job: plan.Job, Scale: plan.Scale, Verdict: record.Pass, Metrics: figures.Metrics,
-		Started: start.UTC(), Seconds: cmp.Or(plan.Timing.Measure, time.Since(start).Round(time.Millisecond)).Seconds(),
-	}
-	r.summary.Steps = append(r.summary.Steps, step)
-	r.Display.Finished(step)
-	return r.save()
+	j.account.Started, j.account.Figures = start.UTC(), figures.Metrics
+	return r.finish(qos.Evidence{Plan: plan, Account: j.account})
 }
 
 // jobStep is a job under way.
 type jobStep struct {
 	*run
-	job    workload.Job
-	number int
-	writer *result.StepWriter
+	job     workload.Job
+	number  int
+	writer  *result.StepWriter
+	account record.Account
 	// mu guards the summary, while nodes report.
 	mu sync.Mutex
 }
@@ -114,11 +112,15 @@ func (j *jobStep) perform(ctx context.Context) (e workload.Evidence, start time.
 	busy := make(chan *float64, 1)
 	go func() { busy <- hostCPUs(sampling, slices.Concat(servers, workers), start, j.job.Timing) }()
 
+	counters, metered := j.startCounters(ctx, j.number, start, j.writer), j.meters.record(ctx, start)
+
 	e = workload.Evidence{Job: j.job}
 	if e.Workers, err = j.work(ctx, workers, uptimes); err != nil {
 		stop()
 	}
-	e.HostCPUs = <-busy
+	j.account.Window = cmp.Or(j.job.Timing.Measure, time.Since(start).Round(time.Millisecond))
+	e.HostCPUs, j.account.Power = <-busy, metered(conclude.JobLead(j.job.Timing), j.account.Window)
+	err = errors.Join(err, counters.stop())
 	_, ended := j.work(ctx, servers, make([]time.Duration, len(servers)))
 	return e, start, cmp.Or(ctx.Err(), errors.Join(err, ended))
 }

@@ -2,6 +2,8 @@ package harness
 
 import (
 	"fmt"
+	"math"
+	"slices"
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
@@ -105,6 +107,20 @@ func (p *Plan) stages() (stages []stage) {
 	return stages
 }
 
+// curveStages returns the study's shares of a maximum, as nearly as the workload can take them.
+func (p *Plan) curveStages(curve record.Curve) (stages []stage) {
+	axis := curve.Maximum.Axis()
+	perUnit := map[record.Axis]float64{record.Users: 1, record.Rate: 1000, record.Tiles: record.TileParts}[axis]
+	for _, share := range p.Study.Load.Curve {
+		amount := math.Round(float64(share)*curve.Maximum.Amount()*perUnit) / perUnit
+		s := stage{Level: Level{Load: axis.At(min(curve.Maximum.Amount(), max(amount, p.units[0].description.Axes[axis].Lowest)))}}
+		if !slices.ContainsFunc(stages, func(other stage) bool { return other.Level == s.Level }) {
+			stages = append(stages, s)
+		}
+	}
+	return stages
+}
+
 // step returns the plan of one step.
 func (p *Plan) step(number int, purpose record.Purpose, s stage) record.StepPlan {
 	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: s.Load, Scale: s.Scale, Tenancy: s.Tenancy, Change: p.change, Timing: p.Study.Timing.Timing}
@@ -112,7 +128,7 @@ func (p *Plan) step(number int, purpose record.Purpose, s stage) record.StepPlan
 		step.Job, step.Timing, step.Rules = s.job.Name, s.job.Timing, []record.Rules{}
 		return step
 	}
-	if purpose == record.Confirm {
+	if purpose != record.Probe && p.Search != nil {
 		step.Timing.Measure = p.Study.Timing.Confirm
 	}
 	step.Path = p.Study.Load.Path

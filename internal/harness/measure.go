@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -39,7 +40,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	drivers := slices.Clone(r.deployment.drivers)
-	m := &measurement{run: r, evidence: qos.Evidence{Plan: plan, Instances: make([]qos.Instance, len(plan.Rules))}}
+	m := &measurement{run: r, evidence: qos.NewEvidence(plan)}
 	m.indices = map[string]int{}
 	for i, rules := range plan.Rules {
 		m.indices[rules.Instance] = i
@@ -56,6 +57,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	for _, driver := range drivers {
 		background.Go(func() { collect(ctx, driver, plan.Number, len(drivers), inbox) })
 	}
+	counters, metered := r.startCounters(ctx, plan.Number, m.start, writer), r.meters.record(ctx, m.start)
 	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
 	moving, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
@@ -79,6 +81,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	}
 	changer := &changer{deployment: r.deployment, step: plan, ramp: m.start, watch: func(n *member) {
 		background.Go(func() { watch(ctx, n, alarms, giveUp) })
+		counters.add(n)
 	}}
 	changed := changer.begin(ctx, alarms)
 	closing := time.AfterFunc(time.Until(m.start.Add(plan.Timing.Total()+plan.Timing.Overtime)), closeLanes)
@@ -87,11 +90,12 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 		cancel()
 	}
 	closeLanes()
+	m.evidence.Power = metered(plan.Timing.Lead(), m.evidence.Window)
 	m.unchanged = changed()
 	m.evidence.Events, m.joined = changer.events, changer.joined
 	m.evidence.Usage, m.evidence.Infra = m.meter.wait(), lanes.Wait()
 	r.plan.redactPlaces(&m.evidence)
-	return m, err
+	return m, cmp.Or(err, counters.stop())
 }
 
 func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news, alarms <-chan struct{}, writer *result.StepWriter) error {
@@ -138,10 +142,7 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 	for _, second := range n.records.Seconds {
 		m.redact(second)
 		i := m.indices[second.Instance]
-		e.Instances[i].Records.Add(second)
-		if qos.Follows(e.Plan) {
-			e.Instances[i].Course.Add(e.Plan, e.Plan.Rules[i], second)
-		}
+		e.Add(i, second)
 		m.pace.add(second, e.Plan.Rules[i])
 		if m.run.Recorded != nil {
 			m.run.Recorded(second)

@@ -25,7 +25,7 @@ func (r *run) noteNodes(ctx context.Context) error {
 	if len(r.deployment.versions) > 0 {
 		r.summary.Setup.Tools = merged(r.summary.Setup.Tools, r.deployment.versions)
 	}
-	return errors.Join(r.noteSharing(ctx), r.notePackages(ctx))
+	return errors.Join(r.noteSharing(ctx), r.notePackages(ctx), r.disclose(ctx))
 }
 
 // noteSharing labels a run in which a driver and a node have one host. Their names for

@@ -7,8 +7,10 @@ import (
 	"maps"
 	"slices"
 
+	"tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/power"
 	"tilemark/internal/record"
 	"tilemark/internal/search"
 	"tilemark/internal/study"
@@ -42,6 +44,8 @@ type Plan struct {
 	// change is nil unless servers come and go under load, and changing is their role.
 	change   *record.Change
 	changing node.Role
+	power    power.Settings
+	tuning   machine.Tuning
 	// driver is each driver's size, which a study can set if they are nodes of the platform.
 	driver node.Spec
 	// unfitSizes says which of the study's sizes there is no room for, and warnings is what the result is to carry.
@@ -51,6 +55,7 @@ type Plan struct {
 // newPlan has each kind decode its part of a study. What is wrong in that waits in the document.
 func newPlan(document *study.Document, kinds Kinds) (*Plan, error) {
 	p := &Plan{Study: document.Study, document: document, kinds: kinds}
+	p.power, p.tuning = power.Decode(p.Study.Power), machine.DecodeTuning(p.Study.Platform.Settings.Key("tuning"))
 	defer p.openPlatform()
 	tenants := p.Study.Tenants
 	if tenants == nil {
@@ -166,10 +171,10 @@ func (p *Plan) planLoad(kind string, load study.Load, description workload.Descr
 	}
 	if find := load.Find; find != nil {
 		rigour := study.RigourOf(p.Study.Profile, axis)
-		c := search.Config{
-			Axis: axis, Start: cmp.Or(find.From, span.Start), Lowest: cmp.Or(find.From, span.Lowest), Highest: find.To,
+		c := search.Config{Axis: axis, SearchPlan: record.SearchPlan{
+			Start: cmp.Or(find.From, span.Start), Lowest: cmp.Or(find.From, span.Lowest), Highest: find.To,
 			Resolution: rigour.Resolution, Confirmations: rigour.Confirmations,
-		}
+		}}
 		if c.Highest > 0 {
 			c.Start, c.Lowest = min(c.Start, c.Highest), min(c.Lowest, c.Highest)
 		}

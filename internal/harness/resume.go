@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 
+	"tilemark/internal/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
@@ -108,11 +109,13 @@ func (p *Plan) leadsTo(earlier record.Summary) bool {
 			return false
 		}
 	}
-	if p.Search != nil || earlier.Search != nil {
+	stages := p.stages()
+	if earlier.Curve != nil {
+		stages = p.curveStages(*earlier.Curve)
+	} else if p.Search != nil || earlier.Search != nil {
 		return p.Search != nil && earlier.Search != nil && p.Search.Axis == earlier.Search.Axis
 	}
-	stages := p.stages()
-	for _, step := range standing(earlier.Steps) {
+	for _, step := range conclude.Fixed(earlier.Steps) {
 		if len(stages) == 0 || step.Load != stages[0].Load || step.Job != stages[0].job.Name || step.Tenancy != stages[0].Tenancy {
 			return false
 		}
@@ -124,9 +127,4 @@ func (p *Plan) leadsTo(earlier record.Summary) bool {
 // memoryChanged allows for a platform that could not enforce a ceiling, and so recorded none.
 func memoryChanged(then record.Node, now node.Spec) bool {
 	return then.Memory != 0 && then.Memory != int64(now.Memory)
-}
-
-// standing returns the steps that count as evidence. One that a fault aborted is run again on resuming.
-func standing(steps []record.Step) []record.Step {
-	return slices.DeleteFunc(slices.Clone(steps), func(s record.Step) bool { return s.Aborted })
 }

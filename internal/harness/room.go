@@ -10,10 +10,11 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
+	"tilemark/internal/telemetry"
 )
 
 // agentNeeds is what an agent takes for itself, whatever the load.
-var agentNeeds = node.Needs{Descriptors: 64, Memory: 32 * node.MiB}
+var agentNeeds = node.Needs{Descriptors: 64 + 2*telemetry.Descriptors, Memory: 32 * node.MiB}
 
 // Demands returns the nodes and drivers of a level, with what each will consume.
 func (p *Plan) Demands(level Level) []node.Demand { return p.demands(p.instances(level)) }
@@ -62,6 +63,9 @@ func (p *Plan) check(ctx context.Context, run node.RunID, level Level) []platfor
 // preflight stops a run that cannot fit, and keeps the warnings that its result is to carry.
 func (p *Plan) preflight(ctx context.Context, warn func(string)) error {
 	findings := p.Check(ctx)
+	if Blocked(p.KnownLevel(), findings) == nil {
+		findings = append(findings, p.CheckPower(ctx)...)
+	}
 	if err := errors.Join(ctx.Err(), Blocked(p.KnownLevel(), findings)); err != nil {
 		return err
 	}
@@ -90,7 +94,9 @@ type Unfit struct {
 
 func (u *Unfit) Error() string {
 	lines := []string{fmt.Sprintf("the platform cannot hold %v:", u.Level)}
-	if u.Level == (Level{}) {
+	if u.Blockers[0].Topic == powerTopic {
+		lines[0] = "power cannot be measured or set as the study asks:"
+	} else if u.Level == (Level{}) {
 		lines[0] = "the platform cannot run the jobs:"
 	}
 	for _, f := range u.Blockers {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/conclude"
 	"tilemark/internal/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
@@ -45,7 +46,7 @@ func Run(ctx context.Context, series *Series, session Session) (record.Summary, 
 	r := newRounds(series, session)
 	err := r.play(ctx)
 	if err == nil {
-		r.conclude()
+		r.whole.Complete = true
 	} else {
 		r.unfinished(&r.whole, series.Redact, err)
 	}
@@ -64,6 +65,7 @@ func newRounds(series *Series, session Session) *rounds {
 	r := &rounds{Session: session, series: series}
 	if session.Earlier != nil {
 		r.whole = *session.Earlier
+		conclude.Label(&r.whole, record.Resumed)
 	} else {
 		r.whole = record.Summary{Format: record.Format, Name: series.Name(), Started: time.Now().UTC(), Setup: series.Plans[0].Setup(r.Version)}
 		for i, v := range series.Variants {
@@ -102,7 +104,8 @@ func (r *rounds) play(ctx context.Context) error {
 		if repeat := r.repeat(t.Turn); repeat != nil && repeat.Complete {
 			continue
 		}
-		if err := ctx.Err(); err != nil {
+		// Without a maximum from the first, no other has loads to run.
+		if err := ctx.Err(); err != nil || i > 0 && t.plan.Study.Load.Curve != nil && r.whole.Curve == nil {
 			return err
 		}
 		if err := r.take(ctx, t, estimate(turns[i+1:])); err != nil {
@@ -114,7 +117,7 @@ func (r *rounds) play(ctx context.Context) error {
 
 // take runs one turn between its variant's commands. Once "before" has started, "after" runs whatever happens.
 func (r *rounds) take(ctx context.Context, t turn, rest time.Duration) (err error) {
-	one := &run{Session: r.Session, plan: t.plan, turn: t.Turn, rest: rest, keep: func(s record.Summary) error { return r.keep(t.Turn, s) }}
+	one := &run{Session: r.Session, plan: t.plan, turn: t.Turn, curve: r.whole.Curve, rest: rest, keep: func(s record.Summary) error { return r.keep(t.Turn, s) }}
 	one.logName, one.Earlier = fmt.Sprintf("%s-%d.log", study.Study{Name: cmp.Or(t.Variant, "repeat")}.Slug(), t.Repeat), nil
 	if repeat := r.repeat(t.Turn); repeat == nil {
 		r.whole.Repeats = append(r.whole.Repeats, record.Repeat{Turn: t.Turn, Verdict: record.Invalid, Started: time.Now().UTC()})

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"tilemark/internal/conclude"
+	"tilemark/internal/machine"
 	"tilemark/internal/progress"
 	"tilemark/internal/record"
-	"tilemark/internal/search"
 )
 
 // run is one repeat of a plan, with a deployment of its own.
@@ -20,6 +20,13 @@ type run struct {
 	turn       record.Turn
 	deployment *deployment
 	summary    record.Summary
+	// curve is the first repeat's, once that has one.
+	curve *record.Curve
+	// hosts are as the platform describes them, without redaction. meters is nil without any.
+	hosts  []record.Host
+	meters *meters
+	// last is the account of the latest step that this execution made.
+	last *record.Account
 	// keep stores the summary, and logName names each node's log.
 	keep    func(record.Summary) error
 	logName string
@@ -43,7 +50,8 @@ func (r *run) perform(ctx context.Context) error {
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
 	left := r.deployment.stop(ctx, r.deployment.servers)
 	r.deployment.keepLogs(ctx, r.deployment.members())
-	if left = errors.Join(left, r.deployment.teardown(ctx)); left != nil {
+	r.meters.close()
+	if left = errors.Join(left, r.deployment.teardown(ctx), r.plan.tune(context.WithoutCancel(ctx), r.hosts, machine.Restore)); left != nil {
 		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
 	}
 	if !r.summary.Complete {
@@ -57,65 +65,73 @@ func (r *run) execute(ctx context.Context) (err error) {
 	if err := r.save(); err != nil {
 		return err
 	}
-	if r.summary.Setup.Hosts, err = r.plan.Platform.Describe(ctx); err != nil {
+	if r.hosts, err = r.plan.Platform.Describe(ctx); err != nil {
 		return err
 	}
-	for i, host := range r.summary.Setup.Hosts {
-		r.summary.Setup.Hosts[i].Name = r.plan.Redact(host.Name)
+	r.noteHosts()
+	r.openMeters(ctx)
+	if err := r.plan.tune(ctx, r.hosts, machine.Apply); err != nil {
+		return err
 	}
 	if err := r.deployment.open(ctx); err != nil {
 		return err
 	}
-	if r.plan.Search != nil {
-		return r.search(ctx)
+	if r.summary.Search != nil {
+		if err := r.search(ctx); err != nil {
+			return err
+		}
 	}
-	return r.levels(ctx)
+	if r.summary.Search == nil {
+		if err := r.levels(ctx); err != nil {
+			return err
+		}
+	}
+	if err := r.idle(ctx); err != nil {
+		return err
+	}
+	r.summary.Complete = true
+	conclude.Repeat(&r.summary)
+	r.noteSmallNodes()
+	r.noteCrowding()
+	return nil
 }
 
-// levels runs a step at each load that the study names, or for each job.
+// levels runs a step at each load that the study names or that its curve has, or for each job.
 func (r *run) levels(ctx context.Context) error {
 	stages, step := r.plan.stages(), r.step
 	if r.plan.batch() != nil {
 		step = r.job
+	} else if r.summary.Curve != nil {
+		stages = r.plan.curveStages(*r.summary.Curve)
 	}
-	for i := len(standing(r.summary.Steps)); i < len(stages); i++ {
+	for i := len(conclude.Fixed(r.summary.Steps)); i < len(stages); i++ {
 		r.ends = time.Now().Add(r.plan.durationOf(stages[i:], r.overhead))
 		if err := step(ctx, record.Fixed, stages[i]); err != nil {
 			return err
 		}
 	}
-	r.concludeLevels()
 	return nil
 }
 
+// search runs to its end. If a curve is to follow, that then takes its place in the summary.
 func (r *run) search(ctx context.Context) error {
-	config := *r.plan.Search
-	for {
-		steps := standing(r.summary.Steps)
-		if n := len(steps); n > 0 && lostData(steps[n-1]) {
-			r.concludeLoss(steps[n-1])
-			return nil
-		}
-		next := search.Next(config, r.trials(steps))
-		if r.summary.Search.AboveStep = 0; next.Above >= 0 {
-			r.summary.Search.AboveStep = steps[next.Above].Number
-		}
-		if next.Done {
-			r.concludeSearch(next.Maximum)
-			return nil
-		}
-		if highest := highestTried(steps); next.Load > highest && highest > 0 {
+	for next := conclude.Next(&r.summary); !next.Done; next = conclude.Next(&r.summary) {
+		if highest := highestTried(conclude.Standing(r.summary.Steps)); next.Load > highest && highest > 0 {
 			if ceiling := r.plan.ceiling(ctx, r.deployment.id, highest, next.Load); ceiling != nil {
-				r.summary.Search.Ceiling, config.Highest = ceiling, ceiling.Load.Amount()
+				r.summary.Search.Ceiling = ceiling
 				r.Display.Warn(ceiling.String())
 				continue
 			}
 		}
-		r.ends = time.Now().Add(r.plan.duration(next.Probes, next.Confirmations, r.overhead))
-		if err := r.step(ctx, next.Purpose, stage{Level: Level{Load: config.Axis.At(next.Load)}}); err != nil {
+		r.ends = time.Now().Add(r.plan.duration(next.Probes, next.Confirmations+len(r.plan.Study.Load.Curve), r.overhead))
+		if err := r.step(ctx, next.Purpose, stage{Level: Level{Load: r.plan.Search.Axis.At(next.Load)}}); err != nil {
 			return err
 		}
 	}
+	if curve := conclude.Curve(r.summary, *r.summary.Search); curve != nil && r.plan.Study.Load.Curve != nil {
+		r.summary.Curve, r.summary.Search = curve, nil
+	}
+	return nil
 }
 
 func highestTried(steps []record.Step) (highest float64) {
@@ -123,33 +139,6 @@ func highestTried(steps []record.Step) (highest float64) {
 		highest = max(highest, step.Amount())
 	}
 	return highest
-}
-
-func (r *run) trials(steps []record.Step) (all []search.Trial) {
-	for _, step := range steps {
-		narrow := step.Cause != nil && step.Cause.Narrow
-		all = append(all, search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: r.busy(step)})
-	}
-	return all
-}
-
-// busy returns the share in use of the CPUs that more load will run out of: the
-// busiest node's or, since tiles bring their own nodes, the hosts'.
-func (r *run) busy(step record.Step) (share float64) {
-	var hosts int
-	for _, host := range r.summary.Setup.Hosts {
-		hosts += host.CPUs
-	}
-	beside := slices.Contains(r.summary.Labels, record.DriverSharedMachine)
-	for _, u := range step.Usage {
-		switch {
-		case step.Tiles > 0 && hosts > 0 && (beside || !u.Driver):
-			share += u.CPUs / float64(hosts)
-		case step.Tiles == 0 && !u.Driver && u.CPULimit > 0:
-			share = max(share, u.CPUs/u.CPULimit)
-		}
-	}
-	return share
 }
 
 func (r *run) show(status progress.Status) {

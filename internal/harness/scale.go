@@ -5,8 +5,6 @@ import (
 	"fmt"
 
 	"tilemark/internal/platform"
-	"tilemark/internal/record"
-	"tilemark/internal/score"
 )
 
 // checkScale checks that the workload can be run at several sizes.
@@ -40,17 +38,4 @@ func (p *Plan) fit(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// withEarlier adds the figures that hold a step against earlier ones.
-func withEarlier(earlier []record.Step, step record.Step) record.Step {
-	if step.Tenancy == record.Together {
-		step.Metrics = append(score.Tenants(standing(earlier), step), step.Metrics...)
-	}
-	if efficiency, ok := score.Scaling(append(standing(earlier), step)[0], step); ok {
-		metric := record.NewMetric(record.ScalingEfficiency, step.Subject(), record.Ratio, record.Higher, efficiency)
-		metric.Headline = true
-		step.Metrics = append(step.Metrics, metric)
-	}
-	return step
 }

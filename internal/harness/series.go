@@ -35,6 +35,12 @@ func NewSeries(document *study.Document, kinds Kinds) (*Series, error) {
 		}
 		plan.Variant, s.Plans = variant, append(s.Plans, plan)
 	}
+	for _, plan := range s.Plans[1:] {
+		first, own := s.Plans[0].Study.Load, plan.Study.Load
+		if !slices.Equal(first.Curve, own.Curve) || own.Curve != nil && own.Axis() != first.Axis() {
+			own.At.Faultf(`a curve runs every variant at the first one's loads, so none can change "find" or "curve"`)
+		}
+	}
 	if err := document.Err(); err != nil {
 		return nil, err
 	}
@@ -124,13 +130,17 @@ func (s *Series) turns() (turns []turn) {
 }
 
 // Estimate returns about how long the whole run will take.
-func (s *Series) Estimate() time.Duration { return estimate(s.turns()) }
+func (s *Series) Estimate() time.Duration {
+	turns := s.turns()
+	return turns[0].plan.estimate(true) + estimate(turns[1:])
+}
 
+// estimate is for turns that follow the first.
 func estimate(turns []turn) (total time.Duration) {
 	known := map[*Plan]time.Duration{}
 	for _, t := range turns {
 		if known[t.plan] == 0 {
-			known[t.plan] = t.plan.estimate()
+			known[t.plan] = t.plan.estimate(false)
 		}
 		total += known[t.plan]
 	}

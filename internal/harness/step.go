@@ -10,11 +10,14 @@ import (
 	"sync"
 	"time"
 	"unicode"
+	"unicode/utf8"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/conclude"
 	"tilemark/internal/progress"
 	"tilemark/internal/qos"
 	"tilemark/internal/record"
+	"tilemark/internal/result"
 )
 
 // step runs one step and adds it to the summary. A step in which a node was
@@ -52,12 +55,20 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, s stage) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	step := withEarlier(r.summary.Steps, qos.Judge(m.evidence))
-	step.Started, step.Aborted = m.start.UTC(), fatal != nil
-	r.summary.Steps = append(r.summary.Steps, step)
-	r.Display.Finished(step)
+	m.evidence.Started, m.evidence.Aborted = m.start.UTC(), fatal != nil
 	r.overhead = min(time.Since(began)-plan.Timing.Lead()-m.evidence.Window, 2*usualOverhead)
-	return errors.Join(fatal, r.save())
+	return errors.Join(fatal, r.finish(m.evidence))
+}
+
+// finish keeps a step's account, and adds its result to the summary.
+func (r *run) finish(e qos.Evidence) error {
+	step, err := conclude.Step(e, result.Run{Dir: r.Folder.Dir()}.Counters(e.Plan.Number), r.summary.Steps)
+	if err != nil {
+		return fmt.Errorf("reading back the counters: %v", err) //nolint:errorlint // it is no fault in the user's input
+	}
+	r.summary.Steps, r.last = append(r.summary.Steps, step), &e.Account
+	r.Display.Finished(step)
+	return errors.Join(r.Folder.WriteAccount(step.Number, e.Account), r.save())
 }
 
 // deploy plans the next step, and brings the nodes to what it needs.
@@ -99,10 +110,10 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 			e.Doubts = append(e.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
 				"which says nothing about the platform. Raise the limit (ulimit -n).", m, audit.Shortage))
 		case leads:
-			e.Instances[m.instance].Lost = &audit.Lost
+			e.Audits[m.instance].Lost = &audit.Lost
 		}
 		if leads {
-			e.Instances[m.instance].Audit, e.Instances[m.instance].Queued = audit.Findings, audit.Queued
+			e.Audits[m.instance].Findings, e.Audits[m.instance].Queued = audit.Findings, audit.Queued
 		}
 		return nil
 	})
@@ -142,8 +153,9 @@ func auditServer(ctx context.Context, s *server, step int, instance string, driv
 }
 
 // sentence makes a reason of an error's text: capitalised, and free of secrets.
-func (r *run) sentence(text string) string {
-	letters := []rune(r.plan.Redact(text))
-	letters[0] = unicode.ToUpper(letters[0])
-	return string(letters)
+func (r *run) sentence(text string) string { return sentenceOf(r.plan.Redact(text)) }
+
+func sentenceOf(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:]
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
@@ -34,8 +35,11 @@ func (p *Plan) Setup(version string) record.Setup {
 func (r *run) begin() {
 	study := r.plan.Study
 	r.summary = record.Summary{Format: record.Format, Name: r.plan.Redact(study.Name), Started: time.Now().UTC(), Setup: r.plan.Setup(r.Version)}
-	if r.plan.Search != nil {
-		r.summary.Search = &record.Search{Axis: r.plan.Search.Axis, Resolution: r.plan.Search.Resolution}
+	if r.Earlier != nil {
+		r.curve = r.Earlier.Curve
+	}
+	if r.summary.Curve = r.curve; r.plan.Search != nil && r.curve == nil {
+		r.summary.Search = &record.Search{Axis: r.plan.Search.Axis, Resolution: r.plan.Search.Resolution, Plan: r.plan.Search.SearchPlan}
 	}
 	if study.Profile == record.Quick {
 		r.label(record.QuickProfile)
@@ -57,10 +61,10 @@ func (r *run) begin() {
 	}
 	if e := r.Earlier; e != nil {
 		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
-		r.summary.Setup.Hosts, r.summary.Setup.Nodes = e.Setup.Hosts, e.Setup.Nodes
+		r.summary.Setup.Hosts, r.summary.Setup.Nodes, r.summary.Setup.Guests = e.Setup.Hosts, e.Setup.Nodes, e.Setup.Guests
 		r.summary.Setup.Tools, r.summary.Setup.ToolSettings = e.Setup.Tools, e.Setup.ToolSettings
 		r.label(record.Resumed)
-		if e.Search != nil {
+		if e.Search != nil && r.summary.Search != nil {
 			r.summary.Search.Ceiling = e.Search.Ceiling
 		}
 	}
@@ -70,13 +74,7 @@ func (r *run) begin() {
 	r.unfinished(&r.summary, r.plan.Redact, nil)
 }
 
-func (r *run) label(labels ...record.Label) {
-	for _, label := range labels {
-		if !slices.Contains(r.summary.Labels, label) {
-			r.summary.Labels = append(r.summary.Labels, label)
-		}
-	}
-}
+func (r *run) label(labels ...record.Label) { conclude.Label(&r.summary, labels...) }
 
 func (r *run) note(sentence string) {
 	if sentence = r.plan.Redact(sentence); !slices.Contains(r.summary.Notes, sentence) {
@@ -100,14 +98,6 @@ func (s Session) unfinished(summary *record.Summary, redact func(string) string,
 
 func (r *run) save() error {
 	r.summary.Updated = time.Now().UTC()
-	if r.plan.Search == nil {
-		// The figures of a step that cannot be trusted stay with the step, and are not the run's.
-		r.summary.Metrics = nil
-		for _, step := range standing(r.summary.Steps) {
-			if r.label(step.Labels...); step.Verdict != record.Invalid {
-				r.summary.Metrics = append(r.summary.Metrics, step.Metrics...)
-			}
-		}
-	}
+	conclude.Repeat(&r.summary)
 	return r.keep(r.summary)
 }

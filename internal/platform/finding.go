@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tilemark/internal/node"
+	"tilemark/internal/record"
 )
 
 // Severity is the weight of a Finding.
@@ -26,7 +27,7 @@ const (
 	CPU         Topic = "cpu"
 	Memory      Topic = "memory"
 	Disk        Topic = "disk"
-	Descriptors Topic = "descriptors"
+	Descriptors       = Topic(record.DescriptorsResource)
 	// System is whether the platform can be reached and used at all.
 	System Topic = "system"
 	// Leftovers are those of dead runs. They have no bearing on a result.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 )
@@ -84,8 +85,21 @@ func (h *hosts) Destroy(ctx context.Context, resource Resource) error {
 func (h *hosts) Describe(ctx context.Context) ([]record.Host, error) {
 	return Gather(h.all, func(host Host) ([]record.Host, error) {
 		described, err := host.Describe(ctx)
+		for i := range described {
+			described[i].Address = host.Name
+		}
 		return described, host.explain(err)
 	})
+}
+
+// Machine implements Reaching.
+func (h *hosts) Machine(described record.Host) machine.Machine {
+	for _, host := range h.all {
+		if reached, ok := host.Platform.(machine.Machine); ok && host.Name == described.Address {
+			return reached
+		}
+	}
+	return nil
 }
 
 // Disconnect implements Connected.

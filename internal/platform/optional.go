@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 )
@@ -86,4 +87,10 @@ func Disconnect(p Platform) {
 type Networked interface {
 	// SpareAddress returns the nth that no node is given, counting from 0, or "" if load could not reach it.
 	SpareAddress(n int) string
+}
+
+// Reaching is a Platform that can reach its hosts' systems.
+type Reaching interface {
+	// Machine returns nil if it cannot reach that of a host that Describe gave.
+	Machine(host record.Host) machine.Machine
 }

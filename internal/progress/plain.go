@@ -47,7 +47,7 @@ func (p *plain) show(f facts) {
 		}
 		return
 	}
-	slow := f.phase == Provisioning || f.phase == Preparing || f.phase == CleaningUp || f.inPhase >= patience
+	slow := f.phase == Provisioning || f.phase == Preparing || f.phase == Idling || f.phase == CleaningUp || f.inPhase >= patience
 	if slow && f.phase != p.phase {
 		p.phase = f.phase
 		p.line(name, string(f.phase))

@@ -21,6 +21,7 @@ const (
 	Draining     Phase = "draining"
 	Auditing     Phase = "auditing"
 	Working      Phase = "working"
+	Idling       Phase = "measuring idle power"
 	CleaningUp   Phase = "cleaning up"
 )
 

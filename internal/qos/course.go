@@ -162,7 +162,7 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 		}
 	}
 	add(record.FailedOperations, "", record.Count, record.Lower, float64(failed))
-	if lost := e.Instances[0].Lost; lost != nil {
+	if lost := e.Audits[0].Lost; lost != nil {
 		add(record.LostWrites, "", record.Count, record.Lower, float64(*lost))
 	}
 	return metrics

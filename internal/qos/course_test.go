@@ -28,7 +28,7 @@ func changing(change *record.Change, from, to int) *sample {
 // failover loses a node 15 s into the window.
 func failover(from, to int) *sample {
 	s := changing(&record.Change{Nodes: 2, Destroys: "app-1"}, from, to)
-	s.Events, s.Instances[0].Lost = []record.Event{{Kind: record.Destroyed, Node: "app-1", At: 20}}, new(int64)
+	s.Events, s.Audits[0].Lost = []record.Event{{Kind: record.Destroyed, Node: "app-1", At: 20}}, new(int64)
 	return s
 }
 
@@ -55,9 +55,9 @@ func TestAChangingStepIsJudgedByItsRecovery(t *testing.T) {
 		"a gap of 7 s":      {failover(15, 22), record.Pass, "", map[string]float64{record.Recovery: 7000, record.Elasticity: 4.0 / 6, record.FailedOperations: 700}},
 		"a relapse":         {failover(40, 42), record.Pass, "", map[string]float64{record.Recovery: 27000}},
 		"no recovery":       {failover(15, 55), record.Fail, "not met again after the loss of app-1", map[string]float64{record.Recovery: absent}},
-		"a lost write": {failover(15, 17).with(func(s *sample) { s.Instances[0].Audit, *s.Instances[0].Lost = []string{"gone."}, 3 }),
+		"a lost write": {failover(15, 17).with(func(s *sample) { s.Audits[0].Findings, *s.Audits[0].Lost = []string{"gone."}, 3 }),
 			record.Fail, "The audit failed", map[string]float64{record.LostWrites: 3}},
-		"no audit":          {failover(15, 17).with(func(s *sample) { s.Instances[0].Lost = nil }), record.Pass, "", map[string]float64{record.LostWrites: absent}},
+		"no audit":          {failover(15, 17).with(func(s *sample) { s.Audits[0].Lost = nil }), record.Pass, "", map[string]float64{record.LostWrites: absent}},
 		"a server in time":  {elastic(21, 32), record.Pass, "", map[string]float64{record.Recovery: 12000, record.NodeSeconds: 60 + 30, record.LostWrites: absent}},
 		"saved by the fall": {elastic(21, 50), record.Fail, "after the rise to 90 users at 20s", map[string]float64{record.Recovery: absent, record.Elasticity: 0.5}},
 		"a bad end":         {elastic(55, 60), record.Fail, "at the end of the window", nil},

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"tilemark/internal/record"
 )
@@ -13,30 +12,29 @@ import (
 // Evidence is all that is known of a step once its load has stopped.
 type Evidence struct {
 	Plan record.StepPlan
-	// Window is the length of the window, which is shorter than planned if it was cut.
-	Window time.Duration
-	// Instances is in the order of Plan.Rules.
+	record.Account
+	// Instances is in the order of Plan.Rules, as are the account's audits.
 	Instances []Instance
-	// Deaths are sentences on nodes that died under the load.
-	Deaths []string
-	// Doubts are sentences on faults of our own, such as a lost driver.
-	Doubts []string
-	Usage  []record.Usage
-	Infra  []record.InfraOperation
-	Events []record.Event
 }
 
-// Instance is the evidence on one workload.
+// Instance is what one workload's records add up to.
 type Instance struct {
 	Records record.Window
-	// Audit holds a sentence for each kind of fault that the audit found.
-	Audit []string
-	// Lost counts the acknowledged writes that the audit did not find. It is nil if there was no audit.
-	Lost *int64
-	// Queued is how long acknowledged work waited in the application, at p95.
-	Queued time.Duration
 	// Course is kept only for a step that it Follows.
 	Course Course
+}
+
+// NewEvidence returns that of a step without records.
+func NewEvidence(plan record.StepPlan) Evidence {
+	return Evidence{Plan: plan, Account: record.Account{Audits: make([]record.Audit, len(plan.Rules))}, Instances: make([]Instance, len(plan.Rules))}
+}
+
+// Add takes in a record of the ith instance.
+func (e *Evidence) Add(i int, second record.Second) {
+	e.Instances[i].Records.Add(second)
+	if Follows(e.Plan) {
+		e.Instances[i].Course.Add(e.Plan, e.Plan.Rules[i], second)
+	}
 }
 
 // miss is one rule that was not met.
@@ -77,7 +75,7 @@ func Judge(e Evidence) record.Step {
 	drivers := driverLoadOf(e.Usage)
 	for i, rules := range e.Plan.Rules {
 		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, drivers: drivers}
-		operations, verdict := c.all(e.Instances[i].Audit, e.Instances[i].Queued)
+		operations, verdict := c.all(e.Audits[i].Findings, e.Audits[i].Queued)
 		step.Operations, step.Instances = append(step.Operations, operations...), append(step.Instances, c.result(operations, verdict))
 		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))

@@ -29,7 +29,7 @@ func healthy(n int64) *sample {
 	}
 	w.Lag = record.Histogram{{Top: time.Millisecond, Count: 2 * n}}
 	plan := record.StepPlan{Purpose: record.Fixed, Profile: record.Quick, Timing: record.Timing{Measure: window}, Rules: []record.Rules{rules}}
-	return &sample{qos.Evidence{Plan: plan, Window: window, Instances: []qos.Instance{{Records: w}}}}
+	return &sample{qos.Evidence{Plan: plan, Account: record.Account{Window: window, Audits: make([]record.Audit, 1)}, Instances: []qos.Instance{{Records: w}}}}
 }
 
 func (s *sample) records() *record.Window { return &s.Instances[0].Records }
@@ -93,7 +93,7 @@ func fiveDrivers(used, waiting float64) func(*sample) {
 func overloaded(s *sample) { s.Plan.Rules[0].Overloaded = true }
 
 func queued(wait time.Duration) func(*sample) {
-	return func(s *sample) { s.Plan.Rules[0].Queued, s.Instances[0].Queued = 2*time.Second, wait }
+	return func(s *sample) { s.Plan.Rules[0].Queued, s.Audits[0].Queued = 2*time.Second, wait }
 }
 
 func idleNode(s *sample) { s.Plan.Rules[0].Tile, s.records().Tallies = 1, nil }
@@ -155,15 +155,15 @@ func TestVerdicts(t *testing.T) {
 		{"a queue at its limit", healthy(5000).with(queued(late)), record.Pass, "", ""},
 		{"a queue over it", healthy(5000).with(queued(late + time.Millisecond)), record.Fail, record.BacklogRule, "waited 2.001s at p95"},
 		{"an overloaded tenant", healthy(5000).slow(500, late).with(overloaded), record.Pass, "", ""},
-		{"one that lost a write", healthy(5000).with(overloaded).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
+		{"one that lost a write", healthy(5000).with(overloaded).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
 
-		{"a lost write", healthy(5000).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "The audit failed: gone."},
+		{"a lost write", healthy(5000).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, record.AuditRule, "The audit failed: gone."},
 		{"a dead node", healthy(5000).with(noBuying).with(func(s *sample) { s.Deaths = []string{"It died."} }), record.Fail, record.NodeRule, "It died."},
 
 		{"lag without a miss", healthy(5000).lagging(time.Second), record.Pass, "", ""},
 		{"a miss with lag of a tenth", healthy(5000).slow(500, late).lagging(100 * time.Millisecond), record.Fail, record.LimitRule, "buy took"},
 		{"a miss with more lag", healthy(5000).slow(500, late).lagging(101 * time.Millisecond), record.Invalid, "", "The driver ran 101 ms late"},
-		{"lag does not excuse a lost write", healthy(5000).slow(500, late).lagging(time.Second).with(func(s *sample) { s.Instances[0].Audit = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
+		{"lag does not excuse a lost write", healthy(5000).slow(500, late).lagging(time.Second).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
 		{"a miss with a saturated driver", healthy(5000).slow(500, late).with(busy), record.Invalid, "", "The driver was using or waiting for its CPUs 98%"},
 		{"a pass with a saturated driver", healthy(5000).with(busy), record.Pass, "", ""},
 		{"nothing excuses wrong content", healthy(5000).failing(500, record.BadContent).with(busy).lagging(time.Second), record.Fail, record.ErrorsRule, "by content"},
@@ -260,12 +260,13 @@ func TestADoomedWindowCannotPass(t *testing.T) {
 func together(first, second *sample) record.Step {
 	first.Plan.Rules[0].Instance, second.Plan.Rules[0].Instance = "first", "second"
 	first.Plan.Rules, first.Instances = append(first.Plan.Rules, second.Plan.Rules...), append(first.Instances, second.Instances...)
+	first.Audits = append(first.Audits, second.Audits...)
 	return qos.Judge(first.Evidence)
 }
 
 func TestCorruptionFailsAStepAndIsNamedWhateverElseGoesWrong(t *testing.T) {
 	for rule, corrupt := range map[record.Rule]func() *sample{
-		record.AuditRule:  func() *sample { return healthy(5000).with(func(s *sample) { s.Instances[0].Audit = []string{"lost"} }) },
+		record.AuditRule:  func() *sample { return healthy(5000).with(func(s *sample) { s.Audits[0].Findings = []string{"lost"} }) },
 		record.ErrorsRule: func() *sample { return healthy(5000).failing(500, record.BadContent) },
 	} {
 		for _, lag := range []time.Duration{time.Millisecond, 4 * time.Second} {

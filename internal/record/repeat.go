@@ -55,7 +55,7 @@ func (s Summary) SetupOf(variant string) Setup {
 func (s Summary) Of(r Repeat) Summary {
 	return Summary{
 		Format: s.Format, Name: s.Name, Complete: r.Complete, Verdict: r.Verdict, Reasons: r.Reasons, Labels: r.Labels, Notes: r.Notes,
-		Metrics: r.Metrics, Search: r.Search, Setup: s.SetupOf(r.Variant), Started: r.Started, Updated: s.Updated,
+		Metrics: r.Metrics, Search: r.Search, Curve: s.Curve, Setup: s.SetupOf(r.Variant), Started: r.Started, Updated: s.Updated,
 		Steps: slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Turn != r.Turn }),
 	}
 }

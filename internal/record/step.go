@@ -183,6 +183,12 @@ type Step struct {
 	Events    []Event  `json:"events,omitempty"`
 	// Intervals says of each whether it met the limits, in a step whose load or deployment changed.
 	Intervals []bool `json:"intervals,omitempty"`
+	// Counters holds each host's, node's and driver's means over the window.
+	Counters   []Counters  `json:"counters,omitempty"`
+	Bottleneck *Bottleneck `json:"bottleneck,omitempty"`
+	// Power is nil without meters. Idle is that with the nodes up and no load, after a repeat's last step.
+	Power *Power `json:"power,omitempty"`
+	Idle  *Power `json:"idle,omitempty"`
 }
 
 // Metric returns the step's figure of a name that is about the whole step, and not about an instance or an operation.

@@ -54,6 +54,10 @@ type Summary struct {
 	Notes   []string `json:"notes,omitempty"`
 	Metrics []Metric `json:"metrics"`
 	Search  *Search  `json:"search,omitempty"`
+	// Curve takes the place of Search once that has found the maximum of which the other steps' loads are shares.
+	Curve *Curve `json:"curve,omitempty"`
+	// Departures are sentences on each way in which the run does not follow the standard rules.
+	Departures []string `json:"departures,omitempty"`
 	// Comparisons, Gate and Differences hold each variant against the first.
 	Comparisons []Row        `json:"comparisons,omitempty"`
 	Gate        *Gate        `json:"gate,omitempty"`
@@ -92,6 +96,25 @@ type Search struct {
 	AboveStep int `json:"above_step,omitempty"`
 	// Ceiling is set once the search has run out of room.
 	Ceiling *Ceiling `json:"ceiling,omitempty"`
+	// Plan is what the study and the profile asked of it.
+	Plan SearchPlan `json:"plan,omitzero"`
+}
+
+// SearchPlan is the range and the rigour of a search. Start is the first load, and Highest is zero for no bound.
+// Resolution is the fraction to which the bracket is narrowed; tiles are narrowed to a fifth of one, whatever it says.
+type SearchPlan struct {
+	Start         float64 `json:"start"`
+	Lowest        float64 `json:"lowest"`
+	Highest       float64 `json:"highest,omitempty"`
+	Resolution    float64 `json:"resolution"`
+	Confirmations int     `json:"confirmations"`
+}
+
+// Curve is the search of a run's first repeat, and the maximum that it found.
+type Curve struct {
+	Search  Search `json:"search"`
+	Maximum Load   `json:"maximum"`
+	AtLeast bool   `json:"at_least,omitempty"`
 }
 
 // Ceiling is the highest load that a search has room for.
@@ -115,6 +138,7 @@ type Setup struct {
 	Instances []Instance `json:"instances"`
 	Hosts     []Host     `json:"hosts,omitempty"`
 	Nodes     []Node     `json:"nodes,omitempty"`
+	Guests    []Guest    `json:"guests,omitempty"`
 	// Packages gives the version of each in the appliance, if the nodes started from that.
 	Packages map[string]string `json:"packages,omitempty"`
 	// Tools gives the version of each other program whose figures the result has, and ToolSettings what moves those.
@@ -143,6 +167,10 @@ type Host struct {
 	CPUs     int    `json:"cpus,omitempty"`
 	Memory   int64  `json:"memory_bytes,omitempty"`
 	Kernel   string `json:"kernel,omitempty"`
+	// Address is what the study calls it, and Engine the hypervisor or container engine with its version.
+	Address string  `json:"address,omitempty"`
+	Engine  string  `json:"engine,omitempty"`
+	System  *System `json:"system,omitempty"`
 }
 
 // Node describes one node or driver, as it was created.

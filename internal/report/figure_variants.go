@@ -23,8 +23,11 @@ func curveKey(m record.Metric) record.Key {
 func metricFigures(s record.Summary) (figures []*figure) {
 	const mostLatencies, most = 3, 6
 	var points []record.Metric
-	for _, step := range s.Steps {
+	for _, step := range withoutCurveSearch(s) {
 		for _, m := range step.Metrics {
+			if m.Of.Covers != "" || m.Name == record.CPUPerOperation {
+				continue
+			}
 			if m.Of.Variant = step.Variant; step.Verdict != record.Invalid && place(m) > 0 && step.Tenancy == "" && (m.Headline || step.Purpose != record.Fixed) {
 				m.Samples = []float64{m.Value}
 				points = append(points, m)

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"tilemark/internal/record"
+	"tilemark/internal/report/phrase"
 	"tilemark/internal/result"
 )
 
@@ -38,7 +39,7 @@ type page struct {
 	Bars []barGroup
 	// Tables are those of variants and repeats.
 	Tables                            []titled
-	Curves                            []*figure
+	Curves, PowerCurves               []*figure
 	Timeline                          *figure
 	Grids                             []tileGrid
 	GridCaption                       string
@@ -52,12 +53,12 @@ type stepDetail struct {
 	ID, Title string
 	Verdict   cell
 	// Role says how the step decided a search.
-	Role                    string
-	Open                    bool
-	Reasons                 []reason
-	Operations              operationTables
-	Workloads, Infra, Usage table
-	Failures                []failure
+	Role                              string
+	Open                              bool
+	Reasons                           []reason
+	Operations                        operationTables
+	Workloads, Infra, Usage, Counters table
+	Failures                          []failure
 }
 
 func writeHTML(w io.Writer, run result.Run) error {
@@ -74,7 +75,11 @@ func writeHTML(w io.Writer, run result.Run) error {
 		}
 		p.Timeline, p.Details = timelineFigure(s, records), detailsOf(s)
 	}
-	p.Tables = []titled{{"Scale-out", scaleOutOf(s).table()}, {"Changes under load", eventsTable(s, plans)}, {"Calibration", calibrationTable(s)}}
+	p.Tables = []titled{{"Scale-out", scaleOutOf(s).table()}, {"Changes under load", eventsTable(s, plans)}, {"Calibration", calibrationTable(s)}, {"Power", powerTable(s)}}
+	if study, err := run.Study(); err == nil { // an import has none
+		p.Setup.Study = string(study)
+	}
+	p.PowerCurves = powerFigures(s)
 	if p.Notes = reasonsOf(notes); !byMetrics(s) {
 		p.Curves, p.Grids, p.GridCaption = curveFigures(s), tileGrids(s, htmlGridRows), gridCaption
 		p.Scaling, p.Pressure = scalingOf(s).table(runPace(s)), pressureTable(s)
@@ -133,7 +138,11 @@ func detailsOf(s record.Summary) []stepDetail {
 			Workloads:  workloadsTable(s, step),
 			Infra:      infraTable(step),
 			Usage:      usageTable(s, []record.Step{step}, htmlNodes),
+			Counters:   countersTable(step, htmlNodes),
 			Failures:   failuresOf(step),
+		}
+		if step.Bottleneck != nil {
+			d.Reasons = append(d.Reasons, reason{Sentence: phrase.Line(step.Bottleneck.Sentence)})
 		}
 		if s.Search != nil && d.Open {
 			switch step.Number {

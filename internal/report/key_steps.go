@@ -1,6 +1,10 @@
 package report
 
-import "tilemark/internal/record"
+import (
+	"slices"
+
+	"tilemark/internal/record"
+)
 
 // highestPass returns the step that shows the most that the platform carried.
 // In a search that is only ever the confirmed maximum.
@@ -8,7 +12,7 @@ func highestPass(s record.Summary) (best record.Step, found bool) {
 	if s.Search != nil {
 		return s.Step(s.Search.MaximumStep)
 	}
-	for _, step := range s.Steps {
+	for _, step := range withoutCurveSearch(s) {
 		if step.Verdict == record.Pass && (!found || position(step) >= position(best)) {
 			best, found = step, true
 		}
@@ -21,7 +25,7 @@ func lowestMiss(s record.Summary) (lowest record.Step, found bool) {
 	if s.Search != nil {
 		return s.Step(s.Search.AboveStep)
 	}
-	for _, step := range s.Steps {
+	for _, step := range withoutCurveSearch(s) {
 		if step.Verdict != record.Pass && (!found || position(step) < position(lowest)) {
 			lowest, found = step, true
 		}
@@ -42,4 +46,9 @@ func keySteps(s record.Summary) []record.Step {
 		steps = append(steps, s.Steps[len(s.Steps)-1])
 	}
 	return steps
+}
+
+// withoutCurveSearch leaves out the steps that only found a curve's loads.
+func withoutCurveSearch(s record.Summary) []record.Step {
+	return slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool { return s.Curve != nil && step.Purpose != record.Fixed })
 }

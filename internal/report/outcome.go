@@ -46,7 +46,12 @@ func outcomeOf(s record.Summary) outcome {
 		Reasons:    reasonsOf(s.Reasons),
 	}
 	if byMetrics(s) {
-		return metricsOutcome(s, o)
+		o = metricsOutcome(s, o)
+		if s.Curve != nil {
+			o.Findings = append(o.Findings, finding{Title: "Loads", Figure: curveHeadline(*s.Curve), Detail: "The first variant found it, and every variant ran at the same loads."})
+		}
+		o.Findings = append(o.Findings, powerFindings(s)...)
+		return o
 	}
 	if score, ok := scoreHeadline(s); ok {
 		o.Headline, o.KeepCase = score, true
@@ -71,14 +76,21 @@ func outcomeOf(s record.Summary) outcome {
 		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {
 			return slices.ContainsFunc(s.Reasons, func(own string) bool { return strings.Contains(own, r) })
 		}))
+		if step.Bottleneck != nil {
+			f.Detail += " " + phrase.Line(step.Bottleneck.Sentence)
+		}
 		o.Findings = append(o.Findings, f)
 	}
+	o.Findings = append(o.Findings, powerFindings(s)...)
 	return o
 }
 
 func headline(s record.Summary) string {
 	if figure, ok := maximum(s); ok {
 		return "maximum " + figure
+	}
+	if s.Curve != nil {
+		return curveHeadline(*s.Curve)
 	}
 	if text, ok := changeHeadline(s); ok {
 		return text
@@ -143,6 +155,9 @@ func maximum(s record.Summary) (string, bool) {
 func figuresOf(step record.Step, p pace) (text string) {
 	if perSecond, ok := phrase.StepThroughput(step); ok {
 		text = " at " + p.words(perSecond)
+	}
+	if cost, ok := step.Metric(record.CPUPerOperation); ok {
+		text += fmt.Sprintf(", with %s of CPU for each operation", phrase.Amount(cost.Value, cost.Unit))
 	}
 	if nearest, pressure, ok := phrase.Nearest(step.Operations); ok {
 		text += ". Nearest its limit: " + nearest

@@ -25,6 +25,8 @@ func wordingOf(r record.Row) wording {
 		return counted("serves", "requests", noun)
 	case r.Metric == record.Bandwidth:
 		return counted("moves", "bytes a second", noun)
+	case r.Metric == record.MeanWatts, r.Metric == record.IdleWatts:
+		return wording{"draws %s more power", "draws %s less power", "power"}
 	case r.Metric == record.Users.MaximumName():
 		return counted("carries", "users", "maximum")
 	case r.Metric == record.Tiles.MaximumName():

@@ -15,15 +15,17 @@ import (
 // setup is what was measured, on what.
 type setup struct {
 	// Brief is one line for the top of a report.
-	Brief                                     string
-	Facts                                     []fact
-	Instances, Hosts, Nodes, Places, Packages table
+	Brief                                                 string
+	Facts                                                 []fact
+	Instances, Hosts, Nodes, Places, Packages, Disclosure table
+	Departures                                            []reason
+	Study                                                 string
 }
 
 type fact struct{ Name, Value string }
 
 func setupOf(s record.Summary) setup {
-	out := setup{Brief: brief(s), Places: placesTable(s)}
+	out := setup{Brief: brief(s), Places: placesTable(s), Disclosure: disclosureTable(s), Departures: reasonsOf(s.Departures)}
 	if len(s.Variants) > 1 {
 		out.Brief, out.Facts = brief(record.Summary{Setup: record.Setup{Profile: s.Setup.Profile}, Started: s.Started}), []fact{{"of variant", phrase.Line(s.Variants[0].Name)}}
 	}

@@ -31,6 +31,9 @@ func writeText(w io.Writer, run result.Run) error {
 	p.outcome(outcomeOf(s))
 	p.table("Scale-out", scaleOutOf(s).table())
 	p.table("Changes under load", eventsTable(s, plans))
+	if !repeated(s) {
+		p.table("Power", powerTable(s))
+	}
 	if c := comparisonIn(s); c != nil && len(c.rows) > 0 {
 		p.table("Calibration", calibrationTable(s))
 		p.comparison(c)
@@ -45,6 +48,10 @@ func writeText(w io.Writer, run result.Run) error {
 		p.reasons(reasonsOf(notes))
 	}
 	p.labels(labelsOf(s))
+	if s.Setup.Profile == record.Standard && len(s.Departures) > 0 { // of a quick run, the labels say enough
+		p.heading("Departures from the standard rules")
+		p.reasons(reasonsOf(s.Departures))
+	}
 	_, err = io.WriteString(w, p.String())
 	return err
 }

@@ -17,15 +17,18 @@ const (
 	SummaryFile = "summary.json"
 	StudyFile   = "study.yaml"
 	ReportFile  = "report.html"
+	HashesFile  = "hashes.json"
 )
 
 const (
-	lockFile    = ".lock"
-	nodesDir    = "nodes"
-	importedDir = "imported"
-	stepsDir    = "steps"
-	planFile    = "plan.json"
-	secondsFile = "seconds.jsonl"
+	lockFile     = ".lock"
+	nodesDir     = "nodes"
+	importedDir  = "imported"
+	stepsDir     = "steps"
+	planFile     = "plan.json"
+	secondsFile  = "seconds.jsonl"
+	countersFile = "counters.jsonl"
+	accountFile  = "account.json"
 
 	// The user's umask decides who else may read a result.
 	dirMode  = 0o777

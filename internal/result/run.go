@@ -102,6 +102,19 @@ func (r Run) Plans() ([]record.StepPlan, error) {
 	return plans, nil
 }
 
+// Account returns that of a finished step.
+func (r Run) Account(step int) (account record.Account, _ error) {
+	path := filepath.Join(stepDir(r.Dir, step), accountFile)
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return account, blame(err)
+	}
+	if err := json.Unmarshal(data, &account); err != nil {
+		return account, unfit(path, "is damaged: %v", err)
+	}
+	return account, nil
+}
+
 // Unfinished returns the plans of the steps that began but are not in the
 // summary: they were interrupted, or are still running.
 func (r Run) Unfinished() ([]record.StepPlan, error) {

@@ -18,18 +18,33 @@ import (
 // A last line that was cut short is left out. Damage elsewhere, or a missing
 // file, ends the sequence with an *InputError.
 func (r Run) Seconds(step int) iter.Seq2[record.Second, error] {
-	return func(yield func(record.Second, error) bool) {
-		if err := r.readSeconds(step, func(s record.Second) bool { return yield(s, nil) }); err != nil {
-			yield(record.Second{}, err)
+	return linesOf[record.Second](r, step, secondsFile)
+}
+
+// Counters is Seconds for those.
+func (r Run) Counters(step int) iter.Seq2[record.Counters, error] {
+	return linesOf[record.Counters](r, step, countersFile)
+}
+
+// line is what a step has a file of.
+type line interface {
+	record.Second | record.Counters
+}
+
+func linesOf[Line line](r Run, step int, name string) iter.Seq2[Line, error] {
+	return func(yield func(Line, error) bool) {
+		if err := readLines(r, step, name, func(l Line) bool { return yield(l, nil) }); err != nil {
+			var none Line
+			yield(none, err)
 		}
 	}
 }
 
-func (r Run) readSeconds(step int, yield func(record.Second) bool) error {
+func readLines[Line line](r Run, step int, name string, yield func(Line) bool) error {
 	if r.Dir == "" {
-		return unfit(secondsFile, "a summary without its folder has no records")
+		return unfit(name, "a summary without its folder has no records")
 	}
-	path := filepath.Join(stepDir(r.Dir, step), secondsFile)
+	path := filepath.Join(stepDir(r.Dir, step), name)
 	f, err := os.Open(path)
 	if err != nil {
 		return blame(err)
@@ -44,17 +59,13 @@ func (r Run) readSeconds(step int, yield func(record.Second) bool) error {
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		switch second, err := decodeSecond(line); {
+		var value Line
+		switch err := json.Unmarshal(line, &value); {
 		case err != nil && !last:
 			return unfit(path, "line %d is damaged: %v", number, err)
-		case err == nil && !yield(second):
+		case err == nil && !yield(value):
 			return nil
 		}
 	}
 	return nil
-}
-
-func decodeSecond(line []byte) (second record.Second, err error) {
-	err = json.Unmarshal(line, &second)
-	return second, err
 }

@@ -17,10 +17,15 @@ type StepWriter struct {
 	dir  string
 	disk disk
 
-	mu     sync.Mutex
-	file   file
-	size   int64 // of the whole lines in the file
-	closed bool
+	mu                sync.Mutex
+	seconds, counters lines
+	closed            bool
+}
+
+// lines is a file of one JSON value a line.
+type lines struct {
+	file
+	size int64 // of the whole lines in it
 }
 
 // BeginStep stores a step's plan and opens its records. A number can be used only once.
@@ -44,31 +49,51 @@ func (f *Folder) BeginStep(plan record.StepPlan) (*StepWriter, error) {
 	if err != nil {
 		return nil, err
 	}
+	counters, err := f.disk(filepath.Join(dir, countersFile), os.O_CREATE|os.O_EXCL|os.O_APPEND)
+	if err != nil {
+		return nil, errors.Join(err, records.Close())
+	}
 	if err := errors.Join(f.disk.replace(filepath.Join(dir, planFile), data), syncDir(filepath.Dir(dir))); err != nil {
-		_ = records.Close()
+		_, _ = records.Close(), counters.Close()
 		return nil, err
 	}
-	return &StepWriter{dir: dir, disk: f.disk, file: records}, nil
+	return &StepWriter{dir: dir, disk: f.disk, seconds: lines{file: records}, counters: lines{file: counters}}, nil
+}
+
+// WriteAccount replaces that of a step, atomically.
+func (f *Folder) WriteAccount(step int, account record.Account) error {
+	data, err := encodeIndented(account)
+	if err != nil {
+		return err
+	}
+	return f.disk.replace(filepath.Join(stepDir(f.dir, step), accountFile), data)
 }
 
 // Append hands records to the operating system at once, so that they outlive
 // the process. It does not flush them, since the disk may be the one under test.
-func (w *StepWriter) Append(seconds ...record.Second) error {
-	var lines bytes.Buffer
-	encoder := json.NewEncoder(&lines)
-	for _, second := range seconds {
-		if err := encoder.Encode(second); err != nil {
+func (w *StepWriter) Append(seconds ...record.Second) error { return appendTo(w, &w.seconds, seconds) }
+
+// AppendCounters is Append for those.
+func (w *StepWriter) AppendCounters(counters ...record.Counters) error {
+	return appendTo(w, &w.counters, counters)
+}
+
+func appendTo[Line line](w *StepWriter, to *lines, values []Line) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	for _, value := range values {
+		if err := encoder.Encode(value); err != nil {
 			return err
 		}
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if _, err := w.file.Write(lines.Bytes()); err != nil {
+	if _, err := to.Write(text.Bytes()); err != nil {
 		// Half a line would become damage if a later call succeeded.
-		_ = w.file.Truncate(w.size)
+		_ = to.Truncate(to.size)
 		return err
 	}
-	w.size += int64(lines.Len())
+	to.size += int64(text.Len())
 	return nil
 }
 
@@ -89,5 +114,5 @@ func (w *StepWriter) Close() error {
 		return nil
 	}
 	w.closed = true
-	return errors.Join(w.file.Sync(), w.file.Close())
+	return errors.Join(w.seconds.Sync(), w.seconds.Close(), w.counters.Sync(), w.counters.Close())
 }

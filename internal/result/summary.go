@@ -48,7 +48,7 @@ func listMetrics(metrics []record.Metric) []record.Metric {
 	return metrics
 }
 
-func encodeIndented[T record.Summary | record.StepPlan | record.Comparison](value T) ([]byte, error) {
+func encodeIndented[T record.Summary | record.StepPlan | record.Account | record.Comparison | hashes](value T) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)

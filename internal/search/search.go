@@ -14,11 +14,7 @@ import (
 // Config is the range and the rigour of a search.
 type Config struct {
 	Axis record.Axis
-	// Start is the first load. Lowest and Highest bound the search; Highest is zero for no bound.
-	Start, Lowest, Highest float64
-	// Resolution is the fraction to which the bracket is narrowed. Tiles are narrowed to a fifth of one, whatever it says.
-	Resolution    float64
-	Confirmations int
+	record.SearchPlan
 }
 
 // Trial is what the search needs to know of a finished step.

@@ -9,7 +9,7 @@ import (
 	"tilemark/internal/search"
 )
 
-var quick = search.Config{Axis: record.Users, Start: 1000, Lowest: 30, Resolution: 0.05, Confirmations: 1}
+var quick = search.Config{Axis: record.Users, SearchPlan: record.SearchPlan{Start: 1000, Lowest: 30, Resolution: 0.05, Confirmations: 1}}
 
 // play runs a search to its end.
 func play(t *testing.T, c search.Config, try func(search.Decision) search.Trial) (search.Decision, []search.Trial) {
@@ -117,7 +117,7 @@ func TestBusyNodesSlowTheGrowth(t *testing.T) {
 }
 
 func TestTilesMoveInFifths(t *testing.T) {
-	c := search.Config{Axis: record.Tiles, Start: 1, Lowest: 0.2, Resolution: 0.001, Confirmations: 1}
+	c := search.Config{Axis: record.Tiles, SearchPlan: record.SearchPlan{Start: 1, Lowest: 0.2, Resolution: 0.001, Confirmations: 1}}
 	end, trials := play(t, c, func(d search.Decision) search.Trial { return passIf(d.Load < 2.7) })
 	if end.Maximum != 2.6 || trials[end.Above].Load != 2.8 {
 		t.Errorf("%+v after %+v", end, trials)
@@ -128,7 +128,7 @@ func TestTilesMoveInFifths(t *testing.T) {
 func TestAnyVerdictsEndInAConfirmedLoad(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		c := search.Config{Axis: record.Users, Start: 100, Lowest: 1, Highest: 20000, Resolution: 0.01, Confirmations: 1 + r.IntN(3)}
+		c := search.Config{Axis: record.Users, SearchPlan: record.SearchPlan{Start: 100, Lowest: 1, Highest: 20000, Resolution: 0.01, Confirmations: 1 + r.IntN(3)}}
 		passing := r.Float64()
 		end, trials := play(t, c, func(search.Decision) search.Trial {
 			if r.Float64() < passing {

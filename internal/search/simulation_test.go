@@ -40,7 +40,7 @@ func queue(r *rand.Rand, plan record.StepPlan, capacity float64) record.Step {
 		tally.Latency = append(tally.Latency, record.Bucket{Top: top, Count: latencies[top]})
 	}
 	w.Tallies = record.Tallies{tally}
-	return qos.Judge(qos.Evidence{Plan: plan, Window: plan.Timing.Measure, Instances: []qos.Instance{{Records: w}}})
+	return qos.Judge(qos.Evidence{Plan: plan, Account: record.Account{Window: plan.Timing.Measure, Audits: make([]record.Audit, 1)}, Instances: []qos.Instance{{Records: w}}})
 }
 
 func TestSearchFindsANoisyCapacity(t *testing.T) {
@@ -54,10 +54,10 @@ func TestSearchFindsANoisyCapacity(t *testing.T) {
 		for seed := range uint64(100) {
 			r := rand.New(rand.NewPCG(seed, 1))
 			// The start varies, so that no lucky grid of loads can carry the test.
-			config := search.Config{
-				Axis: record.Rate, Start: math.Round(100 + 100*r.Float64()), Lowest: 1,
+			config := search.Config{Axis: record.Rate, SearchPlan: record.SearchPlan{
+				Start: math.Round(100 + 100*r.Float64()), Lowest: 1,
 				Resolution: rigour.Resolution, Confirmations: rigour.Confirmations,
-			}
+			}}
 			var took time.Duration
 			end, _ := play(t, config, func(d search.Decision) search.Trial {
 				plan := record.StepPlan{Purpose: d.Purpose, Profile: profile, Load: record.Load{Rate: d.Load}, Timing: rigour.Probe, Rules: rules}

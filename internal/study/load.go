@@ -23,6 +23,7 @@ func decodeLoad(s Section) Load {
 		Path  Section     `study:"path"`
 		From  Section     `study:"from"`
 		To    Section     `study:"to"`
+		Curve Section     `study:"curve"`
 	}
 	before := len(s.doc.findings)
 	s.Decode(&given)
@@ -40,10 +41,10 @@ func decodeLoad(s Section) Load {
 		case form != "find":
 			load.Levels = decodeLevels(s.Key(form), record.Axis(form))
 		case given.Find != "":
-			load.Find = decodeFind(given.From, given.To, given.Find)
+			load.Find, load.Curve = decodeFind(given.From, given.To, given.Find), decodeCurve(given.Curve)
 		}
 	}
-	for _, bound := range []Section{given.From, given.To} {
+	for _, bound := range []Section{given.From, given.To, given.Curve} {
 		if bound.Exists() && len(forms) > 0 && !slices.Contains(forms, "find") {
 			bound.Faultf(`%s is only for a search; remove it, or use "find"`, bound)
 		}
@@ -69,6 +70,19 @@ func decodeLevels(s Section, axis record.Axis) []record.Load {
 		return nil
 	}
 	return levels
+}
+
+func decodeCurve(s Section) (shares []Percent) {
+	if s.Exists() && (s.Len() == 0 || s.Len() > maxLevels) {
+		s.failf("%s needs a list of shares of the maximum, such as [100%%, 50%%, 10%%]", s)
+		return nil
+	}
+	for i := range s.Len() {
+		var share Percent
+		s.Index(i).decode(reflect.ValueOf(&share).Elem(), rules{min: "1%", max: "100%"})
+		shares = append(shares, share)
+	}
+	return shares
 }
 
 // decodePath returns nil unless every leg is good.

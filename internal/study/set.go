@@ -121,7 +121,7 @@ func (d *Document) displaceLoad(keys []string) {
 	}
 	rivals := loadForms
 	if !strings.EqualFold(keys[1], "find") {
-		rivals = append([]string{"from", "to"}, rivals...)
+		rivals = append([]string{"from", "to", "curve"}, rivals...)
 	}
 	load := d.root.entries[i].value
 	load.entries = slices.DeleteFunc(load.entries, func(e entry) bool {

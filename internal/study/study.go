@@ -46,7 +46,9 @@ type Choice struct {
 type Load struct {
 	Levels []record.Load
 	Find   *Find
-	Path   record.Path
+	// Curve is the shares of the maximum at which steps follow a search.
+	Curve []Percent
+	Path  record.Path
 	// At is the "load" section, for faults that only a workload can see.
 	At Section
 }

@@ -17,6 +17,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/result"
+	"tilemark/internal/verify"
 )
 
 // build returns the path of a fresh binary.
@@ -70,7 +71,11 @@ func (r *running) end(code int) (result.Run, time.Duration) {
 	if err := r.Wait(); r.ProcessState.ExitCode() != code {
 		r.t.Fatalf("want exit %d: %v", code, err)
 	}
-	return read(r.t, r.out), time.Since(r.began).Round(100 * time.Millisecond)
+	folder, took := read(r.t, r.out), time.Since(r.began).Round(100*time.Millisecond)
+	if found := verify.Run(folder).Disagreements; found != nil {
+		r.t.Errorf("the result does not verify:\n%s", strings.Join(found, "\n"))
+	}
+	return folder, took
 }
 
 // awaitSeconds waits until the first step has made so many records.

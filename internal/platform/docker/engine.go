@@ -94,6 +94,7 @@ func (e *engine) info(ctx context.Context) (system.Info, error) {
 
 func (e *engine) Describe(ctx context.Context) ([]record.Host, error) {
 	known, err := e.learn(ctx)
+	known.Host.Engine = "Docker API engine " + known.Version
 	return []record.Host{known.Host}, err
 }
 

@@ -68,6 +68,7 @@ func (f *facts) readMachine(conn *rpc.Libvirt) error {
 	_, memory, cpus, _, _, _, _, _, err := conn.NodeGetInfo()
 	name, nameErr := conn.ConnectGetHostname()
 	f.host = record.Host{Name: name, CPUs: int(cpus), Memory: int64(memory) << 10, CPUModel: strings.TrimSpace(cpu.Vendor + " " + cpu.Model)}
+	f.host.Engine, f.host.System = versions(conn), systemOf(conn)
 	for n := range int(cpus) {
 		f.room.CPUs = append(f.room.CPUs, n)
 	}
@@ -146,6 +147,8 @@ func (c *cluster) Describe(ctx context.Context) ([]record.Host, error) {
 		if err != nil {
 			return nil, err
 		}
-		return []record.Host{known.host}, nil
+		described := known.host
+		described.Address = h.uri
+		return []record.Host{described}, nil
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"sync"
 
+	system "tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
@@ -21,6 +22,7 @@ type host struct {
 	open func(Setup) platform.Platform
 	// Platform is set by the first call, which the controller makes alone.
 	platform.Platform
+	system system.Local
 
 	mu    sync.Mutex
 	runs  map[node.RunID]bool
@@ -52,7 +54,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, open func(Setup) pl
 	for run := range h.runs {
 		err = errors.Join(err, platform.DestroyRun(context.WithoutCancel(ctx), h.Platform, run))
 	}
-	return err
+	_, unrestored := h.system.Tune(ctx, system.Order{Action: system.Restore})
+	return errors.Join(err, unrestored)
 }
 
 // lone is a listener with one connection to give.
@@ -96,6 +99,10 @@ func (h *host) routes() http.Handler {
 	answer(mux, describeRoute, func(ctx context.Context, _ none) ([]record.Host, error) { return h.Describe(ctx) })
 	answer(mux, inspectRoute, func(ctx context.Context, n handle) (platform.State, error) { return h.node(n).Inspect(ctx) })
 	answer(mux, removeRoute, func(ctx context.Context, n handle) (none, error) { return none{}, h.node(n).Remove(ctx) })
+	answer(mux, filesRoute, func(ctx context.Context, patterns []string) (map[string]string, error) {
+		return h.system.Files(ctx, patterns...)
+	})
+	answer(mux, tuneRoute, h.system.Tune)
 	mux.HandleFunc("POST "+dialPath+"{handle}", h.relay)
 	return mux
 }

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	system "tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
@@ -175,6 +176,14 @@ func (m *machine) Destroy(ctx context.Context, resource platform.Resource) error
 
 func (m *machine) Describe(ctx context.Context) ([]record.Host, error) {
 	return call(ctx, m, describeRoute, none{})
+}
+
+func (m *machine) Files(ctx context.Context, patterns ...string) (map[string]string, error) {
+	return call(ctx, m, filesRoute, patterns)
+}
+
+func (m *machine) Tune(ctx context.Context, order system.Order) (bool, error) {
+	return call(ctx, m, tuneRoute, order)
 }
 
 // Disconnect implements platform.Connected.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync"
 
+	system "tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
@@ -26,6 +27,8 @@ const (
 	describeRoute route[none, []record.Host]          = "/describe"
 	inspectRoute  route[handle, platform.State]       = "/inspect"
 	removeRoute   route[handle, none]                 = "/remove"
+	filesRoute    route[[]string, map[string]string]  = "/files"
+	tuneRoute     route[system.Order, bool]           = "/tune"
 
 	// dialPath takes a handle, and its request and reply are the two halves of a connection to that node's agent.
 	dialPath = "/dial/"

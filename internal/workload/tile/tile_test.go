@@ -50,7 +50,7 @@ func TestSizesAndPartialTiles(t *testing.T) {
 // late: lateness returns it as a multiple of what the limit allows. One operation in 2,000 fails.
 func probe(r *rand.Rand, lateness func(record.Part) float64) record.Step {
 	const window, followers = 10 * time.Second, 20
-	e := qos.Evidence{Window: window, Plan: record.StepPlan{Purpose: record.Probe, Load: record.Load{Tiles: 40}, Timing: record.Timing{Measure: window}}}
+	e := qos.Evidence{Account: record.Account{Window: window}, Plan: record.StepPlan{Purpose: record.Probe, Load: record.Load{Tiles: 40}, Timing: record.Timing{Measure: window}}}
 	draw := func(mean float64) int64 {
 		if mean == 0 {
 			return 0
@@ -79,6 +79,7 @@ func probe(r *rand.Rand, lateness func(record.Part) float64) record.Step {
 		}
 		e.Plan.Rules, e.Instances = append(e.Plan.Rules, rules), append(e.Instances, qos.Instance{Records: w})
 	}
+	e.Audits = make([]record.Audit, len(e.Instances))
 	return qos.Judge(e)
 }
 

@@ -24,7 +24,7 @@ type Step struct {
 // Drive runs a population through one step.
 func Drive(t *testing.T, population driver.Population, plan record.StepPlan) *Step {
 	t.Helper()
-	s := &Step{Plan: plan, evidence: qos.Evidence{Plan: plan, Instances: make([]qos.Instance, 1)}}
+	s := &Step{Plan: plan, evidence: qos.NewEvidence(plan)}
 	window := driver.NewSimulatedWindow(plan.Timing)
 	step := window.Add(driver.Plan{
 		Step: plan.Number, Seed: 1, Profile: plan.Profile, Load: plan.Load, Path: plan.Path,
@@ -63,6 +63,6 @@ func (s *Step) Writes() iter.Seq2[record.Write, error] {
 
 // Judge gives the step its verdict, with the findings of its audit.
 func (s *Step) Judge(audit []string) record.Step {
-	s.evidence.Instances[0].Audit = audit
+	s.evidence.Audits[0].Findings = audit
 	return qos.Judge(s.evidence)
 }

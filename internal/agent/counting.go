@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"context"
+	"os"
+	"sync"
+	"time"
+
+	"tilemark/internal/child"
+	"tilemark/internal/record"
+	"tilemark/internal/telemetry"
+)
+
+// counting is an agent's counters in the present step.
+type counting struct {
+	mu       sync.Mutex
+	step     int
+	ramp     time.Time
+	sampled  time.Time
+	timer    *time.Timer
+	samplers []namedSampler
+	// kept holds those that the controller has not yet confirmed, which follow the first so many.
+	kept      []record.Counters
+	forgotten int
+}
+
+type namedSampler struct {
+	Counted
+	*telemetry.Sampler
+}
+
+func (a *agent) count(_ context.Context, order Counting) (none, error) {
+	c := &a.counting
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.step == order.Step {
+		return none{}, nil
+	}
+	c.end()
+	c.step, c.ramp, c.kept, c.forgotten = order.Step, time.Now().Add(order.In), nil, 0
+	c.samplers = []namedSampler{{order.Own, telemetry.Node("/", os.Getpid(), a.identity.FirstPort != 0, child.Started)}}
+	if order.Kernel != nil {
+		c.samplers = append(c.samplers, namedSampler{*order.Kernel, telemetry.Kernel("/")})
+	}
+	c.timer = time.AfterFunc(order.In, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.step == order.Step && c.samplers != nil {
+			c.sample()
+			// A timer can fire a little early by another's clock, and a starved one very late.
+			c.timer.Reset(time.Until(c.ramp.Add((time.Since(c.ramp) + time.Second/4).Truncate(time.Second) + time.Second)))
+		}
+	})
+	return none{}, nil
+}
+
+func (c *counting) sample() {
+	c.sampled = time.Now()
+	at := float64(c.sampled.Sub(c.ramp).Milliseconds()) / 1000
+	for _, s := range c.samplers {
+		if values, seconds := s.Sample(c.sampled); len(values) > 0 {
+			c.kept = append(c.kept, record.Counters{Kind: s.Kind, Name: s.Name, At: at, Seconds: seconds, Values: values})
+		}
+	}
+}
+
+func (c *counting) end() {
+	for _, s := range c.samplers {
+		s.Close()
+	}
+	if c.samplers = nil; c.timer != nil {
+		c.timer.Stop()
+	}
+}
+
+func (a *agent) counted(_ context.Context, asked counterCollection) ([]record.Counters, error) {
+	c := &a.counting
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.step != asked.Step {
+		return nil, nil
+	}
+	if asked.Last {
+		if time.Since(c.sampled) > time.Second/2 {
+			c.sample()
+		}
+		c.end()
+	}
+	confirmed := min(max(0, asked.After-c.forgotten), len(c.kept))
+	c.kept, c.forgotten = c.kept[confirmed:], c.forgotten+confirmed
+	return c.kept, nil
+}
+
+func (*agent) disclose(context.Context, none) (record.System, error) {
+	return telemetry.Disclose("/"), nil
+}

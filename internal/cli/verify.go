@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"tilemark/internal/report/phrase"
+	"tilemark/internal/result"
+	"tilemark/internal/verify"
+)
+
+func verifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify DIR",
+		Short: "Draw a result again from its records, and say whether it follows the standard rules",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			run, err := result.Read(args[0])
+			if err != nil {
+				return err
+			} else if run.Dir == "" {
+				return badInputf("%s is a summary without its run folder, which has the records", args[0])
+			}
+			outcome := verify.Run(run)
+			code, heading, findings := exitPass, "VERIFIED  The result agrees with its records, and follows the standard rules.", outcome.Departures
+			if len(outcome.Disagreements) > 0 {
+				code, heading, findings = exitMissed, "FAILED  The result does not agree with its records.", outcome.Disagreements
+			} else if len(findings) > 0 {
+				code, heading = exitInvalid, "NOT STANDARD  The result agrees with its records, but departs from the standard rules."
+			}
+			var text strings.Builder
+			fmt.Fprintln(&text, heading)
+			for _, finding := range findings {
+				fmt.Fprintln(&text, "  -", phrase.Line(finding))
+			}
+			fmt.Fprintf(&text, "\nChecked %s against their hashes, and drew %s again.\n", english.Plural(outcome.Files, "file", ""), english.Plural(outcome.Steps, "step", ""))
+			if outcome.Jobs > 0 {
+				fmt.Fprintln(&text, "The figures of jobs are their tools' own, and are checked only by the hashes.")
+			}
+			if _, err := fmt.Fprint(cmd.OutOrStdout(), text.String()); err != nil {
+				return err
+			}
+			return code
+		},
+	}
+}

@@ -1,0 +1,96 @@
+package conclude
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tilemark/internal/record"
+)
+
+type values = map[record.Counter]float64
+
+func TestTheBottleneck(t *testing.T) {
+	for name, c := range map[string]struct {
+		cpus            float64
+		db, guest, host values
+		want            string
+	}{
+		"nothing":               {0.3, values{record.Blocked: 0.2}, nil, nil, "no shortage"},
+		"at its ceiling":        {1.95, values{record.Blocked: 0.6}, nil, nil, "CPU of node db: it used 98% of its 2 CPUs"},
+		"throttled in bursts":   {1, values{record.Throttled: 0.7}, nil, nil, "CPU of node db: it used 50% of its 2 CPUs, and ran out of its quota in 70%"},
+		"crowded out":           {0.2, values{record.WaitingThreads: 1.5}, nil, values{record.BusyCPUs: 8, record.AllCPUs: 8}, "CPU of node db: it used 10% of its 2 CPUs, while on average 1.5"},
+		"robbed":                {0.5, nil, values{record.StolenCPUs: 1, record.BusyCPUs: 0.5}, nil, "CPU of node db: its host took 1.00"},
+		"on a slow disk":        {0.1, values{record.Blocked: 0.9}, nil, values{record.WriteMillis: 40}, "disk of node db: it waited for a disk 90% of the time"},
+		"paging":                {0.1, values{record.Blocked: 0.9, record.MajorFaults: 900}, nil, nil, "memory of node db"},
+		"on a full host":        {0.5, nil, nil, values{record.BusyCPUs: 7.9, record.AllCPUs: 8}, "CPU of host h: 7.90 of its 8"},
+		"behind a full link":    {0.5, nil, nil, values{record.LinkBusy: 0.95}, "network of host h"},
+		"a host half in use":    {0.5, nil, nil, values{record.BusyCPUs: 4, record.AllCPUs: 8, record.LinkBusy: 0.6}, "no shortage"},
+		"many busy threads too": {1.2, values{record.WaitingThreads: 0.8}, nil, nil, "no shortage"},
+	} {
+		step := record.Step{
+			Cause: &record.Cause{Instance: "shop", Rules: []record.Rule{record.LimitRule}},
+			Usage: []record.Usage{
+				{Node: "driver", Driver: true, CPUs: 1, CPULimit: 1}, {Node: "other", Instance: "mail", CPUs: 1, CPULimit: 1},
+				{Node: "app", Instance: "shop", Host: "h", CPUs: 0.2, CPULimit: 1}, {Node: "db", Instance: "shop", Host: "h", CPUs: c.cpus, CPULimit: 2},
+			},
+			Counters: []record.Counters{{Kind: record.OfNode, Name: "db", Values: c.db}, {Kind: record.OfGuest, Name: "db", Values: c.guest}, {Kind: record.OfHost, Name: "h", Values: c.host}},
+		}
+		if got := bottleneck(step); !strings.Contains(got.Sentence, c.want) {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
+func TestMeansKeepToTheWindowAndWeighLatencyByItsRequests(t *testing.T) {
+	got, _ := means(func(yield func(record.Counters, error) bool) {
+		for at, v := range []values{
+			{record.BusyCPUs: 9}, {record.BusyCPUs: 1, record.DiskReads: 90, record.ReadMillis: 1}, {record.BusyCPUs: 2, record.DiskReads: 10, record.ReadMillis: 11}, {record.BusyCPUs: 9},
+		} {
+			yield(record.Counters{At: float64(at + 1), Seconds: 1, Values: v}, nil)
+		}
+	}, time.Second, 2*time.Second)
+	if v := got[0].Values; len(got) != 1 || got[0].Seconds != 2 || v[record.BusyCPUs] != 1.5 || v[record.ReadMillis] != 2 {
+		t.Error(got)
+	}
+}
+
+func TestProcessorsAloneGiveNoFigureForEachKilowatt(t *testing.T) {
+	step := record.Step{Load: record.Load{Users: 500}, Verdict: record.Pass, Metrics: []record.Metric{{Name: record.Score, Value: 2}}}
+	for covers, want := range map[record.Coverage][]float64{record.CoversCPU: {250}, record.CoversStorage: {250}, record.CoversServer: {250, 8, 2000}} {
+		step.Power = &record.Power{Sums: []record.Draw{{Covers: covers, Watts: new(record.Watts(250))}}}
+		var got []float64
+		for _, m := range powerMetrics(step) {
+			got = append(got, m.Value)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s: %v", covers, got)
+		}
+	}
+}
+
+func TestDepartures(t *testing.T) {
+	system := func(state string) record.System {
+		return record.System{Mitigations: map[string]string{"l1tf": "Not affected", "mds": state}}
+	}
+	for want, change := range map[string]func(*record.Summary){
+		"":             func(s *record.Summary) { s.Labels = []record.Label{record.Resumed, record.DriverSharedMachine} },
+		"emulated":     func(s *record.Summary) { s.Labels = []record.Label{record.Emulated} },
+		"the limits":   func(s *record.Summary) { s.Labels = []record.Label{record.ChangedLimits} },
+		"not finished": func(s *record.Summary) { s.Complete = false },
+		"does not say": func(s *record.Summary) { s.Setup.Hosts[0].System = nil },
+		"Host h leaves side channels unmitigated: mds.": func(s *record.Summary) {
+			s.Setup.Hosts[0].System = new(system("Mitigation: Clear CPU buffers; SMT vulnerable"))
+		},
+		"The guest of db leaves": func(s *record.Summary) {
+			s.Variants = []record.Variant{{Setup: record.Setup{Guests: []record.Guest{{Role: "db", System: system("Vulnerable")}}}}}
+		},
+	} {
+		s := record.Summary{Complete: true, Setup: record.Setup{Hosts: []record.Host{{Name: "h", System: new(system("Mitigation: Clear CPU buffers"))}}}}
+		change(&s)
+		if got := strings.Join(Departures(s), " "); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package conclude
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tilemark/internal/record"
+)
+
+var departing = []struct {
+	label    record.Label
+	sentence string
+}{
+	{record.QuickProfile, "The profile is quick, and not standard."},
+	{record.ChangedTiming, "The study changes the profile's timing."},
+	{record.ChangedLimits, "The study relaxes the limits."},
+	{record.ChangedNodes, "The study changes the size of a tile's nodes."},
+	{record.Emulated, "The guests' processors were emulated."},
+	{record.Imported, "The figures were imported, and not measured by tilemark."},
+}
+
+// Departures lists the ways in which a run does not follow the standard rules.
+func Departures(s record.Summary) (sentences []string) {
+	if !s.Complete {
+		sentences = append(sentences, "The run has not finished.")
+	}
+	for _, d := range departing {
+		if slices.Contains(s.Labels, d.label) {
+			sentences = append(sentences, d.sentence)
+		}
+	}
+	setups := []record.Setup{s.Setup}
+	for _, v := range s.Variants {
+		setups = append(setups, v.Setup)
+	}
+	for _, setup := range setups {
+		for _, host := range setup.Hosts {
+			sentences = append(sentences, unmitigated("Host "+host.Name, host.System)...)
+		}
+		for _, guest := range setup.Guests {
+			sentences = append(sentences, unmitigated("The guest of "+guest.Role, &guest.System)...)
+		}
+	}
+	return distinct(sentences)
+}
+
+// unmitigated counts a mitigation that the kernel says is partial, as in "Mitigation: Clear CPU buffers; SMT vulnerable".
+func unmitigated(who string, system *record.System) []string {
+	if system == nil || len(system.Mitigations) == 0 {
+		return []string{who + " does not say which side channels it mitigates."}
+	}
+	var open []string
+	for _, name := range slices.Sorted(maps.Keys(system.Mitigations)) {
+		if strings.Contains(strings.ToLower(system.Mitigations[name]), "vulnerable") {
+			open = append(open, name)
+		}
+	}
+	if open == nil {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s leaves side channels unmitigated: %s.", who, strings.Join(open, ", "))}
+}

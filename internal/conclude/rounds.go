@@ -1,0 +1,118 @@
+package conclude
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tilemark/internal/compare"
+	"tilemark/internal/record"
+)
+
+// Rounds draws a run's figures from its repeats and, if it is complete, its verdict.
+func Rounds(s *record.Summary, margin float64) {
+	resumed := slices.Contains(s.Labels, record.Resumed)
+	s.Labels, s.Metrics = nil, nil
+	for _, variant := range variantsOf(*s) {
+		var repeats [][]record.Metric
+		for _, repeat := range repeatsOf(*s, variant) {
+			repeats = append(repeats, samplesOf(repeat))
+			Label(s, repeat.Labels...)
+		}
+		s.Metrics = append(s.Metrics, record.Pool(repeats...)...)
+	}
+	if resumed {
+		Label(s, record.Resumed)
+	}
+	if s.Notes = notesOf(*s); s.Complete {
+		endRounds(s)
+	}
+	*s = compare.Variants(*s, margin)
+	s.Metrics, s.Departures = append(s.Metrics, scaleOut(*s)...), Departures(*s)
+}
+
+// variantsOf returns their names, or else one empty name.
+func variantsOf(s record.Summary) (names []string) {
+	for _, v := range s.Variants {
+		names = append(names, v.Name)
+	}
+	if names == nil {
+		return []string{""}
+	}
+	return names
+}
+
+func repeatsOf(s record.Summary, variant string) []record.Repeat {
+	return slices.DeleteFunc(slices.Clone(s.Repeats), func(r record.Repeat) bool { return r.Variant != variant })
+}
+
+// samplesOf returns a repeat's figures that others can be pooled with. Each search ends at a load of its own, so only its headline can.
+func samplesOf(repeat record.Repeat) (metrics []record.Metric) {
+	for _, m := range repeat.Metrics {
+		if m.Of.Variant = repeat.Variant; repeat.Search == nil {
+			metrics = append(metrics, m)
+		} else if m.Headline {
+			m.Resolution = repeat.Search.Resolution
+			metrics = append(metrics, m)
+		}
+	}
+	return metrics
+}
+
+// notesOf gives each note once, and says whose it is unless all variants have it.
+func notesOf(s record.Summary) []string {
+	var notes, all []string
+	having := map[string][]string{}
+	for _, repeat := range s.Repeats {
+		all, notes = append(all, repeat.Variant), append(notes, repeat.Notes...)
+		for _, note := range repeat.Notes {
+			having[note] = append(having[note], repeat.Variant)
+		}
+	}
+	notes = distinct(notes)
+	for i, note := range notes {
+		if names := distinct(having[note]); len(names) < len(distinct(all)) {
+			notes[i] = "In " + strings.Join(names, ", ") + ": " + note
+		}
+	}
+	return notes
+}
+
+// endRounds gives the run the verdict of its worst repeat, and counts those that did not pass.
+func endRounds(s *record.Summary) {
+	s.Verdict, s.Reasons = record.Pass, nil
+	for _, verdict := range []record.Verdict{record.Fail, record.Invalid} {
+		for _, variant := range variantsOf(*s) {
+			these := slices.DeleteFunc(repeatsOf(*s, variant), func(r record.Repeat) bool { return r.Verdict != verdict })
+			if len(these) == 0 {
+				continue
+			}
+			what := map[record.Verdict]string{record.Fail: "missed the limits", record.Invalid: "cannot be trusted"}[verdict]
+			whose := ""
+			if variant != "" {
+				whose = " of " + variant
+			}
+			s.Verdict = verdict
+			s.Reasons = append(s.Reasons, fmt.Sprintf("%d of %d repeats%s %s. In repeat %d: %s",
+				len(these), len(repeatsOf(*s, variant)), whose, what, these[0].Repeat, these[0].Reasons[0]))
+		}
+	}
+}
+
+// scaleOut holds each variant's maximum for each server against the first one's.
+func scaleOut(s record.Summary) (metrics []record.Metric) {
+	perServer := func(v record.Variant) float64 {
+		for _, m := range s.Metrics {
+			if m.Of.Variant == v.Name && strings.HasPrefix(m.Name, "max_") && !m.AtLeast && v.Servers > 0 {
+				return m.Value / float64(v.Servers)
+			}
+		}
+		return 0
+	}
+	for _, v := range s.Variants {
+		if first := perServer(s.Variants[0]); first > 0 && perServer(v) > 0 {
+			metrics = append(metrics, record.NewMetric(record.ScalingEfficiency, record.Subject{Variant: v.Name}, record.Ratio, record.Higher, perServer(v)/first))
+		}
+	}
+	return metrics
+}

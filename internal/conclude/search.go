@@ -1,0 +1,135 @@
+package conclude
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tilemark/internal/record"
+	"tilemark/internal/search"
+)
+
+// searching returns the standing steps of a search.
+func searching(s record.Summary) []record.Step {
+	return slices.DeleteFunc(Standing(s.Steps), func(step record.Step) bool { return step.Purpose == record.Fixed })
+}
+
+// Next says what a repeat's search does next, and notes the step above it. A failed audit ends it: stepping down
+// would report a maximum for a platform that loses data.
+func Next(s *record.Summary) search.Decision {
+	steps, plan := searching(*s), s.Search.Plan
+	if n := len(steps); n > 0 && lostData(steps[n-1]) {
+		s.Search.AboveStep = steps[n-1].Number
+		return search.Decision{Done: true}
+	}
+	config := search.Config{Axis: s.Search.Axis, SearchPlan: plan}
+	if s.Search.Ceiling != nil {
+		config.Highest = s.Search.Ceiling.Load.Amount()
+	}
+	var trials []search.Trial
+	for _, step := range steps {
+		narrow := step.Cause != nil && step.Cause.Narrow
+		trials = append(trials, search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: busy(*s, step)})
+	}
+	next := search.Next(config, trials)
+	if s.Search.AboveStep = 0; next.Above >= 0 {
+		s.Search.AboveStep = steps[next.Above].Number
+	}
+	return next
+}
+
+// busy returns the share in use of the CPUs that more load will run out of: the
+// busiest node's or, since tiles bring their own nodes, the hosts'.
+func busy(s record.Summary, step record.Step) (share float64) {
+	var hosts int
+	for _, host := range s.Setup.Hosts {
+		hosts += host.CPUs
+	}
+	beside := slices.Contains(s.Labels, record.DriverSharedMachine)
+	for _, u := range step.Usage {
+		switch {
+		case step.Tiles > 0 && hosts > 0 && (beside || !u.Driver):
+			share += u.CPUs / float64(hosts)
+		case step.Tiles == 0 && !u.Driver && u.CPULimit > 0:
+			share = max(share, u.CPUs/u.CPULimit)
+		}
+	}
+	return share
+}
+
+func maximumMetric(axis record.Axis, maximum float64, atLeast bool) record.Metric {
+	metric := record.NewMetric(axis.MaximumName(), record.Subject{}, axis.Unit(), record.Higher, maximum)
+	metric.Headline, metric.AtLeast = true, atLeast
+	return metric
+}
+
+// endSearch reports the confirmed load, and says whether a real failure lies above it.
+func endSearch(s *record.Summary) {
+	end := func(verdict record.Verdict, reasons ...string) { s.Verdict, s.Reasons = verdict, reasons }
+	next, state := Next(s), s.Search
+	state.MaximumStep, state.Resolution = 0, state.Plan.Resolution
+	above, bounded := s.Step(state.AboveStep)
+	switch {
+	case !next.Done:
+		end(record.Invalid, "The steps do not bring the search to an end.")
+		return
+	case lostData(above):
+		end(record.Fail, fmt.Sprintf("Data was lost or corrupted at %v. No load excuses that, so there is no maximum.", above.Load), above.Reasons[0])
+		return
+	case next.Maximum == 0:
+		end(above.Verdict, append([]string{fmt.Sprintf("Even the lowest load, %v, did not pass.", above.Load)}, above.Reasons...)...)
+		return
+	}
+	load := state.Axis.At(next.Maximum)
+	step := medianConfirmation(searching(*s), load)
+	Label(s, step.Labels...)
+	state.MaximumStep = step.Number
+	s.Metrics = append([]record.Metric{maximumMetric(state.Axis, next.Maximum, !bounded || above.Verdict != record.Fail)}, step.Metrics...)
+	for i, m := range s.Metrics {
+		if isScore(m.Name, state.Axis) {
+			s.Metrics[i].Headline, s.Metrics[i].Of = true, record.Subject{Covers: m.Of.Covers}
+		}
+	}
+
+	doubt := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
+	switch {
+	case bounded && above.Verdict == record.Fail:
+		state.Resolution = max(state.Resolution, above.Amount()/next.Maximum-1)
+		end(record.Pass)
+	case bounded:
+		end(record.Invalid, doubt, fmt.Sprintf("At %v: %s", above.Load, above.Reasons[0]))
+	case next.Maximum == state.Plan.Highest:
+		end(record.Pass, fmt.Sprintf("The highest load that the study allows, %v, passed. Raise load.to to find the maximum.", load))
+	case state.Ceiling == nil:
+		end(record.Invalid, doubt)
+	case state.Ceiling.Resource == string(record.DescriptorsResource):
+		end(record.Invalid, doubt, state.Ceiling.String()) // our shortage, and not the platform's
+	default:
+		end(record.Pass, state.Ceiling.String())
+	}
+}
+
+// medianConfirmation returns the middle one, by score or else by throughput, of the steps that confirmed a load.
+func medianConfirmation(steps []record.Step, load record.Load) record.Step {
+	steps = slices.DeleteFunc(steps, func(s record.Step) bool {
+		return s.Load != load || s.Purpose != record.Confirm || s.Verdict != record.Pass
+	})
+	slices.SortStableFunc(steps, func(a, b record.Step) int { return cmp.Compare(merit(a), merit(b)) })
+	return steps[(len(steps)-1)/2]
+}
+
+func merit(step record.Step) float64 {
+	score, _ := step.Metric(record.AppScore)
+	throughput, _ := step.Metric(record.Throughput)
+	full, _ := step.Metric(record.Score)
+	return cmp.Or(full.Value, score.Value, throughput.Value)
+}
+
+// Curve returns what a repeat's search has found, or nil if that is no maximum.
+func Curve(s record.Summary, state record.Search) *record.Curve {
+	s.Search, s.Metrics, s.Labels = &state, nil, slices.Clone(s.Labels)
+	if endSearch(&s); state.MaximumStep == 0 {
+		return nil
+	}
+	return &record.Curve{Search: state, Maximum: state.Axis.At(s.Metrics[0].Value), AtLeast: s.Metrics[0].AtLeast}
+}

@@ -1,0 +1,128 @@
+// Package conclude draws a run's result from what was recorded. All of it is pure, so that "verify" can draw it again.
+package conclude
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+	"tilemark/internal/score"
+)
+
+// Step returns a step's result. earlier holds those before it in its repeat. It fails only if the counters cannot be read.
+func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []record.Step) (step record.Step, err error) {
+	from := e.Plan.Timing.Lead()
+	if e.Plan.Job == "" {
+		step = withEarlier(Standing(earlier), qos.Judge(e))
+	} else {
+		step = record.Step{
+			Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Job: e.Plan.Job, Scale: e.Plan.Scale,
+			Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(),
+		}
+		from = JobLead(e.Plan.Timing)
+	}
+	step.Started, step.Aborted = e.Started, e.Aborted
+	step.Counters, err = means(counters, from, e.Window)
+	step.Metrics = append(step.Metrics, cpuPerOperation(step)...)
+	step.Bottleneck = bottleneck(step)
+	step.Power, step.Idle = Power(e.Power), Power(e.Idle)
+	step.Metrics = append(step.Metrics, powerMetrics(step)...)
+	return step, err
+}
+
+// JobLead returns when a job's window opens. That of a job without timing is all of it.
+func JobLead(timing record.Timing) time.Duration {
+	if timing.Measure == 0 {
+		return 0
+	}
+	return timing.Lead()
+}
+
+// Standing returns the steps that count as evidence. One that a fault aborted is run again on resuming.
+func Standing(steps []record.Step) []record.Step {
+	return slices.DeleteFunc(slices.Clone(steps), func(s record.Step) bool { return s.Aborted })
+}
+
+// Fixed returns the standing steps that are no part of a search.
+func Fixed(steps []record.Step) []record.Step {
+	return slices.DeleteFunc(Standing(steps), func(s record.Step) bool { return s.Purpose != record.Fixed })
+}
+
+// withEarlier adds the figures that hold a step against earlier ones.
+func withEarlier(earlier []record.Step, step record.Step) record.Step {
+	if step.Tenancy == record.Together {
+		step.Metrics = append(score.Tenants(earlier, step), step.Metrics...)
+	}
+	if efficiency, ok := score.Scaling(append(earlier, step)[0], step); ok {
+		metric := record.NewMetric(record.ScalingEfficiency, step.Subject(), record.Ratio, record.Higher, efficiency)
+		metric.Headline = true
+		step.Metrics = append(step.Metrics, metric)
+	}
+	return step
+}
+
+// cpuPerOperation is absent where nodes came or went, since not all were counted for the whole window.
+func cpuPerOperation(step record.Step) []record.Metric {
+	var cpus float64
+	for _, u := range step.Usage {
+		if !u.Driver {
+			cpus += u.CPUs
+		}
+	}
+	throughput, _ := step.Metric(record.Throughput)
+	if cpus == 0 || throughput.Value == 0 || len(step.Events) > 0 || step.Aborted {
+		return nil
+	}
+	return []record.Metric{record.NewMetric(record.CPUPerOperation, step.Subject(), record.Milliseconds, record.Lower, 1000*cpus/throughput.Value)}
+}
+
+// means returns, for each thing counted, its counters' means over the seconds whose middles lie in a window.
+func means(counters iter.Seq2[record.Counters, error], from, length time.Duration) (all []record.Counters, _ error) {
+	type key struct {
+		kind record.Counted
+		name string
+	}
+	type sum struct{ values, weights map[record.Counter]float64 }
+	places, sums := map[key]int{}, []sum{}
+	for c, err := range counters {
+		if err != nil {
+			return nil, err
+		}
+		if middle := c.At - c.Seconds/2; middle < from.Seconds() || middle > (from+length).Seconds() {
+			continue
+		}
+		i, seen := places[key{c.Kind, c.Name}]
+		if !seen {
+			i, places[key{c.Kind, c.Name}] = len(all), len(all)
+			all, sums = append(all, record.Counters{Kind: c.Kind, Name: c.Name}), append(sums, sum{map[record.Counter]float64{}, map[record.Counter]float64{}})
+		}
+		all[i].At, all[i].Seconds = max(all[i].At, c.At), all[i].Seconds+c.Seconds
+		for counter, value := range c.Values {
+			weight := c.Seconds
+			if requests, isLatency := latencies[counter]; isLatency {
+				weight *= c.Values[requests]
+			}
+			// The conversion keeps a processor from fusing the two operations, and so from giving another result.
+			sums[i].values[counter] += float64(value * weight)
+			sums[i].weights[counter] += weight
+		}
+	}
+	for i, s := range sums {
+		all[i].Seconds, all[i].Values = record.Round(all[i].Seconds), map[record.Counter]float64{}
+		for counter, weight := range s.weights {
+			if weight > 0 {
+				all[i].Values[counter] = record.Round(s.values[counter] / weight)
+			}
+		}
+	}
+	slices.SortFunc(all, func(a, b record.Counters) int {
+		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
+	})
+	return all, nil
+}
+
+// latencies gives, for each counter that is a mean over requests, the counter of those.
+var latencies = map[record.Counter]record.Counter{record.ReadMillis: record.DiskReads, record.WriteMillis: record.DiskWrites}

@@ -1,0 +1,137 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+	"tilemark/internal/result"
+)
+
+// counters has agents count through a step, and stores what they counted. An agent that does not answer has no counters.
+type counters struct {
+	*run
+	// ctx bounds the step, and over is closed at its end.
+	ctx    context.Context //nolint:containedctx // it lives for one call of measure
+	over   chan struct{}
+	step   int
+	ramp   time.Time
+	writer *result.StepWriter
+
+	running sync.WaitGroup
+	mu      sync.Mutex
+	// read holds the hosts that some member reads.
+	read map[string]bool
+	err  error
+}
+
+// collectEvery is seldom, since a call costs an agent as much as many samples.
+const collectEvery = 30 * time.Second
+
+func (r *run) startCounters(ctx context.Context, step int, ramp time.Time, writer *result.StepWriter) *counters {
+	c := &counters{run: r, ctx: ctx, over: make(chan struct{}), step: step, ramp: ramp, writer: writer, read: map[string]bool{}}
+	// Drivers go first: they are the likeliest to see their host's links, and are never destroyed.
+	members := slices.Concat(r.deployment.drivers, r.deployment.nodes)
+	for _, m := range members {
+		c.add(m)
+	}
+	for _, m := range members {
+		if guest, ok := m.node.(platform.Guest); ok && c.claim(m) {
+			c.running.Go(func() { c.pollHost(guest, m) })
+		}
+	}
+	return c
+}
+
+// claim reports whether a member is the first to offer to read its host.
+func (c *counters) claim(m *member) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	host := m.node.Describe().Host
+	taken := c.read[host]
+	c.read[host] = true
+	return !taken
+}
+
+func (c *counters) add(m *member) {
+	order := agent.Counting{Step: c.step, Own: agent.Counted{Kind: record.OfNode, Name: string(m.spec.Name)}}
+	if m.spec.Role == node.Driver {
+		order.Own.Kind = record.OfDriver
+	}
+	if _, guest := m.node.(platform.Guest); guest {
+		order.Kernel = &agent.Counted{Kind: record.OfGuest, Name: order.Own.Name}
+	} else if c.claim(m) {
+		order.Kernel = &agent.Counted{Kind: record.OfHost, Name: c.plan.Redact(m.node.Describe().Host)}
+	}
+	c.running.Go(func() {
+		ctx, cancel := context.WithTimeout(c.ctx, sampleTimeout)
+		order.In = time.Until(c.ramp)
+		err := m.agent.Count(ctx, order)
+		cancel()
+		for have, last := 0, false; err == nil && !last; {
+			if last = !c.wait(collectEvery); m.dismissed.Load() || m.silent.Load() {
+				return
+			}
+			ctx, cancel := context.WithTimeout(c.ctx, sampleTimeout)
+			news, _ := m.agent.Counters(ctx, c.step, have, last) // what did not come is asked for again
+			cancel()
+			have += len(news)
+			c.store(news...)
+		}
+	})
+}
+
+// wait reports whether the step is still going after some time.
+func (c *counters) wait(d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-c.over:
+	case <-c.ctx.Done():
+	}
+	return false
+}
+
+// pollHost asks a platform for the one thing that it tells of a host on which we have no agent.
+func (c *counters) pollHost(guest platform.Guest, m *member) {
+	var last hostReading
+	host := m.node.Describe().Host
+	for pause := time.Until(c.ramp); c.wait(pause); pause = time.Second - time.Since(c.ramp)%time.Second {
+		ctx, cancel := context.WithTimeout(c.ctx, sampleTimeout)
+		busy, err := guest.HostBusy(ctx)
+		if cancel(); m.node.Describe().Host != host {
+			return // it has migrated
+		}
+		now := hostReading{time.Now(), busy}
+		if err != nil {
+			continue
+		}
+		if seconds := now.at.Sub(last.at).Seconds(); !last.at.IsZero() && busy >= last.busy {
+			c.store(record.Counters{
+				Kind: record.OfHost, Name: c.plan.Redact(host), At: float64(now.at.Sub(c.ramp).Milliseconds()) / 1000, Seconds: record.Round(seconds),
+				Values: map[record.Counter]float64{record.BusyCPUs: record.Round((busy - last.busy).Seconds() / seconds)},
+			})
+		}
+		last = now
+	}
+}
+
+func (c *counters) store(news ...record.Counters) {
+	err := c.writer.AppendCounters(news...)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = cmp.Or(c.err, err)
+}
+
+// stop collects the rest. Its error is the run folder's.
+func (c *counters) stop() error {
+	close(c.over)
+	c.running.Wait()
+	return c.err
+}

@@ -1,0 +1,44 @@
+package harness
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// noteSmallNodes says when a result is that of a part of the machine.
+func (r *run) noteSmallNodes() {
+	hosts := r.summary.Setup.Hosts
+	if len(hosts) != 1 || len(r.deployment.nodes) != 1 || len(r.plan.Study.Scale.Sizes) > 0 || r.plan.batch() != nil || r.turn.Variant != "" {
+		return
+	}
+	if spec := r.deployment.nodes[0].spec; spec.CPUs > 0 && spec.CPUs < node.CPUs(hosts[0].CPUs) {
+		r.note(fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v and not of the whole machine. "+
+			"To give it more, add --set nodes.%[3]s.cpus=N, and leave a third of the CPUs for the driver.", spec.CPUs, hosts[0].CPUs, spec.Role))
+	}
+}
+
+// noteCrowding says from which size the drivers took CPU time that the nodes were to have.
+func (r *run) noteCrowding() {
+	hosts := r.summary.Setup.Hosts
+	if len(hosts) != 1 || !slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
+		return
+	}
+	for _, step := range r.summary.Steps {
+		var wanted float64
+		for _, u := range step.Usage {
+			if u.Driver {
+				wanted += u.CPUs
+			} else {
+				wanted += u.CPULimit
+			}
+		}
+		if step.Scale.Size() > 0 && wanted > float64(hosts[0].CPUs) {
+			r.note(fmt.Sprintf("From %v up, the nodes and the driver together wanted more than this machine's %v, "+
+				"so the scaling efficiency there is that of the machine, and not of the workload alone.", step.Scale, node.CPUs(hosts[0].CPUs)))
+			return
+		}
+	}
+}

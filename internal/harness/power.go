@@ -1,0 +1,198 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/conclude"
+	"tilemark/internal/machine"
+	"tilemark/internal/platform"
+	"tilemark/internal/power"
+	"tilemark/internal/progress"
+	"tilemark/internal/record"
+	"tilemark/internal/study"
+)
+
+const powerTopic platform.Topic = "power"
+
+// meters is a repeat's. Its methods take nil for a study without any.
+type meters struct {
+	// bank is nil if they could not be opened.
+	bank *power.Bank
+	// fixed is what all of their meterings share.
+	fixed  record.Metering
+	redact func(string) string
+}
+
+// placeMeters returns the meters with their hosts named as the platform names them, and the hosts to be summed.
+// A variant has no use for the meters of other variants' hosts.
+func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed []string, err error) {
+	var names []string
+	for _, host := range hosts {
+		names = append(names, cmp.Or(host.Address, host.Name))
+	}
+	for _, m := range p.power.Meters {
+		i := slices.IndexFunc(hosts, func(h record.Host) bool {
+			return m.Host == "" && len(hosts) == 1 || m.Host != "" && (m.Host == h.Name || m.Host == h.Address || m.Host == "localhost" && isThisMachine(h))
+		})
+		switch {
+		case m.Covers == record.CoversStorage:
+		case i >= 0:
+			m.Host = names[i]
+		case m.Host == "":
+			err = errors.Join(err, fmt.Errorf("the meter %s needs a \"host\", since the platform has %d", m.Name, len(hosts)))
+		case !p.hasNodes(): // a service of the user's own runs where the meters say
+		case p.Variant.Name != "":
+			continue
+		default:
+			err = errors.Join(err, fmt.Errorf("the meter %s names the host %q, which the platform lacks%s", m.Name, m.Host, study.Suggest(m.Host, names)))
+		}
+		if placed = append(placed, m); m.Covers != record.CoversStorage && !slices.Contains(summed, m.Host) {
+			summed = append(summed, m.Host)
+		}
+	}
+	if p.hasNodes() {
+		summed = names
+	}
+	return placed, summed, err
+}
+
+// openMeters returns what can be described even beside an error.
+func (p *Plan) openMeters(ctx context.Context, hosts []record.Host) (_ *meters, warnings []string, err error) {
+	placed, summed, err := p.placeMeters(hosts)
+	m := &meters{redact: p.Redact}
+	for _, config := range placed {
+		config.Host = p.Redact(config.Host)
+		m.fixed.Meters = append(m.fixed.Meters, config.Meter)
+	}
+	for _, host := range summed {
+		m.fixed.Hosts = append(m.fixed.Hosts, p.Redact(host))
+	}
+	if err != nil {
+		return m, nil, err
+	}
+	for _, host := range summed {
+		if !slices.ContainsFunc(placed, func(c power.Config) bool { return c.Host == host }) {
+			warnings = append(warnings, fmt.Sprintf("Host %s has no meter, so the result will not have the hosts' power.", host))
+		}
+	}
+	var others []string
+	m.bank, others, err = power.Open(ctx, placed, func(config power.Config) (power.Files, error) {
+		i := slices.IndexFunc(hosts, func(h record.Host) bool { return config.Host == cmp.Or(h.Address, h.Name) })
+		if i < 0 {
+			return nil, errUnreachable
+		}
+		reached, err := p.machineOf(hosts[i])
+		if err != nil {
+			return nil, fmt.Errorf("host %s: %w; elsewhere, export RAPL to Prometheus", config.Host, err)
+		}
+		return reached.Files, nil
+	})
+	return m, append(warnings, others...), err
+}
+
+// CheckPower logs in to the meters and out again, and checks that the hosts can be tuned as the study asks.
+func (p *Plan) CheckPower(ctx context.Context) (findings []platform.Finding) {
+	if len(p.power.Meters) == 0 && !p.tuning.Changes() {
+		return nil
+	}
+	block := func(err error, mend string) {
+		if err != nil {
+			for line := range strings.Lines(p.Redact(err.Error())) {
+				findings = append(findings, platform.Block(powerTopic, sentenceOf(strings.TrimRight(line, ".\n"))+".", mend))
+			}
+		}
+	}
+	hosts, err := p.Platform.Describe(ctx)
+	if block(err, ""); err != nil {
+		return findings
+	}
+	block(p.tune(ctx, hosts, machine.Check), `Remove platform.tuning, or switch the setting with a variant's "before" and "after".`)
+	if len(p.power.Meters) > 0 {
+		m, warnings, err := p.openMeters(ctx, hosts)
+		m.close()
+		block(err, "Mend power.meters.")
+		for _, warning := range warnings {
+			findings = append(findings, platform.Warn(powerTopic, warning, ""))
+		}
+		if err == nil && warnings == nil {
+			findings = append(findings, platform.Finef(powerTopic, "Every meter gave a reading."))
+		}
+	}
+	return findings
+}
+
+// openMeters does not stop the run. They have been checked, and performance stands without them.
+func (r *run) openMeters(ctx context.Context) {
+	if len(r.plan.power.Meters) == 0 {
+		return
+	}
+	var err error
+	if r.meters, _, err = r.plan.openMeters(ctx, r.hosts); err != nil && ctx.Err() == nil {
+		r.note(fmt.Sprintf("The meters could not be read: %v.", err))
+	}
+}
+
+func (m *meters) close() {
+	if m != nil && m.bank != nil {
+		_ = m.bank.Close() // a BMC ends a login that it hears no more of
+	}
+}
+
+// record reads the meters until its result is called, which takes the window.
+func (m *meters) record(ctx context.Context, start time.Time) func(from, length time.Duration) *record.Metering {
+	if m == nil {
+		return func(time.Duration, time.Duration) *record.Metering { return nil }
+	}
+	stop := func() []record.Reading { return nil }
+	if m.bank != nil {
+		stop = m.bank.Record(ctx, start)
+	}
+	return func(from, length time.Duration) *record.Metering {
+		metering := m.fixed
+		metering.From, metering.Length, metering.Readings = from, length, stop()
+		for i, reading := range metering.Readings {
+			metering.Readings[i].Failure = m.redact(reading.Failure)
+		}
+		return &metering
+	}
+}
+
+// idleTiming is zero if idle power is not measured.
+func (p *Plan) idleTiming() record.Timing {
+	window := min(max(p.Study.Timing.Measure, p.Study.Timing.Confirm), time.Minute)
+	if p.power.Idle != nil {
+		window = *p.power.Idle
+	}
+	if len(p.power.Meters) == 0 || window == 0 {
+		return record.Timing{}
+	}
+	// What the last step left to write, and the fans, need time to settle.
+	return record.Timing{Warmup: p.Study.Timing.Lead(), Measure: window}
+}
+
+// idle measures power with the last step's nodes up, and no load.
+func (r *run) idle(ctx context.Context) error {
+	timing := r.plan.idleTiming()
+	if timing.Measure == 0 || r.last == nil {
+		return nil
+	}
+	r.ends = time.Now().Add(timing.Total())
+	r.show(progress.Status{Phase: progress.Idling})
+	metered := r.meters.record(ctx, time.Now())
+	select {
+	case <-time.After(timing.Total()):
+	case <-ctx.Done():
+	}
+	if r.last.Idle = metered(timing.Lead(), timing.Measure); ctx.Err() != nil {
+		return ctx.Err()
+	}
+	step := &r.summary.Steps[len(r.summary.Steps)-1]
+	step.Idle = conclude.Power(r.last.Idle)
+	return r.Folder.WriteAccount(step.Number, *r.last)
+}

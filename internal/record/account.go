@@ -1,0 +1,34 @@
+package record
+
+import "time"
+
+// Account is what the controller learnt of a step beside its records. With those and its plan, it is all that the step's result is drawn from.
+type Account struct {
+	Started time.Time `json:"started"`
+	// Window is its length, which is shorter than planned if it was cut.
+	Window  time.Duration `json:"window_ns"`
+	Aborted bool          `json:"aborted,omitempty"`
+	// Audits is in the order of the plan's rules.
+	Audits []Audit `json:"audits,omitempty"`
+	// Deaths are sentences on nodes that died under the load, and Doubts on faults of our own, such as a lost driver.
+	Deaths []string         `json:"deaths,omitempty"`
+	Doubts []string         `json:"doubts,omitempty"`
+	Usage  []Usage          `json:"usage,omitempty"`
+	Infra  []InfraOperation `json:"infra,omitempty"`
+	Events []Event          `json:"events,omitempty"`
+	// Figures are those of a job's tools.
+	Figures []Metric `json:"figures,omitempty"`
+	// Power is nil without meters. Idle is that with no load, after a repeat's last step.
+	Power *Metering `json:"power,omitempty"`
+	Idle  *Metering `json:"idle,omitempty"`
+}
+
+// Audit is what an application found in its data after a step.
+type Audit struct {
+	// Findings holds a sentence for each kind of fault.
+	Findings []string `json:"findings,omitempty"`
+	// Lost counts the acknowledged writes that were not found. It is nil if there was no audit.
+	Lost *int64 `json:"lost,omitempty"`
+	// Queued is how long acknowledged work waited in the application, at p95.
+	Queued time.Duration `json:"queued_ns,omitempty"`
+}

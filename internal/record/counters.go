@@ -1,0 +1,113 @@
+package record
+
+import (
+	"math"
+	"time"
+)
+
+// Counter names something that is counted every second. Each is a mean over the time counted, or an amount a second.
+type Counter string
+
+// The counters.
+const (
+	// BusyCPUs and StolenCPUs are out of AllCPUs, where that is known.
+	BusyCPUs   Counter = "cpus"
+	StolenCPUs Counter = "steal"
+	AllCPUs    Counter = "all_cpus"
+	// WaitingThreads were ready to run. Blocked is 1 when any thread is waiting for a disk, and Throttled is the share of periods in which a quota ran out.
+	WaitingThreads Counter = "waiting"
+	Blocked        Counter = "blocked"
+	Throttled      Counter = "throttled"
+	// A pressure is the share of the time in which some thread was held up for want of the resource.
+	CPUPressure    Counter = "cpu_pressure"
+	MemoryPressure Counter = "memory_pressure"
+	DiskPressure   Counter = "io_pressure"
+	Frequency      Counter = "frequency_hz"
+	// Residency starts the name of the share of the time that CPUs spent in a C-state.
+	Residency Counter = "residency_"
+
+	MemoryBytes  Counter = "memory_bytes"
+	SwapBytes    Counter = "swap_bytes"
+	SwapInBytes  Counter = "swap_in_bytes"
+	SwapOutBytes Counter = "swap_out_bytes"
+	MajorFaults  Counter = "major_faults"
+
+	DiskReads      Counter = "disk_reads"
+	DiskWrites     Counter = "disk_writes"
+	DiskReadBytes  Counter = "disk_read_bytes"
+	DiskWriteBytes Counter = "disk_write_bytes"
+	ReadMillis     Counter = "disk_read_ms"
+	WriteMillis    Counter = "disk_write_ms"
+
+	ReceivedBytes Counter = "received_bytes"
+	SentBytes     Counter = "sent_bytes"
+	// LinkBusy is the share of its speed that the busiest link carried one way.
+	LinkBusy Counter = "link_busy"
+)
+
+// Counted is what sort of thing some counters are of.
+type Counted string
+
+// The sorts. A guest is the kernel of a node that has its own.
+const (
+	OfHost   Counted = "host"
+	OfGuest  Counted = "guest"
+	OfNode   Counted = "node"
+	OfDriver Counted = "driver"
+)
+
+// Counters is what one host, node or driver did in some seconds. What could not be read is absent.
+type Counters struct {
+	Kind Counted `json:"kind"`
+	Name string  `json:"name"`
+	// At is when they ended, in seconds from the start of the ramp.
+	At      float64             `json:"at"`
+	Seconds float64             `json:"seconds"`
+	Values  map[Counter]float64 `json:"values"`
+}
+
+// Resource is something that can run short.
+type Resource string
+
+// The resources.
+const (
+	CPUResource     Resource = "cpu"
+	MemoryResource  Resource = "memory"
+	DiskResource    Resource = "disk"
+	NetworkResource Resource = "network"
+	// DescriptorsResource is tilemark's own want, and never a platform's bottleneck.
+	DescriptorsResource Resource = "descriptors"
+)
+
+// Bottleneck is what a failed step most likely ran short of. If the counters show nothing, it has only a sentence.
+type Bottleneck struct {
+	Resource Resource `json:"resource,omitempty"`
+	Node     string   `json:"node,omitempty"`
+	Host     string   `json:"host,omitempty"`
+	Sentence string   `json:"sentence"`
+}
+
+// CPUPerOperation is the name of the CPU time that nodes spent on each successful operation.
+const CPUPerOperation = "cpu_per_operation"
+
+// Metering is all that the meters said about one window.
+type Metering struct {
+	Meters []Meter `json:"meters"`
+	// Hosts are those to be summed.
+	Hosts    []string      `json:"hosts"`
+	From     time.Duration `json:"from_ns"`
+	Length   time.Duration `json:"length_ns"`
+	Readings []Reading     `json:"readings"`
+}
+
+// Round keeps four significant digits, which keeps counters short.
+func Round(value float64) float64 {
+	if value == 0 {
+		return 0
+	}
+	digits := 3 - int(math.Floor(math.Log10(math.Abs(value))))
+	if digits < 0 {
+		return math.Round(value/math.Pow10(-digits)) * math.Pow10(-digits)
+	}
+	return math.Round(value*math.Pow10(digits)) / math.Pow10(digits)
+}

@@ -1,0 +1,177 @@
+package telemetry
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"tilemark/internal/record"
+)
+
+// Node returns a sampler of a process and all that it has started, and of the cgroup that holds them.
+// With a network of its own, that is counted too. root is "/" but in tests.
+func Node(root string, pid int, ownNetwork bool, hasChildren func() bool) *Sampler {
+	f := newFiles(root)
+	family := &family{files: f, head: pid, hasChildren: hasChildren, parents: map[int]int{}, threads: map[string]*thread{}}
+	sources := []func(*reading){cgroupOf(f, pid), family.read}
+	if ownNetwork {
+		sources = append(sources, network("sys/class/net/*", f))
+	}
+	return newSampler(f, sources...)
+}
+
+// family is a process and its descendants.
+type family struct {
+	*files
+	head        int
+	hasChildren func() bool
+	// parents has every process of the machine, so that each is looked at only once.
+	parents map[int]int
+	members []member
+	threads map[string]*thread
+	// crowded is true if there are too many threads to follow. waited is the seconds of all that have been followed.
+	crowded bool
+	waited  float64
+	rounds  int
+}
+
+type member struct{ stat, statm, io string }
+
+type thread struct {
+	stat, schedstat string
+	waited, runs    float64
+	seen, blocked   bool
+}
+
+const (
+	// Finding new processes and threads costs more than reading them, so it is done only in every so many rounds.
+	lookEvery   = 5
+	mostThreads = 512
+	ticks       = 100 // a second, in /proc on every architecture
+)
+
+func (f *family) look() {
+	pids := []int{f.head}
+	if f.hasChildren() {
+		pids = f.descend()
+	}
+	old := f.threads
+	f.members, f.threads = f.members[:0], make(map[string]*thread, len(old))
+	for _, pid := range pids {
+		dir := "proc/" + strconv.Itoa(pid)
+		f.members = append(f.members, member{dir + "/stat", dir + "/statm", dir + "/io"})
+		for _, id := range f.names(dir + "/task") {
+			task := dir + "/task/" + id
+			if f.threads[task] = old[task]; old[task] == nil {
+				// All the waiting of a thread that is new since the last look is news.
+				f.threads[task] = &thread{stat: task + "/stat", schedstat: task + "/schedstat", seen: f.rounds > 0}
+			}
+		}
+	}
+	f.crowded = len(f.threads) > mostThreads
+}
+
+func (f *family) names(dir string) []string {
+	folder, err := os.Open(filepath.Join(f.root, dir))
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0) // a process that has just ended has none
+	return names
+}
+
+func (f *family) descend() []int {
+	parents, children := make(map[int]int, len(f.parents)), map[int][]int{}
+	for _, name := range f.names("proc") {
+		pid, err := strconv.Atoi(name)
+		if err != nil {
+			continue
+		}
+		parent, known := f.parents[pid]
+		if !known {
+			text, _ := os.ReadFile(filepath.Join(f.root, "proc", name, "stat"))
+			number, _ := field(afterName(text), 1)
+			parent = int(number)
+		}
+		parents[pid], children[parent] = parent, append(children[parent], pid)
+	}
+	f.parents = parents
+	pids := []int{f.head}
+	for i := 0; i < len(pids); i++ {
+		pids = append(pids, children[pids[i]]...)
+		delete(children, pids[i])
+	}
+	return pids
+}
+
+// afterName returns a stat file from its third field, the state. The name before that can hold anything.
+func afterName(stat []byte) []byte { return stat[bytes.LastIndexByte(stat, ')')+1:] }
+
+func (f *family) read(r *reading) {
+	if f.rounds%lookEvery == 0 {
+		f.look()
+	}
+	f.rounds++
+	ioKnown := true
+	for i, m := range f.members {
+		var fields [22]float64
+		stat, n := afterName(f.files.read(m.stat)), 0
+		for word := range bytes.FieldsSeq(stat) {
+			if n >= 9 {
+				fields[n], _ = field(word, 0)
+			}
+			if n++; n == len(fields) {
+				break
+			}
+		}
+		if n < len(fields) {
+			continue // it has ended, and its parent has its totals
+		}
+		r.totals[record.MajorFaults] += fields[9] + fields[10]
+		r.totals[record.BusyCPUs] += (fields[11] + fields[12] + fields[13] + fields[14]) / ticks
+		pages := fields[21]
+		if i > 0 { // services share their programs and buffers
+			shared, _ := field(f.files.read(m.statm), 2)
+			pages = max(0, pages-shared)
+		}
+		r.levels[record.MemoryBytes] += pages * float64(os.Getpagesize())
+		io := f.files.read(m.io)
+		read, ok := keyed(io, "read_bytes:")
+		written, _ := keyed(io, "write_bytes:")
+		ioKnown = ioKnown && ok
+		r.totals[record.DiskReadBytes] += read
+		r.totals[record.DiskWriteBytes] += written
+	}
+	if !ioKnown {
+		delete(r.totals, record.DiskReadBytes)
+		delete(r.totals, record.DiskWriteBytes)
+	}
+	if !f.crowded && len(f.threads) > 0 {
+		r.levels[record.Blocked] = 0
+		f.readThreads(r)
+	}
+}
+
+func (f *family) readThreads(r *reading) {
+	for _, t := range f.threads {
+		text := f.files.read(t.schedstat)
+		waited, scheduled := field(text, 1)
+		runs, _ := field(text, 2)
+		if scheduled && t.seen {
+			f.waited += max(0, waited-t.waited) / 1e9
+		}
+		// A thread that has not run since it was found asleep is asleep still.
+		if !scheduled || !t.seen || runs != t.runs || t.blocked {
+			stat := afterName(f.files.read(t.stat))
+			t.blocked = bytes.HasPrefix(stat, []byte(" D"))
+		}
+		if t.waited, t.runs, t.seen = waited, runs, true; scheduled {
+			r.totals[record.WaitingThreads] = f.waited
+		}
+		if t.blocked {
+			r.levels[record.Blocked] = 1
+		}
+	}
+}

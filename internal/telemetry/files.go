@@ -1,0 +1,90 @@
+// Package telemetry reads what a Linux kernel counts, and what it says of its machine.
+package telemetry
+
+import (
+	"bytes"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Descriptors is the most that a Sampler keeps open.
+const Descriptors = 48
+
+// files reads the kernel's small files again and again. Opening one costs more than reading it, so the first few stay open.
+type files struct {
+	root   string
+	open   map[string]int
+	buffer []byte
+}
+
+func newFiles(root string) *files {
+	return &files{root: root, open: map[string]int{}, buffer: make([]byte, 4096)}
+}
+
+// read returns nil for a file that cannot be read. The text lasts until the next call.
+func (f *files) read(path string) []byte {
+	fd, kept := f.open[path]
+	if !kept {
+		var err error
+		if fd, err = unix.Open(filepath.Join(f.root, path), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+			return nil
+		}
+		if f.open[path] = fd; len(f.open) > Descriptors {
+			defer f.forget(path)
+		}
+	}
+	n, err := pread(fd, f.buffer)
+	if err != nil || n == 0 {
+		f.forget(path)
+		return nil
+	}
+	return f.buffer[:n]
+}
+
+func (f *files) forget(path string) {
+	if fd, kept := f.open[path]; kept {
+		_ = unix.Close(fd) // it was only read
+		delete(f.open, path)
+	}
+}
+
+func (f *files) close() {
+	for path := range f.open {
+		f.forget(path)
+	}
+}
+
+// list returns the paths that match a pattern.
+func (f *files) list(pattern string) []string {
+	paths, _ := filepath.Glob(filepath.Join(f.root, pattern)) // no pattern of ours is malformed
+	for i := range paths {
+		paths[i], _ = filepath.Rel(f.root, paths[i])
+	}
+	return paths
+}
+
+// field returns a text's nth number, counting words from 0.
+func field(text []byte, n int) (float64, bool) {
+	for word := range bytes.FieldsSeq(text) {
+		if n--; n < 0 {
+			value, err := strconv.ParseFloat(string(word), 64)
+			return value, err == nil
+		}
+	}
+	return 0, false
+}
+
+// keyed returns the number after the first place at which a key starts a line or a word.
+func keyed(text []byte, key string) (float64, bool) {
+	for from := 0; ; {
+		i := bytes.Index(text[from:], []byte(key))
+		if i < 0 {
+			return 0, false
+		}
+		if from += i + len(key); from == len(key) || text[from-len(key)-1] <= ' ' {
+			return field(text[from:], 0)
+		}
+	}
+}
