@@ -97,7 +97,7 @@ func readWith(text string, options study.Options) reading {
 func (r reading) settings() study.Study {
 	s := r.Study
 	s.Platform.Settings, s.Workload.Settings, s.Load.At, s.Scale.At = study.Section{}, study.Section{}, study.Section{}, study.Section{}
-	s.Drivers.At = study.Section{}
+	s.Drivers.At, s.Power = study.Section{}, study.Section{}
 	s.Nodes, s.Tenants = unplaced(s.Nodes), slices.Clone(s.Tenants)
 	for i := range s.Tenants {
 		t := &s.Tenants[i]
