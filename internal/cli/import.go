@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -34,13 +35,16 @@ func importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, err := readImports(args)
+			files, originals, err := readImports(args, out != "")
+			for _, kept := range originals {
+				defer kept.Close()
+			}
 			if err != nil {
 				return badInput{err}
 			}
 			run := result.Run{Summary: imported.Summary(files, time.Now().UTC())}
 			if out != "" {
-				if err := saveImport(out, run, files); err != nil {
+				if err := saveImport(out, run, files, originals); err != nil {
 					return err
 				}
 				fmt.Fprintln(cmd.ErrOrStderr(), "Report:", filepath.Join(out, result.ReportFile))
@@ -53,46 +57,66 @@ func importCommand() *cobra.Command {
 	return cmd
 }
 
-// readImports says what is wrong with every file at once.
-func readImports(names []string) (files []imported.File, all error) {
+// original is the bytes that were parsed, even if their file has grown since, or was a pipe.
+type original struct {
+	*os.File
+	size int64
+}
+
+// readImports says what is wrong with every file at once. The caller closes the originals, which there are only if it asks to keep them.
+func readImports(names []string, keep bool) (files []imported.File, originals []original, all error) {
 	for _, name := range names {
-		file := imported.File{Name: name}
-		var err error
-		if file.Content, err = readImport(name); err == nil {
-			file.Output, err = toolout.Parse(file.Content)
-		}
-		if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		file, kept, err := readImport(name, keep)
+		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == name {
 			err = failed.Err
 		}
 		if files = append(files, file); err != nil {
 			all = errors.Join(all, fmt.Errorf("%s: %w", name, err))
 		}
+		if kept.File != nil {
+			originals = append(originals, kept)
+		}
 	}
-	return files, all
+	return files, originals, all
 }
 
-func readImport(name string) ([]byte, error) {
-	const most = 256 << 20
-	file, err := os.Open(name)
+func readImport(name string, keep bool) (file imported.File, kept original, err error) {
+	source, err := os.Open(name)
 	if err != nil {
-		return nil, err
+		return file, kept, err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, most+1))
-	if len(content) > most {
-		return nil, errors.New("this is larger than 256 MiB, which no tool's result is")
+	digest := sha256.New()
+	content := io.TeeReader(source, digest)
+	if info, err := source.Stat(); keep && err == nil && info.Mode().IsRegular() {
+		kept.File = source
+	} else {
+		defer source.Close()
 	}
-	return content, err
+	if keep && kept.File == nil {
+		if kept.File, err = os.CreateTemp("", "tilemark-import-"); err != nil {
+			return file, kept, err
+		}
+		if err := os.Remove(kept.Name()); err != nil {
+			return file, kept, err
+		}
+		content = io.TeeReader(content, kept.File)
+	}
+	file.Output, err = toolout.Read(content)
+	file.Name, file.Digest = name, [sha256.Size]byte(digest.Sum(nil))
+	if keep && err == nil {
+		kept.size, err = kept.Seek(0, io.SeekCurrent)
+	}
+	return file, kept, err
 }
 
-func saveImport(out string, run result.Run, files []imported.File) error {
+func saveImport(out string, run result.Run, files []imported.File, originals []original) error {
 	folder, err := result.Create(out)
 	if err != nil {
 		return err
 	}
 	defer folder.Close()
 	for i, file := range files {
-		if err := folder.WriteImported(i+1, file.Name, file.Content); err != nil {
+		if err := folder.WriteImported(i+1, file.Name, io.NewSectionReader(originals[i], 0, originals[i].size)); err != nil {
 			return err
 		}
 	}

@@ -6,8 +6,11 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/perf/benchfmt"
@@ -105,4 +108,19 @@ func benchmarkValues(t *testing.T, text io.Reader) (values string) {
 		}
 	}
 	return values
+}
+
+func TestAPipeIsImportedAndKept(t *testing.T) {
+	d := newDesk(t)
+	const reply = `{"PowerControl": [{"PowerConsumedWatts": 410}]}` + "\n"
+	pipe := filepath.Join(t.TempDir(), "reply")
+	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	written := make(chan error, 1)
+	go func() { written <- os.WriteFile(pipe, []byte(reply), 0o600) }()
+	d.start("import", pipe, "--out", "out").end(0, "410 W")
+	if err := <-written; err != nil || d.read("out/imported/001-reply") != reply {
+		t.Errorf("the run folder has %q: %v", d.read("out/imported/001-reply"), err)
+	}
 }

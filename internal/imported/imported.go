@@ -2,7 +2,7 @@
 package imported
 
 import (
-	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -16,8 +16,8 @@ import (
 
 // File is one that has been parsed.
 type File struct {
-	Name    string
-	Content []byte
+	Name   string
+	Digest [sha256.Size]byte
 	toolout.Output
 }
 
@@ -36,7 +36,7 @@ func Summary(files []File, now time.Time) record.Summary {
 		for _, note := range file.Notes {
 			s.Notes = append(s.Notes, name+": "+note)
 		}
-		if twin := slices.IndexFunc(files[:i], func(f File) bool { return bytes.Equal(f.Content, file.Content) }); twin >= 0 {
+		if twin := slices.IndexFunc(files[:i], func(f File) bool { return f.Digest == file.Digest }); twin >= 0 {
 			s.Notes = append(s.Notes, fmt.Sprintf("%s is a copy of %s. It counts as a repeat, and makes the result look steadier than it is.", name, filepath.Base(files[twin].Name)))
 		}
 		if file.Version != "" {

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bytes"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -30,8 +31,12 @@ const tempPrefix = ".writing-"
 // replace gives the file new content. A reader sees the earlier version or the
 // new one, whole, and a failure keeps the earlier one.
 func (open disk) replace(path string, data []byte) error {
+	return open.replaceFrom(path, bytes.NewReader(data))
+}
+
+func (open disk) replaceFrom(path string, content io.Reader) error {
 	temp := filepath.Join(filepath.Dir(path), tempPrefix+rand.Text())
-	err := open.writeSynced(temp, data)
+	err := open.writeSynced(temp, content)
 	if err == nil {
 		err = os.Rename(temp, path)
 	}
@@ -45,12 +50,12 @@ func (open disk) replace(path string, data []byte) error {
 	return syncDir(filepath.Dir(path))
 }
 
-func (open disk) writeSynced(path string, data []byte) error {
+func (open disk) writeSynced(path string, content io.Reader) error {
 	f, err := open(path, os.O_CREATE|os.O_EXCL)
 	if err != nil {
 		return err
 	}
-	if _, err := f.Write(data); err != nil {
+	if _, err := io.Copy(f, content); err != nil {
 		_ = f.Close()
 		return err
 	}

@@ -3,6 +3,7 @@ package result
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -72,12 +73,12 @@ func (f *Folder) WriteNodeFile(node, name string, data []byte) error {
 }
 
 // WriteImported keeps the nth file that a result was imported from.
-func (f *Folder) WriteImported(n int, name string, data []byte) error {
+func (f *Folder) WriteImported(n int, name string, content io.Reader) error {
 	path, err := inside(f.dir, importedDir, fmt.Sprintf("%03d-%s", n, folderName(filepath.Base(name))))
 	if err != nil {
 		return err
 	}
-	return f.disk.replace(path, data)
+	return f.disk.replaceFrom(path, content)
 }
 
 // AppendNodeFile adds to nodes/NODE/NAME, such as a log.

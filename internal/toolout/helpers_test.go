@@ -134,17 +134,21 @@ func checkInvariants(t *testing.T, out toolout.Output, err error) {
 	if len(out.Metrics) == 0 || len(figuresOf(out)) != len(out.Metrics) || !slices.Contains(toolout.Tools(), out.Tool) {
 		t.Errorf("no metric, one twice, or no tool: %+v", out)
 	}
-	units := []record.Unit{record.OpsPerSecond, record.BytesPerSecond, record.FlopsPerSecond, record.Milliseconds, record.Ratio, record.Count}
+	units := []record.Unit{record.OpsPerSecond, record.BytesPerSecond, record.FlopsPerSecond, record.Milliseconds, record.Ratio, record.Count, record.WattsUnit, "B", "CPUs"}
 	for _, m := range out.Metrics {
 		better := record.Lower
-		if strings.HasSuffix(string(m.Unit), "/s") {
+		if strings.HasSuffix(string(m.Unit), "/s") || m.Name == "power_samples" {
 			better = record.Higher
 		}
-		if m.Of != (record.Subject{Instance: m.Of.Instance, Operation: m.Of.Operation}) || !slices.Contains(units, m.Unit) ||
+		of := record.Subject{Instance: m.Of.Instance, Operation: m.Of.Operation}
+		if m.Unit == record.WattsUnit {
+			of.Covers = record.CoversServer
+		}
+		if m.Of != of || !slices.Contains(units, m.Unit) ||
 			m.Better != better || len(m.Samples) == 0 || m.Value != record.Mean(m.Samples) {
 			t.Errorf("malformed: %+v", m)
 		}
-		mayBeZero := slices.Contains([]string{"retransmits", "jitter", "lost_packets", "loss"}, m.Name)
+		mayBeZero := slices.Contains([]string{"retransmits", "jitter", "lost_packets", "loss"}, m.Name) || strings.Contains(m.Name, "cpu_") || strings.HasPrefix(m.Name, "memory_")
 		for _, v := range m.Samples {
 			if math.IsNaN(v) || math.IsInf(v, 0) || v < 0 || v == 0 && !mayBeZero {
 				t.Errorf("impossible: %+v", m)

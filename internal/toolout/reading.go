@@ -75,6 +75,9 @@ func (r *reading) output() (Output, error) {
 		for _, f := range t.figures {
 			m := record.NewMetric(f.name, record.Subject{Instance: t.name, Operation: f.operation}, f.unit, f.better, f.value)
 			m.Headline = f.headline
+			if f.unit == record.WattsUnit {
+				m.Of.Covers = record.CoversServer
+			}
 			metrics = append(metrics, m)
 		}
 	}

@@ -1,6 +1,7 @@
 package toolout_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -14,7 +15,7 @@ import (
 
 // baseUnits converts the units of expected.tsv.
 var baseUnits = map[string]float64{
-	"IO/s": 1, "trans/s": 1, "requests/s": 1, "count": 1, "ms": 1, "us": 1e-3,
+	"IO/s": 1, "trans/s": 1, "requests/s": 1, "count": 1, "ms": 1, "us": 1e-3, "W": 1, "%": 0.01,
 	"Gflop/s": 1e9, "GB/s": 1e9, "GUP/s": 1e9, "MB/s": 1e6, "Mbit/s": 1e6 / 8,
 }
 
@@ -35,6 +36,11 @@ var sampleMetrics = []struct{ row, id string }{
 	{`redis-benchmark (\S+)_latency_p99`, `/$1/p99`},
 	{`iometer iops`, `.+//throughput`},
 	{`iometer mean_latency`, `.+//mean_latency`},
+	{`(?:ptdaemon|esxtop) mean_power|(?:redfish|ipmitool) power`, `//watts`},
+	{`ptdaemon max_power`, `//max_watts`},
+	{`ptdaemon samples`, `//power_samples`},
+	{`redfish average_power`, `//bmc_average_watts`},
+	{`esxtop mean_cpu_total`, `//cpu_utilisation`},
 }
 
 // sampleTool returns the tool that a sample must be read as, or "" if it must be refused.
@@ -43,6 +49,12 @@ func sampleTool(name string) toolout.Tool {
 	switch {
 	case name == "synthetic/iometer-results.csv":
 		return toolout.Iometer
+	case strings.HasPrefix(name, "synthetic/esxtop"):
+		return toolout.Esxtop
+	case strings.HasPrefix(name, "synthetic/ipmitool"):
+		return toolout.IPMItool
+	case strings.HasSuffix(name, "ptd_logs.txt"):
+		return ""
 	case slices.Contains(toolout.Tools(), toolout.Tool(folder)) && !strings.Contains(name, "failed"):
 		return toolout.Tool(folder)
 	}
@@ -73,16 +85,21 @@ func TestSamples(t *testing.T) {
 			out, err := toolout.Parse(data)
 			checkInvariants(t, out, err)
 			checkEncodings(t, string(data), out)
-			if slices.Contains(toolout.Tools(), toolout.Tool(filepath.Dir(name))) || err == nil {
+			// Part of a log of samples is a shorter log, with another mean.
+			isLog := out.Tool == toolout.PTDaemon || out.Tool == toolout.Esxtop
+			if !isLog && (slices.Contains(toolout.Tools(), toolout.Tool(filepath.Dir(name))) || err == nil) {
 				checkPrefixes(t, string(data))
 			}
 			if out.Tool != sampleTool(name) {
 				t.Fatalf("read as %q: %v", out.Tool, err)
 			}
+			if strings.Contains(name, "no-meter") && figuresOf(out)["//watts"] != nil {
+				t.Errorf("0 W is taken for a reading: %v", figuresOf(out))
+			}
 			for _, row := range rows {
 				if err == nil {
 					checkSampleRow(t, out, row[0], row[1], row[2])
-				} else if row[0] == "job_error" && !strings.Contains(err.Error(), "error "+row[1]) {
+				} else if row[0] == "job_error" && !strings.Contains(err.Error(), "error "+row[1]) || row[0] == "samples" && !errors.Is(err, toolout.ErrPTDaemonConsole) {
 					t.Errorf("the error is %v", err)
 				}
 			}

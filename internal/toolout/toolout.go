@@ -1,10 +1,14 @@
 // Package toolout turns the output of other benchmark tools into metrics.
 // A file that is cut short, or in which the tool reports a failure, gives an error and no figure.
+// A log of samples has no proper end, so only a sample that is cut short is left out of it.
 package toolout
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +30,10 @@ const (
 	Iperf3         Tool = "iperf3"
 	RedisBenchmark Tool = "redis-benchmark"
 	Iometer        Tool = "iometer"
+	PTDaemon       Tool = "ptdaemon"
+	Redfish        Tool = "redfish"
+	IPMItool       Tool = "ipmitool"
+	Esxtop         Tool = "esxtop"
 )
 
 // Output is what one file says.
@@ -58,6 +66,10 @@ var formats = []format{
 	{Iperf3, iperf3Mark, readIperf3},
 	{RedisBenchmark, redisMark, readRedis},
 	{Iometer, iometerMark, readIometer},
+	{PTDaemon, ptdaemonMark, readPTDaemon},
+	{Redfish, redfishMark, readRedfish},
+	{IPMItool, dcmiMark, readIPMItool},
+	{Esxtop, esxtopMark, readEsxtop},
 }
 
 var (
@@ -94,6 +106,33 @@ func Parse(data []byte) (Output, error) {
 		out.Notes = append(out.Notes, fmt.Sprintf("The file also seems to hold %s output, which is left out; give each tool a file of its own.", found[1].tool))
 	}
 	return out, err
+}
+
+// Read is Parse for a file of any size. It holds only a row at a time of esxtop's output, which can run to gigabytes.
+func Read(file io.Reader) (Output, error) {
+	const peek, most = 4096, 256 << 20
+	buffered := bufio.NewReaderSize(file, peek)
+	head, err := buffered.Peek(peek)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Output{}, err
+	}
+	for lines := textfile.Lines(bytes.NewReader(head)); lines.Scan(); {
+		if isEsxtopHeader(lines.Bytes()) {
+			out, err := streamEsxtop(buffered)
+			if err == nil {
+				out.Tool = Esxtop
+			}
+			return out, err
+		}
+	}
+	data, err := io.ReadAll(io.LimitReader(buffered, most+1))
+	if err != nil {
+		return Output{}, err
+	}
+	if len(data) > most {
+		return Output{}, errors.New("this is larger than 256 MiB, which no tool's result is but esxtop's")
+	}
+	return Parse(data)
 }
 
 // ParseAs reads what a known tool wrote. Where that is no result, the error quotes the tool's last lines, which usually say why.

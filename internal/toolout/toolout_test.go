@@ -10,6 +10,7 @@ import (
 var examples = map[toolout.Tool][]example{
 	toolout.Fio: fioExamples, toolout.HPCC: hpccExamples, toolout.HPL: hplExamples, toolout.STREAM: streamExamples,
 	toolout.Netperf: netperfExamples, toolout.Iperf3: iperf3Examples, toolout.RedisBenchmark: redisExamples, toolout.Iometer: iometerExamples,
+	toolout.PTDaemon: ptdaemonExamples, toolout.Redfish: redfishExamples, toolout.IPMItool: ipmitoolExamples, toolout.Esxtop: esxtopExamples,
 }
 
 func TestExamples(t *testing.T) {
@@ -27,6 +28,7 @@ func TestACutFileGivesNoWrongFigure(t *testing.T) {
 		"netperf stream": netperfStream, "netperf rr": netperfRR, "netperf udp": netperfUDP, "netperf keys": netperfKeys, "netperf csv": netperfCSV,
 		"iperf3": file("iperf-udp.json"), "iperf3 text": file("iperf-tcp.txt"), "iometer": iometerOne + iometerOne,
 		"redis csv": file("redis.csv"), "redis old csv": redisOldCSV, "redis quiet": file("redis-quiet.txt"), "redis text": file("redis-text.txt"), "redis old": redisOld,
+		"redfish": redfishPower, "ipmitool": dcmi, "ptdaemon": ptdLine("123.4"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -39,7 +41,7 @@ func TestOtherFilesAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		" \n":                            "empty",
 		"PK\x03\x04\x00\x00\x08\x00":     "not a text file",
-		"Dear diary\n":                   "unknown kind of file; the kinds that are read are the results of fio, hpcc, hpl, stream, netperf, iperf3, redis-benchmark and iometer",
+		"Dear diary\n":                   "unknown kind of file; the kinds that are read are the results of fio, hpcc, hpl, stream, netperf, iperf3, redis-benchmark, iometer, ptdaemon, redfish, ipmitool and esxtop",
 		`{"format": 1, "metrics": []}`:   "unknown kind",
 		"\"apples\",\"1.50\"\n":          "unknown kind",
 		"Error from server (NotFound)\n": "unknown kind",
