@@ -1,10 +1,11 @@
 package power
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"syscall"
 
@@ -51,20 +52,18 @@ func decodeIPMI(at study.Section, keys *common) opener {
 		if err != nil {
 			return nil, err
 		}
-		words := append(append([]string{program}, options...), "dcmi", "power", "reading")
-		// On SIGINT, ipmitool closes its session.
-		return poll(c, ipmitool{Words: words, Env: env, Apart: true, Stop: syscall.SIGINT}), nil
+		return poll(c, &ipmitool{words: slices.Concat([]string{program}, options), env: env}), nil
 	}
 }
 
-type ipmitool child.Command
+type ipmitool struct{ words, env []string }
 
 // ipmiMistakes are known by ipmitool's words.
 var ipmiMistakes = []struct {
 	words   *regexp.Regexp
 	meaning string
 }{
-	{regexp.MustCompile(`(?i)RAKP \d HMAC is invalid|unauthorized name|invalid user name|invalid integrity check|password is longer|Username is too long`), "the user name or password was refused"},
+	{regexp.MustCompile(`(?i)RAKP \d HMAC is invalid|unauthorized name|invalid user name|Activate Session command failed|invalid integrity check|password is longer|Username is too long`), "the user name or password was refused"},
 	{regexp.MustCompile(`(?i)insufficient privilege|unauthorized role|invalid role|privilege level (exceeds|to \w+ failed)`), "the user has no permission"},
 	{regexp.MustCompile(`(?i)no matching cipher suite|invalid \w+ algorithm|Unsupported cipher suite`), `the BMC wants another "cipher", usually 3 or 17`},
 	{regexp.MustCompile(`(?i)Address lookup for .* failed|Connection refused`), `the BMC cannot be reached; check "url"`},
@@ -72,15 +71,20 @@ var ipmiMistakes = []struct {
 	{regexp.MustCompile(`(?i)DCMI request failed because: Invalid command`), "the BMC does not give power by DCMI"},
 }
 
-func (i ipmitool) read(ctx context.Context) (record.Reading, error) {
-	output, failure := child.Run(ctx, child.Command(i))
+func (i *ipmitool) read(ctx context.Context) (record.Reading, error) {
+	// On SIGINT, ipmitool closes its session.
+	output, failure := child.Run(ctx, child.Command{Words: slices.Concat(i.words, []string{"dcmi", "power", "reading"}), Env: i.env, Apart: true, Stop: syscall.SIGINT})
 	w, err := toolout.DCMIWatts(string(output))
 	if err == nil {
+		// It would wait seconds each time for a list that this BMC does not give, and then choose 3.
+		if bytes.Contains(output, []byte("Unable to Get Channel Cipher Suites")) && !slices.Contains(i.words, "-C") {
+			i.words = append(i.words, "-C", "3")
+		}
 		return watts(w, nil)
 	}
 	for _, known := range ipmiMistakes {
 		if words := known.words.Find(output); words != nil {
-			return record.Reading{}, mistake{fmt.Errorf("%s (ipmitool says %q)", known.meaning, words)}
+			return record.Reading{}, mistakef("%s (ipmitool says %q)", known.meaning, words)
 		}
 	}
 	return record.Reading{}, cmp.Or(failure, err)

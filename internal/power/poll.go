@@ -183,16 +183,11 @@ func closed(c <-chan struct{}) bool {
 }
 
 func (p *poller) close(ctx context.Context) error {
-	l, ok := p.source.(login)
-	// Waiting for the turn also lets a program that is being stopped end before we do.
-	_, err := take(ctx, p.turn, func() (struct{}, error) {
-		if !ok {
-			return struct{}{}, nil
-		}
-		return struct{}{}, l.logout(ctx)
-	})
-	if !ok {
-		return nil
+	if l, ok := p.source.(login); ok {
+		_, err := take(ctx, p.turn, func() (struct{}, error) { return struct{}{}, l.logout(ctx) })
+		return err
 	}
-	return err
+	// Waiting for the turn lets a program that is being stopped end before we do.
+	_, _ = take(ctx, p.turn, func() (struct{}, error) { return struct{}{}, nil })
+	return nil
 }

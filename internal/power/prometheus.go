@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"regexp"
 	"slices"
@@ -150,7 +151,7 @@ func (e *exporter) pick(family *dto.MetricFamily) (map[string]float64, error) {
 			return nil, mistakef("%s is neither a gauge nor a counter", e.Metric)
 		}
 		value := m.GetGauge().GetValue() + m.GetCounter().GetValue() + m.GetUntyped().GetValue()
-		if !(value >= 0 && value < 1e30) {
+		if math.IsNaN(value) || value < 0 || value > 1e30 {
 			return nil, fmt.Errorf("%s is %v, which cannot be right", e.Metric, value)
 		}
 		values[labels.String()] = value

@@ -22,6 +22,9 @@ import (
 const (
 	// zoneCeiling is more than any package or its memory draws.
 	zoneCeiling record.Watts = 2000
+	// zoneFloor is what a zone that has only been idle may draw at any moment.
+	zoneFloor   record.Watts = 100
+	peakSpan                 = 200 * time.Millisecond
 	fastestPace              = 10 * time.Millisecond
 )
 
@@ -75,8 +78,10 @@ type zone struct {
 	name, file string
 	// The counter wraps at limit. used has the wraps undone, and reported is what it was at the last reading.
 	limit, count, used, reported microjoules
-	// peak is the highest power between two readings, or 0 before there were two.
-	peak record.Watts
+	// peak is the highest power in any span so far, or 0 before the first has ended.
+	peak   record.Watts
+	recent microjoules
+	span   time.Duration
 }
 
 type rapl struct {
@@ -193,13 +198,20 @@ func (z *zone) advance(count microjoules, after time.Duration) error {
 		used = z.limit - z.count + count
 	}
 	// The counter cannot show a whole turn, so the time must be too short for one, at well over the power seen so far.
-	if after >= z.limit.lasts(cmp.Or(1.5*z.peak, zoneCeiling/4)) {
+	likely := zoneCeiling / 4
+	if z.peak > 0 {
+		likely = max(1.5*z.peak, zoneFloor)
+	}
+	if after >= z.limit.lasts(likely) {
 		return fmt.Errorf("the counter of %s went unread for %v, in which a wrap may have been missed", z.name, after.Round(time.Millisecond))
 	}
 	if used.over(max(after, time.Second)) > zoneCeiling {
 		return fmt.Errorf("the counter of %s jumped by %.0f J", z.name, used.joules())
 	}
-	z.used += used
+	z.used, z.recent, z.span = z.used+used, z.recent+used, z.span+after
+	if z.span >= peakSpan {
+		z.peak, z.recent, z.span = max(z.peak, z.recent.over(z.span)), 0, 0
+	}
 	return nil
 }
 
@@ -213,12 +225,10 @@ func (r *rapl) read(ctx context.Context) (record.Reading, error) {
 	var sum record.Joules
 	lost, since := r.lost, r.looked.Sub(r.reported)
 	for _, z := range r.zones {
-		if !r.reported.IsZero() && since >= r.every/2 {
-			z.peak = max(z.peak, (z.used - z.reported).over(since))
-			// Some processors list memory that they do not measure.
-			if z.used == z.reported && (z.name != "dram" || z.used > 0) && lost == nil {
-				lost = fmt.Errorf("the counter of %s stood still", z.name)
-			}
+		// Some processors list memory that they do not measure.
+		unmeasured := z.name == "dram" && z.used == 0
+		if lost == nil && !r.reported.IsZero() && since >= r.every/2 && z.used == z.reported && !unmeasured {
+			lost = fmt.Errorf("the counter of %s stood still", z.name)
 		}
 		z.reported, sum = z.used, sum+z.used.joules()
 	}

@@ -44,7 +44,11 @@ func (w window) checkGaps(m record.Meter, readings []record.Reading) error {
 	last, answered := w.from, false
 	passTo := func(at float64) {
 		if at-last > float64(lateAfter*m.Every) {
-			missing += max(0, min(at, w.to)-max(last+m.Every, w.from))
+			covered := w.from
+			if answered {
+				covered = max(covered, last+m.Every)
+			}
+			missing += max(0, min(at, w.to)-covered)
 		}
 		last = at
 	}
