@@ -91,7 +91,7 @@ func holdFullAuction(t *testing.T, binary string, check func(*testing.T, saleroo
 		}
 	}
 	fronts := configured(t, r.scratch, "haproxy.cfg", `listen site\s+bind (\S+)`, "https://")
-	servers := configured(t, r.scratch, "nginx.conf", `server (\S+:\d+)`, "http://")
+	servers := configured(t, r.scratch, "nginx.conf", `server (\S+:\d+) fail_timeout`, "http://")
 	if len(fronts) != 1 || len(servers) != 2 || servers[0] == servers[1] {
 		t.Fatalf("want one balancer and two application servers, and found %q and %q", fronts, servers)
 	}
