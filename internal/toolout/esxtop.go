@@ -28,7 +28,8 @@ type esxtopTable struct {
 	// columns are those that are used, and width is the number that have a name.
 	columns []esxtopColumn
 	width   int
-	rows    int
+	// untimed rows, such as totals that were added in a spreadsheet, are no samples.
+	rows, untimed int
 
 	// The reader of cells gets one line at a time, so that a stray quote cannot make it hold the rest of the file.
 	line     bytes.Reader
@@ -72,12 +73,19 @@ func streamEsxtop(file io.Reader) (Output, error) {
 		return Output{}, fmt.Errorf("a line is over %d MiB long, which none of esxtop's is", textfile.LongestLine>>20)
 	case err != nil:
 		return Output{}, err
+	case t.width == 0:
+		return Output{}, errors.New(`esxtop's header must begin with the column of times, "(PDH-CSV 4.0)"`)
+	case t.rows == 0 && t.untimed > 0:
+		return Output{}, errors.New("no row begins with a time, such as 10:00:05")
 	case t.rows == 0:
 		return Output{}, truncated("esxtop's header is followed by no whole sample")
 	}
 	var r reading
 	if cut != nil {
 		r.note("The last row is cut short, and is left out.")
+	}
+	if t.untimed > 0 {
+		r.note("%d of the rows do not begin with a time, and are left out.", t.untimed)
 	}
 	t.counters.report(&r)
 	return r.output()
@@ -133,6 +141,10 @@ func (t *esxtopTable) readRow(line []byte) error {
 	cells, err := t.split(line)
 	if err != nil {
 		return truncated("sample %d has a quote without its pair", t.rows+1)
+	}
+	if !strings.Contains(cells[0], ":") {
+		t.untimed++
+		return nil
 	}
 	if len(cells) < t.width {
 		return truncated("sample %d has %d columns, and the header has %d", t.rows+1, len(cells), t.width)

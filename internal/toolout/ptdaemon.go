@@ -51,7 +51,7 @@ func readPTDaemon(text string) (Output, error) {
 	for line := range strings.Lines(text) {
 		if watts, ok := PTDaemonWatts(line); ok {
 			readings = append(readings, watts)
-		} else if strings.HasPrefix(line, "Time") {
+		} else if strings.Contains(strings.ToLower(line), "watts") {
 			unread++
 		}
 	}

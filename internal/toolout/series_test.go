@@ -82,6 +82,7 @@ var esxtopExamples = []example{
 	{name: "saved again", text: edit(esxtop, `"`, "", ",\n", "\r"), want: esxtopFigures, note: "%RDY"},
 	{name: "semicolons", text: "Host 1\n" + edit(esxtop, `"`, "", ",", ";", "0.50", "0,50", "1.50", "1,5"), want: esxtopFigures, note: "%RDY"},
 	{name: "appended", text: esxtop + esxtop, want: esxtopFigures, note: "%RDY"},
+	{name: "a row of totals", text: esxtop + "Total,198,60,440.5,1800,150,4,6,1.5,0\n", want: esxtopFigures, note: "do not begin with a time"},
 	{name: "no meter", text: edit(esxtop, "200.00", "0.00", "240.50", "0.00"), want: figures{"//watts": nil, "//cpu_utilisation": {0.3}}, note: "0 W"},
 	{name: "stopped as it wrote", text: upTo(esxtop, `"24`), want: figures{"//watts": {200}, "//cpu_utilisation": {0.2}}, note: "cut short"},
 	{name: "a short row within", text: edit(esxtop, `"200.00","900.00",`, ""), err: "sample 1 has 9 columns"},
