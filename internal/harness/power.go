@@ -166,6 +166,9 @@ func (m *meters) record(ctx context.Context, start time.Time) func(from, length 
 // idleTiming is zero if idle power is not measured.
 func (p *Plan) idleTiming() record.Timing {
 	window := min(max(p.Study.Timing.Measure, p.Study.Timing.Confirm), time.Minute)
+	for _, m := range p.power.Meters {
+		window = max(window, time.Duration(3*m.Every*float64(time.Second)))
+	}
 	if p.power.Idle != nil {
 		window = *p.power.Idle
 	}

@@ -24,7 +24,7 @@ func Amount(value float64, unit record.Unit) string {
 		if value >= 1e7 {
 			return Number(value/1e6) + " M ops/s"
 		}
-	case record.BytesPerSecond, record.FlopsPerSecond:
+	case record.BytesPerSecond, record.FlopsPerSecond, "B":
 		prefixes := []string{"", "k", "M", "G", "T", "P"}
 		for ; math.Abs(value) >= 999.5 && len(prefixes) > 1; prefixes = prefixes[1:] {
 			value /= 1000
