@@ -62,7 +62,7 @@ func TestWattsIdleWattsAndFiguresForEachKilowatt(t *testing.T) {
 	}
 
 	d.start("run", "s.yaml", "--out", "missed", "--set", "workload.operations.0.limit.p50=1us", "--set", "power.idle=0s").wait()
-	if summary := d.read("missed/summary.json"); !strings.Contains(summary, `"watts"`) || strings.Contains(summary, "_per_kw") || strings.Contains(summary, "idle") {
+	if summary := d.read("missed/summary.json"); !strings.Contains(summary, `"watts"`) || strings.Contains(summary, "_per_kw") || strings.Contains(summary, `"idle"`) {
 		t.Errorf("a step that did not pass has figures for each kilowatt, or no watts:\n%s", summary)
 	}
 }

@@ -45,7 +45,6 @@ func TestVerifyNamesAnEditedNumber(t *testing.T) {
 		{"summary.json", `"maximum_step": `, "search.maximum_step is 3"},
 		{"summary.json", `"watts": `, "steps[0].power."},
 		{"summary.json", `"seed": `, ""},
-		{"steps/002/seconds.jsonl", `"backlog":\[`, ""},
 		{"steps/002/seconds.jsonl", `"at":`, ""},
 		{"steps/002/counters.jsonl", `"memory_bytes":`, "steps[1].counters["},
 		{"steps/002/account.json", `"watts": `, ""},

@@ -33,7 +33,7 @@ func TestLabAKilledApplicationServerLosesNoBid(t *testing.T) {
 
 func TestTwoServersCarryMoreThanOne(t *testing.T) {
 	binary := build(t)
-	r, took := run(t, binary, 0, "scale-out")
+	r, took := run(t, binary, 0, "scale-out", "--set", "variants=[{name: one}, {name: two, set: {nodes.auction-app.count: 2}}]")
 	var maxima []float64
 	for _, v := range r.Summary.Variants {
 		maxima = append(maxima, metricOf(t, r.Summary, v.Name, "", "max_users").Value)
@@ -41,7 +41,7 @@ func TestTwoServersCarryMoreThanOne(t *testing.T) {
 	if t.Logf("RESULT %v users, in %v; two carry %.2f times as many as one", maxima, took, maxima[1]/maxima[0]); maxima[1] < 1.7*maxima[0] {
 		t.Error("that is under 1.7")
 	}
-	for _, repeat := range r.Summary.Repeats[:2] {
+	for _, repeat := range r.Summary.Repeats {
 		if above, _ := r.Summary.Step(repeat.Search.AboveStep); !slices.Equal(above.Saturated, []string{"auction-app"}) {
 			t.Errorf("with %s, the saturated tiers were %q", repeat.Variant, above.Saturated)
 		}
