@@ -100,10 +100,12 @@ func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes
 		if !seen {
 			levels = append(levels, level)
 		}
-		if verdict == record.Pass {
+		switch verdict {
+		case record.Pass:
 			o.met++
-		} else if verdict == record.Fail {
+		case record.Fail:
 			o.missed++
+		default:
 		}
 		at[level] = o
 	}

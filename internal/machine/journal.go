@@ -64,11 +64,12 @@ func (l *Local) Tune(_ context.Context, order Order) (leftover bool, err error) 
 		return false, l.restore()
 	default:
 		journal, err := lock(t.journalPath(), 0)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errLive) {
+		switch {
+		case errors.Is(err, fs.ErrNotExist), errors.Is(err, errLive):
 			return false, nil
-		} else if err != nil {
+		case err != nil:
 			return false, err
-		} else if order.Action == Find {
+		case order.Action == Find:
 			return true, journal.Close()
 		}
 		l.journal = journal

@@ -45,7 +45,7 @@ func TestAMeterThatMisbehaves(t *testing.T) {
 	hangs := func(ctx context.Context) (record.Watts, error) { <-ctx.Done(); return 0, context.Cause(ctx) }
 	slow := func(context.Context) (record.Watts, error) { time.Sleep(1700 * time.Millisecond); return 200, nil }
 	for name, c := range map[string]struct {
-		from, to time.Duration
+		from, to float64
 		answer   answer
 		reason   string
 	}{
@@ -66,7 +66,7 @@ func TestAMeterThatMisbehaves(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				got := scripted(t, func(ctx context.Context, at time.Duration) (record.Watts, error) {
-					if at >= c.from*time.Second && at < c.to*time.Second {
+					if at.Seconds() >= c.from && at.Seconds() < c.to {
 						return c.answer(ctx)
 					}
 					return 200, nil

@@ -123,8 +123,8 @@ func (p *poller) record(ctx context.Context, start time.Time, stopping <-chan st
 	if c, ok := p.source.(counter); ok {
 		p.aside(ctx, func(context.Context) { c.forget() })
 	}
-	for n := time.Duration(0); ; {
-		last := !p.await(ctx, start.Add(n*p.every), stopping)
+	for due := time.Duration(0); ; {
+		last := !p.await(ctx, start.Add(due), stopping)
 		if ctx.Err() != nil {
 			return readings
 		}
@@ -139,7 +139,7 @@ func (p *poller) record(ctx context.Context, start time.Time, stopping <-chan st
 			return readings
 		}
 		// A poll that is a little overdue is still made; those that a slow answer has passed are not.
-		n = max(n+1, (time.Since(start)+p.every*3/4)/p.every)
+		due = max(due+p.every, (time.Since(start) + p.every*3/4).Truncate(p.every))
 	}
 }
 

@@ -182,7 +182,7 @@ func (e *exporter) unitOf(family *dto.MetricFamily) unit {
 
 func (e *exporter) forget() { e.last = nil }
 
-func (e *exporter) logout(context.Context) error {
+func (e *exporter) logout(context.Context) error { //nolint:unparam // the poller asks for this form
 	e.client.CloseIdleConnections()
 	return nil
 }

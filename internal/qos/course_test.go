@@ -35,8 +35,8 @@ func failover(from, to int) *sample {
 // elastic has its load rise 20 s into the window, and fall at 50 s.
 func elastic(from, to int) *sample {
 	s := changing(&record.Change{Nodes: 1}, from, to)
-	leg := func(users int, seconds time.Duration) record.Leg {
-		return record.Leg{Load: record.Load{Users: users}, For: seconds * time.Second}
+	leg := func(users, seconds int) record.Leg {
+		return record.Leg{Load: record.Load{Users: users}, For: time.Duration(seconds) * time.Second}
 	}
 	s.Plan.Path = record.Path{leg(10, 20), leg(90, 30), leg(10, 10)}
 	s.Events = []record.Event{{Kind: record.Joined, At: 30, Seconds: 2}, {Kind: record.Left, At: 57, Seconds: 3}}

@@ -89,7 +89,7 @@ func Judge(e Evidence) record.Step {
 	}
 	course := found.judgeCourse(e, &step)
 	found.conclude(&step)
-	step.Reasons, step.Metrics = abridge(step.Reasons), append(course, metrics(step, e.Plan)...)
+	step.Reasons, step.Metrics = abridge(step.Reasons), slices.Concat(course, metrics(step, e.Plan))
 	noteSaturation(&step)
 	return step
 }

@@ -1,10 +1,10 @@
 package record
 
-// Watts is a power, and Joules an energy.
-type (
-	Watts  float64
-	Joules float64
-)
+// Watts is a power.
+type Watts float64
+
+// Joules is an energy.
+type Joules float64
 
 // Coverage is what a figure of power is of.
 type Coverage string

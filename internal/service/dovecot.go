@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"tilemark/internal/child"
 	"tilemark/internal/node"
@@ -163,13 +164,13 @@ func (m *Mailboxes) admin(ctx context.Context, args ...string) ([]byte, error) {
 
 // Start serves some maildirs, with room for two sessions for each, and returns once they are indexed. It must not be running.
 func (m *Mailboxes) Start(ctx context.Context, maildirs Maildirs) error {
-	var folders string
+	var folders strings.Builder
 	for _, f := range maildirs.Folders {
-		folders += fmt.Sprintf("  mailbox %s {\n    autoexpunge_max_mails = %d\n  }\n", f.Name, f.Most)
+		fmt.Fprintf(&folders, "  mailbox %s {\n    autoexpunge_max_mails = %d\n  }\n", f.Name, f.Most)
 	}
 	sessions, cpus := 2*len(maildirs.Logins), min(m.home.CPUs, 64)
 	err := cmp.Or(os.RemoveAll(m.path("run")), m.writeLogins(maildirs),
-		m.configure("dovecot.conf", dovecotConfig, m.home.Dir, m.home.Host, m.home.Port, folders,
+		m.configure("dovecot.conf", dovecotConfig, m.home.Dir, m.home.Host, m.home.Port, folders.String(),
 			sessionsPerProxy, cpus, sessions/sessionsPerProxy+cpus+1, sessionsPerProcess, sessions/sessionsPerProcess+cpus+1, 2*deliverers(m.home)))
 	if err != nil {
 		return err

@@ -14,8 +14,8 @@ func shortagesIn(log []byte) (all []error) {
 		"No space left on device": syscall.ENOSPC, "Not enough disk space": syscall.ENOSPC, "not enough free space": syscall.ENOSPC,
 		"Too many open files": syscall.EMFILE,
 	} {
-		if at := bytes.Index(log, []byte(text)); at >= 0 {
-			line, _, _ := bytes.Cut(log[bytes.LastIndexByte(log[:at], '\n')+1:], []byte("\n"))
+		if before, _, found := bytes.Cut(log, []byte(text)); found {
+			line, _, _ := bytes.Cut(log[bytes.LastIndexByte(before, '\n')+1:], []byte("\n"))
 			all = append(all, fmt.Errorf("%w: %s", cause, line))
 		}
 	}

@@ -70,7 +70,7 @@ func Disclose(root string) record.System {
 			add("under a hypervisor", yesOrNo(slices.Contains(strings.Fields(value), "hypervisor")))
 		}
 	}
-	for _, argument := range strings.Fields(text("proc/cmdline")) {
+	for argument := range strings.FieldsSeq(text("proc/cmdline")) {
 		if bootSettings.MatchString(argument) {
 			add("kernel arguments", argument)
 		}

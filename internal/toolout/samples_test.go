@@ -78,32 +78,36 @@ func TestSamples(t *testing.T) {
 	for name, rows := range rows {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			data, err := os.ReadFile(filepath.Join(folder, name))
-			if err != nil {
-				t.Fatal(err)
-			}
-			out, err := toolout.Parse(data)
-			checkInvariants(t, out, err)
-			checkEncodings(t, string(data), out)
-			// Part of a log of samples is a shorter log, with another mean.
-			isLog := out.Tool == toolout.PTDaemon || out.Tool == toolout.Esxtop
-			if !isLog && (slices.Contains(toolout.Tools(), toolout.Tool(filepath.Dir(name))) || err == nil) {
-				checkPrefixes(t, string(data))
-			}
-			if out.Tool != sampleTool(name) {
-				t.Fatalf("read as %q: %v", out.Tool, err)
-			}
-			if strings.Contains(name, "no-meter") && figuresOf(out)["//watts"] != nil {
-				t.Errorf("0 W is taken for a reading: %v", figuresOf(out))
-			}
-			for _, row := range rows {
-				if err == nil {
-					checkSampleRow(t, out, row[0], row[1], row[2])
-				} else if row[0] == "job_error" && !strings.Contains(err.Error(), "error "+row[1]) || row[0] == "samples" && !errors.Is(err, toolout.ErrPTDaemonConsole) {
-					t.Errorf("the error is %v", err)
-				}
-			}
+			checkSample(t, folder, name, rows)
 		})
+	}
+}
+
+func checkSample(t *testing.T, folder, name string, rows [][]string) {
+	data, err := os.ReadFile(filepath.Join(folder, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, err := toolout.Parse(data)
+	checkInvariants(t, out, err)
+	checkEncodings(t, string(data), out)
+	// Part of a log of samples is a shorter log, with another mean.
+	isLog := out.Tool == toolout.PTDaemon || out.Tool == toolout.Esxtop
+	if !isLog && (slices.Contains(toolout.Tools(), toolout.Tool(filepath.Dir(name))) || err == nil) {
+		checkPrefixes(t, string(data))
+	}
+	if out.Tool != sampleTool(name) {
+		t.Fatalf("read as %q: %v", out.Tool, err)
+	}
+	if strings.Contains(name, "no-meter") && figuresOf(out)["//watts"] != nil {
+		t.Errorf("0 W is taken for a reading: %v", figuresOf(out))
+	}
+	for _, row := range rows {
+		if err == nil {
+			checkSampleRow(t, out, row[0], row[1], row[2])
+		} else if row[0] == "job_error" && !strings.Contains(err.Error(), "error "+row[1]) || row[0] == "samples" && !errors.Is(err, toolout.ErrPTDaemonConsole) {
+			t.Errorf("the error is %v", err)
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ type person struct {
 }
 
 // arrive opens the site. The test fails if its scripts throw anything that they do not catch.
-func arrive(t *testing.T, browser context.Context, site saleroom, width, height int64) person {
+func arrive(browser context.Context, t *testing.T, site saleroom, width, height int64) person {
 	t.Helper()
 	window, closeWindow := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
 	if err := chromedp.Do(window); err != nil {

@@ -41,7 +41,7 @@ func (p person) choosesPicture(name string, content []byte) {
 func TestLabAuctionSite(t *testing.T) {
 	binary, browser := build(t), launchChromium(t)
 	site := serveAuction(t, binary) // last, since its first items are sold a minute from now
-	desk, phone := arrive(t, browser, site, 1100, 700), arrive(t, browser, site, 360, 740)
+	desk, phone := arrive(browser, t, site, 1100, 700), arrive(browser, t, site, 360, 740)
 	desk.submits("#login", "login", "bidder0", "password", "wrong")
 	desk.sees("#login .problem", "The login or the password is wrong.")
 	desk.inspects("login")
@@ -138,7 +138,7 @@ func sellMarkup(seller, buyer person, auction wire.AuctionID) {
 func TestAuctionSiteSale(t *testing.T) {
 	binary, browser := build(t), launchChromium(t)
 	site := serveAuction(t, binary)
-	p := arrive(t, browser, site, 1100, 700)
+	p := arrive(browser, t, site, 1100, 700)
 	p.logsIn(0)
 	p.follows(1)
 	p.bids(1, "910")

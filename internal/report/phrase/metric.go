@@ -39,7 +39,7 @@ func Amount(value float64, unit record.Unit) string {
 func Of(of record.Subject) string {
 	var parts []string
 	if of.Size() > 0 {
-		parts = append(parts, of.Scale.String())
+		parts = append(parts, fmt.Sprint(of.Scale))
 	}
 	if of.Tenancy != "" {
 		parts = append(parts, of.Tenancy)

@@ -50,7 +50,7 @@ func (f *Full) check(section study.Section) {
 func (f *Full) engine() sqldb.Engine { return cmp.Or(f.Database, sqldb.PostgreSQL) }
 
 func (f *Full) describe() string {
-	return fmt.Sprintf("%s, %s, history in %s", cmp.Or(f.Web, "nginx"), f.SQL.Describe(f.engine()), cmp.Or(f.History, "sql"))
+	return fmt.Sprintf("%s, %s, history in %s", cmp.Or(f.Web, "nginx"), f.Describe(f.engine()), cmp.Or(f.History, "sql"))
 }
 
 // mostServers bounds a tier.

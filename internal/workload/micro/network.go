@@ -25,16 +25,16 @@ func networkJobs() (jobs []job) {
 		{packetsJob, []string{"--udp", "--bitrate=0", "--length=64"}},
 	} {
 		jobs = append(jobs, job{
-			name: mode.name, tests: []Test{Network}, uses: []node.Program{iperf3}, serves: []node.Program{iperf3}, serve: serveIperf, conclude: concludeIperf,
+			name: mode.name, tests: []Test{Network}, uses: []node.Program{iperf3}, serves: []node.Program{iperf3}, serve: (*Settings).serveIperf, conclude: concludeIperf,
 			work: func(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
 				return readyIperf(ctx, bench, mode.args)
 			},
 		})
 	}
-	return append(jobs, job{name: "network-round-trip", tests: []Test{Network}, serve: serveEcho, work: readyRoundTrips, conclude: concludeRoundTrips})
+	return append(jobs, job{name: "network-round-trip", tests: []Test{Network}, serve: (*Settings).serveEcho, work: (*Settings).readyRoundTrips, conclude: concludeRoundTrips})
 }
 
-func serveIperf(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) serveIperf(ctx context.Context, bench workload.Bench) (workload.Task, error) {
 	t, err := find(ctx, bench, iperf3)
 	if err != nil {
 		return nil, err

@@ -27,14 +27,14 @@ const (
 
 func redisJob() job {
 	return job{
-		name: string(Redis), tests: []Test{Redis}, uses: []node.Program{redisBenchmark}, serves: []node.Program{redisServer}, serve: serveRedis, work: readyRedis,
+		name: string(Redis), tests: []Test{Redis}, uses: []node.Program{redisBenchmark}, serves: []node.Program{redisServer}, serve: (*Settings).serveRedis, work: (*Settings).readyRedis,
 		conclude: func(_ *Settings, e workload.Evidence) (workload.Figures, error) {
 			return parsed(e, toolout.RedisBenchmark, redisOutput, record.Throughput)
 		},
 	}
 }
 
-func serveRedis(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) serveRedis(ctx context.Context, bench workload.Bench) (workload.Task, error) {
 	t, err := find(ctx, bench, redisServer)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func serveRedis(_ *Settings, ctx context.Context, bench workload.Bench) (workloa
 }
 
 // readyRedis warms the server up. redis-benchmark counts requests and not time, so that also says how many fill the window.
-func readyRedis(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) readyRedis(ctx context.Context, bench workload.Bench) (workload.Task, error) {
 	t, err := find(ctx, bench, redisBenchmark)
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ const webOutput, postJob = "transfer.json", "web-post"
 
 func webJobs() (jobs []job) {
 	for _, name := range []string{"web-get", postJob} {
-		jobs = append(jobs, job{name: name, tests: []Test{Web}, serve: serveWeb, work: readyWeb, conclude: concludeWeb})
+		jobs = append(jobs, job{name: name, tests: []Test{Web}, serve: (*Settings).serveWeb, work: (*Settings).readyWeb, conclude: concludeWeb})
 	}
 	return jobs
 }
@@ -38,7 +38,7 @@ type webConn struct {
 	replies *bufio.Reader
 }
 
-func readyWeb(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) readyWeb(ctx context.Context, bench workload.Bench) (workload.Task, error) {
 	c := &webClient{timing: bench.Job.Timing, post: bench.Job.Name == postJob}
 	for range 1 + webConnections {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", bench.Peer)
