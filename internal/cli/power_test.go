@@ -61,6 +61,10 @@ func TestWattsIdleWattsAndFiguresForEachKilowatt(t *testing.T) {
 		t.Errorf("the host is not disclosed: %+v", host)
 	}
 
+	for format, says := range map[string]string{"csv": ",storage,,W,", "benchfmt": "BenchmarkWatts/rate=20/covers=storage", "junit": "server watts 200 W"} {
+		d.start("report", "out", "--format", format).end(0, says)
+	}
+
 	d.start("run", "s.yaml", "--out", "missed", "--set", "workload.operations.0.limit.p50=1us", "--set", "power.idle=0s").wait()
 	if summary := d.read("missed/summary.json"); !strings.Contains(summary, `"watts"`) || strings.Contains(summary, "_per_kw") || strings.Contains(summary, `"idle"`) {
 		t.Errorf("a step that did not pass has figures for each kilowatt, or no watts:\n%s", summary)
@@ -90,10 +94,11 @@ func TestWhatIsWrongWithPowerIsFoundBeforeAnythingIsMade(t *testing.T) {
 	bmc := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }))
 	defer bmc.Close()
 	for set, says := range map[string]string{
-		"power.meters=[{kind: redfish, url: '" + bmc.URL + "', user: me, password: open-sesame}]": "redfish-1",
-		"power.meters=[{kind: rapl, root: '" + d.scratch + "'}]":                                  "rapl-1",
-		"platform.tuning.governor=ondemand":                                                       "only performance, powersave, schedutil",
-		"platform.tuning.turbo=false":                                                             "no switch for turbo",
+		"power.meters=[{kind: redfish, url: '" + bmc.URL + "', user: me, password: open-sesame}]":              "redfish-1",
+		"power.meters=[{kind: rapl, root: '" + d.scratch + "'}]":                                               "rapl-1",
+		"platform.tuning.governor=ondemand":                                                                    "only performance, powersave, schedutil",
+		"power.meters=[{kind: command, command: [echo, '1']}, {kind: command, command: [echo, '1'], host: a}]": "counted twice",
+		"platform.tuning.turbo=false":                                                                          "no switch for turbo",
 	} {
 		for _, command := range [][]string{{"run", "--out", "out"}, {"doctor"}} {
 			if p := d.start(append(command, "s.yaml", "--set", set)...).end(4, says); strings.Contains(p.stderr.String()+p.stdout.String(), "sesame") {
@@ -161,4 +166,34 @@ func TestPowerSettingsAreRestoredHoweverARunEnds(t *testing.T) {
 		}
 		governor("schedutil", "after "+signal.String())
 	}
+}
+
+func TestAnUntunedRunIsNotMeasuredUnderADeadOnesSettings(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.metered("load: {find: rate, from: 20, to: 20}\nrepeat: 2")
+	p := d.start("run", "s.yaml", "--out", "dead", "--set", "platform.tuning.governor=powersave")
+	p.await("step 1:")
+	_ = p.Process.Kill()
+	p.end(-1)
+	d.start("run", "s.yaml", "--out", "out", "--set", "timing.confirm=2s").end(0, "have been put back", "with server and storage power")
+	if idle := figure(d.summary(), "idle_watts", record.Subject{Covers: record.CoversServer}); idle != 200 {
+		t.Errorf("idle is %v W", idle)
+	}
+}
+
+func TestResumingVouchesForNoEditAndSaysWhatItCouldNotMeasure(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.metered("load: {rate: 20}")
+	p := d.start("run", "s.yaml", "--out", "out", "--set", "power.idle=1m")
+	p.await("measuring idle power")
+	_ = p.Process.Signal(syscall.SIGTERM)
+	p.end(130)
+	was := d.read("out/summary.json")
+	d.write("out/summary.json", bump(t, was, `"watts": `))
+	d.start("run", "--resume", "out").end(2, "summary.json has been changed")
+	d.write("out/summary.json", was)
+	d.start("run", "--resume", "out").end(0, "Idle power is not known")
+	d.expectVerified()
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -172,6 +173,11 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 		return nil, err
 	}
 	reason, err := series.Mismatch(cmd.Context(), earlier)
+	if earlier.Sealed() && reason == "" { // new hashes would vouch for an edit
+		if _, changes := earlier.Changes(result.StudyFile, result.ReportFile); changes != nil {
+			reason = strings.TrimSuffix(changes[0], ".")
+		}
+	}
 	if reason != "" {
 		return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}

@@ -94,3 +94,20 @@ func TestDepartures(t *testing.T) {
 		}
 	}
 }
+
+func TestACurveKeepsTheDoubtsOfItsSearch(t *testing.T) {
+	step := func(number int, purpose record.Purpose, users int, verdict record.Verdict) record.Step {
+		return record.Step{Number: number, Purpose: purpose, Load: record.Load{Users: users}, Verdict: verdict, Reasons: []string{"Because."}}
+	}
+	for above, want := range map[record.Verdict]record.Verdict{record.Fail: record.Pass, record.Invalid: record.Invalid} {
+		s := record.Summary{Search: &record.Search{Axis: record.Users, Plan: record.SearchPlan{Start: 100, Lowest: 10, Resolution: 0.05, Confirmations: 1}}}
+		for next := Next(&s); !next.Done; next = Next(&s) {
+			s.Steps = append(s.Steps, step(len(s.Steps)+1, next.Purpose, int(next.Load), map[bool]record.Verdict{true: record.Pass, false: above}[next.Load <= 150]))
+		}
+		s.Curve, s.Search, s.Complete = Curve(s, *s.Search), nil, true
+		s.Steps = append(s.Steps, step(98, record.Fixed, s.Curve.Maximum.Users, record.Fail), step(99, record.Fixed, 70, record.Pass))
+		if Repeat(&s); s.Verdict != want || strings.Contains(s.Reasons[0], "Not conclusive") != (want == record.Invalid) {
+			t.Errorf("with %s above the maximum: %s %q", above, s.Verdict, s.Reasons)
+		}
+	}
+}

@@ -25,26 +25,25 @@ func Label(s *record.Summary, labels ...record.Label) {
 
 // levels gives a run of fixed loads the verdict of its worst step.
 func levels(s *record.Summary) {
-	steps := Fixed(s.Steps)
+	steps, verdict := Fixed(s.Steps), record.Pass
+	var reasons []string
 	if s.Metrics = nil; s.Curve != nil && len(steps) < len(Standing(s.Steps)) {
 		maximum := maximumMetric(s.Curve.Search.Axis, s.Curve.Maximum.Amount(), s.Curve.AtLeast)
 		maximum.Headline = false // only this repeat has it
-		s.Metrics = append(s.Metrics, maximum)
+		s.Metrics, verdict, reasons = append(s.Metrics, maximum), s.Curve.Verdict, slices.Clone(s.Curve.Reasons)
 	}
-	verdict := record.Pass
-	var reasons []string
 	for _, step := range steps {
 		// The figures of a step that cannot be trusted stay with the step, and are not the run's.
 		if Label(s, step.Labels...); step.Verdict != record.Invalid {
 			s.Metrics = append(s.Metrics, step.Metrics...)
 		}
 		// A maximum is the edge of what passes, so to miss there says nothing new.
-		onEdge := s.Curve != nil && step.Load == s.Curve.Maximum && step.Verdict == record.Fail && !lostData(step)
+		onEdge := s.Curve != nil && len(steps) > 1 && step.Load == s.Curve.Maximum && step.Verdict == record.Fail && !lostData(step)
 		if step.Verdict != record.Pass && verdict != record.Invalid && !onEdge {
 			verdict = step.Verdict
 		}
 		if len(steps) == 1 {
-			reasons = step.Reasons
+			reasons = append(reasons, step.Reasons...)
 		} else if step.Verdict != record.Pass {
 			reasons = append(reasons, fmt.Sprintf("At %v: %s", step.Load, step.Reasons[0]))
 		}

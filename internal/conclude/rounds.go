@@ -46,10 +46,10 @@ func repeatsOf(s record.Summary, variant string) []record.Repeat {
 	return slices.DeleteFunc(slices.Clone(s.Repeats), func(r record.Repeat) bool { return r.Variant != variant })
 }
 
-// samplesOf returns a repeat's figures that others can be pooled with. Each search ends at a load of its own, so only its headline can.
+// samplesOf returns a repeat's figures that others can be pooled with. Each search ends at a load of its own, so only its headline and its idle power can.
 func samplesOf(repeat record.Repeat) (metrics []record.Metric) {
 	for _, m := range repeat.Metrics {
-		if m.Of.Variant = repeat.Variant; repeat.Search == nil {
+		if m.Of.Variant = repeat.Variant; repeat.Search == nil || m.Name == record.IdleWatts {
 			metrics = append(metrics, m)
 		} else if m.Headline {
 			m.Resolution = repeat.Search.Resolution

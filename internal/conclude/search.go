@@ -131,5 +131,5 @@ func Curve(s record.Summary, state record.Search) *record.Curve {
 	if endSearch(&s); state.MaximumStep == 0 {
 		return nil
 	}
-	return &record.Curve{Search: state, Maximum: state.Axis.At(s.Metrics[0].Value), AtLeast: s.Metrics[0].AtLeast}
+	return &record.Curve{Search: state, Maximum: state.Axis.At(s.Metrics[0].Value), AtLeast: s.Metrics[0].AtLeast, Verdict: s.Verdict, Reasons: s.Reasons}
 }

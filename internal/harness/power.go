@@ -42,6 +42,8 @@ func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed [
 		})
 		switch {
 		case m.Covers == record.CoversStorage:
+		case m.Host == "" && !p.hasNodes() && slices.ContainsFunc(p.power.Meters, func(c power.Config) bool { return c.Host != "" && c.Covers != record.CoversStorage }):
+			err = errors.Join(err, fmt.Errorf("the meter %s needs a \"host\" as the others have, or one server could be counted twice", m.Name))
 		case i >= 0:
 			m.Host = names[i]
 		case m.Host == "":
@@ -182,7 +184,14 @@ func (p *Plan) idleTiming() record.Timing {
 // idle measures power with the last step's nodes up, and no load.
 func (r *run) idle(ctx context.Context) error {
 	timing := r.plan.idleTiming()
-	if timing.Measure == 0 || r.last == nil {
+	if timing.Measure == 0 || len(r.summary.Steps) == 0 {
+		return nil
+	}
+	step := &r.summary.Steps[len(r.summary.Steps)-1]
+	if r.last == nil {
+		if step.Idle == nil {
+			r.note("Idle power is not known: the run was interrupted after its last step, whose nodes are gone.")
+		}
 		return nil
 	}
 	r.ends = time.Now().Add(timing.Total())
@@ -195,7 +204,6 @@ func (r *run) idle(ctx context.Context) error {
 	if r.last.Idle = metered(timing.Lead(), timing.Measure); ctx.Err() != nil {
 		return ctx.Err()
 	}
-	step := &r.summary.Steps[len(r.summary.Steps)-1]
 	step.Idle = conclude.Power(r.last.Idle)
-	return r.Folder.WriteAccount(step.Number, *r.last)
+	return errors.Join(r.Folder.WriteAccount(step.Number, *r.last), r.save())
 }

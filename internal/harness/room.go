@@ -14,7 +14,7 @@ import (
 )
 
 // agentNeeds is what an agent takes for itself, whatever the load.
-var agentNeeds = node.Needs{Descriptors: 64 + 2*telemetry.Descriptors, Memory: 32 * node.MiB}
+var agentNeeds = node.Needs{Descriptors: 64 + telemetry.Descriptors, Memory: 32 * node.MiB}
 
 // Demands returns the nodes and drivers of a level, with what each will consume.
 func (p *Plan) Demands(level Level) []node.Demand { return p.demands(p.instances(level)) }

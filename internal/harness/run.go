@@ -48,10 +48,11 @@ func (r *run) perform(ctx context.Context) error {
 	r.ends = time.Time{}
 	r.show(progress.Status{Phase: progress.CleaningUp})
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
-	left := r.deployment.stop(ctx, r.deployment.servers)
+	// Power settings go first, since a second interrupt quits at once.
+	left := errors.Join(r.plan.tune(context.WithoutCancel(ctx), r.hosts, machine.Restore), r.deployment.stop(ctx, r.deployment.servers))
 	r.deployment.keepLogs(ctx, r.deployment.members())
 	r.meters.close()
-	if left = errors.Join(left, r.deployment.teardown(ctx), r.plan.tune(context.WithoutCancel(ctx), r.hosts, machine.Restore)); left != nil {
+	if left = errors.Join(left, r.deployment.teardown(ctx)); left != nil {
 		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
 	}
 	if !r.summary.Complete {
@@ -70,6 +71,9 @@ func (r *run) execute(ctx context.Context) (err error) {
 	}
 	r.noteHosts()
 	r.openMeters(ctx)
+	if err := r.undoLeftovers(ctx); err != nil {
+		return err
+	}
 	if err := r.plan.tune(ctx, r.hosts, machine.Apply); err != nil {
 		return err
 	}

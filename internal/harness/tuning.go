@@ -53,25 +53,42 @@ func (p *Plan) tune(ctx context.Context, hosts []record.Host, action machine.Act
 	return all
 }
 
-// untune returns the power settings that dead runs left changed and, unless it is a dry run, puts them back.
-// A study that changes none looks only at this machine's.
-func (p *Plan) untune(ctx context.Context, dryRun bool) (found []platform.Resource, all error) {
+// putBack returns the hosts whose power settings a dead run left changed. With machine.Clean it restores them.
+func (p *Plan) putBack(ctx context.Context, hosts []record.Host, action machine.Action) (found []string, all error) {
+	for _, host := range hosts {
+		switch leftover, err := p.order(ctx, host, action); {
+		case errors.Is(err, errUnreachable):
+		case err != nil:
+			all = errors.Join(all, err)
+		case leftover:
+			found = append(found, host.Name)
+		}
+	}
+	return found, all
+}
+
+// undoLeftovers keeps a repeat that changes no setting from being measured under a dead run's.
+func (r *run) undoLeftovers(ctx context.Context) error {
+	hosts, err := r.plan.putBack(ctx, r.hosts, machine.Clean)
+	for _, host := range hosts {
+		r.Display.Warn(r.plan.Redact(fmt.Sprintf("A dead run had left the power settings of %s changed. They have been put back.", host)))
+	}
+	return err
+}
+
+// untune is putBack for "clean". A study that changes no settings looks only at this machine's.
+func (p *Plan) untune(ctx context.Context, dryRun bool) (found []platform.Resource, err error) {
 	name, _ := os.Hostname() // without one, isThisMachine is never true
 	hosts, action := []record.Host{{Name: name}}, machine.Clean
 	if dryRun {
 		action = machine.Find
 	}
 	if p.tuning.Changes() {
-		hosts, all = p.Platform.Describe(ctx)
+		hosts, err = p.Platform.Describe(ctx)
 	}
-	for _, host := range hosts {
-		leftover, err := p.order(ctx, host, action)
-		if errors.Is(err, errUnreachable) {
-			continue
-		}
-		if all = errors.Join(all, err); leftover && err == nil {
-			found = append(found, platform.Resource{Kind: "changes to", ID: "the power settings", Host: host.Name})
-		}
+	names, failed := p.putBack(ctx, hosts, action)
+	for _, name := range names {
+		found = append(found, platform.Resource{Kind: "changes to", ID: "the power settings", Host: name})
 	}
-	return found, all
+	return found, errors.Join(err, failed)
 }

@@ -115,6 +115,9 @@ type Curve struct {
 	Search  Search `json:"search"`
 	Maximum Load   `json:"maximum"`
 	AtLeast bool   `json:"at_least,omitempty"`
+	// Verdict and Reasons are the search's own.
+	Verdict Verdict  `json:"verdict"`
+	Reasons []string `json:"reasons,omitempty"`
 }
 
 // Ceiling is the highest load that a search has room for.

@@ -85,6 +85,7 @@ func benchName(m record.Metric) string {
 	add("tenancy", of.Tenancy)
 	add("instance", of.Instance)
 	add("operation", of.Operation)
+	add("covers", string(of.Covers))
 	other := of.Other()
 	for _, key := range slices.Sorted(maps.Keys(other)) {
 		add(key, other[key])

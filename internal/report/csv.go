@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "job", "tenancy", "instance", "operation", "other", "unit", "better", "headline"}
+	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "job", "tenancy", "instance", "operation", "covers", "other", "unit", "better", "headline"}
 	changeColumns  = []string{"change", "low", "high", "verdict", "reason"}
 )
 
@@ -52,7 +52,7 @@ func subjectCells(name string, of record.Subject, unit record.Unit, better recor
 			cells[len(cells)-1] = exact(amount)
 		}
 	}
-	for _, text := range []string{of.Job, of.Tenancy, of.Instance, of.Operation, phrase.Other(of), string(unit), string(better)} {
+	for _, text := range []string{of.Job, of.Tenancy, of.Instance, of.Operation, string(of.Covers), phrase.Other(of), string(unit), string(better)} {
 		cells = append(cells, textCell(text))
 	}
 	return append(cells, strconv.FormatBool(headline))

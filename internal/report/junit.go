@@ -108,6 +108,9 @@ func writeJUnit(w io.Writer, run result.Run) error {
 		if s.Search == nil && step.Purpose != record.Probe && step.Purpose != record.Confirm {
 			c := caseOf(strings.TrimPrefix(turnOf(s, step)+", "+levelOf(step), ", "), step.Verdict, step.Reasons)
 			c.Seconds, c.Output = step.Seconds, phrase.Headlines(step.Metrics)
+			for _, why := range withoutPower(step.Power) {
+				c.Output += "\n" + phrase.Line(why)
+			}
 			steps = append(steps, c)
 		}
 	}

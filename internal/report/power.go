@@ -63,10 +63,24 @@ func powerFindings(s record.Summary) (findings []finding) {
 			findings = append(findings, finding{Title: "Idle power", Figure: idle})
 		}
 	}
+	if i := slices.IndexFunc(s.Steps, func(step record.Step) bool { return drawn(step.Power) != "" }); byMetrics(s) && i >= 0 {
+		findings = append(findings, finding{Title: "Power", Figure: "metered", Detail: classOf(s.Steps[i].Power)})
+	}
 	if f, ok := unmetered(s); ok {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+func withoutPower(p *record.Power) (reasons []string) {
+	if p != nil {
+		for _, sum := range p.Sums {
+			if sum.Watts == nil && !slices.Contains(reasons, sum.Reason) {
+				reasons = append(reasons, sum.Reason)
+			}
+		}
+	}
+	return reasons
 }
 
 // unmetered says why some windows have no power.
@@ -79,13 +93,13 @@ func unmetered(s record.Summary) (finding, bool) {
 			if p == nil {
 				continue
 			}
-			absent := slices.DeleteFunc(slices.Clone(p.Sums), func(sum record.Draw) bool { return sum.Watts != nil })
+			absent := withoutPower(p)
 			if windows++; len(absent) > 0 {
 				lacking++
 			}
-			for _, sum := range absent {
-				if len(why) < most && !slices.Contains(why, sum.Reason) {
-					why = append(why, sum.Reason)
+			for _, reason := range absent {
+				if len(why) < most && !slices.Contains(why, reason) {
+					why = append(why, reason)
 				}
 			}
 		}
@@ -116,6 +130,9 @@ func powerTable(s record.Summary) table {
 		var throughput string
 		if perSecond, ok := phrase.StepThroughput(step); ok {
 			throughput = runPace(s).number(perSecond)
+		}
+		if repeated(s) && step.Purpose != record.Fixed && !slices.ContainsFunc(s.Repeats, func(r record.Repeat) bool { return r.Search != nil && r.Search.MaximumStep == step.Number }) {
+			step.Power = nil // of several searches, only the maxima
 		}
 		add(step.Power, count(int64(step.Number)), plain(turnOf(s, step)), plain(phrase.Stage(step.Job+step.Tenancy, step.Load, step.Scale)), verdictCell(step.Verdict), plain(throughput))
 		add(step.Idle, plain(""), plain(turnOf(s, step)), plain("idle"), plain(""), plain(""))
@@ -167,7 +184,7 @@ func powerFigures(s record.Summary) (figures []*figure) {
 // curveHeadline is that of a run that measured at shares of its maximum.
 func curveHeadline(curve record.Curve) string {
 	if curve.AtLeast {
-		return fmt.Sprintf("a curve from %v, which is less than the maximum", curve.Maximum)
+		return fmt.Sprintf("a curve from %v, which may be less than the maximum", curve.Maximum)
 	}
 	return fmt.Sprintf("a curve from the maximum of %v", curve.Maximum)
 }

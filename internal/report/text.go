@@ -31,7 +31,7 @@ func writeText(w io.Writer, run result.Run) error {
 	p.outcome(outcomeOf(s))
 	p.table("Scale-out", scaleOutOf(s).table())
 	p.table("Changes under load", eventsTable(s, plans))
-	if !repeated(s) {
+	if !repeated(s) || len(s.Repeats) > 0 && s.Repeats[0].Search != nil { // at fixed loads, the metrics have it
 		p.table("Power", powerTable(s))
 	}
 	if c := comparisonIn(s); c != nil && len(c.rows) > 0 {

@@ -95,8 +95,9 @@ func (r Run) Sealed() bool {
 	return err == nil
 }
 
-// Changes returns how many files a sealed folder has hashes for, and a sentence on each that is not as it was. Files that were added are no change.
-func (r Run) Changes() (files int, sentences []string) {
+// Changes returns how many files a sealed folder has hashes for, and a sentence on each that is not as it was.
+// Files that were added are no change.
+func (r Run) Changes(except ...string) (files int, sentences []string) {
 	var all hashes
 	data, err := os.ReadFile(filepath.Join(r.Dir, HashesFile))
 	if err == nil {
@@ -108,7 +109,7 @@ func (r Run) Changes() (files int, sentences []string) {
 	for _, name := range slices.Sorted(maps.Keys(all.Files)) {
 		if !filepath.IsLocal(name) {
 			sentences = append(sentences, fmt.Sprintf("%s names %q, which is outside the folder.", HashesFile, name))
-		} else if change := changeIn(filepath.Join(r.Dir, name), all.Files[name]); change != "" {
+		} else if change := changeIn(filepath.Join(r.Dir, name), all.Files[name]); change != "" && !slices.Contains(except, name) {
 			sentences = append(sentences, name+" "+change+".")
 		}
 	}

@@ -70,6 +70,13 @@ func (f *family) look() {
 		}
 	}
 	f.crowded = len(f.threads) > mostThreads
+	// The files of those that have ended would stay open.
+	for task, t := range old {
+		if f.threads[task] == nil {
+			f.forget(t.stat)
+			f.forget(t.schedstat)
+		}
+	}
 }
 
 func (f *family) names(dir string) []string {

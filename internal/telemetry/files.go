@@ -5,12 +5,15 @@ import (
 	"bytes"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
 
-// Descriptors is the most that a Sampler keeps open.
-const Descriptors = 48
+// Descriptors is the most that all of a process's samplers keep open.
+const Descriptors = 64
+
+var held atomic.Int64
 
 // files reads the kernel's small files again and again. Opening one costs more than reading it, so the first few stay open.
 type files struct {
@@ -31,7 +34,7 @@ func (f *files) read(path string) []byte {
 		if fd, err = unix.Open(filepath.Join(f.root, path), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 			return nil
 		}
-		if f.open[path] = fd; len(f.open) > Descriptors {
+		if f.open[path] = fd; held.Add(1) > Descriptors {
 			defer f.forget(path)
 		}
 	}
@@ -47,6 +50,7 @@ func (f *files) forget(path string) {
 	if fd, kept := f.open[path]; kept {
 		_ = unix.Close(fd) // it was only read
 		delete(f.open, path)
+		held.Add(-1)
 	}
 }
 

@@ -35,7 +35,7 @@ func Run(run result.Run) (o Outcome) {
 	}()
 	drawn, err := copyOf(stated)
 	if err == nil {
-		err = o.drawSteps(run, drawn.Steps)
+		err = o.drawSteps(run, &drawn)
 	}
 	if err != nil {
 		o.Disagreements = append(o.Disagreements, fmt.Sprintf("The result cannot be drawn again: %v.", err))
@@ -47,7 +47,8 @@ func Run(run result.Run) (o Outcome) {
 }
 
 // drawSteps replaces each step by what its records give.
-func (o *Outcome) drawSteps(run result.Run, steps []record.Step) error {
+func (o *Outcome) drawSteps(run result.Run, drawn *record.Summary) error {
+	steps := drawn.Steps
 	plans, err := run.Plans()
 	if err != nil {
 		return err
@@ -59,6 +60,9 @@ func (o *Outcome) drawSteps(run result.Run, steps []record.Step) error {
 			return fmt.Errorf("steps[%d].number is %d, and there are no records of such a step", i, stated.Number)
 		}
 		plan := plans[p]
+		if plan.Profile != record.Standard && !slices.Contains(drawn.Labels, record.QuickProfile) {
+			o.Disagreements = append(o.Disagreements, fmt.Sprintf("Step %d had the %s profile, and %s lacks its label.", plan.Number, plan.Profile, result.SummaryFile))
+		}
 		if steps[i], err = drawStep(run, plan, earlier[plan.Turn]); err != nil {
 			return err
 		}

@@ -66,7 +66,7 @@ func Headlines(metrics []record.Metric) string {
 	var parts []string
 	for _, m := range metrics {
 		if m.Headline && len(parts) < most {
-			parts = append(parts, Line(fmt.Sprint(m.Of.Operation, " ", m.Name, " ", Amount(m.Value, m.Unit))))
+			parts = append(parts, Line(fmt.Sprint(m.Of.Operation+string(m.Of.Covers), " ", m.Name, " ", Amount(m.Value, m.Unit))))
 		}
 	}
 	return strings.Join(parts, ", ")

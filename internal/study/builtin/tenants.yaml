@@ -19,7 +19,6 @@ tenants:
 
 timing: {measure: 10s}
 
-repeat: 4
 variants:
   - name: no-limit
   - name: cpu-limit
