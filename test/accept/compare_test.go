@@ -130,7 +130,8 @@ func TestMicroAgreesWithItsToolsByHand(t *testing.T) {
 	for range 5 {
 		r, _ := run(t, binary, 0, append([]string{"micro"}, sets("timing.measure=2s", "workload.problem_size=2880", "workload.file_size=256MiB", "workload.tests=[cpu, memory, disk, network, redis]")...)...)
 		script := exec.Command("bash", "-c", "ulimit -n 4096; "+byHand)
-		script.Dir, script.Stderr, script.Env = dir, t.Output(), append(os.Environ(), "PORT="+freePort(t))
+		// Nodes do not get our environment either, in which a variable such as OPENBLAS_CORETYPE would move a figure.
+		script.Dir, script.Stderr, script.Env = dir, t.Output(), []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PORT=" + freePort(t)}
 		output, err := script.Output()
 		if err != nil {
 			t.Fatal(err)
