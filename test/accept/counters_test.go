@@ -164,11 +164,13 @@ func TestSamplingCost(t *testing.T) {
 	with := share(func() {
 		time.Sleep(period)
 		for _, a := range agents {
-			counted, err := a.Counters(ctx, 1, 0, false)
+			counted, err := a.Counters(ctx, 1, 0, true)
 			must(err)
 			samples += len(counted)
 		}
 	})
+	// New processes have work of their own, which would flatter the cost.
+	without = min(without, share(func() { time.Sleep(period) }))
 	t.Logf("RESULT %d samples cost %.2f%% of a CPU: %.2f%% with them, and %.2f%% without", samples, 100*(with-without), 100*with, 100*without)
 	if with-without >= 0.01 || samples < (nodes+1)*int(period.Seconds()) {
 		t.Error("that is over 1%, or samples are missing")

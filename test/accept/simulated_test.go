@@ -14,12 +14,14 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/cli"
 	"tilemark/internal/driver"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
@@ -33,6 +35,10 @@ const asSimulator = "TILEMARK_TEST_SIMULATOR"
 
 // TestMain starts a real agent for each identity that it reads, if it is the simulator. Their workloads are hollow.
 func TestMain(m *testing.M) {
+	// The local platform starts the program that it is part of.
+	if slices.Equal(os.Args[1:], []string{"agent"}) {
+		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
 	if os.Getenv(asSimulator) == "" {
 		os.Exit(m.Run())
 	}
