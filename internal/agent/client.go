@@ -22,6 +22,8 @@ const (
 	silence = 20 * time.Second
 	// A call whose connection broke is repeated for up to patience.
 	patience = 2 * time.Second
+	// While the way to an agent is closed, a call waits for up to outage.
+	outage = 2 * time.Minute
 )
 
 // Client is the controller's connection to one agent.
@@ -199,8 +201,11 @@ func call[Request, Reply any](ctx context.Context, c *Client, path route[Request
 // repeat tries until the agent has answered, for better or worse, or patience runs out.
 func repeat(ctx context.Context, try func() error) error {
 	err := try()
-	for giveUp := time.Now().Add(patience); err != nil && time.Now().Before(giveUp); err = try() {
-		if _, answered := errors.AsType[*Refusal](err); answered {
+	for broke, giveUp := time.Now(), time.Now().Add(patience); err != nil; err = try() {
+		if errors.Is(err, node.ErrNoWay) && time.Since(broke) < outage {
+			giveUp = time.Now().Add(patience)
+		}
+		if _, answered := errors.AsType[*Refusal](err); answered || !time.Now().Before(giveUp) {
 			break
 		}
 		select {

@@ -33,19 +33,24 @@ func (i Image) Export(w io.Writer, built, tag string) error {
 	if err != nil {
 		return err
 	}
-	layer, err := tarball.LayerFromFile(built)
+	image, err := containerImage(built)
 	if err != nil {
 		return err
+	}
+	return tarball.Write(reference, image, w)
+}
+
+func containerImage(built string) (v1.Image, error) {
+	layer, err := tarball.LayerFromFile(built)
+	if err != nil {
+		return nil, err
 	}
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"},
 		Config: v1.Config{Env: []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}, Cmd: []string{"/bin/sh"}},
 	})
-	if err == nil {
-		image, err = mutate.AppendLayers(image, layer)
-	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return tarball.Write(reference, image, w)
+	return mutate.AppendLayers(image, layer)
 }

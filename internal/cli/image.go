@@ -17,6 +17,7 @@ import (
 func imageCommand() *cobra.Command {
 	var flavour, format, mirror, tag, out string
 	var added []string
+	var push bool
 	build := &cobra.Command{
 		Use:   "build",
 		Short: "Build the appliance that nodes start from, out of Debian's packages",
@@ -35,13 +36,17 @@ func imageCommand() *cobra.Command {
 			} else if err := appliance.CheckTag(tag); err != nil {
 				return badInputf("--tag: %w", err)
 			}
+			if push {
+				return pushImage(cmd, image, tag, out)
+			}
 			return buildImage(cmd, image, tag, out)
 		},
 	}
 	build.Flags().StringVar(&flavour, "flavour", string(appliance.Embedded), "the `FLAVOUR`: embedded, full or desktop")
-	build.Flags().StringVar(&format, "format", string(appliance.OCI), "the `FORMAT`: oci, which docker load reads, or qcow2, a bootable disk")
+	build.Flags().StringVar(&format, "format", string(appliance.OCI), "the `FORMAT`: oci, which docker load reads; qcow2, a bootable disk; or ova, for vSphere")
 	build.Flags().StringVar(&tag, "tag", "", "the container image's `NAME` (default tilemark:FLAVOUR)")
 	build.Flags().StringVar(&out, "out", "", "the new `FILE` to write (default tilemark-FLAVOUR.tar, or for a disk only the cache)")
+	build.Flags().BoolVar(&push, "push", false, "send the container image to the registry in --tag, in place of writing a file")
 	build.Flags().StringVar(&mirror, "mirror", "", "the `URL` of a Debian mirror to use")
 	build.Flags().StringArrayVar(&added, "add", nil, "add the programs in `DIR`/bin with all else in DIR, such as a conda environment; can be repeated")
 	cmd := &cobra.Command{Use: "image", Short: "Build node images"}
@@ -96,6 +101,31 @@ func buildImage(cmd *cobra.Command, image appliance.Image, tag, out string) (err
 	}
 	if err == nil {
 		_, err = fmt.Fprintln(cmd.OutOrStdout(), cmp.Or(out, built))
+	}
+	return err
+}
+
+// pushImage prints the image's name with its digest.
+func pushImage(cmd *cobra.Command, image appliance.Image, tag, out string) error {
+	if image.Format != appliance.OCI || out != "" {
+		return badInputf("--push sends a container image, so it goes with neither --out nor another --format")
+	}
+	destination, err := appliance.ParseDestination(tag)
+	if err != nil {
+		return badInputf("--tag: %w", err)
+	}
+	if err := destination.Check(); err != nil {
+		return err
+	}
+	ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
+	defer stop()
+	built, err := image.Build(ctx)
+	if err != nil {
+		return err
+	}
+	pushed, err := destination.Push(ctx, built)
+	if err == nil {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), pushed)
 	}
 	return err
 }

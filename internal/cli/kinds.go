@@ -9,6 +9,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/docker"
+	"tilemark/internal/platform/kubernetes"
 	"tilemark/internal/platform/libvirt"
 	"tilemark/internal/platform/local"
 	"tilemark/internal/platform/ssh"
@@ -39,6 +40,7 @@ var kinds = harness.Kinds{
 	Platforms: []platform.Kind{
 		local.Kind(),
 		docker.Kind(appliances(appliance.OCI), agent.Keys, guests),
+		kubernetes.Kind(),
 		ssh.Kind(),
 		guests,
 	},

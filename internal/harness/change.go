@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
 )
@@ -65,12 +66,13 @@ func (c *changer) work(ctx context.Context) error {
 	case c.step.Change == nil:
 	case elastic == nil:
 		victim := c.nodes[slices.IndexFunc(c.nodes, func(m *member) bool { return string(m.spec.Name) == c.step.Change.Destroys })]
-		if c.until(ctx, c.plan.failoverAt()) {
-			return c.timed(record.Destroyed, victim, func() error {
-				victim.dismissed.Store(true)
-				return c.remove(ctx, []*member{victim})
-			})
+		if !c.until(ctx, c.plan.failoverAt()) {
+			break
 		}
+		if victim.dismissed.Store(true); victim.spec.Replica {
+			return c.timed(record.Evicted, victim, func() error { return c.evict(ctx, victim) })
+		}
+		return c.timed(record.Destroyed, victim, func() error { return c.remove(ctx, []*member{victim}) })
 	case elastic.Rule != nil:
 		return c.followRule(ctx, *elastic.Rule)
 	default:
@@ -146,6 +148,17 @@ func (c *changer) leave(ctx context.Context, m *member) error {
 	}
 	c.until(ctx, c.elapsed()+lastPolls)
 	return c.remove(ctx, []*member{m})
+}
+
+// evict has a server leave in the time that its platform gives it, and the platform's replacement join.
+func (c *changer) evict(ctx context.Context, m *member) error {
+	if err := m.node.(platform.Evictable).Evict(ctx); err != nil {
+		return err
+	}
+	if err := c.leave(ctx, m); err != nil {
+		return err
+	}
+	return c.join(ctx, &member{spec: m.spec, owner: m.owner, deployed: m.deployed})
 }
 
 func (c *changer) rewire(ctx context.Context) error {

@@ -58,6 +58,7 @@ func (p *Plan) planElastic(u *unit, application node.Role) {
 		}
 	}
 	u.checkOwnNodes(e.At, r)
+	r.Replica = true
 	u.roles[application], p.changing, p.change = r, application, &record.Change{Nodes: r.count}
 }
 
@@ -94,6 +95,10 @@ func (p *Plan) planFailover(u *unit) {
 			} else if r.count < 2 {
 				f.At.Key("node").Faultf("%s has no other to take over from it; set nodes.%s.count to 2", name, r.Role)
 			}
+			if r.Replica = f.Evict; f.Evict && !r.tier.Leads {
+				f.At.Key("evict").Faultf("only an application server can be evicted, which %s is not", name)
+			}
+			u.roles[r.Role] = r
 			p.changing, p.change = r.Role, &record.Change{Nodes: r.count, Destroys: name}
 			return
 		}

@@ -82,6 +82,9 @@ func (p *Plan) openPlatform() {
 	if kind, ok := pick(s.Platform, "platform", p.kinds.Platforms, func(k platform.Kind) string { return k.Name }); ok {
 		p.tested = kind.Open(s.Platform.Settings, nodes)
 	}
+	if _, able := p.tested.(platform.Evicting); !able && p.tested != nil && s.Failover != nil && s.Failover.Evict {
+		s.Failover.At.Key("evict").Faultf("the %s platform cannot evict a node; use kubernetes, or remove this to have it destroyed", s.Platform.Kind)
+	}
 	p.Platform = p.tested
 	if open := p.kinds.Drivers[s.Drivers.Kind]; open != nil && p.batch() == nil && (s.Drivers.Kind != "local" || s.Platform.Kind != "local") {
 		p.Platform = platform.Split{Nodes: p.tested, Drivers: open(s.Drivers)}

@@ -1,6 +1,9 @@
 package node
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+)
 
 // Site is a name that every node's certificate has, so that several can serve behind one address.
 const Site Name = "site"
@@ -37,3 +40,6 @@ func (i Identity) Line() []byte {
 type Hello struct {
 	Port int `json:"port"`
 }
+
+// ErrNoWay marks a failure to dial a node that is none of the node's: what stands between is out of reach.
+var ErrNoWay = errors.New("the platform cannot be reached")

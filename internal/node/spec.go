@@ -60,6 +60,9 @@ type Spec struct {
 	Privileges Privileges
 	// Shares asks for a folder that the run's other such nodes see too, if the platform has one to give.
 	Shares bool
+	// Replica is true for one of a role's like nodes that come and go under load, the last to come going first.
+	// A platform that can scale such a set does so itself.
+	Replica bool
 }
 
 // Privileges is a set of things that a node's programs need beyond an ordinary user's rights.

@@ -94,3 +94,13 @@ type Reaching interface {
 	// Machine returns nil if it cannot reach that of a host that Describe gave.
 	Machine(host record.Host) machine.Machine
 }
+
+// Evicting is a Platform that replaces a replica when it is evicted. Its replicas are Evictable.
+type Evicting interface{ Evicts() }
+
+// Evictable is a Node that its platform can be asked to clear from its host.
+type Evictable interface {
+	// Evict returns once the platform has agreed. The node then has a few seconds to finish its work.
+	// Remove waits for its end, and a Create of the same name for its replacement.
+	Evict(ctx context.Context) error
+}

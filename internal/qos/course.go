@@ -106,8 +106,8 @@ func upsetsOf(e Evidence) (upsets []upset) {
 		at += leg.For
 	}
 	for _, event := range e.Events {
-		if event.Kind == record.Destroyed {
-			upsets = append(upsets, upset{"loss of " + event.Node, time.Duration(event.At*float64(time.Second)) - e.Plan.Timing.Lead(), e.Window})
+		if loss := event.Kind.Loss(); loss != "" {
+			upsets = append(upsets, upset{loss + " of " + event.Node, time.Duration(event.At*float64(time.Second)) - e.Plan.Timing.Lead(), e.Window})
 		}
 	}
 	return upsets
@@ -154,6 +154,14 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	if e.Plan.Change.Destroys == "" {
 		add(record.NodeSeconds, "", record.Seconds, record.Lower, nodeSeconds(e))
 		return metrics
+	}
+	for _, event := range e.Events {
+		// One that ended after the window met no load for a part of its time.
+		if event.Kind == record.Evicted && event.At+event.Seconds <= (e.Plan.Timing.Lead()+e.Window).Seconds() {
+			add(record.Replacement, "", record.Milliseconds, record.Lower, 1000*event.Seconds)
+		} else if event.Kind == record.Evicted {
+			f.misses = append(f.misses, miss{rule: record.RecoveryRule, reason: fmt.Sprintf("The replacement of %s did not serve before the window ended.", event.Node)})
+		}
 	}
 	var failed int64
 	for _, op := range step.Operations {

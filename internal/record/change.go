@@ -8,7 +8,14 @@ const (
 	Joined    EventKind = "join"
 	Left      EventKind = "leave"
 	Destroyed EventKind = "destroy"
+	// Evicted lasts until the node's replacement serves.
+	Evicted EventKind = "evict"
 )
+
+// Loss names what befell the node, or returns "" if that was no loss.
+func (k EventKind) Loss() string {
+	return map[EventKind]string{Destroyed: "loss", Evicted: "eviction"}[k]
+}
 
 // Event is one change to a deployment during a step.
 type Event struct {
@@ -50,4 +57,6 @@ const (
 	NodeSeconds      = "node_seconds"
 	FailedOperations = "failed_operations"
 	LostWrites       = "lost_writes"
+	// Replacement is the time from a node's eviction until another served in its place.
+	Replacement = "replacement"
 )

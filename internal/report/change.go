@@ -26,6 +26,8 @@ func ownFindings(s record.Summary) (findings []finding) {
 				f.Title, f.Figure, f.Detail = "Intervals that met the limits", phrase.Percent(m.Value), intervalsOf(step)
 			case record.Recovery:
 				f.Title = "Time to meet the limits again after the " + about
+			case record.Replacement:
+				f.Title = "Time from the eviction until its replacement served"
 			case record.NodeSeconds:
 				f.Title, f.Figure = "Node-seconds used", phrase.Number(m.Value)
 			case record.FailedOperations:
@@ -50,13 +52,13 @@ func changeHeadline(s record.Summary) (string, bool) {
 		return "", false
 	}
 	step := s.Steps[0]
-	if event := step.Events[0]; event.Kind == record.Destroyed {
+	if event := step.Events[0]; event.Kind.Loss() != "" {
 		for _, m := range step.Metrics {
 			if m.Name == record.Recovery {
-				return fmt.Sprintf("limits met %s after the loss of %s", phrase.Amount(m.Value, m.Unit), phrase.Line(event.Node)), true
+				return fmt.Sprintf("limits met %s after the %s of %s", phrase.Amount(m.Value, m.Unit), event.Kind.Loss(), phrase.Line(event.Node)), true
 			}
 		}
-		return "limits not met again after the loss of " + phrase.Line(event.Node), true
+		return fmt.Sprintf("limits not met again after the %s of %s", event.Kind.Loss(), phrase.Line(event.Node)), true
 	}
 	met := slices.DeleteFunc(slices.Clone(step.Intervals), func(met bool) bool { return !met })
 	return fmt.Sprintf("limits met in %d of %d intervals", len(met), len(step.Intervals)), true

@@ -61,21 +61,23 @@ func decodeElastic(s Section) *Elastic {
 	return e
 }
 
-// Failover has a node destroyed under load.
+// Failover has a node destroyed or evicted under load.
 type Failover struct {
 	Node node.Name
 	// After is how long after the start of the window. It is nil for a quarter of the window.
 	After *time.Duration
+	Evict bool
 	At    Section
 }
 
 func decodeFailover(s Section) *Failover {
 	var given struct {
-		Node string         `study:"node,required"`
-		At   *time.Duration `study:"at,max=30d"`
+		Node  string         `study:"node,required"`
+		At    *time.Duration `study:"at,max=30d"`
+		Evict bool           `study:"evict"`
 	}
 	if s.decode(reflect.ValueOf(&given).Elem(), rules{}); !s.Exists() {
 		return nil
 	}
-	return &Failover{Node: node.Name(strings.ToLower(given.Node)), After: given.At, At: s}
+	return &Failover{Node: node.Name(strings.ToLower(given.Node)), After: given.At, Evict: given.Evict, At: s}
 }

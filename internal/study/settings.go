@@ -62,6 +62,7 @@ func decodeStudy(s Section, name string) Study {
 	default:
 		workload = decodeChoice(top.Workload, "")
 	}
+	platform := decodeChoice(top.Platform, "local")
 	return Study{
 		Tenants:  tenants,
 		Elastic:  decodeElastic(top.Elastic),
@@ -69,7 +70,7 @@ func decodeStudy(s Section, name string) Study {
 		Name:     checkName(s.Key("name"), top.Name),
 		Seed:     top.Seed,
 		Profile:  top.Profile,
-		Platform: decodeChoice(top.Platform, "local"),
+		Platform: platform,
 		Workload: workload,
 		Load:     load,
 		Scale:    decodeScale(top.Scale, load),
@@ -77,7 +78,7 @@ func decodeStudy(s Section, name string) Study {
 		Relax:    top.Relax,
 		Infra:    decodeInfra(top.Infra),
 		Nodes:    decodeNodes(top.Nodes),
-		Drivers:  decodeDrivers(top.Drivers),
+		Drivers:  decodeDrivers(top.Drivers, platform.Kind),
 		Power:    top.Power,
 	}
 }
@@ -184,13 +185,16 @@ func decodeNodes(s Section) []NodeSettings {
 	return nodes
 }
 
-func decodeDrivers(s Section) Drivers {
+func decodeDrivers(s Section, platform string) Drivers {
 	given := struct {
 		Kind   string   `study:"kind,oneof=local|ssh|platform"`
 		Count  int      `study:"count,min=1,max=1000"`
 		Hosts  []string `study:"hosts"`
 		Config Section  `study:"ssh_config"`
 	}{Kind: "local", Count: 1}
+	if platform == "kubernetes" { // pods can seldom be reached from outside
+		given.Kind = "platform"
+	}
 	s.Decode(&given)
 	if given.Kind == "ssh" && len(given.Hosts) == 0 {
 		s.Faultf(`drivers over ssh need "hosts"`)

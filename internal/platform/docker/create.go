@@ -94,20 +94,6 @@ func (e *engine) makeVolumes(ctx context.Context, l *lease, mounts []mount.Mount
 	return err
 }
 
-// capabilities returns the fewest that give a container's root some privileges.
-func capabilities(p node.Privileges) (all []string) {
-	if p.Has(node.SwitchUser | node.OwnSystem) {
-		all = append(all, "CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID")
-	}
-	if p.Has(node.OwnSystem) {
-		all = append(all, "FOWNER", "FSETID", "SYS_CHROOT")
-	}
-	if p.Has(node.OwnNetwork) {
-		all = append(all, "NET_ADMIN", "NET_BROADCAST", "NET_RAW")
-	}
-	return all
-}
-
 func isLoopback(address string) bool {
 	return address == "localhost" || net.ParseIP(address).IsLoopback()
 }
@@ -128,7 +114,7 @@ func (e *engine) options(l *lease, c *instance, image string) client.ContainerCr
 	for _, folder := range e.settings.Mounts {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: folder, Target: folder})
 	}
-	host.CapAdd = capabilities(spec.Privileges)
+	host.CapAdd = platform.Capabilities(spec.Privileges)
 	host.NanoCPUs, host.Memory, host.MemorySwap = int64(spec.CPUs*1e9), int64(spec.Memory), int64(spec.Memory)
 	held := []string{"container"}
 	if spec.CPUs > 0 {

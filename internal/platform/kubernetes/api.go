@@ -1,0 +1,185 @@
+package kubernetes
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/types"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with that provider
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// api is the API server. The generated clients are left out, as they would put every API group into every agent.
+type api struct {
+	config *rest.Config
+	client *rest.RESTClient
+	// ahead is how far the server's clock is ahead of ours.
+	ahead atomic.Int64
+}
+
+func connect(s Settings) (*api, error) {
+	klog.SetLogger(logr.Discard()) // it would write over the progress display
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	if rules.MigrationRules = nil; len(s.Hosts) == 1 {
+		rules.ExplicitPath = s.Hosts[0]
+	} else if len(s.Hosts) > 1 {
+		rules.Precedence = s.Hosts
+	}
+	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: s.Context}).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no kubeconfig names a cluster")
+	} else if err != nil {
+		return nil, err
+	}
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	config.NegotiatedSerializer, config.WarningHandler = serializer.NewCodecFactory(scheme).WithoutConversion(), rest.NoWarnings{}
+	config.UserAgent, config.QPS = "tilemark", -1 // the harness bounds its calls, and the server can ask for pauses
+	a := &api{config: config}
+	plain := rest.CopyConfig(config)
+	plain.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, a} })
+	a.client, err = rest.UnversionedRESTClientFor(plain)
+	return a, err
+}
+
+type clockReader struct {
+	http.RoundTripper
+	api *api
+}
+
+func (c clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.RoundTripper.RoundTrip(request)
+	if err == nil {
+		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+			c.api.ahead.Store(int64(time.Until(date)))
+		}
+	}
+	return response, err
+}
+
+// now is the server's time, to a second or so, on which all controllers agree.
+func (a *api) now() time.Time { return time.Now().Add(time.Duration(a.ahead.Load())) }
+
+// kind is one of the API's resources.
+type kind struct{ group, plural string }
+
+var (
+	namespaces   = kind{"", "namespaces"}
+	hosts        = kind{"", "nodes"}
+	pods         = kind{"", "pods"}
+	claims       = kind{"", "persistentvolumeclaims"}
+	events       = kind{"", "events"}
+	statefulSets = kind{"apps", "statefulsets"}
+	leases       = kind{"coordination.k8s.io", "leases"}
+	reviews      = kind{"authorization.k8s.io", "selfsubjectaccessreviews"}
+)
+
+// ref is an object, a part of one or, without a name, all of a kind.
+type ref struct {
+	kind
+	namespace, name, part string
+}
+
+func (k kind) in(namespace, name string) ref { return ref{kind: k, namespace: namespace, name: name} }
+
+func (r ref) sub(part string) ref {
+	r.part = part
+	return r
+}
+
+// query is a request's parameters.
+type query map[string]string
+
+func (a *api) request(verb string, r ref, q query) *rest.Request {
+	path := []string{"api", "v1"}
+	if r.group != "" {
+		path = []string{"apis", r.group, "v1"}
+	}
+	request := a.client.Verb(verb).AbsPath(path...).NamespaceIfScoped(r.namespace, r.namespace != "").Resource(r.plural)
+	if r.name != "" {
+		request.Name(r.name)
+	}
+	if r.part != "" {
+		request.SubResource(r.part)
+	}
+	for name, value := range q {
+		request.Param(name, value)
+	}
+	return request
+}
+
+// do makes a call. After a refusal of its credentials it makes it once more, since a plugin then fetches new ones.
+func (a *api) do(ctx context.Context, verb string, r ref, q query, body []byte) (reply []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	defer cancel()
+	for range 2 {
+		request := a.request(verb, r, q)
+		if verb == http.MethodPatch {
+			request.SetHeader("Content-Type", string(types.MergePatchType)).Body(body)
+		} else if body != nil {
+			request.SetHeader("Content-Type", "application/json").Body(body)
+		}
+		result := request.Do(ctx)
+		if reply, _ = result.Raw(); !apierrors.IsUnauthorized(result.Error()) { // Error has the server's own words
+			return reply, result.Error()
+		}
+		err = result.Error()
+	}
+	return nil, err
+}
+
+func get[Object any](ctx context.Context, a *api, r ref, q query) (object Object, err error) {
+	reply, err := a.do(ctx, http.MethodGet, r, q, nil)
+	if err != nil {
+		return object, err
+	}
+	return object, json.Unmarshal(reply, &object)
+}
+
+func list[Object any](ctx context.Context, a *api, r ref, q query) ([]Object, error) {
+	all, err := get[struct{ Items []Object }](ctx, a, r, q)
+	return all.Items, err
+}
+
+// send returns the object as the server has it afterwards.
+func send[Object any](ctx context.Context, a *api, verb string, r ref, q query, object Object) (made Object, err error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return made, err
+	}
+	reply, err := a.do(ctx, verb, r, q, body)
+	if err != nil {
+		return made, err
+	}
+	return made, json.Unmarshal(reply, &made)
+}
+
+// passing reports whether an error says nothing of what was asked about, and so may pass.
+func passing(err error) bool {
+	refusal, answered := errors.AsType[*apierrors.StatusError](err)
+	return err != nil && (!answered || refusal.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err))
+}
+
+// noWay marks a passing error, so that calls to agents wait for the API server to come back.
+func noWay(err error) error {
+	if passing(err) {
+		return fmt.Errorf("%w: %w", node.ErrNoWay, err)
+	}
+	return err
+}

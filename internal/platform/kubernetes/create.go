@@ -1,0 +1,165 @@
+package kubernetes
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/record"
+)
+
+const (
+	pollEvery = 300 * time.Millisecond
+	// startTimeout allows for pulling a large image.
+	startTimeout = 15 * time.Minute
+)
+
+func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
+	l := c.leaseOf(identity.Run)
+	if l == nil {
+		return nil, fmt.Errorf("run %q has no lease", identity.Run)
+	}
+	a, _ := c.api() // the lease was taken through it
+	manifest := c.settings.manifest(l, spec)
+	p := &pod{api: a, at: pods.in(l.namespace, manifest.Name)}
+	if spec.Replica {
+		p.set, p.ordinal = l.replicasOf(a, manifest.Name)
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("pod %s had not started after %v", manifest.Name, startTimeout))
+	defer cancel()
+	err := c.submit(ctx, p, manifest)
+	if err == nil {
+		err = c.awaitStart(ctx, p, spec)
+	}
+	if err == nil {
+		err = c.furnish(ctx, p, identity)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return p, err
+}
+
+// submit asks for the pod. A new namespace refuses pods for a moment, until it has its service account.
+func (c *cluster) submit(ctx context.Context, p *pod, manifest corev1.Pod) error {
+	if p.set != nil {
+		return c.gate.Make(ctx, func(ctx context.Context) error { return p.set.add(ctx, p.ordinal, manifest) })
+	}
+	began := time.Now()
+	return platform.Poll(ctx, pollEvery, func() (bool, error) {
+		err := c.gate.Make(ctx, func(ctx context.Context) error {
+			_, err := send(ctx, p.api, http.MethodPost, pods.in(p.at.namespace, ""), nil, manifest)
+			return err
+		})
+		if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "error looking up service account") && time.Since(began) < c.settings.Patience {
+			return false, nil
+		}
+		return true, err
+	})
+}
+
+// awaitStart waits until the loader runs, or until the cluster has had a reason against that for too long.
+func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error {
+	calm, asked := time.Now(), time.Now()
+	return platform.Poll(ctx, pollEvery, func() (bool, error) {
+		found, err := get[corev1.Pod](ctx, p.api, p.at, nil)
+		awaited := p.set != nil && (apierrors.IsNotFound(err) || found.DeletionTimestamp != nil)
+		switch {
+		case err != nil && !awaited && (!passing(err) || ctx.Err() != nil):
+			return true, cmp.Or(ctx.Err(), err)
+		case awaited || err != nil:
+		case exitOf(found) != "":
+			p.uid = found.UID
+			return true, p.stillborn(ctx)
+		case found.Status.Phase == corev1.PodRunning && found.Status.PodIP != "":
+			p.uid, p.address, p.described = found.UID, found.Status.PodIP, c.describe(spec, found)
+			return true, nil
+		}
+		if time.Since(asked) < 2*time.Second {
+			return false, nil
+		}
+		var trouble string
+		if asked = time.Now(); awaited {
+			trouble = p.set.trouble(ctx)
+		} else if err != nil {
+			trouble = err.Error()
+		} else {
+			trouble = p.trouble(ctx, found)
+		}
+		if trouble == "" {
+			calm = asked
+		} else if asked.Sub(calm) >= c.settings.Patience {
+			return true, fmt.Errorf("pod %s does not start: %s (to wait longer than %v, raise platform.patience)", p.at.name, trouble, c.settings.Patience)
+		}
+		return false, nil
+	})
+}
+
+func (c *cluster) describe(spec node.Spec, found corev1.Pod) record.Node {
+	held := fmt.Sprintf("%s pod", found.Status.QOSClass)
+	if spec.Replica {
+		held += " of a StatefulSet"
+	}
+	// An admission policy may have changed what we asked for.
+	resources := found.Spec.Containers[0].Resources
+	cpus := float64(resources.Limits.Cpu().MilliValue()) / 1000
+	if cpus > 0 {
+		held += " with a CPU quota"
+	}
+	held += fmt.Sprintf(", requesting %v", node.CPUs(resources.Requests.Cpu().MilliValue())/1000)
+	if needsRoot(spec) {
+		held += ", as root"
+	}
+	described := record.Node{Name: string(spec.Name), Role: string(spec.Role), Host: found.Spec.NodeName, Held: held, CPUs: cpus, Memory: resources.Limits.Memory().Value()}
+	if spec.Role == node.Driver {
+		described.CPUs = cmp.Or(cpus, float64(c.known().host(found.Spec.NodeName).Status.Capacity.Cpu().Value()))
+	}
+	return described
+}
+
+// furnish hands the agent and its identity to the loader, and waits until the agent listens. The key is thus never stored by the cluster.
+func (c *cluster) furnish(ctx context.Context, p *pod, identity node.Identity) error {
+	program, err := c.program()
+	if err != nil {
+		return err
+	}
+	identity.Bind, identity.Data, identity.FirstPort = "0.0.0.0", dataFolder, platform.FirstPort
+	command := strings.Join(program.Command(func(name string) string { return nodeFolder + name }), " ")
+	start := fmt.Appendf(nil, "mkdir %s && exec %s agent --identity identity >hello\n", dataFolder, command)
+	archive, err := program.Archive("", payload.File{Name: "start", Content: start}, payload.File{Name: "identity", Content: identity.Line()})
+	if err != nil {
+		return err
+	}
+	err = c.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := p.exec(ctx, archive, "cd "+nodeFolder+" && tar -xmf - && : >ready && until [ -s hello ]; do sleep 0.1; done")
+		return err
+	})
+	if err != nil && ctx.Err() == nil && p.awaitEnd(ctx, 3*time.Second) {
+		return p.stillborn(ctx)
+	} else if err != nil {
+		return fmt.Errorf("sending the agent to pod %s: %w", p.at.name, err)
+	}
+	return nil
+}
+
+func (p *pod) stillborn(ctx context.Context) error {
+	state, err := p.Inspect(ctx)
+	return cmp.Or(err, fmt.Errorf("pod %s %s before it was ready. %s", p.at.name, state.Exit, bytes.TrimSpace(state.Log)))
+}
+
+// Lacks implements platform.Operator.
+func (*cluster) Lacks(context.Context, node.RunID) map[record.InfraKind]string {
+	const why = "Kubernetes cannot move a running pod"
+	return map[record.InfraKind]string{record.LiveMigration: why, record.StorageMigration: why, record.SharedNothingMigration: why}
+}

@@ -1,0 +1,95 @@
+// Package kubernetes is the platform of one Kubernetes cluster. Each node is a pod with its data on a claim.
+// The controller reaches nothing but the API server.
+package kubernetes
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/study"
+)
+
+// Settings is the "platform" section of a study.
+type Settings struct {
+	// Hosts are kubeconfig files, which are merged as those of KUBECONFIG are.
+	Hosts   []string `study:"hosts"`
+	Context string   `study:"context"`
+	// Namespace is one that exists. Without it, each run makes its own.
+	Namespace string `study:"namespace"`
+	// Image needs sh and tar, through which it receives the agent.
+	Image       string   `study:"image"`
+	PullSecrets []string `study:"pull_secrets"`
+	// Datastores are storage classes.
+	Datastores []string `study:"datastores"`
+	// Selector and DriverSelector are labels of the hosts on which nodes and drivers may run.
+	Selector       map[string]string `study:"selector"`
+	DriverSelector map[string]string `study:"driver_selector"`
+	// Requests is the share of its ceilings that a pod asks the scheduler for.
+	Requests study.Percent `study:"requests,min=1%,max=100%"`
+	User     int           `study:"user,min=1,max=2147483647"`
+	// Patience is how long the cluster may give a reason for not starting a pod.
+	Patience time.Duration `study:"patience,min=1s,max=1h"`
+}
+
+// Defaults returns the settings of a study that gives none.
+func Defaults() Settings { return Settings{Requests: 0.1, User: 65534, Patience: 20 * time.Second} }
+
+// Kind returns the kind "kubernetes".
+func Kind() platform.Kind {
+	return platform.Kind{Name: "kubernetes", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+		s := Defaults()
+		section.Decode(&s)
+		if s.Namespace != "" {
+			report(section.Key("namespace"), s.Namespace, validation.IsDNS1123Label(s.Namespace))
+		}
+		for key, selector := range map[string]map[string]string{"selector": s.Selector, "driver_selector": s.DriverSelector} {
+			for _, label := range slices.Sorted(maps.Keys(selector)) {
+				report(section.Key(key), label, validation.IsQualifiedName(label))
+				report(section.Key(key), selector[label], validation.IsValidLabelValue(selector[label]))
+			}
+		}
+		for _, n := range nodes {
+			if n.Reserve && n.Unlimited {
+				n.At.Key("reserve").Faultf("a pod can reserve only as much as its ceiling, and this one has none")
+			}
+		}
+		return New(s, payload.Own, nil)
+	}}
+}
+
+func report(at study.Section, given string, faults []string) {
+	if len(faults) > 0 {
+		at.Faultf("%s cannot have %q: %s", at, given, strings.Join(faults, "; "))
+	}
+}
+
+// cluster is the platform.
+type cluster struct {
+	settings Settings
+	gate     platform.Gate
+	program  payload.Source
+	// api connects when it is first used.
+	api func() (*api, error)
+
+	// learning is held while the facts are first learnt.
+	learning sync.Mutex
+	facts    *facts
+	mu       sync.Mutex
+	leases   map[node.RunID]*lease
+}
+
+// New returns the platform.
+func New(s Settings, program payload.Source, gate platform.Gate) platform.Platform {
+	return &cluster{
+		settings: s, program: program, gate: gate, leases: map[node.RunID]*lease{},
+		api: sync.OnceValues(func() (*api, error) { return connect(s) }),
+	}
+}

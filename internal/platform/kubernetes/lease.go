@@ -1,0 +1,186 @@
+package kubernetes
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+const (
+	runLabel = "io.tilemark.run"
+	// sideLabel tells drivers from nodes, and setLabel names a pod's StatefulSet.
+	sideLabel, setLabel = "io.tilemark.side", "io.tilemark.set"
+	// renewed is the annotation that holds the server's time at a lease's last renewal.
+	renewed = "io.tilemark.renewed"
+)
+
+// meta is an object of any kind, as far as leases and cleaning need it.
+type meta = metav1.PartialObjectMetadata
+
+// lease is a live run.
+type lease struct {
+	run             node.RunID
+	name, namespace string
+
+	mu   sync.Mutex
+	sets map[string]*replicas
+}
+
+func (c *cluster) newLease(run node.RunID) *lease {
+	name := "tilemark-" + string(run)
+	return &lease{run: run, name: name, namespace: cmp.Or(c.settings.Namespace, name), sets: map[string]*replicas{}}
+}
+
+func (c *cluster) leaseOf(run node.RunID) *lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.leases[run]
+}
+
+// anchors returns what stands for leases: runs' own namespaces, or else Leases in the given one.
+func (c *cluster) anchors() ref {
+	if c.settings.Namespace == "" {
+		return namespaces.in("", "")
+	}
+	return leases.in(c.settings.Namespace, "")
+}
+
+func (c *cluster) anchorOf(a *api, l *lease, nodes []node.Spec) meta {
+	anchor := meta{ObjectMeta: metav1.ObjectMeta{
+		Name: l.name, Labels: map[string]string{runLabel: string(l.run)}, Annotations: map[string]string{renewed: a.now().UTC().Format(time.RFC3339)},
+	}}
+	if c.settings.Namespace == "" && nodes != nil {
+		standard := "restricted"
+		if slices.ContainsFunc(nodes, needsRoot) {
+			standard = "baseline"
+		}
+		anchor.Labels["pod-security.kubernetes.io/enforce"] = standard
+	}
+	return anchor
+}
+
+func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	a, err := c.api()
+	if err != nil {
+		return err
+	}
+	at := c.anchors()
+	if l := c.leaseOf(run); l != nil {
+		if !slices.ContainsFunc(nodes, needsRoot) {
+			nodes = nil // the standard is never tightened under pods that run
+		}
+		_, err := send(ctx, a, http.MethodPatch, at.in(at.namespace, l.name), nil, c.anchorOf(a, l, nodes))
+		return err
+	}
+	if _, err := c.learn(ctx); err != nil { // which sets our clock too
+		return err
+	}
+	l := c.newLease(run)
+	if err := c.gate.Make(ctx, func(ctx context.Context) error {
+		_, err := send(ctx, a, http.MethodPost, at, nil, c.anchorOf(a, l, append([]node.Spec{}, nodes...)))
+		return err
+	}); err != nil {
+		return fmt.Errorf("taking the lease: %w", err)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.leases[run] = l
+	return nil
+}
+
+// contents is what a run makes in a given namespace beside its Lease, in the order in which it can be destroyed.
+var contents = []kind{statefulSets, pods, claims}
+
+// List gives all of a run's objects of one kind as one resource, which one call removes.
+func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err error) {
+	a, err := c.api()
+	if err != nil {
+		return nil, err
+	}
+	kinds := []kind{namespaces}
+	if c.settings.Namespace != "" {
+		kinds = append(slices.Clone(contents), leases)
+	}
+	// Anchors are read last. A run that starts meanwhile is then live, if any of it is seen.
+	live := map[node.RunID]bool{}
+	for _, k := range kinds {
+		objects, err := list[meta](ctx, a, k.in(c.settings.Namespace, ""), query{"labelSelector": runLabel})
+		if err != nil {
+			return nil, err
+		}
+		for _, object := range objects {
+			run := node.RunID(object.Labels[runLabel])
+			resource := platform.Resource{Run: run, Kind: k.plural, ID: fmt.Sprintf("of run %s in %s", run, c.settings.Namespace)}
+			if k == namespaces {
+				if object.Name != c.newLease(run).name {
+					continue // a copy of our label does not give us a namespace with all that it holds
+				}
+				resource.Kind, resource.ID = "namespace", object.Name
+			}
+			if at, err := time.Parse(time.RFC3339, object.Annotations[renewed]); err == nil && k == c.anchors().kind {
+				live[run] = a.now().Sub(at) < platform.LeaseTerm
+			}
+			if !slices.Contains(resources, resource) {
+				resources = append(resources, resource)
+			}
+		}
+	}
+	for i := range resources {
+		resources[i].Live = live[resources[i].Run]
+	}
+	return resources, nil
+}
+
+func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
+	a, err := c.api()
+	if err != nil {
+		return err
+	}
+	ours := query{"labelSelector": runLabel + "=" + string(r.Run)}
+	all, target, q := namespaces.in("", ""), namespaces.in("", r.ID), query{}
+	for _, k := range append(slices.Clone(contents), leases) {
+		if k.plural == r.Kind {
+			all, target = k.in(c.settings.Namespace, ""), k.in(c.settings.Namespace, "")
+			q = query{"labelSelector": ours["labelSelector"], "gracePeriodSeconds": "1"}
+		}
+	}
+	// It is asked for until nothing is left, since a StatefulSet may make one last pod as it goes.
+	return awaitGone(ctx, func() ([]meta, error) {
+		left, err := list[meta](ctx, a, all, ours)
+		left = slices.DeleteFunc(left, func(m meta) bool { return target.name != "" && m.Name != target.name })
+		if slices.ContainsFunc(left, func(m meta) bool { return m.DeletionTimestamp == nil }) {
+			_, err = a.do(ctx, http.MethodDelete, target, q, nil)
+		}
+		return left, err
+	})
+}
+
+// awaitGone waits until nothing is left. It gives up when nothing has gone for some minutes.
+func awaitGone(ctx context.Context, look func() ([]meta, error)) error {
+	const stuck = 3 * time.Minute
+	fewest, since := -1, time.Now()
+	return platform.Poll(ctx, pollEvery, func() (bool, error) {
+		left, err := look()
+		switch {
+		case apierrors.IsNotFound(err) || err == nil && len(left) == 0:
+			return true, nil
+		case err != nil:
+			return true, err
+		case fewest < 0 || len(left) < fewest:
+			fewest, since = len(left), time.Now()
+		case time.Since(since) > stuck:
+			return true, fmt.Errorf("%s is still there after %v; its host may be down, or a finalizer may hold it", left[0].Name, stuck)
+		}
+		return false, nil
+	})
+}

@@ -1,0 +1,159 @@
+package kubernetes
+
+import (
+	"cmp"
+	"maps"
+	"runtime"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+)
+
+const (
+	container = "node"
+	// A claim is named after its pod and dataVolume. It may hold "lost+found", so the agent has a folder within it.
+	dataVolume, dataFolder, nodeFolder = "data", "/data/node", "/node/"
+	defaultDisk                        = 32 * node.GiB
+	// loader waits for the agent. A container that is restarted then waits for ever, and is seen to have died.
+	loader = "cd " + nodeFolder + " && until [ -e ready ]; do sleep 0.2; done && rm ready && exec sh start"
+	// drainSeconds is how long a replica goes on serving after it has been told to end.
+	drainSeconds = 5
+)
+
+func needsRoot(spec node.Spec) bool { return spec.Privileges.Has(node.OwnSystem) }
+
+func sideOf(spec node.Spec) string {
+	if spec.Role == node.Driver {
+		return "drivers"
+	}
+	return "nodes"
+}
+
+func (s Settings) selectorOf(spec node.Spec) map[string]string {
+	selector := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
+	if spec.Role == node.Driver {
+		maps.Copy(selector, s.DriverSelector)
+	} else {
+		maps.Copy(selector, s.Selector)
+	}
+	return selector
+}
+
+// manifest returns a node's pod.
+func (s Settings) manifest(l *lease, spec node.Spec) corev1.Pod {
+	labels := map[string]string{runLabel: string(l.run), sideLabel: sideOf(spec)}
+	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: l.name + "-" + string(spec.Name), Labels: labels}, Spec: corev1.PodSpec{
+		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
+		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), NodeSelector: s.selectorOf(spec),
+		SecurityContext: &corev1.PodSecurityContext{
+			RunAsNonRoot: new(true), RunAsUser: new(int64(s.User)), RunAsGroup: new(int64(s.User)), FSGroup: new(int64(s.User)),
+			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
+		},
+		Volumes: []corev1.Volume{
+			{Name: container, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}},
+			{Name: dataVolume, VolumeSource: s.dataOf(spec, maps.Clone(labels))},
+		},
+		Containers: []corev1.Container{s.containerOf(spec)},
+	}}
+	if needsRoot(spec) {
+		security := pod.Spec.SecurityContext
+		security.RunAsNonRoot, security.RunAsUser, security.RunAsGroup, security.FSGroup = nil, new(int64(0)), new(int64(0)), nil
+	}
+	for _, name := range s.PullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
+	}
+	place(&pod, spec)
+	return pod
+}
+
+func (s Settings) containerOf(spec node.Spec) corev1.Container {
+	environment, value, _ := strings.Cut(payload.Environment, "=")
+	c := corev1.Container{
+		Name: container, Image: s.Image, Command: []string{"sh", "-c", loader}, Resources: s.resourcesOf(spec),
+		Env:             []corev1.EnvVar{{Name: environment, Value: value}, {Name: "HOME", Value: nodeFolder}},
+		VolumeMounts:    []corev1.VolumeMount{{Name: container, MountPath: nodeFolder}, {Name: dataVolume, MountPath: "/" + dataVolume}},
+		SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
+	}
+	if spec.CPUs > 0 {
+		c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: strconv.Itoa(platform.Whole(spec.CPUs))})
+	}
+	if needsRoot(spec) {
+		for _, name := range platform.Capabilities(spec.Privileges) {
+			c.SecurityContext.Capabilities.Add = append(c.SecurityContext.Capabilities.Add, corev1.Capability(name))
+		}
+	}
+	return c
+}
+
+// requested returns what the scheduler is to set aside. A pod without a ceiling on its CPUs is weighted as one with a ceiling of 1.
+func (s Settings) requested(spec node.Spec) (node.CPUs, node.Bytes) {
+	if spec.Reserve {
+		return spec.CPUs, spec.Memory
+	}
+	return cmp.Or(spec.CPUs, 1) * node.CPUs(s.Requests), node.Bytes(float64(spec.Memory) * float64(s.Requests))
+}
+
+func (s Settings) resourcesOf(spec node.Spec) corev1.ResourceRequirements {
+	amounts := func(cpus node.CPUs, memory node.Bytes) corev1.ResourceList {
+		all := corev1.ResourceList{}
+		if cpus > 0 {
+			all[corev1.ResourceCPU] = *resource.NewMilliQuantity(max(1, int64(cpus*1000+0.5)), resource.DecimalSI)
+		}
+		if memory > 0 {
+			all[corev1.ResourceMemory] = *resource.NewQuantity(int64(memory), resource.BinarySI)
+		}
+		return all
+	}
+	return corev1.ResourceRequirements{Requests: amounts(s.requested(spec)), Limits: amounts(spec.CPUs, spec.Memory)}
+}
+
+// dataOf returns a claim that lives and dies with its pod. A driver's few files need none.
+func (s Settings) dataOf(spec node.Spec, labels map[string]string) corev1.VolumeSource {
+	if spec.Role == node.Driver {
+		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	}
+	claim := corev1.PersistentVolumeClaimSpec{
+		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		Resources: corev1.VolumeResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(int64(cmp.Or(spec.Disk, defaultDisk)), resource.BinarySI)},
+		},
+	}
+	if spec.Datastore != "" {
+		claim.StorageClassName = &spec.Datastore
+	} else if len(s.Datastores) > 0 {
+		claim.StorageClassName = &s.Datastores[0]
+	}
+	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
+		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claim},
+	}}
+}
+
+// place asks the scheduler to spread each side over the hosts, and above all to keep drivers and nodes apart.
+func place(pod *corev1.Pod, spec node.Spec) {
+	side := func(operator metav1.LabelSelectorOperator) *metav1.LabelSelector {
+		return &metav1.LabelSelector{
+			MatchLabels:      map[string]string{runLabel: pod.Labels[runLabel]},
+			MatchExpressions: []metav1.LabelSelectorRequirement{{Key: sideLabel, Operator: operator, Values: []string{sideOf(spec)}}},
+		}
+	}
+	pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
+		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
+			{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: side(metav1.LabelSelectorOpNotIn)}},
+			{Weight: 1, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: side(metav1.LabelSelectorOpIn)}},
+		},
+	}}
+	if spec.Host != "" {
+		pod.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
+				{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{spec.Host}},
+			}}},
+		}}
+	}
+}
