@@ -120,7 +120,7 @@ func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err 
 		}
 		for _, object := range objects {
 			run := node.RunID(object.Labels[runLabel])
-			resource := platform.Resource{Run: run, Kind: k.plural, ID: fmt.Sprintf("of run %s in %s", run, c.settings.Namespace)}
+			resource := platform.Resource{Run: run, Kind: k.plural, ID: "in namespace " + c.settings.Namespace}
 			if k == namespaces {
 				if object.Name != c.newLease(run).name {
 					continue // a copy of our label does not give us a namespace with all that it holds
