@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"tilemark/internal/node"
@@ -158,5 +159,29 @@ func TestALedgerCutShortIsAnError(t *testing.T) {
 	}
 	if read != 999 || err == nil {
 		t.Errorf("read %d writes, then %v", read, err)
+	}
+}
+
+func TestACallOutwaitsAClosedWayButNotALostNode(t *testing.T) {
+	for _, c := range []struct {
+		fault          error
+		lasts, waitsTo time.Duration
+	}{
+		{node.ErrNoWay, 30 * time.Second, 30 * time.Second},
+		{node.ErrNoWay, time.Hour, outage + patience},
+		{io.EOF, 30 * time.Second, patience},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			err := repeat(t.Context(), func() error {
+				if time.Since(began) < c.lasts {
+					return c.fault
+				}
+				return nil
+			})
+			if took := time.Since(began); (took-c.waitsTo).Abs() > patience/10 || (err == nil) != (c.lasts == c.waitsTo) {
+				t.Errorf("with %v for %v, the call gave %v after %v", c.fault, c.lasts, err, took)
+			}
+		})
 	}
 }

@@ -22,6 +22,10 @@ func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
 		{"{kind: docker}", "nodes.auction.datastore=fast", "cannot be honoured"},
 		{"{kind: docker, inside: {kind: ssh}}", "", "the only choice is libvirt"},
 		{"{kind: docker, pin: true, inside: {kind: libvirt}}", "", "set it there"},
+		{"{kind: kubernetes, hosts: absent, namespace: My_Space}", "", "lowercase"},
+		{"{kind: kubernetes, hosts: absent, selector: {pool: a b}}", "", `cannot have "a b"`},
+		{"{kind: kubernetes, hosts: absent, requests: 150%}", "", "100%"},
+		{"{kind: local}", "failover={node: auction-app-1, evict: true}", "cannot evict"},
 		{"{kind: libvirt, hosts: [a]}", "", "libvirt URI"},
 		{"{kind: libvirt, numa_nodes: first}", "", "must be like"},
 		{"{kind: libvirt, devices: {auction: <hostdev>}}", "", "not valid"},
@@ -32,6 +36,7 @@ func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
 	}
 	d.write("taken.tar", "")
 	d.start("image", "build", "--flavour", "ful", "--format", "iso").end(2, `did you mean "full"`, "oci and qcow2")
+	d.start("image", "build", "--push").end(2, "names no registry")
 	d.start("image", "build", "--out", "taken.tar").end(2, "exists")
 }
 

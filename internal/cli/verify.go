@@ -26,11 +26,12 @@ func verifyCommand() *cobra.Command {
 			}
 			outcome := verify.Run(run)
 			code, heading, findings := exitPass, "VERIFIED  The result agrees with its records, and follows the standard rules.", outcome.Departures
-			if len(outcome.Disagreements) > 0 {
+			switch {
+			case len(outcome.Disagreements) > 0:
 				code, heading, findings = exitMissed, "FAILED  The result does not agree with its records.", outcome.Disagreements
-			} else if !run.Sealed() {
+			case !run.Sealed():
 				code, heading = exitInvalid, "NOT STANDARD  The run has no hashes, so only the figures that can be drawn again were checked. They agree."
-			} else if len(findings) > 0 {
+			case len(findings) > 0:
 				code, heading = exitInvalid, "NOT STANDARD  The result agrees with its records, but departs from the standard rules."
 			}
 			var text strings.Builder

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -21,13 +22,24 @@ import (
 )
 
 // build returns the path of a fresh binary.
-func build(t *testing.T) string {
+func build(t *testing.T, flags ...string) string {
 	t.Helper()
-	binary := filepath.Join(t.TempDir(), "tilemark")
-	if output, err := exec.Command("go", "build", "-o", binary, "tilemark/cmd/tilemark").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
+	built.Lock()
+	defer built.Unlock()
+	// Given the last one, Go sees that it need not link again.
+	kept, binary := filepath.Join(built.dir, fmt.Sprint("tilemark", len(flags))), filepath.Join(t.TempDir(), "tilemark")
+	for _, command := range [][]string{slices.Concat([]string{"go", "build", "-o", kept}, flags, []string{"tilemark/cmd/tilemark"}), {"cp", kept, binary}} {
+		if output, err := exec.Command(command[0], command[1:]...).CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, output)
+		}
 	}
 	return binary
+}
+
+// built is the folder that TestMain gives to build.
+var built struct {
+	sync.Mutex
+	dir string
 }
 
 // outFolder returns where a run is to be kept: under $TILEMARK_ACCEPT_RESULTS, or else only for the check.

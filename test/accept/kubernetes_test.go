@@ -91,9 +91,16 @@ func expectTwoDriverPods(t *testing.T, s record.Summary) (hosts map[bool][]strin
 	return hosts
 }
 
-func TestLabATileOnKubernetes(t *testing.T) {
+// The cluster takes much of a small machine, so the short test has its limits relaxed.
+func TestLabAPartOfATileOnKubernetes(t *testing.T) {
+	tileOnKubernetes(t, "load.tiles=0.2", "relax=8", "timing={ramp: 0s, warmup: 2s, measure: 8s}")
+}
+
+func TestATileOnKubernetesInLab(t *testing.T) { tileOnKubernetes(t, "load.tiles=1") }
+
+func tileOnKubernetes(t *testing.T, settings ...string) {
 	p := kubernetesLab(t)
-	r, took := run(t, build(t), 0, append(sets("platform="+p.platform, "drivers.count=2", "load.tiles=0.4", "timing={ramp: 2s, warmup: 2s, measure: 10s}"), "tiles")...)
+	r, took := run(t, build(t), 0, append(sets(append(settings, "platform="+p.platform, "drivers.count=2")...), "tiles")...)
 	p.expectOnly(t)
 	hosts, clones := expectTwoDriverPods(t, r.Summary), record.TimesOf(record.Clone, r.Summary.Steps[0].Infra)
 	t.Logf("RESULT an app score of %.2f in %v; nodes on %v; a pod was deployed, served and destroyed in %v", figure(t, r.Summary.Steps[0], "app_score"), took, hosts[false], clones.Mean)

@@ -57,9 +57,9 @@ func site(t *testing.T, p place) platformtest.Site {
 	}
 }
 
+// staticBuild links the C library in, since doing without it would take compiling everything again.
 func staticBuild(t *testing.T) payload.Source {
-	t.Setenv("CGO_ENABLED", "0")
-	return payload.Static(build(t))
+	return payload.Static(build(t, "-ldflags=-linkmode=external -extldflags=-static"))
 }
 
 func TestLabDockerConformance(t *testing.T) {

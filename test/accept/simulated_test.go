@@ -40,7 +40,13 @@ func TestMain(m *testing.M) {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	if os.Getenv(asSimulator) == "" {
-		os.Exit(m.Run())
+		var err error
+		if built.dir, err = os.MkdirTemp("", "accept"); err != nil {
+			panic(err)
+		}
+		defer os.RemoveAll(built.dir)
+		m.Run()
+		return
 	}
 	var kinds []workload.Kind
 	for _, part := range (&tile.Settings{Size: tile.Small}).Parts(record.Load{Tiles: 1}) {

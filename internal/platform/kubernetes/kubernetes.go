@@ -47,6 +47,9 @@ func Kind() platform.Kind {
 	return platform.Kind{Name: "kubernetes", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
 		s := Defaults()
 		section.Decode(&s)
+		for i := range s.Hosts {
+			s.Hosts[i], _ = section.Key("hosts").Index(i).Path()
+		}
 		if s.Namespace != "" {
 			report(section.Key("namespace"), s.Namespace, validation.IsDNS1123Label(s.Namespace))
 		}
