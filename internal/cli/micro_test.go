@@ -41,7 +41,7 @@ func TestMicroOnTheRealTools(t *testing.T) {
 	}
 	// The raw output gives the same figure again.
 	figure := s.Steps[2].Metrics[0]
-	d.start("import", "out/steps/003/server-1/fio.json", "--format", "csv").end(0, fmt.Sprintf("read,,ops/s,higher,true,%v,", figure.Value))
+	d.start("import", "out/steps/003/server-1/fio.json", "--format", "csv").end(0, fmt.Sprintf("read,,,ops/s,higher,true,%v,", figure.Value))
 	d.expectNothingLeft()
 }
 

@@ -181,7 +181,7 @@ func TestTwoRunsAtOnceDoNotCollide(t *testing.T) {
 func TestAWantOfDescriptorsIsNeverThePlatformsFault(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
-	d.shell = "ulimit -n 150"
+	d.shell = "ulimit -n 214"
 	d.start(brief("{users: 200}", "1s")...).end(4, "cannot hold 200 users", "descriptors", "ulimit")
 	if made, _ := os.ReadDir(d.dir); len(made) > 0 {
 		t.Errorf("a refused run made %v", made)

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -20,12 +21,13 @@ func (d *desk) read(name string) string {
 	return string(text)
 }
 
-// switchable writes a study of a service that takes twice as long while the file "slow" exists. Its hooks keep a diary.
+// switchable writes a study of a service that takes twice as long, or what the file "extra" adds, while the file "slow" exists. Its hooks keep a diary.
 func (d *desk) switchable(more string) {
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
 		time.Sleep(100 * time.Millisecond)
 		if d.read("slow") != "" {
-			time.Sleep(100 * time.Millisecond)
+			extra, _ := time.ParseDuration(cmp.Or(d.read("extra"), "100ms"))
+			time.Sleep(extra)
 		}
 	}))
 	d.t.Cleanup(server.Close)
@@ -114,7 +116,8 @@ func TestVariantsWithLoadsGiveACurveEachAndCountTheirMisses(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.switchable("  - {name: boxed, optional: true, set: {platform: {kind: docker, hosts: ['unix://" + d.scratch + "/absent']}}}\nrepeat: 1")
-	args := []string{"s.yaml", "--set", "load.rate=[10, 20]", "--set", "workload.operations.0.limit.p50=190ms"}
+	d.write("extra", "2s") // a miss of a tight limit could be a busy driver's own
+	args := []string{"s.yaml", "--set", "load.rate=[10, 20]", "--set", "workload.operations.0.limit.p50=1900ms"}
 	d.start(append([]string{"plan"}, args...)...).end(0, "Variant boxed Left out.", "checked after its")
 	d.start(append([]string{"run", "--out", "out"}, args...)...).end(1,
 		"1 of 1 repeats of slow missed the limits", "Left out: 1 variant", "The engine cannot be used", "one side has 1", "slow missed its limits at 10 ops/s")
