@@ -35,18 +35,21 @@ const (
 
 	OCI   Format = "oci"
 	Qcow2 Format = "qcow2"
+	OVA   Format = "ova"
 )
 
 // Flavours and Formats list them.
 var (
 	Flavours = []Flavour{Embedded, Full, Desktop}
-	Formats  = []Format{OCI, Qcow2}
+	Formats  = []Format{OCI, Qcow2, OVA}
 )
 
 const (
 	suite = "bookworm"
 	// addedFolder is where agents look for programs that are not Debian's.
 	addedFolder = "/opt/tilemark"
+	// bootPackages has one kernel for every hypervisor, so that their results compare.
+	bootPackages = "ca-certificates linux-image-cloud-amd64 busybox-static kmod e2fsprogs"
 )
 
 var (
@@ -58,14 +61,13 @@ var (
 	}
 	formatPackages = map[Format]string{
 		OCI:   "ca-certificates",
-		Qcow2: "ca-certificates linux-image-cloud-amd64 busybox-static kmod e2fsprogs qemu-guest-agent docker.io",
+		Qcow2: bootPackages + " qemu-guest-agent docker.io",
+		OVA:   bootPackages + " open-vm-tools openssl",
 	}
 	// tools gives the Debian package of each program that a format needs.
-	tools = map[Format]map[string]string{
-		OCI: {"mmdebstrap": "mmdebstrap"},
-		Qcow2: {
-			"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mke2fs": "e2fsprogs", "syslinux": "syslinux", "mcopy": "mtools", "qemu-img": "qemu-utils",
-		},
+	tools     = map[Format]map[string]string{OCI: {"mmdebstrap": "mmdebstrap"}, Qcow2: diskTools, OVA: diskTools}
+	diskTools = map[string]string{
+		"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mke2fs": "e2fsprogs", "syslinux": "syslinux", "mcopy": "mtools", "qemu-img": "qemu-utils",
 	}
 )
 
@@ -103,7 +105,7 @@ func (i Image) cached() (string, error) {
 		}))
 	}
 	cache, cacheErr := os.UserCacheDir()
-	name := fmt.Sprintf("%s-%x.%s", i.Flavour, sum.Sum(nil)[:6], map[Format]string{OCI: "tar", Qcow2: "qcow2"}[i.Format])
+	name := fmt.Sprintf("%s-%x.%s", i.Flavour, sum.Sum(nil)[:6], map[Format]string{OCI: "tar", Qcow2: "qcow2", OVA: "ova"}[i.Format])
 	return filepath.Join(cache, "tilemark", name), errors.Join(err, cacheErr)
 }
 
@@ -113,7 +115,7 @@ func (i Image) Check() error {
 	if _, absent := os.Stat(path); err != nil || absent == nil {
 		return err
 	}
-	if i.Format == Qcow2 && runtime.GOARCH != "amd64" {
+	if i.Format != OCI && runtime.GOARCH != "amd64" {
 		return errors.New("disks can be built only on and for amd64")
 	}
 	var missing []string

@@ -67,7 +67,7 @@ func lock(ctx context.Context, path string) (unlock func(), err error) {
 
 func (i Image) build(ctx context.Context, work, out string) error {
 	root := out
-	if i.Format == Qcow2 {
+	if i.Format != OCI {
 		root = "root.tar"
 	}
 	command := []string{
@@ -89,7 +89,14 @@ func (i Image) build(ctx context.Context, work, out string) error {
 	if err := i.run(ctx, work, command...); err != nil || i.Format == OCI {
 		return err
 	}
-	return i.run(ctx, work, "fakeroot", "sh", "files/disk.sh", root, out)
+	if i.Format == Qcow2 {
+		return i.run(ctx, work, "fakeroot", "sh", "files/disk.sh", root, out, string(i.Format))
+	}
+	disk := filepath.Join(work, "disk.vmdk")
+	if err := i.run(ctx, work, "fakeroot", "sh", "files/disk.sh", root, disk, string(i.Format)); err != nil {
+		return err
+	}
+	return PackOVA(out, disk, i.Flavour)
 }
 
 // run puts the end of a tool's output in its error.

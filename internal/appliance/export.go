@@ -20,7 +20,7 @@ func CheckTag(tag string) error {
 
 // Export writes a built image: a disk as it is, and a file system as an archive that "docker load" reads.
 func (i Image) Export(w io.Writer, built, tag string) error {
-	if i.Format == Qcow2 {
+	if i.Format != OCI {
 		file, err := os.Open(built)
 		if err != nil {
 			return err

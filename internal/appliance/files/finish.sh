@@ -9,7 +9,19 @@ dpkg-query -Wf '${Package} ${Version}\n' >/etc/tilemark/packages
 echo tilemark >/etc/hostname
 : >/etc/resolv.conf
 
-if [ "$1" = qcow2 ]; then
+case $1 in
+qcow2)
+	drivers='virtio_pci virtio_blk'
+	cp $files/qemu.sh /etc/tilemark/hypervisor
+	;;
+ova)
+	drivers='vmw_pvscsi sd_mod'
+	cp $files/vsphere.sh /etc/tilemark/hypervisor
+	install -m 755 $files/load.sh /etc/tilemark/load
+	;;
+esac
+
+if [ "$1" != oci ]; then
 	install -m 755 $files/init.sh /etc/tilemark/init
 	install -m 755 $files/dhcp.sh /etc/tilemark/dhcp
 	mkdir /node /data
@@ -19,7 +31,8 @@ if [ "$1" = qcow2 ]; then
 	mkdir -p $initrd/bin $initrd/dev $initrd/modules $initrd/root
 	cp /bin/busybox $initrd/bin
 	install -m 755 $files/initrd.sh $initrd/init
-	modprobe --set-version "$kernel" --show-depends -a virtio_pci virtio_blk ext4 |
+	# shellcheck disable=SC2086 # it is a list
+	modprobe --set-version "$kernel" --show-depends -a $drivers ext4 |
 		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
 		cp "$module" $initrd/modules
 		basename "$module" >>$initrd/modules/order

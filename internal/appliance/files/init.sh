@@ -1,6 +1,6 @@
 #!/bin/sh
-# A guest's init. It unpacks the tar archive in the CD drive to /node, and runs its script "start".
-# That script's output goes to /node/log, and its status to /node/status, where QEMU's guest agent can read them.
+# A guest's init. It fills /node in its hypervisor's way, and runs the script "start" there.
+# That script's output goes to /node/log, and its status to /node/status.
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin HOME=/root
 mount() { busybox mount "$@"; }
 mount -t proc proc /proc
@@ -10,25 +10,28 @@ mount -t tmpfs run /run
 mkdir -p /dev/pts /dev/shm
 mount -t devpts devpts /dev/pts
 mount -t tmpfs shm /dev/shm
-cat /sys/bus/pci/devices/*/modalias /sys/bus/virtio/devices/*/modalias | sort -u | xargs modprobe -qab sr_mod
+cat /sys/bus/pci/devices/*/modalias /sys/bus/virtio/devices/*/modalias 2>/dev/null | sort -u | xargs modprobe -qab sr_mod
 
-prepare() {
-	until [ -b /dev/sr0 ]; do sleep 0.1; done
-	tar -xmf /dev/sr0 || return
-	# The third partition is the rest of the disk, which is new and so all zeroes.
-	mke2fs -q -t ext4 -i 65536 -m 0 -E nodiscard,assume_storage_prezeroed=1 /dev/vda3 || return
-	mount -o noatime /dev/vda3 /data && mkdir /data/node || return
+# mount_data takes a device that is new, and so all zeroes.
+mount_data() {
+	mke2fs -q -t ext4 -i 65536 -m 0 -E nodiscard,assume_storage_prezeroed=1 "$1" && mount -o noatime "$1" /data && mkdir /data/node
+}
+
+connect() {
 	busybox ip link set lo up
 	for card in /sys/class/net/eth*; do
 		busybox udhcpc -n -t 30 -T 2 -i "${card##*/}" -s /etc/tilemark/dhcp >/dev/null 2>&1 && connected=yes
 	done
 	[ "${connected-}" ] || { echo "No DHCP server gave the guest an address." && return 1; }
-	sync
 }
 
+# This defines prepare, and report, which from then on lets the controller read the log and the status.
+# shellcheck source=/dev/null
+. /etc/tilemark/hypervisor
+
 cd /node || exit
-prepare >log 2>&1 || echo 1 >status
-qemu-ga --daemonize --statedir /run --pidfile /run/qemu-ga.pid --path "$(ls /dev/vport*)"
+{ prepare && sync; } >log 2>&1 || echo 1 >status
+report
 if [ ! -e status ]; then
 	# shellcheck disable=SC3045 # dash has it
 	ulimit -n 1048576
