@@ -12,6 +12,7 @@ import (
 	"tilemark/internal/platform/libvirt"
 	"tilemark/internal/platform/local"
 	"tilemark/internal/platform/ssh"
+	"tilemark/internal/platform/vsphere"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
@@ -41,6 +42,7 @@ var kinds = harness.Kinds{
 		docker.Kind(appliances(appliance.OCI), agent.Keys, guests),
 		ssh.Kind(),
 		guests,
+		vsphere.Kind(appliances(appliance.OVA)),
 	},
 	Drivers: map[string]func(study.Drivers) platform.Platform{
 		"local": func(study.Drivers) platform.Platform { return local.New(local.Settings{}) },

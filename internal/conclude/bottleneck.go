@@ -56,6 +56,7 @@ func bottleneck(step record.Step) *record.Bottleneck {
 	for _, u := range step.Usage {
 		if !u.Driver && (step.Cause.Instance == "" || u.Instance == step.Cause.Instance) {
 			found.inNode(u, of(record.OfNode, u.Node), of(record.OfGuest, u.Node), of(record.OfHost, u.Host))
+			found.inVM(u, of(record.OfVM, u.Node))
 			hosts = append(hosts, u.Host)
 		}
 	}
@@ -112,6 +113,13 @@ func (s *suspects) inNode(u record.Usage, own, guest, host map[record.Counter]fl
 		evidence += fmt.Sprintf("; its host's writes took %v", record.Millis(latency))
 	}
 	consider(blocked, record.DiskResource, "%s", evidence)
+}
+
+// inVM is for a hypervisor that does not tell its guests of stolen time.
+func (s *suspects) inVM(u record.Usage, vm map[record.Counter]float64) {
+	if ready := vm[record.ReadyCPUs]; ready > 0.1 {
+		s.consider(2*ready/(ready+u.CPUs), record.CPUResource, u.Node, u.Host, "its host kept %.2f of its CPUs waiting, beside the %.2f that it got", ready, u.CPUs)
+	}
 }
 
 // inHost weighs a little less than a node that shows the same, since that says more.

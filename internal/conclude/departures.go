@@ -18,6 +18,7 @@ var departing = []struct {
 	{record.ChangedLimits, "The study relaxes the limits."},
 	{record.ChangedNodes, "The study changes the size of a tile's nodes."},
 	{record.Emulated, "The guests' processors were emulated."},
+	{record.Simulated, "The platform was a simulator."},
 	{record.Imported, "The figures were imported, and not measured by tilemark."},
 }
 

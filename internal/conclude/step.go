@@ -24,7 +24,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 		}
 		from = JobLead(e.Plan.Timing)
 	}
-	step.Started, step.Aborted = e.Started, e.Aborted
+	step.Started, step.Aborted, step.Moves = e.Started, e.Aborted, e.Moves
 	step.Counters, err = means(counters, from, e.Window)
 	step.Metrics = append(step.Metrics, cpuPerOperation(step)...)
 	step.Bottleneck = bottleneck(step)
@@ -79,7 +79,7 @@ func cpuPerOperation(step record.Step) []record.Metric {
 	return []record.Metric{record.NewMetric(record.CPUPerOperation, step.Subject(), record.Milliseconds, record.Lower, 1000*cpus/throughput.Value)}
 }
 
-// means returns, for each thing counted, its counters' means over the seconds whose middles lie in a window.
+// means returns, for each thing counted, its counters' means over the seconds whose middles lie in a window, and the coarse samples that lie in it whole.
 func means(counters iter.Seq2[record.Counters, error], from, length time.Duration) (all []record.Counters, _ error) {
 	type key struct {
 		kind record.Counted
@@ -91,7 +91,11 @@ func means(counters iter.Seq2[record.Counters, error], from, length time.Duratio
 		if err != nil {
 			return nil, err
 		}
-		if middle := c.At - c.Seconds/2; middle < from.Seconds() || middle > (from+length).Seconds() {
+		first, last := c.At-c.Seconds/2, c.At-c.Seconds/2
+		if c.Coarse {
+			first, last = c.At-c.Seconds, c.At
+		}
+		if first < from.Seconds() || last > (from+length).Seconds() {
 			continue
 		}
 		i, seen := places[key{c.Kind, c.Name}]

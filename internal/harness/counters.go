@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,9 @@ type counters struct {
 	// read holds the hosts that some member reads.
 	read map[string]bool
 	err  error
+	// moves holds those that the platform made, once the counters have stopped. unseen is why some of its news may be missing.
+	moves  []record.Move
+	unseen error
 }
 
 // collectEvery is seldom, since a call costs an agent as much as many samples.
@@ -45,6 +49,9 @@ func (r *run) startCounters(ctx context.Context, step int, ramp time.Time, write
 		if guest, ok := m.node.(platform.Guest); ok && c.claim(m) {
 			c.running.Go(func() { c.pollHost(guest, m) })
 		}
+	}
+	if observer, ok := r.plan.tested.(platform.Observer); ok {
+		c.running.Go(func() { c.observe(observer.Observe(r.deployment.id, ramp)) })
 	}
 	return c
 }
@@ -122,6 +129,29 @@ func (c *counters) pollHost(guest platform.Guest, m *member) {
 	}
 }
 
+// observe collects what a platform counts and does by itself.
+func (c *counters) observe(o platform.Observation) {
+	for last := false; !last; {
+		last = !c.wait(collectEvery)
+		ctx, cancel := context.WithTimeout(c.ctx, platform.Silence)
+		news, err := o.Counters(ctx) // what did not come is asked for again
+		cancel()
+		for i := range news {
+			news[i].Name = c.plan.Redact(news[i].Name)
+		}
+		c.store(news...)
+		c.unseen = err
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, platform.Silence)
+	defer cancel()
+	moves, err := o.Moves(ctx)
+	for _, move := range moves {
+		move.From, move.To = c.plan.Redact(move.From), c.plan.Redact(move.To)
+		c.moves = append(c.moves, move)
+	}
+	c.unseen = cmp.Or(err, c.unseen)
+}
+
 func (c *counters) store(news ...record.Counters) {
 	err := c.writer.AppendCounters(news...)
 	c.mu.Lock()
@@ -133,5 +163,8 @@ func (c *counters) store(news ...record.Counters) {
 func (c *counters) stop() error {
 	close(c.over)
 	c.running.Wait()
+	if c.unseen != nil && c.ctx.Err() == nil {
+		c.note(fmt.Sprintf("Step %d may lack some of the platform's own counters and moves: %v.", c.step, c.unseen))
+	}
 	return c.err
 }

@@ -14,6 +14,9 @@ func (r *run) noteHosts() {
 	r.summary.Setup.Hosts = slices.Clone(r.hosts)
 	for i, host := range r.hosts {
 		r.summary.Setup.Hosts[i].Name, r.summary.Setup.Hosts[i].Address = r.plan.Redact(host.Name), r.plan.Redact(host.Address)
+		if host.Simulated {
+			r.label(record.Simulated)
+		}
 	}
 }
 

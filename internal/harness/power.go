@@ -36,7 +36,8 @@ func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed [
 	for _, host := range hosts {
 		names = append(names, cmp.Or(host.Address, host.Name))
 	}
-	for _, m := range p.power.Meters {
+	configs, err := p.withPlatformMeters(hosts)
+	for _, m := range configs {
 		i := slices.IndexFunc(hosts, func(h record.Host) bool {
 			return m.Host == "" && len(hosts) == 1 || m.Host != "" && (m.Host == h.Name || m.Host == h.Address || m.Host == "localhost" && isThisMachine(h))
 		})
@@ -62,6 +63,30 @@ func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed [
 		summed = names
 	}
 	return placed, summed, err
+}
+
+// withPlatformMeters returns the study's meters, with those of the platform tied to it. One without a host becomes one for each.
+func (p *Plan) withPlatformMeters(hosts []record.Host) (configs []power.Config, err error) {
+	metered, able := p.tested.(platform.Metered)
+	for _, m := range p.power.Meters {
+		if able && m.OfPlatform() {
+			m.History = metered.HostPower
+		}
+		switch {
+		case m.OfPlatform() && !able && p.Variant.Name != "": // it is for another variant
+		case m.OfPlatform() && !able:
+			err = errors.Join(err, fmt.Errorf("the meter %s needs the %s platform", m.Name, m.Kind))
+		case m.OfPlatform() && m.Host == "":
+			for i, host := range hosts {
+				own := m
+				own.Name, own.Host = fmt.Sprintf("%s.%d", m.Name, i+1), host.Name
+				configs = append(configs, own)
+			}
+		default:
+			configs = append(configs, m)
+		}
+	}
+	return configs, err
 }
 
 // openMeters returns what can be described even beside an error.

@@ -26,6 +26,9 @@ type Config struct {
 	// At is the meter's entry, for faults that only a platform can see.
 	At study.Section
 
+	// History is to be set for a meter that is OfPlatform.
+	History History
+
 	open opener
 }
 
@@ -43,12 +46,12 @@ type common struct {
 	Every  time.Duration   `study:"every,min=10ms,max=10m"`
 }
 
-const ptdaemonKind = "ptdaemon"
+const ptdaemonKind, vsphereKind = "ptdaemon", "vsphere"
 
 // kinds decode an entry into its common keys, which hold their defaults, and the kind's own.
 var kinds = map[string]func(study.Section, *common) opener{
 	"redfish": decodeRedfish, "ipmi": decodeIPMI, "rapl": decodeRAPL,
-	"prometheus": decodePrometheus, "command": decodeCommand, ptdaemonKind: decodePTDaemon,
+	"prometheus": decodePrometheus, "command": decodeCommand, ptdaemonKind: decodePTDaemon, vsphereKind: decodeVSphere,
 }
 
 // Decode reads a study's "power", and reports faults through its sections. It creates and contacts nothing.

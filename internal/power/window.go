@@ -80,6 +80,9 @@ func settling(m record.Meter) float64 {
 	if m.Kind == ptdaemonKind {
 		return m.Every + 2*followPace.Seconds()
 	}
+	if m.Kind == vsphereKind {
+		return m.Every
+	}
 	return min(m.Every, 1)
 }
 

@@ -16,11 +16,22 @@ type Account struct {
 	Usage  []Usage          `json:"usage,omitempty"`
 	Infra  []InfraOperation `json:"infra,omitempty"`
 	Events []Event          `json:"events,omitempty"`
+	Moves  []Move           `json:"moves,omitempty"`
 	// Figures are those of a job's tools.
 	Figures []Metric `json:"figures,omitempty"`
 	// Power is nil without meters. Idle is that with no load, after a repeat's last step.
 	Power *Metering `json:"power,omitempty"`
 	Idle  *Metering `json:"idle,omitempty"`
+}
+
+// Move is a migration that the platform made of its own accord.
+type Move struct {
+	Node string `json:"node"`
+	// From and To are hosts.
+	From string `json:"from"`
+	To   string `json:"to"`
+	// At is when it ended, in seconds from the start of the ramp.
+	At float64 `json:"at"`
 }
 
 // Audit is what an application found in its data after a step.

@@ -14,6 +14,8 @@ const (
 	BusyCPUs   Counter = "cpus"
 	StolenCPUs Counter = "steal"
 	AllCPUs    Counter = "all_cpus"
+	// ReadyCPUs is how many of a VM's were ready to run, and were not run by their host.
+	ReadyCPUs Counter = "cpu_ready"
 	// WaitingThreads were ready to run. Blocked is 1 when any thread is waiting for a disk, and Throttled is the share of periods in which a quota ran out.
 	WaitingThreads Counter = "waiting"
 	Blocked        Counter = "blocked"
@@ -48,12 +50,16 @@ const (
 // Counted is what sort of thing some counters are of.
 type Counted string
 
-// The sorts. A guest is the kernel of a node that has its own.
+// The sorts. A guest is the kernel of a node that has its own, and a VM is that node as its hypervisor sees it.
+// A datastore is counted apart for each host that uses it.
 const (
 	OfHost   Counted = "host"
 	OfGuest  Counted = "guest"
 	OfNode   Counted = "node"
 	OfDriver Counted = "driver"
+
+	OfVM        Counted = "vm"
+	OfDatastore Counted = "datastore"
 )
 
 // Counters is what one host, node or driver did in some seconds. What could not be read is absent.
@@ -64,6 +70,8 @@ type Counters struct {
 	At      float64             `json:"at"`
 	Seconds float64             `json:"seconds"`
 	Values  map[Counter]float64 `json:"values"`
+	// Coarse marks a platform's sample of many seconds, which counts only if all of it lies in a window.
+	Coarse bool `json:"coarse,omitempty"`
 }
 
 // Resource is something that can run short.

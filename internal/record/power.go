@@ -1,5 +1,7 @@
 package record
 
+import "time"
+
 // Watts is a power.
 type Watts float64
 
@@ -48,6 +50,13 @@ type Reading struct {
 	// Joules counts from some earlier moment, with the counter's wraps undone.
 	Joules  *Joules `json:"joules,omitempty"`
 	Failure string  `json:"failure,omitempty"`
+}
+
+// PowerSample is a host's mean power over some time, as its platform recorded it. End is on the controller's clock.
+type PowerSample struct {
+	End    time.Time
+	Length time.Duration
+	Watts  Watts
 }
 
 // Draw is the mean power of something in a window or, in a sentence, why that is not known.

@@ -177,7 +177,9 @@ type Step struct {
 	Instances  []InstanceResult `json:"instances"`
 	Operations []Operation      `json:"operations"`
 	Infra      []InfraOperation `json:"infra,omitempty"`
-	Usage      []Usage          `json:"usage,omitempty"`
+	// Moves are the migrations that the platform made of its own accord.
+	Moves []Move  `json:"moves,omitempty"`
+	Usage []Usage `json:"usage,omitempty"`
 	// Saturated lists the roles whose nodes had no CPU to spare, in a step that failed.
 	Saturated []string `json:"saturated,omitempty"`
 	Events    []Event  `json:"events,omitempty"`

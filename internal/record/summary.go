@@ -21,6 +21,7 @@ const (
 	ChangedNodes        Label = "changed-nodes"
 	ChangedLimits       Label = "changed-limits"
 	Emulated            Label = "emulated"
+	Simulated           Label = "simulated"
 	Resumed             Label = "resumed"
 	Imported            Label = "imported"
 )
@@ -36,6 +37,7 @@ func (l Label) Meaning() string {
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
 		ChangedLimits:       "The study relaxes the workloads' limits, so its result does not compare with any other.",
 		Emulated:            "The guests' processors were emulated. The result shows that the platform works, and says nothing of its speed.",
+		Simulated:           "The platform was a simulator. Its scores, watts and counters are those of no real system.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",
 		Imported:            "The figures were read from other tools' output. How they were measured is not known.",
 	}[l]
@@ -174,6 +176,8 @@ type Host struct {
 	Address string  `json:"address,omitempty"`
 	Engine  string  `json:"engine,omitempty"`
 	System  *System `json:"system,omitempty"`
+	// Simulated is true if there is no such machine.
+	Simulated bool `json:"simulated,omitempty"`
 }
 
 // Node describes one node or driver, as it was created.

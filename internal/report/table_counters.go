@@ -24,6 +24,7 @@ var counterColumns = []struct {
 }{
 	{"CPUs", record.BusyCPUs, twoPlaces},
 	{"stolen", record.StolenCPUs, twoPlaces},
+	{"ready", record.ReadyCPUs, twoPlaces},
 	{"waiting", record.WaitingThreads, twoPlaces},
 	{"throttled", record.Throttled, phrase.Percent},
 	{"GHz", record.Frequency, func(hertz float64) string { return twoPlaces(hertz / 1e9) }},
@@ -36,7 +37,7 @@ var counterColumns = []struct {
 	{"sent", record.SentBytes, inUnit(record.BytesPerSecond)},
 }
 
-// countersTable shows a step's hosts, and then its busiest nodes and drivers.
+// countersTable shows a step's hosts and datastores, and then its busiest nodes and drivers.
 func countersTable(step record.Step, most int) table {
 	t := table{Columns: []column{words("of")}}
 	optional := []string{"pressure: CPU, memory, disk", "C-states"}
@@ -45,9 +46,12 @@ func countersTable(step record.Step, most int) table {
 	}
 	t.Columns = append(t.Columns, words(optional[0]), words(optional[1]))
 	rows := slices.Clone(step.Counters)
-	rank := func(c record.Counters) int { return slices.Index([]record.Counted{record.OfHost}, c.Kind) }
+	rank := func(c record.Counters) int {
+		return slices.Index([]record.Counted{record.OfDatastore, record.OfHost}, c.Kind)
+	}
+	wanted := func(c record.Counters) float64 { return c.Values[record.BusyCPUs] + c.Values[record.ReadyCPUs] }
 	slices.SortStableFunc(rows, func(a, b record.Counters) int {
-		return cmp.Or(rank(b)-rank(a), cmp.Compare(b.Values[record.BusyCPUs], a.Values[record.BusyCPUs]))
+		return cmp.Or(rank(b)-rank(a), cmp.Compare(wanted(b), wanted(a)))
 	})
 	if len(rows) > most {
 		rows, t.Footnote = rows[:most], "summary.json has the others."

@@ -1,32 +1,18 @@
 package libvirt
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/study"
 )
 
-// What a guest has if its node has no ceiling, and what its system takes.
-const (
-	defaultMemory, defaultDisk = 2 * node.GiB, 32 * node.GiB
-	systemMemory               = 96 * node.MiB
-	// systemDisk is the room that the template's own file systems take on a guest's disk.
-	systemDisk = 4*node.GiB + 128*node.MiB
-)
-
-// sized gives a node the amounts that a guest cannot do without.
-func sized(spec node.Spec) node.Spec {
-	spec.CPUs, spec.Memory, spec.Disk = cmp.Or(spec.CPUs, 1), cmp.Or(spec.Memory, defaultMemory), cmp.Or(spec.Disk, defaultDisk)
-	return spec
-}
+// systemDisk is the room that the template's own file systems take on a guest's disk.
+const systemDisk = 4*node.GiB + 128*node.MiB
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	parts := c.spread.Demands(demands)
@@ -39,7 +25,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		}
 		return platform.OnHost(h.uri, append(c.checkRoom(known, parts[h.uri]), c.checkKVM(known))), nil
 	})
-	if findings = slices.Concat(findings, c.checkDevices(demands), []platform.Finding{c.checkImage(demands)}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
+	if findings = slices.Concat(findings, platform.CheckRoleKeys("platform.devices", maps.Keys(c.settings.Devices), demands), []platform.Finding{c.checkImage(demands)}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
 		return findings
 	}
 	return append(findings, platform.CheckOtherRuns(ctx, c, run)...)
@@ -48,7 +34,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 func (c *cluster) checkRoom(known *facts, demands []node.Demand) []platform.Finding {
 	guests := make([]node.Demand, len(demands))
 	for i, d := range demands {
-		d.Spec, d.Needs.Memory = sized(d.Spec), d.Needs.Memory+systemMemory
+		d.Spec, d.Needs.Memory = platform.GuestSized(d.Spec), d.Needs.Memory+platform.GuestSystemMemory
 		// A guest fills its memory with its disk's cache.
 		if taken := min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk); c.settings.HugePages {
 			d.Needs.Memory = 0 // they are set aside already, and a guest that lacks them does not start
@@ -78,22 +64,6 @@ func (c *cluster) sharing(p pool) (hosts int) {
 	}
 	return max(1, hosts)
 }
-
-// checkDevices refuses a key that would match no node, since the result would then be that of other hardware.
-func (c *cluster) checkDevices(demands []node.Demand) (findings []platform.Finding) {
-	var roles []string
-	for _, d := range platform.FirstOfEachRole(demands, func(node.Demand) bool { return true }) {
-		roles = append(roles, string(d.Spec.Role))
-	}
-	for _, key := range slices.Sorted(maps.Keys(c.settings.Devices)) {
-		if role := numbered.ReplaceAllString(key, ""); !slices.Contains(roles, role) {
-			findings = append(findings, platform.Block(platform.System, fmt.Sprintf("platform.devices names %q, which is no role or node%s", key, study.Suggest(role, roles)), ""))
-		}
-	}
-	return findings
-}
-
-var numbered = regexp.MustCompile(`-[1-9]\d*$`)
 
 func (c *cluster) checkKVM(known *facts) platform.Finding {
 	switch {

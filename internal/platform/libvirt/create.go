@@ -47,7 +47,7 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 		return nil, err
 	}
 	pool := cmp.Or(spec.Datastore, c.settings.Datastores[0])
-	g := &guest{cluster: c, lease: l, name: l.name + "-" + string(spec.Name), spec: sized(spec), home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2")}
+	g := &guest{cluster: c, lease: l, name: l.name + "-" + string(spec.Name), spec: platform.GuestSized(spec), home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2")}
 	seed := l.newVolume(pool, spec.Name, "seed")
 	err := g.define(ctx, seed, content)
 	if err == nil {

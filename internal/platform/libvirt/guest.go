@@ -19,6 +19,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
 	"tilemark/internal/record"
 )
 
@@ -90,11 +91,11 @@ func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
 	}
 	// A guest that is booting or busy cannot be read, and runs for all that is known.
 	state := platform.State{Running: true}
-	exit, err := g.read(ctx, h, nodeFolder+"status")
+	exit, err := g.read(ctx, h, payload.NodeFolder+"status")
 	if status, notNumber := strconv.Atoi(string(bytes.TrimSpace(exit))); err == nil && notNumber == nil {
 		state.Running, state.Exit = false, platform.Exit(status)
 	}
-	state.Log, _ = g.read(ctx, h, nodeFolder+"log")
+	state.Log, _ = g.read(ctx, h, payload.NodeFolder+"log")
 	return state, nil
 }
 

@@ -4,13 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/xml"
-	"errors"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
@@ -30,9 +27,9 @@ type label struct {
 	XMLName xml.Name   `xml:"urn:tilemark:run label"`
 	Run     node.RunID `xml:"run,attr"`
 	// Until is when the lease ends, in Unix seconds. It is 0 for a guest.
-	Until   int64    `xml:"until,attr,omitempty"`
-	Holder  holder   `xml:"holder"`
-	Volumes []volume `xml:"volume"`
+	Until   int64               `xml:"until,attr,omitempty"`
+	Holder  platform.Controller `xml:"holder"`
+	Volumes []volume            `xml:"volume"`
 }
 
 // metadata gives the element a prefix, without which libvirt cannot return it.
@@ -42,27 +39,7 @@ func (l label) metadata() *libvirtxml.DomainMetadata {
 	return &libvirtxml.DomainMetadata{XML: "<tilemark:label xmlns:tilemark=" + inner + "</tilemark:label>"}
 }
 
-func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.gone() }
-
-// holder is a controller's process. Another on its machine need not wait for a dead one's lease to end.
-type holder struct {
-	// Machine names a boot and a namespace of process ids. It is empty where there are none to name.
-	Machine string `xml:"machine,attr,omitempty"`
-	PID     int    `xml:"pid,attr,omitempty"`
-}
-
-func self() holder {
-	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	pids, linkErr := os.Readlink("/proc/self/ns/pid")
-	if err != nil || linkErr != nil {
-		return holder{}
-	}
-	return holder{Machine: strings.TrimSpace(string(boot)) + " " + pids, PID: os.Getpid()}
-}
-
-func (h holder) gone() bool {
-	return h.Machine != "" && h.Machine == self().Machine && h.PID > 0 && errors.Is(syscall.Kill(h.PID, 0), syscall.ESRCH)
-}
+func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.Gone() }
 
 // lease is a run of which we are the controller.
 type lease struct {
@@ -123,7 +100,7 @@ func (c *cluster) note(ctx context.Context, l *lease, h *host, volumes ...volume
 	j.volumes = append(j.volumes, volumes...)
 	text, err := (&libvirtxml.Domain{
 		Type: "qemu", Name: l.name, UUID: j.uuid, Title: "tilemark's record of a run; never started",
-		Metadata: label{Run: l.run, Until: time.Now().Add(platform.LeaseTerm).Unix(), Holder: self(), Volumes: j.volumes}.metadata(),
+		Metadata: label{Run: l.run, Until: time.Now().Add(platform.LeaseTerm).Unix(), Holder: platform.ThisController(), Volumes: j.volumes}.metadata(),
 		Memory:   &libvirtxml.DomainMemory{Value: 1, Unit: "MiB"},
 		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm"}},
 	}).Marshal()

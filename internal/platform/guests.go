@@ -1,0 +1,37 @@
+package platform
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"regexp"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/study"
+)
+
+// GuestSystemMemory is what the appliance takes of a guest's.
+const GuestSystemMemory = 96 * node.MiB
+
+// GuestSized gives a node the amounts that a guest cannot do without.
+func GuestSized(spec node.Spec) node.Spec {
+	spec.CPUs, spec.Memory, spec.Disk = cmp.Or(spec.CPUs, 1), cmp.Or(spec.Memory, 2*node.GiB), cmp.Or(spec.Disk, 32*node.GiB)
+	return spec
+}
+
+var nodeNumber = regexp.MustCompile(`-[1-9]\d*$`)
+
+// CheckRoleKeys refuses a setting's key that would match no role or node, since the result would then be that of other hardware.
+func CheckRoleKeys(setting string, keys iter.Seq[string], demands []node.Demand) (findings []Finding) {
+	var roles []string
+	for _, d := range FirstOfEachRole(demands, func(node.Demand) bool { return true }) {
+		roles = append(roles, string(d.Spec.Role))
+	}
+	for _, key := range slices.Sorted(keys) {
+		if role := nodeNumber.ReplaceAllString(key, ""); !slices.Contains(roles, role) {
+			findings = append(findings, Block(System, fmt.Sprintf("%s names %q, which is no role or node%s", setting, key, study.Suggest(role, roles)), ""))
+		}
+	}
+	return findings
+}

@@ -1,0 +1,29 @@
+package platform
+
+import (
+	"context"
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+)
+
+// Observer is a Platform that keeps counters of its own, and may move nodes of its own accord.
+type Observer interface {
+	// Observe begins at the start of a step's ramp. It contacts nothing.
+	Observe(run node.RunID, ramp time.Time) Observation
+}
+
+// Observation is of one step. It is for one goroutine.
+type Observation interface {
+	// Counters returns those that no earlier call has, even beside an error.
+	Counters(ctx context.Context) ([]record.Counters, error)
+	// Moves returns all so far, in order.
+	Moves(ctx context.Context) ([]record.Move, error)
+}
+
+// Metered is a Platform that records its hosts' power.
+type Metered interface {
+	// HostPower returns, in order, the samples that ended after a moment.
+	HostPower(ctx context.Context, host string, after time.Time) ([]record.PowerSample, error)
+}

@@ -1,0 +1,134 @@
+package vsphere
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/study"
+)
+
+// systemDisk is the most that a copy of the template's disk takes.
+const systemDisk = 4*node.GiB + 64*node.MiB
+
+var untried = platform.Warn(platform.System, "tilemark's vSphere support has been tried only on a simulator, never on a real vCenter or ESXi host.", "")
+
+func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
+	inv, err := c.inventory.get(ctx)
+	if err != nil {
+		return []platform.Finding{untried, platform.Block(platform.System, fmt.Sprintf("vSphere cannot be used: %v.", err), "")}
+	}
+	findings := []platform.Finding{untried, platform.Finef(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName), c.checkImage(demands)}
+	if inv.simulated {
+		findings[1] = platform.Warn(platform.System, "This vCenter is a simulator, so scores and watts are labelled simulated.", "")
+	}
+	guests := make([]node.Demand, len(demands))
+	for i, d := range demands {
+		d.Spec, d.Needs.Memory = platform.GuestSized(d.Spec), d.Needs.Memory+platform.GuestSystemMemory
+		guests[i] = d
+	}
+	parts := inv.spread.Demands(guests)
+	for _, h := range inv.hosts {
+		findings = append(findings, platform.OnHost(h.Name, c.checkHost(h, parts[h.Name]))...)
+	}
+	findings = slices.Concat(findings, c.checkDatastores(inv, guests), platform.CheckDiskCeilings(guests), c.checkNodes(inv, guests),
+		platform.CheckRoleKeys("platform.roles", maps.Keys(c.settings.Roles), demands))
+	if run != "" {
+		return findings
+	}
+	return slices.Concat(findings, c.checkOthersPolicies(ctx), platform.CheckOtherRuns(ctx, c, run))
+}
+
+func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
+	var reservedCPUs float64
+	for i, d := range guests {
+		v := c.settings.vmOf(d.Spec)
+		reservedCPUs += reserved(v.CPUReservation, float64(d.Spec.CPUs))
+		// A guest fills its memory with its disk's cache.
+		taken := max(min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk), node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory))))
+		guests[i].Needs.Memory, guests[i].Spec.Reserve = max(d.Needs.Memory, taken), false // a reservation keeps no CPU from others
+	}
+	findings := slices.DeleteFunc(platform.Room{CPUs: make([]int, h.CPUs), Memory: h.freeMemory}.Check(guests), func(f platform.Finding) bool {
+		return f.Topic == platform.Disk // the datastores are not a host's own
+	})
+	if reservedCPUs >= float64(h.cores) { // ESXi keeps some for itself
+		findings = append(findings, platform.Block(platform.CPU, fmt.Sprintf("The nodes reserve %v, which leaves nothing of the host's %d cores.", node.CPUs(reservedCPUs), h.cores),
+			"Reserve less, add a host, or lower the load."))
+	}
+	if policy := c.settings.PowerPolicy; policy != "" {
+		if _, err := h.policyKey(policy); err != nil {
+			findings = append(findings, platform.Block(platform.System, fmt.Sprintf("It does not offer the power policy %s.", policy),
+				"Have its firmware leave power management to ESXi, or remove platform.power_policy."))
+		}
+	}
+	return findings
+}
+
+func (c *cluster) checkDatastores(inv *inventory, guests []node.Demand) (findings []platform.Finding) {
+	needs := map[ref]node.Bytes{inv.datastores[0].ref: systemDisk}
+	for _, d := range guests {
+		v := c.settings.vmOf(d.Spec)
+		swapFile := d.Spec.Memory - node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory)))
+		need := swapFile + d.Needs.Disk
+		if !v.thin() {
+			need = swapFile + d.Spec.Disk
+		}
+		if c.settings.Clone != linked {
+			need += systemDisk
+		}
+		needs[inv.datastoreOf(d.Spec).ref] += need
+	}
+	for _, d := range inv.datastores {
+		switch need, free := needs[d.ref], node.Bytes(d.summary.FreeSpace); {
+		case need > free:
+			findings = append(findings, platform.Block(platform.Disk, fmt.Sprintf("The nodes need %v of the datastore %s, which has only %v free.", need, d.summary.Name, free),
+				"Free some, name another under platform.datastores, or lower the load."))
+		case need > 0:
+			findings = append(findings, platform.Finef(platform.Disk, "The nodes need %v of the datastore %s, which has %v free.", need, d.summary.Name, free))
+		}
+	}
+	return findings
+}
+
+// checkNodes refuses what vSphere would ignore, or refuse only once a VM is being made.
+func (c *cluster) checkNodes(inv *inventory, guests []node.Demand) (findings []platform.Finding) {
+	names := inv.hostNames()
+	for _, d := range platform.FirstOfEachRole(guests, func(d node.Demand) bool { return d.Spec.Host != "" && !slices.Contains(names, d.Spec.Host) }) {
+		findings = append(findings, platform.Block(platform.System,
+			fmt.Sprintf("nodes.%s.host names %q, which is not among the cluster's hosts in service%s", d.Spec.Role, d.Spec.Host, study.Suggest(d.Spec.Host, names)), ""))
+	}
+	for _, d := range platform.FirstOfEachRole(guests, func(d node.Demand) bool {
+		cpus, cores := platform.Whole(d.Spec.CPUs), int(c.settings.vmOf(d.Spec).CoresPerSocket)
+		return cores > 0 && cpus%min(cores, cpus) != 0
+	}) {
+		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("The %v of node %s do not fill whole sockets.", d.Spec.CPUs, d.Spec.Name), "Change its cores_per_socket."))
+	}
+	return findings
+}
+
+// checkOthersPolicies keeps a run from being measured under a policy that may be put back beneath it, and from taking that for the host's own.
+func (c *cluster) checkOthersPolicies(ctx context.Context) []platform.Finding {
+	resources, _ := c.List(ctx) // a vCenter that does not answer fails the run's next call
+	for _, r := range resources {
+		if r.Kind == kindPolicy {
+			return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("Run %s has changed the power policy of %s.", r.Run, r.Host),
+				"Wait for it to end or, if it is dead, put that back with `tilemark clean`, naming the study.")}
+		}
+	}
+	return nil
+}
+
+func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
+	if c.settings.Image == "" {
+		return c.appliances.Check(platform.FlavourOf(demands))
+	}
+	image, err := openOVA(c.settings.Image)
+	if err != nil {
+		return platform.Block(platform.System, fmt.Sprintf("The VMs' image cannot be used: %v.", err), "Make one with `tilemark image build --format ova --out FILE`.")
+	}
+	defer image.Close()
+	return platform.Finef(platform.System, "VMs start from %s.", c.settings.Image)
+}

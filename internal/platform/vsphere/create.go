@@ -1,0 +1,153 @@
+package vsphere
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// bootPatience covers a VM's boot, and the sending of its agent.
+const bootPatience = 5 * time.Minute
+
+func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
+	l := c.leaseOf(identity.Run)
+	if l == nil {
+		return nil, fmt.Errorf("run %q has no lease", identity.Run)
+	}
+	inv, err := c.inventory.get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	seed, err := c.seed()
+	if err != nil {
+		return nil, err
+	}
+	t, err := c.provideTemplate(ctx, inv, l)
+	if err != nil {
+		return nil, err
+	}
+	g := &guest{
+		cluster: c, inventory: inv, lease: l, label: l.label(kindVM, "-"+string(spec.Name)),
+		spec: platform.GuestSized(spec), settings: c.settings.vmOf(spec), home: inv.hosts[inv.spread.Of(spec)],
+	}
+	g.host.Store(g.home)
+	sealed, key := seal(identity)
+	err = c.inSlot(ctx, func() error { return g.start(ctx, t, option(identityKey, sealed), option(seedKey, seed.proof)) })
+	if err == nil {
+		err = g.boot(ctx, seed, key)
+	}
+	if err == nil {
+		err = c.inSlot(ctx, func() error {
+			// An empty value removes a setting.
+			return c.reconfigure(ctx, inv.vcenter, "removing its identity", g.ref, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(identityKey, "")}})
+		})
+	}
+	if err != nil { // a VM that failed would keep its name from the next
+		ctx, cancel := platform.Finishing(ctx)
+		defer cancel()
+		return nil, errors.Join(err, g.Remove(ctx))
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.guests[g.ref] = g
+	return g, nil
+}
+
+// start clones the template, gives the clone its hardware and guestinfo, and powers it on.
+func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOptionValue) (err error) {
+	c, inv := g.cluster, g.inventory
+	clone := types.VirtualMachineCloneSpec{
+		Snapshot: t.snapshot, Config: &types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{g.label.option()}},
+		Location: types.VirtualMachineRelocateSpec{Pool: new(inv.pool.Reference()), Host: &g.home.ref, Datastore: new(inv.datastoreOf(g.spec).ref), Profile: g.profile()},
+	}
+	if t.snapshot != nil {
+		clone.Location.DiskMoveType = string(types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking)
+	}
+	g.ref, err = c.perform(ctx, inv.vcenter, "cloning the template", func(ctx context.Context) (*object.Task, error) {
+		return t.vm.Clone(ctx, inv.folder, g.label.Name, clone)
+	})
+	if err != nil {
+		return err
+	}
+	config := g.hardware(t)
+	config.ExtraConfig = append(append(config.ExtraConfig, info...), g.label.option())
+	if err := c.reconfigure(ctx, inv.vcenter, "configuring its VM", g.ref, config); err != nil {
+		return err
+	}
+	_, err = c.perform(ctx, inv.vcenter, "powering it on", object.NewVirtualMachine(inv.Client, g.ref).PowerOn)
+	return err
+}
+
+// boot waits for the VM's address, sends its loader the agent, and waits until that listens.
+func (g *guest) boot(ctx context.Context, seed seed, key string) error {
+	booting, cancel := context.WithTimeout(ctx, bootPatience)
+	defer cancel()
+	conn, err := g.awaitPort(booting, loaderPort)
+	if err == nil {
+		g.packages, err = seed.send(booting, conn, key)
+		err = while("sending it the agent", err)
+	}
+	if err == nil {
+		if conn, err = g.awaitPort(booting, platform.FirstPort); err == nil {
+			return conn.Close()
+		}
+	}
+	switch {
+	case ctx.Err() != nil || booting.Err() == nil:
+		return cmp.Or(ctx.Err(), err)
+	case g.address == "":
+		return fmt.Errorf("the VM told no address within %v; its last network needs DHCP", bootPatience)
+	default:
+		return fmt.Errorf("the VM did not answer at %s within %v; its ports %d to %d must be reachable from here", g.address, bootPatience, loaderPort, platform.FirstPort+platform.Ports-1)
+	}
+}
+
+func (g *guest) awaitPort(ctx context.Context, port int) (conn net.Conn, err error) {
+	err = watch(ctx, func() (bool, error) {
+		vm, err := g.look(ctx, "config.extraConfig", "guest.net")
+		if err != nil {
+			return false, err
+		}
+		if state := stateOf(vm); !state.Running {
+			return false, fmt.Errorf("the guest %s before it listened: %s", state.Exit, bytes.TrimSpace(state.Log))
+		}
+		if g.address == "" && vm.Guest != nil {
+			g.address = addressOf(vm.Guest.Net)
+		}
+		if g.address != "" {
+			conn, _ = (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", g.Address(port)) // it is refused until the port opens
+		}
+		return conn != nil, nil
+	})
+	return conn, err
+}
+
+// addressOf returns that of a card that was passed through, if there is one, and else that of the last card.
+func addressOf(cards []types.GuestNicInfo) (address string) {
+	last := int32(-1)
+	for _, card := range cards {
+		var own string
+		for _, text := range card.IpAddress {
+			if ip, err := netip.ParseAddr(text); err == nil && ip.Is4() && !ip.IsLinkLocalUnicast() {
+				own = cmp.Or(own, text)
+			}
+		}
+		if card.DeviceConfigId < 0 && own != "" {
+			return own
+		} else if card.DeviceConfigId > last {
+			last, address = card.DeviceConfigId, own
+		}
+	}
+	return address
+}

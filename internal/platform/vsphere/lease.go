@@ -1,0 +1,130 @@
+package vsphere
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"sync"
+	"time"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// namePrefix starts the name of each of our VMs, and labelKey is the advanced setting that makes it ours.
+const namePrefix, labelKey = "tilemark-", "tilemark.label"
+
+// label is given to each VM by the call that makes it.
+type label struct {
+	Run  node.RunID `json:"run"`
+	Kind string     `json:"kind"`
+	// Name is the VM's, so that a copy which someone makes of it is not taken for ours.
+	Name string `json:"name"`
+
+	// Only a run's record has the rest. That is a VM without disks, which is never started.
+
+	// Until is when the lease ends, in Unix seconds.
+	Until    int64               `json:"until,omitempty"`
+	Holder   platform.Controller `json:"holder,omitzero"`
+	Policies []policyChange      `json:"policies,omitempty"`
+}
+
+func (l label) option() types.BaseOptionValue {
+	text, _ := json.Marshal(l) // it has only strings and numbers
+	return option(labelKey, string(text))
+}
+
+// labelOf needs a VM's name and advanced settings.
+func labelOf(vm mo.VirtualMachine) (l label, ours bool) {
+	ours = vm.Config != nil && json.Unmarshal([]byte(valueOf(vm.Config.ExtraConfig, labelKey)), &l) == nil && l.Run != "" && l.Name == vm.Name
+	return l, ours
+}
+
+func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.Gone() }
+
+// lease is a run of which we are the controller.
+type lease struct {
+	run node.RunID
+	// flavour is that of the run's one template.
+	flavour node.Flavour
+
+	importing sync.Mutex
+	template  *template
+	// spoilt is why a template may be there only in part.
+	spoilt error
+
+	renewing sync.Mutex
+	record   ref
+	policies []policyChange
+
+	mu     sync.Mutex
+	guests map[ref]*guest
+}
+
+// label names the VM after the run.
+func (l *lease) label(kind, suffix string) label {
+	return label{Run: l.run, Kind: kind, Name: namePrefix + string(l.run) + suffix}
+}
+
+func (l *lease) renewed() label {
+	renewed := l.label(kindRecord, "")
+	renewed.Until, renewed.Holder, renewed.Policies = time.Now().Add(platform.LeaseTerm).Unix(), platform.ThisController(), l.policies
+	return renewed
+}
+
+func (c *cluster) leaseOf(run node.RunID) *lease {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.leases[run]
+}
+
+func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	inv, err := c.inventory.get(ctx)
+	if err != nil {
+		return err
+	}
+	var flavour node.Flavour
+	for _, spec := range nodes {
+		inv.spread.Of(spec)
+		flavour = cmp.Or(flavour, spec.Flavour)
+	}
+	c.mu.Lock()
+	l := cmp.Or(c.leases[run], &lease{run: run, flavour: flavour, guests: map[ref]*guest{}})
+	c.leases[run] = l
+	c.mu.Unlock()
+
+	l.renewing.Lock()
+	defer l.renewing.Unlock()
+	if l.record == (ref{}) {
+		return c.begin(ctx, inv, l)
+	}
+	// A renewal is heard out, since the next one would find the record busy.
+	ctx, cancel := platform.Finishing(ctx)
+	defer cancel()
+	return c.reconfigure(ctx, inv.vcenter, "renewing the lease", l.record, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{l.renewed().option()}})
+}
+
+// begin makes the run's record, and then the changes to the hosts that it lists.
+func (c *cluster) begin(ctx context.Context, inv *inventory, l *lease) (err error) {
+	if l.policies, err = c.planPolicy(ctx, inv); err != nil {
+		return err
+	}
+	l.record, err = c.perform(ctx, inv.vcenter, "making the run's record", func(ctx context.Context) (*object.Task, error) {
+		label := l.renewed()
+		return inv.folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
+			Name: label.Name, Annotation: "tilemark's record of a run; never started", ExtraConfig: []types.BaseOptionValue{label.option()},
+			GuestId: string(types.VirtualMachineGuestOsIdentifierOtherGuest64), NumCPUs: 1, MemoryMB: 128,
+			Files: &types.VirtualMachineFileInfo{VmPathName: (&object.DatastorePath{Datastore: inv.datastores[0].summary.Name}).String()},
+		}, inv.pool, object.NewHostSystem(inv.Client, inv.hosts[0].ref))
+	})
+	if err != nil {
+		return err
+	}
+	return platform.Each(l.policies, func(p policyChange) error {
+		return c.gate.Make(ctx, func(ctx context.Context) error { return inv.setPolicy(ctx, p, p.To) })
+	})
+}

@@ -1,0 +1,100 @@
+package vsphere
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/vmware/govmomi/property"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// The kinds of resource, in the order in which they are destroyed. A host's policy goes first, since a second interrupt quits at once.
+const kindPolicy, kindVM, kindTemplate, kindRecord = "change of power policy", "VM", "template", "record VM"
+
+var destruction = []string{kindPolicy, kindVM, kindTemplate, kindRecord}
+
+// owned is a VM with our label.
+type owned struct {
+	label
+	ref ref
+}
+
+// id reads like "tilemark-x-auction-1 (vm-42)".
+func (o owned) id() string { return fmt.Sprintf("%s (%s)", o.Name, o.ref.Value) }
+
+func refOf(id string) ref {
+	return ref{Type: "VirtualMachine", Value: strings.TrimSuffix(id[strings.LastIndex(id, "(")+1:], ")")}
+}
+
+// owned looks through the whole datacenter, in a number of calls that does not depend on its size.
+func (c *cluster) owned(ctx context.Context) (v *vcenter, all []owned, err error) {
+	v, datacenter, err := c.open(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	children := []types.BaseSelectionSpec{&types.SelectionSpec{Name: "children"}}
+	reply, err := property.DefaultCollector(v.Client).RetrieveProperties(ctx, types.RetrieveProperties{SpecSet: []types.PropertyFilterSpec{{
+		PropSet: []types.PropertySpec{{Type: "VirtualMachine", PathSet: []string{"name"}}},
+		ObjectSet: []types.ObjectSpec{{Obj: datacenter.Reference(), Skip: new(true), SelectSet: []types.BaseSelectionSpec{
+			&types.TraversalSpec{Type: "Datacenter", Path: "vmFolder", SelectSet: children},
+			&types.TraversalSpec{SelectionSpec: types.SelectionSpec{Name: "children"}, Type: "Folder", Path: "childEntity", SelectSet: children},
+		}}},
+	}}})
+	if err != nil {
+		return v, nil, while("listing the VMs", err)
+	}
+	var named []ref
+	for _, vm := range reply.Returnval {
+		for _, p := range vm.PropSet {
+			if name, _ := p.Val.(string); strings.HasPrefix(name, namePrefix) {
+				named = append(named, vm.Obj)
+			}
+		}
+	}
+	vms, err := readAll[mo.VirtualMachine](ctx, v, named, "name", "config.extraConfig")
+	for _, vm := range vms {
+		if l, ours := labelOf(vm); ours {
+			all = append(all, owned{l, vm.Self})
+		}
+	}
+	return v, all, while("reading the VMs' labels", err)
+}
+
+// steadily is owned, asked again if a live run removed a VM in the meantime.
+func (c *cluster) steadily(ctx context.Context) (v *vcenter, all []owned, err error) {
+	for range 10 {
+		if v, all, err = c.owned(ctx); !gone(err) {
+			break
+		}
+	}
+	return v, all, err
+}
+
+func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err error) {
+	v, all, err := c.steadily(ctx)
+	live := map[node.RunID]bool{}
+	for _, o := range all {
+		live[o.Run] = live[o.Run] || o.live()
+	}
+	for _, o := range all {
+		resources = append(resources, platform.Resource{Run: o.Run, Kind: o.Kind, ID: o.id(), Live: live[o.Run]})
+		for _, p := range o.Policies {
+			changed, failed := v.inForce(ctx, p)
+			if err = errors.Join(err, failed); changed {
+				resources = append(resources, platform.Resource{Run: o.Run, Kind: kindPolicy, ID: "by " + o.id(), Host: p.Name, Live: live[o.Run]})
+			}
+		}
+	}
+	slices.SortFunc(resources, func(a, b platform.Resource) int {
+		return cmp.Or(slices.Index(destruction, a.Kind)-slices.Index(destruction, b.Kind), strings.Compare(a.ID, b.ID), strings.Compare(a.Host, b.Host))
+	})
+	return resources, err
+}

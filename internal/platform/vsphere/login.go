@@ -1,0 +1,90 @@
+package vsphere
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"reflect"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/vmware/govmomi/fault"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/platform"
+)
+
+// login carries every call to a vCenter. When the session has expired, it logs in again and repeats the call.
+type login struct {
+	client  *soap.Client
+	manager ref
+	user    *url.Userinfo
+	// sessions counts the logins, so that calls which fail together cause only one.
+	sessions atomic.Int64
+
+	mu sync.Mutex
+	// refused is kept, since trying a wrong password again and again locks an account.
+	refused error
+}
+
+// RoundTrip implements soap.RoundTripper.
+func (l *login) RoundTrip(ctx context.Context, request, reply soap.HasFault) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	session := l.sessions.Load()
+	err := l.client.RoundTrip(ctx, request, reply)
+	if !expired(reply, err) {
+		return err
+	}
+	if err := l.renew(ctx, session); err != nil {
+		return fmt.Errorf("the login to vCenter expired, and could not be renewed: %w", err)
+	}
+	reflect.ValueOf(reply).Elem().SetZero()
+	return l.client.RoundTrip(ctx, request, reply)
+}
+
+// expired also looks into properties, which are withheld one by one in a call that succeeds.
+func expired(reply soap.HasFault, err error) bool {
+	if body, ok := reply.(*methods.RetrievePropertiesExBody); ok && err == nil && body.Res != nil && body.Res.Returnval != nil {
+		for _, object := range body.Res.Returnval.Objects {
+			for _, missing := range object.MissingSet {
+				if _, is := missing.Fault.Fault.(*types.NotAuthenticated); is {
+					return true
+				}
+			}
+		}
+	}
+	return err != nil && fault.Is(err, &types.NotAuthenticated{})
+}
+
+// renew logs in, unless that has been done since the given session.
+func (l *login) renew(ctx context.Context, session int64) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.refused != nil || l.sessions.Load() != session {
+		return l.refused
+	}
+	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	defer cancel()
+	password, _ := l.user.Password()
+	_, err := methods.Login(ctx, l.client, &types.Login{This: l.manager, UserName: l.user.Username(), Password: password, Locale: "en_US"})
+	if err == nil {
+		l.sessions.Add(1)
+	} else if fault.Is(err, &types.InvalidLogin{}) {
+		l.refused = fmt.Errorf("vCenter refused the user %s or its password", l.user.Username())
+		return l.refused
+	}
+	return explain(err)
+}
+
+func (l *login) end() {
+	if l.sessions.Load() > 0 {
+		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+		defer cancel()
+		_, _ = methods.Logout(ctx, l.client, &types.Logout{This: l.manager}) // vCenter ends a session that it hears no more of
+	}
+	l.client.CloseIdleConnections()
+}

@@ -1,0 +1,108 @@
+package vsphere
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/record"
+)
+
+// Lacks implements platform.Operator.
+func (c *cluster) Lacks(context.Context, node.RunID) map[record.InfraKind]string {
+	inv, _ := c.inventory.known() // the run has a node
+	lacks := map[record.InfraKind]string{}
+	lack := func(applies bool, kind record.InfraKind, why string) {
+		if applies {
+			lacks[kind], lacks[record.SharedNothingMigration] = why, why
+		}
+	}
+	all := c.settings.all()
+	const devices = "VMs with devices passed through cannot be moved"
+	lack(slices.ContainsFunc(all, VM.hasDevices), record.StorageMigration, devices)
+	lack(slices.ContainsFunc(all, VM.hasDevices), record.LiveMigration, devices)
+	lack(slices.ContainsFunc(all, func(v VM) bool { return len(v.CPUAffinity) > 0 }), record.LiveMigration, "VMs with a CPU affinity cannot leave their host")
+	lack(len(inv.datastores) < 2, record.StorageMigration, "platform.datastores has only one datastore")
+	lack(len(inv.hosts) < 2, record.LiveMigration, "the cluster has only one host in service")
+	return lacks
+}
+
+// locate returns the VM with its devices, and its datastore.
+func (g *guest) locate(ctx context.Context) (mo.VirtualMachine, datastore, error) {
+	vm, err := g.look(ctx, "datastore", "config.hardware.device")
+	if err != nil {
+		return vm, datastore{}, err
+	}
+	if vm.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn || vm.Config == nil {
+		return vm, datastore{}, fmt.Errorf("the VM %s is not running", g.label.Name)
+	}
+	// A linked clone also uses the template's, which may be another.
+	used := vm.Datastore
+	if disk := dataDisk(vm.Config.Hardware.Device); len(used) > 1 && disk != nil {
+		if file, ok := disk.Backing.(types.BaseVirtualDeviceFileBackingInfo); ok && file.GetVirtualDeviceFileBackingInfo().Datastore != nil {
+			used = []ref{*file.GetVirtualDeviceFileBackingInfo().Datastore}
+		}
+	}
+	for _, d := range g.inventory.datastores {
+		if slices.Equal(used, []ref{d.ref}) {
+			return vm, d, nil
+		}
+	}
+	return vm, datastore{}, fmt.Errorf("the VM %s has been moved off the study's datastores", g.label.Name)
+}
+
+// Locate implements platform.Movable.
+func (g *guest) Locate(ctx context.Context) (record.Location, error) {
+	_, d, err := g.locate(ctx)
+	if err != nil {
+		return record.Location{}, err
+	}
+	return record.Location{Host: g.host.Load().Name, Datastore: d.summary.Name, Disk: d.ref.Value + "/" + g.label.Name}, nil
+}
+
+// Move implements platform.Movable. A VM goes to and fro: between its own host and the next, and between the first two datastores.
+// vSphere does not tell how long it was paused.
+func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
+	inv := g.inventory
+	vm, on, err := g.locate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var spec types.VirtualMachineRelocateSpec
+	if kind != record.StorageMigration {
+		if spec.Host = &g.home.ref; g.host.Load() == g.home {
+			spec.Host = &inv.hosts[(slices.Index(inv.hosts, g.home)+1)%len(inv.hosts)].ref
+		}
+	}
+	if kind != record.LiveMigration {
+		if spec.Datastore = &inv.datastores[1].ref; on.ref == *spec.Datastore {
+			spec.Datastore = &inv.datastores[0].ref
+		}
+		// All of the disk is copied, even a linked clone's base.
+		spec.DiskMoveType, spec.Profile = string(types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndDisallowSharing), g.profile()
+		if disk := dataDisk(vm.Config.Hardware.Device); disk != nil && spec.Profile != nil {
+			spec.Disk = []types.VirtualMachineRelocateSpecDiskLocator{{DiskId: disk.Key, Datastore: *spec.Datastore, Profile: spec.Profile}}
+		}
+	}
+	_, err = g.cluster.perform(ctx, inv.vcenter, "moving the VM", func(ctx context.Context) (*object.Task, error) {
+		return object.NewVirtualMachine(inv.Client, g.ref).Relocate(ctx, spec, types.VirtualMachineMovePriorityDefaultPriority)
+	})
+	if misconfigured(err) {
+		err = fmt.Errorf("%w: %w", platform.ErrSetup, err)
+	}
+	return nil, err
+}
+
+// misconfigured reports whether a migration would be refused at any load.
+func misconfigured(err error) bool {
+	return is[*types.NoPermission](err) || is[types.BaseNotEnoughLicenses](err) || is[types.BaseVMotionInterfaceIssue](err) ||
+		is[types.BaseMigrationFeatureNotSupported](err) || is[types.BaseVirtualHardwareCompatibilityIssue](err) ||
+		is[types.BaseCannotAccessVmComponent](err) || is[*types.AffinityConfigured](err) || is[*types.DisallowedMigrationDeviceAttached](err)
+}

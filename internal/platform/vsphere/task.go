@@ -1,0 +1,97 @@
+package vsphere
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"time"
+
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/task"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/platform"
+)
+
+// watch calls done until it says so or fails, or ctx ends. It asks less often as time goes on, which makes it
+// at most a twentieth late. Unlike a subscription it outlives a session, and it waits out a short loss of the connection.
+func watch(ctx context.Context, done func() (bool, error)) error {
+	began := time.Now()
+	for heard := began; ; {
+		ok, err := done()
+		if _, cut := errors.AsType[*url.Error](err); !cut {
+			heard = time.Now()
+		} else if time.Since(heard) < platform.Silence {
+			ok, err = false, nil
+		}
+		if ok || err != nil {
+			return err
+		}
+		select {
+		case <-time.After(min(max(time.Since(began)/20, 20*time.Millisecond), time.Second)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// await returns how a task ended. Its error is only that of asking.
+func (v *vcenter) await(ctx context.Context, t ref) (info types.TaskInfo, err error) {
+	err = watch(ctx, func() (bool, error) {
+		now, err := read[mo.Task](ctx, v, t, "info")
+		info = now.Info
+		return info.State == types.TaskInfoStateSuccess || info.State == types.TaskInfoStateError, err
+	})
+	return info, err
+}
+
+// abandon cancels a task, and hears it out.
+func (v *vcenter) abandon(ctx context.Context, t ref) (types.TaskInfo, error) {
+	_ = object.NewTask(v.Client, t).Cancel(ctx) // it may have ended, or be past cancelling
+	return v.await(ctx, t)
+}
+
+// perform starts a task, and waits for it. If ctx ends first, the task is cancelled.
+// It returns the object that the task made, if any, even beside an error.
+func (c *cluster) perform(ctx context.Context, v *vcenter, doing string, start func(context.Context) (*object.Task, error)) (made ref, err error) {
+	var started *object.Task
+	err = c.gate.Make(ctx, func(ctx context.Context) (err error) {
+		started, err = start(ctx)
+		return explain(err)
+	})
+	if started == nil {
+		return made, while(doing, err)
+	}
+	info, err := v.await(ctx, started.Reference())
+	if ctx.Err() != nil {
+		finishing, cancel := platform.Finishing(ctx)
+		defer cancel()
+		info, _ = v.abandon(finishing, started.Reference()) // what it makes later has our label
+		err = ctx.Err()
+	}
+	if made, _ = info.Result.(ref); err == nil && info.Error != nil {
+		err = task.Error{LocalizedMethodFault: info.Error}
+	} else if err == nil && info.State == types.TaskInfoStateError {
+		err = errors.New("its task failed, and vSphere gives no reason")
+	}
+	return made, while(doing, err)
+}
+
+func (c *cluster) reconfigure(ctx context.Context, v *vcenter, doing string, vm ref, config types.VirtualMachineConfigSpec) error {
+	_, err := c.perform(ctx, v, doing, func(ctx context.Context) (*object.Task, error) {
+		return object.NewVirtualMachine(v.Client, vm).Reconfigure(ctx, config)
+	})
+	return err
+}
+
+// inSlot does something once fewer than the study's concurrency are under way.
+func (c *cluster) inSlot(ctx context.Context, do func() error) error {
+	select {
+	case c.slots <- struct{}{}:
+		defer func() { <-c.slots }()
+		return do()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,155 @@
+package vsphere
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/vmware/govmomi/nfc"
+	"github.com/vmware/govmomi/object"
+	"github.com/vmware/govmomi/ovf"
+	"github.com/vmware/govmomi/task"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/platform"
+)
+
+// template is what a run's nodes are cloned from.
+type template struct {
+	vm *object.VirtualMachine
+	// snapshot is nil unless clones are linked.
+	snapshot *ref
+	// controller is the key of its SCSI controller.
+	controller int32
+}
+
+// provideTemplate imports the image to the first datastore, for the run's first node.
+func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *lease) (*template, error) {
+	l.importing.Lock()
+	defer l.importing.Unlock()
+	if l.template == nil && l.spoilt == nil {
+		l.template, l.spoilt = c.makeTemplate(ctx, inv, l)
+	}
+	return l.template, l.spoilt
+}
+
+func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *lease) (_ *template, err error) {
+	path := c.settings.Image
+	if path == "" {
+		if path, err = c.appliances(l.flavour).Build(ctx); err != nil {
+			return nil, err
+		}
+	}
+	image, err := openOVA(path)
+	if err != nil {
+		return nil, err
+	}
+	defer image.Close()
+	if err := image.verify(); err != nil {
+		return nil, err
+	}
+	imported, err := c.importOVA(ctx, inv, image, l.label(kindTemplate, "-template"))
+	if err != nil {
+		return nil, fmt.Errorf("importing the image: %w", explain(err))
+	}
+	t := &template{vm: object.NewVirtualMachine(inv.Client, imported)}
+	vm, err := read[mo.VirtualMachine](ctx, inv.vcenter, imported, "config.hardware.device")
+	if err != nil {
+		return nil, err
+	}
+	var controllers object.VirtualDeviceList
+	if vm.Config != nil {
+		controllers = object.VirtualDeviceList(vm.Config.Hardware.Device).SelectByType(&types.ParaVirtualSCSIController{})
+	}
+	if len(controllers) == 0 {
+		return nil, errors.New("the imported image has no paravirtual SCSI controller")
+	}
+	if t.controller = controllers[0].GetVirtualDevice().Key; c.settings.Clone == linked {
+		snapshot, err := c.perform(ctx, inv.vcenter, "taking the template's snapshot", func(ctx context.Context) (*object.Task, error) {
+			return t.vm.CreateSnapshot(ctx, "base", "", false, false)
+		})
+		if t.snapshot = &snapshot; err != nil {
+			return nil, err
+		}
+	}
+	return t, while("marking the template", c.gate.Make(ctx, t.vm.MarkAsTemplate))
+}
+
+func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l label) (imported ref, err error) {
+	spec, items, err := c.importSpec(ctx, inv, image, l)
+	if err != nil {
+		return imported, err
+	}
+	var transfer *nfc.Lease
+	err = c.gate.Make(ctx, func(ctx context.Context) (err error) {
+		transfer, err = inv.pool.ImportVApp(ctx, spec, inv.folder, object.NewHostSystem(inv.Client, inv.hosts[0].ref))
+		return err
+	})
+	if transfer == nil {
+		return imported, err
+	}
+	// The VM is heard out even after ctx has ended, since List cannot find it before it is there.
+	finishing, cancel := platform.Finishing(ctx)
+	defer cancel()
+	info, err := transfer.Wait(finishing, items)
+	if err == nil {
+		err = upload(ctx, transfer, info, image)
+	}
+	if err != nil {
+		_ = transfer.Abort(finishing, nil) // which deletes the VM; otherwise vCenter does so when the transfer times out
+		return imported, errors.Join(err, ctx.Err())
+	}
+	return info.Entity, transfer.Complete(finishing)
+}
+
+func (c *cluster) importSpec(ctx context.Context, inv *inventory, image *ova, l label) (*types.VirtualMachineImportSpec, []types.OvfFileItem, error) {
+	params := &types.OvfCreateImportSpecParams{
+		EntityName: l.Name, HostSystem: &inv.hosts[0].ref, DiskProvisioning: string(types.OvfCreateImportSpecParamsDiskProvisioningTypeThin),
+		OvfManagerCommonParams: types.OvfManagerCommonParams{Locale: "US"},
+	}
+	for _, n := range image.envelope.Network.Networks {
+		params.NetworkMapping = append(params.NetworkMapping, types.OvfNetworkMapping{Name: n.Name, Network: inv.networks[0].ref})
+	}
+	result, err := ovf.NewManager(inv.Client).CreateImportSpec(ctx, string(image.descriptor), inv.pool, inv.datastores[0].ref, params)
+	if err != nil {
+		return nil, nil, err
+	} else if len(result.Error) > 0 {
+		return nil, nil, task.Error{LocalizedMethodFault: &result.Error[0]}
+	}
+	spec, ok := result.ImportSpec.(*types.VirtualMachineImportSpec)
+	if !ok {
+		return nil, nil, errors.New("it is not of a single VM")
+	}
+	config := &spec.ConfigSpec
+	config.ExtraConfig = append(config.ExtraConfig, l.option())
+	if version := c.settings.HardwareVersion; version > 0 {
+		config.Version = fmt.Sprint("vmx-", version)
+	}
+	// Each node gets the cards that its own settings ask for.
+	config.DeviceChange = slices.DeleteFunc(config.DeviceChange, func(change types.BaseVirtualDeviceConfigSpec) bool {
+		_, card := change.GetVirtualDeviceConfigSpec().Device.(types.BaseVirtualEthernetCard)
+		return card
+	})
+	return spec, result.FileItem, nil
+}
+
+// upload sends the disk straight to the host.
+func upload(ctx context.Context, transfer *nfc.Lease, info *nfc.LeaseInfo, image *ova) error {
+	if len(info.Items) == 0 {
+		return errors.New("vCenter asked for none of its files")
+	}
+	defer transfer.StartUpdater(ctx, info).Done()
+	for _, item := range info.Items {
+		file := image.open(item.Path)
+		if file == nil {
+			return fmt.Errorf("it lacks the file %s", item.Path)
+		}
+		if err := transfer.Upload(ctx, item, file, soap.Upload{ContentLength: file.Size()}); err != nil {
+			return fmt.Errorf("sending its disk to %s, which must be reachable from here and have room on the datastore: %w", item.URL.Host, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+// Package vsphere is the platform of VMs in a cluster of a vCenter. Each node is a clone of the run's template.
+package vsphere
+
+import (
+	"sync"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/payload"
+	"tilemark/internal/study"
+)
+
+// Kind returns the kind "vsphere".
+func Kind(appliances platform.Appliances) platform.Kind {
+	return platform.Kind{Name: "vsphere", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+		return New(decode(section, nodes), appliances, payload.Own, nil)
+	}}
+}
+
+// cluster is the hosts under test, and the way to their vCenter.
+type cluster struct {
+	settings   Settings
+	appliances platform.Appliances
+	seed       func() (seed, error)
+	gate       platform.Gate
+	// slots bounds the VMs that are being made or removed at once.
+	slots chan struct{}
+
+	vcenter   lazy[*vcenter]
+	inventory lazy[*inventory]
+	counters  lazy[counterIDs]
+
+	mu     sync.Mutex
+	leases map[node.RunID]*lease
+}
+
+// New returns the platform. It logs in when it is first used.
+func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.Gate) platform.Platform {
+	c := &cluster{
+		settings: s, appliances: appliances, gate: gate, slots: make(chan struct{}, s.Concurrency), leases: map[node.RunID]*lease{},
+		seed: sync.OnceValues(func() (seed, error) { return seedOf(program) }),
+	}
+	c.vcenter.make, c.inventory.make, c.counters.make = s.connect, c.survey, c.findCounters
+	return c
+}
+
+// Disconnect implements platform.Connected.
+func (c *cluster) Disconnect() {
+	if v, open := c.vcenter.known(); open {
+		v.login.end()
+	}
+}
