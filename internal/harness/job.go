@@ -121,6 +121,7 @@ func (j *jobStep) perform(ctx context.Context) (e workload.Evidence, start time.
 	j.account.Window = cmp.Or(j.job.Timing.Measure, time.Since(start).Round(time.Millisecond))
 	e.HostCPUs, j.account.Power = <-busy, metered(conclude.JobLead(j.job.Timing), j.account.Window)
 	err = errors.Join(err, counters.stop())
+	j.account.Moves = counters.moves
 	_, ended := j.work(ctx, servers, make([]time.Duration, len(servers)))
 	return e, start, cmp.Or(ctx.Err(), errors.Join(err, ended))
 }

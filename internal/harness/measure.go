@@ -95,7 +95,9 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	m.evidence.Events, m.joined = changer.events, changer.joined
 	m.evidence.Usage, m.evidence.Infra = m.meter.wait(), lanes.Wait()
 	r.plan.redactPlaces(&m.evidence)
-	return m, cmp.Or(err, counters.stop())
+	err = cmp.Or(err, counters.stop())
+	m.evidence.Moves = counters.moves
+	return m, err
 }
 
 func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news, alarms <-chan struct{}, writer *result.StepWriter) error {
