@@ -18,6 +18,7 @@ func cleanCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer series.Disconnect()
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
 			verb := "Removed"

@@ -22,6 +22,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer series.Disconnect()
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
 			healthy := true

@@ -30,6 +30,7 @@ func planCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer series.Disconnect()
 			var text, warnings strings.Builder
 			var blocked error
 			for _, plan := range series.Plans {

@@ -55,6 +55,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		open = f.reopen
 	}
 	series, err := open(cmd, args, &session)
+	defer series.Disconnect()
 	if session.Folder != nil {
 		defer session.Folder.Close()
 	}
@@ -179,7 +180,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 		}
 	}
 	if reason != "" {
-		return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
+		return series, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}
 	return series, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tilemark/internal/compare"
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
 )
@@ -52,6 +53,15 @@ func (s *Series) Name() string { return s.Redact(s.document.Study.Name) }
 
 // Redact removes the study's secrets from a text.
 func (s *Series) Redact(text string) string { return s.document.Redact(text) }
+
+// Disconnect ends the platforms' logins. A nil Series has none.
+func (s *Series) Disconnect() {
+	if s != nil {
+		for _, plan := range s.Plans {
+			platform.Disconnect(plan.Platform)
+		}
+	}
+}
 
 // single reports whether the study runs just once.
 func (s *Series) single() bool { return len(s.Variants) == 0 && s.Repeat == 1 }
