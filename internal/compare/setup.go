@@ -22,6 +22,7 @@ func incomparable(base, candidate Side) (sentences []string) {
 	for _, variant := range variantsOf(base.Summary) {
 		a, b := base.SetupOf(variant), candidate.SetupOf(variant)
 		check("profile", string(a.Profile), string(b.Profile))
+		check("platform", realityOf(a), realityOf(b))
 		for i := range min(len(a.Instances), len(b.Instances)) {
 			x, y := a.Instances[i], b.Instances[i]
 			check("workload", workloadOf(x), workloadOf(y))
@@ -30,6 +31,13 @@ func incomparable(base, candidate Side) (sentences []string) {
 		}
 	}
 	return sentences
+}
+
+func realityOf(s record.Setup) string {
+	if len(s.Hosts) == 0 {
+		return ""
+	}
+	return map[bool]string{true: "simulated", false: "real"}[s.Hosts[0].Simulated]
 }
 
 func workloadOf(in record.Instance) string {
