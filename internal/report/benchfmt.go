@@ -34,6 +34,10 @@ func newBenchmarks(w io.Writer) benchmarks {
 }
 
 func (b benchmarks) write(s record.Summary, run string) error {
+	var label record.Label
+	if simulated(s) {
+		label = record.Simulated
+	}
 	for _, m := range s.Metrics {
 		unit, scale := benchWord(cmp.Or(string(m.Unit), "value"), ""), 1.0
 		if m.Unit == record.Milliseconds {
@@ -49,7 +53,7 @@ func (b benchmarks) write(s record.Summary, run string) error {
 			}
 		}
 		line := &benchfmt.Result{Name: benchfmt.Name(benchName(m)), Iters: 1}
-		for _, config := range [][2]string{{"run", run}, {"variant", m.Of.Variant}} {
+		for _, config := range [][2]string{{"run", run}, {"variant", m.Of.Variant}, {"label", string(label)}} {
 			if value := phrase.Line(config[1]); value != "" {
 				line.Config = append(line.Config, benchfmt.Config{Key: config[0], Value: []byte(value), File: true})
 			}

@@ -34,6 +34,17 @@ func writeCSV(w io.Writer, run result.Run) error {
 			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(max(1, len(samples))), textCell(strings.Join(samples, " "))},
 			changeCells(compared[m.Key()])))
 	}
+	return writeRows(w, rows, simulated(run.Summary))
+}
+
+// writeRows adds a last column to figures that are simulated.
+func writeRows(w io.Writer, rows [][]string, simulated bool) error {
+	if simulated {
+		rows[0] = append(rows[0], "label")
+		for i := 1; i < len(rows); i++ {
+			rows[i] = append(rows[i], string(record.Simulated))
+		}
+	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
@@ -42,7 +53,7 @@ func compareCSV(w io.Writer, pair Pair) error {
 	for _, r := range pair.Rows {
 		rows = append(rows, slices.Concat(subjectCells(r.Metric, r.Of, r.Unit, r.Better, r.Headline), []string{exact(r.Baseline), exact(r.Candidate)}, changeCells(r)))
 	}
-	return csv.NewWriter(w).WriteAll(rows)
+	return writeRows(w, rows, simulated(pair.Base) || simulated(pair.Other))
 }
 
 func subjectCells(name string, of record.Subject, unit record.Unit, better record.Direction, headline bool) []string {

@@ -8,7 +8,7 @@ import (
 	"tilemark/internal/report/chart"
 )
 
-// infraTable has no rows for a step without infrastructure operations.
+// infraTable has no rows for a step without infrastructure operations or moves.
 func infraTable(step record.Step) table {
 	t := table{Columns: []column{words("operation"), words("nodes"), numbers("done"), numbers("failed"), numbers("mean duration"), numbers("longest downtime")}}
 	for _, kind := range record.InfraKinds {
@@ -32,6 +32,15 @@ func infraTable(step record.Step) table {
 		if len(nodes) > 0 {
 			t.add(plain(string(kind)), plain(strings.Join(nodes, ", ")), count(int64(times.Done)), count(failed), mean, optional(times.Downtime, record.Millis.String))
 		}
+	}
+	var moved []string
+	for _, move := range step.Moves {
+		if !slices.Contains(moved, move.Node) {
+			moved = append(moved, move.Node)
+		}
+	}
+	if moved != nil {
+		t.add(plain("moved by the platform"), plain(strings.Join(moved, ", ")), count(int64(len(step.Moves))), plain(""), plain(""), plain(""))
 	}
 	return t
 }

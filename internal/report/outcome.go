@@ -38,6 +38,14 @@ type finding struct {
 }
 
 func outcomeOf(s record.Summary) outcome {
+	o := drawOutcome(s)
+	if simulated(s) {
+		o.Headline += " (simulated)"
+	}
+	return o
+}
+
+func drawOutcome(s record.Summary) outcome {
 	o := outcome{
 		Name:       cmp.Or(phrase.Line(s.Name), "unnamed run"),
 		Verdict:    cmp.Or(phrase.Line(string(s.Verdict)), string(record.NotJudged)),

@@ -93,13 +93,13 @@ func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOption
 func (g *guest) boot(ctx context.Context, seed seed, key string) error {
 	booting, cancel := context.WithTimeout(ctx, bootPatience)
 	defer cancel()
-	conn, err := g.awaitPort(booting, loaderPort)
+	conn, err := g.awaitPort(booting, loaderPort, greeted)
 	if err == nil {
 		g.packages, err = seed.send(booting, conn, key)
 		err = while("sending it the agent", err)
 	}
 	if err == nil {
-		if conn, err = g.awaitPort(booting, platform.FirstPort); err == nil {
+		if conn, err = g.awaitPort(booting, platform.FirstPort, func(net.Conn) bool { return true }); err == nil {
 			return conn.Close()
 		}
 	}
@@ -113,7 +113,7 @@ func (g *guest) boot(ctx context.Context, seed seed, key string) error {
 	}
 }
 
-func (g *guest) awaitPort(ctx context.Context, port int) (conn net.Conn, err error) {
+func (g *guest) awaitPort(ctx context.Context, port int, ready func(net.Conn) bool) (conn net.Conn, err error) {
 	err = watch(ctx, func() (bool, error) {
 		vm, err := g.look(ctx, "config.extraConfig", "guest.net")
 		if err != nil {
@@ -127,6 +127,10 @@ func (g *guest) awaitPort(ctx context.Context, port int) (conn net.Conn, err err
 		}
 		if g.address != "" {
 			conn, _ = (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", g.Address(port)) // it is refused until the port opens
+		}
+		if conn != nil && !ready(conn) {
+			conn.Close()
+			conn = nil
 		}
 		return conn != nil, nil
 	})

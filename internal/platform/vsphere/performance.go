@@ -129,7 +129,7 @@ func samplesOf(m *types.PerfEntityMetric, names map[int32]counter, offset time.D
 		s := sample{end: info.Timestamp.Add(-offset), length: time.Duration(info.Interval) * time.Second, values: map[series]float64{}}
 		for _, values := range m.Value {
 			// A value that was not collected is -1.
-			if v, ok := values.(*types.PerfMetricIntSeries); ok && i < len(v.Value) && v.Value[i] >= 0 {
+			if v, ok := values.(*types.PerfMetricIntSeries); ok && len(v.Value) == len(m.SampleInfo) && v.Value[i] >= 0 {
 				s.values[series{names[v.Id.CounterId], v.Id.Instance}] = float64(v.Value[i])
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"time"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
@@ -61,6 +62,15 @@ func seal(identity node.Identity) (sealed, key string) {
 	block, _ := aes.NewCipher(secret) // the length is right
 	cipher.NewCTR(block, make([]byte, aes.BlockSize)).XORKeyStream(text, text)
 	return base64.StdEncoding.EncodeToString(text), hex.EncodeToString(secret)
+}
+
+// greeted reports whether the loader is at the other end. A connection can be accepted by something on the way, or wait behind a stranger's.
+func greeted(conn net.Conn) bool {
+	const greeting = "loader\n"
+	heard := make([]byte, len(greeting))
+	unlimited := conn.SetReadDeadline(time.Now().Add(5 * time.Second))
+	_, err := io.ReadFull(conn, heard)
+	return cmp.Or(unlimited, err, conn.SetReadDeadline(time.Time{})) == nil && string(heard) == greeting
 }
 
 // send gives a loader the key and the seed, and returns the appliance's list of packages.

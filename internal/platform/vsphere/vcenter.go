@@ -42,7 +42,7 @@ func (s Settings) connect(ctx context.Context) (*vcenter, error) {
 	defer cancel()
 	client, err := vim25.NewClient(ctx, transport)
 	switch {
-	case soap.IsCertificateUntrusted(err):
+	case err != nil && soap.IsCertificateUntrusted(err):
 		return nil, fmt.Errorf("the certificate of %s is not trusted (%w); name its authority under platform.ca_file, or set platform.insecure to true", u.Host, err)
 	case err != nil:
 		return nil, fmt.Errorf("no vCenter answers at %s: %w", u.Host, err)

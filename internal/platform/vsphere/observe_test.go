@@ -1,0 +1,58 @@
+package vsphere_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"tilemark/internal/platform"
+	"tilemark/internal/platform/vsphere/vspheretest"
+)
+
+func TestCountersAreConvertedAndGivenOnce(t *testing.T) {
+	r := newRig(t, nil)
+	r.Count(map[string]int64{
+		"cpu.ready.summation": 250, "cpu.utilization.average": 2500, "datastore.totalReadLatency.average": 3,
+		"datastore.totalWriteLatency.average": 7, "datastore.numberWriteAveraged.average": 90,
+	})
+	r.create(small)
+	o := r.Platform.(platform.Observer).Observe(r.run, time.Now().Add(-3*time.Second))
+	var all []string
+	for range 2 {
+		news, err := o.Counters(t.Context())
+		r.Must(err)
+		for _, c := range news {
+			if all = append(all, fmt.Sprintf("%s %s %v %v at %.0f", c.Kind, c.Name, c.Values, c.Coarse, c.At)); c.At < 0 || c.At > 60 || c.Seconds != 1 {
+				t.Errorf("%+v is at the wrong time", c)
+			}
+		}
+	}
+	expectText(t, all, "vm web-1 map[cpu_ready:0.25] true", "host DC0_C0_H1 map[all_cpus:16 cpus:4]",
+		"datastore LocalDS_1 on DC0_C0_H0 map[disk_write_ms:7 disk_writes:90]")
+	if slices.Sort(all); len(slices.Compact(slices.Clone(all))) != len(all) {
+		t.Errorf("some came twice: %q", all)
+	}
+	if power, err := r.Platform.(platform.Metered).HostPower(t.Context(), vspheretest.Hosts[0], time.Now().Add(-time.Minute)); err != nil || len(power) > 0 {
+		t.Errorf("power that was not collected is %v, %v", power, err)
+	}
+}
+
+func TestOnlyDRSsMovesOfOurVMsInTheStepAreRecorded(t *testing.T) {
+	r := newRig(t, nil)
+	created := r.create(small)
+	r.MoveAsDRS(r.nameOf(small))
+	o := r.Platform.(platform.Observer).Observe(r.run, time.Now().Add(100*time.Millisecond))
+	time.Sleep(200 * time.Millisecond) // the step begins in between, by more than the clocks' offset can be out
+	r.MoveAsDRS(vspheretest.Bystander)
+	_, err := created.(platform.Movable).Move(t.Context(), "live-migration")
+	r.Must(err)
+	from, to := r.MoveAsDRS(r.nameOf(small))
+	moves, err := o.Moves(t.Context())
+	if err != nil || len(moves) != 1 || moves[0].Node != "web-1" || moves[0].From != from || moves[0].To != to || moves[0].At <= 0 {
+		t.Errorf("the moves are %+v, %v", moves, err)
+	}
+	if _, err := o.Counters(t.Context()); err != nil || created.Describe().Host != to {
+		t.Errorf("the node is taken to be on %s: %v", created.Describe().Host, err)
+	}
+}

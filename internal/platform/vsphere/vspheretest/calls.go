@@ -1,0 +1,82 @@
+package vspheretest
+
+import (
+	"maps"
+
+	"github.com/vmware/govmomi/simulator"
+	"github.com/vmware/govmomi/vim25/methods"
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/soap"
+	"github.com/vmware/govmomi/vim25/types"
+)
+
+// Intercept sees a call before the simulator does. A fault that it returns is the call's answer.
+type Intercept func(*simulator.Method) types.BaseMethodFault
+
+// On intercepts the calls of a method, such as "CloneVM_Task". Nil ends that.
+func (v *VCenter) On(method string, intercept Intercept) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.intercepts[method] = intercept
+}
+
+// FailTasks has a method start tasks that fail. It is for cloning, reconfiguring, powering on and relocating.
+func (v *VCenter) FailTasks(method string, fault types.BaseMethodFault) {
+	failing := &failure{self: types.ManagedObjectReference{Type: "Failure", Value: method}, fault: fault}
+	v.registry().Put(failing)
+	v.On(method, func(m *simulator.Method) types.BaseMethodFault {
+		m.This = failing.self
+		return nil
+	})
+}
+
+// Calls returns how often each method has been called.
+func (v *VCenter) Calls() map[string]int {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return maps.Clone(v.calls)
+}
+
+func (v *VCenter) handle(_ *simulator.Context, m *simulator.Method) (mo.Reference, types.BaseMethodFault) {
+	v.mu.Lock()
+	v.calls[m.Name]++
+	intercept := v.intercepts[m.Name]
+	v.mu.Unlock()
+	if m.This.Type == "HostPowerSystem" {
+		m.This = standInRef
+	}
+	if intercept != nil {
+		if fault := intercept(m); fault != nil {
+			return nil, fault
+		}
+	}
+	return v.registry().Get(m.This), nil
+}
+
+// failure takes a VM's place in a call.
+type failure struct {
+	self  types.ManagedObjectReference
+	fault types.BaseMethodFault
+}
+
+func (f *failure) Reference() types.ManagedObjectReference { return f.self }
+
+func (f *failure) task(ctx *simulator.Context) types.ManagedObjectReference {
+	return simulator.CreateTask(f, "fail", func(*simulator.Task) (types.AnyType, types.BaseMethodFault) { return nil, f.fault }).Run(ctx)
+}
+
+func (f *failure) CloneVMTask(ctx *simulator.Context, _ *types.CloneVM_Task) soap.HasFault {
+	return &methods.CloneVM_TaskBody{Res: &types.CloneVM_TaskResponse{Returnval: f.task(ctx)}}
+}
+
+func (f *failure) ReconfigVMTask(ctx *simulator.Context, _ *types.ReconfigVM_Task) soap.HasFault {
+	return &methods.ReconfigVM_TaskBody{Res: &types.ReconfigVM_TaskResponse{Returnval: f.task(ctx)}}
+}
+
+func (f *failure) PowerOnVMTask(ctx *simulator.Context, _ *types.PowerOnVM_Task) soap.HasFault {
+	return &methods.PowerOnVM_TaskBody{Res: &types.PowerOnVM_TaskResponse{Returnval: f.task(ctx)}}
+}
+
+func (f *failure) RelocateVMTask(ctx *simulator.Context, _ *types.RelocateVM_Task) soap.HasFault {
+	return &methods.RelocateVM_TaskBody{Res: &types.RelocateVM_TaskResponse{Returnval: f.task(ctx)}}
+}
