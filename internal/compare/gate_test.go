@@ -64,6 +64,9 @@ func TestTheGate(t *testing.T) {
 		"invalid":          {steady, func(a, _ *Side) { a.Verdict = record.Invalid }, record.Invalid, "invalid"},
 		"at least":         {steady, func(a, _ *Side) { a.Metrics[0].AtLeast = true }, record.Invalid, "lower bound"},
 		"profile":          {steady, func(a, b *Side) { a.Setup.Profile, b.Setup.Profile = record.Quick, record.Standard }, record.Invalid, "profile is quick and standard"},
+		"simulated": {steady, func(a, b *Side) {
+			a.Setup.Hosts, b.Setup.Hosts = []record.Host{{}}, []record.Host{{Simulated: true}}
+		}, record.Invalid, "platform is real and simulated"},
 		"version": {steady, func(a, b *Side) {
 			a.Setup.Instances, b.Setup.Instances = []record.Instance{{Workload: "w", Version: 1}}, []record.Instance{{Workload: "w", Version: 2}}
 		}, record.Invalid, "w version 1 and w version 2"},

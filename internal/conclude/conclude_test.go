@@ -56,6 +56,27 @@ func TestMeansKeepToTheWindowAndWeighLatencyByItsRequests(t *testing.T) {
 	}
 }
 
+func TestACoarseSampleCountsOnlyIfTheWindowHoldsAllOfIt(t *testing.T) {
+	got, _ := means(func(yield func(record.Counters, error) bool) {
+		for i, ready := range []float64{9, 1, 9} {
+			yield(record.Counters{At: float64(20 * (i + 1)), Seconds: 20, Values: values{record.ReadyCPUs: ready}, Coarse: true}, nil)
+		}
+	}, 5*time.Second, 50*time.Second)
+	if len(got) != 1 || got[0].Values[record.ReadyCPUs] != 1 {
+		t.Error(got)
+	}
+}
+
+func TestAVMThatIsKeptWaitingIsTheBottleneck(t *testing.T) {
+	got := bottleneck(record.Step{
+		Cause: &record.Cause{Rules: []record.Rule{record.LimitRule}}, Usage: []record.Usage{{Node: "db", CPUs: 0.5, CPULimit: 2}},
+		Counters: []record.Counters{{Kind: record.OfVM, Name: "db", Values: values{record.ReadyCPUs: 1}}},
+	})
+	if !strings.Contains(got.Sentence, "CPU of node db: its host kept 1.00 of its CPUs waiting") {
+		t.Error(got)
+	}
+}
+
 func TestProcessorsAloneGiveNoFigureForEachKilowatt(t *testing.T) {
 	step := record.Step{Load: record.Load{Users: 500}, Verdict: record.Pass, Metrics: []record.Metric{{Name: record.Score, Value: 2}}}
 	for covers, want := range map[record.Coverage][]float64{record.CoversCPU: {250}, record.CoversStorage: {250}, record.CoversServer: {250, 8, 2000}} {

@@ -45,6 +45,7 @@ func TestEachSlipHasOneFault(t *testing.T) {
 		`{kind: prometheus, url: a}`:                          `needs the key "metric"`,
 		`{kind: command, command: "pdu 3"}`:                   "list of words",
 		`{kind: command, command: [pdu, "${PASSWORD}"]}`:      "list of processes",
+		`{kind: vsphere, covers: cpu}`:                        "whole hosts",
 		`{kind: ptdaemon}`:                                    `needs the key "file"`,
 	} {
 		_, err := decode("power: {meters: [" + meter + "]}")

@@ -80,9 +80,12 @@ func expectSaid(t *testing.T, said string, wanted ...string) {
 
 const untried = "tried only on a simulator"
 
+// driversToo keeps "clean" from looking at this machine, where other tests may be running.
+const driversToo = "drivers.kind=platform"
+
 var (
 	briefAuction = []string{"load.users=20", "relax=20", "timing={ramp: 0s, warmup: 0s, measure: 1s}"}
-	longAuction  = []string{"load.users=20", "relax=20", "timing={ramp: 0s, warmup: 0s, measure: 5min}", "platform.power_policy=low-power"}
+	longAuction  = []string{"load.users=20", "relax=20", "timing={ramp: 0s, warmup: 0s, measure: 5min}", "platform.power_policy=low-power", driversToo}
 )
 
 // This needs none of the labs.
@@ -177,12 +180,12 @@ func faultsOnVSphere(t *testing.T, binary string, v vcenter) {
 	expectSaid(t, command(t, binary, 4, append(v.study(briefAuction...), "run", "--out", outFolder(t))...),
 		"the login to vCenter expired, and could not be renewed: vCenter refused the user", "tilemark clean")
 	v.On("Login", nil)
-	command(t, binary, 0, append(v.study(), "clean")...)
+	command(t, binary, 0, append(v.study(driversToo), "clean")...)
 	v.expectUntouched(t)
 }
 
 func cleanOnVSphere(t *testing.T, binary string, v vcenter) {
-	clean := append(v.study(), "clean")
+	clean := append(v.study(driversToo), "clean")
 	interrupted := start(t, []string{binary}, v.study(longAuction...)...)
 	interrupted.awaitSeconds(1)
 	expectSaid(t, command(t, binary, 0, clean...), "Nothing to remove.", "Left 1 live run alone.")
@@ -196,7 +199,6 @@ func cleanOnVSphere(t *testing.T, binary string, v vcenter) {
 	v.Must(killed.Process.Kill())
 	_ = killed.Wait() // it was killed
 	expectSaid(t, fmt.Sprint(v.Policies()), "[low low]")
-	t.Setenv("TMPDIR", killed.scratch)
 	expectSaid(t, command(t, binary, 0, clean...), "Removed change of power policy", "-auction-1 (vm-", "Removed template", "Removed record VM")
 	v.expectOnly(t, "tilemark-kept", "tilemark-kept on LocalDS_0")
 	expectSaid(t, fmt.Sprint(v.Policies()), "[dynamic dynamic]")

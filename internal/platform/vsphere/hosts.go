@@ -31,7 +31,7 @@ type host struct {
 }
 
 func (inv *inventory) findHosts(ctx context.Context, compute ref) error {
-	cluster, err := read[mo.ComputeResource](ctx, inv.vcenter, compute, "host", "configurationEx", "summary")
+	cluster, err := read[mo.ComputeResource](ctx, inv.vcenter, compute, "host", "configurationEx")
 	if err != nil {
 		return while("reading the cluster", err)
 	}
@@ -42,8 +42,10 @@ func (inv *inventory) findHosts(ctx context.Context, compute ref) error {
 		return while("reading the hosts", err)
 	}
 	for _, s := range systems {
-		if s.Runtime.ConnectionState == types.HostSystemConnectionStateConnected && !s.Runtime.InMaintenanceMode && s.Summary.Hardware != nil {
+		if inService(s) && s.Summary.Hardware != nil {
 			inv.hosts = append(inv.hosts, inv.hostOf(s, cluster))
+		} else {
+			inv.resting = append(inv.resting, s.Self)
 		}
 	}
 	if len(inv.hosts) == 0 {
@@ -52,6 +54,19 @@ func (inv *inventory) findHosts(ctx context.Context, compute ref) error {
 	slices.SortFunc(inv.hosts, func(a, b *host) int { return strings.Compare(a.Name, b.Name) })
 	inv.spread = platform.NewSpread(inv.hostNames())
 	return platform.Each(inv.hosts, func(h *host) error { return inv.discloseScheduler(ctx, h) })
+}
+
+func inService(s mo.HostSystem) bool {
+	return s.Runtime.ConnectionState == types.HostSystemConnectionStateConnected && !s.Runtime.InMaintenanceMode
+}
+
+// checkResting fails once a host that was out of service has come back, since DRS may then give it our VMs.
+func (inv *inventory) checkResting(ctx context.Context) error {
+	systems, err := readAll[mo.HostSystem](ctx, inv.vcenter, inv.resting, "name", "runtime.connectionState", "runtime.inMaintenanceMode")
+	if i := slices.IndexFunc(systems, inService); i >= 0 {
+		return fmt.Errorf("the host %s has come into service since the run began, and is not metered", systems[i].Name)
+	}
+	return err
 }
 
 func (inv *inventory) hostOf(s mo.HostSystem, cluster mo.ComputeResource) *host {

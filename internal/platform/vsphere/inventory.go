@@ -28,6 +28,8 @@ type inventory struct {
 	spread     *platform.Spread
 	datastores []datastore
 	networks   []network
+	// resting holds the cluster's hosts that were out of service.
+	resting []ref
 	// policies gives the id of each storage policy.
 	policies map[string]string
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/vmware/govmomi/object"
+
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/vsphere/vspheretest"
 )
@@ -36,6 +38,20 @@ func TestCountersAreConvertedAndGivenOnce(t *testing.T) {
 	if power, err := r.Platform.(platform.Metered).HostPower(t.Context(), vspheretest.Hosts[0], time.Now().Add(-time.Minute)); err != nil || len(power) > 0 {
 		t.Errorf("power that was not collected is %v, %v", power, err)
 	}
+}
+
+func TestPowerIsAbsentOnceAnUnmeteredHostIsInService(t *testing.T) {
+	r := newRig(t, nil)
+	r.Count(map[string]int64{"power.power.average": 300})
+	resting := object.NewHostSystem(r.Admin.Client, r.Find("HostSystem", vspheretest.Hosts[1]))
+	r.Do(resting.EnterMaintenanceMode(t.Context(), 0, false, nil))
+	metered, since := r.Platform.(platform.Metered), time.Now().Add(-5*time.Second)
+	if power, err := metered.HostPower(t.Context(), vspheretest.Hosts[0], since); len(power) < 4 || power[0].Watts != 300 {
+		t.Errorf("the power is %v, %v", power, err)
+	}
+	r.Do(resting.ExitMaintenanceMode(t.Context(), 0))
+	_, err := metered.HostPower(t.Context(), vspheretest.Hosts[0], since)
+	expectText(t, err, "DC0_C0_H1 has come into service")
 }
 
 func TestOnlyDRSsMovesOfOurVMsInTheStepAreRecorded(t *testing.T) {

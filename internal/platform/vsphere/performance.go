@@ -151,6 +151,9 @@ func (c *cluster) HostPower(ctx context.Context, name string, after time.Time) (
 	if i < 0 {
 		return nil, fmt.Errorf("the cluster has no host %q in service", name)
 	}
+	if err := inv.checkResting(ctx); err != nil {
+		return nil, err
+	}
 	h, watts := inv.hosts[i], series{counter: hostWatts}
 	samples, err := c.samples(ctx, inv, h, map[ref]time.Time{h.ref: after}, watts)
 	for _, s := range samples[h.ref] {

@@ -80,20 +80,27 @@ func decode(section study.Section, nodes []study.NodeSettings) Settings {
 
 // fromEnvironment fills in what the study leaves open from govc's variables. None of that reaches the resolved study.
 func (s *Settings) fromEnvironment(section study.Section) {
-	ownLogin := len(s.Hosts) > 0 && strings.Contains(s.Hosts[0], "@")
+	if len(s.Hosts) > 0 {
+		_, user := s.endpoint()
+		s.User = cmp.Or(s.User, user.Username())
+		password, _ := user.Password()
+		s.Password = cmp.Or(s.Password, password)
+	}
+	if s.CAFile != "" || s.KnownHosts != "" {
+		if s.Insecure = cmp.Or(s.Insecure, new(false)); *s.Insecure {
+			section.Key("insecure").Faultf("platform.insecure checks no certificate, whatever ca_file or known_hosts says; remove one of them")
+		}
+	}
 	for name, list := range map[string]*[]string{"GOVC_URL": &s.Hosts, "GOVC_DATASTORE": &s.Datastores, "GOVC_NETWORK": &s.Networks} {
 		if value := os.Getenv(name); len(*list) == 0 && value != "" {
 			*list = []string{value}
 		}
 	}
 	for name, setting := range map[string]*string{
-		"GOVC_TLS_CA_CERTS": &s.CAFile, "GOVC_TLS_KNOWN_HOSTS": &s.KnownHosts,
+		"GOVC_USERNAME": &s.User, "GOVC_PASSWORD": &s.Password, "GOVC_TLS_CA_CERTS": &s.CAFile, "GOVC_TLS_KNOWN_HOSTS": &s.KnownHosts,
 		"GOVC_DATACENTER": &s.Datacenter, "GOVC_CLUSTER": &s.Cluster, "GOVC_FOLDER": &s.Folder, "GOVC_RESOURCE_POOL": &s.ResourcePool,
 	} {
 		*setting = cmp.Or(*setting, os.Getenv(name))
-	}
-	if !ownLogin {
-		s.User, s.Password = cmp.Or(s.User, os.Getenv("GOVC_USERNAME")), cmp.Or(s.Password, os.Getenv("GOVC_PASSWORD"))
 	}
 	if value := os.Getenv("GOVC_INSECURE"); s.Insecure == nil && value != "" {
 		insecure, err := strconv.ParseBool(value)

@@ -39,6 +39,22 @@ func listen(ctx context.Context, m Machine, port int) (net.Listener, error) {
 	return listener, err
 }
 
+// proven holds the last seed that had its digest. Comparing with that is far quicker than hashing.
+var proven struct {
+	sync.Mutex
+	digest string
+	seed   []byte
+}
+
+func hasDigest(seed []byte, digest string) bool {
+	proven.Lock()
+	defer proven.Unlock()
+	if digest != proven.digest && fmt.Sprintf("%x", sha256.Sum256(seed)) == digest {
+		proven.digest, proven.seed = digest, seed
+	}
+	return digest == proven.digest && bytes.Equal(seed, proven.seed)
+}
+
 // load does as the appliance's loader does.
 func load(ctx context.Context, m Machine) (identity node.Identity, seed []byte, err error) {
 	listener, err := listen(ctx, m, platform.FirstPort-1)
@@ -65,7 +81,7 @@ func load(ctx context.Context, m Machine) (identity node.Identity, seed []byte, 
 	if _, err := io.ReadFull(conn, sent); err != nil {
 		return identity, nil, err
 	}
-	if seed = sent[keyDigits:]; fmt.Sprintf("%x", sha256.Sum256(seed)) != digest {
+	if seed = sent[keyDigits:]; !hasDigest(seed, digest) {
 		return identity, nil, errors.New("the archive is not the one that guestinfo names")
 	}
 	key, _ := hex.DecodeString(string(sent[:keyDigits])) // a bad one fails below
