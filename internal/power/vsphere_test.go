@@ -17,14 +17,14 @@ func onVSphere(t *testing.T, keys string, fails func(since time.Duration) bool) 
 	if err != nil {
 		t.Fatal(err)
 	}
-	began, asked := time.Now(), time.Duration(0)
+	began, drift := time.Now(), time.Duration(0)
 	settings.Meters[0].History = func(_ context.Context, _ string, after time.Time) (samples []record.PowerSample, _ error) {
 		if fails(time.Since(began)) {
 			return nil, errors.New("vCenter is away")
 		}
-		asked++ // by which the clocks' offset drifts
+		drift += time.Millisecond // of the clocks' offset
 		for at := -time.Minute; time.Since(began) >= at+3*time.Second; at += 20 * time.Second {
-			sample := record.PowerSample{End: began.Add(at + asked*time.Millisecond), Length: 20 * time.Second, Watts: 300}
+			sample := record.PowerSample{End: began.Add(at + drift), Length: 20 * time.Second, Watts: 300}
 			if at <= 40*time.Second {
 				sample.Watts = 900
 			}

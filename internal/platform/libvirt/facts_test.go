@@ -25,7 +25,7 @@ func TestAStudysTuningReachesTheDomain(t *testing.T) {
 	s.Pin, s.HugePages, s.NUMANodes, s.Cache, s.Bridge = true, true, "0-1", "writeback", "br7"
 	s.Devices = map[string]string{"store": "<hostdev mode='subsystem' type='pci'/>", "mail": "<sound/>"}
 	h := &host{facts: &facts{room: platform.Room{CPUs: []int{0, 1, 2, 3}}}}
-	g := &guest{cluster: &cluster{settings: s}, lease: &lease{run: "r"}, spec: sized(node.Spec{Name: "store-1", Role: "store", CPUs: 1.5})}
+	g := &guest{cluster: &cluster{settings: s}, lease: &lease{run: "r"}, spec: platform.GuestSized(node.Spec{Name: "store-1", Role: "store", CPUs: 1.5})}
 	text, err := g.domainXML(h, volume{})
 	for _, want := range []string{
 		`type="kvm"`, "<vcpu>2<", "<global_quota>150000<", `vcpu="1" cpuset="3"`, "<hugepages>", `nodeset="0-1"`, `cache="writeback"`, `bridge="br7"`, "<hostdev",

@@ -10,7 +10,10 @@ import (
 
 // A seed is a tar archive. The appliance unpacks it to NodeFolder, and runs the script "start" there,
 // with its output in "log" and then its exit status in "status". Its data goes in DataFolder.
-const NodeFolder, DataFolder = "/node/", "/data/node"
+const (
+	NodeFolder = "/node/"
+	DataFolder = "/data/node"
+)
 
 // Seed returns one that starts the agent, which takes its identity from the file "identity".
 func (p Payload) Seed(files ...File) (Archive, error) {

@@ -1,11 +1,13 @@
 package vsphere_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/vmware/govmomi/vim25/types"
 
@@ -44,6 +46,28 @@ func TestOnlyAMigrationThatCanNeverWorkIsTheSetupsFault(t *testing.T) {
 			t.Errorf("%T gave %v", fault, err)
 		}
 	}
+}
+
+func TestAMigrationIsCancelledAtItsDeadlineAndBeforeItsVMIsRemoved(t *testing.T) {
+	r := newRig(t, nil)
+	created := r.create(small).(platform.Movable)
+	r.FailTasks("RelocateVM_Task", nil)
+	move := func(ctx context.Context) <-chan error {
+		ended, before := make(chan error, 1), len(r.VM(r.nameOf(small)).RecentTask)
+		go func() { _, err := created.Move(ctx, record.LiveMigration); ended <- err }()
+		r.Must(platform.Poll(ctx, 10*time.Millisecond, func() (bool, error) { return len(r.VM(r.nameOf(small)).RecentTask) > before, nil }))
+		return ended
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	ended := move(ctx)
+	if cancel(); !errors.Is(<-ended, context.Canceled) || r.Calls()["CancelTask"] != 1 {
+		t.Error("the task was left to run")
+	}
+	ctx, cancel = context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	ended = move(ctx)
+	r.end()
+	expectText(t, <-ended, "RequestCanceled")
 }
 
 func TestLacks(t *testing.T) {

@@ -40,6 +40,15 @@ func TestCountersAreConvertedAndGivenOnce(t *testing.T) {
 	}
 }
 
+func TestTheSimulatorsOwnPerformanceManager(t *testing.T) {
+	r := newRig(t, nil)
+	r.create(small)
+	since := time.Now().Add(-70 * time.Second)
+	news, err := r.Platform.(platform.Observer).Observe(r.run, since).Counters(t.Context())
+	r.Must(err)
+	expectText(t, news, "vm web-1", " 20 map[cpu_ready:")
+}
+
 func TestPowerIsAbsentOnceAnUnmeteredHostIsInService(t *testing.T) {
 	r := newRig(t, nil)
 	r.Count(map[string]int64{"power.power.average": 300})

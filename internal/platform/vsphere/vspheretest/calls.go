@@ -20,7 +20,7 @@ func (v *VCenter) On(method string, intercept Intercept) {
 	v.intercepts[method] = intercept
 }
 
-// FailTasks has a method start tasks that fail. It is for cloning, reconfiguring, powering on and relocating.
+// FailTasks has a method start tasks that fail or, without a fault, that wait until they are cancelled. It is for cloning, reconfiguring, powering on and relocating.
 func (v *VCenter) FailTasks(method string, fault types.BaseMethodFault) {
 	failing := &failure{self: types.ManagedObjectReference{Type: "Failure", Value: method}, fault: fault}
 	v.registry().Put(failing)
@@ -61,22 +61,29 @@ type failure struct {
 
 func (f *failure) Reference() types.ManagedObjectReference { return f.self }
 
-func (f *failure) task(ctx *simulator.Context) types.ManagedObjectReference {
-	return simulator.CreateTask(f, "fail", func(*simulator.Task) (types.AnyType, types.BaseMethodFault) { return nil, f.fault }).Run(ctx)
+func (f *failure) task(ctx *simulator.Context, on types.ManagedObjectReference) types.ManagedObjectReference {
+	vm := ctx.Map.Get(on).(*simulator.VirtualMachine)
+	task := simulator.CreateTask(vm, "fail", func(*simulator.Task) (types.AnyType, types.BaseMethodFault) { return nil, f.fault })
+	if f.fault != nil {
+		return task.Run(ctx)
+	}
+	waiting := ctx.Map.Put(task).Reference()
+	ctx.WithLock(vm, func() { vm.RecentTask = append(vm.RecentTask, waiting) })
+	return waiting
 }
 
-func (f *failure) CloneVMTask(ctx *simulator.Context, _ *types.CloneVM_Task) soap.HasFault {
-	return &methods.CloneVM_TaskBody{Res: &types.CloneVM_TaskResponse{Returnval: f.task(ctx)}}
+func (f *failure) CloneVMTask(ctx *simulator.Context, request *types.CloneVM_Task) soap.HasFault {
+	return &methods.CloneVM_TaskBody{Res: &types.CloneVM_TaskResponse{Returnval: f.task(ctx, request.This)}}
 }
 
-func (f *failure) ReconfigVMTask(ctx *simulator.Context, _ *types.ReconfigVM_Task) soap.HasFault {
-	return &methods.ReconfigVM_TaskBody{Res: &types.ReconfigVM_TaskResponse{Returnval: f.task(ctx)}}
+func (f *failure) ReconfigVMTask(ctx *simulator.Context, request *types.ReconfigVM_Task) soap.HasFault {
+	return &methods.ReconfigVM_TaskBody{Res: &types.ReconfigVM_TaskResponse{Returnval: f.task(ctx, request.This)}}
 }
 
-func (f *failure) PowerOnVMTask(ctx *simulator.Context, _ *types.PowerOnVM_Task) soap.HasFault {
-	return &methods.PowerOnVM_TaskBody{Res: &types.PowerOnVM_TaskResponse{Returnval: f.task(ctx)}}
+func (f *failure) PowerOnVMTask(ctx *simulator.Context, request *types.PowerOnVM_Task) soap.HasFault {
+	return &methods.PowerOnVM_TaskBody{Res: &types.PowerOnVM_TaskResponse{Returnval: f.task(ctx, request.This)}}
 }
 
-func (f *failure) RelocateVMTask(ctx *simulator.Context, _ *types.RelocateVM_Task) soap.HasFault {
-	return &methods.RelocateVM_TaskBody{Res: &types.RelocateVM_TaskResponse{Returnval: f.task(ctx)}}
+func (f *failure) RelocateVMTask(ctx *simulator.Context, request *types.RelocateVM_Task) soap.HasFault {
+	return &methods.RelocateVM_TaskBody{Res: &types.RelocateVM_TaskResponse{Returnval: f.task(ctx, request.This)}}
 }

@@ -122,7 +122,7 @@ func Echo(ctx context.Context, m Machine) error {
 // Processes returns a guest that runs its seed as a process of this machine. All are taken to have the same seed.
 func Processes(t testing.TB) Guest {
 	// The usual folder for temporary files may be in memory.
-	root, err := os.MkdirTemp("/var/tmp", "guests")
+	root, err := os.MkdirTemp("/var/tmp", "guests") //nolint:usetesting // see above
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -81,8 +81,8 @@ func (v *VCenter) powerOn(vm *simulator.VirtualMachine) {
 	m.Tell = func(key, value string) {
 		v.running.Go(func() { // the VM may be locked by a call that waits for the guest
 			v.context().WithLock(vm, func() {
-				others := slices.DeleteFunc(slices.Clone(vm.Config.ExtraConfig), func(o types.BaseOptionValue) bool { return o.GetOptionValue().Key == guestinfo+key })
-				vm.Config.ExtraConfig = append(others, &types.OptionValue{Key: guestinfo + key, Value: value})
+				vm.Config.ExtraConfig = slices.DeleteFunc(slices.Clone(vm.Config.ExtraConfig), func(o types.BaseOptionValue) bool { return o.GetOptionValue().Key == guestinfo+key })
+				vm.Config.ExtraConfig = append(vm.Config.ExtraConfig, &types.OptionValue{Key: guestinfo + key, Value: value})
 			})
 		})
 	}

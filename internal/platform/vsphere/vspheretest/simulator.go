@@ -28,7 +28,10 @@ import (
 )
 
 // The login that the simulator takes.
-const User, Password = "bench@vsphere.local", "open-sesame-7"
+const (
+	User     = "bench@vsphere.local"
+	Password = "open-sesame-7"
+)
 
 // The simulator's hosts and datastores.
 var (
@@ -113,15 +116,15 @@ func emptyOVA(v *VCenter) string {
 	return image
 }
 
-// HostCPUs and HostMHz are those of each host.
-const HostCPUs, HostMHz = 16, 2000
+// HostCPUs is how many each host has, of 2 GHz.
+const HostCPUs = 16
 
 // equipHosts gives them room for a tile, and each a power system of its own.
 func (v *VCenter) equipHosts() {
 	for _, entity := range v.registry().All("HostSystem") {
 		h := entity.(*simulator.HostSystem)
 		hardware := *h.Summary.Hardware
-		hardware.NumCpuCores, hardware.NumCpuThreads, hardware.CpuMhz, hardware.MemorySize = HostCPUs, HostCPUs, HostMHz, int64(64*node.GiB)
+		hardware.NumCpuCores, hardware.NumCpuThreads, hardware.CpuMhz, hardware.MemorySize = HostCPUs, HostCPUs, 2000, int64(64*node.GiB)
 		h.Summary.Hardware, h.ConfigManager.PowerSystem = &hardware, &types.ManagedObjectReference{Type: "HostPowerSystem", Value: h.Self.Value}
 	}
 	for _, name := range Datastores {
@@ -167,7 +170,9 @@ func (v *VCenter) VM(name string) (vm mo.VirtualMachine) {
 func (v *VCenter) Traces() (names []string) {
 	// The simulator deletes a VM's files in a task that it does not wait for.
 	for _, task := range v.registry().AllReference("Task") {
-		task.(*simulator.Task).Wait()
+		if task := task.(*simulator.Task); task.Info.DescriptionId == "FileManager.deleteDatastoreFile" {
+			task.Wait()
+		}
 	}
 	add := func(name string) {
 		if strings.Contains(name, "tilemark") {
