@@ -49,7 +49,7 @@ func TestClonesAreLinkedOrFull(t *testing.T) {
 }
 
 func TestEverySettingReachesTheVM(t *testing.T) {
-	v := vspheretest.Start(t, vspheretest.Echo)
+	v := simulate(t, vspheretest.Echo)
 	folder, err := object.NewFolder(v.Admin.Client, v.Find("Folder", "vm")).CreateFolder(t.Context(), "bench")
 	v.Must(err)
 	r := rigOn(t, v, func(s *vsphere.Settings) {

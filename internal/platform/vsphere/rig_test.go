@@ -21,6 +21,15 @@ var anyProgram = payload.Static("rig_test.go")
 
 var small = node.Spec{Name: "web-1", Role: "web", CPUs: 1, Memory: 256 * node.MiB, Disk: node.GiB}
 
+// simulate skips the short tests, which run under the race detector: the simulator has races of its own in deleting a VM.
+func simulate(t *testing.T, guest vspheretest.Guest) *vspheretest.VCenter {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it needs the simulator")
+	}
+	return vspheretest.Start(t, guest)
+}
+
 // rig is a run on a simulator of its own.
 type rig struct {
 	*vspheretest.VCenter
@@ -31,7 +40,7 @@ type rig struct {
 
 func newRig(t *testing.T, change func(*vsphere.Settings)) *rig {
 	t.Helper()
-	return rigOn(t, vspheretest.Start(t, vspheretest.Echo), change)
+	return rigOn(t, simulate(t, vspheretest.Echo), change)
 }
 
 func rigOn(t *testing.T, v *vspheretest.VCenter, change func(*vsphere.Settings)) *rig {

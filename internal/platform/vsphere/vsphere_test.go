@@ -24,7 +24,7 @@ import (
 
 // The run also changes the hosts' power policy, so that this too is failed and cancelled.
 func TestConformance(t *testing.T) {
-	v := vspheretest.Start(t, vspheretest.Echo)
+	v := simulate(t, vspheretest.Echo)
 	platformtest.Run(t, func(t *testing.T) platformtest.Site {
 		s := v.Settings()
 		if strings.HasSuffix(t.Name(), "AtEachEffect") {
@@ -42,7 +42,7 @@ func TestConformance(t *testing.T) {
 
 func TestTheIdentityIsSealedAndThenRemoved(t *testing.T) {
 	var atBoot atomic.Value
-	r := rigOn(t, vspheretest.Start(t, func(ctx context.Context, m vspheretest.Machine) error {
+	r := rigOn(t, simulate(t, func(ctx context.Context, m vspheretest.Machine) error {
 		atBoot.Store(m.Info["identity"])
 		return vspheretest.Echo(ctx, m)
 	}), nil)
@@ -61,7 +61,7 @@ func TestTheIdentityIsSealedAndThenRemoved(t *testing.T) {
 }
 
 func TestAGuestThatCannotStartSaysWhy(t *testing.T) {
-	r := rigOn(t, vspheretest.Start(t, func(_ context.Context, m vspheretest.Machine) error {
+	r := rigOn(t, simulate(t, func(_ context.Context, m vspheretest.Machine) error {
 		m.Tell("log", base64.StdEncoding.EncodeToString([]byte("No DHCP server")))
 		time.AfterFunc(100*time.Millisecond, func() { m.Tell("status", "1") })
 		return nil
@@ -95,8 +95,9 @@ func TestAFailedTaskGivesItsReasonAndLeavesNoVM(t *testing.T) {
 	}
 }
 
+// It deletes no VM, and so is among the short tests.
 func TestAnExpiredLoginIsRenewedOnceAndClosed(t *testing.T) {
-	r := newRig(t, nil)
+	r := rigOn(t, vspheretest.Start(t, vspheretest.Echo), nil)
 	created := r.create(small)
 	for what, call := range map[string]func() error{
 		"a method": func() error { return r.Lease(t.Context(), r.run, nil) },
@@ -131,7 +132,7 @@ func TestARefusedRenewalIsExplainedAndNotRepeated(t *testing.T) {
 }
 
 func TestCheckRefuses(t *testing.T) {
-	v := vspheretest.Start(t, vspheretest.Echo)
+	v := simulate(t, vspheretest.Echo)
 	if said := rigOn(t, v, nil).blockers(small); said != "" {
 		t.Fatal(said)
 	}
@@ -168,7 +169,7 @@ func TestCheckRefuses(t *testing.T) {
 }
 
 func TestOnlyASimulatorIsCalledOne(t *testing.T) {
-	v := vspheretest.Start(t, vspheretest.Echo)
+	v := simulate(t, vspheretest.Echo)
 	for _, simulated := range []bool{true, false} {
 		r := rigOn(t, v, nil)
 		hosts, err := r.Describe(t.Context())
