@@ -145,6 +145,8 @@ func varies(v record.Variant, d record.Difference) bool {
 		key = "platform.kind"
 	case d.What == seedFact:
 		key = "seed"
+	case d.What == hostFact+record.PowerFact+"policy":
+		key = "platform.power_policy"
 	case strings.HasPrefix(d.What, hostFact+record.PowerFact):
 		key = "platform.tuning"
 	case strings.HasPrefix(d.What, hostFact):
