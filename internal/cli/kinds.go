@@ -13,6 +13,7 @@ import (
 	"tilemark/internal/platform/libvirt"
 	"tilemark/internal/platform/local"
 	"tilemark/internal/platform/ssh"
+	"tilemark/internal/platform/vsphere"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
@@ -43,6 +44,7 @@ var kinds = harness.Kinds{
 		kubernetes.Kind(),
 		ssh.Kind(),
 		guests,
+		vsphere.Kind(appliances(appliance.OVA)),
 	},
 	Drivers: map[string]func(study.Drivers) platform.Platform{
 		"local": func(study.Drivers) platform.Platform { return local.New(local.Settings{}) },
