@@ -35,7 +35,7 @@ func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
 		d.start("plan", "--set", "platform="+c[0], "--set", cmp.Or(c[1], "seed=1")).end(2, c[2])
 	}
 	d.write("taken.tar", "")
-	d.start("image", "build", "--flavour", "ful", "--format", "iso").end(2, `did you mean "full"`, "oci and qcow2")
+	d.start("image", "build", "--flavour", "ful", "--format", "iso").end(2, `did you mean "full"`, "oci, qcow2 and ova")
 	d.start("image", "build", "--push").end(2, "names no registry")
 	d.start("image", "build", "--out", "taken.tar").end(2, "exists")
 }

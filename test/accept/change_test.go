@@ -76,7 +76,7 @@ func TestLimitsAreMetAgainAfterAServerJoins(t *testing.T) {
 }
 
 // Each change reloads the web server, whose old processes still hold polls.
-func TestLabServersComeAndGoUnnoticed(t *testing.T) {
+func TestServersComeAndGoUnnoticed(t *testing.T) {
 	binary := build(t)
 	for _, web := range []string{"nginx", "apache"} {
 		r, _ := startFull(t, binary, "workload.web="+web, "timing.measure=16s", "nodes.auction-app.count=1",

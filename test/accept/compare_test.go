@@ -50,7 +50,7 @@ func guests(t *testing.T) []string {
 	return sets("variants.3.set={platform: "+section+"}", "variants.4.set={platform: {kind: docker, inside: "+section+"}}", "repeat=1", "timing.measure=2s", "relax=10")
 }
 
-func TestLabEveryVariantOfOverheadRuns(t *testing.T) {
+func TestEveryVariantOfOverheadRunsInLab(t *testing.T) {
 	engine, hosts := dockerLab(t), libvirtLab(t)
 	r, _ := run(t, build(t), 0, slices.Concat([]string{"overhead"}, guests(t), sets("workload.tests=[web]"))...)
 	for _, variant := range []string{"native", "docker-bridge", "docker-host", "vm", "docker-in-vm"} {

@@ -43,7 +43,7 @@ func slowDisk(t *testing.T, pid int, folder string, writes int) {
 }
 
 // The same node of five is starved each time, so that only the counters can tell the two apart.
-func TestLabAStarvedNodeIsNamedWithItsResource(t *testing.T) {
+func TestAStarvedNodeIsNamedWithItsResource(t *testing.T) {
 	binary := build(t)
 	for _, resource := range []record.Resource{record.CPUResource, record.DiskResource} {
 		settings := []string{"load.tiles=1", "timing={ramp: 1s, warmup: 2s, measure: 10s}"}

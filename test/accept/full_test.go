@@ -135,7 +135,7 @@ func TestLabAServiceThatWillNotStartIsQuoted(t *testing.T) {
 	}
 }
 
-func TestLabAServiceThatDiesFailsTheStep(t *testing.T) {
+func TestAServiceThatDiesFailsTheStep(t *testing.T) {
 	running := startFull(t, build(t), "timing.measure=6s")
 	running.awaitSeconds(2)
 	for pid, words := range running.processes() {
@@ -172,7 +172,7 @@ func TestLabServicesEndWithTheirRun(t *testing.T) {
 	}
 }
 
-func TestLabTheAuctionOnDockerOutlivesItsActiveBalancer(t *testing.T) {
+func TestTheAuctionOnDockerOutlivesItsActiveBalancerInLab(t *testing.T) {
 	engine := dockerLab(t)
 	r, _ := run(t, build(t), 0, append(sets("platform="+engine.platform, "load.users=120", "timing={ramp: 0s, warmup: 1s, measure: 25s}",
 		"nodes.auction-balancer.count=2", "failover={node: auction-balancer-1, at: 3s}"), "failover")...)
@@ -191,7 +191,7 @@ func TestLabTheAuctionOnDocker(t *testing.T) {
 	kept(t, r, "auction-db-1/statistics.txt")
 }
 
-func TestLabAFullTileOnDocker(t *testing.T) {
+func TestAFullTileOnDockerInLab(t *testing.T) {
 	engine, binary := dockerLab(t), build(t)
 	r, took := run(t, binary, 0, append(sets("platform="+engine.platform, "workload.stack=full", "load.tiles=1", "timing.measure=10s"), "tiles")...)
 	engine.expectOnly(t)

@@ -69,7 +69,7 @@ func podOf(t *testing.T, namespace, node string) string {
 	return all[slices.IndexFunc(all, func(name string) bool { return strings.HasSuffix(name, node) })]
 }
 
-func TestLabOutOfMemoryOnKubernetes(t *testing.T) {
+func TestOutOfMemoryOnKubernetesInLab(t *testing.T) {
 	p, namespace := givenNamespace(t)
 	r := start(t, []string{build(t)}, sets("platform="+p.platform, "load.users=30", "nodes.auction.memory=400MiB", "timing={ramp: 0s, warmup: 0s, measure: 5m}")...)
 	r.awaitSeconds(2)

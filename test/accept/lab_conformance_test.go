@@ -57,10 +57,10 @@ func site(t *testing.T, p place) platformtest.Site {
 	}
 }
 
-// staticBuild links the C library in, since doing without it would take compiling everything again.
-func staticBuild(t *testing.T) payload.Source {
-	return payload.Static(build(t, "-ldflags=-linkmode=external -extldflags=-static"))
-}
+// static links the C library in, since doing without it would take compiling everything again.
+const static = "-ldflags=-linkmode=external -extldflags=-static"
+
+func staticBuild(t *testing.T) payload.Source { return payload.Static(build(t, static)) }
 
 func TestLabDockerConformance(t *testing.T) {
 	program := staticBuild(t)

@@ -90,8 +90,7 @@ var (
 
 // This needs none of the labs.
 func TestLabVSphereSimulator(t *testing.T) {
-	t.Setenv("CGO_ENABLED", "0")
-	binary, agents := build(t), vspheretest.Processes(t)
+	binary, agents := build(t, static), vspheretest.Processes(t)
 	t.Run("Conformance", func(t *testing.T) {
 		v, program := startVCenter(t, agents), payload.Static(binary)
 		platformtest.Run(t, func(t *testing.T) platformtest.Site {
