@@ -120,6 +120,8 @@ func TestTheAuctionSearchOnKubernetesInLab(t *testing.T) {
 	}
 }
 
+const sharedClass = "platform.shared_datastore=standard"
+
 // fullImage loads the appliance, unless the cluster has it.
 func fullImage(t *testing.T, binary string) (setting string) {
 	const tag = "localhost/appliance:full"
@@ -141,7 +143,10 @@ func expectNoFailures(t *testing.T, step record.Step) {
 // The first server is the one that loaded the data.
 func TestEvictionOnKubernetesInLab(t *testing.T) {
 	p, binary := kubernetesLab(t), build(t)
-	r, _ := startFull(t, binary, "platform="+p.platform, fullImage(t, binary), "drivers.count=2", "timing.measure=40s", "failover={node: auction-app-1, at: 3s, evict: true}").end(0)
+	if said := command(t, binary, 4, "plan", "auction-full", "--set", "platform="+p.platform); !strings.Contains(said, "platform.shared_datastore") {
+		t.Error("plan does not ask for a shared folder")
+	}
+	r, _ := startFull(t, binary, "platform="+p.platform, fullImage(t, binary), sharedClass, "drivers.count=2", "timing.measure=40s", "failover={node: auction-app-1, at: 3s, evict: true}").end(0)
 	p.expectOnly(t)
 	step := r.Summary.Steps[0]
 	t.Logf("RESULT the replacement served after %.0f ms; intervals %v; %v writes lost", figure(t, step, record.Replacement), step.Intervals, figure(t, step, record.LostWrites))
@@ -154,7 +159,7 @@ func TestElasticOnKubernetesInLab(t *testing.T) {
 	p, namespace := givenNamespace(t)
 	binary := build(t)
 	user, _ := leastUser(t, namespace, nil)
-	running := startFull(t, binary, "platform="+p.platform, fullImage(t, binary), user, "timing.measure=45s", "nodes.auction-app.count=1",
+	running := startFull(t, binary, "platform="+p.platform, fullImage(t, binary), sharedClass, user, "timing.measure=45s", "nodes.auction-app.count=1",
 		"elastic.schedule=[{at: 1s, count: 3}, {at: 20s, count: 1}]")
 	running.awaitSeconds(1)
 	for _, replicas := range []string{"3", "1"} {

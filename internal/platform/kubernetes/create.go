@@ -36,6 +36,12 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	if spec.Replica {
 		p.set, p.ordinal = l.replicasOf(a, manifest.Name)
 	}
+	if spec.Shares && c.settings.SharedDatastore != "" {
+		if err := c.share(ctx, a, l, spec, &manifest); err != nil {
+			return nil, err
+		}
+		identity.Shared = sharedFolder
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("pod %s had not started after %v", manifest.Name, startTimeout))
 	defer cancel()
 	err := c.submit(ctx, p, manifest)

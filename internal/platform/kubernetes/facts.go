@@ -50,6 +50,9 @@ func (c *cluster) rights() (all []right) {
 	need(pods, "portforward", "create", false)
 	need(pods, "log", "get", false)
 	need(claims, "", "get", false)
+	if c.settings.SharedDatastore != "" {
+		need(claims, "", "create", false)
+	}
 	need(events, "", "list", false)
 	need(statefulSets, "", "create", true)
 	need(statefulSets, "scale", "patch", true)

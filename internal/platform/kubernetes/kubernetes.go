@@ -27,8 +27,9 @@ type Settings struct {
 	// Image needs sh and tar, through which it receives the agent.
 	Image       string   `study:"image"`
 	PullSecrets []string `study:"pull_secrets"`
-	// Datastores are storage classes.
-	Datastores []string `study:"datastores"`
+	// Datastores are storage classes, and SharedDatastore one whose volumes many hosts can write to.
+	Datastores      []string `study:"datastores"`
+	SharedDatastore string   `study:"shared_datastore"`
 	// Selector and DriverSelector are labels of the hosts on which nodes and drivers may run.
 	Selector       map[string]string `study:"selector"`
 	DriverSelector map[string]string `study:"driver_selector"`

@@ -34,6 +34,8 @@ type lease struct {
 
 	mu   sync.Mutex
 	sets map[string]*replicas
+	// shares is true once the shared claim has been made.
+	shares bool
 }
 
 func (c *cluster) newLease(run node.RunID) *lease {

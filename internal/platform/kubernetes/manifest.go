@@ -119,20 +119,27 @@ func (s Settings) dataOf(spec node.Spec, labels map[string]string) corev1.Volume
 	if spec.Role == node.Driver {
 		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	}
+	class := spec.Datastore
+	if class == "" && len(s.Datastores) > 0 {
+		class = s.Datastores[0]
+	}
+	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
+		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claimOf(spec, corev1.ReadWriteOnce, class)},
+	}}
+}
+
+// claimOf returns one of a node's size. Without a class it is of the cluster's default.
+func claimOf(spec node.Spec, mode corev1.PersistentVolumeAccessMode, class string) corev1.PersistentVolumeClaimSpec {
 	claim := corev1.PersistentVolumeClaimSpec{
-		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+		AccessModes: []corev1.PersistentVolumeAccessMode{mode},
 		Resources: corev1.VolumeResourceRequirements{
 			Requests: corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(int64(cmp.Or(spec.Disk, defaultDisk)), resource.BinarySI)},
 		},
 	}
-	if spec.Datastore != "" {
-		claim.StorageClassName = &spec.Datastore
-	} else if len(s.Datastores) > 0 {
-		claim.StorageClassName = &s.Datastores[0]
+	if class != "" {
+		claim.StorageClassName = &class
 	}
-	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
-		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claim},
-	}}
+	return claim
 }
 
 // place asks the scheduler to spread each side over the hosts, and above all to keep drivers and nodes apart.

@@ -32,19 +32,30 @@ func (p *pod) trouble(ctx context.Context, found corev1.Pod) string {
 	if warning := lastWarning(all); warning != "" && !strings.Contains(strings.Join(reasons, ""), all[len(all)-1].Message) {
 		reasons = append(reasons, warning)
 	}
-	if claim, err := get[corev1.PersistentVolumeClaim](ctx, p.api, p.claim(), nil); err == nil && claim.Status.Phase != corev1.ClaimBound {
-		reason := fmt.Sprintf("its claim is %s", claim.Status.Phase)
-		all := p.api.eventsOf(ctx, p.at.namespace, claim.UID)
-		// A provisioner's failure stands among the notices that it is being waited for.
-		if warnings := slices.DeleteFunc(slices.Clone(all), func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning }); len(warnings) > 0 {
-			all = warnings
+	reasons = append(reasons, p.api.unbound(ctx, p.claim())...)
+	for _, volume := range found.Spec.Volumes {
+		if shared := volume.PersistentVolumeClaim; shared != nil {
+			reasons = append(reasons, p.api.unbound(ctx, claims.in(p.at.namespace, shared.ClaimName))...)
 		}
-		if len(all) > 0 {
-			reason += ": " + said(all[len(all)-1].Reason, all[len(all)-1].Message)
-		}
-		reasons = append(reasons, reason)
 	}
 	return strings.Join(reasons, "; ")
+}
+
+// unbound returns the reason why a claim has no volume, if it has none.
+func (a *api) unbound(ctx context.Context, at ref) []string {
+	claim, err := get[corev1.PersistentVolumeClaim](ctx, a, at, nil)
+	if err != nil || claim.Status.Phase == corev1.ClaimBound {
+		return nil
+	}
+	reason, all := fmt.Sprintf("claim %s is %s", at.name, claim.Status.Phase), a.eventsOf(ctx, at.namespace, claim.UID)
+	// A provisioner's failure stands among the notices that it is being waited for.
+	if warnings := slices.DeleteFunc(slices.Clone(all), func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning }); len(warnings) > 0 {
+		all = warnings
+	}
+	if len(all) > 0 {
+		reason += ": " + said(all[len(all)-1].Reason, all[len(all)-1].Message)
+	}
+	return []string{reason}
 }
 
 func said(reason, message string) string {
