@@ -168,7 +168,7 @@ func TestACallOutwaitsAClosedWayButNotALostNode(t *testing.T) {
 		lasts, waitsTo time.Duration
 	}{
 		{node.ErrNoWay, 30 * time.Second, 30 * time.Second},
-		{node.ErrNoWay, time.Hour, outage + patience},
+		{node.ErrNoWay, time.Hour, node.Outage + patience},
 		{io.EOF, 30 * time.Second, patience},
 	} {
 		synctest.Test(t, func(t *testing.T) {

@@ -22,8 +22,6 @@ const (
 	silence = 20 * time.Second
 	// A call whose connection broke is repeated for up to patience.
 	patience = 2 * time.Second
-	// While the way to an agent is closed, a call waits for up to outage.
-	outage = 2 * time.Minute
 )
 
 // Client is the controller's connection to one agent.
@@ -202,7 +200,7 @@ func call[Request, Reply any](ctx context.Context, c *Client, path route[Request
 func repeat(ctx context.Context, try func() error) error {
 	err := try()
 	for broke, giveUp := time.Now(), time.Now().Add(patience); err != nil; err = try() {
-		if errors.Is(err, node.ErrNoWay) && time.Since(broke) < outage {
+		if errors.Is(err, node.ErrNoWay) && time.Since(broke) < node.Outage {
 			giveUp = time.Now().Add(patience)
 		}
 		if _, answered := errors.AsType[*Refusal](err); answered || !time.Now().Before(giveUp) {

@@ -40,6 +40,16 @@ func TestBadPlatformsAreRefusedBeforeAnyHostIsReached(t *testing.T) {
 	d.start("image", "build", "--out", "taken.tar").end(2, "exists")
 }
 
+func TestAPasswordInAURLThatIsRefusedIsNotShown(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	for _, url := range []string{"user@domain:hush@127.0.0.1:1", "https://user@domain:2024#hush@127.0.0.1:1/sdk"} {
+		if p := d.start("plan", "--set", "platform.kind=vsphere", "--set", "platform.hosts="+url).end(2, "URL"); strings.Contains(p.stderr.String(), "hush") {
+			t.Error(&p.stderr)
+		}
+	}
+}
+
 func TestAHostFromTheEnvironmentIsNeverShown(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)

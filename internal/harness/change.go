@@ -125,6 +125,11 @@ func (c *changer) join(ctx context.Context, m *member) error {
 	c.watch(m)
 	c.joined = append(c.joined, m.node.Describe())
 	servers := c.serversIn(added)
+	for _, s := range servers {
+		if s.index == 0 { // the first sets a tier up, which its replacement must not do again
+			s.index = s.role.most
+		}
+	}
 	if err := c.serve(ctx, servers, c.step); err != nil {
 		return err
 	}

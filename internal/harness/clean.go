@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"tilemark/internal/node"
@@ -30,7 +29,7 @@ func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (rem
 		})
 		if !dryRun {
 			var left error
-			dead, left = destroy(ctx, plan.Platform, dead)
+			dead, left = platform.DestroyAll(ctx, plan.Platform, dead)
 			err = errors.Join(err, left)
 		}
 		for _, u := range plan.units {
@@ -50,16 +49,4 @@ func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (rem
 		removed, all = append(removed, dead...), errors.Join(all, plan.Within(err))
 	}
 	return removed, len(runs), all
-}
-
-// destroy removes resources in their order, and returns those that it did. It goes on past one that resists, and names each that did.
-func destroy(ctx context.Context, p platform.Platform, resources []platform.Resource) (removed []platform.Resource, err error) {
-	for _, r := range resources {
-		if failed := p.Destroy(ctx, r); failed != nil {
-			err = errors.Join(err, fmt.Errorf("could not remove %v: %w", r, failed))
-		} else {
-			removed = append(removed, r)
-		}
-	}
-	return removed, err
 }

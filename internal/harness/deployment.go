@@ -136,6 +136,6 @@ func (d *deployment) teardown(ctx context.Context) error {
 	if unlisted != nil {
 		unlisted = fmt.Errorf("could not look for what is left of run %s: %w", d.id, unlisted)
 	}
-	_, err := destroy(ctx, d.plan.Platform, slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id }))
+	_, err := platform.DestroyAll(ctx, d.plan.Platform, slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id }))
 	return errors.Join(unlisted, err)
 }

@@ -90,11 +90,15 @@ func (d *deployment) startLanes(ctx context.Context, step record.StepPlan, ramp 
 
 // cloning returns the operation of making a node like another, having it serve, and destroying it.
 func (d *deployment) cloning(like *member, step record.StepPlan) func(context.Context, *record.InfraOperation) error {
-	return func(ctx context.Context, op *record.InfraOperation) error {
+	return func(ctx context.Context, op *record.InfraOperation) (err error) {
+		defer func(began time.Time) {
+			if distant, ok := d.plan.tested.(platform.Distant); ok && distant.LostSince(began) {
+				err = errors.Join(infra.ErrUnseen, err)
+			}
+		}(time.Now())
 		clone := &member{spec: like.spec, instance: like.instance}
 		clone.spec.Name = node.Name(op.Node)
-		_, err := d.create(ctx, []*member{clone})
-		if err != nil {
+		if _, err := d.create(ctx, []*member{clone}); err != nil {
 			return err
 		}
 		defer clone.agent.Close()

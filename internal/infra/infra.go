@@ -25,6 +25,9 @@ type Lane struct {
 	Do func(context.Context, *record.InfraOperation) error
 }
 
+// ErrUnseen is the error of an operation during which the controller lost its platform. It neither counts nor fails.
+var ErrUnseen = errors.New("the platform was out of reach")
+
 // Lanes is lanes at work.
 type Lanes struct {
 	plan record.InfraPlan
@@ -45,7 +48,7 @@ func Start(ctx context.Context, plan record.InfraPlan, lanes []Lane, ramp, opens
 	l := &Lanes{plan: plan, ramp: ramp, once: make(chan struct{}), closed: make(chan struct{}), unfinished: len(lanes)}
 	for _, lane := range lanes {
 		l.running.Go(func() {
-			for wait, first := time.Until(opens), true; l.pause(ctx, wait) && l.try(ctx, lane, first); first = false {
+			for wait, first := time.Until(opens), true; l.pause(ctx, wait) && l.try(ctx, lane, &first); {
 				wait = plan.Pause
 			}
 		})
@@ -64,12 +67,15 @@ func (l *Lanes) pause(ctx context.Context, wait time.Duration) (goOn bool) {
 }
 
 // try does a lane's operation. After a failure the lane ends, since its node may be anywhere.
-func (l *Lanes) try(ctx context.Context, lane Lane, first bool) (goOn bool) {
+func (l *Lanes) try(ctx context.Context, lane Lane, first *bool) (goOn bool) {
 	ctx, cancel := context.WithTimeout(ctx, l.plan.Deadline)
 	defer cancel()
 	began := time.Now()
 	op := record.InfraOperation{Kind: lane.Kind, Lane: lane.Number, Node: lane.Node, At: began.Sub(l.ramp).Seconds()}
 	err := lane.Do(ctx, &op)
+	if errors.Is(err, ErrUnseen) && ctx.Err() == nil {
+		return true
+	}
 	if op.Seconds = time.Since(began).Seconds(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		op.Failure = fmt.Sprintf("it had not taken effect by its deadline of %v", l.plan.Deadline)
 	} else if err != nil {
@@ -85,7 +91,8 @@ func (l *Lanes) try(ctx context.Context, lane Lane, first bool) (goOn bool) {
 	if errors.Is(err, platform.ErrSetup) {
 		l.setup = fmt.Errorf("the %s of %s was refused: %w", op.Kind, op.Node, err)
 	}
-	if l.operations = append(l.operations, op); first {
+	if l.operations = append(l.operations, op); *first {
+		*first = false
 		if l.unfinished--; l.unfinished == 0 {
 			close(l.once)
 		}

@@ -3,6 +3,7 @@ package node
 import (
 	"encoding/json"
 	"errors"
+	"time"
 )
 
 // Site is a name that every node's certificate has, so that several can serve behind one address.
@@ -43,3 +44,6 @@ type Hello struct {
 
 // ErrNoWay marks a failure to dial a node that is none of the node's: what stands between is out of reach.
 var ErrNoWay = errors.New("the platform cannot be reached")
+
+// Outage is how long that is waited out.
+const Outage = 2 * time.Minute

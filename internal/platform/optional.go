@@ -22,8 +22,21 @@ type Operator interface {
 	Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string
 }
 
-// ErrSetup marks a Move that the platform refused outright, and would at any load.
+// ErrSetup marks a Move or a Create that the platform refused outright, and would at any load.
 var ErrSetup = errors.New("the platform is not set up for it")
+
+// Refused marks an error as ErrSetup does, and leaves its words as they are.
+func Refused(err error) error { return refused{err} }
+
+type refused struct{ error }
+
+func (r refused) Unwrap() []error { return []error{r.error, ErrSetup} }
+
+// Distant is a Platform whose nodes work on while the controller cannot reach it.
+type Distant interface {
+	// LostSince reports whether it has been out of reach since a moment.
+	LostSince(moment time.Time) bool
+}
 
 // Movable is a Node that can be migrated while it runs.
 type Movable interface {

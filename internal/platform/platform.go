@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"syscall"
 	"time"
 
@@ -99,17 +100,34 @@ type Resource struct {
 	Drivers bool
 	// Live is true while its run holds the lease.
 	Live bool
+	// Independent is true if it can be destroyed at the same time as those like it that are listed beside it.
+	Independent bool
 }
 
 // DestroyRun destroys all that a platform lists of one run.
 func DestroyRun(ctx context.Context, p Platform, run node.RunID) error {
 	resources, err := p.List(ctx)
-	for _, resource := range resources {
-		if resource.Run == run {
-			err = errors.Join(err, p.Destroy(ctx, resource))
+	_, left := DestroyAll(ctx, p, slices.DeleteFunc(resources, func(r Resource) bool { return r.Run != run }))
+	return errors.Join(err, left)
+}
+
+// DestroyAll removes resources in their order, and returns those that it did. It goes on past one that resists, and names each that did.
+func DestroyAll(ctx context.Context, p Platform, resources []Resource) (removed []Resource, all error) {
+	const mostAtOnce = 256
+	for len(resources) > 0 {
+		n := 1
+		for n < min(len(resources), mostAtOnce) && resources[0].Independent && resources[n].Independent {
+			n++
 		}
+		gone, err := Gather(resources[:n], func(r Resource) ([]Resource, error) {
+			if err := p.Destroy(ctx, r); err != nil {
+				return nil, fmt.Errorf("could not remove %v: %w", r, err)
+			}
+			return []Resource{r}, nil
+		})
+		removed, all, resources = append(removed, gone...), errors.Join(all, err), resources[n:]
 	}
-	return err
+	return removed, all
 }
 
 // String reads like "volume x on host y".

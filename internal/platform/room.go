@@ -84,3 +84,15 @@ func FirstOfEachRole(demands []node.Demand, match func(node.Demand) bool) []node
 	}
 	return found
 }
+
+// CheckUnshared is for a platform that has no shared folder to give. It refuses nodes that need one in common.
+func CheckUnshared(demands []node.Demand, mend string) []Finding {
+	i := slices.IndexFunc(demands, func(d node.Demand) bool { return d.Spec.Shares })
+	// A role's nodes follow each other, and those of the next instance do not.
+	if i < 0 || i+1 == len(demands) || demands[i+1].Spec.Role != demands[i].Spec.Role {
+		return nil
+	}
+	role := demands[i].Spec.Role
+	return []Finding{Block(System, fmt.Sprintf("The nodes of %s need a folder in common.", role),
+		cmp.Or(mend, fmt.Sprintf("This platform has none to give: set nodes.%s.count to 1, or have the workload keep its files elsewhere.", role)))}
+}

@@ -13,6 +13,9 @@ import (
 func (d *Document) set(assignment string, order int) {
 	key, text, ok := strings.Cut(assignment, "=")
 	from := &origin{name: "--set " + assignment, order: order, brief: "--set " + key + "=..."}
+	if strings.Contains(text, "@") { // what stands before it may be a password, in a form that is not recognised
+		from.name = from.brief
+	}
 	at := position{origin: from}
 	keys := splitKey(key)
 	switch {

@@ -79,7 +79,7 @@ func TestOutOfMemoryOnKubernetesInLab(t *testing.T) {
 	killed := time.Now()
 	result, _ := r.end(4)
 	reasons := fmt.Sprint(result.Summary.Steps[0].Reasons)
-	if t.Logf("RESULT exit 4 after %.1f s", time.Since(killed).Seconds()); !strings.Contains(reasons, "OOMKilled") {
+	if t.Logf("RESULT exit 4 after %.1f s", time.Since(killed).Seconds()); !strings.Contains(reasons, "OOMKilled") || time.Since(killed) > 30*time.Second {
 		t.Errorf("the reasons are %s", reasons)
 	}
 	p.expectOnly(t)
@@ -166,8 +166,32 @@ func TestKubernetesAPICutOffInLab(t *testing.T) {
 	}
 }
 
-// killedOnKubernetes kills a run. Its lease lapses in earnest only if wait is true.
-func killedOnKubernetes(t *testing.T, p place, namespace string, wait bool, lookAlikes ...string) {
+// Tiles have a lane that needs the API server. Neither a cut nor a quota may then pass for the platform's limit.
+func TestTheCloneLaneOnKubernetesInLab(t *testing.T) {
+	p, namespace := givenNamespace(t)
+	binary, tile := build(t), sets("platform="+p.platform, "load.tiles=0.2", "relax=8", "timing={ramp: 0s, warmup: 1s, measure: 55s}")
+	setting, cut, mend := relay(t)
+	r := start(t, []string{binary}, slices.Concat(tile, sets(setting), []string{"tiles"})...)
+	r.awaitSeconds(15)
+	cut()
+	time.Sleep(30 * time.Second)
+	mend()
+	result, _ := r.end(0)
+	clones := result.Summary.Steps[0].Infra
+	if t.Logf("RESULT %+v", clones); len(clones) == 0 || slices.ContainsFunc(clones, func(op record.InfraOperation) bool { return op.Seconds > 30 }) {
+		t.Error("there is no clone, or one that includes the cut")
+	}
+	p.expectOnly(t)
+
+	kubectl(t, "", "create", "quota", "small", "-n", namespace, "--hard=pods=6")
+	if said := command(t, binary, 4, slices.Concat([]string{"run", "tiles", "--out", outFolder(t)}, tile, sets("timing.measure=2s"))...); !strings.Contains(said, "the clone of standby-1-clone was refused") {
+		t.Error("the clone was not refused")
+	}
+	p.expectOnly(t)
+}
+
+// killedOnKubernetes kills a run, and cleans up after it.
+func killedOnKubernetes(t *testing.T, p place, lookAlikes ...string) {
 	binary, study := build(t), sets("platform="+p.platform, "load.users=30", "timing={measure: 10m}")
 	clean := func() string { return command(t, binary, 0, append([]string{"clean"}, study...)...) }
 	r := start(t, []string{binary}, study...)
@@ -179,11 +203,7 @@ func killedOnKubernetes(t *testing.T, p place, namespace string, wait bool, look
 	if err := r.Process.Signal(syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	if r.end(-1); wait {
-		time.Sleep(62 * time.Second)
-	} else {
-		lapse(t, namespace, kubectl(t, "", "get", "leases", "-n", namespace, "--selector=io.tilemark.run", "--output=jsonpath={.items[0].metadata.name}"))
-	}
+	r.end(-1)
 	clean()
 	p.expectOnly(t, lookAlikes...)
 }
@@ -194,12 +214,12 @@ func TestLabNothingRemainsOnKubernetes(t *testing.T) {
 	lease := "{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: " + lookAlike + "}}"
 	kubectl(t, claim+"\n---\n"+lease, "create", "-n", namespace, "-f-")
 	defer kubectl(t, claim+"\n---\n"+lease, "delete", "-n", namespace, "-f-")
-	killedOnKubernetes(t, p, namespace, false, lookAlike, lookAlike)
+	killedOnKubernetes(t, p, lookAlike, lookAlike)
 }
 
 func TestNoNamespaceRemainsOnKubernetesInLab(t *testing.T) {
 	kubectl(t, "", "create", "namespace", lookAlike)
 	defer kubectl(t, "", "delete", "namespace", lookAlike)
 	kubectl(t, "", "label", "namespace", lookAlike, "io.tilemark.run=copied")
-	killedOnKubernetes(t, kubernetesLab(t), "", true, lookAlike)
+	killedOnKubernetes(t, kubernetesLab(t), lookAlike)
 }

@@ -227,3 +227,17 @@ func TestLabTheLeastUserOnKubernetes(t *testing.T) {
 		t.Errorf("the plugin was run %d times", calls())
 	}
 }
+
+// The drivers come after the first step's nodes, and must not keep later ones from their host.
+func TestLaterTilesAreSpreadOnKubernetesInLab(t *testing.T) {
+	r, _ := run(t, build(t), 0, append(sets("platform="+kubernetesLab(t).platform, "workload.size=tiny", "load.tiles=[0.2, 1.2, 2.2]", "relax=100", "infra.skip=true", briefTiming), "tiles")...)
+	counts := map[string]int{}
+	for _, n := range r.Summary.Setup.Nodes {
+		if n.Role != "driver" {
+			counts[n.Host]++
+		}
+	}
+	if t.Logf("RESULT %v", counts); min(counts["node1"], counts["node2"]) < 6 {
+		t.Error("that is not even")
+	}
+}

@@ -52,7 +52,7 @@ func callsForVMs(t *testing.T, count int) (calls int) {
 	making, removing := underWay(v, "CloneVM_Task", "PowerOnVM_Task"), underWay(v, "PowerOffVM_Task", "Destroy_Task")
 	before, began := v.Calls(), time.Now()
 	v.Must(p.Lease(t.Context(), run, specs))
-	nodes, err := platform.Gather(specs, func(spec node.Spec) ([]platform.Node, error) {
+	_, err := platform.Gather(specs, func(spec node.Spec) ([]platform.Node, error) {
 		created, err := p.Create(t.Context(), spec, node.Identity{Run: run, Node: spec.Name})
 		return []platform.Node{created}, err
 	})
@@ -61,14 +61,13 @@ func callsForVMs(t *testing.T, count int) (calls int) {
 	if listed, err := p.List(t.Context()); err != nil || len(listed) != count+2 {
 		t.Fatalf("%d are listed: %v", len(listed), err)
 	}
-	v.Must(platform.Each(nodes[:count/2], func(n platform.Node) error { return n.Remove(t.Context()) }))
 	v.Must(platform.DestroyRun(t.Context(), p, run))
 	for method, n := range v.Calls() {
 		calls += n - before[method]
 	}
 	t.Logf("RESULT %d VMs: made in %.1f s and destroyed in %.1f s, at most %d and %d at once, with %d calls (%.1f each)",
 		count, made.Sub(began).Seconds(), time.Since(made).Seconds(), making(), removing(), calls, float64(calls)/float64(count))
-	if most := max(making(), removing()); most > settings.Concurrency || making() < 2 {
+	if most := max(making(), removing()); most > settings.Concurrency || min(making(), removing()) < 2 {
 		t.Errorf("the concurrency is %d", settings.Concurrency)
 	}
 	if left := v.Traces(); len(left) > 0 {

@@ -161,6 +161,14 @@ func faultsOnVSphere(t *testing.T, binary string, v vcenter) {
 	}
 	expectSaid(t, command(t, binary, 0, append(v.study(briefAuction...), "doctor")...), untried, "labelled simulated")
 
+	expectSaid(t, command(t, binary, 4, append(v.study(), "plan", "auction-full")...), "need a folder in common")
+
+	// A datastore that fills under a migration says nothing of the platform's capacity.
+	v.FailTasks("RelocateVM_Task", &types.NoDiskSpace{Datastore: "LocalDS_1"})
+	tile := v.study("workload.size=tiny", "load.tiles=0.2", "relax=100", "timing={ramp: 0s, warmup: 0s, measure: 1s}")
+	expectSaid(t, command(t, binary, 4, append(tile, "run", "tiles", "--out", outFolder(t))...), "the datastore LocalDS_1 is full")
+	v.On("RelocateVM_Task", nil)
+
 	v.FailTasks("PowerOnVM_Task", &types.InsufficientMemoryResourcesFault{})
 	fails("creating node auction-1: powering it on: vSphere reports InsufficientMemoryResourcesFault")
 	v.On("PowerOnVM_Task", nil)

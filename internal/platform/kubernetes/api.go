@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -31,6 +32,8 @@ type api struct {
 	client *rest.RESTClient
 	// ahead is how far the server's clock is ahead of ours.
 	ahead atomic.Int64
+	// lost is when a call last went unanswered.
+	lost atomic.Pointer[time.Time]
 }
 
 func connect(s Settings) (*api, error) {
@@ -53,22 +56,25 @@ func connect(s Settings) (*api, error) {
 	config.UserAgent, config.QPS = "tilemark", -1 // the harness bounds its calls, and the server can ask for pauses
 	a := &api{config: config}
 	plain := rest.CopyConfig(config)
-	plain.Wrap(func(next http.RoundTripper) http.RoundTripper { return clockReader{next, a} })
+	plain.Wrap(func(next http.RoundTripper) http.RoundTripper { return listener{next, a} })
 	a.client, err = rest.UnversionedRESTClientFor(plain)
 	return a, err
 }
 
-type clockReader struct {
+// listener learns the server's clock from its answers, and notes their absence.
+type listener struct {
 	http.RoundTripper
 	api *api
 }
 
-func (c clockReader) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c listener) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := c.RoundTripper.RoundTrip(request)
 	if err == nil {
 		if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 			c.api.ahead.Store(int64(time.Until(date)))
 		}
+	} else if !errors.Is(request.Context().Err(), context.Canceled) {
+		c.api.lost.Store(new(time.Now()))
 	}
 	return response, err
 }
@@ -182,4 +188,21 @@ func noWay(err error) error {
 		return fmt.Errorf("%w: %w", node.ErrNoWay, err)
 	}
 	return err
+}
+
+// outwait repeats a call through an outage.
+func outwait(ctx context.Context, call func() error) error {
+	began := time.Now()
+	return platform.Poll(ctx, time.Second, func() (bool, error) {
+		if err := call(); !passing(err) || time.Since(began) > node.Outage {
+			return true, err
+		}
+		return false, nil
+	})
+}
+
+// LostSince implements platform.Distant.
+func (c *cluster) LostSince(moment time.Time) bool {
+	a, err := c.api()
+	return err == nil && cmp.Or(a.lost.Load(), &moment).After(moment)
 }

@@ -53,6 +53,13 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = cmp.Or(context.Cause(ctx), err)
+	} else if apierrors.IsForbidden(err) || strings.Contains(fmt.Sprint(err), "is forbidden: ") { // an event has only the words
+		err = platform.Refused(err)
+	}
+	if err != nil && p.set == nil { // a pod that failed would keep its name from the next
+		ctx, cancel := platform.Finishing(ctx)
+		defer cancel()
+		return nil, errors.Join(err, p.Remove(ctx))
 	}
 	return p, err
 }

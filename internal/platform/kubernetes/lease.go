@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,6 +23,8 @@ const (
 	sideLabel, setLabel = "io.tilemark.side", "io.tilemark.set"
 	// renewed is the annotation that holds the server's time at a lease's last renewal.
 	renewed = "io.tilemark.renewed"
+	// holder is the annotation that holds its platform.Controller.
+	holder = "io.tilemark.controller"
 )
 
 // meta is an object of any kind, as far as leases and cleaning need it.
@@ -58,8 +61,9 @@ func (c *cluster) anchors() ref {
 }
 
 func (c *cluster) anchorOf(a *api, l *lease, nodes []node.Spec) meta {
+	controller, _ := json.Marshal(platform.ThisController()) // it has only a text and a number
 	anchor := meta{ObjectMeta: metav1.ObjectMeta{
-		Name: l.name, Labels: map[string]string{runLabel: string(l.run)}, Annotations: map[string]string{renewed: a.now().UTC().Format(time.RFC3339)},
+		Name: l.name, Labels: map[string]string{runLabel: string(l.run)}, Annotations: map[string]string{renewed: a.now().UTC().Format(time.RFC3339), holder: string(controller)},
 	}}
 	if c.settings.Namespace == "" && nodes != nil {
 		standard := "restricted"
@@ -130,7 +134,9 @@ func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err 
 				resource.Kind, resource.ID = "namespace", object.Name
 			}
 			if at, err := time.Parse(time.RFC3339, object.Annotations[renewed]); err == nil && k == c.anchors().kind {
-				live[run] = a.now().Sub(at) < platform.LeaseTerm
+				var controller platform.Controller
+				_ = json.Unmarshal([]byte(object.Annotations[holder]), &controller) // without one, the term decides
+				live[run] = a.now().Sub(at) < platform.LeaseTerm && !controller.Gone()
 			}
 			if !slices.Contains(resources, resource) {
 				resources = append(resources, resource)
@@ -172,7 +178,11 @@ func awaitGone(ctx context.Context, look func() ([]meta, error)) error {
 	const stuck = 3 * time.Minute
 	fewest, since := -1, time.Now()
 	return platform.Poll(ctx, pollEvery, func() (bool, error) {
-		left, err := look()
+		var left []meta
+		err := outwait(ctx, func() (err error) {
+			left, err = look()
+			return err
+		})
 		switch {
 		case apierrors.IsNotFound(err) || err == nil && len(left) == 0:
 			return true, nil

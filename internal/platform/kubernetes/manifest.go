@@ -142,21 +142,15 @@ func claimOf(spec node.Spec, mode corev1.PersistentVolumeAccessMode, class strin
 	return claim
 }
 
-// place asks the scheduler to spread each side over the hosts, and above all to keep drivers and nodes apart.
+// place asks the scheduler for the host with the fewest nodes, which spreads nodes and keeps drivers from them.
+// An anti-affinity would also keep later nodes from the drivers' hosts, and so take those out of a search.
 func place(pod *corev1.Pod, spec node.Spec) {
-	side := func(operator metav1.LabelSelectorOperator) *metav1.LabelSelector {
-		return &metav1.LabelSelector{
-			MatchLabels:      map[string]string{runLabel: pod.Labels[runLabel]},
-			MatchExpressions: []metav1.LabelSelectorRequirement{{Key: sideLabel, Operator: operator, Values: []string{sideOf(spec)}}},
-		}
-	}
-	pod.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{
-		PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{
-			{Weight: 100, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: side(metav1.LabelSelectorOpNotIn)}},
-			{Weight: 1, PodAffinityTerm: corev1.PodAffinityTerm{TopologyKey: corev1.LabelHostname, LabelSelector: side(metav1.LabelSelectorOpIn)}},
-		},
+	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{runLabel: pod.Labels[runLabel], sideLabel: sideOf(node.Spec{})}},
 	}}
 	if spec.Host != "" {
+		pod.Spec.Affinity = new(corev1.Affinity)
 		pod.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
 				{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{spec.Host}},

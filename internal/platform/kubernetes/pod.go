@@ -103,19 +103,11 @@ func (p *pod) Evict(ctx context.Context) error {
 	return err
 }
 
-func (p *pod) Remove(ctx context.Context) (err error) {
+func (p *pod) Remove(ctx context.Context) error {
 	if p.removed.Load() {
 		return nil
 	}
-	// An evicted pod is going already, and is to be replaced.
-	if going := p.evicted.Load(); !going {
-		if p.set != nil {
-			going, err = p.set.drop(ctx, p.ordinal)
-		}
-		if err == nil && !going {
-			_, err = send(ctx, p.api, http.MethodDelete, p.at, nil, deletion{Preconditions: &metav1.Preconditions{UID: &p.uid}})
-		}
-	}
+	err := outwait(ctx, func() error { return p.dismiss(ctx) })
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		err = awaitGone(ctx, func() ([]meta, error) { return p.remains(ctx) })
 	}
@@ -124,6 +116,26 @@ func (p *pod) Remove(ctx context.Context) (err error) {
 	}
 	p.removed.Store(true)
 	return nil
+}
+
+// dismiss has the cluster begin to remove the pod.
+func (p *pod) dismiss(ctx context.Context) error {
+	if p.evicted.Load() {
+		return nil // it is going already, and is to be replaced
+	}
+	if p.set != nil {
+		if going, err := p.set.drop(ctx, p.ordinal); going || err != nil {
+			return err
+		}
+	}
+	if p.uid == "" { // its creation failed, at some point
+		found, err := get[meta](ctx, p.api, p.at, nil)
+		if p.uid = found.UID; err != nil {
+			return err
+		}
+	}
+	_, err := send(ctx, p.api, http.MethodDelete, p.at, nil, deletion{Preconditions: &metav1.Preconditions{UID: &p.uid}})
+	return err
 }
 
 // deletion is as much of DeleteOptions as we send. The reply, which is the pod, decodes into it harmlessly.
@@ -137,7 +149,7 @@ func (p *pod) remains(ctx context.Context) ([]meta, error) {
 		return []meta{{ObjectMeta: found.ObjectMeta}}, err
 	}
 	claim, err := get[meta](ctx, p.api, p.claim(), nil)
-	if owner := cmp.Or(metav1.GetControllerOf(&claim), &metav1.OwnerReference{}); owner.UID != p.uid {
+	if owner := cmp.Or(metav1.GetControllerOf(&claim), &metav1.OwnerReference{}); err != nil || owner.UID != p.uid {
 		return nil, err
 	}
 	return []meta{claim}, nil

@@ -2,9 +2,7 @@ package kubernetes
 
 import (
 	"context"
-	"fmt"
 	"net/http"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,15 +13,11 @@ import (
 
 const sharedVolume, sharedFolder = "shared", "/shared"
 
-// checkShared refuses nodes that need a folder in common, and would get none.
 func (s Settings) checkShared(demands []node.Demand) []platform.Finding {
-	i := slices.IndexFunc(demands, func(d node.Demand) bool { return d.Spec.Shares })
-	// A role's nodes follow each other, and those of the next instance do not.
-	if s.SharedDatastore != "" || i < 0 || i+1 == len(demands) || demands[i+1].Spec.Role != demands[i].Spec.Role {
+	if s.SharedDatastore != "" {
 		return nil
 	}
-	return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The nodes of %s need a folder in common.", demands[i].Spec.Role),
-		"Name a storage class that offers ReadWriteMany under platform.shared_datastore.")}
+	return platform.CheckUnshared(demands, "Name a storage class that offers ReadWriteMany under platform.shared_datastore.")
 }
 
 // share gives a pod the run's one shared claim, which the first to need it makes.

@@ -34,7 +34,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 	for _, h := range inv.hosts {
 		findings = append(findings, platform.OnHost(h.Name, c.checkHost(h, parts[h.Name]))...)
 	}
-	findings = slices.Concat(findings, c.checkDatastores(inv, guests), platform.CheckDiskCeilings(guests), c.checkNodes(inv, guests),
+	findings = slices.Concat(findings, c.checkDatastores(inv, guests), platform.CheckDiskCeilings(guests), c.checkNodes(inv, guests), platform.CheckUnshared(demands, ""),
 		platform.CheckRoleKeys("platform.roles", maps.Keys(c.settings.Roles), demands))
 	if run != "" {
 		return findings

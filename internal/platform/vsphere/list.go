@@ -85,7 +85,7 @@ func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err 
 		live[o.Run] = live[o.Run] || o.live()
 	}
 	for _, o := range all {
-		resources = append(resources, platform.Resource{Run: o.Run, Kind: o.Kind, ID: o.id(), Live: live[o.Run]})
+		resources = append(resources, platform.Resource{Run: o.Run, Kind: o.Kind, ID: o.id(), Live: live[o.Run], Independent: o.Kind == kindVM})
 		for _, p := range o.Policies {
 			changed, failed := v.inForce(ctx, p)
 			if err = errors.Join(err, failed); changed {

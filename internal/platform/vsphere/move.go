@@ -100,9 +100,10 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 	return nil, err
 }
 
-// misconfigured reports whether a migration would be refused at any load.
+// misconfigured reports whether a migration or a clone is refused for a reason other than the load.
 func misconfigured(err error) bool {
-	return is[*types.NoPermission](err) || is[types.BaseNotEnoughLicenses](err) || is[types.BaseVMotionInterfaceIssue](err) ||
+	return is[*types.NoDiskSpace](err) || is[*types.InsufficientStorageSpace](err) ||
+		is[*types.NoPermission](err) || is[types.BaseNotEnoughLicenses](err) || is[types.BaseVMotionInterfaceIssue](err) ||
 		is[types.BaseMigrationFeatureNotSupported](err) || is[types.BaseVirtualHardwareCompatibilityIssue](err) ||
 		is[types.BaseCannotAccessVmComponent](err) || is[*types.AffinityConfigured](err) || is[*types.DisallowedMigrationDeviceAttached](err)
 }
