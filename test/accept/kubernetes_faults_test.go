@@ -152,8 +152,10 @@ func TestKubernetesAPICutOffInLab(t *testing.T) {
 				}
 				seconds[second.Driver]++
 			}
-			for c := range result.Counters(1) {
-				if c.Kind == record.OfNode || c.Kind == record.OfDriver {
+			for c, err := range result.Counters(1) {
+				if err != nil {
+					t.Fatal(err)
+				} else if c.Kind == record.OfNode || c.Kind == record.OfDriver {
 					counted[c.Name]++
 				}
 			}
@@ -193,7 +195,7 @@ func TestTheCloneLaneOnKubernetesInLab(t *testing.T) {
 // killedOnKubernetes kills a run, and cleans up after it.
 func killedOnKubernetes(t *testing.T, p place, lookAlikes ...string) {
 	binary, study := build(t), sets("platform="+p.platform, "load.users=30", "timing={measure: 10m}")
-	clean := func() string { return command(t, binary, 0, append([]string{"clean"}, study...)...) }
+	clean := func() { command(t, binary, 0, append([]string{"clean"}, study...)...) }
 	r := start(t, []string{binary}, study...)
 	r.awaitSeconds(1)
 	before := p.traces()
