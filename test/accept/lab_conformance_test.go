@@ -111,7 +111,7 @@ func openLibvirt(t *testing.T, program payload.Source, gate platform.Gate) platf
 	}, program, gate)
 }
 
-func TestLabLibvirtConformance(t *testing.T) {
+func TestLibvirtConformanceInLab(t *testing.T) {
 	program := staticBuild(t)
 	platformtest.Run(t, func(t *testing.T) platformtest.Site {
 		s := site(t, libvirtLab(t))
