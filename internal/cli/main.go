@@ -24,7 +24,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand(), verifyCommand())
-	root.AddCommand(cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), versionCommand())
+	root.AddCommand(cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), filterCommand(), versionCommand())
 	root.AddCommand(agentCommand(), hostCommand(), keepCommand())
 	root.SetVersionTemplate("tilemark {{.Version}}\n")
 	root.SetArgs(args)

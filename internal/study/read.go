@@ -55,13 +55,7 @@ func Read(source Source, options Options) (*Document, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find the folder of %s: %w", source.Name, err)
 	}
-	d := &Document{
-		dir: dir, lookupEnv: options.LookupEnv,
-		spoilt: map[*value]bool{}, missed: map[string]bool{}, homes: map[string][]string{},
-	}
-	if d.lookupEnv == nil {
-		d.lookupEnv = os.LookupEnv
-	}
+	d := newDocument(dir, options.LookupEnv)
 	if refusal := d.plant(source); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}
@@ -91,6 +85,13 @@ func Read(source Source, options Options) (*Document, error) {
 		}
 	}
 	return d, nil
+}
+
+func newDocument(dir string, lookupEnv func(string) (string, bool)) *Document {
+	if lookupEnv == nil {
+		lookupEnv = os.LookupEnv
+	}
+	return &Document{dir: dir, lookupEnv: lookupEnv, spoilt: map[*value]bool{}, missed: map[string]bool{}, homes: map[string][]string{}}
 }
 
 // plant builds the tree from the file.

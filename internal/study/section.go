@@ -31,6 +31,9 @@ func (s Section) IsList() bool { return s.is(list) }
 // IsMap reports whether the section is written as keys with values.
 func (s Section) IsMap() bool { return s.is(mapping) }
 
+// IsNull reports whether the section is written as null, or with nothing after its key.
+func (s Section) IsNull() bool { return s.is(null) }
+
 func (s Section) is(want shape) bool { return s.value != nil && s.value.shape == want }
 
 // String names the section as messages do, such as "load.users".

@@ -2,10 +2,8 @@ package study
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -36,19 +34,6 @@ type Variant struct {
 
 // DefaultMargin is the change within which two results count as the same.
 const DefaultMargin Percent = 0.05
-
-// ReadMargin reads one that is given outside a study, by the same rules.
-func ReadMargin(flag, text string) (margin Percent, err error) {
-	amount, misread := fractions.read(text, rules{min: "0.01%", max: "99%"})
-	switch {
-	case misread == nil:
-		store(amount, reflect.ValueOf(&margin).Elem())
-		return margin, nil
-	case misread.advice != "":
-		return 0, fmt.Errorf("%s: %q %s", flag, text, misread.advice)
-	}
-	return 0, fmt.Errorf("%s must be %s, not %q", flag, misread.wanted, text)
-}
 
 const maxVariants = 100
 

@@ -1,0 +1,117 @@
+package iofilter
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/rawdisk"
+)
+
+// Block is the alignment that direct I/O asks of offsets, lengths and memory.
+const Block = 4096
+
+// File is the last link of a chain: a file or a device, from some offset on.
+type File struct {
+	file   *os.File
+	base   int64
+	direct bool
+	// writing keeps a write from a block that another is about to put back.
+	writing spans
+	// After a failed flush Linux may forget the data that it could not write, and then reads would give older data.
+	flushing sync.Mutex
+	spoilt   atomic.Pointer[error]
+}
+
+// NewFile takes over an open file. For direct I/O, which it uses if it is asked and the file allows, the size must be whole Blocks.
+func NewFile(file *os.File, base int64, direct bool) *File {
+	return &File{file: file, base: base, direct: direct && rawdisk.BypassCache(file) == nil}
+}
+
+// Direct reports whether it uses direct I/O.
+func (f *File) Direct() bool { return f.direct }
+
+func (f *File) Read(p []byte, offset int64) error {
+	if f.fits(p, offset) {
+		return f.read(p, offset)
+	}
+	blocks, from := cover(p, offset)
+	defer nbd.Release(blocks)
+	err := f.read(*blocks, from)
+	copy(p, (*blocks)[offset-from:])
+	return err
+}
+
+func (f *File) Write(p []byte, offset int64) error {
+	if f.direct {
+		touched := spanOf(offset, len(p), Block)
+		f.writing.lock(touched)
+		defer f.writing.unlock(touched)
+	}
+	if f.fits(p, offset) {
+		return f.write(p, offset)
+	}
+	blocks, from := cover(p, offset)
+	defer nbd.Release(blocks)
+	if len(*blocks) != len(p) {
+		if err := f.read(*blocks, from); err != nil {
+			return err
+		}
+	}
+	copy((*blocks)[offset-from:], p)
+	return f.write(*blocks, from)
+}
+
+// fits reports whether a request can go to the file as it is.
+func (f *File) fits(p []byte, offset int64) bool {
+	return !f.direct || (uintptr(unsafe.Pointer(unsafe.SliceData(p)))|uintptr(len(p))|uintptr(offset))%Block == 0
+}
+
+// cover returns a buffer for the whole blocks around a request, and where they start.
+func cover(p []byte, offset int64) (blocks *[]byte, from int64) {
+	touched := spanOf(offset, len(p), Block)
+	return nbd.Buffer(int(touched.end-touched.first) * Block), touched.first * Block
+}
+
+func (f *File) read(p []byte, offset int64) error {
+	_, err := f.file.ReadAt(p, f.base+offset)
+	if errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s has been cut short", f.file.Name())
+	} else if err != nil {
+		return err
+	}
+	return f.trusted()
+}
+
+func (f *File) write(p []byte, offset int64) error {
+	if err := f.trusted(); err != nil {
+		return err
+	}
+	_, err := f.file.WriteAt(p, f.base+offset)
+	return err
+}
+
+func (f *File) trusted() error {
+	if err := f.spoilt.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Flush implements Filter. Once it has failed, so does everything. Linux tells only one caller, so they take turns.
+func (f *File) Flush() error {
+	f.flushing.Lock()
+	defer f.flushing.Unlock()
+	if err := rawdisk.Sync(f.file); err != nil {
+		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s could not be flushed, and may have lost data: %w", f.file.Name(), err)))
+	}
+	return f.trusted()
+}
+
+// Close implements Filter.
+func (f *File) Close() error { return errors.Join(f.Flush(), f.file.Close()) }

@@ -1,0 +1,197 @@
+package iofilter
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/study"
+)
+
+// regionSize is the unit in which a mirror notes what its replica may lack.
+const regionSize = 1 << 20
+
+// Mirror writes everything to a replica too, before it answers. Without the replica it goes on alone, and catches up afterwards.
+type Mirror struct {
+	// To is a folder, a file or the URI of an NBD export. The default is the disk's folder.
+	To          string   `study:"to"`
+	DestroyData []string `study:"destroy_data"`
+}
+
+func (m *Mirror) remote() bool { return strings.Contains(m.To, "://") }
+
+func (m *Mirror) check(s study.Section) {
+	if _, err := nbd.ParseURI(m.To); err != nil && m.remote() {
+		s.Key("to").Faultf("%s: %v", s.Key("to"), err)
+	}
+}
+
+// Attach implements Settings. A replica can have missed anything since it was last seen, so all of it is compared in the background.
+func (m *Mirror) Attach(disk Disk, next Filter) (Filter, error) {
+	target, err := m.openReplica(disk)
+	if err != nil {
+		return nil, err
+	}
+	return newMirror(disk, target, next), nil
+}
+
+func newMirror(disk Disk, target replica, next Filter) *mirror {
+	m := &mirror{
+		Filter: next, disk: disk, reopen: target.reopen, replica: target.open,
+		behind: map[int64]bool{}, unflushed: map[int64]bool{}, fell: make(chan struct{}, 1), stop: make(chan struct{}),
+	}
+	if !disk.New || !target.blank {
+		m.fallBehind(span{0, (disk.Size + regionSize - 1) / regionSize})
+	}
+	m.following.Go(m.follow)
+	return m
+}
+
+// mirror reads from the next link alone, whose content is the truth.
+type mirror struct {
+	Filter
+	disk   Disk
+	reopen func() (Filter, error)
+	// writing orders writes to the same bytes alike on both sides, and keeps them from a region that is being copied.
+	writing spans
+	// gate is shared by all who use the replica, and held alone to replace it.
+	gate sync.RWMutex
+	// flushing makes a flush wait for the one that has taken its regions.
+	flushing sync.Mutex
+
+	mu sync.Mutex
+	// replica is nil in an outage, and lost is then the one to be closed.
+	replica, lost Filter
+	// behind holds the regions that may differ, and unflushed those that would if the replica lost its power now.
+	behind, unflushed map[int64]bool
+
+	fell, stop chan struct{}
+	following  sync.WaitGroup
+}
+
+func (m *mirror) current() Filter {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.replica
+}
+
+func (m *mirror) Write(p []byte, offset int64) error {
+	m.gate.RLock()
+	defer m.gate.RUnlock()
+	bytes, regions := spanOf(offset, len(p), 1), spanOf(offset, len(p), regionSize)
+	m.writing.lock(bytes)
+	defer m.writing.unlock(bytes)
+	copied := make(chan bool, 1)
+	go func() { copied <- m.onReplica(func(r Filter) error { return r.Write(p, offset) }) }()
+	err := m.Filter.Write(p, offset)
+	if <-copied && err == nil {
+		m.wrote(regions)
+	} else {
+		m.fallBehind(regions)
+	}
+	return err
+}
+
+func (m *mirror) Flush() error {
+	m.gate.RLock()
+	defer m.gate.RUnlock()
+	var both sync.WaitGroup
+	defer both.Wait()
+	both.Go(m.flushReplica)
+	return m.Filter.Flush()
+}
+
+func (m *mirror) flushReplica() {
+	m.flushing.Lock()
+	defer m.flushing.Unlock()
+	m.mu.Lock()
+	regions := m.unflushed
+	m.unflushed = map[int64]bool{}
+	m.mu.Unlock()
+	if !m.onReplica(Filter.Flush) {
+		for region := range regions {
+			m.fallBehind(span{region, region + 1})
+		}
+	}
+}
+
+// onReplica reports whether something was done. If it fails, an outage begins. The caller shares the gate.
+func (m *mirror) onReplica(do func(Filter) error) bool {
+	replica := m.current()
+	if replica == nil {
+		return false
+	}
+	err := do(replica)
+	if err == nil {
+		return true
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.replica != nil {
+		m.replica, m.lost = nil, replica
+		m.disk.Counts.outages.Add(1)
+		m.disk.Log.Warn("the mirror has lost its replica, and goes on without it", "error", err)
+		for region := range m.unflushed {
+			m.mark(region)
+		}
+		clear(m.unflushed)
+		m.wake()
+	}
+	return false
+}
+
+// wrote notes regions that the replica has taken, though it may since have been lost.
+func (m *mirror) wrote(regions span) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for region := regions.first; region < regions.end; region++ {
+		if m.replica == nil {
+			m.mark(region)
+		} else {
+			m.unflushed[region] = true
+		}
+	}
+}
+
+func (m *mirror) fallBehind(regions span) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for region := regions.first; region < regions.end; region++ {
+		m.mark(region)
+	}
+}
+
+func (m *mirror) mark(region int64) {
+	if !m.behind[region] {
+		m.behind[region] = true
+		m.disk.Counts.behind.Add(m.lengthOf(region))
+		m.wake()
+	}
+}
+
+func (m *mirror) lengthOf(region int64) int64 { return min(regionSize, m.disk.Size-region*regionSize) }
+
+func (m *mirror) wake() {
+	select {
+	case m.fell <- struct{}{}:
+	default:
+	}
+}
+
+// Close does not wait for the replica to catch up, and says if it had not.
+func (m *mirror) Close() error {
+	close(m.stop)
+	m.following.Wait()
+	if m.flushReplica(); len(m.behind) > 0 && !m.disk.Temporary {
+		m.disk.Log.Warn("the replica is behind; it will catch up after the next start")
+	}
+	var err error
+	for _, replica := range slices.DeleteFunc([]Filter{m.replica, m.lost}, func(r Filter) bool { return r == nil }) {
+		if closing := replica.Close(); replica == m.replica {
+			err = closing
+		}
+	}
+	return errors.Join(err, m.Filter.Close())
+}

@@ -1,0 +1,108 @@
+package nbd
+
+import (
+	"cmp"
+	"slices"
+)
+
+const exportFlags = hasFlags | sendsFlush | sendsFUA | multiConn
+
+// negotiate returns nil once the session has an export.
+func (s *Server) negotiate(c *session) error {
+	if _, err := c.conn.Write(be.AppendUint16(be.AppendUint64(be.AppendUint64(nil, greetingMagic), optionMagic), fixedNewstyle|noZeroes)); err != nil {
+		return err
+	}
+	answer, err := readFull(c.in, 4)
+	if err != nil {
+		return err
+	}
+	flags := be.Uint32(answer)
+	if flags&^(fixedNewstyle|noZeroes) != 0 {
+		return protocolError("the client does not speak NBD")
+	}
+	for c.export == nil {
+		header, err := readFull(c.in, 16)
+		if err != nil {
+			return err
+		} else if be.Uint64(header) != optionMagic || be.Uint32(header[12:]) > longestOption {
+			return protocolError("a malformed option")
+		}
+		data, err := readFull(c.in, int(be.Uint32(header[12:])))
+		if err != nil {
+			return err
+		}
+		answer, ending := s.answer(c, option(be.Uint32(header[8:])), data, flags)
+		if _, err := c.conn.Write(answer); err != nil || ending != nil {
+			return cmp.Or(ending, err)
+		}
+	}
+	return nil
+}
+
+func either(first, second error) error {
+	if first != nil {
+		return first
+	}
+	return second
+}
+
+func (o option) reply(kind optionReply, data []byte) []byte {
+	header := be.AppendUint32(be.AppendUint32(be.AppendUint64(nil, optionReplyMagic), uint32(o)), uint32(kind))
+	return append(be.AppendUint32(header, uint32(len(data))), data...)
+}
+
+func (e *export) describe(b []byte) []byte {
+	return be.AppendUint16(be.AppendUint64(b, uint64(e.size)), exportFlags)
+}
+
+// answer returns the replies to an option, and an error if the session ends with them.
+func (s *Server) answer(c *session, o option, data []byte, flags uint32) ([]byte, error) {
+	switch o {
+	case optionExportName:
+		e, padding := s.find(c, string(data), true), 124
+		if e == nil {
+			return nil, protocolError("there is no such export")
+		} else if flags&noZeroes != 0 {
+			padding = 0
+		}
+		return append(e.describe(nil), make([]byte, padding)...), nil
+	case optionAbort:
+		return o.reply(replyAck, nil), errLeft
+	case optionList:
+		return s.list(), nil
+	case optionInfo, optionGo:
+		name, ok := nameIn(data)
+		if !ok {
+			return o.reply(replyInvalid, nil), nil
+		}
+		e := s.find(c, name, o == optionGo)
+		if e == nil {
+			return o.reply(replyUnknown, []byte("there is no such export")), nil
+		}
+		sizes := be.AppendUint32(be.AppendUint32(be.AppendUint32(be.AppendUint16(nil, infoBlockSize), 1), 4096), Largest)
+		return slices.Concat(o.reply(replyInfo, e.describe(be.AppendUint16(nil, infoExport))), o.reply(replyInfo, sizes), o.reply(replyAck, nil)), nil
+	default:
+		return o.reply(replyUnsupported, nil), nil
+	}
+}
+
+// nameIn reads a name with its length, and checks the counted list of words that follows it.
+func nameIn(data []byte) (string, bool) {
+	if len(data) < 6 || uint64(be.Uint32(data)) > uint64(len(data)-6) {
+		return "", false
+	}
+	end := 4 + int(be.Uint32(data))
+	return string(data[4:end]), len(data) == end+2+2*int(be.Uint16(data[end:]))
+}
+
+func (s *Server) list() (replies []byte) {
+	if s.Private {
+		return optionList.reply(replyPolicy, nil)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, e := range s.exports {
+		replies = append(replies, optionList.reply(replyServer, append(be.AppendUint32(nil, uint32(len(e.name))), e.name...))...)
+	}
+	return append(replies, optionList.reply(replyAck, nil)...)
+}

@@ -1,0 +1,72 @@
+package iofilter
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"tilemark/internal/node"
+	"tilemark/internal/rawdisk"
+)
+
+// Source is a file or device that a user wants served.
+type Source struct {
+	Path string
+	// Size, if it is not 0, is that at which a missing file is created.
+	Size   node.Bytes
+	Direct bool
+	// Folder is for its filters' files. The default is the file's own.
+	Folder string
+}
+
+// Open returns the disk, and the last link of its chain. Nobody else can open it thus until that is closed.
+func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
+	if _, err := os.Lstat(s.Path); errors.Is(err, fs.ErrNotExist) && s.Size > 0 {
+		if err, disk.New = s.create(), true; err != nil {
+			return disk, nil, err
+		}
+	} else if errors.Is(err, fs.ErrNotExist) {
+		return disk, nil, fmt.Errorf("there is no file %s; to create it, give --size", s.Path)
+	}
+	// By whatever link it is reached, it must find its own notes.
+	path, err := filepath.EvalSymlinks(s.Path)
+	if err != nil {
+		return disk, nil, err
+	}
+	open, size, err := rawdisk.OpenAlone(path)
+	if err != nil {
+		return disk, nil, err
+	}
+	disk.Name, disk.Size, disk.Folder, disk.Direct = filepath.Base(path), size, s.Folder, s.Direct
+	file := NewFile(open, 0, s.Direct)
+	switch info, _ := open.Stat(); {
+	case size == 0:
+		err = fmt.Errorf("%s is empty", s.Path)
+	case s.Size > 0 && int64(s.Size) != size:
+		err = fmt.Errorf("%s exists with %v, and is not resized", s.Path, node.Bytes(size))
+	case s.Direct && (!file.Direct() || size%Block != 0):
+		err = fmt.Errorf("%s cannot have direct I/O, which takes a file system that offers it and a size that is a multiple of 4 KiB", s.Path)
+	case s.Folder != "":
+	case info != nil && rawdisk.IsDevice(info) && (Find[*Cache](chain) != nil || Find[*Mirror](chain) != nil):
+		err = fmt.Errorf("%s is a device, so its cache or mirror needs a folder that lasts; give --state", s.Path)
+	default:
+		disk.Folder = filepath.Dir(path)
+	}
+	if err != nil {
+		return disk, nil, errors.Join(err, open.Close())
+	}
+	return disk, file, nil
+}
+
+func (s Source) create() error {
+	file, err := os.OpenFile(s.Path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(file.Truncate(int64(s.Size)), file.Sync(), file.Close(), syncFolderOf(s.Path)); err != nil {
+		return errors.Join(err, os.Remove(s.Path))
+	}
+	return nil
+}

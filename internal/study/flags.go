@@ -1,0 +1,44 @@
+package study
+
+import (
+	"fmt"
+	"reflect"
+
+	"tilemark/internal/node"
+)
+
+// ReadSets reads --set flags by the rules of a study, for a command that has none. The top section takes the given keys.
+// Once the caller has decoded those, the document's Err has all faults.
+func ReadSets(sets, keys []string) (*Document, Section) {
+	d := newDocument("", nil)
+	d.root = &value{shape: mapping, at: position{origin: &origin{name: "--set"}}}
+	for i, assignment := range sets {
+		d.set(assignment, i+1)
+	}
+	d.expand()
+	top := Section{doc: d, value: d.root, at: d.root.at}
+	top.checkKeys(keys)
+	return d, top
+}
+
+// ReadMargin reads one that is given outside a study, by the same rules.
+func ReadMargin(flag, text string) (Percent, error) {
+	return readFlag[Percent](flag, text, rules{min: "0.01%", max: "99%"})
+}
+
+// ReadSize does the same for a size.
+func ReadSize(flag, text string) (node.Bytes, error) {
+	return readFlag[node.Bytes](flag, text, rules{min: "1"})
+}
+
+func readFlag[T Percent | node.Bytes](flag, text string, r rules) (result T, _ error) {
+	amount, misread := quantityOf(reflect.TypeFor[T]()).read(text, r)
+	switch {
+	case misread == nil:
+		store(amount, reflect.ValueOf(&result).Elem())
+		return result, nil
+	case misread.advice != "":
+		return 0, fmt.Errorf("%s: %q %s", flag, text, misread.advice)
+	}
+	return 0, fmt.Errorf("%s must be %s, not %q", flag, misread.wanted, text)
+}
