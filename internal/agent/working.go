@@ -13,10 +13,11 @@ import (
 
 // working is this node's part in the present job. Neither half of it ends with the call that asked for it, so a repeated call gets the same answer.
 type working struct {
-	mu   sync.Mutex
-	step int
-	job  workload.Job
+	mu          sync.Mutex
+	step, round int
+	job         workload.Job
 
+	shelf   workload.Shelf
 	task    workload.Task
 	port    int
 	unready error
@@ -28,17 +29,17 @@ func (a *agent) ready(ctx context.Context, b Briefing) (int, error) {
 	w := &a.working
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.step == b.Step {
+	if w.step == b.Step && w.round == b.Order.Round {
 		return w.port, w.unready
 	}
 	batch, err := restore[workload.Batch](a.kinds, b.Instance)
 	if err != nil {
 		return 0, err
 	}
-	w.step, w.job, w.port, w.report = b.Step, b.Order.Job, 0, nil
+	w.step, w.round, w.job, w.report = b.Step, b.Order.Round, b.Order.Job, nil
 	ctx, cancel := child.Within(context.WithoutCancel(ctx), w.job.Deadline)
 	defer cancel()
-	w.task, w.unready = batch.Ready(ctx, workload.Bench{Order: b.Order, Dir: a.identity.Data, Listen: func() (net.Listener, error) {
+	w.task, w.unready = batch.Ready(ctx, workload.Bench{Order: b.Order, Dir: a.identity.Data, Shelf: &w.shelf, Listen: func() (net.Listener, error) {
 		listener, err := net.Listen("tcp", a.address(1))
 		if err == nil {
 			w.port = listener.Addr().(*net.TCPAddr).Port

@@ -22,6 +22,7 @@ import (
 	"tilemark/internal/workload/micro"
 	"tilemark/internal/workload/social"
 	"tilemark/internal/workload/standby"
+	"tilemark/internal/workload/storage"
 	"tilemark/internal/workload/store"
 	"tilemark/internal/workload/tile"
 )
@@ -37,6 +38,7 @@ var kinds = harness.Kinds{
 		tile.Kind(),
 		http.Kind(),
 		micro.Kind(),
+		storage.Kind(),
 	},
 	Platforms: []platform.Kind{
 		local.Kind(),

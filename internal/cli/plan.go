@@ -97,7 +97,7 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 	if instances[0].Stack != "" {
 		fmt.Fprintf(table, ", %s stack", instances[0].Stack)
 	}
-	if instances[0].Stack == "full" && instances[0].Settings != "" {
+	if instances[0].Stack != "embedded" && instances[0].Settings != "" {
 		fmt.Fprintf(table, " (%s)", instances[0].Settings)
 	}
 	fmt.Fprintln(table)
@@ -156,10 +156,13 @@ func alike(demands []node.Demand) (groups [][]node.Demand) {
 func describeWork(plan *harness.Plan) string {
 	var jobs []string
 	for _, job := range plan.Jobs() {
-		jobs = append(jobs, job.Name)
+		jobs = append(jobs, record.JobAt(job.Name, job.Point))
 	}
 	if jobs == nil {
 		return "Load\t" + describeLoad(plan)
+	}
+	if plan.Jobs()[0].Point.Workers > 0 {
+		return "Jobs\t" + strings.Join(jobs, "\n\t")
 	}
 	return "Jobs\t" + strings.Join(jobs, ", ")
 }

@@ -18,7 +18,8 @@ var departing = []struct {
 	{record.ChangedLimits, "The study relaxes the limits."},
 	{record.ChangedNodes, "The study changes the size of a tile's nodes."},
 	{record.Emulated, "The guests' processors were emulated."},
-	{record.Simulated, "The platform was a simulator."},
+	{record.Simulated, "The platform or its disk was a simulator."},
+	{record.NotSteady, "A job was measured before its rate was steady."},
 	{record.Imported, "The figures were imported, and not measured by tilemark."},
 }
 

@@ -1,6 +1,7 @@
 package conclude
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,16 +40,19 @@ func levels(s *record.Summary) {
 		}
 		// A maximum is the edge of what passes, so to miss there says nothing new.
 		onEdge := s.Curve != nil && len(steps) > 1 && step.Load == s.Curve.Maximum && step.Verdict == record.Fail && !lostData(step)
+		if beyondLimit(step, steps) {
+			continue
+		}
 		if step.Verdict != record.Pass && verdict != record.Invalid && !onEdge {
 			verdict = step.Verdict
 		}
 		if len(steps) == 1 {
 			reasons = append(reasons, step.Reasons...)
 		} else if step.Verdict != record.Pass {
-			reasons = append(reasons, fmt.Sprintf("At %v: %s", step.Load, step.Reasons[0]))
+			reasons = append(reasons, fmt.Sprintf("At %s: %s", cmp.Or(record.JobAt(step.Job, step.Point), step.Load.String()), step.Reasons[0]))
 		}
 	}
-	if s.Complete {
+	if s.Metrics = append(sweepMetrics(steps), s.Metrics...); s.Complete {
 		s.Verdict, s.Reasons = verdict, reasons
 	}
 }

@@ -18,11 +18,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	if e.Plan.Job == "" {
 		step = withEarlier(Standing(earlier), qos.Judge(e))
 	} else {
-		step = record.Step{
-			Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Job: e.Plan.Job, Scale: e.Plan.Scale,
-			Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(),
-		}
-		from = JobLead(e.Plan.Timing)
+		step, from = jobStep(e), JobLead(e.Plan.Timing)
 	}
 	step.Started, step.Aborted, step.Moves = e.Started, e.Aborted, e.Moves
 	step.Counters, err = means(counters, from, e.Window)

@@ -58,16 +58,19 @@ func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err err
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	r.show(progress.Status{Phase: progress.Working, Step: &plan})
 	j := &jobStep{run: r, job: s.job, number: plan.Number, writer: writer}
+	if err := j.warm(ctx); err != nil {
+		return fmt.Errorf("the job %s, in its warm-up: %w", plan.Name(), err)
+	}
 	evidence, start, err := j.perform(ctx)
 	if err != nil {
-		return fmt.Errorf("the job %s: %w", s.job.Name, err)
+		return fmt.Errorf("the job %s: %w", plan.Name(), err)
 	}
 	figures, err := r.plan.batch().Conclude(evidence)
 	if err != nil {
-		return fmt.Errorf("the job %s has no result: %w", s.job.Name, err)
+		return fmt.Errorf("the job %s has no result: %w", plan.Name(), err)
 	}
 	for i := range figures.Metrics {
-		figures.Metrics[i].Of.Scale = plan.Scale
+		figures.Metrics[i].Of.Scale, figures.Metrics[i].Of.Point = plan.Scale, plan.Point
 	}
 	for _, note := range figures.Notes {
 		r.note(note)
@@ -79,34 +82,84 @@ func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err err
 // jobStep is a job under way.
 type jobStep struct {
 	*run
-	job     workload.Job
-	number  int
+	job    workload.Job
+	number int
+	// round is that of the warm-up, or 0 after it.
+	round   int
 	writer  *result.StepWriter
 	account record.Account
 	// mu guards the summary, while nodes report.
 	mu sync.Mutex
 }
 
-// playing returns each instance's node of a role, in the order of the instances.
+// playing returns the nodes of a role, in the order of their instances and their seats.
 func (j *jobStep) playing(role node.Role) []*member {
 	members := slices.DeleteFunc(slices.Clone(j.deployment.nodes), func(m *member) bool { return m.spec.Role != role })
-	slices.SortFunc(members, func(a, b *member) int { return a.instance - b.instance })
+	slices.SortStableFunc(members, func(a, b *member) int { return a.instance - b.instance })
 	return members
 }
 
+// cast is the nodes of a job, which are ready to start together.
+type cast struct {
+	servers, workers []*member
+	start            time.Time
+	uptimes          []time.Duration
+}
+
+func (j *jobStep) assemble(ctx context.Context) (c cast, err error) {
+	c.servers, c.workers = j.playing(j.job.Server), j.playing(j.job.Worker)
+	c.workers = c.workers[:cmp.Or(j.job.Point.Workers, len(c.workers))]
+	ports, err := j.ready(ctx, c.servers, nil, nil)
+	if err != nil {
+		return c, err
+	}
+	if _, err := j.ready(ctx, c.workers, c.servers, ports); err != nil {
+		return c, err
+	}
+	c.start, c.uptimes, err = agree(ctx, c.workers)
+	return c, err
+}
+
+func (j *jobStep) evidence() workload.Evidence {
+	e := workload.Evidence{Job: j.job, Profile: j.plan.Study.Profile}
+	for _, host := range j.hosts {
+		e.HostMemory = max(e.HostMemory, node.Bytes(host.Memory))
+	}
+	return e
+}
+
+// warm runs the job in short rounds, on all its workers together, until their throughput is steady.
+func (j *jobStep) warm(ctx context.Context) error {
+	warmup, timing, rates := j.job.Warmup, j.job.Timing, &j.account.WarmupRates
+	defer func() { j.round, j.job.Timing = 0, timing }()
+	for warmup != nil && len(*rates) < warmup.Most && !qos.Steady(*rates, warmup.Needed) {
+		j.round, j.job.Timing = len(*rates)+1, record.Timing{Measure: warmup.Round}
+		c, err := j.assemble(ctx)
+		if err != nil {
+			return err
+		}
+		e := j.evidence()
+		e.Workers, err = j.work(ctx, c.workers, c.uptimes)
+		_, ended := j.work(ctx, c.servers, make([]time.Duration, len(c.servers)))
+		if err := cmp.Or(ctx.Err(), errors.Join(err, ended)); err != nil {
+			return err
+		}
+		figures, err := j.plan.batch().Conclude(e)
+		if err != nil {
+			return err
+		}
+		throughput, _ := record.Step{Metrics: figures.Metrics}.Metric(record.Throughput)
+		*rates = append(*rates, record.Round(throughput.Value))
+	}
+	return nil
+}
+
 func (j *jobStep) perform(ctx context.Context) (e workload.Evidence, start time.Time, err error) {
-	servers, workers := j.playing(j.job.Server), j.playing(j.job.Worker)
-	ports, err := j.ready(ctx, servers, nil, nil)
+	c, err := j.assemble(ctx)
 	if err != nil {
 		return e, start, err
 	}
-	if _, err := j.ready(ctx, workers, servers, ports); err != nil {
-		return e, start, err
-	}
-	start, uptimes, err := agree(ctx, workers)
-	if err != nil {
-		return e, start, err
-	}
+	servers, workers, start := c.servers, c.workers, c.start
 	sampling, stop := context.WithCancel(ctx)
 	defer stop()
 	busy := make(chan *float64, 1)
@@ -114,15 +167,16 @@ func (j *jobStep) perform(ctx context.Context) (e workload.Evidence, start time.
 
 	counters, metered := j.startCounters(ctx, j.number, start, j.writer), j.meters.record(ctx, start)
 
-	e = workload.Evidence{Job: j.job}
-	if e.Workers, err = j.work(ctx, workers, uptimes); err != nil {
+	e = j.evidence()
+	if e.Workers, err = j.work(ctx, workers, c.uptimes); err != nil {
 		stop()
 	}
 	j.account.Window = cmp.Or(j.job.Timing.Measure, time.Since(start).Round(time.Millisecond))
 	e.HostCPUs, j.account.Power = <-busy, metered(conclude.JobLead(j.job.Timing), j.account.Window)
 	err = errors.Join(err, counters.stop())
 	j.account.Moves = counters.moves
-	_, ended := j.work(ctx, servers, make([]time.Duration, len(servers)))
+	var ended error
+	e.Servers, ended = j.work(ctx, servers, make([]time.Duration, len(servers)))
 	return e, start, cmp.Or(ctx.Err(), errors.Join(err, ended))
 }
 
@@ -131,10 +185,10 @@ func (j *jobStep) ready(ctx context.Context, members, servers []*member, ports [
 	own := make([]int, len(members))
 	return own, together(ctx, members, func(ctx context.Context, i int, m *member) (err error) {
 		in := j.deployment.instances[m.instance]
-		order := workload.Order{Job: j.job, Spec: m.spec, Seed: in.seed, Profile: j.plan.Study.Profile}
+		order := workload.Order{Job: j.job, Spec: m.spec, Seed: in.seed, Profile: j.plan.Study.Profile, Round: j.round, Secret: j.deployment.secret}
 		if len(servers) > 0 {
-			order.Peer = platform.AddressFor(m.node, servers[i].node, ports[i])
-			order.Translated = !strings.HasSuffix(order.Peer, ":"+strconv.Itoa(ports[i]))
+			order.Peer = platform.AddressFor(m.node, servers[m.instance].node, ports[m.instance])
+			order.Translated = !strings.HasSuffix(order.Peer, ":"+strconv.Itoa(ports[m.instance]))
 		}
 		own[i], err = m.agent.Ready(ctx, agent.Briefing{Step: j.number, Instance: in.forAgent(), Order: order})
 		if _, answered := errors.AsType[*agent.Refusal](err); answered {
@@ -154,7 +208,9 @@ func (j *jobStep) work(ctx context.Context, members []*member, uptimes []time.Du
 			if err = m.explain(ctx, "working", err); report.Failure != "" {
 				err = fmt.Errorf("in %v, %s", m, report.Failure)
 			}
-			outputs[i], failures[i] = report.Output, errors.Join(err, j.keepOutput(m, report.Output))
+			if outputs[i] = report.Output; j.round == 0 || err != nil {
+				failures[i] = errors.Join(err, j.keepOutput(m, report.Output))
+			}
 		})
 	}
 	working.Wait()

@@ -20,6 +20,9 @@ func (r *run) noteNodes(ctx context.Context) error {
 		if names[n.Name] = true; n.Emulated {
 			r.label(record.Emulated)
 		}
+		if n.Simulated {
+			r.label(record.Simulated)
+		}
 	}
 	r.summary.Setup.Nodes = slices.Concat(present, slices.DeleteFunc(r.summary.Setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
 	if len(r.deployment.versions) > 0 {

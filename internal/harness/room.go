@@ -42,7 +42,13 @@ func (p *Plan) driverSpec(n int) node.Spec {
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (p *Plan) Check(ctx context.Context) []platform.Finding {
-	return append(p.check(ctx, "", p.KnownLevel()), p.unfitSizes...)
+	findings := append(p.check(ctx, "", p.KnownLevel()), p.unfitSizes...)
+	for _, u := range p.units {
+		for _, note := range u.description.Notes {
+			findings = append(findings, platform.Warn(platform.System, note, ""))
+		}
+	}
+	return findings
 }
 
 func (p *Plan) check(ctx context.Context, run node.RunID, level Level) []platform.Finding {

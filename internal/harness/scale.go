@@ -3,7 +3,9 @@ package harness
 import (
 	"context"
 	"fmt"
+	"slices"
 
+	"tilemark/internal/node"
 	"tilemark/internal/platform"
 )
 
@@ -13,7 +15,9 @@ func (p *Plan) checkScale(u *unit) {
 	if len(scale.Sizes) == 0 {
 		return
 	}
-	if p.batch() != nil && scale.Sizes[0].CPUs > 0 {
+	if i := slices.IndexFunc(u.description.Nodes, func(n node.Spec) bool { return u.description.Tiers[n.Role].CountedBy != "" }); i >= 0 {
+		scale.At.Faultf("the %s workload takes no scale; give %s a list", kind, u.description.Tiers[u.description.Nodes[i].Role].CountedBy)
+	} else if p.batch() != nil && scale.Sizes[0].CPUs > 0 {
 		scale.At.Key("cpus").Faultf("the %s workload scales only by instances; to compare numbers of CPUs, use variants", kind)
 	} else if p.batch() == nil && (len(u.roles) == 0 || len(u.roles) > 1 && (scale.Sizes[0].CPUs > 0 || len(u.oneOfEach()) > 1)) {
 		scale.At.Faultf("scale needs a workload with exactly one node, which the %s workload is not", kind)

@@ -47,6 +47,9 @@ func (r *run) begin() {
 	if study.Timing.Changed {
 		r.label(record.ChangedTiming)
 	}
+	if r.plan.units[0].description.Simulated {
+		r.label(record.Simulated)
+	}
 	if study.Relax > 1 {
 		r.label(record.ChangedLimits)
 	}

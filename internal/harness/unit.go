@@ -77,6 +77,8 @@ func (u *unit) size(defaults []node.Spec) {
 
 func (r role) checkCount(at study.Section, count int) bool {
 	switch most := max(1, r.tier.Most); {
+	case count > 0 && r.tier.CountedBy != "":
+		at.Faultf("the number of these nodes is set by %s", r.tier.CountedBy)
 	case count <= most:
 		return true
 	case most == 1:

@@ -30,7 +30,7 @@ type facts struct {
 func factsOf(status Status) facts {
 	f := facts{phase: status.Phase, left: status.Left, turn: phrase.Turn(status.Turn)}
 	if plan := status.Step; plan != nil {
-		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Stage(plan.Job+plan.Tenancy, plan.Load, plan.Scale), plan.Purpose, plan.Timing
+		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Stage(plan.Name(), plan.Load, plan.Scale), plan.Purpose, plan.Timing
 		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())
 	}
 	if status.Throughput != nil {

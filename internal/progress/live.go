@@ -54,7 +54,7 @@ func (l *live) finished(step record.Step) {
 		mark, style = "✗", red
 	default:
 	}
-	level := join(", ", phrase.Line(step.Variant), phrase.Stage(step.Job+step.Tenancy, step.Load, step.Scale))
+	level := join(", ", phrase.Line(step.Variant), phrase.Stage(step.Name(), step.Load, step.Scale))
 	head := fmt.Sprintf("%s %-7s %12s  ", l.paint(style, fmt.Sprintf("%s %-7s", mark, step.Verdict)), stepName(step.Number), level)
 	l.draw(l.hang(head, []string{outcome(step)}))
 }

@@ -55,7 +55,7 @@ func (p *plain) show(f facts) {
 }
 
 func (p *plain) finished(step record.Step) {
-	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %s", step.Verdict, phrase.Stage(step.Job+step.Tenancy, step.Load, step.Scale)), outcome(step)))
+	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %s", step.Verdict, phrase.Stage(step.Name(), step.Load, step.Scale)), outcome(step)))
 }
 
 func (p *plain) warn(text string) {

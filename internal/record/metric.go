@@ -17,6 +17,8 @@ const (
 	Seconds        Unit = "s"
 	// CPUsPerGigabit is CPUs kept busy for each Gbit/s.
 	CPUsPerGigabit Unit = "CPUs/(Gbit/s)"
+	// CPUsPerKiloOps is the same for each 1,000 ops/s.
+	CPUsPerKiloOps Unit = "CPUs/(1000 ops/s)"
 )
 
 // Direction says which way a metric improves.

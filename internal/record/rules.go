@@ -169,7 +169,8 @@ type StepPlan struct {
 	Number  int     `json:"number"`
 	Purpose Purpose `json:"purpose"`
 	Turn
-	Job     string  `json:"job,omitempty"`
+	Job string `json:"job,omitempty"`
+	Point
 	Tenancy string  `json:"tenancy,omitempty"`
 	Profile Profile `json:"profile"`
 	Load    Load    `json:"load"`
@@ -180,7 +181,13 @@ type StepPlan struct {
 	Rules  []Rules    `json:"rules"`
 	Infra  *InfraPlan `json:"infra,omitempty"`
 	Change *Change    `json:"change,omitempty"`
+	// Warmup and Limits are a job's.
+	Warmup *Warmup `json:"warmup,omitempty"`
+	Limits []Limit `json:"limits,omitempty"`
 }
+
+// Name returns the step's job or its tenancy, or "" if it is known by its load.
+func (p StepPlan) Name() string { return JobAt(p.Job, p.Point) + p.Tenancy }
 
 // Relaxed returns the rules with every limit and the timeout so many times as long.
 func (r Rules) Relaxed(times float64) Rules {

@@ -153,6 +153,10 @@ type Step struct {
 	Turn
 	// Job names the job of a step that has one in place of a load.
 	Job string `json:"job,omitempty"`
+	Point
+	// Limits are those on a job's percentiles, and WarmupRates its throughput in each round before its window.
+	Limits      []Limit   `json:"limits,omitempty"`
+	WarmupRates []float64 `json:"warmup_rates,omitempty"`
 	// Tenancy says which tenants ran, in a study that has any. The load is then the sum of their users, or else of their rates.
 	Tenancy string `json:"tenancy,omitempty"`
 	Load
@@ -206,6 +210,9 @@ func (s Step) Metric(name string) (Metric, bool) {
 // Subject returns the subject of the step's metrics.
 func (s Step) Subject() Subject {
 	of := s.Load.Subject()
-	of.Scale, of.Job, of.Tenancy = s.Scale, s.Job, s.Tenancy
+	of.Scale, of.Point, of.Job, of.Tenancy = s.Scale, s.Point, s.Job, s.Tenancy
 	return of
 }
+
+// Name returns the step's job or its tenancy, or "" if it is known by its load.
+func (s Step) Name() string { return JobAt(s.Job, s.Point) + s.Tenancy }

@@ -13,6 +13,7 @@ type Subject struct {
 	Rate    float64 `json:"rate,omitempty"`
 	Tiles   float64 `json:"tiles,omitempty"`
 	Scale
+	Point
 	Instance  string   `json:"instance,omitempty"`
 	Job       string   `json:"job,omitempty"`
 	Tenancy   string   `json:"tenancy,omitempty"`
@@ -69,7 +70,7 @@ func (s *Subject) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(data, &all) // it has just been read as an object
 	maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
 		switch key {
-		case "variant", "users", "rate", "tiles", "cpus", "instances", "instance", "job", "tenancy", "operation", "covers":
+		case "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "instance", "job", "tenancy", "operation", "covers":
 			return true
 		}
 		return false

@@ -17,6 +17,7 @@ const (
 	DriverSharedMachine Label = "driver-shared-machine"
 	DriverBusy          Label = "driver-busy"
 	FewSamples          Label = "few-samples"
+	NotSteady           Label = "not-steady"
 	ChangedTiming       Label = "changed-timing"
 	ChangedNodes        Label = "changed-nodes"
 	ChangedLimits       Label = "changed-limits"
@@ -33,11 +34,12 @@ func (l Label) Meaning() string {
 		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
 		DriverBusy:          "The driver had no CPU to spare, so the target may be faster than the figures say.",
 		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
+		NotSteady:           "A job's rate was never seen to be steady in its warm-up, so it may not be what the storage sustains.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
 		ChangedLimits:       "The study relaxes the workloads' limits, so its result does not compare with any other.",
 		Emulated:            "The guests' processors were emulated. The result shows that the platform works, and says nothing of its speed.",
-		Simulated:           "The platform was a simulator. Its scores, watts and counters are those of no real system.",
+		Simulated:           "The platform or its disk was a simulator, so the figures are those of no real system.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",
 		Imported:            "The figures were read from other tools' output. How they were measured is not known.",
 	}[l]
@@ -193,4 +195,6 @@ type Node struct {
 	Pinned   bool `json:"pinned,omitempty"`
 	Yields   bool `json:"yields,omitempty"`
 	Emulated bool `json:"emulated,omitempty"`
+	// Simulated is true if its disk's timing is a model's.
+	Simulated bool `json:"simulated,omitempty"`
 }

@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "job", "tenancy", "instance", "operation", "covers", "other", "unit", "better", "headline"}
+	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "job", "tenancy", "instance", "operation", "covers", "other", "unit", "better", "headline"}
 	changeColumns  = []string{"change", "low", "high", "verdict", "reason"}
 )
 
@@ -58,7 +58,7 @@ func compareCSV(w io.Writer, pair Pair) error {
 
 func subjectCells(name string, of record.Subject, unit record.Unit, better record.Direction, headline bool) []string {
 	cells := []string{textCell(name), textCell(of.Variant)}
-	for _, amount := range []float64{float64(of.Users), of.Rate, of.Tiles, float64(of.CPUs), float64(of.Instances)} {
+	for _, amount := range []float64{float64(of.Users), of.Rate, of.Tiles, float64(of.CPUs), float64(of.Instances), float64(of.Workers), float64(of.Outstanding), float64(of.BlockSize)} {
 		if cells = append(cells, ""); amount != 0 {
 			cells[len(cells)-1] = exact(amount)
 		}

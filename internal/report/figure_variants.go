@@ -52,6 +52,9 @@ func metricFigures(s record.Summary) (figures []*figure) {
 	return figures
 }
 
+// pens are for the lines of a chart that has any number.
+var pens = []chart.Pen{chart.First, chart.Second, chart.Third, chart.Fourth, chart.Fifth, chart.Tail, chart.Ideal, chart.Minor}
+
 func metricFigure(s record.Summary, points []record.Metric) *figure {
 	const width = 488
 	first := points[0]
@@ -69,7 +72,6 @@ func metricFigure(s record.Summary, points []record.Metric) *figure {
 	if repeated(s) {
 		f.Caption = "Each point is the mean of its repeats, with a stroke from the lowest to the highest."
 	}
-	pens := []chart.Pen{chart.First, chart.Second, chart.Third, chart.Fourth, chart.Fifth, chart.Tail, chart.Ideal, chart.Minor}
 	for i, curve := range partition(points, func(m record.Metric) string { return m.Of.Variant }) {
 		line := chart.Line{Pen: pens[i%len(pens)]}
 		slices.SortFunc(curve, func(a, b record.Metric) int { return cmp.Compare(place(a), place(b)) })

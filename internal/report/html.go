@@ -75,7 +75,7 @@ func writeHTML(w io.Writer, run result.Run) error {
 		}
 		p.Timeline, p.Details = timelineFigure(s, records), detailsOf(s)
 	}
-	p.Tables = []titled{{"Scale-out", scaleOutOf(s).table()}, {"Changes under load", eventsTable(s, plans)}, {"Calibration", calibrationTable(s)}, {"Power", powerTable(s)}}
+	p.Tables = []titled{{"Sweep", sweepTable(s)}, {"Scale-out", scaleOutOf(s).table()}, {"Changes under load", eventsTable(s, plans)}, {"Calibration", calibrationTable(s)}, {"Power", powerTable(s)}}
 	if study, err := run.Study(); err == nil { // an import has none
 		p.Setup.Study = string(study)
 	}
@@ -85,7 +85,7 @@ func writeHTML(w io.Writer, run result.Run) error {
 		p.Scaling, p.Pressure = scalingOf(s).table(runPace(s)), pressureTable(s)
 		return p.write(w)
 	}
-	if p.Curves = metricFigures(s); len(scaleOutOf(s)) > 1 {
+	if p.Curves = append(sweepFigures(s), metricFigures(s)...); len(scaleOutOf(s)) > 1 {
 		p.Curves = append([]*figure{scaleOutOf(s).figure()}, p.Curves...)
 	}
 	if c := comparisonIn(s); c != nil {

@@ -134,7 +134,7 @@ func powerTable(s record.Summary) table {
 		if repeated(s) && step.Purpose != record.Fixed && !slices.ContainsFunc(s.Repeats, func(r record.Repeat) bool { return r.Search != nil && r.Search.MaximumStep == step.Number }) {
 			step.Power = nil // of several searches, only the maxima
 		}
-		add(step.Power, count(int64(step.Number)), plain(turnOf(s, step)), plain(phrase.Stage(step.Job+step.Tenancy, step.Load, step.Scale)), verdictCell(step.Verdict), plain(throughput))
+		add(step.Power, count(int64(step.Number)), plain(turnOf(s, step)), plain(phrase.Stage(step.Name(), step.Load, step.Scale)), verdictCell(step.Verdict), plain(throughput))
 		add(step.Idle, plain(""), plain(turnOf(s, step)), plain("idle"), plain(""), plain(""))
 	}
 	if t.dropEmpty(append(optional, "repeat", runPace(s).unit())...); len(s.Steps) == 1 && !byMetrics(s) {

@@ -47,6 +47,7 @@ func metricsOutcome(s record.Summary, o outcome) outcome {
 	case len(s.Metrics) > 0 && strings.HasPrefix(s.Metrics[0].Name, "max_"):
 		o.Headline = fmt.Sprintf("maximum %s, the mean of %s", valueOf(s.Metrics[0]), english.Plural(len(s.Metrics[0].Samples), "repeat", ""))
 	}
+	o.Findings = append(o.Findings, sweepFindings(s)...)
 	if c := comparisonIn(s); c != nil && len(ran) > 1 {
 		o.Reasons, o.Findings = append(o.Reasons, c.sentences()...), append(o.Findings, c.gateFinding())
 	}

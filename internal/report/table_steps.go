@@ -33,7 +33,7 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 		if _, finished := s.Step(plan.Number); !finished {
 			none := plain("")
 			rows = append(rows, row{plan.Number, []cell{
-				plain(strconv.Itoa(plan.Number)), plain(turnOf(s, record.Step{Turn: plan.Turn})), plain(plan.Job), purposeCell(plan.Purpose), sizeCell(plan.Scale), loadCell(plan.Load, plan.Tenancy), none,
+				plain(strconv.Itoa(plan.Number)), plain(turnOf(s, record.Step{Turn: plan.Turn})), plain(record.JobAt(plan.Job, plan.Point)), purposeCell(plan.Purpose), sizeCell(plan.Scale), loadCell(plan.Load, plan.Tenancy), none,
 				verdictCell(unfinished), none, none, none, none, none,
 			}})
 		}
@@ -74,7 +74,7 @@ func finishedRow(s record.Summary, step record.Step, p pace) []cell {
 		pressure = pressureCell(limit)
 	}
 	return []cell{
-		number, plain(turnOf(s, step)), plain(step.Job), purposeCell(step.Purpose), sizeCell(step.Scale), loadCell(step.Load, step.Tenancy), window,
+		number, plain(turnOf(s, step)), plain(record.JobAt(step.Job, step.Point)), purposeCell(step.Purpose), sizeCell(step.Scale), loadCell(step.Load, step.Tenancy), window,
 		verdictCell(step.Verdict), optional(scoreOf(step), phrase.Score), throughput, failed, nearest, pressure,
 	}
 }
@@ -109,7 +109,7 @@ func turnOf(s record.Summary, step record.Step) string {
 }
 
 func levelOf(step record.Step) string {
-	return phrase.Stage(step.Job+step.Tenancy, step.Load, step.Scale)
+	return phrase.Stage(step.Name(), step.Load, step.Scale)
 }
 
 func windowOf(step record.Step) time.Duration {

@@ -31,12 +31,16 @@ func writeText(w io.Writer, run result.Run) error {
 	p.outcome(outcomeOf(s))
 	p.table("Scale-out", scaleOutOf(s).table())
 	p.table("Changes under load", eventsTable(s, plans))
-	if !repeated(s) || len(s.Repeats) > 0 && s.Repeats[0].Search != nil { // at fixed loads, the metrics have it
+	sweep := sweepTable(s)
+	if !repeated(s) || len(sweep.Rows) > 0 || len(s.Repeats) > 0 && s.Repeats[0].Search != nil { // at fixed loads, the metrics have it
 		p.table("Power", powerTable(s))
 	}
 	if c := comparisonIn(s); c != nil && len(c.rows) > 0 {
 		p.table("Calibration", calibrationTable(s))
+		p.table("Sweep", sweep)
 		p.comparison(c)
+	} else if len(sweep.Rows) > 0 {
+		p.table("Sweep", sweep)
 	} else {
 		p.table("Metrics", metricsTable(s, textMetrics))
 	}

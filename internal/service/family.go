@@ -5,8 +5,9 @@ import (
 	"os/user"
 	"strconv"
 	"syscall"
-	"tilemark/internal/node"
 	"time"
+
+	"tilemark/internal/node"
 )
 
 // Owner is one of the system's users, with its group.

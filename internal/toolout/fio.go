@@ -41,12 +41,15 @@ type fioJob struct {
 	TotalErrors int64      `json:"total_err"`
 	ETA         float64    `json:"eta"`
 	Elapsed     float64    `json:"elapsed"`
+	UserCPU     float64    `json:"usr_cpu"`
+	SystemCPU   float64    `json:"sys_cpu"`
 	Options     fioOptions `json:"job options"`
 	Host        string     `json:"hostname"`
 	Port        int        `json:"port"`
 	Read        fioStats   `json:"read"`
 	Write       fioStats   `json:"write"`
 	Trim        fioStats   `json:"trim"`
+	Sync        fioStats   `json:"sync"`
 	Mixed       fioStats   `json:"mixed"` // unified_rw_reporting
 }
 

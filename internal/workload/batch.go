@@ -23,11 +23,17 @@ type Batch interface {
 // Job is one thing that a Batch measures.
 type Job struct {
 	Name string `json:"name"`
+	// Point is its place in a sweep, if it has one. Only so many of the workers take part.
+	Point record.Point `json:"point,omitzero"`
 	// Worker is the role that does it, and Server the role that the worker connects to, if any.
 	Worker node.Role `json:"worker"`
 	Server node.Role `json:"server,omitempty"`
 	// Timing is zero for a job that takes as long as it takes.
 	Timing record.Timing `json:"timing"`
+	// Warmup, if it is set, has the job rehearsed until its throughput is steady.
+	Warmup *record.Warmup `json:"warmup,omitempty"`
+	// Limits are on the percentiles of all its operations together.
+	Limits []record.Limit `json:"limits,omitempty"`
 	// Takes is a guess at the whole. Deadline bounds getting ready, and then the work.
 	Takes    time.Duration `json:"takes"`
 	Deadline time.Duration `json:"deadline"`
@@ -39,6 +45,10 @@ type Order struct {
 	Spec    node.Spec      `json:"spec"`
 	Seed    uint64         `json:"seed"`
 	Profile record.Profile `json:"profile"`
+	// Round counts those of the warm-up from 1, and is 0 for the job itself.
+	Round int `json:"round,omitempty"`
+	// Secret is known only to the deployment's nodes.
+	Secret string `json:"secret"`
 	// Peer is the HOST:PORT at which a worker reaches its server. Translated is true if that is another port than the server's own.
 	Peer       string `json:"peer,omitempty"`
 	Translated bool   `json:"translated,omitempty"`
@@ -50,7 +60,24 @@ type Bench struct {
 	// Dir is the node's own folder, which lasts from job to job.
 	Dir string
 	// Listen opens the one port on which a server is reached. One that runs a program closes it, and passes on the address.
+	// One that keeps it from job to job calls this only once.
 	Listen func() (net.Listener, error)
+	Shelf  *Shelf
+}
+
+// Shelf holds one thing in a node's memory from job to job.
+type Shelf struct{ kept any }
+
+// Keep returns what is on a shelf, and first makes that if it has to.
+func Keep[T any](shelf *Shelf, create func() (T, error)) (T, error) {
+	if kept, there := shelf.kept.(T); there {
+		return kept, nil
+	}
+	made, err := create()
+	if err == nil {
+		shelf.kept = made
+	}
+	return made, err
 }
 
 // Task is a node's part in a job, ready to start.
@@ -77,9 +104,12 @@ type Output struct {
 
 // Evidence is all that a job's figures are drawn from.
 type Evidence struct {
-	Job Job
-	// Workers has the output of each instance's worker.
-	Workers []Output
+	Job     Job
+	Profile record.Profile
+	// Workers and Servers have the output of each, in the order of their names.
+	Workers, Servers []Output
+	// HostMemory is that of the platform's largest host, or 0 if it is not known.
+	HostMemory node.Bytes
 	// HostCPUs is the mean number of CPUs that the nodes' hosts kept busy in the window, if that is known.
 	HostCPUs *float64
 }

@@ -13,7 +13,9 @@ type Tier struct {
 	Stage int
 	// Count is the default, and Most the limit. Both are 1 if they are 0.
 	Count, Most int
-	Programs    []node.Program
+	// CountedBy is the key that sets Count, if "nodes" cannot.
+	CountedBy string
+	Programs  []node.Program
 	// Leads is true for the tier whose first living server loads the data and audits it. Its servers are Replicas if there can be several.
 	Leads bool
 	// Floating, if it is set, is what several servers need to share one address.

@@ -81,6 +81,9 @@ type Description struct {
 	Size, Counts string
 	// Settings names those that move its results, for a workload of our own that has any.
 	Settings string
+	// Notes are sentences that its results are to carry. Simulated is true if a model gives part of its timing.
+	Notes     []string
+	Simulated bool
 	// Nodes holds each role's node, at its default size and without a name. Users connect to the last.
 	Nodes []node.Spec
 	// Tiers says more of the roles that are not one node which runs only the agent.

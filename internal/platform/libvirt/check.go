@@ -25,7 +25,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		}
 		return platform.OnHost(h.uri, append(c.checkRoom(known, parts[h.uri]), c.checkKVM(known))), nil
 	})
-	findings = append(findings, platform.CheckUnshared(demands, "")...)
+	findings = slices.Concat(findings, platform.CheckUnshared(demands, ""), c.checkFilters(demands))
 	if findings = slices.Concat(findings, platform.CheckRoleKeys("platform.devices", maps.Keys(c.settings.Devices), demands), []platform.Finding{c.checkImage(demands)}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
 		return findings
 	}

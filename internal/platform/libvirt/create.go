@@ -54,7 +54,7 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 		err = g.boot(ctx)
 	}
 	if err == nil {
-		err = g.eject(ctx)
+		err = errors.Join(g.data.checkUsed(), g.eject(ctx))
 	}
 	// The seed holds the node's key, and a guest that failed would keep its name from the next.
 	ctx, cancel := platform.Finishing(ctx)
@@ -77,6 +77,9 @@ func (g *guest) define(ctx context.Context, seed volume, content payload.Archive
 	}
 	if err := c.upload(ctx, l, h, seed, content, content.Size); err != nil {
 		return err
+	}
+	if err := g.offerData(); err != nil {
+		return fmt.Errorf("making its filtered disk: %w", err)
 	}
 	text, err := g.domainXML(h, seed)
 	if err != nil {

@@ -2,6 +2,7 @@ package libvirt
 
 import (
 	"cmp"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -56,9 +57,12 @@ func (g *guest) domainXML(h *host, seed volume) (string, error) {
 	if extra != "" {
 		held = append(held, "extra devices")
 	}
+	if g.data != nil {
+		d.Devices.Disks, held = append(d.Devices.Disks, g.data.xml()), append(held, fmt.Sprint("data served by the controller through ", s.Filters))
+	}
 	g.described = record.Node{
 		Name: string(spec.Name), Role: string(spec.Role), CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
-		Held: strings.Join(held, ", "), Pinned: s.Pin, Emulated: d.Type == "qemu",
+		Held: strings.Join(held, ", "), Pinned: s.Pin, Emulated: d.Type == "qemu", Simulated: g.data != nil && s.Filters.Simulated(),
 	}
 	text, err := d.Marshal()
 	return strings.Replace(text, "</devices>", extra+"</devices>", 1), err

@@ -31,6 +31,8 @@ type guest struct {
 	spec      node.Spec
 	described record.Node
 	address   string
+	// data is nil unless the study has filters.
+	data *filteredDisk
 	// home is the host that it was created on.
 	home    *host
 	removed atomic.Bool
@@ -147,7 +149,7 @@ func (g *guest) Remove(ctx context.Context) error {
 		return nil // the name may by now be a later node's
 	}
 	h, disk := g.place()
-	if err := errors.Join(h.undefine(ctx, g.name), g.lease.discard(ctx, h, disk)); err != nil {
+	if err := errors.Join(h.undefine(ctx, g.name), g.cluster.filtered.withdraw(g.name), g.lease.discard(ctx, h, disk)); err != nil {
 		return fmt.Errorf("removing guest %s: %w", g.name, err)
 	}
 	g.home.pins.Release(g.spec.Name)

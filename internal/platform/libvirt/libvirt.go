@@ -4,6 +4,7 @@ package libvirt
 import (
 	"cmp"
 	"encoding/xml"
+	"net"
 	"net/url"
 	"os"
 	"regexp"
@@ -13,6 +14,7 @@ import (
 
 	"libvirt.org/go/libvirtxml"
 
+	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/payload"
@@ -37,6 +39,10 @@ type Settings struct {
 	Cache     string `study:"cache,oneof=none|directsync|writethrough|writeback"`
 	// Devices holds more of a domain's device XML, by node or by role.
 	Devices map[string]string `study:"devices"`
+	// Filters puts each node's data on a disk that the controller serves through them, from FilterFolder and at FilterListen.
+	Filters      iofilter.Chain `study:"filters"`
+	FilterFolder string         `study:"filter_folder"`
+	FilterListen string         `study:"filter_listen"`
 	// UnsafeMigration migrates on storage that libvirt does not take to be shared. Its default is Emulate.
 	UnsafeMigration *bool `study:"unsafe_migration"`
 }
@@ -52,6 +58,7 @@ func Kind(appliances platform.Appliances) platform.Kind {
 		s := Defaults()
 		section.Decode(&s)
 		s.Image, _ = section.Key("image").Path()
+		s.FilterFolder, _ = section.Key("filter_folder").Path()
 		s.check(section, nodes)
 		if len(s.Hosts) == 0 {
 			s.Hosts = []string{cmp.Or(os.Getenv("LIBVIRT_DEFAULT_URI"), "qemu:///system")}
@@ -69,6 +76,9 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 		if u, err := url.Parse(host); err != nil || !strings.HasPrefix(u.Scheme, "qemu") {
 			section.Key("hosts").Index(i).Faultf("the host %q must be a libvirt URI, such as qemu:///system or qemu+ssh://NAME/system", host)
 		}
+	}
+	if host, _, err := net.SplitHostPort(s.FilterListen); s.FilterListen != "" && (err != nil || host == "") {
+		section.Key("filter_listen").Faultf("platform.filter_listen must be a HOST:PORT of this machine that the hosts can reach, and not %q", s.FilterListen)
 	}
 	if len(s.Datastores) == 0 {
 		section.Key("datastores").Faultf("platform.datastores needs a storage pool")
@@ -101,6 +111,7 @@ type cluster struct {
 	gate       platform.Gate
 	hosts      []*host
 	spread     *platform.Spread
+	filtered   filteredDisks
 
 	mu     sync.Mutex
 	leases map[node.RunID]*lease
@@ -109,6 +120,7 @@ type cluster struct {
 // New returns the platform. It connects when it is first used.
 func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.Gate) platform.Platform {
 	c := &cluster{settings: s, appliances: appliances, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
+	c.filtered.server.Private = true
 	for _, uri := range s.Hosts {
 		c.hosts = append(c.hosts, &host{uri: uri})
 	}
@@ -117,6 +129,7 @@ func New(s Settings, appliances platform.Appliances, program payload.Source, gat
 
 // Disconnect implements platform.Connected.
 func (c *cluster) Disconnect() {
+	c.filtered.server.Close()
 	for _, h := range c.hosts {
 		go func() { // a host that does not answer must not hold up the run
 			h.connecting.Lock()

@@ -107,7 +107,7 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 	h := c.hosts[i]
 	switch r.Kind {
 	case kindDomain:
-		return h.undefine(ctx, r.ID)
+		return errors.Join(h.undefine(ctx, r.ID), c.filtered.withdraw(r.ID))
 	case kindVolume:
 		pool, name, _ := strings.Cut(r.ID, "/")
 		return h.delete(ctx, volume{pool, name})

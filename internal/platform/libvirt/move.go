@@ -22,6 +22,12 @@ import (
 func (c *cluster) Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string {
 	const oneHost, onePool = "platform.hosts has only one host", "platform.datastores has only one pool"
 	lacks, pools := map[record.InfraKind]string{}, c.settings.Datastores
+	if len(c.settings.Filters) > 0 {
+		for _, kind := range record.InfraKinds {
+			lacks[kind] = "the nodes' data is on filtered disks, which the controller holds"
+		}
+		return lacks
+	}
 	if len(pools) < 2 {
 		lacks[record.StorageMigration], lacks[record.SharedNothingMigration] = onePool, onePool
 	}

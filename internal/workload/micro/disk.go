@@ -14,8 +14,6 @@ import (
 	"tilemark/internal/workload"
 )
 
-var fio = node.Program{Name: "fio", Packages: "fio"}
-
 const fioOutput, dataFile = "fio.json", "fio.data"
 
 func diskJobs() (jobs []job) {
@@ -28,7 +26,7 @@ func diskJobs() (jobs []job) {
 		{"disk-mixed", []string{"--rw=randrw", "--rwmixread=70", "--iodepth=32"}},
 	} {
 		jobs = append(jobs, job{
-			name: pattern.name, tests: []Test{Disk}, uses: []node.Program{fio}, conclude: concludeDisk,
+			name: pattern.name, tests: []Test{Disk}, uses: []node.Program{workload.Fio}, conclude: concludeDisk,
 			work: func(s *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
 				return s.readyDisk(ctx, bench, pattern.args)
 			},
@@ -45,7 +43,7 @@ func (s *Settings) fileSize(profile record.Profile) node.Bytes {
 }
 
 func (s *Settings) readyDisk(ctx context.Context, bench workload.Bench, pattern []string) (workload.Task, error) {
-	t, err := find(ctx, bench, fio)
+	t, err := workload.FindTool(ctx, bench, workload.Fio)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +57,7 @@ func (s *Settings) readyDisk(ctx context.Context, bench workload.Bench, pattern 
 	}
 	timing := bench.Job.Timing
 	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
-		output, err := t.run(ctx, fioOutput, slices.Concat([]string{"--name=" + bench.Job.Name, "--filename=" + dataFile}, common, pattern, []string{
+		output, err := t.Run(ctx, fioOutput, slices.Concat([]string{"--name=" + bench.Job.Name, "--filename=" + dataFile}, common, pattern, []string{
 			"--bs=4k", "--numjobs=8", "--group_reporting", "--norandommap", "--time_based",
 			fmt.Sprintf("--ramp_time=%dms", timing.Warmup.Milliseconds()), fmt.Sprintf("--runtime=%dms", timing.Measure.Milliseconds()),
 		})...)
@@ -69,19 +67,19 @@ func (s *Settings) readyDisk(ctx context.Context, bench workload.Bench, pattern 
 }
 
 // fill writes the whole file with random data, since reading a hole would never reach the disk. It gets its name only then.
-func fill(ctx context.Context, t tool, common []string) error {
+func fill(ctx context.Context, t workload.Tool, common []string) error {
 	const partial = dataFile + ".partial"
-	if _, err := os.Stat(filepath.Join(t.dir, dataFile)); err == nil {
+	if _, err := os.Stat(filepath.Join(t.Dir, dataFile)); err == nil {
 		return nil
 	}
-	output, err := t.run(ctx, fioOutput, slices.Concat([]string{"--name=fill", "--filename=" + partial}, common, []string{"--rw=write", "--bs=1m", "--iodepth=4", "--end_fsync=1"})...)
+	output, err := t.Run(ctx, fioOutput, slices.Concat([]string{"--name=fill", "--filename=" + partial}, common, []string{"--rw=write", "--bs=1m", "--iodepth=4", "--end_fsync=1"})...)
 	if err == nil {
 		_, err = toolout.ParseAs(toolout.Fio, output.Files[fioOutput])
 	}
 	if err != nil {
 		return fmt.Errorf("writing the file to test on: %w", err)
 	}
-	return os.Rename(filepath.Join(t.dir, partial), filepath.Join(t.dir, dataFile))
+	return os.Rename(filepath.Join(t.Dir, partial), filepath.Join(t.Dir, dataFile))
 }
 
 func concludeDisk(_ *Settings, e workload.Evidence) (workload.Figures, error) {

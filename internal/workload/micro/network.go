@@ -35,17 +35,17 @@ func networkJobs() (jobs []job) {
 }
 
 func (*Settings) serveIperf(ctx context.Context, bench workload.Bench) (workload.Task, error) {
-	t, err := find(ctx, bench, iperf3)
+	t, err := workload.FindTool(ctx, bench, iperf3)
 	if err != nil {
 		return nil, err
 	}
-	return t.serve(ctx, bench, "Server listening", func(host, port string) []string {
+	return serveTool(ctx, t, bench, "Server listening", func(host, port string) []string {
 		return []string{"--server", "--bind", host, "--port", port, "--forceflush"}
 	})
 }
 
 func readyIperf(ctx context.Context, bench workload.Bench, mode []string) (workload.Task, error) {
-	t, err := find(ctx, bench, iperf3)
+	t, err := workload.FindTool(ctx, bench, iperf3)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func readyIperf(ctx context.Context, bench workload.Bench, mode []string) (workl
 		if bench.Job.Name == packetsJob && bench.Translated {
 			return workload.Output{Notes: []string{"There is no packet rate, since the server is reached through a published port, which carries only TCP."}}, nil
 		}
-		return t.run(ctx, iperfOutput, args...)
+		return t.Run(ctx, iperfOutput, args...)
 	}), err
 }
 

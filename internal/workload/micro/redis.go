@@ -35,11 +35,11 @@ func redisJob() job {
 }
 
 func (*Settings) serveRedis(ctx context.Context, bench workload.Bench) (workload.Task, error) {
-	t, err := find(ctx, bench, redisServer)
+	t, err := workload.FindTool(ctx, bench, redisServer)
 	if err != nil {
 		return nil, err
 	}
-	return t.serve(ctx, bench, "Ready to accept", func(host, port string) []string {
+	return serveTool(ctx, t, bench, "Ready to accept", func(host, port string) []string {
 		// A password would have to go in redis-benchmark's arguments, so the server has none, and can do nothing but this.
 		return []string{
 			"--bind", host, "--port", port, "--protected-mode", "no", "--save", "", "--maxmemory", "160mb", "--maxmemory-policy", "allkeys-random",
@@ -50,7 +50,7 @@ func (*Settings) serveRedis(ctx context.Context, bench workload.Bench) (workload
 
 // readyRedis warms the server up. redis-benchmark counts requests and not time, so that also says how many fill the window.
 func (*Settings) readyRedis(ctx context.Context, bench workload.Bench) (workload.Task, error) {
-	t, err := find(ctx, bench, redisBenchmark)
+	t, err := workload.FindTool(ctx, bench, redisBenchmark)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func (*Settings) readyRedis(ctx context.Context, bench workload.Bench) (workload
 	}
 	var rate float64
 	run := func(ctx context.Context, seconds float64) (workload.Output, error) {
-		return t.run(ctx, redisOutput, "-h", host, "-p", port, "--csv", "-t", "set", "-c", strconv.Itoa(redisClients), "-d", "1", "-P", "1",
+		return t.Run(ctx, redisOutput, "-h", host, "-p", port, "--csv", "-t", "set", "-c", strconv.Itoa(redisClients), "-d", "1", "-P", "1",
 			"-r", "1000000", "-n", strconv.Itoa(max(redisTrial, int(min(rate*seconds, 2e9)))))
 	}
 	for range 2 {

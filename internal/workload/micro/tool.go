@@ -5,52 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"time"
 
 	"tilemark/internal/child"
-	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/toolout"
 	"tilemark/internal/workload"
 )
 
-// tool is a program that has been found in a node.
-type tool struct {
-	name, path, dir string
-	versions        map[string]string
-}
-
-var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
-
-// find also asks the program for its version.
-func find(ctx context.Context, bench workload.Bench, program node.Program) (tool, error) {
-	path, err := child.Find(program)
-	if err != nil {
-		return tool{}, err
-	}
-	t := tool{name: program.Name, path: path, dir: bench.Dir, versions: map[string]string{}}
-	text, err := child.Run(ctx, t.command("--version"))
-	if number := versionNumber.Find(text); number != nil {
-		t.versions[t.name] = string(number)
-	}
-	return t, err
-}
-
-func (t tool) command(args ...string) child.Command {
-	return child.Command{Words: append([]string{t.path}, args...), Dir: t.dir}
-}
-
-// run returns what the tool prints, as a file of that name.
-func (t tool) run(ctx context.Context, file string, args ...string) (workload.Output, error) {
-	text, err := child.Run(ctx, t.command(args...))
-	return workload.Output{Files: map[string][]byte{file: text}, Tools: t.versions}, err
-}
-
-// serve starts the tool as a server, which is ready once it has printed a text. The task ends it.
-func (t tool) serve(ctx context.Context, bench workload.Bench, ready string, args func(host, port string) []string) (workload.Task, error) {
+// serveTool starts a tool as a server, which is ready once it has printed a text. The task ends it.
+func serveTool(ctx context.Context, t workload.Tool, bench workload.Bench, ready string, args func(host, port string) []string) (workload.Task, error) {
 	listener, err := bench.Listen()
 	if err != nil {
 		return nil, err
@@ -62,7 +28,7 @@ func (t tool) serve(ctx context.Context, bench workload.Bench, ready string, arg
 	if host == "::" {
 		host = "0.0.0.0" // as Go names all addresses, even where there is no IPv6
 	}
-	process, err := child.Start(t.command(args(host, port)...))
+	process, err := child.Start(t.Command(args(host, port)...))
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +38,7 @@ func (t tool) serve(ctx context.Context, bench workload.Bench, ready string, arg
 	}
 	return workload.TaskFunc(func(context.Context) (workload.Output, error) {
 		err := process.Death()
-		return workload.Output{Files: map[string][]byte{t.name + ".log": process.Close()}, Tools: t.versions}, err
+		return workload.Output{Files: map[string][]byte{t.Name + ".log": process.Close()}, Tools: t.Versions}, err
 	}), nil
 }
 

@@ -1,0 +1,70 @@
+package conclude
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+)
+
+// jobStep holds a job's figures to its limits, if it has any.
+func jobStep(e qos.Evidence) record.Step {
+	plan := e.Plan
+	step := record.Step{
+		Number: plan.Number, Purpose: plan.Purpose, Turn: plan.Turn, Job: plan.Job, Point: plan.Point, Scale: plan.Scale,
+		Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(), Limits: plan.Limits, WarmupRates: e.WarmupRates,
+	}
+	if plan.Warmup != nil && !qos.Steady(e.WarmupRates, plan.Warmup.Needed) {
+		step.Labels = []record.Label{record.NotSteady}
+	}
+	for _, limit := range plan.Limits {
+		if m, measured := step.Metric(limit.Percentile.String()); !measured {
+			step.Verdict, step.Reasons = record.Invalid, []string{fmt.Sprintf("There is no %v to hold to its limit.", limit.Percentile)}
+			break
+		} else if allowed := record.ToMillis(limit.Within); record.Millis(m.Value) > allowed {
+			step.Verdict = record.Fail
+			step.Reasons = append(step.Reasons, fmt.Sprintf("The %v was %v, over its limit of %v.", limit.Percentile, record.Millis(m.Value), allowed))
+		}
+	}
+	return step
+}
+
+// sweepOf returns what is the same for the steps among which the most throughput is looked for.
+func sweepOf(step record.Step) record.Subject {
+	return record.Subject{Job: step.Job, Point: record.Point{BlockSize: step.BlockSize}}
+}
+
+// beyondLimit reports whether a step only shows where its sweep's limit lies, since another point met that.
+func beyondLimit(step record.Step, steps []record.Step) bool {
+	return step.Workers > 0 && step.Verdict == record.Fail &&
+		slices.ContainsFunc(steps, func(other record.Step) bool { return sweepOf(other) == sweepOf(step) && other.Verdict == record.Pass })
+}
+
+// sweepMetrics gives the most throughput within the limits, and each curve's knee.
+func sweepMetrics(steps []record.Step) (metrics []record.Metric) {
+	var all []record.Metric
+	for _, step := range steps {
+		all = append(all, step.Metrics...)
+		throughput, _ := step.Metric(record.Throughput)
+		points := slices.DeleteFunc(slices.Clone(steps), func(other record.Step) bool { return sweepOf(other) != sweepOf(step) })
+		if len(step.Limits) == 0 || len(points) < 2 || step.Verdict != record.Pass {
+			continue
+		}
+		most := record.NewMetric(record.MaxThroughput, sweepOf(step), record.OpsPerSecond, record.Higher, throughput.Value)
+		most.Headline, most.AtLeast = true, !slices.ContainsFunc(points, func(point record.Step) bool { return point.Verdict == record.Fail })
+		if i := slices.IndexFunc(metrics, func(m record.Metric) bool { return m.Of == most.Of }); i < 0 {
+			metrics = append(metrics, most)
+		} else if most.Value > metrics[i].Value {
+			metrics[i] = most
+		}
+	}
+	for _, sweep := range record.Sweeps(all) {
+		if knee, found := sweep.Knee(); found {
+			metrics = append(metrics,
+				record.NewMetric(record.KneeThroughput, sweep.Of, record.OpsPerSecond, record.Higher, knee.Throughput),
+				record.NewMetric(record.KneeLatency, sweep.Of, record.Milliseconds, record.Lower, float64(knee.Latency)))
+		}
+	}
+	return metrics
+}

@@ -1,0 +1,135 @@
+package storage
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/iofilter"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/toolout"
+	"tilemark/internal/workload"
+)
+
+// The operations. A flush is no I/O, and is left out of the totals.
+const read, write, logWrite, flush = "read", "write", "log", "flush"
+
+// busyShare is the time on a CPU beyond which fio itself may be the limit.
+const busyShare = 0.85
+
+// flows holds the I/O of one or more workers by operation. All of it together is under "".
+type flows map[string]toolout.Flow
+
+func (f flows) add(operation string, flow toolout.Flow) {
+	if f[operation] = f[operation].Plus(flow); operation != flush {
+		f[""] = f[""].Plus(flow)
+	}
+}
+
+// Conclude implements workload.Batch.
+func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
+	total := flows{}
+	var each []record.Metric
+	for n, output := range e.Workers {
+		name, own := s.names()[n], flows{}
+		jobs, notes, err := toolout.FioJobs(output.Files[fioOutput])
+		if err != nil {
+			return f, fmt.Errorf("in %s, %w", name, err)
+		}
+		for _, job := range jobs {
+			if ran := max(job.Read.Runtime, job.Write.Runtime); ran < e.Job.Timing.Measure*9/10 {
+				return f, fmt.Errorf("in %s, fio did I/O for only %v of %v", name, ran, e.Job.Timing.Measure)
+			}
+			if job.Busy > busyShare {
+				notes = append(notes, "At some points fio had little CPU to spare, so the storage may be faster than the figures say. Add workers.")
+			}
+			writes := map[bool]string{true: logWrite, false: write}[strings.HasPrefix(job.Name, logJob)]
+			for _, sum := range []flows{own, total} {
+				sum.add(read, job.Read)
+				sum.add(writes, job.Write)
+				sum.add(flush, job.Flush)
+			}
+		}
+		if f.Notes = append(f.Notes, notes...); len(e.Workers) > 1 {
+			each = append(each, own.metrics(name, 99)...)
+		}
+	}
+	percentiles := []record.Percentile{50, 99, 99.9}
+	for _, limit := range s.Limit {
+		percentiles = append(percentiles, limit.Percentile)
+	}
+	f.Metrics = total.metrics("", rising(percentiles)...)
+	if e.HostCPUs != nil {
+		f.Metrics = append(f.Metrics, record.NewMetric(record.HostCPU, record.Subject{}, record.CPUsPerKiloOps, record.Lower, 1000**e.HostCPUs/total[""].PerSecond))
+	}
+	for i, m := range f.Metrics {
+		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains([]string{record.Throughput, record.MeanLatency, "p99", record.HostCPU}, m.Name)
+	}
+	err := addTally(&f, slices.Concat(e.Workers, e.Servers))
+	f.Metrics, f.Notes = append(f.Metrics, each...), append(f.Notes, s.cacheNotes(e)...)
+	for i := range f.Metrics {
+		f.Metrics[i].Of.Job = e.Job.Name
+	}
+	return f, err
+}
+
+// metrics leaves out the operations that there were none of.
+func (f flows) metrics(instance string, percentiles ...record.Percentile) (metrics []record.Metric) {
+	for _, operation := range []string{"", read, write, logWrite, flush} {
+		flow, of := f[operation], record.Subject{Instance: instance, Operation: operation}
+		if len(flow.Latency) == 0 {
+			continue
+		}
+		if operation != flush {
+			metrics = append(metrics, record.NewMetric(record.Throughput, of, record.OpsPerSecond, record.Higher, flow.PerSecond))
+		}
+		if operation == "" {
+			metrics = append(metrics, record.NewMetric(record.Bandwidth, of, record.BytesPerSecond, record.Higher, flow.BytesPerSecond))
+		}
+		metrics = append(metrics, record.NewMetric(record.MeanLatency, of, record.Milliseconds, record.Lower, float64(flow.Mean())))
+		for _, p := range percentiles {
+			latency, _ := flow.Latency.At(p)
+			metrics = append(metrics, record.NewMetric(p.String(), of, record.Milliseconds, record.Lower, float64(latency)/float64(time.Millisecond)))
+		}
+	}
+	return metrics
+}
+
+func addTally(f *workload.Figures, outputs []workload.Output) error {
+	var sum iofilter.Tally
+	for _, output := range outputs {
+		var own iofilter.Tally
+		if text, filtered := output.Files[tallyFile]; !filtered {
+			continue
+		} else if err := json.Unmarshal(text, &own); err != nil {
+			return err
+		}
+		sum = sum.Plus(own)
+	}
+	if share, known := sum.HitRate(); known {
+		f.Metrics = append(f.Metrics, record.NewMetric(record.CacheHitRate, record.Subject{}, record.Ratio, record.Higher, share))
+	}
+	if share, known := sum.HeldShare(); known {
+		f.Metrics = append(f.Metrics, record.NewMetric(record.HeldBack, record.Subject{}, record.Ratio, record.Lower, share))
+	}
+	if sum.Outages > 0 || sum.Behind > 0 {
+		return fmt.Errorf("the mirror lost its replica, so not all writes were mirrored (%v behind)", sum.Behind)
+	}
+	return nil
+}
+
+// cacheNotes warns of the caches that are known, and could hold all the data.
+func (s *Settings) cacheNotes(e workload.Evidence) (notes []string) {
+	size := s.size(e.Profile)
+	if cache := iofilter.Find[*iofilter.Cache](s.Filters); cache != nil && cache.SizeFor(size) >= size {
+		notes = append(notes, fmt.Sprintf("Each worker's %v of data fits in the filter's cache, so once that is warm the disk below it is not read.", size))
+	}
+	if all := size * node.Bytes(slices.Min(s.Workers)); all < e.HostMemory && !s.Filters.Simulated() {
+		notes = append(notes, fmt.Sprintf("The data, %v a worker, would fit in a cache the size of the host's memory (%v), so the figures may be those of a hypervisor's "+
+			"or an array's cache. Raise workload.file_size to several times the largest cache.", size, e.HostMemory))
+	}
+	return notes
+}

@@ -1,0 +1,88 @@
+package storage
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"time"
+
+	"tilemark/internal/iofilter"
+	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/workload"
+)
+
+// socketFile is in the worker's folder. tallyFile holds what the filters counted in a job.
+const socketFile, tallyFile = "filter.sock", "filters.json"
+
+// served is a node's disks, behind the chain. They last as long as the node, so a cache stays warm from job to job.
+type served struct {
+	server nbd.Server
+	counts iofilter.Counts
+	notes  []string
+}
+
+// exportOf names a worker's disk so that only the run can reach it.
+func exportOf(bench workload.Bench, name string) string { return name + "-" + bench.Secret }
+
+// serve prepares the disks of some workers, and offers them.
+func (s *Settings) serve(ctx context.Context, bench workload.Bench, first, end int, listen func() (net.Listener, error)) (*served, error) {
+	v := &served{server: nbd.Server{Private: true}}
+	for n, name := range s.names()[first:end] {
+		d, err := s.prepare(ctx, bench, first+n)
+		if err != nil {
+			return nil, err
+		}
+		filtered, err := s.Filters.Attach(iofilter.Disk{Name: name, Size: int64(d.size), Folder: bench.Dir, Temporary: true, Direct: true, Counts: &v.counts}, d.File)
+		if err != nil {
+			return nil, err
+		}
+		v.server.Add(exportOf(bench, name), int64(d.size), filtered)
+		v.notes = append(v.notes, d.notes...)
+	}
+	// A mirror's first copy is no part of what is measured.
+	for v.counts.Tally().Behind > 0 {
+		if ctx.Err() != nil || v.counts.Tally().Outages > 0 {
+			return nil, fmt.Errorf("the mirror's replica is still %v behind; the node's log may say why", v.counts.Tally().Behind)
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	listener, err := listen()
+	if err == nil {
+		v.server.Listen(listener)
+	}
+	return v, err
+}
+
+// listenIn goes through a descriptor, since a folder's name can be too long for a socket's.
+func listenIn(dir string) (net.Listener, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	return net.Listen("unix", fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), socketFile))
+}
+
+// counting returns a function that adds, to an output, what has been counted from now on.
+func (v *served) counting() func(*workload.Output) {
+	before := v.counts.Tally()
+	return func(output *workload.Output) {
+		output.Files[tallyFile], _ = json.Marshal(v.counts.Tally().Since(before)) // it has only numbers
+		output.Notes = append(output.Notes, v.notes...)
+	}
+}
+
+func (s *Settings) readyFilter(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+	v, err := workload.Keep(bench.Shelf, func() (*served, error) { return s.serve(ctx, bench, 0, len(s.names()), bench.Listen) })
+	if err != nil {
+		return nil, err
+	}
+	report := v.counting()
+	return workload.TaskFunc(func(context.Context) (workload.Output, error) {
+		output := workload.Output{Files: map[string][]byte{}}
+		report(&output)
+		return output, nil
+	}), nil
+}

@@ -1,0 +1,119 @@
+package pattern
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tilemark/internal/node"
+	"tilemark/internal/textfile"
+)
+
+// File is what another tool's file asks for.
+type File struct {
+	// Patterns run one after another.
+	Patterns []Pattern
+	// Size is each worker's data, and Outstanding a sweep. Either is zero if the file does not say.
+	Size        node.Bytes
+	Outstanding []int
+	// Unhonoured has a phrase for each thing in it that is not done as it says.
+	Unhonoured []string
+}
+
+const (
+	largestFile  = 4 << 20
+	mostPatterns = 100
+)
+
+var (
+	iometerMark = regexp.MustCompile(`(?im)^[ \t"]*'(ACCESS SPECIFICATIONS|TEST SETUP|MANAGER LIST)`)
+	fioMark     = regexp.MustCompile(`(?m)^\s*\[.+\]`)
+)
+
+// Load reads an Iometer .icf file or a fio job file, whatever its name.
+func Load(path string) (File, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return File{}, errors.New("it is not a file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return File{}, errors.Unwrap(err)
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	if err != nil {
+		return File{}, err
+	} else if len(data) > largestFile {
+		return File{}, errors.New("it is over 4 MiB, which no job file is")
+	}
+	return Parse(data)
+}
+
+// Parse is Load for a file's content.
+func Parse(data []byte) (f File, _ error) {
+	text, err := textfile.Decode(data)
+	switch {
+	case err != nil:
+	case iometerMark.MatchString(text):
+		err = f.readIometer(text)
+	case fioMark.MatchString(text):
+		err = f.readFio(text)
+	default:
+		err = errors.New("it is neither an Iometer .icf file nor a fio job file")
+	}
+	if err = cmp.Or(err, f.check()); err != nil {
+		return File{}, err
+	}
+	return f, nil
+}
+
+// check also gives each pattern a name of its own.
+func (f *File) check() error {
+	if len(f.Patterns) == 0 {
+		return errors.New(strings.Join(append([]string{"it asks for no disk I/O that can be done"}, f.Unhonoured...), "; "))
+	} else if len(f.Patterns) > mostPatterns {
+		return fmt.Errorf("it has %d tests, and the most is %d", len(f.Patterns), mostPatterns)
+	}
+	for i := range f.Patterns {
+		p := &f.Patterns[i]
+		if len(p.Streams) > MostStreams {
+			return fmt.Errorf("%q runs %d jobs at once, and the most is %d", p.Name, len(p.Streams), MostStreams)
+		}
+		for p.Name == "" || slices.ContainsFunc(f.Patterns[:i], func(other Pattern) bool { return other.Name == p.Name }) {
+			p.Name = strings.TrimSpace(fmt.Sprintf("%s #%d", p.Name, i+1))
+		}
+	}
+	return nil
+}
+
+func (f *File) unhonoured(format string, args ...any) {
+	if phrase := fmt.Sprintf(format, args...); !slices.Contains(f.Unhonoured, phrase) {
+		f.Unhonoured = append(f.Unhonoured, phrase)
+	}
+}
+
+// wholeShares rounds weights to per cents that add up to 100. exact is false if that changed any.
+func wholeShares(sizes []node.Bytes, weights []float64) (shares []Size, exact bool) {
+	merged, sum := map[node.Bytes]float64{}, 0.0
+	for i, size := range sizes {
+		merged[size], sum = merged[size]+weights[i], sum+weights[i]
+	}
+	exact = true
+	var running float64
+	var given int
+	for _, size := range slices.Compact(slices.Sorted(slices.Values(sizes))) {
+		wanted := 100 * merged[size] / sum
+		running += wanted
+		share := int(math.Round(running)) - given
+		if given, exact = given+share, exact && math.Abs(float64(share)-wanted) < 1e-6; share > 0 {
+			shares = append(shares, Size{size, share})
+		}
+	}
+	return shares, exact
+}

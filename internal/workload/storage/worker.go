@@ -1,0 +1,127 @@
+package storage
+
+import (
+	"context"
+	"fmt"
+	"hash/fnv"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/node"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/storage/pattern"
+)
+
+const jobFile, fioOutput = "job.fio", "fio.json"
+
+// The names of fio's jobs start with one of these.
+const dataJob, logJob = "data", "log"
+
+// access is how fio reaches a worker's data.
+type access struct {
+	options []string
+	base    node.Bytes
+	// report adds what the node knows to fio's output.
+	report func(*workload.Output)
+}
+
+// Ready implements workload.Batch.
+func (s *Settings) Ready(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+	if bench.Spec.Role == filter {
+		return s.readyFilter(ctx, bench)
+	}
+	t, err := s.test(bench.Job)
+	if err != nil {
+		return nil, err
+	}
+	fio, err := workload.FindTool(ctx, bench, workload.Fio)
+	if err != nil {
+		return nil, err
+	}
+	a, err := s.reach(ctx, bench)
+	if err != nil {
+		return nil, err
+	}
+	text := []byte(s.jobText(t, a, bench))
+	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
+		output, err := fio.Run(ctx, fioOutput, "--output-format=json+", jobFile)
+		output.Files[jobFile], output.Settings = text, map[string]string{"fio file size": s.size(bench.Profile).String()}
+		a.report(&output)
+		return output, err
+	}), os.WriteFile(filepath.Join(bench.Dir, jobFile), text, 0o600)
+}
+
+func (s *Settings) reach(ctx context.Context, bench workload.Bench) (access, error) {
+	name := string(bench.Spec.Name)
+	n := slices.Index(s.names(), name)
+	over := func(network, address string) []string {
+		return []string{"ioengine=nbd", "uri=" + nbd.Address{Network: network, Address: address, Export: exportOf(bench, name)}.String()}
+	}
+	switch {
+	case n < 0:
+		return access{}, fmt.Errorf("%s is none of the workers", name)
+	case s.shared():
+		return access{options: over("tcp", bench.Peer), report: func(*workload.Output) {}}, nil
+	case len(s.Filters) > 0:
+		v, err := workload.Keep(bench.Shelf, func() (*served, error) {
+			return s.serve(ctx, bench, n, n+1, func() (net.Listener, error) { return listenIn(bench.Dir) })
+		})
+		if err != nil {
+			return access{}, err
+		}
+		return access{options: over("unix", socketFile), report: v.counting()}, nil
+	}
+	d, err := workload.Keep(bench.Shelf, func() (*disk, error) { return s.prepare(ctx, bench, n) })
+	if err != nil {
+		return access{}, err
+	}
+	options := []string{"ioengine=libaio", "filename=" + d.path, "allow_file_create=0", "direct=" + map[bool]string{true: "1", false: "0"}[d.Direct()]}
+	return access{options, d.base, func(output *workload.Output) { output.Notes = d.notes }}, nil
+}
+
+// part is a stream's own stretch of a worker's data.
+type part struct{ offset, size node.Bytes }
+
+// parts gives a log a sixteenth of what each other stream has.
+func parts(p pattern.Pattern, size node.Bytes) (all []part) {
+	const unit = 64 * node.KiB
+	weight := func(s pattern.Stream) node.Bytes { return map[bool]node.Bytes{true: 1, false: 16}[s.Log] }
+	var sum, offset node.Bytes
+	for _, stream := range p.Streams {
+		sum += weight(stream)
+	}
+	for _, stream := range p.Streams {
+		own := size * weight(stream) / sum / unit * unit
+		all, offset = append(all, part{offset, own}), offset+own
+	}
+	return all
+}
+
+// jobText gives every run of fio a seed of its own, or it would find the last one's blocks in some cache.
+func (s *Settings) jobText(t test, a access, bench workload.Bench) string {
+	seed, timing := fnv.New32a(), bench.Job.Timing
+	fmt.Fprint(seed, bench.Seed, bench.Spec.Name, t.Name, t.point, bench.Round)
+	// Without "thread", fio's jobs leave the node's process group.
+	lines := slices.Concat([]string{"[global]"}, a.options, []string{
+		"thread", "time_based", "norandommap", "refill_buffers", "random_generator=tausworthe64", "lat_percentiles=1", fmt.Sprint("randseed=", seed.Sum32()),
+		fmt.Sprintf("ramp_time=%dms", timing.Lead().Milliseconds()), fmt.Sprintf("runtime=%dms", timing.Measure.Milliseconds()),
+	})
+	for i, part := range parts(t.Pattern, s.size(bench.Profile)) {
+		name := map[bool]string{true: logJob, false: dataJob}[t.Streams[i].Log]
+		lines = append(lines, "", fmt.Sprintf("[%s-%d]", name, i+1), fmt.Sprintf("offset=%d", a.base+part.offset), fmt.Sprintf("size=%d", part.size))
+		for _, option := range t.Streams[i].FioOptions() {
+			if len(s.Filters) > 0 {
+				option = overNBD.Replace(option)
+			}
+			lines = append(lines, option)
+		}
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+// overNBD asks for a flush in the one way that fio's NBD engine heeds.
+var overNBD = strings.NewReplacer("fdatasync=", "fsync=", "fsync=", "fsync=", "sync=1", "fsync=1", "sync=sync", "fsync=1", "sync=dsync", "fsync=1")
