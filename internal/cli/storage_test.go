@@ -26,7 +26,7 @@ func (d *desk) wrapFio(script string) {
 	if err := os.WriteFile(filepath.Join(d.dir, "fio"), fmt.Appendf(nil, "#!/bin/sh\n[ \"$1\" = --version ] || { %s; }\nexec %s \"$@\"\n", script, fio), 0o700); err != nil {
 		d.t.Fatal(err)
 	}
-	d.env = []string{"PATH=" + d.dir + ":" + os.Getenv("PATH"), "DESK=" + d.dir}
+	d.env = []string{"PATH=" + d.dir + ":" + os.Getenv("PATH")}
 }
 
 func stepFigure(t *testing.T, step record.Step, name, operation string) float64 {
@@ -44,7 +44,7 @@ func TestFourWorkersAddUpToFiosOwnFiguresAndSamples(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	// Each logs every I/O. One is made unlike the others, so that averaging percentiles would show.
-	d.wrapFio(`name=$(basename *.data); [ $name != worker-4.data ] || echo iodepth=1 >>job.fio; echo "write_lat_log=$DESK/$name" >>job.fio`)
+	d.wrapFio(`name=$(basename *.data); [ $name != worker-4.data ] || echo iodepth=1 >>job.fio; echo "write_lat_log=` + d.dir + `/$name" >>job.fio`)
 	d.start(storage("workers: 4, max_warmup: 0")...).end(0, "not-steady", "would fit in a cache")
 	step, own, samples := d.summary().Steps[0], map[string]float64{}, map[string][]float64{}
 	for n := 1; n <= 4; n++ {
@@ -94,7 +94,7 @@ func TestASweepThroughFiltersFromAJobFile(t *testing.T) {
 	d.write("precious", "mine")
 	d.write("my.fio", fmt.Sprintf("[<b>]\nioengine=libaio\nrw=randread\nbs=8k\nfilename=%[1]s/precious\nexec_prerun=rm '%[1]s/precious'\n", d.dir))
 	d.start(storage(fmt.Sprintf("profile_file: my.fio, outstanding: [1, 2, 64], max_warmup: 1s, limit: {p50: 500ms}, target: %q, filters: [null, {kind: delay, latency: 40ms, parallel: 2}]", d.scratch))...).
-		end(0, "(simulated)", "Most within p50 500 ms", "knee", "over the limit", "exec_prerun is not run")
+		end(0, "(simulated)", "Most within p50 500 ms", "knee", "over limit", "exec_prerun is not run")
 	if s := d.summary(); len(s.Steps[0].WarmupRates) != 1 || stepFigure(t, s.Steps[2], record.Throughput, "") > 51 || d.read("precious") != "mine" {
 		t.Errorf("%+v", s.Steps)
 	}

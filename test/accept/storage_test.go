@@ -23,7 +23,7 @@ func storage(settings ...string) []string {
 	return append([]string{"storage"}, sets(slices.Concat(briefStorage, settings)...)...)
 }
 
-func metricOf(t *testing.T, s record.Summary, name string, matches func(record.Subject) bool) record.Metric {
+func metricWhere(t *testing.T, s record.Summary, name string, matches func(record.Subject) bool) record.Metric {
 	t.Helper()
 	i := slices.IndexFunc(s.Metrics, func(m record.Metric) bool { return m.Name == name && m.Of.Operation == "" && matches(m.Of) })
 	if i < 0 {
@@ -108,7 +108,7 @@ func TestFlashCache(t *testing.T) {
 	r, _ := run(t, build(t), 0, "flash-cache")
 	expectLabels(t, r.Summary, record.Simulated)
 	for _, variant := range []string{"write-through", "write-back"} {
-		hits := metricOf(t, r.Summary, record.CacheHitRate, func(of record.Subject) bool { return of.Variant == variant })
+		hits := metricWhere(t, r.Summary, record.CacheHitRate, func(of record.Subject) bool { return of.Variant == variant })
 		if t.Logf("%s: hit rates %.3f", variant, hits.Samples); slices.Min(hits.Samples) < 0.8 {
 			t.Errorf("%s hits too seldom", variant)
 		}
@@ -123,7 +123,7 @@ func TestStorageShares(t *testing.T) {
 		ratio       float64
 	}{{"equal", 64, 1}, {"two-to-one", 64, 2}, {"two-to-one", 2, 1}} {
 		samples := func(name, instance string) []float64 {
-			return metricOf(t, r.Summary, name, func(of record.Subject) bool {
+			return metricWhere(t, r.Summary, name, func(of record.Subject) bool {
 				return of.Variant == c.variant && of.Outstanding == c.outstanding && of.Instance == instance
 			}).Samples
 		}
@@ -148,7 +148,7 @@ func expectStorageOn(t *testing.T, binary string, p place, settings ...string) {
 	for _, filters := range []string{"[]", "[shares, cache]"} {
 		r, _ := run(t, binary, 0, storage(append([]string{"platform=" + p.platform, "workload.workers=2", "workload.filters=" + filters, "relax=5"}, settings...)...)...)
 		p.expectOnly(t)
-		if second := metricOf(t, r.Summary, record.Throughput, func(of record.Subject) bool { return of.Instance == "worker-2" }); second.Value <= 0 {
+		if second := metricWhere(t, r.Summary, record.Throughput, func(of record.Subject) bool { return of.Instance == "worker-2" }); second.Value <= 0 {
 			t.Errorf("%+v", second)
 		}
 		if notes := strings.Join(r.Summary.Notes, " "); strings.Contains(notes, "Direct I/O") {
