@@ -102,11 +102,17 @@ func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 	out, counts := cmd.OutOrStdout(), &iofilter.Counts{}
 	server := &nbd.Server{Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
 	var serving strings.Builder
+	started := false
 	for _, source.Path = range f.files {
 		disk, file, unopened := source.Open(chain)
 		if unopened != nil {
 			return badInput{unopened}
 		}
+		defer func() {
+			if !started {
+				_ = disk.Discard() // why it did not start is the error to tell
+			}
+		}()
 		disk.Log, disk.Counts = server.Log, counts
 		filtered, unattached := chain.Attach(disk, file)
 		if _, device := errors.AsType[syscall.Errno](unattached); device && !errors.Is(unattached, fs.ErrNotExist) {
@@ -122,6 +128,7 @@ func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 		server.Add(disk.Name, disk.Size, filtered)
 		fmt.Fprintf(&serving, "Serving %v\n", nbd.Address{Network: listener.Addr().Network(), Address: listener.Addr().String(), Export: disk.Name})
 	}
+	started = true
 	server.Listen(listener)
 	defer server.Close()
 	if chain.Simulated() {

@@ -85,9 +85,10 @@ func (c *Cache) openFile(disk Disk, path string) (file *os.File, room int64, err
 		if _, err := os.Lstat(path); err == nil {
 			return nil, 0, rawdisk.Foreign(path)
 		}
-		if err := note(path).write(storeMagic + string(make([]byte, Block-len(storeMagic)-1))); err != nil {
+		if err := writeWhole(path, storeMagic+string(make([]byte, Block-len(storeMagic)))); err != nil {
 			return nil, 0, err
 		}
+		disk.created(path)
 	}
 	if file, _, err = rawdisk.OpenAlone(path); err != nil {
 		return nil, 0, err
@@ -103,7 +104,7 @@ func (c *Cache) openFile(disk Disk, path string) (file *os.File, room int64, err
 func (c *Cache) prepare(s *pageStore, disk Disk, path string, next Filter, makeRoom func() error) error {
 	header := storeHeader{Size: disk.Size, Slots: s.slots}
 	if !disk.Temporary {
-		header.Disk, _ = filepath.Abs(filepath.Join(disk.Folder, disk.Name)) // placeOf has just found the working folder
+		header.Disk = disk.fullName()
 	}
 	if err := s.recover(disk, header, next); err != nil {
 		return err
@@ -138,7 +139,9 @@ func (s *pageStore) recover(disk Disk, own storeHeader, next Filter) error {
 		return err
 	}
 	block, found := make([]byte, Block), storeHeader{}
-	if s.file.Read(block, 0) == nil && bytes.HasPrefix(block, []byte(storeMagic)) {
+	if err := s.file.Read(block, 0); err != nil && !errors.Is(err, errCutShort) {
+		return err
+	} else if err == nil && bytes.HasPrefix(block, []byte(storeMagic)) {
 		_ = json.NewDecoder(bytes.NewReader(block[len(storeMagic):])).Decode(&found) // a blank one leaves it zero
 	}
 	const mostSlots = 1 << 28

@@ -26,11 +26,17 @@ type File struct {
 	// After a failed flush Linux may forget the data that it could not write, and then reads would give older data.
 	flushing sync.Mutex
 	spoilt   atomic.Pointer[error]
+	// length is the greatest that the file is known to have had.
+	length atomic.Int64
 }
+
+var errCutShort = errors.New("has been cut short")
 
 // NewFile takes over an open file. For direct I/O, which it uses if it is asked and the file allows, the size must be whole Blocks.
 func NewFile(file *os.File, base int64, direct bool) *File {
-	return &File{file: file, base: base, direct: direct && rawdisk.BypassCache(file) == nil}
+	f := &File{file: file, base: base, direct: direct && rawdisk.BypassCache(file) == nil}
+	f.checkLength()
+	return f
 }
 
 // Direct reports whether it uses direct I/O.
@@ -81,7 +87,8 @@ func cover(p []byte, offset int64) (blocks *[]byte, from int64) {
 func (f *File) read(p []byte, offset int64) error {
 	_, err := f.file.ReadAt(p, f.base+offset)
 	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s has been cut short", f.file.Name())
+		f.checkLength()
+		return fmt.Errorf("%s %w", f.file.Name(), errCutShort)
 	} else if err != nil {
 		return err
 	}
@@ -89,11 +96,22 @@ func (f *File) read(p []byte, offset int64) error {
 }
 
 func (f *File) write(p []byte, offset int64) error {
+	f.checkLength()
 	if err := f.trusted(); err != nil {
 		return err
 	}
 	_, err := f.file.WriteAt(p, f.base+offset)
 	return err
+}
+
+// checkLength spoils a file that has shrunk. A write would make it long again, with zeroes in place of what was lost.
+func (f *File) checkLength() {
+	known := f.length.Load()
+	if length, err := f.file.Seek(0, io.SeekEnd); err == nil && length < known {
+		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s %w", f.file.Name(), errCutShort)))
+	} else if length > known {
+		f.length.CompareAndSwap(known, length)
+	}
 }
 
 func (f *File) trusted() error {
@@ -107,6 +125,7 @@ func (f *File) trusted() error {
 func (f *File) Flush() error {
 	f.flushing.Lock()
 	defer f.flushing.Unlock()
+	f.checkLength()
 	if err := rawdisk.Sync(f.file); err != nil {
 		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s could not be flushed, and may have lost data: %w", f.file.Name(), err)))
 	}

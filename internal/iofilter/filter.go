@@ -53,6 +53,10 @@ type Disk struct {
 	Log    *slog.Logger
 	// Counts is where filters count. Several disks can have the same.
 	Counts *Counts
+
+	// path is that of its file, if it has come from a Source. made then lists what has been created for a new one.
+	path string
+	made *[]string
 }
 
 // Null passes everything on. It shows what the chain itself costs.

@@ -20,7 +20,9 @@ type Mirror struct {
 	DestroyData []string `study:"destroy_data"`
 }
 
-func (m *Mirror) remote() bool { return strings.Contains(m.To, "://") }
+func (m *Mirror) remote() bool { return isURI(m.To) }
+
+func isURI(place string) bool { return strings.Contains(place, "://") }
 
 func (m *Mirror) check(s study.Section) {
 	if _, err := nbd.ParseURI(m.To); err != nil && m.remote() {
@@ -85,12 +87,16 @@ func (m *mirror) Write(p []byte, offset int64) error {
 	defer m.writing.unlock(bytes)
 	copied := make(chan bool, 1)
 	go func() { copied <- m.onReplica(func(r Filter) error { return r.Write(p, offset) }) }()
+	written := false
+	defer func() { // even after a panic, p is not ours to keep
+		if <-copied && written {
+			m.wrote(regions)
+		} else {
+			m.fallBehind(regions)
+		}
+	}()
 	err := m.Filter.Write(p, offset)
-	if <-copied && err == nil {
-		m.wrote(regions)
-	} else {
-		m.fallBehind(regions)
-	}
+	written = err == nil
 	return err
 }
 

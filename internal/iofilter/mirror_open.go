@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/node"
@@ -25,15 +26,14 @@ type replica struct {
 }
 
 func (m *Mirror) openReplica(disk Disk) (r replica, err error) {
-	mirrored := disk.note(mirroredSuffix)
-	own, err := mirrored.read()
+	own, err := disk.ownReplica()
 	if err != nil {
 		return r, err
 	} else if disk.New {
 		own = "" // the replica of a disk that was lost is all that is left of it
 	}
 	if m.remote() {
-		return m.openExport(disk, mirrored, own == m.To)
+		return m.openExport(disk, own == m.To)
 	}
 	path, err := disk.placeOf(m.To, mirrorSuffix)
 	if err != nil {
@@ -44,7 +44,7 @@ func (m *Mirror) openReplica(disk Disk) (r replica, err error) {
 	case disk.Temporary && (errors.Is(err, fs.ErrNotExist) || path != m.To):
 		return temporaryReplica(disk, filepath.Dir(path))
 	case errors.Is(err, fs.ErrNotExist):
-		if err, r.blank = createReplica(path, mirrored), true; err != nil {
+		if err, r.blank = createReplica(disk, path), true; err != nil {
 			return r, err
 		}
 	case err != nil:
@@ -57,19 +57,54 @@ func (m *Mirror) openReplica(disk Disk) (r replica, err error) {
 	return r, err
 }
 
-func createReplica(path string, mirrored note) error {
-	if err := mirrored.write(path); err != nil {
+// ownReplica returns the path or URI of the replica that the disk last had, or "".
+func (d Disk) ownReplica() (string, error) {
+	text, err := d.note(mirroredSuffix).read()
+	if replica, own := strings.CutPrefix(text, d.fullName()+"\n"); own {
+		return replica, nil
+	}
+	return "", err
+}
+
+func (d Disk) adopt(replica string) error {
+	d.created(string(d.note(mirroredSuffix)))
+	return d.note(mirroredSuffix).write(d.fullName() + "\n" + replica)
+}
+
+// checkNotLost refuses to make a missing disk anew while a replica or a cache may hold what is left of it.
+// At its next start it would no longer be new, and its zeroes would be taken for the truth.
+func checkNotLost(disk Disk) error {
+	replica, err := disk.ownReplica()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(replica); replica != "" && (isURI(replica) || !errors.Is(err, fs.ErrNotExist)) {
+		return fmt.Errorf("%s is missing, and its replica %s may be all that is left of it; copy that to its place or, to start anew, remove %s", disk.path, replica, disk.note(mirroredSuffix))
+	}
+	holder, err := disk.note(owedSuffix).read()
+	if holder != "" {
+		return fmt.Errorf("%s is missing, and the cache %s may hold writes to it; put it back or, to start anew, remove %s", disk.path, holder, disk.note(owedSuffix))
+	}
+	return err
+}
+
+func createReplica(disk Disk, path string) error {
+	if err := disk.adopt(path); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return errors.Join(err, mirrored.remove())
+		return errors.Join(err, disk.note(mirroredSuffix).remove())
 	}
+	disk.created(path)
 	return errors.Join(file.Close(), syncFolderOf(path))
 }
 
 // reopenFile grows the file only at the start, when all of it is about to be compared.
 func reopenFile(disk Disk, path string, starting bool) (Filter, error) {
+	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // a link has been put in its place
+		return nil, rawdisk.Foreign(path)
+	}
 	file, size, err := rawdisk.OpenAlone(path)
 	if err != nil {
 		return nil, err
@@ -98,7 +133,7 @@ func temporaryReplica(disk Disk, folder string) (replica, error) {
 }
 
 // openExport treats one that is new to the disk as it would a raw device.
-func (m *Mirror) openExport(disk Disk, mirrored note, known bool) (r replica, err error) {
+func (m *Mirror) openExport(disk Disk, known bool) (r replica, err error) {
 	if !known && !slices.Contains(m.DestroyData, m.To) {
 		return r, rawdisk.Permitted(m.To, nil)
 	}
@@ -122,7 +157,7 @@ func (m *Mirror) openExport(disk Disk, mirrored note, known bool) (r replica, er
 		return r, err
 	}
 	if err = rawdisk.Blank(m.To, readerAt{r.open}, r.open.(*nbd.Client).Size); err == nil {
-		err = mirrored.write(m.To)
+		err = disk.adopt(m.To)
 	}
 	if err != nil {
 		return r, errors.Join(err, r.open.Close())

@@ -1,11 +1,13 @@
 package iofilter
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"tilemark/internal/node"
 	"tilemark/internal/rawdisk"
@@ -23,10 +25,19 @@ type Source struct {
 
 // Open returns the disk, and the last link of its chain. Nobody else can open it thus until that is closed.
 func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
+	if info, err := os.Stat(s.Folder); s.Folder != "" && (err != nil || !info.IsDir()) {
+		return disk, nil, fmt.Errorf("there is no folder %s for the filters' files", s.Folder)
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, disk.Discard())
+		}
+	}()
 	if _, err := os.Lstat(s.Path); errors.Is(err, fs.ErrNotExist) && s.Size > 0 {
-		if err, disk.New = s.create(), true; err != nil {
+		if err := s.create(); err != nil {
 			return disk, nil, err
 		}
+		disk.New = true
 	} else if errors.Is(err, fs.ErrNotExist) {
 		return disk, nil, fmt.Errorf("there is no file %s; to create it, give --size", s.Path)
 	}
@@ -40,6 +51,9 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 		return disk, nil, err
 	}
 	disk.Name, disk.Size, disk.Folder, disk.Direct = filepath.Base(path), size, s.Folder, s.Direct
+	if disk.path = path; disk.New { // only now can nobody else be serving it
+		disk.made = &[]string{path}
+	}
 	file := NewFile(open, 0, s.Direct)
 	switch info, _ := open.Stat(); {
 	case size == 0:
@@ -60,7 +74,36 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 	return disk, file, nil
 }
 
+// Discard removes a disk that Open has just created, and what its filters have created for it, after a start that failed.
+// It leaves any other disk alone.
+func (d Disk) Discard() (err error) {
+	if d.made == nil {
+		return nil
+	}
+	for _, path := range slices.Backward(*d.made) {
+		if failed := os.Remove(path); !errors.Is(failed, fs.ErrNotExist) {
+			err = errors.Join(err, failed)
+		}
+	}
+	*d.made = nil
+	return err
+}
+
+func (d Disk) created(path string) {
+	if d.made != nil {
+		*d.made = append(*d.made, path)
+	}
+}
+
 func (s Source) create() error {
+	folder, err := filepath.EvalSymlinks(filepath.Dir(s.Path))
+	if err != nil {
+		return err
+	}
+	name := filepath.Base(s.Path)
+	if err := checkNotLost(Disk{Name: name, Folder: cmp.Or(s.Folder, folder), path: filepath.Join(folder, name)}); err != nil {
+		return err
+	}
 	file, err := os.OpenFile(s.Path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err

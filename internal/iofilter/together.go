@@ -1,25 +1,42 @@
 package iofilter
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"runtime/debug"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
+
+	"tilemark/internal/iofilter/nbd"
 )
 
-// together calls do for each unit, several at a time. A panic in one is its error, since nothing above could recover it.
+// together calls do for each unit, several at a time. Of their errors, it prefers a panic's.
 func together(units span, do func(unit int64) error) error {
 	const most = 16
 	var group errgroup.Group
+	var panicked atomic.Pointer[error]
 	group.SetLimit(most)
 	for unit := units.first; unit < units.end; unit++ {
-		group.Go(func() (err error) {
-			defer func() {
-				if fault := recover(); fault != nil {
-					err = fmt.Errorf("a filter panicked: %v", fault)
-				}
-			}()
-			return do(unit)
+		group.Go(func() error {
+			err := contain(func() error { return do(unit) })
+			if errors.Is(err, nbd.ErrPanic) {
+				panicked.Store(new(err))
+			}
+			return err
 		})
 	}
-	return group.Wait()
+	err := group.Wait()
+	return *cmp.Or(panicked.Load(), &err)
+}
+
+// contain turns a panic into an error, for a goroutine that has no server above it to do so.
+func contain(do func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%w: %v\n%s", nbd.ErrPanic, fault, debug.Stack())
+		}
+	}()
+	return do()
 }

@@ -48,5 +48,5 @@ func Reserve(file *os.File, size int64) error {
 	if err := unix.Fallocate(int(file.Fd()), 0, 0, size); err != unix.EOPNOTSUPP { //nolint:errorlint // it is a bare errno
 		return os.NewSyscallError("fallocate", err)
 	}
-	return file.Truncate(size)
+	return grow(file, size)
 }

@@ -17,4 +17,4 @@ func Cached(*os.File, int64) bool { return true }
 func Sync(file *os.File) error { return file.Sync() }
 
 // Reserve grows a file.
-func Reserve(file *os.File, size int64) error { return file.Truncate(size) }
+func Reserve(file *os.File, size int64) error { return grow(file, size) }

@@ -27,6 +27,14 @@ func Scratch(folder string) (*os.File, error) {
 	return file, nil
 }
 
+// grow never shortens a file.
+func grow(file *os.File, size int64) error {
+	if info, err := file.Stat(); err != nil || info.Size() >= size {
+		return err
+	}
+	return file.Truncate(size)
+}
+
 // Path returns the name by which our children open a file that we hold, even one without a name.
 func Path(file *os.File) string { return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd()) }
 

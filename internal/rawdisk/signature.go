@@ -42,13 +42,22 @@ var signatures = []signature{
 	{"a qcow2 image", "QFI\xfb", []int64{0}},
 }
 
+// places returns where to look. Formats round a disk's end down, either to 4 KiB or to their own distance from it.
+func (s signature) places(size int64) (places []int64) {
+	for _, offset := range s.offsets {
+		if offset < 0 {
+			places = append(places, size-size%4096+offset, size-size%-offset+offset)
+		} else {
+			places = append(places, offset)
+		}
+	}
+	return places
+}
+
 // Blank returns nil unless a disk holds a partition table, a file system or a volume of some kind, or cannot be read.
 func Blank(name string, disk io.ReaderAt, size int64) error {
 	for _, s := range signatures {
-		for _, offset := range s.offsets {
-			if offset < 0 {
-				offset = size/-offset*-offset + offset
-			}
+		for _, offset := range s.places(size) {
 			found := make([]byte, len(s.magic))
 			if offset < 0 || offset+int64(len(found)) > size {
 				continue

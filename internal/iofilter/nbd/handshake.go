@@ -39,13 +39,6 @@ func (s *Server) negotiate(c *session) error {
 	return nil
 }
 
-func either(first, second error) error {
-	if first != nil {
-		return first
-	}
-	return second
-}
-
 func (o option) reply(kind optionReply, data []byte) []byte {
 	header := be.AppendUint32(be.AppendUint32(be.AppendUint64(nil, optionReplyMagic), uint32(o)), uint32(kind))
 	return append(be.AppendUint32(header, uint32(len(data))), data...)
@@ -69,6 +62,9 @@ func (s *Server) answer(c *session, o option, data []byte, flags uint32) ([]byte
 	case optionAbort:
 		return o.reply(replyAck, nil), errLeft
 	case optionList:
+		if len(data) > 0 {
+			return o.reply(replyInvalid, nil), nil
+		}
 		return s.list(), nil
 	case optionInfo, optionGo:
 		name, ok := nameIn(data)

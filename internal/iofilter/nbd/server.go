@@ -18,6 +18,9 @@ type Device interface {
 	Flush() error
 }
 
+// ErrPanic is for a device that has recovered from a panic in a goroutine of its own. The server treats it as the panic itself.
+var ErrPanic = errors.New("a filter panicked")
+
 // export is a device under a name.
 type export struct {
 	Device

@@ -115,9 +115,7 @@ func (c *session) do(t *task) (code errorCode) {
 	}
 	defer func() {
 		if fault := recover(); fault != nil {
-			code = codeIO
-			e.broken.Store(true)
-			c.log.Error("a filter panicked, so its disk now fails every request", "panic", fault, "stack", string(debug.Stack()))
+			code = c.breakExport(fmt.Errorf("%w: %v\n%s", ErrPanic, fault, debug.Stack()))
 		}
 	}()
 	var err error
@@ -132,10 +130,18 @@ func (c *session) do(t *task) (code errorCode) {
 	default:
 		err = e.Flush()
 	}
-	if err != nil && e.complained.Swap(time.Now().Unix()) != time.Now().Unix() {
+	if errors.Is(err, ErrPanic) {
+		return c.breakExport(err)
+	} else if err != nil && e.complained.Swap(time.Now().Unix()) != time.Now().Unix() {
 		c.log.Warn("a request failed", "error", err)
 	}
 	return codeOf(err)
+}
+
+func (c *session) breakExport(err error) errorCode {
+	c.export.broken.Store(true)
+	c.log.Error("the disk now fails every request", "error", err)
+	return codeIO
 }
 
 func (c *session) reply(t task) {
