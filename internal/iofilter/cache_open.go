@@ -73,13 +73,13 @@ func (c *Cache) openStore(disk Disk, next Filter) (*pageStore, error) {
 func (c *Cache) openFile(disk Disk, path string) (file *os.File, room int64, err error) {
 	info, err := os.Stat(path)
 	switch {
+	case disk.nameless(c.On):
+		file, err = rawdisk.Scratch(filepath.Dir(path))
+		return file, 0, err
 	case err == nil && rawdisk.IsDevice(info):
 		return rawdisk.Claim(path, c.DestroyData)
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return nil, 0, err
-	case disk.Temporary && (err != nil || path != c.On):
-		file, err = rawdisk.Scratch(filepath.Dir(path))
-		return file, 0, err
 	case err != nil:
 		// It is ours from the moment that it has its name.
 		if _, err := os.Lstat(path); err == nil {

@@ -48,6 +48,8 @@ func (c *Chain) DecodeStudy(s study.Section) {
 			kind, settings = item.Choice().Kind, item
 		} else if !item.IsNull() && !item.IsMap() {
 			item.Decode(&kind)
+		} else if len(item.Keys()) > 1 {
+			item.Faultf("the filter null has no keys, and this has %s", strings.Join(item.Keys(), ", "))
 		}
 		if err := c.Add(kind, settings); err != nil && kind != "" {
 			item.Faultf("%v", err)

@@ -41,7 +41,7 @@ func (m *Mirror) openReplica(disk Disk) (r replica, err error) {
 	}
 	_, err = os.Lstat(path)
 	switch {
-	case disk.Temporary && (errors.Is(err, fs.ErrNotExist) || path != m.To):
+	case disk.nameless(m.To):
 		return temporaryReplica(disk, filepath.Dir(path))
 	case errors.Is(err, fs.ErrNotExist):
 		if err, r.blank = createReplica(disk, path), true; err != nil {

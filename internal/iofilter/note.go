@@ -84,10 +84,16 @@ func (d Disk) placeOf(setting, suffix string) (path string, err error) {
 	}
 	if info, err := os.Stat(setting); err == nil && info.IsDir() {
 		setting = filepath.Join(setting, d.Name+suffix)
-	} else if strings.HasSuffix(setting, "/") {
+	} else if strings.HasSuffix(setting, "/") || err != nil && d.Temporary { // whose file would go, unseen, to the folder above
 		return "", fmt.Errorf("there is no folder %s", setting)
 	}
 	return filepath.Abs(setting)
+}
+
+// nameless reports whether a filter's file is to have no name, which a temporary disk's has only if a setting gives it one.
+func (d Disk) nameless(setting string) bool {
+	info, err := os.Stat(setting)
+	return d.Temporary && (setting == "" || err == nil && info.IsDir())
 }
 
 // fullName tells a disk from others of its name, whose filters may keep their files in the same folder.
