@@ -44,11 +44,12 @@ func (c *Chain) DecodeStudy(s study.Section) {
 	}
 	for i := range s.Len() {
 		item, settings, kind := s.Index(i), study.Section{}, "null" // which is no text in YAML
-		if item.IsMap() && !item.Key("kind").IsNull() {
+		switch {
+		case item.IsMap() && !item.Key("kind").IsNull():
 			kind, settings = item.Choice().Kind, item
-		} else if !item.IsNull() && !item.IsMap() {
+		case !item.IsNull() && !item.IsMap():
 			item.Decode(&kind)
-		} else if len(item.Keys()) > 1 {
+		case len(item.Keys()) > 1:
 			item.Faultf("the filter null has no keys, and this has %s", strings.Join(item.Keys(), ", "))
 		}
 		if err := c.Add(kind, settings); err != nil && kind != "" {

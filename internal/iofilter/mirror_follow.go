@@ -87,7 +87,7 @@ func (m *mirror) copyRegion(region int64) bool {
 	ours, theirs := nbd.Buffer(int(length)), nbd.Buffer(int(length))
 	defer nbd.Release(ours)
 	defer nbd.Release(theirs)
-	if contain(func() error { return m.Filter.Read(*ours, offset) }) != nil || !m.onReplica(func(r Filter) error {
+	if contain(func() error { return m.Read(*ours, offset) }) != nil || !m.onReplica(func(r Filter) error {
 		if r.Read(*theirs, offset) == nil && bytes.Equal(*ours, *theirs) {
 			return nil
 		}

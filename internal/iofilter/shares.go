@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -53,11 +54,11 @@ type round struct {
 }
 
 func (s *Shares) String() string {
-	text := fmt.Sprint("over ", s.Threshold)
+	parts := []string{fmt.Sprint("over ", s.Threshold)}
 	for _, name := range slices.Sorted(maps.Keys(s.Weights)) {
-		text += fmt.Sprintf(", %s %d", name, s.Weights[name])
+		parts = append(parts, fmt.Sprintf("%s %d", name, s.Weights[name]))
 	}
-	return text
+	return strings.Join(parts, ", ")
 }
 
 // Attach implements Settings.

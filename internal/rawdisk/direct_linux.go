@@ -45,7 +45,7 @@ func Sync(file *os.File) error {
 
 // Reserve grows a file, and sets its room aside where the file system can.
 func Reserve(file *os.File, size int64) error {
-	if err := unix.Fallocate(int(file.Fd()), 0, 0, size); err != unix.EOPNOTSUPP { //nolint:errorlint // it is a bare errno
+	if err := unix.Fallocate(int(file.Fd()), 0, 0, size); err != unix.EOPNOTSUPP {
 		return os.NewSyscallError("fallocate", err)
 	}
 	return grow(file, size)
