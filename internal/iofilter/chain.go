@@ -44,10 +44,13 @@ func (c *Chain) DecodeStudy(s study.Section) {
 	}
 	for i := range s.Len() {
 		item, settings, kind := s.Index(i), study.Section{}, "null" // which is no text in YAML
-		if item.IsMap() && !item.Key("kind").IsNull() {
+		switch {
+		case item.IsMap() && !item.Key("kind").IsNull():
 			kind, settings = item.Choice().Kind, item
-		} else if !item.IsNull() && !item.IsMap() {
+		case !item.IsNull() && !item.IsMap():
 			item.Decode(&kind)
+		case len(item.Keys()) > 1:
+			item.Faultf("the filter null has no keys, and this has %s", strings.Join(item.Keys(), ", "))
 		}
 		if err := c.Add(kind, settings); err != nil && kind != "" {
 			item.Faultf("%v", err)
