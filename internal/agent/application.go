@@ -99,7 +99,7 @@ func (a *agent) serve(ctx context.Context, request Application) (Serving, error)
 	serving := Serving{Ports: Ports{}}
 	server, err := w.Serve(workload.Site{
 		Starting: ctx, Role: request.Role, Place: request.Place, Seed: request.Seed, Profile: request.Profile,
-		Dir: a.identity.Data, Shared: a.identity.Shared, Certificate: a.certificate, Log: a.log, Fault: app.fault, Lost: app.lose, Queued: app.queued,
+		Dir: a.identity.Data, Shared: a.identity.Shared, Certificate: a.certificate, Trusted: a.trusted, Log: a.log, Fault: app.fault, Lost: app.lose, Queued: app.queued,
 		Listen: func(service workload.Service) (net.Listener, error) {
 			config := net.ListenConfig{KeepAlive: -1}
 			listener, err := config.Listen(context.Background(), "tcp", a.address(a.applications.nextListener()))

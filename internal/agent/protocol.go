@@ -121,6 +121,7 @@ type Assignment struct {
 type Load struct {
 	Instance  Instance            `json:"instance"`
 	Endpoints []workload.Endpoint `json:"endpoints"`
+	Secret    string              `json:"secret"`
 	// Deployed is the step in which the instance's nodes were created. Users do not outlast their nodes.
 	Deployed int         `json:"deployed"`
 	Plan     driver.Plan `json:"plan"`
@@ -184,7 +185,9 @@ type Records struct {
 type Sample struct {
 	// Uptime is on the monotonic clock, so setting the machine's time does not move it.
 	Uptime time.Duration `json:"uptime"`
-	CPU    time.Duration `json:"cpu"`
+	// KernelUptime is 0 if it cannot be read.
+	KernelUptime time.Duration `json:"kernel_uptime_ns,omitempty"`
+	CPU          time.Duration `json:"cpu"`
 	// Waited is the time that its threads have spent ready to run, where the kernel counts that.
 	Waited *time.Duration `json:"waited,omitempty"`
 	Memory node.Bytes     `json:"memory"`

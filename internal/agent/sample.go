@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"tilemark/internal/child"
 	"tilemark/internal/node"
@@ -15,6 +16,10 @@ import (
 
 func (a *agent) sample(context.Context, none) (Sample, error) {
 	sample := Sample{Uptime: time.Since(a.born)}
+	var clock unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_MONOTONIC, &clock) == nil {
+		sample.KernelUptime = time.Duration(clock.Nano())
+	}
 	sample.CPU, sample.Memory = child.Usage()
 	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
 		var usage syscall.Rusage

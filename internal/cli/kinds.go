@@ -17,6 +17,7 @@ import (
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
+	"tilemark/internal/workload/desktop"
 	"tilemark/internal/workload/http"
 	"tilemark/internal/workload/mail"
 	"tilemark/internal/workload/micro"
@@ -36,6 +37,7 @@ var kinds = harness.Kinds{
 		mail.Kind(),
 		standby.Kind(),
 		tile.Kind(),
+		desktop.Kind(),
 		http.Kind(),
 		micro.Kind(),
 		storage.Kind(),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"tilemark/internal/harness"
@@ -102,11 +103,7 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 	}
 	fmt.Fprintln(table)
 	fmt.Fprintf(table, "Platform\t%s\n%s\n", s.Platform.Kind, describeWork(plan))
-	fmt.Fprintf(table, "Steps\tramp %v, warm-up %v, window %v", s.Timing.Ramp, s.Timing.Warmup, s.Timing.Measure)
-	if plan.Search != nil {
-		fmt.Fprintf(table, "; confirmed by %d × %v", plan.Search.Confirmations, s.Timing.Confirm)
-	}
-	fmt.Fprintln(table)
+	fmt.Fprintf(table, "Steps\t%s\n", describeTiming(plan))
 	table.Flush()
 
 	fmt.Fprintf(w, "\nNodes, and what each needs for %v:\n", plan.KnownLevel())
@@ -138,6 +135,18 @@ func describePlan(w io.Writer, plan *harness.Plan) {
 		fmt.Fprintf(table, "  all %s\t\t\t\t%s\t%s\t%s\n", humanize.Comma(int64(len(demands))), size(total.Memory), size(total.Disk), humanize.Comma(int64(total.Descriptors)))
 	}
 	table.Flush()
+}
+
+func describeTiming(plan *harness.Plan) string {
+	t, confirm := plan.TimingOf(record.Probe), plan.TimingOf(record.Confirm)
+	text, confirmed := fmt.Sprintf("ramp %v, warm-up %v, window %v", t.Ramp, t.Warmup, t.Measure), confirm.Measure.String()
+	if t.Passes > 0 {
+		text, confirmed = "a first pass, then "+english.Plural(t.Passes, "measured pass", "measured passes"), english.Plural(confirm.Passes, "pass", "passes")
+	}
+	if plan.Search != nil {
+		text += fmt.Sprintf("; confirmed by %d × %s", plan.Search.Confirmations, confirmed)
+	}
+	return text
 }
 
 // alike groups demands by role, so that 500 tiles take a few lines.

@@ -39,18 +39,19 @@ func Next(s *record.Summary) search.Decision {
 }
 
 // busy returns the share in use of the CPUs that more load will run out of: the
-// busiest node's or, since tiles bring their own nodes, the hosts'.
+// busiest node's or, since tiles and desktops bring their own nodes, the hosts'.
 func busy(s record.Summary, step record.Step) (share float64) {
 	var hosts int
 	for _, host := range s.Setup.Hosts {
 		hosts += host.CPUs
 	}
 	beside := slices.Contains(s.Labels, record.DriverSharedMachine)
+	growing := step.Tiles > 0 || step.Passes > 0
 	for _, u := range step.Usage {
 		switch {
-		case step.Tiles > 0 && hosts > 0 && (beside || !u.Driver):
+		case growing && hosts > 0 && (beside || !u.Driver):
 			share += u.CPUs / float64(hosts)
-		case step.Tiles == 0 && !u.Driver && u.CPULimit > 0:
+		case !growing && !u.Driver && u.CPULimit > 0:
 			share = max(share, u.CPUs/u.CPULimit)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"tilemark/internal/record"
 )
 
 // At a rate, operations are due whatever the replies do. Each goes to a free
@@ -70,7 +72,7 @@ func (s *Step) dispatch(ctx context.Context) {
 			s.working.Go(func() { s.serve(ctx, user, p, started) })
 		}
 		for ; inbox == nil; inbox = p.pop() {
-			s.recorder.waitedForUser()
+			s.recorder.note(func(second *record.Second) { second.Queued++ })
 			<-p.freed // every busy user is back by its deadline
 			free = s.now()
 		}

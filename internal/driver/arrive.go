@@ -53,7 +53,7 @@ func (s *Step) Arrive(ctx context.Context) error {
 		})
 	}
 	workers.Wait()
-	s.recorder.unready = failed + len(s.users) - next
+	s.recorder.noted.Unready = failed + len(s.users) - next
 	if arrived == 0 && first != nil && Unreachable(first) {
 		return first
 	}

@@ -61,7 +61,8 @@ type recorder struct {
 	measured, unmeasured []counter
 	lag                  histogram
 	backlog              record.Backlog
-	unready, queued      int
+	// noted is the part of the next record that is no outcome.
+	noted record.Second
 }
 
 // counter is a record.Tally in the making.
@@ -83,6 +84,11 @@ func (r *recorder) nextBatch() *batch { return r.batches[r.dealt.Add(1)%uint64(l
 
 // count needs r.mu held.
 func (r *recorder) count(o *outcome) {
+	if name := r.plan.Rules.Operations[o.op].Group; name != "" {
+		again := *o
+		again.op, again.lag = Op(slices.IndexFunc(r.plan.Rules.Operations, func(rule record.OperationRule) bool { return rule.Name == name })), noLag
+		r.count(&again)
+	}
 	c := &r.unmeasured[o.op]
 	if o.measured {
 		c = &r.measured[o.op]
@@ -120,10 +126,10 @@ func (r *recorder) countBacklog(o *outcome) {
 	}
 }
 
-func (r *recorder) waitedForUser() {
+func (r *recorder) note(change func(*record.Second)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.queued++
+	change(&r.noted)
 }
 
 // take returns all that was counted since the last take.
@@ -135,12 +141,10 @@ func (r *recorder) take(at int) record.Second {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	second := record.Second{
-		Instance: r.plan.Rules.Instance, At: at,
-		Measured: r.tallies(r.measured), Unmeasured: r.tallies(r.unmeasured),
-		Lag: r.lag.take(), Backlog: r.backlog, Unready: r.unready, Queued: r.queued,
-	}
-	r.backlog, r.unready, r.queued = record.Backlog{}, 0, 0
+	second := r.noted
+	second.Instance, second.At, second.Lag, second.Backlog = r.plan.Rules.Instance, at, r.lag.take(), r.backlog
+	second.Measured, second.Unmeasured = r.tallies(r.measured), r.tallies(r.unmeasured)
+	r.backlog, r.noted = record.Backlog{}, record.Second{}
 	return second
 }
 

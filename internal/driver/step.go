@@ -4,6 +4,7 @@ import (
 	"context"
 	"hash/fnv"
 	"math/rand/v2"
+	"sync/atomic"
 
 	"tilemark/internal/record"
 )
@@ -17,6 +18,7 @@ type Step struct {
 	users    []User
 	seed     uint64
 	shape    shape
+	attached atomic.Int64
 }
 
 // Add seats a population's users in a window that has not started. The plan must have the window's timing.

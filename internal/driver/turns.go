@@ -3,6 +3,8 @@ package driver
 import (
 	"context"
 	"time"
+
+	"tilemark/internal/record"
 )
 
 // schedule is one user's place in time, as offsets from the start of the step.
@@ -66,8 +68,12 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 				leaver.Leave()
 			}
 		}
+		finished := held && s.timing.Passes > 0 && turn.Pass > s.timing.Passes
+		if finished {
+			s.recorder.note(func(second *record.Second) { second.Finished++ })
+		}
 		// An aside after the window may be followed by a turn that was due within it.
-		if held && s.pastWindow(clock.cycle) {
+		if finished || held && s.pastWindow(clock.cycle) {
 			held = false
 			s.release()
 		}
@@ -83,7 +89,9 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 		if ctx.Err() != nil {
 			return
 		}
-		result.lag = now - max(due, clock.free)
+		if result.lag = now - max(due, clock.free); s.timing.Passes > 0 {
+			result.measured = s.timing.Measures(turn.Pass)
+		}
 		clock.free = free
 		batch.add(result)
 	}

@@ -32,6 +32,8 @@ type Turn struct {
 	Op   Op
 	Pace Pace
 	Wait time.Duration
+	// Pass counts the user's from 0, in a step that lasts whole passes.
+	Pass int
 }
 
 // User is one simulated person during one step. One goroutine calls its methods.
@@ -137,6 +139,28 @@ func (s Seat) Go(activity func()) { s.step.running.Go(activity) }
 
 // Acknowledged notes a write for the audit to find.
 func (s Seat) Acknowledged(w record.Write) { s.step.sink.Acknowledged(w) }
+
+// Gauge adds to the two sums of one of the rules' gauges, if a pass is measured.
+func (s Seat) Gauge(pass int, name string, amount, over float64) {
+	if s.step.timing.Measures(pass) {
+		s.step.recorder.note(func(second *record.Second) { second.Gauges.Add(name, [2]float64{amount, over}) })
+	}
+}
+
+// Attach puts a file, named like "NODE/FILE", in the step's folder. Only a driver's first few in a step are made.
+func (s Seat) Attach(name string, create func() []byte) {
+	const most = 20
+	if s.step.attached.Add(1) > most {
+		return
+	}
+	content := create()
+	s.step.recorder.note(func(second *record.Second) {
+		if second.Files == nil {
+			second.Files = map[string][]byte{}
+		}
+		second.Files[name] = content
+	})
+}
 
 // Polled records a long poll that has just returned.
 func (s Seat) Polled(op Op, began time.Time, err error) {

@@ -30,7 +30,7 @@ type deployment struct {
 	instances []instance
 	nodes     []*member
 	servers   []*server
-	// secret is known to the servers alone.
+	// secret is known to the nodes and drivers alone.
 	secret string
 	// infraKinds is nil until the platform has been asked which it can do.
 	infraKinds []record.InfraKind

@@ -3,6 +3,7 @@ package harness
 import (
 	"time"
 
+	"tilemark/internal/record"
 	"tilemark/internal/search"
 )
 
@@ -25,8 +26,7 @@ func (p *Plan) estimate(first bool) time.Duration {
 
 // duration returns the time that so many ordinary and confirming steps take.
 func (p *Plan) duration(steps, confirmations int, overhead time.Duration) time.Duration {
-	t := p.Study.Timing
-	return time.Duration(steps)*(t.Total()+overhead) + time.Duration(confirmations)*(t.Lead()+t.Confirm+overhead)
+	return time.Duration(steps)*(p.usualLength(record.Probe)+overhead) + time.Duration(confirmations)*(p.usualLength(record.Confirm)+overhead)
 }
 
 func (p *Plan) durationOf(stages []stage, overhead time.Duration) (total time.Duration) {

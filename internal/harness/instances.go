@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -93,6 +94,9 @@ func (in *instance) seat(scale record.Scale, lone bool) {
 	}
 	for _, own := range in.Settings.Describe().Nodes {
 		r := in.unit.roles[own.Role]
+		if r.tier.PerUser {
+			r.count, r.most = in.Load.Users, in.Load.Users
+		}
 		if scale.CPUs > 0 {
 			r.CPUs = node.CPUs(scale.CPUs)
 		}
@@ -122,7 +126,7 @@ func (n *plannedNode) hold(s seat, tier node.Needs) {
 	own := node.Needs{Descriptors: tier.Descriptors / among, Memory: tier.Memory / node.Bytes(among), Disk: tier.Disk / node.Bytes(among)}
 	n.Needs, n.Programs, n.Spec.Shares = n.Needs.Plus(own), append(n.Programs, s.role.programs()...), n.Spec.Shares || s.role.Shares
 	for _, program := range s.role.programs() {
-		n.Spec.Flavour, n.Spec.Privileges = node.Full, n.Spec.Privileges|program.Privileges
+		n.Spec.Flavour, n.Spec.Privileges = cmp.Or(program.Flavour, node.Full), n.Spec.Privileges|program.Privileges
 	}
 	// A guest brings its memory along.
 	if s.name != s.in && n.Spec.Memory > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
 	"sync"
 	"time"
@@ -76,7 +77,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	for _, n := range r.deployment.nodes {
 		background.Go(func() { watch(ctx, n, alarms, giveUp) })
 	}
-	if plan.Timing.Overtime > 0 {
+	if plan.Timing.Overtime > 0 && plan.Infra != nil {
 		background.Go(func() { endOvertime(ctx, lanes, m.start.Add(plan.Timing.Total()), alarms) })
 	}
 	changer := &changer{deployment: r.deployment, step: plan, ramp: m.start, watch: func(n *member) {
@@ -141,7 +142,13 @@ func (m *measurement) lose(n news) {
 func (m *measurement) receive(n news, writer *result.StepWriter) error {
 	e := &m.evidence
 	e.Window = max(e.Window, n.records.Window)
-	for _, second := range n.records.Seconds {
+	for at, second := range n.records.Seconds {
+		n.records.Seconds[at].Files = nil
+		for name, content := range second.Files {
+			if err := writer.WriteFile(path.Dir(name), path.Base(name), content); err != nil {
+				return err
+			}
+		}
 		m.redact(second)
 		i := m.indices[second.Instance]
 		e.Add(i, second)
@@ -149,7 +156,7 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 		if m.run.Recorded != nil {
 			m.run.Recorded(second)
 		}
-		if e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), m.longest()) {
+		if e.PassesDone() || e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), m.longest()) {
 			m.cut()
 		}
 	}
@@ -159,6 +166,9 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 // longest returns how long the window may yet turn out to be.
 func (m *measurement) longest() time.Duration {
 	timing := m.evidence.Plan.Timing
+	if timing.Passes > 0 {
+		return timing.Measure // which holds all their operations, at the fastest pace
+	}
 	select {
 	case <-m.lanes.Once():
 		return max(timing.Measure, min(m.elapsed(), timing.Measure+timing.Overtime))

@@ -11,7 +11,7 @@ import (
 // noteSmallNodes says when a result is that of a part of the machine.
 func (r *run) noteSmallNodes() {
 	hosts := r.summary.Setup.Hosts
-	if len(hosts) != 1 || len(r.deployment.nodes) != 1 || len(r.plan.Study.Scale.Sizes) > 0 || r.plan.batch() != nil || r.turn.Variant != "" {
+	if len(hosts) != 1 || len(r.deployment.nodes) != 1 || len(r.plan.Study.Scale.Sizes) > 0 || r.plan.batch() != nil || r.plan.pass() != nil || r.turn.Variant != "" {
 		return
 	}
 	if spec := r.deployment.nodes[0].spec; spec.CPUs > 0 && spec.CPUs < node.CPUs(hosts[0].CPUs) {

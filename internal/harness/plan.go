@@ -124,6 +124,9 @@ func (p *Plan) add(kind workload.Kind, tenant study.Tenant) error {
 	case tenant.Name != "" && !plain:
 		at.Faultf("a tenant is one application with its users, which the %s workload is not", kind.Name)
 		return nil
+	case tenant.Name != "" && u.description.Pass != nil:
+		at.Faultf("the %s workload's steps last whole passes, so it cannot be a tenant", kind.Name)
+		return nil
 	case jobs:
 		p.planJobs(kind.Name)
 	case len(u.description.Axes) == 0:

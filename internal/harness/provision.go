@@ -44,6 +44,11 @@ func (d *deployment) provision(ctx context.Context, step record.StepPlan) error 
 	if err := errors.Join(d.stop(ctx, d.serversIn(leaving)), d.remove(ctx, leaving)); err != nil {
 		return err
 	}
+	if step.Timing.Passes > 0 { // so that their start is no part of the nodes'
+		if err := d.addDrivers(ctx); err != nil {
+			return err
+		}
+	}
 	added, err := d.add(ctx, missing)
 	if err != nil || d.plan.batch() != nil {
 		return err
@@ -122,7 +127,7 @@ func (d *deployment) addDrivers(ctx context.Context) error {
 func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 	loads := make([]agent.Load, len(d.instances))
 	for i, in := range d.instances {
-		loads[i] = agent.Load{Instance: in.forAgent(), Plan: driver.Plan{
+		loads[i] = agent.Load{Instance: in.forAgent(), Secret: d.secret, Plan: driver.Plan{
 			Step: step.Number, Seed: in.seed, Profile: step.Profile, Load: step.Rules[i].Load, Path: step.Path, Timing: step.Timing, Rules: step.Rules[i],
 		}}
 	}

@@ -38,10 +38,15 @@ func (r *run) step(ctx context.Context, purpose record.Purpose, s stage) error {
 	if err := r.deployment.arrive(ctx, plan); err != nil {
 		return err
 	}
+	startUp, err := r.deployment.startUp(ctx, plan)
+	if err != nil {
+		return err
+	}
 	m, err := r.measure(ctx, plan)
 	if err != nil {
 		return err
 	}
+	m.evidence.StartUp = startUp
 
 	r.show(progress.Status{Phase: progress.Auditing, Step: &plan})
 	fatal := r.audit(ctx, &m.evidence)
@@ -100,6 +105,8 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 		audit, death, err := auditServer(ctx, s, e.Plan.Number, e.Plan.Rules[m.instance].Instance, drivers)
 		mu.Lock()
 		defer mu.Unlock()
+		// Where each of an instance's servers has data of its own, they all audit.
+		own := &e.Audits[m.instance]
 		switch {
 		case slices.Contains(fatal, death):
 		case death != "":
@@ -110,10 +117,10 @@ func (r *run) audit(ctx context.Context, e *qos.Evidence) error {
 			e.Doubts = append(e.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
 				"which says nothing about the platform. Raise the limit (ulimit -n).", m, audit.Shortage))
 		case leads:
-			e.Audits[m.instance].Lost = &audit.Lost
+			own.Lost = new(*cmp.Or(own.Lost, new(int64)) + audit.Lost)
 		}
 		if leads {
-			e.Audits[m.instance].Findings, e.Audits[m.instance].Queued = audit.Findings, audit.Queued
+			own.Findings, own.Queued = append(own.Findings, audit.Findings...), max(own.Queued, audit.Queued)
 		}
 		return nil
 	})

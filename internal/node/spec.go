@@ -83,8 +83,11 @@ func (p Privileges) Has(some Privileges) bool { return p&some != 0 }
 // Flavour names one of the appliance's sets of packages.
 type Flavour string
 
-// Full has the benchmark tools and the production services.
-const Full Flavour = "full"
+// Full has the benchmark tools and the production services, and Desktop a desktop's applications.
+const (
+	Full    Flavour = "full"
+	Desktop Flavour = "desktop"
+)
 
 // Program is one that a node needs beside the agent.
 type Program struct {
@@ -94,6 +97,8 @@ type Program struct {
 	// Folder is a pattern for where Debian keeps it off PATH, or behind a wrapper that is tied to the system's instance.
 	Folder     string
 	Privileges Privileges
+	// Flavour is the appliance that has it, if that is not Full.
+	Flavour Flavour
 }
 
 // Needs is what a node consumes at some load, apart from processor time.

@@ -16,12 +16,14 @@ type facts struct {
 	inPhase time.Duration
 	left    time.Duration
 
-	turn       string
-	step       int // zero outside a step
-	load       string
-	purpose    record.Purpose
-	timing     record.Timing
-	elapsed    time.Duration
+	turn    string
+	step    int // zero outside a step
+	load    string
+	purpose record.Purpose
+	timing  record.Timing
+	elapsed time.Duration
+	// open is the time so far of a step that lasts whole passes, whose length is not known.
+	open       time.Duration
 	throughput string
 	nearest    string
 	pressure   float64 // of the nearest operation: its latency over its limit
@@ -32,6 +34,9 @@ func factsOf(status Status) facts {
 	if plan := status.Step; plan != nil {
 		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Stage(plan.Name(), plan.Load, plan.Scale), plan.Purpose, plan.Timing
 		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())
+		if f.timing.Passes > 0 {
+			f.open = status.Elapsed
+		}
 	}
 	if status.Throughput != nil {
 		f.throughput = phrase.Throughput(*status.Throughput)
@@ -46,6 +51,9 @@ func (f facts) underLoad() bool {
 
 // clock reads like "12 s of 25 s".
 func (f facts) clock() string {
+	if f.open > 0 {
+		return phrase.Duration(f.open.Truncate(time.Second))
+	}
 	return phrase.Duration(f.elapsed.Truncate(time.Second)) + " of " + phrase.Duration(f.timing.Total())
 }
 

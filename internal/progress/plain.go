@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize/english"
+
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
 )
@@ -36,7 +38,9 @@ func (p *plain) show(f facts) {
 	if f.step > 0 && f.step != p.step {
 		p.step, p.phase = f.step, ""
 		window := ""
-		if f.timing.Measure > 0 {
+		if f.timing.Passes > 0 {
+			window = english.Plural(f.timing.Passes, "measured pass", "measured passes")
+		} else if f.timing.Measure > 0 {
 			window = "window of " + phrase.Duration(f.timing.Measure)
 		}
 		p.line(name, join(", ", f.load, purposeOf(f.purpose), window))

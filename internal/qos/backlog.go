@@ -23,8 +23,8 @@ func allowedGrowth(profile record.Profile) float64 {
 // backlog is the fourth rule: no queue is building. A short window above
 // capacity can keep its limits while one does.
 func (c check) backlog(operations []record.Operation) {
-	// The slices are those of the whole window. On a path, what is under way rightly grows with the load.
-	if c.window < c.plan.Timing.Measure || len(c.plan.Path) > 1 {
+	// The slices are those of the whole window. On a path, what is under way rightly grows with the load. Users in passes wait for each reply.
+	if c.window < c.plan.Timing.Measure || len(c.plan.Path) > 1 || c.plan.Timing.Passes > 0 {
 		return
 	}
 	var due float64

@@ -86,7 +86,7 @@ func (c check) limits(operations []record.Operation) {
 			c.gaps = append(c.gaps, c.sentence("%s has no samples, and needs some. Measure for longer.", op.Name))
 		}
 		for _, limit := range op.Limits {
-			if op.Due > 0 && !c.rules.Literal && limit.Percentile.Tail() > 0 && few(independent(rule, c.records), limit.Percentile) {
+			if op.Due > 0 && !literal(c.rules, rule) && limit.Percentile.Tail() > 0 && few(independent(rule, c.records), limit.Percentile) {
 				c.fewSamples = true
 			}
 			if limit.Verdict == record.Fail {

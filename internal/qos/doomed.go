@@ -19,7 +19,7 @@ func Doomed(rules record.Rules, w record.Window, elapsed, whole time.Duration) b
 		samples := independent(op, w)
 		most := int64(2 * whole.Seconds() * max(op.Expected, float64(samples)/min(elapsed, whole).Seconds()))
 		for _, limit := range op.Limits {
-			if samples > 0 && beyondHope(missed(limit, tally)*samples/tally.Due(), most, limit.Percentile) {
+			if op.Class == record.Group && missed(limit, tally) > limit.Percentile.Allowed(most) || samples > 0 && beyondHope(missed(limit, tally)*samples/tally.Due(), most, limit.Percentile) {
 				return true
 			}
 		}

@@ -10,7 +10,11 @@ import (
 
 // result returns the figures of one instance.
 func (c check) result(operations []record.Operation, verdict record.Verdict) record.InstanceResult {
-	result := record.InstanceResult{Name: c.rules.Instance, Part: c.rules.Part, Verdict: verdict, Throughput: throughput(operations, c.window)}
+	result := record.InstanceResult{Name: c.rules.Instance, Part: c.rules.Part, Verdict: verdict}
+	if c.plan.Timing.Passes > 0 {
+		return result // passes fill no one stretch of time, so they have no rate
+	}
+	result.Throughput = throughput(operations, c.window)
 	if ratio, ok := score.Ratio(c.rules, c.records.Tallies); ok && (c.rules.Tile == 0 || c.rules.Fraction > 0) {
 		result.Ratio = &ratio
 	}
@@ -67,7 +71,7 @@ func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
 			add(record.Downtime, "", string(kind), record.Milliseconds, record.Lower, float64(*times.Downtime))
 		}
 	}
-	if whole := throughput(step.Operations, time.Duration(step.Seconds*float64(time.Second))); whole != nil {
+	if whole := throughput(step.Operations, time.Duration(step.Seconds*float64(time.Second))); whole != nil && step.Passes == 0 {
 		add(record.Throughput, "", "", record.OpsPerSecond, record.Higher, *whole)
 	}
 	for _, instance := range step.Instances {
@@ -81,6 +85,21 @@ func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
 				add(limit.Percentile.String(), op.Instance, op.Name, record.Milliseconds, record.Lower, float64(*limit.Measured))
 			}
 		}
+	}
+	return all
+}
+
+// gauged returns what was measured beside the operations.
+func gauged(step record.Step, e Evidence) (all []record.Metric) {
+	for i, rules := range e.Plan.Rules {
+		for _, rule := range rules.Gauges {
+			if sums := e.Instances[i].Records.Gauges[rule.Name]; sums[1] > 0 {
+				all = append(all, record.NewMetric(rule.Name, step.Subject(), rule.Unit, rule.Better, sums[0]/sums[1]))
+			}
+		}
+	}
+	if e.StartUp > 0 {
+		all = append(all, record.NewMetric(record.TimeToUsable, step.Subject(), record.Milliseconds, record.Lower, float64(record.ToMillis(e.StartUp))))
 	}
 	return all
 }

@@ -37,6 +37,11 @@ func (e *Evidence) Add(i int, second record.Second) {
 	}
 }
 
+// PassesDone reports whether a step lasts whole passes, and all its users have made those that are measured.
+func (e *Evidence) PassesDone() bool {
+	return e.Plan.Timing.Passes > 0 && e.Instances[0].Records.Finished >= e.Plan.Load.Users
+}
+
 // miss is one rule that was not met.
 type miss struct {
 	rule                record.Rule
@@ -61,7 +66,10 @@ type findings struct {
 func Judge(e Evidence) record.Step {
 	step := record.Step{
 		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Tenancy: e.Plan.Tenancy, Events: e.Events, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
-		Seconds: e.Window.Seconds(), EndedEarly: e.Window < e.Plan.Timing.Measure,
+		Seconds: e.Window.Seconds(), Passes: e.Plan.Timing.Passes, EndedEarly: e.Window < e.Plan.Timing.Measure,
+	}
+	if step.Passes > 0 {
+		step.EndedEarly = !e.PassesDone()
 	}
 	found := findings{doubts: slices.Clone(e.Doubts)}
 	for _, death := range e.Deaths {
@@ -89,7 +97,7 @@ func Judge(e Evidence) record.Step {
 	}
 	course := found.judgeCourse(e, &step)
 	found.conclude(&step)
-	step.Reasons, step.Metrics = abridge(step.Reasons), slices.Concat(course, metrics(step, e.Plan))
+	step.Reasons, step.Metrics = abridge(step.Reasons), slices.Concat(course, metrics(step, e.Plan), gauged(step, e))
 	noteSaturation(&step)
 	return step
 }

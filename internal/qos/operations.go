@@ -17,7 +17,7 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 		tally := w.Tallies.Of(rule.Name)
 		latency := tally.Distribution()
 		op := record.Operation{
-			Instance: rules.Instance, Name: rule.Name, Class: rule.Class,
+			Instance: rules.Instance, Name: rule.Name, Class: rule.Class, Group: rule.Group,
 			Due: tally.Due(), OK: tally.OK(), Failed: tally.Failed(), Failures: tally.Failures,
 			P50: at(latency, 50), P90: at(latency, 90), P99: at(latency, 99), Max: at(latency, 100),
 			Verdict: record.NotJudged,
@@ -29,7 +29,7 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 			op.Share = new(float64(op.Due) / float64(mix))
 		}
 		for _, limit := range rule.Limits {
-			result := against(limit, tally, independent(rule, w), rules.Literal)
+			result := against(limit, tally, independent(rule, w), literal(rules, rule))
 			result.Measured = at(latency, limit.Percentile)
 			op.Limits = append(op.Limits, result)
 			if op.Verdict != record.Fail {
@@ -39,6 +39,12 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 		operations[i] = op
 	}
 	return operations
+}
+
+// literal reports whether an operation's limits get no allowance for few samples. A group's are a step's
+// only ones, and its samples are always few: with the allowance, a quarter of them could be late.
+func literal(rules record.Rules, rule record.OperationRule) bool {
+	return rules.Literal || rule.Class == record.Group
 }
 
 // independent returns how many of an operation's samples are independent of each other.

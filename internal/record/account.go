@@ -8,6 +8,8 @@ type Account struct {
 	// Window is its length, which is shorter than planned if it was cut.
 	Window  time.Duration `json:"window_ns"`
 	Aborted bool          `json:"aborted,omitempty"`
+	// StartUp is the time from the power-on of nodes that all started for this step until their users could begin.
+	StartUp time.Duration `json:"start_up_ns,omitempty"`
 	// Audits is in the order of the plan's rules.
 	Audits []Audit `json:"audits,omitempty"`
 	// Deaths are sentences on nodes that died under the load, and Doubts on faults of our own, such as a lost driver.

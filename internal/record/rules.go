@@ -47,13 +47,15 @@ const (
 	// Delivery times news on its way from one user to another. It has a limit,
 	// but is no part of the mix, the throughput or the backlog.
 	Delivery Class = "delivery"
+	// Group is the operations that name it, together. It has their limit, and counts for nothing else.
+	Group Class = "group"
 	// Apart is an outcome that is neither a failure nor throughput, such as a
 	// purchase that short stock rolled back. It must stay under its Share of the users' operations.
 	Apart Class = "apart"
 )
 
 // InMix reports whether operations of the class count towards shares and throughput.
-func (c Class) InMix() bool { return c != Delivery && c != Apart }
+func (c Class) InMix() bool { return c != Delivery && c != Apart && c != Group }
 
 // Queues reports whether an unfinished operation of the class is backlog.
 func (c Class) Queues() bool { return c == Foreground || c == Background || c == Apart }
@@ -71,6 +73,8 @@ type OperationRule struct {
 	Expected float64 `json:"expected_per_second,omitempty"`
 	// Follows names the operation of which each sets off a burst of this one. A burst is one sample, when samples are few.
 	Follows string `json:"follows,omitempty"`
+	// Group names the rule under which it is counted again.
+	Group string `json:"group,omitempty"`
 	// Required is true if a step without a sample of the operation cannot pass.
 	Required bool `json:"required,omitempty"`
 }
@@ -109,6 +113,7 @@ type Rules struct {
 	Instance string `json:"instance"`
 	Part
 	Operations []OperationRule `json:"operations"`
+	Gauges     []GaugeRule     `json:"gauges,omitempty"`
 	// Bursts, if set, is one period of the instance's active users. It repeats from the start of the window.
 	Bursts Path `json:"bursts,omitempty"`
 	// Think is the users' mean pause after a reply, or nil if they keep their pace whatever the replies do.
@@ -152,8 +157,10 @@ type Timing struct {
 	Ramp    time.Duration `json:"ramp_ns"`
 	Warmup  time.Duration `json:"warmup_ns"`
 	Measure time.Duration `json:"measure_ns"`
-	// Overtime is how much longer the window stays open unless it is cut, for infrastructure operations to finish in it.
+	// Overtime is how much longer the window stays open unless it is cut, for infrastructure operations or passes to finish in it.
 	Overtime time.Duration `json:"overtime_ns,omitempty"`
+	// Passes, if it is not 0, is how many of each user's are measured, whenever they fall.
+	Passes int `json:"passes,omitempty"`
 }
 
 // Lead returns the time from the start of the load to the start of the window.

@@ -117,22 +117,31 @@ type Second struct {
 	Unready int `json:"unready,omitempty"`
 	// Queued counts the times that a rate had to wait for a free connection.
 	Queued int `json:"queued,omitempty"`
+	// Finished counts the users who have come to the end of their measured passes.
+	Finished int    `json:"finished,omitempty"`
+	Gauges   Gauges `json:"gauges,omitempty"`
+	// Files are on their way to the step's folder, and are not kept in the record.
+	Files map[string][]byte `json:"files,omitempty"`
 	// Backlog is what these operations add to the window's backlog.
 	Backlog Backlog `json:"backlog,omitzero"`
 }
 
 // Window is the sum of one instance's records over a step.
 type Window struct {
-	Tallies         Tallies
-	Lag, Stall      Histogram
-	Backlog         Backlog
-	Unready, Queued int
+	Tallies                   Tallies
+	Lag, Stall                Histogram
+	Backlog                   Backlog
+	Unready, Queued, Finished int
+	Gauges                    Gauges
 }
 
 // Add merges a record's measured part into the window.
 func (w *Window) Add(s Second) {
 	w.Tallies.Add(s.Measured...)
-	w.Unready, w.Queued = w.Unready+s.Unready, w.Queued+s.Queued
+	w.Unready, w.Queued, w.Finished = w.Unready+s.Unready, w.Queued+s.Queued, w.Finished+s.Finished
+	for name, sums := range s.Gauges {
+		w.Gauges.Add(name, sums)
+	}
 	w.Lag.add(s.Lag)
 	w.Stall.add(s.Stall)
 	for i, n := range s.Backlog {

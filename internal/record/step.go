@@ -85,6 +85,7 @@ type Operation struct {
 	Instance string `json:"instance"`
 	Name     string `json:"name"`
 	Class    Class  `json:"class"`
+	Group    string `json:"group,omitempty"`
 	Due      int64  `json:"due"`
 	OK       int64  `json:"ok"`
 	Failed   int64  `json:"failed"`
@@ -166,6 +167,8 @@ type Step struct {
 	// Started is when the ramp began, and Seconds the length of the window.
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
+	// Passes is how many of each user's were to be measured, in a step that lasts whole ones.
+	Passes int `json:"passes,omitempty"`
 	// EndedEarly marks a window that was cut short because it was certain to fail.
 	EndedEarly bool `json:"ended_early,omitempty"`
 	// Aborted marks a step that ended its run, as when a node died. A resumed run repeats it.

@@ -30,6 +30,9 @@ func failuresOf(step record.Step) []failure {
 	var classes []class
 	name := phrase.Names(step.Operations)
 	for _, op := range step.Operations {
+		if op.Class == record.Group {
+			continue
+		}
 		for _, f := range op.Failures {
 			i := slices.IndexFunc(classes, func(c class) bool { return c.worst.Class == f.Class })
 			if i < 0 {

@@ -14,6 +14,7 @@ const (
 	fullWidth  = 1000
 	majorWidth = 580
 	minorWidth = 396
+	halfWidth  = 488
 )
 
 // curveHeight is that of every chart against load or size.
@@ -23,6 +24,8 @@ const curveHeight = 360
 func curveFigures(s record.Summary) (figures []*figure) {
 	switch sizes := scalingOf(s); {
 	case slices.ContainsFunc(s.Steps, func(step record.Step) bool { return step.Tenancy != "" }): // their loads are no series
+	case len(byDesktops(s)) > 0:
+		figures = append([]*figure{latencyFigure(s)}, desktopFigures(s)...)
 	case len(sizes) > 0:
 		figures = sizes.figures(runPace(s))
 	case slices.ContainsFunc(s.Steps, tiled):

@@ -56,7 +56,6 @@ func metricFigures(s record.Summary) (figures []*figure) {
 var pens = []chart.Pen{chart.First, chart.Second, chart.Third, chart.Fourth, chart.Fifth, chart.Tail, chart.Ideal, chart.Minor}
 
 func metricFigure(s record.Summary, points []record.Metric) *figure {
-	const width = 488
 	first := points[0]
 	noun, x := wordingOf(record.Row{Metric: first.Name}).noun, loadAxis(first.Of.Load())
 	against := "load"
@@ -90,6 +89,6 @@ func metricFigure(s record.Summary, points []record.Metric) *figure {
 			panel.Limit = &chart.Rule{At: first.Value / m.Value, Label: "line rate"}
 		}
 	}
-	f.Chart = chart.Chart{Width: width, X: x, Panels: []chart.Panel{panel}}
+	f.Chart = chart.Chart{Width: halfWidth, X: x, Panels: []chart.Panel{panel}}
 	return f
 }

@@ -144,7 +144,7 @@ func sweepFigures(s record.Summary) (figures []*figure) {
 			panel.Lines, f.Legend = append(panel.Lines, line), append(f.Legend, legendEntry{line.Pen, phrase.Line(strings.TrimPrefix(record.JobAt(sweep.Of.Variant, sweep.Of.Point), ", "))})
 		}
 		panel.Dots = append(knees, panel.Dots...) // whose labels then come first
-		f.Chart = chart.Chart{Width: map[bool]float64{true: majorWidth, false: 488}[len(tests) == 1], X: chart.Axis{Title: "ops/s", Format: phrase.Number}, Panels: []chart.Panel{panel}}
+		f.Chart = chart.Chart{Width: map[bool]float64{true: majorWidth, false: halfWidth}[len(tests) == 1], X: chart.Axis{Title: "ops/s", Format: phrase.Number}, Panels: []chart.Panel{panel}}
 		f.explainDots()
 		figures = append(figures, f)
 	}

@@ -65,7 +65,9 @@ func finishedRow(s record.Summary, step record.Step, p pace) []cell {
 	if len(step.Operations) > 0 {
 		var n int64
 		for _, op := range step.Operations {
-			n += op.Failed
+			if op.Class != record.Group {
+				n += op.Failed
+			}
 		}
 		failed = count(n).alarm(n > 0)
 	}

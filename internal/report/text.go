@@ -84,6 +84,7 @@ func (p *textPage) steps(s record.Summary, plans []record.StepPlan) {
 		steps.drop(runPace(s).unit()) // for the width; a sum over unlike workloads says the least
 	}
 	p.table("Steps", steps)
+	p.table("By the number of desktops", desktopsTable(s))
 	p.grids(tileGrids(s, textGridRows))
 
 	detailed := keySteps(s)

@@ -109,7 +109,7 @@ func sourcesOf(plan record.StepPlan) map[string]source {
 
 // answersPromptly reports whether a class's latency is the time that a user waits for a reply.
 func answersPromptly(class record.Class) bool {
-	return class != record.Poll && class != record.Delivery
+	return class != record.Poll && class != record.Delivery && class != record.Group
 }
 
 func (t *timeline) coarsen() {

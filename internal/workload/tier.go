@@ -13,6 +13,8 @@ type Tier struct {
 	Stage int
 	// Count is the default, and Most the limit. Both are 1 if they are 0.
 	Count, Most int
+	// PerUser is true if there is a server for each user.
+	PerUser bool
 	// CountedBy is the key that sets Count, if "nodes" cannot.
 	CountedBy string
 	Programs  []node.Program
@@ -33,7 +35,7 @@ type Place struct {
 	Memory node.Bytes `json:"memory"`
 	// Peers are the servers of earlier stages.
 	Peers []Endpoint `json:"peers"`
-	// Label names the deployment, as the run's id and further lower-case words after "_". Secret is known only to its servers.
+	// Label names the deployment, as the run's id and further lower-case words after "_". Secret is known only to its servers and drivers.
 	Label  string `json:"label"`
 	Secret string `json:"secret"`
 	// Floating is the IP address that the tier's servers share, if they do.

@@ -92,6 +92,8 @@ type Description struct {
 	Axes map[record.Axis]Range
 	// Infra gives, for a bundle, the role whose node each infrastructure operation moves or clones.
 	Infra map[record.InfraKind]node.Role
+	// Pass is set if its steps last whole passes.
+	Pass *record.PassLength
 	// Paths is true if users can come and go within a step.
 	Paths bool
 	// Elsewhere is true if the load goes to another machine than the drivers', whatever the platform.
@@ -136,8 +138,9 @@ type Site struct {
 	Listen func(Service) (net.Listener, error)
 	// Sample is true if the application is for a person to look at, and not to be measured.
 	Sample bool
-	// Certificate names the node, and drivers trust it.
+	// Certificate names the node, and drivers trust it. Trusted verifies theirs.
 	Certificate tls.Certificate
+	Trusted     *x509.CertPool
 	Log         *slog.Logger
 	// Fault is to be told of internal errors, among which the agent looks for a full disk or a want of descriptors.
 	Fault func(error)
@@ -170,7 +173,10 @@ type Target struct {
 	Endpoints []Endpoint
 	// Trusted verifies the nodes' certificates.
 	Trusted *x509.CertPool
-	Dial    driver.Dial
+	// Certificate is the driver's own, and Secret that of the servers' Place.
+	Certificate tls.Certificate
+	Secret      string
+	Dial        driver.Dial
 }
 
 // Find returns the endpoint of a service, and the TLS settings that verify its node.

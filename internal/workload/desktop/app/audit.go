@@ -1,0 +1,110 @@
+package app
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"tilemark/internal/record"
+	"tilemark/internal/workload/audit"
+	"tilemark/internal/workload/desktop/app/documents"
+	"tilemark/internal/workload/desktop/wire"
+)
+
+// Audit implements workload.Server.
+func (d *Desktop) Audit(_ context.Context, writes iter.Seq2[record.Write, error]) ([]string, error) {
+	if err := d.session.forceQuit(); err != nil {
+		return nil, err
+	}
+	return auditFolder(d.home.path(workFolder), d.site.Index, writes, d.site.Lost)
+}
+
+// auditFolder looks in the saved files for all that the nth user saw saved. Each thing that is found serves once.
+func auditFolder(folder string, n int, writes iter.Seq2[record.Write, error], lost func()) ([]string, error) {
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return nil, err
+	}
+	saved := map[[2]string]int{}
+	for _, entry := range entries {
+		// One that cannot be read holds nothing. It may be a save that nobody saw the end of.
+		_ = readSaved(filepath.Join(folder, entry.Name()), saved)
+	}
+	var report audit.Report
+	for w, err := range writes {
+		if err != nil {
+			return nil, err
+		}
+		wanted := [2]string{w.Kind, map[string]string{wire.SavedText: wire.Sentence(w.Value), wire.SavedNumber: strconv.FormatInt(w.Value, 10)}[w.Kind]}
+		if w.Owner != int64(n) {
+			continue
+		} else if saved[wanted]--; saved[wanted] >= 0 {
+			continue
+		}
+		if report.Add("Saves that are not in the documents", strings.TrimSpace(fmt.Sprintf("pass %d on desktop %d: %s %s", w.Key, n+1, w.Kind, wanted[1]))); lost != nil {
+			lost()
+		}
+	}
+	return report.Findings(), nil
+}
+
+// readSaved adds what a document holds, if an application has saved it: a text's paragraphs, a sheet's first cell, or the slides themselves.
+func readSaved(path string, saved map[[2]string]int) error {
+	archive, err := zip.OpenReader(path)
+	if err != nil {
+		return err
+	}
+	defer archive.Close()
+	meta, noMeta := fs.ReadFile(archive, "meta.xml")
+	content, noContent := fs.ReadFile(archive, "content.xml")
+	if err := errors.Join(noMeta, noContent); err != nil || strings.Contains(string(meta), "<meta:generator>"+documents.Generator+"<") {
+		return err
+	}
+	paragraphs, err := paragraphsOf(string(content))
+	switch {
+	case err != nil || len(paragraphs) == 0:
+	case strings.HasSuffix(path, slidesFile):
+		saved[[2]string{wire.SavedSlides}]++
+	case strings.HasSuffix(path, sheetFile):
+		saved[[2]string{wire.SavedNumber, paragraphs[0]}]++
+	default:
+		for _, text := range paragraphs[:min(len(paragraphs), wire.Series)] {
+			saved[[2]string{wire.SavedText, text}]++
+		}
+	}
+	return err
+}
+
+// paragraphsOf returns those that have any text.
+func paragraphsOf(content string) (paragraphs []string, _ error) {
+	var text string
+	for decoder := xml.NewDecoder(strings.NewReader(content)); ; {
+		token, err := decoder.Token()
+		if errors.Is(err, io.EOF) {
+			return paragraphs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		switch token := token.(type) {
+		case xml.StartElement:
+			if token.Name.Local == "p" {
+				text = ""
+			}
+		case xml.CharData:
+			text += string(token)
+		case xml.EndElement:
+			if token.Name.Local == "p" && text != "" {
+				paragraphs, text = append(paragraphs, text), ""
+			}
+		}
+	}
+}
