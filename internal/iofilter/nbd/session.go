@@ -10,6 +10,7 @@ import (
 	"net"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -32,6 +33,9 @@ type session struct {
 	room    *semaphore.Weighted
 	idle    chan task
 	workers sync.WaitGroup
+	// working counts the requests that workers have yet to do, and lone those that came in a row while there was no other.
+	working atomic.Int64
+	lone    int
 
 	// Whoever finds nobody sending sends all that is queued, so that replies share system calls.
 	mu             sync.Mutex
@@ -67,17 +71,40 @@ func (c *session) transmit() error {
 		} else if t.command == commandDisconnect {
 			return nil
 		}
+		if c.doAlone(t) {
+			continue
+		}
+		c.working.Add(1)
 		select {
 		case c.idle <- t:
 		default:
 			c.workers.Go(func() {
 				for t, more := t, true; more; t, more = <-c.idle {
 					t.code = c.do(&t)
+					c.working.Add(-1)
 					c.reply(t)
 				}
 			})
 		}
 	}
+}
+
+// doAlone does a request in the reader's own goroutine, if the client has long been sending small, quick ones one at a time: waking
+// a worker would add a third to their cost. Every so often one goes to a worker still, to show whether another comes meanwhile.
+func (c *session) doAlone(t task) bool {
+	const trusted, probe, quick, small = 64, 16, time.Millisecond, 64 << 10
+	if c.lone++; c.working.Load() > 0 || c.in.Buffered() > 0 {
+		c.lone = 0
+	}
+	if c.lone < trusted || c.lone%probe == 0 || t.command == commandFlush || t.flags != 0 || t.length > small {
+		return false
+	}
+	began := time.Now()
+	if t.code = c.do(&t); time.Since(began) > quick {
+		c.lone = 0
+	}
+	c.reply(t)
+	return true
 }
 
 func (c *session) receive() (t task, err error) {
