@@ -11,11 +11,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"tilemark/internal/node"
 )
 
 //go:embed files
@@ -90,7 +91,7 @@ func (i Image) packages() []string {
 // cached returns where the image is kept: a file system as a tar archive, or a disk. Its name covers all that goes into it.
 func (i Image) cached() (string, error) {
 	sum := sha256.New()
-	fmt.Fprintln(sum, suite, runtime.GOARCH, i.packages(), i.Mirror)
+	fmt.Fprintln(sum, suite, node.Remote(), i.packages(), i.Mirror)
 	err := fs.WalkDir(files, ".", func(name string, _ fs.DirEntry, err error) error {
 		content, _ := files.ReadFile(name) // a folder has none
 		sum.Write(content)
@@ -115,7 +116,9 @@ func (i Image) Check() error {
 	if _, absent := os.Stat(path); err != nil || absent == nil {
 		return err
 	}
-	if i.Format != OCI && runtime.GOARCH != "amd64" {
+	if architecture := node.Remote(); !architecture.Native() {
+		return fmt.Errorf("it can be built only on Linux on %s; run `tilemark image build` there, and copy the file that it keeps in its cache to %s", architecture, path)
+	} else if i.Format != OCI && architecture != "amd64" {
 		return errors.New("disks can be built only on and for amd64")
 	}
 	var missing []string

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -129,7 +130,8 @@ func (p *process) end(code int, texts ...string) *process {
 // summary returns the JSON report of the run folder "out", and verifies that.
 func (d *desk) summary() (s record.Summary) {
 	d.t.Helper()
-	if err := json.Unmarshal(d.start("report", "out", "--format", "json").end(0).stdout.Bytes(), &s); err != nil {
+	text := d.start("report", "out", "--format", "json").end(0).stdout.Bytes()
+	if err := errors.Join(json.Unmarshal(text, &s), validator(d.t, "summary")(text)); err != nil {
 		d.t.Fatal(err)
 	}
 	d.expectVerified()

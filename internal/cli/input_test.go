@@ -95,14 +95,8 @@ func TestCommandsThatCreateNothing(t *testing.T) {
 	d.expectNothingLeft()
 }
 
-func TestEveryStudyThatWePrintIsValid(t *testing.T) {
-	d := newDesk(t)
-	t.Setenv("SHOP_TOKEN", "example")
-	t.Setenv("PASSWORD", "example")
-	t.Setenv("LAB_LIBVIRT_A", "qemu+tcp://a.invalid/system")
-	t.Setenv("LAB_LIBVIRT_B", "qemu+tcp://b.invalid/system")
-	d.write("customers.csv", "email,password\nann@shop.example,example\n")
-	var studies []string
+// printedStudies returns those that are built in, and those in the manual.
+func printedStudies(t *testing.T) (studies []string) {
 	for _, builtin := range study.Builtins() {
 		studies = append(studies, string(builtin.Text))
 	}
@@ -121,7 +115,17 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 	if len(studies) <= len(study.Builtins()) {
 		t.Fatal("no study was found in the docs")
 	}
-	for _, text := range studies {
+	return studies
+}
+
+func TestEveryStudyThatWePrintIsValid(t *testing.T) {
+	d := newDesk(t)
+	t.Setenv("SHOP_TOKEN", "example")
+	t.Setenv("PASSWORD", "example")
+	t.Setenv("LAB_LIBVIRT_A", "qemu+tcp://a.invalid/system")
+	t.Setenv("LAB_LIBVIRT_B", "qemu+tcp://b.invalid/system")
+	d.write("customers.csv", "email,password\nann@shop.example,example\n")
+	for _, text := range printedStudies(t) {
 		// "plan" would go on to connect to the examples' hosts.
 		document, err := study.Read(study.Source{Name: "s.yaml", Dir: d.dir, Text: []byte(text)}, study.Options{})
 		if err == nil {

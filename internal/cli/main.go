@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// Main runs one command, and returns the process's exit code.
-func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+// Commands returns the tree of commands.
+func Commands() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "tilemark",
 		Short: "Measure how much a virtualization or container platform carries",
@@ -24,9 +24,15 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand(), verifyCommand())
-	root.AddCommand(cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), filterCommand(), versionCommand())
+	root.AddCommand(cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), filterCommand(), schemaCommand(), versionCommand())
 	root.AddCommand(agentCommand(), hostCommand(), keepCommand())
 	root.SetVersionTemplate("tilemark {{.Version}}\n")
+	return root
+}
+
+// Main runs one command, and returns the process's exit code.
+func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := Commands()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)

@@ -34,6 +34,9 @@ func (l *Link) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(raw.Settings, l.Settings)
 }
 
+// Kinds returns the names of the filters.
+func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
+
 // Chain lists filters from the client down to the file.
 type Chain []Link
 
@@ -62,7 +65,7 @@ func (c *Chain) DecodeStudy(s study.Section) {
 func (c *Chain) Add(kind string, section study.Section) error {
 	kind = strings.ToLower(strings.TrimSpace(kind))
 	if kinds[kind] == nil {
-		return fmt.Errorf("unknown filter %q%s", kind, study.Suggest(kind, slices.Sorted(maps.Keys(kinds))))
+		return fmt.Errorf("unknown filter %q%s", kind, study.Suggest(kind, Kinds()))
 	} else if kind != "null" && slices.ContainsFunc(*c, func(l Link) bool { return l.Kind == kind }) {
 		return fmt.Errorf("a chain can have only one %s", kind)
 	}

@@ -54,6 +54,9 @@ var kinds = map[string]func(study.Section, *common) opener{
 	"prometheus": decodePrometheus, "command": decodeCommand, ptdaemonKind: decodePTDaemon, vsphereKind: decodeVSphere,
 }
 
+// Kinds returns the names of the kinds of meter.
+func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
+
 // Decode reads a study's "power", and reports faults through its sections. It creates and contacts nothing.
 func Decode(section study.Section) Settings {
 	var given struct {
@@ -74,7 +77,7 @@ func Decode(section study.Section) Settings {
 		kind := at.Choice().Kind
 		decode, known := kinds[kind]
 		if !known {
-			at.Key("kind").Faultf("there is no meter of the kind %q%s", kind, study.Suggest(kind, slices.Sorted(maps.Keys(kinds))))
+			at.Key("kind").Faultf("there is no meter of the kind %q%s", kind, study.Suggest(kind, Kinds()))
 			continue
 		}
 		keys := common{Covers: record.CoversServer, Every: time.Second}

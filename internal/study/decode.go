@@ -42,6 +42,7 @@ func (s Section) Decode(into any) {
 }
 
 func (s Section) decode(target reflect.Value, r rules) {
+	s.teach(target.Type(), r)
 	if r.secret && s.Exists() {
 		s.value.walk(nil, func(_ []string, v *value) { v.secret = true })
 	}

@@ -16,7 +16,7 @@ var (
 func (d *Document) declare(path string, keys []string) {
 	path = itemIndex.ReplaceAllString(path, "")
 	if path = strings.TrimPrefix(path, "tenants."); strings.HasPrefix(path, "nodes.") {
-		path = "nodes.ROLE"
+		path = "nodes." + anyRole
 	}
 	for _, key := range keys {
 		if !slices.Contains(d.homes[key], path) {

@@ -18,6 +18,8 @@ type Options struct {
 	Profile string
 	// LookupEnv gives each ${NAME} its value. If it is nil, the process's environment does.
 	LookupEnv func(string) (string, bool)
+	// Form, unless it is nil, learns what each place that is decoded may hold.
+	Form *Form
 }
 
 // Document is a study that has been read, with the faults found in it so far.
@@ -31,6 +33,7 @@ type Document struct {
 	variant  string
 	branches []*Document
 
+	form      *Form
 	root      *value
 	dir       string
 	lookupEnv func(string) (string, bool)
@@ -56,6 +59,7 @@ func Read(source Source, options Options) (*Document, error) {
 		return nil, fmt.Errorf("cannot find the folder of %s: %w", source.Name, err)
 	}
 	d := newDocument(dir, options.LookupEnv)
+	d.form = options.Form
 	if refusal := d.plant(source); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}

@@ -160,7 +160,7 @@ func decodeNodes(s Section) []NodeSettings {
 		With      string     `study:"with"`
 	}
 	// Decoding an absent role declares the keys, for a study that has them elsewhere.
-	s.entry(entry{at: s.at}, "ROLE").Decode(&settings{})
+	s.entry(entry{at: s.at}, anyRole).Decode(&settings{})
 	if !s.expectKeys() {
 		return nil
 	}

@@ -3,7 +3,6 @@ package kubernetes
 import (
 	"cmp"
 	"maps"
-	"runtime"
 	"strconv"
 	"strings"
 
@@ -37,7 +36,7 @@ func sideOf(spec node.Spec) string {
 }
 
 func (s Settings) selectorOf(spec node.Spec) map[string]string {
-	selector := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
+	selector := map[string]string{corev1.LabelOSStable: "linux", corev1.LabelArchStable: string(node.Remote())}
 	if spec.Role == node.Driver {
 		maps.Copy(selector, s.DriverSelector)
 	} else {

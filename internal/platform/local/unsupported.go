@@ -24,7 +24,7 @@ func (*Platform) Check(context.Context, node.RunID, []node.Demand) []platform.Fi
 	return []platform.Finding{{
 		Topic: platform.System, Severity: platform.Blocker,
 		Seen: "Local nodes and drivers need Linux, and this is " + runtime.GOOS + ".",
-		Mend: "Run tilemark on a Linux machine, or in a Linux virtual machine.",
+		Mend: "Name a remote platform, and drivers of the kind ssh or platform; or run tilemark on Linux.",
 	}}
 }
 

@@ -3,17 +3,17 @@
 package payload
 
 import (
-	"cmp"
 	"debug/elf"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/prometheus/procfs"
+
+	"tilemark/internal/node"
 )
 
 // Payload is the files that an agent needs.
@@ -25,7 +25,7 @@ type Payload struct {
 // Source returns a payload when one is first needed.
 type Source func() (Payload, error)
 
-// Own is the source of this very program.
+// Own is the source of this very program, or else of its build for the nodes' architecture.
 var Own Source = sync.OnceValues(own)
 
 // Static returns the source of a program that needs no library.
@@ -46,8 +46,8 @@ func read(paths ...string) (p Payload, err error) {
 
 func own() (Payload, error) {
 	const self = "/proc/self/exe"
-	if runtime.GOOS != "linux" {
-		return Payload{}, fmt.Errorf("nodes run this same binary, so it must be built for Linux, and not for %s", runtime.GOOS)
+	if architecture := node.Remote(); !architecture.Native() {
+		return foreign(architecture)
 	}
 	program, err := elf.Open(self)
 	if err != nil {
@@ -115,9 +115,11 @@ const Environment = "GODEBUG=netdns=go"
 
 // CheckMachine refuses a machine that cannot run the program. The names are those of uname or of Go.
 func CheckMachine(system, architecture string) error {
-	goName := cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[architecture], architecture)
-	if !strings.EqualFold(system, "linux") || goName != runtime.GOARCH {
-		return fmt.Errorf("it runs %s on %s, and this tilemark, which its nodes must run, is for Linux on %s", system, architecture, runtime.GOARCH)
+	switch has, want := node.ArchitectureOf(architecture), node.Remote(); {
+	case !strings.EqualFold(system, "linux"):
+		return fmt.Errorf("it runs %s, and nodes need Linux", system)
+	case has != want:
+		return fmt.Errorf("it runs Linux on %s, and this run's nodes are for Linux on %s; set %s=%[1]s", has, want, node.ArchitectureVariable)
 	}
 	return nil
 }

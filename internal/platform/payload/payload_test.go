@@ -5,6 +5,7 @@ package payload_test
 import (
 	"bytes"
 	"io"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -33,5 +34,27 @@ func TestTheProgramRunsFromItsArchive(t *testing.T) {
 	command := program.Command(func(name string) string { return filepath.Join(dir, "bin", name) })
 	if said, err := exec.Command(command[0], append(command[1:], "-test.list=.")...).CombinedOutput(); err != nil || !strings.Contains(string(said), t.Name()) {
 		t.Errorf("%q: %v %s", command, err, said)
+	}
+}
+
+func TestNodesOfAnotherArchitectureNeedItsBuildBesideTheProgram(t *testing.T) {
+	if err := payload.CheckMachine("Linux", "riscv64"); err == nil || !strings.Contains(err.Error(), "TILEMARK_ARCH=riscv64") {
+		t.Error(err)
+	}
+	t.Setenv("TILEMARK_ARCH", "riscv64")
+	if err := payload.CheckMachine("Linux", "riscv64"); err != nil {
+		t.Error(err)
+	}
+	self, _ := os.Executable()
+	beside := filepath.Join(filepath.Dir(self), "tilemark-linux-riscv64")
+	if _, err := payload.Find(); err == nil || !strings.Contains(err.Error(), beside) {
+		t.Error(err)
+	}
+	if err := os.Symlink(self, beside); err != nil {
+		t.Fatal(err)
+	}
+	defer os.Remove(beside)
+	if _, err := payload.Find(); err == nil || !strings.Contains(err.Error(), "not built with GOARCH=riscv64") {
+		t.Error(err)
 	}
 }

@@ -1,0 +1,4 @@
+package payload
+
+// Find is Own without its memory.
+var Find = own
