@@ -2,6 +2,8 @@ package report
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -223,4 +225,21 @@ func BenchmarkHTMLOf500Tiles(b *testing.B) {
 	for b.Loop() {
 		render(b, run, HTML)
 	}
+}
+
+func BenchmarkHTMLOfASearchTo100Tiles(b *testing.B) {
+	s := newSynthetic(b)
+	s.ofTiles()
+	for _, tiles := range []float64{25, 50, 110, 80, 95, 104} {
+		s.tiles(record.Probe, tiles, 112, 60)
+	}
+	s.tiles(record.Confirm, 100, 112, 300)
+	s.foundTiles(7, 3)
+	run := s.read()
+	var html string
+	for b.Loop() {
+		html = render(b, run, HTML)
+	}
+	b.ReportMetric(float64(len(html)), "B/report")
+	must(b, os.WriteFile(filepath.Join(b.ArtifactDir(), "tiles.html"), []byte(html), 0o666))
 }

@@ -23,6 +23,8 @@ func desktops(settings ...string) []string { return append([]string{"desktop"}, 
 
 var hastyDesktop = []string{"load.users=1", "workload={kind: desktop, think: 1s, timeout: 10s, passes: 1}"}
 
+var officePipes = fmt.Sprintf("/tmp/OSL_PIPE_%d_*", os.Getuid())
+
 func desktopOperation(t *testing.T, step record.Step, name string) record.Operation {
 	t.Helper()
 	i := slices.IndexFunc(step.Operations, func(op record.Operation) bool { return op.Name == name && op.Due > 0 })
@@ -63,7 +65,7 @@ func (r *running) atLaunch(n int, word string, do func(pid int, home string)) {
 }
 
 func TestLabADesktopShowsAFreezeAndOutlivesACrashAndADialog(t *testing.T) {
-	litter, _ := filepath.Glob("/tmp/OSL_PIPE_*")
+	litter, _ := filepath.Glob(officePipes)
 	r := start(t, []string{build(t)}, desktops(hastyDesktop...)...)
 	r.atLaunch(2, "report.pdf", func(pid int, _ string) {
 		time.Sleep(700 * time.Millisecond) // it is on the screen, and its user is thinking
@@ -98,7 +100,7 @@ func TestLabADesktopShowsAFreezeAndOutlivesACrashAndADialog(t *testing.T) {
 	if slices.Contains(step.Cause.Rules, record.AuditRule) {
 		t.Error(step.Reasons)
 	}
-	if now, _ := filepath.Glob("/tmp/OSL_PIPE_*"); len(now) > len(litter) || r.applications("") != nil {
+	if now, _ := filepath.Glob(officePipes); len(now) > len(litter) || r.applications("") != nil {
 		t.Errorf("left behind: %v, %v", now, r.applications(""))
 	}
 }
