@@ -122,6 +122,8 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 	d := newDesk(t)
 	t.Setenv("SHOP_TOKEN", "example")
 	t.Setenv("PASSWORD", "example")
+	t.Setenv("MAIN_URL", "http://a.invalid")
+	t.Setenv("CHANGE_URL", "http://b.invalid")
 	t.Setenv("LAB_LIBVIRT_A", "qemu+tcp://a.invalid/system")
 	t.Setenv("LAB_LIBVIRT_B", "qemu+tcp://b.invalid/system")
 	d.write("customers.csv", "email,password\nann@shop.example,example\n")

@@ -30,7 +30,7 @@ func usageTable(s record.Summary, steps []record.Step, most int) (t table) {
 func usageByNode(steps []record.Step, most int) table {
 	t := table{Columns: []column{
 		numbers("step"), numbers("load"), words("name"), words("kind"),
-		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("lag p99"),
+		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("to disk"), numbers("lag p99"),
 	}}
 	for _, step := range steps {
 		usage := step.Usage
@@ -49,14 +49,25 @@ func usageByNode(steps []record.Step, most int) table {
 				limit, used = plain(phrase.Number(u.CPULimit)), plain(phrase.Percent(busy(u)))
 			}
 			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)), plain(u.Node), plain(kind),
-				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), lag)
+				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), written(step, u.Node), lag)
 		}
 	}
+	t.dropEmpty("to disk")
 	return t
 }
 
 // busy returns the fraction of its CPUs that a node kept busy.
 func busy(u record.Usage) float64 { return u.CPUs / cmp.Or(u.CPULimit, 1) }
+
+// written returns what a node wrote to its disks, if that was counted.
+func written(step record.Step, node string) cell {
+	for _, c := range step.Counters {
+		if bytes, ok := c.Values[record.DiskWriteBytes]; ok && c.Kind == record.OfNode && c.Name == node {
+			return plain(phrase.Amount(bytes, record.BytesPerSecond))
+		}
+	}
+	return plain("")
+}
 
 func memory(bytes int64) cell {
 	if bytes <= 0 {

@@ -108,6 +108,14 @@ func TestUsageByRoleGivesNoPartialSum(t *testing.T) {
 	wantRows(t, usageTable(record.Summary{}, []record.Step{step}, 9), "store|2|0.75|-|store-2|50%")
 }
 
+func TestUsageGivesWritesOnlyWhereTheyWereCounted(t *testing.T) {
+	step := record.Step{
+		Usage:    []record.Usage{{Node: "a"}, {Node: "b"}},
+		Counters: []record.Counters{{Kind: record.OfNode, Name: "b", Values: map[record.Counter]float64{record.DiskWriteBytes: 2e6}}},
+	}
+	wantRows(t, usageTable(record.Summary{}, []record.Step{step}, 9), "a|node|0.00|-|-|-|-", "b|node|0.00|-|-|-|2 MB/s")
+}
+
 func TestNodesAndMetricsByRole(t *testing.T) {
 	wantRows(t, nodesByRole([]record.Node{
 		{Name: "store-1", Role: "store", Host: "a", CPUs: 1, Held: "on CPU 1"},
