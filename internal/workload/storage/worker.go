@@ -105,9 +105,9 @@ func parts(p pattern.Pattern, size node.Bytes) (all []part) {
 func (s *Settings) jobText(t test, a access, bench workload.Bench) string {
 	seed, timing := fnv.New32a(), bench.Job.Timing
 	fmt.Fprint(seed, bench.Seed, bench.Spec.Name, t.Name, t.point, bench.Round)
-	// Without "thread", fio's jobs leave the node's process group.
+	// Without "thread", fio's jobs leave the node's process group. Without "randrepeat=0", some versions leave the seed out of their offsets.
 	lines := slices.Concat([]string{"[global]"}, a.options, []string{
-		"thread", "time_based", "norandommap", "refill_buffers", "random_generator=tausworthe64", "lat_percentiles=1", fmt.Sprint("randseed=", seed.Sum32()),
+		"thread", "time_based", "norandommap", "refill_buffers", "random_generator=tausworthe64", "lat_percentiles=1", "randrepeat=0", fmt.Sprint("randseed=", seed.Sum32()),
 		fmt.Sprintf("ramp_time=%dms", timing.Lead().Milliseconds()), fmt.Sprintf("runtime=%dms", timing.Measure.Milliseconds()),
 	})
 	for i, part := range parts(t.Pattern, s.size(bench.Profile)) {

@@ -1,0 +1,69 @@
+package storage
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/workload"
+	"tilemark/internal/workload/storage/pattern"
+)
+
+// runFio runs a round of a pattern as a worker does, with more lines for its last stream, and returns the worker's folder.
+func runFio(t *testing.T, p pattern.Pattern, round int, more string) (dir string) {
+	t.Helper()
+	fio, err := exec.LookPath("fio")
+	if err != nil {
+		t.Skip("fio is not installed")
+	}
+	s := &Settings{Workers: []int{1}, FileSize: 16 * node.MiB, Patterns: []pattern.Pattern{p}}
+	bench := workload.Bench{Dir: t.TempDir(), Shelf: &workload.Shelf{}}
+	bench.Spec.Name, bench.Round, bench.Job.Timing = "worker-1", round, record.Timing{Measure: 500 * time.Millisecond}
+	a, err := s.reach(t.Context(), bench)
+	if err != nil {
+		t.Fatal(err)
+	}
+	command := exec.CommandContext(t.Context(), fio, "--output-format=json+", "--output="+fioOutput, "-")
+	command.Dir, command.Stdin = bench.Dir, strings.NewReader(s.jobText(s.tests()[0], a, bench)+more)
+	if said, err := command.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+	return bench.Dir
+}
+
+// issued returns the offset and the size of each I/O of a pattern's last stream.
+func issued(t *testing.T, p pattern.Pattern, round int) (offsets, sizes []int) {
+	t.Helper()
+	log, err := os.ReadFile(filepath.Join(runFio(t, p, round, "write_iolog=issued\n"), "issued"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(string(log)) {
+		var offset, size int
+		if _, rest, found := strings.Cut(strings.Replace(line, " write ", " read ", 1), " read "); found {
+			_, _ = fmt.Sscan(rest, &offset, &size)
+			offsets, sizes = append(offsets, offset), append(sizes, size)
+		}
+	}
+	if len(offsets) < 8 {
+		t.Fatalf("there were only %d I/Os", len(offsets))
+	}
+	return offsets, sizes
+}
+
+func TestNoRoundRepeatsTheLastOnesBlocks(t *testing.T) {
+	for _, name := range []string{"datacenter", "skewed"} {
+		first, _ := issued(t, pattern.Builtin(name), 1)
+		second, _ := issued(t, pattern.Builtin(name), 2)
+		if slices.Equal(first[:8], second[:8]) {
+			t.Errorf("two rounds of %s start with %v", name, first[:8])
+		}
+	}
+}
