@@ -59,11 +59,22 @@ func issued(t *testing.T, p pattern.Pattern, round int) (offsets, sizes []int) {
 }
 
 func TestNoRoundRepeatsTheLastOnesBlocks(t *testing.T) {
-	for _, name := range []string{"datacenter", "skewed"} {
+	for _, name := range []string{"datacenter", "skewed", "max-iops"} {
 		first, _ := issued(t, pattern.Builtin(name), 1)
 		second, _ := issued(t, pattern.Builtin(name), 2)
 		if slices.Equal(first[:8], second[:8]) {
 			t.Errorf("two rounds of %s start with %v", name, first[:8])
+		}
+	}
+}
+
+func TestASequentialStreamGoesRoundItsDataInOrder(t *testing.T) {
+	const size = 16 << 20
+	p := pattern.Builtin("throughput").Changed(func(s *pattern.Stream) { s.Options = []string{"blockalign=512"} })
+	offsets, sizes := issued(t, p, 1)
+	for i, offset := range offsets[1:] {
+		if want := (offsets[i] + sizes[i]) % size; offset != want || offset%sizes[i] != 0 {
+			t.Fatalf("I/O %d is at %d, after one of %d at %d", i+2, offset, sizes[i], offsets[i])
 		}
 	}
 }

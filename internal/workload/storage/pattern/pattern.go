@@ -150,15 +150,21 @@ func (p Pattern) String() string {
 
 // FioOptions returns the lines of a job file that make the stream.
 func (s Stream) FioOptions() []string {
-	mode := map[int]string{100: "read", 0: "write"}[s.Read]
+	mode, options := map[int]string{100: "read", 0: "write"}[s.Read], s.Options
 	lines := []string{fmt.Sprint("iodepth=", s.Outstanding), fmt.Sprintf("bssplit=%s,%s", s.Reads.split(), s.Writes.split())}
 	if mode == "" {
 		mode, lines = "rw", append(lines, fmt.Sprint("rwmixread=", s.Read))
 	}
 	if slices.ContainsFunc(s.sides(), func(side Side) bool { return side.Random > 0 }) {
 		mode, lines = "rand"+mode, append(lines, fmt.Sprintf("percentage_random=%d,%d", s.Reads.Random, s.Writes.Random))
+	} else if mode != "rw" && !s.Log {
+		// One random offset, and then a billion in order: from the start of the data, every run would go over the last one's blocks.
+		// The options for random offsets would only put that one, and so all, out of line.
+		mode, options = "rand"+mode+":1000000000", slices.DeleteFunc(slices.Clone(options), func(option string) bool {
+			return strings.HasPrefix(option, "blockalign=") || strings.HasPrefix(option, "random_distribution=")
+		})
 	}
-	return slices.Concat([]string{"rw=" + mode}, lines, s.Options)
+	return slices.Concat([]string{"rw=" + mode}, lines, options)
 }
 
 func (s Side) split() string {
