@@ -78,3 +78,13 @@ func TestASequentialStreamGoesRoundItsDataInOrder(t *testing.T) {
 		}
 	}
 }
+
+func TestBlockSizesAreNotRounded(t *testing.T) {
+	file, err := pattern.Parse([]byte("[a]\nrw=randrw\nbssplit=8k/50:12k/50"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, sizes := issued(t, file.Patterns[0], 1); !slices.Equal(rising(sizes), []int{8 << 10, 12 << 10}) {
+		t.Errorf("the sizes were %v", rising(sizes))
+	}
+}

@@ -2,6 +2,7 @@
 package pattern
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -155,6 +156,9 @@ func (s Stream) FioOptions() []string {
 	if mode == "" {
 		mode, lines = "rw", append(lines, fmt.Sprint("rwmixread=", s.Read))
 	}
+	if slices.ContainsFunc(s.sides(), Side.uneven) {
+		lines = append(lines, "bs_unaligned=1")
+	}
 	if slices.ContainsFunc(s.sides(), func(side Side) bool { return side.Random > 0 }) {
 		mode, lines = "rand"+mode, append(lines, fmt.Sprintf("percentage_random=%d,%d", s.Reads.Random, s.Writes.Random))
 	} else if mode != "rw" && !s.Log {
@@ -165,6 +169,12 @@ func (s Stream) FioOptions() []string {
 		})
 	}
 	return slices.Concat([]string{"rw=" + mode}, lines, options)
+}
+
+// uneven reports whether some size is no multiple of the smallest, to which fio would round it down.
+func (s Side) uneven() bool {
+	smallest := slices.MinFunc(s.Sizes, func(a, b Size) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	return slices.ContainsFunc(s.Sizes, func(size Size) bool { return size.Bytes%smallest.Bytes != 0 })
 }
 
 func (s Side) split() string {

@@ -150,7 +150,7 @@ func TestTheSampleFile(t *testing.T) {
 	}
 }
 
-var harmlessLine = regexp.MustCompile(`^(rw|iodepth|bssplit|rwmixread|percentage_random|blockalign|rate(_iops|_process)?|random_distribution|thinktime(_blocks)?|f?(data)?sync)=[a-z0-9.,:/]*$`)
+var harmlessLine = regexp.MustCompile(`^(rw|iodepth|bssplit|bs_unaligned|rwmixread|percentage_random|blockalign|rate(_iops|_process)?|random_distribution|thinktime(_blocks)?|f?(data)?sync)=[a-z0-9.,:/]*$`)
 
 func FuzzNothingInAFileReachesFioUnchecked(f *testing.F) {
 	for _, c := range loadable {
