@@ -31,6 +31,10 @@ func (f flows) add(operation string, flow toolout.Flow) {
 
 // Conclude implements workload.Batch.
 func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
+	t, err := s.test(e.Job)
+	if err != nil {
+		return f, err
+	}
 	total := flows{}
 	var each []record.Metric
 	for n, output := range e.Workers {
@@ -45,6 +49,10 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 			}
 			if job.Busy > busyShare {
 				notes = append(notes, "At some points fio had little CPU to spare, so the storage may be faster than the figures say. Add workers.")
+			}
+			if len(job.Flush.Latency) > 0 && !s.timesFlushes(t) {
+				job.Flush = toolout.Flow{}
+				notes = append(notes, "Flushes have no latency at the points where a job that flushes has more than 1 outstanding I/O, since fio does not time them rightly there.")
 			}
 			writes := map[bool]string{true: logWrite, false: write}[strings.HasPrefix(job.Name, logJob)]
 			for _, sum := range []flows{own, total} {
@@ -68,7 +76,7 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 	for i, m := range f.Metrics {
 		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains([]string{record.Throughput, record.MeanLatency, "p99", record.HostCPU}, m.Name)
 	}
-	err := addTally(&f, slices.Concat(e.Workers, e.Servers))
+	err = addTally(&f, slices.Concat(e.Workers, e.Servers))
 	f.Metrics, f.Notes = append(f.Metrics, each...), append(f.Notes, s.cacheNotes(e)...)
 	for i := range f.Metrics {
 		f.Metrics[i].Of.Job = e.Job.Name

@@ -113,6 +113,9 @@ func (s *Settings) jobText(t test, a access, bench workload.Bench) string {
 	for i, part := range parts(t.Pattern, s.size(bench.Profile)) {
 		name := map[bool]string{true: logJob, false: dataJob}[t.Streams[i].Log]
 		lines = append(lines, "", fmt.Sprintf("[%s-%d]", name, i+1), fmt.Sprintf("offset=%d", a.base+part.offset), fmt.Sprintf("size=%d", part.size))
+		if stream := t.Streams[i]; len(s.Filters) == 0 && stream.Flushes() && stream.Outstanding == 1 {
+			lines = append(lines, "ioengine=psync") // see timesFlushes
+		}
 		for _, option := range t.Streams[i].FioOptions() {
 			if len(s.Filters) > 0 {
 				option = overNBD.Replace(option)
@@ -121,6 +124,11 @@ func (s *Settings) jobText(t test, a access, bench workload.Bench) string {
 		}
 	}
 	return strings.Join(lines, "\n") + "\n"
+}
+
+// timesFlushes reports whether fio's times for a test's flushes are right. With libaio it counts each from the submission of an earlier I/O.
+func (s *Settings) timesFlushes(t test) bool {
+	return len(s.Filters) > 0 || !slices.ContainsFunc(t.Streams, func(stream pattern.Stream) bool { return stream.Flushes() && stream.Outstanding > 1 })
 }
 
 // overNBD asks for a flush in the one way that fio's NBD engine heeds.

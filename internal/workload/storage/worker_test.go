@@ -12,6 +12,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/toolout"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/storage/pattern"
 )
@@ -86,5 +87,29 @@ func TestBlockSizesAreNotRounded(t *testing.T) {
 	}
 	if _, sizes := issued(t, file.Patterns[0], 1); !slices.Equal(rising(sizes), []int{8 << 10, 12 << 10}) {
 		t.Errorf("the sizes were %v", rising(sizes))
+	}
+}
+
+// A log does one thing at a time, so its writes and flushes cannot take longer than it ran.
+func TestAFlushIsNotChargedWithTheWriteBeforeIt(t *testing.T) {
+	p := pattern.Builtin("database")
+	text, _ := os.ReadFile(filepath.Join(runFio(t, p, 1, ""), fioOutput))
+	jobs, _, err := toolout.FioJobs(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	log := jobs[1]
+	both := log.Write.Plus(log.Flush)
+	if took := both.Mean() * record.Millis(both.Latency.Count()); len(log.Flush.Latency) == 0 || took > record.ToMillis(log.Write.Runtime)*1.02 {
+		t.Errorf("%d writes and %d flushes took %v of %v", log.Write.Latency.Count(), log.Flush.Latency.Count(), took, log.Write.Runtime)
+	}
+
+	p.Streams[1].Outstanding = 4
+	s := &Settings{Workers: []int{1}, Patterns: []pattern.Pattern{p}}
+	figures, err := s.Conclude(workload.Evidence{
+		Job: workload.Job{Name: p.Name, Point: s.tests()[0].point}, Workers: []workload.Output{{Files: map[string][]byte{fioOutput: text}}},
+	})
+	if err != nil || slices.ContainsFunc(figures.Metrics, func(m record.Metric) bool { return m.Of.Operation == flush }) {
+		t.Errorf("flushes among several outstanding I/Os should have no figures: %v, %v", figures.Metrics, err)
 	}
 }

@@ -113,7 +113,7 @@ func (f *File) readJob(job fioJob) (*jobReading, error) {
 		r.Outstanding = 1
 		f.unhonoured("the job %q has 1 outstanding I/O, as it would with its ioengine %s", job.name, engine.value)
 	} else if _, named := job.last("ioengine"); named && engine.value != "libaio" {
-		f.unhonoured("ioengine=%s is replaced by libaio", engine.value)
+		f.unhonoured("ioengine=%s is replaced by tilemark's own choice", engine.value)
 	}
 	return r, nil
 }

@@ -96,6 +96,14 @@ func (s Stream) Largest() (largest node.Bytes) {
 	return largest
 }
 
+// Flushes reports whether it asks for any.
+func (s Stream) Flushes() bool {
+	return slices.ContainsFunc(s.Options, func(option string) bool {
+		key, every, _ := strings.Cut(option, "=")
+		return (key == "fsync" || key == "fdatasync") && strings.Trim(every, "0") != ""
+	})
+}
+
 // Outstanding returns a worker's I/Os under way, a log's apart.
 func (p Pattern) Outstanding() (total int) {
 	p.Changed(func(s *Stream) { total += s.Outstanding })
