@@ -43,6 +43,8 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 		if err != nil {
 			return f, fmt.Errorf("in %s, %w", name, err)
 		}
+		// That option is ours, and our sizes are whole sectors.
+		notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "bs_unaligned") })
 		for _, job := range jobs {
 			if ran := max(job.Read.Runtime, job.Write.Runtime); ran < e.Job.Timing.Measure*9/10 {
 				return f, fmt.Errorf("in %s, fio did I/O for only %v of %v", name, ran, e.Job.Timing.Measure)
