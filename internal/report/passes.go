@@ -57,7 +57,12 @@ func desktopsTable(s record.Summary) table {
 	for _, trend := range desktopTrends(s) {
 		row := []cell{plain(trend.name), plain(trend.group)}
 		for _, value := range trend.values {
-			row = append(row, optional(value, func(v float64) string { return phrase.Amount(v, trend.unit) }))
+			row = append(row, optional(value, func(v float64) string {
+				if trend.unit == record.Ratio {
+					return phrase.Share(v)
+				}
+				return phrase.Amount(v, trend.unit)
+			}))
 		}
 		t.add(row...)
 	}
