@@ -4,7 +4,8 @@
   <theme><animateIconify>no</animateIconify></theme>
   <desktops><number>1</number></desktops>
   <keyboard>
-    <keybind key="A-Tab"><action name="Lower"/><action name="FocusToBottom"/><action name="Unfocus"/></keybind>
+    <!-- The focus moves first, since a user types as soon as the other window shows. -->
+    <keybind key="A-Tab"><action name="FocusToBottom"/><action name="Unfocus"/><action name="Lower"/></keybind>
     <keybind key="W-k">
       <action name="ForEach">
         <query><title type="pattern">home.pdf*</title></query>
