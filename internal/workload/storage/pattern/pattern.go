@@ -2,6 +2,7 @@
 package pattern
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -95,6 +96,14 @@ func (s Stream) Largest() (largest node.Bytes) {
 	return largest
 }
 
+// Flushes reports whether it asks for any.
+func (s Stream) Flushes() bool {
+	return slices.ContainsFunc(s.Options, func(option string) bool {
+		key, every, _ := strings.Cut(option, "=")
+		return (key == "fsync" || key == "fdatasync") && strings.Trim(every, "0") != ""
+	})
+}
+
 // Outstanding returns a worker's I/Os under way, a log's apart.
 func (p Pattern) Outstanding() (total int) {
 	p.Changed(func(s *Stream) { total += s.Outstanding })
@@ -150,15 +159,30 @@ func (p Pattern) String() string {
 
 // FioOptions returns the lines of a job file that make the stream.
 func (s Stream) FioOptions() []string {
-	mode := map[int]string{100: "read", 0: "write"}[s.Read]
+	mode, options := map[int]string{100: "read", 0: "write"}[s.Read], s.Options
 	lines := []string{fmt.Sprint("iodepth=", s.Outstanding), fmt.Sprintf("bssplit=%s,%s", s.Reads.split(), s.Writes.split())}
 	if mode == "" {
 		mode, lines = "rw", append(lines, fmt.Sprint("rwmixread=", s.Read))
 	}
+	if slices.ContainsFunc(s.sides(), Side.uneven) {
+		lines = append(lines, "bs_unaligned=1")
+	}
 	if slices.ContainsFunc(s.sides(), func(side Side) bool { return side.Random > 0 }) {
 		mode, lines = "rand"+mode, append(lines, fmt.Sprintf("percentage_random=%d,%d", s.Reads.Random, s.Writes.Random))
+	} else if mode != "rw" && !s.Log {
+		// One random offset, and then a billion in order: from the start of the data, every run would go over the last one's blocks.
+		// The options for random offsets would only put that one, and so all, out of line.
+		mode, options = "rand"+mode+":1000000000", slices.DeleteFunc(slices.Clone(options), func(option string) bool {
+			return strings.HasPrefix(option, "blockalign=") || strings.HasPrefix(option, "random_distribution=")
+		})
 	}
-	return slices.Concat([]string{"rw=" + mode}, lines, s.Options)
+	return slices.Concat([]string{"rw=" + mode}, lines, options)
+}
+
+// uneven reports whether some size is no multiple of the smallest, to which fio would round it down.
+func (s Side) uneven() bool {
+	smallest := slices.MinFunc(s.Sizes, func(a, b Size) int { return cmp.Compare(a.Bytes, b.Bytes) })
+	return slices.ContainsFunc(s.Sizes, func(size Size) bool { return size.Bytes%smallest.Bytes != 0 })
 }
 
 func (s Side) split() string {
