@@ -56,6 +56,17 @@ func TestMeansKeepToTheWindowAndWeighLatencyByItsRequests(t *testing.T) {
 	}
 }
 
+func TestPeakMemoryIsTheHighestWithinTheWindow(t *testing.T) {
+	got, _ := means(func(yield func(record.Counters, error) bool) {
+		for at, memory := range []float64{9, 5, 1, 9} {
+			yield(record.Counters{At: float64(at + 1), Seconds: 1, Values: values{record.MemoryBytes: memory}}, nil)
+		}
+	}, time.Second, 2*time.Second)
+	if v := got[0].Values; v[record.PeakMemory] != 5 || v[record.MemoryBytes] != 3 {
+		t.Error(got)
+	}
+}
+
 func TestACoarseSampleCountsOnlyIfTheWindowHoldsAllOfIt(t *testing.T) {
 	got, _ := means(func(yield func(record.Counters, error) bool) {
 		for i, ready := range []float64{9, 1, 9} {

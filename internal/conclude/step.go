@@ -97,9 +97,12 @@ func means(counters iter.Seq2[record.Counters, error], from, length time.Duratio
 		i, seen := places[key{c.Kind, c.Name}]
 		if !seen {
 			i, places[key{c.Kind, c.Name}] = len(all), len(all)
-			all, sums = append(all, record.Counters{Kind: c.Kind, Name: c.Name}), append(sums, sum{map[record.Counter]float64{}, map[record.Counter]float64{}})
+			all, sums = append(all, record.Counters{Kind: c.Kind, Name: c.Name, Values: map[record.Counter]float64{}}), append(sums, sum{map[record.Counter]float64{}, map[record.Counter]float64{}})
 		}
 		all[i].At, all[i].Seconds = max(all[i].At, c.At), all[i].Seconds+c.Seconds
+		if memory, counted := c.Values[record.MemoryBytes]; counted {
+			all[i].Values[record.PeakMemory] = max(all[i].Values[record.PeakMemory], memory)
+		}
 		for counter, value := range c.Values {
 			weight := c.Seconds
 			if requests, isLatency := latencies[counter]; isLatency {
@@ -111,7 +114,7 @@ func means(counters iter.Seq2[record.Counters, error], from, length time.Duratio
 		}
 	}
 	for i, s := range sums {
-		all[i].Seconds, all[i].Values = record.Round(all[i].Seconds), map[record.Counter]float64{}
+		all[i].Seconds = record.Round(all[i].Seconds)
 		for counter, weight := range s.weights {
 			if weight > 0 {
 				all[i].Values[counter] = record.Round(s.values[counter] / weight)

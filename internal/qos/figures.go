@@ -98,7 +98,7 @@ func gauged(step record.Step, e Evidence) (all []record.Metric) {
 			}
 		}
 	}
-	if e.StartUp > 0 {
+	if e.StartUp > 0 && e.Instances[0].Records.Unready == 0 {
 		all = append(all, record.NewMetric(record.TimeToUsable, step.Subject(), record.Milliseconds, record.Lower, float64(record.ToMillis(e.StartUp))))
 	}
 	return all

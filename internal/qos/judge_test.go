@@ -287,3 +287,13 @@ func TestALimitOnEverySampleIsNotLabelledForFew(t *testing.T) {
 		t.Error(labels)
 	}
 }
+
+func TestThereIsNoTimeToUsableIfAUserNeverArrived(t *testing.T) {
+	for unready, want := range []bool{true, false} {
+		s := healthy(1000)
+		s.StartUp, s.records().Unready = time.Second, unready
+		if _, has := qos.Judge(s.Evidence).Metric(record.TimeToUsable); has != want {
+			t.Errorf("with %d unready, it is there: %v", unready, has)
+		}
+	}
+}

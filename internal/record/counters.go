@@ -28,7 +28,9 @@ const (
 	// Residency starts the name of the share of the time that CPUs spent in a C-state.
 	Residency Counter = "residency_"
 
-	MemoryBytes  Counter = "memory_bytes"
+	MemoryBytes Counter = "memory_bytes"
+	// PeakMemory is only among a step's counters: the highest MemoryBytes in its window.
+	PeakMemory   Counter = "peak_memory_bytes"
 	SwapBytes    Counter = "swap_bytes"
 	SwapInBytes  Counter = "swap_in_bytes"
 	SwapOutBytes Counter = "swap_out_bytes"

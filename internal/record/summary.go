@@ -33,7 +33,7 @@ func (l Label) Meaning() string {
 		QuickProfile:        "Short steps and a tenth of the stored data: a first look. Publish results of the standard profile.",
 		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
 		DriverBusy:          "The driver had no CPU to spare, so the target may be faster than the figures say.",
-		FewSamples:          "Some operations were too rare to judge at their percentile, and could miss only with 99.9% confidence.",
+		FewSamples:          "A limit or the rule on errors had too few samples, and so could be missed only with 99.9% confidence.",
 		NotSteady:           "A job's rate was never seen to be steady in its warm-up, so it may not be what the storage sustains.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",

@@ -30,7 +30,7 @@ func usageTable(s record.Summary, steps []record.Step, most int) (t table) {
 func usageByNode(steps []record.Step, most int) table {
 	t := table{Columns: []column{
 		numbers("step"), numbers("load"), words("name"), words("kind"),
-		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("to disk"), numbers("lag p99"),
+		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("peak"), numbers("to disk"), numbers("lag p99"),
 	}}
 	for _, step := range steps {
 		usage := step.Usage
@@ -48,25 +48,29 @@ func usageByNode(steps []record.Step, most int) table {
 			if u.CPULimit > 0 {
 				limit, used = plain(phrase.Number(u.CPULimit)), plain(phrase.Percent(busy(u)))
 			}
+			counters, written := countersOf(step, u.Node), plain("")
+			if bytes, counted := counters[record.DiskWriteBytes]; counted && !u.Driver {
+				written = plain(phrase.Amount(bytes, record.BytesPerSecond))
+			}
 			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)), plain(u.Node), plain(kind),
-				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), written(step, u.Node), lag)
+				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), memory(int64(counters[record.PeakMemory])), written, lag)
 		}
 	}
-	t.dropEmpty("to disk")
+	t.dropEmpty("peak", "to disk")
 	return t
 }
 
 // busy returns the fraction of its CPUs that a node kept busy.
 func busy(u record.Usage) float64 { return u.CPUs / cmp.Or(u.CPULimit, 1) }
 
-// written returns what a node wrote to its disks, if that was counted.
-func written(step record.Step, node string) cell {
+// countersOf returns those of a node or a driver.
+func countersOf(step record.Step, name string) map[record.Counter]float64 {
 	for _, c := range step.Counters {
-		if bytes, ok := c.Values[record.DiskWriteBytes]; ok && c.Kind == record.OfNode && c.Name == node {
-			return plain(phrase.Amount(bytes, record.BytesPerSecond))
+		if c.Name == name && (c.Kind == record.OfNode || c.Kind == record.OfDriver) {
+			return c.Values
 		}
 	}
-	return plain("")
+	return nil
 }
 
 func memory(bytes int64) cell {

@@ -108,12 +108,12 @@ func TestUsageByRoleGivesNoPartialSum(t *testing.T) {
 	wantRows(t, usageTable(record.Summary{}, []record.Step{step}, 9), "store|2|0.75|-|store-2|50%")
 }
 
-func TestUsageGivesWritesOnlyWhereTheyWereCounted(t *testing.T) {
+func TestUsageGivesPeaksAndWritesOnlyWhereTheyWereCounted(t *testing.T) {
 	step := record.Step{
 		Usage:    []record.Usage{{Node: "a"}, {Node: "b"}},
-		Counters: []record.Counters{{Kind: record.OfNode, Name: "b", Values: map[record.Counter]float64{record.DiskWriteBytes: 2e6}}},
+		Counters: []record.Counters{{Kind: record.OfNode, Name: "b", Values: map[record.Counter]float64{record.DiskWriteBytes: 2e6, record.PeakMemory: 1 << 20}}},
 	}
-	wantRows(t, usageTable(record.Summary{}, []record.Step{step}, 9), "a|node|0.00|-|-|-|-", "b|node|0.00|-|-|-|2 MB/s")
+	wantRows(t, usageTable(record.Summary{}, []record.Step{step}, 9), "a|node|0.00|-|-|-|-|-", "b|node|0.00|-|-|-|1.0 MiB|2 MB/s")
 }
 
 func TestNodesAndMetricsByRole(t *testing.T) {

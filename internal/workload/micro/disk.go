@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"hash/fnv"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,9 +49,13 @@ func (s *Settings) readyDisk(ctx context.Context, bench workload.Bench, pattern 
 		return nil, err
 	}
 	size := s.fileSize(bench.Profile) / node.MiB * node.MiB
-	// Without --thread, fio's jobs leave the node's process group.
+	// No job is to touch the blocks that the last one left in a cache.
+	seed := fnv.New32a()
+	fmt.Fprint(seed, bench.Seed, bench.Job.Name)
+	// Without --thread, fio's jobs leave the node's process group. Without --randrepeat=0, some versions leave the seed out of their offsets.
 	common := []string{
-		"--output-format=json", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers", fmt.Sprint("--size=", int64(size)), fmt.Sprint("--randseed=", bench.Seed),
+		"--output-format=json", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers", fmt.Sprint("--size=", int64(size)),
+		"--randrepeat=0", fmt.Sprint("--randseed=", seed.Sum32()),
 	}
 	if err := fill(ctx, t, common); err != nil {
 		return nil, err
