@@ -138,3 +138,26 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryWorkloadGoesWithEveryPlatform(t *testing.T) {
+	decode := func(text []byte, sets ...string) (*study.Document, error) {
+		document, err := study.Read(study.Source{Name: "s.yaml", Text: text}, study.Options{Sets: sets})
+		if err == nil {
+			_, err = harness.NewSeries(document, cli.Kinds)
+		}
+		return document, err
+	}
+	for _, name := range []string{"auction", "store", "social", "mail", "tiles", "desktop", "micro", "storage"} {
+		source, _ := study.Locate(name)
+		for _, platform := range []string{"local", "docker", "ssh, hosts: a.invalid", "libvirt", "kubernetes", "vsphere, hosts: 'https://a.invalid', user: a, password: '${PASSWORD}'"} {
+			t.Setenv("PASSWORD", "example")
+			document, err := decode(source.Text, "platform={kind: "+platform+"}")
+			if err == nil { // as it is on resuming
+				_, err = decode(document.Resolved())
+			}
+			if err != nil {
+				t.Errorf("%s on %s: %v", name, platform, err)
+			}
+		}
+	}
+}

@@ -28,7 +28,7 @@ func (p *Plan) planJobs(kind string) {
 	if load := p.Study.Load.At; load.Exists() {
 		load.Faultf("the %s workload has jobs in place of users, and takes no load; remove this", kind)
 	}
-	if drivers := p.Study.Drivers; drivers.Kind != "local" || drivers.Count > 1 {
+	if drivers := p.Study.Drivers; drivers.Changed {
 		drivers.At.Faultf("the %s workload's nodes do the work themselves, so it takes no drivers", kind)
 	}
 }

@@ -195,6 +195,7 @@ func decodeDrivers(s Section, platform string) Drivers {
 	if platform == "kubernetes" { // pods can seldom be reached from outside
 		given.Kind = "platform"
 	}
+	usual := given.Kind
 	s.Decode(&given)
 	if given.Kind == "ssh" && len(given.Hosts) == 0 {
 		s.Faultf(`drivers over ssh need "hosts"`)
@@ -204,7 +205,7 @@ func decodeDrivers(s Section, platform string) Drivers {
 			key.Faultf("%s needs drivers.kind to be ssh", key)
 		}
 	}
-	return Drivers{Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts, At: s}
+	return Drivers{Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts, Changed: given.Kind != usual || given.Count > 1, At: s}
 }
 
 func decodeInfra(s Section) (infra Infra) {

@@ -122,6 +122,8 @@ type Drivers struct {
 	// Count is the least number of drivers. More are added when descriptors, ports or memory require.
 	Count int
 	Hosts []string
+	// Changed is true if the study departs from its platform's default.
+	Changed bool
 	// At is the "drivers" section, for faults that only a kind can see.
 	At Section
 }
