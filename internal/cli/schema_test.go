@@ -59,7 +59,7 @@ func TestTheStudySchemaTakesOurStudiesAndRefusesSlips(t *testing.T) {
 		"worklod: auction", "workload: action", "workload: {kind: mail, url: x}", "profile: fast", "nodes: {auction: {cpu: 2}}",
 		"platform: {kind: docker, inside: {kind: libvirt, pol: x}}", "power: {meters: [{kind: rapl, url: x}]}", "load: {path: [{user: 1}]}",
 		"workload: {kind: storage, filters: [{kind: cache, sise: 1}]}", "tenants: [{workload: {kind: store, sise: 1}}]", "timing: {ramp: [1]}",
-		"variants: [{nme: a}]", "workload: {kind: http, operations: [{pth: /}]}", "platform: {tuning: {governer: x}}",
+		"variants: [{nme: a}]", "workload: {kind: http, operations: [{pth: /}]}", "platform: {tuning: {govenr: x}}",
 	} {
 		if check([]byte(text)) == nil {
 			t.Errorf("the schema takes %s", text)

@@ -49,7 +49,7 @@ func levels(s *record.Summary) {
 		if len(steps) == 1 {
 			reasons = append(reasons, step.Reasons...)
 		} else if step.Verdict != record.Pass {
-			reasons = append(reasons, fmt.Sprintf("At %s: %s", cmp.Or(record.JobAt(step.Job, step.Point), step.Load.String()), step.Reasons[0]))
+			reasons = append(reasons, fmt.Sprintf("At %s: %s", cmp.Or(record.JobAt(step.Job, step.Point), fmt.Sprint(step.Load)), step.Reasons[0]))
 		}
 	}
 	if s.Metrics = append(sweepMetrics(steps), s.Metrics...); s.Complete {

@@ -15,9 +15,9 @@ type PassLength struct {
 
 // Over returns the timing of a step of passes. Its window opens before any first pass can have ended, and is cut after the last measured one.
 func (p PassLength) Over(t Timing) Timing {
-	n := time.Duration(cmp.Or(p.Count, int((t.Measure+p.Shortest-1)/p.Shortest)))
+	n := cmp.Or(p.Count, int((t.Measure+p.Shortest-1)/p.Shortest))
 	ramp := min(t.Ramp, p.Shortest)
-	return Timing{Ramp: ramp, Warmup: p.Shortest - ramp, Measure: n * p.Shortest, Overtime: (n + 1) * p.Longest, Passes: int(n)}
+	return Timing{Ramp: ramp, Warmup: p.Shortest - ramp, Measure: time.Duration(n) * p.Shortest, Overtime: time.Duration(n+1) * p.Longest, Passes: n}
 }
 
 // Measures reports whether a user's nth pass, counting from 0, is measured.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"tilemark/internal/node"
@@ -38,7 +39,7 @@ func TestPreparationThatWasCutShortIsDoneAgainInFull(t *testing.T) {
 		t.Errorf("the data compresses to %d bytes", packed.Len())
 	}
 	blocks := map[string]bool{}
-	for all := append(first, second...); len(all) > 0; all = all[4096:] {
+	for all := slices.Concat(first, second); len(all) > 0; all = all[4096:] {
 		blocks[string(all[:32])] = true
 	}
 	if len(blocks) != 2*int(s.FileSize)/4096 {

@@ -174,8 +174,8 @@ func (d *Desktop) Close() error {
 	if d.session != nil {
 		d.session.close()
 	}
-	for i := len(d.base) - 1; i >= 0; i-- {
-		d.base[i].Close()
+	for _, process := range slices.Backward(d.base) {
+		process.Close()
 	}
 	d.home.close()
 	return nil

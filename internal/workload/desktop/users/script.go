@@ -44,7 +44,10 @@ var names = []string{
 }
 
 // The groups that are judged.
-const Interactive, BoundByIO = "GroupA", "GroupB"
+const (
+	Interactive = "GroupA"
+	BoundByIO   = "GroupB"
+)
 
 // action is one operation: some input, and the mark that it is to bring to the screen.
 type action struct {

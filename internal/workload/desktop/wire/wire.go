@@ -22,7 +22,10 @@ import (
 const Display workload.Service = "vnc"
 
 // The size of a screen.
-const Width, Height = 1280, 800
+const (
+	Width  = 1280
+	Height = 800
+)
 
 // Password returns a display's own, of the eight characters that RFB allows.
 func Password(secret string, desktop node.Name) string {
@@ -53,7 +56,7 @@ var Applications = []Shortcut{Writer, Calc, Impress, Reader, Browser, Player, Ar
 // Mark is a patch of one colour in a document, at least 64 pixels each way on the screen. It shows whatever the fonts and the theme.
 type Mark uint8
 
-// Each series has a mark for each of the first few pages, slides or paragraphs.
+// Series is how many pages, slides or paragraphs of a document have marks of their own.
 const Series = 3
 
 // The marks.
@@ -88,7 +91,10 @@ func (m Mark) Hex() string {
 }
 
 // The video has so many frames with the mark Playing, and then one with Played. Below the mark is a grey square of its size, which changes with every frame.
-const Frames, FrameRate = 60, 20
+const (
+	Frames    = 60
+	FrameRate = 20
+)
 
 // The kinds of acknowledged write. Each has its desktop's number as its Owner. The Value is what was typed, if anything was.
 const (

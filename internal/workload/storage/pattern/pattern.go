@@ -15,7 +15,8 @@ const (
 	Sector       node.Bytes = 512
 	LargestBlock            = 32 * node.MiB
 	// MostOutstanding bounds one stream, and MostStreams those of a worker.
-	MostOutstanding, MostStreams = 4096, 256
+	MostOutstanding = 4096
+	MostStreams     = 256
 )
 
 // Pattern is one test: the streams that each worker runs at once.

@@ -31,11 +31,11 @@ func Notice(seed uint64, mark wire.Mark) []byte {
 }
 
 func prose(stream datagen.Stream, lines int) string {
-	text := "BT /Plain 10 Tf 12 TL 30 470 Td\n"
+	text := bytes.NewBufferString("BT /Plain 10 Tf 12 TL 30 470 Td\n")
 	for range lines {
-		text += "(" + strings.NewReplacer("(", "", ")", "", `\`, "").Replace(stream.Text(90)) + ") '\n"
+		fmt.Fprintf(text, "(%s) '\n", strings.NewReplacer("(", "", ")", "", `\`, "").Replace(stream.Text(90)))
 	}
-	return text + "ET\n"
+	return text.String() + "ET\n"
 }
 
 func patch(mark wire.Mark) string {
@@ -72,9 +72,9 @@ func (d *pdf) page(content string, picture []byte) {
 func (d *pdf) finish() []byte {
 	d.objects[1] = fmt.Sprintf("<< /Type /Pages /Count %d /Kids [%s] >>", len(d.pages), strings.Join(d.pages, " "))
 	out := bytes.NewBufferString("%PDF-1.4\n")
-	index := fmt.Sprintf("xref\n0 %d\n0000000000 65535 f \n", len(d.objects)+1)
+	index := fmt.Appendf(nil, "xref\n0 %d\n0000000000 65535 f \n", len(d.objects)+1)
 	for i, object := range d.objects {
-		index += fmt.Sprintf("%010d 00000 n \n", out.Len())
+		index = fmt.Appendf(index, "%010d 00000 n \n", out.Len())
 		fmt.Fprintf(out, "%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
 	fmt.Fprintf(out, "%strailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n", index, len(d.objects)+1, out.Len())
