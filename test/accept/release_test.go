@@ -27,6 +27,7 @@ func TestEachWayToInstall(t *testing.T) {
 	repository, _ := filepath.Abs("../..")
 	t.Setenv("URL", "file://"+repository)
 	t.Setenv("ARCH", runtime.GOARCH)
+	t.Setenv("GOFLAGS", "-buildvcs=auto") // the default, whatever this machine has set
 	t.Log(shell(t, dir, `
 		git clone -q "$URL" clone
 		git -C clone tag v0.9.9
