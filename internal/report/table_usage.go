@@ -52,8 +52,12 @@ func usageByNode(steps []record.Step, most int) table {
 			if bytes, counted := counters[record.DiskWriteBytes]; counted && !u.Driver {
 				written = plain(phrase.Amount(bytes, record.BytesPerSecond))
 			}
+			peak := int64(counters[record.PeakMemory])
+			if peak > 0 {
+				peak = max(peak, u.Memory) // which is read between two samples
+			}
 			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)), plain(u.Node), plain(kind),
-				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), memory(int64(counters[record.PeakMemory])), written, lag)
+				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), memory(peak), written, lag)
 		}
 	}
 	t.dropEmpty("peak", "to disk")

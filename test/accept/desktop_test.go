@@ -133,6 +133,9 @@ func TestTwentyPassesOnADesktop(t *testing.T) {
 func TestDesktopSearch(t *testing.T) {
 	r, took := run(t, build(t), 0, "desktop")
 	s := r.Summary
+	if pictures, _ := filepath.Glob(r.Dir + "/steps/*/*/*-Close.png"); pictures != nil {
+		t.Errorf("keys were lost on busy desktops: %v", pictures)
+	}
 	if t.Logf("RESULT %v desktops in %v", s.Metrics[0].Value, took); took > 20*time.Minute || s.Metrics[0].AtLeast {
 		t.Error("there is no maximum within 20 minutes")
 	}

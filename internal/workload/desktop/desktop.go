@@ -43,7 +43,7 @@ func (s *Settings) Describe() workload.Description {
 		Version: version,
 		Nodes:   []node.Spec{{Role: role, CPUs: 1, Memory: 2 * node.GiB}},
 		Tiers:   map[node.Role]workload.Tier{role: {PerUser: true, CountedBy: "load.users", Programs: app.Programs}},
-		Axes:    map[record.Axis]workload.Range{record.Users: {Start: 2, Lowest: 1}},
+		Axes:    map[record.Axis]workload.Range{record.Users: {Start: 4, Lowest: 1}},
 		Pass:    new(users.PassOf(s.Think, s.Timeout)),
 	}
 	if d.Pass.Count = s.Passes; s.Think != usualThink {

@@ -58,10 +58,9 @@ type action struct {
 	shows wire.Mark
 	// saves is what the user then knows to be stored.
 	saves []record.Write
+	// prompt is true if the user does not think before it.
+	prompt bool
 }
-
-// thinks reports whether the user pauses before it.
-func (a action) thinks() bool { return a.op != closeApplication && a.op != recoverDesktop }
 
 func press(keys ...rfb.Key) rfb.Input { return rfb.Input{}.Press(keys...) }
 
@@ -74,11 +73,14 @@ func save(op driver.Op, writes ...record.Write) action {
 }
 
 func quit(keys ...rfb.Key) action {
-	return action{op: closeApplication, input: press(keys...), shows: wire.Home}
+	return action{op: closeApplication, input: press(keys...), shows: wire.Home, prompt: true}
 }
 
+// dismiss closes a window that has only just come to the front. On a busy desktop it gets the keyboard a moment after it shows, so the user looks at it first.
+var dismiss = action{op: closeApplication, input: press('q'), shows: wire.Home}
+
 // recovery leaves any menu first, since that would keep the shortcut from the window manager.
-var recovery = action{op: recoverDesktop, input: press(rfb.Escape).Press(rfb.Super, rfb.Key(wire.ForceQuit)), shows: wire.Home}
+var recovery = action{op: recoverDesktop, input: press(rfb.Escape).Press(rfb.Super, rfb.Key(wire.ForceQuit)), shows: wire.Home, prompt: true}
 
 // pass returns what a user does in each application, in an order of its own.
 func pass(random *rand.Rand) [][]action {
@@ -107,13 +109,13 @@ func pass(random *rand.Rand) [][]action {
 		{op: scrollPDF, input: press(rfb.PageDown), shows: wire.PDFPage + 1},
 		{op: switchWindow, input: press(rfb.Alt, rfb.Tab), shows: wire.Home},
 		{op: switchWindow, input: press(rfb.Alt, rfb.Tab), shows: wire.PDFPage + 1},
-		quit('q'),
+		dismiss,
 	}, {
 		start(openBrowser, wire.Browser, wire.WebPage),
 		{op: followLink, link: new(wire.WebPage), shows: wire.WebPage + 1},
 		quit(rfb.Control, 'w'),
 	}, {
-		start(compress, wire.Archiver, wire.Archived), quit('q'),
+		start(compress, wire.Archiver, wire.Archived), dismiss,
 	}, {
 		start(playVideo, wire.Player, wire.Played), quit('q'),
 	}}
@@ -126,7 +128,7 @@ func anyPass() []action { return slices.Concat(pass(rand.New(rand.NewPCG(0, 0)))
 // PassOf returns the length of a pass: at least its thinking, and at most all its timeouts, and those of a recovery after each.
 func PassOf(think, timeout time.Duration) (p record.PassLength) {
 	for _, a := range anyPass() {
-		if p.Longest += think + 2*timeout; a.thinks() {
+		if p.Longest += think + 2*timeout; !a.prompt {
 			p.Shortest += think
 		}
 	}

@@ -67,7 +67,7 @@ func (u *user) Next() driver.Turn {
 	}
 	u.current, u.visits[0] = u.visits[0][0], u.visits[0][1:]
 	turn := driver.Turn{Op: u.current.op, Pace: driver.Think, Pass: u.pass}
-	if u.current.thinks() {
+	if !u.current.prompt {
 		turn.Wait = u.think
 	}
 	return turn
