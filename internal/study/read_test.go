@@ -47,7 +47,7 @@ drivers: {kind: local, count: 3}
 			{Role: "db", Count: 2, CPUs: 0.5, Memory: node.GiB, Disk: 2e9, Host: "a", Datastore: "fast", Reserve: true},
 			{Role: "web"},
 		},
-		Drivers: study.Drivers{Kind: "local", Count: 3},
+		Drivers: study.Drivers{Kind: "local", Count: 3, Changed: true},
 	}
 	if got.faults != "" || !reflect.DeepEqual(got.settings(), want) {
 		t.Errorf("got %+v\n%s", got.settings(), got.faults)
