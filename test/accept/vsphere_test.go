@@ -145,7 +145,7 @@ func fullScoreOnVSphere(t *testing.T, binary string, v vcenter) {
 			t.Errorf("the report in %s lacks the label", format)
 		}
 	}
-	expectSaid(t, command(t, binary, 3, "verify", r.Dir), "The platform was a simulator.")
+	expectSaid(t, command(t, binary, 3, "verify", r.Dir), "The platform or its disk was a simulator.")
 	v.Must(filepath.WalkDir(r.Dir, func(path string, _ fs.DirEntry, err error) error {
 		content, _ := os.ReadFile(path) // a folder has none
 		expectSaid(t, string(content))
