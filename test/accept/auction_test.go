@@ -47,11 +47,27 @@ func TestAuctionQuickSearches(t *testing.T) {
 	}
 }
 
-func TestAuctionStandardSearch(t *testing.T) {
-	r, took := run(t, build(t), 0, "--profile", "standard")
-	realMaximum(t, r.Summary)
-	if t.Logf("RESULT took %v", took); took > 30*time.Minute {
-		t.Error("that is over 30 minutes")
+func TestAuctionStandardSearches(t *testing.T) {
+	binary := build(t)
+	var maxima []float64
+	for range 5 {
+		r, took := run(t, binary, 0, "--profile", "standard")
+		maxima = append(maxima, realMaximum(t, r.Summary))
+		if t.Logf("RESULT took %v", took); took > 30*time.Minute {
+			t.Error("that is over 30 minutes")
+		}
+	}
+	t.Logf("RESULT %v differ by %.1f%%", maxima, 100*(slices.Max(maxima)/slices.Min(maxima)-1))
+}
+
+// Many short searches in turns, so that the machine's drift is in both sides.
+func TestAuctionWithAFifthLessCPU(t *testing.T) {
+	r, took := run(t, build(t), 0, append([]string{"auction"}, sets("repeat=8",
+		"variants=[{name: whole, set: {nodes.auction.cpus: 1}}, {name: less, set: {nodes.auction.cpus: 0.8}}]")...)...)
+	row := r.Summary.Comparisons[0]
+	t.Logf("RESULT %s is %s: %.3f (%.3f to %.3f), in %v", row.Metric, row.Verdict, *row.Change, *row.Low, *row.High, took)
+	if row.Verdict != record.Worse || *row.Change > -0.15 || *row.Change < -0.25 {
+		t.Error("the maximum should fall by 15% to 25%")
 	}
 }
 
