@@ -59,7 +59,7 @@ func (c *counting) sample() {
 	at := float64(c.sampled.Sub(c.ramp).Milliseconds()) / 1000
 	for _, s := range c.samplers {
 		if values, seconds := s.Sample(c.sampled); len(values) > 0 {
-			c.kept = append(c.kept, record.Counters{Kind: s.Kind, Name: s.Name, At: at, Seconds: seconds, Values: values})
+			c.kept = append(c.kept, record.Counters{Kind: s.Kind, Name: s.Name, Ended: at, Seconds: seconds, Values: values})
 		}
 	}
 }

@@ -22,18 +22,11 @@ import (
 //go:embed files
 var files embed.FS
 
-// Flavour says which packages an image has.
-type Flavour string
-
 // Format is the form of an image.
 type Format string
 
-// The flavours and formats.
+// The formats.
 const (
-	Embedded Flavour = "embedded"
-	Full     Flavour = "full"
-	Desktop  Flavour = "desktop"
-
 	OCI   Format = "oci"
 	Qcow2 Format = "qcow2"
 	OVA   Format = "ova"
@@ -41,7 +34,7 @@ const (
 
 // Flavours and Formats list them.
 var (
-	Flavours = []Flavour{Embedded, Full, Desktop}
+	Flavours = []node.Flavour{node.Embedded, node.Full, node.Desktop}
 	Formats  = []Format{OCI, Qcow2, OVA}
 )
 
@@ -54,10 +47,10 @@ const (
 )
 
 var (
-	flavourPackages = map[Flavour]string{
-		Full: "fio iperf3 hpcc libopenblas0-pthread redis-server redis-tools haproxy keepalived nginx apache2 rabbitmq-server " +
+	flavourPackages = map[node.Flavour]string{
+		node.Full: "fio iperf3 hpcc libopenblas0-pthread redis-server redis-tools haproxy keepalived nginx apache2 rabbitmq-server " +
 			"postgresql mariadb-server postfix dovecot-imapd dovecot-lmtpd",
-		Desktop: "tigervnc-standalone-server tigervnc-tools openbox libreoffice-writer libreoffice-calc libreoffice-impress chromium " +
+		node.Desktop: "tigervnc-standalone-server tigervnc-tools openbox libreoffice-writer libreoffice-calc libreoffice-impress chromium " +
 			"mupdf mpv fonts-dejavu-core zip",
 	}
 	formatPackages = map[Format]string{
@@ -74,7 +67,7 @@ var (
 
 // Image is one that can be built.
 type Image struct {
-	Flavour Flavour
+	Flavour node.Flavour
 	Format  Format
 	// Mirror is a Debian mirror to use in place of Debian's own.
 	Mirror string

@@ -11,12 +11,14 @@ import (
 	"os"
 	"text/template"
 	"time"
+
+	"tilemark/internal/node"
 )
 
 var descriptor = template.Must(template.ParseFS(files, "files/appliance.ovf"))
 
 // PackOVA writes an OVA of a stream-optimized VMDK: its descriptor, its manifest and the disk, in the order that the standard asks for.
-func PackOVA(path, vmdk string, flavour Flavour) (err error) {
+func PackOVA(path, vmdk string, flavour node.Flavour) (err error) {
 	disk, err := os.Open(vmdk)
 	if err != nil {
 		return err

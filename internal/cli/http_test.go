@@ -48,9 +48,9 @@ func TestLiveFiguresAreServedToPrometheus(t *testing.T) {
 		defer reply.Body.Close()
 		text, _ := io.ReadAll(reply.Body)
 		for _, want := range []string{
-			`tilemark_operations_total{operation="home",outcome="ok",workload="http"} `, `tilemark_load{unit="ops/s"} 40`,
-			`tilemark_latency_seconds_bucket{operation="home",workload="http",le="0.25"} `, `tilemark_phase{phase="measuring"} 1`,
-			`tilemark_limit_seconds{operation="home",percentile="p99.9",workload="http"} 5`,
+			`tilemark_operations_total{operation="home",outcome="ok",workload_instance="http"} `, `tilemark_load{unit="ops/s"} 40`,
+			`tilemark_latency_seconds_bucket{operation="home",workload_instance="http",le="0.25"} `, `tilemark_phase{phase="measuring"} 1`,
+			`tilemark_limit_seconds{operation="home",percentile="p99.9",workload_instance="http"} 5`,
 		} {
 			if !bytes.Contains(text, []byte(want)) {
 				return false
@@ -75,7 +75,7 @@ func TestATargetThatCannotBeReachedIsExit4(t *testing.T) {
 
 	untrusted := httptest.NewTLSServer(http.HandlerFunc(answer))
 	defer untrusted.Close()
-	d.start("run", "s.yaml", "--set", "workload.url="+untrusted.URL).end(4, "certificate signed by unknown authority", "workload.tls.ca")
+	d.start("run", "s.yaml", "--set", "workload.url="+untrusted.URL).end(4, "certificate signed by unknown authority", "workload.tls.ca_file")
 	d.expectNothingLeft()
 }
 

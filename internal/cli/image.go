@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tilemark/internal/appliance"
+	"tilemark/internal/node"
 	"tilemark/internal/study"
 )
 
@@ -42,7 +43,7 @@ func imageCommand() *cobra.Command {
 			return buildImage(cmd, image, tag, out)
 		},
 	}
-	build.Flags().StringVar(&flavour, "flavour", string(appliance.Embedded), "the `FLAVOUR`: embedded, full or desktop")
+	build.Flags().StringVar(&flavour, "flavour", string(node.Embedded), "the `FLAVOUR`: embedded, full or desktop")
 	build.Flags().StringVar(&format, "format", string(appliance.OCI), "the `FORMAT`: oci, which docker load reads; qcow2, a bootable disk; or ova, for vSphere")
 	build.Flags().StringVar(&tag, "tag", "", "the container image's `NAME` (default tilemark:FLAVOUR)")
 	build.Flags().StringVar(&out, "out", "", "the new `FILE` to write (default tilemark-FLAVOUR.tar, or for a disk only the cache)")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tilemark/internal/conclude"
 	"tilemark/internal/imported"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
@@ -43,6 +44,7 @@ func importCommand() *cobra.Command {
 				return badInput{err}
 			}
 			run := result.Run{Summary: imported.Summary(files, time.Now().UTC())}
+			run.Summary.Departures = conclude.Departures(run.Summary)
 			if out != "" {
 				if err := saveImport(out, run, files, originals); err != nil {
 					return err

@@ -60,6 +60,6 @@ var guests = libvirt.Kind(appliances(appliance.Qcow2))
 
 func appliances(format appliance.Format) platform.Appliances {
 	return func(flavour node.Flavour) platform.Appliance {
-		return appliance.Image{Flavour: cmp.Or(appliance.Flavour(flavour), appliance.Embedded), Format: format}
+		return appliance.Image{Flavour: cmp.Or(flavour, node.Embedded), Format: format}
 	}
 }

@@ -38,6 +38,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
+	// Left to itself, a command that only holds others answers a misspelt one with its help, and exit 0.
+	root.InitDefaultCompletionCmd()
+	for _, group := range root.Commands() {
+		if !group.Runnable() {
+			group.Args, group.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+		}
+	}
+
 	// Whatever goes wrong before a command's own code is reached is a fault of usage.
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }

@@ -30,7 +30,7 @@ func TestMicroOnTheRealTools(t *testing.T) {
 	s := d.summary()
 	for _, want := range []string{
 		"cpu hpl", "memory-small-pages stream_triad", "memory-small-pages random_access", "disk-read throughput", "disk-write p99", "disk-mixed throughput",
-		"network-to-server bandwidth", "network-from-server bandwidth", "network-packets packet_rate", "network-round-trip jitter", "web-get host_cpu", "web-post bandwidth", "redis p99",
+		"network-to-server bandwidth", "network-from-server bandwidth", "network-packets packet_rate", "network-round-trip jitter", "web-get host_cpu_per_gigabit", "web-post bandwidth", "redis p99",
 	} {
 		if !slices.ContainsFunc(s.Metrics, func(m record.Metric) bool { return m.Of.Job+" "+m.Name == want && m.Value > 0 }) {
 			t.Errorf("there is no %s", want)
@@ -41,7 +41,7 @@ func TestMicroOnTheRealTools(t *testing.T) {
 	}
 	// The raw output gives the same figure again.
 	figure := s.Steps[2].Metrics[0]
-	d.start("import", "out/steps/003/server-1/fio.json", "--format", "csv").end(0, fmt.Sprintf("read,,,ops/s,higher,true,%v,", figure.Value))
+	d.start("import", "out/steps/003/server-1/fio.json", "--format", "csv").end(0, fmt.Sprintf("read,,,,ops/s,higher,true,%v,", figure.Value))
 	d.expectNothingLeft()
 }
 

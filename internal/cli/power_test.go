@@ -29,7 +29,7 @@ func (d *desk) metered(more string) {
 	d.write("meter", "if grep -q powersave '"+filepath.Join(d.dir, policy)+"/scaling_governor'; then echo 150; else echo 200; fi\n")
 	d.write("s.yaml", fmt.Sprintf(`
 workload: {kind: http, url: %q, operations: [{name: home, path: /, limit: {p50: 5s}}]}
-platform: {tuning: {root: %q}}
+platform: {tuning: {sysfs: %q}}
 timing: {ramp: 0s, warmup: 0s, measure: 2s}
 power:
   idle: 2s

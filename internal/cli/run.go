@@ -150,7 +150,7 @@ func (f *runFlags) create(series *harness.Series) (*result.Folder, error) {
 		return result.Create(f.out)
 	}
 	named := study.Study{Name: series.Name()}
-	return result.CreateUnder("results", named.Slug(), time.Now())
+	return result.CreateUnder("results", named.Slug(), time.Now().UTC())
 }
 
 // reopen plans an interrupted run from the study in its folder.
@@ -169,7 +169,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 	if err != nil {
 		return nil, err
 	}
-	series, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), "study.yaml"), Dir: folder.Dir(), Text: text}, study.Options{})
+	series, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), result.StudyFile), Dir: folder.Dir(), Text: text}, study.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -197,7 +197,7 @@ func present(stdout io.Writer, folder *result.Folder) error {
 	if err := errors.Join(err, report.Write(stdout, run, report.Text)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), "report.html"))
+	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), result.ReportFile))
 	return err
 }
 

@@ -23,26 +23,13 @@ func Runs(base, candidate Side, margin float64) record.Comparison {
 	e.add(base, candidate, "", margin)
 	c := record.Comparison{Format: record.Format, Baseline: base.Name, Candidate: candidate.Name}
 	c.Rows, c.Gate = e.decide(margin)
-	for _, variant := range variantsOf(base.Summary) {
+	for _, variant := range base.VariantNames() {
 		for _, d := range differences(base.SetupOf(variant), candidate.SetupOf(variant)) {
 			d.Variant = variant
 			c.Differences = append(c.Differences, d)
 		}
 	}
 	return c
-}
-
-// variantsOf returns the names of the variants that ran, or else one empty name.
-func variantsOf(s record.Summary) (names []string) {
-	for _, v := range s.Variants {
-		if v.LeftOut == "" {
-			names = append(names, v.Name)
-		}
-	}
-	if names == nil {
-		return []string{""}
-	}
-	return names
 }
 
 // Variants adds to a run's summary the comparison of each variant with the first.

@@ -110,7 +110,8 @@ func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes
 		at[level] = o
 	}
 	for _, step := range s.Steps {
-		if level := step.Subject(); step.Purpose != record.Probe && step.Purpose != record.Confirm && !step.Aborted && !searched(s.Summary) {
+		// A curve's fixed steps follow a search. Another program's steps may not state their purpose.
+		if level := step.Subject(); !step.Aborted && (step.Purpose == record.Fixed || step.Purpose == "" && !searched(s.Summary)) {
 			level.Variant = step.Variant
 			count(level, step.Verdict)
 		}

@@ -54,6 +54,12 @@ func TestTheGate(t *testing.T) {
 			a.Steps, b.Steps = steps(record.Pass), steps(record.Fail)
 			b.Steps[0].Purpose = record.Probe
 		}, record.Pass, ""},
+		"miss on a curve": {steady, func(a, b *Side) {
+			a.Steps, b.Steps = steps(record.Pass), steps(record.Fail)
+			a.Steps[0].Purpose, b.Steps[0].Purpose = record.Fixed, record.Fixed
+			a.Metrics = append(a.Metrics, record.Metric{Name: "max_users", Value: 5})
+		}, record.Fail, "b missed its limits at 5 users"},
+		"relaxed limits":             {steady, func(a, b *Side) { a.Setup.Version, b.Setup.Version, b.Setup.Relax = "1", "1", 10 }, record.Invalid, "relax is 1 and 10"},
 		"repeats without the figure": {steady, func(_, b *Side) { b.Repeats = slices.Repeat([]record.Repeat{{Complete: true}}, 6) }, record.Invalid, "from 2 of its 6 repeats"},
 		"never any lost": {rate(0, 0, 0), func(a, b *Side) {
 			b.Metrics[0].Better = record.Lower

@@ -19,10 +19,11 @@ func incomparable(base, candidate Side) (sentences []string) {
 			sentences = append(sentences, fmt.Sprintf("%s and %s do not compare: their %s is %s and %s.", base.Name, candidate.Name, what, a, b))
 		}
 	}
-	for _, variant := range variantsOf(base.Summary) {
+	for _, variant := range base.VariantNames() {
 		a, b := base.SetupOf(variant), candidate.SetupOf(variant)
 		check("profile", string(a.Profile), string(b.Profile))
 		check("platform", realityOf(a), realityOf(b))
+		check("relax", relaxOf(a), relaxOf(b))
 		for i := range min(len(a.Instances), len(b.Instances)) {
 			x, y := a.Instances[i], b.Instances[i]
 			check("workload", workloadOf(x), workloadOf(y))
@@ -38,6 +39,13 @@ func realityOf(s record.Setup) string {
 		return ""
 	}
 	return map[bool]string{true: "simulated", false: "real"}[s.Hosts[0].Simulated]
+}
+
+func relaxOf(s record.Setup) string {
+	if s.Version == "" {
+		return ""
+	}
+	return fmt.Sprint(cmp.Or(s.Relax, 1))
 }
 
 func workloadOf(in record.Instance) string {
@@ -72,8 +80,8 @@ func factsOf(s record.Setup) map[string]string {
 			add(whose+"mitigation of "+name, value)
 		}
 	}
-	if s.Version != "" {
-		facts[seedFact] = fmt.Sprint(s.Seed)
+	if s.Seed != nil {
+		facts[seedFact] = fmt.Sprint(*s.Seed)
 	}
 	for _, in := range s.Instances {
 		add("workload", workloadOf(in))

@@ -48,7 +48,7 @@ func TestMeansKeepToTheWindowAndWeighLatencyByItsRequests(t *testing.T) {
 		for at, v := range []values{
 			{record.BusyCPUs: 9}, {record.BusyCPUs: 1, record.DiskReads: 90, record.ReadMillis: 1}, {record.BusyCPUs: 2, record.DiskReads: 10, record.ReadMillis: 11}, {record.BusyCPUs: 9},
 		} {
-			yield(record.Counters{At: float64(at + 1), Seconds: 1, Values: v}, nil)
+			yield(record.Counters{Ended: float64(at + 1), Seconds: 1, Values: v}, nil)
 		}
 	}, time.Second, 2*time.Second)
 	if v := got[0].Values; len(got) != 1 || got[0].Seconds != 2 || v[record.BusyCPUs] != 1.5 || v[record.ReadMillis] != 2 {
@@ -59,7 +59,7 @@ func TestMeansKeepToTheWindowAndWeighLatencyByItsRequests(t *testing.T) {
 func TestPeakMemoryIsTheHighestWithinTheWindow(t *testing.T) {
 	got, _ := means(func(yield func(record.Counters, error) bool) {
 		for at, memory := range []float64{9, 5, 1, 9} {
-			yield(record.Counters{At: float64(at + 1), Seconds: 1, Values: values{record.MemoryBytes: memory}}, nil)
+			yield(record.Counters{Ended: float64(at + 1), Seconds: 1, Values: values{record.MemoryBytes: memory}}, nil)
 		}
 	}, time.Second, 2*time.Second)
 	if v := got[0].Values; v[record.PeakMemory] != 5 || v[record.MemoryBytes] != 3 {
@@ -70,7 +70,7 @@ func TestPeakMemoryIsTheHighestWithinTheWindow(t *testing.T) {
 func TestACoarseSampleCountsOnlyIfTheWindowHoldsAllOfIt(t *testing.T) {
 	got, _ := means(func(yield func(record.Counters, error) bool) {
 		for i, ready := range []float64{9, 1, 9} {
-			yield(record.Counters{At: float64(20 * (i + 1)), Seconds: 20, Values: values{record.ReadyCPUs: ready}, Coarse: true}, nil)
+			yield(record.Counters{Ended: float64(20 * (i + 1)), Seconds: 20, Values: values{record.ReadyCPUs: ready}, Coarse: true}, nil)
 		}
 	}, 5*time.Second, 50*time.Second)
 	if len(got) != 1 || got[0].Values[record.ReadyCPUs] != 1 {
@@ -141,5 +141,32 @@ func TestACurveKeepsTheDoubtsOfItsSearch(t *testing.T) {
 		if Repeat(&s); s.Verdict != want || strings.Contains(s.Reasons[0], "Not conclusive") != (want == record.Invalid) {
 			t.Errorf("with %s above the maximum: %s %q", above, s.Verdict, s.Reasons)
 		}
+	}
+}
+
+func TestCPUPerOperationNeedsEveryNode(t *testing.T) {
+	step := record.Step{
+		Metrics:  []record.Metric{{Name: record.Throughput, Value: 100}},
+		Counters: []record.Counters{{Kind: record.OfNode, Name: "app-1"}, {Kind: record.OfNode, Name: "db-1"}},
+		Usage:    []record.Usage{{Node: "app-1", CPUs: 0.5}, {Node: "db-1", CPUs: 1}},
+	}
+	if got := cpuPerOperation(step); len(got) != 1 || got[0].Value != 15 {
+		t.Errorf("of both nodes: %+v", got)
+	}
+	if step.Usage = step.Usage[:1]; cpuPerOperation(step) != nil {
+		t.Error("one node's CPU time stands for both")
+	}
+}
+
+func TestScalingOutHasASampleForEachRepeat(t *testing.T) {
+	maximum := func(variant string, samples ...float64) record.Metric {
+		return record.Metric{Name: "max_users", Of: record.Subject{Variant: variant}, Value: record.Mean(samples), Samples: samples}
+	}
+	got := scaleOut(record.Summary{
+		Variants: []record.Variant{{Name: "one", Servers: 1}, {Name: "two", Servers: 2}},
+		Metrics:  []record.Metric{maximum("one", 90, 110), maximum("two", 100, 200)},
+	})
+	if len(got) != 2 || got[1].Value != 0.75 || !slices.Equal(got[1].Samples, []float64{0.5, 1}) {
+		t.Errorf("%+v", got)
 	}
 }

@@ -15,6 +15,7 @@ var departing = []struct {
 }{
 	{record.QuickProfile, "The profile is quick, and not standard."},
 	{record.ChangedTiming, "The study changes the profile's timing."},
+	{record.ChangedWorkload, "The study changes the workload's users or data."},
 	{record.ChangedLimits, "The study relaxes the limits."},
 	{record.ChangedNodes, "The study changes the size of a tile's nodes."},
 	{record.Emulated, "The guests' processors were emulated."},

@@ -13,19 +13,23 @@ func jobStep(e qos.Evidence) record.Step {
 	plan := e.Plan
 	step := record.Step{
 		Number: plan.Number, Purpose: plan.Purpose, Turn: plan.Turn, Job: plan.Job, Point: plan.Point, Scale: plan.Scale,
-		Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(), Limits: plan.Limits, WarmupRates: e.WarmupRates,
+		Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(), WarmupRates: e.WarmupRates,
 	}
 	if plan.Warmup != nil && !qos.Steady(e.WarmupRates, plan.Warmup.Needed) {
 		step.Labels = []record.Label{record.NotSteady}
 	}
 	for _, limit := range plan.Limits {
-		if m, measured := step.Metric(limit.Percentile.String()); !measured {
+		judged := record.JobLimit{Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Verdict: record.Pass}
+		m, measured := step.Metric(limit.Percentile.String())
+		if !measured {
 			step.Verdict, step.Reasons = record.Invalid, []string{fmt.Sprintf("There is no %v to hold to its limit.", limit.Percentile)}
 			break
-		} else if allowed := record.ToMillis(limit.Within); record.Millis(m.Value) > allowed {
-			step.Verdict = record.Fail
-			step.Reasons = append(step.Reasons, fmt.Sprintf("The %v was %v, over its limit of %v.", limit.Percentile, record.Millis(m.Value), allowed))
 		}
+		if judged.Measured = new(record.Millis(m.Value)); *judged.Measured > judged.Limit {
+			step.Verdict, judged.Verdict = record.Fail, record.Fail
+			step.Reasons = append(step.Reasons, fmt.Sprintf("The %v was %v, over its limit of %v.", limit.Percentile, *judged.Measured, judged.Limit))
+		}
+		step.Limits = append(step.Limits, judged)
 	}
 	return step
 }

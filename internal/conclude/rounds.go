@@ -13,7 +13,7 @@ import (
 func Rounds(s *record.Summary, margin float64) {
 	resumed := slices.Contains(s.Labels, record.Resumed)
 	s.Labels, s.Metrics = nil, nil
-	for _, variant := range variantsOf(*s) {
+	for _, variant := range s.VariantNames() {
 		var repeats [][]record.Metric
 		for _, repeat := range repeatsOf(*s, variant) {
 			repeats = append(repeats, samplesOf(repeat))
@@ -29,17 +29,6 @@ func Rounds(s *record.Summary, margin float64) {
 	}
 	*s = compare.Variants(*s, margin)
 	s.Metrics, s.Departures = append(s.Metrics, scaleOut(*s)...), Departures(*s)
-}
-
-// variantsOf returns their names, or else one empty name.
-func variantsOf(s record.Summary) (names []string) {
-	for _, v := range s.Variants {
-		names = append(names, v.Name)
-	}
-	if names == nil {
-		return []string{""}
-	}
-	return names
 }
 
 func repeatsOf(s record.Summary, variant string) []record.Repeat {
@@ -82,7 +71,7 @@ func notesOf(s record.Summary) []string {
 func endRounds(s *record.Summary) {
 	s.Verdict, s.Reasons = record.Pass, nil
 	for _, verdict := range []record.Verdict{record.Fail, record.Invalid} {
-		for _, variant := range variantsOf(*s) {
+		for _, variant := range s.VariantNames() {
 			these := slices.DeleteFunc(repeatsOf(*s, variant), func(r record.Repeat) bool { return r.Verdict != verdict })
 			if len(these) == 0 {
 				continue
@@ -99,20 +88,26 @@ func endRounds(s *record.Summary) {
 	}
 }
 
-// scaleOut holds each variant's maximum for each server against the first one's.
+// scaleOut holds each repeat's maximum for each server against the first variant's mean.
 func scaleOut(s record.Summary) (metrics []record.Metric) {
-	perServer := func(v record.Variant) float64 {
+	perServer := func(v record.Variant) (samples []float64) {
 		for _, m := range s.Metrics {
 			if m.Of.Variant == v.Name && strings.HasPrefix(m.Name, "max_") && !m.AtLeast && v.Servers > 0 {
-				return m.Value / float64(v.Servers)
+				for _, sample := range m.Samples {
+					samples = append(samples, sample/float64(v.Servers))
+				}
+				break
 			}
 		}
-		return 0
+		return samples
 	}
 	for _, v := range s.Variants {
-		if first := perServer(s.Variants[0]); first > 0 && perServer(v) > 0 {
-			metrics = append(metrics, record.NewMetric(record.ScalingEfficiency, record.Subject{Variant: v.Name}, record.Ratio, record.Higher, perServer(v)/first))
+		first := record.Mean(perServer(s.Variants[0]))
+		for _, sample := range perServer(v) {
+			if first > 0 {
+				metrics = append(metrics, record.NewMetric(record.ScalingEfficiency, record.Subject{Variant: v.Name}, record.Ratio, record.Higher, sample/first))
+			}
 		}
 	}
-	return metrics
+	return record.Join(metrics)
 }

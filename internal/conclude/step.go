@@ -60,7 +60,7 @@ func withEarlier(earlier []record.Step, step record.Step) record.Step {
 	return step
 }
 
-// cpuPerOperation is absent where nodes came or went, since not all were counted for the whole window.
+// cpuPerOperation is absent where nodes came, went or gave no sample, since not all were counted for the whole window.
 func cpuPerOperation(step record.Step) []record.Metric {
 	var cpus float64
 	for _, u := range step.Usage {
@@ -69,7 +69,10 @@ func cpuPerOperation(step record.Step) []record.Metric {
 		}
 	}
 	throughput, _ := step.Metric(record.Throughput)
-	if cpus == 0 || throughput.Value == 0 || len(step.Events) > 0 || step.Aborted {
+	unsampled := slices.ContainsFunc(step.Counters, func(c record.Counters) bool {
+		return c.Kind == record.OfNode && !slices.ContainsFunc(step.Usage, func(u record.Usage) bool { return u.Node == c.Name })
+	})
+	if unsampled || cpus == 0 || throughput.Value == 0 || len(step.Events) > 0 || step.Aborted {
 		return nil
 	}
 	return []record.Metric{record.NewMetric(record.CPUPerOperation, step.Subject(), record.Milliseconds, record.Lower, 1000*cpus/throughput.Value)}
@@ -87,9 +90,9 @@ func means(counters iter.Seq2[record.Counters, error], from, length time.Duratio
 		if err != nil {
 			return nil, err
 		}
-		first, last := c.At-c.Seconds/2, c.At-c.Seconds/2
+		first, last := c.Ended-c.Seconds/2, c.Ended-c.Seconds/2
 		if c.Coarse {
-			first, last = c.At-c.Seconds, c.At
+			first, last = c.Ended-c.Seconds, c.Ended
 		}
 		if first < from.Seconds() || last > (from+length).Seconds() {
 			continue
@@ -99,7 +102,7 @@ func means(counters iter.Seq2[record.Counters, error], from, length time.Duratio
 			i, places[key{c.Kind, c.Name}] = len(all), len(all)
 			all, sums = append(all, record.Counters{Kind: c.Kind, Name: c.Name, Values: map[record.Counter]float64{}}), append(sums, sum{map[record.Counter]float64{}, map[record.Counter]float64{}})
 		}
-		all[i].At, all[i].Seconds = max(all[i].At, c.At), all[i].Seconds+c.Seconds
+		all[i].Ended, all[i].Seconds = max(all[i].Ended, c.Ended), all[i].Seconds+c.Seconds
 		if memory, counted := c.Values[record.MemoryBytes]; counted {
 			all[i].Values[record.PeakMemory] = max(all[i].Values[record.PeakMemory], memory)
 		}

@@ -72,7 +72,7 @@ func (s *Step) dispatch(ctx context.Context) {
 			s.working.Go(func() { s.serve(ctx, user, p, started) })
 		}
 		for ; inbox == nil; inbox = p.pop() {
-			s.recorder.note(func(second *record.Second) { second.Queued++ })
+			s.recorder.note(func(second *record.Second) { second.ConnectionWaits++ })
 			<-p.freed // every busy user is back by its deadline
 			free = s.now()
 		}

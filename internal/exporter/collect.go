@@ -12,18 +12,19 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 	return prometheus.NewDesc("tilemark_"+name, help, labels, nil)
 }
 
-// A workload's instance is labelled "workload", because Prometheus has its own use for "instance".
+// The label is "workload_instance", because Prometheus has its own use for "instance".
 var (
-	operations = describe("operations_total", "Finished operations. The outcome is ok, or the class of failure.", "workload", "operation", "outcome")
-	latency    = describe("latency_seconds", "Time from when an operation was due to its last byte.", "workload", "operation")
+	operations = describe("operations_total", "Finished operations. The outcome is ok, or the class of failure.", "workload_instance", "operation", "outcome")
+	latency    = describe("latency_seconds", "Time from when an operation was due to its last byte.", "workload_instance", "operation")
 	lag        = describe("driver_lag_seconds", "How late the drivers started the operations of windows.")
+	stall      = describe("driver_stall_seconds", "How late the drivers woke for a steady beat.")
 	steps      = describe("steps_total", "Finished steps.", "verdict")
 	phase      = describe("phase", "1 for what the run is doing.", "phase")
 	step       = describe("step", "The number of the step under way.")
 	load       = describe("load", "The load of the step under way; for a path, its peak.", "unit")
-	throughput = describe("throughput", "Successful operations in the latest second.")
-	limit      = describe("limit_seconds", "The latency that an operation must keep at a percentile.", "workload", "operation", "percentile")
-	measured   = describe("window_latency_seconds", "The latency at a limited percentile, in the window so far.", "workload", "operation", "percentile")
+	throughput = describe("throughput_per_second", "Successful operations in the latest second.")
+	limit      = describe("limit_seconds", "The latency that an operation must keep at a percentile.", "workload_instance", "operation", "percentile")
+	measured   = describe("window_latency_seconds", "The latency at a limited percentile, in the window so far.", "workload_instance", "operation", "percentile")
 )
 
 func (e *Exporter) collect(out chan<- prometheus.Metric) {
@@ -34,6 +35,9 @@ func (e *Exporter) collect(out chan<- prometheus.Metric) {
 	}
 	for instance, tallies := range e.totals {
 		for _, t := range tallies {
+			if e.groups[[2]string{instance, t.Operation}] {
+				continue
+			}
 			counter(operations, t.OK(), instance, t.Operation, "ok")
 			for _, f := range t.Failures {
 				counter(operations, f.Count, instance, t.Operation, string(f.Class))
@@ -42,6 +46,7 @@ func (e *Exporter) collect(out chan<- prometheus.Metric) {
 		}
 	}
 	out <- histogram(lag, e.lag)
+	out <- histogram(stall, e.stall)
 	for _, verdict := range []record.Verdict{record.Pass, record.Fail, record.Invalid} {
 		counter(steps, int64(e.verdicts[verdict]), string(verdict))
 	}

@@ -20,10 +20,12 @@ type Exporter struct {
 	server   *http.Server
 	listener net.Listener
 
-	mu       sync.Mutex
-	status   progress.Status
-	totals   map[string]record.Tallies // by instance
-	lag      record.Histogram
+	mu         sync.Mutex
+	status     progress.Status
+	totals     map[string]record.Tallies // by instance
+	lag, stall record.Histogram
+	// groups holds the operations that only count others again, by instance and name.
+	groups   map[[2]string]bool
 	verdicts map[record.Verdict]int
 }
 
@@ -33,7 +35,7 @@ func Listen(address string, next progress.Display) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Exporter{Display: next, listener: listener, totals: map[string]record.Tallies{}, verdicts: map[record.Verdict]int{}}
+	e := &Exporter{Display: next, listener: listener, totals: map[string]record.Tallies{}, groups: map[[2]string]bool{}, verdicts: map[record.Verdict]int{}}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.CollectorFunc(e.collect))
 	mux := http.NewServeMux()
@@ -54,6 +56,11 @@ func (e *Exporter) Close() error { return e.server.Close() }
 func (e *Exporter) Update(status progress.Status) {
 	e.mu.Lock()
 	e.status = status
+	for _, op := range status.Operations {
+		if op.Class == record.Group {
+			e.groups[[2]string{op.Instance, op.Name}] = true
+		}
+	}
 	e.mu.Unlock()
 	e.Display.Update(status)
 }
@@ -73,5 +80,5 @@ func (e *Exporter) Record(second record.Second) {
 	totals := e.totals[second.Instance]
 	totals.Add(second.Measured...)
 	totals.Add(second.Unmeasured...)
-	e.totals[second.Instance], e.lag = totals, e.lag.Merge(second.Lag)
+	e.totals[second.Instance], e.lag, e.stall = totals, e.lag.Merge(second.Lag), e.stall.Merge(second.Stall)
 }

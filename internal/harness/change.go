@@ -196,10 +196,10 @@ func (c *changer) followRule(ctx context.Context, rule study.CPURule) error {
 
 // busy watches nodes for a time, and returns how many nodes' worth of CPU they used.
 func (c *changer) busy(ctx context.Context, nodes []*member, period time.Duration) (sum float64, known bool) {
-	m := &meter{early: c.over}
+	s := &sampler{early: c.over}
 	usage, start := make([]record.Usage, len(nodes)), time.Now()
 	_ = together(ctx, nodes, func(ctx context.Context, i int, n *member) error { // a node that does not answer has no usage
-		usage[i] = m.read(ctx, n, start, period)
+		usage[i] = s.read(ctx, n, start, period)
 		return nil
 	})
 	known = c.until(ctx, start.Add(period).Sub(c.ramp)-c.step.Timing.Lead())

@@ -43,12 +43,9 @@ func (p *Plan) planChange(u *unit) {
 
 func (p *Plan) planElastic(u *unit, application node.Role) {
 	e, r := p.Study.Elastic, u.roles[application]
-	if cmp.Or(e.Role, application) != application {
-		e.At.Key("role").Faultf("only the servers of %q can join and leave", application)
-	}
-	if e.Rule != nil && r.checkCount(e.At.Key("cpu").Key("most"), e.Rule.Most) {
+	if e.Rule != nil && r.checkCount(e.At.Key("cpu").Key("max_count"), e.Rule.Most) {
 		if r.most = max(r.count, e.Rule.Most); r.CPUs == 0 || r.most == r.count {
-			e.At.Key("cpu").Faultf(`a rule needs servers with a ceiling on their CPUs, and "most" above the %d that they start as`, r.count)
+			e.At.Key("cpu").Faultf(`a rule needs servers with a ceiling on their CPUs, and "max_count" above the %d that they start as`, r.count)
 		}
 	}
 	for i, resize := range e.Schedule {
@@ -98,6 +95,7 @@ func (p *Plan) planFailover(u *unit) {
 			if r.Replica = f.Evict; f.Evict && !r.tier.Leads {
 				f.At.Key("evict").Faultf("only an application server can be evicted, which %s is not", name)
 			}
+			r.loses = true
 			u.roles[r.Role] = r
 			p.changing, p.change = r.Role, &record.Change{Nodes: r.count, Destroys: name}
 			return

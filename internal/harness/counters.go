@@ -17,7 +17,7 @@ import (
 
 // counters has agents count through a step, and stores what they counted. An agent that does not answer has no counters.
 type counters struct {
-	*run
+	*repeat
 	// ctx bounds the step, and over is closed at its end.
 	ctx    context.Context //nolint:containedctx // it lives for one call of measure
 	over   chan struct{}
@@ -38,8 +38,8 @@ type counters struct {
 // collectEvery is seldom, since a call costs an agent as much as many samples.
 const collectEvery = 30 * time.Second
 
-func (r *run) startCounters(ctx context.Context, step int, ramp time.Time, writer *result.StepWriter) *counters {
-	c := &counters{run: r, ctx: ctx, over: make(chan struct{}), step: step, ramp: ramp, writer: writer, read: map[string]bool{}}
+func (r *repeat) startCounters(ctx context.Context, step int, ramp time.Time, writer *result.StepWriter) *counters {
+	c := &counters{repeat: r, ctx: ctx, over: make(chan struct{}), step: step, ramp: ramp, writer: writer, read: map[string]bool{}}
 	// Drivers go first: they are the likeliest to see their host's links, and are never destroyed.
 	members := slices.Concat(r.deployment.drivers, r.deployment.nodes)
 	for _, m := range members {
@@ -121,7 +121,7 @@ func (c *counters) pollHost(guest platform.Guest, m *member) {
 		}
 		if seconds := now.at.Sub(last.at).Seconds(); !last.at.IsZero() && busy >= last.busy {
 			c.store(record.Counters{
-				Kind: record.OfHost, Name: c.plan.Redact(host), At: float64(now.at.Sub(c.ramp).Milliseconds()) / 1000, Seconds: record.Round(seconds),
+				Kind: record.OfHost, Name: c.plan.Redact(host), Ended: float64(now.at.Sub(c.ramp).Milliseconds()) / 1000, Seconds: record.Round(seconds),
 				Values: map[record.Counter]float64{record.BusyCPUs: record.Round((busy - last.busy).Seconds() / seconds)},
 			})
 		}
@@ -146,7 +146,7 @@ func (c *counters) observe(o platform.Observation) {
 	defer cancel()
 	moves, err := o.Moves(ctx)
 	for _, move := range moves {
-		move.From, move.To = c.plan.Redact(move.From), c.plan.Redact(move.To)
+		move.From.Host, move.To.Host = c.plan.Redact(move.From.Host), c.plan.Redact(move.To.Host)
 		c.moves = append(c.moves, move)
 	}
 	c.unseen = cmp.Or(err, c.unseen)

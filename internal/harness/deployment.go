@@ -76,8 +76,13 @@ func (d *deployment) open(ctx context.Context) (err error) {
 	if d.authority, err = agent.NewAuthority(d.id); err != nil {
 		return err
 	}
+	// Guests have one template, which must also do for the tenants that come later.
+	flavour := platform.FlavourOf(d.plan.Demands(d.plan.KnownLevel()))
 	var specs []node.Spec
 	for _, demand := range d.plan.Demands(d.plan.FirstLevel()) {
+		if demand.Spec.Role != node.Driver {
+			demand.Spec.Flavour = flavour
+		}
 		specs = append(specs, demand.Spec)
 	}
 	if err := d.plan.Platform.Lease(ctx, d.id, specs); err != nil {

@@ -10,7 +10,7 @@ import (
 	"tilemark/internal/telemetry"
 )
 
-func (r *run) noteHosts() {
+func (r *repeat) noteHosts() {
 	r.summary.Setup.Hosts = slices.Clone(r.hosts)
 	for i, host := range r.hosts {
 		r.summary.Setup.Hosts[i].Name, r.summary.Setup.Hosts[i].Address = r.plan.Redact(host.Name), r.plan.Redact(host.Address)
@@ -27,7 +27,7 @@ func isThisMachine(host record.Host) bool {
 }
 
 // disclose has each host, and one guest of each role, described by the first agent to run there. Any tuning is in force by then.
-func (r *run) disclose(ctx context.Context) error {
+func (r *repeat) disclose(ctx context.Context) error {
 	setup := &r.summary.Setup
 	disclosed := func(host record.Host) bool { return host.System != nil && host.System.Facts["kernel release"] != "" }
 	for _, m := range slices.Concat(r.deployment.nodes, r.deployment.drivers) {

@@ -122,6 +122,8 @@ func (n *plannedNode) hold(s seat, tier node.Needs) {
 	among := s.role.most
 	if s.role.floats() {
 		among = 1 // one of them does all the work
+	} else if s.role.loses {
+		among = max(1, among-1)
 	}
 	own := node.Needs{Descriptors: tier.Descriptors / among, Memory: tier.Memory / node.Bytes(among), Disk: tier.Disk / node.Bytes(among)}
 	n.Needs, n.Programs, n.Spec.Shares = n.Needs.Plus(own), append(n.Programs, s.role.programs()...), n.Spec.Shares || s.role.Shares

@@ -39,14 +39,18 @@ func (p *Plan) Jobs() (jobs []workload.Job) {
 		timing := p.Study.Timing
 		jobs = batch.Jobs(record.Timing{Warmup: timing.Lead(), Measure: timing.Measure}, p.Study.Profile)
 	}
+	relaxed := func(d time.Duration) time.Duration { return time.Duration(float64(d) * max(1, p.Study.Relax)) }
 	for i := range jobs {
-		jobs[i].Deadline = time.Duration(float64(jobs[i].Deadline) * max(1, p.Study.Relax))
+		jobs[i].Deadline, jobs[i].Limits = relaxed(jobs[i].Deadline), slices.Clone(jobs[i].Limits)
+		for n, limit := range jobs[i].Limits {
+			jobs[i].Limits[n].Within = relaxed(limit.Within)
+		}
 	}
 	return jobs
 }
 
 // job runs one as a step. A tool that fails ends the run, and leaves its output but no figure.
-func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err error) {
+func (r *repeat) job(ctx context.Context, purpose record.Purpose, s stage) (err error) {
 	plan, err := r.deploy(ctx, purpose, s)
 	if err != nil {
 		return err
@@ -57,7 +61,7 @@ func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	r.show(progress.Status{Phase: progress.Working, Step: &plan})
-	j := &jobStep{run: r, job: s.job, number: plan.Number, writer: writer}
+	j := &jobStep{repeat: r, job: s.job, number: plan.Number, writer: writer}
 	if err := j.warm(ctx); err != nil {
 		return fmt.Errorf("the job %s, in its warm-up: %w", plan.Name(), err)
 	}
@@ -81,7 +85,7 @@ func (r *run) job(ctx context.Context, purpose record.Purpose, s stage) (err err
 
 // jobStep is a job under way.
 type jobStep struct {
-	*run
+	*repeat
 	job    workload.Job
 	number int
 	// round is that of the warm-up, or 0 after it.
@@ -122,6 +126,9 @@ func (j *jobStep) assemble(ctx context.Context) (c cast, err error) {
 
 func (j *jobStep) evidence() workload.Evidence {
 	e := workload.Evidence{Job: j.job, Profile: j.plan.Study.Profile}
+	if workers := j.playing(j.job.Worker); len(workers) > 0 {
+		e.WorkerCPUs = workers[0].spec.CPUs
+	}
 	for _, host := range j.hosts {
 		e.HostMemory = max(e.HostMemory, node.Bytes(host.Memory))
 	}

@@ -18,13 +18,13 @@ import (
 
 // measurement is a step under load.
 type measurement struct {
-	run      *run
+	repeat   *repeat
 	start    time.Time
 	evidence qos.Evidence
 	// indices gives each instance's place in the evidence.
 	indices map[string]int
 	pace    pace
-	meter   *meter
+	usage   *sampler
 	lanes   *infra.Lanes
 	// cut ends the window early, once.
 	cut func()
@@ -34,14 +34,14 @@ type measurement struct {
 }
 
 // measure starts the drivers together, and keeps their records until all have stopped.
-func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement, err error) {
+func (r *repeat) measure(ctx context.Context, plan record.StepPlan) (_ *measurement, err error) {
 	writer, err := r.Folder.BeginStep(plan)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, writer.Close()) }()
 	drivers := slices.Clone(r.deployment.drivers)
-	m := &measurement{run: r, evidence: qos.NewEvidence(plan)}
+	m := &measurement{repeat: r, evidence: qos.NewEvidence(plan)}
 	m.indices = map[string]int{}
 	for i, rules := range plan.Rules {
 		m.indices[rules.Instance] = i
@@ -59,7 +59,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 		background.Go(func() { collect(ctx, driver, plan.Number, len(drivers), inbox) })
 	}
 	counters, metered := r.startCounters(ctx, plan.Number, m.start, writer), r.meters.record(ctx, m.start)
-	m.meter = startMeter(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
+	m.usage = startSampler(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)
 	moving, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
 	lanes := r.deployment.startLanes(moving, plan, m.start)
@@ -67,7 +67,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	closeLanes := sync.OnceFunc(lanes.Close)
 	m.cut = sync.OnceFunc(func() {
 		closeLanes()
-		m.meter.stop()
+		m.usage.stop()
 		for _, driver := range drivers {
 			// A driver that does not hear this runs its whole window, or is lost, and collect sees both.
 			background.Go(func() { _ = driver.agent.Cut(ctx, plan.Number) })
@@ -94,7 +94,7 @@ func (r *run) measure(ctx context.Context, plan record.StepPlan) (_ *measurement
 	m.evidence.Power = metered(plan.Timing.Lead(), m.evidence.Window)
 	m.unchanged = changed()
 	m.evidence.Events, m.joined = changer.events, changer.joined
-	m.evidence.Usage, m.evidence.Infra = m.meter.wait(), lanes.Wait()
+	m.evidence.Usage, m.evidence.Infra = m.usage.wait(), lanes.Wait()
 	r.plan.redactPlaces(&m.evidence)
 	err = cmp.Or(err, counters.stop())
 	m.evidence.Moves = counters.moves
@@ -133,9 +133,9 @@ func (m *measurement) follow(ctx context.Context, drivers int, inbox <-chan news
 // lose ends the window, which without one driver's load means nothing.
 func (m *measurement) lose(n news) {
 	e := &m.evidence
-	e.Doubts = append(e.Doubts, "A driver was lost, and its records with it: "+m.run.plan.Redact(n.err.Error()))
+	e.Doubts = append(e.Doubts, "A driver was lost, and its records with it: "+m.repeat.plan.Redact(n.err.Error()))
 	e.Window = max(e.Window, min(m.elapsed(), e.Plan.Timing.Measure))
-	m.run.deployment.retire(n.driver)
+	m.repeat.deployment.retire(n.driver)
 	m.cut()
 }
 
@@ -153,8 +153,8 @@ func (m *measurement) receive(n news, writer *result.StepWriter) error {
 		i := m.indices[second.Instance]
 		e.Add(i, second)
 		m.pace.add(second, e.Plan.Rules[i])
-		if m.run.Recorded != nil {
-			m.run.Recorded(second)
+		if m.repeat.Recorded != nil {
+			m.repeat.Recorded(second)
 		}
 		if e.PassesDone() || e.Plan.Purpose != record.Fixed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, m.elapsed(), m.longest()) {
 			m.cut()
@@ -186,7 +186,7 @@ func (m *measurement) show() {
 	e := &m.evidence
 	status := progress.Status{Step: &e.Plan, Elapsed: max(0, time.Since(m.start))}
 	switch timing := e.Plan.Timing; {
-	case status.Elapsed >= timing.Total()+timing.Overtime || m.meter.stopped():
+	case status.Elapsed >= timing.Total()+timing.Overtime || m.usage.stopped():
 		status.Phase = progress.Draining
 	case status.Elapsed >= timing.Lead():
 		status.Phase = progress.Measuring
@@ -196,12 +196,12 @@ func (m *measurement) show() {
 		status.Phase = progress.Ramping
 	}
 	sources := 0
-	for _, driver := range m.run.deployment.drivers {
+	for _, driver := range m.repeat.deployment.drivers {
 		sources += len(driver.shares)
 	}
 	status.Throughput = m.pace.latest(sources)
 	for i, instance := range e.Instances {
 		status.Operations = append(status.Operations, qos.Operations(e.Plan.Rules[i], instance.Records)...)
 	}
-	m.run.show(status)
+	m.repeat.show(status)
 }

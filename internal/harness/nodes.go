@@ -13,7 +13,7 @@ import (
 )
 
 // noteNodes brings the summary's nodes up to date. Those that have been removed stay, as they last were.
-func (r *run) noteNodes(ctx context.Context) error {
+func (r *repeat) noteNodes(ctx context.Context) error {
 	present := r.deployment.describe()
 	names := map[string]bool{}
 	for _, n := range present {
@@ -33,7 +33,7 @@ func (r *run) noteNodes(ctx context.Context) error {
 
 // noteSharing labels a run in which a driver and a node have one host. Their names for
 // it can differ, but not their kernel. A guest has its own, and is known by its host's name.
-func (r *run) noteSharing(ctx context.Context) error {
+func (r *repeat) noteSharing(ctx context.Context) error {
 	d := r.deployment
 	if len(d.nodes) == 0 || slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
 		return nil
@@ -53,7 +53,7 @@ func (r *run) noteSharing(ctx context.Context) error {
 	return err
 }
 
-func (r *run) notePackages(ctx context.Context) error {
+func (r *repeat) notePackages(ctx context.Context) error {
 	if len(r.deployment.nodes) == 0 || r.summary.Setup.Packages != nil {
 		return nil
 	}
@@ -74,11 +74,20 @@ func (r *run) notePackages(ctx context.Context) error {
 }
 
 // noteJoined adds the nodes that came under load, which may have gone again.
-func (r *run) noteJoined(joined []record.Node) {
+func (r *repeat) noteJoined(joined []record.Node) {
 	for _, n := range joined {
 		if !slices.ContainsFunc(r.summary.Setup.Nodes, func(known record.Node) bool { return known.Name == n.Name }) {
 			n.Host = r.plan.Redact(n.Host)
 			r.summary.Setup.Nodes = append(r.summary.Setup.Nodes, n)
 		}
 	}
+}
+
+func (d *deployment) describe() (nodes []record.Node) {
+	for _, m := range d.members() {
+		n := m.node.Describe()
+		n.Host = d.plan.Redact(n.Host)
+		nodes = append(nodes, n)
+	}
+	return nodes
 }

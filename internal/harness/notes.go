@@ -9,7 +9,7 @@ import (
 )
 
 // noteSmallNodes says when a result is that of a part of the machine.
-func (r *run) noteSmallNodes() {
+func (r *repeat) noteSmallNodes() {
 	hosts := r.summary.Setup.Hosts
 	if len(hosts) != 1 || len(r.deployment.nodes) != 1 || len(r.plan.Study.Scale.Sizes) > 0 || r.plan.batch() != nil || r.plan.pass() != nil || r.turn.Variant != "" {
 		return
@@ -21,7 +21,7 @@ func (r *run) noteSmallNodes() {
 }
 
 // noteCrowding says from which size the drivers took CPU time that the nodes were to have.
-func (r *run) noteCrowding() {
+func (r *repeat) noteCrowding() {
 	hosts := r.summary.Setup.Hosts
 	if len(hosts) != 1 || !slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
 		return

@@ -11,7 +11,7 @@ import (
 func (m *measurement) redact(second record.Second) {
 	for _, tally := range slices.Concat(second.Measured, second.Unmeasured) {
 		for i, failure := range tally.Failures {
-			tally.Failures[i].Example = m.run.plan.Redact(failure.Example)
+			tally.Failures[i].Example = m.repeat.plan.Redact(failure.Example)
 		}
 	}
 }

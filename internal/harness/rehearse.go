@@ -57,12 +57,3 @@ func Rehearse(ctx context.Context, plan *Plan) (r Rehearsal, err error) {
 	}
 	return r, nil
 }
-
-func (d *deployment) describe() (nodes []record.Node) {
-	for _, m := range d.members() {
-		n := m.node.Describe()
-		n.Host = d.plan.Redact(n.Host)
-		nodes = append(nodes, n)
-	}
-	return nodes
-}

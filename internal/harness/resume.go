@@ -9,6 +9,7 @@ import (
 
 	"tilemark/internal/conclude"
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
 )
@@ -74,7 +75,7 @@ func (p *Plan) mismatch(ctx context.Context, earlier record.Summary, steps []rec
 	if !slices.Equal(then.Instances, now.Instances) {
 		return fmt.Sprintf("it measured %+v, and its study now gives %+v", then.Instances, now.Instances), nil
 	}
-	if then.Profile != now.Profile || then.Seed != now.Seed || then.Platform != now.Platform || !p.leadsTo(earlier) || slices.ContainsFunc(steps, differs) {
+	if then.Profile != now.Profile || !reflect.DeepEqual(then.Seed, now.Seed) || then.Platform != now.Platform || !p.leadsTo(earlier) || slices.ContainsFunc(steps, differs) {
 		return changed, nil
 	}
 	if p.Variant.Before != nil {
@@ -124,7 +125,9 @@ func (p *Plan) leadsTo(earlier record.Summary) bool {
 	return true
 }
 
-// memoryChanged allows for a platform that could not enforce a ceiling, and so recorded none.
+// memoryChanged allows for a platform that could not enforce a ceiling, and so recorded none,
+// and for a guest, which always has a size, and may have it rounded.
 func memoryChanged(then record.Node, now node.Spec) bool {
-	return then.Memory != 0 && then.Memory != int64(now.Memory)
+	was, is := node.Bytes(then.Memory), platform.GuestSized(now).Memory
+	return was != 0 && max(was, is)-min(was, is) >= 4*node.MiB
 }

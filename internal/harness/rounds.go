@@ -9,50 +9,9 @@ import (
 	"time"
 
 	"tilemark/internal/conclude"
-	"tilemark/internal/progress"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
 	"tilemark/internal/study"
 )
-
-// Session is what a run needs beside its study.
-type Session struct {
-	Folder  *result.Folder
-	Display progress.Display
-	// Recorded, if not nil, is called with each record as it comes.
-	Recorded func(record.Second)
-	// Version is that of this program.
-	Version string
-	// Earlier is the summary of the interrupted run that this one goes on with, if any.
-	Earlier *record.Summary
-}
-
-// loneLog names a node's log in a study that runs once.
-const loneLog = "agent.log"
-
-// Run executes a study, keeping the run folder up to date, and removes all that
-// it created. The summary holds what was measured even if there is an error.
-func Run(ctx context.Context, series *Series, session Session) (record.Summary, error) {
-	if session.Earlier == nil {
-		if err := session.Folder.WriteStudy(series.document.Resolved()); err != nil {
-			return record.Summary{}, err
-		}
-	}
-	if series.single() {
-		r := &run{Session: session, plan: series.Plans[0], turn: record.Turn{Repeat: 1}, keep: session.Folder.WriteSummary, logName: loneLog}
-		err := r.perform(ctx)
-		return r.summary, err
-	}
-	r := newRounds(series, session)
-	err := r.play(ctx)
-	if err == nil {
-		r.whole.Complete = true
-	} else {
-		r.unfinished(&r.whole, series.Redact, err)
-	}
-	err = errors.Join(err, r.save())
-	return r.whole, err
-}
 
 // rounds is a run of several repeats.
 type rounds struct {
@@ -82,9 +41,9 @@ func newRounds(series *Series, session Session) *rounds {
 	return r
 }
 
-// repeat returns a turn's entry in the summary, or nil if it has not begun.
-func (r *rounds) repeat(t record.Turn) *record.Repeat {
-	if i := slices.IndexFunc(r.whole.Repeats, func(repeat record.Repeat) bool { return repeat.Turn == t }); i >= 0 {
+// entry returns a turn's place in the summary, or nil if it has not begun.
+func (r *rounds) entry(t record.Turn) *record.Repeat {
+	if i := slices.IndexFunc(r.whole.Repeats, func(entry record.Repeat) bool { return entry.Turn == t }); i >= 0 {
 		return &r.whole.Repeats[i]
 	}
 	return nil
@@ -94,14 +53,14 @@ func (r *rounds) play(ctx context.Context) error {
 	turns := r.series.turns()
 	// A run that was killed has left its setting switched, and would measure every other variant under it.
 	for _, t := range turns {
-		if repeat := r.repeat(t.Turn); repeat != nil && repeat.Switched {
+		if entry := r.entry(t.Turn); entry != nil && entry.Switched {
 			if err := r.switchBack(ctx, t); err != nil {
 				return t.plan.Within(err)
 			}
 		}
 	}
 	for i, t := range turns {
-		if repeat := r.repeat(t.Turn); repeat != nil && repeat.Complete {
+		if entry := r.entry(t.Turn); entry != nil && entry.Complete {
 			continue
 		}
 		// Without a maximum from the first, no other has loads to run.
@@ -117,14 +76,14 @@ func (r *rounds) play(ctx context.Context) error {
 
 // take runs one turn between its variant's commands. Once "before" has started, "after" runs whatever happens.
 func (r *rounds) take(ctx context.Context, t turn, rest time.Duration) (err error) {
-	one := &run{Session: r.Session, plan: t.plan, turn: t.Turn, curve: r.whole.Curve, rest: rest, keep: func(s record.Summary) error { return r.keep(t.Turn, s) }}
+	one := &repeat{Session: r.Session, plan: t.plan, turn: t.Turn, curve: r.whole.Curve, rest: rest, keep: func(s record.Summary) error { return r.keep(t.Turn, s) }}
 	one.logName, one.Earlier = fmt.Sprintf("%s-%d.log", study.Study{Name: cmp.Or(t.Variant, "repeat")}.Slug(), t.Repeat), nil
-	if repeat := r.repeat(t.Turn); repeat == nil {
+	if entry := r.entry(t.Turn); entry == nil {
 		r.whole.Repeats = append(r.whole.Repeats, record.Repeat{Turn: t.Turn, Verdict: record.Invalid, Started: time.Now().UTC()})
-	} else if earlier := r.whole.Of(*repeat); len(earlier.Steps) > 0 {
+	} else if earlier := r.whole.Of(*entry); len(earlier.Steps) > 0 {
 		one.Earlier = &earlier
 	}
-	r.repeat(t.Turn).Switched = t.plan.Variant.After != nil
+	r.entry(t.Turn).Switched = t.plan.Variant.After != nil
 	if err := r.save(); err != nil {
 		return err
 	}
@@ -145,6 +104,6 @@ func (r *rounds) switchBack(ctx context.Context, t turn) error {
 	if err := r.hook(context.WithoutCancel(ctx), t, "after", t.plan.Variant.After); err != nil || t.plan.Variant.After == nil {
 		return err
 	}
-	r.repeat(t.Turn).Switched = false
+	r.entry(t.Turn).Switched = false
 	return r.save()
 }

@@ -3,171 +3,47 @@ package harness
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
-	"time"
 
-	"tilemark/internal/conclude"
-	"tilemark/internal/machine"
 	"tilemark/internal/progress"
 	"tilemark/internal/record"
+	"tilemark/internal/result"
 )
 
-// run is one repeat of a plan, with a deployment of its own.
-type run struct {
-	Session
-	plan       *Plan
-	turn       record.Turn
-	deployment *deployment
-	summary    record.Summary
-	// curve is the first repeat's, once that has one.
-	curve *record.Curve
-	// hosts are as the platform describes them, without redaction. meters is nil without any.
-	hosts  []record.Host
-	meters *meters
-	// last is the account of the latest step that this execution made.
-	last *record.Account
-	// keep stores the summary, and logName names each node's log.
-	keep    func(record.Summary) error
-	logName string
-	// overhead is what the latest step took beyond its load, ends when this repeat is expected to end, and rest what the later ones take.
-	overhead, rest time.Duration
-	ends           time.Time
+// Session is what a run needs beside its study.
+type Session struct {
+	Folder  *result.Folder
+	Display progress.Display
+	// Recorded, if not nil, is called with each record as it comes.
+	Recorded func(record.Second)
+	// Version is that of this program.
+	Version string
+	// Earlier is the summary of the interrupted run that this one goes on with, if any.
+	Earlier *record.Summary
 }
 
-// perform keeps the run folder up to date, and removes all that it created.
-// The summary holds what was measured even if there is an error.
-func (r *run) perform(ctx context.Context) error {
-	r.deployment, r.overhead = newDeployment(r.plan), usualOverhead
-	r.begin()
-	err := r.execute(ctx)
-	if ctx.Err() != nil && !r.summary.Complete {
-		err = ctx.Err()
-	}
+// loneLog names a node's log in a study that runs once.
+const loneLog = "agent.log"
 
-	r.ends = time.Time{}
-	r.show(progress.Status{Phase: progress.CleaningUp})
-	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
-	// Power settings go first, since a second interrupt quits at once.
-	left := errors.Join(r.plan.tune(context.WithoutCancel(ctx), r.hosts, machine.Restore), r.deployment.stop(ctx, r.deployment.servers))
-	r.deployment.keepLogs(ctx, r.deployment.members())
-	r.meters.close()
-	if left = errors.Join(left, r.deployment.teardown(ctx)); left != nil {
-		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
-	}
-	if !r.summary.Complete {
-		r.unfinished(&r.summary, r.plan.Redact, err)
-	}
-	return errors.Join(err, r.save(), r.writeLogs())
-}
-
-func (r *run) execute(ctx context.Context) (err error) {
-	r.show(progress.Status{Phase: progress.Provisioning})
-	if err := r.save(); err != nil {
-		return err
-	}
-	if r.hosts, err = r.plan.Platform.Describe(ctx); err != nil {
-		return err
-	}
-	r.noteHosts()
-	r.openMeters(ctx)
-	if err := r.undoLeftovers(ctx); err != nil {
-		return err
-	}
-	if err := r.plan.tune(ctx, r.hosts, machine.Apply); err != nil {
-		return err
-	}
-	if err := r.deployment.open(ctx); err != nil {
-		return err
-	}
-	if r.summary.Search != nil {
-		if err := r.search(ctx); err != nil {
-			return err
+// Run executes a study, keeping the run folder up to date, and removes all that
+// it created. The summary holds what was measured even if there is an error.
+func Run(ctx context.Context, series *Series, session Session) (record.Summary, error) {
+	if session.Earlier == nil {
+		if err := session.Folder.WriteStudy(series.document.Resolved()); err != nil {
+			return record.Summary{}, err
 		}
 	}
-	if r.summary.Search == nil {
-		if err := r.levels(ctx); err != nil {
-			return err
-		}
+	if series.single() {
+		r := &repeat{Session: session, plan: series.Plans[0], turn: record.Turn{Repeat: 1}, keep: session.Folder.WriteSummary, logName: loneLog}
+		err := r.perform(ctx)
+		return r.summary, err
 	}
-	if err := r.idle(ctx); err != nil {
-		return err
+	r := newRounds(series, session)
+	err := r.play(ctx)
+	if err == nil {
+		r.whole.Complete = true
+	} else {
+		r.unfinished(&r.whole, series.Redact, err)
 	}
-	r.summary.Complete = true
-	conclude.Repeat(&r.summary)
-	r.noteSmallNodes()
-	r.noteCrowding()
-	return nil
-}
-
-// levels runs a step at each load that the study names or that its curve has, or for each job.
-func (r *run) levels(ctx context.Context) error {
-	stages, step := r.plan.stages(), r.step
-	if r.plan.batch() != nil {
-		step = r.job
-	} else if r.summary.Curve != nil {
-		stages = r.plan.curveStages(*r.summary.Curve)
-	}
-	for i := len(conclude.Fixed(r.summary.Steps)); i < len(stages); i++ {
-		r.ends = time.Now().Add(r.plan.durationOf(stages[i:], r.overhead))
-		if err := step(ctx, record.Fixed, stages[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// search runs to its end. If a curve is to follow, that then takes its place in the summary.
-func (r *run) search(ctx context.Context) error {
-	for next := conclude.Next(&r.summary); !next.Done; next = conclude.Next(&r.summary) {
-		if highest := highestTried(conclude.Standing(r.summary.Steps)); next.Load > highest && highest > 0 {
-			if ceiling := r.plan.ceiling(ctx, r.deployment.id, highest, next.Load); ceiling != nil {
-				r.summary.Search.Ceiling = ceiling
-				r.Display.Warn(ceiling.String())
-				continue
-			}
-		}
-		r.ends = time.Now().Add(r.plan.duration(next.Probes, next.Confirmations+len(r.plan.Study.Load.Curve), r.overhead))
-		if err := r.step(ctx, next.Purpose, stage{Level: Level{Load: r.plan.Search.Axis.At(next.Load)}}); err != nil {
-			return err
-		}
-	}
-	if curve := conclude.Curve(r.summary, *r.summary.Search); curve != nil && r.plan.Study.Load.Curve != nil {
-		r.summary.Curve, r.summary.Search = curve, nil
-	}
-	return nil
-}
-
-func highestTried(steps []record.Step) (highest float64) {
-	for _, step := range steps {
-		highest = max(highest, step.Amount())
-	}
-	return highest
-}
-
-func (r *run) show(status progress.Status) {
-	if !r.ends.IsZero() {
-		status.Left = max(time.Second, time.Until(r.ends)) + r.rest
-	}
-	if status.Turn = r.turn; r.logName == loneLog {
-		status.Turn = record.Turn{}
-	}
-	r.Display.Update(status)
-}
-
-func (r *run) writeLogs() error {
-	for name, log := range r.deployment.logs {
-		if err := r.Folder.AppendNodeFile(string(name), r.logName, log); err != nil {
-			return err
-		}
-	}
-	for place, content := range r.deployment.files {
-		if r.logName != loneLog {
-			place[1] = strings.TrimSuffix(r.logName, ".log") + "/" + place[1]
-		}
-		if err := r.Folder.WriteNodeFile(place[0], place[1], []byte(r.plan.Redact(string(content)))); err != nil {
-			return err
-		}
-	}
-	return nil
+	err = errors.Join(err, r.save())
+	return r.whole, err
 }

@@ -23,8 +23,10 @@ func (p *Plan) checkScale(u *unit) {
 		scale.At.Faultf("scale needs a workload with exactly one node, which the %s workload is not", kind)
 	}
 	for _, n := range p.Study.Nodes {
-		if n.CPUs > 0 && scale.Sizes[0].CPUs > 0 {
-			n.At.Key("cpus").Faultf("scale.cpus sets the node's CPUs; remove one of the two")
+		for key, set := range map[string]bool{"cpus": n.CPUs > 0, "unlimited": n.Unlimited} {
+			if set && scale.Sizes[0].CPUs > 0 {
+				n.At.Key(key).Faultf("scale.cpus sets the node's CPUs; remove one of the two")
+			}
 		}
 	}
 }

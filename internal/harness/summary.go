@@ -16,7 +16,10 @@ import (
 
 // Setup returns what is known of a run's setup from its plan alone.
 func (p *Plan) Setup(version string) record.Setup {
-	setup := record.Setup{Version: version, Profile: p.Study.Profile, Seed: p.Study.Seed, Platform: p.Study.Platform.Kind}
+	setup := record.Setup{Version: version, Profile: p.Study.Profile, Seed: new(p.Study.Seed), Platform: p.Study.Platform.Kind}
+	if p.Study.Relax > 1 {
+		setup.Relax = p.Study.Relax
+	}
 	add := func(name, kind string, d workload.Description) {
 		setup.Instances = append(setup.Instances, record.Instance{Name: name, Workload: kind, Version: d.Version, Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts})
 	}
@@ -32,7 +35,7 @@ func (p *Plan) Setup(version string) record.Setup {
 }
 
 // begin makes the summary of a run that has not finished.
-func (r *run) begin() {
+func (r *repeat) begin() {
 	study := r.plan.Study
 	r.summary = record.Summary{Format: record.Format, Name: r.plan.Redact(study.Name), Started: time.Now().UTC(), Setup: r.plan.Setup(r.Version)}
 	if r.Earlier != nil {
@@ -49,6 +52,9 @@ func (r *run) begin() {
 	}
 	if r.plan.units[0].description.Simulated {
 		r.label(record.Simulated)
+	}
+	if slices.ContainsFunc(r.plan.units, func(u *unit) bool { return u.description.Changed }) {
+		r.label(record.ChangedWorkload)
 	}
 	if study.Relax > 1 {
 		r.label(record.ChangedLimits)
@@ -77,9 +83,9 @@ func (r *run) begin() {
 	r.unfinished(&r.summary, r.plan.Redact, nil)
 }
 
-func (r *run) label(labels ...record.Label) { conclude.Label(&r.summary, labels...) }
+func (r *repeat) label(labels ...record.Label) { conclude.Label(&r.summary, labels...) }
 
-func (r *run) note(sentence string) {
+func (r *repeat) note(sentence string) {
 	if sentence = r.plan.Redact(sentence); !slices.Contains(r.summary.Notes, sentence) {
 		r.summary.Notes = append(r.summary.Notes, sentence)
 	}
@@ -99,7 +105,7 @@ func (s Session) unfinished(summary *record.Summary, redact func(string) string,
 	summary.Reasons = []string{reason, fmt.Sprintf("To go on with it, run: tilemark run --resume %q", s.Folder.Dir())}
 }
 
-func (r *run) save() error {
+func (r *repeat) save() error {
 	r.summary.Updated = time.Now().UTC()
 	conclude.Repeat(&r.summary)
 	return r.keep(r.summary)

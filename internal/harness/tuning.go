@@ -68,7 +68,7 @@ func (p *Plan) putBack(ctx context.Context, hosts []record.Host, action machine.
 }
 
 // undoLeftovers keeps a repeat that changes no setting from being measured under a dead run's.
-func (r *run) undoLeftovers(ctx context.Context) error {
+func (r *repeat) undoLeftovers(ctx context.Context) error {
 	hosts, err := r.plan.putBack(ctx, r.hosts, machine.Clean)
 	for _, host := range hosts {
 		r.Display.Warn(r.plan.Redact(fmt.Sprintf("A dead run had left the power settings of %s changed. They have been put back.", host)))

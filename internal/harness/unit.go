@@ -27,6 +27,8 @@ type role struct {
 	tier workload.Tier
 	// count is the servers that a step starts with, and most those that it can come to have.
 	count, most int
+	// loses is true if one of them is to be lost under load.
+	loses bool
 	// with is the role in whose nodes its servers run, if they have none of their own.
 	with node.Role
 }
@@ -109,7 +111,7 @@ func (u *unit) checkWith(s study.NodeSettings, names []string) {
 	case guest.floats():
 		at.Faultf("servers that share an address need a node each")
 	}
-	for _, key := range []string{"cpus", "host", "datastore", "reserve", "unlimited"} {
+	for _, key := range []string{"cpus", "disk", "host", "datastore", "reserve", "unlimited"} {
 		if at := s.At.Key(key); at.Exists() {
 			at.Faultf("%s has no node of its own to set %q for; set it under nodes.%s", s.Role, key, s.With)
 		}

@@ -10,10 +10,10 @@ import (
 
 // keep takes a repeat's summary into the whole run's.
 func (r *rounds) keep(t record.Turn, s record.Summary) error {
-	repeat := r.repeat(t)
-	switched := repeat.Switched
-	*repeat = s.AsRepeat(t)
-	repeat.Switched = switched
+	entry := r.entry(t)
+	switched := entry.Switched
+	*entry = s.AsRepeat(t)
+	entry.Switched = switched
 	r.whole.Steps = append(slices.DeleteFunc(r.whole.Steps, func(step record.Step) bool { return step.Turn == t }), s.Steps...)
 	r.whole.Curve = s.Curve
 	// A repeat learns its setup as it goes, so until it ends an earlier one's says more.

@@ -39,7 +39,7 @@ func DecodeTuning(s study.Section) Tuning {
 		Turbo         *bool  `study:"turbo"`
 		MaxFrequency  string `study:"max_frequency"`
 		DeepestCState string `study:"deepest_cstate"`
-		Root          string `study:"root"`
+		Root          string `study:"sysfs"`
 	}
 	s.Decode(&given)
 	t := Tuning{Governor: strings.ToLower(given.Governor), Turbo: given.Turbo, DeepestCState: given.DeepestCState, Root: given.Root}
@@ -50,7 +50,7 @@ func DecodeTuning(s study.Section) Tuning {
 	if at := s.Key("max_frequency"); at.Exists() && t.MaxFrequency == 0 {
 		at.Faultf("%s must be a frequency such as 2.4GHz or 1800MHz", at)
 	}
-	if at := s.Key("root"); at.Exists() && !filepath.IsAbs(t.Root) {
+	if at := s.Key("sysfs"); at.Exists() && !filepath.IsAbs(t.Root) {
 		at.Faultf("%s is a folder on the hosts, and must start with a slash", at)
 	}
 	return t

@@ -83,10 +83,11 @@ func (p Privileges) Has(some Privileges) bool { return p&some != 0 }
 // Flavour names one of the appliance's sets of packages.
 type Flavour string
 
-// Full has the benchmark tools and the production services, and Desktop a desktop's applications.
+// Embedded is a base system. Full has the benchmark tools and the production services, and Desktop a desktop's applications.
 const (
-	Full    Flavour = "full"
-	Desktop Flavour = "desktop"
+	Embedded Flavour = "embedded"
+	Full     Flavour = "full"
+	Desktop  Flavour = "desktop"
 )
 
 // Program is one that a node needs beside the agent.

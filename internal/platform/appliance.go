@@ -11,9 +11,12 @@ import (
 type Appliance interface {
 	// Check returns what keeps Build from working.
 	Check() error
-	// Build returns the file, which it may have built before. Its name changes with its content.
+	// Build returns the file, which it may have built before.
 	Build(ctx context.Context) (string, error)
 }
+
+// PackagesFile is where the appliance lists its packages: on each line a name, a space and a version.
+const PackagesFile = "/etc/tilemark/packages"
 
 // Appliances gives a platform the appliance of a flavour, in the platform's own format.
 type Appliances func(node.Flavour) Appliance

@@ -11,6 +11,12 @@ import (
 	"tilemark/internal/study"
 )
 
+// FirstPort is where an agent listens that has an address to itself. Its services take the next ones, up to Ports in all.
+const (
+	FirstPort = 7000
+	Ports     = 12
+)
+
 // GuestSystemMemory is what the appliance takes of a guest's.
 const GuestSystemMemory = 96 * node.MiB
 
@@ -18,6 +24,15 @@ const GuestSystemMemory = 96 * node.MiB
 func GuestSized(spec node.Spec) node.Spec {
 	spec.CPUs, spec.Memory, spec.Disk = cmp.Or(spec.CPUs, 1), cmp.Or(spec.Memory, 2*node.GiB), cmp.Or(spec.Disk, 32*node.GiB)
 	return spec
+}
+
+// CheckSized reports nodes without a ceiling on their CPUs, which no guest can be.
+func CheckSized(nodes []study.NodeSettings) {
+	for _, n := range nodes {
+		if n.Unlimited {
+			n.At.Key("unlimited").Faultf(`a virtual machine cannot have unlimited CPUs; give it as many "cpus" as its host has`)
+		}
+	}
 }
 
 var nodeNumber = regexp.MustCompile(`-[1-9]\d*$`)

@@ -42,6 +42,12 @@ func (h *hosts) Check(ctx context.Context, run node.RunID, demands []node.Demand
 	findings, _ := Gather(h.all, func(host Host) ([]Finding, error) {
 		return OnHost(host.Name, host.Check(ctx, run, parts[host.Name])), nil
 	})
+	// A role's nodes follow each other, and each host has a shared folder of its own.
+	for i := 1; i < len(demands); i++ {
+		if a, b := demands[i-1].Spec, demands[i].Spec; a.Shares && a.Role == b.Role && h.spread.Of(a) != h.spread.Of(b) {
+			return append(findings, CheckUnshared(demands[i-1:], fmt.Sprintf("Keep them on one host with nodes.%s.host, or have the workload keep its files elsewhere.", a.Role))...)
+		}
+	}
 	return findings
 }
 

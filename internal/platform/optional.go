@@ -10,12 +10,6 @@ import (
 	"tilemark/internal/record"
 )
 
-// FirstPort is where an agent listens that has an address to itself. Its services take the next ones, up to Ports in all.
-const (
-	FirstPort = 7000
-	Ports     = 12
-)
-
 // Operator is a Platform that can migrate or clone nodes. If it can migrate them, they are Movable.
 type Operator interface {
 	// Lacks says why, for each operation that cannot be done. The run must have a node.
@@ -60,9 +54,6 @@ type Imaged interface {
 	// Packages returns the list in PackagesFile, which is empty if the node has none.
 	Packages(ctx context.Context) ([]byte, error)
 }
-
-// PackagesFile is where the appliance lists its packages: on each line a name, a space and a version.
-const PackagesFile = "/etc/tilemark/packages"
 
 // Guest is a Node whose kernel is not its host's, and so cannot see what the host spends on it.
 type Guest interface {

@@ -1,7 +1,6 @@
 package platform
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -26,7 +25,7 @@ type Pins struct {
 	held map[node.Name][]int
 }
 
-// Take gives a node the least crowded of the CPUs, from the highest down.
+// Take gives a node the least crowded of the CPUs, and among those the first.
 func (p *Pins) Take(spec node.Spec, cpus []int) []int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -40,7 +39,7 @@ func (p *Pins) Take(spec node.Spec, cpus []int) []int {
 			crowd[cpu]++
 		}
 	}
-	cpus = slices.SortedFunc(slices.Values(cpus), func(a, b int) int { return cmp.Or(crowd[a]-crowd[b], b-a) })
+	cpus = slices.SortedStableFunc(slices.Values(cpus), func(a, b int) int { return crowd[a] - crowd[b] })
 	p.held[spec.Name] = slices.Sorted(slices.Values(cpus[:min(len(cpus), Whole(spec.CPUs))]))
 	return p.held[spec.Name]
 }

@@ -10,7 +10,7 @@ import (
 
 // Room is what a host had to spare before a run made its nodes.
 type Room struct {
-	// CPUs holds the numbers of those on which nodes may run.
+	// CPUs holds the numbers of those on which nodes may run, in the order of ByCore.
 	CPUs         []int
 	Memory, Disk node.Bytes
 }

@@ -76,6 +76,20 @@ func CheckHosts(listed study.Section, hosts []string, nodes []study.NodeSettings
 	}
 }
 
+// CheckDatastores reports a datastore that is listed twice, and nodes that name one that is not listed.
+func CheckDatastores(listed study.Section, datastores []string, nodes []study.NodeSettings) {
+	for i, name := range datastores {
+		if slices.Index(datastores, name) < i {
+			listed.Index(i).Faultf("the datastore %q is listed twice", name)
+		}
+	}
+	for _, n := range nodes {
+		if n.Datastore != "" && !slices.Contains(datastores, n.Datastore) {
+			n.At.Key("datastore").Faultf("datastore %q is not listed under %s", n.Datastore, listed)
+		}
+	}
+}
+
 // CheckAddresses reports addresses that are not one bare name or IP address for each host. There may be none.
 func CheckAddresses(listed study.Section, addresses []string, hosts int) {
 	if len(addresses) > 0 && len(addresses) != hosts {

@@ -1,6 +1,7 @@
 package platform_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -37,11 +38,27 @@ func TestTilesAreSpreadEvenlyAsTheyGrow(t *testing.T) {
 func TestPinsTakeTheLeastCrowdedCPUs(t *testing.T) {
 	var pins platform.Pins
 	take := func(name node.Name, cpus node.CPUs) string {
-		return platform.ListCPUs(pins.Take(node.Spec{Name: name, CPUs: cpus}, []int{0, 1, 4, 5}))
+		return platform.ListCPUs(pins.Take(node.Spec{Name: name, CPUs: cpus}, []int{5, 4, 1, 0}))
 	}
 	got := []string{take("a", 1.5), take("b", 1), take("c", 2)}
 	pins.Release("b")
 	if got = append(got, take("d", 1)); !slices.Equal(got, []string{"4,5", "1", "0,5", "1"}) {
 		t.Error(got)
+	}
+}
+
+type roomy struct{ platform.Platform }
+
+func (roomy) Check(context.Context, node.RunID, []node.Demand) []platform.Finding { return nil }
+
+func TestNodesThatShareAFolderMustShareAHost(t *testing.T) {
+	for host, blockers := range map[string]int{"": 1, "b": 0} {
+		sharing := func(name node.Name) node.Demand {
+			return node.Demand{Spec: node.Spec{Name: name, Role: "app", Host: host, Shares: true}}
+		}
+		joined := platform.Join([]platform.Host{{Name: "a", Platform: roomy{}}, {Name: "b", Platform: roomy{}}})
+		if got := joined.Check(t.Context(), "", []node.Demand{sharing("app-1"), sharing("app-2")}); len(got) != blockers {
+			t.Errorf("on host %q: %v", host, got)
+		}
 	}
 }

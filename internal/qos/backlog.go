@@ -56,10 +56,10 @@ func (c check) backlog(operations []record.Operation) {
 
 // queue is the same rule for a queue behind the acknowledgement, which no user waits for.
 func (c check) queue(wait time.Duration) {
-	if c.rules.Queued == 0 || wait <= c.rules.Queued {
+	if c.rules.QueueLimit == 0 || wait <= c.rules.QueueLimit {
 		return
 	}
-	m := miss{rule: record.BacklogRule, excess: float64(wait) / float64(c.rules.Queued)}
+	m := miss{rule: record.BacklogRule, excess: float64(wait) / float64(c.rules.QueueLimit)}
 	m.narrow = m.excess <= narrowly
-	c.miss(m, "A backlog was building in the application: work that it had acknowledged waited %v at p95, and may wait %v.", wait.Round(time.Millisecond), c.rules.Queued)
+	c.miss(m, "A backlog was building in the application: work that it had acknowledged waited %v at p95, and may wait %v.", wait.Round(time.Millisecond), c.rules.QueueLimit)
 }

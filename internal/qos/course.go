@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"time"
 
 	"tilemark/internal/record"
 )
@@ -91,36 +90,14 @@ func (c Course) recovery(rules record.Rules, from, to int) (seconds int, recover
 	return start + 1 - from, start < last
 }
 
-// upset is something after which the limits must come to be met again, by the end of its stretch of the window.
-type upset struct {
-	name     string
-	from, to time.Duration
-}
-
-func upsetsOf(e Evidence) (upsets []upset) {
-	var at time.Duration
-	for i, leg := range e.Plan.Path {
-		if i > 0 && leg.Amount() > e.Plan.Path[i-1].Amount() {
-			upsets = append(upsets, upset{fmt.Sprintf("rise to %v at %v", leg.Load, at), at, at + leg.For})
-		}
-		at += leg.For
-	}
-	for _, event := range e.Events {
-		if loss := event.Kind.Loss(); loss != "" {
-			upsets = append(upsets, upset{loss + " of " + event.Node, time.Duration(event.At*float64(time.Second)) - e.Plan.Timing.Lead(), e.Window})
-		}
-	}
-	return upsets
-}
-
 // judgeCourse adds a changing step's intervals and figures. With a Change, what is missed is only a failure to recover.
 func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.Metric) {
 	if !Follows(e.Plan) || step.EndedEarly {
 		return nil
 	}
-	add := func(name, about string, unit record.Unit, better record.Direction, value float64) {
+	add := func(name, after string, unit record.Unit, better record.Direction, value float64) {
 		m := record.NewMetric(name, step.Subject(), unit, better, value)
-		m.Of.Operation, m.Headline = about, e.Plan.Change != nil && name != record.NodeSeconds
+		m.Of.After, m.Headline = after, e.Plan.Change != nil && name != record.NodeSeconds
 		metrics = append(metrics, m)
 	}
 	course, rules, length := e.Instances[0].Course, e.Plan.Rules[0], int(math.Ceil(e.Window.Seconds()))
@@ -132,11 +109,11 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	}
 	add(record.Elasticity, "", record.Ratio, record.Higher, met/float64(len(step.Intervals)))
 	var unmet []string
-	for _, u := range upsetsOf(e) {
-		if seconds, recovered := course.recovery(rules, int(u.from.Seconds()), int(u.to.Seconds())); recovered {
-			add(record.Recovery, u.name, record.Milliseconds, record.Lower, float64(1000*seconds))
+	for _, u := range record.Upsets(e.Plan.Path, e.Events, e.Plan.Timing.Lead(), e.Window) {
+		if seconds, recovered := course.recovery(rules, int(u.From.Seconds()), int(u.To.Seconds())); recovered {
+			add(record.Recovery, u.Key, record.Milliseconds, record.Lower, float64(1000*seconds))
 		} else {
-			unmet = append(unmet, fmt.Sprintf("The limits were not met again after the %s.", u.name))
+			unmet = append(unmet, fmt.Sprintf("The limits were not met again after the %s.", u.Name))
 		}
 	}
 	if e.Plan.Change == nil {

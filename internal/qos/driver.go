@@ -32,8 +32,8 @@ func driverLoadOf(usage []record.Usage) (busiest driverLoad) {
 		if !u.Driver || u.CPULimit == 0 {
 			continue
 		}
-		if used[u.Kernel] += u.CPUs / u.CPULimit; u.Waiting != nil {
-			wanted[u.Kernel] = max(wanted[u.Kernel], (u.CPUs+*u.Waiting)/u.CPULimit)
+		if used[u.Boot] += u.CPUs / u.CPULimit; u.Waiting != nil {
+			wanted[u.Boot] = max(wanted[u.Boot], (u.CPUs+*u.Waiting)/u.CPULimit)
 		}
 	}
 	for _, kernel := range slices.Sorted(maps.Keys(used)) {
@@ -52,7 +52,7 @@ func (l driverLoad) starved() bool { return l.saturated() && l.waited > 2*l.used
 // connections doubts a miss in which operations waited for one of the driver's own connections, while the target did answer.
 func (c check) connections(missed bool) {
 	answered := slices.ContainsFunc(c.records.Tallies, func(t record.Tally) bool { return t.OK() > 0 })
-	if missed && answered && c.rules.FewConnections && c.records.Queued > 0 {
+	if missed && answered && c.rules.FewConnections && c.records.ConnectionWaits > 0 {
 		c.doubts = append(c.doubts, c.sentence("The driver had all its connections in use, so the miss may be its own. "+
 			"Set workload.connections, or give every operation a limit at p99."))
 	}

@@ -93,7 +93,7 @@ func fiveDrivers(used, waiting float64) func(*sample) {
 func overloaded(s *sample) { s.Plan.Rules[0].Overloaded = true }
 
 func queued(wait time.Duration) func(*sample) {
-	return func(s *sample) { s.Plan.Rules[0].Queued, s.Audits[0].Queued = 2*time.Second, wait }
+	return func(s *sample) { s.Plan.Rules[0].QueueLimit, s.Audits[0].Queued = 2*time.Second, wait }
 }
 
 func idleNode(s *sample) { s.Plan.Rules[0].Tile, s.records().Tallies = 1, nil }
@@ -180,7 +180,7 @@ func TestVerdicts(t *testing.T) {
 			s.records().Stall = record.Histogram{{Top: 0, Count: 992}, {Top: late, Count: 8}}
 		}), record.Invalid, "", "The driver ran 2 s late (p99.5)"},
 		{"a miss for want of the driver's connections", healthy(5000).slow(500, late).with(func(s *sample) {
-			s.Plan.Rules[0].FewConnections, s.records().Queued = true, 1
+			s.Plan.Rules[0].FewConnections, s.records().ConnectionWaits = true, 1
 		}), record.Invalid, "", "workload.connections"},
 		{"a starved driver that misses nothing", healthy(5000).with(literal).with(func(s *sample) {
 			s.Usage = []record.Usage{{Driver: true, CPUs: 0.25, Waiting: new(0.74), CPULimit: 1}}

@@ -28,16 +28,6 @@ type Account struct {
 	Idle  *Metering `json:"idle,omitempty"`
 }
 
-// Move is a migration that the platform made of its own accord.
-type Move struct {
-	Node string `json:"node"`
-	// From and To are hosts.
-	From string `json:"from"`
-	To   string `json:"to"`
-	// At is when it ended, in seconds from the start of the ramp.
-	At float64 `json:"at"`
-}
-
 // Audit is what an application found in its data after a step.
 type Audit struct {
 	// Findings holds a sentence for each kind of fault.
@@ -45,5 +35,5 @@ type Audit struct {
 	// Lost counts the acknowledged writes that were not found. It is nil if there was no audit.
 	Lost *int64 `json:"lost,omitempty"`
 	// Queued is how long acknowledged work waited in the application, at p95.
-	Queued time.Duration `json:"queued_ns,omitempty"`
+	Queued time.Duration `json:"queue_p95_ns,omitempty"`
 }

@@ -1,11 +1,8 @@
 package record
 
-import (
-	"math"
-	"time"
-)
+import "math"
 
-// Counter names something that is counted every second. Each is a mean over the time counted, or an amount a second.
+// Counter names something that is counted every second. Each is a mean over the time counted.
 type Counter string
 
 // The counters.
@@ -23,7 +20,7 @@ const (
 	// A pressure is the share of the time in which some thread was held up for want of the resource.
 	CPUPressure    Counter = "cpu_pressure"
 	MemoryPressure Counter = "memory_pressure"
-	DiskPressure   Counter = "io_pressure"
+	DiskPressure   Counter = "disk_pressure"
 	Frequency      Counter = "frequency_hz"
 	// Residency starts the name of the share of the time that CPUs spent in a C-state.
 	Residency Counter = "residency_"
@@ -32,19 +29,19 @@ const (
 	// PeakMemory is only among a step's counters: the highest MemoryBytes in its window.
 	PeakMemory   Counter = "peak_memory_bytes"
 	SwapBytes    Counter = "swap_bytes"
-	SwapInBytes  Counter = "swap_in_bytes"
-	SwapOutBytes Counter = "swap_out_bytes"
-	MajorFaults  Counter = "major_faults"
+	SwapInBytes  Counter = "swap_in_bytes_per_second"
+	SwapOutBytes Counter = "swap_out_bytes_per_second"
+	MajorFaults  Counter = "major_faults_per_second"
 
-	DiskReads      Counter = "disk_reads"
-	DiskWrites     Counter = "disk_writes"
-	DiskReadBytes  Counter = "disk_read_bytes"
-	DiskWriteBytes Counter = "disk_write_bytes"
+	DiskReads      Counter = "disk_reads_per_second"
+	DiskWrites     Counter = "disk_writes_per_second"
+	DiskReadBytes  Counter = "disk_read_bytes_per_second"
+	DiskWriteBytes Counter = "disk_write_bytes_per_second"
 	ReadMillis     Counter = "disk_read_ms"
 	WriteMillis    Counter = "disk_write_ms"
 
-	ReceivedBytes Counter = "received_bytes"
-	SentBytes     Counter = "sent_bytes"
+	ReceivedBytes Counter = "received_bytes_per_second"
+	SentBytes     Counter = "sent_bytes_per_second"
 	// LinkBusy is the share of its speed that the busiest link carried one way.
 	LinkBusy Counter = "link_busy"
 )
@@ -68,8 +65,8 @@ const (
 type Counters struct {
 	Kind Counted `json:"kind"`
 	Name string  `json:"name"`
-	// At is when they ended, in seconds from the start of the ramp.
-	At      float64             `json:"at"`
+	// Ended is in seconds from the start of the ramp.
+	Ended   float64             `json:"ended"`
 	Seconds float64             `json:"seconds"`
 	Values  map[Counter]float64 `json:"values"`
 	// Coarse marks a platform's sample of many seconds, which counts only if all of it lies in a window.
@@ -99,16 +96,6 @@ type Bottleneck struct {
 
 // CPUPerOperation is the name of the CPU time that nodes spent on each successful operation.
 const CPUPerOperation = "cpu_per_operation"
-
-// Metering is all that the meters said about one window.
-type Metering struct {
-	Meters []Meter `json:"meters"`
-	// Hosts are those to be summed.
-	Hosts    []string      `json:"hosts"`
-	From     time.Duration `json:"from_ns"`
-	Length   time.Duration `json:"length_ns"`
-	Readings []Reading     `json:"readings"`
-}
 
 // Round keeps four significant digits, which keeps counters short.
 func Round(value float64) float64 {

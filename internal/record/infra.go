@@ -77,3 +77,12 @@ func TimesOf(kind InfraKind, operations []InfraOperation) (t InfraTimes) {
 	}
 	return t
 }
+
+// Move is a migration that the platform made of its own accord.
+type Move struct {
+	Node string   `json:"node"`
+	From Location `json:"from"`
+	To   Location `json:"to"`
+	// Ended is in seconds from the start of the ramp.
+	Ended float64 `json:"ended"`
+}

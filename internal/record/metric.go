@@ -17,8 +17,6 @@ const (
 	Seconds        Unit = "s"
 	// CPUsPerGigabit is CPUs kept busy for each Gbit/s.
 	CPUsPerGigabit Unit = "CPUs/(Gbit/s)"
-	// CPUsPerKiloOps is the same for each 1,000 ops/s.
-	CPUsPerKiloOps Unit = "CPUs/(1000 ops/s)"
 )
 
 // Direction says which way a metric improves.
@@ -47,6 +45,8 @@ const (
 	Downtime = "downtime"
 	// LineRateShare is a network's bandwidth over the most that its link can carry.
 	LineRateShare = "line_rate_share"
+	// HostCPUPerGigabit is the CPUs that both ends' hosts kept busy, for each Gbit/s.
+	HostCPUPerGigabit = "host_cpu_per_gigabit"
 	// ScalingEfficiency is throughput for each CPU or instance, over the same at the study's smallest size.
 	ScalingEfficiency = "scaling_efficiency"
 )

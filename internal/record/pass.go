@@ -45,7 +45,7 @@ func (g *Gauges) Add(name string, sums [2]float64) {
 const (
 	// DisplayTraffic is what one user's display sends, and VideoFrames the share of a video's frames that reach it.
 	DisplayTraffic = "display_traffic"
-	VideoFrames    = "video_frames"
+	VideoFrames    = "video_frame_share"
 	// TimeToUsable runs from the power-on of nodes that start at once until all their users could begin.
 	TimeToUsable = "time_to_usable"
 )

@@ -38,7 +38,7 @@ type Meter struct {
 	// Host may be empty for storage.
 	Host string `json:"host,omitempty"`
 	// Every is the seconds between its readings.
-	Every float64 `json:"every"`
+	Every float64 `json:"every_seconds"`
 }
 
 // Reading is one answer of a meter. It has exactly one of Watts, Joules and Failure.
@@ -86,4 +86,14 @@ func (p *Power) Of(covers Coverage) (Watts, bool) {
 		}
 	}
 	return 0, false
+}
+
+// Metering is all that the meters said about one window.
+type Metering struct {
+	Meters []Meter `json:"meters"`
+	// Hosts are those to be summed.
+	Hosts    []string      `json:"hosts"`
+	From     time.Duration `json:"from_ns"`
+	Length   time.Duration `json:"length_ns"`
+	Readings []Reading     `json:"readings"`
 }

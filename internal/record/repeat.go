@@ -67,3 +67,16 @@ func (s Summary) AsRepeat(turn Turn) Repeat {
 		Metrics: s.Metrics, Search: s.Search, Started: s.Started,
 	}
 }
+
+// VariantNames returns those of the variants that are not left out, or else one empty name.
+func (s Summary) VariantNames() (names []string) {
+	for _, v := range s.Variants {
+		if v.LeftOut == "" {
+			names = append(names, v.Name)
+		}
+	}
+	if names == nil {
+		return []string{""}
+	}
+	return names
+}

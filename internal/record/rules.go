@@ -120,8 +120,8 @@ type Rules struct {
 	Think *time.Duration `json:"think_ns,omitempty"`
 	// Timeout is how long after it was due an operation is given up.
 	Timeout time.Duration `json:"timeout_ns"`
-	// Queued, if set, is how long 95% of the work that the application acknowledges before doing it may wait.
-	Queued time.Duration `json:"queued_ns,omitempty"`
+	// QueueLimit, if set, is how long 95% of the work that the application acknowledges before doing it may wait.
+	QueueLimit time.Duration `json:"queue_limit_ns,omitempty"`
 	// Overloaded marks a tenant that is meant to miss its limits. Only its audit counts.
 	Overloaded bool `json:"overloaded,omitempty"`
 	// Literal limits get no allowance for few samples.
@@ -199,7 +199,7 @@ func (p StepPlan) Name() string { return JobAt(p.Job, p.Point) + p.Tenancy }
 // Relaxed returns the rules with every limit and the timeout so many times as long.
 func (r Rules) Relaxed(times float64) Rules {
 	relax := func(d time.Duration) time.Duration { return time.Duration(float64(d) * times) }
-	r.Timeout, r.Queued, r.Operations = relax(r.Timeout), relax(r.Queued), slices.Clone(r.Operations)
+	r.Timeout, r.QueueLimit, r.Operations = relax(r.Timeout), relax(r.QueueLimit), slices.Clone(r.Operations)
 	for i := range r.Operations {
 		limits := slices.Clone(r.Operations[i].Limits)
 		for j := range limits {

@@ -115,8 +115,8 @@ type Second struct {
 	Stall Histogram `json:"stall,omitempty"`
 	// Unready, in a step's first record, counts the users who could not be readied before the clock started.
 	Unready int `json:"unready,omitempty"`
-	// Queued counts the times that a rate had to wait for a free connection.
-	Queued int `json:"queued,omitempty"`
+	// ConnectionWaits counts the times that a rate had to wait for a free connection.
+	ConnectionWaits int `json:"connection_waits,omitempty"`
 	// Finished counts the users who have come to the end of their measured passes.
 	Finished int    `json:"finished,omitempty"`
 	Gauges   Gauges `json:"gauges,omitempty"`
@@ -128,17 +128,17 @@ type Second struct {
 
 // Window is the sum of one instance's records over a step.
 type Window struct {
-	Tallies                   Tallies
-	Lag, Stall                Histogram
-	Backlog                   Backlog
-	Unready, Queued, Finished int
-	Gauges                    Gauges
+	Tallies                            Tallies
+	Lag, Stall                         Histogram
+	Backlog                            Backlog
+	Unready, ConnectionWaits, Finished int
+	Gauges                             Gauges
 }
 
 // Add merges a record's measured part into the window.
 func (w *Window) Add(s Second) {
 	w.Tallies.Add(s.Measured...)
-	w.Unready, w.Queued, w.Finished = w.Unready+s.Unready, w.Queued+s.Queued, w.Finished+s.Finished
+	w.Unready, w.ConnectionWaits, w.Finished = w.Unready+s.Unready, w.ConnectionWaits+s.ConnectionWaits, w.Finished+s.Finished
 	for name, sums := range s.Gauges {
 		w.Gauges.Add(name, sums)
 	}

@@ -80,6 +80,14 @@ func (l LimitResult) Pressure() (float64, bool) {
 	return float64(*l.Measured / l.Limit), true
 }
 
+// JobLimit is how a job fared against one limit. Tools do not count what missed it.
+type JobLimit struct {
+	Percentile Percentile `json:"percentile"`
+	Limit      Millis     `json:"limit_ms"`
+	Measured   *Millis    `json:"measured_ms,omitempty"`
+	Verdict    Verdict    `json:"verdict"`
+}
+
 // Operation is one operation's result in one step.
 type Operation struct {
 	Instance string `json:"instance"`
@@ -133,14 +141,14 @@ type Usage struct {
 	Node   string `json:"node"`
 	Role   string `json:"role,omitempty"`
 	Driver bool   `json:"driver,omitempty"`
-	// Host is where it was at the end of the window. Kernel is the same for those that share one, and so their CPUs.
-	Host   string `json:"host,omitempty"`
-	Kernel string `json:"kernel,omitempty"`
+	// Host is where it was at the end of the window. Boot is the same for those that share a kernel, and so its CPUs.
+	Host string `json:"host,omitempty"`
+	Boot string `json:"boot_id,omitempty"`
 	// Instance is the one that a node belongs to.
 	Instance string `json:"instance,omitempty"`
-	// CPUs is the mean number of CPUs kept busy, out of CPULimit.
+	// CPUs is the mean number of CPUs kept busy, out of CPULimit if there is one.
 	CPUs     float64 `json:"cpus"`
-	CPULimit float64 `json:"cpu_limit"`
+	CPULimit float64 `json:"cpu_limit,omitempty"`
 	// Waiting is the mean number of its threads that were ready to run, but had no CPU.
 	Waiting *float64 `json:"waiting,omitempty"`
 	// Memory is the resident memory in bytes at the end of the window. It is absent if it could not be read.
@@ -156,8 +164,8 @@ type Step struct {
 	Job string `json:"job,omitempty"`
 	Point
 	// Limits are those on a job's percentiles, and WarmupRates its throughput in each round before its window.
-	Limits      []Limit   `json:"limits,omitempty"`
-	WarmupRates []float64 `json:"warmup_rates,omitempty"`
+	Limits      []JobLimit `json:"limits,omitempty"`
+	WarmupRates []float64  `json:"warmup_rates,omitempty"`
 	// Tenancy says which tenants ran, in a study that has any. The load is then the sum of their users, or else of their rates.
 	Tenancy string `json:"tenancy,omitempty"`
 	Load
@@ -203,7 +211,7 @@ type Step struct {
 // Metric returns the step's figure of a name that is about the whole step, and not about an instance or an operation.
 func (s Step) Metric(name string) (Metric, bool) {
 	for _, m := range s.Metrics {
-		if m.Name == name && m.Of.Instance == "" && m.Of.Operation == "" {
+		if m.Name == name && m.Of.Instance == "" && m.Of.Operation == "" && m.Of.After == "" {
 			return m, true
 		}
 	}

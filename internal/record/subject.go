@@ -14,11 +14,13 @@ type Subject struct {
 	Tiles   float64 `json:"tiles,omitempty"`
 	Scale
 	Point
-	Instance  string   `json:"instance,omitempty"`
-	Job       string   `json:"job,omitempty"`
-	Tenancy   string   `json:"tenancy,omitempty"`
-	Operation string   `json:"operation,omitempty"`
-	Covers    Coverage `json:"covers,omitempty"`
+	Instance  string `json:"instance,omitempty"`
+	Job       string `json:"job,omitempty"`
+	Tenancy   string `json:"tenancy,omitempty"`
+	Operation string `json:"operation,omitempty"`
+	// After is the key of an Upset.
+	After  string   `json:"after,omitempty"`
+	Covers Coverage `json:"covers,omitempty"`
 	// other holds the keys of a later version or another program, as a JSON object. Dropping them would pair unlike figures.
 	other string
 }
@@ -70,7 +72,7 @@ func (s *Subject) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(data, &all) // it has just been read as an object
 	maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
 		switch key {
-		case "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "instance", "job", "tenancy", "operation", "covers":
+		case "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "instance", "job", "tenancy", "operation", "after", "covers":
 			return true
 		}
 		return false

@@ -20,6 +20,7 @@ const (
 	NotSteady           Label = "not-steady"
 	ChangedTiming       Label = "changed-timing"
 	ChangedNodes        Label = "changed-nodes"
+	ChangedWorkload     Label = "changed-workload"
 	ChangedLimits       Label = "changed-limits"
 	Emulated            Label = "emulated"
 	Simulated           Label = "simulated"
@@ -37,6 +38,7 @@ func (l Label) Meaning() string {
 		NotSteady:           "A job's rate was never seen to be steady in its warm-up, so it may not be what the storage sustains.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
+		ChangedWorkload:     "The study changes what the workload's users do, or its data, so its result compares only with those of the same settings.",
 		ChangedLimits:       "The study relaxes the workloads' limits, so its result does not compare with any other.",
 		Emulated:            "The guests' processors were emulated. The result shows that the platform works, and says nothing of its speed.",
 		Simulated:           "The platform or its disk was a simulator, so the figures are those of no real system.",
@@ -93,7 +95,7 @@ func (s Summary) Step(number int) (Step, bool) {
 type Search struct {
 	Axis Axis `json:"axis"`
 	// Resolution is the profile's or, if that is wider, the final gap above the maximum, as a fraction of it.
-	Resolution float64 `json:"resolution"`
+	Resolution float64 `json:"resolution,omitempty"`
 	// MaximumStep is the number of the median confirming step at the maximum, once there is one.
 	MaximumStep int `json:"maximum_step,omitempty"`
 	// AboveStep is the number of the step at the lowest load that did not pass, if any.
@@ -105,12 +107,12 @@ type Search struct {
 }
 
 // SearchPlan is the range and the rigour of a search. Start is the first load, and Highest is zero for no bound.
-// Resolution is the fraction to which the bracket is narrowed; tiles are narrowed to a fifth of one, whatever it says.
+// Resolution is the fraction to which the bracket is narrowed; tiles have none, and are narrowed to a fifth of one.
 type SearchPlan struct {
 	Start         float64 `json:"start"`
 	Lowest        float64 `json:"lowest"`
 	Highest       float64 `json:"highest,omitempty"`
-	Resolution    float64 `json:"resolution"`
+	Resolution    float64 `json:"resolution,omitempty"`
 	Confirmations int     `json:"confirmations"`
 }
 
@@ -138,10 +140,13 @@ func (c Ceiling) String() string {
 
 // Setup says what was measured, on what. Results compare only where it agrees.
 type Setup struct {
-	Version   string     `json:"tilemark_version"`
-	Profile   Profile    `json:"profile"`
-	Seed      uint64     `json:"seed"`
-	Platform  string     `json:"platform"`
+	// Version, Profile, Seed and Platform are absent from an import.
+	Version  string  `json:"tilemark_version,omitempty"`
+	Profile  Profile `json:"profile,omitempty"`
+	Seed     *uint64 `json:"seed,omitempty"`
+	Platform string  `json:"platform,omitempty"`
+	// Relax is the factor on the limits, if the study changes them.
+	Relax     float64    `json:"relax,omitempty"`
 	Instances []Instance `json:"instances"`
 	Hosts     []Host     `json:"hosts,omitempty"`
 	Nodes     []Node     `json:"nodes,omitempty"`

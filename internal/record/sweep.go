@@ -50,9 +50,9 @@ const (
 	// KneeThroughput and KneeLatency are those of the point at which a curve bends.
 	KneeThroughput = "knee_throughput"
 	KneeLatency    = "knee_latency"
-	// HostCPU is the CPUs that hosts kept busy, for some amount of work.
-	HostCPU      = "host_cpu"
-	CacheHitRate = "cache_hit_rate"
+	// HostCPUPerOperation is the CPU time of all that the hosts did, over the operations.
+	HostCPUPerOperation = "host_cpu_per_operation"
+	CacheHitRate        = "cache_hit_rate"
 	// HeldBack is the share of requests that a filter of shares queued.
 	HeldBack = "held_back"
 )

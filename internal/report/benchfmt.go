@@ -92,6 +92,7 @@ func benchName(m record.Metric) string {
 	add("tenancy", of.Tenancy)
 	add("instance", of.Instance)
 	add("operation", of.Operation)
+	add("after", of.After)
 	add("covers", string(of.Covers))
 	other := of.Other()
 	for _, key := range slices.Sorted(maps.Keys(other)) {

@@ -25,7 +25,12 @@ func ownFindings(s record.Summary) (findings []finding) {
 			case record.Elasticity:
 				f.Title, f.Figure, f.Detail = "Intervals that met the limits", phrase.Percent(m.Value), intervalsOf(step)
 			case record.Recovery:
-				f.Title = "Time to meet the limits again after the " + about
+				f.Title = "Time to meet the limits again"
+				for _, upset := range record.Upsets(step.Path, step.Events, 0, 0) {
+					if upset.Key == m.Of.After {
+						f.Title += " after the " + phrase.Line(upset.Name)
+					}
+				}
 			case record.Replacement:
 				f.Title = "Time from the eviction until its replacement served"
 			case record.NodeSeconds:

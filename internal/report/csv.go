@@ -13,8 +13,8 @@ import (
 )
 
 var (
-	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "job", "tenancy", "instance", "operation", "covers", "other", "unit", "better", "headline"}
-	changeColumns  = []string{"change", "low", "high", "verdict", "reason"}
+	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "job", "tenancy", "instance", "operation", "after", "covers", "other", "unit", "better", "headline"}
+	changeColumns  = []string{"change", "low", "high", "verdict", "regression", "reason"}
 )
 
 // writeCSV has a row for each metric. A variant's row also holds its comparison with the baseline.
@@ -37,13 +37,11 @@ func writeCSV(w io.Writer, run result.Run) error {
 	return writeRows(w, rows, simulated(run.Summary))
 }
 
-// writeRows adds a last column to figures that are simulated.
+// writeRows adds a last column, which says whether the figures are simulated.
 func writeRows(w io.Writer, rows [][]string, simulated bool) error {
-	if simulated {
-		rows[0] = append(rows[0], "label")
-		for i := 1; i < len(rows); i++ {
-			rows[i] = append(rows[i], string(record.Simulated))
-		}
+	rows[0] = append(rows[0], string(record.Simulated))
+	for i := 1; i < len(rows); i++ {
+		rows[i] = append(rows[i], strconv.FormatBool(simulated))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
@@ -63,7 +61,7 @@ func subjectCells(name string, of record.Subject, unit record.Unit, better recor
 			cells[len(cells)-1] = exact(amount)
 		}
 	}
-	for _, text := range []string{of.Job, of.Tenancy, of.Instance, of.Operation, string(of.Covers), phrase.Other(of), string(unit), string(better)} {
+	for _, text := range []string{of.Job, of.Tenancy, of.Instance, of.Operation, of.After, string(of.Covers), phrase.Other(of), string(unit), string(better)} {
 		cells = append(cells, textCell(text))
 	}
 	return append(cells, strconv.FormatBool(headline))
@@ -75,7 +73,11 @@ func changeCells(r record.Row) (cells []string) {
 			cells[len(cells)-1] = exact(*fraction)
 		}
 	}
-	return append(cells, textCell(string(r.Verdict)), textCell(r.Reason))
+	regression := ""
+	if r.Verdict != "" {
+		regression = strconv.FormatBool(r.Regression)
+	}
+	return append(cells, textCell(string(r.Verdict)), regression, textCell(r.Reason))
 }
 
 func exact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64) }

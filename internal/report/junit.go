@@ -106,6 +106,10 @@ func writeJUnit(w io.Writer, run result.Run) error {
 	var steps, variants []junitCase
 	for _, step := range s.Steps {
 		if s.Search == nil && step.Purpose != record.Probe && step.Purpose != record.Confirm {
+			// A run passes in spite of the steps that only show where its limit lies.
+			if step.Verdict == record.Fail && s.Verdict == record.Pass {
+				step.Verdict = record.NotJudged
+			}
 			c := caseOf(strings.TrimPrefix(turnOf(s, step)+", "+levelOf(step), ", "), step.Verdict, step.Reasons)
 			c.Seconds, c.Output = step.Seconds, phrase.Headlines(step.Metrics)
 			for _, why := range withoutPower(step.Power) {

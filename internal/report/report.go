@@ -73,8 +73,8 @@ func WriteComparison(w io.Writer, pair Pair, format Format) error {
 	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
 }
 
-// prepared counts the steps of a summary that was written without their numbers,
-// and cuts short the reasons of a step that can have some for each of its many instances.
+// prepared counts the steps of a summary that was written without their numbers, and cuts short the reasons of a step that can
+// have some for each of its many instances. A step that a fault aborted, and that was run again, is left as one that did not finish.
 func prepared(s record.Summary) record.Summary {
 	s.Steps = slices.Clone(s.Steps)
 	for i, step := range s.Steps {
@@ -83,6 +83,7 @@ func prepared(s record.Summary) record.Summary {
 			s.Steps[i].Reasons = weightiest(step.Reasons)
 		}
 	}
+	s.Steps = slices.DeleteFunc(s.Steps, func(step record.Step) bool { return step.Aborted && s.Complete })
 	if slices.ContainsFunc(s.Steps, grouped) {
 		s.Reasons = weightiest(s.Reasons)
 	}
@@ -94,7 +95,7 @@ func weightiest(reasons []string) []string {
 	if len(reasons) <= most+1 {
 		return reasons
 	}
-	return append(reasons[:most:most], fmt.Sprintf("There are %d more reasons; summary.json has them all.", len(reasons)-most))
+	return append(reasons[:most:most], "There are more reasons in summary.json.")
 }
 
 func writeJSON(w io.Writer, run result.Run) error {

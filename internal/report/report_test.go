@@ -161,6 +161,27 @@ func TestStepsWithoutNumbers(t *testing.T) {
 	checkHTML(t, html)
 }
 
+func TestARunThatPassedShowsNoFailureThatDidNotCount(t *testing.T) {
+	at := func(users int, verdict record.Verdict, aborted bool) record.Step {
+		return record.Step{Purpose: record.Fixed, Load: record.Load{Users: users}, Verdict: verdict, Aborted: aborted}
+	}
+	resumed := result.Run{Summary: record.Summary{Complete: true, Verdict: record.Pass, Steps: []record.Step{at(11, record.Fail, true), at(11, record.Pass, false)}}}
+	wantNone(t, render(t, resumed, Text), "1 of 2", "did not pass")
+	wantAll(t, render(t, resumed, JUnit), `tests="2" failures="0" errors="0" skipped="0"`)
+
+	edge := result.Run{Summary: record.Summary{Complete: true, Verdict: record.Pass, Steps: []record.Step{at(22, record.Fail, false), at(11, record.Pass, false)}}}
+	wantAll(t, render(t, edge, JUnit), `tests="3" failures="0" errors="0" skipped="1"`)
+}
+
+func TestTheGapAboveAMaximumOfTilesIsStatedAsItWas(t *testing.T) {
+	for gap, want := range map[float64]string{0: "0.2 tile", 50.0/49 - 1: "1 tile"} {
+		s := record.Summary{Search: &record.Search{Axis: record.Tiles, Resolution: gap}, Metrics: []record.Metric{{Name: "max_tiles", Value: 49}}}
+		if html := render(t, result.Run{Summary: s}, HTML); !regexp.MustCompile(`search resolution(<[^>]*>|\s)*` + want).MatchString(html) {
+			t.Errorf("the resolution is not %s", want)
+		}
+	}
+}
+
 func TestWithoutLimitsLatencyIsShownAsItIs(t *testing.T) {
 	s := newSynthetic(t)
 	for _, users := range []int{100, 200} {

@@ -45,8 +45,8 @@ func (m sweepMarks) of(point record.Subject) string {
 func sweepTable(s record.Summary) table {
 	t := table{Columns: []column{
 		words("variant"), words("job"), numbers("block"), numbers("workers"), numbers("outst."), numbers("ops/s"), numbers("each worker"), numbers("bandwidth"),
-		numbers("mean"), numbers("read p99"), numbers("write p99"), numbers("log p99"), numbers("flush p99"), numbers("CPUs"), numbers("hits"), numbers("held"), words("note"),
-	}, Footnote: "Outstanding I/Os are each worker's. CPUs are the hosts' for each 1,000 ops/s. The CSV and JSON reports have each worker's figures."}
+		numbers("mean"), numbers("read p99"), numbers("write p99"), numbers("log p99"), numbers("flush p99"), numbers("CPU"), numbers("hits"), numbers("held"), words("note"),
+	}, Footnote: "Outstanding I/Os are each worker's. CPU is the hosts' time for each I/O. The CSV and JSON reports have each worker's figures."}
 	marks, known, each := marksOf(s), map[record.Key]record.Metric{}, map[record.Subject][]float64{}
 	for _, m := range s.Metrics {
 		if known[m.Key()] = m; m.Name == record.Throughput && m.Of.Instance != "" && m.Of.Operation == "" {
@@ -64,15 +64,15 @@ func sweepTable(s record.Summary) table {
 				}
 				return plain("")
 			}
-			bare, share := func(m record.Metric) string { return phrase.Number(m.Value) }, func(m record.Metric) string { return phrase.Share(m.Value) }
+			share := func(m record.Metric) string { return phrase.Share(m.Value) }
 			t.add(plain(p.Of.Variant), plain(p.Of.Job), plain(strings.Join(record.Point{BlockSize: p.Of.BlockSize}.Words(), "")),
 				count(int64(p.Of.Workers)), count(int64(p.Of.Outstanding)), plain(phrase.Number(p.Throughput)), plain(spread(each[p.Of])),
 				figure(record.Bandwidth, "", valueOf), figure(record.MeanLatency, "", valueOf),
 				figure("p99", "read", valueOf), figure("p99", "write", valueOf), figure("p99", "log", valueOf), figure("p99", "flush", valueOf),
-				figure(record.HostCPU, "", bare), figure(record.CacheHitRate, "", share), figure(record.HeldBack, "", share), plain(marks.of(p.Of)).alarm(marks.missed[p.Of]))
+				figure(record.HostCPUPerOperation, "", valueOf), figure(record.CacheHitRate, "", share), figure(record.HeldBack, "", share), plain(marks.of(p.Of)).alarm(marks.missed[p.Of]))
 		}
 	}
-	t.dropEmpty("variant", "block", "each worker", "read p99", "write p99", "log p99", "flush p99", "CPUs", "hits", "held", "note")
+	t.dropEmpty("variant", "block", "each worker", "read p99", "write p99", "log p99", "flush p99", "CPU", "hits", "held", "note")
 	return t
 }
 
@@ -97,7 +97,7 @@ func sweepFindings(s record.Summary) (findings []finding) {
 		var limits []string
 		if i := slices.IndexFunc(s.Steps, func(step record.Step) bool { return step.Variant == m.Of.Variant }); i >= 0 {
 			for _, limit := range s.Steps[i].Limits {
-				limits = append(limits, fmt.Sprint(limit.Percentile, " ", record.ToMillis(limit.Within)))
+				limits = append(limits, fmt.Sprint(limit.Percentile, " ", limit.Limit))
 			}
 		}
 		f := finding{Title: "Most within " + strings.Join(limits, " and "), Figure: valueOf(m), Detail: strings.TrimPrefix(phrase.Line(m.Of.Variant)+", "+phrase.Of(m.Of), ", ")}

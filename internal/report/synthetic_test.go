@@ -61,7 +61,7 @@ func newSynthetic(tb testing.TB) *synthetic {
 		Name: "auction", Complete: true, Verdict: record.Pass, Started: started, Updated: started.Add(252 * time.Second),
 		Labels: []record.Label{record.QuickProfile, record.DriverSharedMachine},
 		Setup: record.Setup{
-			Version: "0.1.0", Profile: record.Quick, Seed: 1, Platform: "local",
+			Version: "0.1.0", Profile: record.Quick, Seed: new(uint64(1)), Platform: "local",
 			Instances: []record.Instance{{Name: "auction", Workload: "auction", Version: 1, Stack: "embedded"}},
 			Hosts:     []record.Host{{Name: "rack-7", CPUModel: "Example 64-core processor", CPUs: 128, Memory: 512 << 30, Kernel: "6.12.0"}},
 			Nodes: []record.Node{

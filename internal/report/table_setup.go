@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,12 +43,13 @@ func setupOf(s record.Summary) setup {
 	state("profile", string(s.Setup.Profile))
 	state("tile size", tileSize(s))
 	if s.Search != nil && s.Search.Axis == record.Tiles {
-		state("search resolution", "0.2 tile") // the record has only the final gap, as a fraction
+		found, _ := maximumMetric(s)
+		state("search resolution", tileGap(s.Search.Resolution*found.Value))
 	} else if s.Search != nil && s.Search.Resolution > 0 {
 		state("search resolution", percentTick(s.Search.Resolution))
 	}
-	if s.Setup.Version != "" { // only a run of our own has a seed, which may be 0
-		state("seed", strconv.FormatUint(s.Setup.Seed, 10))
+	if s.Setup.Seed != nil {
+		state("seed", strconv.FormatUint(*s.Setup.Seed, 10))
 	}
 	state("started", moment(s.Started))
 	if !s.Started.IsZero() && s.Updated.After(s.Started) {
@@ -146,4 +148,9 @@ func placesTable(s record.Summary) table {
 		}
 	}
 	return t
+}
+
+// tileGap gives the gap above a maximum, which is a fifth of a tile unless a confirmation failed.
+func tileGap(tiles float64) string {
+	return record.Tiles.At(max(1, math.Round(tiles*record.TileParts)) / record.TileParts).String()
 }

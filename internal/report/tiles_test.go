@@ -36,7 +36,7 @@ func TestTileHeadlines(t *testing.T) {
 	s := newSynthetic(t)
 	deploymentScenarios["tiles"](s)
 	const broke = "Step 6 failed at 2.6 tiles: store in tile 2 broke first, by its operation Order."
-	wantAll(t, render(t, s.read(), HTML), `<h1 class="score">app score 2.39 @ 2.4 tiles</h1>`, broke, "0.2 tile<", "no full score")
+	wantAll(t, render(t, s.read(), HTML), `<h1 class="score">app score 2.39 @ 2.4 tiles</h1>`, broke, "0.2 tiles<", "no full score")
 
 	s.summary.Metrics[0].AtLeast, s.summary.Steps[5].Cause.Operation = true, ""
 	wantAll(t, render(t, s.read(), Text), "app score 2.39 @ 2.4 tiles, at least\n", "store in tile 2 broke first.")

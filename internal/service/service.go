@@ -48,6 +48,7 @@ type Service struct {
 	as   child.User
 	// statistics reads the service's own counters, as text.
 	statistics func(context.Context) ([]byte, error)
+	told       told
 
 	mu sync.Mutex
 	// running is in the order of starting.

@@ -10,8 +10,6 @@ import (
 
 // Elastic has the servers of one role join and leave under load, on a schedule or else by a rule.
 type Elastic struct {
-	// Role is empty if the study leaves it to the workload.
-	Role     node.Role
 	Schedule []Resize
 	// Rule is nil if there is a schedule.
 	Rule *CPURule
@@ -31,21 +29,20 @@ type CPURule struct {
 	Below Percent       `study:"below,max=100%"`
 	Every time.Duration `study:"every,min=1s,max=1h"`
 	// Most bounds the servers. The fewest are those that the step starts with.
-	Most int `study:"most,required,min=2,max=10000"`
+	Most int `study:"max_count,required,min=2,max=10000"`
 }
 
 func decodeElastic(s Section) *Elastic {
 	var given struct {
-		Role     string   `study:"role"`
 		Schedule []Resize `study:"schedule"`
 		CPU      Section  `study:"cpu"`
 	}
 	if s.Decode(&given); !s.Exists() {
 		return nil
 	}
-	e := &Elastic{Role: node.Role(strings.ToLower(given.Role)), Schedule: given.Schedule, At: s}
+	e := &Elastic{Schedule: given.Schedule, At: s}
 	if given.CPU.Exists() == (s.Key("schedule").Len() > 0) {
-		s.Faultf("elastic needs either a schedule, such as [{at: 30s, count: 2}], or a rule, such as cpu: {most: 4}")
+		s.Faultf("elastic needs either a schedule, such as [{at: 30s, count: 2}], or a rule, such as cpu: {max_count: 4}")
 	}
 	for i := 1; i < len(e.Schedule); i++ {
 		if e.Schedule[i].At <= e.Schedule[i-1].At {

@@ -3,6 +3,7 @@ package study
 import (
 	"cmp"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -52,7 +53,10 @@ func (s *secrets) search(v *value, credential bool) {
 	written := cmp.Or(v.resolved, v.written)
 	var concealed string
 	if credential {
-		concealed = s.conceal(written, func(part string) bool { return len(v.variables) > 0 && framing.MatchString(part) })
+		concealed = s.conceal(written, func(part string) bool {
+			frames := filledIn.Split(part, -1)
+			return (len(v.variables) > 0 || len(frames) > 1) && !slices.ContainsFunc(frames, func(frame string) bool { return !framing.MatchString(frame) })
+		})
 	} else {
 		concealed = s.concealPasswords(written)
 	}
@@ -121,6 +125,8 @@ var (
 	credentialHeader = regexp.MustCompile(`(?i)authoriz|authentic|auth\b|cookie|token|secret|passw|session|(api|access|private|subscription)[-_]?key`)
 	// framing is what stands around a variable in "Bearer ${TOKEN}" or "id=${ID}; key=${KEY}".
 	framing = regexp.MustCompile(`(?i)^((bearer|basic|token|digest|negotiate|apikey) )?[\s;:,"]*([\w.-]+="?)?$`)
+	// filledIn is what a workload replaces as it runs, as in "Bearer {{token}}".
+	filledIn = regexp.MustCompile(`\{\{[^{}]*\}\}`)
 	// A password may hold "@" or "/", though it should not; digits and then "/" are a port.
 	userInfo = regexp.MustCompile(`://[^\s:/?#\[]*:(?:\d*[/?#]|([^\s/]+)@|([^\s@]+)@)`)
 	// Databases also take one in the query.

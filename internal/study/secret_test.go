@@ -83,3 +83,10 @@ func TestAPasswordInAQueryIsASecret(t *testing.T) {
 		t.Error(resolved)
 	}
 }
+
+func TestAHeaderThatIsOnlyFilledInLaterHoldsNoSecret(t *testing.T) {
+	resolved := string(read(inWorkload(`headers: {Authorization: "Bearer {{token}}", Cookie: "key=hush-hush; id={{id}}"}`) + "load: {users: 1}").Resolved())
+	if !strings.Contains(resolved, "Bearer {{token}}") || strings.Contains(resolved, "hush") {
+		t.Error(resolved)
+	}
+}

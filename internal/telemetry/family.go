@@ -36,7 +36,7 @@ type family struct {
 	rounds  int
 }
 
-type member struct{ stat, statm, io string }
+type member struct{ stat, status, io string }
 
 type thread struct {
 	stat, schedstat string
@@ -60,7 +60,7 @@ func (f *family) look() {
 	f.members, f.threads = f.members[:0], make(map[string]*thread, len(old))
 	for _, pid := range pids {
 		dir := "proc/" + strconv.Itoa(pid)
-		f.members = append(f.members, member{dir + "/stat", dir + "/statm", dir + "/io"})
+		f.members = append(f.members, member{dir + "/stat", dir + "/status", dir + "/io"})
 		for _, id := range f.names(dir + "/task") {
 			task := dir + "/task/" + id
 			if f.threads[task] = old[task]; old[task] == nil {
@@ -121,7 +121,7 @@ func (f *family) read(r *reading) {
 		f.look()
 	}
 	f.rounds++
-	ioKnown := true
+	ioKnown, buffers := true, 0.0
 	for i, m := range f.members {
 		var fields [22]float64
 		stat, n := afterName(f.files.read(m.stat)), 0
@@ -138,12 +138,14 @@ func (f *family) read(r *reading) {
 		}
 		r.totals[record.MajorFaults] += fields[9] + fields[10]
 		r.totals[record.BusyCPUs] += (fields[11] + fields[12] + fields[13] + fields[14]) / ticks
-		pages := fields[21]
-		if i > 0 { // services share their programs and buffers
-			shared, _ := field(f.files.read(m.statm), 2)
-			pages = max(0, pages-shared)
+		own := fields[21] * float64(os.Getpagesize())
+		if i > 0 { // services share their programs, which do not count, and their buffers, which count once
+			status := f.files.read(m.status)
+			private, _ := keyed(status, "RssAnon:")
+			shared, _ := keyed(status, "RssShmem:")
+			own, buffers = 1024*(private+max(0, shared-buffers)), max(buffers, shared)
 		}
-		r.levels[record.MemoryBytes] += pages * float64(os.Getpagesize())
+		r.levels[record.MemoryBytes] += own
 		io := f.files.read(m.io)
 		read, ok := keyed(io, "read_bytes:")
 		written, _ := keyed(io, "write_bytes:")

@@ -64,10 +64,10 @@ func TestAHostsCounters(t *testing.T) {
 		}
 	}, telemetry.Kernel)
 	want := map[record.Counter]float64{
-		"cpus": 1.5, "steal": 0.25, "all_cpus": 2, "io_pressure": 0.25, "frequency_hz": 2.5e9, "residency_C6": 0.5,
-		"memory_bytes": 1024000, "swap_bytes": 1024, "swap_in_bytes": record.Round(page), "swap_out_bytes": 0, "major_faults": 3,
-		"disk_reads": 50, "disk_writes": 5, "disk_read_bytes": 204800, "disk_write_bytes": 1024000, "disk_read_ms": 0.5, "disk_write_ms": 8,
-		"received_bytes": 1e8, "sent_bytes": 1000, "link_busy": 0.8,
+		"cpus": 1.5, "steal": 0.25, "all_cpus": 2, "disk_pressure": 0.25, "frequency_hz": 2.5e9, "residency_C6": 0.5,
+		"memory_bytes": 1024000, "swap_bytes": 1024, "swap_in_bytes_per_second": record.Round(page), "swap_out_bytes_per_second": 0, "major_faults_per_second": 3,
+		"disk_reads_per_second": 50, "disk_writes_per_second": 5, "disk_read_bytes_per_second": 204800, "disk_write_bytes_per_second": 1024000, "disk_read_ms": 0.5, "disk_write_ms": 8,
+		"received_bytes_per_second": 1e8, "sent_bytes_per_second": 1000, "link_busy": 0.8,
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf(" got %v\nwant %v", got, want)
@@ -88,7 +88,7 @@ func TestANodesCountersAreThoseOfItsFamily(t *testing.T) {
 			dir, stat := fmt.Sprint("proc/", pid), fmt.Sprintf("%d (a) D b) %s %d 0 0 0 0 0 0 0 %d 0 %d %d %d 0 0 0 1 0 0 0 100", pid, state, parent, 2*n, 30*n, 10*n, 10*n)
 			task := fmt.Sprint(dir, "/task/", pid)
 			files[dir+"/stat"], files[task+"/stat"], files[task+"/schedstat"] = stat, stat, fmt.Sprintf("1 %d %d", 7+300_000_000*n, n)
-			files[dir+"/statm"], files[dir+"/io"] = "0 100 60", fmt.Sprintf("read_bytes: 0\ncancelled_write_bytes: 5\nwrite_bytes: %d", 4000*n)
+			files[dir+"/status"], files[dir+"/io"] = "RssAnon:\t  160 kB\nRssFile:\t  900 kB\nRssShmem:\t  40 kB", fmt.Sprintf("read_bytes: 0\ncancelled_write_bytes: 5\nwrite_bytes: %d", 4000*n)
 		}
 		return files
 	}, func(root string) *telemetry.Sampler {
@@ -96,7 +96,7 @@ func TestANodesCountersAreThoseOfItsFamily(t *testing.T) {
 	})
 	want := map[record.Counter]float64{
 		"cpus": 0.5, "waiting": 0.3, "blocked": 1, "throttled": 0.75, "cpu_pressure": 0.5,
-		"memory_bytes": record.Round(140 * page), "major_faults": 2, "disk_read_bytes": 0, "disk_write_bytes": 4000,
+		"memory_bytes": record.Round(100*page + 200*1024), "major_faults_per_second": 2, "disk_read_bytes_per_second": 0, "disk_write_bytes_per_second": 4000,
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf(" got %v\nwant %v", got, want)

@@ -108,6 +108,8 @@ type Evidence struct {
 	Profile record.Profile
 	// Workers and Servers have the output of each, in the order of their names.
 	Workers, Servers []Output
+	// WorkerCPUs is each worker's ceiling, or 0 if there is none.
+	WorkerCPUs node.CPUs
 	// HostMemory is that of the platform's largest host, or 0 if it is not known.
 	HostMemory node.Bytes
 	// HostCPUs is the mean number of CPUs that the nodes' hosts kept busy in the window, if that is known.

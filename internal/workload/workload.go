@@ -81,6 +81,8 @@ type Description struct {
 	Size, Counts string
 	// Settings names those that move its results, for a workload of our own that has any.
 	Settings string
+	// Changed is true if they make its users or its data other than the standard ones.
+	Changed bool
 	// Notes are sentences that its results are to carry. Simulated is true if a model gives part of its timing.
 	Notes     []string
 	Simulated bool

@@ -54,7 +54,7 @@ func TestEveryVariantOfOverheadRunsInLab(t *testing.T) {
 	engine, hosts := dockerLab(t), libvirtLab(t)
 	r, _ := run(t, build(t), 0, slices.Concat([]string{"overhead"}, guests(t), sets("workload.tests=[web]"))...)
 	for _, variant := range []string{"native", "docker-bridge", "docker-host", "vm", "docker-in-vm"} {
-		metricOf(t, r.Summary, variant, "web-post", "host_cpu")
+		metricOf(t, r.Summary, variant, "web-post", "host_cpu_per_gigabit")
 	}
 	engine.expectOnly(t)
 	hosts.expectOnly(t)

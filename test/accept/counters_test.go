@@ -87,7 +87,7 @@ func TestLabAHostOverSSHIsTunedMeteredAndCounted(t *testing.T) {
 		}
 	}()
 	t.Cleanup(func() { <-counted })
-	running := start(t, []string{build(t)}, sets("platform="+sshHosts(t, "lab-a"), "platform.tuning={governor: performance, root: /var/tmp/sys}",
+	running := start(t, []string{build(t)}, sets("platform="+sshHosts(t, "lab-a"), "platform.tuning={governor: performance, sysfs: /var/tmp/sys}",
 		"power={idle: 0s, meters: [{kind: rapl, root: /var/tmp/sys/powercap, host: lab-a}]}", "load.users=60", "timing={ramp: 0s, warmup: 1s, measure: 10s}")...)
 	running.awaitSeconds(1)
 	during := tool(t, "cat", governor)

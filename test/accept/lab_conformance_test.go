@@ -107,7 +107,7 @@ func openLibvirt(t *testing.T, program payload.Source, gate platform.Gate) platf
 	s := libvirt.Defaults()
 	s.Hosts, s.Datastores, s.Emulate = libvirtHosts(t), []string{"shared", "local"}, true
 	return libvirt.New(s, func(node.Flavour) platform.Appliance {
-		return appliance.Image{Flavour: appliance.Embedded, Format: appliance.Qcow2}
+		return appliance.Image{Flavour: node.Embedded, Format: appliance.Qcow2}
 	}, program, gate)
 }
 

@@ -138,7 +138,7 @@ func TestStorageShares(t *testing.T) {
 
 func TestFilterOverhead(t *testing.T) {
 	r, _ := run(t, build(t), 0, "filter-overhead")
-	if n := len(slices.DeleteFunc(r.Summary.Comparisons, func(row record.Row) bool { return row.Metric != record.HostCPU || row.Low == nil })); n != 6 {
+	if n := len(slices.DeleteFunc(r.Summary.Comparisons, func(row record.Row) bool { return row.Metric != record.HostCPUPerOperation || row.Low == nil })); n != 6 {
 		t.Errorf("CPU is compared at %d of 6 points", n)
 	}
 }

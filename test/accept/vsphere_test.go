@@ -131,17 +131,17 @@ func fullScoreOnVSphere(t *testing.T, binary string, v vcenter) {
 		math.Abs(step.Metrics[perKilowatt].Value-score.Value/0.6) > 1e-9 {
 		t.Errorf("the metrics are %+v, and power is %+v", step.Metrics, step.Power)
 	}
-	if m := step.Moves; len(m) != 1 || m[0].Node != "store-1" || m[0].From != from || m[0].To != to {
+	if m := step.Moves; len(m) != 1 || m[0].Node != "store-1" || m[0].From.Host != from || m[0].To.Host != to {
 		t.Errorf("the moves are %+v", m)
 	}
 	var counted []string
 	for _, c := range step.Counters {
 		counted = append(counted, fmt.Sprint(c.Kind, " ", c.Name, " ", c.Values))
 	}
-	expectSaid(t, strings.Join(counted, "\n"), "vm auction-1 map[cpu_ready:0.05]", "datastore LocalDS_0 on DC0_C0_H1 map[disk_write_ms:4 disk_writes:100]")
+	expectSaid(t, strings.Join(counted, "\n"), "vm auction-1 map[cpu_ready:0.05]", "datastore LocalDS_0 on DC0_C0_H1 map[disk_write_ms:4 disk_writes_per_second:100]")
 	expectSaid(t, command(t, binary, 0, "report", r.Dir), untried, "simulated", "moved by the platform")
 	for _, format := range []string{"html", "json", "csv", "junit", "benchfmt"} {
-		if report := strings.Join(tool(t, binary, "report", r.Dir, "--format", format), " "); !strings.Contains(report, "simulated") {
+		if report := strings.Join(tool(t, binary, "report", r.Dir, "--format", format), " "); !strings.Contains(report, "simulated") || format == "csv" && !strings.HasSuffix(report, ",true") {
 			t.Errorf("the report in %s lacks the label", format)
 		}
 	}

@@ -43,7 +43,12 @@ func (e *engine) imageFor(ctx context.Context, l *lease, spec node.Spec) (string
 	if err != nil {
 		return "", err
 	}
-	name := "localhost/tilemark-appliance:" + strings.TrimSuffix(filepath.Base(built), filepath.Ext(built))
+	info, err := os.Stat(built)
+	if err != nil {
+		return "", err
+	}
+	// One that is built again has newer packages under the same file name.
+	name := fmt.Sprintf("localhost/tilemark-appliance:%s-%d", strings.TrimSuffix(filepath.Base(built), filepath.Ext(built)), info.ModTime().Unix())
 	if _, err := e.client.ImageInspect(ctx, name); !errdefs.IsNotFound(err) {
 		return name, err
 	}

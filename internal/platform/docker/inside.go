@@ -132,7 +132,7 @@ type nested struct {
 func (n nested) Describe() record.Node {
 	described, outer := n.Node.Describe(), n.outer.Describe()
 	described.Host, described.Held = outer.Host, described.Held+", in: "+outer.Held
-	described.Emulated, described.Pinned = outer.Emulated, outer.Pinned
+	described.Emulated, described.Pinned, described.Simulated = outer.Emulated, outer.Pinned, outer.Simulated
 	return described
 }
 

@@ -55,6 +55,7 @@ func look() (seen facts, err error) {
 	for _, cpu := range status.CpusAllowedList {
 		seen.Room.CPUs = append(seen.Room.CPUs, int(cpu))
 	}
+	seen.Room.CPUs = platform.ByCore(seen.Room.CPUs, platform.CoresIn("/sys/devices/system/cpu"))
 	seen.Room.Memory, seen.Room.Disk = node.Bytes(*memory.MemAvailableBytes), node.Bytes(disk.Bavail)*node.Bytes(disk.Bsize)
 	seen.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
 	seen.Host.CPUModel = platform.CPUModel("/proc")

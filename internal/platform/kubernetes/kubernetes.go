@@ -35,17 +35,17 @@ type Settings struct {
 	DriverSelector map[string]string `study:"driver_selector"`
 	// Requests is the share of its ceilings that a pod asks the scheduler for.
 	Requests study.Percent `study:"requests,min=1%,max=100%"`
-	User     int           `study:"user,min=1,max=2147483647"`
+	RunAs    int           `study:"run_as,min=1,max=2147483647"`
 	// Patience is how long the cluster may give a reason for not starting a pod.
 	Patience time.Duration `study:"patience,min=1s,max=1h"`
 }
 
 // Defaults returns the settings of a study that gives none.
-func Defaults() Settings { return Settings{Requests: 0.1, User: 65534, Patience: 20 * time.Second} }
+func Defaults() Settings { return Settings{Requests: 0.1, RunAs: 65534, Patience: 20 * time.Second} }
 
 // Kind returns the kind "kubernetes".
 func Kind() platform.Kind {
-	return platform.Kind{Name: "kubernetes", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+	return platform.Kind{Name: "kubernetes", Open: func(section study.Section, _ []study.NodeSettings) platform.Platform {
 		s := Defaults()
 		section.Decode(&s)
 		for i := range s.Hosts {
@@ -58,11 +58,6 @@ func Kind() platform.Kind {
 			for _, label := range slices.Sorted(maps.Keys(selector)) {
 				report(section.Key(key), label, validation.IsQualifiedName(label))
 				report(section.Key(key), selector[label], validation.IsValidLabelValue(selector[label]))
-			}
-		}
-		for _, n := range nodes {
-			if n.Reserve && n.Unlimited {
-				n.At.Key("reserve").Faultf("a pod can reserve only as much as its ceiling, and this one has none")
 			}
 		}
 		return New(s, payload.Own, nil)

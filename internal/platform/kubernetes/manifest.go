@@ -52,7 +52,7 @@ func (s Settings) manifest(l *lease, spec node.Spec) corev1.Pod {
 		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), NodeSelector: s.selectorOf(spec),
 		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), RunAsUser: new(int64(s.User)), RunAsGroup: new(int64(s.User)), FSGroup: new(int64(s.User)),
+			RunAsNonRoot: new(true), RunAsUser: new(int64(s.RunAs)), RunAsGroup: new(int64(s.RunAs)), FSGroup: new(int64(s.RunAs)),
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 		Volumes: []corev1.Volume{

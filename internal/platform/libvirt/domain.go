@@ -18,7 +18,7 @@ const diskTarget, seedTarget = "vda", "sda"
 
 func (g *guest) diskXML(file string) libvirtxml.DomainDisk {
 	return libvirtxml.DomainDisk{
-		Device: "disk", Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "qcow2", Cache: g.cluster.settings.Cache, Discard: "unmap"},
+		Device: "disk", Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "qcow2", Cache: strings.ReplaceAll(g.cluster.settings.Cache, "-", ""), Discard: "unmap"},
 		Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: file}},
 		Target: &libvirtxml.DomainDiskTarget{Dev: diskTarget, Bus: "virtio"},
 	}
@@ -50,7 +50,7 @@ func (g *guest) domainXML(h *host, seed volume) (string, error) {
 		// QEMU's default processor claims to be an Opteron but lacks its instructions, which crashes OpenBLAS.
 		d.Type, d.CPU, held[0] = "qemu", &libvirtxml.DomainCPU{Mode: "custom", Check: "none", Model: &libvirtxml.DomainCPUModel{Value: "Nehalem"}}, "emulated guest"
 	} else if len(s.Hosts) > 1 {
-		d.CPU.Mode = "host-model" // which libvirt can check against the host that a guest migrates to
+		d.CPU.Mode, held = "host-model", append(held, "CPU mode host-model") // which libvirt can check against the host that a guest migrates to
 	}
 	held = append(append(held, g.tune(h, d)...), "disk cache "+s.Cache)
 	extra := cmp.Or(s.Devices[string(spec.Name)], s.Devices[string(spec.Role)])
@@ -87,9 +87,9 @@ func (g *guest) tune(h *host, d *libvirtxml.Domain) (held []string) {
 	if s.HugePages {
 		d.MemoryBacking, held = &libvirtxml.DomainMemoryBacking{MemoryHugePages: &libvirtxml.DomainMemoryHugepages{}}, append(held, "huge pages")
 	}
-	if s.NUMANodes != "" {
-		d.NUMATune = &libvirtxml.DomainNUMATune{Memory: &libvirtxml.DomainNUMATuneMemory{Mode: "strict", Nodeset: s.NUMANodes}}
-		held = append(held, "memory on NUMA node "+s.NUMANodes)
+	if len(s.NUMANodes) > 0 {
+		d.NUMATune = &libvirtxml.DomainNUMATune{Memory: &libvirtxml.DomainNUMATuneMemory{Mode: "strict", Nodeset: platform.ListCPUs(s.NUMANodes)}}
+		held = append(held, "memory on NUMA node "+platform.ListCPUs(s.NUMANodes))
 	}
 	return held
 }

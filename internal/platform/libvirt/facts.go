@@ -69,11 +69,28 @@ func (f *facts) readMachine(conn *rpc.Libvirt) error {
 	name, nameErr := conn.ConnectGetHostname()
 	f.host = record.Host{Name: name, CPUs: int(cpus), Memory: int64(memory) << 10, CPUModel: strings.TrimSpace(cpu.Vendor + " " + cpu.Model)}
 	f.host.Engine, f.host.System = versions(conn), systemOf(conn)
-	for n := range int(cpus) {
-		f.room.CPUs = append(f.room.CPUs, n)
-	}
+	f.room.CPUs = cpusOf(capabilities, int(cpus))
 	f.noKVM = whyNoKVM(capabilities, expand(conn, cpu))
 	return errors.Join(err, nameErr, payload.CheckMachine("linux", cpu.Arch))
+}
+
+// cpusOf returns a host's CPUs by core. If it states no topology, they are the first so many.
+func cpusOf(capabilities libvirtxml.Caps, count int) (cpus []int) {
+	siblings := map[int]string{}
+	if numa := capabilities.Host.NUMA; numa != nil && numa.Cells != nil {
+		for _, cell := range numa.Cells.Cells {
+			for _, cpu := range cmp.Or(cell.CPUS, &libvirtxml.CapsHostNUMACPUs{}).CPUs {
+				cpus, siblings[cpu.ID] = append(cpus, cpu.ID), cpu.Siblings
+			}
+		}
+	}
+	if len(cpus) != count {
+		cpus = nil
+		for n := range count {
+			cpus = append(cpus, n)
+		}
+	}
+	return platform.ByCore(cpus, func(cpu int) int { return platform.CoreOf(cpu, siblings[cpu]) })
 }
 
 // expand returns a CPU's XML with all of its model's features, or "" if the daemon cannot say.

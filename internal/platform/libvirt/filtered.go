@@ -47,7 +47,7 @@ func (d *filteredDisk) Write(p []byte, offset int64) error {
 
 // filterFolder is not the usual folder for temporary files, which may be in memory.
 func (s Settings) filterFolder() string {
-	return cmp.Or(s.FilterFolder, os.Getenv("TMPDIR"), "/var/tmp")
+	return cmp.Or(s.FilterDir, os.Getenv("TMPDIR"), "/var/tmp")
 }
 
 // filterAddress is by default on the way to the first host.
@@ -77,7 +77,7 @@ func (c *cluster) checkFilters(demands []node.Demand) []platform.Finding {
 	}
 	if err != nil {
 		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The filters cannot be used: %v.", err),
-			"Check platform.filters, and that platform.filter_folder is a folder on a disk that offers direct I/O.")}
+			"Check platform.filters, and that platform.filter_dir is a folder on a disk that offers direct I/O.")}
 	}
 	return []platform.Finding{platform.Finef(platform.System, "The nodes' data is in %s on this machine, behind %v.", c.settings.filterFolder(), c.settings.Filters)}
 }

@@ -7,8 +7,6 @@ import (
 	"net"
 	"net/url"
 	"os"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -35,15 +33,15 @@ type Settings struct {
 
 	Pin       bool   `study:"pin"`
 	HugePages bool   `study:"huge_pages"`
-	NUMANodes string `study:"numa_nodes"`
-	Cache     string `study:"cache,oneof=none|directsync|writethrough|writeback"`
+	NUMANodes []int  `study:"numa_nodes,max=1023"`
+	Cache     string `study:"cache,oneof=none|directsync|write-through|write-back"`
 	// Devices holds more of a domain's device XML, by node or by role.
 	Devices map[string]string `study:"devices"`
-	// Filters puts each node's data on a disk that the controller serves through them, from FilterFolder and at FilterListen.
+	// Filters puts each node's data on a disk that the controller serves through them, from FilterDir and at FilterListen.
 	Filters      iofilter.Chain `study:"filters"`
-	FilterFolder string         `study:"filter_folder"`
+	FilterDir    string         `study:"filter_dir"`
 	FilterListen string         `study:"filter_listen"`
-	// UnsafeMigration migrates on storage that libvirt does not take to be shared. Its default is Emulate.
+	// UnsafeMigration migrates on storage that libvirt does not take to be shared. By default only emulated guests do.
 	UnsafeMigration *bool `study:"unsafe_migration"`
 }
 
@@ -58,7 +56,7 @@ func Kind(appliances platform.Appliances) platform.Kind {
 		s := Defaults()
 		section.Decode(&s)
 		s.Image, _ = section.Key("image").Path()
-		s.FilterFolder, _ = section.Key("filter_folder").Path()
+		s.FilterDir, _ = section.Key("filter_dir").Path()
 		s.check(section, nodes)
 		if len(s.Hosts) == 0 {
 			s.Hosts = []string{cmp.Or(os.Getenv("LIBVIRT_DEFAULT_URI"), "qemu:///system")}
@@ -68,8 +66,6 @@ func Kind(appliances platform.Appliances) platform.Kind {
 		return New(s, appliances, payload.Own, nil)
 	}}
 }
-
-var numaNodes = regexp.MustCompile(`^(\d+(-\d+)?(,\d+(-\d+)?)*)?$`)
 
 func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	for i, host := range s.Hosts {
@@ -83,24 +79,16 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	if len(s.Datastores) == 0 {
 		section.Key("datastores").Faultf("platform.datastores needs a storage pool")
 	}
-	for i, pool := range s.Datastores {
-		if slices.Index(s.Datastores, pool) < i {
-			section.Key("datastores").Index(i).Faultf("the pool %q is listed twice", pool)
-		}
-	}
-	if !numaNodes.MatchString(s.NUMANodes) {
-		section.Key("numa_nodes").Faultf("platform.numa_nodes must be like 0, 0-1 or 0,2, and not %q", s.NUMANodes)
+	if section.Key("network").Exists() && s.Bridge != "" {
+		section.Key("bridge").Faultf(`guests are on either a "network" or a "bridge"; keep one`)
 	}
 	for name, devices := range s.Devices {
 		if err := xml.Unmarshal([]byte("<devices>"+devices+"</devices>"), &libvirtxml.DomainDeviceList{}); err != nil {
 			section.Key("devices").Key(name).Faultf("the devices of %s are not valid: %v", name, err)
 		}
 	}
-	for _, n := range nodes {
-		if n.Datastore != "" && !slices.Contains(s.Datastores, n.Datastore) {
-			n.At.Key("datastore").Faultf("datastore %q is not listed under platform.datastores", n.Datastore)
-		}
-	}
+	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
+	platform.CheckSized(nodes)
 }
 
 // cluster is the hosts. Unlike others', they share storage and pass nodes to each other.

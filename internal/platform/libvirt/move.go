@@ -35,6 +35,11 @@ func (c *cluster) Lacks(ctx context.Context, run node.RunID) map[record.InfraKin
 		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = oneHost, oneHost
 		return lacks
 	}
+	if c.settings.Pin {
+		const pinned = "a guest that is pinned would land on CPUs that another holds"
+		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = pinned, pinned
+		return lacks
+	}
 	for _, h := range c.hosts {
 		if u, err := url.Parse(h.uri); err == nil && slices.Contains([]string{"", "localhost", "127.0.0.1", "::1"}, u.Hostname()) {
 			why := fmt.Sprintf("the other hosts cannot reach a host by the URI %s", h.uri)
@@ -191,7 +196,7 @@ func (g *guest) migrateWithDisk(ctx context.Context, from, to *host, moved volum
 
 func (g *guest) migrate(ctx context.Context, from, to *host, params []rpc.TypedParam, flags rpc.DomainMigrateFlags) (*time.Duration, error) {
 	flags |= rpc.MigrateLive | rpc.MigratePeer2peer | rpc.MigratePersistDest | rpc.MigrateUndefineSource
-	if s := g.cluster.settings; *cmp.Or(s.UnsafeMigration, &s.Emulate) {
+	if *cmp.Or(g.cluster.settings.UnsafeMigration, new(from.facts.noKVM != "")) {
 		flags |= rpc.MigrateUnsafe
 	}
 	// The call is heard out after an abort, so that the guest is not left between two hosts.
@@ -208,7 +213,7 @@ func (g *guest) migrate(ctx context.Context, from, to *host, params []rpc.TypedP
 		return err
 	})
 	if is(err, rpc.ErrMigrateUnsafe) {
-		return nil, fmt.Errorf("%w: %w; if the hosts do share this pool safely, set platform.unsafe_migration to true", platform.ErrSetup, err)
+		return nil, platform.Refused(fmt.Errorf("%w; if the hosts do share this pool safely, set platform.unsafe_migration to true", err))
 	} else if err != nil {
 		return nil, err
 	}

@@ -3,10 +3,8 @@
 package local
 
 import (
-	"cmp"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 )
 
 // cpuList is a list of CPUs, by the kernel's numbers.
@@ -84,20 +83,15 @@ func readProcessors(sysfs string, quota node.CPUs) (processors, error) {
 	if err != nil {
 		return processors{}, err
 	}
-	return newProcessors(allowed, quota, func(cpu int) int {
-		siblings := readText(filepath.Join(sysfs, "cpu"+strconv.Itoa(cpu), "topology", "thread_siblings_list"))
-		lowest := cpu
-		_, _ = fmt.Sscanf(siblings, "%d", &lowest) // without a topology, each CPU is a core
-		return lowest
-	}), nil
+	return newProcessors(allowed, quota, platform.CoresIn(sysfs)), nil
 }
 
 func newProcessors(allowed cpuList, quota node.CPUs, coreOf func(cpu int) int) processors {
-	p := processors{allowed: slices.Clone(allowed), core: map[int]int{}, quota: quota}
+	p := processors{core: map[int]int{}, quota: quota}
 	for _, cpu := range allowed {
 		p.core[cpu] = coreOf(cpu)
 	}
-	slices.SortFunc(p.allowed, func(a, b int) int { return cmp.Or(p.core[b]-p.core[a], b-a) })
+	p.allowed = platform.ByCore(allowed, func(cpu int) int { return p.core[cpu] })
 	return p
 }
 

@@ -5,7 +5,6 @@ package ssh
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -57,11 +56,7 @@ func (s *Settings) check(section study.Section, nodes []study.NodeSettings) {
 			section.Key("datastores").Index(i).Faultf("the datastore %q is a folder on the hosts, and must start with a slash", folder)
 		}
 	}
-	for _, n := range nodes {
-		if n.Datastore != "" && !slices.Contains(s.Datastores, n.Datastore) {
-			n.At.Key("datastore").Faultf("datastore %q is not listed under platform.datastores", n.Datastore)
-		}
-	}
+	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
 }
 
 // New returns the platform. It connects when it is first used. Its purpose keeps it apart from another on the same machines.

@@ -95,7 +95,7 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 		return object.NewVirtualMachine(inv.Client, g.ref).Relocate(ctx, spec, types.VirtualMachineMovePriorityDefaultPriority)
 	})
 	if misconfigured(err) {
-		err = fmt.Errorf("%w: %w", platform.ErrSetup, err)
+		err = platform.Refused(err)
 	}
 	return nil, err
 }

@@ -83,7 +83,7 @@ func (o *observation) fresh(ctx context.Context, h *host, entities []ref, wanted
 }
 
 func (o *observation) counters(kind record.Counted, name string, s sample, values map[record.Counter]float64) record.Counters {
-	return record.Counters{Kind: kind, Name: name, At: o.seconds(s.end), Seconds: s.length.Seconds(), Values: values, Coarse: true}
+	return record.Counters{Kind: kind, Name: name, Ended: o.seconds(s.end), Seconds: s.length.Seconds(), Values: values, Coarse: true}
 }
 
 func (o *observation) ofHost(ctx context.Context, h *host) (news []record.Counters, err error) {
@@ -158,10 +158,10 @@ func (o *observation) Moves(ctx context.Context) (moves []record.Move, err error
 	o.guests()
 	for _, event := range events.Returnval {
 		if e, ok := event.(*types.DrsVmMigratedEvent); ok && e.Vm != nil && e.Host != nil && o.nodes[e.Vm.Vm] != "" {
-			moves = append(moves, record.Move{Node: string(o.nodes[e.Vm.Vm]), From: e.SourceHost.Name, To: e.Host.Name, At: o.seconds(e.CreatedTime.Add(-offset))})
+			moves = append(moves, record.Move{Node: string(o.nodes[e.Vm.Vm]), From: record.Location{Host: e.SourceHost.Name}, To: record.Location{Host: e.Host.Name}, Ended: o.seconds(e.CreatedTime.Add(-offset))})
 		}
 	}
-	slices.SortStableFunc(moves, func(a, b record.Move) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(moves, func(a, b record.Move) int { return cmp.Compare(a.Ended, b.Ended) })
 	if len(events.Returnval) >= most {
 		err = errors.New("DRS made more moves than vCenter tells at once")
 	}

@@ -25,13 +25,13 @@ func TestCountersAreConvertedAndGivenOnce(t *testing.T) {
 		news, err := o.Counters(t.Context())
 		r.Must(err)
 		for _, c := range news {
-			if all = append(all, fmt.Sprintf("%s %s %v %v at %.0f", c.Kind, c.Name, c.Values, c.Coarse, c.At)); c.At < 0 || c.At > 60 || c.Seconds != 1 {
+			if all = append(all, fmt.Sprintf("%s %s %v %v at %.0f", c.Kind, c.Name, c.Values, c.Coarse, c.Ended)); c.Ended < 0 || c.Ended > 60 || c.Seconds != 1 {
 				t.Errorf("%+v is at the wrong time", c)
 			}
 		}
 	}
 	expectText(t, all, "vm web-1 map[cpu_ready:0.25] true", "host DC0_C0_H1 map[all_cpus:16 cpus:4]",
-		"datastore LocalDS_1 on DC0_C0_H0 map[disk_write_ms:7 disk_writes:90]")
+		"datastore LocalDS_1 on DC0_C0_H0 map[disk_write_ms:7 disk_writes_per_second:90]")
 	if slices.Sort(all); len(slices.Compact(slices.Clone(all))) != len(all) {
 		t.Errorf("some came twice: %q", all)
 	}
@@ -74,7 +74,7 @@ func TestOnlyDRSsMovesOfOurVMsInTheStepAreRecorded(t *testing.T) {
 	r.Must(err)
 	from, to := r.MoveAsDRS(r.nameOf(small))
 	moves, err := o.Moves(t.Context())
-	if err != nil || len(moves) != 1 || moves[0].Node != "web-1" || moves[0].From != from || moves[0].To != to || moves[0].At <= 0 {
+	if err != nil || len(moves) != 1 || moves[0].Node != "web-1" || moves[0].From.Host != from || moves[0].To.Host != to || moves[0].Ended <= 0 {
 		t.Errorf("the moves are %+v, %v", moves, err)
 	}
 	if _, err := o.Counters(t.Context()); err != nil || created.Describe().Host != to {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"net/url"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/vmware/govmomi/vim25/soap"
 
+	"tilemark/internal/platform"
 	"tilemark/internal/study"
 )
 
@@ -61,16 +61,8 @@ func decode(section study.Section, nodes []study.NodeSettings) Settings {
 	}
 	s.fromEnvironment(section)
 	s.checkURL(section.Key("hosts"))
-	for i, name := range s.Datastores {
-		if slices.Index(s.Datastores, name) < i {
-			section.Key("datastores").Index(i).Faultf("the datastore %q is listed twice", name)
-		}
-	}
-	for _, n := range nodes {
-		if n.Datastore != "" && !slices.Contains(s.Datastores, n.Datastore) {
-			n.At.Key("datastore").Faultf("datastore %q is not listed under platform.datastores", n.Datastore)
-		}
-	}
+	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
+	platform.CheckSized(nodes)
 	s.check(section)
 	for name, vm := range s.Roles {
 		vm.check(section.Key("roles").Key(name))

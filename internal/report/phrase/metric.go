@@ -46,6 +46,9 @@ func Of(of record.Subject) string {
 	} else if of.Load().Amount() > 0 {
 		parts = append(parts, of.Load().String())
 	}
+	if of.After != "" {
+		parts = append(parts, "after "+of.After)
+	}
 	parts = append(parts, strings.TrimPrefix(record.JobAt(of.Job, of.Point), ", "), of.Instance, of.Operation, string(of.Covers), Other(of))
 	return Line(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "))
 }

@@ -17,6 +17,6 @@ nodes:
   auction-app: {count: 1, cpus: 0.1}
 
 elastic:
-  cpu: {above: 80%, below: 50%, every: 5s, most: 5}
+  cpu: {above: 80%, below: 50%, every: 5s, max_count: 5}
   # Or, in its place:
   # schedule: [{at: 40s, count: 4}, {at: 120s, count: 1}]

@@ -9,7 +9,7 @@ tenants:
     workload: store
     load: {users: 30}
     nodes:
-      store: {unlimited: true}
+      store: {unlimited: true} # in virtual machines, give both as many "cpus" as the host has
   - name: neighbour
     overloaded: true           # it is meant to miss its limits, so they do not count
     workload: {kind: store, direct: true, think: 0s, size: 50MB}

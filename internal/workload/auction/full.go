@@ -50,7 +50,11 @@ func (f *Full) check(section study.Section) {
 func (f *Full) engine() sqldb.Engine { return cmp.Or(f.Database, sqldb.PostgreSQL) }
 
 func (f *Full) describe() string {
-	return fmt.Sprintf("%s, %s, history in %s", cmp.Or(f.Web, "nginx"), f.Describe(f.engine()), cmp.Or(f.History, "sql"))
+	text := fmt.Sprintf("%s, %s, history in %s", cmp.Or(f.Web, "nginx"), f.Describe(f.engine()), cmp.Or(f.History, "sql"))
+	if f.SharedDir != "" {
+		text += ", images in a folder of the study's"
+	}
+	return text
 }
 
 // mostServers bounds a tier.

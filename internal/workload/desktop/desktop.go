@@ -46,9 +46,10 @@ func (s *Settings) Describe() workload.Description {
 		Axes:    map[record.Axis]workload.Range{record.Users: {Start: 4, Lowest: 1}},
 		Pass:    new(users.PassOf(s.Think, s.Timeout)),
 	}
-	if d.Pass.Count = s.Passes; s.Think != usualThink {
-		d.Settings = fmt.Sprint("think ", s.Think)
+	if s.Think != usualThink || s.Timeout != usualTimeout {
+		d.Settings = fmt.Sprintf("think %v, timeout %v", s.Think, s.Timeout)
 	}
+	d.Pass.Count, d.Changed = s.Passes, d.Settings != "" || s.Passes > 0
 	return d
 }
 

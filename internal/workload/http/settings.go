@@ -38,9 +38,9 @@ type settings struct {
 }
 
 type tlsSettings struct {
-	CA         study.Section `study:"ca"`
-	Cert       study.Section `study:"cert"`
-	Key        study.Section `study:"key"`
+	CA         study.Section `study:"ca_file"`
+	Cert       study.Section `study:"cert_file"`
+	Key        study.Section `study:"key_file"`
 	ServerName string        `study:"server_name"`
 	Insecure   bool          `study:"insecure"`
 }
@@ -76,6 +76,9 @@ func (s *service) Configure(section study.Section) {
 	c := compiler{script: &s.Script, base: base, common: common, redirects: given.Redirects}
 	c.operations(section, given)
 	c.bind(given.Data)
+	if given.RowPer != "" && !given.Data.Exists() {
+		section.Key("row_per").Faultf(`there is no "data" file to take rows from`)
+	}
 }
 
 func (s *service) setPace(section study.Section, given settings) {
@@ -128,7 +131,7 @@ func (s *service) setTLS(section study.Section, given tlsSettings, host string) 
 	if !given.Key.Exists() {
 		s.TLS.Key = s.TLS.Certificate // one file may hold both
 	} else if !given.Cert.Exists() {
-		given.Key.Faultf(`workload.tls.key needs "cert" beside it`)
+		given.Key.Faultf(`workload.tls.key_file needs "cert_file" beside it`)
 	}
 	if _, err := s.TLS.Config(s.Protocol); err != nil && (s.TLS.Key != nil || s.TLS.Certificate == nil) {
 		section.Faultf("workload.tls cannot be used: %v", err)

@@ -31,6 +31,7 @@ func TestBadSettingsAreNamedWithTheirPlace(t *testing.T) {
 		"operations: [{path: '/{{id}}'}]":                           `4:23: unknown variable {{id}}: no operation captures it, and there is no "data" file`,
 		"data: rows.csv\n  operations: [{path: '{{nane}}'}]":        `did you mean "name"?`,
 		"data: ragged.csv\n  headers: {X: '{{name}}'}":              "ragged.csv: line 2 has 3 values",
+		"row_per: user":                                             "to take rows from",
 		"data: rows.csv":                                            "no operation uses a column",
 		"protocol: http2\n  headers: {Connection: close}":           "HTTP/2 has no Connection: close",
 		"data: gap.csv\n  operations: [{path: '/{{id}}?{{town}}'}]": "{{id}} is empty in row 2 of the data",
@@ -44,12 +45,12 @@ func TestBadSettingsAreNamedWithTheirPlace(t *testing.T) {
 		}
 	}
 	for keys, want := range map[string]string{
-		"url: 'localhost:8080'":                   "must look like http://",
-		"url: 'ftp://ann:secret@x/'":              "must look like http://",
-		"url: 'http://x:0'":                       "from 1 to 65535",
-		"url: 'https://x', tls: {ca: junk.pem}":   "holds no certificate",
-		"url: 'https://x', tls: {cert: junk.pem}": "cannot be used",
-		"url: 'https://x', tls: {key: junk.pem}":  `needs "cert"`,
+		"url: 'localhost:8080'":                        "must look like http://",
+		"url: 'ftp://ann:secret@x/'":                   "must look like http://",
+		"url: 'http://x:0'":                            "from 1 to 65535",
+		"url: 'https://x', tls: {ca_file: junk.pem}":   "holds no certificate",
+		"url: 'https://x', tls: {cert_file: junk.pem}": "cannot be used",
+		"url: 'https://x', tls: {key_file: junk.pem}":  `needs "cert_file"`,
 	} {
 		_, document := configure(t, "workload: {kind: http, "+keys+"}", beside)
 		if err := document.Err(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {

@@ -48,17 +48,17 @@ func TestTLSWithAPrivateAuthorityAndAClientCertificate(t *testing.T) {
 			"load: {rate: 5}\ntiming: {ramp: 0s, warmup: 0s, measure: 1s}", server.Listener.Addr(), keys, want+" node-1 ann:p@ss /api/x?y=2&k=1")
 		return run(t, text, beside, driver.Dialer(0))
 	}
-	const identified = "tls: {ca: ca.pem, cert: cert.pem, key: key.pem}"
+	const identified = "tls: {ca_file: ca.pem, cert_file: cert.pem, key_file: key.pem}"
 	for keys, want := range map[string]string{
 		identified: "HTTP/2.0", "protocol: http1, " + identified: "HTTP/1.1",
-		"tls: {insecure: true, server_name: wrong, cert: cert.pem, key: key.pem}": "HTTP/2.0",
+		"tls: {insecure: true, server_name: wrong, cert_file: cert.pem, key_file: key.pem}": "HTTP/2.0",
 	} {
 		t.Run(keys, func(t *testing.T) {
 			t.Parallel()
 			expectClean(t, try(t, keys, want))
 		})
 	}
-	if op := try(t, "protocol: http1, tls: {ca: ca.pem}", "").Operations[0]; op.OK > 0 || len(op.Failures) == 0 || op.Failures[0].Class != record.BadTLS {
+	if op := try(t, "protocol: http1, tls: {ca_file: ca.pem}", "").Operations[0]; op.OK > 0 || len(op.Failures) == 0 || op.Failures[0].Class != record.BadTLS {
 		t.Errorf("without a certificate: %+v", op)
 	}
 }

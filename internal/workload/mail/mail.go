@@ -65,7 +65,7 @@ func (s *Settings) Describe() workload.Description {
 func (s *Settings) Rules(load record.Load) record.Rules {
 	rules := users.Rules(load.Users, timeout)
 	if s.Stack == stack.Full {
-		rules.Queued = queued
+		rules.QueueLimit = queued
 	}
 	return rules
 }

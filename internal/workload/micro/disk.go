@@ -87,8 +87,11 @@ func fill(ctx context.Context, t workload.Tool, common []string) error {
 	return os.Rename(filepath.Join(t.Dir, partial), filepath.Join(t.Dir, dataFile))
 }
 
-func concludeDisk(_ *Settings, e workload.Evidence) (workload.Figures, error) {
+func concludeDisk(s *Settings, e workload.Evidence) (workload.Figures, error) {
 	f, err := parsed(e, toolout.Fio, fioOutput, record.Throughput)
+	if size := s.fileSize(e.Profile); size < e.HostMemory {
+		f.Notes = append(f.Notes, fmt.Sprintf("The disk test's %v would fit in the host's memory, so its figures may be a cache's. Raise workload.file_size.", size))
+	}
 	// At one block size, bandwidth says nothing more.
 	f.Metrics = slices.DeleteFunc(f.Metrics, func(m record.Metric) bool { return m.Name == record.Bandwidth })
 	for i, m := range f.Metrics {

@@ -58,6 +58,9 @@ func readyIperf(ctx context.Context, bench workload.Bench, mode []string) (workl
 		if bench.Job.Name == packetsJob && bench.Translated {
 			return workload.Output{Notes: []string{"There is no packet rate, since the server is reached through a published port, which carries only TCP."}}, nil
 		}
+		if bench.Job.Name == packetsJob {
+			awaitWindow(ctx, bench)
+		}
 		return t.Run(ctx, iperfOutput, args...)
 	}), err
 }

@@ -75,6 +75,7 @@ func (*Settings) readyRedis(ctx context.Context, bench workload.Bench) (workload
 		rate = f.Metrics[slices.IndexFunc(f.Metrics, func(m record.Metric) bool { return m.Name == record.Throughput })].Value
 	}
 	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
+		awaitWindow(ctx, bench)
 		return run(ctx, bench.Job.Timing.Measure.Seconds())
 	}), nil
 }

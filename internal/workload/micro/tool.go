@@ -92,3 +92,11 @@ func headline(name string, unit record.Unit, better record.Direction, value floa
 	m.Headline = true
 	return m
 }
+
+// awaitWindow is for a tool that has no warm-up of its own. Meters and counters are read in the window, so it must work then.
+func awaitWindow(ctx context.Context, bench workload.Bench) {
+	select {
+	case <-time.After(bench.Job.Timing.Lead()):
+	case <-ctx.Done():
+	}
+}

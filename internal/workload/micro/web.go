@@ -148,7 +148,7 @@ func concludeWeb(s *Settings, e workload.Evidence) (f workload.Figures, err erro
 	if e.HostCPUs == nil {
 		f.Notes = []string{"The hosts' CPU time could not be read, so there is no CPU per Gbit/s."}
 	} else {
-		f.Metrics = append(f.Metrics, headline(record.HostCPU, record.CPUsPerGigabit, record.Lower, *e.HostCPUs/(8*perSecond/1e9)))
+		f.Metrics = append(f.Metrics, headline(record.HostCPUPerGigabit, record.CPUsPerGigabit, record.Lower, *e.HostCPUs/(8*perSecond/1e9)))
 	}
 	if s.LineRate == 0 && len(e.Workers) > 1 {
 		f.Notes = append(f.Notes, "To hold the bandwidth against the link's, set workload.line_rate, such as 10Gbit.")

@@ -32,7 +32,7 @@ func Web(kind service.WebServer, servers node.Role, descriptorsPerUser int, cach
 			if err != nil {
 				return nil, err
 			}
-			return web{Supervised{started.Service}, started}, nil
+			return web{Supervised{started.Service, site.Fault}, started}, nil
 		},
 	}
 }
@@ -76,7 +76,7 @@ func serveBalancer(site workload.Site) (workload.Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	return balancer{Supervised{started.Service}, started}, nil
+	return balancer{Supervised{started.Service, site.Fault}, started}, nil
 }
 
 type balancer struct {

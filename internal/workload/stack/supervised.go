@@ -39,15 +39,22 @@ func Port(site workload.Site, offers workload.Service) (host, port string, err e
 }
 
 // Supervised is a service as a workload.Server. It has nothing to prepare, and another tier audits what it stores.
-type Supervised struct{ *service.Service }
+type Supervised struct {
+	*service.Service
+	// Fault is the site's.
+	Fault func(error)
+}
 
 var _ workload.Supervisor = Supervised{}
 
 // Prepare implements workload.Server.
 func (s Supervised) Prepare(context.Context, record.Load, int) error { return s.Death() }
 
-// Audit implements workload.Server.
-func (Supervised) Audit(context.Context, iter.Seq2[record.Write, error]) ([]string, error) {
+// Audit tells the site what the service ran short of, which is no failure of the platform.
+func (s Supervised) Audit(context.Context, iter.Seq2[record.Write, error]) ([]string, error) {
+	for _, shortage := range s.Shortages() {
+		s.Fault(shortage)
+	}
 	return nil, nil
 }
 
@@ -68,6 +75,6 @@ func supervise(offers workload.Service, start func(workload.Site, service.Home) 
 		if err != nil {
 			return nil, err
 		}
-		return Supervised{started}, nil
+		return Supervised{started, site.Fault}, nil
 	}
 }

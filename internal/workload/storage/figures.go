@@ -45,11 +45,12 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 		}
 		// That option is ours, and our sizes are whole sectors.
 		notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "bs_unaligned") })
+		var busy float64
 		for _, job := range jobs {
 			if ran := max(job.Read.Runtime, job.Write.Runtime); ran < e.Job.Timing.Measure*9/10 {
 				return f, fmt.Errorf("in %s, fio did I/O for only %v of %v", name, ran, e.Job.Timing.Measure)
 			}
-			if job.Busy > busyShare {
+			if busy += job.Busy; job.Busy > busyShare || e.WorkerCPUs > 0 && busy > busyShare*float64(e.WorkerCPUs) {
 				notes = append(notes, "At some points fio had little CPU to spare, so the storage may be faster than the figures say. Add workers.")
 			}
 			if len(job.Flush.Latency) > 0 && !s.timesFlushes(t) {
@@ -73,10 +74,10 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 	}
 	f.Metrics = total.metrics("", rising(percentiles)...)
 	if e.HostCPUs != nil {
-		f.Metrics = append(f.Metrics, record.NewMetric(record.HostCPU, record.Subject{}, record.CPUsPerKiloOps, record.Lower, 1000**e.HostCPUs/total[""].PerSecond))
+		f.Metrics = append(f.Metrics, record.NewMetric(record.HostCPUPerOperation, record.Subject{}, record.Milliseconds, record.Lower, 1000**e.HostCPUs/total[""].PerSecond))
 	}
 	for i, m := range f.Metrics {
-		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains([]string{record.Throughput, record.MeanLatency, "p99", record.HostCPU}, m.Name)
+		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains([]string{record.Throughput, record.MeanLatency, "p99", record.HostCPUPerOperation}, m.Name)
 	}
 	err = addTally(&f, slices.Concat(e.Workers, e.Servers))
 	f.Metrics, f.Notes = append(f.Metrics, each...), append(f.Notes, s.cacheNotes(e)...)

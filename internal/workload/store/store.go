@@ -22,12 +22,14 @@ import (
 const (
 	version           = 1
 	role    node.Role = "store"
+
+	usualThink = 500 * time.Millisecond
 )
 
 // Kind returns the workload "store".
 func Kind() workload.Kind {
 	return workload.Kind{Name: "store", New: func() workload.Definition {
-		return &Settings{Stack: stack.Embedded, Think: 500 * time.Millisecond}
+		return &Settings{Stack: stack.Embedded, Think: usualThink}
 	}}
 }
 
@@ -88,7 +90,7 @@ func (s *Settings) Describe() workload.Description {
 		settings += fmt.Sprintf(", size %d B", s.Size)
 	}
 	d := workload.Description{
-		Version: version, Stack: string(s.Stack), Counts: "orders", Settings: settings,
+		Version: version, Stack: string(s.Stack), Counts: "orders", Settings: settings, Changed: s.Think != usualThink || s.Direct || s.Size > 0,
 		Nodes: []node.Spec{{Role: role, CPUs: 1}},
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 30, Lowest: 3}},
 	}

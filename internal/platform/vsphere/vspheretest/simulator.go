@@ -112,7 +112,7 @@ func emptyOVA(v *VCenter) string {
 	disk, image := filepath.Join(dir, "disk"), filepath.Join(dir, "empty.ova")
 	const sectors = 2048
 	v.Must(os.WriteFile(disk, binary.LittleEndian.AppendUint64([]byte("KDMV\x03\x00\x00\x00\x00\x00\x00\x00"), sectors), 0o600))
-	v.Must(appliance.PackOVA(image, disk, appliance.Embedded))
+	v.Must(appliance.PackOVA(image, disk, node.Embedded))
 	return image
 }
 

@@ -60,7 +60,7 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 	}
 	err := u.client.Connect(ctx, deadline)
 	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
-		return fmt.Errorf("%w; name its authority in workload.tls.ca", err)
+		return fmt.Errorf("%w; name its authority in workload.tls.ca_file", err)
 	}
 	if err == nil && first && u.abandoned.Load() {
 		u.awaitCalm(ctx)

@@ -11,8 +11,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// meter takes each member's consumption at both ends of a window.
-type meter struct {
+// sampler takes each member's consumption at both ends of a window.
+type sampler struct {
 	// early is closed to end the window before its time.
 	early   chan struct{}
 	running sync.WaitGroup
@@ -22,29 +22,29 @@ type meter struct {
 // sampleTimeout is long enough for an agent that shares its CPU with an overloaded application.
 const sampleTimeout = 5 * time.Second
 
-func startMeter(ctx context.Context, members []*member, start time.Time, plan record.StepPlan) *meter {
-	m := &meter{early: make(chan struct{}), usage: make([]record.Usage, len(members))}
-	for i, member := range members {
-		m.running.Go(func() {
-			if m.usage[i] = m.read(ctx, member, start.Add(plan.Timing.Lead()), plan.Timing.Measure+plan.Timing.Overtime); member.spec.Role != node.Driver {
-				m.usage[i].Instance = plan.Rules[member.instance].Instance
+func startSampler(ctx context.Context, members []*member, start time.Time, plan record.StepPlan) *sampler {
+	s := &sampler{early: make(chan struct{}), usage: make([]record.Usage, len(members))}
+	for i, m := range members {
+		s.running.Go(func() {
+			if s.usage[i] = s.read(ctx, m, start.Add(plan.Timing.Lead()), plan.Timing.Measure+plan.Timing.Overtime); m.spec.Role != node.Driver {
+				s.usage[i].Instance = plan.Rules[m.instance].Instance
 			}
 		})
 	}
-	return m
+	return s
 }
 
 // read returns the zero Usage if the member could not be sampled twice.
-func (m *meter) read(ctx context.Context, member *member, opens time.Time, window time.Duration) record.Usage {
+func (s *sampler) read(ctx context.Context, m *member, opens time.Time, window time.Duration) record.Usage {
 	var samples [2]agent.Sample
 	for i, at := range []time.Time{opens, opens.Add(window)} {
 		select {
 		case <-time.After(time.Until(at)):
-		case <-m.early:
+		case <-s.early:
 		case <-ctx.Done():
 		}
 		ctx, cancel := context.WithTimeout(ctx, sampleTimeout)
-		sample, err := member.agent.Sample(ctx)
+		sample, err := m.agent.Sample(ctx)
 		if cancel(); err != nil {
 			return record.Usage{}
 		}
@@ -56,8 +56,8 @@ func (m *meter) read(ctx context.Context, member *member, opens time.Time, windo
 		return record.Usage{}
 	}
 	usage := record.Usage{
-		Node: string(member.spec.Name), Role: string(member.spec.Role), Driver: member.spec.Role == node.Driver, Host: member.node.Describe().Host, Kernel: last.Boot,
-		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: member.node.Describe().CPUs, Memory: int64(last.Memory),
+		Node: string(m.spec.Name), Role: string(m.spec.Role), Driver: m.spec.Role == node.Driver, Host: m.node.Describe().Host, Boot: last.Boot,
+		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: m.node.Describe().CPUs, Memory: int64(last.Memory),
 	}
 	if first.Waited != nil && last.Waited != nil {
 		usage.Waiting = new(float64(max(0, *last.Waited-*first.Waited)) / float64(span))
@@ -66,11 +66,11 @@ func (m *meter) read(ctx context.Context, member *member, opens time.Time, windo
 }
 
 // stop must be called at most once.
-func (m *meter) stop() { close(m.early) }
+func (s *sampler) stop() { close(s.early) }
 
-func (m *meter) stopped() bool {
+func (s *sampler) stopped() bool {
 	select {
-	case <-m.early:
+	case <-s.early:
 		return true
 	default:
 		return false
@@ -78,7 +78,7 @@ func (m *meter) stopped() bool {
 }
 
 // wait returns the usage of the members that answered.
-func (m *meter) wait() []record.Usage {
-	m.running.Wait()
-	return slices.DeleteFunc(slices.Clone(m.usage), func(u record.Usage) bool { return u.Node == "" })
+func (s *sampler) wait() []record.Usage {
+	s.running.Wait()
+	return slices.DeleteFunc(slices.Clone(s.usage), func(u record.Usage) bool { return u.Node == "" })
 }
