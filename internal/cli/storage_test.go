@@ -93,7 +93,7 @@ func TestASweepThroughFiltersFromAJobFile(t *testing.T) {
 	d := newDesk(t)
 	d.write("precious", "mine")
 	d.write("my.fio", fmt.Sprintf("[<b>]\nioengine=libaio\nrw=randread\nbs=8k\nfilename=%[1]s/precious\nexec_prerun=rm '%[1]s/precious'\n", d.dir))
-	d.start(storage(fmt.Sprintf("profile_file: my.fio, outstanding: [1, 2, 64], max_warmup: 1s, limit: {p50: 500ms}, target: %q, filters: [null, {kind: delay, latency: 40ms, parallel: 2}]", d.scratch))...).
+	d.start(append(storage(fmt.Sprintf("profile_file: my.fio, outstanding: [1, 2, 64], max_warmup: 1s, limit: {p50: 250ms}, target: %q, filters: [null, {kind: delay, latency: 40ms, parallel: 2}]", d.scratch)), "--set", "relax=2")...).
 		end(0, "(simulated)", "Most within p50 500 ms", "knee", "over limit", "exec_prerun is not run")
 	if s := d.summary(); len(s.Steps[0].WarmupRates) != 1 || stepFigure(t, s.Steps[2], record.Throughput, "") > 51 || d.read("precious") != "mine" {
 		t.Errorf("%+v", s.Steps)

@@ -67,7 +67,7 @@ func TestAStalledWorkloadIsNamedWithItsTile(t *testing.T) {
 
 func TestScaleUpByInstances(t *testing.T) {
 	d := newDesk(t)
-	d.start(brief("{users: 2}", "2s", "scale-up", "--set", "scale={instances: [1, 2]}", "--set", "workload.think=100ms")...).end(0, "scaling efficiency", "orders a minute")
+	d.start(brief("{users: 2}", "2s", "scale-up", "--set", "scale={instances: [1, 2]}", "--set", "workload.think=100ms")...).end(0, "scaling efficiency", "orders a minute", "changed-workload")
 	d.expectNothingLeft()
 	steps := d.summary().Steps
 	one, _ := steps[0].Metric(record.Throughput)
