@@ -49,7 +49,7 @@ func runCommand() *cobra.Command {
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	screen := newScreen(cmd.ErrOrStderr())
 	defer screen.Close()
-	session := harness.Session{Display: screen, Version: version()}
+	session := harness.Session{Display: screen, Version: version(), Gated: f.gate}
 	open := f.openNew
 	if cmd.Flags().Changed("resume") {
 		open = f.reopen

@@ -46,7 +46,7 @@ func TestDoubledLatencyAtEqualThroughputFailsTheGate(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.switchable("repeat: 4")
-	d.start("run", "s.yaml", "--out", "out", "--gate").end(1, "20 ops/s, home: slow has", "higher p50 latency than quick", "has the same throughput as quick", "Worse by more than 5%: 1 of 2")
+	d.start("run", "s.yaml", "--out", "out", "--gate").end(1, "FAIL s: slow against quick", "20 ops/s, home: slow has", "higher p50 latency than quick", "has the same throughput as quick", "Worse by more than 5%: 1 of 2")
 	s := d.summary()
 	var order []string
 	for _, step := range s.Steps {

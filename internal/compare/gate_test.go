@@ -59,6 +59,10 @@ func TestTheGate(t *testing.T) {
 			a.Steps[0].Purpose, b.Steps[0].Purpose = record.Fixed, record.Fixed
 			a.Metrics = append(a.Metrics, record.Metric{Name: "max_users", Value: 5})
 		}, record.Fail, "b missed its limits at 5 users"},
+		"other users": {steady, func(a, b *Side) {
+			a.Setup.Instances, b.Setup.Instances = []record.Instance{{Settings: "think 500ms"}}, []record.Instance{{Settings: "think 0s"}}
+			b.Labels = []record.Label{record.ChangedWorkload}
+		}, record.Invalid, `"think 500ms" and "think 0s"`},
 		"relaxed limits":             {steady, func(a, b *Side) { a.Setup.Version, b.Setup.Version, b.Setup.Relax = "1", "1", 10 }, record.Invalid, "relax is 1 and 10"},
 		"repeats without the figure": {steady, func(_, b *Side) { b.Repeats = slices.Repeat([]record.Repeat{{Complete: true}}, 6) }, record.Invalid, "from 2 of its 6 repeats"},
 		"never any lost": {rate(0, 0, 0), func(a, b *Side) {

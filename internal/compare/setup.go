@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -29,6 +30,10 @@ func incomparable(base, candidate Side) (sentences []string) {
 			check("workload", workloadOf(x), workloadOf(y))
 			check("stack", x.Stack, y.Stack)
 			check("tile size", x.Size, y.Size)
+			// A variant has no labels of its own, since to vary these can be a study's point.
+			if slices.Contains(slices.Concat(base.Labels, candidate.Labels), record.ChangedWorkload) {
+				check("workload's setup", strconv.Quote(settingsOf(x)), strconv.Quote(settingsOf(y)))
+			}
 		}
 	}
 	return sentences
@@ -48,6 +53,8 @@ func relaxOf(s record.Setup) string {
 	return fmt.Sprint(cmp.Or(s.Relax, 1))
 }
 
+func settingsOf(in record.Instance) string { return cmp.Or(in.Settings, "the defaults") }
+
 func workloadOf(in record.Instance) string {
 	return fmt.Sprintf("%s version %d", in.Workload, in.Version)
 }
@@ -65,7 +72,7 @@ const (
 
 // factsOf lists what is known of an environment, by name.
 func factsOf(s record.Setup) map[string]string {
-	facts := map[string]string{platformFact: s.Platform, "tilemark version": s.Version, "profile": string(s.Profile)}
+	facts := map[string]string{platformFact: s.Platform, "tilemark version": s.Version, "profile": string(s.Profile), "relax": relaxOf(s)}
 	// Equal hosts, and the nodes of one role, give one value between them.
 	add := func(name, value string) {
 		if values := strings.Split(facts[name], "; "); value != "" && !slices.Contains(values, value) {
@@ -85,7 +92,7 @@ func factsOf(s record.Setup) map[string]string {
 	}
 	for _, in := range s.Instances {
 		add("workload", workloadOf(in))
-		add(settingsFact+in.Name, cmp.Or(in.Settings, "the defaults"))
+		add(settingsFact+in.Name, settingsOf(in))
 	}
 	for _, host := range s.Hosts {
 		facts[hostFact+"count"] = fmt.Sprint(len(s.Hosts))

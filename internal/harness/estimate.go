@@ -12,16 +12,19 @@ const usualOverhead = 6 * time.Second
 
 // estimate returns about how long one repeat will take. Of a curve, only the first repeat searches.
 func (p *Plan) estimate(first bool) time.Duration {
-	curve := len(p.Study.Load.Curve)
+	curve, overhead := len(p.Study.Load.Curve), usualOverhead
+	if !p.hasNodes() {
+		overhead = time.Second // there is no data to load or to audit
+	}
 	switch {
 	case p.Search == nil:
-		return p.durationOf(p.stages(), usualOverhead) + p.idleTiming().Total()
+		return p.durationOf(p.stages(), overhead) + p.idleTiming().Total()
 	case curve > 0 && !first:
-		return p.duration(0, curve, usualOverhead) + p.idleTiming().Total()
+		return p.duration(0, curve, overhead) + p.idleTiming().Total()
 	}
 	// Most searches also repeat a probe or two, and lose a confirmation.
 	start := search.Next(*p.Search, nil)
-	return p.duration(start.Probes+2, start.Confirmations+1+curve, usualOverhead) + p.idleTiming().Total()
+	return p.duration(start.Probes+2, start.Confirmations+1+curve, overhead) + p.idleTiming().Total()
 }
 
 // duration returns the time that so many ordinary and confirming steps take.

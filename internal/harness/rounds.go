@@ -37,6 +37,7 @@ func newRounds(series *Series, session Session) *rounds {
 			r.whole.Variants[i].Servers = count
 		}
 	}
+	r.whole.Gated = session.Gated
 	r.unfinished(&r.whole, series.Redact, nil)
 	return r
 }

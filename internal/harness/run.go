@@ -17,6 +17,8 @@ type Session struct {
 	Recorded func(record.Second)
 	// Version is that of this program.
 	Version string
+	// Gated is true if the gate is to decide the run.
+	Gated bool
 	// Earlier is the summary of the interrupted run that this one goes on with, if any.
 	Earlier *record.Summary
 }

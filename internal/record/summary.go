@@ -68,6 +68,8 @@ type Summary struct {
 	Comparisons []Row        `json:"comparisons,omitempty"`
 	Gate        *Gate        `json:"gate,omitempty"`
 	Differences []Difference `json:"differences,omitempty"`
+	// Gated is true if the gate decides the exit code, and not the verdict.
+	Gated bool `json:"gated,omitempty"`
 	// Calibration is there if the variants are all the same.
 	Calibration []Sensitivity `json:"calibration,omitempty"`
 	// Setup is the first variant's.
@@ -164,7 +166,7 @@ type Instance struct {
 	Workload string `json:"workload"`
 	Version  int    `json:"version"`
 	Stack    string `json:"stack,omitempty"`
-	// Settings names those of a built-in workload that move its results.
+	// Settings names those that move its results.
 	Settings string `json:"settings,omitempty"`
 	// Size is a tile's.
 	Size string `json:"size,omitempty"`

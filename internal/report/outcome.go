@@ -79,6 +79,8 @@ func drawOutcome(s record.Summary) outcome {
 		f := finding{Title: "Lowest load that did not pass", Figure: levelOf(step), Detail: whatBroke(step)}
 		if step.Scale.Size() > 0 {
 			f.Title = "Smallest size that did not pass"
+		} else if len(step.Path) > 1 {
+			f.Title, f.Figure = "Did not pass as a whole", fmt.Sprintf("the path from %v to %v", step.Path.Trough(), step.Load)
 		}
 		// The run's own reasons often repeat the step's.
 		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {

@@ -50,6 +50,9 @@ func metricsOutcome(s record.Summary, o outcome) outcome {
 	o.Findings = append(o.Findings, sweepFindings(s)...)
 	if c := comparisonIn(s); c != nil && len(ran) > 1 {
 		o.Reasons, o.Findings = append(o.Reasons, c.sentences()...), append(o.Findings, c.gateFinding())
+		if s.Gated {
+			o.Verdict = phrase.Line(string(c.gate.Verdict))
+		}
 	}
 	if len(missing) > 0 {
 		o.Findings = append(o.Findings, finding{Title: "Left out", Figure: english.Plural(len(missing), "variant", ""), Reasons: missing})

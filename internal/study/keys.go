@@ -63,6 +63,9 @@ func (s Section) unknownKey(e entry, keys []string) {
 			if homes := s.doc.homes[strings.ToLower(e.key)]; len(homes) > 0 {
 				return "; it belongs " + describeHomes(homes)
 			}
+			if outer, inner, dotted := strings.Cut(e.key, "."); dotted && slices.Contains(keys, outer) {
+				return fmt.Sprintf("; in a file, write %s: {%s: ...}", outer, inner)
+			}
 			return Suggest(e.key, keys)
 		},
 	})

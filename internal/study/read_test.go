@@ -117,6 +117,7 @@ func TestFaultsOfSettings(t *testing.T) {
 		{"nodes: {a: {cpus: 0}}", `2:19: nodes.a.cpus must be at least 0.01, not "0"`},
 		{"nodes: {a: {memory: 512}}", `2:21: nodes.a.memory must be at least 1MiB, not "512"`},
 		{"load: {}", `2:1: load needs one of users, rate, tiles, find or path`},
+		{"load.users: 100", `2:1: unknown key "load.users"; in a file, write load: {users: ...}`},
 		{"load: 100", `2:7: load must hold "key: value" pairs, not "100"`},
 		{"load: {usres: 5}", `2:8: unknown key "usres" in load; did you mean "users"?`},
 		{"load: {users: 5, rate: 5}", `2:24: load has both "users" and "rate"; keep one`},

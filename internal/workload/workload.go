@@ -79,7 +79,7 @@ type Description struct {
 	Stack   string
 	// Size is a bundle's, and Counts what the workload's throughput is stated in for each minute, if it has such a custom.
 	Size, Counts string
-	// Settings names those that move its results, for a workload of our own that has any.
+	// Settings names those that move its results.
 	Settings string
 	// Changed is true if they make its users or its data other than the standard ones.
 	Changed bool

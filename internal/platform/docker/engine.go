@@ -102,7 +102,7 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 	known, err := e.learn(ctx)
 	if err != nil {
 		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The engine cannot be used: %v.", err),
-			"Make sure that `docker info` works with this DOCKER_HOST, or name the engine under platform.hosts.")}
+			"Make sure that `docker info` works with that engine, or name another under platform.hosts.")}
 	}
 	findings := []platform.Finding{platform.Finef(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel)}
 	if !known.Limits {

@@ -35,7 +35,8 @@ func (s *service) Describe() workload.Description {
 	if !s.RowPerUser { // a few users carry a rate, so it would use only a few rows
 		axes[record.Rate] = span
 	}
-	return workload.Description{Version: version, Paths: true, Elsewhere: !onThisMachine(s.Address), Axes: axes}
+	pace := map[bool]string{true: "cycle ", false: "think "}[s.Pace == driver.Cycle] + s.Wait.String()
+	return workload.Description{Version: version, Settings: pace, Paths: true, Elsewhere: !onThisMachine(s.Address), Axes: axes}
 }
 
 // onThisMachine goes by the address as it is written, and looks up no name.
