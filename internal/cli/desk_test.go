@@ -5,7 +5,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"flag"
 	"io"
+	"log"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,6 +27,10 @@ const asProduct = "TILEMARK_TEST_MAIN=1"
 func TestMain(m *testing.M) {
 	if name, _, _ := strings.Cut(asProduct, "="); os.Getenv(name) != "" {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	}
+	// These tests mostly wait for their steps to end. A -parallel that is given is read later, and wins.
+	if err := flag.Set("test.parallel", strconv.Itoa(max(4, runtime.GOMAXPROCS(0)))); err != nil {
+		log.Fatal(err)
 	}
 	os.Exit(m.Run())
 }
