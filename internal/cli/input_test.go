@@ -25,6 +25,7 @@ func TestBadInputExitsWith2AndCreatesNothing(t *testing.T) {
 		}},
 		{[]string{"plan", "bad.yaml"}, []string{"bad.yaml:3:3:", "bad.yaml:6:19:"}},
 		{[]string{"run", "kinds.yaml"}, []string{`kinds.yaml:1:18: unknown workload "aution"; did you mean "auction"?`, `kinds.yaml:2:18: unknown platform`}},
+		{[]string{"plan", "http", "--set", "workload.connections=4", "--set", "load={users: 9}"}, []string{`use "rate", or remove "connections"`}},
 		{[]string{"run", "idle.yaml"}, []string{`needs a "load"`}},
 		{[]string{"run", "missing.yaml"}, []string{"missing.yaml"}},
 		{[]string{"run", "--set", "load.users=-1"}, []string{"--set load.users=-1"}},

@@ -101,3 +101,13 @@ func TestPlansOfTilesAndSizes(t *testing.T) {
 		d.start("plan", c[0], "--set", c[1]).end(2, c[2])
 	}
 }
+
+func TestThePlannedDiskHoldsWhatALongStepWrites(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	for _, kind := range []string{"auction", "store", "social", "mail"} {
+		plan := []string{"plan", kind, "--set", "load={users: 100}", "--set", "nodes." + kind + ".disk=300MB", "--set"}
+		d.start(append(plan, "timing={measure: 1m}")...).end(0)
+		d.start(append(plan, "timing={measure: 30d}")...).end(4, "of disk")
+	}
+}

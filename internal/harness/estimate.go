@@ -3,6 +3,7 @@ package harness
 import (
 	"time"
 
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/search"
 )
@@ -42,4 +43,13 @@ func (p *Plan) durationOf(stages []stage, overhead time.Duration) (total time.Du
 		total += s.job.Takes
 	}
 	return total
+}
+
+// longestStep returns the time for which a step's load may last, and so its data grow.
+func (p *Plan) longestStep() time.Duration {
+	length := max(p.usualLength(record.Probe), p.usualLength(record.Confirm))
+	if _, able := p.tested.(platform.Operator); able && p.Study.Load.Axis() == record.Tiles && !p.Study.Infra.Skip {
+		length += p.overtime()
+	}
+	return length
 }

@@ -45,7 +45,7 @@ func (s seat) spare() bool { return s.index >= s.role.count }
 // instances returns the deployment of a level: a lone workload, several equal ones, tenants, or the parts of tiles.
 func (p *Plan) instances(level Level) (all []instance) {
 	add := func(u *unit, part workload.Part, name string, number int) {
-		in := instance{Part: part, unit: u, name: name, number: number, seed: p.Study.Seed, needs: part.Settings.Needs(part.Load, p.Study.Profile)}
+		in := instance{Part: part, unit: u, name: name, number: number, seed: p.Study.Seed, needs: part.Settings.Needs(part.Load, p.Study.Profile, p.longestStep())}
 		if number > 1 {
 			in.seed = rand.NewPCG(p.Study.Seed, uint64(number)).Uint64()
 		}

@@ -19,6 +19,11 @@ import (
 // usualDeadline is an infrastructure operation's, unless the study says.
 const usualDeadline = 10 * time.Minute
 
+func (p *Plan) infraDeadline() time.Duration { return cmp.Or(p.Study.Infra.Deadline, usualDeadline) }
+
+// overtime returns how long a window may stay open for operations that are still under way.
+func (p *Plan) overtime() time.Duration { return p.infraDeadline() + platform.Silence }
+
 // planInfra adds the platform's infrastructure operations to a step of tiles. A step that can be the result
 // goes on until each lane has finished once. The first call says why there will be no full score, if there won't.
 func (d *deployment) planInfra(ctx context.Context, step *record.StepPlan, hosts int) (why string) {
@@ -31,10 +36,10 @@ func (d *deployment) planInfra(ctx context.Context, step *record.StepPlan, hosts
 	s := d.plan.Study
 	step.Infra = &record.InfraPlan{
 		Kinds: d.infraKinds, Lanes: max(1, int(min(float64(hosts), step.Load.Tiles)/2)),
-		Pause: study.RigourOf(s.Profile, record.Tiles).Pause, Deadline: cmp.Or(s.Infra.Deadline, usualDeadline),
+		Pause: study.RigourOf(s.Profile, record.Tiles).Pause, Deadline: d.plan.infraDeadline(),
 	}
 	if step.Purpose != record.Probe {
-		step.Timing.Overtime = step.Infra.Deadline + platform.Silence
+		step.Timing.Overtime = d.plan.overtime()
 	}
 	return why
 }

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -172,7 +173,11 @@ func (p *Plan) planLoad(kind string, load study.Load, description workload.Descr
 	}
 	span, ok := axes[axis]
 	if !ok {
-		at.Faultf("the %s workload's load cannot be given as %q; use %q", kind, axis, offered[0])
+		mend := fmt.Sprintf("use %q", offered[0])
+		if description.NarrowedBy != "" {
+			mend += fmt.Sprintf(", or remove %q from the workload", description.NarrowedBy)
+		}
+		at.Faultf("the %s workload's load cannot be given as %q; %s", kind, axis, mend)
 		return
 	}
 	if find := load.Find; find != nil {

@@ -76,7 +76,7 @@ func decodeStudy(s Section, name string) Study {
 		Scale:    decodeScale(top.Scale, load),
 		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, axis)),
 		Relax:    top.Relax,
-		Infra:    decodeInfra(top.Infra),
+		Infra:    decodeInfra(top.Infra, axis),
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers, platform.Kind),
 		Power:    top.Power,
@@ -208,8 +208,10 @@ func decodeDrivers(s Section, platform string) Drivers {
 	return Drivers{Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts, Changed: given.Kind != usual || given.Count > 1, At: s}
 }
 
-func decodeInfra(s Section) (infra Infra) {
-	s.Decode(&infra)
+func decodeInfra(s Section, axis record.Axis) (infra Infra) {
+	if s.Decode(&infra); infra != (Infra{}) && axis != "" && axis != record.Tiles {
+		s.Faultf("infra is only for a load of tiles, beside which nodes are migrated and cloned; remove it")
+	}
 	return infra
 }
 

@@ -37,8 +37,8 @@ type Definition interface {
 // Deployable is a Workload or a Batch: what an instance is made of.
 type Deployable interface {
 	Definition
-	// Needs estimates what a load consumes.
-	Needs(load record.Load, profile record.Profile) Needs
+	// Needs estimates what a load consumes, in a step of that length.
+	Needs(load record.Load, profile record.Profile, length time.Duration) Needs
 }
 
 // Workload is an application and its users.
@@ -92,6 +92,8 @@ type Description struct {
 	Tiers map[node.Role]Tier
 	// Axes holds the axes on which a load can be stated. A Workload without any runs only in a bundle.
 	Axes map[record.Axis]Range
+	// NarrowedBy names the setting, if any, that rules out an axis.
+	NarrowedBy string
 	// Infra gives, for a bundle, the role whose node each infrastructure operation moves or clones.
 	Infra map[record.InfraKind]node.Role
 	// Pass is set if its steps last whole passes.

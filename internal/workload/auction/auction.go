@@ -54,7 +54,7 @@ func (s *Settings) Describe() workload.Description {
 	}
 	if s.Stack == stack.Full {
 		d.Settings = s.describe()
-		return s.tiers(0, "").Describe(d)
+		return s.tiers(0, 0).Describe(d)
 	}
 	return d
 }
@@ -64,19 +64,19 @@ func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(loa
 
 // Needs implements workload.Workload. A user holds one connection. The
 // application also opens the images that it is sending, most of all when it is behind.
-func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+func (s *Settings) Needs(load record.Load, profile record.Profile, length time.Duration) workload.Needs {
 	n := node.Bytes(load.Users)
 	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: load.Users + load.Users/10,
 			Memory:      64*node.MiB + n*160*node.KiB,
-			Disk:        node.Bytes(app.DiskNeeded(load.Users, profile)),
+			Disk:        node.Bytes(app.DiskNeeded(load.Users, profile, length)),
 		}},
 		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 150 * node.KiB},
 		Groups:  max(1, load.Users/users.GroupSize),
 	}
 	if s.Stack == stack.Full {
-		return s.tiers(load.Users, profile).Needs(needs, load.Users)
+		return s.tiers(needs.Nodes[role].Disk, load.Users).Needs(needs, load.Users)
 	}
 	return needs
 }
@@ -90,7 +90,7 @@ func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 // Serve implements workload.Workload.
 func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
 	if s.Stack == stack.Full {
-		return s.tiers(0, "").Serve(site)
+		return s.tiers(0, 0).Serve(site)
 	}
 	application, err := app.Open(site)
 	if err != nil {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"tilemark/internal/node"
-	"tilemark/internal/record"
 	"tilemark/internal/service"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
@@ -60,11 +59,9 @@ func (f *Full) describe() string {
 // mostServers bounds a tier.
 const mostServers = 200
 
-// tiers has the needs of so many users.
-func (f *Full) tiers(users int, profile record.Profile) stack.Stack {
+// tiers has the needs of so many users, and of their data, nearly all of which is images.
+func (f *Full) tiers(data node.Bytes, users int) stack.Stack {
 	s := stack.Stack{Workload: string(role)}
-	// Nearly all of the data is images.
-	data := node.Bytes(app.DiskNeeded(users, profile))
 	s.Tiers = append(f.Tier(f.engine(), s.Role(stack.AppName), data/16), stack.Broker())
 
 	// A user has two polls waiting, each on a connection of its own.

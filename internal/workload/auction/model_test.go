@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
+	"tilemark/internal/workload/auction/app"
 )
 
 // published is each operation's share in per cent. It is written out here, so that the rules cannot drift with the model.
@@ -28,6 +29,7 @@ func TestTheModelMakesThePublishedMix(t *testing.T) {
 		if step.Verdict != record.Pass {
 			t.Fatalf("%s: %q", step.Verdict, step.Reasons)
 		}
+		expectPlannedGrowth(t, r, users, window)
 		var due, polls, deliveries float64
 		for _, op := range step.Operations {
 			if op.Failed > 0 {
@@ -59,4 +61,17 @@ func TestTheModelMakesThePublishedMix(t *testing.T) {
 			t.Errorf("%v deliveries were timed for %v polls, nearly all of which return a bid", deliveries, polls)
 		}
 	})
+}
+
+func expectPlannedGrowth(t *testing.T, r *rig, users int, window time.Duration) {
+	t.Helper()
+	fresh := newRig(t)
+	if err := fresh.Server.Prepare(t.Context(), record.Load{Users: users}, 1); err != nil {
+		t.Fatal(err)
+	}
+	grown := r.Stored("*.db") - fresh.Stored("*.db")
+	planned := app.DiskNeeded(users, record.Quick, window) - app.DiskNeeded(users, record.Quick, 0)
+	if planned < grown || planned > 2*grown {
+		t.Errorf("the database grew by %d bytes, and %d were planned", grown, planned)
+	}
 }

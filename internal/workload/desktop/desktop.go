@@ -59,7 +59,7 @@ func (s *Settings) Rules(load record.Load) record.Rules {
 }
 
 // Needs implements workload.Workload.
-func (*Settings) Needs(load record.Load, _ record.Profile) workload.Needs {
+func (*Settings) Needs(load record.Load, _ record.Profile, _ time.Duration) workload.Needs {
 	n := node.Bytes(load.Users)
 	return workload.Needs{
 		Nodes:   map[node.Role]node.Needs{role: {Descriptors: 512 * load.Users, Memory: n * 512 * node.MiB, Disk: n * 128 * node.MiB}},

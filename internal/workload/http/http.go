@@ -31,12 +31,16 @@ type service struct{ script.Script }
 // Describe implements workload.Workload.
 func (s *service) Describe() workload.Description {
 	span := workload.Range{Start: 100, Lowest: 1}
-	axes := map[record.Axis]workload.Range{record.Users: span}
-	if !s.RowPerUser { // a few users carry a rate, so it would use only a few rows
-		axes[record.Rate] = span
+	axes, narrowedBy := map[record.Axis]workload.Range{record.Users: span, record.Rate: span}, ""
+	if s.RowPerUser { // a few users carry a rate, so it would use only a few rows
+		delete(axes, record.Rate)
+		narrowedBy = "row_per: user"
+	} else if s.Connections > 0 { // each user has a connection of its own
+		delete(axes, record.Users)
+		narrowedBy = "connections"
 	}
 	pace := map[bool]string{true: "cycle ", false: "think "}[s.Pace == driver.Cycle] + s.Wait.String()
-	return workload.Description{Version: version, Settings: pace, Paths: true, Elsewhere: !onThisMachine(s.Address), Axes: axes}
+	return workload.Description{Version: version, Settings: pace, Paths: true, Elsewhere: !onThisMachine(s.Address), Axes: axes, NarrowedBy: narrowedBy}
 }
 
 // onThisMachine goes by the address as it is written, and looks up no name.
@@ -98,7 +102,7 @@ func (s *service) connections(load record.Load) int {
 }
 
 // Needs implements workload.Workload.
-func (s *service) Needs(load record.Load, _ record.Profile) workload.Needs {
+func (s *service) Needs(load record.Load, _ record.Profile, _ time.Duration) workload.Needs {
 	n, each := s.connections(load), 20*node.KiB
 	if s.TLS != nil {
 		each = 100 * node.KiB

@@ -62,6 +62,9 @@ func (s *service) Configure(section study.Section) {
 	if given.MaxReply != nil {
 		s.LargestReply, s.LargestKept = int64(*given.MaxReply), int64(*given.MaxReply)
 	}
+	if s.RowPerUser && s.Connections > 0 {
+		section.Key("connections").Faultf(`"connections" is for a rate, and "row_per: user" for users; keep one`)
+	}
 	s.setPace(section, given)
 	base := s.setOrigin(section, given)
 	common := map[string]headerSetting{

@@ -3,6 +3,7 @@ package http_test
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"tilemark/internal/record"
 )
@@ -62,7 +63,7 @@ func TestBadSettingsAreNamedWithTheirPlace(t *testing.T) {
 func TestARateHasConnectionsEnoughNeverToCauseAMiss(t *testing.T) {
 	w, _ := configure(t, shop("operations: [{limit: {p99: 2s}}]", "{users: 1}", "1s"), nil)
 	for rate, want := range map[float64]int{10: 101, 2000: 10_000, 5000: 11_000} {
-		if got := w.Needs(record.Load{Rate: rate}, record.Quick).Drivers.Descriptors; got != want {
+		if got := w.Needs(record.Load{Rate: rate}, record.Quick, time.Minute).Drivers.Descriptors; got != want {
 			t.Errorf("%v a second gets %d connections, want %d", rate, got, want)
 		}
 	}

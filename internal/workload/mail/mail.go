@@ -44,8 +44,8 @@ type Settings struct {
 func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 
 // tiers is the full stack. Only its needs depend on the profile.
-func tiers(profile record.Profile) stack.Stack {
-	return stack.Stack{Workload: string(role), Tiers: []stack.Tier{full.Tier(profile)}}
+func tiers(profile record.Profile, length time.Duration) stack.Stack {
+	return stack.Stack{Workload: string(role), Tiers: []stack.Tier{full.Tier(profile, length)}}
 }
 
 // Describe implements workload.Workload.
@@ -56,7 +56,7 @@ func (s *Settings) Describe() workload.Description {
 		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 1000, Lowest: fewestUsers}},
 	}
 	if s.Stack == stack.Full {
-		return tiers("").Describe(d)
+		return tiers("", 0).Describe(d)
 	}
 	return d
 }
@@ -72,19 +72,19 @@ func (s *Settings) Rules(load record.Load) record.Rules {
 
 // Needs implements workload.Workload. A user holds an IMAP connection, and an SMTP
 // connection while it sends, which is a twentieth of the time if every send times out.
-func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+func (s *Settings) Needs(load record.Load, profile record.Profile, length time.Duration) workload.Needs {
 	n, connections := node.Bytes(load.Users), load.Users+load.Users/10+1
 	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: connections,
 			Memory:      64*node.MiB + n*80*node.KiB,
-			Disk:        node.Bytes(app.DiskNeeded(load.Users, profile)),
+			Disk:        node.Bytes(app.DiskNeeded(load.Users, profile, length)),
 		}},
 		Drivers: node.Needs{Descriptors: connections, Memory: n * 56 * node.KiB},
 		Groups:  max(1, load.Users),
 	}
 	if s.Stack == stack.Full {
-		return tiers(profile).Needs(needs, load.Users)
+		return tiers(profile, length).Needs(needs, load.Users)
 	}
 	return needs
 }
@@ -97,7 +97,7 @@ func (s *Settings) Populate(target workload.Target) (driver.Population, error) {
 // Serve implements workload.Workload.
 func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
 	if s.Stack == stack.Full {
-		return tiers(site.Profile).Serve(site)
+		return tiers(site.Profile, 0).Serve(site)
 	}
 	return app.Serve(site)
 }

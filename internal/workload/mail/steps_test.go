@@ -1,7 +1,6 @@
 package mail_test
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -46,21 +45,6 @@ func TestHealthyStepsPassOnKeptConnections(t *testing.T) {
 	})
 }
 
-func bytesUnder(t *testing.T, dir string) (total int64) {
-	t.Helper()
-	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
-		info, err := os.Stat(path)
-		if err == nil {
-			total += info.Size()
-		}
-		return err
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return total
-}
-
 func TestALongStepKeepsMailboxesAndDiskNearTheirSize(t *testing.T) {
 	if testing.Short() {
 		t.Skip("twenty minutes of simulated load take long under the race detector")
@@ -79,7 +63,7 @@ func TestALongStepKeepsMailboxesAndDiskNearTheirSize(t *testing.T) {
 		if bodies != held || bodies > sent/2 {
 			t.Errorf("%d bodies are stored, for %d messages in mailboxes and %d sent", bodies, held, sent)
 		}
-		used, needed := bytesUnder(t, r.Dir), int64(r.Needs(record.Load{Users: users}, record.Quick).Nodes["mail"].Disk)
+		used, needed := r.Stored("*"), int64(r.Needs(record.Load{Users: users}, record.Quick, 20*time.Minute).Nodes["mail"].Disk)
 		t.Logf("mailboxes hold %.1f messages; %d bytes are used of %d", mean, used, needed)
 		if needed < used || needed > used*14/10 {
 			t.Errorf("the step took %d bytes, and Needs says %d", used, needed)

@@ -123,7 +123,7 @@ func (s *Settings) Describe() workload.Description {
 }
 
 // Needs implements workload.Batch.
-func (s *Settings) Needs(_ record.Load, profile record.Profile) workload.Needs {
+func (s *Settings) Needs(_ record.Load, profile record.Profile, _ time.Duration) workload.Needs {
 	peer := node.Needs{Descriptors: 2 * webConnections, Memory: 64 * node.MiB}
 	if s.has(Redis) {
 		peer = node.Needs{Descriptors: redisClients + 64, Memory: 192 * node.MiB}

@@ -25,8 +25,6 @@ const (
 	role    node.Role = "social"
 	// timeout is far above the limits: they let a tenth of the operations be slow, but hardly any may fail.
 	timeout = 10 * time.Second
-	// longestStep is how long the disk must have room for uploads. The standard profile's steps are shorter.
-	longestStep = 6 * time.Minute
 )
 
 // Kind returns the workload "social".
@@ -73,13 +71,13 @@ func (s *Settings) Rules(load record.Load) record.Rules { return users.Rules(loa
 
 // Needs implements workload.Workload. A user holds one connection. The
 // application also opens the images that it is sending, most of all when it is behind.
-func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+func (s *Settings) Needs(load record.Load, profile record.Profile, length time.Duration) workload.Needs {
 	n := node.Bytes(load.Users)
 	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: load.Users + load.Users/10,
 			Memory:      56*node.MiB + n*160*node.KiB,
-			Disk:        app.DiskNeeded(load.Users, profile, users.Uploads(load.Users, longestStep)),
+			Disk:        app.DiskNeeded(load.Users, profile, users.Uploads(load.Users, length)),
 		}},
 		Drivers: node.Needs{Descriptors: load.Users, Memory: 2*node.MiB + n*120*node.KiB},
 		Groups:  max(1, load.Users),

@@ -46,7 +46,7 @@ func (*Settings) Rules(record.Load) record.Rules {
 }
 
 // Needs implements workload.Workload.
-func (*Settings) Needs(record.Load, record.Profile) workload.Needs {
+func (*Settings) Needs(record.Load, record.Profile, time.Duration) workload.Needs {
 	return workload.Needs{Drivers: node.Needs{Descriptors: 1}, Groups: 1}
 }
 

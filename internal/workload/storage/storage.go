@@ -87,7 +87,7 @@ func (s *Settings) buffers() (most node.Bytes) {
 }
 
 // Needs implements workload.Batch.
-func (s *Settings) Needs(_ record.Load, profile record.Profile) workload.Needs {
+func (s *Settings) Needs(_ record.Load, profile record.Profile, _ time.Duration) workload.Needs {
 	workers, size := slices.Max(s.Workers), s.size(profile)
 	var disk node.Bytes
 	if len(s.Target) == 0 {

@@ -109,13 +109,13 @@ func (s *Settings) Rules(load record.Load) record.Rules {
 func (s *Settings) sizing() app.Sizing { return app.Sizing{Fixed: s.Size} }
 
 // Needs implements workload.Workload. A user holds one connection.
-func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Needs {
+func (s *Settings) Needs(load record.Load, profile record.Profile, length time.Duration) workload.Needs {
 	n := node.Bytes(load.Users)
 	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: load.Users,
 			Memory:      96*node.MiB + n*100*node.KiB,
-			Disk:        s.sizing().DiskNeeded(load.Users, profile, s.mostOrders(load, profile)),
+			Disk:        s.sizing().DiskNeeded(load.Users, profile, s.mostOrders(load, length)),
 		}},
 		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 100 * node.KiB},
 		Groups:  max(1, load.Users),
@@ -126,14 +126,10 @@ func (s *Settings) Needs(load record.Load, profile record.Profile) workload.Need
 	return needs
 }
 
-// mostOrders returns how many a fast node takes in the profile's longest step.
-func (s *Settings) mostOrders(load record.Load, profile record.Profile) int {
+// mostOrders returns how many a fast node takes in a step of that length.
+func (s *Settings) mostOrders(load record.Load, length time.Duration) int {
 	const quickest, mostPerSecond = 2 * time.Millisecond, 10_000
-	step := 330 * time.Second
-	if profile == record.Quick {
-		step = 30 * time.Second
-	}
-	return int(min(float64(load.Users)/(s.Think+quickest).Seconds(), mostPerSecond) * step.Seconds())
+	return int(min(float64(load.Users)/(s.Think+quickest).Seconds(), mostPerSecond) * length.Seconds())
 }
 
 // Populate implements workload.Workload.

@@ -2,7 +2,9 @@ package workloadtest
 
 import (
 	"context"
+	"io/fs"
 	"net"
+	"path/filepath"
 	"testing"
 	"time"
 
@@ -82,4 +84,23 @@ func (r *Rig) Judge(s *Step) record.Step {
 		r.t.Fatal(err)
 	}
 	return s.Judge(findings)
+}
+
+// Stored returns the size of the application's files whose names fit a pattern.
+func (r *Rig) Stored(pattern string) (total int64) {
+	r.t.Helper()
+	err := filepath.Walk(r.Dir, func(_ string, file fs.FileInfo, err error) error {
+		if err != nil {
+			return err
+		}
+		fits, err := filepath.Match(pattern, file.Name())
+		if fits && !file.IsDir() {
+			total += file.Size()
+		}
+		return err
+	})
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	return total
 }

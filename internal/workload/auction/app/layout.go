@@ -3,6 +3,7 @@ package app
 import (
 	_ "embed" // for the schema
 	"math"
+	"time"
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
@@ -109,17 +110,19 @@ func (h history) auctions() int { return divideUp(h.items, itemsPerPastAuction) 
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
 
-// DiskNeeded returns slightly more than the bytes that Prepare stores for a number of users.
-func DiskNeeded(users int, profile record.Profile) int64 {
+// DiskNeeded returns slightly more than the bytes that Prepare stores for a number of users, and that they add in a step of that length.
+func DiskNeeded(users int, profile record.Profile, length time.Duration) int64 {
 	const (
 		liveItem = thumbnailBytes + (fewestPreviews+mostPreviews)/2*previewBytes + fullImageBytes
 		// Bytes in the database for each row, with its indexes.
 		accountRow, itemRow, smallRow = 200, 600, 50
+		// A user's new items, bids and attendances, in bytes a second.
+		growth = 10
 		// The write-ahead log at its largest, and the scatter of a small load.
 		fixed = 8 << 20
 	)
 	h, blocks := historyOf(profile), int64(wire.LiveAuctions(users))
 	liveItems := (blocks*(fewestLiveItems+mostLiveItems) + blocks%2*(mostLiveItems-fewestLiveItems)) / 2
 	perBlock := int64(accountsPerBlock*accountRow + packSlots*dataset.EntrySize + h.items*(thumbnailBytes+itemRow) + (h.bids+h.attendances)*smallRow)
-	return (liveItems*(liveItem+itemRow)+blocks*perBlock)*103/100 + fixed
+	return (liveItems*(liveItem+itemRow)+blocks*perBlock)*103/100 + int64(users)*growth*int64(length.Seconds()) + fixed
 }

@@ -195,8 +195,8 @@ func TestStoredData(t *testing.T) {
 			a.closeFloor()
 
 			used := diskUsed(t, a.dir)
-			expectWithin(t, "DiskNeeded", DiskNeeded(users, profile), used, used*12/10)
-			expectWithin(t, "DiskNeeded for a load 100 times larger", DiskNeeded(100*users, profile), 100*used, 106*used)
+			expectWithin(t, "DiskNeeded", DiskNeeded(users, profile, 0), used, used*12/10)
+			expectWithin(t, "DiskNeeded for a load 100 times larger", DiskNeeded(100*users, profile, 0), 100*used, 106*used)
 
 			const past = ` id < 1 << 40`
 			for query, want := range map[sqldb.Statement]int{

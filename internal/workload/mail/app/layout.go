@@ -69,16 +69,19 @@ func mailboxSize(profile record.Profile) int {
 	return 100
 }
 
-// DiskNeeded returns slightly more than the bytes that a number of users take, in a step of up to ten minutes.
-func DiskNeeded(users int, profile record.Profile) int64 {
+// DiskNeeded returns slightly more than the bytes that a number of users take, in a step of that length.
+func DiskNeeded(users int, profile record.Profile, length time.Duration) int64 {
 	const (
 		// Bytes in the database, with indexes. An entry is there twice, and passes through the log.
 		accountRow, entryRows = 150, 100
-		// sent is what a user's own messages take, in whole pages.
-		sent = (wire.MeanBytes + 2048) * int64(10*time.Minute) / int64(wire.SendPeriod)
+		// A message that is sent takes whole pages, and leaves a trace for the audit.
+		body, trace = wire.MeanBytes + 2048, 200
 		// The write-ahead log at its largest, and the scatter of a small load.
 		fixed = 8 << 20
 	)
+	// Bodies level off: a mailbox's messages expire, and each is shared by about three mailboxes that still hold it.
+	sends := length.Seconds() / wire.SendPeriod.Seconds()
+	sent := int64(min(sends, float64(mailboxSize(profile))/3)*body + sends*trace)
 	perRound := messagesPerRound*(wire.MeanBytes+dataset.EntrySize) + accountsPerBlock*entryRows
 	perBlock := int64(accountsPerBlock*accountRow + mailboxSize(profile)*perRound)
 	return (int64(blocksFor(users))*perBlock+int64(users)*sent)*105/100 + fixed

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"strings"
+	"time"
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
@@ -19,23 +20,26 @@ import (
 	"tilemark/internal/workload/stack"
 )
 
-// Tier is the stack's only one.
-func Tier(profile record.Profile) stack.Tier {
+// Tier is the stack's only one. It has the needs of a step of that length.
+func Tier(profile record.Profile, length time.Duration) stack.Tier {
 	return stack.Tier{
 		Tier:  workload.Tier{Leads: true, Programs: []node.Program{service.Postfix, service.Dovecot}},
-		Needs: func(users int) node.Needs { return needs(users, profile) },
+		Needs: func(users int) node.Needs { return needs(users, profile, length) },
 		Serve: open,
 	}
 }
 
-func needs(users int, profile record.Profile) node.Needs {
+func needs(users int, profile record.Profile, length time.Duration) node.Needs {
 	const (
-		// An account has its folders and their indexes, and the mail of ten minutes.
-		filesPerAccount = 35
+		// An account has its folders and their indexes.
+		filesPerAccount = 25
+		// Each recipient has a copy, which is kept for the audit even once it has expired.
+		filesPerSend = 5
 		// A file system may have no more than one inode for so many bytes. That outweighs what the files hold.
 		bytesPerFile = 64 * node.KiB
 	)
 	_, accounts, letters := app.StockOf(0, profile).Count(users)
+	letters += int(float64(users*filesPerSend) * length.Seconds() / wire.SendPeriod.Seconds())
 	return node.Needs{
 		Descriptors: service.DovecotDescriptors,
 		Memory:      96*node.MiB + node.Bytes(users)*400*node.KiB,
