@@ -165,3 +165,20 @@ func TestEveryWorkloadGoesWithEveryPlatform(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailoversSurvivorIsSizedForTheWholeLoad(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	descriptors := func(args ...string) string {
+		p := d.start(append([]string{"plan"}, args...)...)
+		p.wait() // a machine without the services is refused, after the plan is printed
+		row := regexp.MustCompile(`auction-app-1 .* ([\d,]+)\n`).FindStringSubmatch(p.stdout.String())
+		if row == nil {
+			t.Fatalf("%s%s", &p.stdout, &p.stderr)
+		}
+		return row[1]
+	}
+	if two, alone := descriptors("failover"), descriptors("auction-full", "--set", "load={users: 300}", "--set", "nodes.auction-app.count=1"); two != alone {
+		t.Errorf("each of two servers has %s descriptors, and one alone needs %s", two, alone)
+	}
+}

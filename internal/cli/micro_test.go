@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -94,5 +95,31 @@ func TestMissingToolsAreNamedWithTheirPackages(t *testing.T) {
 	d.env = []string{"PATH=" + d.dir}
 	for _, command := range []string{"doctor", "run"} {
 		d.start(command, "micro").end(4, "apt-get install fio hpcc iperf3 libopenblas0-pthread redis-server redis-tools")
+	}
+}
+
+func TestEachDiskJobHasItsOwnSeedAndRedisWaitsForItsWindow(t *testing.T) {
+	needTools(t)
+	t.Parallel()
+	d := newDesk(t)
+	for _, tool := range []string{"fio", "redis-benchmark"} {
+		path, _ := exec.LookPath(tool)
+		script := fmt.Sprintf("#!/bin/sh\necho $(date +%%s) \"$@\" >>\"$0.log\"\n%s \"$@\" || exit\ndate +%%s >>\"$0.log\"\n", path)
+		if err := os.WriteFile(filepath.Join(d.dir, tool), []byte(script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	d.env = []string{"PATH=" + d.dir + ":" + os.Getenv("PATH")}
+	d.start(slices.Concat([]string{"run", "micro", "--out", "disk", "--set", "workload.tests=disk"}, briefly)...).end(0)
+	seeds := regexp.MustCompile(`--randrepeat=0 --randseed=\d+`).FindAllString(d.read("fio.log"), -1)
+	if len(slices.Compact(seeds)) != 3 {
+		t.Errorf("three jobs had the seeds %q", seeds)
+	}
+
+	d.start("run", "micro", "--out", "redis", "--set", "workload.tests=redis", "--set", "timing={warmup: 2s, measure: 1s}").end(0)
+	lines := strings.Split(strings.TrimSpace(d.read("redis-benchmark.log")), "\n")
+	var calibrated, began int
+	if _, err := fmt.Sscan(lines[len(lines)-3]+" "+lines[len(lines)-2], &calibrated, &began); err != nil || began-calibrated < 2 {
+		t.Errorf("the measured run did not wait for its window: %v\n%q", err, lines)
 	}
 }

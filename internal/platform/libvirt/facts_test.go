@@ -8,6 +8,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/record"
 )
 
 func TestKVMNeedsTheCPUsHelp(t *testing.T) {
@@ -49,5 +50,14 @@ func TestACoresThreadsArePinnedTogether(t *testing.T) {
 	}
 	if got := platform.ListCPUs(cpusOf(libvirtxml.Caps{}, 3)); got != "2,1,0" {
 		t.Errorf("without a topology the CPUs are %s", got)
+	}
+}
+
+func TestPinnedGuestsStayOnTheirHosts(t *testing.T) {
+	c := &cluster{settings: Settings{Pin: true}, hosts: []*host{{}, {}}}
+	c.settings.Datastores = []string{"a", "b"}
+	lacks := c.Lacks(t.Context(), "r")
+	if len(lacks) != 2 || !strings.Contains(lacks[record.LiveMigration], "pinned") || !strings.Contains(lacks[record.SharedNothingMigration], "pinned") {
+		t.Errorf("%v", lacks)
 	}
 }
