@@ -50,8 +50,8 @@ func (c check) backlog(operations []record.Operation) {
 	if nearest, _, ok := record.Nearest(operations); ok {
 		m.operation = nearest.Name
 	}
-	c.miss(m, "A backlog was building: the operations due but unfinished went from %s to %s, growing by %s of the arrivals.",
-		humanize.Comma(counts[0]), humanize.Comma(last), percent(median*record.Slices/due))
+	c.miss(m, "A backlog was building: in a typical tenth of the window the operations due but unfinished grew by %s of the arrivals, and they ended at %s.",
+		percent(median*record.Slices/due), humanize.Comma(last))
 }
 
 // queue is the same rule for a queue behind the acknowledgement, which no user waits for.

@@ -147,7 +147,7 @@ func TestVerdicts(t *testing.T) {
 
 		{"a high but level backlog", healthy(5000).with(standing(900)), record.Pass, "", ""},
 		{"growth of 1% of a slice", healthy(5000).with(standing(300)).growing(10), record.Pass, "", ""},
-		{"growth over 1%", healthy(5000).with(standing(300)).growing(11), record.Fail, record.BacklogRule, "from 300 to 410"},
+		{"growth over 1%", healthy(5000).with(standing(300)).growing(11), record.Fail, record.BacklogRule, "by 1.1% of the arrivals, and they ended at 410"},
 		{"growth over 0.5%, standard", healthy(5000).with(standing(300)).growing(6).with(standard), record.Fail, record.BacklogRule, "backlog"},
 		{"growth that ends at 0.25 s of arrivals", healthy(5000).growing(25), record.Pass, "", ""},
 		{"one jump at the end", healthy(5000).with(func(s *sample) { s.records().Backlog[10] = 900 }), record.Pass, "", ""},
