@@ -26,7 +26,7 @@ func newRounds(series *Series, session Session) *rounds {
 		r.whole = *session.Earlier
 		conclude.Label(&r.whole, record.Resumed)
 	} else {
-		r.whole = record.Summary{Format: record.Format, Name: series.Name(), Started: time.Now().UTC(), Setup: series.Plans[0].Setup(r.Version)}
+		r.whole = record.Summary{Format: record.Format, Rules: record.CurrentRules, Name: series.Name(), Started: time.Now().UTC(), Setup: series.Plans[0].Setup(r.Version)}
 		for i, v := range series.Variants {
 			plan := series.Plans[i]
 			r.whole.Variants = append(r.whole.Variants, record.Variant{

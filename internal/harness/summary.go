@@ -37,7 +37,7 @@ func (p *Plan) Setup(version string) record.Setup {
 // begin makes the summary of a run that has not finished.
 func (r *repeat) begin() {
 	study := r.plan.Study
-	r.summary = record.Summary{Format: record.Format, Name: r.plan.Redact(study.Name), Started: time.Now().UTC(), Setup: r.plan.Setup(r.Version)}
+	r.summary = record.Summary{Format: record.Format, Rules: record.CurrentRules, Name: r.plan.Redact(study.Name), Started: time.Now().UTC(), Setup: r.plan.Setup(r.Version)}
 	if r.Earlier != nil {
 		r.curve = r.Earlier.Curve
 	}

@@ -53,6 +53,8 @@ type Summary struct {
 	Name     string  `json:"name"`
 	Complete bool    `json:"complete"`
 	Verdict  Verdict `json:"verdict"`
+	// Rules is absent from an import, which is not judged. Read it with JudgedBy.
+	Rules RulesVersion `json:"rules,omitempty"`
 	// Reasons are sentences that explain a verdict other than a plain pass.
 	Reasons []string `json:"reasons"`
 	Labels  []Label  `json:"labels"`
