@@ -1,0 +1,46 @@
+package textfile_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"tilemark/internal/textfile"
+)
+
+func TestReadFileStopsAtItsLimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	content := strings.Repeat("x", 1024)
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := textfile.ReadFile(path, textfile.KiB); err != nil || string(got) != content {
+		t.Errorf("at the limit: %d bytes, %v", len(got), err)
+	}
+	if err := os.Truncate(path, 1<<40); err != nil { // A sparse file takes no room.
+		t.Fatal(err)
+	}
+	for _, name := range []string{path, "/dev/zero"} {
+		_, err := textfile.ReadFile(name, textfile.KiB)
+		want := "read " + name + ": it is larger than the limit of 1 KiB"
+		if !errors.Is(err, textfile.ErrTooLarge) || err.Error() != want {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+	if _, err := textfile.ReadFile(path+".missing", textfile.KiB); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("a missing file: %v", err)
+	}
+}
+
+func TestReadAllReadsOneBytePastItsLimit(t *testing.T) {
+	stream := strings.NewReader("0123456789")
+	if _, err := textfile.ReadAll(stream, 4); !errors.Is(err, textfile.ErrTooLarge) || stream.Len() != 5 {
+		t.Errorf("%v, with %d bytes left", err, stream.Len())
+	}
+	if got, err := textfile.ReadAll(stream, 5); err != nil || string(got) != "56789" {
+		t.Errorf("at the limit: %q, %v", got, err)
+	}
+}
