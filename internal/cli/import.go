@@ -16,11 +16,13 @@ import (
 	"tilemark/internal/imported"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
+	"tilemark/internal/textfile"
 	"tilemark/internal/toolout"
 )
 
 func importCommand() *cobra.Command {
 	var flag formatFlag
+	var encodingName encodingFlag
 	var out string
 	cmd := &cobra.Command{
 		Use:     "import FILE...",
@@ -36,7 +38,11 @@ func importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, originals, err := readImports(args, out != "")
+			encoding, err := encodingName.lookup()
+			if err != nil {
+				return err
+			}
+			files, originals, err := readImports(args, encoding, out != "")
 			for _, kept := range originals {
 				defer kept.Close()
 			}
@@ -55,6 +61,7 @@ func importCommand() *cobra.Command {
 		},
 	}
 	flag.register(cmd)
+	encodingName.register(cmd, "the files")
 	cmd.Flags().StringVar(&out, "out", "", "also save the run folder `DIR`, which must be new or empty")
 	return cmd
 }
@@ -65,10 +72,13 @@ type original struct {
 	size int64
 }
 
-// readImports says what is wrong with every file at once. The caller closes the originals, which there are only if it asks to keep them.
-func readImports(names []string, keep bool) (files []imported.File, originals []original, all error) {
+// readImports says what is wrong with every file at once.
+// The caller closes the originals, which there are only if it asks to keep them.
+func readImports(
+	names []string, encoding textfile.Encoding, keep bool,
+) (files []imported.File, originals []original, all error) {
 	for _, name := range names {
-		file, kept, err := readImport(name, keep)
+		file, kept, err := readImport(name, encoding, keep)
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == name {
 			err = failed.Err
 		}
@@ -82,7 +92,7 @@ func readImports(names []string, keep bool) (files []imported.File, originals []
 	return files, originals, all
 }
 
-func readImport(name string, keep bool) (file imported.File, kept original, err error) {
+func readImport(name string, encoding textfile.Encoding, keep bool) (file imported.File, kept original, err error) {
 	source, err := os.Open(name)
 	if err != nil {
 		return file, kept, err
@@ -103,7 +113,7 @@ func readImport(name string, keep bool) (file imported.File, kept original, err 
 		}
 		content = io.TeeReader(content, kept.File)
 	}
-	file.Output, err = toolout.Read(content)
+	file.Output, err = toolout.Read(content, encoding)
 	file.Name, file.Digest = name, [sha256.Size]byte(digest.Sum(nil))
 	if keep && err == nil {
 		kept.size, err = kept.Seek(0, io.SeekCurrent)

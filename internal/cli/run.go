@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -155,8 +156,9 @@ func (f *runFlags) create(series *harness.Series) (*result.Folder, error) {
 
 // reopen plans an interrupted run from the study in its folder.
 func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Session) (*harness.Series, error) {
-	if len(args) > 0 || cmd.Flags().Changed("out") || cmd.Flags().Changed("set") || cmd.Flags().Changed("profile") {
-		return nil, badInputf("--resume goes on with the study in the run folder, so it takes no study, --set, --profile or --out")
+	if len(args) > 0 || slices.ContainsFunc([]string{"out", "set", "profile", "encoding"}, cmd.Flags().Changed) {
+		return nil, badInputf("--resume goes on with the study in the run folder, " +
+			"so it takes no study, --set, --profile, --encoding or --out")
 	}
 	folder, earlier, err := result.Reopen(f.resume)
 	if err != nil {

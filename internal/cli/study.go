@@ -11,13 +11,17 @@ import (
 )
 
 // studyFlags are the flags that change a study.
-type studyFlags struct{ options study.Options }
+type studyFlags struct {
+	options  study.Options
+	encoding encodingFlag
+}
 
 func (f *studyFlags) register(cmd *cobra.Command) {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = completeStudies(cobra.ShellCompDirectiveDefault)
 	cmd.Flags().StringArrayVar(&f.options.Sets, "set", nil, "set a dotted study key to a YAML value, as in `KEY=VALUE`; can be repeated")
 	cmd.Flags().StringVar(&f.options.Profile, "profile", "", "the `PROFILE`: quick for a first look, standard for a result to publish")
+	f.encoding.register(cmd, "the study file")
 	completeFlag(cmd, "profile", string(record.Quick), string(record.Standard))
 }
 
@@ -28,6 +32,11 @@ func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Series, 
 		if name = args[0]; name == "" {
 			return nil, badInputf("the study's name is empty")
 		}
+	}
+	var err error
+	f.options.Encoding, err = f.encoding.lookup()
+	if err != nil {
+		return nil, err
 	}
 	source, err := study.Locate(name)
 	if err != nil {

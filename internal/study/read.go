@@ -16,6 +16,8 @@ type Options struct {
 	Sets []string
 	// Profile, unless it is empty, wins over the study's and over Sets.
 	Profile string
+	// Encoding is that of the study's own text.
+	Encoding textfile.Encoding
 	// LookupEnv gives each ${NAME} its value. If it is nil, the process's environment does.
 	LookupEnv func(string) (string, bool)
 	// Form, unless it is nil, learns what each place that is decoded may hold.
@@ -60,7 +62,7 @@ func Read(source Source, options Options) (*Document, error) {
 	}
 	d := newDocument(dir, options.LookupEnv)
 	d.form = options.Form
-	if refusal := d.plant(source); refusal != nil {
+	if refusal := d.plant(source, options.Encoding); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}
 	d.spellOutKinds()
@@ -99,12 +101,12 @@ func newDocument(dir string, lookupEnv func(string) (string, bool)) *Document {
 }
 
 // plant builds the tree from the file.
-func (d *Document) plant(source Source) *finding {
+func (d *Document) plant(source Source, encoding textfile.Encoding) *finding {
 	file := position{origin: &origin{name: source.Name}}
 	if len(source.Text) > maxBytes {
 		return findingf(file, tooLarge)
 	}
-	text, err := textfile.Decode(source.Text)
+	text, err := encoding.Decode(source.Text)
 	if err != nil {
 		return findingf(file, "%v", err)
 	}

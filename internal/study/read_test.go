@@ -66,7 +66,7 @@ func TestAsPeopleWriteIt(t *testing.T) {
 	replace := func(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }
 	for name, text := range map[string]string{
 		"mark and CRLF":       "\ufeff" + replace("\n", "\r\n"),
-		"UTF-16":              strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
+		"UTF-16":              "\xff\xfe" + strings.Join(strings.Split(clean, ""), "\x00") + "\x00",
 		"upper case":          strings.ToUpper(clean),
 		"document markers":    "%YAML 1.2\n---\n" + clean + "...\n---\n",
 		"tabs that are idle":  "\t# note\n" + replace("kind: shop", "kind:\tshop\t# note\n\t"),
@@ -154,7 +154,7 @@ func TestFaultsOfText(t *testing.T) {
 	const oddSpace = "this is a non-breaking or invisible space (U+00A0), as pasted from a web page or a document; type ordinary spaces"
 	for _, test := range []struct{ text, want string }{
 		{"# nothing\n", ` the study is empty; "tilemark init auction" prints one to start from`},
-		{"\x7fELF\x00\x00\x00", ` this is not a text file; save it as plain text in UTF-8`},
+		{"\x7fELF\x00\x00\x00", ` this is not a text file, since line 1 has a NUL character; save the file as UTF-8`},
 		{"- a", `1:1: this is not a study, which has lines such as "workload: {kind: auction}"`},
 		{"```yaml\n" + workload + "```", `1:1: this is a Markdown fence, copied along with the study; remove the lines of backticks`},
 		{"seed: 1", `1:1: the study needs the key "workload"`},

@@ -1,90 +1,94 @@
-// Package textfile reads text as editors, spreadsheets and shells save it.
+// Package textfile reads users' files: up to a limit, as text, as lines and as tables.
 package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
-// The reasons that Decode gives. Each reads well after a file's name.
-var (
-	ErrBinary    = errors.New("this is not a text file; save it as plain text in UTF-8")
-	ErrTruncated = errors.New("this UTF-16 file ends in the middle of a character; it may have been cut short")
-)
-
-var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
-
-// Decode returns a file's text in UTF-8, with "\n" ending its lines and no
-// byte-order mark. It reads UTF-8, and UTF-16 in either byte order with or
-// without a mark. Bytes that are neither are taken as Windows-1252.
-func Decode(data []byte) (string, error) {
-	var text string
-	if order := utf16Order(data); order == nil {
-		text = fromUTF8(data)
-	} else if len(data)%2 == 0 {
-		text = fromUTF16(data, order)
-	} else {
-		return "", ErrTruncated
-	}
-	if strings.ContainsRune(text, 0) {
-		return "", ErrBinary
-	}
-	text = strings.TrimLeft(text, "\ufeff")
-	text = strings.TrimSuffix(text, "\x1a") // the end-of-file mark that Windows' copy appends
-	return lineEnds.Replace(text), nil
+// Encoding is that of a file without a byte-order mark. The zero Encoding is UTF-8.
+type Encoding struct {
+	// option is the key or flag that names the encoding, for messages. It is empty if there is none.
+	option string
+	// name is empty, and charset nil, for UTF-8.
+	name    string
+	charset encoding.Encoding
 }
 
-// utf16Order returns nil unless the data is UTF-16. Without a mark, it is
-// known by its ASCII characters, whose high bytes are zero.
-func utf16Order(data []byte) binary.ByteOrder {
+// LookupEncoding returns the encoding that a key or flag names, by the names of the WHATWG Encoding Standard.
+// An empty name means UTF-8.
+func LookupEncoding(option, name string) (Encoding, error) {
+	charset, err := htmlindex.Get(cmp.Or(name, "utf-8"))
 	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		return binary.BigEndian
+	case err != nil:
+		return Encoding{}, fmt.Errorf("%s names no known encoding; use a name such as %s", option, examples)
+	case charset == unicode.UTF8:
+		return Encoding{option: option}, nil
 	}
-	var zeros [2]int
-	for i, b := range data {
-		if b == 0 {
-			zeros[i%2]++
+	return Encoding{option: option, name: name, charset: charset}, nil
+}
+
+const examples = "windows-1252, windows-1251, shift_jis, gbk or utf-16le"
+
+// ErrBinary is in the error for a file with a NUL character, which no text has.
+var ErrBinary = errors.New("this is not a text file")
+
+// reader converts to UTF-8. A byte-order mark wins over the encoding, and is dropped. UTF-8 passes unchanged even
+// where it is invalid, and what is invalid in another encoding becomes U+FFFD.
+func (e Encoding) reader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(cmp.Or(e.charset, encoding.Nop).NewDecoder()))
+}
+
+// Decode reads UTF-8, or UTF-16 with its byte-order mark. It is [Encoding.Decode] where no option names an encoding.
+func Decode(data []byte) (string, error) { return Encoding{}.Decode(data) }
+
+// Decode returns a file's text in UTF-8, with "\n" ending its lines and no byte-order mark.
+// Its errors give the line and the remedy, and read well after a file's name.
+func (e Encoding) Decode(data []byte) (string, error) {
+	var decoded strings.Builder
+	decoded.Grow(len(data))
+	if _, err := io.Copy(&decoded, e.reader(bytes.NewReader(data))); err != nil {
+		return "", err
+	}
+	text := strings.TrimLeft(decoded.String(), "\ufeff")
+	text = strings.TrimSuffix(text, "\x1a") // Windows' copy appends this end-of-file mark.
+	for _, lineEnd := range []string{"\r\r\n", "\r\n", "\r"} {
+		text = strings.ReplaceAll(text, lineEnd, "\n")
+	}
+	lineAt := func(offset int) int { return 1 + strings.Count(text[:offset], "\n") }
+	if at := strings.IndexByte(text, 0); at >= 0 {
+		return "", e.binary(lineAt(at))
+	}
+	// In a file that is valid UTF-8, U+FFFD is a character like any other.
+	if e.charset != nil || !utf8.Valid(data) {
+		if at := strings.IndexRune(text, utf8.RuneError); at >= 0 {
+			return "", e.invalid(lineAt(at))
 		}
 	}
-	const oneIn = 8 // at least a quarter of the characters are ASCII
-	switch {
-	case zeros[1]*oneIn >= len(data) && zeros[1] > oneIn*zeros[0]:
-		return binary.LittleEndian
-	case zeros[0]*oneIn >= len(data) && zeros[0] > oneIn*zeros[1]:
-		return binary.BigEndian
-	}
-	return nil
+	return text, nil
 }
 
-func fromUTF16(data []byte, order binary.ByteOrder) string {
-	units := make([]uint16, len(data)/2)
-	for i := range units {
-		units[i] = order.Uint16(data[2*i:])
-	}
-	return string(utf16.Decode(units))
+func (e Encoding) binary(line int) error {
+	return fmt.Errorf("%w, since line %d has a NUL character; %s", ErrBinary, line, e.remedy())
 }
 
-func fromUTF8(data []byte) string {
-	if utf8.Valid(data) {
-		return string(data)
+func (e Encoding) invalid(line int) error {
+	return fmt.Errorf("line %d is not valid %s; %s", line, cmp.Or(e.name, "UTF-8 or UTF-16"), e.remedy())
+}
+
+func (e Encoding) remedy() string {
+	if e.option == "" {
+		return "save the file as UTF-8"
 	}
-	var text strings.Builder
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(data[0])
-		}
-		text.WriteRune(r)
-		data = data[size:]
-	}
-	return text.String()
+	return fmt.Sprintf("save the file as UTF-8, or set %s to its encoding, such as %s", e.option, examples)
 }

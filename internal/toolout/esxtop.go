@@ -6,7 +6,6 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"regexp"
 	"slices"
@@ -42,15 +41,16 @@ type esxtopColumn struct {
 	series *series
 }
 
-func readEsxtop(text string) (Output, error) { return streamEsxtop(strings.NewReader(text)) }
+func readEsxtop(text string) (Output, error) {
+	return streamEsxtop(textfile.Encoding{}.Lines(strings.NewReader(text)))
+}
 
-func streamEsxtop(file io.Reader) (Output, error) {
+func streamEsxtop(lines *textfile.Lines) (Output, error) {
 	t := esxtopTable{buffered: bufio.NewReader(nil)}
 	t.cells = csv.NewReader(t.buffered)
 	t.cells.ReuseRecord, t.cells.FieldsPerRecord = true, -1
 	// cut is the fault of a row that may yet be the last, where esxtop was stopped as it wrote.
 	var cut error
-	lines := textfile.Lines(file)
 	for lines.Scan() {
 		var err error
 		switch line := lines.Bytes(); {
@@ -69,8 +69,6 @@ func streamEsxtop(file io.Reader) (Output, error) {
 		}
 	}
 	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return Output{}, fmt.Errorf("a line is over %d MiB long, which none of esxtop's is", textfile.LongestLine>>20)
 	case err != nil:
 		return Output{}, err
 	case t.width == 0:

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"testing/iotest"
 
+	"tilemark/internal/textfile"
 	"tilemark/internal/toolout"
 )
 
@@ -99,7 +100,7 @@ func TestReadAgreesWithParse(t *testing.T) {
 		forms := encodings(e.text)
 		forms["as it is"] = []byte(e.text)
 		for name, data := range forms {
-			if got, err := toolout.Read(iotest.OneByteReader(strings.NewReader(string(data)))); !reflect.DeepEqual(got, want) {
+			if got, err := toolout.Read(iotest.OneByteReader(strings.NewReader(string(data))), textfile.Encoding{}); !reflect.DeepEqual(got, want) {
 				t.Errorf("%s in %s: %+v, %v", e.name, name, got, err)
 			}
 		}

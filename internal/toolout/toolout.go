@@ -91,8 +91,10 @@ func Tools() []Tool {
 }
 
 // Parse reads the output of any of the tools, which it tells by content. Its errors read well after a file's name.
-func Parse(data []byte) (Output, error) {
-	text, err := decode(data)
+func Parse(data []byte) (Output, error) { return parse(data, textfile.Encoding{}) }
+
+func parse(data []byte, encoding textfile.Encoding) (Output, error) {
+	text, err := decode(data, encoding)
 	if err != nil {
 		return Output{}, err
 	}
@@ -109,16 +111,17 @@ func Parse(data []byte) (Output, error) {
 }
 
 // Read is Parse for a file of any size. It holds only a row at a time of esxtop's output, which can run to gigabytes.
-func Read(file io.Reader) (Output, error) {
+func Read(file io.Reader, encoding textfile.Encoding) (Output, error) {
 	const peek, most = 4096, 256 << 20
 	buffered := bufio.NewReaderSize(file, peek)
 	head, err := buffered.Peek(peek)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return Output{}, err
 	}
-	for lines := textfile.Lines(bytes.NewReader(head)); lines.Scan(); {
+	for lines, more := encoding.Lines(bytes.NewReader(head)), true; more; {
+		more = lines.Scan() // It refuses a line that the head cuts within a character, which may still be the header.
 		if isEsxtopHeader(lines.Bytes()) {
-			out, err := streamEsxtop(buffered)
+			out, err := streamEsxtop(encoding.Lines(buffered))
 			if err == nil {
 				out.Tool = Esxtop
 			}
@@ -132,7 +135,7 @@ func Read(file io.Reader) (Output, error) {
 	if len(data) > most {
 		return Output{}, errors.New("this is larger than 256 MiB, which no tool's result is but esxtop's")
 	}
-	return Parse(data)
+	return parse(data, encoding)
 }
 
 // ParseAs reads what a known tool wrote. Where that is no result, the error quotes the tool's last lines, which usually say why.
@@ -141,7 +144,8 @@ func ParseAs(tool Tool, data []byte) (Output, error) {
 	if i < 0 {
 		return Output{}, fmt.Errorf("unknown tool %q; the tools are %s", tool, toolNames())
 	}
-	text, err := decode(data)
+	// A tool may print a name in any encoding, or cut one within a character, and its figures still stand.
+	text, err := decode(bytes.ToValidUTF8(data, []byte("\ufffd")), textfile.Encoding{})
 	if err != nil {
 		return Output{}, err
 	}
@@ -164,8 +168,8 @@ func ends(text string) string {
 	return text[:each] + "\n" + text[len(text)-each:]
 }
 
-func decode(data []byte) (string, error) {
-	text, err := textfile.Decode(data)
+func decode(data []byte, encoding textfile.Encoding) (string, error) {
+	text, err := encoding.Decode(data)
 	if err == nil && strings.TrimSpace(text) == "" {
 		err = errors.New("the output is empty")
 	}

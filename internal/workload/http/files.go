@@ -40,23 +40,15 @@ func readFile(at study.Section) ([]byte, bool) {
 	return nil, false
 }
 
-// readText is readFile for text, however it was saved.
-func readText(at study.Section) (string, bool) {
-	data, ok := readFile(at)
-	if !ok {
-		return "", false
-	}
-	text, err := textfile.Decode(data)
-	if path, _ := at.Path(); err != nil {
-		at.Faultf("%s: %v", path, err)
-	}
-	return text, err == nil
-}
-
 // readPEM returns nil if there is no file to be had.
 func readPEM(at study.Section) []byte {
-	if text, ok := readText(at); ok {
-		return []byte(text + "\n")
+	data, ok := readFile(at)
+	if !ok {
+		return nil
 	}
-	return nil
+	// PEM blocks are ASCII, so a file whose comments cannot be decoded is still of use as it is.
+	if text, err := textfile.Decode(data); err == nil {
+		data = []byte(text)
+	}
+	return append(data, '\n')
 }

@@ -3,6 +3,7 @@ package http
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"maps"
 	"net/http"
 	"net/url"
@@ -26,6 +27,7 @@ type operationSettings struct {
 	Headers   map[string]string          `study:"headers"`
 	Body      string                     `study:"body"`
 	BodyFile  study.Section              `study:"body_file"`
+	Encoding  string                     `study:"encoding"`
 	Verbatim  bool                       `study:"verbatim"`
 	Redirects *bool                      `study:"redirects"`
 	Expect    expectSettings             `study:"expect"`
@@ -170,13 +172,23 @@ func (c *compiler) body(at study.Section, given operationSettings, headers map[s
 		place = given.BodyFile
 	}
 	mediaType, typed := headers["content-type"]
-	text, err := textfile.Decode(body)
-	if start := strings.TrimSpace(text); !typed && err == nil && (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) {
+	text, err := at.Key("encoding").Encoding(given.BodyFile).Decode(body)
+	start := strings.TrimSpace(text)
+	if err != nil && !errors.Is(err, textfile.ErrBinary) {
+		start = string(bytes.TrimSpace(body))
+	}
+	if !typed && (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) {
 		mediaType = headerSetting{value: "application/json"}
 		headers["content-type"] = mediaType
 	}
-	if !given.Verbatim && err == nil && strings.Contains(strings.ToLower(mediaType.value), "json") {
+	switch converted := !given.Verbatim && strings.Contains(strings.ToLower(mediaType.value), "json"); {
+	case converted && err == nil:
 		body = []byte(text) // JSON is UTF-8 without a mark, however an editor saved it
+	case converted && !errors.Is(err, textfile.ErrBinary):
+		place.Faultf("%s: %v", place, err)
+	case given.Encoding != "":
+		at.Key("encoding").Faultf("only JSON is converted to UTF-8, and this body is sent as it is; remove %s",
+			at.Key("encoding"))
 	}
 	if given.Verbatim || bytes.IndexByte(body, 0) >= 0 {
 		return script.Fixed(body)

@@ -32,6 +32,7 @@ type settings struct {
 	Redirects   bool                `study:"redirects"`
 	Headers     map[string]string   `study:"headers"`
 	Data        study.Section       `study:"data"`
+	Encoding    string              `study:"encoding"`
 	RowPer      string              `study:"row_per,oneof=pass|user"`
 	Operations  []operationSettings `study:"operations"`
 	Journey     []operationSettings `study:"journey"`
@@ -78,7 +79,7 @@ func (s *service) Configure(section study.Section) {
 	maps.Copy(common, headersOf(section.Key("headers"), given.Headers))
 	c := compiler{script: &s.Script, base: base, common: common, redirects: given.Redirects}
 	c.operations(section, given)
-	c.bind(given.Data)
+	c.bind(given.Data, section.Key("encoding").Encoding(given.Data))
 	if given.RowPer != "" && !given.Data.Exists() {
 		section.Key("row_per").Faultf(`there is no "data" file to take rows from`)
 	}

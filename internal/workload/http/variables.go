@@ -78,7 +78,7 @@ func parseJSONPath(path string) (steps []string, ok bool) {
 }
 
 // bind finds each variable's source. What is neither built in nor captured must be a column of the data file.
-func (c *compiler) bind(data study.Section) {
+func (c *compiler) bind(data study.Section, encoding textfile.Encoding) {
 	var columns []string
 	for _, u := range c.uses {
 		if source, ok := script.BuiltIn[strings.ToLower(u.part.Name)]; ok {
@@ -98,22 +98,26 @@ func (c *compiler) bind(data study.Section) {
 	case len(columns) == 0:
 		data.Faultf("no operation uses a column of %s; write one as {{name}}, or remove the key", data)
 	default:
-		c.readRows(data, columns)
+		c.readRows(data, encoding, columns)
 	}
 	c.checkOrder()
 }
 
-func (c *compiler) readRows(data study.Section, columns []string) {
-	text, ok := readText(data)
+func (c *compiler) readRows(data study.Section, encoding textfile.Encoding, columns []string) {
+	content, ok := readFile(data)
 	if !ok {
 		return
 	}
 	path, _ := data.Path()
+	text, err := encoding.Decode(content)
+	if err != nil {
+		data.Faultf("%s: %v", path, err)
+		return
+	}
 	if strings.TrimSpace(text) == "" {
 		data.Faultf("%s is empty", path)
 		return
 	}
-	var err error
 	c.script.Rows, err = textfile.Table(text, columns)
 	if missing, ok := errors.AsType[*textfile.MissingColumns](err); ok {
 		c.unknown(missing.Missing, missing.Found, "no operation captures it, and it is no column of "+path)
@@ -124,7 +128,7 @@ func (c *compiler) readRows(data study.Section, columns []string) {
 		if u.part.Source != script.Column || u.part.Escape != script.Path {
 			continue
 		}
-		if row := slices.IndexFunc(c.script.Rows, func(row []string) bool { return row[u.part.Index] == "" }); row >= 0 {
+		if row := c.script.Rows.FirstEmpty(u.part.Index); row >= 0 {
 			u.at.Faultf("{{%s}} is empty in row %d of the data in %s, which would make this a different path", u.part.Name, row+1, path)
 		}
 	}

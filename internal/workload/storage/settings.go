@@ -14,6 +14,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/rawdisk"
 	"tilemark/internal/study"
+	"tilemark/internal/textfile"
 	"tilemark/internal/workload/storage/pattern"
 )
 
@@ -21,6 +22,7 @@ import (
 type Settings struct {
 	Profile     string        `study:"profile,oneof=datacenter|max-iops|throughput|database|skewed"`
 	ProfileFile study.Section `study:"profile_file" json:"-"`
+	Encoding    string        `study:"encoding" json:"-"`
 	// Each of these three is swept.
 	Workers     []int        `study:"workers,min=1,max=10_000"`
 	Outstanding []int        `study:"outstanding,min=1,max=4096"`
@@ -58,8 +60,9 @@ func (s *Settings) Configure(section study.Section) {
 		}
 	}
 	s.Patterns = []pattern.Pattern{pattern.Builtin(cmp.Or(s.Profile, "datacenter"))}
+	encoding := section.Key("encoding").Encoding(s.ProfileFile)
 	if path, given := s.ProfileFile.Path(); given {
-		s.load(section, path)
+		s.load(section, path, encoding)
 	}
 	for i, p := range s.Patterns {
 		s.Patterns[i] = at(p, only(s.BlockSize), only(s.Outstanding)).Changed(s.applyShares)
@@ -97,11 +100,11 @@ func (s *Settings) applyShares(stream *pattern.Stream) {
 	}
 }
 
-func (s *Settings) load(section study.Section, path string) {
+func (s *Settings) load(section study.Section, path string, encoding textfile.Encoding) {
 	if s.Profile != "" {
 		s.ProfileFile.Faultf("profile_file stands in for a profile; remove one of the two")
 	}
-	file, err := pattern.Load(path)
+	file, err := pattern.Load(path, encoding)
 	if err != nil {
 		s.ProfileFile.Faultf("%s cannot be used: %v", path, err)
 		return

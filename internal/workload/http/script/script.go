@@ -11,6 +11,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
+	"tilemark/internal/textfile"
 )
 
 // Script is what the users of an http study do.
@@ -35,7 +36,7 @@ type Script struct {
 	// Captured names the variables that replies set.
 	Captured []string
 	// Rows holds the columns that are used of the data file. A user keeps its first row if RowPerUser is set.
-	Rows       [][]string
+	Rows       textfile.Rows
 	RowPerUser bool
 }
 

@@ -38,5 +38,5 @@ func (u *user) awaitCalm(ctx context.Context) {
 			break
 		}
 	}
-	u.jar, u.row = nil, nil
+	u.jar, u.row = nil, ""
 }

@@ -11,12 +11,14 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
+	"tilemark/internal/textfile"
 	"tilemark/internal/workload/http/script"
 )
 
 // Population is one driver's users.
 type Population struct {
 	script     *script.Script
+	rows       textfile.Index
 	origin     *web.Origin
 	base       *url.URL
 	operations []operation
@@ -38,7 +40,7 @@ type Population struct {
 // NewPopulation returns the users of a script. connections says how many of them a load takes.
 func NewPopulation(s *script.Script, dial driver.Dial, connections func(record.Load) int) (*Population, error) {
 	p := &Population{
-		script: s, connections: connections, uniquePrefix: strings.ToLower(rand.Text()[:8]),
+		script: s, rows: s.Rows.Index(), connections: connections, uniquePrefix: strings.ToLower(rand.Text()[:8]),
 		origin: &web.Origin{Address: s.Address, Authority: s.Authority, Protocol: s.Protocol, Dial: dial},
 	}
 	if s.TLS != nil {
@@ -81,9 +83,9 @@ func (p *Population) Close() {
 }
 
 // nextRow deals the data's rows in order, round and round, with drivers taking turns.
-func (p *Population) nextRow() []string {
+func (p *Population) nextRow() textfile.Row {
 	n := (p.rowsDealt.Add(1)-1)*int64(p.plan.Share.Of) + int64(p.plan.Share.Index)
-	return p.script.Rows[n%int64(len(p.script.Rows))]
+	return p.rows.Row(int(n % int64(p.rows.Len())))
 }
 
 func (p *Population) nextUnique() string {

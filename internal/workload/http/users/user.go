@@ -14,6 +14,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
+	"tilemark/internal/textfile"
 	"tilemark/internal/workload/http/script"
 )
 
@@ -31,7 +32,7 @@ type user struct {
 	// restart sends a journey back to its start, because a value that it needs was not captured.
 	restart  bool
 	captured []capturedValue
-	row      []string
+	row      textfile.Row
 	unique   string
 	exchange web.Exchange
 	// replied is when the last byte came, if there was a body to check afterwards.
@@ -109,10 +110,10 @@ func (u *user) firstWait() time.Duration {
 
 func (u *user) beginPass() {
 	u.restart, u.unique = false, ""
-	if rows := u.script.Rows; rows != nil && u.script.RowPerUser {
-		u.row = rows[u.number%len(rows)]
+	if u.rows.Len() > 0 && u.script.RowPerUser {
+		u.row = u.rows.Row(u.number % u.rows.Len())
 	} else {
-		u.row = nil // dealt when it is first needed, so that no row is wasted
+		u.row = "" // dealt when it is first needed, so that no row is wasted
 	}
 }
 
@@ -143,10 +144,10 @@ func (u *user) value(part *script.Part) string {
 	case script.Captured:
 		return u.captured[part.Index].text
 	case script.Column:
-		if u.row == nil {
+		if u.row == "" {
 			u.row = u.nextRow()
 		}
-		return u.row[part.Index]
+		return u.row.Cell(part.Index)
 	case script.Unique:
 		if u.unique == "" {
 			u.unique = u.nextUnique()

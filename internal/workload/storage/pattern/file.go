@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"regexp"
@@ -27,7 +26,7 @@ type File struct {
 }
 
 const (
-	largestFile  = 4 << 20
+	largestFile  = 4 * textfile.MiB
 	mostPatterns = 100
 )
 
@@ -37,27 +36,22 @@ var (
 )
 
 // Load reads an Iometer .icf file or a fio job file, whatever its name.
-func Load(path string) (File, error) {
+func Load(path string, encoding textfile.Encoding) (File, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return File{}, errors.New("it is not a file")
 	}
-	file, err := os.Open(path)
+	data, err := textfile.ReadFile(path, largestFile)
 	if err != nil {
-		return File{}, errors.Unwrap(err)
+		return File{}, errors.Unwrap(err) // The caller names the file.
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, largestFile+1))
-	if err != nil {
-		return File{}, err
-	} else if len(data) > largestFile {
-		return File{}, errors.New("it is over 4 MiB, which no job file is")
-	}
-	return Parse(data)
+	return parse(data, encoding)
 }
 
-// Parse is Load for a file's content.
-func Parse(data []byte) (f File, _ error) {
-	text, err := textfile.Decode(data)
+// Parse is Load for a file's content, in UTF-8 or UTF-16.
+func Parse(data []byte) (File, error) { return parse(data, textfile.Encoding{}) }
+
+func parse(data []byte, encoding textfile.Encoding) (f File, _ error) {
+	text, err := encoding.Decode(data)
 	switch {
 	case err != nil:
 	case iometerMark.MatchString(text):

@@ -11,6 +11,7 @@ import (
 	"unicode/utf16"
 
 	"tilemark/internal/node"
+	"tilemark/internal/textfile"
 	"tilemark/internal/workload/storage/pattern"
 )
 
@@ -144,7 +145,7 @@ func TestTheSampleFile(t *testing.T) {
 	if samples == "" {
 		t.Skip("TILEMARK_SAMPLES is not set")
 	}
-	f, err := pattern.Load(filepath.Join(samples, "synthetic", "iometer.icf"))
+	f, err := pattern.Load(filepath.Join(samples, "synthetic", "iometer.icf"), textfile.Encoding{})
 	if want := "80% 4 KiB + 20% 32 KiB, 70% read, 100% random, 64 outstanding, blockalign=4096"; err != nil || !strings.HasSuffix(describe(f), "KiB: "+want) || f.Size != node.GiB {
 		t.Errorf("%s, %v, %v", describe(f), f.Size, err)
 	}
