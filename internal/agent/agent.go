@@ -98,6 +98,7 @@ func (a *agent) identify(input *bufio.Reader) error {
 func (a *agent) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, sampleRoute, a.sample)
+	handle(mux, activityRoute, a.activity)
 	handle(mux, vigilRoute, func(ctx context.Context, _ none) (none, error) { <-ctx.Done(); return none{}, nil })
 	handle(mux, serveRoute, a.serve)
 	handle(mux, prepareRoute, a.prepare)

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
@@ -183,5 +185,20 @@ func TestACallOutwaitsAClosedWayButNotALostNode(t *testing.T) {
 				t.Errorf("with %v for %v, the call gave %v after %v", c.fault, c.lasts, err, took)
 			}
 		})
+	}
+}
+
+func TestActivityCountsWhatIsWritten(t *testing.T) {
+	if _, err := os.Stat("/proc/self/io"); err != nil {
+		t.Skip("this kernel does not count a process's I/O")
+	}
+	s := startAgent(t)
+	client := s.authority.Connect("node-1", s.dial)
+	defer client.Close()
+	before, err := client.Activity(t.Context())
+	err = errors.Join(err, os.WriteFile(filepath.Join(t.TempDir(), "data"), make([]byte, node.MiB), 0o600))
+	after, again := client.Activity(t.Context())
+	if err != nil || again != nil || after.Moved-before.Moved < node.MiB || after.CPU == 0 {
+		t.Errorf("%+v after %+v: %v, %v", after, before, err, again)
 	}
 }

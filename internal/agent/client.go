@@ -24,7 +24,8 @@ const (
 	patience = 2 * time.Second
 )
 
-// Client is the controller's connection to one agent.
+// Client is the controller's connection to one agent. A call that is not answered in time gives a *HangError.
+// Only Serve, Prepare, Rewire, Audit and Stop, whose time cannot be known, are left to the caller's context to bound.
 type Client struct {
 	name node.Name
 	http *http.Client
@@ -70,6 +71,11 @@ func (c *Client) Sample(ctx context.Context) (Sample, error) {
 	return call(ctx, c, sampleRoute, none{})
 }
 
+// Activity reads how much work the agent and its services have done.
+func (c *Client) Activity(ctx context.Context) (Activity, error) {
+	return call(ctx, c, activityRoute, none{})
+}
+
 // Vigil returns true when the agent has been lost, or false when ctx ends. It costs only the connection's pings.
 func (c *Client) Vigil(ctx context.Context) bool {
 	for {
@@ -83,29 +89,29 @@ func (c *Client) Vigil(ctx context.Context) bool {
 
 // Serve starts an application, as one of the node's servers.
 func (c *Client) Serve(ctx context.Context, a Application) (Serving, error) {
-	return call(ctx, c, serveRoute, a)
+	return callWithin(ctx, 0, c, serveRoute, a)
 }
 
 // Prepare readies the application's data for a step.
 func (c *Client) Prepare(ctx context.Context, p Preparation) error {
-	_, err := call(ctx, c, prepareRoute, p)
+	_, err := callWithin(ctx, 0, c, prepareRoute, p)
 	return err
 }
 
 // Rewire tells a server of its present peers, if it has a use for that.
 func (c *Client) Rewire(ctx context.Context, r Rewiring) error {
-	_, err := call(ctx, c, rewireRoute, r)
+	_, err := callWithin(ctx, 0, c, rewireRoute, r)
 	return err
 }
 
 // Stop closes a server for good, and returns the files of its programs.
 func (c *Client) Stop(ctx context.Context, server node.Name) (Report, error) {
-	return call(ctx, c, stopRoute, server)
+	return callWithin(ctx, 0, c, stopRoute, server)
 }
 
-// Arrive seats and connects a driver's users for a step.
-func (c *Client) Arrive(ctx context.Context, a Assignment) error {
-	_, err := call(ctx, c, arriveRoute, a)
+// Arrive seats and connects a driver's users for a step, which may rightly take up to longest.
+func (c *Client) Arrive(ctx context.Context, a Assignment, longest time.Duration) error {
+	_, err := callWithin(ctx, longest+briefLimit, c, arriveRoute, a)
 	return err
 }
 
@@ -161,12 +167,13 @@ func (c *Client) Disclose(ctx context.Context) (record.System, error) {
 
 // Ready has a node get ready for a job. For a server it returns the port.
 func (c *Client) Ready(ctx context.Context, b Briefing) (port int, err error) {
-	return call(ctx, c, readyRoute, b)
+	return callWithin(ctx, b.Order.Job.Deadline+briefLimit, c, readyRoute, b)
 }
 
 // Work has a worker start at an uptime of its agent, and waits for its end. A server ends at once.
-func (c *Client) Work(ctx context.Context, step int, at time.Duration) (Report, error) {
-	return call(ctx, c, workRoute, start{step, at})
+// The agent keeps to the job's deadline itself, unless it is stuck in a system call.
+func (c *Client) Work(ctx context.Context, step int, at, deadline time.Duration) (Report, error) {
+	return callWithin(ctx, deadline+briefLimit, c, workRoute, start{step, at})
 }
 
 // Audit has a server check its data against the writes that the drivers saw acknowledged.
@@ -175,9 +182,12 @@ func (c *Client) Audit(ctx context.Context, server node.Name, step int, instance
 	err = repeat(ctx, func() error {
 		var ledgers []io.Reader
 		for _, d := range drivers {
-			ledger, err := d.post(ctx, writesPath+"?"+query, http.NoBody)
+			fetching, disarm, release := hangAfter(ctx, briefLimit)
+			defer release()
+			ledger, err := d.post(fetching, writesPath+"?"+query, http.NoBody)
+			disarm()
 			if err != nil {
-				return &LedgerError{d.name, err}
+				return &LedgerError{d.name, OrHang(fetching, err)}
 			}
 			defer ledger.Close()
 			ledgers = append(ledgers, ledger)
@@ -187,12 +197,24 @@ func (c *Client) Audit(ctx context.Context, server node.Name, step int, instance
 	return audit, err
 }
 
-func call[Request, Reply any](ctx context.Context, c *Client, path route[Request, Reply], request Request) (reply Reply, err error) {
+// call makes a call that has no work to wait for.
+func call[Request, Reply any](ctx context.Context, c *Client, path route[Request, Reply], r Request) (Reply, error) {
+	return callWithin(ctx, briefLimit, c, path, r)
+}
+
+// callWithin gives each try a limit, so that an outage on the way does not count against the agent. 0 is none.
+func callWithin[Request, Reply any](
+	ctx context.Context, limit time.Duration, c *Client, path route[Request, Reply], request Request,
+) (reply Reply, err error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return reply, err
 	}
-	err = repeat(ctx, func() error { return exchange(ctx, c, string(path), bytes.NewReader(body), &reply) })
+	err = repeat(ctx, func() error {
+		ctx, _, release := hangAfter(ctx, limit)
+		defer release()
+		return OrHang(ctx, exchange(ctx, c, string(path), bytes.NewReader(body), &reply))
+	})
 	return reply, err
 }
 
@@ -203,7 +225,7 @@ func repeat(ctx context.Context, try func() error) error {
 		if errors.Is(err, node.ErrNoWay) && time.Since(broke) < node.Outage {
 			giveUp = time.Now().Add(patience)
 		}
-		if _, answered := errors.AsType[*Refusal](err); answered || !time.Now().Before(giveUp) {
+		if _, answered := errors.AsType[*Refusal](err); answered || IsHang(err) || !time.Now().Before(giveUp) {
 			break
 		}
 		select {

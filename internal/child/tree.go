@@ -29,9 +29,12 @@ func descendants(pid int) (all []procfs.ProcStat) {
 }
 
 // Family returns the id of the process, and those of its descendants.
-func (p *Process) Family() []int {
-	pids := []int{p.PID()}
-	for _, stat := range descendants(p.PID()) {
+func (p *Process) Family() []int { return Family(p.PID()) }
+
+// Family returns the id of any process, and those of its descendants.
+func Family(pid int) []int {
+	pids := []int{pid}
+	for _, stat := range descendants(pid) {
 		pids = append(pids, stat.PID)
 	}
 	return pids

@@ -12,6 +12,11 @@ import (
 // before the rest are left to connect under load.
 const arriving = 64
 
+// LongestArrival returns how long so many users can take to arrive, if each takes up to a time.
+func LongestArrival(users int, each time.Duration) time.Duration {
+	return time.Duration(users/arriving+1) * each
+}
+
 // ErrIdle is returned by a user that arrives without touching the target.
 var ErrIdle = errors.New("the user had nothing to ready")
 

@@ -7,50 +7,46 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"tilemark/internal/agent"
 	"tilemark/internal/qos"
+	"tilemark/internal/record"
 )
+
+// auditOutcome is what came of asking one server for its audit. At most one of death, refusal and ledger counts.
+type auditOutcome struct {
+	agent.Audit
+	server *server
+	leads  bool
+	// death says how the server's node is to blame that there is no audit.
+	death string
+	// refusal is the server's own error, which may only follow from another's death.
+	refusal error
+	// ledger is a driver's failure to hand over its writes.
+	ledger error
+}
 
 // audit has each node check its data, and adds what they say to the evidence.
 // It returns an error if the run cannot go on.
 func (r *repeat) audit(ctx context.Context, e *qos.Evidence) error {
-	var mu sync.Mutex
-	var fatal []string
-	// Every node is heard, so no error is returned to end the others' calls.
-	_ = eachServer(ctx, r.deployment.servers, "auditing", func(ctx context.Context, s *server) error {
-		m, leads := s.member, r.deployment.leads(s)
-		var drivers []*agent.Client
-		for _, d := range r.deployment.drivers {
-			if _, drove := d.shares[m.instance]; drove && leads {
-				drivers = append(drivers, d.agent)
-			}
+	d := r.deployment
+	outcomes := make([]auditOutcome, len(d.servers))
+	var auditing errgroup.Group
+	auditing.SetLimit(parallel)
+	for i, s := range d.servers {
+		auditing.Go(func() error {
+			outcomes[i] = d.auditServer(ctx, s, e.Plan)
+			return nil
+		})
+	}
+	_ = auditing.Wait() // every node is heard, so none returns an error
+	fatal := addAudits(&e.Account, outcomes, r.sentence)
+	for _, m := range d.lost {
+		if m.hung.Load() { // a new driver would meet the same disk
+			fatal = append(fatal, fmt.Sprintf("%v hung while making load.", m))
 		}
-		audit, death, err := auditServer(ctx, s, e.Plan.Number, e.Plan.Rules[m.instance].Instance, drivers)
-		mu.Lock()
-		defer mu.Unlock()
-		// Where each of an instance's servers has data of its own, they all audit.
-		own := &e.Audits[m.instance]
-		switch {
-		case slices.Contains(fatal, death):
-		case death != "":
-			e.Deaths, fatal = append(e.Deaths, r.sentence(death)), append(fatal, death)
-		case err != nil:
-			e.Doubts, fatal = append(e.Doubts, r.sentence(err.Error())), append(fatal, err.Error())
-		case audit.Shortage != "":
-			e.Doubts = append(e.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
-				"which says nothing about the platform. Raise the limit (ulimit -n).", m, audit.Shortage))
-		case leads:
-			own.Lost = new(*cmp.Or(own.Lost, new(int64)) + audit.Lost)
-		}
-		if leads {
-			own.Findings, own.Queued = append(own.Findings, audit.Findings...), max(own.Queued, audit.Queued)
-		}
-		return nil
-	})
-	if len(e.Deaths) > 0 { // a server that could not audit without another is no doubt of ours
-		e.Doubts = slices.DeleteFunc(e.Doubts, func(doubt string) bool { return strings.HasPrefix(doubt, "While auditing") })
 	}
 	if len(fatal) > 0 {
 		return errors.New(strings.Join(fatal, "\n"))
@@ -58,28 +54,77 @@ func (r *repeat) audit(ctx context.Context, e *qos.Evidence) error {
 	return nil
 }
 
-// auditServer returns a server's audit. If its node is to blame that there is none, death says how.
-func auditServer(ctx context.Context, s *server, step int, instance string, drivers []*agent.Client) (audit agent.Audit, death string, err error) {
+// addAudits adds the outcomes to a step's account. It returns the faults that end the run.
+func addAudits(account *record.Account, outcomes []auditOutcome, sentence func(string) string) (fatal []string) {
+	anyDeath := slices.ContainsFunc(outcomes, func(o auditOutcome) bool { return o.death != "" })
+	for _, o := range outcomes {
+		// Where each of an instance's servers has data of its own, they all audit.
+		own := &account.Audits[o.server.instance]
+		switch {
+		case slices.Contains(fatal, o.death): // servers can share a node
+		case o.death != "":
+			account.Deaths = append(account.Deaths, sentence(o.death))
+			fatal = append(fatal, o.death)
+		case o.refusal != nil && anyDeath: // a server that could not audit without another is no doubt of ours
+			fatal = append(fatal, o.refusal.Error())
+		case o.refusal != nil || o.ledger != nil:
+			failure := cmp.Or(o.refusal, o.ledger).Error()
+			account.Doubts = append(account.Doubts, sentence(failure))
+			fatal = append(fatal, failure)
+		case o.Shortage != "":
+			account.Doubts = append(account.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
+				"which says nothing about the platform. Raise the limit (ulimit -n).", o.server.member, o.Shortage))
+		case o.leads:
+			own.Lost = new(*cmp.Or(own.Lost, new(int64)) + o.Lost)
+		}
+		if o.leads {
+			own.Findings = append(own.Findings, o.Findings...)
+			own.Queued = max(own.Queued, o.Queued)
+		}
+	}
+	return fatal
+}
+
+func (d *deployment) auditServer(ctx context.Context, s *server, step record.StepPlan) auditOutcome {
 	m := s.member
-	if death = m.obituary(ctx); death != "" {
-		return audit, death, nil
-	} else if m.silent.Load() {
-		return audit, fmt.Sprintf("%v stopped answering.", m), nil
+	o := auditOutcome{server: s, leads: d.leads(s), death: m.obituary(ctx)}
+	if o.death == "" && m.silent.Load() {
+		o.death = fmt.Sprintf("%v stopped answering.", m)
 	}
-	audit, err = m.agent.Audit(ctx, s.name, step, instance, drivers)
-	if _, lost := errors.AsType[*agent.LedgerError](err); lost {
-		// A disk that the driver shares with the node may be full, which the node can confirm.
-		audit, _ = m.agent.Audit(ctx, s.name, step, instance, nil)
-	} else if _, answered := errors.AsType[*agent.Refusal](err); answered {
-		err = m.explain(ctx, "auditing", err)
-	} else if err != nil {
-		death = cmp.Or(m.obituary(ctx), fmt.Sprintf("%v stopped answering.%s", m, m.lastLines(ctx)))
+	if o.death != "" {
+		return o
 	}
-	if audit.Death != "" {
-		death = fmt.Sprintf("in %v, %s", m, audit.Death)
+	var drivers []*agent.Client
+	for _, driver := range d.drivers {
+		if _, drove := driver.shares[m.instance]; drove && o.leads {
+			drivers = append(drivers, driver.agent)
+		}
 	}
-	if audit.DiskFull != "" {
-		death = fmt.Sprintf("the disk of %v is full (%s).%s", m, audit.DiskFull, m.lastLines(ctx))
+	ask := func(drivers []*agent.Client) error {
+		return d.watchdogOf(s).run(ctx, func(ctx context.Context) (err error) {
+			o.Audit, err = m.agent.Audit(ctx, s.name, step.Number, step.Rules[m.instance].Instance, drivers)
+			return err
+		})
 	}
-	return audit, death, err
+	err := ask(drivers)
+	_, lostLedger := errors.AsType[*agent.LedgerError](err)
+	_, refused := errors.AsType[*agent.Refusal](err)
+	switch {
+	case lostLedger:
+		o.ledger = err
+		_ = ask(nil) // a disk that the driver shares with the node may be full, which the node can confirm
+	case refused:
+		o.refusal = m.explain(ctx, "auditing", err)
+	case agent.IsHang(err):
+		o.death = m.explain(ctx, "auditing", err).Error()
+	case err != nil:
+		o.death = cmp.Or(m.obituary(ctx), fmt.Sprintf("%v stopped answering.%s", m, m.lastLines(ctx)))
+	}
+	if o.Death != "" {
+		o.death = fmt.Sprintf("in %v, %s", m, o.Death)
+	}
+	if o.DiskFull != "" {
+		o.death = fmt.Sprintf("the disk of %v is full (%s).%s", m, o.DiskFull, m.lastLines(ctx))
+	}
+	return o
 }

@@ -133,7 +133,7 @@ func (c *changer) join(ctx context.Context, m *member) error {
 	if err := c.serve(ctx, servers, c.step); err != nil {
 		return err
 	}
-	if err := eachServer(ctx, servers, "joining", func(ctx context.Context, s *server) error { return s.do(ctx, agent.Follow, c.step) }); err != nil {
+	if err := c.eachServer(ctx, servers, "joining", assign(agent.Follow, c.step)); err != nil {
 		return err
 	}
 	return c.rewire(ctx)
@@ -148,7 +148,7 @@ func (c *changer) leave(ctx context.Context, m *member) error {
 		return err
 	}
 	c.until(ctx, c.elapsed()+lastRequests)
-	if err := eachServer(ctx, c.serversIn([]*member{m}), "leaving", func(ctx context.Context, s *server) error { return s.do(ctx, agent.Rest, c.step) }); err != nil {
+	if err := c.eachServer(ctx, c.serversIn([]*member{m}), "leaving", assign(agent.Rest, c.step)); err != nil {
 		return err
 	}
 	c.until(ctx, c.elapsed()+lastPolls)
@@ -169,7 +169,7 @@ func (c *changer) evict(ctx context.Context, m *member) error {
 func (c *changer) rewire(ctx context.Context) error {
 	stage := c.instances[0].unit.roles[c.plan.changing].tier.Stage
 	next := slices.DeleteFunc(slices.Clone(c.servers), func(s *server) bool { return s.role.tier.Stage != stage+1 })
-	return eachServer(ctx, next, "telling it of its servers", func(ctx context.Context, s *server) error {
+	return c.eachServer(ctx, next, "telling it of its servers", func(ctx context.Context, s *server) error {
 		return s.agent.Rewire(ctx, agent.Rewiring{Server: s.name, Peers: c.peersOf(s)})
 	})
 }

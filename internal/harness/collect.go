@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/record"
 )
 
 // news is what a driver has sent, or the error with which it was lost.
@@ -43,10 +44,14 @@ func startTogether(ctx context.Context, drivers []*member, step int) (time.Time,
 }
 
 // collect passes on a driver's records, up to the last or to an error. Among many drivers, each is asked less often.
-func collect(ctx context.Context, driver *member, step, drivers int, inbox chan<- news) {
+func collect(ctx context.Context, driver *member, step record.StepPlan, drivers int, inbox chan<- news) {
+	began, longest := time.Now(), longestLoad(step)
 	pause := min(time.Duration(drivers-1)*25*time.Millisecond, 3*time.Second)
 	for have := 0; ; {
-		records, err := driver.agent.Collect(ctx, step, have)
+		records, err := driver.agent.Collect(ctx, step.Number, have)
+		if err == nil && !records.Done && time.Since(began) > longest {
+			err = &agent.HangError{Evidence: fmt.Sprintf("its users have not stopped after %v; check its disk", longest)}
+		}
 		select {
 		case inbox <- news{driver, records, driver.explain(ctx, "making load", err)}:
 		case <-ctx.Done():

@@ -133,14 +133,25 @@ func (d *deployment) retire(lost *member) {
 func (d *deployment) teardown(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Minute+time.Duration(len(d.members()))*10*time.Second)
 	defer cancel()
-	d.stopLease()
+	_ = abandonableDo(ctx, func() error { // a platform that hangs here fails the calls below too
+		d.stopLease()
+		return nil
+	})
 	for _, m := range d.members() {
 		m.agent.Close()
 	}
-	resources, unlisted := d.plan.Platform.List(ctx)
+	tested := d.plan.Platform
+	resources, unlisted := abandonable(ctx, func() ([]platform.Resource, error) { return tested.List(ctx) })
 	if unlisted != nil {
 		unlisted = fmt.Errorf("could not look for what is left of run %s: %w", d.id, unlisted)
 	}
-	_, err := platform.DestroyAll(ctx, d.plan.Platform, slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id }))
+	own := slices.DeleteFunc(resources, func(r platform.Resource) bool { return r.Run != d.id })
+	err := abandonableDo(ctx, func() error {
+		_, err := platform.DestroyAll(ctx, tested, own)
+		return err
+	})
+	if errors.Is(err, errAbandoned) {
+		err = fmt.Errorf("removing what is left of run %s: %w", d.id, err)
+	}
 	return errors.Join(unlisted, err)
 }

@@ -211,7 +211,7 @@ func (j *jobStep) work(ctx context.Context, members []*member, uptimes []time.Du
 	var working sync.WaitGroup
 	for i, m := range members {
 		working.Go(func() {
-			report, err := m.agent.Work(ctx, j.number, uptimes[i])
+			report, err := m.agent.Work(ctx, j.number, uptimes[i], j.job.Deadline)
 			if err = m.explain(ctx, "working", err); report.Failure != "" {
 				err = fmt.Errorf("in %v, %s", m, report.Failure)
 			}

@@ -56,7 +56,7 @@ func (r *repeat) measure(ctx context.Context, plan record.StepPlan) (_ *measurem
 	defer cancel()
 	inbox := make(chan news)
 	for _, driver := range drivers {
-		background.Go(func() { collect(ctx, driver, plan.Number, len(drivers), inbox) })
+		background.Go(func() { collect(ctx, driver, plan, len(drivers), inbox) })
 	}
 	counters, metered := r.startCounters(ctx, plan.Number, m.start, writer), r.meters.record(ctx, m.start)
 	m.usage = startSampler(ctx, slices.Concat(r.deployment.nodes, drivers), m.start, plan)

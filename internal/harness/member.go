@@ -28,6 +28,8 @@ type member struct {
 	dismissed atomic.Bool
 	// silent is true once a node has stopped answering under load.
 	silent atomic.Bool
+	// hung is true once a call to it has been given up as hanging.
+	hung atomic.Bool
 	// A driver has its share of each instance that it drives, by index.
 	shares map[int]driver.Share
 }
@@ -45,7 +47,7 @@ const inspectTimeout = 5 * time.Second
 func (m *member) inspect(ctx context.Context) (platform.State, error) {
 	ctx, cancel := context.WithTimeout(ctx, inspectTimeout)
 	defer cancel()
-	return m.node.Inspect(ctx)
+	return abandonable(ctx, func() (platform.State, error) { return m.node.Inspect(ctx) })
 }
 
 // obituary returns a sentence on the member's death, with its last log lines, or "" while it lives.
@@ -64,6 +66,10 @@ func (m *member) explain(ctx context.Context, doing string, err error) error {
 	}
 	if death := m.obituary(ctx); death != "" {
 		return fmt.Errorf("while %s, %s", doing, death)
+	}
+	if hang, ok := errors.AsType[*agent.HangError](err); ok {
+		m.hung.Store(true)
+		return fmt.Errorf("while %s, %v hung: %s.%s", doing, m, hang.Evidence, m.lastLines(ctx))
 	}
 	if _, answered := errors.AsType[*agent.Refusal](err); !answered {
 		err = fmt.Errorf("it stopped answering (%w)", err)

@@ -92,7 +92,11 @@ func (d *deployment) remove(ctx context.Context, nodes []*member) error {
 	return together(ctx, nodes, func(ctx context.Context, _ int, m *member) error {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 		defer cancel()
-		return m.node.Remove(ctx)
+		err := abandonableDo(ctx, func() error { return m.node.Remove(ctx) })
+		if errors.Is(err, errAbandoned) {
+			return fmt.Errorf("removing %v: %w", m, err)
+		}
+		return err
 	})
 }
 
@@ -123,6 +127,15 @@ func (d *deployment) addDrivers(ctx context.Context) error {
 	return err
 }
 
+// longestArrival returns how long an instance's users can take to connect, if every one takes all its time.
+func longestArrival(in instance, rules record.Rules) time.Duration {
+	each := rules.Timeout
+	if in.unit.description.Pass != nil {
+		each += 10 * time.Minute // such a user also waits for a desktop to start
+	}
+	return driver.LongestArrival(max(rules.Load.Users, in.needs.Drivers.Descriptors), each)
+}
+
 // arrive has every driver connect its share of a step's users.
 func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 	loads := make([]agent.Load, len(d.instances))
@@ -141,12 +154,14 @@ func (d *deployment) arrive(ctx context.Context, step record.StepPlan) error {
 	err := each(ctx, d.drivers, "connecting users", func(ctx context.Context, n int, m *member) error {
 		assignment := agent.Assignment{Step: step.Number, Timing: step.Timing, Driver: n, Memory: staggered(all[n].memory, n)}
 		m.shares = all[n].shares
+		var longest time.Duration
 		for _, i := range slices.Sorted(maps.Keys(m.shares)) {
 			load := loads[i]
 			load.Plan.Share = m.shares[i]
 			assignment.Loads = append(assignment.Loads, load)
+			longest += longestArrival(d.instances[i], step.Rules[i])
 		}
-		return m.agent.Arrive(ctx, assignment)
+		return m.agent.Arrive(ctx, assignment, longest)
 	})
 	if err == nil {
 		return nil

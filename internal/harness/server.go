@@ -47,18 +47,23 @@ func waves(servers []*server) (all [][]*server) {
 	return all
 }
 
-// eachServer is each, for servers.
-func eachServer(ctx context.Context, servers []*server, doing string, do func(context.Context, *server) error) error {
+// serverCall is a call to a server that takes as long as its work does.
+type serverCall func(context.Context, *server) error
+
+// eachServer calls servers in parallel, each under a watchdog. It returns the first error, explained.
+func (d *deployment) eachServer(ctx context.Context, servers []*server, doing string, do serverCall) error {
 	members := make([]*member, len(servers))
 	for i, s := range servers {
 		members[i] = s.member
 	}
-	return each(ctx, members, doing, func(ctx context.Context, i int, _ *member) error { return do(ctx, servers[i]) })
+	return each(ctx, members, doing, func(ctx context.Context, i int, _ *member) error {
+		return d.watchdogOf(servers[i]).run(ctx, func(ctx context.Context) error { return do(ctx, servers[i]) })
+	})
 }
 
-func inWaves(ctx context.Context, servers []*server, doing string, do func(context.Context, *server) error) error {
+func (d *deployment) inWaves(ctx context.Context, servers []*server, doing string, do serverCall) error {
 	for _, wave := range waves(servers) {
-		if err := eachServer(ctx, wave, doing, do); err != nil {
+		if err := d.eachServer(ctx, wave, doing, do); err != nil {
 			return err
 		}
 	}
@@ -110,7 +115,7 @@ func (d *deployment) serve(ctx context.Context, servers []*server, step record.S
 			return fmt.Errorf("the nodes of %s are to share an address, and this platform has none to give; that takes docker's bridge, without platform.addresses", s.role.Role)
 		}
 	}
-	return inWaves(ctx, servers, "starting the application", func(ctx context.Context, s *server) error {
+	return d.inWaves(ctx, servers, "starting the application", func(ctx context.Context, s *server) error {
 		in := d.instances[s.instance]
 		place := workload.Place{
 			Name: s.name, Index: s.index, Most: map[node.Role]int{}, CPUs: s.role.CPUs, Memory: s.role.Memory, Peers: d.peersOf(s), Floating: s.floating,
@@ -142,13 +147,18 @@ func (s *server) do(ctx context.Context, duty agent.Duty, step record.StepPlan) 
 	return s.agent.Prepare(ctx, agent.Preparation{Server: s.name, Step: step.Number, Load: step.Rules[s.instance].Load, Duty: duty})
 }
 
+// assign returns the call that gives a server a duty.
+func assign(duty agent.Duty, step record.StepPlan) serverCall {
+	return func(ctx context.Context, s *server) error { return s.do(ctx, duty, step) }
+}
+
 // prepare has servers get ready for a step, from the back to the front.
 func (d *deployment) prepare(ctx context.Context, servers []*server, step record.StepPlan) error {
 	replicas := slices.DeleteFunc(slices.Clone(servers), func(s *server) bool { return s.role.tier.Most < 2 || !s.role.tier.Leads })
-	if err := eachServer(ctx, replicas, "ending the last step", func(ctx context.Context, s *server) error { return s.do(ctx, agent.Rest, step) }); err != nil {
+	if err := d.eachServer(ctx, replicas, "ending the last step", assign(agent.Rest, step)); err != nil {
 		return err
 	}
-	return inWaves(ctx, servers, "loading data", func(ctx context.Context, s *server) error {
+	return d.inWaves(ctx, servers, "loading data", func(ctx context.Context, s *server) error {
 		if s.role.tier.Leads && !d.leads(s) {
 			return s.do(ctx, agent.Follow, step)
 		}

@@ -1,0 +1,31 @@
+package harness
+
+import (
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"tilemark/internal/record"
+)
+
+func TestADeathExplainsOnlyTheOtherServersRefusals(t *testing.T) {
+	s := &server{member: &member{}}
+	death := auditOutcome{server: s, death: "db died"}
+	refusal := auditOutcome{server: s, refusal: errors.New("no database")}
+	ledger := auditOutcome{server: s, ledger: errors.New("while auditing, no ledger")}
+	for name, c := range map[string]struct {
+		outcomes []auditOutcome
+		doubts   []string
+	}{
+		"a refusal alone":           {[]auditOutcome{refusal}, []string{"NO DATABASE"}},
+		"a refusal, and a death":    {[]auditOutcome{refusal, death}, nil},
+		"a lost ledger and a death": {[]auditOutcome{ledger, death}, []string{"WHILE AUDITING, NO LEDGER"}},
+	} {
+		account := record.Account{Audits: make([]record.Audit, 1)}
+		fatal := addAudits(&account, c.outcomes, strings.ToUpper)
+		if !slices.Equal(account.Doubts, c.doubts) || len(fatal) != len(c.outcomes) {
+			t.Errorf("%s: doubts %q, faults %q", name, account.Doubts, fatal)
+		}
+	}
+}
