@@ -37,7 +37,7 @@ var mayImport = map[string][]string{
 	"qos":       {"record", "score"},
 	"driver":    {"record"},
 	"result":    {"record"},
-	"report":    {"record", "result"},
+	"report":    {"record", "result", "study"},
 	"progress":  {"record", "report/phrase"},
 	"exporter":  {"record", "progress"},
 	"platform":  {"node", "record", "study", "child", "machine", "iofilter", "rawdisk"},

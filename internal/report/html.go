@@ -76,9 +76,7 @@ func writeHTML(w io.Writer, run result.Run) error {
 		p.Timeline, p.Details = timelineFigure(s, records), detailsOf(s)
 	}
 	p.Tables = []titled{{"Sweep", sweepTable(s)}, {"By the number of desktops", desktopsTable(s)}, {"Scale-out", scaleOutOf(s).table()}, {"Changes under load", eventsTable(s, plans)}, {"Calibration", calibrationTable(s)}, {"Power", powerTable(s)}}
-	if study, err := run.Study(); err == nil { // an import has none
-		p.Setup.Study = string(study)
-	}
+	p.Setup.Study = sharedStudy(run).Text
 	p.PowerCurves = powerFigures(s)
 	if p.Notes = reasonsOf(notes); !byMetrics(s) {
 		p.Curves, p.Grids, p.GridCaption = curveFigures(s), tileGrids(s, htmlGridRows), gridCaption

@@ -47,8 +47,13 @@ func Formats() []Format {
 }
 
 // Write writes a report of a run, finished or not. A damaged plan or record
-// does not stop it: the report says what it had to leave out.
+// does not stop it: the report says what it had to leave out. No report shows
+// the header values, bodies or query values of requests, whatever the folder holds.
 func Write(w io.Writer, run result.Run, format Format) error {
+	run, err := sharedRun(run)
+	if err != nil {
+		return err
+	}
 	for _, writer := range writers {
 		if writer.format == format {
 			return writer.write(w, run)
@@ -65,6 +70,10 @@ type Pair struct {
 
 // WriteComparison writes a report of a comparison.
 func WriteComparison(w io.Writer, pair Pair, format Format) error {
+	pair, err := sharedPair(pair)
+	if err != nil {
+		return err
+	}
 	for _, writer := range writers {
 		if writer.format == format {
 			return writer.compare(w, pair)

@@ -43,7 +43,7 @@ func (r redactions) addVariable(text, placeholder string) {
 	if !smallNumber.MatchString(text) {
 		r.add(text, placeholder)
 	}
-	for _, password := range urlPasswords(text) {
+	for _, password := range merged(append(urlPasswords(text), credentialFields(text, bodyEnds(text))...)) {
 		r.addCredential(text[password.start:password.end], placeholder)
 	}
 }
@@ -54,6 +54,7 @@ func (r redactions) addCredential(text, placeholder string) {
 	}
 	r.add(text, placeholder)
 	r[":"+text+"@"] = ":" + placeholder + "@"
+	r["//"+text+"@"] = "//" + placeholder + "@"
 	if decoded, err := url.PathUnescape(text); err == nil {
 		r.add(decoded, placeholder)
 	}

@@ -22,6 +22,8 @@ type secrets struct {
 	names map[string]string
 	taken map[string]bool
 	forms redactions
+	// arguments holds the words of commands that are credentials by the option before them.
+	arguments map[*value]bool
 }
 
 // secrets searches the tree, once for each state of its decoding.
@@ -32,43 +34,46 @@ func (d *Document) secrets() *secrets {
 	}
 	s := &secrets{
 		concealed: map[*value]string{}, origins: map[*origin]bool{},
-		names: map[string]string{}, taken: map[string]bool{}, forms: redactions{},
+		names: map[string]string{}, taken: map[string]bool{}, forms: redactions{}, arguments: map[*value]bool{},
 	}
 	d.root.walk(nil, func(_ []string, v *value) {
 		for _, variable := range v.variables {
 			s.taken[variable.name] = true
 		}
 	})
-	d.root.walk(nil, func(keys []string, v *value) {
-		if v.shape == scalar { // a variant's keys are dotted
-			s.search(v, v.secret || isCredential(keys) || isCredential(splitKey(strings.Join(keys, "."))))
-		}
-	})
+	d.root.walk(nil, s.search)
+	s.replacer = s.forms.replacer()
+	d.root.walk(nil, s.searchExpected)
 	s.replacer = s.forms.replacer()
 	d.known.Store(s)
 	return s
 }
 
-func (s *secrets) search(v *value, credential bool) {
-	written := cmp.Or(v.resolved, v.written)
-	var concealed string
-	if credential {
-		concealed = s.conceal(written, func(part string) bool {
-			frames := filledIn.Split(part, -1)
-			return (len(v.variables) > 0 || len(frames) > 1) && !slices.ContainsFunc(frames, func(frame string) bool { return !framing.MatchString(frame) })
-		})
-	} else {
-		concealed = s.concealPasswords(written)
+// search conceals the credentials in a value.
+func (s *secrets) search(keys []string, v *value) {
+	if placeOf(keys).isCommand() {
+		s.markArguments(v.items)
 	}
-	s.concealed[v] = concealed
-	if concealed != written {
-		s.origins[v.at.origin] = true
+	if v.shape != scalar {
+		return
+	}
+	written := cmp.Or(v.resolved, v.written)
+	spans := credentialsIn(keys, written)
+	if v.secret || s.arguments[v] || isCredential(keys) {
+		spans = []span{{0, len(written)}}
+	}
+	s.concealSpans(v, spans)
+	inCredential := map[string]bool{}
+	for _, found := range spans {
+		for _, name := range reference.FindAllString(written[found.start:found.end], -1) {
+			inCredential[name] = true
+		}
 	}
 	seen := map[variable]bool{}
 	for _, variable := range v.variables {
 		switch name := placeholder(variable.name); {
 		case seen[variable]:
-		case credential || strings.Contains(written, ":"+name+"@") || strings.Contains(written, "password="+name):
+		case inCredential[name] || !v.public && marksCredential(variable.name):
 			s.forms.addCredential(variable.value, name)
 		case !v.public:
 			s.forms.addVariable(variable.value, name)
@@ -77,37 +82,55 @@ func (s *secrets) search(v *value, credential bool) {
 	}
 }
 
-func (s *secrets) concealPasswords(written string) string {
-	var text strings.Builder
-	done := 0
-	for _, password := range urlPasswords(written) {
-		text.WriteString(written[done:password.start])
-		text.WriteString(s.conceal(written[password.start:password.end], func(string) bool { return false }))
-		done = password.end
-	}
-	return text.String() + written[done:]
-}
-
-// conceal replaces the text around a secret's variables by placeholders, apart from what is harmless.
-func (s *secrets) conceal(written string, harmless func(string) bool) string {
-	var text strings.Builder
-	hide := func(part string) {
-		if part == "" || harmless(part) {
-			text.WriteString(part)
-		} else {
-			text.WriteString(s.placeholderOf(unescape(part)))
+// markArguments notes the words of a command that follow an option such as --password.
+func (s *secrets) markArguments(words []*value) {
+	for i := 1; i < len(words); i++ {
+		name, isOption := strings.CutPrefix(words[i-1].written, "--")
+		if isOption && !strings.Contains(name, "=") && marksCredential(name) && !strings.HasPrefix(words[i].written, "--") {
+			s.arguments[words[i]] = true
 		}
 	}
+}
+
+// searchExpected conceals a text that a reply must contain, if it repeats a secret from elsewhere.
+func (s *secrets) searchExpected(keys []string, v *value) {
+	if v.shape == scalar && placeOf(keys).is("contains") && s.replacer.Replace(s.concealed[v]) != s.concealed[v] {
+		s.concealSpans(v, []span{{0, len(v.written)}})
+	}
+}
+
+func (s *secrets) concealSpans(v *value, spans []span) {
+	written := cmp.Or(v.resolved, v.written)
+	s.concealed[v] = replaceSpans(written, spans, s.conceal)
+	if s.concealed[v] != written {
+		s.origins[v.at.origin] = true
+	}
+}
+
+// conceal replaces the text around a credential's variables by placeholders, unless it only frames them.
+func (s *secrets) conceal(written string) string {
+	literals := literalsOf(written)
+	return replaceSpans(written, literals, func(part string) string { return s.placeholderOf(unescape(part)) })
+}
+
+// literalsOf returns the parts of a credential that the study itself gives away.
+func literalsOf(written string) (literals []span) {
+	var parts []span
 	done := 0
 	for _, match := range reference.FindAllStringSubmatchIndex(written, -1) {
 		if isVariable := match[2] >= 0; isVariable {
-			hide(written[done:match[0]])
-			text.WriteString(written[match[0]:match[1]])
-			done = match[1]
+			parts, done = append(parts, span{done, match[0]}), match[1]
 		}
 	}
-	hide(written[done:])
-	return text.String()
+	parts = append(parts, span{done, len(written)})
+	for _, part := range parts {
+		frames := filledIn.Split(written[part.start:part.end], -1)
+		framesOnly := !slices.ContainsFunc(frames, func(frame string) bool { return !framing.MatchString(frame) })
+		if part.end > part.start && (len(parts) == 1 && len(frames) == 1 || !framesOnly) {
+			literals = append(literals, part)
+		}
+	}
+	return literals
 }
 
 func (s *secrets) placeholderOf(secret string) string {
@@ -121,38 +144,8 @@ func (s *secrets) placeholderOf(secret string) string {
 }
 
 var (
-	credentialKey    = regexp.MustCompile(`(?i)^((proxy-)?authorization|cookie|x-api-key|password)$`)
-	credentialHeader = regexp.MustCompile(`(?i)authoriz|authentic|auth\b|cookie|token|secret|passw|session|(api|access|private|subscription)[-_]?key`)
 	// framing is what stands around a variable in "Bearer ${TOKEN}" or "id=${ID}; key=${KEY}".
 	framing = regexp.MustCompile(`(?i)^((bearer|basic|token|digest|negotiate|apikey) )?[\s;:,"]*([\w.-]+="?)?$`)
 	// filledIn is what a workload replaces as it runs, as in "Bearer {{token}}".
 	filledIn = regexp.MustCompile(`\{\{[^{}]*\}\}`)
-	// A password may hold "@" or "/", though it should not; digits and then "/" are a port.
-	userInfo = regexp.MustCompile(`://[^\s:/?#\[]*:(?:\d*[/?#]|([^\s/]+)@|([^\s@]+)@)`)
-	// Databases also take one in the query.
-	queryPassword = regexp.MustCompile(`(?i)[?&](?:ssl)?password=([^\s&]+)`)
 )
-
-// isCredential reports whether these keys lead to a secret, whatever kind decodes them.
-func isCredential(keys []string) bool {
-	n := len(keys)
-	return n > 0 && credentialKey.MatchString(keys[n-1]) ||
-		n > 1 && strings.EqualFold(keys[n-2], "headers") && credentialHeader.MatchString(keys[n-1])
-}
-
-type span struct{ start, end int }
-
-func urlPasswords(text string) []span {
-	var spans []span
-	for _, match := range userInfo.FindAllStringSubmatchIndex(text, -1) {
-		if start, end := max(match[2], match[4]), max(match[3], match[5]); start >= 0 {
-			spans = append(spans, span{start, end})
-		}
-	}
-	for _, match := range queryPassword.FindAllStringSubmatchIndex(text, -1) {
-		if strings.Contains(text[:match[0]], "://") && (spans == nil || spans[len(spans)-1].end <= match[2]) {
-			spans = append(spans, span{match[2], match[3]})
-		}
-	}
-	return spans
-}

@@ -46,7 +46,7 @@ func (d *Document) set(assignment string, order int) {
 	}
 	// A later flag may replace the value, and a fault still name this one.
 	v.walk(keys, func(keys []string, v *value) {
-		if isCredential(splitKey(strings.Join(keys, "."))) || isCredential(keys) || len(urlPasswords(v.written)) > 0 {
+		if isCredential(keys) || len(credentialsIn(keys, v.written)) > 0 {
 			from.name = from.brief
 		}
 	})

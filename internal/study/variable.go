@@ -30,7 +30,8 @@ func (d *Document) expand() {
 				return match
 			}
 			text, ok := d.lookupEnv(name)
-			if !ok {
+			// No secret was empty, but a pipeline that lacks one often sets its variable so.
+			if !ok || text == "" && strings.HasPrefix(name, secretPrefix) {
 				d.note(unset(v.at, name))
 				d.spoilt[v] = true
 			}
@@ -43,6 +44,9 @@ func (d *Document) expand() {
 func unset(at position, name string) *finding {
 	if strings.HasPrefix(name, secretPrefix) {
 		return findingf(at, "environment variable %s is not set; set it to the secret that the original study had here", name)
+	}
+	if placeholder(name) == hidden {
+		return findingf(at, "%s stands for a value that a report leaves out; run the original study", hidden)
 	}
 	return findingf(at, "environment variable %s is not set", name)
 }
