@@ -120,16 +120,17 @@ func StillOpen(conn net.Conn) bool {
 	return errors.Is(err, unix.EAGAIN)
 }
 
-// Undelivered reports whether the server has yet to acknowledge some of what
-// was written. After its orderly close, that proves that it never saw the request whole.
-func Undelivered(conn net.Conn) (undelivered bool) {
+// Unacknowledged returns how many of the bytes that were written the server has yet to acknowledge.
+// After its orderly close, those are bytes that it never saw.
+func Unacknowledged(conn net.Conn) (bytes int) {
 	if s, ok := socketOf(conn); ok {
 		_ = s.raw.Control(func(fd uintptr) { // what cannot be asked proves nothing
-			unacknowledged, err := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ)
-			undelivered = err == nil && unacknowledged > 0
+			if queued, err := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ); err == nil {
+				bytes = queued
+			}
 		})
 	}
-	return undelivered
+	return bytes
 }
 
 // deferPortChoice leaves the source port to connect, which can reuse ports that bind cannot.

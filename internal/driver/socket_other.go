@@ -12,7 +12,7 @@ func wrap(conn net.Conn) (net.Conn, error) { return conn, nil }
 // StillOpen reports whether an idle connection can take a request. Only Linux can tell.
 func StillOpen(net.Conn) bool { return true }
 
-// Undelivered reports whether the server has yet to acknowledge some of what was written. Only Linux can tell.
-func Undelivered(net.Conn) bool { return false }
+// Unacknowledged returns how many written bytes the server is known not to have acknowledged. Only Linux can tell.
+func Unacknowledged(net.Conn) int { return 0 }
 
 func deferPortChoice(string, string, syscall.RawConn) error { return nil }

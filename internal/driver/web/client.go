@@ -3,6 +3,7 @@ package web
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"time"
@@ -32,26 +33,44 @@ func (c *Client) Connect(ctx context.Context, deadline time.Time) error {
 	return c.open(ctx, deadline, nil)
 }
 
-// Do sends the requests, together where the protocol allows, and waits for all
-// their replies or for the first error. Nothing that the server may have seen
-// is sent twice, and of the rest only a GET or a HEAD, once.
+// mostResends is how often in a row a request that the server did not process is sent again, as in curl.
+const mostResends = 5
+
+// Do sends the requests, together where the protocol allows, and waits for all their replies or for the first error.
+// What the server provably did not process is sent again within the same deadline, and so is, once, a GET or a HEAD
+// that it did not get whole. Nothing else is sent twice.
 func (c *Client) Do(ctx context.Context, deadline time.Time, exchanges ...*Exchange) error {
-	for again := false; len(exchanges) > 0; again = true {
-		unanswered, err := c.try(ctx, deadline, exchanges)
+	for resends := 0; len(exchanges) > 0; resends++ {
+		unanswered, err := c.try(ctx, deadline, exchanges, resends)
 		if err != nil {
 			return err
 		}
-		if len(unanswered) > 0 && (again || slices.ContainsFunc(unanswered, func(e *Exchange) bool { return !e.repeatable() })) {
-			return errUnanswered
+		if len(unanswered) < len(exchanges) {
+			resends = 0
+		}
+		for _, e := range unanswered {
+			switch {
+			case e.unprocessed == nil && (resends > 0 || !e.isSafe()):
+				return errUnanswered
+			case resends == mostResends:
+				return fmt.Errorf("%w, at each of %d tries", e.unprocessed, resends+1)
+			}
 		}
 		exchanges = unanswered
 	}
 	return nil
 }
 
-func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Exchange) (unanswered []*Exchange, err error) {
-	if err := c.lock(ctx, deadline); err != nil {
+// try sends the requests once, and returns those that went unanswered.
+func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Exchange, resends int) ([]*Exchange, error) {
+	err := c.lock(ctx, deadline)
+	if err != nil {
 		return nil, err
+	}
+	// Some servers refuse only a connection's first stream, and others all streams of a connection that they drain.
+	if resends == (mostResends+1)/2 && c.h2 != nil {
+		c.h2.retire()
+		c.h2.closeIfSpent()
 	}
 	if err = c.open(ctx, deadline, exchanges[0]); err == nil && c.h2 != nil {
 		conn := c.h2

@@ -40,9 +40,15 @@ type Exchange struct {
 	Status int
 	Reply  []Field
 
-	// unsent is true if the connection was found retired before any of the request was written.
-	unsent bool
+	// unprocessed is why the request went unanswered, if it is certain that the server acted on none of it.
+	unprocessed error
 }
+
+// The fields that name a body's codings. Keeping the first keeps the second too, for each coding but "chunked".
+const (
+	ContentEncoding = "content-encoding"
+	TransferCoding  = "transfer-coding"
+)
 
 // Field returns the value of the first kept field of a name.
 func (e *Exchange) Field(name string) (string, bool) {
@@ -78,18 +84,16 @@ func (e *Exchange) declaresLength() bool {
 	return len(e.Body) > 0 || e.Method == http.MethodPost || e.Method == http.MethodPut || e.Method == http.MethodPatch
 }
 
-// largestHeader bounds a reply's header, so that an endless one cannot fill memory.
-const largestHeader = 64 << 10
+// largestHeader bounds a reply's header, so that an endless one cannot fill memory. It is curl's bound.
+const largestHeader = 300 << 10
 
 var errHeaderTooLarge = driver.Failf(record.BadContent, "the reply's header is over %d KiB", largestHeader>>10)
 
-// errUnanswered marks a request that provably did not reach the server's
-// application, because it crossed with an orderly close. It may be sent again if that is harmless.
+// errUnanswered marks a request that provably did not reach the server's application whole.
+// It may be sent again if that is harmless, or if the exchange is marked as unprocessed.
 var errUnanswered = errors.New("the server closed the connection without answering")
 
 func (e *Exchange) isSafe() bool { return e.Method == http.MethodGet || e.Method == http.MethodHead }
-
-func (e *Exchange) repeatable() bool { return e.unsent || e.isSafe() }
 
 func (e *Exchange) replyHasBody() bool {
 	return e.Method != http.MethodHead && e.Status != http.StatusNoContent && e.Status != http.StatusNotModified

@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -62,7 +63,11 @@ func say(reply string, stayOpen bool) func(net.Conn) bool {
 	}
 }
 
-const hello = "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nhello"
+const (
+	ok      = "HTTP/1.1 200 OK\r\n"
+	hello   = ok + "Content-Length: 5\r\n\r\nhello"
+	chunked = ok + "Transfer-Encoding: chunked\r\n\r\n"
+)
 
 func TestTheFormsOfAReply(t *testing.T) {
 	long := strings.Repeat("0123456789", 50_000)
@@ -71,17 +76,28 @@ func TestTheFormsOfAReply(t *testing.T) {
 		open                bool
 		connections         int64
 	}{
-		"with a length":    {"GET", hello, "hello", true, 1},
-		"long":             {"GET", "HTTP/1.1 200 OK\r\nContent-Length: 500000\r\n\r\n" + long, long, true, 1},
-		"chunked":          {"GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\nSum: 1\r\n\r\n", "hello", true, 1},
-		"until closed":     {"GET", "HTTP/1.1 200 OK\r\n\r\nhello", "hello", false, 3},
-		"asking to close":  {"POST", "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
-		"HTTP/1.0":         {"POST", "HTTP/1.0 200 OK\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
-		"after hints":      {"GET", "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 100 Continue\r\n\r\n" + hello, "hello", true, 1},
-		"to HEAD":          {"HEAD", "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", "", true, 1},
-		"no content":       {"GET", "HTTP/1.1 204 No Content\r\n\r\n", "", true, 1},
-		"a large header":   {"GET", "HTTP/1.1 200 OK\r\nX: " + long[:40_000] + "\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 1},
-		"more than stated": {"GET", hello + hello, "hello", true, 3},
+		"with a length":     {"GET", hello, "hello", true, 1},
+		"long":              {"GET", "HTTP/1.1 200 OK\r\nContent-Length: 500000\r\n\r\n" + long, long, true, 1},
+		"chunked":           {"GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\nSum: 1\r\n\r\n", "hello", true, 1},
+		"until closed":      {"GET", "HTTP/1.1 200 OK\r\n\r\nhello", "hello", false, 3},
+		"asking to close":   {"POST", "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
+		"HTTP/1.0":          {"POST", "HTTP/1.0 200 OK\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
+		"after hints":       {"GET", "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 100 Continue\r\n\r\n" + hello, "hello", true, 1},
+		"to HEAD":           {"HEAD", "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", "", true, 1},
+		"no content":        {"GET", "HTTP/1.1 204 No Content\r\n\r\n", "", true, 1},
+		"a large header":    {"GET", "HTTP/1.1 200 OK\r\nX: " + long[:90_000] + "\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 1},
+		"bare line feeds":   {"GET", "HTTP/1.1 200 OK\nContent-Length: 5\n\nhello", "hello", true, 1},
+		"bare in chunks":    {"GET", chunked + "2 \nhe\n03\r\nllo\n0\n\n", "hello", true, 1},
+		"the length twice":  {"GET", ok + "Content-Length: 5, 5\r\ncontent-length:5\r\n\r\nhello", "hello", true, 1},
+		"chunked twice":     {"GET", ok + "Transfer-Encoding: Chunked\r\n" + chunked[len(ok):] + "0\r\n\r\n", "", true, 1},
+		"identity":          {"GET", ok + "Transfer-Encoding: identity\r\n" + hello[len(ok):], "hello", true, 1},
+		"length and chunks": {"GET", ok + "Content-Length: 9\r\n" + chunked[len(ok):] + "0\r\n\r\n", "", true, 1},
+		"odd fields":        {"GET", ok + "A b: \x01\r\nnone\r\n: c\r\né : d\r\n" + hello[len(ok):], "hello", true, 1},
+		"folded":            {"GET", ok + "Content-Length:\r\n\t5\r\n\r\nhello", "hello", true, 1},
+		"a sloppy status":   {"GET", "\r\nHTTP/1.1  200\r\n" + hello[len(ok):], "hello", true, 1},
+		"old but alive":     {"GET", "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\n" + hello[len(ok):], "hello", true, 1},
+		"close in a list":   {"POST", ok + "Connection: Upgrade, Close\r\n" + hello[len(ok):], "hello", true, 3},
+		"more than stated":  {"GET", hello + hello, "hello", true, 3},
 	} {
 		s := newRaw(t, say(c.reply, c.open))
 		for range 3 {
@@ -106,7 +122,6 @@ func endless(start, again string) func(net.Conn) bool {
 }
 
 func TestHostileRepliesFailOnceAndInTime(t *testing.T) {
-	const chunked = "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 	for name, c := range map[string]struct {
 		answer func(net.Conn) bool
 		want   record.FailureClass
@@ -118,6 +133,10 @@ func TestHostileRepliesFailOnceAndInTime(t *testing.T) {
 		"a short body":      {say(hello[:len(hello)-2], false), record.Reset},
 		"no last chunk":     {say(chunked+"2\r\nhe\r\n", false), record.Reset},
 		"no end to trailer": {say(chunked+"0\r\n", false), record.Reset},
+		"two lengths":       {say(ok+"Content-Length: 2\r\n"+hello[len(ok):], true), record.Reset},
+		"a long chunk":      {say(chunked+"2\r\nhello\r\n0\r\n\r\n", true), record.Reset},
+		"a huge chunk":      {say(chunked+"ffffffffffffffffff\r\n", true), record.Reset},
+		"endless blanks":    {endless("", strings.Repeat("\r\n", 100)), record.BadContent},
 		"not HTTP":          {say("SSH-2.0-server\r\n\r\n", true), record.Reset},
 		"a reset":           {func(conn net.Conn) bool { return conn.(*net.TCPConn).SetLinger(0) != nil }, record.Reset},
 		"endless header":    {endless("HTTP/1.1 200 OK\r\n", "X: yyyyyyyyyyyyyyyyyyyyyyyyyyyy\r\n"), record.BadContent},
@@ -153,6 +172,30 @@ func TestAConnectionThatTheServerClosedIsNotUsed(t *testing.T) {
 	<-time.After(5 * time.Millisecond)
 	if err := s.client.Do(t.Context(), soon(), &web.Exchange{Method: http.MethodPost, Target: "/"}); err != nil || s.requests.Load() != 51 {
 		t.Errorf("%d requests: %v", s.requests.Load(), err)
+	}
+}
+
+func TestFieldsAreKeptWhereverTheReadsEnd(t *testing.T) {
+	long := strings.Repeat("x", 5000)
+	reply := ok + "Set-Cookie: a=" + long + "\r\nSET-COOKIE : b=1;\r\n c\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n"
+	want := []web.Field{
+		{Name: "set-cookie", Value: "a=" + long}, {Name: "set-cookie", Value: "b=1; c"},
+		{Name: web.TransferCoding, Value: "gzip"},
+	}
+	for _, piece := range []int{1, 7, len(reply)} {
+		near, far := net.Pipe()
+		go func() {
+			_, _ = http.ReadRequest(bufio.NewReader(far))
+			for part := range slices.Chunk([]byte(reply), piece) {
+				_, _ = far.Write(part)
+			}
+		}()
+		client := web.NewClient(&web.Origin{Dial: func(context.Context, string) (net.Conn, error) { return near, nil }})
+		e := &web.Exchange{Method: http.MethodGet, Target: "/", Keep: []string{"set-cookie", web.ContentEncoding}}
+		if err := client.Do(t.Context(), soon(), e); err != nil || !slices.Equal(e.Reply, want) {
+			t.Errorf("in pieces of %d: %.20q, %v", piece, e.Reply, err)
+		}
+		client.Close()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"net/http"
 	"os"
 	"strconv"
 	"strings"
@@ -72,14 +73,21 @@ func (c *h1conn) watch(ctx context.Context) {
 // do runs one exchange, within the deadline that the socket already has.
 func (c *h1conn) do(ctx context.Context, e *Exchange) error {
 	c.watch(ctx)
-	e.Status, e.Reply, e.unsent = 0, e.Reply[:0], false
+	e.Status, e.Reply, e.unprocessed = 0, e.Reply[:0], nil
 	r := borrowReader(c.socket)
 	defer r.giveBack()
-	reusable, err := c.write(e, &r.scratch)
-	if err == nil {
-		var kept bool
+	rest, reusable := c.format(e, &r.scratch)
+	var kept bool
+	written, err := c.socket.Write(r.scratch)
+	switch {
+	case err != nil:
+		_, err = r.read(e) // a server may have answered before it closed
+	case len(rest) == 0:
 		kept, err = r.read(e)
-		reusable = reusable && kept
+	default:
+		var uploaded int
+		uploaded, kept, err = c.upload(r, e, rest)
+		written += uploaded
 	}
 	switch {
 	case err == nil:
@@ -87,22 +95,59 @@ func (c *h1conn) do(ctx context.Context, e *Exchange) error {
 		err = ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		err = driver.ErrTimeout
-	case isEOF(err) && r.received == 0 && driver.Undelivered(c.socket):
-		err = errUnanswered
+	case isEOF(err) && r.received == 0:
+		err = c.explainClose(e, written)
 	case isEOF(err):
 		err = errClosedEarly
 	}
-	if c.used = time.Now(); err != nil || !reusable {
+	c.used = time.Now()
+	if err != nil || !reusable || !kept {
 		c.close()
 	}
 	return err
 }
 
-// inlineBody is the largest body that is copied, so as to leave with its header.
+// explainClose returns the outcome of a request to which the server's only answer was an orderly close.
+func (c *h1conn) explainClose(e *Exchange, written int) error {
+	switch unacknowledged := driver.Unacknowledged(c.socket); {
+	case unacknowledged == 0 && written > 0:
+		return errClosedEarly
+	case unacknowledged >= written:
+		e.unprocessed = errUnanswered // it had closed before the first byte came
+	}
+	return errUnanswered
+}
+
+// upload sends a large body while it reads the reply, since a server may answer without taking it all. As in curl,
+// the rest is sent only after a success that leaves the connection open.
+func (c *h1conn) upload(r *h1reader, e *Exchange, body []byte) (written int, reusable bool, err error) {
+	type outcome struct {
+		written int
+		err     error
+	}
+	done := make(chan outcome, 1)
+	go func() {
+		written, err := c.socket.Write(body)
+		done <- outcome{written, err}
+	}()
+	reusable, err = r.read(e)
+	wanted := err == nil && reusable && e.Status < http.StatusMultipleChoices
+	if !wanted {
+		_ = c.socket.SetWriteDeadline(time.Now()) // if this fails, the socket is closed, which also ends the write
+	}
+	sent := <-done
+	if wanted && errors.Is(sent.err, os.ErrDeadlineExceeded) {
+		err = sent.err
+	}
+	return sent.written, reusable && sent.err == nil, err
+}
+
+// inlineBody is the largest body that is copied, so as to leave with its header. Any socket takes that much at once.
 const inlineBody = 8 << 10
 
-// write sends the request, and reports whether it lets the connection be used again.
-func (c *h1conn) write(e *Exchange, scratch *[]byte) (reusable bool, err error) {
+// format puts the request in scratch, but for a large body, which it returns.
+// It also reports whether the request lets the connection be used again.
+func (c *h1conn) format(e *Exchange, scratch *[]byte) (rest []byte, reusable bool) {
 	out := append(append((*scratch)[:0], e.Method...), ' ')
 	out = append(append(out, e.Target...), " HTTP/1.1\r\nHost: "...)
 	out = append(append(out, cmp.Or(e.Authority, c.origin.Authority)...), "\r\n"...)
@@ -114,15 +159,12 @@ func (c *h1conn) write(e *Exchange, scratch *[]byte) (reusable bool, err error) 
 	if e.declaresLength() {
 		out = append(strconv.AppendInt(append(out, "Content-Length: "...), int64(len(e.Body)), 10), "\r\n"...)
 	}
-	out, rest := append(out, "\r\n"...), e.Body
+	out, rest = append(out, "\r\n"...), e.Body
 	if len(rest) <= inlineBody {
 		out, rest = append(out, rest...), nil
 	}
 	*scratch = out
-	if _, err = c.socket.Write(out); err == nil && len(rest) > 0 {
-		_, err = c.socket.Write(rest)
-	}
-	return reusable, err
+	return rest, reusable
 }
 
 // appendCapitalised writes a name as in "Content-Type". Case should not matter, but to some servers it does.

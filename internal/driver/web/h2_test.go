@@ -152,8 +152,8 @@ func TestFailuresHaveTheirClass(t *testing.T) {
 		case "/long":
 			_, _ = w.Write(make([]byte, 17<<20))
 		case "/header":
-			w.Header().Set("X-Long", strings.Repeat("a", 40<<10))
-			w.Header().Set("X-Longer", strings.Repeat("b", 40<<10))
+			w.Header().Set("X-Long", strings.Repeat("a", 160<<10))
+			w.Header().Set("X-Longer", strings.Repeat("b", 160<<10))
 		}
 	})
 	expect := func(client *web.Client, target string, deadline time.Time, want record.FailureClass) {

@@ -158,6 +158,23 @@ func (c *h2conn) finish(s *stream, err error) {
 	}
 }
 
+// turnDown ends a stream that the server did not process, so that it is sent again. It needs c.mu held.
+func (c *h2conn) turnDown(s *stream, why error) {
+	if s.exchange.Status != 0 { // the server had begun to answer, whatever it says now
+		c.finish(s, why)
+		return
+	}
+	s.exchange.unprocessed = why
+	c.finish(s, errUnanswered)
+}
+
+// retire keeps new requests off the connection.
+func (c *h2conn) retire() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.retired = true
+}
+
 // find returns a stream that is under way, or nil. It needs c.mu held.
 func (c *h2conn) find(id uint32) *stream {
 	for _, s := range c.streams {

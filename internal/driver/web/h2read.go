@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ type h2reader struct {
 	decoder *hpack.Decoder
 	// uncredited counts the bytes received that have not been given back to the server's window.
 	uncredited int64
+	// complaint is the error that the server gave for ending the connection, if any.
+	complaint error
 
 	// The header being read.
 	endsStream bool
@@ -36,7 +39,7 @@ func newH2reader(c *h2conn) *h2reader {
 func (r *h2reader) run() {
 	for {
 		if err := r.readFrame(); err != nil {
-			r.fail(err)
+			r.fail(cmp.Or(r.complaint, err))
 			return
 		}
 	}
@@ -69,9 +72,9 @@ func (r *h2reader) readFrame() error {
 			r.control(func() { _ = r.framer.WritePing(true, f.Data) })
 		}
 	case *http2.RSTStreamFrame:
-		r.end(f.StreamID, fmt.Errorf("the server reset the stream: %v", f.ErrCode))
+		r.streamReset(f)
 	case *http2.GoAwayFrame:
-		return r.goAway(f)
+		r.goAway(f)
 	case *http2.PushPromiseFrame:
 		return errors.New("the server pushed a stream, though push is off")
 	}
@@ -244,18 +247,35 @@ func (r *h2reader) widen(id uint32, by int64) {
 	}
 }
 
-func (r *h2reader) goAway(f *http2.GoAwayFrame) error {
+func (r *h2reader) streamReset(f *http2.RSTStreamFrame) {
+	err := fmt.Errorf("the server reset the stream: %v", f.ErrCode)
+	r.mu.Lock()
+	switch s := r.find(f.StreamID); {
+	case s == nil:
+	case f.ErrCode == http2.ErrCodeRefusedStream:
+		r.turnDown(s, err)
+	case f.ErrCode == http2.ErrCodeNo && s.declared >= 0 && s.received == s.declared:
+		r.finish(s, nil) // the reply is whole, and the server wants no more of the request
+	default:
+		r.finish(s, err)
+	}
+	r.mu.Unlock()
+	r.closeIfSpent()
+}
+
+// goAway gives back the streams that the server did not take, whatever its reason. It may still answer the others.
+func (r *h2reader) goAway(f *http2.GoAwayFrame) {
+	why := fmt.Errorf("the server ended the connection: %v", f.ErrCode)
 	if f.ErrCode != http2.ErrCodeNo {
-		return fmt.Errorf("the server ended the connection: %v", f.ErrCode)
+		r.complaint = why
 	}
 	r.mu.Lock()
 	r.retired = true
 	for _, s := range slices.Clone(r.streams) {
 		if s.id > f.LastStreamID {
-			r.finish(s, errUnanswered)
+			r.turnDown(s, why)
 		}
 	}
 	r.mu.Unlock()
 	r.closeIfSpent()
-	return nil
 }

@@ -3,7 +3,9 @@ package web
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"strconv"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/http2"
@@ -23,10 +25,10 @@ func (c *h2conn) send(k *call, exchanges []*Exchange, deadline time.Time) (widen
 	c.mu.Lock()
 	k.open += len(exchanges)
 	for _, e := range exchanges {
-		e.Status, e.Reply = 0, e.Reply[:0]
+		e.Status, e.Reply, e.unprocessed = 0, e.Reply[:0], nil
 		s := &stream{id: c.nextID, exchange: e, call: k, unsent: e.Body, window: c.streamWindow, declared: -1}
-		if e.unsent = c.retired; e.unsent {
-			c.finish(s, errUnanswered)
+		if c.retired {
+			c.turnDown(s, errUnanswered)
 			continue
 		}
 		c.streams = append(c.streams, s)
@@ -57,7 +59,7 @@ func (c *h2conn) writeHeader(s *stream) {
 	// Paths seldom repeat, so they are kept out of the compression tables at both ends.
 	_ = c.encoder.WriteField(hpack.HeaderField{Name: ":path", Value: e.Target, Sensitive: true})
 	for _, f := range e.Header {
-		if f.Name != "connection" && f.Name != "keep-alive" { // which HTTP/2 forbids
+		if f.Name != "connection" && f.Name != "keep-alive" && f.Name != "proxy-connection" { // which HTTP/2 forbids
 			put(f.Name, f.Value)
 		}
 	}
@@ -99,7 +101,11 @@ func (c *h2conn) flush(deadline time.Time) {
 	if c.out.Reset(); c.out.Cap() > frameSize {
 		c.out = bytes.Buffer{}
 	}
-	if err != nil {
+	switch {
+	case errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET):
+		// The server has gone. The reader ends the streams, after any replies or GOAWAY that came first.
+		c.retire()
+	case err != nil:
 		c.fail(err)
 	}
 }
