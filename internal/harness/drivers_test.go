@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"encoding/json"
 	"math/rand/v2"
 	"runtime"
 	"testing"
@@ -50,5 +51,19 @@ func TestDriversAreAddedToKeepTheirHeapsSmall(t *testing.T) {
 		if got, want := (&Plan{}).drivers([]instance{{needs: needs}}), map[bool]int{false: 3, true: 1}[peak]; got != want {
 			t.Errorf("%+v has %d drivers, want %d", needs, got, want)
 		}
+	}
+}
+
+func TestEveryDriverNeedsRoomForTheWholeOfTheData(t *testing.T) {
+	memory := func(data node.Bytes) node.Bytes {
+		p := &Plan{}
+		p.Study.Drivers.Count = 2
+		u := &unit{settings: map[string]json.RawMessage{"": make([]byte, data)}}
+		p.units = []*unit{u}
+		demands := p.demands([]instance{{unit: u, needs: workload.Needs{Drivers: node.Needs{Descriptors: 2}, Groups: 2}}})
+		return demands[1].Needs.Memory
+	}
+	if more := memory(node.MiB) - memory(0); more != settingsCopies*node.MiB {
+		t.Errorf("1 MiB of data adds %v to the second driver", more)
 	}
 }

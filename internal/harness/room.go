@@ -16,6 +16,10 @@ import (
 // agentNeeds is what an agent takes for itself, whatever the load.
 var agentNeeds = node.Needs{Descriptors: 64 + telemetry.Descriptors, Memory: 32 * node.MiB}
 
+// settingsCopies is how many times a driver holds a workload's settings while it decodes them.
+// Every driver gets them whole, and they include the study's data and bodies.
+const settingsCopies = 8
+
 // Demands returns the nodes and drivers of a level, with what each will consume.
 func (p *Plan) Demands(level Level) []node.Demand { return p.demands(p.instances(level)) }
 
@@ -29,7 +33,12 @@ func (p *Plan) demands(instances []instance) (demands []node.Demand) {
 		return demands
 	}
 	for n, work := range deal(instances, p.drivers(instances)) {
-		demands = append(demands, node.Demand{Spec: p.driverSpec(n + 1), Needs: work.needs.Plus(agentNeeds)})
+		needs := work.needs.Plus(agentNeeds)
+		for i := range work.shares {
+			in := instances[i]
+			needs.Memory += settingsCopies * node.Bytes(len(in.unit.settings[in.Workload])) / node.MiB * node.MiB
+		}
+		demands = append(demands, node.Demand{Spec: p.driverSpec(n + 1), Needs: needs})
 	}
 	return demands
 }

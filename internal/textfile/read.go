@@ -31,6 +31,9 @@ func (l Limit) String() string {
 	return fmt.Sprintf("%d bytes", int64(l))
 }
 
+// Credentials is the limit of a platform's certificates, keys, known hosts and the like.
+const Credentials = 16 * MiB
+
 // ErrTooLarge is in the error for a file or stream that is over its limit.
 var ErrTooLarge = errors.New("larger than the limit")
 
@@ -74,6 +77,21 @@ func ReadAll(r io.Reader, limit Limit) ([]byte, error) {
 		return nil, limit.exceeded()
 	}
 	return data, nil
+}
+
+// CheckFile holds a file to a limit where a library will open it by its name. It refuses a pipe or a device, whose
+// size cannot be known. It leaves the library to report a file that cannot be opened.
+func CheckFile(path string, limit Limit) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil || info.IsDir() || path == os.DevNull:
+		return nil
+	case !info.Mode().IsRegular():
+		return &fs.PathError{Op: "read", Path: path, Err: errors.New("it is a pipe or a device; name a regular file")}
+	case info.Size() > int64(limit):
+		return &fs.PathError{Op: "read", Path: path, Err: limit.exceeded()}
+	}
+	return nil
 }
 
 // knownSize returns the size of a regular file, and 0 for any other reader.

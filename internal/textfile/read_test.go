@@ -35,6 +35,22 @@ func TestReadFileStopsAtItsLimit(t *testing.T) {
 	}
 }
 
+func TestCheckFileRefusesWhatMayBeOverItsLimit(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "file")
+	if err := os.WriteFile(path, []byte("12345"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := errors.Join(textfile.CheckFile(path, 5), textfile.CheckFile(path+".missing", 5)); err != nil {
+		t.Error(err)
+	}
+	if err := textfile.CheckFile(path, 4); !errors.Is(err, textfile.ErrTooLarge) {
+		t.Errorf("over the limit: %v", err)
+	}
+	if err := textfile.CheckFile("/dev/zero", 4); err == nil || !strings.Contains(err.Error(), "name a regular file") {
+		t.Errorf("a device: %v", err)
+	}
+}
+
 func TestReadAllReadsOneBytePastItsLimit(t *testing.T) {
 	stream := strings.NewReader("0123456789")
 	if _, err := textfile.ReadAll(stream, 4); !errors.Is(err, textfile.ErrTooLarge) || stream.Len() != 5 {

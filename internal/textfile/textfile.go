@@ -78,6 +78,15 @@ func (e Encoding) Decode(data []byte) (string, error) {
 	return text, nil
 }
 
+// DecodePEM returns a file of certificates or keys without the byte-order mark or UTF-16 that an editor may have given
+// it. PEM blocks are ASCII, so a file whose comments are not valid text is returned as it is.
+func DecodePEM(data []byte) []byte {
+	if text, err := Decode(data); err == nil {
+		return []byte(text)
+	}
+	return data
+}
+
 func (e Encoding) binary(line int) error {
 	return fmt.Errorf("%w, since line %d has a NUL character; %s", ErrBinary, line, e.remedy())
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/moby/moby/client"
@@ -13,6 +14,7 @@ import (
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/study"
+	"tilemark/internal/textfile"
 )
 
 // Network is how containers are connected.
@@ -81,18 +83,36 @@ func checkHost(host string) error {
 	return nil
 }
 
+// checkCertificates holds the TLS files that Docker's client will read to their limit.
+func checkCertificates() error {
+	dir := os.Getenv(client.EnvOverrideCertPath)
+	if dir == "" {
+		return nil
+	}
+	for _, name := range []string{"ca.pem", "cert.pem", "key.pem"} {
+		if err := textfile.CheckFile(filepath.Join(dir, name), textfile.Credentials); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // New returns the platform. It connects when it is first used.
 func New(s Settings, program payload.Source, gate platform.Gate) platform.Platform {
+	certificates, tooLarge := client.WithTLSClientConfigFromEnv(), checkCertificates()
+	if tooLarge != nil {
+		certificates = client.WithTLSClientConfig("", "", "")
+	}
 	hosts := make([]platform.Host, len(s.Hosts))
 	for i, host := range s.Hosts {
-		e := newEngine(s, program, gate, client.WithTLSClientConfigFromEnv(), client.WithHost(host))
+		e := newEngine(s, program, gate, certificates, client.WithHost(host))
 		if u, err := url.Parse(host); err == nil && u.Scheme == "tcp" {
 			e.address = u.Hostname()
 		}
 		if i < len(s.Addresses) {
 			e.address = s.Addresses[i]
 		}
-		e.unusable = cmp.Or(checkHost(host), e.unusable)
+		e.unusable = cmp.Or(checkHost(host), tooLarge, e.unusable)
 		hosts[i] = platform.Host{Name: host, Platform: e}
 	}
 	return platform.Join(hosts)

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"tilemark/internal/node"
+	"tilemark/internal/textfile"
 )
 
 // Payload is the files that an agent needs.
@@ -35,7 +36,7 @@ func Static(path string) Source {
 
 func read(paths ...string) (p Payload, err error) {
 	for _, path := range paths {
-		part, err := os.ReadFile(path)
+		part, err := textfile.ReadFile(path, textfile.GiB)
 		if err != nil {
 			return p, fmt.Errorf("reading the agent: %w", err)
 		}

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/vmware/govmomi/ovf"
+
+	"tilemark/internal/textfile"
 )
 
 // ova is an open image of the appliance.
@@ -36,13 +38,16 @@ func openOVA(name string) (*ova, error) {
 }
 
 func (o *ova) index() error {
-	const longestText = 1 << 20
-	for archive := tar.NewReader(o.File); ; {
+	const longestText, mostFiles = textfile.MiB, 100
+	for archive, files := tar.NewReader(o.File), 1; ; files++ {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
+		}
+		if files > mostFiles {
+			return fmt.Errorf("it holds more than the limit of %d files", mostFiles)
 		}
 		at, err := o.Seek(0, io.SeekCurrent)
 		if err != nil {
@@ -52,13 +57,14 @@ func (o *ova) index() error {
 		var manifest []byte
 		switch path.Ext(header.Name) {
 		case ".ovf":
-			o.descriptor, err = io.ReadAll(io.LimitReader(archive, longestText))
+			o.descriptor, err = textfile.ReadAll(archive, longestText)
 		case ".mf":
-			manifest, err = io.ReadAll(io.LimitReader(archive, longestText))
+			manifest, err = textfile.ReadAll(archive, longestText)
 		}
-		if o.manifest += string(manifest); err != nil {
-			return err
+		if err != nil {
+			return fmt.Errorf("reading %q: %w", header.Name, err)
 		}
+		o.manifest += string(manifest)
 	}
 	if o.descriptor == nil || o.manifest == "" {
 		return errors.New("it lacks a descriptor or a manifest")

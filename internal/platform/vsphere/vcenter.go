@@ -30,12 +30,10 @@ func (s Settings) connect(ctx context.Context) (*vcenter, error) {
 	u, user := s.endpoint()
 	transport := soap.NewClient(u, s.Insecure != nil && *s.Insecure)
 	transport.UserAgent = "tilemark"
-	if s.CAFile != "" {
-		if err := transport.SetRootCAs(s.CAFile); err != nil {
-			return nil, fmt.Errorf("reading the certificates to trust: %w", err)
-		}
+	if err := trustAuthorities(transport, s.CAFile); err != nil {
+		return nil, fmt.Errorf("reading the certificates to trust: %w", err)
 	}
-	if err := transport.LoadThumbprints(s.KnownHosts); err != nil {
+	if err := trustThumbprints(transport, s.KnownHosts); err != nil {
 		return nil, fmt.Errorf("reading the known hosts: %w", err)
 	}
 	ctx, cancel := context.WithTimeout(ctx, platform.Silence)

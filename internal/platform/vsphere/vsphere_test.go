@@ -145,6 +145,8 @@ func TestCheckRefuses(t *testing.T) {
 		spec   node.Spec
 	}{
 		{"is not trusted", func(s *vsphere.Settings) { s.CAFile = "" }, small},
+		{"larger than the limit of 16 MiB", func(s *vsphere.Settings) { s.CAFile = "/dev/zero" }, small},
+		{"larger than the limit of 16 MiB", func(s *vsphere.Settings) { s.KnownHosts = "/dev/zero" }, small},
 		{"refused the user", func(s *vsphere.Settings) { s.Password = "wrong-guess" }, small},
 		{"platform.datacenter: ", func(s *vsphere.Settings) { s.Datacenter = "absent" }, small},
 		{"platform.cluster: ", func(s *vsphere.Settings) { s.Cluster = "absent" }, small},
