@@ -69,10 +69,7 @@ func (c *changer) work(ctx context.Context) error {
 		if !c.until(ctx, c.plan.failoverAt()) {
 			break
 		}
-		if victim.dismissed.Store(true); victim.spec.Replica {
-			return c.timed(record.Evicted, victim, func() error { return c.evict(ctx, victim) })
-		}
-		return c.timed(record.Destroyed, victim, func() error { return c.remove(ctx, []*member{victim}) })
+		return c.fail(ctx, victim)
 	case elastic.Rule != nil:
 		return c.followRule(ctx, *elastic.Rule)
 	default:
@@ -86,6 +83,16 @@ func (c *changer) work(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// fail evicts or destroys a node. Recovery counts from the event's start, so no work of ours may delay the failure.
+func (c *changer) fail(ctx context.Context, victim *member) error {
+	victim.dismissed.Store(true)
+	if victim.spec.Replica {
+		return c.timed(record.Evicted, victim, func() error { return c.evict(ctx, victim) })
+	}
+	c.keepLogs(ctx, []*member{victim})
+	return c.timed(record.Destroyed, victim, func() error { return c.destroy(ctx, []*member{victim}) })
 }
 
 func (c *changer) timed(kind record.EventKind, m *member, change func() error) error {

@@ -84,6 +84,11 @@ func (d *deployment) add(ctx context.Context, wanted []*member) ([]*member, erro
 // remove keeps the logs of nodes, and removes them.
 func (d *deployment) remove(ctx context.Context, nodes []*member) error {
 	d.keepLogs(ctx, nodes)
+	return d.destroy(ctx, nodes)
+}
+
+// destroy removes nodes at once, and their logs with them.
+func (d *deployment) destroy(ctx context.Context, nodes []*member) error {
 	for _, m := range nodes {
 		m.agent.Close()
 	}
