@@ -32,11 +32,12 @@ type pool struct {
 	free   node.Bytes
 }
 
+// learn asks a host once. After a failure, which may pass, the next caller asks again.
 func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
 	h.learning.Lock()
 	defer h.learning.Unlock()
-	if h.facts != nil || h.unusable != nil {
-		return h.facts, h.unusable
+	if h.facts != nil {
+		return h.facts, nil
 	}
 	brief, cancel := briefly(ctx)
 	defer cancel()
@@ -46,8 +47,6 @@ func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
 	})
 	if err == nil {
 		h.facts = known
-	} else if ctx.Err() == nil {
-		h.unusable = err
 	}
 	return known, err
 }

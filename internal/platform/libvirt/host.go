@@ -24,8 +24,6 @@ type host struct {
 
 	learning sync.Mutex
 	facts    *facts
-	// unusable is why there are no facts.
-	unusable error
 }
 
 func (h *host) connect() (*rpc.Libvirt, error) {
