@@ -18,7 +18,8 @@ func copyOf(s record.Summary) (again record.Summary, _ error) {
 	if err != nil {
 		return again, err
 	}
-	return again, json.Unmarshal(data, &again)
+	err = json.Unmarshal(data, &again)
+	return again, err
 }
 
 // mostShown bounds the differences, since one edited record moves many figures.

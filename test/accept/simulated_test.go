@@ -134,7 +134,8 @@ func (s *simulated) Create(_ context.Context, spec node.Spec, identity node.Iden
 	identity.Bind, identity.Data = "127.0.0.1", s.data
 	n := &simulatedNode{spec: spec}
 	_, err := s.identities.Write(identity.Line())
-	return n, errors.Join(err, s.hellos.Decode(&n.Hello))
+	err = errors.Join(err, s.hellos.Decode(&n.Hello))
+	return n, err
 }
 
 type simulatedNode struct {

@@ -98,7 +98,8 @@ func (e *engine) startKeeper(ctx context.Context, l *lease) (seen facts, err err
 		return seen, err
 	}
 	l.keeper = attached.Conn
-	return seen, start(ctx, e, l.name, &seen)
+	err = start(ctx, e, l.name, &seen)
+	return seen, err
 }
 
 // makeNetwork makes one for host networking too, whose nodes then listen on its gateway and not on every address.

@@ -155,7 +155,8 @@ func get[Object any](ctx context.Context, a *api, r ref, q query) (object Object
 	if err != nil {
 		return object, err
 	}
-	return object, json.Unmarshal(reply, &object)
+	err = json.Unmarshal(reply, &object)
+	return object, err
 }
 
 func list[Object any](ctx context.Context, a *api, r ref, q query) ([]Object, error) {
@@ -173,7 +174,8 @@ func send[Object any](ctx context.Context, a *api, verb string, r ref, q query, 
 	if err != nil {
 		return made, err
 	}
-	return made, json.Unmarshal(reply, &made)
+	err = json.Unmarshal(reply, &made)
+	return made, err
 }
 
 // passing reports whether an error says nothing of what was asked about, and so may pass.

@@ -28,7 +28,8 @@ func labelOf(conn *rpc.Libvirt, d rpc.Domain) (l label, err error) {
 	// libvirt returns the element without its namespace.
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.DefaultSpace = namespace
-	return l, decoder.Decode(&l)
+	err = decoder.Decode(&l)
+	return l, err
 }
 
 // existing returns those of a lease's volumes that are there.

@@ -96,7 +96,8 @@ func exchange[Request, Reply any](ctx context.Context, m *machine, path route[Re
 		return reply, err
 	}
 	defer answer.Close()
-	return reply, json.NewDecoder(answer).Decode(&reply)
+	err = json.NewDecoder(answer).Decode(&reply)
+	return reply, err
 }
 
 func (m *machine) post(ctx context.Context, path string, body io.Reader) (io.ReadCloser, error) {

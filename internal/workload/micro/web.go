@@ -100,7 +100,8 @@ func (c *webClient) count() (count transfer, err error) {
 		return count, err
 	}
 	defer reply.Body.Close()
-	return count, json.NewDecoder(reply.Body).Decode(&count)
+	err = json.NewDecoder(reply.Body).Decode(&count)
+	return count, err
 }
 
 func (c *webClient) exchange(conn *webConn) error {

@@ -45,7 +45,7 @@ func scanComment(row sqldb.Row) (c comment, err error) {
 
 func (r request) eventPage(id eventID) (view, error) {
 	v := &eventView{frame: frame{Path: wire.EventPrefix + strconv.FormatInt(int64(id), 10)}}
-	return v, r.read(func(c *sqldb.Conn) (err error) {
+	err := r.read(func(c *sqldb.Conn) (err error) {
 		var town wire.TownID
 		var host personID
 		var tags string
@@ -65,4 +65,5 @@ func (r request) eventPage(id eventID) (view, error) {
 		}
 		return r.surround(c, &v.frame, town)
 	})
+	return v, err
 }

@@ -88,7 +88,7 @@ func (frontView) file() string { return "front.html" }
 
 func (r request) frontPage(town wire.TownID) (view, error) {
 	v := &frontView{frame: frame{Path: town.Path()}}
-	return v, r.read(func(c *sqldb.Conn) (err error) {
+	err := r.read(func(c *sqldb.Conn) (err error) {
 		if err := r.surround(c, &v.frame, town); err != nil {
 			return err
 		}
@@ -99,6 +99,7 @@ func (r request) frontPage(town wire.TownID) (view, error) {
 		v.Cloud, err = readCloud(c, town)
 		return err
 	})
+	return v, err
 }
 
 // searchView is a page of the events that have a tag, by date.
@@ -123,7 +124,7 @@ func (r request) searchPage(town wire.TownID) (view, error) {
 	page = min(page, lastPage)
 	tag := linkToTag(town, r.PathValue("tag"))
 	v := &searchView{frame: frame{Path: tag.page(page), Title: tag.Name}}
-	return v, r.read(func(c *sqldb.Conn) (err error) {
+	err = r.read(func(c *sqldb.Conn) (err error) {
 		if err := r.surround(c, &v.frame, town); err != nil {
 			return err
 		}
@@ -140,6 +141,7 @@ func (r request) searchPage(town wire.TownID) (view, error) {
 		v.Cloud, err = readCloud(c, town)
 		return err
 	})
+	return v, err
 }
 
 // page returns the address of the nth page of the tag's events, counting from 0.

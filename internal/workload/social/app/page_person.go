@@ -54,7 +54,7 @@ func (personView) file() string { return "person.html" }
 
 func (r request) personPage(id personID) (view, error) {
 	v := &personView{frame: frame{Path: wire.PersonPrefix + strconv.FormatInt(int64(id), 10)}}
-	return v, r.read(func(c *sqldb.Conn) (err error) {
+	err := r.read(func(c *sqldb.Conn) (err error) {
 		var town wire.TownID
 		var p picture
 		if err := c.Row(personByID, id).Scan(p.fieldsAfter(&town, &v.Title, &v.Address, &v.About)...); err != nil {
@@ -69,4 +69,5 @@ func (r request) personPage(id personID) (view, error) {
 		}
 		return r.surround(c, &v.frame, town)
 	})
+	return v, err
 }

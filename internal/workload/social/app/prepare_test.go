@@ -23,7 +23,10 @@ import (
 func fingerprints(t *testing.T, a *App) map[string]string {
 	t.Helper()
 	prints := map[string]string{}
-	text := func(row sqldb.Row) (s string, err error) { return s, row.Scan(&s) }
+	text := func(row sqldb.Row) (s string, err error) {
+		err = row.Scan(&s)
+		return s, err
+	}
 	must(t, a.db.Read(t.Context(), func(c *sqldb.Conn) error {
 		queries, err := sqldb.All(c, text, `
 			SELECT 'SELECT ' || group_concat('quote(' || c.name || ')', ' || ') || ' FROM ' || t.name || ' ORDER BY rowid'
