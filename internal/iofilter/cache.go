@@ -57,7 +57,7 @@ func (c *Cache) String() string {
 
 // Attach implements Settings. The cache starts cold, once what a crash left in it has been written back.
 func (c *Cache) Attach(disk Disk, next Filter) (Filter, error) {
-	store, err := c.openStore(disk, next)
+	store, next, err := c.openStore(disk, next)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,9 @@ type slot struct {
 	index, page int64
 	// dirty is true if the disk lacks its content, and recorded if the store's table may say so.
 	dirty, recorded bool
-	use             *list.Element
+	// base is that of the page on the disk. A temporary disk has no need of it.
+	base base
+	use  *list.Element
 }
 
 type cache struct {
@@ -144,7 +146,7 @@ func (c *cache) readPage(p []byte, page, within int64) error {
 		return err
 	}
 	copy(p, (*whole)[within:])
-	c.keep(*whole, page) // the read stands without it
+	c.keep(*whole, page, c.baseOf(*whole)) // the read stands without it
 	return nil
 }
 
@@ -172,18 +174,29 @@ func (c *cache) writePage(p []byte, page, within int64) error {
 func (c *cache) writeMissed(p []byte, page, within int64) error {
 	whole := c.buffer(page)
 	defer nbd.Release(whole)
-	if len(p) < len(*whole) {
+	if len(p) < len(*whole) || c.checksBases() {
 		if err := c.next.Read(*whole, page*pageSize); err != nil {
 			return err
 		}
 	}
+	onDisk := c.baseOf(*whole)
 	copy((*whole)[within:], p)
-	s := c.keep(*whole, page)
+	s := c.keep(*whole, page, onDisk)
 	if s == nil {
 		return c.next.Write(p, page*pageSize+within)
 	}
 	c.soil(s)
 	return nil
+}
+
+// checksBases reports whether a later start may have to write dirty pages back.
+func (c *cache) checksBases() bool { return c.mode == WriteBack && !c.disk.Temporary }
+
+func (c *cache) baseOf(page []byte) base {
+	if !c.checksBases() {
+		return unknownBase
+	}
+	return baseOf(page)
 }
 
 // buffer is as long as a page, of which a disk's last can be short.
@@ -206,12 +219,12 @@ func (c *cache) Flush() error {
 	}
 	c.gate.Lock()
 	defer c.gate.Unlock()
-	if err := errors.Join(c.next.Flush(), c.store.file.Flush()); err != nil || len(c.unrecorded) == 0 {
+	if err := errors.Join(c.next.Flush(), c.store.flush()); err != nil || len(c.unrecorded) == 0 {
 		return err
 	}
 	for s := range c.unrecorded {
 		s.recorded = true
-		if err := c.store.record(s.index, s.page); err != nil {
+		if err := c.store.record(entry{s.index, s.page, s.base}); err != nil {
 			return err
 		}
 	}

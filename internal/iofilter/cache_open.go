@@ -2,6 +2,7 @@ package iofilter
 
 import (
 	"bytes"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,9 +15,11 @@ import (
 )
 
 const (
-	storeMagic = "tilemark cache 1\n"
-	// The suffixes of a cache's own file, and of the note that it may hold what the disk lacks.
-	cacheSuffix, owedSuffix = ".cache", ".owed"
+	storeMagic  = "tilemark cache 1\n"
+	cacheSuffix = ".cache"
+	// The header's block is followed by one with the count of flushes, and by a register with the disk's fingerprint.
+	flushesAt, fingerprintAt = Block, 2 * Block
+	mostSlots                = 1 << 28
 )
 
 // storeHeader follows the magic, as a line of JSON.
@@ -25,48 +28,61 @@ type storeHeader struct {
 	Disk  string `json:"disk"`
 	Size  int64  `json:"size"`
 	Slots int64  `json:"slots"`
+	// ID is new at each start of a write-back cache. Without one, the store has no count and no fingerprint.
+	ID string `json:"id,omitempty"`
+	// Folder is where the store was then.
+	Folder string `json:"folder,omitempty"`
 }
 
-// checkNothingOwed refuses a disk whose latest data may be in a cache other than the chain's, which is nil if it has none.
-func checkNothingOwed(disk Disk, cache *Cache) error {
-	owed := disk.note(owedSuffix)
-	holder, err := owed.read()
-	if holder == "" {
-		return err
+// readHeader returns the zero value if a store is blank, damaged or a temporary disk's.
+func readHeader(file Filter, path string) (storeHeader, error) {
+	block := make([]byte, Block)
+	err := file.Read(block, 0)
+	if err != nil && !errors.Is(err, errCutShort) {
+		return storeHeader{}, err
 	}
-	if cache != nil {
-		if path, _ := disk.placeOf(cache.On, cacheSuffix); path == holder {
-			return nil
-		}
+	var found storeHeader
+	text, ours := bytes.CutPrefix(block, []byte(storeMagic))
+	valid := ours && json.NewDecoder(bytes.NewReader(text)).Decode(&found) == nil
+	if !valid || found.Disk == "" || found.Slots <= 0 || found.Slots > mostSlots {
+		return storeHeader{}, nil
 	}
-	return fmt.Errorf("the latest writes to %s may be only in the cache %s; serve it with that cache once more or, to give them up, remove %s", disk.Name, holder, owed)
+	found.Disk = follow(found.Disk, found.Folder, filepath.Dir(path))
+	return found, nil
 }
 
-// openStore returns an empty store.
-func (c *Cache) openStore(disk Disk, next Filter) (*pageStore, error) {
+// openStore returns an empty store, and the link through which the cache must reach the disk.
+func (c *Cache) openStore(disk Disk, next Filter) (*pageStore, Filter, error) {
 	path, err := disk.placeOf(c.On, cacheSuffix)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	s := &pageStore{start: pageSize, slots: int64(c.SizeFor(node.Bytes(disk.Size)) / pageSize), owed: disk.note(owedSuffix)}
 	file, room, err := c.openFile(disk, path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if s.file = NewFile(file, 0, disk.Direct); room > 0 {
-		s.start = rawdisk.Margin
+	s := &pageStore{
+		file: NewFile(file, 0, disk.Direct), start: tableStart(room > 0),
+		slots: int64(c.SizeFor(node.Bytes(disk.Size)) / pageSize),
 	}
-	if err := c.prepare(s, disk, path, next, func() error {
-		if room == 0 {
-			return rawdisk.Reserve(file, s.place(s.slots))
-		} else if s.place(s.slots)+rawdisk.Margin > room {
-			return fmt.Errorf("it has only %v; lower the cache's size", node.Bytes(room))
-		}
-		return nil
-	}); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	err = recoverStore(disk, *s, path, next)
+	if err == nil {
+		err = s.layOut(file, room)
 	}
-	return s, nil
+	if err == nil {
+		next, err = c.bind(s, disk, path, next)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	return s, next, nil
+}
+
+func tableStart(device bool) int64 {
+	if device {
+		return rawdisk.Margin
+	}
+	return pageSize
 }
 
 // openFile returns a device with its size, or a file that is ours.
@@ -100,66 +116,67 @@ func (c *Cache) openFile(disk Disk, path string) (file *os.File, room int64, err
 	return file, 0, nil
 }
 
-// prepare recovers what the store holds, and lays it out anew. At every moment its header is either blank or true.
-func (c *Cache) prepare(s *pageStore, disk Disk, path string, next Filter, makeRoom func() error) error {
-	header := storeHeader{Size: disk.Size, Slots: s.slots}
-	if !disk.Temporary {
-		header.Disk = disk.fullName()
-	}
-	if err := s.recover(disk, header, next); err != nil {
+// layOut empties a store, and leaves its header blank. Room is the size of a device, and 0 for a file.
+func (s *pageStore) layOut(file *os.File, room int64) error {
+	if err := s.stamp(nil); err != nil {
 		return err
 	}
-	line, _ := json.Marshal(header) // it has only a string and numbers
-	for _, step := range []func() error{func() error { return s.stamp(nil) }, makeRoom, s.clear, func() error { return s.stamp(line) }} {
-		if err := step(); err != nil {
+	if room == 0 {
+		if err := rawdisk.Reserve(file, s.place(s.slots)); err != nil {
 			return err
 		}
+	} else if s.place(s.slots)+rawdisk.Margin > room {
+		return fmt.Errorf("it has only %v; lower the cache's size", node.Bytes(room))
 	}
-	if c.Mode == WriteBack {
-		return s.owed.write(path)
-	}
-	return nil
+	return s.clear()
 }
 
-func (s *pageStore) stamp(header []byte) error {
+// bind gives an empty store to a disk. Under write-back, the store learns the disk's fingerprint and the disk
+// gets its notes, in that order, so that a crash leaves no note without its store.
+func (c *Cache) bind(s *pageStore, disk Disk, path string, next Filter) (Filter, error) {
+	header := storeHeader{Size: disk.Size, Slots: s.slots}
+	if disk.lasting() {
+		header.Disk = disk.fullName()
+	}
+	if !disk.lasting() || c.Mode != WriteBack {
+		return next, s.stamp(&header)
+	}
+	header.ID, header.Folder = rand.Text(), filepath.Dir(path)
+	found, err := disk.survey()
+	if err != nil {
+		return nil, err
+	}
+	content, err := newRegister(found)
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(s.file.Write(formatCount(0), flushesAt), s.file.Write(content, fingerprintAt), s.file.Flush())
+	if err != nil {
+		return nil, err
+	}
+	if err := s.stamp(&header); err != nil {
+		return nil, err
+	}
+	s.owed, err = disk.writeNotes(owedNote, note{ID: header.ID, Place: path})
+	return &tracker{Filter: next, current: found, save: s.fingerprints().store}, err
+}
+
+func (s *pageStore) fingerprints() *register[fingerprint] {
+	return &register[fingerprint]{file: s.file, start: fingerprintAt}
+}
+
+// stamp writes the header, or a blank one for nil.
+func (s *pageStore) stamp(header *storeHeader) error {
+	var line []byte
+	if header != nil {
+		line, _ = json.Marshal(header) // it has only strings and numbers
+	}
 	block := make([]byte, Block)
-	if copy(block[copy(block, storeMagic):], header) < len(header) {
-		return errors.New("the disk's name is too long")
+	if copy(block[copy(block, storeMagic):], line) < len(line) {
+		return errors.New("the paths of the disk and its cache are too long")
 	}
 	if err := s.file.Write(block, 0); err != nil {
 		return err
 	}
 	return s.file.Flush()
-}
-
-// recover writes back what a crash left. It refuses a store that holds another disk's writes, or lacks those that the disk is owed.
-func (s *pageStore) recover(disk Disk, own storeHeader, next Filter) error {
-	holder, err := s.owed.read()
-	if err != nil {
-		return err
-	}
-	block, found := make([]byte, Block), storeHeader{}
-	if err := s.file.Read(block, 0); err != nil && !errors.Is(err, errCutShort) {
-		return err
-	} else if err == nil && bytes.HasPrefix(block, []byte(storeMagic)) {
-		_ = json.NewDecoder(bytes.NewReader(block[len(storeMagic):])).Decode(&found) // a blank one leaves it zero
-	}
-	const mostSlots = 1 << 28
-	if found.Disk == "" || found.Slots <= 0 || found.Slots > mostSlots {
-		if holder != "" {
-			return fmt.Errorf("it should hold the latest writes to %s, and is empty or damaged; to give them up, remove %s", disk.Name, s.owed)
-		}
-		return nil
-	}
-	old := *s
-	old.slots = found.Slots
-	if holder != "" && found.Size == own.Size && found.Disk == own.Disk && !disk.New {
-		return old.settle(disk, next)
-	}
-	if pairs, err := old.recorded(); len(pairs) > 0 {
-		return fmt.Errorf("it holds writes to %s that this disk has no note of; serve that disk with it or, to give them up, remove or clear the cache", found.Disk)
-	} else if err != nil || holder == "" {
-		return err
-	}
-	return s.owed.remove()
 }

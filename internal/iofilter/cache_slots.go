@@ -3,7 +3,7 @@ package iofilter
 import "tilemark/internal/iofilter/nbd"
 
 // keep stores a whole page, which the caller has locked, as a clean one. It returns nil if it cannot.
-func (c *cache) keep(whole []byte, page int64) *slot {
+func (c *cache) keep(whole []byte, page int64, onDisk base) *slot {
 	s := c.vacate()
 	if s == nil {
 		return nil
@@ -15,6 +15,7 @@ func (c *cache) keep(whole []byte, page int64) *slot {
 		c.spare = append(c.spare, s)
 		return nil
 	}
+	s.base = onDisk
 	s.page, s.use, c.pages[page] = page, c.uses.PushFront(s), s
 	return s
 }
@@ -64,6 +65,12 @@ func (c *cache) writeBack(s *slot) error {
 	if err := c.store.read(*whole, s.index, 0); err != nil {
 		return err
 	}
+	if s.recorded {
+		if err := c.store.forgetBases(entry{s.index, s.page, s.base}); err != nil {
+			return err
+		}
+	}
+	s.base = unknownBase
 	if err := c.next.Write(*whole, s.page*pageSize); err != nil || !s.recorded {
 		return err
 	}
@@ -74,7 +81,7 @@ func (c *cache) writeBack(s *slot) error {
 	c.mu.Lock()
 	c.unrecorded[s] = true
 	c.mu.Unlock()
-	if err := c.store.record(s.index, noPage); err != nil {
+	if err := c.store.record(entry{s.index, noPage, unknownBase}); err != nil {
 		return err
 	}
 	return c.store.file.Flush()

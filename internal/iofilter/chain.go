@@ -126,8 +126,13 @@ func (c Chain) Attach(disk Disk, file Filter) (Filter, error) {
 	if disk.Log = disk.Log.With("disk", disk.Name); disk.Counts == nil {
 		disk.Counts = &Counts{}
 	}
-	if err := checkNothingOwed(disk, Find[*Cache](c)); err != nil {
-		return nil, errors.Join(err, file.Close())
+	if disk.lasting() {
+		if err := c.findState(&disk, file); err != nil {
+			return nil, errors.Join(err, file.Close())
+		}
+	}
+	if disk.pair != nil {
+		file = disk.pair
 	}
 	for _, link := range slices.Backward(c) {
 		before, err := link.Settings.Attach(disk, file)
@@ -137,4 +142,14 @@ func (c Chain) Attach(disk Disk, file Filter) (Filter, error) {
 		file = before
 	}
 	return file, nil
+}
+
+// findState looks for what earlier starts have left of a disk's cache and mirror, whether the chain has those or not.
+func (c Chain) findState(disk *Disk, file Filter) (err error) {
+	disk.owed, err = findOwed(*disk, Find[*Cache](c))
+	if err != nil {
+		return err
+	}
+	disk.pair, err = openPair(*disk, file, Find[*Mirror](c) != nil)
+	return err
 }

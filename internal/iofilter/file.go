@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
+	"golang.org/x/sys/unix"
+
 	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/rawdisk"
 )
@@ -21,6 +23,8 @@ type File struct {
 	file   *os.File
 	base   int64
 	direct bool
+	// named is true if its data is of use only while it has a name.
+	named bool
 	// writing keeps a write from a block that another is about to put back.
 	writing spans
 	// After a failed flush Linux may forget the data that it could not write, and then reads would give older data.
@@ -36,6 +40,13 @@ var errCutShort = errors.New("has been cut short")
 func NewFile(file *os.File, base int64, direct bool) *File {
 	f := &File{file: file, base: base, direct: direct && rawdisk.BypassCache(file) == nil}
 	f.checkLength()
+	return f
+}
+
+// newNamedFile is for a file that someone will look for by its name.
+func newNamedFile(file *os.File, direct bool) *File {
+	f := NewFile(file, 0, direct)
+	f.named = true
 	return f
 }
 
@@ -114,6 +125,17 @@ func (f *File) checkLength() {
 	}
 }
 
+// checkNamed spoils a file that has been removed or replaced, since what is written to it will go when it is closed.
+func (f *File) checkNamed() {
+	if !f.named {
+		return
+	}
+	var status unix.Stat_t
+	if unix.Fstat(int(f.file.Fd()), &status) == nil && status.Mode&unix.S_IFMT == unix.S_IFREG && status.Nlink == 0 {
+		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s has been removed or replaced while in use", f.file.Name())))
+	}
+}
+
 func (f *File) trusted() error {
 	if err := f.spoilt.Load(); err != nil {
 		return *err
@@ -126,6 +148,7 @@ func (f *File) Flush() error {
 	f.flushing.Lock()
 	defer f.flushing.Unlock()
 	f.checkLength()
+	f.checkNamed()
 	if err := rawdisk.Sync(f.file); err != nil {
 		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s could not be flushed, and may have lost data: %w", f.file.Name(), err)))
 	}

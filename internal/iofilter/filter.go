@@ -57,6 +57,23 @@ type Disk struct {
 	// path is that of its file, if it has come from a Source. made then lists what has been created for a new one.
 	path string
 	made *[]string
+	// file is then the last link of its chain.
+	file   *File
+	device bool
+	// owed and pair are what Chain.Attach has found of a write-back cache and of a mirror.
+	owed notes
+	pair *pair
+}
+
+// lasting reports whether a disk can be served again by a later start.
+func (d Disk) lasting() bool { return !d.Temporary && d.file != nil }
+
+// survey takes the fingerprint of a lasting disk's file.
+func (d Disk) survey() (fingerprint, error) {
+	if err := d.file.Flush(); err != nil {
+		return fingerprint{}, err
+	}
+	return survey(d.file, d.Size)
 }
 
 // Null passes everything on. It shows what the chain itself costs.

@@ -43,9 +43,10 @@ func newMirror(disk Disk, target replica, next Filter) *mirror {
 	m := &mirror{
 		Filter: next, disk: disk, reopen: target.reopen, replica: target.open,
 		behind: map[int64]bool{}, unflushed: map[int64]bool{}, fell: make(chan struct{}, 1), stop: make(chan struct{}),
+		unexplained: map[int64]bool{}, aside: &displaced{disk: disk, from: "the replica"},
 	}
 	if !disk.New || !target.blank {
-		m.fallBehind(span{0, (disk.Size + regionSize - 1) / regionSize})
+		m.compareAll(!target.blank && !target.givenUp, false)
 	}
 	m.following.Go(m.follow)
 	return m
@@ -68,9 +69,15 @@ type mirror struct {
 	replica, lost Filter
 	// behind holds the regions that may differ, and unflushed those that would if the replica lost its power now.
 	behind, unflushed map[int64]bool
+	// unexplained holds those regions of behind in which the replica may have data that did not come from us.
+	// What differs there is kept aside before it is overwritten.
+	unexplained map[int64]bool
+	aside       *displaced
 
 	fell, stop chan struct{}
 	following  sync.WaitGroup
+	// complaint is the last reason that was logged for not catching up.
+	complaint string
 }
 
 func (m *mirror) current() Filter {
@@ -83,10 +90,11 @@ func (m *mirror) Write(p []byte, offset int64) error {
 	m.gate.RLock()
 	defer m.gate.RUnlock()
 	bytes, regions := spanOf(offset, len(p), 1), spanOf(offset, len(p), regionSize)
+	writable := m.explain(regions)
 	m.writing.lock(bytes)
 	defer m.writing.unlock(bytes)
 	copied := make(chan bool, 1)
-	go func() { copied <- m.onReplica(func(r Filter) error { return r.Write(p, offset) }) }()
+	go func() { copied <- writable && m.onReplica(func(r Filter) error { return r.Write(p, offset) }) }()
 	written := false
 	defer func() { // even after a panic, p is not ours to keep
 		if <-copied && written {
@@ -98,6 +106,35 @@ func (m *mirror) Write(p []byte, offset int64) error {
 	err := m.Filter.Write(p, offset)
 	written = err == nil
 	return err
+}
+
+// explain brings forward the comparison of regions that are about to be written to.
+// It reports whether the replica may then be written to. The caller shares the gate.
+func (m *mirror) explain(regions span) bool {
+	for region := regions.first; region < regions.end; region++ {
+		if m.isUnexplained(region) && (m.current() == nil || !m.copyRegion(region)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (m *mirror) isUnexplained(region int64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.unexplained[region]
+}
+
+// compareAll marks every region as behind. If the replica may hold others' data, differences are unexplained;
+// if it is unchanged, that is so only in the regions that we did not know to be behind.
+// The caller has the mirror to itself.
+func (m *mirror) compareAll(mayHoldOthers, unchanged bool) {
+	for region := range (m.disk.Size + regionSize - 1) / regionSize {
+		if mayHoldOthers && m.disk.lasting() && !(unchanged && m.behind[region]) {
+			m.unexplained[region] = true
+		}
+		m.mark(region)
+	}
 }
 
 func (m *mirror) Flush() error {
@@ -190,9 +227,11 @@ func (m *mirror) wake() {
 func (m *mirror) Close() error {
 	close(m.stop)
 	m.following.Wait()
-	if m.flushReplica(); len(m.behind) > 0 && !m.disk.Temporary {
-		m.disk.Log.Warn("the replica is behind; it will catch up after the next start")
+	m.flushReplica()
+	if (len(m.behind) > 0 || m.replica == nil) && !m.disk.Temporary {
+		m.disk.Log.Warn("the replica is behind; the next start will try to bring it up to date")
 	}
+	m.aside.close()
 	var err error
 	for _, replica := range slices.DeleteFunc([]Filter{m.replica, m.lost}, func(r Filter) bool { return r == nil }) {
 		if closing := replica.Close(); replica == m.replica {

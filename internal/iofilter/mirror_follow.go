@@ -2,6 +2,7 @@ package iofilter
 
 import (
 	"bytes"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -43,15 +44,40 @@ func (m *mirror) reconnect() bool {
 		_ = lost.Close() // it has failed already
 	}
 	replica, err := m.reopen()
+	if errors.Is(err, errMismatch) {
+		m.distrust(err)
+	}
 	if err != nil {
 		return false
 	}
+	m.aside.close()
 	m.gate.Lock()
 	defer m.gate.Unlock()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.replica = replica
+	// Only a comparison shows that what has come back holds all that it had.
+	checked, _ := replica.(*admitted)
+	m.compareAll(true, checked != nil && checked.unchanged)
 	return true
+}
+
+// distrust counts all of the disk as behind, since something else is in its replica's place.
+func (m *mirror) distrust(reason error) {
+	m.complain(reason)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.compareAll(true, false)
+}
+
+// complain logs why the replica stays behind, unless it has just done so.
+func (m *mirror) complain(reason error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.complaint != reason.Error() {
+		m.complaint = reason.Error()
+		m.disk.Log.Warn("the replica cannot catch up", "error", reason)
+	}
 }
 
 // catchUp reports whether the replica has come to hold, durably, all that it lacked.
@@ -65,7 +91,9 @@ func (m *mirror) catchUp() bool {
 		case <-m.stop:
 			return false
 		default:
+			m.gate.RLock()
 			all = m.current() != nil && m.copyRegion(region) && all
+			m.gate.RUnlock()
 		}
 	}
 	m.gate.RLock()
@@ -77,22 +105,36 @@ func (m *mirror) catchUp() bool {
 	return all
 }
 
-// copyRegion writes only where the two differ, which keeps a sparse replica sparse.
+// copyRegion writes only where the two differ, which keeps a sparse replica sparse. The caller shares the gate.
 func (m *mirror) copyRegion(region int64) bool {
-	m.gate.RLock()
-	defer m.gate.RUnlock()
 	offset, length := region*regionSize, m.lengthOf(region)
 	m.writing.lock(span{offset, offset + length})
 	defer m.writing.unlock(span{offset, offset + length})
 	ours, theirs := nbd.Buffer(int(length)), nbd.Buffer(int(length))
 	defer nbd.Release(ours)
 	defer nbd.Release(theirs)
-	if contain(func() error { return m.Read(*ours, offset) }) != nil || !m.onReplica(func(r Filter) error {
-		if r.Read(*theirs, offset) == nil && bytes.Equal(*ours, *theirs) {
+	if contain(func() error { return m.Read(*ours, offset) }) != nil {
+		return false
+	}
+	var unkept error
+	copied := m.onReplica(func(r Filter) error {
+		unread := r.Read(*theirs, offset)
+		if unread == nil && bytes.Equal(*ours, *theirs) {
+			return nil
+		}
+		// What cannot be read cannot be kept, and writing may mend it.
+		if unread == nil && m.isUnexplained(region) {
+			unkept = m.aside.keep(*theirs, *ours, offset)
+		}
+		if unkept != nil {
 			return nil
 		}
 		return r.Write(*ours, offset)
-	}) {
+	})
+	if unkept != nil {
+		m.complain(unkept)
+	}
+	if !copied || unkept != nil {
 		return false
 	}
 	m.mu.Lock()
@@ -100,8 +142,11 @@ func (m *mirror) copyRegion(region int64) bool {
 	if m.replica == nil {
 		return false
 	}
+	if m.behind[region] { // a write may have come first
+		m.disk.Counts.behind.Add(-length)
+	}
 	delete(m.behind, region)
+	delete(m.unexplained, region)
 	m.unflushed[region] = true
-	m.disk.Counts.behind.Add(-length)
 	return true
 }

@@ -7,117 +7,194 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/node"
 	"tilemark/internal/rawdisk"
 )
 
-// The suffixes of a replica's file, and of the note that says which replica is the disk's own.
-const mirrorSuffix, mirroredSuffix = ".mirror", ".mirrored"
+const mirrorSuffix = ".mirror"
 
 // replica is a mirror's, when it starts.
 type replica struct {
+	// open is nil if it cannot be reached.
 	open   Filter
 	reopen func() (Filter, error)
 	// blank is true if it has just been made.
 	blank bool
+	// givenUp is true if the user has just said that its content may be destroyed.
+	givenUp bool
 }
 
 func (m *Mirror) openReplica(disk Disk) (r replica, err error) {
-	own, err := disk.ownReplica()
-	if err != nil {
-		return r, err
-	} else if disk.New {
-		own = "" // the replica of a disk that was lost is all that is left of it
-	}
-	if m.remote() {
-		return m.openExport(disk, own == m.To)
-	}
-	path, err := disk.placeOf(m.To, mirrorSuffix)
-	if err != nil {
-		return r, err
-	}
-	_, err = os.Lstat(path)
-	switch {
-	case disk.nameless(m.To):
-		return temporaryReplica(disk, filepath.Dir(path))
-	case errors.Is(err, fs.ErrNotExist):
-		if err, r.blank = createReplica(disk, path), true; err != nil {
+	place, open := m.To, func() (Filter, error) { return m.dial(disk) }
+	if !m.remote() {
+		if place, err = disk.placeOf(m.To, mirrorSuffix); err != nil {
 			return r, err
 		}
-	case err != nil:
-		return r, err
-	case own != path:
-		return r, fmt.Errorf("%s exists, and is not known as the replica of %s, so it is never written to; move it away, or name another", path, disk.Name)
+		open = func() (Filter, error) { return openReplicaFile(disk, place, false) }
 	}
-	r.reopen = func() (Filter, error) { return reopenFile(disk, path, false) }
-	r.open, err = reopenFile(disk, path, true)
+	switch {
+	case disk.nameless(m.To):
+		return temporaryReplica(disk, filepath.Dir(place))
+	case missing(place):
+		r, err = createReplica(disk, place)
+	case disk.pair != nil && disk.pair.mayOwn(place):
+		r, err = m.resume(disk, place)
+	case m.remote():
+		r, err = m.adoptExport(disk)
+	default:
+		err = fmt.Errorf("%s exists, and is not known as the replica of %s, so it is never written to; "+
+			"move it away, or name another", place, disk.Name)
+	}
+	r.reopen = func() (Filter, error) {
+		opened, err := open()
+		if err != nil || disk.pair == nil {
+			return opened, err
+		}
+		return disk.pair.admit(opened, place, false)
+	}
 	return r, err
 }
 
-// ownReplica returns the path or URI of the replica that the disk last had, or "".
-func (d Disk) ownReplica() (string, error) {
-	text, err := d.note(mirroredSuffix).read()
-	if replica, own := strings.CutPrefix(text, d.fullName()+"\n"); own {
-		return replica, nil
+// mayOwn reports whether a place is that of the disk's replica, or holds a file that has gone from there.
+func (p *pair) mayOwn(place string) bool {
+	if samePlace(p.known.Place, place) {
+		return true
 	}
-	return "", err
+	known := p.snapshot().Replica
+	gone := p.known.Place != "" && missing(p.known.Place)
+	return gone && known != nil && known.hasData() && holds(place, *known, p.disk.Size)
 }
 
-func (d Disk) adopt(replica string) error {
-	d.created(string(d.note(mirroredSuffix)))
-	return d.note(mirroredSuffix).write(d.fullName() + "\n" + replica)
+// resume opens the disk's own replica. An export may be away.
+func (m *Mirror) resume(disk Disk, place string) (r replica, err error) {
+	var opened Filter
+	if m.remote() {
+		opened, err = m.dial(disk)
+	} else {
+		opened, err = openReplicaFile(disk, place, true)
+	}
+	if err != nil && m.remote() {
+		return r, startWithout(disk, place, err)
+	} else if err != nil {
+		return r, err
+	}
+	if r.open, err = disk.pair.admit(opened, place, true); err != nil {
+		return r, err
+	}
+	if err := disk.pair.bind(place); err != nil {
+		return r, errors.Join(err, r.open.Close())
+	}
+	return r, nil
+}
+
+func startWithout(disk Disk, place string, reason error) error {
+	if err := disk.pair.acceptDisk(disk.pair.snapshot().Replica, place); err != nil {
+		return err
+	}
+	disk.Log.Warn("the mirror starts without its replica", "error", reason)
+	return disk.pair.bind(place)
+}
+
+// adopt makes a replica with some fingerprint the disk's own, in the place of any other.
+func (p *pair) adopt(place string, found fingerprint) error {
+	if err := p.checkNames(); err != nil {
+		return err
+	}
+	switch old := p.known.Place; {
+	case old == "":
+	case missing(old):
+		p.disk.Log.Warn("the replica is missing, so a new one is made", "replica", old)
+	case p.snapshot().Replaced:
+		return p.errReplaced(old)
+	default:
+		p.disk.Log.Warn("the disk gets a new replica, and the old one is no longer kept up to date", "old", old)
+	}
+	if err := p.update(func(s *pairState) { s.Replica, s.Replaced = &found, false }); err != nil {
+		return err
+	}
+	return p.bind(place)
 }
 
 // checkNotLost refuses to make a missing disk anew while a replica or a cache may hold what is left of it.
-// At its next start it would no longer be new, and its zeroes would be taken for the truth.
 func checkNotLost(disk Disk) error {
-	replica, err := disk.ownReplica()
+	mirrored, err := disk.findNotes(mirroredNote)
 	if err != nil {
 		return err
 	}
-	if _, err := os.Lstat(replica); replica != "" && (isURI(replica) || !errors.Is(err, fs.ErrNotExist)) {
-		return fmt.Errorf("%s is missing, and its replica %s may be all that is left of it; copy that to its place or, to start anew, remove %s", disk.path, replica, disk.note(mirroredSuffix))
+	for _, n := range mirrored {
+		if n.isAbout(disk) && !missing(n.Place) {
+			return fmt.Errorf("%s is missing, and its replica %s may be all that is left of it; "+
+				"copy that to its place or, to start anew, remove %v", disk.path, n.Place, mirrored)
+		}
 	}
-	holder, err := disk.note(owedSuffix).read()
-	if holder != "" {
-		return fmt.Errorf("%s is missing, and the cache %s may hold writes to it; put it back or, to start anew, remove %s", disk.path, holder, disk.note(owedSuffix))
+	owed, err := disk.findNotes(owedNote)
+	if len(owed) > 0 {
+		return fmt.Errorf("%s is missing, and the cache %s may hold writes to it; "+
+			"put it back or, to start anew, remove %v", disk.path, owed[0].Place, owed)
 	}
 	return err
 }
 
-func createReplica(disk Disk, path string) error {
-	if err := disk.adopt(path); err != nil {
-		return err
+func createReplica(disk Disk, path string) (r replica, err error) {
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
+		return r, err
+	}
+	blank := fingerprint{Blank: true}
+	if disk.pair != nil {
+		if err := disk.pair.adopt(path, blank); err != nil {
+			return r, err
+		}
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return errors.Join(err, disk.note(mirroredSuffix).remove())
+		return r, err
 	}
 	disk.created(path)
-	return errors.Join(file.Close(), syncFolderOf(path))
+	if err := errors.Join(file.Close(), syncFolderOf(path)); err != nil {
+		return r, err
+	}
+	r.blank = true
+	r.open, err = openReplicaFile(disk, path, true)
+	if err == nil && disk.pair != nil {
+		r.open = disk.pair.track(r.open, blank, true)
+	}
+	return r, err
 }
 
-// reopenFile grows the file only at the start, when all of it is about to be compared.
-func reopenFile(disk Disk, path string, starting bool) (Filter, error) {
+// openReplicaFile grows a file only at the start, and only if it is empty or is the disk's own replica.
+func openReplicaFile(disk Disk, path string, starting bool) (Filter, error) {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() { // a link has been put in its place
 		return nil, rawdisk.Foreign(path)
 	}
 	file, size, err := rawdisk.OpenAlone(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s has gone, so %w; put it back, or restart to make a new one", path, errMismatch)
+	} else if err != nil {
 		return nil, err
 	}
-	if size < disk.Size && starting {
+	switch {
+	case size >= disk.Size:
+	case starting && (size == 0 || disk.pair.isReplica(NewFile(file, 0, false), size)):
 		err = file.Truncate(disk.Size)
-	} else if size < disk.Size {
-		err = fmt.Errorf("%s has been cut short", path)
+	default:
+		err = fmt.Errorf("%s has been cut short, or is another file, so %w; move it away", path, errMismatch)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
 	}
-	return NewFile(file, 0, disk.Direct), nil
+	return newNamedFile(file, disk.Direct), nil
+}
+
+// isReplica reports whether a file that is smaller than the disk is its replica from before the disk grew.
+func (p *pair) isReplica(file Filter, size int64) bool {
+	known := p.snapshot().Replica
+	if known == nil {
+		return true
+	}
+	same, _ := known.matches(file, size) // what cannot be read is not known to match
+	return same
 }
 
 // temporaryReplica has no name by which to come back.
@@ -129,40 +206,61 @@ func temporaryReplica(disk Disk, folder string) (replica, error) {
 	if err := file.Truncate(disk.Size); err != nil {
 		return replica{}, errors.Join(err, file.Close())
 	}
-	return replica{open: NewFile(file, 0, disk.Direct), blank: true, reopen: func() (Filter, error) { return nil, fs.ErrClosed }}, nil
+	gone := func() (Filter, error) { return nil, fs.ErrClosed }
+	return replica{open: NewFile(file, 0, disk.Direct), blank: true, reopen: gone}, nil
 }
 
-// openExport treats one that is new to the disk as it would a raw device.
-func (m *Mirror) openExport(disk Disk, known bool) (r replica, err error) {
-	if !known && !slices.Contains(m.DestroyData, m.To) {
-		return r, rawdisk.Permitted(m.To, nil)
-	}
+func (m *Mirror) dial(disk Disk) (Filter, error) {
 	address, err := nbd.ParseURI(m.To)
 	if err != nil {
+		return nil, err
+	}
+	client, err := nbd.Dial(address)
+	if err != nil {
+		return nil, err
+	}
+	if client.Size < disk.Size {
+		err = fmt.Errorf("%s has %v, and the disk %v", m.To, node.Bytes(client.Size), node.Bytes(disk.Size))
+		return nil, errors.Join(err, client.Close())
+	}
+	return client, nil
+}
+
+// adoptExport treats one that is new to the disk as it would a raw device.
+func (m *Mirror) adoptExport(disk Disk) (r replica, err error) {
+	if !slices.Contains(m.DestroyData, m.To) {
+		return r, rawdisk.Permitted(m.To, nil)
+	}
+	export, err := m.dial(disk)
+	if err != nil {
 		return r, err
 	}
-	r.reopen = func() (Filter, error) {
-		client, err := nbd.Dial(address)
-		if err != nil {
-			return nil, err
-		} else if client.Size < disk.Size {
-			return nil, errors.Join(fmt.Errorf("%s has %v, and the disk %v", m.To, node.Bytes(client.Size), node.Bytes(disk.Size)), client.Close())
-		}
-		return client, nil
-	}
-	if r.open, err = r.reopen(); err != nil && known {
-		disk.Log.Warn("the mirror starts without its replica", "error", err)
-		return r, nil
-	} else if err != nil || known {
-		return r, err
-	}
-	if err = rawdisk.Blank(m.To, readerAt{r.open}, r.open.(*nbd.Client).Size); err == nil {
-		err = disk.adopt(m.To)
+	r.open, r.givenUp = export, true
+	err = rawdisk.Blank(m.To, readerAt{export}, export.(*nbd.Client).Size)
+	if err == nil && disk.pair != nil {
+		r.open, err = disk.pair.adoptExport(export, m.To)
 	}
 	if err != nil {
-		return r, errors.Join(err, r.open.Close())
+		return r, errors.Join(err, export.Close())
 	}
 	return r, nil
+}
+
+// adoptExport never copies a blank disk over data. The disk may have been lost with its notes,
+// while destroy_data is still on the command line from the first start.
+func (p *pair) adoptExport(export Filter, place string) (Filter, error) {
+	if err := export.Flush(); err != nil {
+		return nil, err
+	}
+	found, err := survey(export, p.disk.Size)
+	if err != nil {
+		return nil, err
+	}
+	if !found.Blank && p.fingerprint().Blank {
+		return nil, fmt.Errorf("%s is blank and %s holds data, which may be all that is left of a disk, so %w; "+
+			"copy it to the disk's place, or export a blank", p.disk.path, place, errMismatch)
+	}
+	return p.track(export, found, true), p.adopt(place, found)
 }
 
 type readerAt struct{ Filter }

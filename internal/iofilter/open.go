@@ -54,8 +54,11 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 	if disk.path = path; disk.New { // only now can nobody else be serving it
 		disk.made = &[]string{path}
 	}
-	file := NewFile(open, 0, s.Direct)
-	switch info, _ := open.Stat(); {
+	file := newNamedFile(open, s.Direct)
+	info, err := open.Stat()
+	disk.file, disk.device = file, err == nil && rawdisk.IsDevice(info)
+	switch {
+	case err != nil:
 	case size == 0:
 		err = fmt.Errorf("%s is empty", s.Path)
 	case s.Size > 0 && int64(s.Size) != size:
@@ -63,7 +66,7 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 	case s.Direct && (!file.Direct() || size%Block != 0):
 		err = fmt.Errorf("%s cannot have direct I/O, which takes a file system that offers it and a size that is a multiple of 4 KiB", s.Path)
 	case s.Folder != "":
-	case info != nil && rawdisk.IsDevice(info) && (Find[*Cache](chain) != nil || Find[*Mirror](chain) != nil):
+	case disk.device && (Find[*Cache](chain) != nil || Find[*Mirror](chain) != nil):
 		err = fmt.Errorf("%s is a device, so its cache or mirror needs a folder that lasts; give --state", s.Path)
 	default:
 		disk.Folder = filepath.Dir(path)

@@ -90,7 +90,7 @@ func TestForeignFilesAreNeverWrittenTo(t *testing.T) {
 			}
 		}
 	}
-	for _, suffix := range []string{cacheSuffix, owedSuffix, mirrorSuffix, mirroredSuffix} {
+	for _, suffix := range []string{cacheSuffix, string(owedNote), mirrorSuffix, string(mirroredNote), pairSuffix} {
 		must(t, os.Link("thesis", "disk"+suffix))
 		expectRefusal(t, source, append(backOn(""), mirrorTo("")...), "disk"+suffix)
 		must(t, os.Remove("disk"+suffix))
@@ -145,7 +145,7 @@ func TestACacheThatIsOwedCannotBeLeftOut(t *testing.T) {
 	must(t, os.Rename("disk", "away"))
 	expectRefusal(t, source, backOn("flash"), "is missing")
 	must(t, errors.Join(os.Rename("away", "disk"), os.Rename("flash", "away")))
-	if _, err := serve(source, backOn("flash")); err == nil || !strings.Contains(err.Error(), "empty or damaged") {
+	if _, err := serve(source, backOn("flash")); err == nil || !strings.Contains(err.Error(), "which is missing") {
 		t.Errorf("without its cache's file: %v", err)
 	}
 	must(t, os.Rename("away", "flash"))
@@ -155,14 +155,7 @@ func TestACacheThatIsOwedCannotBeLeftOut(t *testing.T) {
 }
 
 func TestACacheOnADeviceIsRecovered(t *testing.T) {
-	image := filepath.Join(t.TempDir(), "image")
-	must(t, os.WriteFile(image, make([]byte, 9<<20), 0o600))
-	output, err := exec.Command("losetup", "--find", "--show", image).Output()
-	if err != nil {
-		t.Skip("there is no loop device to be had:", err)
-	}
-	loop := strings.TrimSpace(string(output))
-	t.Cleanup(func() { must(t, exec.Command("losetup", "--detach", loop).Run()) })
+	loop := loopDevice(t, 9<<20)
 	t.Chdir(t.TempDir())
 	source, permitted := Source{Path: "disk", Size: smallDisk}, []string{loop}
 	expectRefusal(t, source, backOn(loop), "name it under destroy_data")
