@@ -3,6 +3,8 @@ package study
 import (
 	"regexp"
 	"strings"
+
+	"tilemark/internal/textfile"
 )
 
 // hidden stands for a value that a report leaves out. It is a variable, so that a
@@ -21,7 +23,7 @@ type Shared struct {
 // Share takes a run folder's study. It needs no environment, and does not rely on secrets having been concealed.
 func Share(resolved []byte) Shared {
 	d := newDocument("", nil)
-	if d.plant(Source{Text: resolved}) != nil {
+	if d.plant(Source{Text: resolved}, textfile.Encoding{}) != nil {
 		return Shared{}
 	}
 	shared := Shared{private: map[string]bool{}}
