@@ -36,7 +36,7 @@ func TestImportedFilesAreRepeatsThatCompare(t *testing.T) {
 	}
 	d.start("compare", "out", "new").end(1, "new serves 12% fewer requests than out (9.8% to 14%).")
 	d.start("compare", "out", "new", "--margin", "20%").end(0)
-	d.start("compare", "new", "out", "--format", "json").end(0, `"format": 1`, `"verdict": "better"`, `"baseline": 880,`)
+	d.start("compare", "new", "out", "--format", "json").end(0, `"format": 1`, `"verdict": "better"`, `"baseline": 879.962`)
 	d.start("import", "out0.csv", "out0.csv").end(0, "is a copy of")
 	d.start("import", "out0.csv", "--out", "out").end(2, "never overwritten")
 

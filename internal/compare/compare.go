@@ -29,6 +29,11 @@ func Runs(base, candidate Side, margin float64) record.Comparison {
 			c.Differences = append(c.Differences, d)
 		}
 	}
+	if rulesDiffer(base, candidate) {
+		c.Differences = append(c.Differences, record.Difference{
+			What: "rules of judging", Baseline: fmt.Sprint(base.JudgedBy()), Candidate: fmt.Sprint(candidate.JudgedBy()),
+		})
+	}
 	return c
 }
 
@@ -89,41 +94,56 @@ func sideOf(s record.Summary, variant string) Side {
 // evidence is all that a gate is decided on.
 type evidence struct {
 	rows []row
-	// Each of these holds sentences. Doubts keep the gate from concluding anything, and gaps only from passing.
-	doubts, misses, gaps []string
+	// Each of these holds sentences. Doubts keep the gate from concluding anything, misses fail it,
+	// gaps keep it from passing, and remarks change nothing.
+	doubts, misses, gaps, remarks []string
 }
 
 // add gives the rows the variant's name, if there is one.
 func (e *evidence) add(base, candidate Side, variant string, margin float64) {
-	baseline, others := resolvedMetrics(base.Summary), resolvedMetrics(candidate.Summary)
-	places := map[record.Key]int{}
-	for i, m := range others {
-		places[m.Key()] = i
+	first := len(e.rows)
+	e.addMetrics(base, candidate, margin)
+	e.addRules(base, candidate, e.rows[first:])
+	e.addOperations(base, candidate, e.rows[first:], margin)
+	for i := first; i < len(e.rows); i++ {
+		e.rows[i].Of.Variant = cmp.Or(variant, e.rows[i].Of.Variant)
+	}
+	e.addMisses(base, candidate)
+	e.gaps = appendNew(e.gaps, slices.Concat(missingSamples(base), missingSamples(candidate))...)
+	e.doubts = appendNew(e.doubts, slices.Concat(doubts(base), doubts(candidate), incomparable(base, candidate))...)
+}
+
+// addMetrics adds a row for each metric that both sides have.
+func (e *evidence) addMetrics(base, candidate Side, margin float64) {
+	others := map[record.Key]record.Metric{}
+	for _, m := range resolvedMetrics(candidate.Summary) {
+		others[m.Key()] = m
 	}
 	var unpaired []string
-	for _, m := range baseline {
-		if i, paired := places[m.Key()]; paired {
-			r := compareMetric(m, others[i], margin)
-			r.Of.Variant = cmp.Or(variant, r.Of.Variant)
+	for _, m := range resolvedMetrics(base.Summary) {
+		other, paired := others[m.Key()]
+		if paired {
+			r := compareMetric(m, other, margin)
+			r.Watched = !r.Headline && noticeable(m, base) && noticeable(other, candidate)
 			e.rows = append(e.rows, r)
-		} else if m.Headline && !slices.Contains(unpaired, m.Name) {
-			unpaired = append(unpaired, m.Name)
+		} else if m.Headline {
+			unpaired = appendNew(unpaired, m.Name)
 		}
 	}
 	if len(unpaired) > 0 {
-		e.gaps = append(e.gaps, fmt.Sprintf("%s lacks headline figures that %s has, or has them at other loads: %s.", candidate.Name, base.Name, strings.Join(unpaired, ", ")))
+		e.gaps = append(e.gaps, fmt.Sprintf("%s lacks headline figures that %s has, or has them at other loads: %s.",
+			candidate.Name, base.Name, strings.Join(unpaired, ", ")))
 	}
-	for _, gap := range slices.Concat(missingSamples(base), missingSamples(candidate)) {
-		if !slices.Contains(e.gaps, gap) {
-			e.gaps = append(e.gaps, gap)
+}
+
+// appendNew appends the texts that the list does not have yet.
+func appendNew(list []string, texts ...string) []string {
+	for _, text := range texts {
+		if !slices.Contains(list, text) {
+			list = append(list, text)
 		}
 	}
-	for _, doubt := range slices.Concat(doubts(base), doubts(candidate), incomparable(base, candidate)) {
-		if !slices.Contains(e.doubts, doubt) {
-			e.doubts = append(e.doubts, doubt)
-		}
-	}
-	e.misses = append(e.misses, newMisses(base, candidate)...)
+	return list
 }
 
 // resolvedMetrics has one metric for each key, and gives a lone search's figures its resolution.

@@ -4,60 +4,126 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tilemark/internal/record"
 )
 
-// decide marks the regressions among the rows, and concludes the gate.
+// decide marks the rows that fail the gate or keep it from passing, and concludes the gate.
 func (e *evidence) decide(margin float64) (rows []record.Row, gate record.Gate) {
-	var headlines []*row
+	var headlines, failures, others []*row
 	for i := range e.rows {
-		if e.rows[i].Headline {
-			headlines = append(headlines, &e.rows[i])
+		r := &e.rows[i]
+		switch {
+		case r.Headline:
+			headlines = append(headlines, r)
+		case !r.Watched:
+		case r.Metric != record.FailureRate:
+			others = append(others, r)
+		case r.Baseline > 0 || r.Candidate > 0:
+			failures = append(failures, r)
 		}
 	}
-	// By Holm's method, so that many metrics do not raise the chance of a false alarm.
-	slices.SortStableFunc(headlines, func(a, b *row) int { return cmp.Compare(a.p, b.p) })
-	regressions, open, significant := 0, 0, true
-	for i, r := range headlines {
-		significant = significant && r.p <= alpha/float64(len(headlines)-i)
-		if r.Low == nil && r.Verdict == record.Same {
-			continue
-		} else if r.Low == nil || r.Better != record.Higher && r.Better != record.Lower {
-			open++
-			continue
-		}
-		likely, worst := r.losses()
-		if r.Regression = significant && r.Verdict == record.Worse && likely > margin; r.Regression {
-			regressions++
-		} else if worst > margin {
-			open++
-		}
-	}
+	judgeHeadlines(headlines, margin)
+	// Failures are a family of their own, so that hundreds of latencies do not raise the bar for them.
+	judgeWatched(failures, margin)
+	judgeWatched(others, margin)
 	for _, r := range e.rows {
 		rows = append(rows, r.Row)
 	}
 
-	gate = record.Gate{Verdict: record.Invalid, Margin: margin}
-	of := func(n int) string { return fmt.Sprintf("%d of %d headline figures", n, len(headlines)) }
 	percent := fmt.Sprintf("%.4g%%", 100*margin)
+	regressed, unsettled := findingsOf(headlines, slices.Concat(failures, others), percent)
+	gate = record.Gate{Verdict: record.Invalid, Margin: margin}
 	switch {
 	case len(e.doubts) > 0:
 		gate.Reasons = slices.Concat(e.doubts, e.misses)
-	case regressions > 0:
-		gate.Verdict, gate.Reasons = record.Fail, append([]string{fmt.Sprintf("Worse by more than %s: %s.", percent, of(regressions))}, slices.Concat(e.misses, e.gaps)...)
-	case len(e.misses) > 0:
-		gate.Verdict, gate.Reasons = record.Fail, e.misses
+	case len(regressed) > 0 || len(e.misses) > 0:
+		gate.Verdict, gate.Reasons = record.Fail, slices.Concat(regressed, e.misses, e.gaps)
 	case len(headlines) == 0:
 		gate.Reasons = append([]string{"There is no headline figure that both sides have."}, e.gaps...)
-	case open > 0:
-		gate.Reasons = append([]string{fmt.Sprintf("A loss of more than %s is not ruled out for %s.", percent, of(open))}, e.gaps...)
-	case len(e.gaps) > 0:
-		gate.Reasons = e.gaps
+	case len(unsettled) > 0 || len(e.gaps) > 0:
+		gate.Reasons = slices.Concat(unsettled, e.gaps)
 	default:
-		gate.Verdict, gate.Reasons = record.Pass, []string{fmt.Sprintf("A loss of more than %s is ruled out for every headline figure.", percent)}
+		gate.Verdict = record.Pass
+		gate.Reasons = []string{fmt.Sprintf("A loss of more than %s is ruled out for every headline figure.", percent)}
 	}
+	gate.Reasons = append(gate.Reasons, e.remarks...)
 	return rows, gate
+}
+
+// judgeHeadlines holds each row to the strict test: a loss beyond the margin must be ruled out.
+func judgeHeadlines(rows []*row, margin float64) {
+	significant := holm(rows, alpha, func(r *row) float64 { return r.p })
+	for _, r := range rows {
+		r.Regression = significant[r] && r.Verdict == record.Worse && r.loss() > r.logOf(margin)
+		r.Unsettled = !r.Regression && !r.rulesOut(margin)
+	}
+}
+
+// holm returns the rows that are significant by Holm's method, so that many rows do not raise the chance of a
+// false alarm above the level.
+func holm(rows []*row, level float64, p func(*row) float64) map[*row]bool {
+	chances := make(map[*row]float64, len(rows))
+	for _, r := range rows {
+		chances[r] = p(r)
+	}
+	sorted := slices.SortedFunc(slices.Values(rows), func(a, b *row) int { return cmp.Compare(chances[a], chances[b]) })
+	significant := map[*row]bool{}
+	for i, r := range sorted {
+		if chances[r] > level/float64(len(sorted)-i) {
+			break
+		}
+		significant[r] = true
+	}
+	return significant
+}
+
+// findingsOf says in sentences which rows fail the gate, and which keep it from passing.
+func findingsOf(headlines, watched []*row, margin string) (regressed, unsettled []string) {
+	worse, open := marked(headlines)
+	if len(worse) > 0 {
+		regressed = append(regressed, fmt.Sprintf("Worse by more than %s: %d of %d headline figures.",
+			margin, len(worse), len(headlines)))
+	}
+	if len(open) > 0 {
+		unsettled = append(unsettled, fmt.Sprintf("A loss of more than %s is not ruled out for %d of %d headline figures.",
+			margin, len(open), len(headlines)))
+	}
+	worse, open = marked(watched)
+	if len(worse) > 0 {
+		regressed = append(regressed, fmt.Sprintf("Plainly worse: %s.", listOf(worse)))
+	}
+	if len(open) > 0 {
+		unsettled = append(unsettled, fmt.Sprintf("It looks worse, and more repeats would tell: %s.", listOf(open)))
+	}
+	return regressed, unsettled
+}
+
+// marked names the rows that are regressions, and those that are unsettled.
+func marked(rows []*row) (regressions, unsettled []string) {
+	for _, r := range rows {
+		name := r.Metric
+		if whose := cmp.Or(r.Of.Operation, r.Of.Job, r.Of.Instance); whose != "" {
+			name += " of " + whose
+		}
+		if r.Regression {
+			regressions = append(regressions, name)
+		} else if r.Unsettled {
+			unsettled = append(unsettled, name)
+		}
+	}
+	return regressions, unsettled
+}
+
+// listOf gives the first few distinct names.
+func listOf(names []string) string {
+	const shown = 6
+	names = appendNew(nil, names...)
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
 // doubts says why a side cannot be relied on.
@@ -85,75 +151,6 @@ func missingSamples(s Side) (sentences []string) {
 		if n := repeats[m.Of.Variant]; m.Headline && len(samplesOf(m)) < n {
 			sentences = append(sentences, fmt.Sprintf("%s has no %s from %d of its %d repeats, so the others flatter it.", s.Name, m.Name, n-len(samplesOf(m)), n))
 		}
-	}
-	return sentences
-}
-
-// outcomes counts how often a side met and missed its limits.
-type outcomes struct{ met, missed int }
-
-// outcomesOf counts at each fixed load. A search or a run without steps is counted whole, since probes are meant to fail.
-func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes) {
-	at = map[record.Subject]outcomes{}
-	count := func(level record.Subject, verdict record.Verdict) {
-		o, seen := at[level]
-		if !seen {
-			levels = append(levels, level)
-		}
-		switch verdict {
-		case record.Pass:
-			o.met++
-		case record.Fail:
-			o.missed++
-		default:
-		}
-		at[level] = o
-	}
-	for _, step := range s.Steps {
-		// A curve's fixed steps follow a search. Another program's steps may not state their purpose.
-		if level := step.Subject(); !step.Aborted && (step.Purpose == record.Fixed || step.Purpose == "" && !searched(s.Summary)) {
-			level.Variant = step.Variant
-			count(level, step.Verdict)
-		}
-	}
-	if len(levels) > 0 {
-		return levels, at
-	}
-	for _, r := range s.Repeats {
-		count(record.Subject{Variant: r.Variant}, r.Verdict)
-	}
-	if len(levels) == 0 {
-		count(record.Subject{}, s.Verdict)
-	}
-	return levels, at
-}
-
-func searched(s record.Summary) bool {
-	return s.Search != nil || slices.ContainsFunc(s.Metrics, func(m record.Metric) bool {
-		return m.Name == record.Users.MaximumName() || m.Name == record.Rate.MaximumName() || m.Name == record.Tiles.MaximumName()
-	})
-}
-
-// newMisses says where the candidate misses limits that the baseline always meets.
-func newMisses(base, candidate Side) (sentences []string) {
-	_, before := outcomesOf(base)
-	levels, after := outcomesOf(candidate)
-	for _, level := range levels {
-		was, is := before[level], after[level]
-		if was == (outcomes{}) && base.Verdict == record.Pass && level == (record.Subject{}) {
-			was.met = 1 // only the candidate lacks steps
-		}
-		if was.met == 0 || was.missed > 0 || is.missed == 0 {
-			continue
-		}
-		where := ""
-		if level.Variant != "" {
-			where = " in " + level.Variant
-		}
-		if level.Load().Amount() > 0 {
-			where += fmt.Sprint(" at ", level.Load())
-		}
-		sentences = append(sentences, fmt.Sprintf("%s missed its limits%s in %d of %d repeats, and %s in none.", candidate.Name, where, is.missed, is.met+is.missed, base.Name))
 	}
 	return sentences
 }

@@ -11,7 +11,17 @@ import (
 // row is a record.Row, with what the gate needs beside.
 type row struct {
 	record.Row
+	// p is the chance of so large a difference, either way, if there is none.
 	p float64
+	// estimate is nil if the figures give none. It has no error if the row is not tested.
+	estimate *estimate
+	// tested is true if the repeats are enough to tell the estimate from noise.
+	tested bool
+	// usual is the estimate without each side's worst repeats. A row that is tested has it.
+	usual estimate
+	noisiness
+	// floor is what was added to each sample to give it a logarithm, if any was zero.
+	floor float64
 }
 
 // samplesOf takes a metric without samples for a single one.
@@ -22,22 +32,33 @@ func samplesOf(m record.Metric) []float64 {
 	return m.Samples
 }
 
+// newRow returns an inconclusive row with the arithmetic means of two metrics.
+func newRow(base, candidate record.Metric) row {
+	a, b := samplesOf(base), samplesOf(candidate)
+	return row{p: 1, Row: record.Row{
+		Metric: candidate.Name, Of: candidate.Of, Unit: base.Unit, Better: base.Better,
+		Headline: base.Headline || candidate.Headline, Verdict: record.Inconclusive,
+		Baseline: record.Mean(a), Candidate: record.Mean(b), BaselineRepeats: len(a), CandidateRepeats: len(b),
+	}}
+}
+
 func compareMetric(base, candidate record.Metric, margin float64) row {
 	a, b := samplesOf(base), samplesOf(candidate)
-	r := row{p: 1, Row: record.Row{
-		Metric: candidate.Name, Of: candidate.Of, Unit: base.Unit, Better: base.Better, Headline: base.Headline || candidate.Headline,
-		Baseline: record.Mean(a), Candidate: record.Mean(b), BaselineRepeats: len(a), CandidateRepeats: len(b), Verdict: record.Inconclusive,
-	}}
-	nonzero := func(sample float64) bool { return sample != 0 }
-	if base.Better == record.Lower && min(len(a), len(b)) >= fewest && !slices.ContainsFunc(slices.Concat(a, b), nonzero) {
-		r.Verdict, r.Reason = record.Same, "It is zero in every repeat of both sides."
-		return r
-	}
-	if r.Reason = withoutRatio(base, candidate); r.Reason != "" {
+	r := newRow(base, candidate)
+	r.Reason = withoutRatio(base, candidate)
+	if r.Reason != "" {
+		all := slices.Concat(a, b)
+		if slices.Min(all) == 0 && base.Unit == candidate.Unit && r.directed() {
+			r.compareWithZeros(a, b, floorOf(base.Unit, all))
+		}
 		return r
 	}
 	from, to := logsOf(a), logsOf(b)
+	r.Baseline, r.Candidate = geometricMean(a), geometricMean(b)
 	r.Change = new(math.Expm1(to.mean - from.mean))
+	if r.directed() {
+		r.estimate = &estimate{difference: to.mean - from.mean}
+	}
 	if n := min(len(a), len(b)); n < fewest {
 		r.Reason, r.RepeatsNeeded = fmt.Sprintf("It takes at least %d repeats a side to tell a change from noise, and one side has %d.", fewest, n), fewest
 		return r
@@ -50,10 +71,13 @@ func compareMetric(base, candidate record.Metric, margin float64) row {
 		return r
 	}
 	r.Low, r.High, r.p = &low, &high, e.p()
+	if r.directed() {
+		r.test(e, a, b)
+	}
 	switch {
 	case base.AtLeast || candidate.AtLeast:
 		r.Reason = "A search stopped short of a real failure, so its maximum is only a lower bound."
-	case base.Better != record.Higher && base.Better != record.Lower:
+	case !r.directed():
 		r.Reason = "The metric does not say whether higher or lower is better."
 	case -margin <= low && high <= margin:
 		r.Verdict = record.Same
@@ -100,10 +124,49 @@ func (r *row) advise(e estimate, noise, margin, resolution float64) {
 	}
 }
 
-// losses returns how much worse the candidate is, and may be at the worst. The row must have an interval.
-func (r row) losses() (likely, worst float64) {
+// test gives the row its estimates. The samples must be positive.
+func (r *row) test(e estimate, base, candidate []float64) {
+	r.estimate, r.tested = &e, true
+	r.usual = differenceOf(trimmedLogsOf(base, r.Better), trimmedLogsOf(candidate, r.Better))
+}
+
+// directed reports whether the row says which way is better.
+func (r *row) directed() bool { return r.Better == record.Higher || r.Better == record.Lower }
+
+// loss is the logarithm of the factor by which the candidate is worse. The row must have an estimate.
+func (r *row) loss() float64 { return r.lossOf(r.estimate.difference) }
+
+// lossOf turns the logarithm of a rise into that of a loss.
+func (r *row) lossOf(rise float64) float64 {
 	if r.Better == record.Lower {
-		return *r.Change, *r.High
+		return rise
 	}
-	return -*r.Change, -*r.Low
+	return -rise
+}
+
+// logOf returns the loss of a candidate that is worse by a fraction of the baseline.
+func (r *row) logOf(fraction float64) float64 {
+	if r.Better == record.Lower {
+		return math.Log1p(fraction)
+	}
+	return -math.Log1p(-fraction)
+}
+
+// rulesOut reports whether the candidate is surely not worse by more than the margin.
+func (r *row) rulesOut(margin float64) bool {
+	switch {
+	case !r.tested:
+		return false
+	case r.floor > 0:
+		return r.Verdict == record.Better || r.Better == record.Lower && r.Candidate == 0
+	}
+	return r.loss()+r.estimate.reach() <= r.logOf(margin)
+}
+
+// geometricMean needs positive samples. It is exact for equal ones.
+func geometricMean(samples []float64) float64 {
+	if slices.Min(samples) == slices.Max(samples) {
+		return samples[0]
+	}
+	return math.Exp(logsOf(samples).mean)
 }

@@ -108,7 +108,7 @@ func TestFindings(t *testing.T) {
 		"no variance":      {rate(0.1, 0.1, 0.1), rate(0.1, 0.1, 0.1), record.Same, "the same value"},
 		"none, and apart":  {rate(100, 100, 100), rate(50, 50, 50), record.Worse, "the same value"},
 		"zero baseline":    {rate(0, 0, 0), steady, record.Inconclusive, "baseline is zero"},
-		"zero repeat":      {steady, rate(1, 0, 1), record.Inconclusive, "zero or less"},
+		"zero repeat":      {steady, rate(1, 0, 1), record.Worse, "zero or less"},
 		"negative":         {rate(-1, -2, -3), steady, record.Inconclusive, "zero or less"},
 		"extremes":         {rate(1e-300, 1e-300, 1e-300), rate(1e300, 1e300, 1e300), record.Inconclusive, "too far apart"},
 		"wild":             {rate(1e-150, 1, 1e150), rate(1e-150, 1, 1e150), record.Inconclusive, "too far apart"},

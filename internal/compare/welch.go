@@ -4,6 +4,7 @@ package compare
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
@@ -36,22 +37,48 @@ func logsOf(samples []float64) logs {
 	return l
 }
 
+// trimmedLogsOf leaves out the worst third of the samples, of which it needs three. As in Yuen's test, the
+// variance is that of all samples, with the worst ones moved to the worst that is kept.
+func trimmedLogsOf(samples []float64, better record.Direction) logs {
+	sorted := slices.Sorted(slices.Values(samples))
+	if better == record.Higher {
+		slices.Reverse(sorted)
+	}
+	kept := len(sorted) - len(sorted)/3
+	l := logsOf(sorted[:kept])
+	for i := kept; i < len(sorted); i++ {
+		sorted[i] = sorted[kept-1]
+	}
+	all := logsOf(sorted)
+	l.variance = all.variance * (all.n - 1) / (l.n - 1)
+	return l
+}
+
 // estimate is a difference of logarithms, by Welch's method.
 type estimate struct {
 	difference float64
 	// stderr is its standard error, with so many degrees of freedom.
 	stderr, freedom float64
+	// critical is the number of standard errors from the middle of the interval to its ends.
+	critical float64
 }
 
 // welch needs two samples a side. The interval is no narrower than the resolution.
 func welch(base, candidate logs, resolution float64) estimate {
+	e := differenceOf(base, candidate)
+	e.critical = critical(e.freedom)
+	e.stderr = max(e.stderr, math.Log1p(resolution)/2/e.critical)
+	return e
+}
+
+// differenceOf is welch without the interval, which takes most of the time.
+func differenceOf(base, candidate logs) estimate {
 	a, b := base.variance/base.n, candidate.variance/candidate.n
 	e := estimate{difference: candidate.mean - base.mean, stderr: math.Sqrt(a + b), freedom: base.n + candidate.n - 2}
 	if a+b > 0 {
 		a, b = a/(a+b), b/(a+b)
 		e.freedom = 1 / (a*a/(base.n-1) + b*b/(candidate.n-1))
 	}
-	e.stderr = max(e.stderr, math.Log1p(resolution)/2/critical(e.freedom))
 	return e
 }
 
@@ -60,7 +87,7 @@ func critical(freedom float64) float64 {
 }
 
 // reach is half the width of the interval.
-func (e estimate) reach() float64 { return critical(e.freedom) * e.stderr }
+func (e estimate) reach() float64 { return e.critical * e.stderr }
 
 // p is the chance of so large a difference, either way, if there is none.
 func (e estimate) p() float64 {
@@ -70,6 +97,17 @@ func (e estimate) p() float64 {
 		return 0
 	}
 	return 2 * distuv.StudentsT{Sigma: 1, Nu: e.freedom}.Survival(math.Abs(e.difference)/e.stderr)
+}
+
+// beyond is the chance of an estimate that exceeds the truth by so much or more.
+func (e estimate) beyond(excess float64) float64 {
+	switch {
+	case e.stderr > 0:
+		return distuv.StudentsT{Sigma: 1, Nu: e.freedom}.Survival(excess / e.stderr)
+	case excess > 0:
+		return 0
+	}
+	return 1
 }
 
 // noise is the standard deviation of both sides together.

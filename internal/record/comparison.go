@@ -18,7 +18,10 @@ type Row struct {
 	Unit     Unit      `json:"unit"`
 	Better   Direction `json:"better"`
 	Headline bool      `json:"headline"`
-	// Baseline and Candidate are the means of so many repeats.
+	// Watched marks a figure that is no headline, but stops the gate if it is plainly worse.
+	Watched bool `json:"watched,omitempty"`
+	// Baseline and Candidate are the means of so many repeats. They are geometric in a row
+	// with a Change, and arithmetic in any other.
 	Baseline         float64 `json:"baseline"`
 	Candidate        float64 `json:"candidate"`
 	BaselineRepeats  int     `json:"baseline_repeats"`
@@ -34,6 +37,8 @@ type Row struct {
 	RepeatsNeeded int `json:"repeats_needed,omitempty"`
 	// Regression marks a row that fails the gate.
 	Regression bool `json:"regression,omitempty"`
+	// Unsettled marks a row that does not fail the gate, but keeps it from passing.
+	Unsettled bool `json:"unsettled,omitempty"`
 }
 
 // Gate is what a comparison means for a pipeline. Its verdict is invalid if the comparison cannot tell.

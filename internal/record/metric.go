@@ -1,6 +1,9 @@
 package record
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
 // Unit is a metric's base unit. Reports scale it for reading.
 type Unit string
@@ -51,6 +54,19 @@ const (
 	ScalingEfficiency = "scaling_efficiency"
 )
 
+// The names of figures that only comparisons have. They are drawn from the operations of steps.
+const (
+	// FailureRate is the share of the operations that failed.
+	FailureRate = "failure_rate"
+	// MaxLatency is that of the slowest operation.
+	MaxLatency = "max_latency"
+)
+
+var percentileName = regexp.MustCompile(`^p\d+(\.\d+)?$`)
+
+// IsPercentile reports whether a metric's name is that of a percentile of latency, such as "p99.9".
+func IsPercentile(name string) bool { return percentileName.MatchString(name) }
+
 // MaximumName returns the name of the metric that a search on the axis yields.
 func (a Axis) MaximumName() string { return "max_" + string(a) }
 
@@ -60,7 +76,7 @@ type Metric struct {
 	Of     Subject   `json:"of"`
 	Unit   Unit      `json:"unit"`
 	Better Direction `json:"better"`
-	// Headline metrics decide a gate.
+	// A gate passes only if it can rule out a loss in every Headline metric.
 	Headline bool `json:"headline"`
 	// Value is the mean of Samples, which has one value for each repeat.
 	Value   float64   `json:"value"`
