@@ -2,11 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"tilemark/internal/compare"
+	"tilemark/internal/record"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
 	"tilemark/internal/study"
@@ -45,6 +48,21 @@ func compareCommand() *cobra.Command {
 	flag.register(cmd)
 	cmd.Flags().StringVar(&written, "margin", study.DefaultMargin.String(), "the `CHANGE` within which two results count as the same")
 	return cmd
+}
+
+// withCurrentGate compares the variants of an older release's run again, from its stored figures.
+// The gate of that release may have passed a regression.
+func withCurrentGate(s record.Summary) record.Summary {
+	if s.Gate == nil || s.Setup.Version == "" || s.JudgedBy() >= record.CurrentRules {
+		return s
+	}
+	stored := s.Gate.Verdict
+	s = compare.Variants(s, s.Gate.Margin)
+	if s.Gate.Verdict != stored {
+		s.Notes = append(slices.Clone(s.Notes), fmt.Sprintf("This version of tilemark has compared the variants again. "+
+			"The gate in %s is that of the version that made the run, and says %q.", result.SummaryFile, stored))
+	}
+	return s
 }
 
 // sideNames calls two runs by their folders, which differ where their studies' names seldom do.

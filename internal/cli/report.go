@@ -45,6 +45,9 @@ func reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if format != report.JSON {
+				run.Summary = withCurrentGate(run.Summary)
+			}
 			return report.Write(cmd.OutOrStdout(), run, format)
 		},
 	}

@@ -68,7 +68,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	if session.Earlier != nil && session.Earlier.Complete {
 		screen.Warn("This run is already complete.")
-		return errors.Join(present(cmd.OutOrStdout(), session.Folder), f.exit(*session.Earlier))
+		return errors.Join(f.present(cmd.OutOrStdout(), session.Folder), f.exit(withCurrentGate(*session.Earlier)))
 	}
 
 	if cmd.Flags().Changed("metrics-listen") {
@@ -97,7 +97,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	summary, err := harness.Run(ctx, series, session)
 	screen.Close()
 	interrupted := errors.Is(err, context.Canceled)
-	if err = errors.Join(withoutCancel(err), present(cmd.OutOrStdout(), session.Folder)); err != nil {
+	if err = errors.Join(withoutCancel(err), f.present(cmd.OutOrStdout(), session.Folder)); err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", series.Redact(err.Error()))
 	}
 	switch {
@@ -188,7 +188,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 }
 
 // present seals the run folder with its report, unless it is sealed, and prints the closing summary. Both come from the folder alone.
-func present(stdout io.Writer, folder *result.Folder) error {
+func (f *runFlags) present(stdout io.Writer, folder *result.Folder) error {
 	run, err := result.Read(folder.Dir())
 	if err != nil {
 		return err
@@ -196,6 +196,9 @@ func present(stdout io.Writer, folder *result.Folder) error {
 	if !run.Sealed() {
 		err = seal(folder, run)
 	}
+	// The summary opens with the verdict that decides this command's exit code.
+	run.Summary = withCurrentGate(run.Summary)
+	run.Summary.Gated = f.gate
 	if err := errors.Join(err, report.Write(stdout, run, report.Text)); err != nil {
 		return err
 	}

@@ -1,10 +1,10 @@
 package report
 
 import (
-	"cmp"
 	"math"
 	"strings"
 
+	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
 )
 
@@ -22,33 +22,63 @@ type bar struct {
 	Length, From, Spread float64
 }
 
-// bars normalises each headline figure to the baseline. All start from zero, and share a scale unless one would dwarf the rest.
+// bars normalises each figure that decides the gate to the baseline.
 func (c *comparison) bars() (groups []barGroup) {
-	const most, usual, farthest = 120, 1.5, 5.0
+	const most = 120
 	for _, rows := range partition(c.chosen(most, true), rowKey) {
-		top, first := usual, rows[0]
-		for _, r := range rows {
-			if r.Change != nil {
-				top = max(top, 1+*r.Change, min(farthest, 1+*cmp.Or(r.High, r.Change)))
-			}
+		first, scale := rows[0], scaleOf(rows)
+		title := phrase.Of(first.Of) + ": " + wordingOf(first).noun
+		g := barGroup{
+			Title:    strings.TrimPrefix(title, ": ") + ", " + phrase.Line(string(first.Better)) + " is better",
+			Baseline: scale.along(first.Baseline),
 		}
-		along := func(change float64) float64 { return math.Round(1e4*min(1, (1+change)/top)) / 100 }
-		g := barGroup{Baseline: along(0), Title: strings.TrimPrefix(phrase.Of(first.Of)+": "+wordingOf(first).noun, ": ") + ", " + phrase.Line(string(first.Better)) + " is better"}
 		for i, r := range rows {
 			baseline, candidate := c.sides(r)
 			if i == 0 || c.candidate != "" {
-				g.Bars = append(g.Bars, bar{Name: baseline, Text: phrase.Amount(r.Baseline, r.Unit), Class: "baseline", Length: along(0)})
+				g.Bars = append(g.Bars, bar{
+					Name: baseline, Text: amountIn(r, r.Baseline), Class: "baseline", Length: scale.along(r.Baseline),
+				})
 			}
-			b := bar{Name: candidate, Text: phrase.Amount(r.Candidate, r.Unit), Class: string(r.Verdict)}
-			if r.Change != nil {
-				b.Length, b.Text = along(*r.Change), phrase.Change(*r.Change)+", "+phrase.Line(string(r.Verdict))
-			}
-			if r.Low != nil && r.High != nil {
-				b.From, b.Spread = along(*r.Low), math.Round(100*(along(*r.High)-along(*r.Low)))/100
-			}
-			g.Bars = append(g.Bars, b)
+			g.Bars = append(g.Bars, candidateBar(r, candidate, scale))
 		}
 		groups = append(groups, g)
 	}
 	return groups
+}
+
+func candidateBar(r record.Row, name string, scale barScale) bar {
+	b := bar{Name: name, Text: amountIn(r, r.Candidate), Class: string(r.Verdict), Length: scale.along(r.Candidate)}
+	if r.Change != nil {
+		b.Text = phrase.Change(*r.Change)
+	}
+	b.Text += ", " + phrase.Line(string(r.Verdict))
+	if r.Low != nil && r.High != nil {
+		b.From = scale.along(r.Baseline * (1 + *r.Low))
+		b.Spread = math.Round(100*(scale.along(r.Baseline*(1+*r.High))-b.From)) / 100
+	}
+	return b
+}
+
+// barScale is the figure at the end of a track. All tracks start from zero.
+type barScale float64
+
+// scaleOf puts the baseline at the same place in every group, unless a candidate would not fit.
+func scaleOf(rows []record.Row) barScale {
+	const usual, farthest = 1.5, 5.0
+	var top float64
+	for _, r := range rows {
+		top = max(top, usual*r.Baseline, r.Candidate)
+		if r.High != nil {
+			top = max(top, r.Baseline*min(farthest, 1+*r.High))
+		}
+	}
+	return barScale(top)
+}
+
+// along returns a figure's place in per cent of the track.
+func (top barScale) along(figure float64) float64 {
+	if top <= 0 {
+		return 0
+	}
+	return math.Round(1e4*min(1, max(0, figure/float64(top)))) / 100
 }

@@ -54,81 +54,124 @@ func (c *comparison) sentence(r record.Row) string {
 	return sentenceOf(r, baseline, candidate)
 }
 
-func weight(r record.Row) int {
-	if r.Regression {
+// decisive reports whether a row is a headline, or else stops the gate.
+func decisive(r record.Row) bool { return r.Headline || stopsGate(r) }
+
+func stopsGate(r record.Row) bool { return r.Regression || r.Unsettled }
+
+// rank is lowest for the rows that a reader most needs to see.
+func rank(r record.Row) int {
+	byVerdict := slices.Index([]record.Finding{record.Worse, record.Better, record.Inconclusive, record.Same}, r.Verdict)
+	switch {
+	case r.Regression && (r.Headline || r.Metric == record.FailureRate):
 		return 0
+	case r.Regression:
+		return 1
+	case r.Unsettled && r.Watched:
+		return 2
+	case r.Headline:
+		return 10 + byVerdict
 	}
-	return 1 + slices.Index([]record.Finding{record.Worse, record.Better, record.Inconclusive, record.Same}, r.Verdict)
+	return 20 + byVerdict
 }
 
-// chosen returns the weightiest rows, headline ones first, in their own order.
-func (c *comparison) chosen(most int, headlinesOnly bool) (rows []record.Row) {
+// chosen returns the weightiest rows, in their own order.
+func (c *comparison) chosen(most int, decisiveOnly bool) (rows []record.Row) {
 	var places []int
 	for i, r := range c.rows {
-		if r.Headline || !headlinesOnly {
+		if decisive(r) || !decisiveOnly {
 			places = append(places, i)
 		}
 	}
-	rank := func(i int) int {
-		if c.rows[i].Headline {
-			return weight(c.rows[i])
-		}
-		return 10 + weight(c.rows[i])
-	}
-	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(rank(c.rows[a]), rank(c.rows[b])) })
 	for _, i := range slices.Sorted(slices.Values(places[:min(len(places), most)])) {
 		rows = append(rows, c.rows[i])
 	}
 	return rows
 }
 
-// sentences speaks of the headline figures, and where there are many, only of those that differ.
+// sentences speaks of the figures that stop the gate and of the headlines. Of many headlines it leaves out those
+// that do not differ.
 func (c *comparison) sentences() (all []reason) {
 	const few, most = 6, 12
-	rows := c.chosen(len(c.rows), true)
+	headlines, told := 0, 0
 	counts := map[record.Finding]int{}
-	for _, r := range rows {
-		counts[r.Verdict]++
-	}
-	for _, r := range c.chosen(most, true) {
-		if len(rows) <= few || r.Verdict == record.Better || r.Verdict == record.Worse {
-			all = append(all, reason{Sentence: c.sentence(r)})
+	for _, r := range c.rows {
+		if r.Headline {
+			headlines++
+			counts[r.Verdict]++
 		}
 	}
-	if len(all) < len(rows) {
-		all = append(all, reason{Sentence: fmt.Sprintf("Of %d headline comparisons, %d came out worse, %d better, %d the same and %d inconclusive. "+
-			"Among equal things, one in twenty differs by chance; the gate allows for that.",
-			len(rows), counts[record.Worse], counts[record.Better], counts[record.Same], counts[record.Inconclusive])})
+	for _, r := range c.chosen(most, true) {
+		if r.Headline && headlines > few && r.Verdict != record.Better && r.Verdict != record.Worse {
+			continue
+		}
+		all = append(all, reason{Sentence: c.sentence(r)})
+		if r.Headline {
+			told++
+		}
+	}
+	if told < headlines {
+		all = append(all, reason{Sentence: fmt.Sprintf(
+			"Of %d headline comparisons, %d came out worse, %d better, %d the same and %d inconclusive. "+
+				"Among equal things, one in twenty differs by chance; the gate allows for that.",
+			headlines, counts[record.Worse], counts[record.Better], counts[record.Same], counts[record.Inconclusive])})
 	}
 	return all
 }
 
-func (c *comparison) table(most int, headlinesOnly bool) table {
+func (c *comparison) table(most int, decisiveOnly bool) table {
 	t := table{Columns: []column{
-		words("of"), words("metric"), words("variant"), numbers("baseline"), numbers("candidate"), numbers("change"), numbers("95% interval"), words("verdict"), numbers("needs"),
+		words("of"), words("metric"), words("variant"), numbers("baseline"), numbers("candidate"),
+		numbers("change"), numbers("95% interval"), words("verdict"), words("gate"), numbers("needs"),
 	}}
-	rows := c.chosen(most, headlinesOnly)
+	rows := c.chosen(most, decisiveOnly)
 	for _, like := range partition(rows, rowKey) {
 		for _, r := range like {
 			verdict, needs := plain(string(r.Verdict)).alarm(r.Verdict == record.Worse), plain("")
 			if r.RepeatsNeeded > 0 {
 				needs = count(int64(r.RepeatsNeeded))
 			}
-			t.add(plain(phrase.Of(r.Of)), plain(r.Metric), plain(r.Of.Variant), plain(phrase.Amount(r.Baseline, r.Unit)), plain(phrase.Amount(r.Candidate, r.Unit)),
-				optional(r.Change, phrase.Change), plain(intervalOf(r)), verdict, needs)
-			// What the last column does not already say.
-			if reason := phrase.Line(r.Reason); (r.RepeatsNeeded == 0 || r.Low == nil) && !strings.Contains(t.Footnote, reason) {
-				t.Footnote += fmt.Sprintf("%s: %s ", phrase.Line(r.Metric), reason)
-			}
+			t.add(plain(phrase.Of(r.Of)), plain(r.Metric), plain(r.Of.Variant),
+				plain(amountIn(r, r.Baseline)), plain(amountIn(r, r.Candidate)),
+				optional(r.Change, phrase.Change), plain(intervalOf(r)), verdict, gateCell(r), needs)
+			t.Footnote += footnoteOf(r, t.Footnote)
 		}
 	}
-	if t.dropEmpty("of", "variant", "needs"); t.column("needs") >= 0 {
+	t.dropEmpty("of", "variant", "gate", "needs")
+	if t.column("needs") >= 0 {
 		t.Footnote += `"Needs" is the repeats a side that would probably settle it. `
+	}
+	if slices.ContainsFunc(rows, func(r record.Row) bool { return r.Change != nil && r.BaselineRepeats > 1 }) {
+		t.Footnote += "A row with a change gives geometric means. "
 	}
 	if len(rows) < len(c.rows) {
 		t.Footnote += fmt.Sprintf("The CSV and JSON reports have all %d rows.", len(c.rows))
 	}
 	return t
+}
+
+// gateCell says what a row does to the gate.
+func gateCell(r record.Row) cell {
+	switch {
+	case r.Regression:
+		return plain("fails").alarm(true)
+	case r.Unsettled:
+		return plain("open")
+	}
+	return plain("")
+}
+
+// footnoteOf returns a row's reason, unless the table or its footnote already says as much.
+func footnoteOf(r record.Row, footnote string) string {
+	reason := phrase.Line(r.Reason)
+	switch {
+	case r.RepeatsNeeded > 0 && r.Low != nil, strings.Contains(footnote, reason), r.Watched && !stopsGate(r):
+		return ""
+	case r.Metric == record.FailureRate:
+		return fmt.Sprintf("%s: %s ", phrase.Line(cmp.Or(r.Of.Operation, "All operations")), reason)
+	}
+	return fmt.Sprintf("%s: %s ", phrase.Line(r.Metric), reason)
 }
 
 // rowKey is the same for the rows of one figure in several variants.
@@ -161,7 +204,10 @@ func (c *comparison) differencesTable(most int) table {
 }
 
 // gateFinding is for a run, whose own verdict is another matter.
-func (c *comparison) gateFinding() finding {
-	figure := map[record.Verdict]string{record.Pass: "passes", record.Fail: "fails", record.Invalid: "cannot tell"}[c.gate.Verdict]
-	return finding{Title: "Gate at a margin of " + phrase.Share(c.gate.Margin), Figure: figure, Reasons: reasonsOf(c.gate.Reasons)}
+func gateFinding(gate record.Gate) finding {
+	figures := map[record.Verdict]string{record.Pass: "passes", record.Fail: "fails", record.Invalid: "cannot tell"}
+	return finding{
+		Title: "Gate at a margin of " + phrase.Share(gate.Margin), Figure: figures[gate.Verdict],
+		Reasons: reasonsOf(gate.Reasons),
+	}
 }

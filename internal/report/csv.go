@@ -17,24 +17,68 @@ var (
 	changeColumns  = []string{"change", "low", "high", "verdict", "regression", "reason"}
 )
 
-// writeCSV has a row for each metric. A variant's row also holds its comparison with the baseline.
+// writeCSV has a row for each metric, and for each figure that only the comparison has. A variant's row also
+// holds its comparison with the baseline. The value of a compared figure is the mean that its change is of.
 func writeCSV(w io.Writer, run result.Run) error {
+	s := run.Summary
 	compared := map[record.Key]record.Row{}
-	for _, r := range run.Summary.Comparisons {
+	for _, r := range s.Comparisons {
 		compared[record.Key{Name: r.Metric, Of: r.Of}] = r
 	}
+	figures, order := comparedFigures(s)
 	rows := [][]string{slices.Concat(subjectColumns, []string{"value", "at_least", "repeats", "samples"}, changeColumns)}
-	for _, m := range run.Summary.Metrics {
+	add := func(m record.Metric, repeats int) {
 		var samples []string
 		for _, sample := range m.Samples {
 			samples = append(samples, exact(sample))
 		}
 		rows = append(rows, slices.Concat(
 			subjectCells(m.Name, m.Of, m.Unit, m.Better, m.Headline),
-			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(max(1, len(samples))), textCell(strings.Join(samples, " "))},
+			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(repeats), textCell(strings.Join(samples, " "))},
 			changeCells(compared[m.Key()])))
 	}
-	return writeRows(w, rows, simulated(run.Summary))
+	written := map[record.Key]bool{}
+	for _, m := range s.Metrics {
+		if figure := figures[m.Key()]; figure.geometric {
+			m.Value = figure.Value
+		}
+		add(m, max(1, len(m.Samples)))
+		written[m.Key()] = true
+	}
+	for _, key := range order {
+		if !written[key] {
+			add(figures[key].Metric, figures[key].repeats)
+		}
+	}
+	return writeRows(w, rows, simulated(s))
+}
+
+// comparedFigure is one side of a row of a comparison. It has no samples.
+type comparedFigure struct {
+	record.Metric
+	repeats   int
+	geometric bool
+}
+
+// comparedFigures returns both sides of every row of a run's comparison, and their keys in order.
+func comparedFigures(s record.Summary) (figures map[record.Key]comparedFigure, order []record.Key) {
+	figures = map[record.Key]comparedFigure{}
+	add := func(r record.Row, variant string, mean float64, repeats int) {
+		m := record.Metric{Name: r.Metric, Of: r.Of, Unit: r.Unit, Better: r.Better, Headline: r.Headline, Value: mean}
+		m.Of.Variant = variant
+		earlier, seen := figures[m.Key()]
+		if !seen {
+			order = append(order, m.Key())
+		}
+		if !earlier.geometric {
+			figures[m.Key()] = comparedFigure{m, repeats, r.Change != nil}
+		}
+	}
+	for _, r := range s.Comparisons {
+		add(r, s.VariantNames()[0], r.Baseline, r.BaselineRepeats)
+		add(r, r.Of.Variant, r.Candidate, r.CandidateRepeats)
+	}
+	return figures, order
 }
 
 // writeRows adds a last column, which says whether the figures are simulated.

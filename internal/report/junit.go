@@ -98,7 +98,7 @@ func writeJUnit(w io.Writer, run result.Run) error {
 	s := prepared(run.Summary)
 	o := outcomeOf(s)
 	all := &junitSuites{junitCounts: junitCounts{Name: o.Name}}
-	whole := caseOf("result", s.Verdict, append(slices.Clone(s.Reasons), o.Headline))
+	whole := resultCase(s, o.Headline)
 	var figures textPage
 	figures.table("Metrics", metricsTable(s, htmlMetrics))
 	whole.Output += figures.String()
@@ -131,20 +131,31 @@ func writeJUnit(w io.Writer, run result.Run) error {
 	return all.write(w)
 }
 
+// resultCase is the run as a whole. It does not pass if a gate fails, nor if one that decides the run cannot tell.
+func resultCase(s record.Summary, headline string) junitCase {
+	switch verdict := verdictOf(s); {
+	case verdict == regressed:
+		return caseOf("result", record.NotJudged, slices.Concat([]string{regressedReason}, s.Gate.Reasons, []string{headline}))
+	case verdict != s.Verdict && verdict != record.Pass:
+		return caseOf("result", verdict, slices.Concat(s.Gate.Reasons, s.Reasons, []string{headline}))
+	}
+	return caseOf("result", s.Verdict, append(slices.Clone(s.Reasons), headline))
+}
+
 func compareJUnit(w io.Writer, pair Pair) error {
 	all := &junitSuites{junitCounts: junitCounts{Name: "compare"}}
 	all.add("comparison", pair.comparison().cases()...)
 	return all.write(w)
 }
 
-// cases has the gate, and each headline figure. One that is inconclusive is skipped.
+// cases has the gate, each headline figure, and any other that stops the gate. One that is not settled is skipped.
 func (c *comparison) cases() []junitCase {
 	cases := []junitCase{caseOf("gate", c.gate.Verdict, c.gate.Reasons)}
 	for _, r := range c.chosen(len(c.rows), true) {
 		verdict := record.Pass
 		if r.Regression {
 			verdict = record.Fail
-		} else if r.Verdict == record.Inconclusive {
+		} else if r.Verdict == record.Inconclusive || r.Unsettled {
 			verdict = record.NotJudged
 		}
 		name := slices.DeleteFunc([]string{r.Of.Variant, phrase.Of(r.Of), r.Metric}, func(part string) bool { return part == "" })

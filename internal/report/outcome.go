@@ -45,13 +45,34 @@ func outcomeOf(s record.Summary) outcome {
 	return o
 }
 
+// regressed opens the report of a run that met its limits, and whose gate fails but does not decide its exit code.
+const regressed record.Verdict = "regression"
+
+const regressedReason = "The limits were met, but the gate fails. Only with --gate does that decide the exit code."
+
+// verdictOf returns the verdict that a report opens with. It is never a pass above a gate that fails.
+func verdictOf(s record.Summary) record.Verdict {
+	switch {
+	case s.Gate == nil:
+		return s.Verdict
+	case s.Gated:
+		return s.Gate.Verdict
+	case s.Verdict == record.Pass && s.Gate.Verdict == record.Fail:
+		return regressed
+	}
+	return s.Verdict
+}
+
 func drawOutcome(s record.Summary) outcome {
 	o := outcome{
 		Name:       cmp.Or(phrase.Line(s.Name), "unnamed run"),
-		Verdict:    cmp.Or(phrase.Line(string(s.Verdict)), string(record.NotJudged)),
+		Verdict:    cmp.Or(phrase.Line(string(verdictOf(s))), string(record.NotJudged)),
 		Headline:   headline(s),
 		Incomplete: !s.Complete,
 		Reasons:    reasonsOf(s.Reasons),
+	}
+	if verdictOf(s) == regressed {
+		o.Reasons = append(o.Reasons, reason{Sentence: regressedReason})
 	}
 	if byMetrics(s) {
 		o = metricsOutcome(s, o)

@@ -3,7 +3,6 @@ package report
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
 	"tilemark/internal/record"
@@ -12,8 +11,6 @@ import (
 
 // wording says that a figure is higher or lower by an amount, which stands for its %s.
 type wording struct{ higher, lower, noun string }
-
-var percentileName = regexp.MustCompile(`^p\d+(\.\d+)?$`)
 
 func wordingOf(r record.Row) wording {
 	counted := func(verb, things, noun string) wording {
@@ -33,7 +30,7 @@ func wordingOf(r record.Row) wording {
 		return counted("carries", "tiles", "maximum")
 	case r.Metric == record.Rate.MaximumName():
 		return counted("carries", "requests a second", "maximum")
-	case percentileName.MatchString(r.Metric):
+	case record.IsPercentile(r.Metric):
 		noun += " latency"
 	}
 	safe := strings.ReplaceAll(noun, "%", "%%")
@@ -45,6 +42,10 @@ func sentenceOf(r record.Row, baseline, candidate string) string {
 	w := wordingOf(r)
 	var text string
 	switch {
+	case r.Change == nil && r.Verdict == record.Same:
+		text = fmt.Sprintf("%s has the same %s as %s. %s", candidate, w.noun, baseline, phrase.Line(r.Reason))
+	case r.Change == nil && (r.Verdict == record.Worse || r.Verdict == record.Better || r.Unsettled && r.Watched):
+		text = withoutRatio(r, baseline, candidate)
 	case r.Change == nil || r.Low == nil || r.High == nil:
 		text = fmt.Sprintf("%s cannot be told from %s in %s. %s", candidate, baseline, w.noun, phrase.Line(r.Reason))
 	case r.Verdict == record.Same:
@@ -63,6 +64,24 @@ func sentenceOf(r record.Row, baseline, candidate string) string {
 		return of + ": " + text
 	}
 	return text
+}
+
+// withoutRatio reads like "change is worse than main in failure rate: 4% against 0%".
+func withoutRatio(r record.Row, baseline, candidate string) string {
+	finding := "is " + string(r.Verdict)
+	if r.Verdict == record.Inconclusive {
+		finding = "may be worse"
+	}
+	return fmt.Sprintf("%s %s than %s in %s: %s against %s.",
+		candidate, finding, baseline, wordingOf(r).noun, amountIn(r, r.Candidate), amountIn(r, r.Baseline))
+}
+
+// amountIn formats one of a row's means.
+func amountIn(r record.Row, mean float64) string {
+	if r.Metric == record.FailureRate {
+		return phrase.Number(100*mean) + "%"
+	}
+	return phrase.Amount(mean, r.Unit)
 }
 
 // intervalOf is empty for a row without one.

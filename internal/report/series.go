@@ -49,10 +49,9 @@ func metricsOutcome(s record.Summary, o outcome) outcome {
 	}
 	o.Findings = append(o.Findings, sweepFindings(s)...)
 	if c := comparisonIn(s); c != nil && len(ran) > 1 {
-		o.Reasons, o.Findings = append(o.Reasons, c.sentences()...), append(o.Findings, c.gateFinding())
-		if s.Gated {
-			o.Verdict = phrase.Line(string(c.gate.Verdict))
-		}
+		o.Reasons, o.Findings = append(o.Reasons, c.sentences()...), append(o.Findings, gateFinding(c.gate))
+	} else if s.Gate != nil && verdictOf(s) != s.Verdict {
+		o.Findings = append(o.Findings, gateFinding(*s.Gate))
 	}
 	if len(missing) > 0 {
 		o.Findings = append(o.Findings, finding{Title: "Left out", Figure: english.Plural(len(missing), "variant", ""), Reasons: missing})
