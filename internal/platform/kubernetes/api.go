@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for kubeconfigs with that provider
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
 
 	"tilemark/internal/node"
@@ -38,16 +37,8 @@ type api struct {
 
 func connect(s Settings) (*api, error) {
 	klog.SetLogger(logr.Discard()) // it would write over the progress display
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	if rules.MigrationRules = nil; len(s.Hosts) == 1 {
-		rules.ExplicitPath = s.Hosts[0]
-	} else if len(s.Hosts) > 1 {
-		rules.Precedence = s.Hosts
-	}
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: s.Context}).ClientConfig()
-	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no kubeconfig names a cluster")
-	} else if err != nil {
+	config, err := loadKubeconfig(s)
+	if err != nil {
 		return nil, err
 	}
 	scheme := runtime.NewScheme()
