@@ -34,8 +34,16 @@ func Run(ctx context.Context, series *Series, session Session) (record.Summary, 
 			return record.Summary{}, err
 		}
 	}
+	summary, err := run(ctx, series, session)
+	return summary, errors.Join(err, session.Folder.FlushSummary())
+}
+
+func run(ctx context.Context, series *Series, session Session) (record.Summary, error) {
 	if series.single() {
-		r := &repeat{Session: session, plan: series.Plans[0], turn: record.Turn{Repeat: 1}, keep: session.Folder.WriteSummary, logName: loneLog}
+		r := &repeat{
+			Session: session, plan: series.Plans[0], turn: record.Turn{Repeat: 1},
+			keep: session.Folder.UpdateSummary, logName: loneLog,
+		}
 		err := r.perform(ctx)
 		return r.summary, err
 	}

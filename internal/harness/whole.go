@@ -32,5 +32,5 @@ func (r *rounds) keep(t record.Turn, s record.Summary) error {
 func (r *rounds) save() error {
 	r.whole.Updated = time.Now().UTC()
 	conclude.Rounds(&r.whole, float64(r.series.Margin))
-	return r.Folder.WriteSummary(r.whole)
+	return r.Folder.UpdateSummary(r.whole)
 }

@@ -62,6 +62,18 @@ func (open disk) writeSynced(path string, content io.Reader) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
+// appendSynced adds to a file, which it makes if need be, and flushes that.
+func (open disk) appendSynced(path string, data []byte) error {
+	f, err := open(path, os.O_CREATE|os.O_APPEND)
+	if err != nil {
+		return err
+	}
+	if _, err := f.Write(data); err != nil {
+		return errors.Join(err, f.Close())
+	}
+	return errors.Join(f.Sync(), f.Close(), syncDir(filepath.Dir(path)))
+}
+
 // syncDir makes a folder's entries durable, where the file system can.
 func syncDir(dir string) error {
 	d, err := os.Open(dir)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io/fs"
 	"syscall"
+
+	"tilemark/internal/textfile"
 )
 
 // InputError says that the path the user gave is unfit: taken, missing, out of
@@ -29,7 +31,7 @@ func blame(err error) error {
 	}
 	for _, cause := range []error{
 		fs.ErrNotExist, fs.ErrPermission, fs.ErrExist,
-		syscall.ENOTDIR, syscall.EISDIR, syscall.ENAMETOOLONG, syscall.ELOOP, syscall.EROFS,
+		syscall.ENOTDIR, syscall.EISDIR, syscall.ENAMETOOLONG, syscall.ELOOP, syscall.EROFS, textfile.ErrTooLarge,
 	} {
 		if errors.Is(err, cause) {
 			return unfit(failed.Path, "%v", failed.Err)

@@ -7,8 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-
-	"tilemark/internal/record"
 )
 
 // Folder is a run folder that this process holds and writes. Its methods may be called concurrently.
@@ -16,6 +14,7 @@ type Folder struct {
 	dir     string
 	disk    disk
 	release func() error
+	journal journal
 
 	mu       sync.Mutex
 	lastStep int
@@ -36,18 +35,6 @@ func (f *Folder) WriteStudy(yaml []byte) error {
 // WriteReport replaces report.html atomically.
 func (f *Folder) WriteReport(html []byte) error {
 	return f.disk.replace(filepath.Join(f.dir, ReportFile), html)
-}
-
-// WriteSummary replaces summary.json atomically.
-func (f *Folder) WriteSummary(summary record.Summary) error {
-	data, err := EncodeSummary(summary)
-	if err != nil {
-		return err
-	}
-	for _, step := range summary.Steps {
-		f.use(step.Number)
-	}
-	return f.disk.replace(filepath.Join(f.dir, SummaryFile), data)
 }
 
 // NextStep returns one above the highest number used by any step, finished or not.

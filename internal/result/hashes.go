@@ -30,7 +30,7 @@ type hash struct {
 
 // scan calls each with the start of every line of a record, and its two bytes. It returns the file's hash.
 func scan(path string, each func(start []byte, sum [2]byte)) (string, error) {
-	file, err := os.Open(path)
+	file, err := openFile(path, streamLimit)
 	if err != nil {
 		return "", err
 	}
@@ -40,16 +40,26 @@ func scan(path string, each func(start []byte, sum [2]byte)) (string, error) {
 		_, err := io.Copy(whole, file)
 		return hex.EncodeToString(whole.Sum(nil)), err
 	}
-	for reader := bufio.NewReader(io.TeeReader(file, whole)); ; {
-		line, err := reader.ReadBytes('\n')
-		if sum := crc32.ChecksumIEEE(line); len(line) > 0 {
-			each(line[:min(len(line), 100)], [2]byte{byte(sum >> 8), byte(sum)})
+	// A line is taken in parts, since an imported file may be all one line.
+	reader := bufio.NewReader(io.TeeReader(file, whole))
+	var start []byte
+	var sum uint32
+	for {
+		part, err := reader.ReadSlice('\n')
+		start = append(start, part[:min(len(part), 100-len(start))]...)
+		sum = crc32.Update(sum, crc32.IEEETable, part)
+		if errors.Is(err, bufio.ErrBufferFull) {
+			continue
+		}
+		if len(start) > 0 {
+			each(start, [2]byte{byte(sum >> 8), byte(sum)})
 		}
 		if errors.Is(err, io.EOF) {
 			return hex.EncodeToString(whole.Sum(nil)), nil
 		} else if err != nil {
 			return "", err
 		}
+		start, sum = start[:0], 0
 	}
 }
 
@@ -96,10 +106,13 @@ func (r Run) Sealed() bool {
 }
 
 // Changes returns how many files a sealed folder has hashes for, and a sentence on each that is not as it was.
-// Files that were added are no change.
+// Files that were added are no change, but for a journal, which would change the summary.
 func (r Run) Changes(except ...string) (files int, sentences []string) {
 	var all hashes
-	data, err := os.ReadFile(filepath.Join(r.Dir, HashesFile))
+	data, err := readFile(filepath.Join(r.Dir, HashesFile), documentLimit)
+	if refused, ok := errors.AsType[*InputError](err); ok {
+		return 0, []string{HashesFile + " " + refused.Problem + "."}
+	}
 	if err == nil {
 		err = json.Unmarshal(data, &all)
 	}
@@ -112,6 +125,10 @@ func (r Run) Changes(except ...string) (files int, sentences []string) {
 		} else if change := changeIn(filepath.Join(r.Dir, name), all.Files[name]); change != "" && !slices.Contains(except, name) {
 			sentences = append(sentences, name+" "+change+".")
 		}
+	}
+	_, listed := all.Files[journalFile]
+	if _, err := os.Lstat(filepath.Join(r.Dir, journalFile)); err == nil && !listed {
+		sentences = append(sentences, journalFile+" has been added since the run.")
 	}
 	return len(all.Files), sentences
 }
@@ -127,7 +144,9 @@ func changeIn(path string, was hash) string {
 			where = fmt.Sprintf(", first in line %d, which now starts `%s`", lines, strings.TrimSpace(string(start)))
 		}
 	})
-	switch {
+	switch refused, ok := errors.AsType[*InputError](err); {
+	case ok:
+		return refused.Problem
 	case err != nil:
 		return fmt.Sprintf("cannot be read: %v", errors.Unwrap(err))
 	case now == was.SHA256:

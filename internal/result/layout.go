@@ -22,6 +22,7 @@ const (
 
 const (
 	lockFile     = ".lock"
+	journalFile  = "summary.journal"
 	nodesDir     = "nodes"
 	importedDir  = "imported"
 	stepsDir     = "steps"

@@ -33,7 +33,7 @@ func Read(path string) (Run, error) {
 	} else if filepath.Base(path) == SummaryFile {
 		dir = filepath.Dir(path)
 	}
-	data, err := os.ReadFile(path)
+	data, err := summaryText(dir, path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Run{}, notARunFolder(dir)
 	}
@@ -67,7 +67,7 @@ func (r Run) Study() ([]byte, error) {
 	if r.Dir == "" {
 		return nil, unfit(StudyFile, "a summary without its folder has no study")
 	}
-	data, err := os.ReadFile(filepath.Join(r.Dir, StudyFile))
+	data, err := readFile(filepath.Join(r.Dir, StudyFile), studyLimit)
 	return data, blame(err)
 }
 
@@ -83,7 +83,7 @@ func (r Run) Plans() ([]record.StepPlan, error) {
 	var plans []record.StepPlan
 	for _, number := range numbers {
 		path := filepath.Join(stepDir(r.Dir, number), planFile)
-		data, err := os.ReadFile(path)
+		data, err := readFile(path, documentLimit)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue // the run stopped, or is now, between making the folder and storing the plan
 		}
@@ -105,7 +105,7 @@ func (r Run) Plans() ([]record.StepPlan, error) {
 // Account returns that of a finished step.
 func (r Run) Account(step int) (account record.Account, _ error) {
 	path := filepath.Join(stepDir(r.Dir, step), accountFile)
-	data, err := os.ReadFile(path)
+	data, err := readFile(path, documentLimit)
 	if err != nil {
 		return account, blame(err)
 	}

@@ -7,10 +7,10 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"os"
 	"path/filepath"
 
 	"tilemark/internal/record"
+	"tilemark/internal/textfile"
 )
 
 // Seconds streams a step's records in the order in which they were stored,
@@ -45,17 +45,16 @@ func readLines[Line line](r Run, step int, name string, yield func(Line) bool) e
 		return unfit(name, "a summary without its folder has no records")
 	}
 	path := filepath.Join(stepDir(r.Dir, step), name)
-	f, err := os.Open(path)
+	f, err := openFile(path, streamLimit)
 	if err != nil {
 		return blame(err)
 	}
 	defer f.Close()
-	lines := bufio.NewReaderSize(f, 1<<16)
-	for number, last := 1, false; !last; number++ {
-		line, err := lines.ReadBytes('\n')
-		if last = errors.Is(err, io.EOF); err != nil && !last {
-			return blame(err)
-		}
+	lines, number := scanLines(f, lineLimit), 0
+	for lines.Scan() {
+		number++
+		line := lines.Bytes()
+		last := !bytes.HasSuffix(line, []byte("\n"))
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
@@ -67,5 +66,22 @@ func readLines[Line line](r Run, step int, name string, yield func(Line) bool) e
 			return nil
 		}
 	}
-	return nil
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return unfit(path, "line %d is longer than the limit of %v", number+1, lineLimit)
+	}
+	return blame(lines.Err())
+}
+
+// scanLines reads lines of up to a limit, each with its newline if it has one.
+func scanLines(r io.Reader, limit textfile.Limit) *bufio.Scanner {
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, 1<<16), int(limit))
+	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		length, _, err := bufio.ScanLines(data, atEOF)
+		if length == 0 {
+			return 0, nil, err
+		}
+		return length, data[:length], err
+	})
+	return lines
 }

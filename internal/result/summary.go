@@ -5,16 +5,24 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io/fs"
+	"path/filepath"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"tilemark/internal/record"
+	"tilemark/internal/textfile"
 )
 
 // EncodeSummary returns the content of summary.json. A list that is always
 // present comes out as [] when empty, never as null.
 func EncodeSummary(s record.Summary) ([]byte, error) {
+	compact, err := compactSummary(s)
+	return indented(compact), err
+}
+
+func compactSummary(s record.Summary) ([]byte, error) {
 	s.Format = cmp.Or(s.Format, record.Format)
 	s.Reasons, s.Labels, s.Metrics = list(s.Reasons), list(s.Labels), listMetrics(s.Metrics)
 	s.Setup.Instances, s.Steps = list(s.Setup.Instances), list(s.Steps)
@@ -28,7 +36,7 @@ func EncodeSummary(s record.Summary) ([]byte, error) {
 			step.Cause = &cause
 		}
 	}
-	return encodeIndented(s)
+	return encodeCompact(s)
 }
 
 // EncodeComparison is EncodeSummary for a comparison.
@@ -48,21 +56,59 @@ func listMetrics(metrics []record.Metric) []record.Metric {
 	return metrics
 }
 
-func encodeIndented[T record.Summary | record.StepPlan | record.Account | record.Comparison | hashes](value T) ([]byte, error) {
+// document is what is stored as one JSON text.
+type document interface {
+	record.Summary | record.StepPlan | record.Account | record.Comparison | hashes
+}
+
+func encodeIndented[T document](value T) ([]byte, error) {
+	compact, err := encodeCompact(value)
+	return indented(compact), err
+}
+
+func encodeCompact[T document](value T) ([]byte, error) {
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
 	err := encoder.Encode(value)
-	return out.Bytes(), err
+	return bytes.TrimSpace(out.Bytes()), err
 }
 
-func decodeSummary(path string, data []byte) (summary record.Summary, partial bool, err error) {
+func indented(compact []byte) []byte {
+	var out bytes.Buffer
+	if json.Indent(&out, compact, "", "  ") != nil {
+		return nil // the encoder failed, and has said why
+	}
+	out.WriteByte('\n')
+	return out.Bytes()
+}
+
+// summaryText returns the JSON of a summary. In a run folder, that includes the changes in its journal.
+func summaryText(dir, path string) ([]byte, error) {
+	var journal, data []byte
+	var err error
+	journalPath := filepath.Join(dir, journalFile)
+	if dir == "" {
+		data, err = textfile.ReadFile(path, summaryLimit) // it may come through a pipe
+	} else {
+		// The journal is read first. If a live run then rewrites the summary, that has all that the journal had.
+		journal, err = readFile(journalPath, summaryLimit)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			data, err = readFile(path, summaryLimit)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
 	// A summary that passed through Windows may have a byte-order mark, or be UTF-16.
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return summary, false, unfit(path, "is not text: %v", err)
+		return nil, unfit(path, "is not text: %v", err)
 	}
+	return replay(data, journalPath, journal)
+}
+
+func decodeSummary(path string, data []byte) (summary record.Summary, partial bool, err error) {
 	// The format is read alone, because a newer one may have changed the other fields' types.
 	var head struct {
 		Format int `json:"format"`
