@@ -46,7 +46,7 @@ var mayImport = map[string][]string{
 	"appliance": {"node"},
 	"infra":     {"record", "platform"},
 	"agent":     {"node", "record", "driver", "workload", "child", "telemetry"},
-	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare", "conclude", "power", "machine", "telemetry", "scratch", "verify"},
+	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare", "conclude", "power", "machine", "telemetry", "scratch", "verify", "textfile"},
 }
 
 // violation says why a package must not import another, or returns "".

@@ -11,7 +11,8 @@ import (
 	"tilemark/internal/workload"
 )
 
-// Clean removes what dead runs have left on each variant's platform, and returns that, and how many runs are live.
+// Clean removes what dead runs have left on each variant's platform and on this machine.
+// It returns that, and how many runs are live.
 // The platform of an optional variant may not be there at all, which is only a warning.
 func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (removed []platform.Resource, live int, all error) {
 	runs := map[node.RunID]bool{}
@@ -48,5 +49,8 @@ func (s *Series) Clean(ctx context.Context, dryRun bool, warn func(string)) (rem
 		}
 		removed, all = append(removed, dead...), errors.Join(all, plan.Within(err))
 	}
-	return removed, len(runs), all
+	// As in a run, "after" follows the nodes' removal.
+	undone, foreign, err := s.switchBackDeadRuns(ctx, dryRun)
+	samples, left := removeDeadSamples(dryRun)
+	return slices.Concat(removed, undone, samples), len(runs), errors.Join(all, foreign, err, left)
 }

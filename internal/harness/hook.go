@@ -9,6 +9,8 @@ import (
 
 	"tilemark/internal/child"
 	"tilemark/internal/progress"
+	"tilemark/internal/record"
+	"tilemark/internal/result"
 )
 
 // hook runs one of a variant's commands, if it has that one, and keeps its output.
@@ -17,15 +19,26 @@ func (r *rounds) hook(ctx context.Context, t turn, when string, words []string) 
 		return nil
 	}
 	r.Display.Update(progress.Status{Phase: progress.Phase(fmt.Sprintf("running %q", when)), Turn: t.Turn})
-	limited, cancel := child.Within(ctx, r.series.HookTimeout)
+	log, err := r.series.runHook(ctx, t.Turn, when, words)
+	return errors.Join(err, keepHookLog(r.Folder, log))
+}
+
+// runHook returns a command's entry for the log, even beside an error.
+func (s *Series) runHook(ctx context.Context, t record.Turn, when string, words []string) (log []byte, _ error) {
+	limited, cancel := child.Within(ctx, s.HookTimeout)
 	defer cancel()
-	heading := fmt.Sprintf("== %s, repeat %d: %s, at %s\n", t.Variant, t.Repeat, when, time.Now().UTC().Format(time.RFC3339))
+	now := time.Now().UTC().Format(time.RFC3339)
+	heading := fmt.Sprintf("== %s, repeat %d: %s, at %s\n", t.Variant, t.Repeat, when, now)
 	output, err := child.Run(limited, child.Command{
-		Words: words, Dir: r.series.HookDir, Apart: true,
+		Words: words, Dir: s.HookDir, Apart: true,
 		Env: []string{"TILEMARK_VARIANT=" + t.Variant, fmt.Sprint("TILEMARK_REPEAT=", t.Repeat)},
 	})
 	if err != nil {
 		err = cmp.Or(ctx.Err(), fmt.Errorf("its %q command: %w", when, err))
 	}
-	return errors.Join(err, r.Folder.AppendNodeFile("controller", "hooks.log", []byte(heading+r.series.Redact(string(output)))))
+	return []byte(heading + s.Redact(string(output))), err
+}
+
+func keepHookLog(folder *result.Folder, log []byte) error {
+	return folder.AppendNodeFile("controller", "hooks.log", log)
 }

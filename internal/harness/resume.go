@@ -17,10 +17,13 @@ import (
 // Mismatch returns why a series cannot go on with an earlier run, or "" if it can.
 // Steps from another workload version or other hardware would make one result of two things.
 func (s *Series) Mismatch(ctx context.Context, run result.Run) (string, error) {
-	earlier := run.Summary
 	steps, err := run.Plans()
 	if err != nil {
 		return "", err
+	}
+	earlier, unjudged := byCurrentRules(run)
+	if unjudged != nil {
+		return unjudged.Error(), nil //nolint:nilerr // it is the reason
 	}
 	named := func(p *Plan, v record.Variant) bool {
 		return p.Variant.Name == v.Name && slices.Equal(p.Variant.Sets, v.Sets)
@@ -79,12 +82,11 @@ func (p *Plan) mismatch(ctx context.Context, earlier record.Summary, steps []rec
 		return changed, nil
 	}
 	if p.Variant.Before != nil {
-		return "", nil // its hosts are as they should be only after that
+		return "", nil // its hosts are as they should be only after that, and noteHosts checks them then
 	}
 	hosts, err := p.Platform.Describe(ctx)
-	sameHardware := func(a, b record.Host) bool { return a.CPUModel == b.CPUModel && a.CPUs == b.CPUs }
 	if err == nil && len(earlier.Steps) > 0 && !slices.EqualFunc(then.Hosts, hosts, sameHardware) {
-		return "its steps were measured on other hardware, or with another number of CPUs", nil
+		return otherHardware, nil
 	}
 	if err != nil {
 		return "", errors.New(p.Redact(err.Error()))

@@ -37,15 +37,17 @@ func newRounds(series *Series, session Session) *rounds {
 			r.whole.Variants[i].Servers = count
 		}
 	}
-	r.whole.Gated = session.Gated
+	r.whole.Gated = r.whole.Gated || session.Gated
 	r.unfinished(&r.whole, series.Redact, nil)
 	return r
 }
 
 // entry returns a turn's place in the summary, or nil if it has not begun.
-func (r *rounds) entry(t record.Turn) *record.Repeat {
-	if i := slices.IndexFunc(r.whole.Repeats, func(entry record.Repeat) bool { return entry.Turn == t }); i >= 0 {
-		return &r.whole.Repeats[i]
+func (r *rounds) entry(t record.Turn) *record.Repeat { return entryOf(r.whole, t) }
+
+func entryOf(s record.Summary, t record.Turn) *record.Repeat {
+	if i := slices.IndexFunc(s.Repeats, func(entry record.Repeat) bool { return entry.Turn == t }); i >= 0 {
+		return &s.Repeats[i]
 	}
 	return nil
 }
@@ -87,6 +89,14 @@ func (r *rounds) take(ctx context.Context, t turn, rest time.Duration) (err erro
 	r.entry(t.Turn).Switched = t.plan.Variant.After != nil
 	if err := r.save(); err != nil {
 		return err
+	}
+	if t.plan.Variant.After != nil {
+		mark, unmarked := r.markSwitch(t)
+		if unmarked != nil {
+			r.entry(t.Turn).Switched = false
+			return unmarked
+		}
+		defer func() { err = errors.Join(err, mark.Remove()) }()
 	}
 	defer func() { err = errors.Join(t.plan.Within(err), t.plan.Within(r.switchBack(ctx, t))) }()
 	if err := r.hook(ctx, t, "before", t.plan.Variant.Before); err != nil {

@@ -29,16 +29,36 @@ const loneLog = "agent.log"
 // Run executes a study, keeping the run folder up to date, and removes all that
 // it created. The summary holds what was measured even if there is an error.
 func Run(ctx context.Context, series *Series, session Session) (record.Summary, error) {
-	if session.Earlier == nil {
-		if err := session.Folder.WriteStudy(series.document.Resolved()); err != nil {
-			return record.Summary{}, err
-		}
+	enter := startRun
+	if session.Earlier != nil {
+		enter = resumeRun
 	}
-	summary, err := run(ctx, series, session)
+	summary, err := enter(ctx, series, session)
 	return summary, errors.Join(err, session.Folder.FlushSummary())
 }
 
-func run(ctx context.Context, series *Series, session Session) (record.Summary, error) {
+func startRun(ctx context.Context, series *Series, session Session) (record.Summary, error) {
+	if err := session.Folder.WriteStudy(series.document.Resolved()); err != nil {
+		return record.Summary{}, err
+	}
+	return executeRun(ctx, series, session)
+}
+
+func resumeRun(ctx context.Context, series *Series, session Session) (record.Summary, error) {
+	earlier, err := byCurrentRules(result.Run{Dir: session.Folder.Dir(), Summary: *session.Earlier})
+	if err != nil {
+		return earlier, err
+	}
+	session.Earlier = &earlier
+	removeMarks := takeOverOwnMarks(earlier.Started)
+	if err := series.undoDeadSwitches(ctx, session.Display.Warn); err != nil {
+		return earlier, err
+	}
+	summary, err := executeRun(ctx, series, session)
+	return summary, errors.Join(err, removeMarks())
+}
+
+func executeRun(ctx context.Context, series *Series, session Session) (record.Summary, error) {
 	if series.single() {
 		r := &repeat{
 			Session: session, plan: series.Plans[0], turn: record.Turn{Repeat: 1},

@@ -98,6 +98,11 @@ func (p *Plan) LeaveOut(err error) error {
 
 // Preflight stops a run that cannot fit, and leaves out the optional variants that cannot, unless the run has begun with them.
 func (s *Series) Preflight(ctx context.Context, warn func(string), begun bool) error {
+	if !begun { // resumeRun does this itself
+		if err := s.undoDeadSwitches(ctx, warn); err != nil {
+			return err
+		}
+	}
 	var said []string
 	once := func(sentence string) {
 		if !slices.Contains(said, sentence) {

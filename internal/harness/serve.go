@@ -7,9 +7,12 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
+	"tilemark/internal/scratch"
 	"tilemark/internal/workload"
 )
 
@@ -26,6 +29,25 @@ type Sample struct {
 // sampleUsers is the most users that a sample has data for.
 const sampleUsers = 100
 
+const samplePrefix = "tilemark-sample-"
+
+// removeDeadSamples removes the data of each Serve that was killed, and returns what it removed.
+func removeDeadSamples(dryRun bool) (removed []platform.Resource, _ error) {
+	folders, all := scratch.Abandoned(samplePrefix)
+	for _, folder := range folders {
+		var err error
+		if !dryRun {
+			err = folder.Remove()
+		}
+		folder.Release()
+		if err == nil {
+			removed = append(removed, platform.Resource{Kind: "sample data", ID: folder.Path})
+		}
+		all = errors.Join(all, err)
+	}
+	return removed, all
+}
+
 // Serve runs an application in this process until ctx ends, and then removes its data.
 func Serve(ctx context.Context, s Sample) (err error) {
 	authority, err := agent.NewAuthority("sample")
@@ -41,10 +63,18 @@ func Serve(ctx context.Context, s Sample) (err error) {
 	if site.Certificate, err = tls.X509KeyPair(identity.Certificate, identity.Key); err != nil {
 		return err
 	}
-	if site.Dir, err = os.MkdirTemp("", "tilemark-sample-"); err != nil {
+	if _, err := removeDeadSamples(false); err != nil {
+		s.Log.Warn("earlier sample data could not be removed", "error", err)
+	}
+	home, err := scratch.Make(samplePrefix)
+	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(site.Dir)) }()
+	defer func() { err = errors.Join(err, home.Remove()) }()
+	site.Dir = filepath.Join(home.Path, "data")
+	if err := os.Mkdir(site.Dir, 0o700); err != nil {
+		return err
+	}
 	server, err := s.Workload.Serve(site)
 	if err != nil {
 		return err

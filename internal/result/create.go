@@ -83,6 +83,9 @@ func folderName(name string) string {
 	return string(runes[:min(len(runes), longest)])
 }
 
+// ErrLive is in the error of Reopen for a folder that a live run holds.
+var ErrLive = errors.New("its run is still going; wait for it, or interrupt it")
+
 // Reopen takes over the folder of a run that has stopped, to go on with it.
 func Reopen(dir string) (*Folder, Run, error) {
 	// Reading first keeps the lock file out of a folder that is not ours.
@@ -95,7 +98,7 @@ func Reopen(dir string) (*Folder, Run, error) {
 	}
 	held, err := acquire(run.Dir, 0)
 	if errors.Is(err, errHeld) {
-		return nil, Run{}, unfit(run.Dir, "its run is still going; wait for it, or interrupt it")
+		return nil, Run{}, &InputError{Path: run.Dir, Problem: ErrLive.Error(), cause: ErrLive}
 	}
 	if err != nil {
 		return nil, Run{}, err

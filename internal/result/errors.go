@@ -15,9 +15,12 @@ type InputError struct {
 	Path string
 	// Problem says what is wrong and, where it can, what to do.
 	Problem string
+	cause   error
 }
 
 func (e *InputError) Error() string { return e.Path + ": " + e.Problem }
+
+func (e *InputError) Unwrap() error { return e.cause }
 
 func unfit(path, format string, args ...any) error {
 	return &InputError{Path: path, Problem: fmt.Sprintf(format, args...)}
