@@ -25,6 +25,9 @@ type repeat struct {
 	// hosts are as the platform describes them, without redaction. meters is nil without any.
 	hosts  []record.Host
 	meters *meters
+	// disclosed holds the indices of the hosts, and guestRoles the roles, that this execution has had described.
+	disclosed  []int
+	guestRoles []string
 	// last is the account of the latest step that this execution made.
 	last *record.Account
 	// keep stores the summary, and logName names each node's log.
@@ -69,7 +72,9 @@ func (r *repeat) execute(ctx context.Context) (err error) {
 	if r.hosts, err = r.plan.Platform.Describe(ctx); err != nil {
 		return err
 	}
-	r.noteHosts()
+	if err := r.noteHosts(); err != nil {
+		return err
+	}
 	r.openMeters(ctx)
 	if err := r.undoLeftovers(ctx); err != nil {
 		return err

@@ -44,6 +44,12 @@ func (r *repeat) begin() {
 	if r.summary.Curve = r.curve; r.plan.Search != nil && r.curve == nil {
 		r.summary.Search = &record.Search{Axis: r.plan.Search.Axis, Resolution: r.plan.Search.Resolution, Plan: r.plan.Search.SearchPlan}
 	}
+	if r.Earlier != nil {
+		r.summary = carryOver(*r.Earlier, r.summary)
+		r.label(record.Resumed)
+		r.noteChanges("tilemark", map[string]string{"its version": r.Earlier.Setup.Version},
+			map[string]string{"its version": r.Version})
+	}
 	if study.Profile == record.Quick {
 		r.label(record.QuickProfile)
 	}
@@ -67,15 +73,6 @@ func (r *repeat) begin() {
 		return sized.CPUs != standard.CPUs || sized.Memory != standard.Memory || sized.count > 1 || sized.with != ""
 	}) {
 		r.label(record.ChangedNodes)
-	}
-	if e := r.Earlier; e != nil {
-		r.summary.Started, r.summary.Steps, r.summary.Notes = e.Started, e.Steps, e.Notes
-		r.summary.Setup.Hosts, r.summary.Setup.Nodes, r.summary.Setup.Guests = e.Setup.Hosts, e.Setup.Nodes, e.Setup.Guests
-		r.summary.Setup.Tools, r.summary.Setup.ToolSettings = e.Setup.Tools, e.Setup.ToolSettings
-		r.label(record.Resumed)
-		if e.Search != nil && r.summary.Search != nil {
-			r.summary.Search.Ceiling = e.Search.Ceiling
-		}
 	}
 	for _, warning := range r.plan.warnings {
 		r.note(warning.String())
