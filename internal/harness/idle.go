@@ -46,7 +46,8 @@ func (r *repeat) idle(ctx context.Context) error {
 	case <-time.After(timing.Total()):
 	case <-ctx.Done():
 	}
-	if r.last.Idle = metered(timing.Lead(), timing.Measure); ctx.Err() != nil {
+	r.last.Idle = metered(timing.Lead(), timing.Measure)
+	if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	step.Idle = conclude.Power(r.last.Idle)

@@ -41,6 +41,12 @@ func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed [
 		})
 		switch {
 		case m.Covers == record.CoversStorage:
+		case m.Host == "" && m.ReadsItsHost() && p.loadsAnotherMachine():
+			err = errors.Join(err, fmt.Errorf(`the meter %s would read this machine, but the service is on another; `+
+				`use a meter of that one, or set "host: localhost" if this is the machine to measure`, m.Name))
+		case m.ReadsController() && (i >= 0 && !isThisMachine(hosts[i]) || i < 0 && m.Host != "" && !p.hasNodes()):
+			err = errors.Join(err, fmt.Errorf(`the meter %s would read this machine's BMC, but its host is another; `+
+				`give that host's BMC as "url"`, m.Name))
 		case m.Host == "" && !p.hasNodes() && slices.ContainsFunc(p.power.Meters, func(c power.Config) bool { return c.Host != "" && c.Covers != record.CoversStorage }):
 			err = errors.Join(err, fmt.Errorf("the meter %s needs a \"host\" as the others have, or one server could be counted twice", m.Name))
 		case i >= 0:
@@ -53,7 +59,8 @@ func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed [
 		default:
 			err = errors.Join(err, fmt.Errorf("the meter %s names the host %q, which the platform lacks%s", m.Name, m.Host, study.Suggest(m.Host, names)))
 		}
-		if placed = append(placed, m); m.Covers != record.CoversStorage && !slices.Contains(summed, m.Host) {
+		placed = append(placed, m)
+		if m.Covers != record.CoversStorage && !slices.Contains(summed, m.Host) {
 			summed = append(summed, m.Host)
 		}
 	}
@@ -61,6 +68,31 @@ func (p *Plan) placeMeters(hosts []record.Host) (placed []power.Config, summed [
 		summed = names
 	}
 	return placed, summed, err
+}
+
+// loadsAnotherMachine reports whether the study only drives a service that is not on this machine.
+func (p *Plan) loadsAnotherMachine() bool {
+	return !p.hasNodes() && slices.ContainsFunc(p.units, func(u *unit) bool { return u.description.Elsewhere })
+}
+
+// waitForMeters lengthens the profile's warm-up until every meter has caught up with the load.
+// Any other warm-up is the user's choice.
+func (p *Plan) waitForMeters() {
+	axis := record.Users
+	if p.batch() != nil {
+		axis = ""
+	}
+	rigour := study.RigourOf(p.Study.Profile, axis)
+	usual := rigour.Fixed.Warmup
+	if p.Search != nil {
+		usual = rigour.Probe.Warmup
+	}
+	if p.Study.Timing.Warmup != usual {
+		return
+	}
+	for _, m := range p.power.Meters {
+		p.Study.Timing.Warmup = max(p.Study.Timing.Warmup, m.Lag())
+	}
 }
 
 // withPlatformMeters returns the study's meters, with those of the platform tied to it. One without a host becomes one for each.
@@ -134,7 +166,8 @@ func (p *Plan) CheckPower(ctx context.Context) (findings []platform.Finding) {
 		}
 	}
 	hosts, err := p.Platform.Describe(ctx)
-	if block(err, ""); err != nil {
+	if err != nil {
+		block(err, "")
 		return findings
 	}
 	block(p.tune(ctx, hosts, machine.Check), `Remove platform.tuning, or switch the setting with a variant's "before" and "after".`)
@@ -181,6 +214,12 @@ func (m *meters) record(ctx context.Context, start time.Time) func(from, length 
 	return func(from, length time.Duration) *record.Metering {
 		metering := m.fixed
 		metering.From, metering.Length, metering.Readings = from, length, stop()
+		metering.Meters = slices.Clone(metering.Meters)
+		for i, meter := range metering.Meters {
+			if m.bank != nil {
+				metering.Meters[i].Source = m.redact(m.bank.Source(meter.Name))
+			}
+		}
 		for i, reading := range metering.Readings {
 			metering.Readings[i].Failure = m.redact(reading.Failure)
 		}

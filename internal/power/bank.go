@@ -27,6 +27,16 @@ type instrument interface {
 	// record takes readings until stopping is closed, and then one more. It leaves their Meter empty.
 	record(ctx context.Context, start time.Time, stopping <-chan struct{}) []record.Reading
 	close(ctx context.Context) error
+	// origin is zero until the meter has answered.
+	origin() origin
+}
+
+// origin tells what a meter reads.
+type origin struct {
+	// source goes into the result, and so holds no address or argument.
+	source string
+	// place is the rest of what tells it from any other meter's, such as the BMC's address.
+	place string
 }
 
 // mistake is a failure that will last until the user mends it.
@@ -86,10 +96,37 @@ func openWithin(ctx context.Context, patience time.Duration, meters []Config, fi
 			warnings = append(warnings, fmt.Sprintf("The meter %s is in doubt: %s. It will be tried again in each step; while this lasts, its power is absent.", m.Name, m.say(err.Error())))
 		}
 	}
+	faults = append(faults, bank.checkDistinct())
 	if err := cmp.Or(ctx.Err(), errors.Join(faults...)); err != nil {
 		return nil, nil, errors.Join(err, bank.Close())
 	}
 	return bank, warnings, nil
+}
+
+// checkDistinct refuses one reading that would be added to itself, or be taken for two different things.
+func (b *Bank) checkDistinct() error {
+	first := map[origin]meter{}
+	for _, m := range b.meters {
+		other, seen := first[m.origin()]
+		if seen && (other.Host != m.Host || other.Covers != m.Covers) {
+			return m.blame(fmt.Errorf(`it reads %s as the meter %s does, but has another "host" or "covers", `+
+				`so the same watts would be counted twice; give each a meter of its own`, m.origin().source, other.Name))
+		}
+		if m.origin().source != "" {
+			first[m.origin()] = m
+		}
+	}
+	return nil
+}
+
+// Source says what the meter of that name reads. It is empty until the meter has answered.
+func (b *Bank) Source(name string) string {
+	for _, m := range b.meters {
+		if m.Name == name {
+			return m.say(m.origin().source)
+		}
+	}
+	return ""
 }
 
 func within(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {

@@ -21,6 +21,8 @@ func (s script) read(ctx context.Context) (record.Reading, error) {
 	return watts(s.answer(ctx, time.Since(s.began)))
 }
 
+func (script) origin() origin { return origin{} }
+
 func scripted(t *testing.T, answer func(context.Context, time.Duration) (record.Watts, error)) bench {
 	c := Config{Meter: record.Meter{Name: "m", Covers: record.CoversServer, Host: "a", Every: 1}}
 	return bench{Bank: &Bank{[]meter{{c, poll(c, script{time.Now(), answer})}}}, t: t}

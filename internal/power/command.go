@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -47,6 +48,10 @@ var (
 
 // command is run for each reading.
 type command []string
+
+func (c command) origin() origin {
+	return origin{source: "the output of " + filepath.Base(c[0]), place: fmt.Sprintf("%q", []string(c))}
+}
 
 func (c command) read(ctx context.Context) (record.Reading, error) {
 	output, err := child.Run(ctx, child.Command{Words: c, Apart: true})

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"net"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"tilemark/internal/child"
@@ -27,6 +29,10 @@ func decodeIPMI(at study.Section, keys *common) opener {
 	}{common: *keys}
 	at.Decode(&given)
 	*keys = given.common
+	if given.Covers == record.CoversCPU {
+		at.Key("covers").Faultf("DCMI tells the power of a whole machine, so this meter covers server or storage")
+	}
+	var place string
 	// Only -v tells a wrong password from a BMC that is silent.
 	options, env := []string{"-v"}, []string{"LC_ALL=C"}
 	switch address, ok := parseAddress(given.URL, "ipmi"); {
@@ -41,6 +47,7 @@ func decodeIPMI(at study.Section, keys *common) opener {
 	default:
 		user, password := credentials(at, address, given.User, given.Password)
 		options = append(options, "-I", cmp.Or(given.Interface, "lanplus"), "-H", address.Hostname(), "-p", cmp.Or(address.Port(), "623"), "-U", user, "-E", "-N", "1", "-R", "2")
+		place = net.JoinHostPort(strings.ToLower(address.Hostname()), cmp.Or(address.Port(), "623"))
 		if given.Cipher != nil {
 			options = append(options, "-C", strconv.Itoa(*given.Cipher))
 		}
@@ -52,11 +59,19 @@ func decodeIPMI(at study.Section, keys *common) opener {
 		if err != nil {
 			return nil, err
 		}
-		return poll(c, &ipmitool{words: slices.Concat([]string{program}, options), env: env}), nil
+		return poll(c, &ipmitool{words: slices.Concat([]string{program}, options), env: env, place: place}), nil
 	}
 }
 
-type ipmitool struct{ words, env []string }
+type ipmitool struct {
+	words, env []string
+	// place is empty for this machine's own BMC.
+	place string
+}
+
+func (i *ipmitool) origin() origin {
+	return origin{source: "DCMI's instantaneous power", place: i.place}
+}
 
 // ipmiMistakes are known by ipmitool's words.
 var ipmiMistakes = []struct {

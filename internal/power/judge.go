@@ -22,7 +22,7 @@ func Judge(meters []record.Meter, readings []record.Reading, from, length time.D
 			}
 		}
 		slices.SortStableFunc(own, byTime)
-		draw := record.Draw{Covers: m.Covers, Meter: m.Name, Host: m.Host}
+		draw := record.Draw{Covers: m.Covers, Meter: m.Name, Host: m.Host, Source: m.Source}
 		if mean, err := w.mean(m, own); err != nil {
 			draw.Reason = fmt.Sprintf("The meter %s %s.", m.Name, strings.TrimSuffix(err.Error(), "."))
 		} else {

@@ -1,9 +1,11 @@
 package power
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 
 	"tilemark/internal/record"
@@ -14,6 +16,8 @@ import (
 type source interface {
 	// read returns watts or joules.
 	read(ctx context.Context) (record.Reading, error)
+	// origin is asked after a reading that succeeded.
+	origin() origin
 }
 
 // counter is a source that remembers its last answer.
@@ -74,7 +78,11 @@ type poller struct {
 	source source
 	every  time.Duration
 	turn   turn
+	// latest is written by a call that may have been left behind.
+	latest atomic.Pointer[origin]
 }
+
+func (p *poller) origin() origin { return *cmp.Or(p.latest.Load(), &origin{}) }
 
 func poll(c Config, s source) *poller {
 	return &poller{source: s, every: c.interval(), turn: newTurn()}
@@ -97,6 +105,7 @@ func (p *poller) ask(ctx context.Context, start time.Time) (record.Reading, erro
 			return record.Reading{}, fmt.Errorf("it %w", toolout.CheckWatts(*r.Watts))
 		}
 		r.At = at.Sub(start).Seconds()
+		p.latest.Store(new(p.source.origin()))
 		return r, nil
 	})
 }

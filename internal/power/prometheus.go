@@ -10,6 +10,9 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/expfmt"
@@ -17,56 +20,58 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/study"
+	"tilemark/internal/textfile"
 )
 
 type seriesKeys struct {
-	Metric string            `study:"metric,required"`
-	Labels map[string]string `study:"labels"`
-	Sum    bool              `study:"sum"`
-	Unit   string            `study:"unit,oneof=watts|milliwatts|microwatts|kilowatts|joules|millijoules|microjoules|wh|kwh"`
+	Metric    string            `study:"metric,required"`
+	Labels    map[string]string `study:"labels"`
+	Sum       bool              `study:"sum"`
+	AllowZero bool              `study:"allow_zero"`
+	Unit      string            `study:"unit,oneof=watts|milliwatts|microwatts|kilowatts|joules|millijoules|microjoules|wh|kwh"`
+	Scale     float64           `study:"scale"`
 }
-
-// unit is so many watts or, for an energy, joules.
-type unit struct {
-	energy bool
-	scale  float64
-}
-
-var (
-	units = map[string]unit{
-		"watts": {false, 1}, "milliwatts": {false, 1e-3}, "microwatts": {false, 1e-6}, "kilowatts": {false, 1e3},
-		"joules": {true, 1}, "millijoules": {true, 1e-3}, "microjoules": {true, 1e-6}, "wh": {true, 3600}, "kwh": {true, 3.6e6},
-	}
-	lastWord = regexp.MustCompile(`([a-z]+?)(_total)?$`)
-)
 
 func decodePrometheus(at study.Section, keys *common) opener {
 	given := struct {
 		common
 		webKeys
 		seriesKeys
-	}{common: *keys}
+	}{common: *keys, seriesKeys: seriesKeys{Scale: 1}}
 	at.Decode(&given)
 	*keys = given.common
+	if given.Scale <= 0 || !finite(given.Scale) {
+		at.Key("scale").Faultf("%s must be above 0, such as 0.1 for a metric in tenths of its unit", at.Key("scale"))
+	}
+	coversStated := at.Key("covers").Exists()
 	address := given.site(at, "http")
 	if address.url.Path == "" {
 		address.url.Path = "/metrics"
 	}
 	return func(c Config, _ func(Config) (Files, error)) (instrument, error) {
-		s, err := address.connect()
+		s, err := address.connect(64 * textfile.MiB)
 		if err != nil {
 			return nil, err
 		}
-		return poll(c, &exporter{site: s, seriesKeys: given.seriesKeys}), nil
+		return poll(c, &exporter{site: s, seriesKeys: given.seriesKeys, coversStated: coversStated, every: c.interval()}), nil
 	}
 }
 
 type exporter struct {
 	*site
 	seriesKeys
-	// last has the value of each series at the step's last reading.
-	last map[string]float64
-	used record.Joules
+	coversStated bool
+	every        time.Duration
+
+	// series are those of the latest reading. A sum must keep as many for all of its steps.
+	series []string
+	unit   unit
+	// last has the value of each series of a counter at the step's last reading, which was taken at lastAt.
+	last   map[string]float64
+	lastAt time.Time
+	used   record.Joules
+	// decimals is the most digits that any value has had after its point.
+	decimals int
 }
 
 func (e *exporter) read(ctx context.Context) (record.Reading, error) {
@@ -78,30 +83,73 @@ func (e *exporter) read(ctx context.Context) (record.Reading, error) {
 	if err != nil {
 		return record.Reading{}, err
 	}
-	u := e.unitOf(family)
-	if len(values) < len(e.last) {
-		return record.Reading{}, fmt.Errorf("%s has lost some of its series", e.Metric)
+	if e.unit, err = e.unitOf(family); err != nil {
+		return record.Reading{}, err
 	}
-	last := e.last
-	e.last = values
+	if len(values) < len(e.series) {
+		return record.Reading{}, fmt.Errorf("%s has lost some of its %d series", e.Metric, len(e.series))
+	}
+	e.series = slices.Sorted(maps.Keys(values))
+	if e.unit.energy {
+		return e.count(values)
+	}
 	var sum float64
-	for _, series := range slices.Sorted(maps.Keys(values)) {
-		before, known := last[series]
-		switch now := values[series]; {
-		case !u.energy:
-			sum += now
+	for _, series := range e.series {
+		if values[series] == 0 && e.needsAll() {
+			return record.Reading{}, e.deadSeries(series, "is 0")
+		}
+		sum += values[series]
+	}
+	return watts(record.Watts(sum*e.unit.scale*e.Scale), nil)
+}
+
+// needsAll reports whether this is a sum in which a series that shows no power has failed.
+func (e *exporter) needsAll() bool { return len(e.series) > 1 && !e.AllowZero }
+
+func (e *exporter) deadSeries(series, symptom string) error {
+	return fmt.Errorf(`%s%s %s, so the sum may be too low; if it really draws nothing, set "allow_zero: true"`,
+		e.Metric, series, symptom)
+}
+
+// count adds the energy since the last reading.
+func (e *exporter) count(values map[string]float64) (record.Reading, error) {
+	last, waited := e.last, time.Since(e.lastAt)
+	e.last, e.lastAt = values, time.Now()
+	var sum float64
+	var still string
+	for _, series := range e.series {
+		now := values[series]
+		_, fraction, _ := strings.Cut(strconv.FormatFloat(now, 'f', -1, 64), ".")
+		e.decimals = max(e.decimals, len(fraction))
+		switch before, known := last[series]; {
 		case last == nil:
 		case !known || now < before:
 			return record.Reading{}, errors.New("its counter started again")
+		case now == before:
+			still = series
 		default:
 			sum += now - before
 		}
 	}
-	if !u.energy {
-		return watts(record.Watts(sum*u.scale), nil)
+	if still != "" && sum > 0 && waited >= e.every/2 && e.needsAll() {
+		return record.Reading{}, e.deadSeries(still, `stood still for one "every"`)
 	}
-	e.used += record.Joules(sum * u.scale)
-	return record.Reading{Joules: new(e.used)}, nil
+	joules := e.unit.scale * e.Scale
+	e.used += record.Joules(sum * joules)
+	resolution := float64(len(e.series)) * math.Pow10(-e.decimals) * joules
+	return record.Reading{Joules: new(e.used), Resolution: record.Joules(resolution)}, nil
+}
+
+func (e *exporter) origin() origin {
+	source := e.Metric + strings.TrimSuffix(e.series[0], "{}")
+	if len(e.series) > 1 {
+		source = fmt.Sprintf("the sum of %d series of %s", len(e.series), e.Metric)
+	}
+	source += ", in " + e.unit.name
+	if e.Scale != 1 {
+		source += fmt.Sprintf(" times %g", e.Scale)
+	}
+	return origin{source: source, place: fmt.Sprint(endpoint(&e.url), e.url.RequestURI(), e.series)}
 }
 
 func (e *exporter) scrape(ctx context.Context) (*dto.MetricFamily, error) {
@@ -135,6 +183,7 @@ var aboutPower = regexp.MustCompile(`(?i)watt|joule|power|energy`)
 // pick returns the values of the series that have the labels, by all their labels.
 func (e *exporter) pick(family *dto.MetricFamily) (map[string]float64, error) {
 	values := map[string]float64{}
+	var picked []model.LabelSet
 	for _, m := range family.GetMetric() {
 		labels := model.LabelSet{}
 		for _, pair := range m.GetLabel() {
@@ -154,7 +203,7 @@ func (e *exporter) pick(family *dto.MetricFamily) (map[string]float64, error) {
 		if math.IsNaN(value) || value < 0 || value > 1e30 {
 			return nil, fmt.Errorf("%s is %v, which cannot be right", e.Metric, value)
 		}
-		values[labels.String()] = value
+		values[labels.String()], picked = value, append(picked, labels)
 	}
 	switch series := slices.Sorted(maps.Keys(values)); {
 	case len(series) == 0:
@@ -162,22 +211,7 @@ func (e *exporter) pick(family *dto.MetricFamily) (map[string]float64, error) {
 	case len(series) > 1 && !e.Sum:
 		return nil, mistakef(`%s has %d series, such as %s and %s; choose with "labels", or set "sum: true" if none includes another`, e.Metric, len(series), series[0], series[1])
 	}
-	return values, nil
-}
-
-// unitOf goes by the study, then by the end of the metric's name, then by its type.
-func (e *exporter) unitOf(family *dto.MetricFamily) unit {
-	if u, ok := units[e.Unit]; ok {
-		return u
-	}
-	word := lastWord.FindStringSubmatch(e.Metric)
-	counts := family.GetType() == dto.MetricType_COUNTER
-	if word != nil {
-		if u, ok := units[word[1]]; ok && (u.energy || !counts) {
-			return u
-		}
-	}
-	return unit{counts, 1}
+	return values, e.checkCoverage(picked)
 }
 
 func (e *exporter) forget() { e.last = nil }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -123,6 +124,10 @@ func (f *follower) record(ctx context.Context, start time.Time, stopping <-chan 
 		readings = append(readings, record.Reading{At: stopped.Sub(start).Seconds(), Failure: failure.Error()})
 	}
 	return readings
+}
+
+func (f *follower) origin() origin {
+	return origin{source: "the total watts in " + filepath.Base(f.file), place: f.file}
 }
 
 func (f *follower) close(context.Context) error { return nil }

@@ -55,7 +55,7 @@ func decodeRAPL(at study.Section, keys *common) opener {
 		if err != nil {
 			return nil, err
 		}
-		r := &rapl{files: files, root: path.Clean(given.Root), every: c.interval()}
+		r := &rapl{files: files, host: c.Host, root: path.Clean(given.Root), every: c.interval()}
 		r.safePace.Store(int64(r.every))
 		return poll(c, r), nil
 	}
@@ -86,6 +86,7 @@ type zone struct {
 
 type rapl struct {
 	files Files
+	host  string
 	root  string
 	every time.Duration
 	// safePace is read while a call that hangs may still be finding the zones.
@@ -234,6 +235,18 @@ func (r *rapl) read(ctx context.Context) (record.Reading, error) {
 	}
 	r.lost, r.reported = nil, r.looked
 	return record.Reading{Joules: &sum}, lost
+}
+
+// origin leaves out memory that the processor lists and does not measure, once a step has shown that.
+func (r *rapl) origin() origin {
+	moved := slices.ContainsFunc(r.zones, func(z *zone) bool { return z.used > 0 })
+	var names []string
+	for _, z := range r.zones {
+		if z.used > 0 || !moved {
+			names = append(names, z.name)
+		}
+	}
+	return origin{source: "the RAPL zones " + strings.Join(names, ", "), place: r.host + ":" + r.root}
 }
 
 func (r *rapl) forget() { r.looked, r.reported, r.lost = time.Time{}, time.Time{}, nil }

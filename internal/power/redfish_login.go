@@ -45,8 +45,17 @@ func (b *bmc) authority() http.Header {
 	return http.Header{"X-Auth-Token": {b.token}}
 }
 
-// get logs in again, once, if the session has been dropped.
+// get logs in again, once, if the session has been dropped. Some BMCs say that with the status 403.
 func (b *bmc) get(ctx context.Context, link string) (reply, error) {
+	return b.getUntil(ctx, link, func(r reply) bool { return !r.denied() })
+}
+
+// explore is get for a resource that the user may have no right to see, which is no fault of the login.
+func (b *bmc) explore(ctx context.Context, link string) (reply, error) {
+	return b.getUntil(ctx, link, func(r reply) bool { return r.status != http.StatusUnauthorized })
+}
+
+func (b *bmc) getUntil(ctx context.Context, link string, admitted func(reply) bool) (reply, error) {
 	for {
 		fresh := !b.loggedIn
 		if fresh {
@@ -58,7 +67,7 @@ func (b *bmc) get(ctx context.Context, link string) (reply, error) {
 		if err != nil {
 			return reply{}, err
 		}
-		if !answer.denied() {
+		if admitted(answer) {
 			b.backoff = 0
 			return answer, nil
 		}
@@ -96,7 +105,8 @@ func (b *bmc) login(ctx context.Context) error {
 	if answer, err = b.call(ctx, http.MethodPost, sessions, http.Header{"Content-Type": {"application/json"}}, body); err != nil {
 		return err
 	}
-	if b.loggedIn = true; answer.ok() {
+	b.loggedIn = true
+	if answer.ok() {
 		var session link
 		_ = json.Unmarshal(answer.body, &session) // the header is enough
 		b.token, b.session = answer.header.Get("X-Auth-Token"), cmp.Or(answer.header.Get("Location"), session.Path)

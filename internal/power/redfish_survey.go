@@ -6,223 +6,162 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
+	"tilemark/internal/record"
 	"tilemark/internal/toolout"
 )
 
-// survey finds the one resource that gives a server's power.
+// survey finds the one resource that gives a server's power. Where that is not certain, it names the key to set.
 type survey struct {
-	bmc             *bmc
+	*browser
+	covers          record.Coverage
 	chassis, sensor string
-	// seen lets a survey that ran out of time go on where it was.
-	seen map[string][]byte
 }
 
-type chassis struct {
-	ID                                 string `json:"Id"`
-	ChassisType                        string
-	Power, EnvironmentMetrics, Sensors link
-	Links                              struct {
-		ContainedBy               link
-		Contains, ComputerSystems []link
-	}
-
-	path string
-	// resource is empty if the chassis has no meter.
-	resource string
-}
-
-func (c *chassis) name() string { return cmp.Or(c.ID, path.Base(c.path)) }
-
-func (c *chassis) isServer() bool {
-	return slices.Contains([]string{"Blade", "Sled", "Cartridge", "RackMount", "StandAlone"}, c.ChassisType)
-}
-
-func (c *chassis) isShared() bool {
-	return slices.Contains([]string{"Enclosure", "Rack", "RackGroup", "Row", "Pod", "Shelf"}, c.ChassisType)
-}
-
-func (c *chassis) isPart() bool {
-	return len(c.Links.ComputerSystems) == 0 && slices.Contains([]string{"Card", "Component", "Module", "Expansion", "Sidecar", "Drawer"}, c.ChassisType)
-}
-
-// encloses follows the links of either side, since BMCs often give only one.
-func (c *chassis) encloses(inner *chassis, all []*chassis) bool {
-	for range all {
-		i := slices.IndexFunc(all, func(outer *chassis) bool {
-			return path.Clean(inner.Links.ContainedBy.Path) == outer.path ||
-				slices.ContainsFunc(outer.Links.Contains, func(l link) bool { return path.Clean(l.Path) == inner.path })
-		})
-		if i < 0 {
-			break
-		}
-		if inner = all[i]; inner == c {
-			return true
-		}
-	}
-	return false
-}
-
-// fetch returns nil for what is not there. Any other failure ends the survey, which might else choose wrongly.
-func (s *survey) fetch(ctx context.Context, link string) ([]byte, error) {
-	if body, ok := s.seen[link]; ok || link == "" {
-		return body, nil
-	}
-	answer, err := s.bmc.get(ctx, link)
+func (s *survey) find(ctx context.Context) (gauge, error) {
+	found, err := s.search(ctx)
 	switch {
-	case err != nil:
-		return nil, err
-	case answer.status == http.StatusNotFound:
-		answer.body = nil
-	case !answer.ok():
-		return nil, answer.refusal(link)
-	case !json.Valid(answer.body):
-		return nil, fmt.Errorf("%s is not JSON", link)
+	case ctx.Err() != nil: // a choice made without the remaining answers could be wrong
+		return gauge{}, context.Cause(ctx)
+	case err == nil || isMistake(err):
+		s.browser = newBrowser(s.bmc)
+	default:
+		clear(s.failed)
 	}
-	s.seen[link] = answer.body
-	return answer.body, nil
+	return found, err
 }
 
-func (s *survey) members(ctx context.Context, collection string) ([]string, error) {
-	var members, pages []string
-	for collection != "" && !slices.Contains(pages, collection) {
-		body, err := s.fetch(ctx, collection)
-		if body == nil {
-			return members, err
-		}
-		var page struct {
-			Members []link
-			Next    string `json:"Members@odata.nextLink"`
-		}
-		if err := json.Unmarshal(body, &page); err != nil {
-			return nil, fmt.Errorf("%s: %w", collection, err)
-		}
-		for _, member := range page.Members {
-			members = append(members, member.Path)
-		}
-		pages, collection = append(pages, collection), page.Next
-	}
-	return members, nil
-}
-
-func (s *survey) find(ctx context.Context) (resource string, err error) {
-	defer func() {
-		if isMistake(err) {
-			clear(s.seen)
-		}
-	}()
-	all, err := s.allChassis(ctx)
+func (s *survey) search(ctx context.Context) (gauge, error) {
+	all, err := s.readChassis(ctx)
 	if err != nil {
-		return "", err
+		return gauge{}, err
 	}
-	asked := all
 	if s.chassis != "" {
-		i := slices.IndexFunc(all, func(c *chassis) bool {
-			return strings.EqualFold(c.name(), s.chassis) || c.path == path.Clean(s.chassis)
-		})
+		i := slices.IndexFunc(all, func(c *chassis) bool { return c.isCalled(s.chassis) })
 		if i < 0 {
-			return "", mistakef("the BMC has no chassis %q; it has %s", s.chassis, names(all))
+			return gauge{}, unsettled(all, `the BMC has no chassis %q; set "chassis" to one of`, s.chassis)
 		}
-		asked = all[i : i+1]
-	}
-	var metered []*chassis
-	for _, c := range asked {
-		if c.resource, err = s.meterOf(ctx, c); err != nil {
-			return "", err
-		} else if c.resource != "" {
-			metered = append(metered, c)
+		all = all[i : i+1]
+		if all[0].failure != nil {
+			return gauge{}, all[0].failure
 		}
 	}
-	if len(metered) == 0 {
-		return "", mistakef("the BMC gives no power for the chassis %s in Power, EnvironmentMetrics or Sensors", names(asked))
+	switch {
+	case s.sensor != "":
+		return s.namedSensor(ctx, all)
+	case s.chassis != "", s.covers == record.CoversStorage && len(all) == 1 && all[0].failure == nil:
+		return s.wholeOf(ctx, all[0])
 	}
-	if s.chassis != "" {
-		return metered[0].resource, nil
+	server := serverAmong(all)
+	if server == nil || !s.isOnlyServer(ctx, server, all) {
+		return gauge{}, unsettled(all, `it is not certain which chassis is this server; name one with "chassis":`)
 	}
-	if found := servers(metered, all); len(found) == 1 {
-		return found[0].resource, nil
-	}
-	return "", mistakef(`the BMC gives power for %s, and it is not clear which is this server; name one with "chassis"`, names(metered))
+	return s.wholeOf(ctx, server)
 }
 
-func (s *survey) allChassis(ctx context.Context) ([]*chassis, error) {
-	members, err := s.members(ctx, serviceRoot+"Chassis")
+// unsettled ends a message with the chassis to choose from. It is no mistake while one that failed may yet answer.
+func unsettled(all []*chassis, format string, args ...any) error {
+	message := fmt.Sprintf(format, args...) + " " + listed(all)
+	for _, c := range all {
+		if c.failure != nil {
+			return fmt.Errorf("%w, so %s", c.failure, message)
+		}
+	}
+	return mistake{errors.New(message)}
+}
+
+// readChassis reads all chassis, or only the one whose path has the name that the study gives.
+func (s *survey) readChassis(ctx context.Context) ([]*chassis, error) {
+	members, err := s.members(ctx, chassisCollection)
 	if err != nil {
 		return nil, err
 	}
 	var all []*chassis
-	for _, member := range members {
-		body, err := s.fetch(ctx, member)
-		if err != nil {
-			return nil, err
+	for i, member := range members {
+		if s.chassis != "" && (&chassis{path: pathOf(member)}).isCalled(s.chassis) {
+			members = members[i : i+1]
+			break
 		}
-		if body == nil {
+	}
+	for _, member := range members {
+		c := &chassis{path: pathOf(member)}
+		body, err := s.fetch(ctx, member)
+		if body == nil && err == nil || slices.ContainsFunc(all, func(other *chassis) bool { return other.path == c.path }) {
 			continue
 		}
-		c := &chassis{path: path.Clean(member)}
-		if err := json.Unmarshal(body, c); err != nil {
-			return nil, fmt.Errorf("%s: %w", member, err)
-		}
+		c.failure = err
+		_ = json.Unmarshal(body, c) // a field that an old BMC gives in another form is left empty
 		all = append(all, c)
 	}
 	if len(all) == 0 {
-		return nil, mistakef(`%sChassis lists nothing; check that "url" is a BMC's`, serviceRoot)
+		return nil, mistakef(`%s lists nothing; check that "url" is a BMC's`, chassisCollection)
 	}
 	return all, nil
 }
 
-// servers drops the chassis that are part of a server, or hold more than it.
-func servers(metered, all []*chassis) []*chassis {
-	found := slices.DeleteFunc(slices.Clone(metered), func(c *chassis) bool {
-		holdsServer := slices.ContainsFunc(all, func(inner *chassis) bool { return inner.isServer() && c.encloses(inner, all) })
-		return c.isPart() || c.isShared() && (holdsServer || len(c.Links.ComputerSystems) > 1)
-	})
-	outermost := slices.DeleteFunc(slices.Clone(found), func(c *chassis) bool {
-		return slices.ContainsFunc(found, func(outer *chassis) bool { return outer.encloses(c, all) })
-	})
-	computers := slices.DeleteFunc(slices.Clone(outermost), func(c *chassis) bool { return len(c.Links.ComputerSystems) == 0 && !c.isServer() })
-	if len(computers) > 0 {
-		return computers
+// isOnlyServer reports whether the chassis that could not be read are known to be no servers. They are if the BMC has
+// one computer, which is in the server's chassis and in none of them.
+func (s *survey) isOnlyServer(ctx context.Context, server *chassis, all []*chassis) bool {
+	unread := slices.DeleteFunc(slices.Clone(all), func(c *chassis) bool { return c.failure == nil })
+	if len(unread) == 0 {
+		return true
 	}
-	return outermost
+	systems, err := s.members(ctx, serviceRoot+"Systems")
+	if err != nil || len(systems) != 1 {
+		return false
+	}
+	body, _ := s.fetch(ctx, systems[0]) // a system that cannot be read is in no chassis
+	var system struct{ Links struct{ Chassis []link } }
+	_ = json.Unmarshal(body, &system)
+	holdsSystem := func(c *chassis) bool { return c.isAmong(system.Links.Chassis) }
+	return holdsSystem(server) && !slices.ContainsFunc(unread, holdsSystem)
 }
 
-func names(all []*chassis) string {
-	var names []string
+// namedSensor looks for the study's sensor among the Sensors of each chassis, and then among the entries of its Power.
+func (s *survey) namedSensor(ctx context.Context, all []*chassis) (gauge, error) {
+	found := map[*chassis]gauge{}
+	var owners []*chassis
+	var failure error
 	for _, c := range all {
-		names = append(names, c.name())
+		g, err := s.namedSensorOf(ctx, c)
+		failure = cmp.Or(failure, c.failure, err)
+		if g.resource != "" {
+			found[c], owners = g, append(owners, c)
+		}
 	}
-	return strings.Join(names, ", ")
+	server := serverAmong(all)
+	switch {
+	case len(owners) == 1 && failure == nil:
+		return found[owners[0]], nil
+	case slices.Contains(owners, server) && s.isOnlyServer(ctx, server, all):
+		return found[server], nil
+	case len(owners) > 0:
+		return gauge{}, unsettled(all, `several chassis may have the sensor %q; name one with "chassis":`, s.sensor)
+	case failure != nil:
+		return gauge{}, failure
+	}
+	return gauge{}, mistakef(`there is no "sensor" %q in the Sensors or Power of %s`, s.sensor, listed(all))
 }
 
-// meterOf prefers the newer resource, and any that has a credible reading to one that has not.
-func (s *survey) meterOf(ctx context.Context, c *chassis) (string, error) {
-	if s.sensor != "" {
-		return s.namedSensor(ctx, c)
-	}
-	var doubtful string
-	for _, resource := range []string{c.EnvironmentMetrics.Path, c.Power.Path} {
-		body, err := s.fetch(ctx, resource)
-		if err != nil {
-			return "", err
-		}
-		power, err := toolout.ParseRedfish(body)
-		if err == nil && toolout.CheckWatts(power.Watts) == nil {
-			return resource, nil
-		}
-		if err == nil || errors.Is(err, toolout.ErrNoReading) && nullReading.Match(body) {
-			doubtful = cmp.Or(doubtful, resource)
+func (s *survey) namedSensorOf(ctx context.Context, c *chassis) (gauge, error) {
+	members, failure := s.members(ctx, c.Sensors.Path)
+	for _, member := range members {
+		if strings.EqualFold(path.Base(member), s.sensor) {
+			return gauge{resource: member}, nil
 		}
 	}
-	if doubtful != "" || c.isPart() && s.chassis == "" {
-		return doubtful, nil
+	body, err := s.fetch(ctx, c.Power.Path)
+	if body == nil {
+		return gauge{}, cmp.Or(failure, err)
 	}
-	return s.wholeSensor(ctx, c)
+	if _, err := toolout.ParseRedfish(body, s.sensor); errors.Is(err, toolout.ErrNoSuchControl) {
+		return gauge{}, failure
+	}
+	return gauge{resource: c.Power.Path, control: s.sensor}, nil
 }
 
 var (
@@ -230,36 +169,80 @@ var (
 	nullReading = regexp.MustCompile(`"PowerConsumedWatts"\s*:\s*null|"PowerWatts"\s*:\s*\{[^}]*"Reading"\s*:\s*null`)
 	// otherSensor saves fetching most of a BMC's hundreds of sensors.
 	otherSensor = regexp.MustCompile(`(?i)temp|fan|volt`)
+	// likelySensor puts a sensor first in a list to choose from.
+	likelySensor = regexp.MustCompile(`(?i)sys|total`)
 )
 
-func (s *survey) namedSensor(ctx context.Context, c *chassis) (string, error) {
-	members, err := s.members(ctx, c.Sensors.Path)
-	if i := slices.IndexFunc(members, func(member string) bool { return strings.EqualFold(path.Base(member), s.sensor) }); i >= 0 {
-		return members[i], nil
+// wholeOf takes the first of EnvironmentMetrics, Power and Sensors that has a credible reading of the whole chassis.
+func (s *survey) wholeOf(ctx context.Context, c *chassis) (gauge, error) {
+	// passing is a failure that may be gone at the next reading.
+	var passing error
+	for _, resource := range []string{c.EnvironmentMetrics.Path, c.Power.Path} {
+		body, err := s.fetch(ctx, resource)
+		if body == nil {
+			passing = cmp.Or(passing, err)
+			continue
+		}
+		power, err := toolout.ParseRedfish(body, "")
+		switch {
+		case errors.As(err, new(*toolout.SeveralControlsError)):
+			return gauge{}, mistakef(`in %s, %w; name one with "sensor"`, resource, err)
+		case power.Partial || err != nil && !nullReading.Match(body):
+			continue
+		case err == nil && toolout.CheckWatts(power.Watts) == nil:
+			return gauge{resource: resource}, nil
+		}
+		passing = cmp.Or(passing, fmt.Errorf("%s: %w", resource, cmp.Or(err, doubt(power.Watts))))
+		defer s.forget(resource)
 	}
-	return "", err
+	whole, others, err := s.powerSensors(ctx, c)
+	passing = cmp.Or(passing, err)
+	switch {
+	case len(whole) == 1:
+		return gauge{resource: whole[0]}, nil
+	case len(whole) > 1:
+		return gauge{}, mistakef(`several sensors may give the power of the chassis %s; name one with "sensor": %s`,
+			c.name(), baseNames(whole))
+	case len(others) > 0:
+		choose := fmt.Sprintf(`no sensor is known to cover all of the chassis %s; if one does, name it with "sensor": %s`,
+			c.name(), baseNames(others))
+		if passing != nil {
+			return gauge{}, fmt.Errorf("%w, and %s", passing, choose)
+		}
+		return gauge{}, mistake{errors.New(choose)}
+	case passing != nil:
+		return gauge{}, passing
+	}
+	return gauge{}, mistakef(`the BMC gives no power for all of the chassis %s in Power, EnvironmentMetrics or Sensors; `+
+		`name another with "chassis", or an entry of its Power with "sensor"`, c.name())
 }
 
-func (s *survey) wholeSensor(ctx context.Context, c *chassis) (string, error) {
-	members, err := s.members(ctx, c.Sensors.Path)
-	if err != nil {
-		return "", err
-	}
-	var whole, ids []string
+// powerSensors returns a chassis's sensors of power, and the first failure among those that could not be read.
+func (s *survey) powerSensors(ctx context.Context, c *chassis) (whole, others []string, failure error) {
+	members, failure := s.members(ctx, c.Sensors.Path)
 	for _, member := range members {
 		if otherSensor.MatchString(path.Base(member)) {
 			continue
 		}
 		body, err := s.fetch(ctx, member)
-		if err != nil {
-			return "", err
-		}
-		if power, err := toolout.ParseRedfish(body); err == nil && !power.Partial {
-			whole, ids = append(whole, member), append(ids, path.Base(member))
+		failure = cmp.Or(failure, err)
+		switch power, err := toolout.ParseRedfish(body, ""); {
+		case err != nil:
+		case !power.Partial:
+			whole = append(whole, member)
+		case likelySensor.MatchString(path.Base(member)):
+			others = slices.Insert(others, 0, member)
+		default:
+			others = append(others, member)
 		}
 	}
-	if len(whole) > 1 {
-		return "", mistakef(`the sensors %s may each give the power of the chassis %s; name one with "sensor"`, strings.Join(ids, ", "), c.name())
+	return whole, others, failure
+}
+
+func baseNames(links []string) string {
+	var names []string
+	for _, link := range links {
+		names = append(names, path.Base(link))
 	}
-	return cmp.Or(whole...), nil
+	return strings.Join(names, ", ")
 }

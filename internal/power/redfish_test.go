@@ -1,6 +1,7 @@
 package power
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"encoding/pem"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -18,7 +20,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// resources are bodies by their path below the collection of chassis.
+// resources are bodies by their path below the collection of chassis, or by their whole path.
+// In place of a body, one may have a status, a URL to redirect to, or the word "hangs".
 type resources map[string]string
 
 // fakeBMC speaks Redfish over TLS.
@@ -32,10 +35,13 @@ type fakeBMC struct {
 	logins    int
 }
 
-func newBMC(t *testing.T, all resources) *fakeBMC {
+func newBMC(t *testing.T, all resources) *fakeBMC { return newBMCWith(t, all, nil) }
+
+func newBMCWith(t *testing.T, all resources, config *tls.Config) *fakeBMC {
 	b := &fakeBMC{resources: all, sessions: map[string]bool{}}
 	b.Server = httptest.NewUnstartedServer(b)
 	b.Config.ErrorLog = log.New(t.Output(), "", 0)
+	b.TLS = config
 	b.StartTLS()
 	t.Cleanup(b.Close)
 	return b
@@ -79,6 +85,13 @@ func (b *fakeBMC) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, `{"Members": %s}`, links(members...))
 	case !found:
 		http.NotFound(w, r)
+	case body == "hangs":
+		b.mu.Unlock()
+		<-r.Context().Done()
+		b.mu.Lock()
+	case len(body) == len("500"):
+		status, _ := strconv.Atoi(body)
+		w.WriteHeader(status)
 	case strings.HasPrefix(body, "http"):
 		http.Redirect(w, r, body, http.StatusTemporaryRedirect)
 	default:

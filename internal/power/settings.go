@@ -46,11 +46,17 @@ type common struct {
 	Every  time.Duration   `study:"every,min=10ms,max=10m"`
 }
 
-const ptdaemonKind, vsphereKind = "ptdaemon", "vsphere"
+const (
+	redfishKind  = "redfish"
+	ipmiKind     = "ipmi"
+	raplKind     = "rapl"
+	ptdaemonKind = "ptdaemon"
+	vsphereKind  = "vsphere"
+)
 
 // kinds decode an entry into its common keys, which hold their defaults, and the kind's own.
 var kinds = map[string]func(study.Section, *common) opener{
-	"redfish": decodeRedfish, "ipmi": decodeIPMI, "rapl": decodeRAPL,
+	redfishKind: decodeRedfish, ipmiKind: decodeIPMI, raplKind: decodeRAPL,
 	"prometheus": decodePrometheus, "command": decodeCommand, ptdaemonKind: decodePTDaemon, vsphereKind: decodeVSphere,
 }
 
@@ -92,4 +98,19 @@ func Decode(section study.Section) Settings {
 
 func (c Config) interval() time.Duration {
 	return time.Duration(c.Every * float64(time.Second)).Round(time.Microsecond)
+}
+
+// ReadsController reports whether the meter can tell only of the machine that tilemark runs on.
+func (c Config) ReadsController() bool { return c.Kind == ipmiKind && !c.At.Key("url").Exists() }
+
+// ReadsItsHost reports whether the meter is read on its host, which is by default the platform's only one.
+func (c Config) ReadsItsHost() bool { return c.Kind == raplKind || c.ReadsController() }
+
+// Lag is how long after a change of load the meter may still tell of the time before. A BMC such as HPE's iLO gives
+// the mean of 10 s, and keeps it for the next 10.
+func (c Config) Lag() time.Duration {
+	if c.Kind == redfishKind || c.Kind == ipmiKind {
+		return 20 * time.Second
+	}
+	return 0
 }

@@ -46,6 +46,9 @@ func TestEachSlipHasOneFault(t *testing.T) {
 		`{kind: command, command: "pdu 3"}`:                   "list of words",
 		`{kind: command, command: [pdu, "${PASSWORD}"]}`:      "list of processes",
 		`{kind: vsphere, covers: cpu}`:                        "whole hosts",
+		`{kind: ipmi, covers: cpu}`:                           "whole machine",
+		`{kind: redfish, url: a, covers: cpu}`:                `"sensor"`,
+		`{kind: prometheus, url: a, metric: w, scale: 0}`:     "above 0",
 		`{kind: ptdaemon}`:                                    `needs the key "file"`,
 	} {
 		_, err := decode("power: {meters: [" + meter + "]}")

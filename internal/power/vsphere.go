@@ -78,4 +78,6 @@ func (h *historian) record(ctx context.Context, start time.Time, stopping <-chan
 	return readings
 }
 
+func (h *historian) origin() origin { return origin{source: "power.power.average", place: h.host} }
+
 func (h *historian) close(context.Context) error { return nil }

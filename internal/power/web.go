@@ -8,15 +8,14 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"syscall"
 
 	"tilemark/internal/study"
+	"tilemark/internal/textfile"
 )
 
 // webKeys are those of the kinds that speak HTTP.
@@ -35,6 +34,7 @@ type site struct {
 	insecure       bool
 	caFile         string
 	client         *http.Client
+	limit          textfile.Limit
 }
 
 // site checks the keys. A bare host is given the scheme.
@@ -43,6 +43,9 @@ func (k webKeys) site(at study.Section, scheme string) site {
 	s.caFile, _ = k.CAFile.Path()
 	if s.insecure && s.caFile != "" {
 		k.CAFile.Faultf(`"insecure" checks no certificate, so "ca_file" would have no effect; remove one of them`)
+	}
+	if k.Password != "" || strings.Contains(k.URL, "@") {
+		scheme = "https" // a password is sent in the clear only where the study says so
 	}
 	address, ok := parseAddress(k.URL, scheme)
 	if !ok || address.Scheme != "http" && address.Scheme != "https" {
@@ -76,21 +79,17 @@ func credentials(at study.Section, address *url.URL, user, password string) (str
 	return user, password
 }
 
-func (s site) connect() (*site, error) {
-	config := &tls.Config{InsecureSkipVerify: s.insecure}
-	if s.caFile != "" {
-		pem, err := os.ReadFile(s.caFile)
-		if err != nil {
-			return nil, err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("%s holds no certificate in PEM form", s.caFile)
-		}
+// connect contacts nothing. No reply may be over the limit.
+func (s site) connect(limit textfile.Limit) (*site, error) {
+	config, err := tlsConfig(s.caFile, s.insecure)
+	if err != nil {
+		return nil, err
 	}
+	s.limit = limit
 	s.client = &http.Client{
 		Transport: &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: openPatience},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			if next.URL.Scheme != s.url.Scheme || !strings.EqualFold(next.URL.Host, s.url.Host) {
+			if next.URL.Scheme != s.url.Scheme || endpoint(next.URL) != endpoint(&s.url) {
 				return mistakef(`it redirects to %s://%s, which is not followed; if that is the meter, give it as "url"`, next.URL.Scheme, next.URL.Host)
 			}
 			if len(via) > 5 {
@@ -100,6 +99,12 @@ func (s site) connect() (*site, error) {
 		},
 	}
 	return &s, nil
+}
+
+// endpoint is the same for all ways to write one host and port.
+func endpoint(address *url.URL) string {
+	port := cmp.Or(address.Port(), map[string]string{"http": "80", "https": "443"}[address.Scheme])
+	return net.JoinHostPort(strings.ToLower(address.Hostname()), port)
 }
 
 type reply struct {
@@ -138,7 +143,6 @@ func (s *site) basic() http.Header {
 }
 
 func (s *site) send(ctx context.Context, method string, to url.URL, header http.Header, body []byte) (reply, error) {
-	const most = 64 << 20
 	request, err := http.NewRequestWithContext(ctx, method, to.String(), bytes.NewReader(body))
 	if err != nil {
 		return reply{}, explain(err)
@@ -149,9 +153,9 @@ func (s *site) send(ctx context.Context, method string, to url.URL, header http.
 		return reply{}, explain(err)
 	}
 	defer response.Body.Close()
-	content, err := io.ReadAll(io.LimitReader(response.Body, most+1))
-	if len(content) > most {
-		err = errors.New("its reply is over 64 MiB")
+	content, err := textfile.ReadAll(response.Body, s.limit)
+	if err != nil {
+		err = fmt.Errorf("reading the reply from %s: %w", to.Path, err)
 	}
 	return reply{response.StatusCode, response.Header, content}, err
 }
@@ -162,10 +166,19 @@ func explain(err error) error {
 		err = failed.Err
 	}
 	lookup, isLookup := errors.AsType[*net.DNSError](err)
+	operation, isOperation := errors.AsType[*net.OpError](err)
 	switch {
+	case errors.As(err, new(x509.HostnameError)):
+		return mistakef(`its certificate was refused (%w); use a name that it is for in "url", `+
+			`or set "insecure: true"`, err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		return mistakef(`its certificate was refused (%w); name its issuer's in "ca_file", or set "insecure: true"`, err)
-	case errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, http.ErrSchemeMismatch), isLookup && lookup.IsNotFound:
+	case isOperation && operation.Op == "remote error" && noCommonCipher.MatchString(err.Error()):
+		return mistakef("it shares no version, cipher or key exchange of TLS with tilemark (%w); enable RSA or ECDHE "+
+			"with AES on it, or set GODEBUG=tlssha1=1 if it signs only with SHA-1, or read it with a command", err)
+	case errors.Is(err, http.ErrSchemeMismatch):
+		return mistakef(`%w; start "url" with http:// if any password may be sent unencrypted`, err)
+	case errors.Is(err, syscall.ECONNREFUSED), isLookup && lookup.IsNotFound:
 		return mistakef(`%w; check "url"`, err)
 	}
 	return err

@@ -12,6 +12,8 @@ import (
 const (
 	// mostMissing is the share of a window that may lack readings.
 	mostMissing = 0.05
+	// coarsest is the share of a window's energy by which a counter's rounding may put it off.
+	coarsest = 0.02
 	// lateAfter is how many intervals may pass between two readings before one is missing.
 	lateAfter = 1.5
 	// rounding is far above the error of seconds in a float, and far below any interval.
@@ -117,7 +119,7 @@ func (w window) meanOfWatts(m record.Meter, readings []record.Reading) (record.W
 func (w window) meanOfJoules(m record.Meter, readings []record.Reading) (record.Watts, error) {
 	// The poll that is due as the window closes is made just after it.
 	reach := window{w.from, w.to + w.length()/500}
-	var energy record.Joules
+	var energy, resolution record.Joules
 	var seconds float64
 	for i := 1; i < len(readings); i++ {
 		a, b := readings[i-1], readings[i]
@@ -131,10 +133,14 @@ func (w window) meanOfJoules(m record.Meter, readings []record.Reading) (record.
 		if err := toolout.CheckWatts(record.Watts(float64(used) / max(took, m.Every))); used != 0 && err != nil {
 			return 0, err
 		}
-		energy, seconds = energy+used, seconds+took
+		energy, seconds, resolution = energy+used, seconds+took, b.Resolution
 	}
 	if seconds < m.Every/2 {
 		return 0, w.tooShort(m)
+	}
+	if resolution > coarsest*energy {
+		return 0, fmt.Errorf(`counts in steps of %.0f J, which is over 2%% of the window's %.0f J; raise "timing.measure"`,
+			resolution, energy)
 	}
 	mean := record.Watts(float64(energy) / seconds)
 	return mean, toolout.CheckWatts(mean)

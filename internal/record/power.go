@@ -39,6 +39,8 @@ type Meter struct {
 	Host string `json:"host,omitempty"`
 	// Every is the seconds between its readings.
 	Every float64 `json:"every_seconds"`
+	// Source is what was read, such as a Redfish resource or a Prometheus series. It is empty until that has answered.
+	Source string `json:"source,omitempty"`
 }
 
 // Reading is one answer of a meter. It has exactly one of Watts, Joules and Failure.
@@ -48,8 +50,10 @@ type Reading struct {
 	At    float64 `json:"at"`
 	Watts *Watts  `json:"watts,omitempty"`
 	// Joules counts from some earlier moment, with the counter's wraps undone.
-	Joules  *Joules `json:"joules,omitempty"`
-	Failure string  `json:"failure,omitempty"`
+	Joules *Joules `json:"joules,omitempty"`
+	// Resolution is how far the difference of two such counts can be off, where the meter rounds them.
+	Resolution Joules `json:"resolution_joules,omitempty"`
+	Failure    string `json:"failure,omitempty"`
 }
 
 // PowerSample is a host's mean power over some time, as its platform recorded it. End is on the controller's clock.
@@ -62,9 +66,10 @@ type PowerSample struct {
 // Draw is the mean power of something in a window or, in a sentence, why that is not known.
 type Draw struct {
 	Covers Coverage `json:"covers"`
-	// Meter and Host are empty for a sum.
+	// Meter, Host and Source are empty for a sum.
 	Meter  string `json:"meter,omitempty"`
 	Host   string `json:"host,omitempty"`
+	Source string `json:"source,omitempty"`
 	Watts  *Watts `json:"watts,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }

@@ -66,10 +66,46 @@ func powerFindings(s record.Summary) (findings []finding) {
 	if i := slices.IndexFunc(s.Steps, func(step record.Step) bool { return drawn(step.Power) != "" }); byMetrics(s) && i >= 0 {
 		findings = append(findings, finding{Title: "Power", Figure: "metered", Detail: classOf(s.Steps[i].Power)})
 	}
+	if f, ok := meterSources(s); ok {
+		findings = append(findings, f)
+	}
 	if f, ok := unmetered(s); ok {
 		findings = append(findings, f)
 	}
 	return findings
+}
+
+// meterSources says what was read for the figures, with one sentence for all meters that read alike.
+func meterSources(s record.Summary) (finding, bool) {
+	type reads struct {
+		source string
+		covers record.Coverage
+	}
+	var order []reads
+	meters, all := map[reads][]string{}, map[string]bool{}
+	for _, step := range s.Steps {
+		for _, p := range []*record.Power{step.Power, step.Idle} {
+			if p == nil {
+				continue
+			}
+			for _, draw := range p.Meters {
+				key := reads{draw.Source, draw.Covers}
+				if draw.Watts == nil || draw.Source == "" || slices.Contains(meters[key], draw.Meter) {
+					continue
+				}
+				if meters[key] == nil {
+					order = append(order, key)
+				}
+				meters[key], all[draw.Meter] = append(meters[key], draw.Meter), true
+			}
+		}
+	}
+	var sentences []string
+	for _, key := range order {
+		names := strings.Join(meters[key], ", ")
+		sentences = append(sentences, fmt.Sprintf("For the %s, %s read %s.", coverageWords(key.covers), names, key.source))
+	}
+	return finding{Title: "Meters read", Figure: fmt.Sprint(len(all)), Reasons: reasonsOf(sentences)}, len(all) > 0
 }
 
 func withoutPower(p *record.Power) (reasons []string) {
@@ -94,7 +130,8 @@ func unmetered(s record.Summary) (finding, bool) {
 				continue
 			}
 			absent := withoutPower(p)
-			if windows++; len(absent) > 0 {
+			windows++
+			if len(absent) > 0 {
 				lacking++
 			}
 			for _, reason := range absent {
@@ -137,7 +174,8 @@ func powerTable(s record.Summary) table {
 		add(step.Power, count(int64(step.Number)), plain(turnOf(s, step)), plain(phrase.Stage(step.Name(), step.Load, step.Scale)), verdictCell(step.Verdict), plain(throughput))
 		add(step.Idle, plain(""), plain(turnOf(s, step)), plain("idle"), plain(""), plain(""))
 	}
-	if t.dropEmpty(append(optional, "repeat", runPace(s).unit())...); len(s.Steps) == 1 && !byMetrics(s) {
+	t.dropEmpty(append(optional, "repeat", runPace(s).unit())...)
+	if len(s.Steps) == 1 && !byMetrics(s) {
 		return table{}
 	}
 	return t
