@@ -2,6 +2,9 @@ module tilemark
 
 go 1.26.0
 
+// Some old BMCs make certificates with a negative serial number, which Go would otherwise not even parse.
+godebug x509negativeserial=1
+
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/agnivade/levenshtein v1.2.2

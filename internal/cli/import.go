@@ -23,6 +23,7 @@ import (
 func importCommand() *cobra.Command {
 	var flag formatFlag
 	var encodingName encodingFlag
+	var covers coversFlag
 	var out string
 	cmd := &cobra.Command{
 		Use:     "import FILE...",
@@ -42,7 +43,7 @@ func importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			files, originals, err := readImports(args, encoding, out != "")
+			files, originals, err := readImports(args, encoding, covers, out != "")
 			for _, kept := range originals {
 				defer kept.Close()
 			}
@@ -62,6 +63,7 @@ func importCommand() *cobra.Command {
 	}
 	flag.register(cmd)
 	encodingName.register(cmd, "the files")
+	covers.register(cmd)
 	cmd.Flags().StringVar(&out, "out", "", "also save the run folder `DIR`, which must be new or empty")
 	return cmd
 }
@@ -75,10 +77,10 @@ type original struct {
 // readImports says what is wrong with every file at once.
 // The caller closes the originals, which there are only if it asks to keep them.
 func readImports(
-	names []string, encoding textfile.Encoding, keep bool,
+	names []string, encoding textfile.Encoding, covers coversFlag, keep bool,
 ) (files []imported.File, originals []original, all error) {
 	for _, name := range names {
-		file, kept, err := readImport(name, encoding, keep)
+		file, kept, err := readImport(name, encoding, covers, keep)
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == name {
 			err = failed.Err
 		}
@@ -92,7 +94,9 @@ func readImports(
 	return files, originals, all
 }
 
-func readImport(name string, encoding textfile.Encoding, keep bool) (file imported.File, kept original, err error) {
+func readImport(
+	name string, encoding textfile.Encoding, covers coversFlag, keep bool,
+) (file imported.File, kept original, err error) {
 	source, err := os.Open(name)
 	if err != nil {
 		return file, kept, err
@@ -113,7 +117,7 @@ func readImport(name string, encoding textfile.Encoding, keep bool) (file import
 		}
 		content = io.TeeReader(content, kept.File)
 	}
-	file.Output, err = toolout.Read(content, encoding)
+	file.Output, err = covers.settle(toolout.Read(content, encoding))
 	file.Name, file.Digest = name, [sha256.Size]byte(digest.Sum(nil))
 	if keep && err == nil {
 		kept.size, err = kept.Seek(0, io.SeekCurrent)

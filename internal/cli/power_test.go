@@ -197,3 +197,39 @@ func TestResumingVouchesForNoEditAndSaysWhatItCouldNotMeasure(t *testing.T) {
 	d.start("run", "--resume", "out").end(0, "Idle power is not known")
 	d.expectVerified()
 }
+
+func TestTheResultSaysWhatWasRead(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.metered("load: {rate: 20}")
+	exporter := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, `pdu_kilowatts{outlet="7"} 0.25`)
+	}))
+	defer exporter.Close()
+	const source = `pdu_kilowatts{outlet="7"}, in kilowatts`
+	set := "power={idle: 0s, meters: [{kind: prometheus, metric: pdu_kilowatts, every: 500ms, url: '" + exporter.URL + "'}]}"
+	d.start("run", "s.yaml", "--out", "out", "--set", set).end(0, "250 W (server)", "prometheus-1 read "+source)
+	if got := d.summary().Steps[0].Power.Meters[0].Source; got != source {
+		t.Errorf("the source is %q", got)
+	}
+	if !strings.Contains(d.read("out/report.html"), "prometheus-1 read pdu_kilowatts") {
+		t.Error("the HTML report does not say what was read")
+	}
+	d.expectVerified()
+}
+
+func TestImportedWattsInDoubtNeedTheirCoverage(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	const resource = "/redfish/v1/Chassis/Board/EnvironmentMetrics"
+	d.write("board.json", `{"@odata.id": "`+resource+`", "PowerWatts": {"Reading": 825}}`)
+	d.start("import", "board.json").end(2, "not known to measure the whole server", "--covers")
+	d.start("import", "board.json", "--covers", "gpu").end(2, "server, storage or cpu")
+	d.start("import", "board.json", "--covers", "cpu", "--out", "out").end(0)
+	if got := figure(d.summary(), "watts", record.Subject{Job: "redfish", Covers: record.CoversCPU}); got != 825 {
+		t.Errorf("got %v W for the processors", got)
+	}
+	if !strings.Contains(d.read("out/report.html"), resource) || d.read("out/imported/001-board.json") != d.read("board.json") {
+		t.Error("the run folder lacks the resource, or the file")
+	}
+}

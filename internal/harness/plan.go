@@ -69,6 +69,7 @@ func newPlan(document *study.Document, kinds Kinds) (*Plan, error) {
 			}
 		}
 	}
+	p.waitForMeters()
 	return p, nil
 }
 

@@ -77,10 +77,10 @@ func Decode(section study.Section) Settings {
 	for i := range given.Meters.Len() {
 		at := given.Meters.Index(i)
 		if !at.Key("kind").Exists() && len(at.Keys()) == 0 {
-			at.Faultf("%s needs a kind, such as {kind: rapl}", at)
+			at.Faultf("%s needs a kind, such as {kind: %s}", at, redfishKind)
 			continue
 		}
-		kind := at.Choice().Kind
+		kind := at.ChoiceLike(redfishKind).Kind
 		decode, known := kinds[kind]
 		if !known {
 			at.Key("kind").Faultf("there is no meter of the kind %q%s", kind, study.Suggest(kind, Kinds()))

@@ -60,9 +60,9 @@ func decodeStudy(s Section, name string) Study {
 		top.Workload.failf(`%s needs the key "workload"`, s)
 		fallthrough
 	default:
-		workload = decodeChoice(top.Workload, "")
+		workload = top.Workload.Choice()
 	}
-	platform := decodeChoice(top.Platform, "local")
+	platform := decodeChoice(top.Platform, "local", "local")
 	return Study{
 		Tenants:  tenants,
 		Elastic:  decodeElastic(top.Elastic),
@@ -83,11 +83,14 @@ func decodeStudy(s Section, name string) Study {
 	}
 }
 
-// Choice reads the section as one that must have a kind.
-func (s Section) Choice() Choice { return decodeChoice(s, "") }
+// Choice reads the section as a workload's, which must have a kind.
+func (s Section) Choice() Choice { return s.ChoiceLike(defaultStudy) }
+
+// ChoiceLike reads the section as one that must have a kind. The example is shown to a user who left that out.
+func (s Section) ChoiceLike(example string) Choice { return decodeChoice(s, "", example) }
 
 // decodeChoice reads a kind, which is required if there is no fallback.
-func decodeChoice(s Section, fallback string) Choice {
+func decodeChoice(s Section, fallback, example string) Choice {
 	choice := Choice{Kind: fallback, Settings: s}
 	if !s.expectKeys() {
 		return choice
@@ -110,7 +113,7 @@ func decodeChoice(s Section, fallback string) Choice {
 	case kind.failed():
 		choice.Kind = ""
 	case choice.Kind == "":
-		kind.failf("%s needs a kind, such as {kind: %s}", s, cmp.Or(fallback, defaultStudy))
+		kind.failf("%s needs a kind, such as {kind: %s}", s, example)
 	case kind.Exists():
 		kind.keyword(escape(choice.Kind))
 	}

@@ -43,7 +43,7 @@ func openInside(section study.Section, s Settings, nodes []study.NodeSettings, k
 			at.Faultf("%s cannot go with platform.inside, whose nodes have the engines; set it there", at)
 		}
 	}
-	choice := s.Inside.Choice()
+	choice := s.Inside.ChoiceLike("libvirt")
 	var names []string
 	for _, kind := range kinds {
 		if names = append(names, kind.Name); kind.Name == choice.Kind {
