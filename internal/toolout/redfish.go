@@ -200,6 +200,7 @@ func readRedfish(text string) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
+	out.Tool = Redfish // an output that travels in an error is not named by the caller
 	if resource != "" {
 		out.Settings["resource"] = printable(resource + entry)
 	}
