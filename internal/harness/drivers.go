@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
 
 	"tilemark/internal/driver"
@@ -32,8 +31,9 @@ func (p *Plan) drivers(instances []instance) int {
 		connections, groups = connections+in.needs.Drivers.Descriptors, groups+in.needs.Groups
 	}
 	// Groups differ in size, so a driver can get more than an even share.
-	each := max(1, min(driver.Descriptors()*9/10-agentNeeds.Descriptors, driver.Ports()/2))
-	heap := heapPerCPU * node.Bytes(max(1, runtime.NumCPU()/2))
+	limits := p.driverLimits()
+	each := max(1, min(limits.descriptors*9/10-agentNeeds.Descriptors, limits.ports/2))
+	heap := heapPerCPU * node.Bytes(max(1, limits.cpus/2))
 	most := min(groups, mostDrivers)
 	count := max(1, p.Study.Drivers.Count, min(divideUp(connections, each), most))
 	for count < most && slices.ContainsFunc(deal(instances, count), func(w work) bool { return w.needs.Descriptors > each || w.memory > heap }) {

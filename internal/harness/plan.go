@@ -49,6 +49,8 @@ type Plan struct {
 	tuning   machine.Tuning
 	// driver is each driver's size, which a study can set if they are nodes of the platform.
 	driver node.Spec
+	// driverHosts is nil until the drivers' hosts have been asked, and where there are none to ask.
+	driverHosts *driverLimits
 	// unfitSizes says which of the study's sizes there is no room for, and warnings is what the result is to carry.
 	unfitSizes, warnings []platform.Finding
 }
@@ -77,6 +79,7 @@ func newPlan(document *study.Document, kinds Kinds) (*Plan, error) {
 func (p *Plan) openPlatform() {
 	s := p.Study
 	platform.Disconnect(p.Platform)
+	p.driverHosts = nil
 	nodes := slices.Clone(s.Nodes)
 	for _, tenant := range s.Tenants {
 		nodes = append(nodes, tenant.Nodes...)

@@ -75,6 +75,7 @@ func (r *repeat) execute(ctx context.Context) (err error) {
 	if err := r.noteHosts(); err != nil {
 		return err
 	}
+	r.plan.askDriverHosts(ctx)
 	r.openMeters(ctx)
 	if err := r.undoLeftovers(ctx); err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"tilemark/internal/driver"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
@@ -61,13 +60,19 @@ func (p *Plan) Check(ctx context.Context) []platform.Finding {
 }
 
 func (p *Plan) check(ctx context.Context, run node.RunID, level Level) []platform.Finding {
-	instances, have := p.instances(level), driver.Ports()
+	p.askDriverHosts(ctx)
+	instances := p.instances(level)
+	have := p.driverLimits().ports * p.driverMachines(p.drivers(instances))
+	where := "their machines offer"
+	if p.driversRunHere() {
+		where = "this machine offers"
+	}
 	findings := p.Platform.Check(ctx, run, p.demands(instances))
 	for _, in := range instances {
 		if need := in.needs.Ports; need > have {
 			findings = append(findings, platform.Finding{
 				Topic: platform.Descriptors, Severity: platform.Blocker,
-				Seen: fmt.Sprintf("The drivers need %d ports to connect from, and this machine offers %d.", need, have),
+				Seen: fmt.Sprintf("The drivers need %d ports to connect from, and %s %d.", need, where, have),
 				Mend: "Widen net.ipv4.ip_local_port_range, or lower the load.",
 			})
 		}
