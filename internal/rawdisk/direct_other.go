@@ -18,3 +18,6 @@ func Sync(file *os.File) error { return file.Sync() }
 
 // Reserve grows a file.
 func Reserve(file *os.File, size int64) error { return grow(file, size) }
+
+// keepQEMUOut needs Linux's locks.
+func keepQEMUOut(*os.File) error { return nil }

@@ -78,7 +78,8 @@ func Claim(path string, destroyData []string) (device *os.File, size int64, err 
 	return device, size, nil
 }
 
-// OpenAlone opens an existing file or device for writing, unless it is mounted or another process has opened it thus.
+// OpenAlone opens an existing file or device for writing, unless it is mounted, another process has opened it thus,
+// or QEMU writes to it.
 func OpenAlone(path string) (file *os.File, size int64, err error) {
 	info, err := os.Stat(path)
 	flags := os.O_RDWR
@@ -94,6 +95,9 @@ func OpenAlone(path string) (file *os.File, size int64, err error) {
 		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil || IsDevice(info) { // udev locks a device briefly
 			size, err = file.Seek(0, io.SeekEnd)
 		}
+	}
+	if err == nil {
+		err = keepQEMUOut(file)
 	}
 	if err == nil {
 		return file, size, nil
