@@ -2,9 +2,11 @@ package libvirt
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"os"
@@ -38,11 +40,34 @@ type filteredDisk struct {
 	// export is random, and so known only to the guest's host.
 	address, export string
 	written         atomic.Bool
+	counts          iofilter.Counts
+	// endGuest is called once if a mirror loses its replica, since what follows would be measured without it.
+	endGuest func()
+	ending   sync.Once
 }
 
 func (d *filteredDisk) Write(p []byte, offset int64) error {
 	d.written.Store(true)
-	return d.Filter.Write(p, offset)
+	err := d.Filter.Write(p, offset)
+	if d.unmirrored() {
+		d.ending.Do(d.endGuest)
+	}
+	return err
+}
+
+// unmirrored reports whether a guest has a disk whose mirror has lost its replica.
+func (d *filteredDisk) unmirrored() bool { return d != nil && d.counts.Tally().Outages > 0 }
+
+// powerOff does not wait, since QEMU may need the answers to its requests before it can end.
+func (g *guest) powerOff() {
+	h, _ := g.place()
+	go func() {
+		ctx, cancel := platform.Finishing(context.Background())
+		defer cancel()
+		if err := h.undefine(ctx, g.name); err != nil {
+			slog.Error("a guest whose mirror has lost its replica could not be ended", "guest", g.name, "error", err)
+		}
+	}()
 }
 
 // filterFolder is not the usual folder for temporary files, which may be in memory.
@@ -101,11 +126,13 @@ func (g *guest) offerData() error {
 	if err := file.Truncate(disk.Size); err != nil {
 		return errors.Join(err, file.Close())
 	}
-	filtered, err := s.Filters.Attach(disk, iofilter.NewFile(file, 0, true))
+	data := &filteredDisk{address: disks.address, export: rand.Text(), endGuest: g.powerOff}
+	disk.Counts = &data.counts
+	data.Filter, err = s.Filters.Attach(disk, iofilter.NewFile(file, 0, true))
 	if err != nil {
 		return err
 	}
-	g.data = &filteredDisk{Filter: filtered, address: disks.address, export: rand.Text()}
+	g.data = data
 	disks.byGuest[g.name] = g.data
 	disks.server.Add(g.data.export, disk.Size, g.data)
 	return nil
