@@ -104,6 +104,9 @@ func (p *pair) adopt(place string, found fingerprint) error {
 	}
 	switch old := p.known.Place; {
 	case old == "":
+	case missing(old) && p.snapshot().Replaced:
+		p.disk.Log.Warn("the disk has been replaced or changed, and its replica is missing; it is mirrored as it is",
+			"replica", old)
 	case missing(old):
 		p.disk.Log.Warn("the replica is missing, so a new one is made", "replica", old)
 	case p.snapshot().Replaced:
