@@ -103,10 +103,14 @@ func readImport(
 	}
 	digest := sha256.New()
 	content := io.TeeReader(source, digest)
-	if info, err := source.Stat(); keep && err == nil && info.Mode().IsRegular() {
+	info, err := source.Stat()
+	if keep && err == nil && info.Mode().IsRegular() {
 		kept.File = source
 	} else {
 		defer source.Close()
+	}
+	if err == nil && info.Size() > int64(toolout.LargestEsxtop) {
+		return file, kept, toolout.LargestEsxtop.Exceeded()
 	}
 	if keep && kept.File == nil {
 		if kept.File, err = os.CreateTemp("", "tilemark-import-"); err != nil {

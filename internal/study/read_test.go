@@ -154,7 +154,7 @@ func TestFaultsOfText(t *testing.T) {
 	const oddSpace = "this is a non-breaking or invisible space (U+00A0), as pasted from a web page or a document; type ordinary spaces"
 	for _, test := range []struct{ text, want string }{
 		{"# nothing\n", ` the study is empty; "tilemark init auction" prints one to start from`},
-		{"\x7fELF\x00\x00\x00", ` this is not a text file, since line 1 has a NUL character; save the file as UTF-8`},
+		{"\x7fELF\x00\x00\x00", ` this is not a text file, since line 1 has a NUL character; if it is no archive or workbook, save the file as UTF-8`},
 		{"- a", `1:1: this is not a study, which has lines such as "workload: {kind: auction}"`},
 		{"```yaml\n" + workload + "```", `1:1: this is a Markdown fence, copied along with the study; remove the lines of backticks`},
 		{"seed: 1", `1:1: the study needs the key "workload"`},

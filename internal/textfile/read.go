@@ -37,7 +37,8 @@ const Credentials = 16 * MiB
 // ErrTooLarge is in the error for a file or stream that is over its limit.
 var ErrTooLarge = errors.New("larger than the limit")
 
-func (l Limit) exceeded() error { return fmt.Errorf("it is %w of %v", ErrTooLarge, l) }
+// Exceeded returns the error for a file that is over the limit.
+func (l Limit) Exceeded() error { return fmt.Errorf("it is %w of %v", ErrTooLarge, l) }
 
 // ReadFile returns the bytes of a file, a pipe or a device, which need not be text. A regular file that is over the
 // limit is refused unread, and anything else as soon as it passes the limit. Every error is an [fs.PathError].
@@ -58,7 +59,7 @@ func ReadFile(path string, limit Limit) ([]byte, error) {
 func ReadAll(r io.Reader, limit Limit) ([]byte, error) {
 	size := knownSize(r)
 	if size > int64(limit) {
-		return nil, limit.exceeded()
+		return nil, limit.Exceeded()
 	}
 	var data []byte
 	var err error
@@ -74,7 +75,7 @@ func ReadAll(r io.Reader, limit Limit) ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case int64(len(data)) > int64(limit):
-		return nil, limit.exceeded()
+		return nil, limit.Exceeded()
 	}
 	return data, nil
 }
@@ -89,7 +90,7 @@ func CheckFile(path string, limit Limit) error {
 	case !info.Mode().IsRegular():
 		return &fs.PathError{Op: "read", Path: path, Err: errors.New("it is a pipe or a device; name a regular file")}
 	case info.Size() > int64(limit):
-		return &fs.PathError{Op: "read", Path: path, Err: limit.exceeded()}
+		return &fs.PathError{Op: "read", Path: path, Err: limit.Exceeded()}
 	}
 	return nil
 }

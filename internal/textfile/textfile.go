@@ -88,7 +88,8 @@ func DecodePEM(data []byte) []byte {
 }
 
 func (e Encoding) binary(line int) error {
-	return fmt.Errorf("%w, since line %d has a NUL character; %s", ErrBinary, line, e.remedy())
+	return fmt.Errorf("%w, since line %d has a NUL character; if it is no archive or workbook, %s",
+		ErrBinary, line, e.remedy())
 }
 
 func (e Encoding) invalid(line int) error {

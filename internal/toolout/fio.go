@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	fioMark    = regexp.MustCompile(`"fio version"\s*:|"io_bytes"\s*:|\(groupid=\d+, jobs=\d+\)`)
+	fioMark    = regexp.MustCompile(`"fio version"\s*:|"io_bytes"\s*:|\(groupid=\d+, jobs=\d+\)|: \(g=\d+\): rw=`)
 	fioSignal  = regexp.MustCompile(`fio: terminating on signal \d+`)
 	fioFailure = regexp.MustCompile(`(?m)fio: (pid=\d+, err=\s*[1-9]|pid=\d+, got signal|io_u error).*$`)
 	fioWarning = regexp.MustCompile(`(?m)^(<\S+> )?(fio|note): .*$`)
@@ -23,7 +23,10 @@ var (
 	fioSettings   = []string{"rw", "bs", "iodepth", "numjobs", "ioengine", "direct", "rwmixread"}
 )
 
-const fioTotal = "All clients"
+const (
+	fioTotal       = "All clients"
+	fioInterimNote = "Only the last report of a run is used; the earlier ones, as from --status-interval, are left out."
+)
 
 type fioReport struct {
 	Version     string     `json:"fio version"`
@@ -78,6 +81,9 @@ func readFio(text string) (Output, error) {
 	if line := fioSignal.FindString(text); line != "" {
 		return Output{}, fmt.Errorf("fio was interrupted: %s", quote(line))
 	}
+	if !objectStart.MatchString(text) {
+		return readFioText(text)
+	}
 	reports, err := documents[fioReport](text)
 	if err != nil {
 		return Output{}, err
@@ -86,14 +92,22 @@ func readFio(text string) (Output, error) {
 		return Output{}, err
 	}
 	var r reading
-	for _, line := range fioWarning.FindAllString(text, mostNotes) {
-		r.note("fio warned: %s.", quote(line))
-	}
+	noteFioWarnings(&r, text)
 	if reports, err = finalFioReports(&r, reports); err != nil {
 		return Output{}, err
 	}
+	return fioOutput(&r, reports)
+}
+
+func noteFioWarnings(r *reading, text string) {
+	for _, line := range fioWarning.FindAllString(text, mostNotes) {
+		r.note("fio warned: %s.", quote(line))
+	}
+}
+
+func fioOutput(r *reading, reports []*fioReport) (Output, error) {
 	for _, report := range reports {
-		if err := report.addTo(&r); err != nil {
+		if err := report.addTo(r); err != nil {
 			return Output{}, err
 		}
 	}
@@ -117,11 +131,8 @@ func fioError(reports []*fioReport, message string) error {
 			}
 		}
 	}
-	switch {
-	case message != "":
+	if message != "" {
 		return errors.New("fio failed" + message)
-	case len(reports) == 0:
-		return fmt.Errorf("%w in JSON; run fio with --output-format=json", errNoResult)
 	}
 	return nil
 }
@@ -135,7 +146,7 @@ func finalFioReports(r *reading, reports []*fioReport) (final []*fioReport, err 
 		case report == nil:
 			unfinished++
 		case !last && reports[i+1].continues(report):
-			r.note("Only the last report of a run is used; the earlier ones, as from --status-interval, are left out.")
+			r.note(fioInterimNote)
 		case !last && reports[i+1] == nil && (report.eta() != 0 || i > 0 && report.continues(reports[i-1])):
 			// The broken report was probably this run's next, and is counted.
 		case report.eta() > 0 && report.eta() != math.MaxInt32: // which is what a run of under three seconds gives

@@ -27,6 +27,20 @@ const fioTwo = `{"jobs": [{"jobname": "old", "write": {"io_bytes": 8000, "bw": 8
 	"clat": {"mean": 1500.5, "percentile": {"99.900000": 9000, "0.00": 0, "0.00": 0, "50.000000": 1200}}}}], "fio version": "fio-2.2.10"}
 `
 
+const (
+	fioOldText   = "a: (g=0): rw=randread, bs=4K-4K/4K-4K/4K-4K, ioengine=libaio, iodepth=8\nfio-2.2.10\n" + fioOldReport
+	fioOldReport = `
+a: (groupid=0, jobs=1): err= 0: pid=7: Mon Jan  4 10:00:00 2016
+  read : io=8000.0KB, bw=800KB/s, iops=200, runt= 10000msec
+    slat (usec): min=2, max=40, avg= 5.00, stdev= 1.00
+    clat (msec): min=1, max=20, avg= 1.50, stdev= 0.50
+    clat percentiles (msec):
+     | 50.00th=[    2], 99.00th=[    9]
+
+Run status group 0 (all jobs):
+`
+)
+
 var fioExamples = []example{
 	{
 		name: "reads and writes", text: file("fio-mixed.json"), version: "3.33",
@@ -93,5 +107,38 @@ var fioExamples = []example{
 	{name: "a string for a number", text: edit(fioTwo, "200,", `"many",`), err: "iops"},
 	{name: "negative", text: edit(fioTwo, "200,", "-200,"), err: "negative"},
 	{name: "idle", text: fioReport(0, fioJob("a", 0, 0, "")), err: "did no I/O"},
-	{name: "no JSON", text: "a: (groupid=0, jobs=1): err= 0: pid=7\n", err: "--output-format=json"},
+	{
+		name: "text", text: file("fio-text.txt"), version: "3.33", note: "rounds",
+		want: figures{
+			"j/read/throughput": {24200}, "j/read/bandwidth": {94.5 * (1 << 20)}, "j/read/mean_latency": {0.03232},
+			"j/read/p99": {0.055}, "j/write/mean_latency": {0.0042086}, "j/write/p99.9": {0.03008},
+		},
+		settings: map[string]string{
+			"rw": "randrw", "bs": "4096B", "ioengine": "psync", "iodepth": "1", "percentiles": "completion latency",
+		},
+	},
+	{
+		name: "text in decimal bits", text: edit(file("fio-text.txt"), "BW=94.5MiB/s", "BW=800Mbit/s"), note: "rounds",
+		want: figures{"j/read/bandwidth": {1e8}},
+	},
+	{
+		name: "text of version 2", text: fioOldText, version: "2.2.10", note: "rounds",
+		want: figures{"a/read/throughput": {200}, "a/read/bandwidth": {819200}, "a/read/mean_latency": {1.5}, "a/read/p99": {9}},
+	},
+	{
+		name: "text of a repeat and another test", text: fioOldText + fioOldText + edit(fioOldText, "4K", "8K"), note: "rounds",
+		want: figures{"a bs=4K/read/throughput": {200, 200}, "a bs=8K/read/throughput": {200}},
+	},
+	{
+		name: "text of running totals", text: edit(fioOldText, "iops=200", "iops=150") + fioOldReport,
+		want: figures{"a/read/throughput": {200}}, note: "--status-interval",
+	},
+	{
+		name: "text of copies", text: upTo(fioOldText, "[    9]\n") + edit(fioOldReport, "pid=7", "pid=8"),
+		want: figures{"a/read/throughput": {400}, "a/read/p99": nil}, note: "cannot be combined",
+	},
+	{name: "text that is cut", text: upTo(fioOldText, "[    9]\n"), err: "truncated"},
+	{name: "text of a failure", text: edit(fioOldText, "err= 0", "err= 5 (file:io_u.c:1)"), err: "failed with error 5"},
+	{name: "text of errors", text: edit(fioOldText, "\nRun", " errors    : total=3, first\nRun"), err: "3 I/O errors"},
+	{name: "text of clients", text: "hostname=x, be=0, 64-bit\n" + fioOldText, err: "client/server"},
 }

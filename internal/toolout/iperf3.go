@@ -4,13 +4,16 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"tilemark/internal/record"
 )
 
 var (
-	iperf3Mark    = regexp.MustCompile(`"version"\s*:\s*"iperf 3|"test_start"\s*:|"sum_received"\s*:|(?m:^iperf3: |^iperf Done\.|^Connecting to host \S+, port \d+)`)
-	iperf3Failure = regexp.MustCompile(`(?m)^iperf3: .*$`)
+	iperf3Mark = regexp.MustCompile(`"version"\s*:\s*"iperf 3|"test_start"\s*:|"sum_received"\s*:|` +
+		`\{"event":\s*"(error|end)",\s*"data":|iperf Done\.|Connecting to host \S+, port \d+|` + iperf3Message.String())
+	// With --timestamps, a message does not start its line. A title, which could be "iperf3", has two spaces after it.
+	iperf3Message = regexp.MustCompile(`(?m:(?:^iperf3: \S|iperf3: (?:error|interrupt) - |iperf3: the (?:client|server) ).*$)`)
 	iperf3Warning = regexp.MustCompile(`(?mi)^warning: .*$`)
 
 	packetRate  = rate("packet_rate", record.OpsPerSecond)
@@ -19,6 +22,9 @@ var (
 	lostPackets = flaw("lost_packets", record.Count)
 	loss        = flaw("loss", record.Ratio)
 )
+
+const iperf3WorkedOutNote = "This version of iperf3 gives no received rate for UDP, " +
+	"so bandwidth is worked out from the packets that were not lost."
 
 // iperf3Flow is the traffic in one direction. Its rates are 0 where they are unknown.
 type iperf3Flow struct {
@@ -35,15 +41,23 @@ type iperf3Flow struct {
 }
 
 func readIperf3(text string) (Output, error) {
-	if line := iperf3Failure.FindString(text); line != "" {
-		return Output{}, fmt.Errorf("iperf3 failed: %s", quote(line))
-	}
-	if !objectStart.MatchString(text) {
-		return readRuns(text, "Connecting to host", "iperf Done.", addIperf3TextRun)
+	for _, line := range iperf3Message.FindAllString(text, -1) {
+		if !strings.HasPrefix(line, "iperf3: OUT OF ORDER") { // Old versions say this of a datagram, and go on.
+			return Output{}, fmt.Errorf("iperf3 failed: %s", quote(line))
+		}
 	}
 	var r reading
 	noteIperf3Warnings(&r, text)
-	if err := readIperf3JSON(&r, text); err != nil {
+	// A client's text may hold JSON too: its parameters with --debug, and the server's with --get-server-output.
+	clientText := strings.Contains(text, iperf3Banner) &&
+		(strings.Contains(text, iperf3ServerJSON) || !strings.Contains(text, `"test_start"`))
+	read := readIperf3JSON
+	if clientText || !objectStart.MatchString(text) {
+		read = readIperf3Text
+	} else if strings.Contains(text, iperf3Footer) {
+		r.note("The file also holds a run in iperf3's text, which is left out; give that a file of its own.")
+	}
+	if err := read(&r, text); err != nil {
 		return Output{}, err
 	}
 	return r.output()

@@ -11,10 +11,13 @@ import (
 
 type iperf3Report struct {
 	Error string `json:"error"`
-	// Event is set in the lines of --json-stream.
-	Event string `json:"event"`
+	Title string `json:"title"`
+	// Event and Data are set in the lines of --json-stream.
+	Event string          `json:"event"`
+	Data  json.RawMessage `json:"data"`
 	Start struct {
 		Version string `json:"version"`
+		Cookie  string `json:"cookie"`
 		Server  struct {
 			Host string `json:"host"`
 		} `json:"connecting_to"`
@@ -66,6 +69,13 @@ func readIperf3JSON(r *reading, text string) error {
 	if err != nil {
 		return err
 	}
+	reports, err = joinIperf3Events(reports)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(reports, func(p *iperf3Report) bool { return p != nil }) {
+		return truncated(`the lines of iperf3's --json-stream stop before the event "end"`)
+	}
 	unfinished := 0
 	for _, report := range reports {
 		if report == nil {
@@ -78,12 +88,49 @@ func readIperf3JSON(r *reading, text string) error {
 	return nil
 }
 
+// joinIperf3Events makes one report of each run's lines of --json-stream. An unfinished run is nil, as a broken one is.
+func joinIperf3Events(documents []*iperf3Report) (reports []*iperf3Report, _ error) {
+	var open *iperf3Report
+	for i, document := range documents {
+		var err error
+		switch {
+		case document == nil || document.Event == "":
+			// With --json-stream-full-output, the whole report follows the events, and is no repeat.
+			again := document != nil && i > 0 && documents[i-1] != nil && documents[i-1].Event == "end" &&
+				len(reports) > 0 && reports[len(reports)-1] != nil &&
+				document.Start.Cookie == reports[len(reports)-1].Start.Cookie
+			if !again && (document != nil || open == nil) {
+				reports = append(reports, document)
+			}
+		case document.Event == "error":
+			failed := new(iperf3Report)
+			err = json.Unmarshal(document.Data, &failed.Error)
+			reports = append(reports, failed)
+		case document.Event == "start":
+			if open != nil {
+				reports = append(reports, nil)
+			}
+			open = new(iperf3Report)
+			err = json.Unmarshal(document.Data, &open.Start)
+		case document.Event == "end":
+			if open != nil {
+				err = json.Unmarshal(document.Data, &open.End)
+			}
+			reports, open = append(reports, open), nil
+		}
+		if err != nil {
+			return nil, unexpectedJSON(err)
+		}
+	}
+	if open != nil {
+		reports = append(reports, nil)
+	}
+	return reports, nil
+}
+
 func (p *iperf3Report) addTo(r *reading) error {
 	if p.Error != "" {
 		return fmt.Errorf("iperf3 failed: %s", quote(p.Error))
-	}
-	if p.Event != "" {
-		return errors.New("the lines of iperf3's --json-stream are not read; run it with --json")
 	}
 	test, flows := p.Start.Test, p.flows(r)
 	direction := forward
@@ -102,6 +149,7 @@ func (p *iperf3Report) addTo(r *reading) error {
 	t.settings["protocol"], t.settings["direction"], t.settings["streams"] = test.Protocol, direction, strconv.Itoa(test.Streams)
 	t.settings["block_size"], t.settings["target_bitrate"] = strconv.FormatFloat(test.BlockSize, 'f', -1, 64), string(test.Bitrate)
 	t.details["server"], t.details["duration"], t.details["bytes"] = p.Start.Server.Host, string(test.Duration), string(test.Bytes)
+	t.details["title"] = p.Title
 	if p.Start.Client != nil {
 		t.details["client"] = p.Start.Client.Host
 	}
@@ -139,7 +187,7 @@ func (p *iperf3Report) flows(r *reading) (flows []iperf3Flow) {
 			arrived = (sum.Packets - sum.Lost) * p.Start.Test.BlockSize / sum.Seconds
 		}
 		if sum.Lost > 0 {
-			r.note("This version of iperf3 gives no received rate for UDP, so bandwidth is worked out from the packets that were not lost.")
+			r.note(iperf3WorkedOutNote)
 		}
 		flow := p.flow(sum, arrived)
 		flow.sent = sum.Bitrate / 8

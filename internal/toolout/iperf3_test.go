@@ -1,5 +1,7 @@
 package toolout_test
 
+import "strings"
+
 const (
 	iperf3OldUDP = `{"start": {"version": "iperf 3.1.3", "test_start": {"protocol": "UDP", "num_streams": 1, "blksize": 1000}},
 	"end": {"sum": {"seconds": 10, "bits_per_second": 8000000, "jitter_ms": 0.5, "lost_packets": 2500, "packets": 10000}}}
@@ -10,8 +12,22 @@ const (
 	iperf3Server = `{"start": {"accepted_connection": {"host": "192.0.2.1"}, "test_start": {"protocol": "TCP", "reverse": 1}},
 	"end": {"sum_sent": {"bits_per_second": 88, "retransmits": 3}, "sum_received": {"bits_per_second": 0}}}
 `
+	iperf3Start  = `{"version": "iperf 3.17", "cookie": "c", "test_start": {"protocol": "TCP"}}`
+	iperf3End    = `{"sum_sent": {"bits_per_second": 88}, "sum_received": {"bits_per_second": 80}}`
+	iperf3Whole  = `{"start": ` + iperf3Start + `, "end": ` + iperf3End + "}\n"
+	iperf3Events = `{"event":"start","data":` + iperf3Start + "}\n" + `{"event":"interval","data":{"streams":[]}}` + "\n" +
+		`{"event":"end","data":` + iperf3End + "}\n"
 	rounded = "three digits"
 )
+
+// mixLines follows each line with a copy in which pairs of texts are replaced.
+func mixLines(text string, pairs ...string) string {
+	var mixed strings.Builder
+	for line := range strings.Lines(text) {
+		mixed.WriteString(line + strings.NewReplacer(pairs...).Replace(line))
+	}
+	return mixed.String()
+}
 
 var iperf3Examples = []example{
 	{
@@ -39,7 +55,33 @@ var iperf3Examples = []example{
 	{name: "refused", text: file("iperf-refused.json"), err: "Connection refused"},
 	{name: "interrupted", text: file("iperf-interrupted.json"), err: "client has terminated"},
 	{name: "no totals", text: edit(iperf3OldUDP, `"sum"`, `"other"`), err: "no totals"},
-	{name: "streamed", text: `{"event": "start", "data": {"version": "iperf 3.17"}}`, err: "--json-stream"},
+	{name: "streamed", text: iperf3Events + iperf3Events, version: "3.17", want: figures{"//bandwidth": {10, 10}}},
+	{name: "streamed, then whole", text: iperf3Events + iperf3Whole, want: figures{"//bandwidth": {10}}},
+	{name: "streamed and cut", text: upTo(iperf3Events, "[]}}\n"), err: `before the event "end"`},
+	{name: "a streamed error", text: `{"event":"error","data":"refused"}` + "\n" + `{"event":"end","data":{}}`, err: "refused"},
+	{name: "a time and a title", text: file("iperf-prefixed.txt"), want: figures{"//bandwidth": {8.12e6 / 8}}, note: rounded},
+	{
+		name: "two clients at once", text: mixLines(file("iperf-prefixed.txt"), "east", "west", "8.12", "4.00"), note: rounded,
+		want: figures{"title=east//bandwidth": {8.12e6 / 8}, "title=west//bandwidth": {4e6 / 8}},
+	},
+	{name: "an error after a time", text: "Mon Jan  5 10:00:00 2026 iperf3: error - no route\n", err: "no route"},
+	{
+		name: "old text of UDP", text: edit(file("iperf-old-udp.txt"), "0/220", "55/220"), note: "worked out",
+		want: figures{"//bandwidth_sent": {14.5e6 / 8}, "//bandwidth": {0.75 * 14.5e6 / 8}, "//loss": {0.25}},
+	},
+	{
+		name: "a datagram out of order", text: "iperf3: OUT OF ORDER - incoming packet = 5\n" + file("iperf-old-udp.txt"),
+		want: figures{"//packet_rate": {220}}, note: rounded,
+	},
+	{
+		name: "an unknown loss", text: edit(file("iperf-prefixed.txt"), "0.009 ms  0/31 (0%)", "0.009 ms  Unknown/31"),
+		want: figures{"//loss": nil}, note: rounded,
+		settings: map[string]string{"protocol": "UDP", "direction": "forward", "streams": "1"},
+	},
+	{
+		name: "text with the server's JSON", want: figures{"//bandwidth": {201e6 / 8}}, note: rounded,
+		text: edit(file("iperf-tcp.txt"), "iperf Done.", "Server JSON output:\n"+iperf3Whole+"iperf Done."),
+	},
 	{name: "cut", text: upTo(iperf3OldUDP, "800"), err: "truncated"},
 	{name: "text of two streams", text: file("iperf-tcp.txt"), want: figures{"//bandwidth": {201e6 / 8}, "//retransmits": {0}}, note: rounded},
 	{name: "text in bytes", text: edit(file("iperf-tcp.txt"), "Mbits/sec", "MBytes/sec"), want: figures{"//bandwidth": {201 << 20}}, note: rounded},

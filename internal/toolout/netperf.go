@@ -13,6 +13,8 @@ var (
 	netperfMark   = regexp.MustCompile(netperfBanner.String() + `|(?m:^THROUGHPUT_UNITS=|^(MEAN|P\d\d)_LATENCY=|^TRANSACTION_RATE=|^netperf: |^establish control: )|` +
 		`Throughput Units(,|\n)|Latency Microseconds(,|\n)|` + netperfUnitRow.String())
 	netperfFailure    = regexp.MustCompile(`(?m)^(netperf: |establish[ _]control|recv_response|send_\w+: |shutdown_control: ).*$`)
+	netperfBareRate   = regexp.MustCompile(`\A\s*\d+\.\d+ *\n\s*\z`)
+	netperfValueRow   = regexp.MustCompile(`(?m)^ *-?\d.*\n`)
 	netperfBurst      = regexp.MustCompile(`first burst (\d+)`)
 	netperfConfidence = regexp.MustCompile(`Confidence intervals: Throughput *: *([\d.]+)%`)
 
@@ -52,7 +54,7 @@ func readNetperf(text string) (Output, error) {
 			body, text = text[:at[0]], text[at[1]:]
 		}
 		switch err := test.addTo(&r, body); {
-		case errors.Is(err, errTruncated):
+		case errors.Is(err, errTruncated), errors.Is(err, errNoResult):
 			faults = append(faults, err)
 		case err != nil:
 			return Output{}, err
@@ -68,13 +70,20 @@ func readNetperf(text string) (Output, error) {
 
 func (test netperfTest) addTo(r *reading, body string) error {
 	results, err := netperfResults(body)
+	if err == nil && len(results) == 0 && test.name != "" {
+		results, err = netperfColumns(body)
+	}
 	switch {
 	case err != nil:
 		return err
-	case len(results) == 0 && strings.Contains(body, "Throughput Throughput"):
-		return errors.New("netperf's -O table is not read; run it with -o or -k")
-	case len(results) == 0 && test.name != "":
-		return truncated("netperf's %s test has no result in a form that is read: a classic table, -o or -k", test.name)
+	case len(results) > 0 || test.name == "":
+	case netperfBareRate.MatchString(body):
+		return fmt.Errorf("%w: with -v 0, netperf prints a number without its unit; run it without -v 0", errNoResult)
+	case netperfValueRow.MatchString(body):
+		return fmt.Errorf("%w: netperf's %s test has none of the columns that are read, "+
+			"such as THROUGHPUT with THROUGHPUT_UNITS, or MEAN_LATENCY", errNoResult, test.name)
+	default:
+		return truncated("netperf's %s test has no result", test.name)
 	}
 	if width := capture(netperfConfidence, body); width != "" {
 		r.note("netperf did not reach the confidence that was asked for: the interval of its throughput is %s%% wide.", width)

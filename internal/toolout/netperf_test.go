@@ -22,6 +22,19 @@ bytes   bytes    secs            #      #   10^6bits/sec
 `
 	netperfKeys = netperfRRHead + "THROUGHPUT=2000.25\nTHROUGHPUT_UNITS=Trans/s\nTRANSACTION_RATE=2000.251\nMEAN_LATENCY=499.50\nP50_LATENCY=-1\nP99_LATENCY=1250\n"
 	netperfCSV  = netperfRRHead + "Throughput Units,Throughput,Elapsed Time (sec),90th Percentile Latency Microseconds\nTrans/s,2000.25,10.00,750\n"
+	// The first heading holds the words of another that is read.
+	netperfColumns = netperfRRHead + `Local       Throughput Throughput
+Send Socket            Units
+Size
+Final
+16384       2000.25    Trans/s
+
+Minimum      99th
+Latency      Percentile
+Microseconds Latency
+             Microseconds
+18           1250
+`
 )
 
 var netperfExamples = []example{
@@ -48,7 +61,10 @@ var netperfExamples = []example{
 	{name: "no server", text: "establish control: is a netserver listening?\n", err: "is a netserver listening"},
 	{name: "nothing arrived", text: edit(netperfUDP, "400.00", "0.00"), err: "throughput of 0"},
 	{name: "no number", text: edit(netperfKeys, "1250", "1,250"), err: "not a number"},
-	{name: "the -O table", text: "OMNI Send" + netperfRoute + "Elapsed Throughput Throughput\n", err: "-O table"},
+	{name: "-O", text: netperfColumns, want: figures{"/TCP_RR/throughput": {2000.25}, "/TCP_RR/p99": {1.25}}},
+	{name: "-O, cut", text: upTo(netperfColumns, "125"), err: "truncated"},
+	{name: "-v 0", text: netperfRRHead + "2000.25 \n", err: "without -v 0"},
+	{name: "other columns", text: netperfRRHead + "Minimum Latency Microseconds\n18\n", err: "none of the columns"},
 	{name: "a cut rate", text: upTo(netperfStream, "8000.1"), err: "truncated"},
 	{name: "no receiver", text: upTo(netperfUDP, "800.00\n"), err: "truncated"},
 	{name: "a cut key", text: upTo(netperfKeys, "=125"), err: "truncated"},

@@ -11,9 +11,9 @@ const redisRate = `(\d+\.\d+|-?inf|-?nan)`
 
 var (
 	// Without a header, a row of two cells is known only by its command.
-	redisMark = regexp.MustCompile(`(?m)^"?test"?,"?rps\b|^"(?i:PING|[GSM]\w?ET|INCR|[LRSZ]P(USH|OP)|[SZX]ADD|HSET|LRANGE).*","\d+\.\d\d"$|^".*","\d+\.\d\d"(,"\d+\.\d{3}"){6}$|` +
-		`^.+: ` + redisRate + ` requests per second(,.*)? *$|\d+ requests completed in [\d.]+ seconds|: rps=[\d.]+ \(overall|^Error from server: |^Could not connect to Redis`)
-	redisFailure = regexp.MustCompile(`(?m)(Error from server|Could not connect to Redis|Unexpected error reply|All clients disconnected|^Error: |^Writing to socket).*$`)
+	redisMark = regexp.MustCompile(`(?mi:^"?test"?[,;\t](.*[,;\t])? *"?rps\b|[,;\t] *"?test"?[,;\t] *"?rps\b)|(?m)^"(?i:PING|[GSM]\w?ET|INCR|[LRSZ]P(USH|OP)|[SZX]ADD|HSET|LRANGE).*","\d+\.\d\d"$|^".*","\d+\.\d\d"(,"\d+\.\d{3}"){6}$|` +
+		`^.+: ` + redisRate + ` requests per second(,.*)? *$|\d+ requests completed in [\d.]+ seconds|: rps=[\d.]+ \(overall|^Error from server: |^Could not connect to (Redis|Valkey|server at)`)
+	redisFailure = regexp.MustCompile(`(?m)(Error from server|Could not connect to (?:Redis|Valkey|server at)|Unexpected error reply|All clients disconnected|^Error: |^Writing to socket).*$`)
 	redisWarning = regexp.MustCompile(`^(WARN|WARNING|ERROR): `)
 
 	redisProgress    = regexp.MustCompile(`^.*: rps=.*avg_msec=\S+ \(overall: [^)]*\)`)
@@ -43,9 +43,7 @@ type redisReader struct {
 	test  string
 	// latencies names the columns of the block's next line.
 	latencies []string
-	// columns names the CSV's cells after the first, and headed says that the file did.
-	columns []string
-	headed  bool
+	table     redisTable
 }
 
 func readRedis(text string) (Output, error) {
@@ -136,32 +134,6 @@ func (r *redisReader) readBlockLine(line string) error {
 		}
 	}
 	return nil
-}
-
-// readCSVLine counts cells from the right, since the tool does not escape a command's commas and quotes.
-func (r *redisReader) readCSVLine(line string, ended bool) (known bool, err error) {
-	cells := strings.Split(strings.ReplaceAll(line, `"`, ""), ",")
-	if len(cells) > 1 && cells[0] == "test" && cells[1] == "rps" {
-		r.columns, r.headed = strings.Split(strings.ReplaceAll(strings.Join(cells[1:], ","), "_latency_ms", ""), ","), true
-		return ended, nil
-	}
-	quoted := strings.HasPrefix(line, `"`)
-	if _, numeric := number(cells[len(cells)-1]); !quoted && (!r.headed || len(cells) == 1 || !numeric) {
-		return false, nil
-	}
-	if r.columns == nil {
-		r.columns = redisColumns
-		if strings.Count(capture(redisRow, line), ",") == 1 {
-			r.columns = redisColumns[:1]
-		}
-	}
-	n := len(r.columns)
-	if len(cells) <= n || quoted && strings.Count(capture(redisRow, line), ",") != n || !quoted && !ended && r.columns[n-1] != "max" {
-		return true, truncated("the row %s is not a test's name and %d whole values", quote(line), n)
-	}
-	name := strings.Join(strings.Split(line, ",")[:len(cells)-n], ",")
-	name = strings.TrimSuffix(strings.TrimPrefix(name, `"`), `"`)
-	return true, addRedisValues(r.start(""), name, r.columns, cells[len(cells)-n:])
 }
 
 func addRedisValues(t *trial, test string, columns, cells []string) error {

@@ -13,6 +13,14 @@ var redisExamples = []example{
 	{name: "CSV", text: file("redis.csv"), want: figures{"/SET/p99": {0.911}, "/LRANGE_100 (first 100 elements)/throughput": {16666.67}}},
 	{name: "no header", text: redisRow, want: redisFigures, headlines: []string{"/SET/throughput", "/SET/p99"}},
 	{name: "no quotes", text: edit(redisHeader+redisRow, `"`, ""), want: redisFigures},
+	{name: "semicolons", text: edit(redisHeader+redisRow, `"`, "", ",", ";", ".", ","), want: redisFigures},
+	{name: "thousands", text: "test;rps\nSET;1.250\n", err: "not a plain number"},
+	{
+		name: "added columns", text: "clients,test,rps,note\n8,SET,10.5,\n16,SET,20.5,\n",
+		want: figures{"clients=8/SET/throughput": {10.5}, "clients=16/SET/throughput": {20.5}},
+	},
+	{name: "a note", text: edit(redisHeader, "\n", `,"note"`+"\n") + edit(redisRow, "\n", `,"cold"`+"\n"), want: redisFigures},
+	{name: "a long row", text: redisHeader + edit(redisRow, "\n", `,"cold"`+"\n"), err: "has 9 values, where 8"},
 	{name: "old CSV", text: redisOldCSV, want: figures{"/SET/throughput": {1000.5}, "/MSET (10 keys)/throughput": {200.25}, "/SET/p99": nil}},
 	{name: "joined files", text: redisHeader + redisRow + "\ufeff" + redisHeader + redisRow, want: figures{"/SET/p99": {0.5, 0.5}}},
 	{

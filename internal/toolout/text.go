@@ -11,6 +11,9 @@ import (
 
 var decimal = regexp.MustCompile(`(?i)^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$`)
 
+// prefixPowers gives the power of 1,000 or 1,024 for which a unit's prefix stands.
+var prefixPowers = map[string]float64{"K": 1, "M": 2, "G": 3, "T": 4}
+
 // number reads what printf writes for a float, which includes inf and nan.
 func number(s string) (value float64, ok bool) {
 	switch strings.ToLower(strings.TrimPrefix(s, "-")) {

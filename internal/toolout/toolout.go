@@ -101,7 +101,7 @@ func parse(data []byte, encoding textfile.Encoding) (Output, error) {
 	sample := ends(text)
 	found := slices.DeleteFunc(slices.Clone(formats), func(f format) bool { return !f.mark.MatchString(sample) })
 	if len(found) == 0 {
-		return Output{}, fmt.Errorf("unknown kind of file; the kinds that are read are the results of %s", toolNames())
+		return Output{}, whyUnread(sample)
 	}
 	out, err := found[0].parse(text)
 	if err == nil && len(found) > 1 && out.Tool != HPCC {
@@ -110,9 +110,16 @@ func parse(data []byte, encoding textfile.Encoding) (Output, error) {
 	return out, err
 }
 
-// Read is Parse for a file of any size. It holds only a row at a time of esxtop's output, which can run to gigabytes.
+// The limits of a file. Only esxtop's output is not held whole.
+const (
+	largestFile   = 256 * textfile.MiB
+	LargestEsxtop = 64 * textfile.GiB
+)
+
+// Read is Parse for a file in any encoding.
+// It holds only a row at a time of esxtop's output, which can run to gigabytes.
 func Read(file io.Reader, encoding textfile.Encoding) (Output, error) {
-	const peek, most = 4096, 256 << 20
+	const peek = 4096
 	buffered := bufio.NewReaderSize(file, peek)
 	head, err := buffered.Peek(peek)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -121,19 +128,22 @@ func Read(file io.Reader, encoding textfile.Encoding) (Output, error) {
 	for lines, more := encoding.Lines(bytes.NewReader(head)), true; more; {
 		more = lines.Scan() // It refuses a line that the head cuts within a character, which may still be the header.
 		if isEsxtopHeader(lines.Bytes()) {
-			out, err := streamEsxtop(encoding.Lines(buffered))
+			rest := &io.LimitedReader{R: buffered, N: int64(LargestEsxtop) + 1}
+			out, err := streamEsxtop(encoding.Lines(rest))
+			if rest.N == 0 {
+				return Output{}, LargestEsxtop.Exceeded()
+			}
 			if err == nil {
 				out.Tool = Esxtop
 			}
 			return out, err
 		}
 	}
-	data, err := io.ReadAll(io.LimitReader(buffered, most+1))
-	if err != nil {
+	data, err := textfile.ReadAll(buffered, largestFile)
+	if errors.Is(err, textfile.ErrTooLarge) {
+		return Output{}, fmt.Errorf("%w, which no tool's result is but esxtop's", err)
+	} else if err != nil {
 		return Output{}, err
-	}
-	if len(data) > most {
-		return Output{}, errors.New("this is larger than 256 MiB, which no tool's result is but esxtop's")
 	}
 	return parse(data, encoding)
 }

@@ -28,6 +28,7 @@ func TestACutFileGivesNoWrongFigure(t *testing.T) {
 		"netperf stream": netperfStream, "netperf rr": netperfRR, "netperf udp": netperfUDP, "netperf keys": netperfKeys, "netperf csv": netperfCSV,
 		"iperf3": file("iperf-udp.json"), "iperf3 text": file("iperf-tcp.txt"), "iometer": iometerOne + iometerOne,
 		"redis csv": file("redis.csv"), "redis old csv": redisOldCSV, "redis quiet": file("redis-quiet.txt"), "redis text": file("redis-text.txt"), "redis old": redisOld,
+		"fio text": fioOldText, "netperf -O": netperfColumns, "iperf3 events": iperf3Events,
 		"redfish": redfishPower, "ipmitool": dcmi, "ptdaemon": ptdLine("123.4"),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -45,6 +46,13 @@ func TestOtherFilesAreRefused(t *testing.T) {
 		`{"format": 1, "metrics": []}`:   "unknown kind",
 		"\"apples\",\"1.50\"\n":          "unknown kind",
 		"Error from server (NotFound)\n": "unknown kind",
+
+		"3;fio-3.33;job" + strings.Repeat(";0", 120):      "terse output is not read",
+		"2;job" + strings.Repeat(";0", 120):               "--output-format=json",
+		"fio: engine nope not loadable\n":                 `fio failed: "fio: engine nope not loadable"`,
+		"Client connecting to host, TCP port 5001\n":      "iperf 2",
+		"Server listening on 5201\n":                      "import the client's output",
+		"131072  16384  16384    10.00     18116.25   \n": "-P 0",
 	} {
 		if _, err := toolout.Parse([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v, want %q", text, err, want)
@@ -65,6 +73,12 @@ func TestParseAsQuotesTheToolsLastWords(t *testing.T) {
 	}
 	if _, err := toolout.ParseAs("dd", []byte("text")); err == nil || !strings.Contains(err.Error(), `unknown tool "dd"`) {
 		t.Errorf("an unknown tool: %v", err)
+	}
+}
+
+func TestAToolThatWeRanMayPrintInvalidText(t *testing.T) {
+	if out, err := toolout.ParseAs(toolout.STREAM, []byte("caf\xe9\n"+stream)); err != nil || len(out.Metrics) != 4 {
+		t.Errorf("%+v, %v", out, err)
 	}
 }
 
