@@ -75,19 +75,20 @@ func serverAmong(all []*chassis) *chassis {
 
 // listed names the chassis with their types. The likeliest come first, since a long message is cut.
 func listed(all []*chassis) string {
-	var likely, others []string
+	var likely, metered, others []string
 	for _, c := range all {
 		name := c.name()
 		if c.ChassisType != "" {
 			name += " (" + c.ChassisType + ")"
 		}
-		if c.mayBeServer(all) {
+		switch {
+		case c.mayBeServer(all):
 			likely = append(likely, name)
-		} else if c.Power.Path != "" || c.EnvironmentMetrics.Path != "" {
-			others = slices.Insert(others, 0, name)
-		} else {
+		case !toolout.NamesPart(c.name()) && cmp.Or(c.Power.Path, c.EnvironmentMetrics.Path) != "":
+			metered = append(metered, name)
+		default:
 			others = append(others, name)
 		}
 	}
-	return strings.Join(append(likely, others...), ", ")
+	return strings.Join(slices.Concat(likely, metered, others), ", ")
 }

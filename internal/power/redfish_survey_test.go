@@ -81,6 +81,10 @@ func TestRedfishTakesNothingElseForTheServer(t *testing.T) {
 		"a board typed as a server":  {resources: server("").with("board", "RackMount", "150"), fault: `"chassis"`},
 		"a GPU board's own BMC":      {resources: resources{}.with("HGX_Chassis_0", "RackMount", "150"), fault: `"chassis"`},
 		"an enclosure alone":         {resources: resources{}.with("box", "Enclosure", "3000").hosting("box", "s"), fault: "box (Enclosure)"},
+		"a shelf among parts": {
+			resources: resources{}.with("GPU_0", "Module", "90").with("box", "Shelf", "900").with("GPU_1", "Module", "90"),
+			fault:     `"chassis": box (Shelf), GPU_`,
+		},
 		"an enclosure of storage": {
 			resources: resources{}.with("box", "Enclosure", "400"), keys: ", covers: storage", source: "box/Power#/PowerControl/0",
 		},
