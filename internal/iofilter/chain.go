@@ -49,7 +49,7 @@ func (c *Chain) DecodeStudy(s study.Section) {
 		item, settings, kind := s.Index(i), study.Section{}, "null" // which is no text in YAML
 		switch {
 		case item.IsMap() && !item.Key("kind").IsNull():
-			kind, settings = item.Choice().Kind, item
+			kind, settings = item.ChoiceLike("cache").Kind, item
 		case !item.IsNull() && !item.IsMap():
 			item.Decode(&kind)
 		case len(item.Keys()) > 1:

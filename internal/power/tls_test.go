@@ -1,6 +1,7 @@
 package power
 
 import (
+	"bytes"
 	"crypto/tls"
 	"encoding/pem"
 	"path/filepath"
@@ -47,4 +48,22 @@ func TestANewBMCGetsNoOldTLS(t *testing.T) {
 func TestNoPasswordIsSentUnderRC4(t *testing.T) {
 	bmc := newBMCWith(t, server("400"), only(tls.VersionTLS12, tls.TLS_RSA_WITH_RC4_128_SHA))
 	refused(t, bmc.meter(), "enable RSA or ECDHE with AES")
+}
+
+func TestACertificateWithANegativeSerialNumberIsRead(t *testing.T) {
+	usual := newBMC(t, nil)
+	der := bytes.Clone(usual.Certificate().Raw)
+	// Go makes no such certificate, so this sets the sign of another's number, which also breaks its signature.
+	at := bytes.Index(der, usual.Certificate().SerialNumber.Bytes())
+	if der[at-1] == 0 {
+		at--
+	}
+	der[at] |= 0x80
+	negative := tls.Certificate{Certificate: [][]byte{der}, PrivateKey: usual.TLS.Certificates[0].PrivateKey}
+	bmc := newBMCWith(t, server("400"), &tls.Config{Certificates: []tls.Certificate{negative}})
+	if bmc.Certificate().SerialNumber.Sign() >= 0 {
+		t.Fatal("the serial number is not negative")
+	}
+	open(t, bmc.meter()).reads(400)
+	refused(t, strings.Replace(bmc.meter(), "insecure: true,", "", 1), "certificate was refused")
 }
