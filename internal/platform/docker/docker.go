@@ -42,6 +42,9 @@ type Settings struct {
 	Inside study.Section `study:"inside"`
 	// Appliances give file systems as tar archives, for nodes that need other programs and have no Image.
 	Appliances platform.Appliances
+
+	// ambiguous is why the engine that Hosts defaults to may not be the one that the user means.
+	ambiguous error
 }
 
 // Kind returns the kind "docker". Its containers can run inside the nodes of the outer kinds, whose engines take the keys.
@@ -63,6 +66,7 @@ func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) pla
 		}
 		if len(s.Hosts) == 0 {
 			s.Hosts = []string{cmp.Or(os.Getenv(client.EnvOverrideHost), client.DefaultDockerHost)}
+			s.ambiguous = checkContext(s.Hosts[0])
 		}
 		platform.CheckHosts(section.Key("hosts"), s.Hosts, nodes)
 		platform.CheckAddresses(section.Key("addresses"), s.Addresses, len(s.Hosts))
@@ -112,7 +116,7 @@ func New(s Settings, program payload.Source, gate platform.Gate) platform.Platfo
 		if i < len(s.Addresses) {
 			e.address = s.Addresses[i]
 		}
-		e.unusable = cmp.Or(checkHost(host), tooLarge, e.unusable)
+		e.unusable = cmp.Or(s.ambiguous, checkHost(host), tooLarge, e.unusable)
 		hosts[i] = platform.Host{Name: host, Platform: e}
 	}
 	return platform.Join(hosts)
