@@ -84,6 +84,7 @@ var (
 	events       = kind{"", "events"}
 	statefulSets = kind{"apps", "statefulsets"}
 	leases       = kind{"coordination.k8s.io", "leases"}
+	classes      = kind{"storage.k8s.io", "storageclasses"}
 	reviews      = kind{"authorization.k8s.io", "selfsubjectaccessreviews"}
 )
 

@@ -31,6 +31,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("Node %s shares an address with others, which a pod cannot.", d.Spec.Name),
 			fmt.Sprintf("Set nodes.%s.count to 1.", d.Spec.Role)))
 	}
+	findings = append(findings, c.settings.checkDefaultClass(f.classes, demands)...)
 	return slices.Concat(findings, f.checkRights(demands), c.checkRoom(f, demands), checkClaims(demands), c.settings.checkShared(demands),
 		platform.CheckMemoryCeilings(demands), platform.CheckOtherRuns(ctx, c, run))
 }

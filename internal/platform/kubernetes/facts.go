@@ -10,6 +10,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/version"
@@ -25,6 +26,8 @@ type facts struct {
 	hosts   []corev1.Node
 	// hidden is the refusal to list the hosts, which a run can do without.
 	hidden error
+	// classes is empty if the user may not list them.
+	classes []storagev1.StorageClass
 	// denied holds the rights that the user lacks.
 	denied []right
 }
@@ -94,6 +97,10 @@ func (c *cluster) learn(ctx context.Context) (*facts, error) {
 	f := &facts{version: server.GitVersion}
 	if f.hosts, f.hidden = list[corev1.Node](ctx, a, hosts.in("", ""), nil); f.hidden != nil && !apierrors.IsForbidden(f.hidden) {
 		return nil, f.hidden
+	}
+	f.classes, err = list[storagev1.StorageClass](ctx, a, classes.in("", ""), nil)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return nil, err
 	}
 	f.denied, err = platform.Gather(c.rights(), func(r right) ([]right, error) {
 		review, err := send(ctx, a, http.MethodPost, reviews.in("", ""), nil, authorizationv1.SelfSubjectAccessReview{
