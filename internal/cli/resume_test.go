@@ -72,3 +72,15 @@ func TestAResumeJudgesEarlierStepsByTodaysRules(t *testing.T) {
 		t.Errorf("%+v", s)
 	}
 }
+
+func TestAResumedRunKeepsItsGate(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	d.switchable("repeat: 1")
+	gated := d.start("run", "s.yaml", "--out", "out", "--gate").wait()
+	d.asIfKilled(func(*record.Summary) {})
+	d.start("run", "--resume", "out").end(gated)
+	if s := d.summary(); gated == 0 || s.Verdict != record.Pass || !s.Gated {
+		t.Errorf("the gate gave %d, and the resumed run %s, with gated %v", gated, s.Verdict, s.Gated)
+	}
+}

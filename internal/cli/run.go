@@ -63,6 +63,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if earlier := session.Earlier; earlier != nil && earlier.Gated && !earlier.Complete {
+		f.gate = true // the run was started to be decided by its gate
+	}
 	if f.gate && (series != nil && len(series.Variants) < 2 || series == nil && len(session.Earlier.Variants) < 2) {
 		return badInputf("--gate needs a study with two or more \"variants\"; to hold one run against another, use \"tilemark compare\"")
 	}
