@@ -106,6 +106,8 @@ func marked(rows []*row) (regressions, unsettled []string) {
 		name := r.Metric
 		if whose := cmp.Or(r.Of.Operation, r.Of.Job, r.Of.Instance); whose != "" {
 			name += " of " + whose
+		} else if r.Metric == record.FailureRate {
+			name += " of all operations"
 		}
 		if r.Regression {
 			regressions = append(regressions, name)

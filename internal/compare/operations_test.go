@@ -104,10 +104,10 @@ func TestTheGateSeesWhatUsersWould(t *testing.T) {
 			for i := step.Repeat - 1; i < 30; i += 6 {
 				step.Operations[i].OK, step.Operations[i].Failed = 999, 1
 			}
-		}, record.Fail, "Plainly worse: failure_rate."},
+		}, record.Fail, "Plainly worse: failure_rate of all operations."},
 		"a new one fails": {nil, func(step *record.Step) {
 			step.Operations = append(step.Operations, operation("new", 50, 50, 0))
-		}, record.Fail, "Plainly worse: failure_rate."},
+		}, record.Fail, "Plainly worse: failure_rate of all operations."},
 		"one is never due": {nil, func(step *record.Step) {
 			step.Operations[7] = operation("op7", 0, 0, 0)
 		}, record.Fail, "throughput of op7"},

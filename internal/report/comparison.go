@@ -75,6 +75,8 @@ func rank(r record.Row) int {
 	return 20 + byVerdict
 }
 
+func byRank(a, b record.Row) int { return cmp.Compare(rank(a), rank(b)) }
+
 // chosen returns the weightiest rows, in their own order.
 func (c *comparison) chosen(most int, decisiveOnly bool) (rows []record.Row) {
 	var places []int
@@ -83,7 +85,7 @@ func (c *comparison) chosen(most int, decisiveOnly bool) (rows []record.Row) {
 			places = append(places, i)
 		}
 	}
-	slices.SortStableFunc(places, func(a, b int) int { return cmp.Compare(rank(c.rows[a]), rank(c.rows[b])) })
+	slices.SortStableFunc(places, func(a, b int) int { return byRank(c.rows[a], c.rows[b]) })
 	for _, i := range slices.Sorted(slices.Values(places[:min(len(places), most)])) {
 		rows = append(rows, c.rows[i])
 	}
@@ -102,7 +104,9 @@ func (c *comparison) sentences() (all []reason) {
 			counts[r.Verdict]++
 		}
 	}
-	for _, r := range c.chosen(most, true) {
+	rows := c.chosen(most, true)
+	slices.SortStableFunc(rows, byRank)
+	for _, r := range rows {
 		if r.Headline && headlines > few && r.Verdict != record.Better && r.Verdict != record.Worse {
 			continue
 		}
@@ -129,7 +133,8 @@ func (c *comparison) table(most int, decisiveOnly bool) table {
 	for _, like := range partition(rows, rowKey) {
 		for _, r := range like {
 			verdict, needs := plain(string(r.Verdict)).alarm(r.Verdict == record.Worse), plain("")
-			if r.RepeatsNeeded > 0 {
+			// The gate does not wait for a watched figure that is only noisy.
+			if r.RepeatsNeeded > 0 && (!r.Watched || r.Unsettled) {
 				needs = count(int64(r.RepeatsNeeded))
 			}
 			t.add(plain(phrase.Of(r.Of)), plain(r.Metric), plain(r.Of.Variant),
