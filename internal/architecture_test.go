@@ -24,7 +24,7 @@ var mayImport = map[string][]string{
 	"imported":  {"record", "toolout"},
 	"service":   {"node", "child"},
 	"power":     {"record", "study", "toolout", "child", "node"},
-	"telemetry": {"record"},
+	"telemetry": {"node", "record"},
 	"machine":   {"study"},
 	"conclude":  {"record", "qos", "score", "search", "compare", "power"},
 	"verify":    {"record", "result", "qos", "conclude"},
@@ -41,11 +41,11 @@ var mayImport = map[string][]string{
 	"report":    {"record", "result", "study"},
 	"progress":  {"record", "report/phrase"},
 	"exporter":  {"record", "progress"},
-	"platform":  {"node", "record", "study", "child", "machine", "iofilter", "rawdisk", "textfile"},
+	"platform":  {"node", "record", "study", "child", "machine", "telemetry", "iofilter", "rawdisk", "textfile"},
 	"workload":  {"node", "record", "study", "driver", "textfile", "child", "toolout", "service", "iofilter", "rawdisk"},
 	"appliance": {"node"},
 	"infra":     {"record", "platform"},
-	"agent":     {"node", "record", "driver", "workload", "child", "telemetry"},
+	"agent":     {"node", "record", "driver", "workload", "child", "telemetry", "rawdisk"},
 	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare", "conclude", "power", "machine", "telemetry", "scratch", "verify", "textfile"},
 }
 

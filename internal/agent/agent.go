@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"tilemark/internal/node"
+	"tilemark/internal/rawdisk"
+	"tilemark/internal/telemetry"
 	"tilemark/internal/workload"
 )
 
@@ -28,6 +30,8 @@ type agent struct {
 	kinds       []workload.Kind
 	log         *slog.Logger
 	born        time.Time
+	// dataInMemory is found once, since asking a disk that hangs would hang too.
+	dataInMemory bool
 
 	applications applications
 	driving      driving
@@ -44,6 +48,8 @@ func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error 
 	if err := a.identify(input); err != nil {
 		return fmt.Errorf("reading the agent's identity: %w", err)
 	}
+	telemetry.NameAgent(a.identity.Run)
+	a.dataInMemory = rawdisk.InMemory(a.identity.Data)
 	listener, err := net.Listen("tcp", a.address(0))
 	if err != nil {
 		return err
@@ -106,6 +112,7 @@ func (a *agent) routes() http.Handler {
 	handle(mux, stopRoute, a.stop)
 	handle(mux, arriveRoute, a.arrive)
 	handle(mux, startRoute, a.start)
+	handle(mux, settleRoute, a.settle)
 	handle(mux, cutRoute, a.cut)
 	handle(mux, collectRoute, a.collect)
 	handle(mux, readyRoute, a.ready)

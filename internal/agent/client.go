@@ -115,6 +115,11 @@ func (c *Client) Arrive(ctx context.Context, a Assignment, longest time.Duration
 	return err
 }
 
+// Settle waits for a driver's targets to work off what the last step abandoned, and reports whether they have.
+func (c *Client) Settle(ctx context.Context) (bool, error) {
+	return callWithin(ctx, settlePatience+briefLimit, c, settleRoute, none{})
+}
+
 // Epoch returns the moment, on our clock, at which the agent's uptime was zero.
 // Of several readings it trusts the one with the shortest round trip.
 func (c *Client) Epoch(ctx context.Context) (epoch time.Time, err error) {

@@ -19,6 +19,8 @@ type counting struct {
 	sampled  time.Time
 	timer    *time.Timer
 	samplers []namedSampler
+	// stopWatching ends the watch on other programs, and waits for its last sample. It is nil without one.
+	stopWatching func()
 	// kept holds those that the controller has not yet confirmed, which follow the first so many.
 	kept      []record.Counters
 	forgotten int
@@ -42,6 +44,9 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 	if order.Kernel != nil {
 		c.samplers = append(c.samplers, namedSampler{*order.Kernel, telemetry.Kernel("/")})
 	}
+	if order.Others != nil && telemetry.SeesHost() && telemetry.ProcessView() != order.Others.Unless {
+		c.watch(order.Kernel.Name, order.Others.Scope)
+	}
 	c.timer = time.AfterFunc(order.In, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -52,6 +57,22 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 		}
 	})
 	return none{}, nil
+}
+
+// watch gathers its samples apart from the others, so that stopping it needs no lock that the caller holds.
+func (c *counting) watch(host string, scope telemetry.Scope) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var samples []record.Counters
+	var watching sync.WaitGroup
+	ramp := c.ramp
+	watching.Go(func() {
+		telemetry.Watch(ctx, host, scope, ramp, func(sample record.Counters) { samples = append(samples, sample) })
+	})
+	c.stopWatching = func() {
+		cancel()
+		watching.Wait()
+		c.kept = append(c.kept, samples...)
+	}
 }
 
 func (c *counting) sample() {
@@ -65,6 +86,10 @@ func (c *counting) sample() {
 }
 
 func (c *counting) end() {
+	if c.stopWatching != nil {
+		c.stopWatching()
+		c.stopWatching = nil
+	}
 	for _, s := range c.samplers {
 		s.Close()
 	}

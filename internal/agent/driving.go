@@ -59,6 +59,23 @@ func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error)
 	return none{}, nil
 }
 
+// settlePatience is how long a target may take to recover from a step.
+const settlePatience = 2 * time.Minute
+
+func (a *agent) settle(ctx context.Context, _ none) (settled bool, _ error) {
+	d := &a.driving
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, settlePatience)
+	defer cancel()
+	for _, p := range d.populations {
+		if settler, ok := p.Population.(driver.Settler); ok && !settler.Settle(ctx) {
+			return false, nil
+		}
+	}
+	return true, nil
+}
+
 // dismiss closes the populations that have no part in a step, or whose nodes have been replaced.
 func (d *driving) dismiss(loads []Load) {
 	wanted := map[string]int{}

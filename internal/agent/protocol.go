@@ -11,6 +11,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/telemetry"
 	"tilemark/internal/workload"
 )
 
@@ -30,6 +31,7 @@ const (
 	stopRoute     route[node.Name, Report]    = "/stop"
 	arriveRoute   route[Assignment, none]     = "/arrive"
 	startRoute    route[start, none]          = "/start"
+	settleRoute   route[none, bool]           = "/settle"
 	cutRoute      route[int, none]            = "/cut"
 	collectRoute  route[collection, Records]  = "/collect"
 	readyRoute    route[Briefing, int]        = "/ready"
@@ -160,6 +162,15 @@ type Counting struct {
 	// Own names the agent's counters. Kernel names its kernel's, if it is the one to read those.
 	Own    Counted  `json:"own"`
 	Kernel *Counted `json:"kernel,omitempty"`
+	// Others is set if it is also to watch the other programs on that kernel.
+	Others *Watching `json:"others,omitempty"`
+}
+
+// Watching asks an agent to watch the other programs on its host, if it can see them.
+type Watching struct {
+	Scope telemetry.Scope `json:"scope"`
+	// Unless names the processes that the controller watches itself, as telemetry.ProcessView does.
+	Unless string `json:"unless"`
 }
 
 // Counted names what some counters are of.
@@ -196,4 +207,6 @@ type Sample struct {
 	Busy *time.Duration `json:"busy,omitempty"`
 	// Boot is the same for agents that run on one kernel, in containers or not. It is empty if it is unknown.
 	Boot string `json:"boot,omitempty"`
+	// DataInMemory is true if its data folder is on a file system that is held in memory.
+	DataInMemory bool `json:"data_in_memory,omitempty"`
 }

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *agent) sample(context.Context, none) (Sample, error) {
-	sample := Sample{Uptime: time.Since(a.born)}
+	sample := Sample{Uptime: time.Since(a.born), DataInMemory: a.dataInMemory}
 	var clock unix.Timespec
 	if unix.ClockGettime(unix.CLOCK_MONOTONIC, &clock) == nil {
 		sample.KernelUptime = time.Duration(clock.Nano())

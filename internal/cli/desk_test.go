@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -42,6 +43,8 @@ type desk struct {
 	env          []string
 	// shell, if set, is run by sh before it becomes tilemark.
 	shell string
+	// alone leaves a run to judge other programs as a user's would. Otherwise it is told of the tests beside it.
+	alone bool
 }
 
 func newDesk(t *testing.T) *desk {
@@ -79,6 +82,9 @@ func (d *desk) start(args ...string) *process {
 	self, err := os.Executable()
 	if err != nil {
 		d.t.Fatal(err)
+	}
+	if len(args) > 0 && args[0] == "run" && !d.alone && !slices.Contains(args, "--resume") {
+		args = append(slices.Clone(args), "--set", "platform.shared=true")
 	}
 	if d.shell != "" {
 		self, args = "sh", append([]string{"-c", d.shell + `; exec "$@"`, "sh", self}, args...)

@@ -53,6 +53,7 @@ func TestWhatFormat1StoredStillOpens(t *testing.T) {
 		t.Errorf("%s was lost or changed", place)
 	}
 	d.summary()
+	d.start("verify", "out").end(3, "NOT STANDARD", "The profile is quick")
 	for _, format := range []string{"text", "html", "csv", "junit", "benchfmt"} {
 		d.start("report", "out", "--format", format).end(0, "metered")
 	}

@@ -29,6 +29,9 @@ func verifyCommand() *cobra.Command {
 			switch {
 			case len(outcome.Disagreements) > 0:
 				code, heading, findings = exitMissed, "FAILED  The result does not agree with its records.", outcome.Disagreements
+			case len(outcome.Rejudged) > 0:
+				code, findings = exitInvalid, outcome.Rejudged
+				heading = "JUDGED OTHERWISE  The measurements agree with their records, but another version's rules judged them. Run the study again."
 			case !run.Sealed():
 				code, heading = exitInvalid, "NOT STANDARD  The run has no hashes, so only the figures that can be drawn again were checked. They agree."
 			case len(findings) > 0:

@@ -85,3 +85,18 @@ func (d *desk) expectVerified() {
 		d.t.Errorf("the result does not verify:\n%s", strings.Join(found, "\n"))
 	}
 }
+
+func TestVerifyTellsOtherRulesFromAnEdit(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	if err := os.CopyFS(d.dir, os.DirFS(filepath.Join("testdata", "rules-1"))); err != nil {
+		t.Fatal(err)
+	}
+	d.start("verify", "out").end(3, "JUDGED OTHERWISE", "Step 1 has the verdict pass, and today's rules give fail. AddEvent took")
+
+	// Its measurements are still checked.
+	d.write("out/summary.json", bump(t, d.read("out/summary.json"), `"p90_ms": `))
+	d.start("verify", "out").end(1, "summary.json has been changed")
+	d.reseal()
+	d.start("verify", "out").end(1, "steps[0].operations[0](Home).p90_ms is")
+}

@@ -17,23 +17,27 @@ func TestTheBottleneck(t *testing.T) {
 		db, guest, host values
 		want            string
 	}{
-		"nothing":               {0.3, values{record.Blocked: 0.2}, nil, nil, "no shortage"},
-		"at its ceiling":        {1.95, values{record.Blocked: 0.6}, nil, nil, "CPU of node db: it used 98% of its 2 CPUs"},
-		"throttled in bursts":   {1, values{record.Throttled: 0.7}, nil, nil, "CPU of node db: it used 50% of its 2 CPUs, and ran out of its quota in 70%"},
-		"crowded out":           {0.2, values{record.WaitingThreads: 1.5}, nil, values{record.BusyCPUs: 8, record.AllCPUs: 8}, "CPU of node db: it used 10% of its 2 CPUs, while on average 1.5"},
-		"robbed":                {0.5, nil, values{record.StolenCPUs: 1, record.BusyCPUs: 0.5}, nil, "CPU of node db: its host took 1.00"},
-		"on a slow disk":        {0.1, values{record.Blocked: 0.9}, nil, values{record.WriteMillis: 40}, "disk of node db: it waited for a disk 90% of the time"},
-		"paging":                {0.1, values{record.Blocked: 0.9, record.MajorFaults: 900}, nil, nil, "memory of node db"},
-		"on a full host":        {0.5, nil, nil, values{record.BusyCPUs: 7.9, record.AllCPUs: 8}, "CPU of host h: 7.90 of its 8"},
-		"behind a full link":    {0.5, nil, nil, values{record.LinkBusy: 0.95}, "network of host h"},
-		"a host half in use":    {0.5, nil, nil, values{record.BusyCPUs: 4, record.AllCPUs: 8, record.LinkBusy: 0.6}, "no shortage"},
-		"many busy threads too": {1.2, values{record.WaitingThreads: 0.8}, nil, nil, "no shortage"},
+		"nothing":                            {0.3, values{record.Blocked: 0.2}, nil, nil, "no shortage"},
+		"at its ceiling":                     {1.95, values{record.Blocked: 0.6}, nil, nil, "CPU of node db: it used 98% of its 2 CPUs"},
+		"throttled in bursts":                {1, values{record.Throttled: 0.7}, nil, nil, "CPU of node db: it used 50% of its 2 CPUs, and ran out of its quota in 70%"},
+		"crowded out":                        {0.2, values{record.WaitingThreads: 1.5}, nil, values{record.BusyCPUs: 8, record.AllCPUs: 8}, "CPU of host h: 8.00 of its 8 CPUs were busy; node db used 10% of its 2 CPUs, while on average 1.5 of its threads waited for a CPU. Larger nodes would not help"},
+		"pinned beside others":               {0.2, values{record.WaitingThreads: 1.5}, nil, values{record.BusyCPUs: 2, record.AllCPUs: 8}, "The host has CPUs to spare, but not among those"},
+		"a short wait on a full host":        {0.18, values{record.WaitingThreads: 0.4, record.Blocked: 0.6}, nil, values{record.BusyCPUs: 1.8, record.AllCPUs: 2}, "CPU of host h: 1.80 of its 2"},
+		"at its ceiling with room beside it": {1.95, values{record.WaitingThreads: 9}, nil, values{record.BusyCPUs: 3, record.AllCPUs: 8}, "of its 2 CPUs. Give it more, with nodes.sql.cpus."},
+		"at its ceiling on a full host":      {1.95, nil, nil, values{record.BusyCPUs: 7.9, record.AllCPUs: 8}, "would help only on a larger host"},
+		"robbed":                             {0.5, nil, values{record.StolenCPUs: 1, record.BusyCPUs: 0.5}, nil, "CPU of host h: it took 1.00 CPUs from node db"},
+		"on a slow disk":                     {0.1, values{record.Blocked: 0.9}, nil, values{record.WriteMillis: 40}, "disk of node db: it waited for a disk 90% of the time"},
+		"paging":                             {0.1, values{record.Blocked: 0.9, record.MajorFaults: 900}, nil, nil, "memory of node db"},
+		"on a full host":                     {0.5, nil, nil, values{record.BusyCPUs: 7.9, record.AllCPUs: 8}, "CPU of host h: 7.90 of its 8"},
+		"behind a full link":                 {0.5, nil, nil, values{record.LinkBusy: 0.95}, "network of host h"},
+		"a host half in use":                 {0.5, nil, nil, values{record.BusyCPUs: 4, record.AllCPUs: 8, record.LinkBusy: 0.6}, "no shortage"},
+		"many busy threads too":              {1.2, values{record.WaitingThreads: 0.8}, nil, nil, "no shortage"},
 	} {
 		step := record.Step{
 			Cause: &record.Cause{Instance: "shop", Rules: []record.Rule{record.LimitRule}},
 			Usage: []record.Usage{
 				{Node: "driver", Driver: true, CPUs: 1, CPULimit: 1}, {Node: "other", Instance: "mail", CPUs: 1, CPULimit: 1},
-				{Node: "app", Instance: "shop", Host: "h", CPUs: 0.2, CPULimit: 1}, {Node: "db", Instance: "shop", Host: "h", CPUs: c.cpus, CPULimit: 2},
+				{Node: "app", Instance: "shop", Host: "h", CPUs: 0.2, CPULimit: 1}, {Node: "db", Role: "sql", Instance: "shop", Host: "h", CPUs: c.cpus, CPULimit: 2},
 			},
 			Counters: []record.Counters{{Kind: record.OfNode, Name: "db", Values: c.db}, {Kind: record.OfGuest, Name: "db", Values: c.guest}, {Kind: record.OfHost, Name: "h", Values: c.host}},
 		}
@@ -78,12 +82,12 @@ func TestACoarseSampleCountsOnlyIfTheWindowHoldsAllOfIt(t *testing.T) {
 	}
 }
 
-func TestAVMThatIsKeptWaitingIsTheBottleneck(t *testing.T) {
+func TestTheHostOfAVMThatIsKeptWaitingIsTheBottleneck(t *testing.T) {
 	got := bottleneck(record.Step{
-		Cause: &record.Cause{Rules: []record.Rule{record.LimitRule}}, Usage: []record.Usage{{Node: "db", CPUs: 0.5, CPULimit: 2}},
+		Cause: &record.Cause{Rules: []record.Rule{record.LimitRule}}, Usage: []record.Usage{{Node: "db", Host: "esx", CPUs: 0.5, CPULimit: 2}},
 		Counters: []record.Counters{{Kind: record.OfVM, Name: "db", Values: values{record.ReadyCPUs: 1}}},
 	})
-	if !strings.Contains(got.Sentence, "CPU of node db: its host kept 1.00 of its CPUs waiting") {
+	if !strings.Contains(got.Sentence, "CPU of host esx: it kept 1.00 CPUs of node db waiting") {
 		t.Error(got)
 	}
 }

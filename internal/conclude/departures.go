@@ -20,6 +20,10 @@ var departing = []struct {
 	{record.ChangedNodes, "The study changes the size of a tile's nodes."},
 	{record.Emulated, "The guests' processors were emulated."},
 	{record.Simulated, "The platform or its disk was a simulator."},
+	{record.SharedPlatform, "The study measures beside other work."},
+	{record.OtherRun, "Another run was live on the platform."},
+	{record.DataInMemory, "A node's data lay in memory, and not on a disk."},
+	{record.UnenforcedCeiling, "A node's ceiling was not enforced."},
 	{record.NotSteady, "A job was measured before its rate was steady."},
 	{record.Imported, "The figures were imported, and not measured by tilemark."},
 }

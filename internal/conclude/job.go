@@ -31,6 +31,9 @@ func jobStep(e qos.Evidence) record.Step {
 		}
 		step.Limits = append(step.Limits, judged)
 	}
+	if doubts := qos.InterferenceDoubts(e, step.Verdict == record.Fail); doubts != nil {
+		step.Verdict, step.Reasons = record.Invalid, doubts
+	}
 	return step
 }
 

@@ -15,13 +15,23 @@ import (
 // Step returns a step's result. earlier holds those before it in its repeat. It fails only if the counters cannot be read.
 func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []record.Step) (step record.Step, err error) {
 	from := e.Plan.Timing.Lead()
+	if e.Plan.Job != "" {
+		from = JobLead(e.Plan.Timing)
+	}
+	others := newInterference(from, e.Window)
+	counted, err := means(others.siftFrom(counters), from, e.Window)
+	e.Others = others.byHost()
 	if e.Plan.Job == "" {
+		e.Suspects = missedEarlier(earlier)
 		step = withEarlier(Standing(earlier), qos.Judge(e))
 	} else {
-		step, from = jobStep(e), JobLead(e.Plan.Timing)
+		step = jobStep(e)
 	}
 	step.Started, step.Aborted, step.Moves = e.Started, e.Aborted, e.Moves
-	step.Counters, err = means(counters, from, e.Window)
+	step.Counters, step.Others = counted, e.Others
+	if others.sawAnotherRun {
+		step.Labels = append(step.Labels, record.OtherRun)
+	}
 	step.Metrics = append(step.Metrics, cpuPerOperation(step)...)
 	step.Bottleneck = bottleneck(step)
 	step.Power, step.Idle = Power(e.Power), Power(e.Idle)
@@ -45,6 +55,26 @@ func Standing(steps []record.Step) []record.Step {
 // Fixed returns the standing steps that are no part of a search.
 func Fixed(steps []record.Step) []record.Step {
 	return slices.DeleteFunc(Standing(steps), func(s record.Step) bool { return s.Purpose != record.Fixed })
+}
+
+// missedEarlier returns the operations that have missed a limit in the steps of a search so far.
+func missedEarlier(earlier []record.Step) (missed []qos.Suspect) {
+	for _, step := range earlier {
+		if step.Purpose == record.Fixed || step.Verdict != record.Fail {
+			continue
+		}
+		workloads := map[string]string{}
+		for _, instance := range step.Instances {
+			workloads[instance.Name] = instance.Workload
+		}
+		for _, op := range step.Operations {
+			if op.Verdict == record.Fail {
+				missed = append(missed, qos.Suspect{Workload: workloads[op.Instance], Operation: op.Name})
+			}
+		}
+		missed = distinct(missed)
+	}
+	return missed
 }
 
 // withEarlier adds the figures that hold a step against earlier ones.

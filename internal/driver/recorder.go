@@ -61,6 +61,8 @@ type recorder struct {
 	measured, unmeasured []counter
 	lag                  histogram
 	backlog              record.Backlog
+	// legs is nil without a path.
+	legs *legRecorder
 	// noted is the part of the next record that is no outcome.
 	noted record.Second
 }
@@ -74,6 +76,9 @@ type counter struct {
 func newRecorder(plan Plan) *recorder {
 	ops := len(plan.Rules.Operations)
 	r := &recorder{plan: plan, measured: make([]counter, ops), unmeasured: make([]counter, ops)}
+	if len(plan.Path) > 1 {
+		r.legs = newLegRecorder(plan)
+	}
 	for range 4*runtime.GOMAXPROCS(0) - 3 {
 		r.batches = append(r.batches, &batch{recorder: r})
 	}
@@ -95,10 +100,17 @@ func (r *recorder) count(o *outcome) {
 		if o.lag != noLag {
 			r.lag.add(o.lag)
 		}
+		if r.legs != nil {
+			r.legs.count(o)
+		}
 	}
 	if r.plan.Rules.Operations[o.op].Class.Queues() {
-		r.countBacklog(o)
+		countBacklog(&r.backlog, r.plan.Timing.Lead(), r.plan.Timing.Measure, o)
 	}
+	c.add(o)
+}
+
+func (c *counter) add(o *outcome) {
 	if o.err == nil {
 		c.latency.add(o.finished - o.due)
 		return
@@ -114,15 +126,15 @@ func (r *recorder) count(o *outcome) {
 	}
 }
 
-// countBacklog adds the operation to each slice's edge at which it was due but unfinished.
-func (r *recorder) countBacklog(o *outcome) {
-	lead, slice := r.plan.Timing.Lead(), r.plan.Timing.Measure/record.Slices
+// countBacklog adds an operation to each edge of a stretch's slices at which it was due but unfinished.
+func countBacklog(backlog *record.Backlog, from, length time.Duration, o *outcome) {
+	slice := max(1, length/record.Slices)
 	edge := 0
-	if o.due >= lead {
-		edge = int((o.due-lead)/slice) + 1
+	if o.due >= from {
+		edge = int((o.due-from)/slice) + 1
 	}
-	for ; edge <= record.Slices && lead+time.Duration(edge)*slice < o.finished; edge++ {
-		r.backlog[edge]++
+	for ; edge <= record.Slices && from+time.Duration(edge)*slice < o.finished; edge++ {
+		backlog[edge]++
 	}
 }
 
@@ -143,16 +155,20 @@ func (r *recorder) take(at int) record.Second {
 	defer r.mu.Unlock()
 	second := r.noted
 	second.Instance, second.At, second.Lag, second.Backlog = r.plan.Rules.Instance, at, r.lag.take(), r.backlog
-	second.Measured, second.Unmeasured = r.tallies(r.measured), r.tallies(r.unmeasured)
+	second.Measured, second.Unmeasured = takeTallies(r.plan.Rules, r.measured), takeTallies(r.plan.Rules, r.unmeasured)
+	if r.legs != nil {
+		second.Legs = r.legs.take()
+	}
 	r.backlog, r.noted = record.Backlog{}, record.Second{}
 	return second
 }
 
-func (r *recorder) tallies(counters []counter) (tallies record.Tallies) {
+// takeTallies empties the counters of the rules' operations.
+func takeTallies(rules record.Rules, counters []counter) (tallies record.Tallies) {
 	for op := range counters {
 		c := &counters[op]
 		tally := record.Tally{
-			Operation: r.plan.Rules.Operations[op].Name,
+			Operation: rules.Operations[op].Name,
 			Latency:   c.latency.take(), Waited: c.waited.take(), Failures: c.failures,
 		}
 		c.failures = nil

@@ -84,6 +84,12 @@ type Population interface {
 	Close()
 }
 
+// Settler is a Population whose target is not ours to reset, and may still be working on requests that a step abandoned.
+type Settler interface {
+	// Settle is called between steps. It returns true once the target has recovered, or false when ctx ends.
+	Settle(ctx context.Context) bool
+}
+
 // Share is one driver's part of the load.
 type Share struct {
 	Index int `json:"index"`

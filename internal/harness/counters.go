@@ -13,6 +13,7 @@ import (
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
+	"tilemark/internal/telemetry"
 )
 
 // counters has agents count through a step, and stores what they counted. An agent that does not answer has no counters.
@@ -45,22 +46,36 @@ func (r *repeat) startCounters(ctx context.Context, step int, ramp time.Time, wr
 	for _, m := range members {
 		c.add(m)
 	}
-	for _, m := range members {
-		if guest, ok := m.node.(platform.Guest); ok && c.claim(m) {
-			c.running.Go(func() { c.pollHost(guest, m) })
-		}
-	}
+	c.pollHosts(members)
+	c.watchOthers()
 	if observer, ok := r.plan.tested.(platform.Observer); ok {
 		c.running.Go(func() { c.observe(observer.Observe(r.deployment.id, ramp)) })
 	}
 	return c
 }
 
-// claim reports whether a member is the first to offer to read its host.
-func (c *counters) claim(m *member) bool {
+// pollHosts has the platform of guests count each host that no agent does. Guests may come to any of them.
+func (c *counters) pollHosts(members []*member) {
+	for _, m := range members {
+		guest, ok := m.node.(platform.Guest)
+		for _, host := range c.hosts {
+			if !ok || !c.claim(host.Name) {
+				continue
+			}
+			c.running.Go(func() {
+				pollHost(c.ctx, guest, host, c.ramp, c.wait, func(sample record.Counters) {
+					sample.Name = c.plan.Redact(sample.Name)
+					c.store(sample)
+				})
+			})
+		}
+	}
+}
+
+// claim reports whether the caller is the first to offer to read a host.
+func (c *counters) claim(host string) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	host := m.node.Describe().Host
 	taken := c.read[host]
 	c.read[host] = true
 	return !taken
@@ -73,8 +88,9 @@ func (c *counters) add(m *member) {
 	}
 	if _, guest := m.node.(platform.Guest); guest {
 		order.Kernel = &agent.Counted{Kind: record.OfGuest, Name: order.Own.Name}
-	} else if c.claim(m) {
+	} else if c.claim(m.node.Describe().Host) {
 		order.Kernel = &agent.Counted{Kind: record.OfHost, Name: c.plan.Redact(m.node.Describe().Host)}
+		order.Others = &agent.Watching{Scope: c.scope(), Unless: telemetry.ProcessView()}
 	}
 	c.running.Go(func() {
 		ctx, cancel := context.WithTimeout(c.ctx, sampleTimeout)
@@ -103,30 +119,6 @@ func (c *counters) wait(d time.Duration) bool {
 	case <-c.ctx.Done():
 	}
 	return false
-}
-
-// pollHost asks a platform for the one thing that it tells of a host on which we have no agent.
-func (c *counters) pollHost(guest platform.Guest, m *member) {
-	var last hostReading
-	host := m.node.Describe().Host
-	for pause := time.Until(c.ramp); c.wait(pause); pause = time.Second - time.Since(c.ramp)%time.Second {
-		ctx, cancel := context.WithTimeout(c.ctx, sampleTimeout)
-		busy, err := guest.HostBusy(ctx)
-		if cancel(); m.node.Describe().Host != host {
-			return // it has migrated
-		}
-		now := hostReading{time.Now(), busy}
-		if err != nil {
-			continue
-		}
-		if seconds := now.at.Sub(last.at).Seconds(); !last.at.IsZero() && busy >= last.busy {
-			c.store(record.Counters{
-				Kind: record.OfHost, Name: c.plan.Redact(host), Ended: float64(now.at.Sub(c.ramp).Milliseconds()) / 1000, Seconds: record.Round(seconds),
-				Values: map[record.Counter]float64{record.BusyCPUs: record.Round((busy - last.busy).Seconds() / seconds)},
-			})
-		}
-		last = now
-	}
 }
 
 // observe collects what a platform counts and does by itself.

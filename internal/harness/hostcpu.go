@@ -64,8 +64,9 @@ func readHosts(ctx context.Context, members []*member, at time.Time) (map[string
 // hostBusy names a host by its kernel, or for a guest as its platform does.
 func (m *member) hostBusy(ctx context.Context) (host string, busy time.Duration, err error) {
 	if guest, ok := m.node.(platform.Guest); ok {
-		busy, err = guest.HostBusy(ctx)
-		return m.node.Describe().Host, busy, err
+		host = m.node.Describe().Host
+		busy, err = guest.HostBusy(ctx, host)
+		return host, busy, err
 	}
 	sample, err := m.agent.Sample(ctx)
 	if err != nil || sample.Busy == nil || sample.Boot == "" {

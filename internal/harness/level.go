@@ -124,6 +124,7 @@ func (p *Plan) curveStages(curve record.Curve) (stages []stage) {
 // step returns the plan of one step.
 func (p *Plan) step(number int, purpose record.Purpose, s stage) record.StepPlan {
 	step := record.StepPlan{Number: number, Purpose: purpose, Profile: p.Study.Profile, Load: s.Load, Scale: s.Scale, Tenancy: s.Tenancy, Change: p.change, Timing: p.TimingOf(purpose)}
+	step.Shared = p.Study.Shared
 	if p.batch() != nil {
 		step.Job, step.Timing, step.Rules = s.job.Name, s.job.Timing, []record.Rules{}
 		step.Point, step.Warmup, step.Limits = s.job.Point, s.job.Warmup, s.job.Limits

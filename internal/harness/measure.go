@@ -200,8 +200,6 @@ func (m *measurement) show() {
 		sources += len(driver.shares)
 	}
 	status.Throughput = m.pace.latest(sources)
-	for i, instance := range e.Instances {
-		status.Operations = append(status.Operations, qos.Operations(e.Plan.Rules[i], instance.Records)...)
-	}
+	status.Operations = e.Operations()
 	m.repeat.show(status)
 }

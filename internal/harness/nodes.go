@@ -28,23 +28,28 @@ func (r *repeat) noteNodes(ctx context.Context) error {
 	if len(r.deployment.versions) > 0 {
 		r.summary.Setup.Tools = merged(r.summary.Setup.Tools, r.deployment.versions)
 	}
-	return errors.Join(r.noteSharing(ctx), r.notePackages(ctx), r.disclose(ctx))
+	return errors.Join(r.noteSurroundings(ctx), r.notePackages(ctx), r.disclose(ctx))
 }
 
-// noteSharing labels a run in which a driver and a node have one host. Their names for
-// it can differ, but not their kernel. A guest has its own, and is known by its host's name.
-func (r *repeat) noteSharing(ctx context.Context) error {
+// noteSurroundings labels a run in which a node's data is in memory, or a driver and a node have one host. Their names
+// for it can differ, but not their kernel. A guest has its own, and is known by its host's name.
+func (r *repeat) noteSurroundings(ctx context.Context) error {
 	d := r.deployment
-	if len(d.nodes) == 0 || slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
+	if len(d.nodes) == 0 {
 		return nil
 	}
 	members := slices.Concat(d.drivers, d.nodes)
 	machines := make([][2]string, len(members))
+	inMemory := make([]bool, len(members))
 	err := each(ctx, members, "asking where it runs", func(ctx context.Context, i int, m *member) error {
 		sample, err := m.agent.Sample(ctx)
 		machines[i] = [2]string{sample.Boot, m.node.Describe().Host}
+		inMemory[i] = sample.DataInMemory
 		return err
 	})
+	if slices.Contains(inMemory[len(d.drivers):], true) {
+		r.label(record.DataInMemory)
+	}
 	for _, driver := range machines[:len(d.drivers)] {
 		if slices.ContainsFunc(machines[len(d.drivers):], func(n [2]string) bool { return n[0] != "" && n[0] == driver[0] || n[1] == driver[1] }) {
 			r.label(record.DriverSharedMachine)

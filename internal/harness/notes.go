@@ -14,10 +14,19 @@ func (r *repeat) noteSmallNodes() {
 	if len(hosts) != 1 || len(r.deployment.nodes) != 1 || len(r.plan.Study.Scale.Sizes) > 0 || r.plan.batch() != nil || r.plan.pass() != nil || r.turn.Variant != "" {
 		return
 	}
-	if spec := r.deployment.nodes[0].spec; spec.CPUs > 0 && spec.CPUs < node.CPUs(hosts[0].CPUs) {
-		r.note(fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v and not of the whole machine. "+
-			"To give it more, add --set nodes.%[3]s.cpus=N, and leave a third of the CPUs for the driver.", spec.CPUs, hosts[0].CPUs, spec.Role))
+	spec := r.deployment.nodes[0].spec
+	if spec.CPUs == 0 || spec.CPUs >= node.CPUs(hosts[0].CPUs) {
+		return
 	}
+	note := fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v and not of the whole machine.", spec.CPUs, hosts[0].CPUs)
+	// More CPUs would not help a node that was short of something else, or whose host was full.
+	if !slices.ContainsFunc(r.summary.Steps, func(step record.Step) bool {
+		b := step.Bottleneck
+		return r.summary.Search != nil && step.Number == r.summary.Search.AboveStep && b != nil && (b.Resource != record.CPUResource || b.Node == "")
+	}) {
+		note += fmt.Sprintf(" To give it more, add --set nodes.%s.cpus=N, and leave a third of the CPUs for the driver.", spec.Role)
+	}
+	r.note(note)
 }
 
 // noteCrowding says from which size the drivers took CPU time that the nodes were to have.

@@ -30,6 +30,8 @@ type repeat struct {
 	guestRoles []string
 	// last is the account of the latest step that this execution made.
 	last *record.Account
+	// unsettled is true while the user's own service has not recovered from an earlier step.
+	unsettled bool
 	// keep stores the summary, and logName names each node's log.
 	keep    func(record.Summary) error
 	logName string
@@ -99,10 +101,14 @@ func (r *repeat) execute(ctx context.Context) (err error) {
 	if err := r.idle(ctx); err != nil {
 		return err
 	}
+	if r.rest > 0 { // the next repeat has new drivers, which know nothing of what these abandoned
+		r.settle(ctx)
+	}
 	r.summary.Complete = true
 	conclude.Repeat(&r.summary)
 	r.noteSmallNodes()
 	r.noteCrowding()
+	r.noteOthers()
 	return nil
 }
 

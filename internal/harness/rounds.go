@@ -18,6 +18,8 @@ type rounds struct {
 	Session
 	series *Series
 	whole  record.Summary
+	// unsettled is the latest repeat's.
+	unsettled bool
 }
 
 func newRounds(series *Series, session Session) *rounds {
@@ -108,7 +110,10 @@ func (r *rounds) take(ctx context.Context, t turn, rest time.Duration) (err erro
 			return err
 		}
 	}
-	return one.perform(ctx)
+	one.unsettled = r.unsettled
+	err = one.perform(ctx)
+	r.unsettled = one.unsettled
+	return err
 }
 
 func (r *rounds) switchBack(ctx context.Context, t turn) error {

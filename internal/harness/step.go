@@ -18,6 +18,7 @@ import (
 // step runs one step and adds it to the summary. A step in which a node was
 // lost is kept as well, and then ends the run with an error.
 func (r *repeat) step(ctx context.Context, purpose record.Purpose, s stage) error {
+	r.settle(ctx)
 	began := time.Now()
 	plan, err := r.deploy(ctx, purpose, s)
 	if err != nil {
@@ -41,7 +42,7 @@ func (r *repeat) step(ctx context.Context, purpose record.Purpose, s stage) erro
 	if err != nil {
 		return err
 	}
-	m.evidence.StartUp = startUp
+	m.evidence.StartUp, m.evidence.Unsettled = startUp, r.unsettled
 
 	r.show(progress.Status{Phase: progress.Auditing, Step: &plan})
 	fatal := r.audit(ctx, &m.evidence)

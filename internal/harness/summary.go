@@ -62,6 +62,9 @@ func (r *repeat) begin() {
 	if slices.ContainsFunc(r.plan.units, func(u *unit) bool { return u.description.Changed }) {
 		r.label(record.ChangedWorkload)
 	}
+	if study.Shared {
+		r.label(record.SharedPlatform)
+	}
 	if study.Relax > 1 {
 		r.label(record.ChangedLimits)
 	}
@@ -76,6 +79,9 @@ func (r *repeat) begin() {
 	}
 	for _, warning := range r.plan.warnings {
 		r.note(warning.String())
+		if warning.Label != "" {
+			r.label(warning.Label)
+		}
 	}
 	r.unfinished(&r.summary, r.plan.Redact, nil)
 }

@@ -3,8 +3,9 @@ package platform
 import (
 	"errors"
 	"os"
-	"strings"
 	"syscall"
+
+	"tilemark/internal/telemetry"
 )
 
 // Controller is the process that holds a lease. Another on its machine need not wait for a dead one's lease to end.
@@ -16,12 +17,11 @@ type Controller struct {
 
 // ThisController returns our own process.
 func ThisController() Controller {
-	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	pids, linkErr := os.Readlink("/proc/self/ns/pid")
-	if err != nil || linkErr != nil {
+	machine := telemetry.ProcessView()
+	if machine == "" {
 		return Controller{}
 	}
-	return Controller{Machine: strings.TrimSpace(string(boot)) + " " + pids, PID: os.Getpid()}
+	return Controller{Machine: machine, PID: os.Getpid()}
 }
 
 // Gone reports whether the process is known to have ended.

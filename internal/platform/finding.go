@@ -40,6 +40,14 @@ type Finding struct {
 	Severity Severity
 	// Seen is a sentence on what was found, and Mend one on what to do, where there is something to do.
 	Seen, Mend string
+	// Label marks the result of a run that goes ahead in spite of a warning, if that departs from the standard rules.
+	Label record.Label
+}
+
+// Departing returns the finding with a label for the result.
+func (f Finding) Departing(label record.Label) Finding {
+	f.Label = label
+	return f
 }
 
 // String joins the finding's sentences.
@@ -81,7 +89,7 @@ func CheckOtherRuns(ctx context.Context, p Platform, run node.RunID) (findings [
 	resources, _ := p.List(ctx) // a host that does not answer has a finding of its own
 	if i := slices.IndexFunc(resources, func(r Resource) bool { return r.Live }); i >= 0 {
 		findings = append(findings, Warn(System, fmt.Sprintf("Another run is live here (%s), and runs disturb each other's results.", resources[i].Run),
-			"Run one at a time for a result to rely on."))
+			"Run one at a time for a result to rely on.").Departing(record.OtherRun))
 	}
 	if i := slices.IndexFunc(resources, func(r Resource) bool { return !r.Live }); i >= 0 {
 		findings = append(findings, Warn(Leftovers, fmt.Sprintf("A run that is no longer live has left things behind (%s).", resources[i].Run),

@@ -57,8 +57,8 @@ type Imaged interface {
 
 // Guest is a Node whose kernel is not its host's, and so cannot see what the host spends on it.
 type Guest interface {
-	// HostBusy returns the time that all CPUs of its host have spent at work.
-	HostBusy(ctx context.Context) (time.Duration, error)
+	// HostBusy returns the time that all CPUs of one of its platform's hosts have spent at work. It need not run there.
+	HostBusy(ctx context.Context, host string) (time.Duration, error)
 }
 
 // Neighbour is a Node that some others reach more directly than load does.

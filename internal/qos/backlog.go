@@ -22,13 +22,9 @@ func allowedGrowth(profile record.Profile) float64 {
 
 // backlog is the fourth rule: no queue is building. A short window above
 // capacity can keep its limits while one does.
-func (c check) backlog(operations []record.Operation) {
-	// The slices are those of the whole window. On a path, what is under way rightly grows with the load. Users in passes wait for each reply.
-	if c.window < c.plan.Timing.Measure || len(c.plan.Path) > 1 || c.plan.Timing.Passes > 0 {
-		return
-	}
+func (c *check) backlog() {
 	var due float64
-	for _, op := range operations {
+	for _, op := range c.operations {
 		if op.Class.Queues() {
 			due += float64(op.Due)
 		}
@@ -47,7 +43,7 @@ func (c check) backlog(operations []record.Operation) {
 	}
 	m := miss{rule: record.BacklogRule, excess: median / allowed}
 	m.narrow = m.excess <= 3
-	if nearest, _, ok := record.Nearest(operations); ok {
+	if nearest, _, ok := record.Nearest(c.operations); ok {
 		m.operation = nearest.Name
 	}
 	c.miss(m, "A backlog was building: in a typical tenth of the window the operations due but unfinished grew by %s of the arrivals, and they ended at %s.",
@@ -55,7 +51,7 @@ func (c check) backlog(operations []record.Operation) {
 }
 
 // queue is the same rule for a queue behind the acknowledgement, which no user waits for.
-func (c check) queue(wait time.Duration) {
+func (c *check) queue(wait time.Duration) {
 	if c.rules.QueueLimit == 0 || wait <= c.rules.QueueLimit {
 		return
 	}

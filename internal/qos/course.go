@@ -13,8 +13,8 @@ type Course struct{ seconds [][]standing }
 
 // standing counts one operation's samples, and those that missed each of its limits.
 type standing struct {
-	due, failed int64
-	missed      []int64
+	due, failed, rejected int64
+	missed                []int64
 }
 
 // Follows reports whether a step's load or deployment changes, so that its course is needed.
@@ -31,7 +31,7 @@ func (c *Course) Add(plan record.StepPlan, rules record.Rules, second record.Sec
 	}
 	for i, op := range rules.Operations {
 		tally := second.Measured.Of(op.Name)
-		counted := standing{due: tally.Due(), failed: tally.Failed()}
+		counted := standing{due: tally.Due(), failed: tally.Failed(), rejected: failuresOf(tally.Failures, rejections...)}
 		for _, limit := range op.Limits {
 			counted.missed = append(counted.missed, missed(limit, tally))
 		}
@@ -40,7 +40,7 @@ func (c *Course) Add(plan record.StepPlan, rules record.Rules, second record.Sec
 }
 
 func (s *standing) add(other standing) {
-	s.due, s.failed = s.due+other.due, s.failed+other.failed
+	s.due, s.failed, s.rejected = s.due+other.due, s.failed+other.failed, s.rejected+other.rejected
 	if s.missed == nil && other.missed != nil {
 		s.missed = make([]int64, len(other.missed))
 	}
@@ -49,35 +49,42 @@ func (s *standing) add(other standing) {
 	}
 }
 
-// meets reports whether the seconds from ≤ n < to keep the limits and the error rate. Ten seconds
-// have few samples of each operation, so those at one percentile are also judged together.
+// sum returns an operation's standing over the seconds from ≤ n < to.
+func (c Course) sum(operation, from, to int) (sum standing) {
+	for _, second := range c.seconds[min(from, len(c.seconds)):min(to, len(c.seconds))] {
+		if second != nil {
+			sum.add(second[operation])
+		}
+	}
+	return sum
+}
+
+// rejects reports whether the target's own errors break the error rate in the interval that ends at a second.
+func (c Course) rejects(rules record.Rules, to int) bool {
+	var due, rejected int64
+	for i, op := range rules.Operations {
+		if sum := c.sum(i, max(0, to-record.IntervalSeconds), to); op.Class.InMix() {
+			due, rejected = due+sum.due, rejected+sum.rejected
+		}
+	}
+	return literal.tooMany(rejected, due, succeeding)
+}
+
+// meets reports whether the seconds from ≤ n < to keep the limits and the error rate.
 func (c Course) meets(rules record.Rules, from, to int) bool {
 	var all standing
-	pooled := map[record.Percentile][2]int64{}
 	for i, op := range rules.Operations {
-		var sum standing
-		for _, second := range c.seconds[min(from, len(c.seconds)):min(to, len(c.seconds))] {
-			if second != nil {
-				sum.add(second[i])
-			}
-		}
+		sum := c.sum(i, from, to)
 		if op.Class.InMix() {
 			all.due, all.failed = all.due+sum.due, all.failed+sum.failed
 		}
 		for n, bad := range sum.missed {
-			percentile := op.Limits[n].Percentile
-			if tooMany(bad, sum.due, percentile, rules.Literal) {
+			if literal.tooMany(bad, sum.due, op.Limits[n].Percentile) {
 				return false
 			}
-			pooled[percentile] = [2]int64{pooled[percentile][0] + bad, pooled[percentile][1] + sum.due}
 		}
 	}
-	for percentile, counts := range pooled {
-		if tooMany(counts[0], counts[1], percentile, rules.Literal) {
-			return false
-		}
-	}
-	return all.due > 0 && !tooMany(all.failed, all.due, succeeding, rules.Literal)
+	return all.due > 0 && !literal.tooMany(all.failed, all.due, succeeding)
 }
 
 // recovery returns the seconds after one until every interval that starts there or later, and ends by another, meets the limits.
@@ -108,26 +115,30 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 		}
 	}
 	add(record.Elasticity, "", record.Ratio, record.Higher, met/float64(len(step.Intervals)))
-	var unmet []string
+	var unmet []miss
+	notMet := func(by int, reason string) {
+		unmet = append(unmet, miss{rule: record.RecoveryRule, reason: reason, rejected: course.rejects(rules, by)})
+	}
 	for _, u := range record.Upsets(e.Plan.Path, e.Events, e.Plan.Timing.Lead(), e.Window) {
 		if seconds, recovered := course.recovery(rules, int(u.From.Seconds()), int(u.To.Seconds())); recovered {
 			add(record.Recovery, u.Key, record.Milliseconds, record.Lower, float64(1000*seconds))
 		} else {
-			unmet = append(unmet, fmt.Sprintf("The limits were not met again after the %s.", u.Name))
+			notMet(int(u.To.Seconds()), fmt.Sprintf("The limits were not met again after the %s.", u.Name))
 		}
 	}
 	if e.Plan.Change == nil {
 		return metrics
 	}
 	if unmet == nil && !course.meets(rules, max(0, length-record.IntervalSeconds), length) {
-		unmet = []string{"The limits were not met at the end of the window."}
+		notMet(length, "The limits were not met at the end of the window.")
 	}
 	if unmet == nil {
 		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return !m.certain() })
 	}
-	for _, reason := range unmet {
-		f.misses = append(f.misses, miss{rule: record.RecoveryRule, reason: reason})
+	for i := range f.misses {
+		f.misses[i].rejected = false // errors are expected while servers come and go
 	}
+	f.misses = append(f.misses, unmet...)
 	if e.Plan.Change.Destroys == "" {
 		add(record.NodeSeconds, "", record.Seconds, record.Lower, nodeSeconds(e))
 		return metrics
@@ -140,12 +151,7 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 			f.misses = append(f.misses, miss{rule: record.RecoveryRule, reason: fmt.Sprintf("The replacement of %s did not serve before the window ended.", event.Node)})
 		}
 	}
-	var failed int64
-	for _, op := range step.Operations {
-		if op.Class.InMix() {
-			failed += op.Failed
-		}
-	}
+	_, failed := mixCounts(step.Operations)
 	add(record.FailedOperations, "", record.Count, record.Lower, float64(failed))
 	if lost := e.Audits[0].Lost; lost != nil {
 		add(record.LostWrites, "", record.Count, record.Lower, float64(*lost))

@@ -60,6 +60,7 @@ func TestAChangingStepIsJudgedByItsRecovery(t *testing.T) {
 		"no audit":          {failover(15, 17).with(func(s *sample) { s.Audits[0].Lost = nil }), record.Pass, "", map[string]float64{record.LostWrites: absent}},
 		"a server in time":  {elastic(21, 32), record.Pass, "", map[string]float64{record.Recovery: 12000, record.NodeSeconds: 60 + 30, record.LostWrites: absent}},
 		"saved by the fall": {elastic(21, 50), record.Fail, "after the rise to 90 users at 20s", map[string]float64{record.Recovery: absent, record.Elasticity: 0.5}},
+		"a late driver":     {failover(15, 55).lagging(time.Second), record.Invalid, "The driver ran", nil},
 		"a bad end":         {elastic(55, 60), record.Fail, "at the end of the window", nil},
 		"a path alone":      {elastic(21, 32).with(func(s *sample) { s.Plan.Change = nil }), record.Fail, "operations failed", map[string]float64{record.Recovery: 12000}},
 	} {

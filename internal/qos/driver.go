@@ -50,15 +50,15 @@ func (l driverLoad) saturated() bool { return l.used+l.waited >= saturated }
 func (l driverLoad) starved() bool { return l.saturated() && l.waited > 2*l.used }
 
 // connections doubts a miss in which operations waited for one of the driver's own connections, while the target did answer.
-func (c check) connections(missed bool) {
+func (c *check) connections(missed bool) {
 	answered := slices.ContainsFunc(c.records.Tallies, func(t record.Tally) bool { return t.OK() > 0 })
 	if missed && answered && c.rules.FewConnections && c.records.ConnectionWaits > 0 {
-		c.doubts = append(c.doubts, c.sentence("The driver had all its connections in use, so the miss may be its own. "+
+		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver had all its connections in use, so the miss may be its own. "+
 			"Set workload.connections, or give every operation a limit at p99."))
 	}
 }
 
-func (c check) shortage() {
+func (c *check) shortage() {
 	var short record.Failure
 	for _, tally := range c.records.Tallies {
 		for _, f := range tally.Failures {
@@ -76,25 +76,11 @@ func (c check) shortage() {
 
 // unready doubts a step in which users started without what they should have had, and so made less load.
 // A user's own service has nothing to ready but connections.
-func (c check) unready() {
+func (c *check) unready() {
 	if users := int64(c.rules.Load.Users); !c.rules.Literal && int64(c.records.Unready) > succeeding.Allowed(users) {
 		c.gaps = append(c.gaps, c.sentence("%s users could not be readied before the step, so its load was lighter than it should be.",
 			humanize.Comma(int64(c.records.Unready))))
 	}
-}
-
-// contentFails reports whether wrong content alone breaks the rule on errors. No lateness can cause that.
-func (c check) contentFails(operations []record.Operation) bool {
-	var due, wrong int64
-	for _, op := range operations {
-		due += op.Due
-		for _, f := range op.Failures {
-			if f.Class == record.BadContent {
-				wrong += f.Count
-			}
-		}
-	}
-	return tooMany(wrong, due, succeeding, c.rules.Literal)
 }
 
 // longStall is far beyond what a driver with CPU to spare is ever held up by.
@@ -103,7 +89,7 @@ const longStall = 50 * time.Millisecond
 // lateness doubts a step whose miss the driver could have caused. It also doubts
 // a user's own fixed load whose figures a stalled driver has shaped: they are
 // its result, and back-to-back users lose throughput in a stall but miss no limit.
-func (c check) lateness(misses []miss) {
+func (c *check) lateness(misses []miss) {
 	const mend = "Give the driver more CPU, or stop what competes with it."
 	tightest, limited := c.rules.Tightest()
 	against := "the tightest limit"
@@ -126,21 +112,21 @@ func (c check) lateness(misses []miss) {
 	missed, fixedLoad := len(misses) > 0, figuresCount && c.plan.Purpose == record.Fixed
 	switch {
 	case missed && lag > tightest/10:
-		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), over a tenth of %s (%v), so the miss may be its own. %s",
+		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver ran %v late (%v), over a tenth of %s (%v), so the miss may be its own. %s",
 			record.ToMillis(lag), rank, against, record.ToMillis(tightest), mend))
 	case missed && c.drivers.saturated():
-		c.doubts = append(c.doubts, c.sentence("The driver was using or waiting for its CPUs %s of the time, so the miss may be its own. %s",
+		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver was using or waiting for its CPUs %s of the time, so the miss may be its own. %s",
 			percent(min(c.drivers.used+c.drivers.waited, 1)), mend))
 	case fixedLoad && c.drivers.starved():
-		c.doubts = append(c.doubts, c.sentence("The driver was starved: it wanted its CPUs all the time, and got %s. %s", percent(c.drivers.used), mend))
+		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver was starved: it wanted its CPUs all the time, and got %s. %s", percent(c.drivers.used), mend))
 	case fixedLoad && lag > longStall && lag > c.slowest(rank)/10:
-		c.doubts = append(c.doubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
+		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
 			record.ToMillis(lag), rank, mend))
 	}
 }
 
 // slowest returns a percentile of all operations together.
-func (c check) slowest(rank record.Percentile) time.Duration {
+func (c *check) slowest(rank record.Percentile) time.Duration {
 	var all record.Histogram
 	for _, tally := range c.records.Tallies {
 		all = all.Merge(tally.Distribution())

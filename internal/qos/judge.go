@@ -15,13 +15,22 @@ type Evidence struct {
 	record.Account
 	// Instances is in the order of Plan.Rules, as are the account's audits.
 	Instances []Instance
+	// Others is what other programs did on each host whose processes could be seen.
+	Others []record.Interference
+	// Suspects have missed their limits earlier in the step's search.
+	Suspects []Suspect
 }
+
+// Suspect names an operation of a workload.
+type Suspect struct{ Workload, Operation string }
 
 // Instance is what one workload's records add up to.
 type Instance struct {
 	Records record.Window
 	// Course is kept only for a step that it Follows.
 	Course Course
+	// Legs holds the records of each leg of a path, by when their operations were due.
+	Legs []record.Window
 }
 
 // NewEvidence returns that of a step without records.
@@ -31,9 +40,19 @@ func NewEvidence(plan record.StepPlan) Evidence {
 
 // Add takes in a record of the ith instance.
 func (e *Evidence) Add(i int, second record.Second) {
-	e.Instances[i].Records.Add(second)
-	if Follows(e.Plan) {
-		e.Instances[i].Course.Add(e.Plan, e.Plan.Rules[i], second)
+	instance := &e.Instances[i]
+	instance.Records.Add(second)
+	if !Follows(e.Plan) {
+		return
+	}
+	instance.Course.Add(e.Plan, e.Plan.Rules[i], second)
+	if instance.Legs == nil {
+		instance.Legs = make([]record.Window, len(e.Plan.Path))
+	}
+	for _, part := range second.Legs {
+		if n := part.Leg - 1; n >= 0 && n < len(instance.Legs) {
+			instance.Legs[n].Add(record.Second{Measured: part.Measured, Backlog: part.Backlog})
+		}
 	}
 }
 
@@ -52,6 +71,8 @@ type miss struct {
 	narrow bool
 	// corrupt is true for lost writes and wrong content, which no fault of ours could have caused.
 	corrupt bool
+	// rejected is true if the target's own errors are enough for the miss, so that a late driver does not excuse it.
+	rejected bool
 }
 
 // findings is what judging has turned up so far.
@@ -59,7 +80,9 @@ type findings struct {
 	misses []miss
 	// doubts make a step invalid. gaps, which are missing samples, do so unless a miss explains them.
 	doubts, gaps []string
-	fewSamples   bool
+	// lagDoubts say that the driver may have made operations slow. They make a step invalid unless slowness is not what it missed by.
+	lagDoubts  []string
+	fewSamples bool
 }
 
 // Judge gives a step its verdict, its reasons and its figures.
@@ -80,11 +103,19 @@ func Judge(e Evidence) record.Step {
 			found.misses = append(found.misses, miss{rule: record.InfraRule, reason: fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure)})
 		}
 	}
-	drivers := driverLoadOf(e.Usage)
-	for i, rules := range e.Plan.Rules {
-		c := check{findings: &found, plan: e.Plan, rules: rules, records: e.Instances[i].Records, window: e.Window, drivers: drivers}
-		operations, verdict := c.all(e.Audits[i].Findings, e.Audits[i].Queued)
-		step.Operations, step.Instances = append(step.Operations, operations...), append(step.Instances, c.result(operations, verdict))
+	checks := e.checks(&found)
+	for _, indices := range pools(e.Plan) {
+		members := make([]*check, len(indices))
+		for n, i := range indices {
+			members[n] = checks[i]
+		}
+		step.Pooled = append(step.Pooled, judgePool(members)...)
+	}
+	for i, c := range checks {
+		verdict, legs := c.instance(e.Instances[i].Legs, e.Audits[i])
+		step.Operations = append(step.Operations, c.operations...)
+		step.Instances = append(step.Instances, c.result(c.operations, verdict))
+		step.Legs = append(step.Legs, legs...)
 		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))
 		}
@@ -92,14 +123,34 @@ func Judge(e Evidence) record.Step {
 	if found.fewSamples {
 		step.Labels = []record.Label{record.FewSamples}
 	}
-	if drivers.saturated() {
+	if driverLoadOf(e.Usage).saturated() {
 		step.Labels = append(step.Labels, record.DriverBusy)
 	}
 	course := found.judgeCourse(e, &step)
+	found.requireSuspects(e)
+	found.doubtSurroundings(e)
 	found.conclude(&step)
 	step.Reasons, step.Metrics = abridge(step.Reasons), slices.Concat(course, metrics(step, e.Plan), gauged(step, e))
 	noteSaturation(&step)
 	return step
+}
+
+// requireSuspects keeps a search from stepping down until the operation that misses is too rare to occur, and confirming that.
+func (f *findings) requireSuspects(e Evidence) {
+	if e.Plan.Purpose != record.Confirm {
+		return
+	}
+	for _, suspect := range e.Suspects {
+		var samples int64
+		for i, rules := range e.Plan.Rules {
+			if rules.Workload == suspect.Workload {
+				samples += e.Instances[i].Records.Tallies.Of(suspect.Operation).Due()
+			}
+		}
+		if samples == 0 {
+			f.gaps = append(f.gaps, fmt.Sprintf("%s missed its limit earlier in the search, and has no samples here to show that it now keeps it.", suspect.Operation))
+		}
+	}
 }
 
 // abridge keeps the weightiest reasons, of which a step of many tiles can have thousands.
@@ -118,21 +169,28 @@ func (f *findings) conclude(step *record.Step) {
 	slices.SortStableFunc(f.misses, func(a, b miss) int {
 		return cmp.Or(slices.Index(weight, a.rule)-slices.Index(weight, b.rule), cmp.Compare(b.excess, a.excess))
 	})
-	if len(f.doubts) > 0 && slices.ContainsFunc(f.misses, func(m miss) bool { return m.corrupt }) {
+	var remarks []string
+	switch {
+	case len(f.doubts)+len(f.lagDoubts) > 0 && slices.ContainsFunc(f.misses, func(m miss) bool { return m.corrupt }):
 		// The step has failed whatever the doubts, which bear only on its other misses.
-		f.doubts, f.misses = nil, slices.DeleteFunc(f.misses, func(m miss) bool { return !m.certain() })
+		f.doubts, f.lagDoubts = nil, nil
+		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return !m.certain() })
+	case len(f.doubts) == 0 && len(f.lagDoubts) > 0 && slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected }):
+		// The target's errors fail the step. The driver's lag bears only on the latencies.
+		f.lagDoubts, remarks = nil, []string{"The driver was late or busy too, so the latencies may be partly its own."}
+		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return !m.rejected && !m.certain() })
 	}
 	var reasons []string
 	for _, m := range f.misses {
 		reasons = append(reasons, m.reason)
 	}
 	switch {
-	case len(f.doubts) > 0:
-		step.Verdict, step.Reasons = record.Invalid, slices.Concat(f.doubts, f.certain())
+	case len(f.doubts)+len(f.lagDoubts) > 0:
+		step.Verdict, step.Reasons = record.Invalid, slices.Concat(f.doubts, f.lagDoubts, f.certain())
 	case len(f.gaps) > 0 && !explained(f.misses):
 		step.Verdict, step.Reasons = record.Invalid, f.gaps
 	case len(f.misses) > 0:
-		step.Verdict, step.Reasons, step.Cause = record.Fail, reasons, f.cause(*step)
+		step.Verdict, step.Reasons, step.Cause = record.Fail, append(reasons, remarks...), f.cause(*step)
 	case step.EndedEarly:
 		step.Verdict, step.Reasons = record.Invalid, []string{"The window was cut short, and too little of it is left to pass."}
 	default:

@@ -125,8 +125,7 @@ func TestVerdicts(t *testing.T) {
 
 		{"drivers that wait for each other", healthy(5000).slow(51, late).with(fiveDrivers(0.13, 0.33)), record.Fail, record.LimitRule, "buy took"},
 		{"drivers that always want a CPU", healthy(5000).slow(51, late).with(fiveDrivers(0.13, 0.85)), record.Invalid, "", "waiting for its CPUs"},
-		{"two bursts late of 50", healthy(5000).slow(200, late).with(burstsOf(100)), record.Pass, "", ""},
-		{"five bursts late of 50", healthy(5000).slow(500, late).with(burstsOf(100)), record.Fail, record.LimitRule, "buy took"},
+		{"one burst late of 50", healthy(5000).slow(100, late).with(burstsOf(100)), record.Fail, record.LimitRule, "buy took"},
 		{"1% rolled back", healthy(5000).with(rolledBack(101)), record.Pass, "", ""},
 		{"2% rolled back", healthy(5000).with(rolledBack(200)), record.Fail, record.MixRule, "must stay under 1%"},
 		{"an idle node between heartbeats", healthy(5).with(idleNode), record.Pass, "", ""},
@@ -137,9 +136,11 @@ func TestVerdicts(t *testing.T) {
 
 		{"a late driver of users who think", healthy(5000).lagging(4 * time.Second).with(func(s *sample) { s.Plan.Rules[0].Think = new(time.Duration) }), record.Invalid, "", "The driver ran 4 s late"},
 
-		{"few samples, 4 late of 100", healthy(100).slow(4, late), record.Pass, "", ""},
-		{"few samples, 6 late of 100", healthy(100).slow(6, late), record.Fail, record.LimitRule, "buy took"},
-		{"literal, 2 late of 100", healthy(100).slow(2, late).with(literal), record.Fail, record.LimitRule, "buy took"},
+		{"few samples, 1 late of 100", healthy(100).slow(1, late), record.Pass, "", ""},
+		{"few samples, 2 late of 100", healthy(100).slow(2, late), record.Fail, record.LimitRule, "buy took"},
+		{"few samples, the only one late", healthy(1).slow(1, late), record.Fail, record.LimitRule, "buy took"},
+		{"few samples, 1 failed of 100", healthy(50).failing(1, record.Reset), record.Fail, record.ErrorsRule, "1 of 100 operations failed"},
+		{"a user's own limit, 2 late of 100", healthy(100).slow(2, late).with(literal), record.Fail, record.LimitRule, "buy took"},
 
 		{"a share off by chance", healthy(100).instead(25, record.Tally{}), record.Pass, "", ""},
 		{"a share at its tolerance", healthy(5000).instead(900, record.Tally{}), record.Pass, "", ""},
@@ -169,7 +170,13 @@ func TestVerdicts(t *testing.T) {
 		{"nothing excuses wrong content", healthy(5000).failing(500, record.BadContent).with(busy).lagging(time.Second), record.Fail, record.ErrorsRule, "by content"},
 		{"a user's own figures under lag", healthy(5000).lagging(60 * time.Millisecond).with(literal), record.Invalid, "", "describe the driver"},
 		{"the same lag on a far slower target", healthy(5000).slow(500, 900*time.Millisecond).lagging(60 * time.Millisecond).with(literal), record.Pass, "", ""},
-		{"a backlog that follows a path", healthy(5000).growing(100).with(func(s *sample) { s.Plan.Path = make(record.Path, 2) }), record.Pass, "", ""},
+		{"lag does not excuse a status", healthy(5000).failing(500, record.BadStatus).lagging(time.Second), record.Fail, record.ErrorsRule, "by status"},
+		{"nor does a saturated driver", healthy(5000).failing(500, record.BadStatus).with(busy), record.Fail, record.ErrorsRule, "by status"},
+		{"lag does not excuse a refusal", healthy(5000).failing(500, record.Refused).lagging(time.Second), record.Fail, record.ErrorsRule, "by refused"},
+		{"nor statuses that miss only a limit", healthy(5000).failing(20, record.BadStatus).lagging(time.Second).with(func(s *sample) {
+			s.Plan.Rules[0].Operations[1].Limits[0].Percentile = 99.9
+		}), record.Fail, record.LimitRule, "20 of 5,000 failed"},
+		{"lag excuses timeouts beside a few statuses", healthy(5000).failing(5, record.BadStatus).failing(500, record.TimedOut).lagging(time.Second), record.Invalid, "", "The driver ran 1 s late"},
 		{"a short pause under a limit at p99.9", healthy(5000).slow(20, late).with(func(s *sample) {
 			s.Plan.Rules[0].Operations[1].Limits[0].Percentile = 99.9
 			s.records().Stall = record.Histogram{{Top: 0, Count: 995}, {Top: late, Count: 5}}
@@ -205,9 +212,11 @@ func TestVerdicts(t *testing.T) {
 }
 
 func TestFewSamplesAreLabelled(t *testing.T) {
-	for n, want := range map[int64]bool{999: true, 1000: false} {
-		if got := slices.Contains(qos.Judge(healthy(n).Evidence).Labels, record.FewSamples); got != want {
-			t.Errorf("%d samples: labelled %v", n, got)
+	for n, want := range map[int64]bool{5: true, 999: true, 1000: false} {
+		for _, s := range []*sample{healthy(n), healthy(n).with(literal)} {
+			if got := slices.Contains(qos.Judge(s.Evidence).Labels, record.FewSamples); got != want {
+				t.Errorf("%d samples: labelled %v", n, got)
+			}
 		}
 	}
 }

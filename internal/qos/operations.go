@@ -4,8 +4,16 @@ import (
 	"tilemark/internal/record"
 )
 
-// Operations returns each operation's figures, and its verdict against its limits.
-func Operations(rules record.Rules, w record.Window) []record.Operation {
+// Operations returns the figures of every instance's operations so far, and their verdicts against their limits.
+func (e *Evidence) Operations() (all []record.Operation) {
+	for _, c := range e.checks(&findings{}) {
+		all = append(all, c.operations...)
+	}
+	return all
+}
+
+// operationsOf returns each operation's figures, and its verdict against its limits.
+func operationsOf(rules record.Rules, w record.Window, strict strictness) []record.Operation {
 	var mix int64
 	for _, rule := range rules.Operations {
 		if rule.Class.InMix() {
@@ -29,7 +37,7 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 			op.Share = new(float64(op.Due) / float64(mix))
 		}
 		for _, limit := range rule.Limits {
-			result := against(limit, tally, independent(rule, w), literal(rules, rule))
+			result := against(limit, tally, independent(rule, w), strict.of(rule))
 			result.Measured = at(latency, limit.Percentile)
 			op.Limits = append(op.Limits, result)
 			if op.Verdict != record.Fail {
@@ -41,10 +49,13 @@ func Operations(rules record.Rules, w record.Window) []record.Operation {
 	return operations
 }
 
-// literal reports whether an operation's limits get no allowance for few samples. A group's are a step's
-// only ones, and its samples are always few: with the allowance, a quarter of them could be late.
-func literal(rules record.Rules, rule record.OperationRule) bool {
-	return rules.Literal || rule.Class == record.Group
+// of returns the strictness of an operation's limits. A group's are a desktop's only ones,
+// and its samples are always few: with the allowance, a quarter of them could be late.
+func (s strictness) of(rule record.OperationRule) strictness {
+	if rule.Class == record.Group {
+		return literal
+	}
+	return s
 }
 
 // independent returns how many of an operation's samples are independent of each other.
@@ -56,16 +67,18 @@ func independent(rule record.OperationRule, w record.Window) int64 {
 	return min(samples, max(1, w.Tallies.Of(rule.Follows).Due()))
 }
 
-func against(limit record.Limit, tally record.Tally, independent int64, literal bool) record.LimitResult {
+func against(limit record.Limit, tally record.Tally, independent int64, strict strictness) record.LimitResult {
 	result := record.LimitResult{Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Missed: missed(limit, tally)}
 	switch {
 	case tally.Due() == 0:
 		result.Verdict = record.NotJudged
-	case result.Missed > limit.Percentile.Allowed(tally.Due()) && !few(independent, limit.Percentile),
-		tooMany(result.Missed*independent/tally.Due(), independent, limit.Percentile, literal):
-		result.Verdict = record.Fail
-	default:
+	case !literal.tooMany(result.Missed, tally.Due(), limit.Percentile):
 		result.Verdict = record.Pass
+	case strict == lenient && few(independent, limit.Percentile) &&
+		!lenient.tooMany(result.Missed*independent/tally.Due(), independent, limit.Percentile):
+		result.Verdict = record.Pass
+	default:
+		result.Verdict = record.Fail
 	}
 	return result
 }

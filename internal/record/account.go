@@ -10,6 +10,8 @@ type Account struct {
 	Aborted bool          `json:"aborted,omitempty"`
 	// StartUp is the time from the power-on of nodes that all started for this step until their users could begin.
 	StartUp time.Duration `json:"start_up_ns,omitempty"`
+	// Unsettled is true if the target had not worked off the requests of an earlier step when this one began.
+	Unsettled bool `json:"unsettled,omitempty"`
 	// Audits is in the order of the plan's rules.
 	Audits []Audit `json:"audits,omitempty"`
 	// Deaths are sentences on nodes that died under the load, and Doubts on faults of our own, such as a lost driver.

@@ -44,6 +44,11 @@ const (
 	SentBytes     Counter = "sent_bytes_per_second"
 	// LinkBusy is the share of its speed that the busiest link carried one way.
 	LinkBusy Counter = "link_busy"
+
+	// TakenCPUs is how many other programs took from those of the run's processes that they held up most.
+	// TakenShare is the same as a share of the CPU time that those processes wanted.
+	TakenCPUs  Counter = "taken_cpus"
+	TakenShare Counter = "taken_share"
 )
 
 // Counted is what sort of thing some counters are of.
@@ -59,6 +64,9 @@ const (
 
 	OfVM        Counted = "vm"
 	OfDatastore Counted = "datastore"
+
+	// OfOthers is the programs on a host that are no part of the run or of what it tests.
+	OfOthers Counted = "others"
 )
 
 // Counters is what one host, node or driver did in some seconds. What could not be read is absent.
@@ -69,6 +77,8 @@ type Counters struct {
 	Ended   float64             `json:"ended"`
 	Seconds float64             `json:"seconds"`
 	Values  map[Counter]float64 `json:"values"`
+	// Programs gives the CPUs that each of the busiest other programs used.
+	Programs map[string]float64 `json:"programs,omitempty"`
 	// Coarse marks a platform's sample of many seconds, which counts only if all of it lies in a window.
 	Coarse bool `json:"coarse,omitempty"`
 }
@@ -91,7 +101,8 @@ type Bottleneck struct {
 	Resource Resource `json:"resource,omitempty"`
 	Node     string   `json:"node,omitempty"`
 	Host     string   `json:"host,omitempty"`
-	Sentence string   `json:"sentence"`
+	// Sentence gives the evidence, and then what would help.
+	Sentence string `json:"sentence"`
 }
 
 // CPUPerOperation is the name of the CPU time that nodes spent on each successful operation.

@@ -13,6 +13,15 @@ type Leg struct {
 	For time.Duration `json:"for_ns"`
 }
 
+// LegResult is how the operations that were due in one leg fared.
+type LegResult struct {
+	Leg
+	Verdict Verdict `json:"verdict"`
+	// Throughput is in successful operations a second.
+	Throughput *float64    `json:"throughput,omitempty"`
+	Operations []Operation `json:"operations"`
+}
+
 // Path is a load that changes within one window. Its legs are all on one axis.
 // The ramp and the warm-up are at its first load.
 type Path []Leg

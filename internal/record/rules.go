@@ -124,7 +124,7 @@ type Rules struct {
 	QueueLimit time.Duration `json:"queue_limit_ns,omitempty"`
 	// Overloaded marks a tenant that is meant to miss its limits. Only its audit counts.
 	Overloaded bool `json:"overloaded,omitempty"`
-	// Literal limits get no allowance for few samples.
+	// Literal marks a user's own service. Its limits are its own, so it is never pooled with other instances.
 	Literal bool `json:"literal,omitempty"`
 	// FewConnections is true if the driver's own cap on a rate's connections could cause a miss.
 	FewConnections bool `json:"few_connections,omitempty"`
@@ -188,6 +188,8 @@ type StepPlan struct {
 	Rules  []Rules    `json:"rules"`
 	Infra  *InfraPlan `json:"infra,omitempty"`
 	Change *Change    `json:"change,omitempty"`
+	// Shared is true if the study measures beside other work on purpose.
+	Shared bool `json:"shared,omitempty"`
 	// Warmup and Limits are a job's.
 	Warmup *Warmup `json:"warmup,omitempty"`
 	Limits []Limit `json:"limits,omitempty"`

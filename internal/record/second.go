@@ -124,6 +124,17 @@ type Second struct {
 	Files map[string][]byte `json:"files,omitempty"`
 	// Backlog is what these operations add to the window's backlog.
 	Backlog Backlog `json:"backlog,omitzero"`
+	// Legs holds the measured operations of a path again, by the leg in which they were due.
+	Legs []LegRecord `json:"legs,omitempty"`
+}
+
+// LegRecord is the part of a Second that belongs to one leg of a path.
+type LegRecord struct {
+	// Leg counts from 1.
+	Leg      int     `json:"leg"`
+	Measured Tallies `json:"measured"`
+	// Backlog has the leg's own ten slices.
+	Backlog Backlog `json:"backlog,omitzero"`
 }
 
 // Window is the sum of one instance's records over a step.

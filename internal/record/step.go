@@ -191,7 +191,11 @@ type Step struct {
 	// Instances is in the order of their operations.
 	Instances  []InstanceResult `json:"instances"`
 	Operations []Operation      `json:"operations"`
-	Infra      []InfraOperation `json:"infra,omitempty"`
+	// Pooled holds each operation over all instances of a workload that has several. Its Instance is the workload.
+	Pooled []Operation `json:"pooled,omitempty"`
+	// Legs holds the result of each leg of a path that is judged leg by leg.
+	Legs  []LegResult      `json:"legs,omitempty"`
+	Infra []InfraOperation `json:"infra,omitempty"`
 	// Moves are the migrations that the platform made of its own accord.
 	Moves []Move  `json:"moves,omitempty"`
 	Usage []Usage `json:"usage,omitempty"`
@@ -203,6 +207,8 @@ type Step struct {
 	// Counters holds each host's, node's and driver's means over the window.
 	Counters   []Counters  `json:"counters,omitempty"`
 	Bottleneck *Bottleneck `json:"bottleneck,omitempty"`
+	// Others is what other programs did on each host whose processes could be seen.
+	Others []Interference `json:"others,omitempty"`
 	// Power is nil without meters. Idle is that with the nodes up and no load, after a repeat's last step.
 	Power *Power `json:"power,omitempty"`
 	Idle  *Power `json:"idle,omitempty"`

@@ -24,6 +24,10 @@ const (
 	ChangedLimits       Label = "changed-limits"
 	Emulated            Label = "emulated"
 	Simulated           Label = "simulated"
+	SharedPlatform      Label = "shared-platform"
+	OtherRun            Label = "other-run"
+	DataInMemory        Label = "data-in-memory"
+	UnenforcedCeiling   Label = "unenforced-ceiling"
 	Resumed             Label = "resumed"
 	Imported            Label = "imported"
 )
@@ -34,7 +38,7 @@ func (l Label) Meaning() string {
 		QuickProfile:        "Short steps and a tenth of the stored data: a first look. Publish results of the standard profile.",
 		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
 		DriverBusy:          "The driver had no CPU to spare, so the target may be faster than the figures say.",
-		FewSamples:          "A limit or the rule on errors had too few samples, and so could be missed only with 99.9% confidence.",
+		FewSamples:          "A limit or the rule on errors allowed fewer than 10 bad samples, so chance may have decided it. Longer steps say more.",
 		NotSteady:           "A job's rate was never seen to be steady in its warm-up, so it may not be what the storage sustains.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
@@ -42,6 +46,10 @@ func (l Label) Meaning() string {
 		ChangedLimits:       "The study relaxes the workloads' limits, so its result does not compare with any other.",
 		Emulated:            "The guests' processors were emulated. The result shows that the platform works, and says nothing of its speed.",
 		Simulated:           "The platform or its disk was a simulator, so the figures are those of no real system.",
+		SharedPlatform:      "The study measures beside other work on purpose, so whatever that took is part of the result.",
+		OtherRun:            "Another run of tilemark was live on the platform, and runs disturb each other.",
+		DataInMemory:        "A node's data lay on a file system in memory, where flushes cost nothing.",
+		UnenforcedCeiling:   "A node's ceiling was not enforced, so it may have used more than the study says.",
 		Resumed:             "The run was interrupted, and went on later with new nodes.",
 		Imported:            "The figures were read from other tools' output. How they were measured is not known.",
 	}[l]

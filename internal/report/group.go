@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
@@ -79,6 +80,28 @@ func (g group) operations() (merged []record.Operation) {
 		}
 	}
 	return merged
+}
+
+// pooledIn returns the operations of all members together, in the order of operations. It is nil if the step has none such.
+func (g group) pooledIn(step record.Step) (pooled []record.Operation) {
+	for _, op := range g.operations() {
+		i := slices.IndexFunc(step.Pooled, func(p record.Operation) bool { return p.Instance == g.workload && p.Name == op.Name })
+		if i < 0 {
+			return nil
+		}
+		pooled = append(pooled, step.Pooled[i])
+	}
+	return pooled
+}
+
+// shortName returns a member's tile, or else its name.
+func (g group) shortName(instance string) string {
+	for _, m := range g.members {
+		if m.Name == instance && m.Tile > 0 {
+			return strconv.Itoa(m.Tile)
+		}
+	}
+	return instance
 }
 
 // worse compares by verdict, then by nearness to a limit, and then, for operations without one, by p99.

@@ -58,6 +58,7 @@ type stepDetail struct {
 	Reasons                           []reason
 	Operations                        operationTables
 	Workloads, Infra, Usage, Counters table
+	Legs, Others                      table
 	Failures                          []failure
 }
 
@@ -137,6 +138,8 @@ func detailsOf(s record.Summary) []stepDetail {
 			Infra:      infraTable(step),
 			Usage:      usageTable(s, []record.Step{step}, htmlNodes),
 			Counters:   countersTable(step, htmlNodes),
+			Legs:       legsTable(step),
+			Others:     othersTable(step),
 			Failures:   failuresOf(step),
 		}
 		if step.Bottleneck != nil {

@@ -27,10 +27,10 @@ func operationsTable(step record.Step, most int) table {
 	return t
 }
 
-// worstColumn says whose latencies a row has, where it stands for several instances.
+// worstColumn names the instance that fared worst, where a row stands for several.
 const worstColumn = "worst"
 
-// tabulate lays out operations. Worst gives the words for an instance in that column, and is empty if there is to be none.
+// tabulate lays out operations. Worst gives that column's words by operation, and is empty if there is to be none.
 func tabulate(operations []record.Operation, name func(instance, operation string) string, worst map[string]string) (t table) {
 	percentiles := percentilesOf(operations)
 	t.Columns = []column{words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim"), numbers(worstColumn)}
@@ -52,7 +52,7 @@ func tabulate(operations []record.Operation, name func(instance, operation strin
 			plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0), optional(op.Share, share), aim, plain(""),
 		}
 		if op.Max != nil || op.Verdict == record.Fail {
-			row[len(row)-1] = plain(worst[op.Instance])
+			row[len(row)-1] = plain(worst[op.Name])
 		}
 		for _, p := range percentiles {
 			row = append(row, optional(latencyAt(op, p), millis))

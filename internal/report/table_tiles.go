@@ -10,7 +10,7 @@ import (
 )
 
 const gridCaption = "Each cell is the workload's operation nearest its limit, as a share of that limit. " +
-	"A workload can fail below 100%, by another rule, and pass above it, on few samples."
+	"A workload can fail below 100%, by another rule. One tile can pass above it on few samples, if all tiles together are within it."
 
 // tileGrid is how near each workload of each tile came to its limits, in one step.
 type tileGrid struct {

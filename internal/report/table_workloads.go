@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/dustin/go-humanize/english"
 
@@ -61,19 +60,31 @@ func operationsOf(step record.Step, most int) (out operationTables) {
 	}
 	word := memberWord(step)
 	for _, g := range groupsOf(step) {
-		worst := map[string]string{}
+		operations, worst := g.operations(), map[string]string{}
 		if len(g.members) > 1 {
+			for _, op := range operations {
+				worst[op.Name] = g.shortName(op.Instance)
+			}
 			out.Caption = fmt.Sprintf("Counts are sums over the %[1]ss. Each row's latencies and verdict are those of the worst %[1]s "+
 				"for that operation, which the row names. summary.json has every %[1]s.", word)
-			for _, m := range g.members {
-				if worst[m.Name] = m.Name; m.Tile > 0 {
-					worst[m.Name] = strconv.Itoa(m.Tile)
+		}
+		title := word
+		if pooled := g.pooledIn(step); pooled != nil {
+			for i, op := range operations {
+				if pressure, ok := nearness(op); ok {
+					worst[op.Name] += ": " + phrase.Percent(pressure)
+				}
+				if op.Verdict == record.Fail {
+					pooled[i].Verdict = record.Fail
 				}
 			}
+			operations, title = pooled, "worst "+word
+			out.Caption = fmt.Sprintf("Each row is of all the %[1]ss together, and names the worst with its share of the limit. "+
+				"It fails if they miss together, or if one surely does. summary.json has every %[1]s.", word)
 		}
-		t := tabulate(g.operations(), func(_, operation string) string { return phrase.Line(operation) }, worst)
+		t := tabulate(operations, func(_, operation string) string { return phrase.Line(operation) }, worst)
 		if i := t.column(worstColumn); i >= 0 {
-			t.Columns[i].Title = word
+			t.Columns[i].Title = title
 		}
 		out.Tables = append(out.Tables, titled{g.workload + ", " + english.Plural(len(g.members), word, ""), t})
 	}

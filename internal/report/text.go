@@ -96,6 +96,7 @@ func (p *textPage) steps(s record.Summary, plans []record.StepPlan) {
 		if s.Search == nil || i == 0 {
 			p.table("Workloads at "+stepTitle(step), workloadsTable(s, step))
 			p.table("Infrastructure operations at "+stepTitle(step), infraTable(step))
+			p.table("Legs at "+stepTitle(step), legsTable(step))
 			p.operations(step)
 		}
 		if miss, _ := lowestMiss(s); step.Number != miss.Number && len(step.Reasons) > 0 {

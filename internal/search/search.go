@@ -78,7 +78,7 @@ func (s state) bracket() Decision {
 		return s.probe(middle)
 	}
 	// A wide failure this close above a pass may have been an accident, such as a stalled disk, unless another bears it out.
-	if s.above.probesMissed < 2 && !s.borneOut {
+	if !s.above.probedEnough() && !s.borneOut {
 		return s.probe(s.above.load)
 	}
 	return s.confirm(s.below.load)

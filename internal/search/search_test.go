@@ -152,3 +152,25 @@ func TestHighestThatFits(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+// An invalid step says nothing, so it must not stand in for the second failure that bounds a search.
+func TestAnInvalidStepBearsOutNoFailure(t *testing.T) {
+	const capacity, unlucky = 5000, 2000
+	for _, accidents := range [][]search.Trial{
+		{{Verdict: record.Invalid}, {Verdict: record.Fail, Narrow: true}},
+		{{Verdict: record.Fail, Narrow: true}, {Verdict: record.Invalid}},
+		{{Verdict: record.Invalid}, {Verdict: record.Fail}},
+	} {
+		end, trials := play(t, quick, func(d search.Decision) search.Trial {
+			if d.Load == unlucky && len(accidents) > 0 {
+				accident := accidents[0]
+				accidents = accidents[1:]
+				return accident
+			}
+			return passIf(d.Load <= capacity)
+		})
+		if len(accidents) > 0 || end.Maximum < capacity/1.05 {
+			t.Errorf("the maximum is %v, after %+v", end.Maximum, trials)
+		}
+	}
+}

@@ -4,11 +4,9 @@ import "tilemark/internal/record"
 
 // level is all that the trials say of one load.
 type level struct {
-	load, busy                 float64
-	probesPassed, probesMissed int
-	confirmsPassed             int
-	confirmsFailed             int
-	confirmsInvalid            int
+	load, busy                                      float64
+	probesPassed, probesFailed, probesInvalid       int
+	confirmsPassed, confirmsFailed, confirmsInvalid int
 	// wide is true if a step failed by too much to be an accident of measurement.
 	wide       bool
 	latestMiss int
@@ -25,9 +23,11 @@ func (l *level) add(index int, t Trial) {
 		l.wide = !t.Narrow
 	case confirm:
 		l.confirmsInvalid++
+	case t.Verdict == record.Fail:
+		l.probesFailed++
+		l.wide = l.wide || !t.Narrow
 	default:
-		l.probesMissed++
-		l.wide = l.wide || t.Verdict == record.Fail && !t.Narrow
+		l.probesInvalid++
 	}
 	if t.Verdict == record.Pass {
 		l.busy = t.Busy
@@ -44,8 +44,11 @@ func (l *level) tried() bool { return l.confirmsPassed+l.confirmsFailed+l.confir
 func (l *level) setback() bool { return l.confirmsFailed > 0 || l.confirmsInvalid > 1 }
 
 func (l *level) ruledOut() bool {
-	return l.setback() || !l.passed() && (l.wide || l.probesMissed > 1)
+	return l.setback() || !l.passed() && (l.wide || l.probedEnough())
 }
+
+// probedEnough reports whether two probes have missed alike. An invalid probe says nothing, so it bears out no failure.
+func (l *level) probedEnough() bool { return l.probesFailed > 1 || l.probesInvalid > 1 }
 
 // undecided reports whether the load needs another step of the kind that it last had.
 func (l *level) undecided(c Config) bool {
@@ -61,7 +64,7 @@ type state struct {
 	// last is the latest load tried, and above the lowest that is ruled out.
 	// Under that, below is the highest that passed, and confirmed the highest confirmed.
 	last, above, below, confirmed *level
-	// borneOut is true if a load a little higher than above is ruled out as well.
+	// borneOut is true if a load a little higher than above is ruled out by a real failure as well.
 	borneOut, confirming bool
 	setbacks             int
 }
@@ -86,7 +89,7 @@ func survey(c Config, trials []Trial) state {
 		}
 	}
 	for _, l := range levels {
-		if l.ruledOut() && l != s.above && l.load <= s.above.load*(1+3*c.resolutionAt(s.above.load)) {
+		if l.ruledOut() && l.probesFailed+l.confirmsFailed > 0 && l != s.above && l.load <= s.above.load*(1+3*c.resolutionAt(s.above.load)) {
 			s.borneOut = true
 		}
 		if !l.passed() || s.above != nil && l.load >= s.above.load {

@@ -59,7 +59,7 @@ func (s Section) form() *Form {
 		return made(&s.parent.form().Item)
 	case s.key == anyRole || s.parent.form().Named != nil:
 		return made(&s.parent.form().Named)
-	case s.key == "kind" || s.path == "platform.tuning":
+	case s.key == "kind" || s.path == "platform.tuning" || s.path == "platform.shared":
 		return under(&s.parent.form().Keys, s.key)
 	}
 	return under(&s.parent.kindForm().Keys, s.key)

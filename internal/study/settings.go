@@ -63,6 +63,8 @@ func decodeStudy(s Section, name string) Study {
 		workload = top.Workload.Choice()
 	}
 	platform := decodeChoice(top.Platform, "local", "local")
+	var shared bool
+	platform.Settings.Key("shared").Decode(&shared)
 	return Study{
 		Tenants:  tenants,
 		Elastic:  decodeElastic(top.Elastic),
@@ -71,6 +73,7 @@ func decodeStudy(s Section, name string) Study {
 		Seed:     top.Seed,
 		Profile:  top.Profile,
 		Platform: platform,
+		Shared:   shared,
 		Workload: workload,
 		Load:     load,
 		Scale:    decodeScale(top.Scale, load),

@@ -18,7 +18,9 @@ type Study struct {
 	// Platform and Workload are left for their kinds to decode.
 	Platform Choice
 	Workload Choice
-	Load     Load
+	// Shared is true if the study measures beside other programs on purpose.
+	Shared bool
+	Load   Load
 	// Tenants, if there are any, take the place of Workload, Load and Nodes.
 	Tenants []Tenant
 	// Elastic and Failover are nil unless the study has them.

@@ -79,16 +79,6 @@ func (f *family) look() {
 	}
 }
 
-func (f *family) names(dir string) []string {
-	folder, err := os.Open(filepath.Join(f.root, dir))
-	if err != nil {
-		return nil
-	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0) // a process that has just ended has none
-	return names
-}
-
 func (f *family) descend() []int {
 	parents, children := make(map[int]int, len(f.parents)), map[int][]int{}
 	for _, name := range f.names("proc") {

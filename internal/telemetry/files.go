@@ -3,6 +3,7 @@ package telemetry
 
 import (
 	"bytes"
+	"os"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -44,6 +45,23 @@ func (f *files) read(path string) []byte {
 		return nil
 	}
 	return f.buffer[:n]
+}
+
+// readOnce is read for a file that is not worth keeping open.
+func (f *files) readOnce(path string) []byte {
+	defer f.forget(path)
+	return f.read(path)
+}
+
+// names lists a folder. That of a process which has just ended has none.
+func (f *files) names(dir string) []string {
+	folder, err := os.Open(filepath.Join(f.root, dir))
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(0)
+	return names
 }
 
 func (f *files) forget(path string) {

@@ -25,14 +25,15 @@ func copyOf(s record.Summary) (again record.Summary, _ error) {
 // mostShown bounds the differences, since one edited record moves many figures.
 const mostShown = 12
 
-// differences names each value of summary.json that the records do not give. Sentences are left out, since another version may word them otherwise.
-func differences(stated, drawn record.Summary) (sentences []string) {
+// differences names each value of summary.json that the records do not give, but for those under the ignored keys.
+// Sentences are always left out, since another version may word them otherwise.
+func differences(stated, drawn record.Summary, ignored ...string) (sentences []string) {
 	a, errA := result.EncodeSummary(stated)
 	b, errB := result.EncodeSummary(drawn)
 	if errA != nil || errB != nil {
 		return []string{"The records give a figure that is no number."}
 	}
-	walk("", a, b, func(path, is, shouldBe string) {
+	walk("", a, b, slices.Concat(prose, ignored), func(path, is, shouldBe string) {
 		sentences = append(sentences, fmt.Sprintf("%s: %s is %s, and the records give %s.", result.SummaryFile, path[1:], is, shouldBe))
 	})
 	if len(sentences) > mostShown {
@@ -43,7 +44,7 @@ func differences(stated, drawn record.Summary) (sentences []string) {
 
 var prose = []string{"reasons", "reason", "notes", "sentence", "departures", "differences"}
 
-func walk(path string, a, b json.RawMessage, differs func(path, is, shouldBe string)) {
+func walk(path string, a, b json.RawMessage, ignored []string, differs func(path, is, shouldBe string)) {
 	var objects [2]map[string]json.RawMessage
 	var lists [2][]json.RawMessage
 	switch {
@@ -55,13 +56,13 @@ func walk(path string, a, b json.RawMessage, differs func(path, is, shouldBe str
 		}
 		keys := slices.AppendSeq(slices.Collect(maps.Keys(objects[0])), maps.Keys(objects[1]))
 		for _, key := range slices.Compact(slices.Sorted(slices.Values(keys))) {
-			if !slices.Contains(prose, key) {
-				walk(path+"."+key, objects[0][key], objects[1][key], differs)
+			if !slices.Contains(ignored, key) {
+				walk(path+"."+key, objects[0][key], objects[1][key], ignored, differs)
 			}
 		}
 	case json.Unmarshal(a, &lists[0]) == nil && json.Unmarshal(b, &lists[1]) == nil && len(lists[0]) == len(lists[1]):
 		for i := range lists[0] {
-			walk(fmt.Sprintf("%s[%d]", path, i), lists[0][i], lists[1][i], differs)
+			walk(fmt.Sprintf("%s[%d]", path, i), lists[0][i], lists[1][i], ignored, differs)
 		}
 	case !near(a, b):
 		differs(path, shown(a), shown(b))

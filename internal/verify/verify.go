@@ -17,6 +17,8 @@ type Outcome struct {
 	// Jobs counts the steps whose figures are a tool's, and so are checked only by their hashes.
 	Jobs                      int
 	Disagreements, Departures []string
+	// Rejudged says where today's rules conclude otherwise than those of the version that made the run.
+	Rejudged []string
 }
 
 // Run checks a run folder.
@@ -37,13 +39,17 @@ func Run(run result.Run) (o Outcome) {
 	if err == nil {
 		err = o.drawSteps(run, &drawn)
 	}
+	switch {
+	case err != nil:
+	case stated.JudgedBy() != record.CurrentRules:
+		err = o.checkByOtherRules(stated, drawn)
+	default:
+		drawRun(&drawn)
+		o.Disagreements, o.Departures = append(o.Disagreements, differences(stated, drawn)...), drawn.Departures
+	}
 	if err != nil {
 		o.Disagreements = append(o.Disagreements, fmt.Sprintf("The result cannot be drawn again: %v.", err))
-		return o
 	}
-	drawRun(&drawn)
-	excuseOlderGate(stated, &drawn)
-	o.Disagreements, o.Departures = append(o.Disagreements, differences(stated, drawn)...), drawn.Departures
 	return o
 }
 

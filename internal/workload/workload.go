@@ -102,6 +102,8 @@ type Description struct {
 	Paths bool
 	// Elsewhere is true if the load goes to another machine than the drivers', whatever the platform.
 	Elsewhere bool
+	// UserService is true if a part of what is under test is the user's own, and runs in no node.
+	UserService bool
 }
 
 // Range is where a search starts, and how low it goes, unless the study says.

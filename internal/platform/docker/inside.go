@@ -157,6 +157,6 @@ func (n nested) Packages(ctx context.Context) ([]byte, error) {
 	return n.outer.(platform.Imaged).Packages(ctx)
 }
 
-func (n nested) HostBusy(ctx context.Context) (time.Duration, error) {
-	return n.outer.(platform.Guest).HostBusy(ctx)
+func (n nested) HostBusy(ctx context.Context, host string) (time.Duration, error) {
+	return n.outer.(platform.Guest).HostBusy(ctx, host)
 }

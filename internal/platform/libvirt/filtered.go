@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"net"
 	"net/url"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -70,9 +69,9 @@ func (g *guest) powerOff() {
 	}()
 }
 
-// filterFolder is not the usual folder for temporary files, which may be in memory.
 func (s Settings) filterFolder() string {
-	return cmp.Or(s.FilterDir, os.Getenv("TMPDIR"), "/var/tmp")
+	scratch, _ := platform.ScratchFolder()
+	return cmp.Or(s.FilterDir, scratch)
 }
 
 // filterAddress is by default on the way to the first host.

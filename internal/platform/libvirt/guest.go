@@ -157,9 +157,25 @@ func (g *guest) Remove(ctx context.Context) error {
 	return nil
 }
 
+// hostNamed returns a host that has been described.
+func (c *cluster) hostNamed(name string) (*host, error) {
+	for _, h := range c.hosts {
+		h.learning.Lock()
+		known := h.facts
+		h.learning.Unlock()
+		if known != nil && known.host.Name == name {
+			return h, nil
+		}
+	}
+	return nil, fmt.Errorf("there is no host %s", name)
+}
+
 // HostBusy implements platform.Guest.
-func (g *guest) HostBusy(ctx context.Context) (busy time.Duration, err error) {
-	h, _ := g.place()
+func (g *guest) HostBusy(ctx context.Context, name string) (busy time.Duration, err error) {
+	h, err := g.cluster.hostNamed(name)
+	if err != nil {
+		return 0, err
+	}
 	stats, err := ask(ctx, h, func(conn *rpc.Libvirt) ([]rpc.NodeGetCPUStats, error) {
 		const all = int32(rpc.NodeCPUStatsAllCpus)
 		_, count, err := conn.NodeGetCPUStats(all, 0, 0)

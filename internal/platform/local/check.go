@@ -14,6 +14,7 @@ import (
 	"tilemark/internal/child"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/record"
 )
 
 // The topics beside those that the harness acts on.
@@ -130,7 +131,7 @@ func (p *Platform) checkRuns(run node.RunID) []platform.Finding {
 	if len(live) > 0 {
 		findings[0] = platform.Warn(topicRuns,
 			"Another run is live on this machine ("+listRuns(live)+"), and runs disturb each other's results.",
-			"Run one at a time for a result to rely on.")
+			"Run one at a time for a result to rely on.").Departing(record.OtherRun)
 	}
 	if run == "" && len(dead) > 0 {
 		findings = append(findings, platform.Warn(platform.Leftovers,

@@ -17,6 +17,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/rawdisk"
 )
 
 const chooseDatastore = "Name another folder under platform.datastores, or in TMPDIR."
@@ -39,17 +40,24 @@ func (p *Platform) checkDisks(ctx context.Context, nodes []*process, demands []n
 		if !used {
 			continue
 		}
-		found, inMemory, err := examine(datastore)
+		found, err := examine(datastore)
 		if err != nil {
 			findings = append(findings, platform.Block(topicDatastore,
 				fmt.Sprintf("The datastore %s cannot be used: %v.", datastore, err), chooseDatastore))
 			continue
 		}
-		if inMemory {
+		// Drivers keep nothing there that is timed.
+		holdsNodes := slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Role != node.Driver })
+		switch {
+		case holdsNodes && p.datastores.unfit:
+			findings = append(findings, platform.Block(topicDatastore,
+				"$TMPDIR, /var/tmp and the home folder are all held in memory, where flushes cost nothing.",
+				"Name a folder on a disk under platform.datastores or, to measure in memory on purpose, one of those."))
+		case holdsNodes && rawdisk.InMemory(datastore):
 			findings = append(findings, platform.Warn(topicDatastore,
 				fmt.Sprintf("The datastore %s is held in memory, where flushes cost nothing and data takes up RAM, "+
 					"so results will be better than on a disk.", datastore), chooseDatastore))
-		} else {
+		default:
 			findings = append(findings, platform.Finef(topicDatastore, "The datastore %s is writable.", datastore))
 		}
 		i := slices.IndexFunc(volumes, func(v volume) bool { return v.device == found.device })
@@ -86,24 +94,22 @@ func (p *Platform) diskNeeds(demands []node.Demand) (map[string]node.Bytes, []pl
 }
 
 // examine measures a datastore's file system, if we can list and write there.
-func examine(datastore string) (found volume, inMemory bool, err error) {
+func examine(datastore string) (volume, error) {
 	dir, err := unix.Open(datastore, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return volume{}, false, err
+		return volume{}, err
 	}
 	defer unix.Close(dir)
 	var stat unix.Stat_t
 	var space unix.Statfs_t
 	if err := errors.Join(unix.Fstat(dir, &stat), unix.Fstatfs(dir, &space)); err != nil {
-		return volume{}, false, err
+		return volume{}, err
 	}
 	if err := unix.Access(datastore, unix.W_OK|unix.X_OK); err != nil {
-		return volume{}, false, err
+		return volume{}, err
 	}
 	block := node.Bytes(space.Frsize)
-	found = volume{device: deviceOf(&stat), size: node.Bytes(space.Blocks) * block, free: node.Bytes(space.Bavail) * block}
-	kind := uint32(space.Type)
-	return found, kind == unix.TMPFS_MAGIC || kind == unix.RAMFS_MAGIC, nil
+	return volume{device: deviceOf(&stat), size: node.Bytes(space.Blocks) * block, free: node.Bytes(space.Bavail) * block}, nil
 }
 
 // check counts what the run already holds only where the answer depends on it, and only as far as it does.

@@ -9,6 +9,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/record"
 )
 
 func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []node.Demand) []platform.Finding {
@@ -17,7 +18,7 @@ func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []n
 	if !ceilings.exists() && slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 }) {
 		findings = append(findings, platform.Warn(platform.Memory,
 			"The nodes' memory ceilings are not enforced, as no memory cgroup can be written here, so a node may use more than the study says.",
-			"To enforce them, "+delegate+"."))
+			"To enforce them, "+delegate+".").Departing(record.UnenforcedCeiling))
 	}
 	return findings
 }

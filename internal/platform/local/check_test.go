@@ -129,7 +129,7 @@ func TestWhatARunHoldsCountsForIt(t *testing.T) {
 
 func TestDatastoresOnOneDiskShareItsSpace(t *testing.T) {
 	s, second := newBareSite(t), canonical(t.TempDir())
-	disk, _, err := examine(second)
+	disk, err := examine(second)
 	must(t, err)
 	needs := node.Needs{Disk: disk.free / 4 * 3}
 	findings := s.open(second).Check(t.Context(), "", []node.Demand{{Needs: needs}, {Spec: node.Spec{Datastore: second}, Needs: needs}})
@@ -140,7 +140,7 @@ func TestUnfitDatastores(t *testing.T) {
 	s := newBareSite(t)
 	check := func(datastore string) []platform.Finding {
 		s.datastore = datastore
-		return s.open().Check(t.Context(), "", nil)
+		return s.open().Check(t.Context(), "", []node.Demand{{Spec: node.Spec{Name: "app-1", Role: "app"}}})
 	}
 	wantFinding(t, check(filepath.Join(t.TempDir(), "absent")), topicDatastore, platform.Blocker, "no such file", "platform.datastores")
 	if readOnly := t.TempDir(); os.Geteuid() != 0 {

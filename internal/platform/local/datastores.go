@@ -1,11 +1,11 @@
 package local
 
 import (
-	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+
+	"tilemark/internal/platform"
 )
 
 // datastores are the folders in which runs keep their scratch data.
@@ -14,14 +14,16 @@ type datastores struct {
 	paths []string
 	// aliases gives the path for a name as a study spells it.
 	aliases map[string]string
+	// unfit is true if the study names none, and every usual place is held in memory.
+	unfit bool
 }
 
-// newDatastores defaults to /var/tmp rather than /tmp, which is often held in memory.
 func newDatastores(folders []string) datastores {
-	if len(folders) == 0 {
-		folders = []string{cmp.Or(os.Getenv("TMPDIR"), "/var/tmp")}
-	}
 	stores := datastores{aliases: map[string]string{}}
+	if len(folders) == 0 {
+		folder, onDisk := platform.ScratchFolder()
+		folders, stores.unfit = []string{folder}, !onDisk
+	}
 	for _, folder := range folders {
 		if path := canonical(folder); !slices.Contains(stores.paths, path) {
 			stores.paths = append(stores.paths, path)

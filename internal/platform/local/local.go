@@ -15,7 +15,7 @@ import (
 // Settings is the "platform" section of a study.
 type Settings struct {
 	// Datastores are folders for scratch data. Nodes live on the first unless they
-	// name another. The default is $TMPDIR, or else /var/tmp.
+	// name another. The default is platform.ScratchFolder.
 	Datastores []string `study:"datastores"`
 }
 

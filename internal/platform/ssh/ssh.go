@@ -20,7 +20,7 @@ type Settings struct {
 	Addresses []string `study:"addresses"`
 	// Config is a file to use in place of the user's ssh configuration.
 	Config string `study:"ssh_config"`
-	// Datastores are folders on every host. The default is its $TMPDIR, or else /var/tmp.
+	// Datastores are folders on every host. The default is its platform.ScratchFolder.
 	Datastores []string `study:"datastores"`
 }
 

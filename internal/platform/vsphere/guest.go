@@ -104,4 +104,6 @@ func (g *guest) Remove(ctx context.Context) error {
 func (g *guest) Packages(context.Context) ([]byte, error) { return g.packages, nil }
 
 // HostBusy implements platform.Guest. A host tells only means over its sampling interval, which Observe gives.
-func (g *guest) HostBusy(context.Context) (time.Duration, error) { return 0, errors.ErrUnsupported }
+func (g *guest) HostBusy(context.Context, string) (time.Duration, error) {
+	return 0, errors.ErrUnsupported
+}

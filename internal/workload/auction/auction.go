@@ -54,6 +54,7 @@ func (s *Settings) Describe() workload.Description {
 	}
 	if s.Stack == stack.Full {
 		d.Settings = s.describe()
+		d.UserService = s.DatabaseURL != ""
 		return s.tiers(0, 0).Describe(d)
 	}
 	return d

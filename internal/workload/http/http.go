@@ -40,7 +40,10 @@ func (s *service) Describe() workload.Description {
 		narrowedBy = "connections"
 	}
 	pace := map[bool]string{true: "cycle ", false: "think "}[s.Pace == driver.Cycle] + s.Wait.String()
-	return workload.Description{Version: version, Settings: pace, Paths: true, Elsewhere: !onThisMachine(s.Address), Axes: axes, NarrowedBy: narrowedBy}
+	return workload.Description{
+		Version: version, Settings: pace, Paths: true, Axes: axes, NarrowedBy: narrowedBy,
+		Elsewhere: !onThisMachine(s.Address), UserService: true,
+	}
 }
 
 // onThisMachine goes by the address as it is written, and looks up no name.

@@ -1,6 +1,7 @@
 package http_test
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"log"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"tilemark/internal/driver"
 	"tilemark/internal/record"
@@ -56,6 +58,9 @@ func run(t *testing.T, text string, beside files, dial driver.Dial) (last record
 	defer population.Close()
 	for i, load := range document.Study.Load.Levels {
 		plan := record.StepPlan{Number: i + 1, Purpose: record.Fixed, Load: load, Timing: document.Study.Timing.Timing, Rules: []record.Rules{w.Rules(load)}}
+		settling, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+		population.(driver.Settler).Settle(settling)
+		cancel()
 		last = workloadtest.Drive(t, population, plan).Judge(nil)
 	}
 	return last

@@ -96,6 +96,7 @@ func (s *Settings) Describe() workload.Description {
 	}
 	if s.Stack == stack.Full {
 		d.Settings += ", " + s.SQL.Describe(sqldb.PostgreSQL)
+		d.UserService = s.DatabaseURL != ""
 		return s.tiers(node.Needs{}).Describe(d)
 	}
 	return d

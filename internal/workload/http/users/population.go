@@ -33,8 +33,8 @@ type Population struct {
 	uniquePrefix       string
 	// held is the bytes of bodies that users are keeping.
 	held atomic.Int64
-	// abandoned is set when the server has been left with a request, which it may still be working on.
-	abandoned atomic.Bool
+	// histories is in the order of the operations.
+	histories []*history
 }
 
 // NewPopulation returns the users of a script. connections says how many of them a load takes.
@@ -54,6 +54,7 @@ func NewPopulation(s *script.Script, dial driver.Dial, connections func(record.L
 	for i := range s.Operations {
 		total += s.Operations[i].Weight
 		p.operations, p.weights = append(p.operations, prepare(&s.Operations[i])), append(p.weights, total)
+		p.histories = append(p.histories, new(history))
 	}
 	return p, nil
 }

@@ -13,7 +13,6 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
-	"tilemark/internal/record"
 	"tilemark/internal/textfile"
 	"tilemark/internal/workload/http/script"
 )
@@ -62,10 +61,6 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 	err := u.client.Connect(ctx, deadline)
 	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
 		return fmt.Errorf("%w; name its authority in workload.tls.ca_file", err)
-	}
-	if err == nil && first && u.abandoned.Load() {
-		u.awaitCalm(ctx)
-		u.abandoned.Store(false)
 	}
 	return err
 }
@@ -162,15 +157,14 @@ func (u *user) value(part *script.Part) string {
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	op := &u.operations[u.op]
 	u.replied = time.Time{}
+	began := u.histories[u.op].begin()
 	err := u.perform(ctx, deadline, op)
+	u.histories[u.op].end(began, err)
 	if err != nil {
 		if errors.Is(err, web.ErrTooLarge) {
 			err = fmt.Errorf("%w; if that is right, raise workload.max_reply", err)
 		}
 		u.restart = len(op.Captures) > 0
-		if errors.Is(err, context.Canceled) || driver.ClassOf(err) == record.TimedOut {
-			u.abandoned.Store(true)
-		}
 	}
 	return err
 }

@@ -1,0 +1,115 @@
+package conclude
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+)
+
+const (
+	// burstSeconds is the span over which a burst of other work is measured. One so
+	// long before the window counts too, since the queue that it builds reaches into it.
+	burstSeconds = 4
+	// namedPrograms is how many of the busiest a result names.
+	namedPrograms = 5
+)
+
+// interference sums up what other programs did in one window.
+type interference struct {
+	// from and to are in seconds from the start of the ramp.
+	from, to float64
+	hosts    map[string]*hostInterference
+	// sawAnotherRun is true if the agents of another run were at work.
+	sawAnotherRun bool
+}
+
+// hostInterference holds one host's sums over the window, in CPU-seconds.
+type hostInterference struct {
+	seconds, cpus, taken, share float64
+	programs                    map[string]float64
+	// recent holds the samples of the latest burstSeconds.
+	recent    []record.Counters
+	peakShare float64
+}
+
+func newInterference(from, length time.Duration) *interference {
+	return &interference{from: from.Seconds(), to: (from + length).Seconds(), hosts: map[string]*hostInterference{}}
+}
+
+// siftFrom takes the counters of other programs out of a step's, and passes on the rest.
+func (n *interference) siftFrom(counters iter.Seq2[record.Counters, error]) iter.Seq2[record.Counters, error] {
+	return func(yield func(record.Counters, error) bool) {
+		for c, err := range counters {
+			if err == nil && c.Kind == record.OfOthers {
+				n.add(c)
+			} else if !yield(c, err) {
+				return
+			}
+		}
+	}
+}
+
+// overlap returns how many of a sample's seconds lie between two moments.
+func overlap(c record.Counters, from, to float64) float64 {
+	return max(0, min(c.Ended, to)-max(c.Ended-c.Seconds, from))
+}
+
+func (n *interference) add(c record.Counters) {
+	if overlap(c, n.from-burstSeconds, n.to) == 0 {
+		return
+	}
+	host := n.hosts[c.Name]
+	if host == nil {
+		host = &hostInterference{programs: map[string]float64{}}
+		n.hosts[c.Name] = host
+	}
+	// The conversions keep a processor from fusing two operations, and so from giving another result.
+	inWindow := overlap(c, n.from, n.to)
+	host.seconds += inWindow
+	host.cpus += float64(inWindow * c.Values[record.BusyCPUs])
+	host.taken += float64(inWindow * c.Values[record.TakenCPUs])
+	host.share += float64(inWindow * c.Values[record.TakenShare])
+	for name, cpus := range c.Programs {
+		host.programs[name] += float64(overlap(c, n.from-burstSeconds, n.to) * cpus)
+		n.sawAnotherRun = n.sawAnotherRun || inWindow > 0 && strings.HasPrefix(name, record.AgentPrefix)
+	}
+
+	began := c.Ended - burstSeconds
+	host.recent = slices.DeleteFunc(append(host.recent, c), func(old record.Counters) bool { return old.Ended <= began })
+	var burst float64
+	for _, sample := range host.recent {
+		if sample.Values[record.TakenCPUs] >= qos.LeastTaken {
+			burst += float64(overlap(sample, began, c.Ended) * sample.Values[record.TakenShare])
+		}
+	}
+	host.peakShare = max(host.peakShare, burst/burstSeconds)
+}
+
+// byHost leaves out a host that has no sample in the window.
+func (n *interference) byHost() (all []record.Interference) {
+	for _, name := range slices.Sorted(maps.Keys(n.hosts)) {
+		host := n.hosts[name]
+		if host.seconds == 0 {
+			continue
+		}
+		mean := func(sum float64) float64 { return record.Round(sum / host.seconds) }
+		others := record.Interference{
+			Host: name, CPUs: mean(host.cpus), Taken: mean(host.taken), Share: mean(host.share), PeakShare: record.Round(host.peakShare),
+		}
+		for program, seconds := range host.programs {
+			others.Programs = append(others.Programs, record.Program{Name: program, CPUs: mean(seconds)})
+		}
+		slices.SortFunc(others.Programs, func(a, b record.Program) int {
+			return cmp.Or(cmp.Compare(b.CPUs, a.CPUs), cmp.Compare(a.Name, b.Name))
+		})
+		others.Programs = others.Programs[:min(len(others.Programs), namedPrograms)]
+		all = append(all, others)
+	}
+	return all
+}

@@ -1,0 +1,46 @@
+package qos
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/record"
+)
+
+// byLegs reports whether each leg of a step's path must pass by itself. Where servers come
+// or go, the step is judged by how it recovers instead.
+func byLegs(plan record.StepPlan) bool { return len(plan.Path) > 1 && plan.Change == nil }
+
+// legs holds the operations that were due in each leg to the limits, and to the rules on errors
+// and backlog. Over the whole window, the long quiet legs would hide a peak that missed.
+func (c *check) legs(records []record.Window) (results []record.LegResult) {
+	peakMeasured := false
+	for i, leg := range c.plan.Path {
+		one := check{findings: c.findings, plan: c.plan, rules: c.rules, window: leg.For}
+		one.subject = fmt.Sprintf("In leg %d, at %v", i+1, leg.Load)
+		if i < len(records) {
+			one.records = records[i]
+		}
+		one.operations = operationsOf(c.rules, one.records, literal)
+		before := len(c.misses)
+		one.limits()
+		one.errors()
+		if c.window >= c.plan.Timing.Measure {
+			one.backlog()
+		}
+		result := record.LegResult{Leg: leg, Verdict: record.Pass, Operations: one.operations}
+		result.Throughput = throughput(one.operations, leg.For)
+		switch {
+		case len(c.misses) > before:
+			result.Verdict = record.Fail
+		case !slices.ContainsFunc(one.operations, func(op record.Operation) bool { return op.Due > 0 }):
+			result.Verdict = record.NotJudged
+		}
+		peakMeasured = peakMeasured || leg.Load == c.plan.Path.Peak() && result.Verdict != record.NotJudged
+		results = append(results, result)
+	}
+	if !peakMeasured {
+		c.gaps = append(c.gaps, c.sentence("The records have no operation of a leg at the peak of %v. Make that leg longer.", c.plan.Path.Peak()))
+	}
+	return results
+}

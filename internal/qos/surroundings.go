@@ -1,0 +1,57 @@
+package qos
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/record"
+)
+
+const (
+	// LeastTaken is the CPUs under which what others took is the scheduler's ordinary noise.
+	LeastTaken = 0.05
+	// steadyShare is the part of the CPU time that the run wanted, over a whole window, from which others have shaped its figures.
+	steadyShare = 0.1
+	// burstShare is the same over a few seconds, which is enough to make a percentile miss.
+	burstShare = 0.25
+)
+
+// doubtSurroundings doubts a step that other programs or an earlier step may have spoilt. A search's step
+// that passed in spite of them stands, since the load was carried.
+func (f *findings) doubtSurroundings(e Evidence) {
+	if slices.ContainsFunc(f.misses, miss.certain) {
+		return
+	}
+	missed := len(f.misses) > 0
+	f.doubts = append(f.doubts, InterferenceDoubts(e, missed)...)
+	if e.Unsettled && (missed || e.Plan.Purpose == record.Fixed) {
+		f.doubts = append(f.doubts, "The target had not recovered from an earlier step's overload when this one began, "+
+			"so this step may show that backlog. Put the lower loads first, or have the target drop requests whose clients have gone.")
+	}
+}
+
+// InterferenceDoubts returns a sentence for each host on which other programs took enough CPU time
+// to explain a step's miss, or to have shaped the figures of a fixed load or a job.
+func InterferenceDoubts(e Evidence, missed bool) (doubts []string) {
+	if e.Plan.Shared || !missed && e.Plan.Purpose != record.Fixed {
+		return nil
+	}
+	consequence := "the figures are not the platform's alone"
+	if missed {
+		consequence = "the miss may be their doing"
+	}
+	for _, others := range e.Others {
+		var taken string
+		switch {
+		case others.Share >= steadyShare && others.Taken >= LeastTaken:
+			taken = fmt.Sprintf("%.0f%% of the CPU time that the run wanted", 100*others.Share)
+		case missed && others.PeakShare >= burstShare:
+			taken = fmt.Sprintf("%.0f%% of the CPU time that the run wanted for some seconds", 100*others.PeakShare)
+		default:
+			continue
+		}
+		doubts = append(doubts, fmt.Sprintf("Other programs on %s took %s, so %s: %s. "+
+			"Stop them or, to measure beside them on purpose, set platform.shared: true.", others.Host, taken, consequence, others.Names()))
+	}
+	return doubts
+}

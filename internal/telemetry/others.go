@@ -1,0 +1,189 @@
+package telemetry
+
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"k8s.io/utils/cpuset"
+
+	"tilemark/internal/record"
+)
+
+// Watcher measures what the other programs on a host use of its CPUs, and how much of that they take from a run.
+// Others take nothing by using CPUs that would have been idle, or that the run's processes may not use.
+type Watcher struct {
+	scope Scope
+	files *files
+	self  int
+
+	at    time.Time
+	table processTable
+	// idle holds each CPU's idle seconds.
+	idle map[int]float64
+	// threads holds the counts of the run's threads, by their folders, as they were read at threadsAt.
+	threads   map[string]threadTimes
+	threadsAt time.Time
+}
+
+// threadTimes is the seconds that a thread has run, and has been ready to run without a CPU.
+type threadTimes struct{ ran, waited float64 }
+
+// NewWatcher returns one that runs in the process self. root is "/" but in tests.
+func NewWatcher(root string, self int, scope Scope) *Watcher {
+	return &Watcher{scope: scope, files: newFiles(root), self: self}
+}
+
+const (
+	// negligible is the CPUs of others under which they cannot have taken enough to matter, so that no thread is read.
+	negligible = 0.02
+	// namedPrograms is how many of the busiest a sample names.
+	namedPrograms = 5
+)
+
+// Sample returns the counters since the last call, without their name and end. There are none
+// at the first call, or if none of the run's nodes and drivers is on this host.
+func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
+	last, lastIdle, seconds := w.table, w.idle, now.Sub(w.at).Seconds()
+	w.at, w.table, w.idle = now, readProcesses(w.files, last), w.readIdle()
+	census := newCensus(w.scope, w.files, w.table, w.self)
+	working := w.table.since(last)
+	maps.DeleteFunc(working, func(p *process, _ spent) bool { return census.ownerOf(p) != other })
+	if last == nil {
+		w.demands(now)
+		return record.Counters{}, false
+	}
+	if seconds <= 0 || !slices.ContainsFunc(slices.Collect(maps.Values(w.table)), func(p *process) bool { return p.owner == ofRun }) {
+		return record.Counters{}, false
+	}
+
+	var busy float64
+	programs := map[string]float64{}
+	for p, s := range working {
+		cpus := (s.own + s.reaped) / seconds
+		programs[p.name] += cpus
+		busy += cpus
+	}
+	var taken, share float64
+	if busy >= negligible {
+		// A CPU's idle time was there for the run to have, so others' work there took only what exceeds it.
+		excess := w.locate(working)
+		for cpu, idle := range w.idle {
+			excess[cpu] -= idle - lastIdle[cpu]
+		}
+		taken, share = mostTaken(w.demands(now), excess, seconds)
+	}
+	return record.Counters{
+		Kind: record.OfOthers, Seconds: record.Round(seconds), Programs: busiest(programs),
+		Values: map[record.Counter]float64{
+			record.BusyCPUs: record.Round(busy), record.TakenCPUs: record.Round(taken), record.TakenShare: record.Round(share),
+		},
+	}, true
+}
+
+func (w *Watcher) readIdle() map[int]float64 {
+	idle := map[int]float64{}
+	proc, err := procfs.NewFS(filepath.Join(w.files.root, "proc"))
+	if err != nil {
+		return idle
+	}
+	stat, _ := proc.Stat() // without it, no CPU is known to have been idle
+	for cpu, times := range stat.CPU {
+		idle[int(cpu)] = times.Idle + times.Iowait
+	}
+	return idle
+}
+
+// locate returns the seconds that others spent on each CPU. The kernel does not count those, so a process's are put
+// where its threads are running now, or else where it last ran. Its ended children's are put where any others are running.
+func (w *Watcher) locate(working map[*process]spent) map[int]float64 {
+	seconds := map[int]float64{}
+	spread := func(amount float64, p *process, cpus []int) {
+		if len(cpus) == 0 {
+			cpus = []int{p.cpu}
+		}
+		for _, cpu := range cpus {
+			seconds[cpu] += amount / float64(len(cpus))
+		}
+	}
+	var anywhere []int
+	for p, s := range working {
+		var own []int
+		for _, dir := range w.files.threads(p) {
+			if thread := parseStat(w.files.readOnce(dir + "/stat")); thread != nil && thread.running {
+				own = append(own, thread.cpu)
+			}
+		}
+		spread(s.own, p, own)
+		anywhere = append(anywhere, own...)
+	}
+	for p, s := range working {
+		spread(s.reaped, p, anywhere)
+	}
+	return seconds
+}
+
+// demands returns how many CPUs the threads under test have used and waited for since the last call.
+// Those that may use the same CPUs are summed, under the list of those.
+func (w *Watcher) demands(now time.Time) map[string]threadTimes {
+	last, seconds := w.threads, now.Sub(w.threadsAt).Seconds()
+	w.threads, w.threadsAt = make(map[string]threadTimes, len(last)), now
+	demands := map[string]threadTimes{}
+	for _, p := range w.table {
+		if p.owner != ofRun && p.owner != service {
+			continue
+		}
+		for _, dir := range w.files.threads(p) {
+			text := w.files.readOnce(dir + "/schedstat")
+			ran, _ := field(text, 0)
+			waited, _ := field(text, 1)
+			times := threadTimes{ran / 1e9, waited / 1e9}
+			w.threads[dir] = times
+			if last == nil || times == last[dir] {
+				continue
+			}
+			allowed := w.allowedCPUs(dir)
+			sum := demands[allowed]
+			sum.ran += max(0, times.ran-last[dir].ran) / seconds
+			sum.waited += max(0, times.waited-last[dir].waited) / seconds
+			demands[allowed] = sum
+		}
+	}
+	return demands
+}
+
+func (w *Watcher) allowedCPUs(thread string) string {
+	_, rest, _ := bytes.Cut(w.files.readOnce(thread+"/status"), []byte("Cpus_allowed_list:"))
+	list, _, _ := bytes.Cut(rest, []byte("\n"))
+	return string(bytes.TrimSpace(list))
+}
+
+// mostTaken returns the CPUs that others took from the threads that they held up most, and that as a share of what those wanted.
+// Threads also wait for each other, so no more was taken than others' excess on their CPUs.
+func mostTaken(demands map[string]threadTimes, excess map[int]float64, seconds float64) (taken, share float64) {
+	for list, demand := range demands {
+		allowed, _ := cpuset.Parse(list) // a thread that has just ended has no list, and so no CPUs
+		var crowding float64
+		for _, cpu := range allowed.UnsortedList() {
+			crowding += excess[cpu] / seconds
+		}
+		lost := min(crowding, demand.waited)
+		if part := lost / (lost + demand.ran); lost > 0 && lost*part > taken*share {
+			taken, share = lost, part
+		}
+	}
+	return taken, share
+}
+
+func busiest(programs map[string]float64) map[string]float64 {
+	names := slices.SortedFunc(maps.Keys(programs), func(a, b string) int { return cmp.Compare(programs[b], programs[a]) })
+	kept := map[string]float64{}
+	for _, name := range names[:min(len(names), namedPrograms)] {
+		kept[name] = record.Round(programs[name])
+	}
+	return kept
+}

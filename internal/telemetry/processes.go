@@ -1,0 +1,145 @@
+package telemetry
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+)
+
+// process is one line of a host's process table.
+type process struct {
+	pid, parent, group, session int
+	name                        string
+	// started tells it from an earlier process of the same number.
+	started float64
+	// own and reaped are the CPU-seconds of its threads, and of the children that it has waited for.
+	own, reaped float64
+	// cpu is the one that it last ran on.
+	cpu             int
+	running, kernel bool
+	owner           owner
+}
+
+func (p *process) dir() string { return "proc/" + strconv.Itoa(p.pid) }
+
+// parseStat reads the stat file of a process or a thread. It returns nil for one that has ended.
+func parseStat(stat []byte) *process {
+	const kernelThread = 0x00200000 // PF_KTHREAD
+	open, shut := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	if open < 0 || shut < open {
+		return nil
+	}
+	words := bytes.Fields(stat[shut+1:])
+	if len(words) < 37 {
+		return nil
+	}
+	// proc(5) counts the fields from 1, and the state is its third.
+	number := func(n int) float64 {
+		value, _ := field(words[n-3], 0)
+		return value
+	}
+	pid, _ := field(stat[:open], 0)
+	return &process{
+		pid: int(pid), parent: int(number(4)), group: int(number(5)), session: int(number(6)),
+		name:    strings.ToValidUTF8(string(stat[open+1:shut]), "?"),
+		started: number(22),
+		own:     (number(14) + number(15)) / ticks,
+		reaped:  (number(16) + number(17)) / ticks,
+		cpu:     int(number(39)),
+		running: words[0][0] == 'R',
+		kernel:  int64(number(9))&kernelThread != 0,
+	}
+}
+
+// processTable holds every process that can be seen, by its number.
+type processTable map[int]*process
+
+// readProcesses keeps the owners that the last table knew. It does not read a kernel thread again.
+func readProcesses(f *files, last processTable) processTable {
+	table := make(processTable, len(last))
+	for _, name := range f.names("proc") {
+		pid, err := strconv.Atoi(name)
+		if err != nil {
+			continue
+		}
+		before := last[pid]
+		if before != nil && before.kernel {
+			table[pid] = before
+			continue
+		}
+		p := parseStat(f.readOnce("proc/" + name + "/stat"))
+		if p == nil {
+			continue
+		}
+		if before != nil && before.started == p.started {
+			p.owner = before.owner
+		}
+		table[pid] = p
+	}
+	return table
+}
+
+// same returns the table's line for a process of another table, or nil if it has none.
+func (t processTable) same(p *process) *process {
+	if found := t[p.pid]; found != nil && found.started == p.started {
+		return found
+	}
+	return nil
+}
+
+// spent is the CPU-seconds that a process used between two tables, and those of its children that ended in that time.
+type spent struct{ own, reaped float64 }
+
+// since returns what each process that did any work has spent since an earlier table.
+func (t processTable) since(last processTable) map[*process]spent {
+	// When a child is reaped, all its time moves to an ancestor. The part that the last table showed is no news.
+	counted := map[*process]float64{}
+	for _, p := range last {
+		if t.same(p) != nil {
+			continue
+		}
+		ancestor := last[p.parent]
+		for hops := 0; ancestor != nil && t.same(ancestor) == nil && hops < len(last); hops++ {
+			ancestor = last[ancestor.parent]
+		}
+		if ancestor != nil {
+			counted[t.same(ancestor)] += p.own + p.reaped
+		}
+	}
+	all := map[*process]spent{}
+	for _, p := range t {
+		s := spent{p.own, p.reaped}
+		if before := last.same(p); before != nil {
+			s = spent{p.own - before.own, max(0, p.reaped-before.reaped-counted[p])}
+		}
+		if s.own+s.reaped > 0 {
+			all[p] = s
+		}
+	}
+	return all
+}
+
+// threads returns the folders of a process's threads.
+func (f *files) threads(p *process) []string {
+	dirs := f.names(p.dir() + "/task")
+	for i, id := range dirs {
+		dirs[i] = p.dir() + "/task/" + id
+	}
+	return dirs
+}
+
+// mayHoldSockets reports whether a process holds a socket beside its standard streams, or may not be looked into.
+func (f *files) mayHoldSockets(p *process) bool {
+	dir := filepath.Join(f.root, p.dir(), "fd")
+	descriptors, err := os.ReadDir(dir)
+	for _, descriptor := range descriptors {
+		number, _ := strconv.Atoi(descriptor.Name())
+		target, err := os.Readlink(filepath.Join(dir, descriptor.Name()))
+		if os.IsPermission(err) || number > 2 && strings.HasPrefix(target, "socket:") {
+			return true
+		}
+	}
+	return os.IsPermission(err)
+}

@@ -1,0 +1,74 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/record"
+)
+
+// judged names the fields of a step that its rules decide. All the others are measurements, which no rules change.
+var judged = []string{"verdict", "cause", "labels", "bottleneck", "saturated", "intervals", "pooled", "legs"}
+
+// checkByOtherRules checks a result that another version's rules judged. Its measurements must agree with
+// its records as any result's must. Where today's rules conclude otherwise from them, that is no sign of an edit.
+func (o *Outcome) checkByOtherRules(stated, drawn record.Summary) error {
+	for i, today := range drawn.Steps {
+		then := stated.Steps[i]
+		if today.Verdict != then.Verdict {
+			o.Rejudged = append(o.Rejudged, rejudged(then, today))
+		} else if !slices.Equal(today.Intervals, then.Intervals) {
+			o.Rejudged = append(o.Rejudged, fmt.Sprintf("Step %d met its limits in other intervals by today's rules.", then.Number))
+		}
+		drawn.Steps[i].Metrics = redrawn(then.Metrics, slices.DeleteFunc(today.Metrics, restsOnIntervals))
+	}
+	measured := differences(record.Summary{Steps: stated.Steps}, record.Summary{Steps: drawn.Steps}, judged...)
+	o.Disagreements = append(o.Disagreements, measured...)
+	if len(o.Rejudged) > 0 {
+		return nil // the run's own figures follow from its steps' verdicts
+	}
+
+	again, err := copyOf(stated)
+	if err != nil {
+		return err
+	}
+	drawRun(&again)
+	again.Metrics = redrawn(stated.Metrics, again.Metrics)
+	for i := range again.Repeats {
+		again.Repeats[i].Metrics = redrawn(stated.Repeats[i].Metrics, again.Repeats[i].Metrics)
+	}
+	o.Departures = again.Departures
+	o.Rejudged = differences(stated, again, "comparisons", "calibration")
+	return nil
+}
+
+func rejudged(then, today record.Step) string {
+	sentence := fmt.Sprintf("Step %d has the verdict %s, and today's rules give %s.", then.Number, then.Verdict, today.Verdict)
+	if len(today.Reasons) > 0 {
+		sentence += " " + today.Reasons[0]
+	}
+	return sentence
+}
+
+func restsOnIntervals(m record.Metric) bool {
+	return m.Name == record.Elasticity || m.Name == record.Recovery
+}
+
+// redrawn returns the stated metrics, each with the values that were drawn for it. Rules differ in which metrics they give.
+func redrawn(stated, drawn []record.Metric) []record.Metric {
+	type key struct {
+		name string
+		of   record.Subject
+	}
+	byKey := map[key]record.Metric{}
+	for _, m := range drawn {
+		byKey[key{m.Name, m.Of}] = m
+	}
+	metrics := slices.Clone(stated)
+	for i, m := range metrics {
+		if today, found := byKey[key{m.Name, m.Of}]; found {
+			metrics[i].Value, metrics[i].Samples, metrics[i].AtLeast = today.Value, today.Samples, today.AtLeast
+		}
+	}
+	return metrics
+}
