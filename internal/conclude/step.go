@@ -20,7 +20,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	}
 	others := newInterference(from, e.Window)
 	counted, err := means(others.siftFrom(counters), from, e.Window)
-	e.Others = others.byHost()
+	e.Others, e.Counted = others.byHost(), counted
 	if e.Plan.Job == "" {
 		e.Suspects = missedEarlier(earlier)
 		step = withEarlier(Standing(earlier), qos.Judge(e))
@@ -32,7 +32,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	if others.sawAnotherRun {
 		step.Labels = append(step.Labels, record.OtherRun)
 	}
-	step.Metrics = append(step.Metrics, cpuPerOperation(step)...)
+	step.Metrics = append(withoutOthers(step), cpuPerOperation(step)...)
 	step.Bottleneck = bottleneck(step)
 	step.Power, step.Idle = Power(e.Power), Power(e.Idle)
 	step.Metrics = append(step.Metrics, powerMetrics(step)...)

@@ -17,6 +17,8 @@ type Evidence struct {
 	Instances []Instance
 	// Others is what other programs did on each host whose processes could be seen.
 	Others []record.Interference
+	// Counted holds the means of the counters over the window.
+	Counted []record.Counters
 	// Suspects have missed their limits earlier in the step's search.
 	Suspects []Suspect
 }

@@ -24,6 +24,9 @@ func (f *findings) doubtSurroundings(e Evidence) {
 	}
 	missed := len(f.misses) > 0
 	f.doubts = append(f.doubts, InterferenceDoubts(e, missed)...)
+	if missed && !slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected }) {
+		f.doubts = append(f.doubts, driverLinkDoubts(e)...)
+	}
 	if e.Unsettled && (missed || e.Plan.Purpose == record.Fixed) {
 		f.doubts = append(f.doubts, "The target had not recovered from an earlier step's overload when this one began, "+
 			"so this step may show that backlog. Put the lower loads first, or have the target drop requests whose clients have gone.")
