@@ -172,6 +172,17 @@ func TestOneBadTileAmongFortyFailsTheGate(t *testing.T) {
 	expectGate(t, tiles("a", 1), tiles("b", 1.4), record.Fail, "p90 of browse")
 }
 
+func TestALoneTailWhoseIntervalIsBeyondTheMarginDoesNotPass(t *testing.T) {
+	with := func(name string, times float64) Side {
+		return fixedRun(name, 6, func(step *record.Step) {
+			step.Operations = []record.Operation{operation("home", 200, 0, 5)}
+			*step.Operations[0].P99 *= record.Millis(times * []float64{0.75, 0.9, 1, 1, 1.1, 1.3}[step.Repeat-1])
+		})
+	}
+	// The interval runs from 7% to 73%.
+	expectGate(t, with("a", 1), with("b", 1.36), record.Invalid, "p99 of home")
+}
+
 func TestALimitedPercentileHasOneRow(t *testing.T) {
 	run := fixedRun("a", 6, func(step *record.Step) { step.Operations = []record.Operation{operation("home", 200, 0, 5)} })
 	limited := rate(15, 15, 15, 15, 15, 15)

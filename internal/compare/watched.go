@@ -7,8 +7,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// Among equal builds, these are the most that a family of watched rows adds to the chance that
-// the gate fails, and that its tests add to the chance that the gate cannot tell.
+// Among equal builds, watchedFails is the most that a family of watched rows adds to the chance that the
+// gate fails. Its tests add up to about watchedDoubts to the chance that the gate cannot tell.
 const (
 	watchedFails  = 0.01
 	watchedDoubts = 0.1
@@ -28,7 +28,14 @@ type noisiness struct {
 func judgeWatched(rows []*row, margin float64) {
 	chance := func(r *row) float64 { return r.chanceOfLoss(margin) }
 	significant := holm(rows, watchedFails, chance)
-	probable := min(alpha, watchedDoubts/float64(len(rows)))
+	// Chance seldom takes a coarse row past its tolerance, so those do not raise the bar for the others.
+	fine := 0
+	for _, r := range rows {
+		if !r.coarse {
+			fine++
+		}
+	}
+	probable := min(alpha, watchedDoubts/float64(max(1, fine)))
 	for _, r := range rows {
 		if r.estimate == nil {
 			continue
