@@ -132,7 +132,10 @@ func (a *agent) population(load Load, nthDriver int) (driver.Population, error) 
 	if err != nil {
 		return nil, err
 	}
-	users, err := w.Populate(workload.Target{Endpoints: load.Endpoints, Trusted: a.trusted, Certificate: a.certificate, Secret: load.Secret, Dial: driver.Dialer(nthDriver)})
+	users, err := w.Populate(workload.Target{
+		Endpoints: load.Endpoints, Trusted: a.trusted, Certificate: a.certificate, Secret: load.Secret,
+		Dial: driver.Dialer(nthDriver), Lookup: driver.SystemLookup,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -20,33 +20,16 @@ type arrival struct {
 	held bool
 }
 
-// pool is the users who take a rate's arrivals.
-type pool struct {
-	// fresh holds those who have not started. Only the dispatcher uses it.
-	fresh []User
-
-	mu sync.Mutex
-	// idle is a stack, so that a light load keeps to a few connections.
-	idle []chan arrival
-	// freed tells a waiting dispatcher to look at idle again.
-	freed chan struct{}
-}
-
 // dispatch hands out this driver's share of the arrivals.
 func (s *Step) dispatch(ctx context.Context) {
-	p := &pool{fresh: s.users, freed: make(chan struct{}, 1)}
+	p := s.newPool()
 	release := sync.OnceFunc(s.release)
 	defer release()
 	alarm, batch := newAlarm(s.Window), s.recorder.nextBatch()
 	catchUp := s.echo()
 	defer catchUp.close()
 	var free time.Duration
-	var inboxes []chan arrival
-	defer func() {
-		for _, inbox := range inboxes {
-			close(inbox)
-		}
-	}()
+	defer p.close()
 	for n := int64(s.plan.Share.Index); ctx.Err() == nil && len(s.users) > 0; n += int64(s.plan.Share.Of) {
 		due := s.shape.arrival(n)
 		if s.pastWindow(due) {
@@ -60,18 +43,14 @@ func (s *Step) dispatch(ctx context.Context) {
 			batch.add(outcome{op: s.anyOp(n), due: due, finished: now, lag: now - max(due, free), measured: s.inWindow(due), err: errUnstarted})
 			continue
 		}
-		inbox := p.pop()
+		lane := p.nextLane()
+		inbox := p.pop(lane)
 		if inbox == nil {
 			// A driver that is behind has replies unread. Opening connections instead would put it further behind.
 			catchUp.trip()
-			inbox = p.pop()
+			inbox = s.recruit(ctx, p, lane)
 		}
-		if inbox == nil && len(p.fresh) > 0 {
-			user, started := p.fresh[0], make(chan arrival, 1)
-			p.fresh, inbox, inboxes = p.fresh[1:], started, append(inboxes, started)
-			s.working.Go(func() { s.serve(ctx, user, p, started) })
-		}
-		for ; inbox == nil; inbox = p.pop() {
+		for ; inbox == nil; inbox = s.recruit(ctx, p, lane) {
 			s.recorder.note(func(second *record.Second) { second.ConnectionWaits++ })
 			<-p.freed // every busy user is back by its deadline
 			free = s.now()
@@ -82,6 +61,24 @@ func (s *Step) dispatch(ctx context.Context) {
 		}
 		inbox <- a
 	}
+}
+
+// recruit returns an idle user or starts a new one, in the lane if it can and otherwise in another.
+// It returns nil if all are busy.
+func (s *Step) recruit(ctx context.Context, p *pool, wanted *lane) chan arrival {
+	for i := range p.lanes {
+		lane := &p.lanes[(wanted.index+i)%len(p.lanes)]
+		if inbox := p.pop(lane); inbox != nil {
+			return inbox
+		}
+		if len(lane.fresh) > 0 {
+			user, inbox := lane.fresh[0], make(chan arrival, 1)
+			lane.fresh, p.inboxes = lane.fresh[1:], append(p.inboxes, inbox)
+			s.working.Go(func() { s.serve(ctx, user, p, lane, inbox) })
+			return inbox
+		}
+	}
+	return nil
 }
 
 // anyOp names the nth arrival when no user got to choose it. It keeps to the operations' shares.
@@ -97,7 +94,7 @@ func (s *Step) anyOp(n int64) Op {
 }
 
 // serve runs one user's arrivals.
-func (s *Step) serve(ctx context.Context, user User, p *pool, inbox chan arrival) {
+func (s *Step) serve(ctx context.Context, user User, p *pool, lane *lane, inbox chan arrival) {
 	user.Start(ctx)
 	batch := s.recorder.nextBatch()
 	for a := range inbox {
@@ -106,32 +103,9 @@ func (s *Step) serve(ctx context.Context, user User, p *pool, inbox chan arrival
 		if result.lag = now - a.free; ctx.Err() == nil {
 			batch.add(result)
 		}
-		p.push(inbox)
+		p.push(lane, inbox)
 		if a.held {
 			s.release()
 		}
 	}
-}
-
-func (p *pool) push(inbox chan arrival) {
-	p.mu.Lock()
-	p.idle = append(p.idle, inbox)
-	first := len(p.idle) == 1
-	p.mu.Unlock()
-	if first {
-		select {
-		case p.freed <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// pop returns nil if no user is idle.
-func (p *pool) pop() (inbox chan arrival) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if last := len(p.idle) - 1; last >= 0 {
-		inbox, p.idle = p.idle[last], p.idle[:last]
-	}
-	return inbox
 }

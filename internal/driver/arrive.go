@@ -14,7 +14,7 @@ const arriving = 64
 
 // LongestArrival returns how long so many users can take to arrive, if each takes up to a time.
 func LongestArrival(users int, each time.Duration) time.Duration {
-	return time.Duration(users/arriving+1) * each
+	return lookupTimeout + probeTimeout + time.Duration(users/arriving+1)*each
 }
 
 // ErrIdle is returned by a user that arrives without touching the target.
@@ -24,6 +24,9 @@ var ErrIdle = errors.New("the user had nothing to ready")
 // open with a storm of handshakes that no steady load would bring. It fails
 // only if no user got through: those who did not are counted in the records.
 func (s *Step) Arrive(ctx context.Context) error {
+	if s.spreader != nil {
+		s.spreader.Survey(ctx)
+	}
 	var (
 		mu                    sync.Mutex
 		next, arrived, failed int

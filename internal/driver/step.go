@@ -16,6 +16,8 @@ type Step struct {
 	sink     Sink
 	recorder *recorder
 	users    []User
+	// spreader is nil unless the population is one.
+	spreader Spreader
 	seed     uint64
 	shape    shape
 	attached atomic.Int64
@@ -30,6 +32,7 @@ func (w *Window) Add(plan Plan, population Population, sink Sink) *Step {
 		seed: rand.NewPCG(plan.Seed^name.Sum64(), uint64(plan.Step)).Uint64(),
 	}
 	s.users = population.Users(s)
+	s.spreader, _ = population.(Spreader)
 	w.steps = append(w.steps, s)
 	return s
 }

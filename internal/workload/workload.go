@@ -183,6 +183,8 @@ type Target struct {
 	Certificate tls.Certificate
 	Secret      string
 	Dial        driver.Dial
+	// Lookup is for a workload that spreads its load over a name's addresses. If it is nil, Dial is given the name.
+	Lookup driver.Lookup
 }
 
 // Find returns the endpoint of a service, and the TLS settings that verify its node.

@@ -88,7 +88,7 @@ func (s *service) Rules(load record.Load) record.Rules {
 // is enough for every reply to take until its timeout. Where that is very many,
 // it is enough for every reply to miss the longest limit, so that it never causes a miss.
 func (s *service) connections(load record.Load) int {
-	const many = 10_000
+	const few, many = 32, 10_000
 	if load.Axis() == record.Users {
 		return load.Users
 	}
@@ -101,7 +101,8 @@ func (s *service) connections(load record.Load) int {
 			longest = max(longest, limit.Within)
 		}
 	}
-	return int(math.Ceil(min(load.Rate*s.Timeout.Seconds()+1, max(many, load.Rate*longest.Seconds()*11/10))))
+	enough := min(load.Rate*s.Timeout.Seconds()+1, max(many, load.Rate*longest.Seconds()*11/10))
+	return max(few, int(math.Ceil(enough))) // even a low rate needs one for each of a name's addresses
 }
 
 // Needs implements workload.Workload.
@@ -120,7 +121,7 @@ func (s *service) Needs(load record.Load, _ record.Profile, _ time.Duration) wor
 
 // Populate implements workload.Workload.
 func (s *service) Populate(target workload.Target) (driver.Population, error) {
-	return users.NewPopulation(&s.Script, target.Dial, s.connections)
+	return users.NewPopulation(&s.Script, driver.NewBalancer(s.Address, target.Dial, target.Lookup), s.connections)
 }
 
 // Serve implements workload.Workload.

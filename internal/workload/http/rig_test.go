@@ -45,13 +45,18 @@ func configure(t *testing.T, text string, beside files) (workload.Workload, *stu
 }
 
 // run drives a study's steps, and returns the last.
-func run(t *testing.T, text string, beside files, dial driver.Dial) (last record.Step) {
+func run(t *testing.T, text string, beside files, dial driver.Dial) record.Step {
+	t.Helper()
+	return runAgainst(t, text, beside, workload.Target{Dial: dial})
+}
+
+func runAgainst(t *testing.T, text string, beside files, target workload.Target) (last record.Step) {
 	t.Helper()
 	w, document := configure(t, text, beside)
 	if err := document.Err(); err != nil {
 		t.Fatal(err)
 	}
-	population, err := w.Populate(workload.Target{Dial: dial})
+	population, err := w.Populate(target)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -2,7 +2,9 @@
 package users
 
 import (
+	"context"
 	"crypto/rand"
+	"net"
 	"net/url"
 	"strconv"
 	"strings"
@@ -17,9 +19,11 @@ import (
 
 // Population is one driver's users.
 type Population struct {
-	script     *script.Script
-	rows       textfile.Index
-	origin     *web.Origin
+	script *script.Script
+	rows   textfile.Index
+	// origin lacks its Dial, which each user adds for its own lane of the balancer.
+	origin     web.Origin
+	balancer   *driver.Balancer
 	base       *url.URL
 	operations []operation
 	// weights holds the running total of the operations' weights.
@@ -38,10 +42,10 @@ type Population struct {
 }
 
 // NewPopulation returns the users of a script. connections says how many of them a load takes.
-func NewPopulation(s *script.Script, dial driver.Dial, connections func(record.Load) int) (*Population, error) {
+func NewPopulation(s *script.Script, to *driver.Balancer, connections func(record.Load) int) (*Population, error) {
 	p := &Population{
 		script: s, rows: s.Rows.Index(), connections: connections, uniquePrefix: strings.ToLower(rand.Text()[:8]),
-		origin: &web.Origin{Address: s.Address, Authority: s.Authority, Protocol: s.Protocol, Dial: dial},
+		origin: web.Origin{Address: s.Address, Authority: s.Authority, Protocol: s.Protocol}, balancer: to,
 	}
 	if s.TLS != nil {
 		var err error
@@ -73,6 +77,24 @@ func (p *Population) Users(step *driver.Step) (users []driver.User) {
 		p.users, users = append(p.users, u), append(users, u)
 	}
 	return users
+}
+
+// Survey implements driver.Spreader.
+func (p *Population) Survey(ctx context.Context) { p.balancer.Survey(ctx) }
+
+// Lanes implements driver.Spreader.
+func (p *Population) Lanes() int { return p.balancer.Lanes() }
+
+// newClient returns the client of the nth user. Users take the service's addresses in turn.
+// At a rate the first few of each driver do most of the work, so there each driver's own take turns.
+func (p *Population) newClient(n int) *web.Client {
+	lane := n
+	if share := p.plan.Share; p.plan.Load.Axis() == record.Rate {
+		lane = n/share.Of + share.Index
+	}
+	origin := p.origin
+	origin.Dial = func(ctx context.Context, _ string) (net.Conn, error) { return p.balancer.Dial(ctx, lane) }
+	return web.NewClient(&origin)
 }
 
 // Close implements driver.Population.

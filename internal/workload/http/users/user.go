@@ -45,17 +45,21 @@ type capturedValue struct {
 }
 
 func newUser(p *Population, n int, seat driver.Seat) *user {
-	return &user{Population: p, number: n, random: seat.Rand(0), client: web.NewClient(p.origin), op: -1, captured: make([]capturedValue, len(p.script.Captured))}
+	return &user{
+		Population: p, number: n, random: seat.Rand(0), client: p.newClient(n), op: -1,
+		captured: make([]capturedValue, len(p.script.Captured)),
+	}
 }
 
 // Arrive connects, so that a step does not open with every user's handshake. At
-// a rate only as many connect as replies of 10 ms would keep busy.
+// a rate only as many connect as replies of 10 ms would keep busy, and one for each address.
 func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 	load, first := u.plan.Load, u.number == u.plan.Share.Index
 	if len(u.plan.Path) > 0 {
 		load = u.plan.Path[0].Load
 	}
-	if !first && float64(u.number) >= float64(load.Users)+load.Rate/100 {
+	leadsLane := load.Rate > 0 && u.number/u.plan.Share.Of < u.Lanes()
+	if !first && !leadsLane && float64(u.number) >= float64(load.Users)+load.Rate/100 {
 		return driver.ErrIdle
 	}
 	err := u.client.Connect(ctx, deadline)
