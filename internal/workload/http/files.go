@@ -2,17 +2,14 @@ package http
 
 import (
 	"errors"
-	"io"
 	"io/fs"
-	"os"
 
-	"tilemark/internal/node"
 	"tilemark/internal/study"
 	"tilemark/internal/textfile"
 )
 
 // largestFile bounds a file that a study names. Every driver holds it in memory.
-const largestFile = 64 * node.MiB
+const largestFile = 64 * textfile.MiB
 
 // readFile returns the file that a section names. It returns false if there is none, or after reporting a fault.
 func readFile(at study.Section) ([]byte, bool) {
@@ -20,24 +17,11 @@ func readFile(at study.Section) ([]byte, bool) {
 	if !ok {
 		return nil, false
 	}
-	var data []byte
-	file, err := os.Open(path)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, int64(largestFile)+1))
-	}
+	data, err := textfile.ReadFile(path, largestFile)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failure.Err
+		at.Faultf("cannot read %s: %v", path, failure.Err)
 	}
-	switch {
-	case err != nil:
-		at.Faultf("cannot read %s: %v", path, err)
-	case len(data) > int(largestFile):
-		at.Faultf("%s is over %v", path, largestFile)
-	default:
-		return data, true
-	}
-	return nil, false
+	return data, err == nil
 }
 
 // readPEM returns nil if there is no file to be had.

@@ -1,20 +1,19 @@
 package http
 
 import (
-	"bytes"
 	"cmp"
-	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
 	"tilemark/internal/driver/web"
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
 	"tilemark/internal/workload/http/script"
 )
 
@@ -114,7 +113,7 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 	op.Target = c.noted(at.Key("path"), c.target(at.Key("path"), strings.TrimSpace(given.Path)))
 	headers := maps.Clone(c.common)
 	maps.Copy(headers, headersOf(at.Key("headers"), given.Headers))
-	op.Body = c.body(at, given, headers)
+	op.Body, op.Charset = c.body(at, given, headers)
 	op.Host, op.Header = c.header(headers)
 	for i, text := range given.Expect.Contains {
 		place := at.Key("expect").Key("contains").Index(i)
@@ -122,7 +121,7 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
 		op.Contains = append(op.Contains, script.Sought{
-			Text: c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))), Written: place.Written(),
+			Text: c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))), Shown: shownText(place, i),
 		})
 	}
 	op.Captures = c.captures(at.Key("capture"), given.Capture)
@@ -132,10 +131,20 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 // name returns what reports call an operation. It is taken as written, so that it shows no secret.
 func (c *compiler) name(at study.Section, method string, given operationSettings) string {
 	if name := strings.TrimSpace(at.Key("name").Written()); name != "" && given.Name != "" {
-		return name
+		return study.WithoutCredentials(name)
 	}
 	path, _, _ := strings.Cut(strings.TrimSpace(at.Key("path").Written()), "?")
-	return method + " " + cmp.Or(path, "/")
+	return study.WithoutCredentials(method + " " + cmp.Or(path, "/"))
+}
+
+// shownText returns what a failure calls the nth text of expect.contains. A long one is
+// not quoted, since a secret in it would not be recognised once the example is cut short.
+func shownText(at study.Section, n int) string {
+	const longest = 100
+	if quoted := strconv.Quote(at.Written()); len(quoted) <= longest {
+		return quoted
+	}
+	return fmt.Sprintf("text %d of expect.contains", n+1)
 }
 
 // target puts an operation's path below the URL's, and the URL's query after the operation's.
@@ -159,41 +168,6 @@ func (c *compiler) target(at study.Section, path string) script.Template {
 	}
 	// Parsing the URL escaped the braces of any variable in its path.
 	return script.ParseTarget(strings.NewReplacer("%7B%7B", "{{", "%7D%7D", "}}").Replace(full))
-}
-
-// body returns the request's body, and gives JSON its media type if the study names none.
-func (c *compiler) body(at study.Section, given operationSettings, headers map[string]headerSetting) script.Template {
-	body, place := []byte(given.Body), at.Key("body")
-	if given.BodyFile.Exists() {
-		if place.Exists() {
-			given.BodyFile.Faultf(`%s has both "body" and "body_file"; keep one`, at)
-		}
-		body, _ = readFile(given.BodyFile)
-		place = given.BodyFile
-	}
-	mediaType, typed := headers["content-type"]
-	text, err := at.Key("encoding").Encoding(given.BodyFile).Decode(body)
-	start := strings.TrimSpace(text)
-	if err != nil && !errors.Is(err, textfile.ErrBinary) {
-		start = string(bytes.TrimSpace(body))
-	}
-	if !typed && (strings.HasPrefix(start, "{") || strings.HasPrefix(start, "[")) {
-		mediaType = headerSetting{value: "application/json"}
-		headers["content-type"] = mediaType
-	}
-	switch converted := !given.Verbatim && strings.Contains(strings.ToLower(mediaType.value), "json"); {
-	case converted && err == nil:
-		body = []byte(text) // JSON is UTF-8 without a mark, however an editor saved it
-	case converted && !errors.Is(err, textfile.ErrBinary):
-		place.Faultf("%s: %v", place, err)
-	case given.Encoding != "":
-		at.Key("encoding").Faultf("only JSON is converted to UTF-8, and this body is sent as it is; remove %s",
-			at.Key("encoding"))
-	}
-	if given.Verbatim || bytes.IndexByte(body, 0) >= 0 {
-		return script.Fixed(body)
-	}
-	return c.noted(place, script.ParseBody(body, mediaType.value))
 }
 
 // headersOf checks a section's headers, and returns them by their names in lower case.

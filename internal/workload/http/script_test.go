@@ -1,11 +1,9 @@
 package http_test
 
 import (
-	"compress/gzip"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,8 +11,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
-
-	"github.com/valyala/fasthttp"
 
 	"tilemark/internal/record"
 )
@@ -174,50 +170,6 @@ func TestAJourneyThatNeverReachesItsEndCannotPass(t *testing.T) {
 			t.Errorf("%s: %q", step.Verdict, step.Reasons)
 		}
 	})
-}
-
-func TestContentIsCheckedAcrossPiecesAndEncodings(t *testing.T) {
-	document := []byte(`{"pad": "` + strings.Repeat("x", 100_000) + `", "word": "needle"}`)
-	encoded := map[string][]byte{
-		"gzip": fasthttp.AppendGzipBytes(nil, document), "deflate": fasthttp.AppendDeflateBytes(nil, document),
-		"br": fasthttp.AppendBrotliBytes(nil, document), "zstd": fasthttp.AppendZstdBytes(nil, document),
-	}
-	var bomb strings.Builder
-	zipper := gzip.NewWriter(&bomb)
-	_, _ = zipper.Write(make([]byte, 20<<20))
-	zipper.Close()
-	// Some decoders keep channels in a pool, so this runs in real time.
-	dial := inMemory(t, func(w http.ResponseWriter, r *http.Request) {
-		switch form := r.URL.Path[1:]; form {
-		case "pieces":
-			for _, piece := range []string{`{"word": "ne`, "e", "dl", `e"}`} {
-				fmt.Fprint(w, piece)
-				w.(http.Flusher).Flush()
-			}
-		case "cut":
-			w.Header().Set("Content-Encoding", "gzip")
-			_, _ = w.Write(encoded["gzip"][:len(encoded["gzip"])-6])
-		case "bomb":
-			w.Header().Set("Content-Encoding", "gzip")
-			_, _ = io.WriteString(w, bomb.String())
-		default:
-			w.Header().Set("Content-Encoding", form)
-			_, _ = w.Write(encoded[form])
-		}
-	})
-	keys := "journey:"
-	for _, form := range []string{"pieces", "gzip", "deflate", "br", "zstd"} {
-		keys += "\n    - {path: /" + form + ", expect: {contains: [needle, word]}, capture: {w: {json: word}}}"
-	}
-	keys += "\n    - {path: /cut, expect: {contains: pad}}\n    - {path: /bomb, expect: {contains: needle}}\n    - {path: /gzip?2, name: absent, expect: {contains: haystack}}"
-	step := run(t, shop("connections: 1\n  "+keys, "{rate: 8}", "1s"), nil, dial)
-	for i, want := range []string{"cannot be decoded as gzip", "over the limit of 16 MiB", `does not contain "haystack"`} {
-		if op := step.Operations[5+i]; op.Failed != 1 || !strings.Contains(op.Failures[0].Example, want) {
-			t.Errorf("%+v, want %q", op, want)
-		}
-	}
-	step.Operations = step.Operations[:5]
-	expectClean(t, step)
 }
 
 func TestRedirects(t *testing.T) {

@@ -52,6 +52,8 @@ type Operation struct {
 	Host   string
 	Header []Header
 	Body   Template
+	// Charset is what the body is converted to once its variables are filled in.
+	Charset Charset
 	// Redirects is true if redirects are followed.
 	Redirects bool
 
@@ -61,10 +63,10 @@ type Operation struct {
 	Captures []Capture
 }
 
-// Sought is a text that a reply must hold. Written is how the study gives it, which shows no secret.
+// Sought is a text that a reply must hold. Shown is what a failure calls it.
 type Sought struct {
-	Text    Template
-	Written string
+	Text  Template
+	Shown string
 }
 
 // Header is a field of a request. Its name is in lower case.

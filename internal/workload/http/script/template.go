@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Source is where a variable's value comes from.
@@ -56,8 +58,11 @@ var variable = regexp.MustCompile(`\{\{ *([^\s{}"':,][^{}"':,\n]*?) *\}\}`)
 // Parse cuts a text at its variables. escape is given each stretch of text
 // before a variable in turn, and says how a value is written after it.
 func Parse(text []byte, escape func(before []byte) Escape) (t Template) {
-	done := 0
+	done, binary := 0, bytes.IndexByte(text, 0) >= 0
 	for _, match := range variable.FindAllSubmatchIndex(text, -1) {
+		if binary && !isPrintable(text[match[2]:match[3]]) {
+			continue // compressed data has pairs of braces by chance
+		}
 		before := text[done:match[0]]
 		t = append(t, Part{Text: before, Name: string(text[match[2]:match[3]]), Source: Unbound, Escape: escape(before)})
 		done = match[1]
@@ -66,6 +71,10 @@ func Parse(text []byte, escape func(before []byte) Escape) (t Template) {
 		t = append(t, Part{Text: text[done:]})
 	}
 	return t
+}
+
+func isPrintable(name []byte) bool {
+	return utf8.Valid(name) && !bytes.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
 // Always returns an escape for Parse that does not depend on the text.

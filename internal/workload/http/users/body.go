@@ -3,12 +3,8 @@ package users
 import (
 	"bytes"
 	"errors"
-	"io"
 	"slices"
-	"strings"
 	"sync/atomic"
-
-	"github.com/valyala/fasthttp"
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
@@ -24,6 +20,9 @@ type bodyCheck struct {
 	tail              []byte
 	size, largest     int64
 	compressed, plain web.Buffer
+	// codings and unknownCoding are set once the body has begun.
+	codings              []coding
+	begun, unknownCoding bool
 	// held is this body's part of allHeld, the bytes that all of the driver's users are keeping.
 	held    int64
 	allHeld *atomic.Int64
@@ -57,17 +56,13 @@ func (b *bodyCheck) release() {
 	}
 }
 
-func (b *bodyCheck) encoding() string {
-	encoding, _ := b.exchange.Field("content-encoding")
-	if encoding = strings.ToLower(strings.TrimSpace(encoding)); encoding == "identity" {
-		return ""
-	}
-	return encoding
-}
-
 // Write takes the body as it was sent.
 func (b *bodyCheck) Write(p []byte) (int, error) {
-	if b.encoding() != "" {
+	if !b.begun {
+		b.begun = true
+		b.codings, b.unknownCoding = codingsOf(b.exchange)
+	}
+	if len(b.codings) > 0 {
 		return b.keep(&b.compressed, p)
 	}
 	return decoded{b}.Write(p)
@@ -95,28 +90,56 @@ func (d decoded) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-var decoders = map[string]func(io.Writer, []byte) (int, error){
-	"gzip": fasthttp.WriteGunzip, "x-gzip": fasthttp.WriteGunzip, "deflate": fasthttp.WriteInflate,
-	"br": fasthttp.WriteUnbrotli, "zstd": fasthttp.WriteUnzstd,
+// layer is a bodyCheck as the receiver of a form of the body that is still compressed.
+type layer struct {
+	*bodyCheck
+	content web.Buffer
+}
+
+func (l *layer) Write(p []byte) (int, error) { return l.keep(&l.content, p) }
+
+// decode takes the codings off a compressed body, the last first. Every form of it is bounded.
+func (b *bodyCheck) decode() error {
+	if len(b.codings) > mostCodings {
+		return driver.Failf(record.BadContent, "the reply has more than %d codings", mostCodings)
+	}
+	body := b.compressed.Bytes()
+	for i, c := range slices.Backward(b.codings) {
+		var err error
+		if i == 0 {
+			err = c.decodeTo(decoded{b}, body)
+		} else {
+			inner := &layer{b, web.Buffer{Limit: b.compressed.Limit}}
+			err = c.decodeTo(inner, body)
+			body = inner.content.Bytes()
+		}
+		if errors.Is(err, errTooMuchHeld) {
+			return err
+		}
+		if err != nil {
+			return driver.Failf(record.BadContent, "the reply cannot be decoded as %s: %w", c.name, err)
+		}
+	}
+	return nil
 }
 
 // finish decodes a compressed body, and says whether it held all that was sought.
 func (b *bodyCheck) finish() error {
-	if encoding := b.encoding(); encoding != "" {
-		decode, known := decoders[encoding]
-		if !known {
-			return driver.Failf(record.BadContent, "the reply has the unknown encoding %.40q", encoding)
-		}
-		if _, err := decode(decoded{b}, b.compressed.Bytes()); errors.Is(err, errTooMuchHeld) {
-			return err
-		} else if err != nil {
-			return driver.Failf(record.BadContent, "the reply cannot be decoded as %s: %w", encoding, err)
-		}
+	if err := b.decode(); err != nil {
+		return err
 	}
 	for i, text := range b.sought {
 		if len(text) > 0 {
-			return driver.Failf(record.BadContent, "the reply does not contain %q", b.op.Contains[i].Written)
+			return b.lacking("does not contain " + b.op.Contains[i].Shown)
 		}
 	}
 	return nil
+}
+
+// lacking returns the failure of a body that is not as expected, which an unknown coding may explain.
+func (b *bodyCheck) lacking(what string) error {
+	if b.unknownCoding {
+		return driver.Failf(record.BadContent, "the reply has an unknown encoding, and %s", what)
+	}
+	return driver.Failf(record.BadContent, "the reply %s", what)
 }

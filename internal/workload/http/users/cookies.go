@@ -1,64 +1,124 @@
 package users
 
 import (
-	"net/http"
-	"net/http/cookiejar"
-	"net/url"
-	"path"
+	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"tilemark/internal/driver/web"
 )
 
-// jar is one user's cookies. Like a browser's, it drops the oldest when it is full.
+// jar is one user's cookies, kept by the rules of RFC 6265, section 5. The
+// standard library's jar holds servers to section 4, and so drops many real cookies.
 type jar struct {
-	cookies *cookiejar.Jar
-	held    []heldCookie
+	// cookies is in the order in which they are sent: longer paths first, and then older cookies.
+	cookies []cookie
+	// updates counts the cookies that have been set, and size the bytes of those that are held.
+	updates, size int
 }
 
-// heldCookie is what tells one cookie from another.
-type heldCookie struct{ name, domain, path string }
+// A full jar drops what has expired, and then what was set longest ago.
+const (
+	mostCookies = 180
+	largestJar  = 1 << 20
+)
 
-const mostCookies = 180
-
-func newJar() *jar {
-	cookies, _ := cookiejar.New(nil) // which cannot fail
-	return &jar{cookies: cookies}
+// site is where a request goes, as far as cookies tell places apart.
+type site struct {
+	// host is in lower case and has no port. path is escaped, as it is sent.
+	host, path string
+	secure     bool
 }
 
-func (j *jar) set(from *url.URL, cookie *http.Cookie) {
-	if !strings.HasPrefix(cookie.Path, "/") {
-		cookie.Path = path.Dir("/" + strings.TrimPrefix(from.Path, "/"))
+func (u *user) site(e *web.Exchange) site {
+	at := *u.base
+	if e.Authority != "" {
+		at.Host = e.Authority
 	}
-	held := heldCookie{cookie.Name, cookie.Domain, cookie.Path}
-	j.held = append(slices.DeleteFunc(j.held, func(h heldCookie) bool { return h == held }), held)
-	changes := []*http.Cookie{cookie}
-	if oldest := j.held[0]; len(j.held) > mostCookies {
-		changes = append(changes, &http.Cookie{Name: oldest.name, Domain: oldest.domain, Path: oldest.path, MaxAge: -1})
-		j.held = slices.Delete(j.held, 0, 1)
-	}
-	j.cookies.SetCookies(from, changes)
+	s := site{host: strings.ToLower(at.Hostname())}
+	s.path, _, _ = strings.Cut(e.Target, "?")
+	s.secure = at.Scheme == "https" || isLoopback(s.host)
+	return s
 }
 
-// addTo returns a header with the cookies for a URL added to any of its own.
-func (j *jar) addTo(header []web.Field, to *url.URL) []web.Field {
-	var pairs []string
-	for _, cookie := range j.cookies.Cookies(to) {
-		if cookie.Quoted {
-			cookie.Value = `"` + cookie.Value + `"`
+// isLoopback reports whether a host is one that curl and browsers trust with secure cookies even without TLS.
+func isLoopback(host string) bool {
+	return host == "localhost" || strings.HasSuffix(host, ".localhost") || host == "127.0.0.1" || host == "::1"
+}
+
+func (s site) isWithin(domain string) bool {
+	if s.host == domain {
+		return true
+	}
+	_, err := netip.ParseAddr(s.host)
+	return err != nil && strings.HasSuffix(s.host, "."+domain)
+}
+
+func (s site) gets(c *cookie) bool {
+	rest, below := strings.CutPrefix(s.path, c.path)
+	return below && (rest == "" || rest[0] == '/' || strings.HasSuffix(c.path, "/")) &&
+		(s.host == c.domain || !c.hostOnly && s.isWithin(c.domain)) && (s.secure || !c.secure)
+}
+
+func (j *jar) set(c cookie, now time.Time) {
+	j.updates++
+	c.update = j.updates
+	at := slices.IndexFunc(j.cookies, func(held cookie) bool {
+		return held.name == c.name && held.domain == c.domain && held.path == c.path
+	})
+	if at >= 0 {
+		j.remove(at)
+	} else if at = slices.IndexFunc(j.cookies, func(held cookie) bool { return len(held.path) < len(c.path) }); at < 0 {
+		at = len(j.cookies)
+	}
+	if c.expired(now) {
+		return
+	}
+	j.cookies, j.size = slices.Insert(j.cookies, at, c), j.size+c.size
+	for len(j.cookies) > mostCookies || j.size > largestJar {
+		j.remove(j.leastWanted(now))
+	}
+}
+
+func (j *jar) remove(i int) {
+	j.size -= j.cookies[i].size
+	j.cookies = slices.Delete(j.cookies, i, i+1)
+}
+
+func (j *jar) leastWanted(now time.Time) (oldest int) {
+	for i := range j.cookies {
+		if j.cookies[i].expired(now) {
+			return i
 		}
-		pairs = append(pairs, cookie.Name+"="+cookie.Value)
+		if j.cookies[i].update < j.cookies[oldest].update {
+			oldest = i
+		}
 	}
-	if len(pairs) == 0 {
+	return oldest
+}
+
+// addTo returns a header with the cookies for a site added to any of its own.
+func (j *jar) addTo(header []web.Field, to site) []web.Field {
+	var pairs strings.Builder
+	now := time.Now()
+	for i := range j.cookies {
+		if c := &j.cookies[i]; to.gets(c) && !c.expired(now) {
+			pairs.WriteString("; ")
+			pairs.WriteString(c.name)
+			pairs.WriteByte('=')
+			pairs.WriteString(c.value)
+		}
+	}
+	if pairs.Len() == 0 {
 		return header
 	}
-	header = slices.Clone(header)
 	if i := slices.IndexFunc(header, func(f web.Field) bool { return f.Name == "cookie" }); i >= 0 {
-		header[i].Value += "; " + strings.Join(pairs, "; ")
+		header = slices.Clone(header)
+		header[i].Value += pairs.String()
 		return header
 	}
-	return append(header, web.Field{Name: "cookie", Value: strings.Join(pairs, "; ")})
+	return append(slices.Clip(header), web.Field{Name: "cookie", Value: pairs.String()[len("; "):]})
 }
 
 // keepCookies takes those that the latest reply sets.
@@ -68,11 +128,12 @@ func (u *user) keepCookies() {
 		if f.Name != "set-cookie" {
 			continue
 		}
-		if cookie, err := http.ParseSetCookie(f.Value); err == nil {
+		now := time.Now()
+		if c, ok := parseCookie(f.Value, u.site(e), now); ok {
 			if u.jar == nil {
-				u.jar = newJar()
+				u.jar = new(jar)
 			}
-			u.jar.set(u.url(e, e.Target), cookie)
+			u.jar.set(c, now)
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (u *user) check(op *operation, body *bodyCheck) error {
 		// Unlike gjson's own check, this one bounds the depth, and so the stack.
 		text := bytes.TrimPrefix(body.plain.Bytes(), []byte("\ufeff"))
 		if !json.Valid(text) {
-			return driver.Failf(record.BadContent, "the reply is not JSON, so nothing can be captured from it")
+			return body.lacking("is not JSON, so nothing can be captured from it")
 		}
 		document = gjson.ParseBytes(text)
 	}

@@ -40,7 +40,7 @@ func prepare(s *script.Operation) operation {
 		}
 	}
 	if op.readsBody = op.parsesBody || len(s.Contains) > 0; op.readsBody {
-		keep("content-encoding")
+		keep(web.ContentEncoding)
 	}
 	if s.Redirects {
 		keep("location")
@@ -59,7 +59,7 @@ func (op *operation) render(e *web.Exchange, value func(*script.Part) string) {
 	if len(op.Body) == 1 && op.Body.IsFixed() {
 		e.Body = op.Body[0].Text // which may be large, and is not copied
 	} else {
-		e.Body = op.Body.Append(nil, value)
+		e.Body = op.Charset.Encode(op.Body.Append(nil, value))
 	}
 }
 
@@ -93,7 +93,7 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 			e.Sink = body
 		}
 		if e.Header = header; u.jar != nil {
-			e.Header = u.jar.addTo(header, u.url(e, e.Target))
+			e.Header = u.jar.addTo(header, u.site(e))
 		}
 		if err := u.client.Do(ctx, deadline, e); err != nil {
 			return err
