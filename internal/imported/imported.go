@@ -4,7 +4,6 @@ package imported
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,23 +20,33 @@ type File struct {
 	toolout.Output
 }
 
-// Summary takes the files of one tool for repeats. Each metric names its tool as its job, so that two tools' figures are never pooled.
+// Summary takes the files of one tool for repeats, where their tests ran under the same conditions.
+// Each metric names its tool as its job, so that two tools' figures are never pooled.
 func Summary(files []File, now time.Time) record.Summary {
 	s := record.Summary{Format: record.Format, Complete: true, Verdict: record.Pass, Labels: []record.Label{record.Imported}, Started: now, Updated: now}
 	var tools []string
 	versions, settings := map[string][]string{}, map[string][]string{}
+	differing := differingConditions(files)
 	for i, file := range files {
 		tool, name := string(file.Tool), filepath.Base(file.Name)
+		if twin := slices.IndexFunc(files[:i], func(f File) bool { return f.Digest == file.Digest }); twin >= 0 {
+			note := fmt.Sprintf("%s is a copy of %s, and so no repeat. It is left out.", name, filepath.Base(files[twin].Name))
+			s.Notes = append(s.Notes, note)
+			continue
+		}
 		tools = added(tools, tool)
 		for _, m := range file.Metrics {
+			test := file.test(m.Of)
+			if keys := differing[test]; keys != nil {
+				m.Of.Instance = file.nameApart(test, keys)
+				s.Notes = added(s.Notes, fmt.Sprintf("The files of %s differ in %s, so they are read as different tests.",
+					tool, strings.Join(keys, ", ")))
+			}
 			m.Of.Job = tool
 			s.Metrics = append(s.Metrics, m)
 		}
 		for _, note := range file.Notes {
 			s.Notes = append(s.Notes, name+": "+note)
-		}
-		if twin := slices.IndexFunc(files[:i], func(f File) bool { return f.Digest == file.Digest }); twin >= 0 {
-			s.Notes = append(s.Notes, fmt.Sprintf("%s is a copy of %s. It counts as a repeat, and makes the result look steadier than it is.", name, filepath.Base(files[twin].Name)))
 		}
 		if file.Version != "" {
 			versions[tool] = added(versions[tool], file.Version)
@@ -47,7 +56,12 @@ func Summary(files []File, now time.Time) record.Summary {
 		}
 	}
 	s.Name, s.Metrics = strings.Join(tools, ", "), record.Join(s.Metrics)
-	s.Setup.Tools, s.Setup.ToolSettings = agreed(&s, "the version of ", versions), agreed(&s, "", settings)
+	s.Setup.Tools, s.Setup.ToolSettings = joined(versions), joined(settings)
+	for _, tool := range tools {
+		if len(versions[tool]) > 1 {
+			s.Notes = append(s.Notes, fmt.Sprintf("The files come from several versions of %s: %s.", tool, s.Setup.Tools[tool]))
+		}
+	}
 	return s
 }
 
@@ -58,13 +72,11 @@ func added(texts []string, text string) []string {
 	return append(texts, text)
 }
 
-// agreed joins each fact's values, and notes those on which the files differ.
-func agreed(s *record.Summary, prefix string, facts map[string][]string) map[string]string {
-	joined := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(facts)) {
-		if joined[name] = strings.Join(facts[name], "; "); len(facts[name]) > 1 {
-			s.Notes = append(s.Notes, fmt.Sprintf("The files may not be repeats of one test: %s%s is %s.", prefix, name, joined[name]))
-		}
+// joined gives each fact's values as one text.
+func joined(facts map[string][]string) map[string]string {
+	texts := map[string]string{}
+	for name, values := range facts {
+		texts[name] = strings.Join(values, "; ")
 	}
-	return joined
+	return texts
 }

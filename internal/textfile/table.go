@@ -58,6 +58,13 @@ func fold(name string) string {
 // SameName reports whether two names would be taken for the same column.
 func SameName(a, b string) bool { return fold(a) == fold(b) }
 
+// IsTotal reports whether a cell holds the label that people give a row of totals.
+func IsTotal(cell string) bool {
+	labels := []string{"total", "totals", "grand total", "sum", "average", "mean"}
+	cell = strings.TrimSuffix(cell, ":")
+	return slices.ContainsFunc(labels, func(label string) bool { return strings.EqualFold(cell, label) })
+}
+
 func column(header []string, name string) int {
 	name = fold(name)
 	return slices.IndexFunc(header, func(cell string) bool { return cell != "" && fold(cell) == name })
@@ -113,12 +120,16 @@ func (h header) rows(text string, wanted []string) (Rows, error) {
 		}
 	}
 	cells := make([]byte, 0, len(text))
+	totalsLine := 0
 	reader := newRowReader(text, h.separator)
 	for {
 		r, err := reader.next()
 		switch {
 		case errors.Is(err, io.EOF) && len(cells) == 0:
 			return Rows{}, fmt.Errorf("there are no rows below the header on line %d", h.line)
+		case errors.Is(err, io.EOF) && totalsLine > 0:
+			return Rows{}, fmt.Errorf("line %d looks like a spreadsheet's row of totals; "+
+				"remove it or, if it is data, move it up", totalsLine)
 		case errors.Is(err, io.EOF):
 			return Rows{Width: len(wanted), Cells: cells}, nil
 		case err != nil:
@@ -132,6 +143,10 @@ func (h header) rows(text string, wanted []string) (Rows, error) {
 		}
 		if err := h.check(r, columns); err != nil {
 			return Rows{}, err
+		}
+		totalsLine = 0
+		if IsTotal(r.cells[0]) && slices.Contains(r.cells[:min(len(r.cells), h.width())], "") {
+			totalsLine = r.line
 		}
 		for _, c := range columns {
 			cells = append(append(cells, r.cells[c]...), 0)

@@ -70,6 +70,7 @@ func TestDoubtfulTablesAreRefused(t *testing.T) {
 		"id,name\n1,a\nTotal\n":         "line 3 has only 1 of the 2",
 		"id,name\n1,\"open\n2,b\n":      "line 2 has a quoted value",
 		"n,id,name\n1,2,a\nTotal,,\n":   `line 3 has no value for "id"`,
+		"id,name,n\n1,a,2\nTotal,,2\n":  "line 3 looks like a spreadsheet's row of totals",
 		"id,name,Name\n1,a,b\n":         `names the column "name" twice`,
 		"title\nid,name\n\n":            "no rows below the header on line 2",
 		"Report\nid;nane;town\n1;a;b\n": `no column is named "name"`,

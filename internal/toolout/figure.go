@@ -1,6 +1,10 @@
 package toolout
 
-import "tilemark/internal/record"
+import (
+	"slices"
+
+	"tilemark/internal/record"
+)
 
 // kind is what a figure is, apart from its subject and value.
 type kind struct {
@@ -64,6 +68,26 @@ func (t *trial) add(k kind, operation string, value float64) {
 	if value != 0 || k.zeroIsReal {
 		t.figures = append(t.figures, figure{k, printable(operation), value})
 	}
+}
+
+// circumstances are the details that say where or for how long a test ran, and not what load it made.
+// Files that differ only in these are repeats.
+var circumstances = []string{
+	"version", "title", "test", "group", "server", "client", "targets", "filename", "directory",
+	"duration", "bytes", "runtime", "ramp_time", "time_based", "loops",
+}
+
+// loadConditions returns the settings and details that shape the load.
+func (t *trial) loadConditions() map[string]string {
+	conditions := map[string]string{}
+	for _, facts := range []map[string]string{t.details, t.settings} {
+		for key, value := range facts {
+			if value != "" && !slices.Contains(circumstances, key) {
+				conditions[printable(key)] = printable(value)
+			}
+		}
+	}
+	return conditions
 }
 
 func (t *trial) condition(key string) string {

@@ -52,19 +52,28 @@ func addFioStats(r *reading, t *trial, operation string, stats []fioStats) error
 	if stats = slices.DeleteFunc(stats, fioStats.idle); len(stats) == 0 {
 		return nil
 	}
+	byRuntime := func(a, b fioStats) int { return cmp.Compare(a.Runtime, b.Runtime) }
+	shortest, longest := slices.MinFunc(stats, byRuntime).Runtime, slices.MaxFunc(stats, byRuntime).Runtime
+	// A copy runs faster once the others have ended, so the sum of such rates was never sustained.
+	unequal := shortest > 0 && shortest < 0.99*longest
+	if unequal {
+		r.note("The copies of the job %s ran for unequal times, so its rates are their I/O over the longest time, "+
+			"as with group_reporting.", quote(t.name))
+	}
 	var ops, bytes float64
 	for _, s := range stats {
 		if min(s.IOPS, s.KiBPerSecond, s.BytesPerSec, s.Runtime, s.IOs) < 0 {
 			return fmt.Errorf("the fio job %s has a negative rate or count", quote(t.name))
 		}
-		ops, bytes = ops+s.IOPS, bytes+cmp.Or(s.BytesPerSec, s.KiBPerSecond*1024)
+		share := 1.0
+		if unequal {
+			share = s.Runtime / longest
+		}
+		ops += share * s.IOPS
+		bytes += share * cmp.Or(s.BytesPerSec, s.KiBPerSecond*1024)
 	}
 	t.add(throughput, operation, ops)
 	t.add(bandwidth, operation, bytes)
-	byRuntime := func(a, b fioStats) int { return cmp.Compare(a.Runtime, b.Runtime) }
-	if slices.MinFunc(stats, byRuntime).Runtime < 0.9*slices.MaxFunc(stats, byRuntime).Runtime {
-		r.note("The copies of the job %s ran for unequal times, so the sum of their rates overstates what was sustained; use time_based or group_reporting.", quote(t.name))
-	}
 	mean := fioMean(stats, fioStats.completion)
 	if mean == 0 {
 		if mean = fioMean(stats, fioStats.total); mean != 0 {

@@ -61,7 +61,10 @@ var fioExamples = []example{
 		name: "copies add up", text: fioReport(0, fioJob("a", 0, 100, ""), fioJob("a", 0, 300, "")), note: "cannot be combined",
 		want: figures{"a/read/throughput": {400}, "a/read/bandwidth": {1600 * 1024}, "a/read/mean_latency": {2.5}, "a/read/p99": nil},
 	},
-	{name: "copies of unequal length", text: fioReport(0, fioJob("a", 0, 100, ""), edit(fioJob("a", 0, 300, ""), `"runtime": 10000`, `"runtime": 2000`)), note: "unequal times"},
+	{
+		name: "copies of unequal length", want: figures{"a/read/throughput": {160}}, note: "unequal times",
+		text: fioReport(0, fioJob("a", 0, 100, ""), edit(fioJob("a", 0, 300, ""), `"runtime": 10000`, `"runtime": 2000`)),
+	},
 	{
 		name: "bins are merged", text: fioReport(0, withBins(fioJob("a", 0, 100, ""), `"1000000": 500, "3000000": 9`), withBins(fioJob("a", 0, 100, ""), `"2000000": 490, "9000000": 1`)),
 		want: figures{"a/read/p50": {1}, "a/read/p99": {2}, "a/read/p99.9": {3}},

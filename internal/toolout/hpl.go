@@ -89,5 +89,7 @@ func headlineBestHPL(out Output) Output {
 			delete(out.Settings, key)
 		}
 	}
+	// The best set may differ between repeats of one sweep, so only what all the sets share must agree.
+	out.Conditions = map[record.Subject]map[string]string{{}: out.Settings}
 	return out
 }

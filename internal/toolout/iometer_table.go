@@ -52,7 +52,8 @@ func (b *iometerTable) addTo(t *trial) error {
 		width = i + 1 // later cells may be empty
 	}
 	if len(b.total) < width {
-		return truncated("Iometer's ALL row has %d of its %d values", len(b.total), len(b.header))
+		return fmt.Errorf("the ALL row has %d values, and its header names %d; use the file as Iometer wrote it",
+			len(b.total), len(b.header))
 	}
 	if !slices.Contains(b.header, "IOps") {
 		return fmt.Errorf("%w: Iometer's table has no IOps column", errNoResult)

@@ -39,6 +39,7 @@ Microseconds Latency
 
 var netperfExamples = []example{
 	{name: "stream", text: netperfStream, want: figures{"/TCP_STREAM/bandwidth": {1000.02e6}}, settings: map[string]string{"send_size": "4096"}},
+	{name: "no-break spaces", text: edit(netperfUDP, "  ", "\u00a0 "), want: figures{"/UDP_STREAM/bandwidth": {50e6}}},
 	{name: "no line end", text: upTo(netperfStream, "8000.16"), want: figures{"/TCP_STREAM/bandwidth": {1000.02e6}}},
 	{name: "binary units", text: edit(netperfStream, "10^6bits/sec", "MBytes  /s  % S", "8000.16", "2.00  7.50"), want: figures{"/TCP_STREAM/bandwidth": {2 << 20}}},
 	{name: "transactions and CPU", text: netperfRR, want: figures{"/TCP_RR/throughput": {25000.5}}},

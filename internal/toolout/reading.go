@@ -71,9 +71,12 @@ func (r *reading) output() (Output, error) {
 	settings := r.settings()
 	r.tellApart()
 	var metrics []record.Metric
+	conditions := map[record.Subject]map[string]string{}
 	for _, t := range r.trials {
+		own := t.loadConditions()
 		for _, f := range t.figures {
 			m := record.NewMetric(f.name, record.Subject{Instance: t.name, Operation: f.operation}, f.unit, f.better, f.value)
+			conditions[m.Of] = own
 			m.Headline = f.headline
 			if f.unit == record.WattsUnit {
 				m.Of.Covers = record.CoversServer
@@ -81,7 +84,9 @@ func (r *reading) output() (Output, error) {
 			metrics = append(metrics, m)
 		}
 	}
-	return Output{Version: r.version, Metrics: record.Join(metrics), Notes: r.notes, Settings: settings}, nil
+	return Output{
+		Version: r.version, Metrics: record.Join(metrics), Notes: r.notes, Settings: settings, Conditions: conditions,
+	}, nil
 }
 
 // tellApart adds to the name of trials that would share a subject the conditions in which they differ.

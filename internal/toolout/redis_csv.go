@@ -1,10 +1,14 @@
 package toolout
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+
+	"tilemark/internal/textfile"
 )
 
 // redisTable is the shape of redis-benchmark's CSV, which a spreadsheet or a script may have changed.
@@ -29,6 +33,8 @@ func csvCells(line string, separator rune) []string {
 	return cells
 }
 
+var redisUnit = regexp.MustCompile(`[ _-]latency[ _-]\(?ms\)?`)
+
 // readHeader reports whether the line is a header.
 func (t *redisTable) readHeader(line string) bool {
 	line = strings.ToLower(line)
@@ -36,7 +42,7 @@ func (t *redisTable) readHeader(line string) bool {
 		return false
 	}
 	for _, separator := range ",;\t" {
-		names := csvCells(strings.ReplaceAll(line, "_latency_ms", ""), separator)
+		names := csvCells(redisUnit.ReplaceAllString(line, ""), separator)
 		if slices.Contains(names, "test") && slices.Contains(names, "rps") {
 			for names[len(names)-1] == "" {
 				names = names[:len(names)-1]
@@ -61,6 +67,11 @@ func (r *redisReader) readCSVLine(line string, ended bool) (known bool, err erro
 		return ended, nil
 	}
 	quoted := strings.HasPrefix(line, `"`)
+	cells := csvCells(line, cmp.Or(t.separator, ','))
+	hasNumber := slices.ContainsFunc(cells, isCellNumber)
+	if ended && cells != nil && !hasNumber && !strings.ContainsAny(strings.Join(cells[1:], ""), "0123456789") {
+		return true, nil // This is a title, or a blank row.
+	}
 	if t.columns == nil && quoted {
 		values := redisColumns
 		if strings.Count(capture(redisRow, line), ",") == 1 {
@@ -68,8 +79,7 @@ func (r *redisReader) readCSVLine(line string, ended bool) (known bool, err erro
 		}
 		*t = redisTable{columns: append([]string{"test"}, values...), separator: ','}
 	}
-	cells := csvCells(line, t.separator)
-	if !quoted && !(t.headed && slices.ContainsFunc(cells, isCellNumber) && len(cells) > 1) {
+	if !quoted && (!t.headed || len(cells) < 2 || !hasNumber) {
 		return false, nil
 	}
 	// The tool escapes neither the commas nor the quotes of a command, so its own rows are read from the right.
@@ -100,7 +110,14 @@ func (r *redisReader) addRow(line string, cells []string, ended bool) error {
 	case !ended && lastIsRead && !strings.HasSuffix(line, `"`):
 		return truncated("the last row, %s, has no line end, so its last value may not be whole", quote(line))
 	}
-	t, test := r.start(""), cells[slices.Index(columns, "test")]
+	test := cells[slices.Index(columns, "test")]
+	if test == "" {
+		return fmt.Errorf("the row %s names no test", quote(line))
+	} else if textfile.IsTotal(test) {
+		r.note("The row %s is left out, since it is no test.", quote(test))
+		return nil
+	}
+	t := r.start("")
 	for i, column := range columns {
 		k, read := redisKinds[column]
 		if !read {

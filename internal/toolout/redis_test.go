@@ -14,6 +14,11 @@ var redisExamples = []example{
 	{name: "no header", text: redisRow, want: redisFigures, headlines: []string{"/SET/throughput", "/SET/p99"}},
 	{name: "no quotes", text: edit(redisHeader+redisRow, `"`, ""), want: redisFigures},
 	{name: "semicolons", text: edit(redisHeader+redisRow, `"`, "", ",", ";", ".", ","), want: redisFigures},
+	{
+		name: "a title, a blank row and totals", note: "no test", want: figures{"/SET/p99": {0.5}, "/Total/p99": nil},
+		text: "\"Results\",,\n" + edit(redisHeader, "_", " ") + "\"\",\"\"\n" + redisRow + edit(redisRow, "SET", "Total"),
+	},
+	{name: "another order", text: "rps,test\n10.5,SET\n", want: figures{"/SET/throughput": {10.5}}},
 	{name: "thousands", text: "test;rps\nSET;1.250\n", err: "not a plain number"},
 	{
 		name: "added columns", text: "clients,test,rps,note\n8,SET,10.5,\n16,SET,20.5,\n",

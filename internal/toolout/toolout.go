@@ -47,6 +47,8 @@ type Output struct {
 	Notes []string
 	// Settings should agree between repeats. One that only some of a file's tests share has the test's name before its key.
 	Settings map[string]string
+	// Conditions holds what must agree for another file's figures of the same instance and operation to be repeats.
+	Conditions map[record.Subject]map[string]string
 }
 
 type format struct {
@@ -183,7 +185,8 @@ func decode(data []byte, encoding textfile.Encoding) (string, error) {
 	if err == nil && strings.TrimSpace(text) == "" {
 		err = errors.New("the output is empty")
 	}
-	return strings.ReplaceAll(text, "\ufeff", ""), err // each of two joined files may have a mark
+	// Each of two joined files may have a mark, and text from a web page has no-break spaces.
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\ufeff", ""), "\u00a0", " "), err
 }
 
 func (f format) parse(text string) (Output, error) {

@@ -28,6 +28,10 @@ var unreadForms = []struct {
 		regexp.MustCompile(`\A\s*(\d+ +){3,4}\d+\.\d\d +\d+\.\d\d\b`),
 		"this looks like netperf's output with -P 0, which names neither the test nor the unit; run it without -P 0",
 	},
+	{
+		regexp.MustCompile(`(?i)Access Specification Name.*\bIOps\b|\bIOps\b.*Access Specification Name`),
+		"these look like Iometer's results with their columns changed; use the file as Iometer wrote it",
+	},
 }
 
 var fioComplaint = regexp.MustCompile(`(?m)^fio: .*$`)
