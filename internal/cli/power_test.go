@@ -207,7 +207,8 @@ func TestTheResultSaysWhatWasRead(t *testing.T) {
 	}))
 	defer exporter.Close()
 	const source = `pdu_kilowatts{outlet="7"}, in kilowatts`
-	set := "power={idle: 0s, meters: [{kind: prometheus, metric: pdu_kilowatts, every: 500ms, url: '" + exporter.URL + "'}]}"
+	meter := "{kind: prometheus, metric: pdu_kilowatts, every: 500ms, url: '" + exporter.URL + "'}"
+	set := "power={idle: 0s, meters: [" + meter + "]}"
 	d.start("run", "s.yaml", "--out", "out", "--set", set).end(0, "250 W (server)", "prometheus-1 read "+source)
 	if got := d.summary().Steps[0].Power.Meters[0].Source; got != source {
 		t.Errorf("the source is %q", got)
@@ -229,7 +230,8 @@ func TestImportedWattsInDoubtNeedTheirCoverage(t *testing.T) {
 	if got := figure(d.summary(), "watts", record.Subject{Job: "redfish", Covers: record.CoversCPU}); got != 825 {
 		t.Errorf("got %v W for the processors", got)
 	}
-	if !strings.Contains(d.read("out/report.html"), resource) || d.read("out/imported/001-board.json") != d.read("board.json") {
+	kept := d.read("out/imported/001-board.json")
+	if !strings.Contains(d.read("out/report.html"), resource) || kept != d.read("board.json") {
 		t.Error("the run folder lacks the resource, or the file")
 	}
 }

@@ -72,11 +72,20 @@ func (c Config) blame(err error) error {
 
 // Open logs in to the meters and takes one reading from each. An error is something that the user must mend, and
 // leaves nothing open. A meter that hangs or talks nonsense only draws a warning. filesOf is called for RAPL alone.
-func Open(ctx context.Context, meters []Config, filesOf func(Config) (Files, error)) (bank *Bank, warnings []string, err error) {
+func Open(
+	ctx context.Context,
+	meters []Config,
+	filesOf func(Config) (Files, error),
+) (bank *Bank, warnings []string, err error) {
 	return openWithin(ctx, openPatience, meters, filesOf)
 }
 
-func openWithin(ctx context.Context, patience time.Duration, meters []Config, filesOf func(Config) (Files, error)) (*Bank, []string, error) {
+func openWithin(
+	ctx context.Context,
+	patience time.Duration,
+	meters []Config,
+	filesOf func(Config) (Files, error),
+) (*Bank, []string, error) {
 	bank := &Bank{}
 	var faults []error
 	for _, c := range meters {
@@ -93,7 +102,14 @@ func openWithin(ctx context.Context, patience time.Duration, meters []Config, fi
 		if m := bank.meters[i]; isMistake(err) {
 			faults = append(faults, m.blame(err))
 		} else if err != nil {
-			warnings = append(warnings, fmt.Sprintf("The meter %s is in doubt: %s. It will be tried again in each step; while this lasts, its power is absent.", m.Name, m.say(err.Error())))
+			warnings = append(
+				warnings,
+				fmt.Sprintf(
+					"The meter %s is in doubt: %s. It will be tried again in each step; while this lasts, its power is absent.",
+					m.Name,
+					m.say(err.Error()),
+				),
+			)
 		}
 	}
 	faults = append(faults, bank.checkDistinct())
@@ -110,7 +126,8 @@ func (b *Bank) checkDistinct() error {
 		other, seen := first[m.origin()]
 		if seen && (other.Host != m.Host || other.Covers != m.Covers) {
 			return m.blame(fmt.Errorf(`it reads %s as the meter %s does, but has another "host" or "covers", `+
-				`so the same watts would be counted twice; give each a meter of its own`, m.origin().source, other.Name))
+				`so the same watts would be counted twice; give each a meter of its own`,
+				m.origin().source, other.Name))
 		}
 		if m.origin().source != "" {
 			first[m.origin()] = m

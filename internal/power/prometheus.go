@@ -53,7 +53,10 @@ func decodePrometheus(at study.Section, keys *common) opener {
 		if err != nil {
 			return nil, err
 		}
-		return poll(c, &exporter{site: s, seriesKeys: given.seriesKeys, coversStated: coversStated, every: c.interval()}), nil
+		return poll(
+			c,
+			&exporter{site: s, seriesKeys: given.seriesKeys, coversStated: coversStated, every: c.interval()},
+		), nil
 	}
 }
 
@@ -163,13 +166,18 @@ func (e *exporter) scrape(ctx context.Context) (*dto.MetricFamily, error) {
 		return nil, answer.refusal(e.url.Path)
 	}
 	parser := expfmt.NewTextParser(model.UTF8Validation)
-	families, err := parser.TextToMetricFamilies(bytes.NewReader(bytes.ReplaceAll(append(answer.body, '\n'), []byte("\r\n"), []byte("\n"))))
+	families, err := parser.TextToMetricFamilies(
+		bytes.NewReader(bytes.ReplaceAll(append(answer.body, '\n'), []byte("\r\n"), []byte("\n"))),
+	)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not in Prometheus's text format: %w", e.url.Path, err)
 	}
 	family, ok := families[e.Metric]
 	if !ok {
-		known := slices.DeleteFunc(slices.Sorted(maps.Keys(families)), func(name string) bool { return !aboutPower.MatchString(name) })
+		known := slices.DeleteFunc(
+			slices.Sorted(maps.Keys(families)),
+			func(name string) bool { return !aboutPower.MatchString(name) },
+		)
 		if len(known) == 0 {
 			return nil, mistakef("%s has no metric %q, nor any other of power", e.url.Path, e.Metric)
 		}
@@ -209,7 +217,13 @@ func (e *exporter) pick(family *dto.MetricFamily) (map[string]float64, error) {
 	case len(series) == 0:
 		return nil, mistakef("no series of %s has those labels", e.Metric)
 	case len(series) > 1 && !e.Sum:
-		return nil, mistakef(`%s has %d series, such as %s and %s; choose with "labels", or set "sum: true" if none includes another`, e.Metric, len(series), series[0], series[1])
+		return nil, mistakef(
+			`%s has %d series, such as %s and %s; choose with "labels", or set "sum: true" if none includes another`,
+			e.Metric,
+			len(series),
+			series[0],
+			series[1],
+		)
 	}
 	return values, e.checkCoverage(picked)
 }

@@ -46,11 +46,22 @@ var (
 	}()
 	// unitModifier is a word before a unit that makes it another.
 	unitModifier = regexp.MustCompile(
-		`(^|_)(pico|nano|micro|milli|centi|deci|deca|hecto|kilo|mega|giga|[kmu]|(ten|hundred|thousand)ths?(_of)?|per|x?10+)_$`)
+		`(^|_)(pico|nano|micro|milli|centi|deci|deca|hecto|kilo|mega|giga|[kmu]|` +
+			`(ten|hundred|thousand)ths?(_of)?|per|x?10+)_$`)
 	// estimator is in the names of exporters that read RAPL or GPUs, whatever they call the figure.
 	estimator = regexp.MustCompile(`(?i)rapl|^(scaph|kepler|dcgm|nvidia|nvml|rocm|amd|pcm)_|package|container|process`)
 	// placeLabels say where a server is, and nothing of what is measured in it.
-	placeLabels = []model.LabelName{"instance", "job", "host", "hostname", "node", "server", "target", "cluster", "rack"}
+	placeLabels = []model.LabelName{
+		"instance",
+		"job",
+		"host",
+		"hostname",
+		"node",
+		"server",
+		"target",
+		"cluster",
+		"rack",
+	}
 )
 
 // unitOf goes by the study, or else by the end of the metric's name. It never guesses.

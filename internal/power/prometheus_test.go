@@ -39,7 +39,13 @@ func TestPrometheusGauges(t *testing.T) {
 
 func TestAPrometheusCounterThatStartsAgain(t *testing.T) {
 	var joules atomic.Int64
-	b := open(t, "kind: prometheus, metric: energy, unit: joules, url: "+serveMetrics(t, func() string { return fmt.Sprintln("# TYPE energy counter\nenergy", joules.Load()) }))
+	b := open(
+		t,
+		"kind: prometheus, metric: energy, unit: joules, url: "+serveMetrics(
+			t,
+			func() string { return fmt.Sprintln("# TYPE energy counter\nenergy", joules.Load()) },
+		),
+	)
 	var readings []record.Reading
 	for at := range 41 {
 		if joules.Add(100); at == 20 {
@@ -161,7 +167,11 @@ func TestASumNeedsAllOfItsSeries(t *testing.T) {
 func TestACoarseCounterGivesNoFigure(t *testing.T) {
 	rounded := func(decimals int) func(float64) string {
 		return func(seconds float64) string {
-			return fmt.Sprintf("wh %.*f", decimals, math.Floor(4000*seconds/3600*math.Pow10(decimals))/math.Pow10(decimals))
+			return fmt.Sprintf(
+				"wh %.*f",
+				decimals,
+				math.Floor(4000*seconds/3600*math.Pow10(decimals))/math.Pow10(decimals),
+			)
 		}
 	}
 	wantAbsent(t, counted(t, "metric: wh", rounded(0)), "steps of 3600 J")

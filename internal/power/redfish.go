@@ -20,7 +20,8 @@ func decodeRedfish(at study.Section, keys *common) opener {
 	at.Decode(&given)
 	*keys = given.common
 	if given.Covers == record.CoversCPU && given.Chassis == "" && given.Sensor == "" {
-		at.Key("covers").Faultf(`a BMC tells the power of the whole server; name the processors' "sensor", or remove this key`)
+		at.Key("covers").Faultf(
+			`a BMC tells the power of the whole server; name the processors' "sensor", or remove this key`)
 	}
 	address := given.site(at, "https")
 	return func(c Config, _ func(Config) (Files, error)) (instrument, error) {

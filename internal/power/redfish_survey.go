@@ -90,7 +90,8 @@ func (s *survey) readChassis(ctx context.Context) ([]*chassis, error) {
 	for _, member := range members {
 		c := &chassis{path: pathOf(member)}
 		body, err := s.fetch(ctx, member)
-		if body == nil && err == nil || slices.ContainsFunc(all, func(other *chassis) bool { return other.path == c.path }) {
+		listedTwice := slices.ContainsFunc(all, func(other *chassis) bool { return other.path == c.path })
+		if body == nil && err == nil || listedTwice {
 			continue
 		}
 		c.failure = err
@@ -204,8 +205,8 @@ func (s *survey) wholeOf(ctx context.Context, c *chassis) (gauge, error) {
 		return gauge{}, mistakef(`several sensors may give the power of the chassis %s; name one with "sensor": %s`,
 			c.name(), baseNames(whole))
 	case len(others) > 0:
-		choose := fmt.Sprintf(`no sensor is known to cover all of the chassis %s; if one does, name it with "sensor": %s`,
-			c.name(), baseNames(others))
+		choose := fmt.Sprintf(`no sensor is known to cover all of the chassis %s; `+
+			`if one does, name it with "sensor": %s`, c.name(), baseNames(others))
 		if passing != nil {
 			return gauge{}, fmt.Errorf("%w, and %s", passing, choose)
 		}
@@ -213,8 +214,8 @@ func (s *survey) wholeOf(ctx context.Context, c *chassis) (gauge, error) {
 	case passing != nil:
 		return gauge{}, passing
 	}
-	return gauge{}, mistakef(`the BMC gives no power for all of the chassis %s in Power, EnvironmentMetrics or Sensors; `+
-		`name another with "chassis", or an entry of its Power with "sensor"`, c.name())
+	return gauge{}, mistakef(`the BMC gives no power for all of the chassis %s in Power, EnvironmentMetrics `+
+		`or Sensors; name another with "chassis", or an entry of its Power with "sensor"`, c.name())
 }
 
 // powerSensors returns a chassis's sensors of power, and the first failure among those that could not be read.

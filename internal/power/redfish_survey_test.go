@@ -71,39 +71,101 @@ func TestRedfishTakesNothingElseForTheServer(t *testing.T) {
 	nodes := server("").and("1/Power", `{"PowerControl": [{"Name": "Node 1", "PowerConsumedWatts": 150},
 		{"MemberId": "n2", "Name": "Node 2", "PowerConsumedWatts": 400}]}`)
 	checkSurveys(t, map[string]surveyCase{
-		"a GPU board":                {resources: gpuServer("", "Zone"), fault: `name it with "sensor": PWR_SYSTEM, PWR_CPU0`},
-		"a GPU board, and null":      {resources: gpuServer("null", "Zone"), warning: `name it with "sensor": PWR_SYSTEM`},
-		"a GPU board, and a sensor":  {resources: gpuServer("null", "Zone"), keys: ", sensor: PWR_SYSTEM", source: "box/Sensors/PWR_SYSTEM"},
+		"a GPU board": {
+			resources: gpuServer("", "Zone"),
+			fault:     `name it with "sensor": PWR_SYSTEM, PWR_CPU0`,
+		},
+		"a GPU board, and null": {
+			resources: gpuServer("null", "Zone"),
+			warning:   `name it with "sensor": PWR_SYSTEM`,
+		},
+		"a GPU board, and a sensor": {
+			resources: gpuServer("null", "Zone"),
+			keys:      ", sensor: PWR_SYSTEM",
+			source:    "box/Sensors/PWR_SYSTEM",
+		},
 		"a GPU board, and the whole": {resources: gpuServer("400", "Zone"), source: "box/Power#/PowerControl/0"},
 		"a board of no known type":   {resources: gpuServer("", "Other"), fault: `name one with "chassis"`},
 		"a zone beside a server":     {resources: server("").with("tray", "Zone", "150"), fault: `"chassis"`},
 		"drives beside a server":     {resources: server("").with("bay", "Enclosure", "150"), fault: `"chassis"`},
 		"a board typed as a server":  {resources: server("").with("board", "RackMount", "150"), fault: `"chassis"`},
-		"a GPU board's own BMC":      {resources: resources{}.with("HGX_Chassis_0", "RackMount", "150"), fault: `"chassis"`},
-		"an enclosure alone":         {resources: resources{}.with("box", "Enclosure", "3000").hosting("box", "s"), fault: "box (Enclosure)"},
+		"a GPU board's own BMC": {
+			resources: resources{}.with("HGX_Chassis_0", "RackMount", "150"),
+			fault:     `"chassis"`,
+		},
+		"an enclosure alone": {
+			resources: resources{}.with("box", "Enclosure", "3000").hosting("box", "s"),
+			fault:     "box (Enclosure)",
+		},
 		"a shelf among parts": {
-			resources: resources{}.with("GPU_0", "Module", "90").with("box", "Shelf", "900").with("GPU_1", "Module", "90"),
-			fault:     `"chassis": box (Shelf), GPU_`,
+			resources: resources{}.with(
+				"GPU_0",
+				"Module",
+				"90",
+			).with(
+				"box",
+				"Shelf",
+				"900",
+			).with(
+				"GPU_1",
+				"Module",
+				"90",
+			),
+			fault: `"chassis": box (Shelf), GPU_`,
 		},
 		"an enclosure of storage": {
-			resources: resources{}.with("box", "Enclosure", "400"), keys: ", covers: storage", source: "box/Power#/PowerControl/0",
+			resources: resources{}.with(
+				"box",
+				"Enclosure",
+				"400",
+			),
+			keys:   ", covers: storage",
+			source: "box/Power#/PowerControl/0",
 		},
 		"a box of several computers": {resources: server("1600").hosting("1", "a", "b"), fault: `"chassis"`},
-		"a box with a sled":          {resources: resources{}.with("box", "RackMount", "1600", "1").with("1", "Sled", "400"), fault: `"chassis"`},
-		"an entry for each node":     {resources: nodes, fault: `0 (Node 1), n2 (Node 2) may each be the whole server; name one with "sensor"`},
-		"an entry by its id":         {resources: nodes, keys: ", sensor: n2", source: "1/Power#/PowerControl/1"},
-		"an entry by its name":       {resources: nodes, keys: ", sensor: node 2", source: "1/Power#/PowerControl/1"},
-		"no such sensor":             {resources: nodes, keys: ", sensor: n3", fault: `no "sensor" "n3"`},
-		"the total of a part":        {resources: server("").sensing("1", "Total_Midplane_Power", `"Reading": 90`), fault: `"sensor"`},
+		"a box with a sled": {
+			resources: resources{}.with("box", "RackMount", "1600", "1").with("1", "Sled", "400"),
+			fault:     `"chassis"`,
+		},
+		"an entry for each node": {
+			resources: nodes,
+			fault:     `0 (Node 1), n2 (Node 2) may each be the whole server; name one with "sensor"`,
+		},
+		"an entry by its id":   {resources: nodes, keys: ", sensor: n2", source: "1/Power#/PowerControl/1"},
+		"an entry by its name": {resources: nodes, keys: ", sensor: node 2", source: "1/Power#/PowerControl/1"},
+		"no such sensor":       {resources: nodes, keys: ", sensor: n3", fault: `no "sensor" "n3"`},
+		"the total of a part": {
+			resources: server("").sensing("1", "Total_Midplane_Power", `"Reading": 90`),
+			fault:     `"sensor"`,
+		},
 		"a limit": {
-			resources: server("").sensing("1", "PowerLimit", `"PhysicalContext": "Chassis", "Reading": 900`), fault: `"sensor"`,
+			resources: server(
+				"",
+			).sensing(
+				"1",
+				"PowerLimit",
+				`"PhysicalContext": "Chassis", "Reading": 900`,
+			),
+			fault: `"sensor"`,
 		},
 		"metrics of a part": {
-			resources: server("400").and("1/EnvironmentMetrics", `{"PowerWatts": {"Reading": 90, "DataSourceUri": "/x/TotalGPU_Power"}}`),
-			source:    "1/Power#/PowerControl/0",
+			resources: server(
+				"400",
+			).and(
+				"1/EnvironmentMetrics",
+				`{"PowerWatts": {"Reading": 90, "DataSourceUri": "/x/TotalGPU_Power"}}`,
+			),
+			source: "1/Power#/PowerControl/0",
 		},
 		"kilowatts": {
-			resources: server("0").sensing("1", "total_power", `"Reading": 0.4, "ReadingUnits": "kW"`), source: "1/Sensors/total_power",
+			resources: server(
+				"0",
+			).sensing(
+				"1",
+				"total_power",
+				`"Reading": 0.4, "ReadingUnits": "kW"`,
+			),
+			source: "1/Sensors/total_power",
 		},
 		"volt-amperes": {
 			resources: server("").sensing("1", "total_power", `"Reading": 440, "ReadingUnits": "V.A"`),
@@ -115,18 +177,48 @@ func TestRedfishTakesNothingElseForTheServer(t *testing.T) {
 func TestASideResourceDoesNotHideTheServer(t *testing.T) {
 	const power = "1/Power#/PowerControl/0"
 	for _, failure := range []string{"400", "403", "500", "501", "503", "<html>busy</html>"} {
-		sensors := server("").and("1/Power", failure).sensing("1", "PSU1", `"Reading": 90`, "total_power", `"Reading": 400`)
+		sensors := server(
+			"",
+		).and(
+			"1/Power",
+			failure,
+		).sensing(
+			"1",
+			"PSU1",
+			`"Reading": 90`,
+			"total_power",
+			`"Reading": 400`,
+		)
 		checkSurveys(t, map[string]surveyCase{
-			"metrics " + failure:         {resources: server("400").and("1/EnvironmentMetrics", failure), source: power},
-			"a sensor " + failure:        {resources: sensors.and("1/Sensors/PSU1", failure), source: "1/Sensors/total_power"},
-			"a named chassis " + failure: {resources: server("400").and("bay", failure), keys: ", chassis: 1", source: power},
-			"a bay " + failure:           {resources: server("400").and("bay", failure).withOneSystem("1"), source: power},
+			"metrics " + failure: {
+				resources: server("400").and("1/EnvironmentMetrics", failure),
+				source:    power,
+			},
+			"a sensor " + failure: {
+				resources: sensors.and("1/Sensors/PSU1", failure),
+				source:    "1/Sensors/total_power",
+			},
+			"a named chassis " + failure: {
+				resources: server("400").and("bay", failure),
+				keys:      ", chassis: 1",
+				source:    power,
+			},
+			"a bay " + failure: {
+				resources: server("400").and("bay", failure).withOneSystem("1"),
+				source:    power,
+			},
 		})
 	}
 	checkSurveys(t, map[string]surveyCase{
-		"it may be a server":     {resources: server("1600").and("sled", "500"), warning: `name one with "chassis"`},
-		"it has the computer":    {resources: server("1600").and("sled", "500").withOneSystem("1", "sled"), warning: `"chassis"`},
-		"the server's own fails": {resources: server("").and("1/Power", "500").with("tray", "Zone", "150"), warning: "1/Power gave 500"},
+		"it may be a server": {resources: server("1600").and("sled", "500"), warning: `name one with "chassis"`},
+		"it has the computer": {
+			resources: server("1600").and("sled", "500").withOneSystem("1", "sled"),
+			warning:   `"chassis"`,
+		},
+		"the server's own fails": {
+			resources: server("").and("1/Power", "500").with("tray", "Zone", "150"),
+			warning:   "1/Power gave 500",
+		},
 	})
 }
 
@@ -160,8 +252,11 @@ func TestAMeterThatComesBackIsFound(t *testing.T) {
 
 func TestAReplyHasALimit(t *testing.T) {
 	checkSurveys(t, map[string]surveyCase{
-		"size":    {resources: server("").and("1/Power", strings.Repeat(" ", 4<<20)+"{}"), warning: "limit of 4 MiB"},
-		"members": {resources: server("").and("1/Sensors", `{"Members": [`+strings.Repeat("{},", 5000)+"{}]}"), warning: "over 5000 members"},
+		"size": {resources: server("").and("1/Power", strings.Repeat(" ", 4<<20)+"{}"), warning: "limit of 4 MiB"},
+		"members": {
+			resources: server("").and("1/Sensors", `{"Members": [`+strings.Repeat("{},", 5000)+"{}]}"),
+			warning:   "over 5000 members",
+		},
 	})
 }
 
@@ -171,7 +266,9 @@ func TestOneReadingIsNotCountedTwice(t *testing.T) {
 		"host: b, chassis: 1": true, "host: a, chassis: 1, covers: storage": true,
 		"host: b, chassis: 2": false, "host: a, chassis: 1": false,
 	} {
-		settings, err := decode(fmt.Sprintf("power: {meters: [{%s, host: a, chassis: 1}, {%[1]s, %s}]}", bmc.meter(), second))
+		settings, err := decode(
+			fmt.Sprintf("power: {meters: [{%s, host: a, chassis: 1}, {%[1]s, %s}]}", bmc.meter(), second),
+		)
 		if err != nil {
 			t.Fatal(err)
 		}

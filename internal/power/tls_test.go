@@ -30,7 +30,11 @@ func TestOldBMCsAreReadAndTheirCertificatesChecked(t *testing.T) {
 			ca := filepath.Join(t.TempDir(), "ca.pem")
 			write(t, ca, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: bmc.Certificate().Raw})))
 			open(t, checked+", ca_file: "+ca).reads(400)
-			refused(t, strings.Replace(checked, "127.0.0.1", "localhost", 1)+", ca_file: "+ca, "use a name that it is for")
+			refused(
+				t,
+				strings.Replace(checked, "127.0.0.1", "localhost", 1)+", ca_file: "+ca,
+				"use a name that it is for",
+			)
 		})
 	}
 }

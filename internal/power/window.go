@@ -73,7 +73,12 @@ func (w window) checkGaps(m record.Meter, readings []record.Reading) error {
 	case failure == "":
 		failure = fmt.Sprintf(`its readings were over %g s apart; if it is that slow, raise "every"`, m.Every)
 	}
-	return fmt.Errorf("gave no reading for %.1f s of the window's %.1f s, which is over 5%%: %s", missing, w.length(), failure)
+	return fmt.Errorf(
+		"gave no reading for %.1f s of the window's %.1f s, which is over 5%%: %s",
+		missing,
+		w.length(),
+		failure,
+	)
 }
 
 // settling is how long after the window opens a reading may still tell of the time before, since meters report
@@ -89,13 +94,20 @@ func settling(m record.Meter) float64 {
 }
 
 func (w window) tooShort(m record.Meter) error {
-	return fmt.Errorf(`gave too few readings inside a window of %.3g s, at one every %g s; lower "every", or measure for longer`, w.length(), m.Every)
+	return fmt.Errorf(
+		`gave too few readings inside a window of %.3g s, at one every %g s; lower "every", or measure for longer`,
+		w.length(),
+		m.Every,
+	)
 }
 
 // meanOfWatts lets each reading stand for the part of the window that is nearest to it.
 func (w window) meanOfWatts(m record.Meter, readings []record.Reading) (record.Watts, error) {
 	settled := window{w.from + settling(m), w.to}
-	inside := slices.DeleteFunc(slices.Clone(readings), func(r record.Reading) bool { return r.Watts == nil || !settled.holds(r.At) })
+	inside := slices.DeleteFunc(
+		slices.Clone(readings),
+		func(r record.Reading) bool { return r.Watts == nil || !settled.holds(r.At) },
+	)
 	if len(inside) == 0 || w.length() <= 0 {
 		return 0, w.tooShort(m)
 	}
@@ -139,8 +151,8 @@ func (w window) meanOfJoules(m record.Meter, readings []record.Reading) (record.
 		return 0, w.tooShort(m)
 	}
 	if resolution > coarsest*energy {
-		return 0, fmt.Errorf(`counts in steps of %.0f J, which is over 2%% of the window's %.0f J; raise "timing.measure"`,
-			resolution, energy)
+		return 0, fmt.Errorf(`counts in steps of %.0f J, which is over 2%% of the window's %.0f J; `+
+			`raise "timing.measure"`, resolution, energy)
 	}
 	mean := record.Watts(float64(energy) / seconds)
 	return mean, toolout.CheckWatts(mean)

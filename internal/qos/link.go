@@ -21,8 +21,9 @@ func driverLinkDoubts(e Evidence) (doubts []string) {
 		hasDriver := slices.ContainsFunc(e.Usage, func(u record.Usage) bool { return u.Host == host.Name && u.Driver })
 		hasNode := slices.ContainsFunc(e.Usage, func(u record.Usage) bool { return u.Host == host.Name && !u.Driver })
 		if hasDriver && !hasNode {
-			doubts = append(doubts, fmt.Sprintf("A link of the drivers' host %s carried %.0f%% of its speed, so the miss "+
-				"may be the link's. Give that host a faster link, or spread the drivers over more hosts.", host.Name, 100*busy))
+			doubts = append(doubts, fmt.Sprintf("A link of the drivers' host %s carried %.0f%% of its speed, "+
+				"so the miss may be the link's. Give that host a faster link, or spread the drivers over more hosts.",
+				host.Name, 100*busy))
 		}
 	}
 	return doubts

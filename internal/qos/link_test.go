@@ -13,7 +13,9 @@ func TestAMissBehindTheDriversFullLinkIsInvalid(t *testing.T) {
 	link := func(host string, busy float64) func(*sample) {
 		return func(s *sample) {
 			s.Usage = []record.Usage{{Node: "driver", Driver: true, Host: "client"}, {Node: "app", Host: "server"}}
-			s.Counted = []record.Counters{{Kind: record.OfHost, Name: host, Values: map[record.Counter]float64{record.LinkBusy: busy}}}
+			s.Counted = []record.Counters{
+				{Kind: record.OfHost, Name: host, Values: map[record.Counter]float64{record.LinkBusy: busy}},
+			}
 		}
 	}
 	together := func(s *sample) { s.Usage[1].Host = "client" }

@@ -102,8 +102,8 @@ func meterSources(s record.Summary) (finding, bool) {
 	}
 	var sentences []string
 	for _, key := range order {
-		names := strings.Join(meters[key], ", ")
-		sentences = append(sentences, fmt.Sprintf("For the %s, %s read %s.", coverageWords(key.covers), names, key.source))
+		covers, names := coverageWords(key.covers), strings.Join(meters[key], ", ")
+		sentences = append(sentences, fmt.Sprintf("For the %s, %s read %s.", covers, names, key.source))
 	}
 	return finding{Title: "Meters read", Figure: fmt.Sprint(len(all)), Reasons: reasonsOf(sentences)}, len(all) > 0
 }

@@ -19,9 +19,11 @@ var (
 	redfishMark = regexp.MustCompile(
 		`"(PowerControl|PowerWatts)"\s*:|"#(Power|EnvironmentMetrics|Sensor)\.v\d|"ReadingType"\s*:\s*"Power"`)
 	// wholeName has a word for the whole server, and no word that could narrow it.
-	wholeName = regexp.MustCompile(`(?i)^` + plainWords + `(total|sys|system|chassis|server|platform|node)` + plainWords + `$`)
+	wholeName = regexp.MustCompile(
+		`(?i)^` + plainWords + `(total|sys|system|chassis|server|platform|node)` + plainWords + `$`)
 	// notADraw is in the name of a sensor that gives watts other than those being drawn.
-	notADraw = regexp.MustCompile(`(?i)limit|cap(\b|_|acity)|budget|peak|max|min(\b|_|imum)|average|avg|allocat|headroom`)
+	notADraw = regexp.MustCompile(
+		`(?i)limit|cap(\b|_|acity)|budget|peak|max|min(\b|_|imum)|average|avg|allocat|headroom`)
 	// serverChassis is the Id that BMCs commonly give the server's own chassis.
 	serverChassis = regexp.MustCompile(`(?i)^(1|self|system|chassis|server|system\.embedded\.1)$`)
 	// chassisResource is a chassis's own meter, unlike those of its power supplies or of a processor.
@@ -137,7 +139,10 @@ func readControls(entries []gjson.Result, wanted string) (RedfishPower, error) {
 	case len(controls) == 0 && wanted != "":
 		return RedfishPower{}, ErrNoSuchControl
 	case len(controls) == 0:
-		return RedfishPower{}, fmt.Errorf("%w: the resource has no PowerConsumedWatts for the whole chassis", ErrNoReading)
+		return RedfishPower{}, fmt.Errorf(
+			"%w: the resource has no PowerConsumedWatts for the whole chassis",
+			ErrNoReading,
+		)
 	case len(controls) > 1:
 		several := &SeveralControlsError{}
 		for _, c := range controls {
@@ -166,7 +171,8 @@ func isOfChassis(resource gjson.Result) bool {
 
 func isPart(resource gjson.Result, name string) bool {
 	context := resource.Get("PhysicalContext").String()
-	return NamesPart(name) || NamesSupply(name) || !slices.Contains([]string{"", "Chassis", "SystemBoard", "Intake"}, context)
+	inPart := !slices.Contains([]string{"", "Chassis", "SystemBoard", "Intake"}, context)
+	return inPart || NamesPart(name) || NamesSupply(name)
 }
 
 func readRedfish(text string) (Output, error) {

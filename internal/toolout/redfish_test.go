@@ -20,12 +20,16 @@ func TestSavedRedfishRepliesPassOnlyForAWholeServer(t *testing.T) {
 		"Systems/System.Embedded.1/Processors/GPU/EnvironmentMetrics": false,
 	} {
 		resource = "/redfish/v1/" + resource
-		out, err := toolout.ParseAs(toolout.Redfish, fmt.Appendf(nil, `{"@odata.id": %q, "PowerWatts": {"Reading": 825}}`, resource))
+		out, err := toolout.ParseAs(
+			toolout.Redfish,
+			fmt.Appendf(nil, `{"@odata.id": %q, "PowerWatts": {"Reading": 825}}`, resource),
+		)
 		doubt, uncertain := errors.AsType[*toolout.CoverageError](err)
 		if uncertain {
 			out = doubt.Output
 		}
-		if uncertain == whole || len(out.Metrics) != 1 || out.Metrics[0].Value != 825 || out.Settings["resource"] != resource {
+		if uncertain == whole || len(out.Metrics) != 1 || out.Metrics[0].Value != 825 ||
+			out.Settings["resource"] != resource {
 			t.Errorf("%s gave %+v, %v", resource, out, err)
 		}
 	}
@@ -39,7 +43,11 @@ func TestSavedRedfishRepliesThatAreRefused(t *testing.T) {
 		`{"Id": "total_power", "ReadingType": "Power", "Reading": 40, "ReadingUnits": "%"}`: "ReadingUnits",
 		`{"Id": "Total_Interposer_Power", "ReadingType": "Power", "Reading": 800}`:          "whole server",
 	} {
-		if _, err := toolout.ParseAs(toolout.Redfish, []byte(reply)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := toolout.ParseAs(
+			toolout.Redfish,
+			[]byte(reply),
+		); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, want %q", reply, err, want)
 		}
 	}
