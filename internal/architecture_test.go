@@ -23,7 +23,7 @@ var mayImport = map[string][]string{
 	"toolout":   {"record", "textfile"},
 	"imported":  {"record", "toolout"},
 	"service":   {"node", "child"},
-	"power":     {"record", "study", "toolout", "child", "node"},
+	"power":     {"record", "study", "toolout", "child", "node", "textfile"},
 	"telemetry": {"node", "record"},
 	"machine":   {"study"},
 	"conclude":  {"record", "qos", "score", "search", "compare", "power"},
