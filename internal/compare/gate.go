@@ -87,8 +87,8 @@ func findingsOf(headlines, watched []*row, margin string) (regressed, unsettled 
 			margin, len(worse), len(headlines)))
 	}
 	if len(open) > 0 {
-		unsettled = append(unsettled, fmt.Sprintf("A loss of more than %s is not ruled out for %d of %d headline figures.",
-			margin, len(open), len(headlines)))
+		unsettled = append(unsettled, fmt.Sprintf(
+			"A loss of more than %s is not ruled out for %d of %d headline figures.", margin, len(open), len(headlines)))
 	}
 	worse, open = marked(watched)
 	if len(worse) > 0 {

@@ -33,7 +33,8 @@ type outcomes struct {
 	faults map[record.Rule]int
 }
 
-// outcomesOf counts at each fixed load. A search or a run without steps is counted whole, since probes are meant to fail.
+// outcomesOf counts at each fixed load. A search or a run without steps is counted whole,
+// since probes are meant to fail.
 func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes) {
 	at = map[record.Subject]outcomes{}
 	count := func(step record.Step) {

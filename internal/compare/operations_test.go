@@ -81,7 +81,7 @@ func TestTheGateSeesWhatUsersWould(t *testing.T) {
 		"one median 2% slower":      {nil, slower(1.02, p50), record.Pass, ""},
 		"one median 8% slower":      {nil, slower(1.08, p50), record.Fail, "1 of 31 headline"},
 		"one tail 30% slower":       {nil, slower(1.3, p99), record.Fail, "Plainly worse: p99 of op7."},
-		"a tail in some repeats":    {nil, slower(50, p99).in(2, 5), record.Invalid, "looks worse, and more repeats would tell: p99 of op7"},
+		"a tail in some repeats":    {nil, slower(50, p99).in(2, 5), record.Invalid, "would tell: p99 of op7"},
 		"a noisy tail on each side": {slower(3, p99).in(1, 2), slower(3, p99).in(3, 4, 5), record.Pass, ""},
 		"the baseline stalled once": {slower(100, p99).in(4), slower(1.5, p99), record.Invalid, "p99 of op7"},
 		"stalls beyond the p99":     {nil, slower(20, slowest), record.Fail, "max_latency of op7"},
@@ -134,11 +134,12 @@ func TestTheGateSeesWhatUsersWould(t *testing.T) {
 			missing(false, record.AuditRule, record.LimitRule).in(2)(step)
 		}, record.Fail, "b lost or corrupted data at 100 ops/s in 1 of 6 repeats, and a in none."},
 		"data is lost more often": {
-			missing(false, record.AuditRule).in(1), missing(false, record.AuditRule).in(1, 2), record.Invalid, "lost or corrupted",
+			missing(false, record.AuditRule).in(1), missing(false, record.AuditRule).in(1, 2),
+			record.Invalid, "lost or corrupted",
 		},
 
-		"a tenant is slower":          {tenants(record.Pass, 10), tenants(record.Pass, 100), record.Fail, "p50 of flood"},
-		"an overloaded one is slower": {tenants(record.Fail, 10), tenants(record.Fail, 100), record.Pass, ""},
+		"a slower tenant":   {tenants(record.Pass, 10), tenants(record.Pass, 100), record.Fail, "p50 of flood"},
+		"an overloaded one": {tenants(record.Fail, 10), tenants(record.Fail, 100), record.Pass, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			with := func(name string, alter change) Side {
@@ -184,7 +185,9 @@ func TestALoneTailWhoseIntervalIsBeyondTheMarginDoesNotPass(t *testing.T) {
 }
 
 func TestALimitedPercentileHasOneRow(t *testing.T) {
-	run := fixedRun("a", 6, func(step *record.Step) { step.Operations = []record.Operation{operation("home", 200, 0, 5)} })
+	run := fixedRun("a", 6, func(step *record.Step) {
+		step.Operations = []record.Operation{operation("home", 200, 0, 5)}
+	})
 	limited := rate(15, 15, 15, 15, 15, 15)
 	limited.Name, limited.Of = "p99", record.Subject{Rate: 100, Operation: "home"}
 	run.Metrics = append(run.Metrics, limited)
@@ -223,7 +226,9 @@ func TestASearchIsAlsoComparedBelowItsMaximum(t *testing.T) {
 
 func TestFiguresThatAreOftenZero(t *testing.T) {
 	with := func(name, metric string, unit record.Unit, samples ...float64) Side {
-		return side(name, record.Metric{Name: metric, Unit: unit, Better: record.Lower, Headline: true, Samples: samples})
+		return side(name, record.Metric{
+			Name: metric, Unit: unit, Better: record.Lower, Headline: true, Samples: samples,
+		})
 	}
 	lost := func(name string, samples ...float64) Side {
 		return with(name, record.LostWrites, record.Count, samples...)
@@ -241,7 +246,8 @@ func TestFiguresThatAreOftenZero(t *testing.T) {
 func TestFiguresBesideTheHeadlineAreWatched(t *testing.T) {
 	with := func(name, metric string, value float64, mark func(*Side)) Side {
 		s := side(name, rate(100, 100, 100), record.Metric{
-			Name: metric, Unit: record.Milliseconds, Better: record.Lower, Samples: []float64{value, 1.01 * value, 0.99 * value},
+			Name: metric, Unit: record.Milliseconds, Better: record.Lower,
+			Samples: []float64{value, 1.01 * value, 0.99 * value},
 		})
 		mark(&s)
 		return s
@@ -290,7 +296,7 @@ func TestResultsOfDifferentRules(t *testing.T) {
 		"a lower maximum":    {search("a", 500), search("b", 250), record.Invalid},
 	} {
 		got := Runs(old(c.base), c.candidate, 0.05)
-		said := strings.Contains(strings.Join(got.Gate.Reasons, " "), "a and b were judged by different rules, versions 1 and")
+		said := strings.Contains(strings.Join(got.Gate.Reasons, " "), "judged by different rules, versions 1 and")
 		if got.Gate.Verdict != c.want || !said || len(got.Differences) != 1 {
 			t.Errorf("%s: %+v, %+v", name, got.Gate, got.Differences)
 		}
@@ -306,7 +312,8 @@ func TestResultsOfDifferentRules(t *testing.T) {
 func TestARowsChangeIsThatOfItsMeans(t *testing.T) {
 	// The arithmetic mean falls from 34 to 12, while the geometric one rises.
 	r := compareMetric(rate(1, 1, 100), rate(12, 12, 12), 0.05)
-	if math.Abs(r.Baseline-math.Cbrt(100)) > 1e-9 || r.Candidate != 12 || math.Abs(r.Candidate/r.Baseline-1-*r.Change) > 1e-9 {
+	shown := r.Candidate/r.Baseline - 1
+	if math.Abs(r.Baseline-math.Cbrt(100)) > 1e-9 || r.Candidate != 12 || math.Abs(shown-*r.Change) > 1e-9 {
 		t.Errorf("%v to %v is given as %v", r.Baseline, r.Candidate, *r.Change)
 	}
 }

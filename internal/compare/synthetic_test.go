@@ -8,7 +8,9 @@ import (
 
 // operation has so many due and failed, and latencies in ms of 1, 2, 3 and 4 times its median.
 func operation(name string, due, failed int64, p50 float64) record.Operation {
-	op := record.Operation{Instance: "http", Name: name, Class: record.Foreground, Due: due, OK: due - failed, Failed: failed}
+	op := record.Operation{
+		Instance: "http", Name: name, Class: record.Foreground, Due: due, OK: due - failed, Failed: failed,
+	}
 	if op.OK > 0 {
 		at := func(times float64) *record.Millis { return new(record.Millis(times * p50)) }
 		op.P50, op.P90, op.P99, op.Max = at(1), at(2), at(3), at(4)

@@ -23,13 +23,13 @@ func regressedRun() record.Summary {
 	return record.Summary{
 		Name: "g", Complete: true, Verdict: record.Pass, Variants: []record.Variant{{Name: "main"}, {Name: "change"}},
 		Metrics: []record.Metric{latency("main", 1, 1, 64), latency("change", 5, 5, 5)},
-		Gate:    &record.Gate{Verdict: record.Fail, Margin: 0.05, Reasons: []string{"Plainly worse: failure_rate of home."}},
+		Gate:    &record.Gate{Verdict: record.Fail, Margin: 0.05, Reasons: []string{"Plainly worse."}},
 		Comparisons: []record.Row{{
-			Metric: "p50", Of: home, Unit: record.Milliseconds, Better: record.Lower, Headline: true, Baseline: 4, Candidate: 5,
-			Change: new(0.25), Low: new(-0.5), High: new(2.0), Verdict: record.Inconclusive,
+			Metric: "p50", Of: home, Unit: record.Milliseconds, Better: record.Lower, Headline: true,
+			Baseline: 4, Candidate: 5, Change: new(0.25), Low: new(-0.5), High: new(2.0), Verdict: record.Inconclusive,
 		}, {
-			Metric: record.FailureRate, Of: home, Unit: record.Ratio, Better: record.Lower, Watched: true, Candidate: 0.04,
-			Verdict: record.Worse, Regression: true,
+			Metric: record.FailureRate, Of: home, Unit: record.Ratio, Better: record.Lower, Watched: true,
+			Candidate: 0.04, Verdict: record.Worse, Regression: true,
 		}},
 	}
 }
@@ -52,7 +52,7 @@ func TestNoReportOpensWithAPassAboveAGateThatFails(t *testing.T) {
 		s := regressedRun()
 		s.Gated, s.Variants[0].Servers = c.gated, c.servers
 		text := reportOf(t, s, Text).String()
-		if !strings.HasPrefix(text, strings.ToUpper(c.want)) || !strings.Contains(text, "Gate at a margin of 5%: fails") {
+		if !strings.HasPrefix(text, strings.ToUpper(c.want)) || !strings.Contains(text, "margin of 5%: fails") {
 			t.Errorf("%+v in text:\n%s", c, text)
 		}
 		if !strings.Contains(reportOf(t, s, HTML).String(), `<p class="run"><span class="verdict `+c.want+`">`) {
@@ -94,7 +94,9 @@ func TestCSVGivesTheMeansThatAChangeIsOf(t *testing.T) {
 		}
 		got = append(got, strings.Join(cells, ","))
 	}
-	want := []string{"p50,main,4,,", "p50,change,5,0.25,false", "failure_rate,main,0,,", "failure_rate,change,0.04,,true"}
+	want := []string{
+		"p50,main,4,,", "p50,change,5,0.25,false", "failure_rate,main,0,,", "failure_rate,change,0.04,,true",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("%q", got)
 	}

@@ -34,7 +34,8 @@ func writeCSV(w io.Writer, run result.Run) error {
 		}
 		rows = append(rows, slices.Concat(
 			subjectCells(m.Name, m.Of, m.Unit, m.Better, m.Headline),
-			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(repeats), textCell(strings.Join(samples, " "))},
+			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(repeats)},
+			[]string{textCell(strings.Join(samples, " "))},
 			changeCells(compared[m.Key()])))
 	}
 	written := map[record.Key]bool{}

@@ -135,7 +135,8 @@ func writeJUnit(w io.Writer, run result.Run) error {
 func resultCase(s record.Summary, headline string) junitCase {
 	switch verdict := verdictOf(s); {
 	case verdict == regressed:
-		return caseOf("result", record.NotJudged, slices.Concat([]string{regressedReason}, s.Gate.Reasons, []string{headline}))
+		reasons := slices.Concat([]string{regressedReason}, s.Gate.Reasons, []string{headline})
+		return caseOf("result", record.NotJudged, reasons)
 	case verdict != s.Verdict && verdict != record.Pass:
 		return caseOf("result", verdict, slices.Concat(s.Gate.Reasons, s.Reasons, []string{headline}))
 	}

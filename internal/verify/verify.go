@@ -53,19 +53,6 @@ func Run(run result.Run) (o Outcome) {
 	return o
 }
 
-// excuseOlderGate keeps the comparisons of older rules, which had fewer rows and other means,
-// from looking like an edit. If today's gate decides otherwise, that is a departure.
-func excuseOlderGate(stated record.Summary, drawn *record.Summary) {
-	if stated.JudgedBy() >= record.CurrentRules || stated.Gate == nil || drawn.Gate == nil {
-		return
-	}
-	if drawn.Gate.Verdict != stated.Gate.Verdict {
-		drawn.Departures = append(drawn.Departures, fmt.Sprintf("The gate's verdict is %q, and today's rules give %q.",
-			stated.Gate.Verdict, drawn.Gate.Verdict))
-	}
-	drawn.Comparisons, drawn.Gate = stated.Comparisons, stated.Gate
-}
-
 // drawSteps replaces each step by what its records give.
 func (o *Outcome) drawSteps(run result.Run, drawn *record.Summary) error {
 	steps := drawn.Steps
