@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 var smallSource = Source{Path: "disk", Size: smallDisk}
@@ -128,6 +130,34 @@ func TestWhatOthersWroteToAReplicaIsKept(t *testing.T) {
 	expectInFile(t, keptAside(t), 'Y', 3*pageSize)
 }
 
+// slowAtStart holds up the comparison of a replica's first region.
+type slowAtStart struct{ Filter }
+
+func (s slowAtStart) Read(p []byte, offset int64) error {
+	if offset == 0 {
+		time.Sleep(time.Second)
+	}
+	return s.Filter.Read(p, offset)
+}
+
+func TestAWriteAheadOfTheComparisonKeepsWhatItReplaces(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const size = regionSize + Block
+	synctest.Test(t, func(t *testing.T) {
+		disk := testDisk(size)
+		disk.Temporary, disk.Folder, disk.file = false, ".", &File{}
+		second := newMemory(append(make([]byte, regionSize), block('Y')...), &fuse{})
+		m := newMirror(disk, replica{open: slowAtStart{second}}, newMemory(make([]byte, size), &fuse{}))
+		synctest.Wait()
+		must(t, m.Write(block('C'), regionSize))
+		if !bytes.HasSuffix(second.content(), block('C')) {
+			t.Error("the write returned before the replica had it")
+		}
+		must(t, m.Close())
+	})
+	expectInFile(t, keptAside(t), 'Y', regionSize)
+}
+
 func TestAnExportThatComesBackIsChecked(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const size = 2 * regionSize
@@ -138,11 +168,23 @@ func TestAnExportThatComesBackIsChecked(t *testing.T) {
 
 	server.Close()
 	s.put('B', regionSize)
+	emptied := newMemory(make([]byte, size), &fuse{})
+	server = export(t, at, emptied)
+	s.catchUp().expectLog("the replica is blank")
+	if !bytes.HasPrefix(emptied.content(), block('A')) {
+		t.Error("an export that came back blank got only what was written meanwhile")
+	}
+
+	s.put('B', regionSize)
+	server.Close()
+	s.put('B', regionSize)
 	others := noise(seeded(1), size)
 	foreign := newMemory(others, &fuse{})
 	server = export(t, at, foreign)
-	eventually(t, "it counts all as behind", func() bool { return s.counts.Tally().Behind == size })
-	s.put('C', regionSize).expectLog("is not the replica")
+	eventually(t, "it is refused, and all counts as behind", func() bool {
+		return s.log.has("is not the replica") && s.counts.Tally().Behind == size
+	})
+	s.put('C', regionSize)
 	server.Close()
 	if !bytes.Equal(foreign.content(), others) {
 		t.Error("another disk's export was written to")

@@ -34,7 +34,12 @@ func fillBackingFile(t *testing.T, binary, name, args string) {
 	if err := exec.Command(own[0], append(own[1:], "true")...).Run(); err != nil {
 		t.Skip("there is no mount namespace to be had:", err)
 	}
-	const script = `mkdir small && mount -t tmpfs -o size=2m tmpfs small && cd small && exec "$@"`
+	// There is room for a whole number of pieces, and for the note that some filters keep beside the disk.
+	room := 2 << 20
+	if name == "mirror" || name == "write-back" {
+		room += os.Getpagesize()
+	}
+	script := fmt.Sprintf(`mkdir small && mount -t tmpfs -o size=%d tmpfs small && cd small && exec "$@"`, room)
 	s := startFilter(t, dir, append(own, "sh", "-c", script, "sh", binary), "--size 8MiB --state .. "+args)
 	client, taken := s.dial(), map[int]bool{}
 	for at := 0; at < size; at += piece {
