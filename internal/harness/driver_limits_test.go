@@ -32,20 +32,21 @@ func (r remoteHosts) Machine(record.Host) machine.Machine { return remoteFiles{l
 
 func (r remoteFiles) Files(context.Context, ...string) (map[string]string, error) {
 	return map[string]string{
-		limitsFile: fmt.Sprintf("Max processes  7  7  processes\nMax open files  1024  %d  files\n", r.limits.descriptors),
+		limitsFile: fmt.Sprintf("Max processes  7  7\nMax open files  1024  %d  files\n", r.limits.descriptors),
 		portsFile:  fmt.Sprintf("1001\t%d\n", 1000+r.limits.ports),
 	}, nil
 }
 
 func TestRemoteDriversAreSizedByTheirOwnMachines(t *testing.T) {
 	needs := workload.Needs{Drivers: node.Needs{Descriptors: 10_000, Memory: 10 * heapPerCPU}, Groups: 10_000}
+	roomFor500 := (501 + agentNeeds.Descriptors) * 10 / 9
 	for name, c := range map[string]struct {
 		limits  driverLimits
 		drivers int
 	}{
 		"large":           {driverLimits{cpus: 512, descriptors: 1 << 20, ports: 60_000}, 2},
 		"few CPUs":        {driverLimits{cpus: 4, descriptors: 1 << 20, ports: 60_000}, 5},
-		"few descriptors": {driverLimits{cpus: 512, descriptors: (501 + agentNeeds.Descriptors) * 10 / 9, ports: 60_000}, 20},
+		"few descriptors": {driverLimits{cpus: 512, descriptors: roomFor500, ports: 60_000}, 20},
 		"few ports":       {driverLimits{cpus: 512, descriptors: 1 << 20, ports: 500}, 40},
 	} {
 		p := &Plan{Platform: platform.Split{Drivers: remoteHosts{limits: c.limits}}}

@@ -83,8 +83,8 @@ func (a fakeAgent) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func working(cpu time.Duration, moved node.Bytes) func() any {
 	began := time.Now()
 	return func() any {
-		seconds := time.Since(began) / time.Second
-		return agent.Activity{CPU: cpu * seconds, Moved: moved * node.Bytes(seconds)}
+		seconds := int(time.Since(began).Seconds())
+		return agent.Activity{CPU: cpu * time.Duration(seconds), Moved: moved * node.Bytes(seconds)}
 	}
 }
 

@@ -23,7 +23,7 @@ func (s *Series) Mismatch(ctx context.Context, run result.Run) (string, error) {
 	}
 	earlier, unjudged := byCurrentRules(run)
 	if unjudged != nil {
-		return unjudged.Error(), nil //nolint:nilerr // it is the reason
+		return unjudged.Error(), nil
 	}
 	named := func(p *Plan, v record.Variant) bool {
 		return p.Variant.Name == v.Name && slices.Equal(p.Variant.Sets, v.Sets)

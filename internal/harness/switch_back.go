@@ -115,7 +115,8 @@ func (s *Series) undoDeadSwitches(ctx context.Context, warn func(string)) error 
 	return nil
 }
 
-// takeOverOwnMarks holds the marks that a run left when it was killed, while it is resumed. Its summary says what is due.
+// takeOverOwnMarks holds the marks that a run left when it was killed, while it is resumed.
+// Its summary says what is due.
 func takeOverOwnMarks(started time.Time) (remove func() error) {
 	marks, _ := abandonedSwitches() // undoDeadSwitches reports one that is damaged
 	var own []*switchMark

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// delta makes a JSON text from an earlier one. It knows nothing of a summary's fields, so it holds for any that is added.
+// delta makes a JSON text from an earlier one.
+// It knows nothing of a summary's fields, so it holds for any that is added.
 type delta []piece
 
 // piece is so many Bytes of the earlier text, starting From an offset, and then some new Text.

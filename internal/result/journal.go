@@ -112,7 +112,7 @@ func (f *Folder) rewriteSummary(compact []byte) error {
 func replay(text []byte, path string, journal []byte) ([]byte, error) {
 	var compact bytes.Buffer
 	if len(journal) == 0 || json.Compact(&compact, text) != nil {
-		return text, nil //nolint:nilerr // decoding says what is wrong, and where
+		return text, nil // decoding says what is wrong, and where
 	}
 	base, number := digest(compact.Bytes()), 0
 	latest, spare := compact.Bytes(), []byte(nil)

@@ -19,7 +19,8 @@ func addStep(s *record.Summary, operations int, random *rand.Rand) {
 	step := record.Step{Number: len(s.Steps) + 1}
 	for i := range operations {
 		of := record.Subject{Operation: fmt.Sprint("é}, <", i)}
-		step.Metrics = append(step.Metrics, record.NewMetric("p50", of, record.Milliseconds, record.Lower, random.Float64()))
+		metric := record.NewMetric("p50", of, record.Milliseconds, record.Lower, random.Float64())
+		step.Metrics = append(step.Metrics, metric)
 	}
 	s.Steps = append(s.Steps, step)
 	s.Metrics = slices.Insert(s.Metrics, random.IntN(len(s.Metrics)+1), step.Metrics...)
@@ -121,7 +122,8 @@ func TestAJournalThatOutlivedItsSummaryChangesNothing(t *testing.T) {
 	must(t, f.Seal())
 	must(t, os.WriteFile(journal, stale, fileMode))
 	wantSummary(t, f.Dir(), s)
-	if _, changes := (Run{Dir: f.Dir()}).Changes(); !slices.Equal(changes, []string{"summary.journal has been added since the run."}) {
+	_, changes := Run{Dir: f.Dir()}.Changes()
+	if !slices.Equal(changes, []string{"summary.journal has been added since the run."}) {
 		t.Errorf("changes: %q", changes)
 	}
 }

@@ -29,8 +29,8 @@ func checkContext(usual string) error {
 	case name == "default" || sameEngine(engine, usual):
 		return nil
 	}
-	return fmt.Errorf("the current Docker context, %s, is %s and not %s; name the engine to measure under platform.hosts",
-		name, engine, usual)
+	return fmt.Errorf("the current Docker context, %s, is %s and not %s; "+
+		"name the engine to measure under platform.hosts", name, engine, usual)
 }
 
 // dockerConfig holds what we read from Docker's config.json and from a context's meta.json.

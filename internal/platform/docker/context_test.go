@@ -23,7 +23,8 @@ func TestAContextForAnotherEngineIsRefused(t *testing.T) {
 	usual := filepath.Join(dir, "usual.sock")
 	err := errors.Join(
 		write("config.json", `{"currentContext": "lab"}`), addContext("lab", "ssh://lab.invalid"),
-		write("desktop.sock", ""), os.Symlink("desktop.sock", usual), addContext("desktop", "unix://"+dir+"/desktop.sock"),
+		write("desktop.sock", ""), os.Symlink("desktop.sock", usual),
+		addContext("desktop", "unix://"+dir+"/desktop.sock"),
 	)
 	if err != nil {
 		t.Fatal(err)

@@ -31,8 +31,8 @@ func TestADefaultClassThatRetainsVolumesIsRefused(t *testing.T) {
 		}))
 		defer server.Close()
 		config := filepath.Join(t.TempDir(), "config")
-		text := fmt.Sprintf("{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}]}",
-			server.URL)
+		const form = "{clusters: [{name: c, cluster: {server: %q}}], contexts: [{name: c, context: {cluster: c}}]}"
+		text := fmt.Sprintf(form, server.URL)
 		if err := os.WriteFile(config, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
