@@ -54,6 +54,7 @@ func TestContentIsCheckedAcrossPiecesAndEncodings(t *testing.T) {
 		{"gzip", zipped, ""},
 		{"X-GZip", append(slices.Clip(zipped), '\n'), ""},
 		{"gzip", append(pack(document[:9], "gzip"), pack(document[9:], "gzip")...), ""},
+		{"gzip", pack(document, "zlib"), ""},
 		{"deflate", pack(document, "zlib"), ""},
 		{"deflate", pack(document, "raw"), ""},
 		{"br", pack(document, "br"), ""},

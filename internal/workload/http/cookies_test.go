@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 )
 
-func TestCookiesGoBackAsCurlSendsThem(t *testing.T) {
+func TestCookiesGoBackAsTheyWereSet(t *testing.T) {
 	var churn string
 	for i := range 200 {
 		churn += fmt.Sprintf("|n%d=1|n%[1]d=; Max-Age=0", i)

@@ -85,7 +85,12 @@ func (d *decoders) copy(to io.Writer, from io.Reader) error {
 }
 
 // gunzip decodes every member, and ignores what follows them, such as a newline that a script added.
+// Like curl, it also takes a body that is called gzip and is deflate.
 func (d *decoders) gunzip(to io.Writer, body []byte) error {
+	magic := []byte("\x1f\x8b")
+	if !bytes.HasPrefix(body, magic) {
+		return d.inflate(to, body)
+	}
 	for {
 		if err := d.gzip.Reset(&d.source); err != nil {
 			return err
@@ -94,7 +99,7 @@ func (d *decoders) gunzip(to io.Writer, body []byte) error {
 		if err := d.copy(to, &d.gzip); err != nil {
 			return err
 		}
-		if !bytes.HasPrefix(body[len(body)-d.source.Len():], []byte("\x1f\x8b")) {
+		if !bytes.HasPrefix(body[len(body)-d.source.Len():], magic) {
 			return nil
 		}
 	}
