@@ -116,6 +116,42 @@ func TestSecretsReachTheServiceAndNothingElse(t *testing.T) {
 	}
 }
 
+func TestAResumedRunSendsItsSecretsOrIsRefused(t *testing.T) {
+	t.Parallel()
+	const body = `{"note": "PRIVATE", "password": "SECRET-a"}`
+	d := newDesk(t)
+	var requests atomic.Int64
+	d.service(func(_ http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		if got, _ := io.ReadAll(r.Body); string(got) != body || r.RequestURI != "/in;sid=SECRET-b?token=SECRET-c&q=PRIVATE" {
+			t.Errorf("%s came with %s", r.RequestURI, got)
+		}
+	}, "operations: [{method: POST, path: '/in;sid=SECRET-b?token=SECRET-c&q=PRIVATE', body: '"+body+"'}]",
+		"load: {rate: [10, 20]}\ntiming: {ramp: 0s, warmup: 0s, measure: 2s}")
+	p := d.start(runService...)
+	d.awaitRecords("002", 1)
+	if err := p.Process.Signal(syscall.SIGTERM); err != nil {
+		t.Fatal(err)
+	}
+	p.end(130)
+	d.start("run", "--resume", "out").end(2, "TILEMARK_SECRET_1 is not set")
+	before := requests.Load()
+	d.env = []string{"TILEMARK_SECRET_1=SECRET-b", "TILEMARK_SECRET_2=SECRET-c", "TILEMARK_SECRET_3=SECRET-a"}
+	if resumed := d.start("run", "--resume", "out"); resumed.wait() == 2 || requests.Load() == before {
+		t.Fatalf("the run did not go on:\n%s", &resumed.stderr)
+	}
+	err := filepath.WalkDir(filepath.Join(d.dir, "out"), func(name string, _ fs.DirEntry, err error) error {
+		text, _ := os.ReadFile(name)
+		if bytes.Contains(text, []byte("SECRET-")) || bytes.Contains(text, []byte("PRIVATE")) != (filepath.Base(name) == "study.yaml") {
+			t.Errorf("%s has a value that it should not, or lacks one", name)
+		}
+		return err
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestAPausedDriverNamesItself(t *testing.T) {
 	t.Parallel()
 	for _, keys := range []string{"cycle: 100ms, operations: [{limit: {p99: 250ms}}]", "think: 5ms"} {
