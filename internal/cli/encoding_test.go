@@ -34,7 +34,8 @@ func TestFilesInAnotherEncodingAreRefusedUntilItIsNamed(t *testing.T) {
 		"rows.csv: line 2 is not valid", "set workload.encoding to", "set workload.operations[0].encoding to")
 	d.start("run", "s.yaml", "--encoding", "cp1251", "--out", "out",
 		"--set", "workload.encoding=cp1251", "--set", "workload.operations.0.encoding=cp1251").wait()
-	if _, sent := requests.Load(`/Мир ["Мир"]`); !sent || !strings.Contains(d.read("out/study.yaml"), `"Мир"`) {
+	_, sent := requests.Load(`/Мир ["Мир"]`)
+	if !sent || !strings.Contains(d.read("out/study.yaml"), `"Мир"`) {
 		t.Errorf("the request was sent: %v; the study is %s", sent, d.read("out/study.yaml"))
 	}
 	d.start("plan", "out/study.yaml").end(0, "Мир") // This is what resuming reads.

@@ -60,8 +60,8 @@ func TestEveryDriverNeedsRoomForTheWholeOfTheData(t *testing.T) {
 		p.Study.Drivers.Count = 2
 		u := &unit{settings: map[string]json.RawMessage{"": make([]byte, data)}}
 		p.units = []*unit{u}
-		demands := p.demands([]instance{{unit: u, needs: workload.Needs{Drivers: node.Needs{Descriptors: 2}, Groups: 2}}})
-		return demands[1].Needs.Memory
+		needs := workload.Needs{Drivers: node.Needs{Descriptors: 2}, Groups: 2}
+		return p.demands([]instance{{unit: u, needs: needs}})[1].Needs.Memory
 	}
 	if more := memory(node.MiB) - memory(0); more != settingsCopies*node.MiB {
 		t.Errorf("1 MiB of data adds %v to the second driver", more)

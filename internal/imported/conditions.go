@@ -20,13 +20,13 @@ func (f File) test(of record.Subject) test {
 
 // nameApart returns a test's instance, followed by the values that this file has for some conditions.
 func (f File) nameApart(t test, keys []string) string {
-	name := t.of.Instance
+	words := []string{t.of.Instance}
 	for _, key := range keys {
 		if value := f.Conditions[t.of][key]; value != "" {
-			name += " " + key + "=" + value
+			words = append(words, key+"="+value)
 		}
 	}
-	return strings.TrimSpace(name)
+	return strings.TrimSpace(strings.Join(words, " "))
 }
 
 // differingConditions returns, for each test, the conditions on which its files disagree, in order of name.

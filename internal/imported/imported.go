@@ -30,8 +30,8 @@ func Summary(files []File, now time.Time) record.Summary {
 	for i, file := range files {
 		tool, name := string(file.Tool), filepath.Base(file.Name)
 		if twin := slices.IndexFunc(files[:i], func(f File) bool { return f.Digest == file.Digest }); twin >= 0 {
-			note := fmt.Sprintf("%s is a copy of %s, and so no repeat. It is left out.", name, filepath.Base(files[twin].Name))
-			s.Notes = append(s.Notes, note)
+			original := filepath.Base(files[twin].Name)
+			s.Notes = append(s.Notes, fmt.Sprintf("%s is a copy of %s, so it is left out.", name, original))
 			continue
 		}
 		tools = added(tools, tool)
@@ -39,8 +39,8 @@ func Summary(files []File, now time.Time) record.Summary {
 			test := file.test(m.Of)
 			if keys := differing[test]; keys != nil {
 				m.Of.Instance = file.nameApart(test, keys)
-				s.Notes = added(s.Notes, fmt.Sprintf("The files of %s differ in %s, so they are read as different tests.",
-					tool, strings.Join(keys, ", ")))
+				s.Notes = added(s.Notes, fmt.Sprintf(
+					"The files of %s differ in %s, so they are different tests.", tool, strings.Join(keys, ", ")))
 			}
 			m.Of.Job = tool
 			s.Metrics = append(s.Metrics, m)
@@ -59,7 +59,8 @@ func Summary(files []File, now time.Time) record.Summary {
 	s.Setup.Tools, s.Setup.ToolSettings = joined(versions), joined(settings)
 	for _, tool := range tools {
 		if len(versions[tool]) > 1 {
-			s.Notes = append(s.Notes, fmt.Sprintf("The files come from several versions of %s: %s.", tool, s.Setup.Tools[tool]))
+			s.Notes = append(s.Notes,
+				fmt.Sprintf("The files come from several versions of %s: %s.", tool, s.Setup.Tools[tool]))
 		}
 	}
 	return s

@@ -12,12 +12,13 @@ import (
 )
 
 func fio(options string, iops int) string {
-	return fmt.Sprintf(`{"fio version": "fio-3.33", "jobs": [{"jobname": "a", "job options": {%s}, "read": {"iops": %d}}]}`,
-		options, iops)
+	return fmt.Sprintf(`{"fio version": "fio-3.33",
+		"jobs": [{"jobname": "a", "job options": {%s}, "read": {"iops": %d}}]}`, options, iops)
 }
 
 func TestOnlyDistinctFilesOfOneTestAreRepeats(t *testing.T) {
-	const report = "====== GET ======\n 9 requests completed in 1.00 seconds\n 8 parallel clients\n20.00 requests per second\n"
+	const report = "====== GET ======\n 9 requests completed in 1.00 seconds\n" +
+		" 8 parallel clients\n20.00 requests per second\n"
 	for name, c := range map[string]struct {
 		texts []string
 		want  map[string][]float64
@@ -33,7 +34,7 @@ func TestOnlyDistinctFilesOfOneTestAreRepeats(t *testing.T) {
 		"two paths": {
 			[]string{fio(`"filename": "x"`, 1), fio(`"filename": "y"`, 2)}, map[string][]float64{"a": {1, 2}},
 		},
-		"a form that records no clients": {[]string{`"GET","10.00"` + "\n", report}, map[string][]float64{"": {10, 20}}},
+		"clients not recorded": {[]string{`"GET","10.00"` + "\n", report}, map[string][]float64{"": {10, 20}}},
 	} {
 		var files []imported.File
 		for _, text := range c.texts {

@@ -81,11 +81,15 @@ func ReadAll(r io.Reader, limit Limit) ([]byte, error) {
 }
 
 // CheckFile holds a file to a limit where a library will open it by its name. It refuses a pipe or a device, whose
-// size cannot be known. It leaves the library to report a file that cannot be opened.
+// size cannot be known. It leaves the library to report a file that is absent.
 func CheckFile(path string, limit Limit) error {
 	info, err := os.Stat(path)
 	switch {
-	case err != nil || info.IsDir() || path == os.DevNull:
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case info.IsDir() || path == os.DevNull:
 		return nil
 	case !info.Mode().IsRegular():
 		return &fs.PathError{Op: "read", Path: path, Err: errors.New("it is a pipe or a device; name a regular file")}

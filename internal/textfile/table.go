@@ -161,8 +161,8 @@ func (h header) check(r row, columns []int) error {
 		return fmt.Errorf("line %d has %d values, and the header on line %d has %d; "+
 			"put a value that holds the separator in quotes", r.line, r.width(), h.line, len(h.cells))
 	case len(r.cells) <= slices.Max(columns):
-		return fmt.Errorf("line %d has only %d of the %d values that the header on line %d names; complete it or remove it",
-			r.line, len(r.cells), h.width(), h.line)
+		return fmt.Errorf("line %d has only %d of the %d values that the header on line %d names; "+
+			"complete it or remove it", r.line, len(r.cells), h.width(), h.line)
 	case !slices.ContainsFunc(columns, func(c int) bool { return r.cells[c] != "" }):
 		return fmt.Errorf("line %d has no value for %q; complete it or remove it", r.line, h.cells[columns[0]])
 	}

@@ -56,7 +56,10 @@ func TestDecodeAndLinesAgreeOnSavedFiles(t *testing.T) {
 				t.Fatal(err)
 			}
 			asWanted := func(err error) bool {
-				return err == nil && file.err == "" || err != nil && file.err != "" && strings.Contains(err.Error(), file.err)
+				if file.err == "" {
+					return err == nil
+				}
+				return err != nil && strings.Contains(err.Error(), file.err)
 			}
 			if got, err := encoding.Decode([]byte(file.data)); got != file.want || !asWanted(err) {
 				t.Errorf("Decode gave %q, %v; want %q, %s", got, err, file.want, file.err)

@@ -28,7 +28,8 @@ const fioTwo = `{"jobs": [{"jobname": "old", "write": {"io_bytes": 8000, "bw": 8
 `
 
 const (
-	fioOldText   = "a: (g=0): rw=randread, bs=4K-4K/4K-4K/4K-4K, ioengine=libaio, iodepth=8\nfio-2.2.10\n" + fioOldReport
+	fioOldText = "a: (g=0): rw=randread, bs=4K-4K/4K-4K/4K-4K, ioengine=libaio, iodepth=8\nfio-2.2.10\n" +
+		fioOldReport
 	fioOldReport = `
 a: (groupid=0, jobs=1): err= 0: pid=7: Mon Jan  4 10:00:00 2016
   read : io=8000.0KB, bw=800KB/s, iops=200, runt= 10000msec
@@ -63,7 +64,8 @@ var fioExamples = []example{
 	},
 	{
 		name: "copies of unequal length", want: figures{"a/read/throughput": {160}}, note: "unequal times",
-		text: fioReport(0, fioJob("a", 0, 100, ""), edit(fioJob("a", 0, 300, ""), `"runtime": 10000`, `"runtime": 2000`)),
+		text: fioReport(0, fioJob("a", 0, 100, ""),
+			edit(fioJob("a", 0, 300, ""), `"runtime": 10000`, `"runtime": 2000`)),
 	},
 	{
 		name: "bins are merged", text: fioReport(0, withBins(fioJob("a", 0, 100, ""), `"1000000": 500, "3000000": 9`), withBins(fioJob("a", 0, 100, ""), `"2000000": 490, "9000000": 1`)),
@@ -126,10 +128,13 @@ var fioExamples = []example{
 	},
 	{
 		name: "text of version 2", text: fioOldText, version: "2.2.10", note: "rounds",
-		want: figures{"a/read/throughput": {200}, "a/read/bandwidth": {819200}, "a/read/mean_latency": {1.5}, "a/read/p99": {9}},
+		want: figures{
+			"a/read/throughput": {200}, "a/read/bandwidth": {819200}, "a/read/mean_latency": {1.5}, "a/read/p99": {9},
+		},
 	},
 	{
-		name: "text of a repeat and another test", text: fioOldText + fioOldText + edit(fioOldText, "4K", "8K"), note: "rounds",
+		name: "text of a repeat and another test",
+		text: fioOldText + fioOldText + edit(fioOldText, "4K", "8K"), note: "rounds",
 		want: figures{"a bs=4K/read/throughput": {200, 200}, "a bs=8K/read/throughput": {200}},
 	},
 	{

@@ -51,7 +51,8 @@ type fioTextReader struct {
 
 func readFioText(text string) (Output, error) {
 	if fioTextClients.MatchString(text) {
-		return Output{}, errors.New("the text of fio's client/server mode is not read; run fio with --output-format=json")
+		return Output{}, errors.New("the text of fio's client/server mode is not read; " +
+			"run fio with --output-format=json")
 	}
 	r := fioTextReader{options: map[string]fioOptions{}}
 	r.note("fio's text rounds its figures; --output-format=json gives them in full.")
@@ -158,7 +159,9 @@ func (r *fioTextReader) readJobLine(job *fioJob, line string) error {
 	}
 	r.percentiles = nil
 	if direction := capture(fioTextDirection, line); direction != "" {
-		directions := map[string]*fioStats{"read": &job.Read, "write": &job.Write, "trim": &job.Trim, "mixed": &job.Mixed}
+		directions := map[string]*fioStats{
+			"read": &job.Read, "write": &job.Write, "trim": &job.Trim, "mixed": &job.Mixed,
+		}
 		r.stats = directions[direction]
 		if !r.stats.idle() {
 			return fmt.Errorf("the fio job %s has two lines of %s figures; use the text as fio wrote it",

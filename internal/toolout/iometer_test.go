@@ -57,6 +57,9 @@ var iometerExamples = []example{
 	{name: "grouped thousands", text: edit(iometerOne, "1,1,1,1000.500000", `1,1,1,"1,000.50"`), err: "not a plain number"},
 	{name: "instantaneous", text: edit(iometerOne, "'Target Type", "'TimeStamp,Target Type"), err: "instantaneous"},
 	{name: "two totals", text: edit(iometerOne, iometerTotal, iometerTotal+iometerTotal), err: "2 ALL rows"},
-	{name: "a short row", text: edit(iometerOne, ",3.500000,0,8\n", ",3\n"), err: "has 15 values, and its header names 17"},
+	{
+		name: "a short row", text: edit(iometerOne, ",3.500000,0,8\n", ",3\n"),
+		err: "has 15 values, and its header names 17",
+	},
 	{name: "cut", text: upTo(iometerOne, ",0,8\n"), err: "truncated"},
 }

@@ -13,7 +13,8 @@ var (
 	iperf3Mark = regexp.MustCompile(`"version"\s*:\s*"iperf 3|"test_start"\s*:|"sum_received"\s*:|` +
 		`\{"event":\s*"(error|end)",\s*"data":|iperf Done\.|Connecting to host \S+, port \d+|` + iperf3Message.String())
 	// With --timestamps, a message does not start its line. A title, which could be "iperf3", has two spaces after it.
-	iperf3Message = regexp.MustCompile(`(?m:(?:^iperf3: \S|iperf3: (?:error|interrupt) - |iperf3: the (?:client|server) ).*$)`)
+	iperf3Message = regexp.MustCompile(`(?m:(?:^iperf3: \S|iperf3: (?:error|interrupt) - |` +
+		`iperf3: the (?:client|server) ).*$)`)
 	iperf3Warning = regexp.MustCompile(`(?mi)^warning: .*$`)
 
 	packetRate  = rate("packet_rate", record.OpsPerSecond)

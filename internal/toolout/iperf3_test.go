@@ -15,7 +15,8 @@ const (
 	iperf3Start  = `{"version": "iperf 3.17", "cookie": "c", "test_start": {"protocol": "TCP"}}`
 	iperf3End    = `{"sum_sent": {"bits_per_second": 88}, "sum_received": {"bits_per_second": 80}}`
 	iperf3Whole  = `{"start": ` + iperf3Start + `, "end": ` + iperf3End + "}\n"
-	iperf3Events = `{"event":"start","data":` + iperf3Start + "}\n" + `{"event":"interval","data":{"streams":[]}}` + "\n" +
+	iperf3Events = `{"event":"start","data":` + iperf3Start + "}\n" + `{"event":"interval","data":{"streams":[]}}` +
+		"\n" +
 		`{"event":"end","data":` + iperf3End + "}\n"
 	rounded = "three digits"
 )
@@ -58,10 +59,17 @@ var iperf3Examples = []example{
 	{name: "streamed", text: iperf3Events + iperf3Events, version: "3.17", want: figures{"//bandwidth": {10, 10}}},
 	{name: "streamed, then whole", text: iperf3Events + iperf3Whole, want: figures{"//bandwidth": {10}}},
 	{name: "streamed and cut", text: upTo(iperf3Events, "[]}}\n"), err: `before the event "end"`},
-	{name: "a streamed error", text: `{"event":"error","data":"refused"}` + "\n" + `{"event":"end","data":{}}`, err: "refused"},
-	{name: "a time and a title", text: file("iperf-prefixed.txt"), want: figures{"//bandwidth": {8.12e6 / 8}}, note: rounded},
 	{
-		name: "two clients at once", text: mixLines(file("iperf-prefixed.txt"), "east", "west", "8.12", "4.00"), note: rounded,
+		name: "a streamed error", text: `{"event":"error","data":"refused"}` + "\n" + `{"event":"end","data":{}}`,
+		err: "refused",
+	},
+	{
+		name: "a time and a title", text: file("iperf-prefixed.txt"),
+		want: figures{"//bandwidth": {8.12e6 / 8}}, note: rounded,
+	},
+	{
+		name: "two clients at once",
+		text: mixLines(file("iperf-prefixed.txt"), "east", "west", "8.12", "4.00"), note: rounded,
 		want: figures{"title=east//bandwidth": {8.12e6 / 8}, "title=west//bandwidth": {4e6 / 8}},
 	},
 	{name: "an error after a time", text: "Mon Jan  5 10:00:00 2026 iperf3: error - no route\n", err: "no route"},
@@ -70,7 +78,8 @@ var iperf3Examples = []example{
 		want: figures{"//bandwidth_sent": {14.5e6 / 8}, "//bandwidth": {0.75 * 14.5e6 / 8}, "//loss": {0.25}},
 	},
 	{
-		name: "a datagram out of order", text: "iperf3: OUT OF ORDER - incoming packet = 5\n" + file("iperf-old-udp.txt"),
+		name: "a datagram out of order",
+		text: "iperf3: OUT OF ORDER - incoming packet = 5\n" + file("iperf-old-udp.txt"),
 		want: figures{"//packet_rate": {220}}, note: rounded,
 	},
 	{

@@ -12,9 +12,12 @@ const redisRate = `(\d+\.\d+|-?inf|-?nan)`
 var (
 	// Without a header, a row of two cells is known only by its command.
 	redisMark = regexp.MustCompile(`(?i:\btest"?[,;\t](.*[,;\t])? *"?rps\b|\brps"?[,;\t](.*[,;\t])? *"?test\b)|` +
-		`(?m)^"(?i:PING|[GSM]\w?ET|INCR|[LRSZ]P(USH|OP)|[SZX]ADD|HSET|LRANGE).*","\d+\.\d\d"$|^".*","\d+\.\d\d"(,"\d+\.\d{3}"){6}$|` +
-		`^.+: ` + redisRate + ` requests per second(,.*)? *$|\d+ requests completed in [\d.]+ seconds|: rps=[\d.]+ \(overall|^Error from server: |^Could not connect to (Redis|Valkey|server at)`)
-	redisFailure = regexp.MustCompile(`(?m)(Error from server|Could not connect to (?:Redis|Valkey|server at)|Unexpected error reply|All clients disconnected|^Error: |^Writing to socket).*$`)
+		`(?m)^"(?i:PING|[GSM]\w?ET|INCR|[LRSZ]P(USH|OP)|[SZX]ADD|HSET|LRANGE).*","\d+\.\d\d"$|` +
+		`^".*","\d+\.\d\d"(,"\d+\.\d{3}"){6}$|` +
+		`^.+: ` + redisRate + ` requests per second(,.*)? *$|\d+ requests completed in [\d.]+ seconds|` +
+		`: rps=[\d.]+ \(overall|^Error from server: |^Could not connect to (Redis|Valkey|server at)`)
+	redisFailure = regexp.MustCompile(`(?m)(Error from server|Could not connect to (?:Redis|Valkey|server at)|` +
+		`Unexpected error reply|All clients disconnected|^Error: |^Writing to socket).*$`)
 	redisWarning = regexp.MustCompile(`^(WARN|WARNING|ERROR): `)
 
 	redisProgress    = regexp.MustCompile(`^.*: rps=.*avg_msec=\S+ \(overall: [^)]*\)`)

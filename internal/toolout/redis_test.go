@@ -16,7 +16,8 @@ var redisExamples = []example{
 	{name: "semicolons", text: edit(redisHeader+redisRow, `"`, "", ",", ";", ".", ","), want: redisFigures},
 	{
 		name: "a title, a blank row and totals", note: "no test", want: figures{"/SET/p99": {0.5}, "/Total/p99": nil},
-		text: "\"Results\",,\n" + edit(redisHeader, "_", " ") + "\"\",\"\"\n" + redisRow + edit(redisRow, "SET", "Total"),
+		text: "\"Results\",,\n" + edit(redisHeader, "_", " ") + "\"\",\"\"\n" + redisRow +
+			edit(redisRow, "SET", "Total"),
 	},
 	{name: "another order", text: "rps,test\n10.5,SET\n", want: figures{"/SET/throughput": {10.5}}},
 	{name: "thousands", text: "test;rps\nSET;1.250\n", err: "not a plain number"},
@@ -24,7 +25,10 @@ var redisExamples = []example{
 		name: "added columns", text: "clients,test,rps,note\n8,SET,10.5,\n16,SET,20.5,\n",
 		want: figures{"clients=8/SET/throughput": {10.5}, "clients=16/SET/throughput": {20.5}},
 	},
-	{name: "a note", text: edit(redisHeader, "\n", `,"note"`+"\n") + edit(redisRow, "\n", `,"cold"`+"\n"), want: redisFigures},
+	{
+		name: "a note", text: edit(redisHeader, "\n", `,"note"`+"\n") + edit(redisRow, "\n", `,"cold"`+"\n"),
+		want: redisFigures,
+	},
 	{name: "a long row", text: redisHeader + edit(redisRow, "\n", `,"cold"`+"\n"), err: "has 9 values, where 8"},
 	{name: "old CSV", text: redisOldCSV, want: figures{"/SET/throughput": {1000.5}, "/MSET (10 keys)/throughput": {200.25}, "/SET/p99": nil}},
 	{name: "joined files", text: redisHeader + redisRow + "\ufeff" + redisHeader + redisRow, want: figures{"/SET/p99": {0.5, 0.5}}},

@@ -11,7 +11,8 @@ import (
 )
 
 const kubeconfig = `{apiVersion: v1, kind: Config, current-context: c, users: [{name: u, user: {%s}}],
-  clusters: [{name: c, cluster: {server: "https://cluster.test"}}], contexts: [{name: c, context: {cluster: c, user: u}}]}`
+  clusters: [{name: c, cluster: {server: "https://cluster.test"}}],
+  contexts: [{name: c, context: {cluster: c, user: u}}]}`
 
 func TestAKubeconfigAndItsFilesHaveALimit(t *testing.T) {
 	dir := t.TempDir()

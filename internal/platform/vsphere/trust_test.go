@@ -43,7 +43,8 @@ func TestAnOVAOverItsLimitsIsRefused(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if _, err := openOVA(saved(t, archive.Bytes())); err == nil || !strings.Contains(err.Error(), "the limit of "+want) {
+		_, err := openOVA(saved(t, archive.Bytes()))
+		if err == nil || !strings.Contains(err.Error(), "the limit of "+want) {
 			t.Errorf("got %v, want the limit of %s", err, want)
 		}
 	}
