@@ -99,8 +99,11 @@ func (h hostLoad) busyShare() float64 {
 	return 0
 }
 
+// fullShare is the part of its CPUs from which a host has none to spare.
+const fullShare = 0.85
+
 // full reports whether the host had no CPU to give to a node that wanted more.
-func (h hostLoad) full() bool { return h.busyShare() >= 0.85 }
+func (h hostLoad) full() bool { return h.busyShare() >= fullShare }
 
 func (h hostLoad) cpuEvidence() string {
 	evidence := fmt.Sprintf("%.2f of its %.0f CPUs were busy", h.counted[record.BusyCPUs], h.counted[record.AllCPUs])

@@ -174,3 +174,26 @@ func TestScalingOutHasASampleForEachRepeat(t *testing.T) {
 		t.Errorf("%+v", got)
 	}
 }
+
+func TestASizeThatTheDriversCrowdedHasNoScalingEfficiency(t *testing.T) {
+	sized := func(cpus int, used float64, driverHost string) record.Step {
+		return record.Step{
+			Verdict: record.Pass, Scale: record.Scale{CPUs: cpus}, Metrics: []record.Metric{{Name: record.Throughput, Value: 100 * used}},
+			Usage:    []record.Usage{{Host: "h", CPUs: used, CPULimit: float64(cpus)}, {Driver: true, Host: driverHost, CPUs: used / 3}},
+			Counters: []record.Counters{{Kind: record.OfHost, Name: "h", Values: values{record.AllCPUs: 4}}},
+		}
+	}
+	for name, c := range map[string]struct {
+		step record.Step
+		has  bool
+	}{
+		"room for both":          {sized(2, 2, "h"), true},
+		"crowded":                {sized(4, 3, "h"), false},
+		"drivers elsewhere":      {sized(4, 4, "client"), true},
+		"poor scaling with room": {sized(4, 1.5, "h"), true},
+	} {
+		if _, has := withEarlier([]record.Step{sized(1, 1, "h")}, c.step).Metric(record.ScalingEfficiency); has != c.has {
+			t.Errorf("%s: it has one: %v", name, has)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package conclude
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -112,4 +113,36 @@ func (n *interference) byHost() (all []record.Interference) {
 		all = append(all, others)
 	}
 	return all
+}
+
+// withdrawOthersWatts leaves a step without the watts of hosts on which other programs did much of the work.
+// On spare CPUs they take nothing from the run, and draw power all the same.
+func withdrawOthersWatts(step *record.Step) {
+	const leastCPUs, leastShare = 0.5, 0.1
+	if step.Power == nil {
+		return
+	}
+	for _, others := range step.Others {
+		var own float64
+		for _, u := range step.Usage {
+			if u.Host == others.Host {
+				own += u.CPUs
+			}
+		}
+		if others.CPUs < leastCPUs || others.CPUs < leastShare*own {
+			continue
+		}
+		reason := fmt.Sprintf("Other programs kept %.2f CPUs of %s busy, and their watts cannot be told from the run's: %s. "+
+			"Stop them, or set platform.shared: true.", others.CPUs, others.Host, others.Names())
+		for _, meter := range step.Power.Meters {
+			if meter.Host != others.Host || meter.Covers == record.CoversStorage {
+				continue
+			}
+			for i, sum := range step.Power.Sums {
+				if sum.Covers == meter.Covers || sum.Covers == record.CoversServerAndStorage && meter.Covers == record.CoversServer {
+					step.Power.Sums[i].Watts, step.Power.Sums[i].Reason = nil, reason
+				}
+			}
+		}
+	}
 }

@@ -61,3 +61,30 @@ func TestTheOperationsThatMissedInASearchAreSuspects(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestWattsThatOthersDrewAreNotTheRuns(t *testing.T) {
+	for cpus, want := range map[float64][]record.Coverage{
+		0.3: {record.CoversServer, record.CoversStorage, record.CoversServerAndStorage},
+		4:   {record.CoversStorage},
+	} {
+		watts := new(record.Watts(100))
+		step := record.Step{
+			Others: []record.Interference{{Host: "h", CPUs: cpus}, {Host: "client", CPUs: 9}},
+			Usage:  []record.Usage{{Host: "h", CPUs: 2}},
+			Power: &record.Power{
+				Meters: []record.Draw{{Covers: record.CoversServer, Host: "h", Watts: watts}, {Covers: record.CoversStorage, Watts: watts}},
+				Sums: []record.Draw{
+					{Covers: record.CoversServer, Watts: watts}, {Covers: record.CoversStorage, Watts: watts}, {Covers: record.CoversServerAndStorage, Watts: watts},
+				},
+			},
+		}
+		withdrawOthersWatts(&step)
+		var got []record.Coverage
+		for _, m := range powerMetrics(step) {
+			got = append(got, m.Of.Covers)
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("beside %v CPUs of others, there are watts for %v", cpus, got)
+		}
+	}
+}

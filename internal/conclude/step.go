@@ -23,18 +23,24 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	e.Others, e.Counted = others.byHost(), counted
 	if e.Plan.Job == "" {
 		e.Suspects = missedEarlier(earlier)
-		step = withEarlier(Standing(earlier), qos.Judge(e))
+		step = qos.Judge(e)
 	} else {
 		step = jobStep(e)
 	}
 	step.Started, step.Aborted, step.Moves = e.Started, e.Aborted, e.Moves
 	step.Counters, step.Others = counted, e.Others
+	if e.Plan.Job == "" {
+		step = withEarlier(Standing(earlier), step)
+	}
 	if others.sawAnotherRun {
 		step.Labels = append(step.Labels, record.OtherRun)
 	}
 	step.Metrics = append(withoutOthers(step), cpuPerOperation(step)...)
 	step.Bottleneck = bottleneck(step)
 	step.Power, step.Idle = Power(e.Power), Power(e.Idle)
+	if !e.Plan.Shared {
+		withdrawOthersWatts(&step)
+	}
 	step.Metrics = append(step.Metrics, powerMetrics(step)...)
 	return step, err
 }
@@ -82,12 +88,33 @@ func withEarlier(earlier []record.Step, step record.Step) record.Step {
 	if step.Tenancy == record.Together {
 		step.Metrics = append(score.Tenants(earlier, step), step.Metrics...)
 	}
-	if efficiency, ok := score.Scaling(append(earlier, step)[0], step); ok {
+	if efficiency, ok := score.Scaling(append(earlier, step)[0], step); ok && !CrowdedByDrivers(step) {
 		metric := record.NewMetric(record.ScalingEfficiency, step.Subject(), record.Ratio, record.Higher, efficiency)
 		metric.Headline = true
 		step.Metrics = append(step.Metrics, metric)
 	}
 	return step
+}
+
+// CrowdedByDrivers reports whether drivers filled a host with CPU time that its nodes were to have.
+// The step is then not of the size that it claims, so it has no scaling efficiency.
+func CrowdedByDrivers(step record.Step) bool {
+	for _, host := range step.Counters {
+		all := host.Values[record.AllCPUs]
+		if host.Kind != record.OfHost || all == 0 {
+			continue
+		}
+		var drivers, used, promised float64
+		for _, u := range step.Usage {
+			if u.Host == host.Name && !u.Driver {
+				drivers, used, promised = driverCPUs(step, u), used+u.CPUs, promised+u.CPULimit
+			}
+		}
+		if drivers > 0 && promised+drivers > all && used+drivers >= fullShare*all {
+			return true
+		}
+	}
+	return false
 }
 
 // cpuPerOperation is absent where nodes came, went or gave no sample, since not all were counted for the whole window.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tilemark/internal/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 )
@@ -31,22 +32,10 @@ func (r *repeat) noteSmallNodes() {
 
 // noteCrowding says from which size the drivers took CPU time that the nodes were to have.
 func (r *repeat) noteCrowding() {
-	hosts := r.summary.Setup.Hosts
-	if len(hosts) != 1 || !slices.Contains(r.summary.Labels, record.DriverSharedMachine) {
-		return
-	}
 	for _, step := range r.summary.Steps {
-		var wanted float64
-		for _, u := range step.Usage {
-			if u.Driver {
-				wanted += u.CPUs
-			} else {
-				wanted += u.CPULimit
-			}
-		}
-		if step.Scale.Size() > 0 && wanted > float64(hosts[0].CPUs) {
-			r.note(fmt.Sprintf("From %v up, the nodes and the driver together wanted more than this machine's %v, "+
-				"so the scaling efficiency there is that of the machine, and not of the workload alone.", step.Scale, node.CPUs(hosts[0].CPUs)))
+		if step.Scale.Size() > 0 && conclude.CrowdedByDrivers(step) {
+			r.note(fmt.Sprintf("At %v the nodes and the driver together filled the machine, so the nodes had less than their size, "+
+				"and there is no scaling efficiency. Run the drivers on another machine (drivers.kind: ssh).", step.Scale))
 			return
 		}
 	}

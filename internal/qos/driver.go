@@ -117,12 +117,20 @@ func (c *check) lateness(misses []miss) {
 	case missed && c.drivers.saturated():
 		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver was using or waiting for its CPUs %s of the time, so the miss may be its own. %s",
 			percent(min(c.drivers.used+c.drivers.waited, 1)), mend))
+	case fixedLoad && c.drivers.used >= saturated && c.repliesSetThePace():
+		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver was using its CPUs %s of the time, so the throughput is the driver's limit and not the target's. "+
+			"Give the driver more CPU, or lower the load.", percent(min(c.drivers.used, 1))))
 	case fixedLoad && c.drivers.starved():
 		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver was starved: it wanted its CPUs all the time, and got %s. %s", percent(c.drivers.used), mend))
 	case fixedLoad && lag > longStall && lag > c.slowest(rank)/10:
 		c.lagDoubts = append(c.lagDoubts, c.sentence("The driver ran %v late (%v), so the figures describe the driver as much as the target. %s",
 			record.ToMillis(lag), rank, mend))
 	}
+}
+
+// repliesSetThePace reports whether users make as much load as they can, and not a planned amount.
+func (c *check) repliesSetThePace() bool {
+	return c.rules.Think != nil || !slices.ContainsFunc(c.rules.Operations, func(op record.OperationRule) bool { return op.Expected > 0 })
 }
 
 // slowest returns a percentile of all operations together.

@@ -167,6 +167,8 @@ func TestVerdicts(t *testing.T) {
 		{"lag does not excuse a lost write", healthy(5000).slow(500, late).lagging(time.Second).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
 		{"a miss with a saturated driver", healthy(5000).slow(500, late).with(busy), record.Invalid, "", "The driver was using or waiting for its CPUs 98%"},
 		{"a pass with a saturated driver", healthy(5000).with(busy), record.Pass, "", ""},
+		{"a paced service with a saturated driver", healthy(5000).with(literal).with(busy), record.Pass, "", ""},
+		{"a throughput that is the driver's", healthy(5000).with(busy).with(func(s *sample) { s.Plan.Rules[0].Think = new(time.Duration) }), record.Invalid, "", "the driver's limit"},
 		{"nothing excuses wrong content", healthy(5000).failing(500, record.BadContent).with(busy).lagging(time.Second), record.Fail, record.ErrorsRule, "by content"},
 		{"a user's own figures under lag", healthy(5000).lagging(60 * time.Millisecond).with(literal), record.Invalid, "", "describe the driver"},
 		{"the same lag on a far slower target", healthy(5000).slow(500, 900*time.Millisecond).lagging(60 * time.Millisecond).with(literal), record.Pass, "", ""},

@@ -37,7 +37,7 @@ func (l Label) Meaning() string {
 	return map[Label]string{
 		QuickProfile:        "Short steps and a tenth of the stored data: a first look. Publish results of the standard profile.",
 		DriverSharedMachine: "The load came from the machine under test, and took some of its resources.",
-		DriverBusy:          "The driver had no CPU to spare, so the target may be faster than the figures say.",
+		DriverBusy:          "The driver had no CPU to spare, so a higher load needs more CPU for it.",
 		FewSamples:          "A limit or the rule on errors allowed fewer than 10 bad samples, so chance may have decided it. Longer steps say more.",
 		NotSteady:           "A job's rate was never seen to be steady in its warm-up, so it may not be what the storage sustains.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",

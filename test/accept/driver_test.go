@@ -42,8 +42,13 @@ func (e effort) perSecond() float64    { return e.requests / benchWindow.Seconds
 
 func withTilemark(t *testing.T, command []string, url, keys, load string) effort {
 	r := start(t, command, studyOf(t, url, "cycle: 0s, "+keys, load, benchWindow.String()))
-	result, _ := r.end(0)
-	return effortOf(r.ProcessState, float64(result.Summary.Steps[0].Operations[0].OK))
+	err := r.Wait()
+	step := read(t, r.out).Summary.Steps[0]
+	// Back to back, the driver is the bottleneck on purpose, and rightly says so.
+	if err != nil && !strings.Contains(step.Reasons[0], "the throughput is the driver's limit") {
+		t.Fatal(err, step.Reasons)
+	}
+	return effortOf(r.ProcessState, float64(step.Operations[0].OK))
 }
 
 func peer(t *testing.T, input string, command ...string) ([]byte, *os.ProcessState) {
