@@ -15,8 +15,8 @@ var (
 		`(?m)^"(?i:PING|[GSM]\w?ET|INCR|[LRSZ]P(USH|OP)|[SZX]ADD|HSET|LRANGE).*","\d+\.\d\d"$|` +
 		`^".*","\d+\.\d\d"(,"\d+\.\d{3}"){6}$|` +
 		`^.+: ` + redisRate + ` requests per second(,.*)? *$|\d+ requests completed in [\d.]+ seconds|` +
-		`: rps=[\d.]+ \(overall|^Error from server: |^Could not connect to (Redis|Valkey|server at)`)
-	redisFailure = regexp.MustCompile(`(?m)(Error from server|Could not connect to (?:Redis|Valkey|server at)|` +
+		`: rps=[\d.]+ \(overall|^Error from server: |^Could not connect to Redis`)
+	redisFailure = regexp.MustCompile(`(?m)(Error from server|Could not connect to Redis|` +
 		`Unexpected error reply|All clients disconnected|^Error: |^Writing to socket).*$`)
 	redisWarning = regexp.MustCompile(`^(WARN|WARNING|ERROR): `)
 
