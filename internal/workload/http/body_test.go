@@ -36,3 +36,19 @@ func TestVariablesAreFilledInWhateverElseABodyHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureQuotesNothingThatARequestHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const keys = `journey:
+    - {name: a, method: POST, body: '{"note": "private"}', expect: {contains: welcome}}
+    - {name: b, path: '/?q=hidden', expect: {contains: [hello, "a private note"]}}
+    - {name: c, expect: {contains: hidden}}`
+		dial := inMemory(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") })
+		step := run(t, shop(keys, "{rate: 3}", "1s"), nil, dial)
+		for i, want := range []string{`"welcome"`, "text 2 of expect.contains", "text 1 of expect.contains"} {
+			if got := step.Operations[i].Failures[0].Example; got != "the reply does not contain "+want {
+				t.Errorf("got %s, want %s", got, want)
+			}
+		}
+	})
+}

@@ -26,6 +26,7 @@ func TestCookiesGoBackAsTheyWereSet(t *testing.T) {
 		"a=1; Max-Age=01|b=2; Max-Age=99999999999999|c=3; Max-Age=x":     "b=2; c=3",
 		"a=1; Max-Age=60; Expires=Thu, 01 Jan 1970 00:00:00 GMT":         "a=1",
 		"a=1|a=; expires=Thursday, 01-Jan-70 00:00:01 GMT":               "",
+		"a=1|a=; expires=01 Jan 1999":                                    "",
 		"a=1|a=; expires=Sun Nov  6 08:49:37 1994":                       "",
 		"a=1|a=; expires=Thu, 1 January 1970 0:0:0 +0000":                "",
 		"a=1; expires=Sat, 01-Jan-39 00:00:01 GMT|b=2; expires=never":    "a=1; b=2",

@@ -2,7 +2,6 @@ package http
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
@@ -86,6 +85,7 @@ func (c *compiler) operations(section study.Section, given settings) {
 		}
 		c.script.Operations, c.places = append(c.script.Operations, compiled), append(c.places, at.Index(i))
 	}
+	c.withholdSought()
 	if !slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Weight > 0 }) {
 		at.Faultf("%s needs an operation with a weight above 0", at)
 	}
@@ -121,7 +121,7 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
 		op.Contains = append(op.Contains, script.Sought{
-			Text: c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))), Shown: shownText(place, i),
+			Text: c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))), Shown: strconv.Quote(place.Written()),
 		})
 	}
 	op.Captures = c.captures(at.Key("capture"), given.Capture)
@@ -135,16 +135,6 @@ func (c *compiler) name(at study.Section, method string, given operationSettings
 	}
 	path, _, _ := strings.Cut(strings.TrimSpace(at.Key("path").Written()), "?")
 	return study.WithoutCredentials(method + " " + cmp.Or(path, "/"))
-}
-
-// shownText returns what a failure calls the nth text of expect.contains. A long one is
-// not quoted, since a secret in it would not be recognised once the example is cut short.
-func shownText(at study.Section, n int) string {
-	const longest = 100
-	if quoted := strconv.Quote(at.Written()); len(quoted) <= longest {
-		return quoted
-	}
-	return fmt.Sprintf("text %d of expect.contains", n+1)
 }
 
 // target puts an operation's path below the URL's, and the URL's query after the operation's.

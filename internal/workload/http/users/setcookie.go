@@ -96,8 +96,11 @@ func parseCookieDate(text string) time.Time {
 			year = number(token[:digits])
 		}
 	}
+	if clock == nil { // curl takes a date alone as its midnight
+		clock = []string{"", "0", "0", "0"}
+	}
 	switch {
-	case clock == nil || day < 1 || day > 31 || month < 0 || year < 0:
+	case day < 1 || day > 31 || month < 0 || year < 0:
 		return time.Time{}
 	case year < 70:
 		year += 2000
