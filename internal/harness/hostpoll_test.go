@@ -13,7 +13,7 @@ import (
 type roamingGuest struct{ born time.Time }
 
 func (g roamingGuest) HostBusy(_ context.Context, host string) (time.Duration, error) {
-	return time.Since(g.born) * map[string]time.Duration{"a": 1, "b": 3}[host], nil
+	return time.Since(g.born) * time.Duration(map[string]int{"a": 1, "b": 3}[host]), nil
 }
 
 func TestAHostIsCountedThroughoutWhereverTheGuestsAre(t *testing.T) {

@@ -192,7 +192,7 @@ func (f *findings) conclude(step *record.Step) {
 	case len(f.gaps) > 0 && !explained(f.misses):
 		step.Verdict, step.Reasons = record.Invalid, f.gaps
 	case len(f.misses) > 0:
-		step.Verdict, step.Reasons, step.Cause = record.Fail, append(reasons, remarks...), f.cause(*step)
+		step.Verdict, step.Reasons, step.Cause = record.Fail, slices.Concat(reasons, remarks), f.cause(*step)
 	case step.EndedEarly:
 		step.Verdict, step.Reasons = record.Invalid, []string{"The window was cut short, and too little of it is left to pass."}
 	default:

@@ -48,25 +48,36 @@ type InfraOperation struct {
 	Downtime *Millis `json:"downtime_ms,omitempty"`
 	// Failure says why the operation had no verified effect.
 	Failure string `json:"failure,omitempty"`
-	// Late is true if it ended after the window. Part of it then met no load, so its duration does not count.
+	// Late is true if it ended after the window. Part of it then met no load, so it may have been too quick.
 	Late bool `json:"late,omitempty"`
 }
 
 // InfraTimes sums up the operations of one kind that count.
 type InfraTimes struct {
-	// Done is their number, and Lanes that of the lanes with one.
+	// Done is their number, and Lanes that of the lanes with one that ended in the window.
 	Done, Lanes int
 	Mean        time.Duration
 	// Downtime is the longest, where the platform gave any.
 	Downtime *Millis
 }
 
-// TimesOf returns the zero InfraTimes for a kind without operations that count.
-func TimesOf(kind InfraKind, operations []InfraOperation) (t InfraTimes) {
+// TimesOf returns the zero InfraTimes for a kind without operations that ended in the window. One that ended
+// after it counts only if it was slower than their mean, since the slowest are the likeliest to be late.
+func TimesOf(kind InfraKind, operations []InfraOperation) InfraTimes {
+	timely := timesOf(kind, operations, func(op InfraOperation) bool { return !op.Late })
+	if timely.Done == 0 {
+		return timely
+	}
+	all := timesOf(kind, operations, func(op InfraOperation) bool { return !op.Late || op.Seconds > timely.Mean.Seconds() })
+	all.Lanes = timely.Lanes
+	return all
+}
+
+func timesOf(kind InfraKind, operations []InfraOperation, counts func(InfraOperation) bool) (t InfraTimes) {
 	var seconds float64
 	lanes := map[int]bool{}
 	for _, op := range operations {
-		if op.Kind != kind || op.Late || op.Failure != "" {
+		if op.Kind != kind || op.Failure != "" || !counts(op) {
 			continue
 		}
 		t.Done, lanes[op.Lane], seconds = t.Done+1, true, seconds+op.Seconds

@@ -148,7 +148,7 @@ func TestTheInfraScore(t *testing.T) {
 			operations = append(operations, record.InfraOperation{Kind: record.InfraKinds[i], Lane: lane, Seconds: mean * float64(2*lane-1) / 2})
 		}
 	}
-	late := record.InfraOperation{Kind: record.Clone, Lane: 2, Seconds: 9999, Late: true}
+	late := record.InfraOperation{Kind: record.Clone, Lane: 2, Seconds: 1, Late: true}
 	if got, ok := score.Infra(plan, append(operations, late)); !ok || math.Abs(got-1) > 1e-9 {
 		t.Errorf("got %v, %v; want 1", got, ok)
 	}

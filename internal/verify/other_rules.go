@@ -3,6 +3,7 @@ package verify
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"tilemark/internal/record"
 )
@@ -17,10 +18,18 @@ func (o *Outcome) checkByOtherRules(stated, drawn record.Summary) error {
 		then := stated.Steps[i]
 		if today.Verdict != then.Verdict {
 			o.Rejudged = append(o.Rejudged, rejudged(then, today))
-		} else if !slices.Equal(today.Intervals, then.Intervals) {
-			o.Rejudged = append(o.Rejudged, fmt.Sprintf("Step %d met its limits in other intervals by today's rules.", then.Number))
 		}
-		drawn.Steps[i].Metrics = redrawn(then.Metrics, slices.DeleteFunc(today.Metrics, restsOnIntervals))
+		metrics := redrawn(then.Metrics, today.Metrics)
+		for n, m := range then.Metrics {
+			if !restsOnRules(m) {
+				continue
+			}
+			if value := metrics[n].Value; record.Round(value) != record.Round(m.Value) {
+				o.Rejudged = append(o.Rejudged, fmt.Sprintf("Step %d has a %s of %.4g, and today's rules give %.4g.", then.Number, m.Name, m.Value, value))
+			}
+			metrics[n] = m
+		}
+		drawn.Steps[i].Metrics = metrics
 	}
 	measured := differences(record.Summary{Steps: stated.Steps}, record.Summary{Steps: drawn.Steps}, judged...)
 	o.Disagreements = append(o.Disagreements, measured...)
@@ -50,8 +59,13 @@ func rejudged(then, today record.Step) string {
 	return sentence
 }
 
-func restsOnIntervals(m record.Metric) bool {
-	return m.Name == record.Elasticity || m.Name == record.Recovery
+// restsOnRules reports whether a step's metric is a conclusion, and not a plain measurement.
+func restsOnRules(m record.Metric) bool {
+	switch strings.TrimSuffix(m.Name, record.PerKilowatt) {
+	case record.Elasticity, record.Recovery, record.Duration, record.Downtime, record.InfraScore, record.Score:
+		return true
+	}
+	return false
 }
 
 // redrawn returns the stated metrics, each with the values that were drawn for it. Rules differ in which metrics they give.
