@@ -87,6 +87,9 @@ func (g *guest) runsOn(ctx context.Context) (*host, error) {
 }
 
 func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
+	if g.data.unmirrored() {
+		return platform.State{Exit: "was powered off, since the mirror of its disk lost its replica"}, nil
+	}
 	h, err := g.runsOn(ctx)
 	if h == nil {
 		return platform.State{Exit: "was powered off"}, err
