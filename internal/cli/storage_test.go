@@ -138,5 +138,5 @@ func TestStorageRefusesWhatIsNotItsOwn(t *testing.T) {
 func TestAMemoryFileSystemIsNamed(t *testing.T) {
 	needTools(t)
 	t.Parallel()
-	newDesk(t).start(storage("target: /dev/shm, max_warmup: 0, profile: database")...).end(0, "Direct I/O is not honoured", "flush p99")
+	newDesk(t).start(storage("target: /dev/shm, max_warmup: 0, profile: database")...).end(0, "no-direct-io", "Direct I/O is not honoured", "flush p99")
 }

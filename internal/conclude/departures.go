@@ -25,6 +25,8 @@ var departing = []struct {
 	{record.DataInMemory, "A node's data lay in memory, and not on a disk."},
 	{record.UnenforcedCeiling, "A node's ceiling was not enforced."},
 	{record.NotSteady, "A job was measured before its rate was steady."},
+	{record.NoDirectIO, "A job's I/O went through the file system's cache."},
+	{record.WorkerBusy, "A job's own tool was short of CPU."},
 	{record.Imported, "The figures were imported, and not measured by tilemark."},
 }
 

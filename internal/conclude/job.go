@@ -15,8 +15,9 @@ func jobStep(e qos.Evidence) record.Step {
 		Number: plan.Number, Purpose: plan.Purpose, Turn: plan.Turn, Job: plan.Job, Point: plan.Point, Scale: plan.Scale,
 		Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(), WarmupRates: e.WarmupRates,
 	}
+	step.Labels = slices.Clone(e.Labels)
 	if plan.Warmup != nil && !qos.Steady(e.WarmupRates, plan.Warmup.Needed) {
-		step.Labels = []record.Label{record.NotSteady}
+		step.Labels = append(step.Labels, record.NotSteady)
 	}
 	for _, limit := range plan.Limits {
 		judged := record.JobLimit{Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Verdict: record.Pass}
@@ -48,6 +49,11 @@ func beyondLimit(step record.Step, steps []record.Step) bool {
 		slices.ContainsFunc(steps, func(other record.Step) bool { return sweepOf(other) == sweepOf(step) && other.Verdict == record.Pass })
 }
 
+// showsLimit reports whether a point missed its limit, and not for want of CPU in its own tool.
+func showsLimit(point record.Step) bool {
+	return point.Verdict == record.Fail && !slices.Contains(point.Labels, record.WorkerBusy)
+}
+
 // sweepMetrics gives the most throughput within the limits, and each curve's knee.
 func sweepMetrics(steps []record.Step) (metrics []record.Metric) {
 	var all []record.Metric
@@ -59,7 +65,7 @@ func sweepMetrics(steps []record.Step) (metrics []record.Metric) {
 			continue
 		}
 		most := record.NewMetric(record.MaxThroughput, sweepOf(step), record.OpsPerSecond, record.Higher, throughput.Value)
-		most.Headline, most.AtLeast = true, !slices.ContainsFunc(points, func(point record.Step) bool { return point.Verdict == record.Fail })
+		most.Headline, most.AtLeast = true, !slices.ContainsFunc(points, showsLimit)
 		if i := slices.IndexFunc(metrics, func(m record.Metric) bool { return m.Of == most.Of }); i < 0 {
 			metrics = append(metrics, most)
 		} else if most.Value > metrics[i].Value {

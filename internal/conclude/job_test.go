@@ -56,6 +56,16 @@ func TestASweepGivesItsKneeAndTheMostWithinItsLimit(t *testing.T) {
 	}
 }
 
+func TestAMissOfABusyWorkerDoesNotBoundTheMaximum(t *testing.T) {
+	s := sweep(t, 5*time.Millisecond, nil, 4, 16)
+	s.Steps[1].Labels, s.Metrics = append(s.Steps[1].Labels, record.WorkerBusy), nil
+	conclude.Repeat(&s)
+	i := slices.IndexFunc(s.Metrics, func(m record.Metric) bool { return m.Name == record.MaxThroughput })
+	if i < 0 || !s.Metrics[i].AtLeast || !slices.Contains(s.Departures, "A job's own tool was short of CPU.") {
+		t.Errorf("the metrics are %+v, and the departures %q", s.Metrics, s.Departures)
+	}
+}
+
 func TestARateThatNeverSettledIsLabelled(t *testing.T) {
 	for _, c := range []struct {
 		rates  []float64

@@ -80,6 +80,7 @@ func (r *repeat) job(ctx context.Context, purpose record.Purpose, s stage) (err 
 		r.note(note)
 	}
 	j.account.Started, j.account.Figures = start.UTC(), figures.Metrics
+	j.account.Labels = figures.Labels
 	return r.finish(qos.Evidence{Plan: plan, Account: j.account})
 }
 

@@ -23,6 +23,8 @@ type Account struct {
 	Moves  []Move           `json:"moves,omitempty"`
 	// Figures are those of a job's tools.
 	Figures []Metric `json:"figures,omitempty"`
+	// Labels are the circumstances that those tools showed.
+	Labels []Label `json:"labels,omitempty"`
 	// WarmupRates is its throughput in each round before its window.
 	WarmupRates []float64 `json:"warmup_rates,omitempty"`
 	// Power is nil without meters. Idle is that with no load, after a repeat's last step.

@@ -18,6 +18,8 @@ const (
 	DriverBusy          Label = "driver-busy"
 	FewSamples          Label = "few-samples"
 	NotSteady           Label = "not-steady"
+	NoDirectIO          Label = "no-direct-io"
+	WorkerBusy          Label = "worker-busy"
 	ChangedTiming       Label = "changed-timing"
 	ChangedNodes        Label = "changed-nodes"
 	ChangedWorkload     Label = "changed-workload"
@@ -40,6 +42,8 @@ func (l Label) Meaning() string {
 		DriverBusy:          "The driver had no CPU to spare, so a higher load needs more CPU for it.",
 		FewSamples:          "A limit or the rule on errors allowed fewer than 10 bad samples, so chance may have decided it. Longer steps say more.",
 		NotSteady:           "A job's rate was never seen to be steady in its warm-up, so it may not be what the storage sustains.",
+		NoDirectIO:          "The file system did not honour direct I/O, so the figures are partly those of memory.",
+		WorkerBusy:          "A job's tool had no CPU to spare, so the storage may be faster than the figures say.",
 		ChangedTiming:       "The study sets its own timing in place of the profile's.",
 		ChangedNodes:        "The study sets the CPUs or memory of a tile's nodes, so its score does not compare with those of standard tiles.",
 		ChangedWorkload:     "The study changes what the workload's users do, or its data, so its result compares only with those of the same settings.",

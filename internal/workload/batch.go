@@ -100,6 +100,7 @@ type Output struct {
 	Tools    map[string]string `json:"tools,omitempty"`
 	Settings map[string]string `json:"settings,omitempty"`
 	Notes    []string          `json:"notes,omitempty"`
+	Labels   []record.Label    `json:"labels,omitempty"`
 }
 
 // Evidence is all that a job's figures are drawn from.
@@ -120,4 +121,6 @@ type Evidence struct {
 type Figures struct {
 	Metrics []record.Metric
 	Notes   []string
+	// Labels go to the step, and so to the result.
+	Labels []record.Label
 }

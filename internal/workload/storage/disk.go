@@ -16,6 +16,7 @@ import (
 	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/node"
 	"tilemark/internal/rawdisk"
+	"tilemark/internal/record"
 	"tilemark/internal/workload"
 )
 
@@ -25,7 +26,8 @@ type disk struct {
 	// path is how fio opens it, and base where the data starts there.
 	path       string
 	base, size node.Bytes
-	notes      []string
+	// cached is true if direct I/O is not honoured there.
+	cached bool
 }
 
 // prepare creates the data of a worker, counted from 0, and writes all of it, since reading a hole would never reach the disk.
@@ -39,11 +41,19 @@ func (s *Settings) prepare(ctx context.Context, bench workload.Bench, n int) (*d
 	if err := fill(ctx, d.File, int64(d.size), fmt.Sprint(bench.Seed, name)); err != nil {
 		return nil, errors.Join(fmt.Errorf("writing the data to test on: %w", err), file.Close())
 	}
-	if !d.Direct() || rawdisk.Cached(file, int64(d.size)) {
-		d.notes = []string{"Direct I/O is not honoured where a worker's data is, so the figures are partly those of its memory. " +
-			"Put the data on another file system, with platform.datastores or workload.target."}
-	}
+	d.cached = !d.Direct() || rawdisk.Cached(file, int64(d.size))
 	return d, nil
+}
+
+// reportCached says in an output if a worker's data is served from memory.
+func reportCached(output *workload.Output, cached bool) {
+	if !cached {
+		return
+	}
+	output.Labels = append(output.Labels, record.NoDirectIO)
+	output.Notes = append(output.Notes,
+		"Direct I/O is not honoured where a worker's data is, so the figures are partly those of its memory. "+
+			"Put the data on another file system, with platform.datastores or workload.target.")
 }
 
 func (s *Settings) create(d *disk, dir, name string, n int) (file *os.File, err error) {

@@ -52,6 +52,7 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 			}
 			if busy += job.Busy; job.Busy > busyShare || e.WorkerCPUs > 0 && busy > busyShare*float64(e.WorkerCPUs) {
 				notes = append(notes, "At some points fio had little CPU to spare, so the storage may be faster than the figures say. Add workers.")
+				f.Labels = append(f.Labels, record.WorkerBusy)
 			}
 			if len(job.Flush.Latency) > 0 && !s.timesFlushes(t) {
 				job.Flush = toolout.Flow{}
@@ -79,7 +80,12 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 	for i, m := range f.Metrics {
 		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains([]string{record.Throughput, record.MeanLatency, "p99", record.HostCPUPerOperation}, m.Name)
 	}
-	err = addTally(&f, slices.Concat(e.Workers, e.Servers))
+	outputs := slices.Concat(e.Workers, e.Servers)
+	for _, output := range outputs {
+		f.Labels = append(f.Labels, output.Labels...)
+	}
+	f.Labels = rising(f.Labels)
+	err = addTally(&f, outputs)
 	f.Metrics, f.Notes = append(f.Metrics, each...), append(f.Notes, s.cacheNotes(e)...)
 	for i := range f.Metrics {
 		f.Metrics[i].Of.Job = e.Job.Name

@@ -20,7 +20,8 @@ const socketFile, tallyFile = "filter.sock", "filters.json"
 type served struct {
 	server nbd.Server
 	counts iofilter.Counts
-	notes  []string
+	// cached is true if it is of any of the disks.
+	cached bool
 }
 
 // exportOf names a worker's disk so that only the run can reach it.
@@ -39,7 +40,7 @@ func (s *Settings) serve(ctx context.Context, bench workload.Bench, first, end i
 			return nil, err
 		}
 		v.server.Add(exportOf(bench, name), int64(d.size), filtered)
-		v.notes = append(v.notes, d.notes...)
+		v.cached = v.cached || d.cached
 	}
 	// A mirror's first copy is no part of what is measured.
 	for v.counts.Tally().Behind > 0 {
@@ -70,7 +71,7 @@ func (v *served) counting() func(*workload.Output) {
 	before := v.counts.Tally()
 	return func(output *workload.Output) {
 		output.Files[tallyFile], _ = json.Marshal(v.counts.Tally().Since(before)) // it has only numbers
-		output.Notes = append(output.Notes, v.notes...)
+		reportCached(output, v.cached)
 	}
 }
 

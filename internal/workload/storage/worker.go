@@ -80,7 +80,7 @@ func (s *Settings) reach(ctx context.Context, bench workload.Bench) (access, err
 		return access{}, err
 	}
 	options := []string{"ioengine=libaio", "filename=" + d.path, "allow_file_create=0", "direct=" + map[bool]string{true: "1", false: "0"}[d.Direct()]}
-	return access{options, d.base, func(output *workload.Output) { output.Notes = d.notes }}, nil
+	return access{options, d.base, func(output *workload.Output) { reportCached(output, d.cached) }}, nil
 }
 
 // part is a stream's own stretch of a worker's data.
