@@ -66,7 +66,7 @@ func TestACacheIsNotWrittenBackToAnotherDisk(t *testing.T) {
 		"a blank":           {"dd if=/dev/zero of=disk bs=65536 count=4", "disk", "a blank or an older copy"},
 		"an older copy":     {"cp older disk", "disk", "a blank or an older copy"},
 		"a copy":            {"cp disk copy", "copy", "that disk is"},
-		"newer writes":      {"echo new | dd of=disk bs=1 seek=200000 conv=notrunc", "disk", "has other data at byte 196608"},
+		"newer writes":      {"echo new | dd of=disk bs=1 seek=200000 conv=notrunc", "disk", "data at byte 196608"},
 		"an older cache":    {"cp older.flash flash", "disk", "an older copy; put the right one back"},
 		"a missing cache":   {"rm flash", "disk", "which is missing"},
 		"a cache cut short": {"dd if=/dev/null of=flash bs=1 seek=5000", "disk", "cut short"},

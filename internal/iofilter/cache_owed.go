@@ -59,7 +59,8 @@ func owedByContent(disk Disk) (owed notes) {
 			owed = append(owed, n)
 		case !found.Blank:
 			disk.Log.Warn("this looks like a copy of a disk whose latest writes are only in its cache; "+
-				"if so it lacks them, so serve that disk with its cache and copy it again", "of", n.Disk, "cache", n.Place)
+				"if so it lacks them, so serve that disk with its cache and copy it again",
+				"of", n.Disk, "cache", n.Place)
 		}
 	}
 	return owed
@@ -108,8 +109,8 @@ func forgetLabel(disk Disk) error {
 	if labelled.ID == "" {
 		return nil
 	}
-	disk.Log.Warn("the notes of the disk's write-back cache have gone; without that cache, it may lack its latest writes",
-		"notes", labelled.Notes)
+	disk.Log.Warn("the notes of the disk's write-back cache have gone; "+
+		"without that cache, it may lack its latest writes", "notes", labelled.Notes)
 	return rawdisk.RemoveLabel(disk.file.file, owedNote.labelName())
 }
 

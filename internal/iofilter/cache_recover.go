@@ -97,8 +97,8 @@ func (r recovery) refuse(reason string) error {
 	if len(r.owed) > 0 {
 		giveUp += fmt.Sprintf(", and remove %v", r.owed)
 	}
-	return fmt.Errorf("it holds writes to %s, and %s; serve the disk that they were made to with it or, to give them up, %s",
-		r.header.Disk, reason, giveUp)
+	return fmt.Errorf("it holds writes to %s, and %s; "+
+		"serve the disk that they were made to with it or, to give them up, %s", r.header.Disk, reason, giveUp)
 }
 
 // checkDisk refuses another disk than the store's. It returns the link through which to write back.
@@ -146,7 +146,8 @@ func (r recovery) checkPages(entries []entry) error {
 	for _, e := range entries {
 		offset := e.page * pageSize
 		length := min(pageSize, r.disk.Size-offset)
-		if err := errors.Join(r.disk.file.Read(onDisk[:length], offset), r.read(cached[:length], e.slot, 0)); err != nil {
+		err := errors.Join(r.disk.file.Read(onDisk[:length], offset), r.read(cached[:length], e.slot, 0))
+		if err != nil {
 			return err
 		}
 		if e.base == unknownBase {
@@ -154,7 +155,8 @@ func (r recovery) checkPages(entries []entry) error {
 				return err
 			}
 		} else if e.base != baseOf(onDisk[:length]) {
-			return r.refuse(fmt.Sprintf("%s has other data at byte %d than it had when they were made", r.disk.path, offset))
+			return r.refuse(fmt.Sprintf("%s has other data at byte %d than it had when they were made",
+				r.disk.path, offset))
 		}
 	}
 	return nil

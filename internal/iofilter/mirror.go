@@ -130,7 +130,8 @@ func (m *mirror) isUnexplained(region int64) bool {
 // The caller has the mirror to itself.
 func (m *mirror) compareAll(mayHoldOthers, unchanged bool) {
 	for region := range (m.disk.Size + regionSize - 1) / regionSize {
-		if mayHoldOthers && m.disk.lasting() && !(unchanged && m.behind[region]) {
+		explained := unchanged && m.behind[region]
+		if mayHoldOthers && m.disk.lasting() && !explained {
 			m.unexplained[region] = true
 		}
 		m.mark(region)

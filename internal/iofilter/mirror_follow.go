@@ -127,7 +127,7 @@ func (m *mirror) copyRegion(region int64) bool {
 			unkept = m.aside.keep(*theirs, *ours, offset)
 		}
 		if unkept != nil {
-			return nil
+			return nil //nolint:nilerr // it is no fault of the replica's, and is told below
 		}
 		return r.Write(*ours, offset)
 	})

@@ -214,7 +214,8 @@ func TestAMirrorOfTheFirstFormatCatchesUp(t *testing.T) {
 	disk := Disk{path: "disk"}.fullName()
 	must(t, errors.Join(
 		os.WriteFile("disk.mirrored", []byte("tilemark note 1\n"+disk+"\n"+disk+".mirror\n"), 0o600),
-		os.WriteFile("disk", make([]byte, smallDisk), 0o600), os.WriteFile("disk.mirror", make([]byte, smallDisk), 0o600)))
+		os.WriteFile("disk", make([]byte, smallDisk), 0o600),
+		os.WriteFile("disk.mirror", make([]byte, smallDisk), 0o600)))
 	overwrite(t, "disk.mirror", 'O', 0)
 	expectRefusal(t, smallSource, mirrorTo(""), "may be all that is left")
 

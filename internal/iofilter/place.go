@@ -42,13 +42,15 @@ func (d Disk) placeOf(setting, suffix string) (path string, err error) {
 	}
 	if info, err := os.Stat(setting); err == nil && info.IsDir() {
 		setting = filepath.Join(setting, d.Name+suffix)
-	} else if strings.HasSuffix(setting, "/") || err != nil && d.Temporary { // whose file would go, unseen, to the folder above
+	} else if strings.HasSuffix(setting, "/") || err != nil && d.Temporary {
+		// A temporary disk's file would go, unseen, to the folder above.
 		return "", fmt.Errorf("there is no folder %s", setting)
 	}
 	return filepath.Abs(setting)
 }
 
-// nameless reports whether a filter's file is to have no name, which a temporary disk's has only if a setting gives it one.
+// nameless reports whether a filter's file is to have no name.
+// A temporary disk's has one only if a setting gives it.
 func (d Disk) nameless(setting string) bool {
 	info, err := os.Stat(setting)
 	return d.Temporary && (setting == "" || err == nil && info.IsDir())
@@ -56,7 +58,8 @@ func (d Disk) nameless(setting string) bool {
 
 // fullName tells a disk from others of its name, whose filters may keep their files in the same folder.
 func (d Disk) fullName() string {
-	name, _ := filepath.Abs(cmp.Or(d.path, filepath.Join(d.Folder, d.Name))) // placeOf reports the want of a working folder
+	// placeOf reports the want of a working folder.
+	name, _ := filepath.Abs(cmp.Or(d.path, filepath.Join(d.Folder, d.Name)))
 	if resolved, err := filepath.EvalSymlinks(filepath.Dir(name)); err == nil {
 		name = filepath.Join(resolved, filepath.Base(name))
 	}
@@ -87,7 +90,8 @@ func follow(place, oldFolder, newFolder string) string {
 		return place
 	}
 	moved := filepath.Join(newFolder, relative)
-	if missing(moved) && !(missing(place) && filepath.IsLocal(relative)) {
+	wentAlong := missing(place) && filepath.IsLocal(relative)
+	if missing(moved) && !wentAlong {
 		return place
 	}
 	return moved

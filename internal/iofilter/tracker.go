@@ -100,7 +100,9 @@ func (t *tracker) Flush() error {
 	t.pending = slices.DeleteFunc(t.pending, func(s *sample) bool { return slices.Contains(flushed, s) })
 	samples := slices.Clone(t.current.Samples)
 	for _, s := range flushed {
-		samples = slices.DeleteFunc(samples, func(old sample) bool { return old.Offset == s.Offset && old.Length == s.Length })
+		samples = slices.DeleteFunc(samples, func(old sample) bool {
+			return old.Offset == s.Offset && old.Length == s.Length
+		})
 		samples = append(samples, *s)
 	}
 	return t.replace(latest(samples, mostSamples, func(s sample) bool { return s.Zero }))
