@@ -16,7 +16,8 @@ var (
 		`sess(ion|id)|credential|signature|jwt|bearer|assertion|saml|[cx]srf|hmac|pwd|` +
 		`(api|app|access|auth|private|subscription|licen[cs]e|master|signing)key|(auth|access|security)_?code|` +
 		`code_verifier|card_?number|connection_?string`)
-	credentialWord = regexp.MustCompile(`auth\d*(_|$)|(^|_)(keys?|pass|pw|psk|pin|[th]?otp|sig|sid|cv[vc]|creds?)\d*(_|$)`)
+	credentialWord = regexp.MustCompile(`auth\d*(_|$)|` +
+		`(^|_)(keys?|pass|pw|psk|pin|[th]?otp|sig|sid|cv[vc]|creds?)\d*(_|$)`)
 	// aboutCredential matches names that only sound like a credential, or that describe one.
 	aboutCredential = regexp.MustCompile(`_(type|count|length|ttl|timeout)$|^max_.*tokens$|` +
 		`(^|_)(idempotency|sort|partition|public)_key$`)
@@ -79,7 +80,8 @@ func credentialsIn(keys []string, text string) []span {
 		spans = append(spans, credentialFields(text, commandEnds)...)
 	case at.isHeader() || at.is("body", "contains"):
 		spans = append(spans, credentialFields(text, bodyEnds(text))...)
-	case at.is("url", "path") || strings.Contains(text, "://") || at.namesOperation() && strings.ContainsAny(text, "/?"):
+	case at.is("url", "path") || strings.Contains(text, "://"),
+		at.namesOperation() && strings.ContainsAny(text, "/?"):
 		spans = append(spans, credentialFields(text, urlEnds)...)
 	}
 	return merged(spans)

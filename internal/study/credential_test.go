@@ -68,7 +68,8 @@ func TestFieldsWhoseNamesMarkCredentialsAreConcealed(t *testing.T) {
 				return names[secret]
 			})
 			given := plain(t, "workload:\n  "+line(marked.ReplaceAllString(value, "$1")), testEnvironment)
-			if got := string(given.Resolved()); !strings.Contains(got, line(want)) && !strings.Contains(got, strconv.Quote(want)) {
+			got := string(given.Resolved())
+			if !strings.Contains(got, line(want)) && !strings.Contains(got, strconv.Quote(want)) {
 				t.Errorf("want %sin %s", line(want), got)
 			}
 		}
@@ -93,7 +94,8 @@ func TestAStandInIsNeverSent(t *testing.T) {
 	resolved := read(inWorkload("url: http://shop/?token=abcdef&page=2") + "load: {users: 1}").Resolved()
 	env := environment{"TILEMARK_SECRET_1": ""}
 	maps.Copy(env, testEnvironment)
-	if faults := readWith(string(resolved), study.Options{LookupEnv: env.lookup}).faults; !strings.Contains(faults, "set it") {
+	faults := readWith(string(resolved), study.Options{LookupEnv: env.lookup}).faults
+	if !strings.Contains(faults, "set it") {
 		t.Errorf("an empty secret gave %q", faults)
 	}
 	if faults := read(study.Share(resolved).Text).faults; !strings.Contains(faults, "a report leaves out") {

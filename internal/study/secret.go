@@ -86,7 +86,8 @@ func (s *secrets) search(keys []string, v *value) {
 func (s *secrets) markArguments(words []*value) {
 	for i := 1; i < len(words); i++ {
 		name, isOption := strings.CutPrefix(words[i-1].written, "--")
-		if isOption && !strings.Contains(name, "=") && marksCredential(name) && !strings.HasPrefix(words[i].written, "--") {
+		takesNext := isOption && !strings.Contains(name, "=") && !strings.HasPrefix(words[i].written, "--")
+		if takesNext && marksCredential(name) {
 			s.arguments[words[i]] = true
 		}
 	}

@@ -76,28 +76,32 @@ func TestTheFormsOfAReply(t *testing.T) {
 		open                bool
 		connections         int64
 	}{
-		"with a length":     {"GET", hello, "hello", true, 1},
-		"long":              {"GET", "HTTP/1.1 200 OK\r\nContent-Length: 500000\r\n\r\n" + long, long, true, 1},
-		"chunked":           {"GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\nSum: 1\r\n\r\n", "hello", true, 1},
-		"until closed":      {"GET", "HTTP/1.1 200 OK\r\n\r\nhello", "hello", false, 3},
-		"asking to close":   {"POST", "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
-		"HTTP/1.0":          {"POST", "HTTP/1.0 200 OK\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
-		"after hints":       {"GET", "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 100 Continue\r\n\r\n" + hello, "hello", true, 1},
-		"to HEAD":           {"HEAD", "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", "", true, 1},
-		"no content":        {"GET", "HTTP/1.1 204 No Content\r\n\r\n", "", true, 1},
-		"a large header":    {"GET", "HTTP/1.1 200 OK\r\nX: " + long[:90_000] + "\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 1},
-		"bare line feeds":   {"GET", "HTTP/1.1 200 OK\nContent-Length: 5\n\nhello", "hello", true, 1},
-		"bare in chunks":    {"GET", chunked + "2 \nhe\n03\r\nllo\n0\n\n", "hello", true, 1},
-		"the length twice":  {"GET", ok + "Content-Length: 5, 5\r\ncontent-length:5\r\n\r\nhello", "hello", true, 1},
-		"chunked twice":     {"GET", ok + "Transfer-Encoding: Chunked\r\n" + chunked[len(ok):] + "0\r\n\r\n", "", true, 1},
+		"with a length":    {"GET", hello, "hello", true, 1},
+		"long":             {"GET", "HTTP/1.1 200 OK\r\nContent-Length: 500000\r\n\r\n" + long, long, true, 1},
+		"chunked":          {"GET", "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;x=y\r\nhe\r\n3\r\nllo\r\n0\r\nSum: 1\r\n\r\n", "hello", true, 1},
+		"until closed":     {"GET", "HTTP/1.1 200 OK\r\n\r\nhello", "hello", false, 3},
+		"asking to close":  {"POST", "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
+		"HTTP/1.0":         {"POST", "HTTP/1.0 200 OK\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 3},
+		"after hints":      {"GET", "HTTP/1.1 103 Early Hints\r\n\r\nHTTP/1.1 100 Continue\r\n\r\n" + hello, "hello", true, 1},
+		"to HEAD":          {"HEAD", "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\n", "", true, 1},
+		"no content":       {"GET", "HTTP/1.1 204 No Content\r\n\r\n", "", true, 1},
+		"a large header":   {"GET", "HTTP/1.1 200 OK\r\nX: " + long[:90_000] + "\r\nContent-Length: 5\r\n\r\nhello", "hello", true, 1},
+		"bare line feeds":  {"GET", "HTTP/1.1 200 OK\nContent-Length: 5\n\nhello", "hello", true, 1},
+		"bare in chunks":   {"GET", chunked + "2 \nhe\n03\r\nllo\n0\n\n", "hello", true, 1},
+		"the length twice": {"GET", ok + "Content-Length: 5, 5\r\ncontent-length:5\r\n\r\nhello", "hello", true, 1},
+		"chunked twice": {
+			"GET", ok + "Transfer-Encoding: Chunked\r\n" + chunked[len(ok):] + "0\r\n\r\n", "", true, 1,
+		},
 		"identity":          {"GET", ok + "Transfer-Encoding: identity\r\n" + hello[len(ok):], "hello", true, 1},
 		"length and chunks": {"GET", ok + "Content-Length: 9\r\n" + chunked[len(ok):] + "0\r\n\r\n", "", true, 1},
 		"odd fields":        {"GET", ok + "A b: \x01\r\nnone\r\n: c\r\né : d\r\n" + hello[len(ok):], "hello", true, 1},
 		"folded":            {"GET", ok + "Content-Length:\r\n\t5\r\n\r\nhello", "hello", true, 1},
 		"a sloppy status":   {"GET", "\r\nHTTP/1.1  200\r\n" + hello[len(ok):], "hello", true, 1},
-		"old but alive":     {"GET", "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\n" + hello[len(ok):], "hello", true, 1},
-		"close in a list":   {"POST", ok + "Connection: Upgrade, Close\r\n" + hello[len(ok):], "hello", true, 3},
-		"more than stated":  {"GET", hello + hello, "hello", true, 3},
+		"old but alive": {
+			"GET", "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\n" + hello[len(ok):], "hello", true, 1,
+		},
+		"close in a list":  {"POST", ok + "Connection: Upgrade, Close\r\n" + hello[len(ok):], "hello", true, 3},
+		"more than stated": {"GET", hello + hello, "hello", true, 3},
 	} {
 		s := newRaw(t, say(c.reply, c.open))
 		for range 3 {
@@ -177,7 +181,8 @@ func TestAConnectionThatTheServerClosedIsNotUsed(t *testing.T) {
 
 func TestFieldsAreKeptWhereverTheReadsEnd(t *testing.T) {
 	long := strings.Repeat("x", 5000)
-	reply := ok + "Set-Cookie: a=" + long + "\r\nSET-COOKIE : b=1;\r\n c\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n"
+	reply := ok + "Set-Cookie: a=" + long + "\r\nSET-COOKIE : b=1;\r\n c\n" +
+		"Transfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n"
 	want := []web.Field{
 		{Name: "set-cookie", Value: "a=" + long}, {Name: "set-cookie", Value: "b=1; c"},
 		{Name: web.TransferCoding, Value: "gzip"},

@@ -73,11 +73,11 @@ func (r *h1reader) readFields(e *Exchange, h *h1header) error {
 		if err != nil || len(line) == 0 {
 			return err
 		}
-		colon := bytes.IndexByte(line, ':')
-		if colon < 0 {
+		name, value, found := bytes.Cut(line, []byte(":"))
+		if !found {
 			continue
 		}
-		name, value := trim(line[:colon]), trim(line[colon+1:])
+		name, value = trim(name), trim(value)
 		switch {
 		case is(name, "content-length"):
 			h.parseLength(value)

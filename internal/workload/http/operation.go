@@ -121,7 +121,8 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
 		op.Contains = append(op.Contains, script.Sought{
-			Text: c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))), Shown: strconv.Quote(place.Written()),
+			Text:  c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))),
+			Shown: strconv.Quote(place.Written()),
 		})
 	}
 	op.Captures = c.captures(at.Key("capture"), given.Capture)

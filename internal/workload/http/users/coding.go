@@ -141,7 +141,8 @@ const largestWindow = 128 << 20
 
 func (d *decoders) unzstd(to io.Writer, _ []byte) (err error) {
 	if d.zstd == nil {
-		d.zstd, err = zstd.NewReader(&d.source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
+		d.zstd, err = zstd.NewReader(&d.source,
+			zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(largestWindow))
 	} else {
 		err = d.zstd.Reset(&d.source)
 	}

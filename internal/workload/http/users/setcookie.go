@@ -31,7 +31,8 @@ func parseCookie(field string, from site, now time.Time) (cookie, bool) {
 	pair, attributes, _ := strings.Cut(field, ";")
 	name, value, found := cutTrimmed(pair)
 	// A control character could end the header that the cookie is sent back in.
-	if !found || name == "" || strings.ContainsFunc(pair, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
+	isControl := func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }
+	if !found || name == "" || strings.ContainsFunc(pair, isControl) {
 		return cookie{}, false
 	}
 	c := cookie{name: name, value: value, size: len(field)}
