@@ -71,7 +71,7 @@ func (f *figure) addInfra(s record.Summary, t timeline) {
 	}
 	if len(panel.Lines) > 0 {
 		f.Chart.Panels = append(f.Chart.Panels, panel)
-		f.Caption += " Each bar is a live, storage or shared-nothing migration, or a clone. It ends in a ring if that outlasted the window and so does not count."
+		f.Caption += " Each bar is a live, storage or shared-nothing migration, or a clone. It ends in a ring if it outlasted the window."
 	}
 }
 
