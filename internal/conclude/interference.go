@@ -33,6 +33,7 @@ type interference struct {
 // hostInterference holds one host's sums over the window, in CPU-seconds.
 type hostInterference struct {
 	seconds, cpus, taken, share float64
+	fromService                 *float64
 	programs                    map[string]float64
 	// recent holds the samples of the latest burstSeconds.
 	recent    []record.Counters
@@ -76,6 +77,10 @@ func (n *interference) add(c record.Counters) {
 	host.cpus += float64(inWindow * c.Values[record.BusyCPUs])
 	host.taken += float64(inWindow * c.Values[record.TakenCPUs])
 	host.share += float64(inWindow * c.Values[record.TakenShare])
+	if cpus, counted := c.Values[record.TakenFromService]; counted {
+		host.fromService = cmp.Or(host.fromService, new(0.0))
+		*host.fromService += float64(inWindow * cpus)
+	}
 	for name, cpus := range c.Programs {
 		host.programs[name] += float64(overlap(c, n.from-burstSeconds, n.to) * cpus)
 		n.sawAnotherRun = n.sawAnotherRun || inWindow > 0 && strings.HasPrefix(name, record.AgentPrefix)
@@ -102,6 +107,9 @@ func (n *interference) byHost() (all []record.Interference) {
 		mean := func(sum float64) float64 { return record.Round(sum / host.seconds) }
 		others := record.Interference{
 			Host: name, CPUs: mean(host.cpus), Taken: mean(host.taken), Share: mean(host.share), PeakShare: record.Round(host.peakShare),
+		}
+		if host.fromService != nil {
+			others.FromService = new(mean(*host.fromService))
 		}
 		for program, seconds := range host.programs {
 			others.Programs = append(others.Programs, record.Program{Name: program, CPUs: mean(seconds)})

@@ -23,7 +23,11 @@ func (f *findings) doubtSurroundings(e Evidence) {
 		return
 	}
 	missed := len(f.misses) > 0
-	f.doubts = append(f.doubts, InterferenceDoubts(e, missed)...)
+	if doubts := InterferenceDoubts(e, missed); onlyDriversHeldUp(e) {
+		f.lagDoubts = append(doubts, f.lagDoubts...)
+	} else {
+		f.doubts = append(f.doubts, doubts...)
+	}
 	if missed && !slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected }) {
 		f.doubts = append(f.doubts, driverLinkDoubts(e)...)
 	}
@@ -31,6 +35,15 @@ func (f *findings) doubtSurroundings(e Evidence) {
 		f.doubts = append(f.doubts, "The target had not recovered from an earlier step's overload when this one began, "+
 			"so this step may show that backlog. Put the lower loads first, or have the target drop requests whose clients have gone.")
 	}
+}
+
+// onlyDriversHeldUp reports whether the step has no nodes, and others took next to nothing from the user's service.
+// They can then explain only what a late driver can, and none of the service's errors.
+func onlyDriversHeldUp(e Evidence) bool {
+	hasNodes := slices.ContainsFunc(e.Plan.Rules, func(rules record.Rules) bool { return !rules.Literal })
+	return !hasNodes && !slices.ContainsFunc(e.Others, func(others record.Interference) bool {
+		return others.FromService != nil && *others.FromService >= LeastTaken
+	})
 }
 
 // InterferenceDoubts returns a sentence for each host on which other programs took enough CPU time

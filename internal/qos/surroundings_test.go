@@ -28,8 +28,13 @@ func TestWhatOthersOrAnEarlierStepCanExplainIsInvalid(t *testing.T) {
 		verdict record.Verdict
 		reason  string
 	}{
-		"a miss":                   {slow().with(probing).with(hog), record.Invalid, `on h took 50% of the CPU time that the run wanted, so the miss may be their doing: "make" (1.50 CPUs)`},
-		"a starved server's 503s":  {healthy(5000).failing(500, record.BadStatus).with(hog), record.Invalid, "Other programs"},
+		"a miss":                  {slow().with(probing).with(hog), record.Invalid, `on h took 50% of the CPU time that the run wanted, so the miss may be their doing: "make" (1.50 CPUs)`},
+		"a starved server's 503s": {healthy(5000).failing(500, record.BadStatus).with(hog), record.Invalid, "Other programs"},
+		"a service's 500s, beside a starved driver": {healthy(5000).failing(500, record.BadStatus).with(literal).with(hog), record.Fail, "by status"},
+		"its slowness": {slow().with(literal).with(hog), record.Invalid, "Other programs"},
+		"its 503s, if it was starved too": {healthy(5000).failing(500, record.BadStatus).with(literal).with(hog).with(func(s *sample) {
+			s.Others[0].FromService = new(0.4)
+		}), record.Invalid, "Other programs"},
 		"a fixed load's figures":   {healthy(5000).with(hog), record.Invalid, "the figures are not the platform's alone"},
 		"a probe that passed":      {healthy(5000).with(probing).with(hog), record.Pass, ""},
 		"on purpose":               {slow().with(hog).with(shared), record.Fail, "buy took"},

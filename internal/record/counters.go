@@ -49,6 +49,8 @@ const (
 	// TakenShare is the same as a share of the CPU time that those processes wanted.
 	TakenCPUs  Counter = "taken_cpus"
 	TakenShare Counter = "taken_share"
+	// TakenFromService is how many they took from processes that may be the user's own service.
+	TakenFromService Counter = "taken_from_service"
 )
 
 // Counted is what sort of thing some counters are of.

@@ -13,6 +13,8 @@ type Interference struct {
 	// Taken is how many of those the run's processes waited for, and Share is that as a part of all that they wanted.
 	Taken float64 `json:"taken_cpus"`
 	Share float64 `json:"taken_share"`
+	// FromService is how many they took from the user's own service. It is absent if the study has none.
+	FromService *float64 `json:"taken_from_service,omitempty"`
 	// PeakShare is the highest Share over a few seconds, in the window or just before it.
 	PeakShare float64 `json:"peak_taken_share"`
 	// Programs are the busiest of them, the busiest first.

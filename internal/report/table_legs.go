@@ -24,7 +24,7 @@ func legsTable(step record.Step) table {
 			failed += op.Failed
 		}
 		nearest, limit, _ := record.Nearest(leg.Operations)
-		t.add(count(int64(i+1)), plain(leg.Load.String()), plain(phrase.Duration(leg.For)), optional(leg.Throughput, phrase.Number),
+		t.add(count(int64(i+1)), plain(leg.String()), plain(phrase.Duration(leg.For)), optional(leg.Throughput, phrase.Number),
 			count(failed).alarm(failed > 0), plain(phrase.Line(nearest.Name)), pressureCell(limit), verdictCell(leg.Verdict))
 	}
 	return t

@@ -68,21 +68,22 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 		programs[p.name] += cpus
 		busy += cpus
 	}
-	var taken, share float64
+	var lost loss
 	if busy >= negligible {
 		// A CPU's idle time was there for the run to have, so others' work there took only what exceeds it.
 		excess := w.locate(working)
 		for cpu, idle := range w.idle {
 			excess[cpu] -= idle - lastIdle[cpu]
 		}
-		taken, share = mostTaken(w.demands(now), excess, seconds)
+		lost = lossOf(w.demands(now), excess, seconds)
 	}
-	return record.Counters{
-		Kind: record.OfOthers, Seconds: record.Round(seconds), Programs: busiest(programs),
-		Values: map[record.Counter]float64{
-			record.BusyCPUs: record.Round(busy), record.TakenCPUs: record.Round(taken), record.TakenShare: record.Round(share),
-		},
-	}, true
+	values := map[record.Counter]float64{
+		record.BusyCPUs: record.Round(busy), record.TakenCPUs: record.Round(lost.cpus), record.TakenShare: record.Round(lost.share),
+	}
+	if w.scope.UserService {
+		values[record.TakenFromService] = record.Round(lost.service)
+	}
+	return record.Counters{Kind: record.OfOthers, Seconds: record.Round(seconds), Programs: busiest(programs), Values: values}, true
 }
 
 func (w *Watcher) readIdle() map[int]float64 {
@@ -127,12 +128,15 @@ func (w *Watcher) locate(working map[*process]spent) map[int]float64 {
 	return seconds
 }
 
+// demand is how many CPUs some threads used and waited for. serviceWaited is the part of the waiting that was the user's service's.
+type demand struct{ ran, waited, serviceWaited float64 }
+
 // demands returns how many CPUs the threads under test have used and waited for since the last call.
 // Those that may use the same CPUs are summed, under the list of those.
-func (w *Watcher) demands(now time.Time) map[string]threadTimes {
+func (w *Watcher) demands(now time.Time) map[string]demand {
 	last, seconds := w.threads, now.Sub(w.threadsAt).Seconds()
 	w.threads, w.threadsAt = make(map[string]threadTimes, len(last)), now
-	demands := map[string]threadTimes{}
+	demands := map[string]demand{}
 	for _, p := range w.table {
 		if p.owner != ofRun && p.owner != service {
 			continue
@@ -149,7 +153,11 @@ func (w *Watcher) demands(now time.Time) map[string]threadTimes {
 			allowed := w.allowedCPUs(dir)
 			sum := demands[allowed]
 			sum.ran += max(0, times.ran-last[dir].ran) / seconds
-			sum.waited += max(0, times.waited-last[dir].waited) / seconds
+			waiting := max(0, times.waited-last[dir].waited) / seconds
+			sum.waited += waiting
+			if p.owner == service {
+				sum.serviceWaited += waiting
+			}
 			demands[allowed] = sum
 		}
 	}
@@ -162,21 +170,28 @@ func (w *Watcher) allowedCPUs(thread string) string {
 	return string(bytes.TrimSpace(list))
 }
 
-// mostTaken returns the CPUs that others took from the threads that they held up most, and that as a share of what those wanted.
-// Threads also wait for each other, so no more was taken than others' excess on their CPUs.
-func mostTaken(demands map[string]threadTimes, excess map[int]float64, seconds float64) (taken, share float64) {
-	for list, demand := range demands {
+// loss is the CPUs that others took from the threads that they held up most, and that as a share of what those wanted.
+// service is the CPUs that they took from the user's own.
+type loss struct{ cpus, share, service float64 }
+
+// lossOf allows for threads that wait for each other: no more was taken than others' excess on their CPUs.
+func lossOf(demands map[string]demand, excess map[int]float64, seconds float64) (worst loss) {
+	for list, d := range demands {
 		allowed, _ := cpuset.Parse(list) // a thread that has just ended has no list, and so no CPUs
 		var crowding float64
 		for _, cpu := range allowed.UnsortedList() {
 			crowding += excess[cpu] / seconds
 		}
-		lost := min(crowding, demand.waited)
-		if part := lost / (lost + demand.ran); lost > 0 && lost*part > taken*share {
-			taken, share = lost, part
+		lost := min(crowding, d.waited)
+		if lost <= 0 {
+			continue
 		}
+		if share := lost / (lost + d.ran); lost*share > worst.cpus*worst.share {
+			worst.cpus, worst.share = lost, share
+		}
+		worst.service = max(worst.service, min(crowding, d.serviceWaited))
 	}
-	return taken, share
+	return worst
 }
 
 func busiest(programs map[string]float64) map[string]float64 {

@@ -141,6 +141,10 @@ func TestWhatOthersTake(t *testing.T) {
 		if !ok || math.Abs(got.Values[record.TakenShare]-c.share) > 0.01 || named != c.named {
 			t.Errorf("%s: %+v", name, got)
 		}
+		fromService, counted := got.Values[record.TakenFromService]
+		if counted != c.userService || (fromService > 0) != (name == "a hog beside the user's server") {
+			t.Errorf("%s: %v CPUs were taken from the user's service", name, fromService)
+		}
 	}
 }
 
