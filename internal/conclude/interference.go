@@ -125,11 +125,9 @@ func (n *interference) byHost() (all []record.Interference) {
 
 // withdrawOthersWatts leaves a step without the watts of hosts on which other programs did much of the work.
 // On spare CPUs they take nothing from the run, and draw power all the same.
-func withdrawOthersWatts(step *record.Step) {
+// names gives those of the hosts that meters know by their addresses.
+func withdrawOthersWatts(step *record.Step, names map[string]string) {
 	const leastCPUs, leastShare = 0.5, 0.1
-	if step.Power == nil {
-		return
-	}
 	for _, others := range step.Others {
 		var own float64
 		for _, u := range step.Usage {
@@ -143,7 +141,7 @@ func withdrawOthersWatts(step *record.Step) {
 		reason := fmt.Sprintf("Other programs kept %.2f CPUs of %s busy, and their watts cannot be told from the run's: %s. "+
 			"Stop them, or set platform.shared: true.", others.CPUs, others.Host, others.Names())
 		for _, meter := range step.Power.Meters {
-			if meter.Host != others.Host || meter.Covers == record.CoversStorage {
+			if cmp.Or(names[meter.Host], meter.Host) != others.Host || meter.Covers == record.CoversStorage {
 				continue
 			}
 			for i, sum := range step.Power.Sums {

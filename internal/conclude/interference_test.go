@@ -72,13 +72,13 @@ func TestWattsThatOthersDrewAreNotTheRuns(t *testing.T) {
 			Others: []record.Interference{{Host: "h", CPUs: cpus}, {Host: "client", CPUs: 9}},
 			Usage:  []record.Usage{{Host: "h", CPUs: 2}},
 			Power: &record.Power{
-				Meters: []record.Draw{{Covers: record.CoversServer, Host: "h", Watts: watts}, {Covers: record.CoversStorage, Watts: watts}},
+				Meters: []record.Draw{{Covers: record.CoversServer, Host: "qemu:///system", Watts: watts}, {Covers: record.CoversStorage, Watts: watts}},
 				Sums: []record.Draw{
 					{Covers: record.CoversServer, Watts: watts}, {Covers: record.CoversStorage, Watts: watts}, {Covers: record.CoversServerAndStorage, Watts: watts},
 				},
 			},
 		}
-		withdrawOthersWatts(&step)
+		withdrawOthersWatts(&step, map[string]string{"qemu:///system": "h"})
 		var got []record.Coverage
 		for _, m := range powerMetrics(step) {
 			got = append(got, m.Of.Covers)

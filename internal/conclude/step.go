@@ -38,8 +38,8 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	step.Metrics = append(withoutOthers(step), cpuPerOperation(step)...)
 	step.Bottleneck = bottleneck(step)
 	step.Power, step.Idle = Power(e.Power), Power(e.Idle)
-	if !e.Plan.Shared {
-		withdrawOthersWatts(&step)
+	if e.Power != nil && !e.Plan.Shared {
+		withdrawOthersWatts(&step, e.Power.Names)
 	}
 	step.Metrics = append(step.Metrics, powerMetrics(step)...)
 	return step, err

@@ -23,13 +23,15 @@ func (c *counters) watchOthers() {
 	if err != nil || telemetry.ProcessView() == "" {
 		return // it has no /proc, and so no nodes or drivers either
 	}
+	scope := c.scope()
+	scope.MayHoldPlatform = !slices.ContainsFunc(c.hosts, isThisMachine)
 	ctx, stop := context.WithCancel(c.ctx)
 	c.running.Go(func() {
 		<-c.over
 		stop()
 	})
 	c.running.Go(func() {
-		telemetry.Watch(ctx, c.plan.Redact(name), c.scope(), c.ramp, func(sample record.Counters) { c.store(sample) })
+		telemetry.Watch(ctx, c.plan.Redact(name), scope, c.ramp, func(sample record.Counters) { c.store(sample) })
 	})
 }
 

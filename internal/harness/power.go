@@ -127,6 +127,12 @@ func (p *Plan) openMeters(ctx context.Context, hosts []record.Host) (_ *meters, 
 		config.Host = p.Redact(config.Host)
 		m.fixed.Meters = append(m.fixed.Meters, config.Meter)
 	}
+	m.fixed.Names = map[string]string{}
+	for _, host := range hosts {
+		if host.Address != "" {
+			m.fixed.Names[p.Redact(host.Address)] = p.Redact(host.Name)
+		}
+	}
 	for _, host := range summed {
 		m.fixed.Hosts = append(m.fixed.Hosts, p.Redact(host))
 	}

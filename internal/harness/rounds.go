@@ -18,12 +18,12 @@ type rounds struct {
 	Session
 	series *Series
 	whole  record.Summary
-	// unsettled is the latest repeat's.
-	unsettled bool
+	// unsettled holds the latest repeat's word on each service, by serviceOf.
+	unsettled map[string]bool
 }
 
 func newRounds(series *Series, session Session) *rounds {
-	r := &rounds{Session: session, series: series}
+	r := &rounds{Session: session, series: series, unsettled: map[string]bool{}}
 	if session.Earlier != nil {
 		r.whole = *session.Earlier
 		conclude.Label(&r.whole, record.Resumed)
@@ -110,9 +110,11 @@ func (r *rounds) take(ctx context.Context, t turn, rest time.Duration) (err erro
 			return err
 		}
 	}
-	one.unsettled = r.unsettled
+	// A variant's commands may restart the service, which ends any backlog.
+	variant := t.plan.Variant
+	one.unsettled = r.unsettled[serviceOf(variant)] && variant.Before == nil
 	err = one.perform(ctx)
-	r.unsettled = one.unsettled
+	r.unsettled[serviceOf(variant)] = one.unsettled && variant.After == nil
 	return err
 }
 

@@ -2,7 +2,10 @@ package harness
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
+
+	"tilemark/internal/study"
 )
 
 // settle waits for a user's own service to work off the requests that the last step abandoned, and notes whether it has.
@@ -19,4 +22,12 @@ func (r *repeat) settle(ctx context.Context) {
 		return nil
 	})
 	r.unsettled = unsettled.Load()
+}
+
+// serviceOf is the same for the variants that drive the study's own service, and else the variant's name.
+func serviceOf(variant study.Variant) string {
+	if slices.Contains(variant.Sets, "workload") || slices.Contains(variant.Sets, "workload.url") {
+		return variant.Name
+	}
+	return ""
 }

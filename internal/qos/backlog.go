@@ -1,6 +1,7 @@
 package qos
 
 import (
+	"math"
 	"slices"
 	"time"
 
@@ -23,22 +24,50 @@ func allowedGrowth(profile record.Profile) float64 {
 // backlog is the fourth rule: no queue is building. A short window above
 // capacity can keep its limits while one does.
 func (c *check) backlog() {
-	var due float64
+	counts := c.records.Backlog
+	if float64(counts[record.Slices]) > backlogSeconds*c.queueing()/c.window.Seconds() {
+		c.growth(counts[:])
+	}
+}
+
+// legBacklog is the same rule for a leg of a path. A leg's operations start from none under way,
+// and fill up for as long as one takes, so only its second half can show a queue.
+func (c *check) legBacklog() {
+	for _, op := range c.rules.Operations {
+		quick, _ := c.records.Tallies.Of(op.Name).Distribution().At(10)
+		if op.Class.Queues() && quick > c.window/2 {
+			return // they are still filling up
+		}
+	}
+	counts := c.records.Backlog[record.Slices/2:]
+	first, last := float64(counts[0]), float64(counts[len(counts)-1])
+	// Two counts of what is under way differ by chance, by about the root of their sum.
+	if chance := 3 * math.Sqrt(2*first); last-first > max(chance, backlogSeconds*c.queueing()/c.window.Seconds()) {
+		c.growth(counts)
+	}
+}
+
+// queueing counts the operations that are backlog while they are unfinished.
+func (c *check) queueing() (due float64) {
 	for _, op := range c.operations {
 		if op.Class.Queues() {
 			due += float64(op.Due)
 		}
 	}
-	counts := c.records.Backlog
-	growth := make([]int64, record.Slices)
+	return due
+}
+
+// growth misses if the backlog grew too much in a typical one of the slices that some counts enclose.
+func (c *check) growth(counts []int64) {
+	growth := make([]int64, len(counts)-1)
 	for i := range growth {
 		growth[i] = counts[i+1] - counts[i]
 	}
 	slices.Sort(growth)
-	median := float64(growth[record.Slices/2-1]+growth[record.Slices/2]) / 2
+	median := float64(growth[(len(growth)-1)/2]+growth[len(growth)/2]) / 2
+	due := c.queueing()
 	allowed := allowedGrowth(c.plan.Profile) * due / record.Slices
-	last := counts[record.Slices]
-	if due == 0 || median <= allowed || float64(last) <= backlogSeconds*due/c.window.Seconds() {
+	if due == 0 || median <= allowed {
 		return
 	}
 	m := miss{rule: record.BacklogRule, excess: median / allowed}
@@ -46,8 +75,8 @@ func (c *check) backlog() {
 	if nearest, _, ok := record.Nearest(c.operations); ok {
 		m.operation = nearest.Name
 	}
-	c.miss(m, "A backlog was building: in a typical tenth of the window the operations due but unfinished grew by %s of the arrivals, and they ended at %s.",
-		percent(median*record.Slices/due), humanize.Comma(last))
+	c.miss(m, "A backlog was building: in a typical tenth of the window the operations due but unfinished "+
+		"grew by %s of the arrivals, and they ended at %s.", percent(median*record.Slices/due), humanize.Comma(counts[len(counts)-1]))
 }
 
 // queue is the same rule for a queue behind the acknowledgement, which no user waits for.

@@ -26,7 +26,7 @@ func (c *check) legs(records []record.Window) (results []record.LegResult) {
 		one.limits()
 		one.errors()
 		if c.window >= c.plan.Timing.Measure {
-			one.backlog()
+			one.legBacklog()
 		}
 		result := record.LegResult{Leg: leg, Verdict: record.Pass, Operations: one.operations}
 		result.Throughput = throughput(one.operations, leg.For)
@@ -39,8 +39,11 @@ func (c *check) legs(records []record.Window) (results []record.LegResult) {
 		peakMeasured = peakMeasured || leg.Load == c.plan.Path.Peak() && result.Verdict != record.NotJudged
 		results = append(results, result)
 	}
-	if !peakMeasured {
-		c.gaps = append(c.gaps, c.sentence("The records have no operation of a leg at the peak of %v. Make that leg longer.", c.plan.Path.Peak()))
+	switch {
+	case len(c.records.Tallies) > 0 && !slices.ContainsFunc(records, func(w record.Window) bool { return len(w.Tallies) > 0 }):
+		c.gaps = append(c.gaps, "The records do not say in which leg each operation was due. Run the study again.")
+	case !peakMeasured:
+		c.gaps = append(c.gaps, c.sentence("No operation was due in a leg at the peak of %v. Make that leg longer.", c.plan.Path.Peak()))
 	}
 	return results
 }

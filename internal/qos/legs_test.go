@@ -22,6 +22,10 @@ func path(legs ...*sample) record.Step {
 	return qos.Judge(e)
 }
 
+func counting(counts ...int64) func(*sample) {
+	return func(s *sample) { copy(s.records().Backlog[:], counts) }
+}
+
 func TestEachLegOfAPathMustPass(t *testing.T) {
 	for name, c := range map[string]struct {
 		step    record.Step
@@ -29,13 +33,15 @@ func TestEachLegOfAPathMustPass(t *testing.T) {
 		reason  string
 		peak    record.Verdict
 	}{
-		"both healthy":   {path(healthy(9000), healthy(50)), record.Pass, "", record.Pass},
-		"a slow peak":    {path(healthy(9000), healthy(50).slow(50, 3*time.Second)), record.Fail, "In leg 2, at 50 users: buy took 3 s", record.Fail},
-		"a failing peak": {path(healthy(9000), healthy(50).failing(9, record.BadStatus)), record.Fail, "In leg 2, at 50 users: 9 of 100 operations failed", record.Fail},
-		"a queue at it":  {path(healthy(9000), healthy(500).growing(20)), record.Fail, "In leg 2, at 50 users: A backlog", record.Fail},
-		"a level queue":  {path(healthy(9000), healthy(500).with(standing(200))), record.Pass, "", record.Pass},
-		"a slow trough":  {path(healthy(50).slow(5, 3*time.Second), healthy(9000)), record.Fail, "In leg 1, at 20 users", record.Pass},
-		"no peak at all": {path(healthy(9000)), record.Invalid, "no operation of a leg at the peak of 50 users", record.NotJudged},
+		"both healthy":      {path(healthy(9000), healthy(50)), record.Pass, "", record.Pass},
+		"a slow peak":       {path(healthy(9000), healthy(50).slow(50, 3*time.Second)), record.Fail, "In leg 2, at 50 users: buy took 3 s", record.Fail},
+		"a failing peak":    {path(healthy(9000), healthy(50).failing(9, record.BadStatus)), record.Fail, "In leg 2, at 50 users: 9 of 100 operations failed", record.Fail},
+		"a queue at it":     {path(healthy(9000), healthy(500).growing(40)), record.Fail, "In leg 2, at 50 users: A backlog", record.Fail},
+		"a level queue":     {path(healthy(9000), healthy(500).with(standing(200))), record.Pass, "", record.Pass},
+		"filling up":        {path(healthy(9000), healthy(500).with(counting(0, 100, 200, 300, 400, 500, 500, 500, 500, 500, 500))), record.Pass, "", record.Pass},
+		"a queue by chance": {path(healthy(9000), healthy(20).with(counting(0, 8, 9, 8, 9, 7, 9, 10, 11, 12, 14))), record.Pass, "", record.Pass},
+		"a slow trough":     {path(healthy(50).slow(5, 3*time.Second), healthy(9000)), record.Fail, "In leg 1, at 20 users", record.Pass},
+		"no peak at all":    {path(healthy(9000)), record.Invalid, "No operation was due in a leg at the peak of 50 users", record.NotJudged},
 	} {
 		if c.step.Verdict != c.verdict || c.reason != "" && !strings.Contains(c.step.Reasons[0], c.reason) {
 			t.Errorf("%s: %s %q", name, c.step.Verdict, c.step.Reasons)

@@ -97,8 +97,10 @@ func (p *Power) Of(covers Coverage) (Watts, bool) {
 type Metering struct {
 	Meters []Meter `json:"meters"`
 	// Hosts are those to be summed.
-	Hosts    []string      `json:"hosts"`
-	From     time.Duration `json:"from_ns"`
-	Length   time.Duration `json:"length_ns"`
-	Readings []Reading     `json:"readings"`
+	Hosts []string `json:"hosts"`
+	// Names gives the own name of each host that is known here by its address.
+	Names    map[string]string `json:"names,omitempty"`
+	From     time.Duration     `json:"from_ns"`
+	Length   time.Duration     `json:"length_ns"`
+	Readings []Reading         `json:"readings"`
 }

@@ -70,12 +70,7 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	}
 	var lost loss
 	if busy >= negligible {
-		// A CPU's idle time was there for the run to have, so others' work there took only what exceeds it.
-		excess := w.locate(working)
-		for cpu, idle := range w.idle {
-			excess[cpu] -= idle - lastIdle[cpu]
-		}
-		lost = lossOf(w.demands(now), excess, seconds)
+		lost = lossOf(w.demands(now), w.crowding(working, lastIdle, seconds))
 	}
 	values := map[record.Counter]float64{
 		record.BusyCPUs: record.Round(busy), record.TakenCPUs: record.Round(lost.cpus), record.TakenShare: record.Round(lost.share),
@@ -97,6 +92,39 @@ func (w *Watcher) readIdle() map[int]float64 {
 		idle[int(cpu)] = times.Idle + times.Iowait
 	}
 	return idle
+}
+
+// crowd is how much of one CPU others kept from the run: their work there, less the idle time that the run could have had.
+type crowd struct {
+	all float64
+	// pressing counts the work of background programs as idle time, since they give way to whatever else is ready.
+	pressing float64
+}
+
+func (w *Watcher) crowding(working map[*process]spent, lastIdle map[int]float64, seconds float64) map[int]crowd {
+	const backgroundNice = 10
+	var ownNice int
+	if self := w.table[w.self]; self != nil {
+		ownNice = self.nice
+	}
+	foreground, background := map[*process]spent{}, map[*process]spent{}
+	for p, s := range working {
+		if p.nice >= ownNice+backgroundNice {
+			background[p] = s
+		} else {
+			foreground[p] = s
+		}
+	}
+	pressing, yielding := w.locate(foreground), w.locate(background)
+	crowds := map[int]crowd{}
+	for cpu, total := range w.idle {
+		idle := total - lastIdle[cpu]
+		crowds[cpu] = crowd{
+			all:      (pressing[cpu] + yielding[cpu] - idle) / seconds,
+			pressing: (pressing[cpu] - yielding[cpu] - idle) / seconds,
+		}
+	}
+	return crowds
 }
 
 // locate returns the seconds that others spent on each CPU. The kernel does not count those, so a process's are put
@@ -174,13 +202,18 @@ func (w *Watcher) allowedCPUs(thread string) string {
 // service is the CPUs that they took from the user's own.
 type loss struct{ cpus, share, service float64 }
 
-// lossOf allows for threads that wait for each other: no more was taken than others' excess on their CPUs.
-func lossOf(demands map[string]demand, excess map[int]float64, seconds float64) (worst loss) {
+// lossOf allows for threads that wait for each other: no more was taken than others kept from them on their CPUs.
+func lossOf(demands map[string]demand, crowds map[int]crowd) (worst loss) {
 	for list, d := range demands {
 		allowed, _ := cpuset.Parse(list) // a thread that has just ended has no list, and so no CPUs
 		var crowding float64
 		for _, cpu := range allowed.UnsortedList() {
-			crowding += excess[cpu] / seconds
+			// Background programs fill the gaps that a run leaves. Only from one that leaves none do they take.
+			if d.waited > d.ran {
+				crowding += crowds[cpu].all
+			} else {
+				crowding += crowds[cpu].pressing
+			}
 		}
 		lost := min(crowding, d.waited)
 		if lost <= 0 {

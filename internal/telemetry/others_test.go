@@ -23,7 +23,10 @@ type program struct {
 	on                  int
 	allowed             string
 	ran, waited, reaped float64
-	kernel, socket      bool
+	nice                int
+	kernel              bool
+	// socket is one of those in the host's tables.
+	socket inode
 	// ends is true if it is gone at the end of the second.
 	ends bool
 }
@@ -33,6 +36,25 @@ const (
 	testAgent  = "tilemark-abcdef"
 	controller = 100
 )
+
+const (
+	listener inode = iota + 1
+	loopback
+	outbound
+	unixServer
+	unixClient
+)
+
+const tcpTable = `  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode
+   0: 00000000:0050 00000000:0000 0A 00000000:00000000 00:00000000 00000000     0        0 1 1 0 100 0 0 10 0
+   1: 0100007F:C000 0100007F:18EB 01 00000000:00000000 00:00000000 00000000     0        0 2 1 0 100 0 0 10 0
+   2: 020200C0:C001 016433C6:01BB 01 00000000:00000000 00:00000000 00000000     0        0 3 1 0 100 0 0 10 0
+`
+
+const unixTable = `Num       RefCount Protocol Flags    Type St Inode Path
+0000000000000000: 00000003 00000000 00000000 0001 03 4 /run/php.sock
+0000000000000000: 00000003 00000000 00000000 0001 03 5
+`
 
 // writeHost makes /proc as it is after so many seconds, in each of which the programs have done the same.
 func writeHost(t *testing.T, root string, programs []program, seconds float64) {
@@ -60,6 +82,7 @@ func writeHost(t *testing.T, root string, programs []program, seconds float64) {
 		set(9, map[bool]int{true: 0x00200000}[p.kernel])
 		set(14, math.Round(p.ran*seconds*ticks))
 		set(16, math.Round(p.reaped*(seconds-10)*ticks))
+		set(19, p.nice)
 		set(39, p.on)
 		stat := fmt.Sprintf("%d (%s) %s\n", p.pid, p.name, strings.Join(fields, " "))
 		write(dir+"/stat", stat)
@@ -69,7 +92,10 @@ func writeHost(t *testing.T, root string, programs []program, seconds float64) {
 		write(task+"schedstat", fmt.Sprintf("%.0f %.0f 1\n", p.ran*seconds*1e9, p.waited*seconds*1e9))
 		write(task+"status", "Name:\tx\nCpus_allowed_list:\t"+cmp.Or(p.allowed, "0-3")+"\nMems_allowed:\t1\n")
 		_ = os.MkdirAll(filepath.Join(root, "proc", dir, "fd"), 0o755)
-		_ = os.Symlink("socket:[1]", filepath.Join(root, "proc", dir, "fd", map[bool]string{true: "3", false: "1"}[p.socket]))
+		_ = os.Symlink(fmt.Sprintf("socket:[%d]", loopback), filepath.Join(root, "proc", dir, "fd", "1"))
+		_ = os.Symlink(fmt.Sprintf("socket:[%d]", p.socket), filepath.Join(root, "proc", dir, "fd", "3"))
+		write(dir+"/net/tcp", tcpTable)
+		write(dir+"/net/unix", unixTable)
 	}
 	stat := "cpu 0 0 0 0 0 0 0 0 0 0\n"
 	for cpu := range 4 {
@@ -78,12 +104,13 @@ func writeHost(t *testing.T, root string, programs []program, seconds float64) {
 	write("stat", stat)
 }
 
-func watchOneSecond(t *testing.T, userService bool, programs ...program) (record.Counters, bool) {
+func watchOneSecond(t *testing.T, scope Scope, programs ...program) (record.Counters, bool) {
 	t.Helper()
 	programs = append(programs, program{pid: 1, name: "init"}, program{pid: 90, parent: 1, name: "bash"},
 		program{pid: controller, parent: 90, session: 90, name: "bench", ran: 0.05})
 	root, start := t.TempDir(), time.Now()
-	watcher := NewWatcher(root, controller, Scope{Run: testRun, UserService: userService})
+	scope.Run = testRun
+	watcher := NewWatcher(root, controller, scope)
 	writeHost(t, root, programs, 10)
 	watcher.Sample(start)
 	writeHost(t, root, programs, 11)
@@ -100,7 +127,7 @@ func TestWhatOthersTake(t *testing.T) {
 	}
 	change := func(p program, change func(*program)) program { change(&p); return p }
 	driver := program{pid: 101, parent: controller, name: testAgent, on: 3, allowed: "3", ran: 0.5, waited: 0.5}
-	server := program{pid: 150, parent: 1, name: "nginx", socket: true}
+	server := program{pid: 150, parent: 1, name: "nginx", socket: listener}
 	for name, c := range map[string]struct {
 		programs    []program
 		userService bool
@@ -120,23 +147,32 @@ func TestWhatOthersTake(t *testing.T) {
 			node(1), {pid: 200, parent: 1, name: "cron", reaped: 5}, {pid: 201, parent: 200, name: "backup", ran: 0.5, ends: true},
 		}, false, 0, ""},
 
+		"an indexer in the run's gaps": {[]program{
+			change(driver, func(p *program) { p.waited = 0.2 }), change(beside("baloo", 1), func(p *program) { p.nice = 19 }),
+		}, false, 0, "baloo"},
+		"an indexer beside a queue": {[]program{node(0.5), change(beside("baloo", 1), func(p *program) { p.nice = 19 })}, false, 0.5, "baloo"},
+
 		"a kernel thread":       {[]program{node(0.5), change(beside("kworker", 2), func(p *program) { p.kernel = true })}, false, 0, ""},
 		"the engine":            {[]program{node(0.5), beside("dockerd", 1)}, false, 0, ""},
 		"a node's own service":  {[]program{node(0.5), beside("postgres", 101)}, false, 0, ""},
 		"a meter's command":     {[]program{node(0.5), beside("ipmitool", controller)}, false, 0, ""},
 		"one of our own guests": {[]program{node(0.5), change(beside("qemu-kvm", 1), func(p *program) { p.arguments = "-name\x00tilemark-" + testRun })}, false, 0, ""},
 
-		"a server, if none is the user's": {[]program{driver, change(beside("node", 1), func(p *program) { p.socket = true })}, false, 0.5, "node"},
-		"the user's server":               {[]program{driver, change(beside("node", 1), func(p *program) { p.socket = true })}, true, 0, ""},
+		"a server, if none is the user's": {[]program{driver, change(beside("node", 1), func(p *program) { p.socket = listener })}, false, 0.5, "node"},
+		"the user's server":               {[]program{driver, change(beside("node", 1), func(p *program) { p.socket = listener })}, true, 0, ""},
+		"a client of its database":        {[]program{driver, change(beside("celery", 1), func(p *program) { p.socket = loopback })}, true, 0, ""},
+		"a backend on a Unix socket":      {[]program{driver, change(beside("php-fpm", 1), func(p *program) { p.socket = unixServer })}, true, 0, ""},
+		"a browser":                       {[]program{driver, change(beside("firefox", 1), func(p *program) { p.socket = outbound })}, true, 0.5, "firefox"},
+		"a program with a window":         {[]program{driver, change(beside("blender", 1), func(p *program) { p.socket = unixClient })}, true, 0.5, "blender"},
 		"its worker":                      {[]program{driver, server, beside("nginx", 150)}, true, 0, ""},
 		"its script":                      {[]program{driver, server, change(beside("perl", 150), func(p *program) { p.session = 150 })}, true, 0, ""},
 		"a hog beside the driver":         {[]program{driver, server, beside("ffmpeg", 90)}, true, 0.5, "ffmpeg"},
 		"a hog beside the user's server": {[]program{
 			{pid: 101, parent: controller, name: testAgent, allowed: "0", ran: 0.1},
-			{pid: 150, parent: 1, name: "nginx", socket: true, on: 3, allowed: "3", ran: 0.5, waited: 0.5}, beside("ffmpeg", 90),
+			{pid: 150, parent: 1, name: "nginx", socket: listener, on: 3, allowed: "3", ran: 0.5, waited: 0.5}, beside("ffmpeg", 90),
 		}, true, 0.5, "ffmpeg"},
 	} {
-		got, ok := watchOneSecond(t, c.userService, c.programs...)
+		got, ok := watchOneSecond(t, Scope{UserService: c.userService}, c.programs...)
 		named := strings.Join(slices.Sorted(maps.Keys(got.Programs)), " ")
 		if !ok || math.Abs(got.Values[record.TakenShare]-c.share) > 0.01 || named != c.named {
 			t.Errorf("%s: %+v", name, got)
@@ -149,7 +185,18 @@ func TestWhatOthersTake(t *testing.T) {
 }
 
 func TestAHostWithoutTheRunHasNoSample(t *testing.T) {
-	if got, ok := watchOneSecond(t, false, program{pid: 200, parent: 1, name: "ffmpeg", ran: 1}); ok {
+	if got, ok := watchOneSecond(t, Scope{}, program{pid: 200, parent: 1, name: "ffmpeg", ran: 1}); ok {
 		t.Error(got)
+	}
+}
+
+func TestAVirtualMachineThatMayBeThePlatformIsNoOther(t *testing.T) {
+	for mayHold, want := range map[bool]float64{true: 0, false: 0.5} {
+		got, _ := watchOneSecond(t, Scope{MayHoldPlatform: mayHold},
+			program{pid: 101, parent: controller, name: testAgent, on: 3, allowed: "3", ran: 0.5, waited: 0.5},
+			program{pid: 200, parent: 1, name: "VBoxHeadless", on: 3, ran: 0.5})
+		if got.Values[record.TakenShare] != want {
+			t.Errorf("where it may be: %v, %+v", mayHold, got)
+		}
 	}
 }

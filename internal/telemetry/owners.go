@@ -15,6 +15,8 @@ type Scope struct {
 	Run node.RunID `json:"run"`
 	// UserService is true if the study drives a service or a database of the user's own, which may be on this host.
 	UserService bool `json:"user_service,omitempty"`
+	// MayHoldPlatform is true if the platform's hosts are other machines, which may be virtual ones on this host.
+	MayHoldPlatform bool `json:"may_hold_platform,omitempty"`
 }
 
 // agentName fits the 15 bytes that Linux keeps of a process's name.
@@ -56,6 +58,13 @@ var platformPrograms = []string{
 	"sshd", "systemd-journal",
 }
 
+// hypervisors start the names of the processes that each run a virtual machine.
+var hypervisors = []string{"qemu", "kvm", "VBoxHeadless", "VirtualBoxVM", "vmware-vmx", "cloud-hyperviso", "firecracker"}
+
+func (p *process) isOneOf(prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.name, prefix) })
+}
+
 // census works out whose each process of a table is.
 type census struct {
 	Scope
@@ -65,10 +74,15 @@ type census struct {
 	self      int
 	ancestors map[int]bool
 	visited   map[*process]bool
+	// serving holds the servingSockets of each network namespace that has been asked about.
+	serving map[string]map[inode]bool
 }
 
 func newCensus(scope Scope, f *files, table processTable, self int) *census {
-	c := &census{Scope: scope, files: f, table: table, self: self, ancestors: map[int]bool{}, visited: map[*process]bool{}}
+	c := &census{
+		Scope: scope, files: f, table: table, self: self,
+		ancestors: map[int]bool{}, visited: map[*process]bool{}, serving: map[string]map[inode]bool{},
+	}
 	for p := table[self]; p != nil && !c.ancestors[p.pid]; p = table[p.parent] {
 		c.ancestors[p.pid] = true
 	}
@@ -111,12 +125,12 @@ func (c *census) decide(p *process) owner {
 		return launcher
 	case p.name == "tilemark": // "tilemark filter" serves a disk under test; another run's load is in its agents
 		return system
-	case slices.ContainsFunc(platformPrograms, func(prefix string) bool { return strings.HasPrefix(p.name, prefix) }):
+	case p.isOneOf(platformPrograms), c.MayHoldPlatform && p.isOneOf(hypervisors):
 		return system
 	case !c.UserService:
 		return other
 	// Which programs stand behind a service's port cannot be known, so any that could is taken to.
-	case c.files.mayHoldSockets(p):
+	case p.isOneOf(hypervisors), c.mayServe(p):
 		return service
 	// So are their workers and helpers. What started tilemark has started unrelated programs too.
 	case inherited == service && (p.name == parent.name || p.session == parent.session && !c.ancestors[parent.pid]):
@@ -125,7 +139,20 @@ func (c *census) decide(p *process) owner {
 	return other
 }
 
+// mayServe reports whether a process holds a socket through which it could take part in a service on this host, or hides its sockets.
+func (c *census) mayServe(p *process) bool {
+	sockets, hidden := c.files.socketsOf(p)
+	if len(sockets) == 0 {
+		return hidden
+	}
+	network := c.files.networkOf(p)
+	if c.serving[network] == nil {
+		c.serving[network] = c.files.servingSockets(p, network != c.files.networkOf(&process{pid: c.self}))
+	}
+	return slices.ContainsFunc(sockets, func(socket inode) bool { return c.serving[network][socket] })
+}
+
 // isGuest reports whether a process is the emulator of one of the run's virtual machines, which are named for the run.
 func (c *census) isGuest(p *process) bool {
-	return (strings.HasPrefix(p.name, "qemu") || p.name == "kvm") && bytes.Contains(c.files.readOnce(p.dir()+"/cmdline"), []byte(c.Run))
+	return p.isOneOf(hypervisors) && bytes.Contains(c.files.readOnce(p.dir()+"/cmdline"), []byte(c.Run))
 }

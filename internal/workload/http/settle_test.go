@@ -91,3 +91,24 @@ func TestAServiceThatNeverAnsweredHasNoBacklogToWaitFor(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOperationThatHasBecomeSlowByNatureIsNoBacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		growing := func(_ http.ResponseWriter, r *http.Request) {
+			var takes time.Duration
+			if at := time.Since(start); at > 10*time.Second {
+				takes = 1500 * time.Millisecond
+			} else if at > 5*time.Second {
+				takes = time.Minute
+			}
+			select {
+			case <-time.After(takes):
+			case <-r.Context().Done():
+			}
+		}
+		if settled, next := afterOverload(t, "operations: [{path: /}]", growing, 10*time.Second); !settled || next.Verdict != record.Pass {
+			t.Errorf("settled: %v, and then %s %q", settled, next.Verdict, next.Reasons)
+		}
+	})
+}

@@ -3,7 +3,6 @@ package users
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -11,54 +10,50 @@ import (
 	"tilemark/internal/record"
 )
 
-// history is what the run has seen of one operation, for telling when the service has recovered from an overload.
+// history is what the run has seen of one operation.
 type history struct {
+	succeeded atomic.Bool
 	// abandoned is set when the service has been left with a request, which it may still be working on.
 	abandoned atomic.Bool
-	// quickest is the least time that one of the first few successes took. They come before any queue has built.
-	quickest  atomic.Int64
-	successes atomic.Int32
 }
 
-const timedSuccesses = 16
-
-// begin returns the time if the operation is still being timed, and otherwise spares the clock.
-func (h *history) begin() (began time.Time) {
-	if h.successes.Load() < timedSuccesses {
-		began = time.Now()
-	}
-	return began
-}
-
-func (h *history) end(began time.Time, err error) {
-	switch {
-	case err == nil && !began.IsZero():
-		took := int64(time.Since(began))
-		if h.successes.Add(1) == 1 || took < h.quickest.Load() {
-			h.quickest.Store(took)
-		}
-	case err != nil && (errors.Is(err, context.Canceled) || driver.ClassOf(err) == record.TimedOut):
+func (h *history) note(err error) {
+	if err == nil && !h.succeeded.Load() {
+		h.succeeded.Store(true)
+	} else if err != nil && (errors.Is(err, context.Canceled) || driver.ClassOf(err) == record.TimedOut) {
 		h.abandoned.Store(true)
 	}
 }
 
 // pending reports whether the service may still be working on the operation. One that has
 // never succeeded did not fail for a backlog, and would keep us waiting in vain.
-func (h *history) pending() bool { return h.abandoned.Load() && h.successes.Load() > 0 }
+func (h *history) pending() bool { return h.abandoned.Load() && h.succeeded.Load() }
 
-// Settle implements driver.Settler. One user repeats each operation that was abandoned, with those that lead
-// to it, until it succeeds promptly. Another operation would not do, since each may have a queue of its own.
+// Settle implements driver.Settler. One user repeats each operation that was abandoned.
+// Another operation would not do, since each may have a queue of its own.
 func (p *Population) Settle(ctx context.Context) bool {
-	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
-		for op := range p.histories {
-			if p.histories[op].pending() && len(p.users) > 0 && p.users[0].succeedsPromptly(ctx, op) {
-				p.histories[op].abandoned.Store(false)
+	for op, history := range p.histories {
+		if history.pending() && len(p.users) > 0 {
+			if !p.users[0].awaitRecovery(ctx, op) {
+				return false
 			}
+			history.abandoned.Store(false)
 		}
-		if !slices.ContainsFunc(p.histories, (*history).pending) {
+	}
+	return true
+}
+
+// awaitRecovery repeats an operation until it succeeds promptly or, if it is slow by nature, until it has stopped getting quicker.
+func (u *user) awaitRecovery(ctx context.Context, op int) bool {
+	prompt := min(time.Second, u.script.Timeout/2)
+	var previous time.Duration
+	for pause := 50 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+		took, ok := u.try(ctx, op)
+		if ok && (took <= prompt || previous > 0 && took >= previous*3/4) {
 			return true
 		}
-		// A service that sheds load answers at once, and has not recovered.
+		previous = took
+		// A service that sheds load fails at once, and has not recovered.
 		select {
 		case <-time.After(pause):
 		case <-ctx.Done():
@@ -67,9 +62,9 @@ func (p *Population) Settle(ctx context.Context) bool {
 	}
 }
 
-// succeedsPromptly does an operation after those that it depends on: a journey's earlier ones, or those that capture its values.
-func (u *user) succeedsPromptly(ctx context.Context, op int) bool {
-	prompt := max(2*time.Duration(u.histories[op].quickest.Load()), min(time.Second, u.script.Timeout/2))
+// try does an operation after those that lead to it: a journey's earlier ones, or those that capture its values.
+// It returns how long the operation itself took, which is 0 unless all succeeded.
+func (u *user) try(ctx context.Context, op int) (took time.Duration, ok bool) {
 	u.beginPass()
 	clear(u.captured)
 	for turn := range len(u.operations) {
@@ -79,11 +74,11 @@ func (u *user) succeedsPromptly(ctx context.Context, op int) bool {
 		}
 		began := time.Now()
 		if u.Do(ctx, began.Add(u.script.Timeout)) != nil {
-			return false
+			break
 		}
 		if u.op == op {
-			return time.Since(began) <= prompt
+			return time.Since(began), true
 		}
 	}
-	return false
+	return 0, false
 }

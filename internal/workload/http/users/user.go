@@ -161,9 +161,8 @@ func (u *user) value(part *script.Part) string {
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	op := &u.operations[u.op]
 	u.replied = time.Time{}
-	began := u.histories[u.op].begin()
 	err := u.perform(ctx, deadline, op)
-	u.histories[u.op].end(began, err)
+	u.histories[u.op].note(err)
 	if err != nil {
 		if errors.Is(err, web.ErrTooLarge) {
 			err = fmt.Errorf("%w; if that is right, raise workload.max_reply", err)
