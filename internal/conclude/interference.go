@@ -19,6 +19,8 @@ const (
 	burstSeconds = 4
 	// namedPrograms is how many of the busiest a result names.
 	namedPrograms = 5
+	// leastNamed is the CPUs from which a program is worth naming.
+	leastNamed = 0.005
 )
 
 // interference sums up what other programs did in one window.
@@ -34,7 +36,9 @@ type interference struct {
 type hostInterference struct {
 	seconds, cpus, taken, share float64
 	fromService                 *float64
-	programs                    map[string]float64
+	// programs is summed over the window and the burst before it, which together are programSeconds long.
+	programSeconds float64
+	programs       map[string]float64
 	// recent holds the samples of the latest burstSeconds.
 	recent    []record.Counters
 	peakShare float64
@@ -81,8 +85,10 @@ func (n *interference) add(c record.Counters) {
 		host.fromService = cmp.Or(host.fromService, new(0.0))
 		*host.fromService += float64(inWindow * cpus)
 	}
+	nearWindow := overlap(c, n.from-burstSeconds, n.to)
+	host.programSeconds += nearWindow
 	for name, cpus := range c.Programs {
-		host.programs[name] += float64(overlap(c, n.from-burstSeconds, n.to) * cpus)
+		host.programs[name] += float64(nearWindow * cpus)
 		n.sawAnotherRun = n.sawAnotherRun || inWindow > 0 && strings.HasPrefix(name, record.AgentPrefix)
 	}
 
@@ -112,7 +118,9 @@ func (n *interference) byHost() (all []record.Interference) {
 			others.FromService = new(mean(*host.fromService))
 		}
 		for program, seconds := range host.programs {
-			others.Programs = append(others.Programs, record.Program{Name: program, CPUs: mean(seconds)})
+			if cpus := seconds / host.programSeconds; cpus >= leastNamed {
+				others.Programs = append(others.Programs, record.Program{Name: program, CPUs: record.Round(cpus)})
+			}
 		}
 		slices.SortFunc(others.Programs, func(a, b record.Program) int {
 			return cmp.Or(cmp.Compare(b.CPUs, a.CPUs), cmp.Compare(a.Name, b.Name))

@@ -28,7 +28,7 @@ func jobBeside(program string, shares ...float64) record.Step {
 func TestOthersAreMeasuredOverTheWindowAndInBursts(t *testing.T) {
 	step := jobBeside("make", 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0.2, 0.2, 1, 1)
 	others := step.Others[0]
-	if others.CPUs != 0.04 || others.Share != 0.04 || others.PeakShare != 0.5 || others.Programs[0].Name != "make" {
+	if others.CPUs != 0.04 || others.Share != 0.04 || others.PeakShare != 0.5 || others.Programs[0] != (record.Program{Name: "make", CPUs: 0.2}) {
 		t.Errorf("%+v", others)
 	}
 	if step.Verdict != record.Pass || len(step.Counters) > 0 || len(step.Labels) > 0 {

@@ -17,7 +17,7 @@ type Interference struct {
 	FromService *float64 `json:"taken_from_service,omitempty"`
 	// PeakShare is the highest Share over a few seconds, in the window or just before it.
 	PeakShare float64 `json:"peak_taken_share"`
-	// Programs are the busiest of them, the busiest first.
+	// Programs are the busiest of them, the busiest first. Their CPUs include the seconds just before the window.
 	Programs []Program `json:"programs,omitempty"`
 }
 

@@ -94,37 +94,14 @@ func (w *Watcher) readIdle() map[int]float64 {
 	return idle
 }
 
-// crowd is how much of one CPU others kept from the run: their work there, less the idle time that the run could have had.
-type crowd struct {
-	all float64
-	// pressing counts the work of background programs as idle time, since they give way to whatever else is ready.
-	pressing float64
-}
-
-func (w *Watcher) crowding(working map[*process]spent, lastIdle map[int]float64, seconds float64) map[int]crowd {
-	const backgroundNice = 10
-	var ownNice int
-	if self := w.table[w.self]; self != nil {
-		ownNice = self.nice
+// crowding returns how much of each CPU others kept from the run: their work there, less the idle time that the run could
+// have had. Their priority does not matter, since even the lowest delays a thread that wakes, and so a closed loop of users.
+func (w *Watcher) crowding(working map[*process]spent, lastIdle map[int]float64, seconds float64) map[int]float64 {
+	crowding := w.locate(working)
+	for cpu, idle := range w.idle {
+		crowding[cpu] = (crowding[cpu] - (idle - lastIdle[cpu])) / seconds
 	}
-	foreground, background := map[*process]spent{}, map[*process]spent{}
-	for p, s := range working {
-		if p.nice >= ownNice+backgroundNice {
-			background[p] = s
-		} else {
-			foreground[p] = s
-		}
-	}
-	pressing, yielding := w.locate(foreground), w.locate(background)
-	crowds := map[int]crowd{}
-	for cpu, total := range w.idle {
-		idle := total - lastIdle[cpu]
-		crowds[cpu] = crowd{
-			all:      (pressing[cpu] + yielding[cpu] - idle) / seconds,
-			pressing: (pressing[cpu] - yielding[cpu] - idle) / seconds,
-		}
-	}
-	return crowds
+	return crowding
 }
 
 // locate returns the seconds that others spent on each CPU. The kernel does not count those, so a process's are put
@@ -156,8 +133,12 @@ func (w *Watcher) locate(working map[*process]spent) map[int]float64 {
 	return seconds
 }
 
-// demand is how many CPUs some threads used and waited for. serviceWaited is the part of the waiting that was the user's service's.
-type demand struct{ ran, waited, serviceWaited float64 }
+// demand is how many CPUs some threads used and waited for.
+type demand struct {
+	ran, waited float64
+	// serviceWaited is the part of the waiting that was the user's service's.
+	serviceWaited float64
+}
 
 // demands returns how many CPUs the threads under test have used and waited for since the last call.
 // Those that may use the same CPUs are summed, under the list of those.
@@ -179,12 +160,12 @@ func (w *Watcher) demands(now time.Time) map[string]demand {
 				continue
 			}
 			allowed := w.allowedCPUs(dir)
+			own := threadTimes{max(0, times.ran-last[dir].ran) / seconds, max(0, times.waited-last[dir].waited) / seconds}
 			sum := demands[allowed]
-			sum.ran += max(0, times.ran-last[dir].ran) / seconds
-			waiting := max(0, times.waited-last[dir].waited) / seconds
-			sum.waited += waiting
+			sum.ran += own.ran
+			sum.waited += own.waited
 			if p.owner == service {
-				sum.serviceWaited += waiting
+				sum.serviceWaited += own.waited
 			}
 			demands[allowed] = sum
 		}
@@ -203,26 +184,21 @@ func (w *Watcher) allowedCPUs(thread string) string {
 type loss struct{ cpus, share, service float64 }
 
 // lossOf allows for threads that wait for each other: no more was taken than others kept from them on their CPUs.
-func lossOf(demands map[string]demand, crowds map[int]crowd) (worst loss) {
+func lossOf(demands map[string]demand, crowding map[int]float64) (worst loss) {
 	for list, d := range demands {
 		allowed, _ := cpuset.Parse(list) // a thread that has just ended has no list, and so no CPUs
-		var crowding float64
+		var kept float64
 		for _, cpu := range allowed.UnsortedList() {
-			// Background programs fill the gaps that a run leaves. Only from one that leaves none do they take.
-			if d.waited > d.ran {
-				crowding += crowds[cpu].all
-			} else {
-				crowding += crowds[cpu].pressing
-			}
+			kept += crowding[cpu]
 		}
-		lost := min(crowding, d.waited)
+		lost := min(kept, d.waited)
 		if lost <= 0 {
 			continue
 		}
 		if share := lost / (lost + d.ran); lost*share > worst.cpus*worst.share {
 			worst.cpus, worst.share = lost, share
 		}
-		worst.service = max(worst.service, min(crowding, d.serviceWaited))
+		worst.service = max(worst.service, min(lost, d.serviceWaited))
 	}
 	return worst
 }

@@ -23,7 +23,6 @@ type program struct {
 	on                  int
 	allowed             string
 	ran, waited, reaped float64
-	nice                int
 	kernel              bool
 	// socket is one of those in the host's tables.
 	socket inode
@@ -82,7 +81,6 @@ func writeHost(t *testing.T, root string, programs []program, seconds float64) {
 		set(9, map[bool]int{true: 0x00200000}[p.kernel])
 		set(14, math.Round(p.ran*seconds*ticks))
 		set(16, math.Round(p.reaped*(seconds-10)*ticks))
-		set(19, p.nice)
 		set(39, p.on)
 		stat := fmt.Sprintf("%d (%s) %s\n", p.pid, p.name, strings.Join(fields, " "))
 		write(dir+"/stat", stat)
@@ -146,11 +144,6 @@ func TestWhatOthersTake(t *testing.T) {
 		"an old child that ended": {[]program{
 			node(1), {pid: 200, parent: 1, name: "cron", reaped: 5}, {pid: 201, parent: 200, name: "backup", ran: 0.5, ends: true},
 		}, false, 0, ""},
-
-		"an indexer in the run's gaps": {[]program{
-			change(driver, func(p *program) { p.waited = 0.2 }), change(beside("baloo", 1), func(p *program) { p.nice = 19 }),
-		}, false, 0, "baloo"},
-		"an indexer beside a queue": {[]program{node(0.5), change(beside("baloo", 1), func(p *program) { p.nice = 19 })}, false, 0.5, "baloo"},
 
 		"a kernel thread":       {[]program{node(0.5), change(beside("kworker", 2), func(p *program) { p.kernel = true })}, false, 0, ""},
 		"the engine":            {[]program{node(0.5), beside("dockerd", 1)}, false, 0, ""},

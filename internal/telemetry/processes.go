@@ -15,9 +15,7 @@ type process struct {
 	// own and reaped are the CPU-seconds of its threads, and of the children that it has waited for.
 	own, reaped float64
 	// cpu is the one that it last ran on.
-	cpu int
-	// nice is 20, beyond the highest, for a process that runs only when nothing else would.
-	nice            int
+	cpu             int
 	running, kernel bool
 	owner           owner
 }
@@ -26,13 +24,13 @@ func (p *process) dir() string { return "proc/" + strconv.Itoa(p.pid) }
 
 // parseStat reads the stat file of a process or a thread. It returns nil for one that has ended.
 func parseStat(stat []byte) *process {
-	const kernelThread, idlePolicy = 0x00200000, 5 // PF_KTHREAD and SCHED_IDLE
+	const kernelThread = 0x00200000 // PF_KTHREAD
 	open, shut := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	if open < 0 || shut < open {
 		return nil
 	}
 	words := bytes.Fields(stat[shut+1:])
-	if len(words) < 39 {
+	if len(words) < 37 {
 		return nil
 	}
 	// proc(5) counts the fields from 1, and the state is its third.
@@ -41,13 +39,8 @@ func parseStat(stat []byte) *process {
 		return value
 	}
 	pid, _ := field(stat[:open], 0)
-	nice := int(number(19))
-	if number(41) == idlePolicy {
-		nice = 20
-	}
 	return &process{
-		nice: nice,
-		pid:  int(pid), parent: int(number(4)), group: int(number(5)), session: int(number(6)),
+		pid: int(pid), parent: int(number(4)), group: int(number(5)), session: int(number(6)),
 		name:    strings.ToValidUTF8(string(stat[open+1:shut]), "?"),
 		started: number(22),
 		own:     (number(14) + number(15)) / ticks,
