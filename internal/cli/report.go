@@ -3,10 +3,12 @@ package cli
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"tilemark/internal/record"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
 )
@@ -46,7 +48,7 @@ func reportCommand() *cobra.Command {
 				return err
 			}
 			if format != report.JSON {
-				run.Summary = withCurrentGate(run.Summary)
+				run.Summary = withRulesNoted(withCurrentGate(run.Summary))
 			}
 			return report.Write(cmd.OutOrStdout(), run, format)
 		},
@@ -62,4 +64,13 @@ func seal(folder *result.Folder, run result.Run) error {
 		return err
 	}
 	return errors.Join(folder.WriteReport(page.Bytes()), folder.Seal())
+}
+
+// withRulesNoted says, beside its verdict, that a result was judged by an older version's rules.
+func withRulesNoted(s record.Summary) record.Summary {
+	if len(s.Steps) > 0 && s.JudgedBy() < record.CurrentRules {
+		s.Reasons = append(slices.Clone(s.Reasons), "An older version's rules judged this. "+
+			`"tilemark verify" names each step that today's rules judge otherwise.`)
+	}
+	return s
 }

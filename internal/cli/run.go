@@ -63,7 +63,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	if earlier := session.Earlier; earlier != nil && earlier.Gated && !earlier.Complete {
+	if earlier := session.Earlier; earlier != nil && earlier.Gated {
 		f.gate = true // the run was started to be decided by its gate
 	}
 	if f.gate && (series != nil && len(series.Variants) < 2 || series == nil && len(session.Earlier.Variants) < 2) {
@@ -167,7 +167,13 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 	if err != nil {
 		return nil, err
 	}
-	if session.Folder, session.Earlier = folder, &earlier.Summary; earlier.Summary.Complete {
+	session.Folder, session.Earlier = folder, &earlier.Summary
+	if earlier.Sealed() { // new hashes would vouch for an edit, and so would an exit code
+		if _, changes := earlier.Changes(result.StudyFile, result.ReportFile); changes != nil {
+			return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), strings.TrimSuffix(changes[0], "."))
+		}
+	}
+	if earlier.Summary.Complete {
 		return nil, nil
 	}
 	text, err := earlier.Study()
@@ -179,11 +185,6 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 		return nil, err
 	}
 	reason, err := series.Mismatch(cmd.Context(), earlier)
-	if earlier.Sealed() && reason == "" { // new hashes would vouch for an edit
-		if _, changes := earlier.Changes(result.StudyFile, result.ReportFile); changes != nil {
-			reason = strings.TrimSuffix(changes[0], ".")
-		}
-	}
 	if reason != "" {
 		return series, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}
@@ -200,7 +201,7 @@ func (f *runFlags) present(stdout io.Writer, folder *result.Folder) error {
 		err = seal(folder, run)
 	}
 	// The summary opens with the verdict that decides this command's exit code.
-	run.Summary = withCurrentGate(run.Summary)
+	run.Summary = withRulesNoted(withCurrentGate(run.Summary))
 	run.Summary.Gated = f.gate
 	if err := errors.Join(err, report.Write(stdout, run, report.Text)); err != nil {
 		return err

@@ -61,7 +61,7 @@ func TestDoubledLatencyAtEqualThroughputFailsTheGate(t *testing.T) {
 	if slices.ContainsFunc(s.Metrics, func(m record.Metric) bool { return len(m.Samples) != 4 || m.Of.Variant == "" }) {
 		t.Errorf("%+v", s.Metrics)
 	}
-	d.start("run", "--resume", "out").end(0, "REGRESSION s: slow") // without --gate it is a measurement
+	d.start("run", "--resume", "out").end(1, "FAIL") // a pipeline's retry must not turn the gate green
 	d.start("run", "--resume", "out", "--gate").end(1)
 	d.start("compare", "out", "out", "--margin", "50%").end(0, "no regression")
 	d.start("report", "out", "--format", "junit").end(0, `<failure message="Worse by more than 5%`, `<testcase name="slow, repeat 4, 20 ops/s"`)

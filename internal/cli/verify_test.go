@@ -93,10 +93,12 @@ func TestVerifyTellsOtherRulesFromAnEdit(t *testing.T) {
 		t.Fatal(err)
 	}
 	d.start("verify", "out").end(3, "JUDGED OTHERWISE", "Step 1 has the verdict pass, and today's rules give fail. AddEvent took")
+	d.start("report", "out").end(0, "PASS", "An older version's rules judged this")
 
 	// Its measurements are still checked.
 	d.write("out/summary.json", bump(t, d.read("out/summary.json"), `"p90_ms": `))
 	d.start("verify", "out").end(1, "summary.json has been changed")
+	d.start("run", "--resume", "out").end(2, "summary.json has been changed")
 	d.reseal()
 	d.start("verify", "out").end(1, "steps[0].operations[0](Home).p90_ms is")
 }

@@ -36,9 +36,9 @@ type interference struct {
 type hostInterference struct {
 	seconds, cpus, taken, share float64
 	fromService                 *float64
-	// programs is summed over the window and the burst before it, which together are programSeconds long.
-	programSeconds float64
-	programs       map[string]float64
+	// programs and service are summed over the window and the burst before it, which together are programSeconds long.
+	programSeconds    float64
+	programs, service map[string]float64
 	// recent holds the samples of the latest burstSeconds.
 	recent    []record.Counters
 	peakShare float64
@@ -72,7 +72,7 @@ func (n *interference) add(c record.Counters) {
 	}
 	host := n.hosts[c.Name]
 	if host == nil {
-		host = &hostInterference{programs: map[string]float64{}}
+		host = &hostInterference{programs: map[string]float64{}, service: map[string]float64{}}
 		n.hosts[c.Name] = host
 	}
 	// The conversions keep a processor from fusing two operations, and so from giving another result.
@@ -87,6 +87,9 @@ func (n *interference) add(c record.Counters) {
 	}
 	nearWindow := overlap(c, n.from-burstSeconds, n.to)
 	host.programSeconds += nearWindow
+	for name, cpus := range c.Service {
+		host.service[name] += float64(nearWindow * cpus)
+	}
 	for name, cpus := range c.Programs {
 		host.programs[name] += float64(nearWindow * cpus)
 		n.sawAnotherRun = n.sawAnotherRun || inWindow > 0 && strings.HasPrefix(name, record.AgentPrefix)
@@ -117,18 +120,23 @@ func (n *interference) byHost() (all []record.Interference) {
 		if host.fromService != nil {
 			others.FromService = new(mean(*host.fromService))
 		}
-		for program, seconds := range host.programs {
-			if cpus := seconds / host.programSeconds; cpus >= leastNamed {
-				others.Programs = append(others.Programs, record.Program{Name: program, CPUs: record.Round(cpus)})
-			}
-		}
-		slices.SortFunc(others.Programs, func(a, b record.Program) int {
-			return cmp.Or(cmp.Compare(b.CPUs, a.CPUs), cmp.Compare(a.Name, b.Name))
-		})
-		others.Programs = others.Programs[:min(len(others.Programs), namedPrograms)]
+		others.Programs, others.Service = busiest(host.programs, host.programSeconds), busiest(host.service, host.programSeconds)
 		all = append(all, others)
 	}
 	return all
+}
+
+// busiest turns some programs' CPU-seconds over a time into a list of those worth naming.
+func busiest(cpuSeconds map[string]float64, seconds float64) (programs record.Programs) {
+	for name, spent := range cpuSeconds {
+		if cpus := spent / seconds; cpus >= leastNamed {
+			programs = append(programs, record.Program{Name: name, CPUs: record.Round(cpus)})
+		}
+	}
+	slices.SortFunc(programs, func(a, b record.Program) int {
+		return cmp.Or(cmp.Compare(b.CPUs, a.CPUs), cmp.Compare(a.Name, b.Name))
+	})
+	return programs[:min(len(programs), namedPrograms)]
 }
 
 // withdrawOthersWatts leaves a step without the watts of hosts on which other programs did much of the work.
@@ -147,7 +155,7 @@ func withdrawOthersWatts(step *record.Step, names map[string]string) {
 			continue
 		}
 		reason := fmt.Sprintf("Other programs kept %.2f CPUs of %s busy, and their watts cannot be told from the run's: %s. "+
-			"Stop them, or set platform.shared: true.", others.CPUs, others.Host, others.Names())
+			"Stop them, or set platform.shared: true.", others.CPUs, others.Host, others.Programs)
 		for _, meter := range step.Power.Meters {
 			if cmp.Or(names[meter.Host], meter.Host) != others.Host || meter.Covers == record.CoversStorage {
 				continue

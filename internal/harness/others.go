@@ -47,6 +47,6 @@ func (r *repeat) noteOthers() {
 	}
 	if r.plan.Study.Shared && worst.Share >= 0.01 {
 		r.note(fmt.Sprintf("Other programs on %s took up to %.0f%% of the CPU time that the run wanted in a step: %s.",
-			worst.Host, 100*worst.Share, worst.Names()))
+			worst.Host, 100*worst.Share, worst.Programs))
 	}
 }

@@ -87,6 +87,21 @@ func (c Course) meets(rules record.Rules, from, to int) bool {
 	return all.due > 0 && !literal.tooMany(all.failed, all.due, succeeding)
 }
 
+// missesInFailedLeg reports whether the part of an interval that lies in a leg which failed missed too.
+// The rest of the interval must not hide that.
+func (c Course) missesInFailedLeg(rules record.Rules, legs []record.LegResult, from, to int) bool {
+	var start float64
+	for _, leg := range legs {
+		end := start + leg.For.Seconds()
+		first, last := max(from, int(start)), min(to, int(math.Ceil(end)))
+		if leg.Verdict == record.Fail && first < last && !c.meets(rules, first, last) {
+			return true
+		}
+		start = end
+	}
+	return false
+}
+
 // recovery returns the seconds after one until every interval that starts there or later, and ends by another, meets the limits.
 func (c Course) recovery(rules record.Rules, from, to int) (seconds int, recovered bool) {
 	last := max(from, to-record.IntervalSeconds)
@@ -110,7 +125,9 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	course, rules, length := e.Instances[0].Course, e.Plan.Rules[0], int(math.Ceil(e.Window.Seconds()))
 	var met float64
 	for from := 0; from < length; from += record.IntervalSeconds {
-		if step.Intervals = append(step.Intervals, course.meets(rules, from, from+record.IntervalSeconds)); step.Intervals[len(step.Intervals)-1] {
+		to := from + record.IntervalSeconds
+		step.Intervals = append(step.Intervals, course.meets(rules, from, to) && !course.missesInFailedLeg(rules, step.Legs, from, to))
+		if step.Intervals[len(step.Intervals)-1] {
 			met++
 		}
 	}

@@ -28,6 +28,11 @@ func (c *check) legs(records []record.Window) (results []record.LegResult) {
 		if c.window >= c.plan.Timing.Measure {
 			one.legBacklog()
 		}
+		for n, op := range one.operations {
+			if op.Verdict == record.Fail {
+				c.operations[n].Verdict = record.Fail
+			}
+		}
 		result := record.LegResult{Leg: leg, Verdict: record.Pass, Operations: one.operations}
 		result.Throughput = throughput(one.operations, leg.For)
 		switch {

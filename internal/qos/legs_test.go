@@ -51,3 +51,10 @@ func TestEachLegOfAPathMustPass(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailedLegShowsInItsOperationAndItsInterval(t *testing.T) {
+	step := path(healthy(9000), healthy(50).slow(50, 3*time.Second))
+	if step.Operations[1].Verdict != record.Fail || step.Operations[0].Verdict != record.Pass || step.Intervals[0] {
+		t.Errorf("the operations are %s and %s, and the intervals %v", step.Operations[0].Verdict, step.Operations[1].Verdict, step.Intervals)
+	}
+}

@@ -67,7 +67,7 @@ func InterferenceDoubts(e Evidence, missed bool) (doubts []string) {
 			continue
 		}
 		doubts = append(doubts, fmt.Sprintf("Other programs on %s took %s, so %s: %s. "+
-			"Stop them or, to measure beside them on purpose, set platform.shared: true.", others.Host, taken, consequence, others.Names()))
+			"Stop them or, to measure beside them on purpose, set platform.shared: true.", others.Host, taken, consequence, others.Programs))
 	}
 	return doubts
 }

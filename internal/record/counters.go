@@ -79,8 +79,9 @@ type Counters struct {
 	Ended   float64             `json:"ended"`
 	Seconds float64             `json:"seconds"`
 	Values  map[Counter]float64 `json:"values"`
-	// Programs gives the CPUs that each of the busiest other programs used.
+	// Programs gives the CPUs that each of the busiest other programs used, and Service the same for those taken to be the user's own.
 	Programs map[string]float64 `json:"programs,omitempty"`
+	Service  map[string]float64 `json:"service,omitempty"`
 	// Coarse marks a platform's sample of many seconds, which counts only if all of it lies in a window.
 	Coarse bool `json:"coarse,omitempty"`
 }

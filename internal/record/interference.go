@@ -18,7 +18,9 @@ type Interference struct {
 	// PeakShare is the highest Share over a few seconds, in the window or just before it.
 	PeakShare float64 `json:"peak_taken_share"`
 	// Programs are the busiest of them, the busiest first. Their CPUs include the seconds just before the window.
-	Programs []Program `json:"programs,omitempty"`
+	Programs Programs `json:"programs,omitempty"`
+	// Service is the same for those that were taken to be the user's own service, and so are no others.
+	Service Programs `json:"service,omitempty"`
 }
 
 // Program is all processes of one name, with the children that they have waited for.
@@ -27,10 +29,13 @@ type Program struct {
 	CPUs float64 `json:"cpus"`
 }
 
-// Names reads like `"make" (1.50 CPUs), "ffmpeg" (0.40 CPUs)`.
-func (i Interference) Names() string {
-	names := make([]string, len(i.Programs))
-	for n, p := range i.Programs {
+// Programs is a list of them.
+type Programs []Program
+
+// String reads like `"make" (1.50 CPUs), "ffmpeg" (0.40 CPUs)`.
+func (programs Programs) String() string {
+	names := make([]string, len(programs))
+	for n, p := range programs {
 		names[n] = fmt.Sprintf("%q (%.2f CPUs)", p.Name, p.CPUs)
 	}
 	return strings.Join(names, ", ")

@@ -101,7 +101,7 @@ func drawOutcome(s record.Summary) outcome {
 		if step.Scale.Size() > 0 {
 			f.Title = "Smallest size that did not pass"
 		} else if len(step.Path) > 1 {
-			f.Title, f.Figure = "Did not pass as a whole", fmt.Sprintf("the path from %v to %v", step.Path.Trough(), step.Load)
+			f.Title, f.Figure = "Did not pass", fmt.Sprintf("the path from %v to %v", step.Path.Trough(), step.Load)
 		}
 		// The run's own reasons often repeat the step's.
 		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {

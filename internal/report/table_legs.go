@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
@@ -23,23 +24,22 @@ func legsTable(step record.Step) table {
 		for _, op := range leg.Operations {
 			failed += op.Failed
 		}
-		nearest, limit, _ := record.Nearest(leg.Operations)
+		var nearest string
+		op, limit, limited := record.Nearest(leg.Operations)
+		if limited {
+			nearest = fmt.Sprintf("%s %v", phrase.Line(op.Name), limit.Percentile)
+		}
 		t.add(count(int64(i+1)), plain(leg.String()), plain(phrase.Duration(leg.For)), optional(leg.Throughput, phrase.Number),
-			count(failed).alarm(failed > 0), plain(phrase.Line(nearest.Name)), pressureCell(limit), verdictCell(leg.Verdict))
+			count(failed).alarm(failed > 0), plain(nearest), pressureCell(limit), verdictCell(leg.Verdict))
 	}
 	return t
 }
 
-// othersTable says what other programs did on each host, where they did anything to speak of.
-func othersTable(step record.Step) table {
-	t := table{
-		Columns:  []column{words("host"), numbers("CPUs of other programs"), numbers("taken from the run"), words("the busiest")},
-		Footnote: "What they took is a share of the CPU time that the nodes or drivers which they held up most had wanted.",
+// judgedOperations returns a step's operations, and those of each of its legs.
+func judgedOperations(step record.Step) []record.Operation {
+	operations := slices.Clone(step.Operations)
+	for _, leg := range step.Legs {
+		operations = append(operations, leg.Operations...)
 	}
-	for _, others := range step.Others {
-		if others.CPUs >= 0.005 {
-			t.add(plain(others.Host), plain(fmt.Sprintf("%.2f", others.CPUs)), plain(phrase.Percent(others.Share)), plain(phrase.Line(others.Names())))
-		}
-	}
-	return t
+	return operations
 }

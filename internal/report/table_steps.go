@@ -71,7 +71,7 @@ func finishedRow(s record.Summary, step record.Step, p pace) []cell {
 		}
 		failed = count(n).alarm(n > 0)
 	}
-	if op, limit, ok := record.Nearest(step.Operations); ok {
+	if op, limit, ok := record.Nearest(judgedOperations(step)); ok {
 		nearest = plain(fmt.Sprintf("%s %v", phrase.Names(step.Operations)(op.Instance, op.Name), limit.Percentile))
 		pressure = pressureCell(limit)
 	}

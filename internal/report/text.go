@@ -96,7 +96,7 @@ func (p *textPage) steps(s record.Summary, plans []record.StepPlan) {
 		if s.Search == nil || i == 0 {
 			p.table("Workloads at "+stepTitle(step), workloadsTable(s, step))
 			p.table("Infrastructure operations at "+stepTitle(step), infraTable(step))
-			p.table("Legs at "+stepTitle(step), legsTable(step))
+			p.table(fmt.Sprintf("Legs of step %d", step.Number), legsTable(step))
 			p.operations(step)
 		}
 		if miss, _ := lowestMiss(s); step.Number != miss.Number && len(step.Reasons) > 0 {
@@ -139,6 +139,9 @@ func (p *textPage) grids(grids []tileGrid) {
 
 func (p *textPage) operations(step record.Step) {
 	title, operations := "Operations at "+stepTitle(step)+", latency in ms", operationsOf(step, textOperations)
+	if len(step.Legs) > 0 {
+		title = fmt.Sprintf("Operations over the whole path (step %d), latency in ms", step.Number)
+	}
 	if grouped(step) {
 		p.heading(title)
 	}

@@ -52,7 +52,16 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	w.at, w.table, w.idle = now, readProcesses(w.files, last), w.readIdle()
 	census := newCensus(w.scope, w.files, w.table, w.self)
 	working := w.table.since(last)
-	maps.DeleteFunc(working, func(p *process, _ spent) bool { return census.ownerOf(p) != other })
+	serving := map[string]float64{}
+	for p, s := range working {
+		owner := census.ownerOf(p)
+		if owner == service {
+			serving[p.name] += (s.own + s.reaped) / seconds
+		}
+		if owner != other {
+			delete(working, p)
+		}
+	}
 	if last == nil {
 		w.demands(now)
 		return record.Counters{}, false
@@ -78,7 +87,9 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	if w.scope.UserService {
 		values[record.TakenFromService] = record.Round(lost.service)
 	}
-	return record.Counters{Kind: record.OfOthers, Seconds: record.Round(seconds), Programs: busiest(programs), Values: values}, true
+	return record.Counters{
+		Kind: record.OfOthers, Seconds: record.Round(seconds), Values: values, Programs: busiest(programs), Service: busiest(serving),
+	}, true
 }
 
 func (w *Watcher) readIdle() map[int]float64 {

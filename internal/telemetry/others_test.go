@@ -25,7 +25,7 @@ type program struct {
 	ran, waited, reaped float64
 	kernel              bool
 	// socket is one of those in the host's tables.
-	socket inode
+	socket, second inode
 	// ends is true if it is gone at the end of the second.
 	ends bool
 }
@@ -36,19 +36,36 @@ const (
 	controller = 100
 )
 
+// The sockets of the made-up host. The driver calls a proxy at port 80, which calls a queue at port 6379.
 const (
 	listener inode = iota + 1
 	loopback
 	outbound
 	unixServer
 	unixClient
+	toProxy
+	toQueue
+	queueListener
+	idleListener
+	busyListener
+	secondToProxy
 )
 
-const tcpTable = `  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode
-   0: 00000000:0050 00000000:0000 0A 00000000:00000000 00:00000000 00000000     0        0 1 1 0 100 0 0 10 0
-   1: 0100007F:C000 0100007F:18EB 01 00000000:00000000 00:00000000 00000000     0        0 2 1 0 100 0 0 10 0
-   2: 020200C0:C001 016433C6:01BB 01 00000000:00000000 00:00000000 00000000     0        0 3 1 0 100 0 0 10 0
-`
+var tcpTable = "  sl  local_address rem_address   st tx_queue rx_queue tr tm->when retrnsmt   uid  timeout inode\n" +
+	tcpLine("00000000:0050 00000000:0000 0A", listener) +
+	tcpLine("0100007F:C000 0100007F:18EB 01", loopback) +
+	tcpLine("020200C0:C001 016433C6:01BB 01", outbound) +
+	tcpLine("0100007F:C002 0100007F:0050 01", toProxy) +
+	tcpLine("0100007F:C003 0100007F:18EB 01", toQueue) +
+	tcpLine("0100007F:18EB 00000000:0000 0A", queueListener) +
+	tcpLine("0100007F:2000 00000000:0000 0A", idleListener) +
+	tcpLine("0100007F:3000 00000000:0000 0A", busyListener) +
+	tcpLine("0100007F:C004 0100007F:0050 01", secondToProxy) +
+	strings.Repeat(tcpLine("0100007F:3000 0100007F:C005 06", 0), 9)
+
+func tcpLine(ends string, id inode) string {
+	return fmt.Sprintf("0: %s 00000000:00000000 00:00000000 00000000 0 0 %d 1 0 100 0 0 10 0\n", ends, id)
+}
 
 const unixTable = `Num       RefCount Protocol Flags    Type St Inode Path
 0000000000000000: 00000003 00000000 00000000 0001 03 4 /run/php.sock
@@ -92,6 +109,7 @@ func writeHost(t *testing.T, root string, programs []program, seconds float64) {
 		_ = os.MkdirAll(filepath.Join(root, "proc", dir, "fd"), 0o755)
 		_ = os.Symlink(fmt.Sprintf("socket:[%d]", loopback), filepath.Join(root, "proc", dir, "fd", "1"))
 		_ = os.Symlink(fmt.Sprintf("socket:[%d]", p.socket), filepath.Join(root, "proc", dir, "fd", "3"))
+		_ = os.Symlink(fmt.Sprintf("socket:[%d]", p.second), filepath.Join(root, "proc", dir, "fd", "4"))
 		write(dir+"/net/tcp", tcpTable)
 		write(dir+"/net/unix", unixTable)
 	}
@@ -124,8 +142,13 @@ func TestWhatOthersTake(t *testing.T) {
 		return program{pid: 200, parent: parent, name: name, on: 3, ran: 0.5}
 	}
 	change := func(p program, change func(*program)) program { change(&p); return p }
-	driver := program{pid: 101, parent: controller, name: testAgent, on: 3, allowed: "3", ran: 0.5, waited: 0.5}
-	server := program{pid: 150, parent: 1, name: "nginx", socket: listener}
+	driver := program{pid: 101, parent: controller, name: testAgent, on: 3, allowed: "3", ran: 0.5, waited: 0.5, socket: toProxy}
+	server := program{pid: 150, parent: 1, name: "nginx", socket: listener, second: toQueue}
+	holding := func(name string, socket inode) program {
+		return change(beside(name, 1), func(p *program) { p.socket = socket })
+	}
+	// Every connection has a holder, or it would be taken for one of a process that cannot be looked into.
+	bystanders := []program{{pid: 160, parent: 1, name: "a", socket: loopback, second: secondToProxy}}
 	for name, c := range map[string]struct {
 		programs    []program
 		userService bool
@@ -151,21 +174,25 @@ func TestWhatOthersTake(t *testing.T) {
 		"a meter's command":     {[]program{node(0.5), beside("ipmitool", controller)}, false, 0, ""},
 		"one of our own guests": {[]program{node(0.5), change(beside("qemu-kvm", 1), func(p *program) { p.arguments = "-name\x00tilemark-" + testRun })}, false, 0, ""},
 
-		"a server, if none is the user's": {[]program{driver, change(beside("node", 1), func(p *program) { p.socket = listener })}, false, 0.5, "node"},
-		"the user's server":               {[]program{driver, change(beside("node", 1), func(p *program) { p.socket = listener })}, true, 0, ""},
-		"a client of its database":        {[]program{driver, change(beside("celery", 1), func(p *program) { p.socket = loopback })}, true, 0, ""},
-		"a backend on a Unix socket":      {[]program{driver, change(beside("php-fpm", 1), func(p *program) { p.socket = unixServer })}, true, 0, ""},
-		"a browser":                       {[]program{driver, change(beside("firefox", 1), func(p *program) { p.socket = outbound })}, true, 0.5, "firefox"},
-		"a program with a window":         {[]program{driver, change(beside("blender", 1), func(p *program) { p.socket = unixClient })}, true, 0.5, "blender"},
+		"a server, if none is the user's": {[]program{driver, holding("node", listener)}, false, 0.5, "node"},
+		"the user's server":               {[]program{driver, holding("node", listener)}, true, 0, ""},
+		"a client of its database":        {[]program{driver, server, holding("celery", loopback)}, true, 0, ""},
+		"a backend on a Unix socket":      {[]program{driver, holding("php-fpm", unixServer)}, true, 0, ""},
+		"its database":                    {[]program{driver, server, holding("redis", queueListener)}, true, 0, ""},
+		"a backend of short connections":  {[]program{driver, server, holding("gunicorn", busyListener)}, true, 0, ""},
+		"a server that nothing calls":     {[]program{driver, server, holding("gradle", idleListener)}, true, 0.5, "gradle"},
+		"another client of the service":   {[]program{driver, server, holding("wrk", secondToProxy)}, true, 0.5, "wrk"},
+		"a browser":                       {[]program{driver, holding("firefox", outbound)}, true, 0.5, "firefox"},
+		"a program with a window":         {[]program{driver, holding("blender", unixClient)}, true, 0.5, "blender"},
 		"its worker":                      {[]program{driver, server, beside("nginx", 150)}, true, 0, ""},
 		"its script":                      {[]program{driver, server, change(beside("perl", 150), func(p *program) { p.session = 150 })}, true, 0, ""},
 		"a hog beside the driver":         {[]program{driver, server, beside("ffmpeg", 90)}, true, 0.5, "ffmpeg"},
 		"a hog beside the user's server": {[]program{
-			{pid: 101, parent: controller, name: testAgent, allowed: "0", ran: 0.1},
+			{pid: 101, parent: controller, name: testAgent, allowed: "0", ran: 0.1, socket: toProxy},
 			{pid: 150, parent: 1, name: "nginx", socket: listener, on: 3, allowed: "3", ran: 0.5, waited: 0.5}, beside("ffmpeg", 90),
 		}, true, 0.5, "ffmpeg"},
 	} {
-		got, ok := watchOneSecond(t, Scope{UserService: c.userService}, c.programs...)
+		got, ok := watchOneSecond(t, Scope{UserService: c.userService}, append(c.programs, bystanders...)...)
 		named := strings.Join(slices.Sorted(maps.Keys(got.Programs)), " ")
 		if !ok || math.Abs(got.Values[record.TakenShare]-c.share) > 0.01 || named != c.named {
 			t.Errorf("%s: %+v", name, got)

@@ -74,14 +74,14 @@ type census struct {
 	self      int
 	ancestors map[int]bool
 	visited   map[*process]bool
-	// serving holds the servingSockets of each network namespace that has been asked about.
-	serving map[string]map[inode]bool
+	tracer    *tracer
 }
 
 func newCensus(scope Scope, f *files, table processTable, self int) *census {
 	c := &census{
 		Scope: scope, files: f, table: table, self: self,
-		ancestors: map[int]bool{}, visited: map[*process]bool{}, serving: map[string]map[inode]bool{},
+		ancestors: map[int]bool{}, visited: map[*process]bool{},
+		tracer: &tracer{files: f, table: table, self: &process{pid: self}, networks: map[string]*socketTable{}},
 	}
 	for p := table[self]; p != nil && !c.ancestors[p.pid]; p = table[p.parent] {
 		c.ancestors[p.pid] = true
@@ -129,27 +129,13 @@ func (c *census) decide(p *process) owner {
 		return system
 	case !c.UserService:
 		return other
-	// Which programs stand behind a service's port cannot be known, so any that could is taken to.
-	case p.isOneOf(hypervisors), c.mayServe(p):
+	case p.isOneOf(hypervisors), c.tracer.mayServe(p):
 		return service
-	// So are their workers and helpers. What started tilemark has started unrelated programs too.
+	// A service has workers and helpers. But what started tilemark has started unrelated programs too.
 	case inherited == service && (p.name == parent.name || p.session == parent.session && !c.ancestors[parent.pid]):
 		return service
 	}
 	return other
-}
-
-// mayServe reports whether a process holds a socket through which it could take part in a service on this host, or hides its sockets.
-func (c *census) mayServe(p *process) bool {
-	sockets, hidden := c.files.socketsOf(p)
-	if len(sockets) == 0 {
-		return hidden
-	}
-	network := c.files.networkOf(p)
-	if c.serving[network] == nil {
-		c.serving[network] = c.files.servingSockets(p, network != c.files.networkOf(&process{pid: c.self}))
-	}
-	return slices.ContainsFunc(sockets, func(socket inode) bool { return c.serving[network][socket] })
 }
 
 // isGuest reports whether a process is the emulator of one of the run's virtual machines, which are named for the run.

@@ -9,8 +9,11 @@ import (
 	"github.com/prometheus/procfs"
 )
 
-// inode identifies a socket.
+// inode identifies a socket. That of a connection which has been closed is 0.
 type inode uint64
+
+// port is a TCP port.
+type port uint64
 
 // socketsOf returns a process's sockets beside its standard streams. hidden is true if it may not be looked into.
 func (f *files) socketsOf(p *process) (sockets []inode, hidden bool) {
@@ -36,30 +39,49 @@ func (f *files) networkOf(p *process) string {
 	return name
 }
 
-// servingSockets returns those in a process's network namespace through which it could take part in a service on this host:
-// TCP listeners, both ends of a connection within the namespace, and the serving end of a named Unix socket.
-// In a container's namespace every connection counts, since its other end may be in the next container.
-func (f *files) servingSockets(p *process, inContainer bool) map[inode]bool {
+// tcpSocket is a listener, or one end of a connection.
+type tcpSocket struct {
+	own, peer port
+	listens   bool
+	// within is true if the peer is in the same network namespace.
+	within bool
+}
+
+// socketTable holds the sockets of one network namespace.
+type socketTable struct {
+	tcp       map[inode]tcpSocket
+	listening map[port]bool
+	// closed counts, for each port, the connections within the namespace that were closed in the last minute.
+	closed map[port]int
+	// accepted holds the serving ends of connections to named Unix sockets.
+	accepted map[inode]bool
+}
+
+// readSockets returns those of a process's network namespace. A table that cannot be read has none.
+func (f *files) readSockets(p *process) *socketTable {
 	const tcpListen, unixConnected = 0x0a, 0x03
-	serving := map[inode]bool{}
+	table := &socketTable{tcp: map[inode]tcpSocket{}, listening: map[port]bool{}, closed: map[port]int{}, accepted: map[inode]bool{}}
 	proc, err := procfs.NewFS(filepath.Join(f.root, p.dir()))
 	if err != nil {
-		return serving // it has ended
+		return table
 	}
-	// A table that is missing has no sockets.
 	v4, _ := proc.NetTCP()
 	v6, _ := proc.NetTCP6()
-	for _, s := range append(v4, v6...) {
-		if inContainer || s.St == tcpListen || s.RemAddr.IsLoopback() || s.RemAddr.Equal(s.LocalAddr) {
-			serving[inode(s.Inode)] = true
+	for _, line := range append(v4, v6...) {
+		s := tcpSocket{own: port(line.LocalPort), peer: port(line.RemPort), listens: line.St == tcpListen}
+		s.within = line.RemAddr.IsLoopback() || !s.listens && line.RemAddr.Equal(line.LocalAddr)
+		table.listening[s.own] = table.listening[s.own] || s.listens
+		if line.Inode != 0 {
+			table.tcp[inode(line.Inode)] = s
+		} else if s.within {
+			table.closed[s.own]++
+			table.closed[s.peer]++
 		}
 	}
 	if named, err := proc.NetUNIX(); err == nil {
 		for _, s := range named.Rows {
-			if s.Path != "" && s.State == unixConnected {
-				serving[inode(s.Inode)] = true
-			}
+			table.accepted[inode(s.Inode)] = s.Path != "" && s.State == unixConnected
 		}
 	}
-	return serving
+	return table
 }
