@@ -65,8 +65,8 @@ func (f *files) readSockets(p *process) *socketTable {
 	if err != nil {
 		return table
 	}
-	v4, _ := proc.NetTCP()
-	v6, _ := proc.NetTCP6()
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // netlink, its successor, cannot read another namespace without privileges
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // as above
 	for _, line := range append(v4, v6...) {
 		s := tcpSocket{own: port(line.LocalPort), peer: port(line.RemPort), listens: line.St == tcpListen}
 		s.within = line.RemAddr.IsLoopback() || !s.listens && line.RemAddr.Equal(line.LocalAddr)
