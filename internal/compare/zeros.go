@@ -17,6 +17,10 @@ func (r *row) compareWithZeros(base, candidate []float64, floor float64) {
 	if min(len(base), len(candidate)) < fewest || zero && r.Better == record.Higher {
 		return
 	}
+	// A latency of zero is one that a tool rounded away, so how far it lies from the candidate's is not known.
+	if record.IsPercentile(r.Metric) && r.Baseline == 0 && !zero {
+		return
+	}
 	r.test(differenceOf(from, to), base, candidate)
 	r.p = r.estimate.p()
 	// A verdict must agree with the means that stand beside it.
