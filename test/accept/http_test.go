@@ -185,8 +185,9 @@ func TestHTTPTroubledDriver(t *testing.T) {
 			}
 			result, _ := r.end(3)
 			reason := result.Summary.Reasons[0]
-			if t.Logf("RESULT %s at %s: exit 3: %s", name, load, reason); !strings.HasPrefix(reason, "The driver") {
-				t.Error("the driver does not name itself")
+			t.Logf("RESULT %s at %s: exit 3: %s", name, load, reason)
+			if culprit := map[bool]string{true: "Other programs", false: "The driver"}[name == "starved"]; !strings.HasPrefix(reason, culprit) {
+				t.Errorf("the reason does not start with %q", culprit)
 			}
 		}
 	}
