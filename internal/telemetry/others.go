@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -46,7 +47,7 @@ const (
 )
 
 // Sample returns the counters since the last call, without their name and end. There are none
-// at the first call, or if none of the run's nodes and drivers is on this host.
+// at the first call, or if the waiting of the run's nodes and drivers cannot be seen on this host.
 func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	last, lastIdle, seconds := w.table, w.idle, now.Sub(w.at).Seconds()
 	w.at, w.table, w.idle = now, readProcesses(w.files, last), w.readIdle()
@@ -66,7 +67,7 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 		w.demands(now)
 		return record.Counters{}, false
 	}
-	if seconds <= 0 || !slices.ContainsFunc(slices.Collect(maps.Values(w.table)), func(p *process) bool { return p.owner == ofRun }) {
+	if seconds <= 0 || !w.seesTheRunWait() {
 		return record.Counters{}, false
 	}
 
@@ -90,6 +91,20 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	return record.Counters{
 		Kind: record.OfOthers, Seconds: record.Round(seconds), Values: values, Programs: busiest(programs), Service: busiest(serving),
 	}, true
+}
+
+// seesTheRunWait reports whether the run has a process here, and the kernel counts how long its threads wait for a CPU.
+func (w *Watcher) seesTheRunWait() bool {
+	for _, p := range w.table {
+		if p.owner != ofRun {
+			continue
+		}
+		mainThread := p.dir() + "/task/" + strconv.Itoa(p.pid)
+		if _, counted := field(w.files.readOnce(mainThread+"/schedstat"), 1); counted {
+			return true
+		}
+	}
+	return false
 }
 
 func (w *Watcher) readIdle() map[int]float64 {

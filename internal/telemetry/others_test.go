@@ -220,3 +220,21 @@ func TestAVirtualMachineThatMayBeThePlatformIsNoOther(t *testing.T) {
 		}
 	}
 }
+
+func TestAKernelThatDoesNotCountWaitingHasNoSample(t *testing.T) {
+	programs := []program{
+		{pid: 101, parent: controller, name: testAgent, on: 3, allowed: "3", ran: 0.5, waited: 0.5},
+		{pid: 200, parent: 1, name: "ffmpeg", on: 3, ran: 0.5},
+	}
+	root, start := t.TempDir(), time.Now()
+	watcher := NewWatcher(root, controller, Scope{Run: testRun})
+	for second := range 2 {
+		writeHost(t, root, programs, float64(10+second))
+		if err := os.Remove(filepath.Join(root, "proc/101/task/101/schedstat")); err != nil {
+			t.Fatal(err)
+		}
+		if got, ok := watcher.Sample(start.Add(time.Duration(second) * time.Second)); ok {
+			t.Error(got)
+		}
+	}
+}
