@@ -31,11 +31,16 @@ func TestMicroOnTheRealTools(t *testing.T) {
 	s := d.summary()
 	for _, want := range []string{
 		"cpu hpl", "memory-small-pages stream_triad", "memory-small-pages random_access", "disk-read throughput", "disk-write p99", "disk-mixed throughput",
-		"network-to-server bandwidth", "network-from-server bandwidth", "network-packets packet_rate", "network-round-trip jitter", "web-get host_cpu_per_gigabit", "web-post bandwidth", "redis p99",
+		"network-to-server bandwidth", "network-from-server bandwidth", "network-packets packet_rate", "network-round-trip jitter", "web-post bandwidth", "redis p99",
 	} {
 		if !slices.ContainsFunc(s.Metrics, func(m record.Metric) bool { return m.Of.Job+" "+m.Name == want && m.Value > 0 }) {
 			t.Errorf("there is no %s", want)
 		}
+	}
+	// Other tests run beside this one, and a host's cost is absent when others did most of the host's work.
+	web := s.Steps[slices.IndexFunc(s.Steps, func(step record.Step) bool { return step.Metrics[0].Of.Job == "web-get" })]
+	if cost, known := web.Metric(record.HostCPUPerGigabit); known && cost.Value <= 0 || !known && len(web.Others) == 0 {
+		t.Errorf("the host's cost is %+v, beside %+v", cost, web.Others)
 	}
 	if len(s.Setup.Tools) != 6 || len(s.Setup.Nodes) != 2 {
 		t.Errorf("%+v", s.Setup)
