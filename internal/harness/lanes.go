@@ -98,7 +98,7 @@ func (d *deployment) cloning(like *member, step record.StepPlan) func(context.Co
 	return func(ctx context.Context, op *record.InfraOperation) (err error) {
 		defer func(began time.Time) {
 			if distant, ok := d.plan.tested.(platform.Distant); ok && distant.LostSince(began) {
-				err = errors.Join(infra.ErrUnseen, err)
+				err = errors.Join(platform.ErrUnseen, err)
 			}
 		}(time.Now())
 		clone := &member{spec: like.spec, instance: like.instance}

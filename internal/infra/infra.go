@@ -25,9 +25,6 @@ type Lane struct {
 	Do func(context.Context, *record.InfraOperation) error
 }
 
-// ErrUnseen is the error of an operation during which the controller lost its platform. It neither counts nor fails.
-var ErrUnseen = errors.New("the platform was out of reach")
-
 // Lanes is lanes at work.
 type Lanes struct {
 	plan record.InfraPlan
@@ -73,7 +70,7 @@ func (l *Lanes) try(ctx context.Context, lane Lane, first *bool) (goOn bool) {
 	began := time.Now()
 	op := record.InfraOperation{Kind: lane.Kind, Lane: lane.Number, Node: lane.Node, At: began.Sub(l.ramp).Seconds()}
 	err := lane.Do(ctx, &op)
-	if errors.Is(err, ErrUnseen) && ctx.Err() == nil {
+	if errors.Is(err, platform.ErrUnseen) && ctx.Err() == nil {
 		return true
 	}
 	if op.Seconds = time.Since(began).Seconds(); errors.Is(ctx.Err(), context.DeadlineExceeded) {

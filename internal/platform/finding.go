@@ -28,6 +28,9 @@ const (
 	Memory      Topic = "memory"
 	Disk        Topic = "disk"
 	Descriptors       = Topic(record.DescriptorsResource)
+	// Addresses are those that a network has for nodes, and Volumes those that a host can attach.
+	Addresses Topic = "addresses"
+	Volumes   Topic = "volumes"
 	// System is whether the platform can be reached and used at all.
 	System Topic = "system"
 	// Leftovers are those of dead runs. They have no bearing on a result.
@@ -40,6 +43,8 @@ type Finding struct {
 	Severity Severity
 	// Seen is a sentence on what was found, and Mend one on what to do, where there is something to do.
 	Seen, Mend string
+	// Commands carry Mend out. Each is one line that a user can paste into a shell on the controller's machine.
+	Commands []string
 	// Label marks the result of a run that goes ahead in spite of a warning, if that departs from the standard rules.
 	Label record.Label
 }
@@ -50,13 +55,26 @@ func (f Finding) Departing(label record.Label) Finding {
 	return f
 }
 
-// String joins the finding's sentences.
-func (f Finding) String() string {
-	if f.Mend == "" {
-		return f.Seen
-	}
-	return f.Seen + " " + f.Mend
+// WithCommands returns the finding with more commands to paste.
+func (f Finding) WithCommands(commands ...string) Finding {
+	f.Commands = slices.Concat(f.Commands, commands)
+	return f
 }
+
+// String joins the finding's sentences, and gives each command an indented line of its own.
+func (f Finding) String() string {
+	text := f.Seen
+	if f.Mend != "" {
+		text += " " + f.Mend
+	}
+	for _, command := range f.Commands {
+		text += "\n" + CommandIndent + command
+	}
+	return text
+}
+
+// CommandIndent stands before each command in a finding's text.
+const CommandIndent = "           "
 
 // Finef returns a finding that all is well.
 func Finef(topic Topic, format string, args ...any) Finding {

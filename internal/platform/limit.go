@@ -1,0 +1,23 @@
+package platform
+
+import "errors"
+
+// Limit is the error of a Create that failed because something in the setup ran out, such as a network's addresses.
+// It says nothing of how much the platform carries, so a search that meets it ends with "at least".
+// A limit that can be known beforehand belongs in Check, as a Blocker.
+type Limit struct {
+	Topic Topic
+	// Cause says what ran out, and how to get more.
+	Cause error
+}
+
+func (l *Limit) Error() string { return l.Cause.Error() }
+
+func (l *Limit) Unwrap() error { return l.Cause }
+
+// Exhausted marks an error as a Limit, and leaves its words as they are.
+func Exhausted(topic Topic, cause error) error { return &Limit{Topic: topic, Cause: cause} }
+
+// ErrUnseen marks a Move or a Create whose outcome says nothing of the platform: the controller lost its way to
+// the platform meanwhile, or the platform was busy with a task of its own on that node. The operation is done again.
+var ErrUnseen = errors.New("the platform was out of reach")
