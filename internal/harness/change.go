@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
@@ -111,7 +112,7 @@ func (c *changer) present() []*member {
 
 // resize changes one node at a time. The last to come is the first to go.
 func (c *changer) resize(ctx context.Context, count int) (err error) {
-	planned := slices.DeleteFunc(slices.Clone(c.instances[0].nodes), func(n plannedNode) bool { return n.Spec.Role != c.plan.changing })
+	planned := slices.DeleteFunc(slices.Clone(c.instances[0].nodes), func(n node.Demand) bool { return n.Spec.Role != c.plan.changing })
 	for present := c.present(); err == nil && len(present) != count && c.until(ctx, 0); present = c.present() {
 		last := present[len(present)-1]
 		if len(present) > count {

@@ -22,14 +22,9 @@ type instance struct {
 	// seed differs between equal instances, so that their data does not deduplicate away.
 	seed uint64
 	// nodes and seats are those that a step starts with, and then those that may join it.
-	nodes []plannedNode
+	nodes []node.Demand
 	seats []seat
 	needs workload.Needs
-}
-
-type plannedNode struct {
-	node.Demand
-	spare bool
 }
 
 // seat is the place of one server. It has the name that its node would have.
@@ -107,18 +102,19 @@ func (in *instance) seat(scale record.Scale, lone bool) {
 			} else {
 				spec := r.Spec
 				spec.Name = s.name
-				in.nodes = append(in.nodes, plannedNode{node.Demand{Spec: spec, Needs: agentNeeds}, s.spare()})
+				in.nodes = append(in.nodes, node.Demand{Spec: spec, Needs: agentNeeds, Spare: s.spare()})
 			}
 			in.seats = append(in.seats, s)
 		}
 	}
 	for _, s := range in.seats {
-		in.nodes[slices.IndexFunc(in.nodes, func(n plannedNode) bool { return n.Spec.Name == s.in })].hold(s, in.needs.Nodes[s.role.Role])
+		i := slices.IndexFunc(in.nodes, func(n node.Demand) bool { return n.Spec.Name == s.in })
+		s.addTo(&in.nodes[i], in.needs.Nodes[s.role.Role])
 	}
 }
 
-// hold adds what a server asks of its node, given what its whole tier needs.
-func (n *plannedNode) hold(s seat, tier node.Needs) {
+// addTo adds what a server asks of its node, given what its whole tier needs.
+func (s seat) addTo(n *node.Demand, tier node.Needs) {
 	among := s.role.most
 	if s.role.floats() {
 		among = 1 // one of them does all the work

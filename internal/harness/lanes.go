@@ -35,7 +35,7 @@ func (d *deployment) planInfra(ctx context.Context, step *record.StepPlan, hosts
 	}
 	s := d.plan.Study
 	step.Infra = &record.InfraPlan{
-		Kinds: d.infraKinds, Lanes: max(1, int(min(float64(hosts), step.Load.Tiles)/2)),
+		Kinds: d.infraKinds, Lanes: lanesFor(hosts, step.Load),
 		Pause: study.RigourOf(s.Profile, record.Tiles).Pause, Deadline: d.plan.infraDeadline(),
 	}
 	if step.Purpose != record.Probe {
@@ -83,7 +83,7 @@ func (d *deployment) startLanes(ctx context.Context, step record.StepPlan, ramp 
 			}
 			lane := infra.Lane{Kind: kind, Number: tile, Node: string(m.spec.Name)}
 			if kind == record.Clone {
-				lane.Node, lane.Do = lane.Node+"-clone", d.cloning(m, step)
+				lane.Node, lane.Do = string(cloneName(m.spec.Name)), d.cloning(m, step)
 			} else {
 				lane.Do = infra.Migration(m.node.(platform.Movable))
 			}

@@ -51,6 +51,8 @@ type Plan struct {
 	driver node.Spec
 	// driverHosts is nil until the drivers' hosts have been asked, and where there are none to ask.
 	driverHosts *driverLimits
+	// hostCount is 0 until the platform has been asked for its hosts.
+	hostCount int
 	// unfitSizes says which of the study's sizes there is no room for, and warnings is what the result is to carry.
 	unfitSizes, warnings []platform.Finding
 }

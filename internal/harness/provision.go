@@ -27,7 +27,7 @@ func (d *deployment) provision(ctx context.Context, step record.StepPlan) error 
 	for i, in := range d.instances {
 		var wanted []*member
 		for _, n := range in.nodes {
-			if !n.spare {
+			if !n.Spare {
 				wanted = append(wanted, &member{spec: n.Spec, instance: i, owner: in.name, deployed: step.Number})
 			}
 		}

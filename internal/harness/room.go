@@ -24,9 +24,7 @@ func (p *Plan) Demands(level Level) []node.Demand { return p.demands(p.instances
 
 func (p *Plan) demands(instances []instance) (demands []node.Demand) {
 	for _, in := range instances {
-		for _, n := range in.nodes {
-			demands = append(demands, n.Demand)
-		}
+		demands = append(demands, in.nodes...)
 	}
 	if p.batch() != nil {
 		return demands
@@ -67,7 +65,8 @@ func (p *Plan) check(ctx context.Context, run node.RunID, level Level) []platfor
 	if p.driversRunHere() {
 		where = "this machine offers"
 	}
-	findings := p.Platform.Check(ctx, run, p.demands(instances))
+	clones := p.expectInfra(ctx, instances, level.Load)
+	findings := p.Platform.Check(ctx, run, append(p.demands(instances), clones...))
 	for _, in := range instances {
 		if need := in.needs.Ports; need > have {
 			findings = append(findings, platform.Finding{

@@ -68,7 +68,7 @@ func TestSlowWorkIsNoHang(t *testing.T) {
 			app, _ := fakeMember(t, "app-1", fakeAgent{"/activity": working(c.own.cpu, c.own.moved), "/prepare": slowly})
 			database, _ := fakeMember(t, "db-1", fakeAgent{"/activity": working(c.database.cpu, c.database.moved)})
 			d := fakeDeployment(t, app, database)
-			d.instances[0].nodes = []plannedNode{{Demand: node.Demand{Needs: node.Needs{Disk: c.data}}}}
+			d.instances[0].nodes = []node.Demand{{Needs: node.Needs{Disk: c.data}}}
 			if err := d.prepare(t.Context(), d.servers, fakeStep); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}

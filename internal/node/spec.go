@@ -119,4 +119,20 @@ type Demand struct {
 	Spec     Spec
 	Needs    Needs
 	Programs []Program
+	// Spare is true for a node that exists only for a while: a clone, or a server that joins under load.
+	Spare bool
+	// Moves are the migrations that the node will undergo, where its platform can do them.
+	Moves []Move
 }
+
+// Move is a kind of migration.
+type Move string
+
+// The kinds of migration, under the names that results give them.
+const (
+	// LiveMove takes a node to another host, and StorageMove its disk to the second datastore.
+	LiveMove    Move = "live-migration"
+	StorageMove Move = "storage-migration"
+	// SharedNothingMove takes a node to another host, and its disk to that host's second datastore.
+	SharedNothingMove Move = "shared-nothing-migration"
+)

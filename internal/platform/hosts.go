@@ -3,6 +3,9 @@ package platform
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/machine"
 	"tilemark/internal/node"
@@ -51,14 +54,35 @@ func (h *hosts) Check(ctx context.Context, run node.RunID, demands []node.Demand
 	return findings
 }
 
-func (h *hosts) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+// deal returns each host's nodes, by its name.
+func (h *hosts) deal(nodes []node.Spec) map[string][]node.Spec {
 	parts := map[string][]node.Spec{}
 	for _, spec := range nodes {
 		name := h.all[h.spread.Of(spec)].Name
 		spec.Host = ""
 		parts[name] = append(parts[name], spec)
 	}
+	return parts
+}
+
+func (h *hosts) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	parts := h.deal(nodes)
 	return Each(h.all, func(host Host) error { return host.explain(host.Lease(ctx, run, parts[host.Name])) })
+}
+
+// PinBeside implements Pinning. Each host is told of all drivers, and knows whether it is the controller's machine.
+func (h *hosts) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+	drivers, tested := SplitDrivers(nodes)
+	parts := h.deal(tested)
+	sets, err := Gather(h.all, func(host Host) ([]cpuset.CPUSet, error) {
+		pinning, ok := host.Platform.(Pinning)
+		if !ok {
+			return nil, nil
+		}
+		pinned, err := pinning.PinBeside(ctx, run, slices.Concat(parts[host.Name], drivers))
+		return []cpuset.CPUSet{pinned}, host.explain(err)
+	})
+	return cpuset.New().Union(sets...), err
 }
 
 func (h *hosts) Create(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/utils/cpuset"
+
 	"tilemark/internal/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
@@ -72,6 +74,20 @@ func AddressFor(from, to Node, port int) string {
 		return neighbour.AddressFor(from, port)
 	}
 	return to.Address(port)
+}
+
+// Pinning is a Platform that can pin nodes to CPUs of the controller's machine, on which the drivers run too.
+type Pinning interface {
+	// PinBeside comes before a Lease of the same nodes, and chooses their CPUs. Those of them that are drivers are not
+	// the platform's to create: it only leaves cores for them. It returns the CPUs of all of the run's nodes that are
+	// pinned on the controller's machine, which are none if it does not pin or its hosts are elsewhere.
+	PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error)
+}
+
+// Avoiding is a Platform for drivers on the controller's machine.
+type Avoiding interface {
+	// Avoid keeps a run's drivers off the cores of some CPUs, in place of those that it was given before.
+	Avoid(run node.RunID, cpus cpuset.CPUSet) error
 }
 
 // Connected is a Platform that keeps connections open.

@@ -36,9 +36,41 @@ func (s Split) Check(ctx context.Context, run node.RunID, demands []node.Demand)
 
 // Lease implements Platform.
 func (s Split) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
-	return Each(sides, func(drivers bool) error {
-		return s.of(drivers).Lease(ctx, run, slices.DeleteFunc(slices.Clone(nodes), func(n node.Spec) bool { return (n.Role == node.Driver) != drivers }))
+	pinning, pins := s.Nodes.(Pinning)
+	avoiding, avoids := s.Drivers.(Avoiding)
+	if !pins || !avoids || len(nodes) == 0 {
+		return s.leaseBoth(ctx, run, nodes)
+	}
+	pinned, err := pinning.PinBeside(ctx, run, nodes)
+	if err != nil {
+		return err
+	}
+	if err := s.leaseBoth(ctx, run, nodes); err != nil {
+		return err
+	}
+	return avoiding.Avoid(run, pinned)
+}
+
+func (s Split) leaseBoth(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	drivers, tested := SplitDrivers(nodes)
+	return Each(sides, func(ofDrivers bool) error {
+		if ofDrivers {
+			return s.Drivers.Lease(ctx, run, drivers)
+		}
+		return s.Nodes.Lease(ctx, run, tested)
 	})
+}
+
+// SplitDrivers separates the drivers from the nodes under test, and keeps the order of each.
+func SplitDrivers(specs []node.Spec) (drivers, tested []node.Spec) {
+	for _, spec := range specs {
+		if spec.Role == node.Driver {
+			drivers = append(drivers, spec)
+		} else {
+			tested = append(tested, spec)
+		}
+	}
+	return drivers, tested
 }
 
 // Create implements Platform.

@@ -216,6 +216,8 @@ type Node struct {
 	Pinned   bool `json:"pinned,omitempty"`
 	Yields   bool `json:"yields,omitempty"`
 	Emulated bool `json:"emulated,omitempty"`
+	// Placement is absent unless the node had CPUs of its own.
+	Placement *Placement `json:"placement,omitempty"`
 	// Simulated is true if its disk's timing is a model's.
 	Simulated bool `json:"simulated,omitempty"`
 }
