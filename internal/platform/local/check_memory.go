@@ -16,9 +16,9 @@ func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []n
 	findings := []platform.Finding{p.checkMemoryRoom(nodes, demands)}
 	findings = append(findings, platform.CheckMemoryCeilings(demands)...)
 	if !ceilings.exists() && slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 }) {
-		findings = append(findings, platform.Warn(platform.Memory,
-			"The nodes' memory ceilings are not enforced, as no memory cgroup can be written here, so a node may use more than the study says.",
-			"To enforce them, "+delegate+".").Departing(record.UnenforcedCeiling))
+		unenforced := platform.Warn(platform.Memory, "The nodes' memory ceilings are not enforced, as no memory cgroup "+
+			"can be written here, so a node may use more than the study says.", "")
+		findings = append(findings, p.withCgroupRemedy(unenforced, "memory").Departing(record.UnenforcedCeiling))
 	}
 	return findings
 }
