@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
+	"regexp"
 	"slices"
 	"sync"
-	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 
+	"tilemark/internal/node"
 	"tilemark/internal/platform"
 )
 
@@ -19,28 +19,16 @@ type host struct {
 	uri  string
 	pins platform.Pins
 
-	connecting sync.Mutex
-	conn       *rpc.Libvirt
+	connections connections
 
 	learning sync.Mutex
 	facts    *facts
 }
 
-func (h *host) connect() (*rpc.Libvirt, error) {
-	uri, err := url.Parse(h.uri)
-	if err != nil {
-		return nil, err
-	}
-	return rpc.ConnectToURI(uri)
-}
-
-func (h *host) shared() (_ *rpc.Libvirt, err error) {
-	h.connecting.Lock()
-	defer h.connecting.Unlock()
-	if h.conn == nil || !h.conn.IsConnected() {
-		h.conn, err = h.connect()
-	}
-	return h.conn, err
+// reach connects to the host, and waits for a daemon that is still starting.
+func (h *host) reach(ctx context.Context) error {
+	_, err := ask(ctx, h, (*rpc.Libvirt).ConnectGetHostname)
+	return err
 }
 
 // await returns when ctx ends, and leaves the call to finish: the library takes no context.
@@ -66,17 +54,51 @@ func await[Answer any](ctx context.Context, h *host, call func() (Answer, error)
 	return r.answer, r.err
 }
 
-// ask makes calls that do not take long.
+// callTimeout bounds calls that do not take long. It leaves room for a daemon's start, or for an outage.
+const callTimeout = startTimeout + platform.Silence
+
+// ask makes calls that do not take long. If the connection breaks under them, they are made once more on a new one:
+// otherwise a guest that was being removed just then would stay, and keep its name from the next.
 func ask[Answer any](ctx context.Context, h *host, call func(*rpc.Libvirt) (Answer, error)) (Answer, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, 3*time.Minute, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errSilent)
 	defer cancel()
-	return await(ctx, h, func() (none Answer, _ error) {
-		conn, err := h.shared()
-		if err != nil {
-			return none, err
+	return await(ctx, h, func() (answer Answer, err error) {
+		for range 2 {
+			var c *connection
+			c, err = h.outwait(ctx, h.shared)
+			if err != nil {
+				break
+			}
+			answer, err = call(c.Libvirt)
+			err = h.explain(c, err)
+			if !errors.Is(err, node.ErrNoWay) {
+				break
+			}
 		}
-		return call(conn)
+		return answer, err
 	})
+}
+
+// driverGone matches what virtqemud says once a daemon behind it, such as virtstoraged, has ended.
+// It goes on saying so for as long as our connection lasts.
+var driverGone = regexp.MustCompile(`^internal error: client socket is closed|^End of file while reading data`)
+
+// explain marks the error of a call whose connection broke, and gives it the cause.
+func (h *host) explain(c *connection, err error) error {
+	answer, answered := errors.AsType[rpc.Error](err)
+	switch {
+	case err == nil:
+		h.connections.noteAnswer()
+		return nil
+	case answered && driverGone.MatchString(answer.Message):
+		h.connections.noteLoss()
+		c.cut()
+		return noWayError{err}
+	case !answered && !c.usable():
+		return noWayError{c.wire.cause()}
+	default:
+		return err
+	}
 }
 
 // do is ask for calls without an answer.
@@ -88,12 +110,13 @@ func (h *host) do(ctx context.Context, call func(*rpc.Libvirt) error) error {
 // doApart gives a long call a connection of its own, since a daemon takes only five calls at a time from each.
 func (h *host) doApart(ctx context.Context, call func(*rpc.Libvirt) error) error {
 	_, err := await(ctx, h, func() (none struct{}, _ error) {
-		conn, err := h.connect()
+		c, giveBack, err := h.borrow(ctx)
 		if err != nil {
 			return none, err
 		}
-		defer conn.Disconnect() //nolint:errcheck // the call's outcome is what matters
-		return none, call(conn)
+		err = h.explain(c, call(c.Libvirt))
+		giveBack(err)
+		return none, err
 	})
 	return err
 }

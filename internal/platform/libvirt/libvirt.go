@@ -5,9 +5,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"net"
-	"net/url"
 	"os"
-	"strings"
 	"sync"
 
 	"libvirt.org/go/libvirtxml"
@@ -42,7 +40,8 @@ type Settings struct {
 	FilterDir    string         `study:"filter_dir"`
 	FilterListen string         `study:"filter_listen"`
 	// UnsafeMigration migrates on storage that libvirt does not take to be shared. By default only emulated guests do.
-	UnsafeMigration *bool `study:"unsafe_migration"`
+	UnsafeMigration *bool     `study:"unsafe_migration"`
+	Migration       Migration `study:"migration"`
 }
 
 // Defaults returns the settings of a study that has none.
@@ -69,10 +68,11 @@ func Kind(appliances platform.Appliances) platform.Kind {
 
 func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	for i, host := range s.Hosts {
-		if u, err := url.Parse(host); err != nil || !strings.HasPrefix(u.Scheme, "qemu") {
-			section.Key("hosts").Index(i).Faultf("the host %q must be a libvirt URI, such as qemu:///system or qemu+ssh://NAME/system", host)
+		if _, err := parseURI(host); err != nil {
+			section.Key("hosts").Index(i).Faultf("%v", err)
 		}
 	}
+	s.Migration.check(section)
 	if host, _, err := net.SplitHostPort(s.FilterListen); s.FilterListen != "" && (err != nil || host == "") {
 		section.Key("filter_listen").Faultf("platform.filter_listen must be a HOST:PORT of this machine that the hosts can reach, and not %q", s.FilterListen)
 	}
@@ -118,13 +118,9 @@ func New(s Settings, appliances platform.Appliances, program payload.Source, gat
 // Disconnect implements platform.Connected.
 func (c *cluster) Disconnect() {
 	c.filtered.server.Close()
+	var closing sync.WaitGroup
 	for _, h := range c.hosts {
-		go func() { // a host that does not answer must not hold up the run
-			h.connecting.Lock()
-			defer h.connecting.Unlock()
-			if h.conn != nil {
-				_ = h.conn.Disconnect() // nothing depends on it any more
-			}
-		}()
+		closing.Go(h.disconnect)
 	}
+	closing.Wait()
 }
