@@ -22,6 +22,8 @@ type auditOutcome struct {
 	leads  bool
 	// death says how the server's node is to blame that there is no audit.
 	death string
+	// interrupted is true if that death came from outside, as an eviction does, and so is no miss.
+	interrupted bool
 	// refusal is the server's own error, which may only follow from another's death.
 	refusal error
 	// ledger is a driver's failure to hand over its writes.
@@ -38,6 +40,10 @@ func (r *repeat) audit(ctx context.Context, e *qos.Evidence) error {
 	for i, s := range d.servers {
 		auditing.Go(func() error {
 			outcomes[i] = d.auditServer(ctx, s, e.Plan)
+			if outcomes[i].death != "" {
+				state, _ := s.inspect(ctx) // a platform that does not answer clears no node
+				outcomes[i].interrupted = state.Interrupted
+			}
 			return nil
 		})
 	}
@@ -62,6 +68,9 @@ func addAudits(account *record.Account, outcomes []auditOutcome, sentence func(s
 		own := &account.Audits[o.server.instance]
 		switch {
 		case slices.Contains(fatal, o.death): // servers can share a node
+		case o.interrupted:
+			account.Doubts = append(account.Doubts, sentence(o.death))
+			fatal = append(fatal, o.death)
 		case o.death != "":
 			account.Deaths = append(account.Deaths, sentence(o.death))
 			fatal = append(fatal, o.death)
@@ -80,6 +89,11 @@ func addAudits(account *record.Account, outcomes []auditOutcome, sentence func(s
 		if o.leads {
 			own.Findings = append(own.Findings, o.Findings...)
 			own.Queued = max(own.Queued, o.Queued)
+		}
+	}
+	for _, o := range outcomes {
+		if o.interrupted { // writes that went with it were not lost by the platform
+			account.Audits[o.server.instance] = record.Audit{}
 		}
 	}
 	return fatal

@@ -29,3 +29,15 @@ func TestADeathExplainsOnlyTheOtherServersRefusals(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeThatOthersEndedIsNoMiss(t *testing.T) {
+	s := &server{member: &member{}}
+	evicted := auditOutcome{server: s, death: "db was evicted", interrupted: true}
+	bereft := auditOutcome{server: s, leads: true}
+	bereft.Lost = 3
+	account := record.Account{Audits: make([]record.Audit, 1)}
+	fatal := addAudits(&account, []auditOutcome{evicted, bereft}, strings.ToUpper)
+	if len(account.Deaths) > 0 || account.Audits[0].Lost != nil || len(account.Doubts) != 1 || len(fatal) != 1 {
+		t.Errorf("the account is %+v, and the faults are %q", account, fatal)
+	}
+}

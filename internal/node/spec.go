@@ -60,6 +60,8 @@ type Spec struct {
 	Privileges Privileges
 	// Shares asks for a folder that the run's other such nodes see too, if the platform has one to give.
 	Shares bool
+	// Stateless is true for a node that stores nothing, so that a platform need not give it a volume.
+	Stateless bool
 	// Replica is true for one of a role's like nodes that come and go under load, the last to come going first.
 	// A platform that can scale such a set does so itself.
 	Replica bool

@@ -76,6 +76,9 @@ type State struct {
 	Running bool
 	// Exit says how a node ended, such as "was killed by SIGKILL (out of memory)".
 	Exit string
+	// Interrupted is true if something other than its load or its run ended it, such as an eviction.
+	// Its end then says nothing of what the platform carries.
+	Interrupted bool
 	// Log is the end of the node's output, at most a mebibyte.
 	Log []byte
 }

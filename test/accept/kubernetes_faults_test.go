@@ -43,12 +43,12 @@ func TestKubernetesGivesItsReasonsInLab(t *testing.T) {
 		name, reason string
 		prepare      func(t *testing.T, namespace string) (setting string)
 	}{
-		{"unscheduled", "didn't match Pod's node affinity/selector", set("platform.selector={pool: none}")},
+		{"unscheduled", "No host for the nodes has the labels", set("platform.selector={pool: none}")},
 		{"unpulled", "ErrImageNeverPull", set("platform.image=localhost/absent:1")},
-		{"unbound", `storageclass.storage.k8s.io "absent" not found`, set("platform.datastores=absent")},
-		{"pod-quota", "exceeded quota: small", quota("pods=1")},
-		{"claim-quota", "exceeded quota: small", quota("requests.storage=1Gi")},
-		{"no-pods", "pods is forbidden: User", without("[create, get, list, delete,", "[get, list, delete,")},
+		{"unbound", `no storage class "absent"`, set("platform.datastores=absent")},
+		{"pod-quota", "exceed the quota small", quota("pods=1")},
+		{"claim-quota", "exceed the quota small", quota("requests.storage=1Gi")},
+		{"no-pods", "--verb=create --resource=pods", without("[create, get, list, delete,", "[get, list, delete,")},
 		{"no-exec", "create pods/exec", without("pods/exec, ", "")},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -186,8 +186,8 @@ func TestTheCloneLaneOnKubernetesInLab(t *testing.T) {
 	p.expectOnly(t)
 
 	kubectl(t, "", "create", "quota", "small", "-n", namespace, "--hard=pods=6")
-	if said := command(t, binary, 4, slices.Concat([]string{"run", "tiles", "--out", outFolder(t)}, tile, sets("timing.measure=2s"))...); !strings.Contains(said, "the clone of standby-1-clone was refused") {
-		t.Error("the clone was not refused")
+	if said := command(t, binary, 4, slices.Concat([]string{"run", "tiles", "--out", outFolder(t)}, tile, sets("timing.measure=2s"))...); !strings.Contains(said, "exceed the quota small with 7 of pods") {
+		t.Error("the clone was not counted")
 	}
 	p.expectOnly(t)
 }

@@ -82,6 +82,10 @@ var (
 	pods         = kind{"", "pods"}
 	claims       = kind{"", "persistentvolumeclaims"}
 	events       = kind{"", "events"}
+	volumes      = kind{"", "persistentvolumes"}
+	quotas       = kind{"", "resourcequotas"}
+	csiNodes     = kind{"storage.k8s.io", "csinodes"}
+	selfReviews  = kind{"authentication.k8s.io", "selfsubjectreviews"}
 	statefulSets = kind{"apps", "statefulsets"}
 	leases       = kind{"coordination.k8s.io", "leases"}
 	classes      = kind{"storage.k8s.io", "storageclasses"}

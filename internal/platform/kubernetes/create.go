@@ -21,7 +21,7 @@ import (
 
 const (
 	pollEvery = 300 * time.Millisecond
-	// startTimeout allows for pulling a large image.
+	// startTimeout allows for pulling a large image, and for a slow volume.
 	startTimeout = 15 * time.Minute
 )
 
@@ -38,11 +38,12 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	}
 	if spec.Shares && c.settings.SharedDatastore != "" {
 		if err := c.share(ctx, a, l, spec, &manifest); err != nil {
-			return nil, err
+			return nil, classify(err)
 		}
 		identity.Shared = sharedFolder
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("pod %s had not started after %v", manifest.Name, startTimeout))
+	limit := startTimeout + c.settings.Patience
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("pod %s had not started after %v", manifest.Name, limit))
 	defer cancel()
 	err := c.submit(ctx, p, manifest)
 	if err == nil {
@@ -51,11 +52,10 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	if err == nil {
 		err = c.furnish(ctx, p, identity)
 	}
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = cmp.Or(context.Cause(ctx), err)
-	} else if apierrors.IsForbidden(err) || strings.Contains(fmt.Sprint(err), "is forbidden: ") { // an event has only the words
-		err = platform.Refused(err)
+	if cause := context.Cause(ctx); errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, cause) {
+		err = cmp.Or(cause, err)
 	}
+	err = classify(err)
 	if err != nil && p.set == nil { // a pod that failed would keep its name from the next
 		ctx, cancel := platform.Finishing(ctx)
 		defer cancel()
@@ -64,7 +64,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	return p, err
 }
 
-// submit asks for the pod. A new namespace refuses pods for a moment, until it has its service account.
+// submit asks for the pod.
 func (c *cluster) submit(ctx context.Context, p *pod, manifest corev1.Pod) error {
 	if p.set != nil {
 		return c.gate.Make(ctx, func(ctx context.Context) error { return p.set.add(ctx, p.ordinal, manifest) })
@@ -75,48 +75,65 @@ func (c *cluster) submit(ctx context.Context, p *pod, manifest corev1.Pod) error
 			_, err := send(ctx, p.api, http.MethodPost, pods.in(p.at.namespace, ""), nil, manifest)
 			return err
 		})
-		if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "error looking up service account") && time.Since(began) < c.settings.Patience {
+		if refusedForNow(err) && time.Since(began) < c.settings.Patience {
 			return false, nil
 		}
 		return true, err
 	})
 }
 
+// refusedForNow reports whether a refusal may pass by itself. A new namespace has no service account for a moment,
+// and a quota goes on counting a pod for a moment after it has gone.
+func refusedForNow(err error) bool {
+	if apierrors.IsConflict(err) { // several pods were counted against a quota at once
+		return true
+	}
+	return apierrors.IsForbidden(err) &&
+		containsAny(err.Error(), "error looking up service account", "exceeded quota", "status unknown for quota")
+}
+
 // awaitStart waits until the loader runs, or until the cluster has had a reason against that for too long.
 func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error {
 	calm, asked := time.Now(), time.Now()
-	return platform.Poll(ctx, pollEvery, func() (bool, error) {
+	var waiting progress
+	err := platform.Poll(ctx, pollEvery, func() (bool, error) {
 		found, err := get[corev1.Pod](ctx, p.api, p.at, nil)
-		awaited := p.set != nil && (apierrors.IsNotFound(err) || found.DeletionTimestamp != nil)
+		p.uid = cmp.Or(found.UID, p.uid)
+		gone := apierrors.IsNotFound(err) || found.DeletionTimestamp != nil
 		switch {
-		case err != nil && !awaited && (!passing(err) || ctx.Err() != nil):
+		case gone && p.set != nil: // its StatefulSet makes the next
+		case gone || exitOf(found) != "":
+			return true, p.explainEarlyEnd(ctx)
+		case err != nil && (!passing(err) || ctx.Err() != nil):
 			return true, cmp.Or(ctx.Err(), err)
-		case awaited || err != nil:
-		case exitOf(found) != "":
-			p.uid = found.UID
-			return true, p.stillborn(ctx)
 		case found.Status.Phase == corev1.PodRunning && found.Status.PodIP != "":
-			p.uid, p.address, p.described = found.UID, found.Status.PodIP, c.describe(spec, found)
+			p.address, p.described = found.Status.PodIP, c.describe(spec, found)
 			return true, nil
 		}
-		if time.Since(asked) < 2*time.Second {
+		if time.Since(asked) < min(2*time.Second, c.settings.Patience/2) {
 			return false, nil
 		}
-		var trouble string
-		if asked = time.Now(); awaited {
-			trouble = p.set.trouble(ctx)
-		} else if err != nil {
-			trouble = err.Error()
-		} else {
-			trouble = p.trouble(ctx, found)
+		asked = time.Now()
+		switch {
+		case gone:
+			waiting = progress{obstacles: nonEmpty(p.set.trouble(ctx))}
+		case err != nil:
+			waiting = progress{obstacles: []string{err.Error()}}
+		default:
+			waiting = p.progress(ctx, found)
 		}
-		if trouble == "" {
+		if waiting.obstacles == nil {
 			calm = asked
 		} else if asked.Sub(calm) >= c.settings.Patience {
-			return true, fmt.Errorf("pod %s does not start: %s (to wait longer than %v, raise platform.patience)", p.at.name, trouble, c.settings.Patience)
+			return true, fmt.Errorf("pod %s does not start: %s (to wait longer than %v, raise platform.patience)",
+				p.at.name, strings.Join(waiting.obstacles, "; "), c.settings.Patience)
 		}
 		return false, nil
 	})
+	if errors.Is(err, context.DeadlineExceeded) && waiting.delays != nil {
+		return fmt.Errorf("%w: %s", cmp.Or(context.Cause(ctx), err), strings.Join(waiting.delays, "; "))
+	}
+	return err
 }
 
 func (c *cluster) describe(spec node.Spec, found corev1.Pod) record.Node {
@@ -134,11 +151,24 @@ func (c *cluster) describe(spec node.Spec, found corev1.Pod) record.Node {
 	if needsRoot(spec) {
 		held += ", as root"
 	}
+	if spec.Role != node.Driver {
+		held += ", " + c.describeData(spec)
+	}
 	described := record.Node{Name: string(spec.Name), Role: string(spec.Role), Host: found.Spec.NodeName, Held: held, CPUs: cpus, Memory: resources.Limits.Memory().Value()}
 	if spec.Role == node.Driver {
 		described.CPUs = cmp.Or(cpus, float64(c.known().host(found.Spec.NodeName).Status.Capacity.Cpu().Value()))
 	}
 	return described
+}
+
+func (c *cluster) describeData(spec node.Spec) string {
+	if !c.settings.hasClaim(spec) {
+		return "its data in an emptyDir"
+	}
+	if class := c.known().className(c.settings.classOf(spec)); class != "" {
+		return "its data on a claim of class " + class
+	}
+	return "its data on a claim"
 }
 
 // furnish hands the agent and its identity to the loader, and waits until the agent listens. The key is thus never stored by the cluster.
@@ -159,16 +189,24 @@ func (c *cluster) furnish(ctx context.Context, p *pod, identity node.Identity) e
 		return err
 	})
 	if err != nil && ctx.Err() == nil && p.awaitEnd(ctx, 3*time.Second) {
-		return p.stillborn(ctx)
+		return p.explainEarlyEnd(ctx)
 	} else if err != nil {
 		return fmt.Errorf("sending the agent to pod %s: %w", p.at.name, err)
 	}
 	return nil
 }
 
-func (p *pod) stillborn(ctx context.Context) error {
+// explainEarlyEnd returns the error of a pod that ended before it was ready.
+func (p *pod) explainEarlyEnd(ctx context.Context) error {
 	state, err := p.Inspect(ctx)
-	return cmp.Or(err, fmt.Errorf("pod %s %s before it was ready. %s", p.at.name, state.Exit, bytes.TrimSpace(state.Log)))
+	if err != nil {
+		return err
+	}
+	err = fmt.Errorf("pod %s %s before it was ready. %s", p.at.name, state.Exit, bytes.TrimSpace(state.Log))
+	if _, exhausted := limitIn(state.Exit); state.Interrupted && !exhausted {
+		return interruption{err}
+	}
+	return err
 }
 
 // Lacks implements platform.Operator.

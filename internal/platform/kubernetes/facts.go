@@ -7,11 +7,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/version"
 
@@ -22,14 +24,30 @@ import (
 
 // facts is what is known of the cluster from before our first pod.
 type facts struct {
-	version string
-	hosts   []corev1.Node
+	version   string
+	openShift bool
+	hosts     []corev1.Node
 	// hidden is the refusal to list the hosts, which a run can do without.
 	hidden error
-	// classes is empty if the user may not list them.
-	classes []storagev1.StorageClass
 	// denied holds the rights that the user lacks.
 	denied []right
+
+	// Each of these is nil if it could not be read, and then limits nothing.
+	classes  []storagev1.StorageClass
+	csiNodes []storagev1.CSINode
+	quotas   []corev1.ResourceQuota
+	// volumes are the persistent ones, and others the pods that were running.
+	volumes []corev1.PersistentVolume
+	others  []otherPod
+}
+
+// otherPod is as much of a pod as says what it takes of its host.
+type otherPod struct {
+	Spec struct {
+		NodeName   string
+		Priority   int32
+		Containers []struct{ Resources corev1.ResourceRequirements }
+	}
 }
 
 // right is a permission that a run needs.
@@ -95,14 +113,58 @@ func (c *cluster) learn(ctx context.Context) (*facts, error) {
 		return nil, fmt.Errorf("%s is no Kubernetes API server", a.config.Host)
 	}
 	f := &facts{version: server.GitVersion}
-	if f.hosts, f.hidden = list[corev1.Node](ctx, a, hosts.in("", ""), nil); f.hidden != nil && !apierrors.IsForbidden(f.hidden) {
-		return nil, f.hidden
-	}
-	f.classes, err = list[storagev1.StorageClass](ctx, a, classes.in("", ""), nil)
-	if err != nil && !apierrors.IsForbidden(err) {
+	err = platform.Each([]func() error{
+		func() error { return f.readHosts(ctx, a) },
+		func() error { return f.readFlavour(ctx, a) },
+		func() error { return f.readRights(ctx, a, c.rights()) },
+		func() error { return f.readClasses(ctx, a) },
+		func() error {
+			f.readLimits(ctx, a, c.settings.Namespace)
+			return nil
+		},
+	}, func(read func() error) error { return read() })
+	if err != nil {
 		return nil, err
 	}
-	f.denied, err = platform.Gather(c.rights(), func(r right) ([]right, error) {
+	c.facts = f
+	return f, nil
+}
+
+func (f *facts) readHosts(ctx context.Context, a *api) error {
+	f.hosts, f.hidden = list[corev1.Node](ctx, a, hosts.in("", ""), nil)
+	return unlessForbidden(f.hidden)
+}
+
+func (f *facts) readClasses(ctx context.Context, a *api) (err error) {
+	f.classes, err = list[storagev1.StorageClass](ctx, a, classes.in("", ""), nil)
+	return unlessForbidden(err)
+}
+
+func unlessForbidden(err error) error {
+	if apierrors.IsForbidden(err) {
+		return nil
+	}
+	return err
+}
+
+// readFlavour looks for OpenShift's security API among the server's groups, which every user may list.
+func (f *facts) readFlavour(ctx context.Context, a *api) error {
+	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	defer cancel()
+	reply, err := a.client.Get().AbsPath("apis").DoRaw(ctx)
+	if err != nil {
+		return unlessForbidden(err)
+	}
+	var served metav1.APIGroupList
+	err = json.Unmarshal(reply, &served)
+	f.openShift = slices.ContainsFunc(served.Groups, func(g metav1.APIGroup) bool {
+		return g.Name == "security.openshift.io"
+	})
+	return err
+}
+
+func (f *facts) readRights(ctx context.Context, a *api, rights []right) (err error) {
+	f.denied, err = platform.Gather(rights, func(r right) ([]right, error) {
 		review, err := send(ctx, a, http.MethodPost, reviews.in("", ""), nil, authorizationv1.SelfSubjectAccessReview{
 			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
 				Namespace: r.namespace, Verb: r.verb, Group: r.group, Resource: r.plural, Subresource: r.part,
@@ -113,11 +175,22 @@ func (c *cluster) learn(ctx context.Context) (*facts, error) {
 		}
 		return []right{r}, nil
 	})
-	if err != nil {
-		return nil, err
+	return err
+}
+
+// readLimits reads what a run can do without. A limit that is not read here shows when a pod is made.
+func (f *facts) readLimits(ctx context.Context, a *api, namespace string) {
+	ctx, cancel := context.WithTimeout(ctx, platform.Silence/2)
+	defer cancel()
+	running := query{"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed", "resourceVersion": "0"}
+	var reading sync.WaitGroup
+	reading.Go(func() { f.csiNodes, _ = list[storagev1.CSINode](ctx, a, csiNodes.in("", ""), nil) })
+	reading.Go(func() { f.volumes, _ = list[corev1.PersistentVolume](ctx, a, volumes.in("", ""), nil) })
+	reading.Go(func() { f.others, _ = list[otherPod](ctx, a, pods.in("", ""), running) })
+	if namespace != "" {
+		reading.Go(func() { f.quotas, _ = list[corev1.ResourceQuota](ctx, a, quotas.in(namespace, ""), nil) })
 	}
-	c.facts = f
-	return f, nil
+	reading.Wait()
 }
 
 // host returns an empty one for a name that is not known.
@@ -128,11 +201,18 @@ func (f *facts) host(name string) *corev1.Node {
 	return &corev1.Node{}
 }
 
-// taking returns the hosts on which the scheduler could put a pod with a selector.
-func (f *facts) taking(selector map[string]string) []corev1.Node {
+// selected returns the hosts that a node's selector and its "host" allow.
+func (f *facts) selected(s Settings, spec node.Spec) []corev1.Node {
+	selector := labels.SelectorFromSet(s.selectorOf(spec))
 	return slices.DeleteFunc(slices.Clone(f.hosts), func(h corev1.Node) bool {
-		return h.Spec.Unschedulable || !labels.SelectorFromSet(selector).Matches(labels.Set(h.Labels)) ||
-			slices.ContainsFunc(h.Spec.Taints, func(t corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule })
+		return !selector.Matches(labels.Set(h.Labels)) || spec.Host != "" && spec.Host != h.Name
+	})
+}
+
+// taking returns the hosts on which the scheduler could put a node's pod.
+func (f *facts) taking(s Settings, spec node.Spec) []corev1.Node {
+	return slices.DeleteFunc(f.selected(s, spec), func(h corev1.Node) bool {
+		return h.Spec.Unschedulable || len(s.untolerated(h)) > 0
 	})
 }
 
@@ -142,7 +222,7 @@ func (c *cluster) Describe(ctx context.Context) (described []record.Host, err er
 	if err != nil {
 		return nil, err
 	}
-	for _, h := range f.taking(c.settings.selectorOf(node.Spec{})) {
+	for _, h := range f.taking(c.settings, node.Spec{}) {
 		info := h.Status.NodeInfo
 		described = append(described, record.Host{
 			Name: h.Name, CPUs: int(h.Status.Capacity.Cpu().Value()), Memory: h.Status.Capacity.Memory().Value(), Kernel: "Linux " + info.KernelVersion,

@@ -34,6 +34,7 @@ type meta = metav1.PartialObjectMetadata
 type lease struct {
 	run             node.RunID
 	name, namespace string
+	owner           owner
 
 	mu   sync.Mutex
 	sets map[string]*replicas
@@ -88,7 +89,8 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		_, err := send(ctx, a, http.MethodPatch, at.in(at.namespace, l.name), nil, c.anchorOf(a, l, nodes))
 		return err
 	}
-	if _, err := c.learn(ctx); err != nil { // which sets our clock too
+	f, err := c.learn(ctx) // which sets our clock too
+	if err != nil {
 		return err
 	}
 	l := c.newLease(run)
@@ -98,6 +100,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 	}); err != nil {
 		return fmt.Errorf("taking the lease: %w", err)
 	}
+	l.owner = c.chooseOwner(ctx, a, f, l.namespace)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.leases[run] = l

@@ -45,14 +45,26 @@ func (s Settings) selectorOf(spec node.Spec) map[string]string {
 	return selector
 }
 
+// stayPut returns the annotations that ask autoscalers and the descheduler to leave a pod alone.
+// Unlike a disruption budget, they do not hinder an eviction that we ask for.
+func stayPut() map[string]string {
+	return map[string]string{
+		"cluster-autoscaler.kubernetes.io/safe-to-evict":     "false",
+		"karpenter.sh/do-not-disrupt":                        "true",
+		"descheduler.alpha.kubernetes.io/prefer-no-eviction": "true",
+	}
+}
+
 // manifest returns a node's pod.
 func (s Settings) manifest(l *lease, spec node.Spec) corev1.Pod {
 	labels := map[string]string{runLabel: string(l.run), sideLabel: sideOf(spec)}
-	pod := corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: l.name + "-" + string(spec.Name), Labels: labels}, Spec: corev1.PodSpec{
+	named := metav1.ObjectMeta{Name: l.name + "-" + string(spec.Name), Labels: labels, Annotations: stayPut()}
+	pod := corev1.Pod{ObjectMeta: named, Spec: corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), NodeSelector: s.selectorOf(spec),
+		Tolerations: s.tolerations(),
 		SecurityContext: &corev1.PodSecurityContext{
-			RunAsNonRoot: new(true), RunAsUser: new(int64(s.RunAs)), RunAsGroup: new(int64(s.RunAs)), FSGroup: new(int64(s.RunAs)),
+			RunAsNonRoot: new(true), RunAsUser: l.owner.user, RunAsGroup: l.owner.group, FSGroup: l.owner.group,
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 		Volumes: []corev1.Volume{
@@ -113,17 +125,35 @@ func (s Settings) resourcesOf(spec node.Spec) corev1.ResourceRequirements {
 	return corev1.ResourceRequirements{Requests: amounts(s.requested(spec)), Limits: amounts(spec.CPUs, spec.Memory)}
 }
 
-// dataOf returns a claim that lives and dies with its pod. A driver's few files need none.
+// hasClaim reports whether a node's data is on a claim. One that stores nothing has a claim only if the study says
+// how large or where, since a host can attach only so many volumes.
+func (s Settings) hasClaim(spec node.Spec) bool {
+	if s.DataVolume == EmptyDir || spec.Role == node.Driver {
+		return false
+	}
+	return !spec.Stateless || spec.Disk > 0 || spec.Datastore != ""
+}
+
+// classOf returns the storage class that the study gives a node's claim, or "" for the cluster's default.
+func (s Settings) classOf(spec node.Spec) string {
+	if spec.Datastore == "" && len(s.Datastores) > 0 {
+		return s.Datastores[0]
+	}
+	return spec.Datastore
+}
+
+// dataOf returns a volume that lives and dies with its pod.
 func (s Settings) dataOf(spec node.Spec, labels map[string]string) corev1.VolumeSource {
-	if spec.Role == node.Driver {
-		return corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	if !s.hasClaim(spec) {
+		folder := &corev1.EmptyDirVolumeSource{}
+		if spec.Disk > 0 {
+			folder.SizeLimit = resource.NewQuantity(int64(spec.Disk), resource.BinarySI)
+		}
+		return corev1.VolumeSource{EmptyDir: folder}
 	}
-	class := spec.Datastore
-	if class == "" && len(s.Datastores) > 0 {
-		class = s.Datastores[0]
-	}
+	claim := claimOf(spec, corev1.ReadWriteOnce, s.classOf(spec))
 	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
-		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claimOf(spec, corev1.ReadWriteOnce, class)},
+		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claim},
 	}}
 }
 

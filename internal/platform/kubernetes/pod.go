@@ -32,7 +32,9 @@ type pod struct {
 	set     *replicas
 	ordinal int
 	// refused is true if the last connection did not reach the agent.
-	refused, evicted, removed atomic.Bool
+	refused atomic.Bool
+	// dismissed is true from just before we ask for its end, and evicted once the cluster has agreed to evict it.
+	dismissed, evicted, removed atomic.Bool
 }
 
 func (p *pod) claim() ref { return claims.in(p.at.namespace, p.at.name+"-"+dataVolume) }
@@ -46,6 +48,9 @@ func (p *pod) look(ctx context.Context) (found corev1.Pod, exit string, err erro
 	found, err = get[corev1.Pod](ctx, p.api, p.at, nil)
 	if apierrors.IsNotFound(err) || err == nil && found.UID != p.uid {
 		return corev1.Pod{}, "was removed from the cluster", nil
+	}
+	if found.DeletionTimestamp != nil && !p.dismissed.Load() {
+		return found, cmp.Or(exitOf(found), endedBy(disruptionOf(found))), err
 	}
 	return found, exitOf(found), err
 }
@@ -76,8 +81,15 @@ func (p *pod) Dial(ctx context.Context) (net.Conn, error) {
 func (p *pod) Inspect(ctx context.Context) (platform.State, error) {
 	found, exit, err := p.look(ctx)
 	state := platform.State{Running: exit == "", Exit: exit}
-	if err != nil || found.UID == "" {
+	if err != nil {
 		return state, err
+	}
+	state.Interrupted = !state.Running && !p.dismissed.Load() && interrupted(found)
+	if found.UID == "" {
+		if state.Interrupted {
+			state.Exit += p.removalReason(ctx)
+		}
+		return state, nil
 	}
 	q := query{"container": container, "tailLines": "5000"}
 	for _, status := range found.Status.ContainerStatuses {
@@ -98,6 +110,7 @@ func (p *pod) Evict(ctx context.Context) error {
 		TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"}, ObjectMeta: metav1.ObjectMeta{Name: p.at.name},
 		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(p.uid)),
 	}
+	p.dismissed.Store(true)
 	_, err := send(ctx, p.api, http.MethodPost, p.at.sub("eviction"), nil, eviction)
 	p.evicted.Store(err == nil)
 	return err
@@ -107,6 +120,7 @@ func (p *pod) Remove(ctx context.Context) error {
 	if p.removed.Load() {
 		return nil
 	}
+	p.dismissed.Store(true)
 	err := outwait(ctx, func() error { return p.dismiss(ctx) })
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		err = awaitGone(ctx, func() ([]meta, error) { return p.remains(ctx) })

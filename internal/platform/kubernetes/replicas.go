@@ -60,7 +60,9 @@ func (r *replicas) add(ctx context.Context, ordinal int, like corev1.Pod) error 
 		Spec: appsv1.StatefulSetSpec{
 			Replicas: new(int32(r.highest())), Ordinals: &appsv1.StatefulSetOrdinals{Start: 1}, PodManagementPolicy: appsv1.ParallelPodManagement,
 			ServiceName: r.at.name, Selector: &metav1.LabelSelector{MatchLabels: like.Labels},
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: like.Labels}, Spec: like.Spec},
+			Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: like.Labels, Annotations: like.Annotations}, Spec: like.Spec,
+			},
 		},
 	})
 	r.uid = made.UID

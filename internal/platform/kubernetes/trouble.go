@@ -10,52 +10,93 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"tilemark/internal/platform"
 )
 
-// trouble returns the cluster's reasons why a pod has not started, or "" if it is on its way.
-func (p *pod) trouble(ctx context.Context, found corev1.Pod) string {
-	var reasons []string
+// progress says why a pod has not started yet.
+type progress struct {
+	// obstacles are the cluster's reasons against starting it. delays are what is only slow, and is waited for.
+	obstacles, delays []string
+}
+
+func (p *pod) progress(ctx context.Context, found corev1.Pod) (all progress) {
 	for _, condition := range found.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
-			reasons = append(reasons, said(condition.Reason, condition.Message))
+			// Whether a claim that the scheduler waits for is healthy shows in the claim's own events.
+			slow := containsAny(condition.Message, "unbound immediate PersistentVolumeClaims", "binding volumes: ")
+			all.add(said(condition.Reason, condition.Message), slow)
 		}
 	}
 	for _, status := range found.Status.ContainerStatuses {
-		if waiting := status.State.Waiting; waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
-			reasons = append(reasons, said(waiting.Reason, waiting.Message))
+		waiting := status.State.Waiting
+		if waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
+			all.add(said(waiting.Reason, waiting.Message), false)
 		}
 	}
 	// The scheduler's complaints are among the conditions for as long as they hold.
-	all := slices.DeleteFunc(p.api.eventsOf(ctx, p.at.namespace, found.UID), func(e corev1.Event) bool { return e.Reason == "FailedScheduling" })
-	if warning := lastWarning(all); warning != "" && !strings.Contains(strings.Join(reasons, ""), all[len(all)-1].Message) {
-		reasons = append(reasons, warning)
-	}
-	reasons = append(reasons, p.api.unbound(ctx, p.claim())...)
-	for _, volume := range found.Spec.Volumes {
-		if shared := volume.PersistentVolumeClaim; shared != nil {
-			reasons = append(reasons, p.api.unbound(ctx, claims.in(p.at.namespace, shared.ClaimName))...)
+	own := slices.DeleteFunc(p.api.eventsOf(ctx, p.at.namespace, found.UID), func(e corev1.Event) bool {
+		return e.Reason == "FailedScheduling"
+	})
+	if warning := lastWarning(own); warning != "" {
+		last := own[len(own)-1]
+		if !strings.Contains(strings.Join(all.obstacles, ""), last.Message) {
+			all.add(warning, volumeIsSlow(last))
 		}
 	}
-	return strings.Join(reasons, "; ")
+	for _, volume := range found.Spec.Volumes {
+		if volume.Ephemeral != nil {
+			all.add(p.api.claimProgress(ctx, p.claim()))
+		} else if shared := volume.PersistentVolumeClaim; shared != nil {
+			all.add(p.api.claimProgress(ctx, claims.in(p.at.namespace, shared.ClaimName)))
+		}
+	}
+	return all
 }
 
-// unbound returns the reason why a claim has no volume, if it has none.
-func (a *api) unbound(ctx context.Context, at ref) []string {
+func (p *progress) add(reason string, slow bool) {
+	if slow {
+		p.delays = append(p.delays, nonEmpty(reason)...)
+	} else {
+		p.obstacles = append(p.obstacles, nonEmpty(reason)...)
+	}
+}
+
+// claimProgress returns why a claim has no volume, if it has none, and whether that is only because it is slow.
+func (a *api) claimProgress(ctx context.Context, at ref) (reason string, slow bool) {
 	claim, err := get[corev1.PersistentVolumeClaim](ctx, a, at, nil)
 	if err != nil || claim.Status.Phase == corev1.ClaimBound {
-		return nil
+		return "", false
 	}
-	reason, all := fmt.Sprintf("claim %s is %s", at.name, claim.Status.Phase), a.eventsOf(ctx, at.namespace, claim.UID)
-	// A provisioner's failure stands among the notices that it is being waited for.
-	if warnings := slices.DeleteFunc(slices.Clone(all), func(e corev1.Event) bool { return e.Type != corev1.EventTypeWarning }); len(warnings) > 0 {
-		all = warnings
+	reason = fmt.Sprintf("claim %s is %s", at.name, claim.Status.Phase)
+	all := a.eventsOf(ctx, at.namespace, claim.UID)
+	var retried time.Time
+	for _, e := range slices.Backward(all) {
+		// FailedBinding is a Normal event, which says that no volume fits and none will be made.
+		failed := e.Type == corev1.EventTypeWarning && !volumeIsSlow(e) || e.Reason == "FailedBinding"
+		if failed && !timeOf(e).Before(retried) {
+			return reason + ": " + said(e.Reason, e.Message), false
+		}
+		if retried.IsZero() && (e.Reason == "Provisioning" || volumeIsSlow(e)) {
+			retried = timeOf(e)
+		}
 	}
 	if len(all) > 0 {
 		reason += ": " + said(all[len(all)-1].Reason, all[len(all)-1].Message)
 	}
-	return []string{reason}
+	return reason, true
+}
+
+// volumeIsSlow reports whether a warning only says that a call to a storage driver has not finished.
+// Kubernetes gives each call some seconds, and repeats it while the driver works on.
+func volumeIsSlow(e corev1.Event) bool {
+	return slices.Contains([]string{"ProvisioningFailed", "FailedAttachVolume", "FailedMount"}, e.Reason) &&
+		containsAny(e.Message, "DeadlineExceeded", "deadline exceeded", "timed out waiting", "code = Aborted")
+}
+
+func nonEmpty(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return []string{text}
 }
 
 func said(reason, message string) string {
@@ -64,11 +105,15 @@ func said(reason, message string) string {
 
 // eventsOf returns an object's events, the latest last. They only add to an explanation, so a failure gives none.
 func (a *api) eventsOf(ctx context.Context, namespace string, uid types.UID) []corev1.Event {
+	if uid == "" {
+		return nil
+	}
 	all, _ := list[corev1.Event](ctx, a, events.in(namespace, ""), query{"fieldSelector": "involvedObject.uid=" + string(uid)})
-	latest := func(e corev1.Event) time.Time { return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time) }
-	slices.SortStableFunc(all, func(a, b corev1.Event) int { return latest(a).Compare(latest(b)) })
+	slices.SortStableFunc(all, func(a, b corev1.Event) int { return timeOf(a).Compare(timeOf(b)) })
 	return all
 }
+
+func timeOf(e corev1.Event) time.Time { return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time) }
 
 // lastWarning returns the last event, if nothing better has happened since.
 func lastWarning(all []corev1.Event) string {
@@ -76,28 +121,4 @@ func lastWarning(all []corev1.Event) string {
 		return ""
 	}
 	return said(all[len(all)-1].Reason, all[len(all)-1].Message)
-}
-
-// exitOf says how a pod's container ended, or returns "" if it has not.
-func exitOf(found corev1.Pod) string {
-	if found.Status.Phase == corev1.PodFailed && found.Status.Reason != "" {
-		return fmt.Sprintf("was ended by the cluster (%s)", said(found.Status.Reason, found.Status.Message))
-	}
-	for _, status := range found.Status.ContainerStatuses {
-		ended := cmp.Or(status.LastTerminationState.Terminated, status.State.Terminated)
-		if ended == nil || status.Name != container {
-			continue
-		}
-		exit := platform.Exit(int(ended.ExitCode))
-		switch i := slices.IndexFunc(found.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget }); {
-		case ended.Reason == "OOMKilled":
-			return exit + " (OOMKilled: out of memory)"
-		case i >= 0:
-			return fmt.Sprintf("%s (%s)", exit, said(found.Status.Conditions[i].Reason, found.Status.Conditions[i].Message))
-		case ended.Message != "":
-			return fmt.Sprintf("%s (%s)", exit, said(ended.Reason, ended.Message))
-		}
-		return exit
-	}
-	return ""
 }

@@ -35,7 +35,8 @@ func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 
 // Describe implements workload.Workload.
 func (*Settings) Describe() workload.Description {
-	return workload.Description{Version: version, Stack: "embedded", Nodes: []node.Spec{{Role: role, CPUs: 1}}}
+	idle := node.Spec{Role: role, CPUs: 1, Stateless: true}
+	return workload.Description{Version: version, Stack: "embedded", Nodes: []node.Spec{idle}}
 }
 
 // Rules implements workload.Workload.
