@@ -98,7 +98,9 @@ func (g cgroup) ranOutOfMemory() bool {
 func isCgroupOf(sys system, run node.RunID, path string) bool {
 	name := folderPrefix + string(run)
 	groups := []string{name, name + driversSuffix, name + controllerSuffix}
-	if !slices.Contains(groups, filepath.Base(path)) && !slices.Contains(groups, filepath.Base(filepath.Dir(path))) {
+	base, parent := filepath.Base(path), filepath.Base(filepath.Dir(path))
+	isScope := strings.HasPrefix(base, name+"-") && strings.HasSuffix(base, scopeSuffix)
+	if !isScope && !slices.Contains(groups, base) && !slices.Contains(groups, parent) {
 		return false
 	}
 	info, err := os.Lstat(path)
@@ -108,6 +110,9 @@ func isCgroupOf(sys system, run node.RunID, path string) bool {
 // removeCgroup kills what is left in one of our cgroups, such as a service
 // that left its node's process group, and removes it.
 func removeCgroup(ctx context.Context, sys system, path string) error {
+	if strings.HasSuffix(path, scopeSuffix) {
+		return removeScope(ctx, path)
+	}
 	var last error
 	err := await(ctx, func() bool {
 		if last = unlessGone(sys.rmdir(path)); !errors.Is(last, unix.EBUSY) {
@@ -117,15 +122,30 @@ func removeCgroup(ctx context.Context, sys system, path string) error {
 		if strings.HasSuffix(path, controllerSuffix) {
 			return false
 		}
-		for word := range strings.FieldsSeq(readText(filepath.Join(path, "cgroup.procs"))) {
-			if pid, err := strconv.Atoi(word); err == nil && pid > 1 && pid != os.Getpid() {
-				_ = unix.Kill(pid, unix.SIGKILL) // the next removal shows whether it worked
-			}
-		}
+		killMembers(path)
 		return false
 	})
 	if err != nil {
 		return fmt.Errorf("%w: %w", last, err)
 	}
 	return last
+}
+
+// members returns the processes in a cgroup, without those in its children.
+func members(dir string) []int {
+	var pids []int
+	for word := range strings.FieldsSeq(readText(filepath.Join(dir, "cgroup.procs"))) {
+		if pid, err := strconv.Atoi(word); err == nil {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+func killMembers(dir string) {
+	for _, pid := range members(dir) {
+		if pid > 1 && pid != os.Getpid() {
+			_ = unix.Kill(pid, unix.SIGKILL) // the cgroup's removal shows whether it worked
+		}
+	}
 }

@@ -8,9 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
 	"tilemark/internal/node"
@@ -28,7 +28,16 @@ type hierarchy struct {
 func (h hierarchy) exists() bool { return h.dir != "" }
 
 // cgroups is our own cgroups for the two controllers that we use. Under v2 they are the same one.
-type cgroups struct{ cpu, memory hierarchy }
+type cgroups struct {
+	cpu, memory hierarchy
+	// scopes is set if each run's cgroups are in a scope, and not below our own.
+	scopes *scopes
+	// scopeErr is why systemd gave no scope, if it was asked for one.
+	scopeErr error
+}
+
+// count is how many of the controllers there are.
+func (c cgroups) count() int { return len(c.controllers(hierarchy.exists)) }
 
 func ownCgroups(proc string) cgroups {
 	memberships := readText(filepath.Join(proc, "self", "cgroup"))
@@ -154,12 +163,32 @@ func (h hierarchy) probe(sys system, controller string, limit func(cgroup) error
 }
 
 // oursAlone reports whether a v2 cgroup is ours to arrange: we may write to
-// it, it holds this process alone, and it has no children.
+// it, it holds only this process and what that has started, and it has no children.
 func (h hierarchy) oursAlone() bool {
 	entries, err := os.ReadDir(h.dir)
+	pids := members(h.dir)
 	return err == nil && !slices.ContainsFunc(entries, os.DirEntry.IsDir) &&
 		!strings.HasSuffix(h.dir, controllerSuffix) &&
-		readText(filepath.Join(h.dir, "cgroup.procs")) == strconv.Itoa(os.Getpid()) &&
+		slices.Contains(pids, os.Getpid()) && !slices.ContainsFunc(pids, isStranger) &&
 		unix.Access(filepath.Join(h.dir, "cgroup.procs"), unix.W_OK) == nil &&
 		unix.Access(filepath.Join(h.dir, "cgroup.subtree_control"), unix.W_OK) == nil
+}
+
+// isStranger reports whether a process is neither this one nor a descendant. One that has ended is no stranger.
+func isStranger(pid int) bool {
+	for pid != os.Getpid() {
+		if pid <= 1 {
+			return true
+		}
+		process, err := procfs.NewProc(pid)
+		if err != nil {
+			return false
+		}
+		stat, err := process.Stat()
+		if err != nil {
+			return false
+		}
+		pid = stat.PPID
+	}
+	return false
 }

@@ -5,16 +5,17 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"tilemark/internal/node"
 )
 
-// cgroupTree is the cgroups that one run makes below our own. All its nodes are
+// cgroupTree is the cgroups that one run makes, below our own or in a scope. All its nodes are
 // in one group, so that their weight against the drivers does not grow with their number.
 type cgroupTree struct {
 	cgroups
@@ -25,10 +26,16 @@ type cgroupTree struct {
 	// enabled the controllers that it then turned on in the one that it left.
 	aside   cgroup
 	enabled []string
+	// scope is the run's, if it has one.
+	scope *scope
 }
 
 // nodeCgroups are those of one node. Under v2 they are the same one.
-type nodeCgroups struct{ cpu, memory cgroup }
+type nodeCgroups struct {
+	cpu, memory cgroup
+	// plain holds a node that needs neither of those, in a run that has a scope.
+	plain cgroup
+}
 
 func (c nodeCgroups) distinct() []cgroup {
 	var groups []cgroup
@@ -37,6 +44,9 @@ func (c nodeCgroups) distinct() []cgroup {
 	}
 	if c.memory.exists() && c.memory.dir != c.cpu.dir {
 		groups = append(groups, c.memory)
+	}
+	if c.plain.exists() {
+		groups = append(groups, c.plain)
 	}
 	return groups
 }
@@ -53,8 +63,35 @@ func (c cgroups) controllers(match func(hierarchy) bool) []string {
 	return names
 }
 
-// stepAside moves this process into a child of its v2 cgroup, since a cgroup that holds
-// a process cannot give controllers to its children. If that fails, the run does without them.
+// open gets the cgroup below which the run's others are made. If the run then fails to begin, close must follow.
+func (t *cgroupTree) open() error {
+	if t.scopes == nil {
+		return t.stepAside()
+	}
+	started, err := t.scopes.start(t.name)
+	if err != nil {
+		return fmt.Errorf("get a cgroup from systemd: %w", err)
+	}
+	t.scope, t.system = started, scopeSystem{t.system, started}
+	if t.cpu.exists() {
+		t.cpu = started.hierarchy
+	}
+	if t.memory.exists() {
+		t.memory = started.hierarchy
+	}
+	return t.journal.add(entry{Cgroup: started.dir})
+}
+
+// close undoes open.
+func (t *cgroupTree) close() error {
+	if t.scope != nil {
+		return removeScope(context.Background(), t.scope.dir)
+	}
+	return t.stepBack()
+}
+
+// stepAside moves this process and its children into a child of its v2 cgroup, since a cgroup that
+// holds a process cannot give controllers to its children. If that fails, the run does without them.
 func (t *cgroupTree) stepAside() error {
 	wanted := t.controllers(func(h hierarchy) bool { return h.occupied })
 	if len(wanted) == 0 {
@@ -67,7 +104,7 @@ func (t *cgroupTree) stepAside() error {
 	aside := cgroup{t.system, filepath.Join(own.dir, t.name+controllerSuffix), 2}
 	if own.oursAlone() && t.make(aside) == nil {
 		t.aside = aside
-		if aside.admit(os.Getpid()) == nil && t.own().delegate("+", wanted) == nil {
+		if aside.admit(os.Getpid()) == nil && moveMembers(own.dir, aside) == nil && t.own().delegate("+", wanted) == nil {
 			t.enabled = wanted
 			return nil
 		}
@@ -94,15 +131,23 @@ func (t *cgroupTree) stepBack() error {
 		}
 		t.enabled = nil
 	}
-	for word := range strings.FieldsSeq(readText(filepath.Join(t.aside.dir, "cgroup.procs"))) {
-		if pid, err := strconv.Atoi(word); err == nil {
-			_ = t.own().admit(pid) // it may have ended; the removal shows whether any is left
-		}
+	if err := moveMembers(t.aside.dir, t.own()); err != nil {
+		return err
 	}
 	if err := unlessGone(t.system.rmdir(t.aside.dir)); err != nil {
 		return err
 	}
 	t.aside = cgroup{}
+	return nil
+}
+
+// moveMembers moves all processes out of a cgroup.
+func moveMembers(from string, to cgroup) error {
+	for _, pid := range members(from) {
+		if err := to.admit(pid); err != nil && !errors.Is(err, unix.ESRCH) {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -133,6 +178,10 @@ func (t *cgroupTree) plan(spec node.Spec) nodeCgroups {
 	}
 	if t.memory.exists() && spec.Memory > 0 {
 		groups.memory = leaf(t.memory)
+	}
+	// Outside the scope, it would not share the scope's limits, and priorities would not hold between it and the others.
+	if t.scope != nil && len(groups.distinct()) == 0 {
+		groups.plain = leaf(t.scope.hierarchy)
 	}
 	return groups
 }

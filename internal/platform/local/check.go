@@ -50,6 +50,7 @@ func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Dem
 	return slices.Concat(
 		[]platform.Finding{platform.Finef(platform.System, "This machine runs %s.", kernelName())},
 		p.checkCPUs(groups.cpu, shared, demands),
+		checkScope(groups),
 		checkDescriptors(descriptorLimit(), demands),
 		checkPrograms(demands),
 		p.checkMemory(groups.memory, nodes, demands),

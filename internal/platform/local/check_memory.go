@@ -13,7 +13,7 @@ import (
 )
 
 func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []node.Demand) []platform.Finding {
-	findings := []platform.Finding{p.checkMemoryRoom(nodes, demands)}
+	findings := []platform.Finding{p.checkMemoryRoom(ceilings, nodes, demands)}
 	findings = append(findings, platform.CheckMemoryCeilings(demands)...)
 	if !ceilings.exists() && slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 }) {
 		unenforced := platform.Warn(platform.Memory, "The nodes' memory ceilings are not enforced, as no memory cgroup "+
@@ -23,13 +23,16 @@ func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []n
 	return findings
 }
 
-func (p *Platform) checkMemoryRoom(nodes []*process, demands []node.Demand) platform.Finding {
+func (p *Platform) checkMemoryRoom(ceilings hierarchy, nodes []*process, demands []node.Demand) platform.Finding {
 	meminfo := readText(filepath.Join(p.proc, "meminfo"))
 	if meminfo == "" {
 		return platform.Warn(platform.Memory, "The available memory is unknown, as /proc/meminfo cannot be read.", "")
 	}
 	room, where := node.Bytes(field(meminfo, "MemAvailable:")), "on this machine"
-	if left, limited := ownCgroups(p.proc).memory.memoryRoom(); limited && left < room {
+	if !ceilings.exists() {
+		ceilings = ownCgroups(p.proc).memory
+	}
+	if left, limited := ceilings.memoryRoom(); limited && left < room {
 		room, where = left, "under the limit of tilemark's cgroup"
 	}
 	for _, started := range nodes {

@@ -58,14 +58,14 @@ func (p *Platform) begin(run node.RunID, specs []node.Spec) (*lease, error) {
 	l.tree = &cgroupTree{cgroups: p.cgroups(), system: p.system, journal: l.journal, name: filepath.Base(l.home)}
 
 	if l.journal.file, err = p.system.create(filepath.Join(l.home, journalFile)); err == nil {
-		err = l.tree.stepAside()
+		err = l.tree.open()
 	}
 	if err == nil {
 		l.layout = newLayout(cpus, l.tree.cpu.exists())
 		err = l.place(specs)
 	}
 	if err != nil {
-		err = errors.Join(err, l.tree.stepBack())
+		err = errors.Join(err, l.tree.close())
 		l.release()
 		return nil, errors.Join(err, removeFolder(context.Background(), l.home, func() {}))
 	}

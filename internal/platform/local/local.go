@@ -22,11 +22,15 @@ type Settings struct {
 var _ platform.Platform = (*Platform)(nil)
 
 // New returns the local platform. It creates nothing.
-func New(settings Settings) *Platform { return NewAt(settings, loopback) }
+func New(settings Settings) *Platform {
+	return newPlatform(newDatastores(settings.Datastores), loopback)
+}
 
-// NewAt is New for nodes that listen on one of this machine's IP addresses.
+// NewAt is New for a host of the ssh platform, whose nodes listen on one of its IP addresses.
 func NewAt(settings Settings, bind string) *Platform {
-	return newPlatform(newDatastores(settings.Datastores), bind)
+	p := newPlatform(newDatastores(settings.Datastores), bind)
+	p.overSSH = true
+	return p
 }
 
 const loopback = "127.0.0.1"

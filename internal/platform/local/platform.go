@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 
 	"tilemark/internal/node"
@@ -19,6 +20,11 @@ type Platform struct {
 	system system
 	// proc is where the proc file system describes this machine and our own cgroups.
 	proc string
+	// manager is nil on a machine without systemd.
+	manager manager
+	uid     int
+	// overSSH is true if a controller on another machine has started us.
+	overSSH bool
 	// board is where the machine's live runs announce themselves.
 	board board
 	// processors and cgroups look at the machine once, when they are first needed.
@@ -34,7 +40,9 @@ func newPlatform(stores datastores, bind string) *Platform {
 	p.processors = sync.OnceValues(func() (processors, error) {
 		return readProcessors("/sys/devices/system/cpu", ownCgroups(p.proc).cpu.quota())
 	})
-	p.cgroups = sync.OnceValue(func() cgroups { return ownCgroups(p.proc).writable(p.system) })
+	p.uid = os.Geteuid()
+	p.manager = findManager("/run", p.uid)
+	p.cgroups = sync.OnceValue(p.findCgroups)
 	return p
 }
 

@@ -30,24 +30,28 @@ type site struct {
 	board     board
 	proc      string
 	system    system
+	manager   manager
 }
 
 // newSite uses the machine's real cgroups, where it has any that can be written.
 func newSite(t *testing.T) *site {
-	return &site{t: t, datastore: canonical(t.TempDir()), board: board(platformtest.NewRun()), proc: "/proc", system: kernel{}}
+	return &site{
+		t: t, datastore: canonical(t.TempDir()), board: board(platformtest.NewRun()), proc: "/proc", system: kernel{},
+		manager: findManager("/run", os.Geteuid()),
+	}
 }
 
 // newBareSite has no cgroups, and 8 GiB of memory available.
 func newBareSite(t *testing.T) *site {
 	s := newSite(t)
-	s.proc = t.TempDir()
+	s.proc, s.manager = t.TempDir(), nil
 	writeFile(t, filepath.Join(s.proc, "meminfo"), "MemTotal: 16777216 kB\nMemAvailable: 8388608 kB\n")
 	return s
 }
 
 func (s *site) open(others ...string) *Platform {
 	p := New(Settings{Datastores: append([]string{s.datastore}, others...)})
-	p.board, p.proc, p.system = s.board, s.proc, s.system
+	p.board, p.proc, p.system, p.manager = s.board, s.proc, s.system, s.manager
 	return p
 }
 

@@ -15,7 +15,7 @@ import (
 var errNotLinux = errors.New("local nodes and drivers need Linux, and this is " + runtime.GOOS)
 
 // Platform is this machine, on which no node can be created.
-type Platform struct{}
+type Platform struct{ overSSH bool }
 
 func newPlatform(datastores, string) *Platform { return &Platform{} }
 

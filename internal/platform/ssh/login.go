@@ -37,6 +37,15 @@ func (l login) args(options ...string) []string {
 	return append(options, "--", l.host)
 }
 
+// command returns a line for the user that runs another on the host, with a terminal in which sudo can ask.
+func (l login) command(line string) string {
+	words := []string{"ssh", "-t"}
+	if l.config != "" {
+		words = append(words, "-F", l.config)
+	}
+	return platform.Command(append(words, l.host, line)...)
+}
+
 // options returns the user's configuration for the host, as ssh resolves it.
 func (l login) options(ctx context.Context) (map[string]string, error) {
 	output, err := exec.CommandContext(ctx, "ssh", l.args("-G")...).Output()

@@ -123,6 +123,16 @@ func (m *machine) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("It cannot be used: %s.", strings.TrimSuffix(err.Error(), ".")),
 			fmt.Sprintf("Make sure that `ssh %s` logs in without asking anything, and that the host's key is known.", m.host))}
 	}
+	return m.fromController(findings)
+}
+
+// fromController makes the commands of a host's findings into ones that run there from the controller's machine.
+func (m *machine) fromController(findings []platform.Finding) []platform.Finding {
+	for _, finding := range findings {
+		for i, command := range finding.Commands {
+			finding.Commands[i] = m.command(command)
+		}
+	}
 	return findings
 }
 
