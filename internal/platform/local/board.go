@@ -5,11 +5,11 @@ package local
 import (
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/node"
 )
@@ -69,25 +69,25 @@ func (b board) announce(run node.RunID) *notices {
 }
 
 // taken returns the CPUs that other runs have claimed.
-func (n *notices) taken() cpuList {
-	var cpus cpuList
+func (n *notices) taken() cpuset.CPUSet {
+	var cpus []int
 	for _, notice := range n.board.read("cpu") {
 		if cpu, err := strconv.Atoi(notice); err == nil && n.cpus[cpu] == nil {
 			cpus = append(cpus, cpu)
 		}
 	}
-	return cpus
+	return cpuset.New(cpus...)
 }
 
 // claim makes these the run's claimed CPUs. It returns false if another run was first to one of them.
-func (n *notices) claim(cpus cpuList) bool {
+func (n *notices) claim(cpus cpuset.CPUSet) bool {
 	for cpu, posted := range n.cpus {
-		if !slices.Contains(cpus, cpu) {
+		if !cpus.Contains(cpu) {
 			posted.Close()
 			delete(n.cpus, cpu)
 		}
 	}
-	for _, cpu := range cpus {
+	for _, cpu := range cpus.List() {
 		if n.cpus[cpu] != nil {
 			continue
 		}
@@ -102,7 +102,7 @@ func (n *notices) claim(cpus cpuList) bool {
 }
 
 func (n *notices) withdraw() {
-	n.claim(nil)
+	n.claim(cpuset.New())
 	if n.run != nil {
 		n.run.Close()
 	}

@@ -182,7 +182,7 @@ func TestV1NodesThatShareCPUsWeighLessThanDrivers(t *testing.T) {
 	s.create(p, run, app("unbounded", 0))
 	_, hello := s.create(p, run, driver("driver"))
 	wantFiles(t, first.cgroups.cpu.dir, map[string]string{"../cpu.shares": "102"})
-	if cpus, _ := p.processors(); len(cpus.allowed) > 1 {
+	if cpus, _ := p.processors(); len(cpus.topology) > 1 {
 		wantFiles(t, first.cgroups.cpu.dir, map[string]string{"cpu.cfs_quota_us": "100000"})
 	}
 	if got := readText("/proc/" + strconv.Itoa(hello.PID) + "/cgroup"); got != readText("/proc/self/cgroup") {

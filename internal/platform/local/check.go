@@ -36,7 +36,7 @@ func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Dem
 	if l := p.leaseOf(run); l != nil {
 		nodes = l.processes()
 		l.mu.Lock()
-		groups, shared = l.tree.cgroups, l.layout.shared
+		groups, shared = l.tree.cgroups, l.layout.Shared()
 		l.mu.Unlock()
 	} else {
 		groups = p.cgroups()
@@ -52,6 +52,7 @@ func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Dem
 		p.checkCPUs(groups.cpu, shared, demands),
 		checkScope(groups),
 		checkDescriptors(descriptorLimit(), demands),
+		platform.ReadTracking(p.proc).Check(demands),
 		checkPrograms(demands),
 		p.checkMemory(groups.memory, nodes, demands),
 		p.checkDisks(ctx, nodes, demands),

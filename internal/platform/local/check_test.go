@@ -44,7 +44,7 @@ func TestCheck(t *testing.T) {
 		want     string
 	}{
 		{nil, platform.System, platform.Fine, "runs Linux"},
-		{nil, platform.CPU, platform.Fine, "gives tilemark 4 CPUs. Nodes are pinned"},
+		{nil, platform.CPU, platform.Fine, "gives tilemark 4 CPUs. Nodes are held to whole CPUs by pinning"},
 		{specs(driver("d")), platform.CPU, platform.Fine, "drivers may use every CPU"},
 		{specs(reserved, driver("d")), platform.CPU, platform.Fine, "3 CPUs to themselves"},
 		{specs(app("a", 4), driver("d")), platform.CPU, platform.Fine, "lower priority"},

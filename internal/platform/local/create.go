@@ -100,7 +100,7 @@ func (l *lease) launch(ctx context.Context, spec node.Spec, datastore string) (*
 	if earlier := l.nodes[spec.Name]; earlier != nil && earlier.running() {
 		return nil, nil, errors.New("a node of that name is running")
 	}
-	if l.layout.specs[spec.Name] != spec {
+	if !l.layout.Has(spec) {
 		if err := l.place([]node.Spec{spec}); err != nil {
 			return nil, nil, err
 		}
@@ -113,7 +113,7 @@ func (l *lease) launch(ctx context.Context, spec node.Spec, datastore string) (*
 		}
 	}
 	if err != nil {
-		l.layout.drop(spec.Name)
+		l.layout.Drop(spec.Name)
 		return nil, nil, err
 	}
 	l.nodes[spec.Name] = p
@@ -198,7 +198,7 @@ func (l *lease) watch(p *process) {
 	p.reap()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.layout.drop(p.spec.Name)
+	l.layout.Drop(p.spec.Name)
 	close(p.ended)
 }
 

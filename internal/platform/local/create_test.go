@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
@@ -63,7 +64,7 @@ func TestWhatAnAgentIsGiven(t *testing.T) {
 }
 
 // wantThreads checks the CPUs and nice value of every thread of a process.
-func wantThreads(t *testing.T, pid int, cpus cpuList, nice int) {
+func wantThreads(t *testing.T, pid int, cpus cpuset.CPUSet, nice int) {
 	t.Helper()
 	threads, err := procfs.AllThreads(pid)
 	must(t, err)
@@ -74,56 +75,79 @@ func wantThreads(t *testing.T, pid int, cpus cpuList, nice int) {
 	}
 }
 
-// severalCPUs returns the CPUs that we may use, if a node and a driver can each have one.
-func severalCPUs(t *testing.T, p *Platform) cpuList {
+// severalCPUs returns the CPUs that we may use, and the one that a lone node gets, if a driver can have another.
+func severalCPUs(t *testing.T, p *Platform) (all, first cpuset.CPUSet) {
 	cpus, err := p.processors()
 	must(t, err)
-	if cpus.capacity() < 2 {
+	l := newLayout(cpus, false)
+	if l.Capacity() < 2 {
 		t.Skip("this takes two CPUs")
 	}
-	return cpus.allowed
+	return cpus.topology.CPUs(), l.With([]node.Spec{app("a", 1)}, cpuset.New()).Exclusive()
 }
 
 func TestNodeAndDriverAreKeptApart(t *testing.T) {
 	s := newBareSite(t)
 	p, nice := s.open(), niceOf(os.Getpid())
-	all := severalCPUs(t, p)
+	all, own := severalCPUs(t, p)
 	run := s.lease(p, app("a", 1), driver("driver"))
 	load, loadHello := s.create(p, run, driver("driver"))
 	created, hello := s.create(p, run, app("a", 1))
 
-	wantThreads(t, hello.PID, all[:1], nice)
-	if held := created.Describe().Held; hello.StartCPUs != 1 || hello.MaxProcs != 1 || held != "pinned to "+all[:1].String() {
-		t.Errorf("the node started on %d CPUs with GOMAXPROCS %d, and is %s", hello.StartCPUs, hello.MaxProcs, held)
+	wantThreads(t, hello.PID, own, nice)
+	described := created.Describe()
+	if hello.StartCPUs != 1 || hello.MaxProcs != 1 || !strings.HasPrefix(described.Held, "pinned to CPU "+own.String()+" (1 thread of 1 ") {
+		t.Errorf("the node started on %d CPUs with GOMAXPROCS %d, and is %s", hello.StartCPUs, hello.MaxProcs, described.Held)
+	}
+	if got := described.Placement; got == nil || !slices.Equal(got.CPUs, own.List()) || got.Cores != 1 || got.Threads != 1 {
+		t.Errorf("its placement is %+v", got)
 	}
 	rest, err := affinity(loadHello.PID)
 	must(t, err)
-	if slices.Contains(rest, all[0]) || loadHello.StartCPUs != len(rest) || load.Describe().CPUs != float64(len(rest)) {
+	if own.IsSubsetOf(rest) || loadHello.StartCPUs != rest.Size() || load.Describe().CPUs != float64(rest.Size()) {
 		t.Errorf("the driver is on %v, started on %d, and is described as %+v", rest, loadHello.StartCPUs, load.Describe())
 	}
-	if ours, _ := affinity(os.Getpid()); ours.String() != all.String() {
+	if ours, _ := affinity(os.Getpid()); !ours.Equals(all) {
 		t.Errorf("the controller is now on %v", ours)
+	}
+}
+
+func TestDriversAvoidWhatAnotherPlatformPinned(t *testing.T) {
+	s := newBareSite(t)
+	p := s.open()
+	_, pinned := severalCPUs(t, p)
+	run := s.lease(p, driver("early"))
+	_, early := s.create(p, run, driver("early"))
+	must(t, p.Avoid(run, pinned))
+	_, late := s.create(p, run, driver("late"))
+	for _, pid := range []int{early.PID, late.PID} {
+		if got, err := affinity(pid); err != nil || pinned.IsSubsetOf(got) {
+			t.Errorf("a driver is on %v (%v)", got, err)
+		}
 	}
 }
 
 func TestLaterNodesMoveThoseThatRun(t *testing.T) {
 	s := newBareSite(t)
 	p, nice := s.open(), niceOf(os.Getpid())
-	all := severalCPUs(t, p)
+	all, own := severalCPUs(t, p)
 	run := s.lease(p, driver("driver"))
 	_, load := s.create(p, run, driver("driver"))
 	wantThreads(t, load.PID, all, nice)
 
-	first, firstHello := s.create(p, run, app("parent", 1))
-	wantThreads(t, load.PID, p.leaseOf(run).layout.drivers.without(all[:1]), nice)
+	// Its service leaves the process group, as PostgreSQL's processes do.
+	first, firstHello := s.create(p, run, app("daemon", 1))
+	t.Cleanup(func() { must(t, processGroup(firstHello.Service).kill()) })
+	wantThreads(t, load.PID, p.leaseOf(run).layout.ShareOf(driver("driver")).CPUs.Difference(own), nice)
 
-	_, second := s.create(p, run, app("b", node.CPUs(len(all))))
+	_, second := s.create(p, run, app("b", node.CPUs(all.Size())))
 	lowered := min(nice+10, 19)
 	wantThreads(t, load.PID, all, nice)
 	wantThreads(t, second.PID, all, lowered)
-	wantThreads(t, firstHello.PID, all[:1], lowered)
-	if niceOf(firstHello.Service) != lowered || !strings.Contains(first.Describe().Held, "lower priority") || niceOf(os.Getpid()) != nice {
-		t.Errorf("the first node is %s, its service at nice %d", first.Describe().Held, niceOf(firstHello.Service))
+	wantThreads(t, firstHello.PID, all, lowered)
+	wantThreads(t, firstHello.Service, all, lowered)
+	if held := first.Describe().Held; !strings.Contains(held, "lower priority") || niceOf(os.Getpid()) != nice {
+		t.Errorf("the first node is %s", held)
 	}
 
 	_, err := p.Create(t.Context(), node.Spec{Name: "c", Role: "db", CPUs: 1, Reserve: true}, node.Identity{Run: run, Node: "c"})
@@ -132,18 +156,18 @@ func TestLaterNodesMoveThoseThatRun(t *testing.T) {
 
 func TestRunsClaimDifferentCPUs(t *testing.T) {
 	s := newBareSite(t)
-	placed := func() (*Platform, node.RunID, cpuList) {
+	placed := func() (*Platform, node.RunID, cpuset.CPUSet) {
 		s.datastore = canonical(t.TempDir())
 		p := s.open()
 		p.processors = func() (processors, error) { return machine(8, 8, 0), nil }
 		run := s.lease(p, app("a", 2), driver("driver"))
-		return p, run, p.leaseOf(run).layout.exclusive()
+		return p, run, p.leaseOf(run).layout.Exclusive()
 	}
 	first, firstRun, firstCPUs := placed()
 	_, _, secondCPUs := placed()
 	must(t, platform.DestroyRun(t.Context(), first, firstRun))
 	_, _, thirdCPUs := placed()
-	if got := []string{firstCPUs.String(), secondCPUs.String(), thirdCPUs.String()}; !slices.Equal(got, []string{"CPUs 6-7", "CPUs 4-5", "CPUs 6-7"}) {
+	if got := []string{firstCPUs.String(), secondCPUs.String(), thirdCPUs.String()}; !slices.Equal(got, []string{"6-7", "4-5", "6-7"}) {
 		t.Errorf("the runs got %q", got)
 	}
 	if s.board.announce("late").claim(secondCPUs) {

@@ -21,7 +21,7 @@ func (p *Platform) Describe(context.Context) ([]record.Host, error) {
 	}
 	host := record.Host{
 		Name:   hostname(),
-		CPUs:   len(cpus.allowed),
+		CPUs:   len(cpus.topology),
 		Memory: field(readText(filepath.Join(p.proc, "meminfo")), "MemTotal:"),
 		Kernel: kernelName(),
 	}

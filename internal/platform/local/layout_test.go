@@ -7,19 +7,21 @@ import (
 	"slices"
 	"testing"
 
+	"k8s.io/utils/cpuset"
 	"pgregory.net/rapid"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/placement"
 )
 
 // machine has CPUs 0 to count-1, on which CPU n and CPU n+cores share a core.
 func machine(count, cores int, quota node.CPUs) processors {
-	var cpus cpuList
+	p := processors{quota: quota}
 	for cpu := range count {
-		cpus = append(cpus, cpu)
+		p.topology = append(p.topology, placement.Thread{CPU: cpu, Core: cpu % cores})
 	}
-	return newProcessors(cpus, quota, func(cpu int) int { return cpu % cores })
+	return p
 }
 
 func TestLayout(t *testing.T) {
@@ -27,55 +29,41 @@ func TestLayout(t *testing.T) {
 	for name, test := range map[string]struct {
 		machine  processors
 		noQuotas bool
-		taken    cpuList
 		specs    []node.Spec
 		want     []string
 	}{
 		"two CPUs": {
 			machine: machine(2, 2, 0), specs: []node.Spec{app("a", 1), d},
-			want: []string{"CPU 1 quota 1.05", "CPU 0"},
+			want: []string{"1 quota 1.05", "0"},
 		},
-		"drivers alone": {machine: machine(4, 2, 0), taken: cpuList{3}, specs: []node.Spec{d}, want: []string{"CPUs 0-3"}},
-		"a sibling stays idle": {
-			machine: machine(8, 4, 0), specs: []node.Spec{app("a", 1.5), app("b", 0.5), d},
-			want: []string{"CPUs 3,7 quota 1.5", "CPU 6 quota 0.5", "CPUs 0-1,4-5"},
-		},
-		"a sibling is better than sharing": {
-			machine: machine(2, 1, 0), noQuotas: true, specs: []node.Spec{app("a", 1), d},
-			want: []string{"CPU 1", "CPU 0"},
-		},
-		"another run's core is avoided": {
-			machine: machine(8, 4, 0), taken: cpuList{7}, specs: []node.Spec{app("a", 1), d},
-			want: []string{"CPU 6 quota 1.05", "CPUs 0-1,4-5"},
-		},
-		"no CPU to spare for another run": {
-			machine: machine(2, 2, 0), taken: cpuList{1}, specs: []node.Spec{app("a", 1), d},
-			want: []string{"CPU 1 quota 1.05", "CPU 0"},
-		},
-		"drivers cannot use up our own quota": {
-			machine: machine(8, 8, 3.5), specs: []node.Spec{app("a", 1), d},
-			want: []string{"CPU 7 quota 1.05", "CPUs 5-6"},
+		"two CPUs without quotas": {
+			machine: machine(2, 2, 0), noQuotas: true, specs: []node.Spec{app("a", 1), d},
+			want: []string{"1", "0"},
 		},
 		"our own quota is too small": {
 			machine: machine(8, 8, 1), specs: []node.Spec{app("a", 1), d},
-			want: []string{"CPUs 0-7 quota 1 yields", "CPUs 0-7"},
+			want: []string{"0-7 quota 1 yields", "0-7"},
 		},
 		"overcommitted": {
 			machine: machine(2, 2, 0), specs: []node.Spec{app("a", 1), app("b", 0.5), d},
-			want: []string{"CPUs 0-1 quota 1 yields", "CPUs 0-1 quota 0.5 yields", "CPUs 0-1"},
+			want: []string{"0-1 quota 1 yields", "0-1 quota 0.5 yields", "0-1"},
 		},
 		"overcommitted without quotas": {
-			machine: machine(2, 2, 0), noQuotas: true, specs: []node.Spec{app("a", 1), app("b", 1), app("c", 1), d},
-			want: []string{"CPU 1 yields", "CPU 0 yields", "CPU 1 yields", "CPUs 0-1"},
+			machine: machine(2, 2, 0), noQuotas: true, specs: []node.Spec{app("a", 1), app("b", 2), d},
+			want: []string{"0-1 governed yields", "0-1 yields", "0-1"},
 		},
 	} {
-		l := newLayout(test.machine, !test.noQuotas).with(test.specs, test.taken)
+		l := newLayout(test.machine, !test.noQuotas)
+		l.Layout = l.With(test.specs, cpuset.New())
 		var got []string
 		for _, spec := range test.specs {
 			s := l.shareOf(spec)
-			text := s.cpus.String()
+			text := s.CPUs.String()
 			if s.quota > 0 {
 				text += fmt.Sprint(" quota ", float64(s.quota))
+			}
+			if s.governed {
+				text += " governed"
 			}
 			if s.yields {
 				text += " yields"
@@ -90,6 +78,7 @@ func TestLayout(t *testing.T) {
 
 // However nodes come and go, each is held to its CPUs, and either has them to itself or gives way to the drivers.
 func TestLayoutAlwaysProtectsTheDrivers(t *testing.T) {
+	p := newBareSite(t).open()
 	rapid.Check(t, func(t *rapid.T) {
 		cores := rapid.IntRange(1, 6).Draw(t, "cores")
 		quota := rapid.SampledFrom([]node.CPUs{0, 0, 0.5, 2, 3.5}).Draw(t, "quota")
@@ -102,9 +91,9 @@ func TestLayoutAlwaysProtectsTheDrivers(t *testing.T) {
 				Reserve: rapid.IntRange(0, 5).Draw(t, "reserve") == 0,
 			}
 			if rapid.IntRange(0, 3).Draw(t, "drop") == 0 {
-				l.drop(spec.Name)
-			} else if len(l.refusals([]node.Spec{spec})) == 0 {
-				l = l.with([]node.Spec{spec}, rapid.SliceOfN(rapid.IntRange(0, 12), 0, 4).Draw(t, "taken"))
+				l.Drop(spec.Name)
+			} else if len(p.refusals(l, l.Shared(), []node.Spec{spec})) == 0 {
+				l.Layout = l.With([]node.Spec{spec}, cpuset.New(rapid.SliceOfN(rapid.IntRange(0, 12), 0, 4).Draw(t, "taken")...))
 			}
 			checkLayout(t, l)
 		}
@@ -112,33 +101,19 @@ func TestLayoutAlwaysProtectsTheDrivers(t *testing.T) {
 }
 
 func checkLayout(t *rapid.T, l layout) {
-	for _, spec := range l.specs {
+	for _, spec := range l.Specs() {
 		s := l.shareOf(spec)
-		if len(s.cpus) < max(1, platform.Whole(spec.CPUs)) || spec.Reserve && l.shared {
+		if s.CPUs.Size() < max(1, platform.Whole(spec.CPUs)) || spec.Reserve && l.Shared() {
 			t.Fatalf("%+v gets too little: %+v", spec, s)
 		}
-		if spec.CPUs > 0 && node.CPUs(len(s.cpus)) > spec.CPUs && s.quota != spec.CPUs {
+		if spec.CPUs > 0 && node.CPUs(s.CPUs.Size()) > spec.CPUs && s.quota != spec.CPUs && !s.governed {
 			t.Fatalf("%+v gets too much: %+v", spec, s)
 		}
-		for _, other := range l.specs {
-			overlaps := len(s.cpus.without(l.shareOf(other).cpus)) < len(s.cpus)
+		for _, other := range l.Specs() {
+			overlaps := !s.CPUs.Intersection(l.shareOf(other).CPUs).IsEmpty()
 			if other != spec && spec.Role != node.Driver && !s.yields && overlaps {
-				t.Fatalf("%+v shares %v with %+v at full priority", spec, s.cpus, other)
+				t.Fatalf("%+v shares %v with %+v at full priority", spec, s.CPUs, other)
 			}
 		}
-	}
-}
-
-func TestSiblingsAreReadFromSysfs(t *testing.T) {
-	sysfs := t.TempDir()
-	allowed, err := affinity(0)
-	must(t, err)
-	for _, cpu := range allowed {
-		writeFile(t, fmt.Sprintf("%s/cpu%d/topology/thread_siblings_list", sysfs, cpu), "0-1023\n")
-	}
-	p, err := readProcessors(sysfs, 0)
-	must(t, err)
-	if got := p.wholeCores(allowed[:1]); got.String() != allowed.String() {
-		t.Errorf("the core has %v, want %v", got, allowed)
 	}
 }

@@ -12,14 +12,18 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/utils/cpuset"
+
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/placement"
 )
 
 // lease is a run of which we are the controller.
 type lease struct {
-	run    node.RunID
-	system system
+	platform *Platform
+	run      node.RunID
+	system   system
 	// home is the run's folder on the first datastore.
 	home    string
 	journal *journal
@@ -46,7 +50,7 @@ func (p *Platform) begin(run node.RunID, specs []node.Spec) (*lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lease{run: run, system: p.system, home: folderPath(p.datastores.paths[0], run), nodes: map[node.Name]*process{}}
+	l := &lease{platform: p, run: run, system: p.system, home: folderPath(p.datastores.paths[0], run), nodes: map[node.Name]*process{}}
 	label, err := makeFolder(p.system, l.home, run)
 	if err != nil {
 		return nil, err
@@ -68,6 +72,9 @@ func (p *Platform) begin(run node.RunID, specs []node.Spec) (*lease, error) {
 		err = errors.Join(err, l.tree.close())
 		l.release()
 		return nil, errors.Join(err, removeFolder(context.Background(), l.home, func() {}))
+	}
+	if !l.layout.quotas {
+		go l.govern(l.ending, cpus.topology)
 	}
 	return l, nil
 }
@@ -91,7 +98,7 @@ func (l *lease) renew() error {
 func (l *lease) expect(specs []node.Spec) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	specs = slices.DeleteFunc(slices.Clone(specs), func(spec node.Spec) bool { return l.layout.specs[spec.Name] == spec })
+	specs = slices.DeleteFunc(slices.Clone(specs), l.layout.Has)
 	if len(specs) == 0 {
 		return nil
 	}
@@ -100,28 +107,42 @@ func (l *lease) expect(specs []node.Spec) error {
 
 // place adds nodes to the layout, and claims their CPUs. The caller holds mu.
 func (l *lease) place(specs []node.Spec) error {
-	if refusals := l.layout.refusals(specs); len(refusals) > 0 {
+	if refusals := l.platform.refusals(l.layout, l.layout.Shared(), specs); len(refusals) > 0 {
 		return refusal{refusals[0]}
 	}
 	// Of two runs that start together, the second to claim a CPU chooses again.
-	var next layout
+	var next placement.Layout
 	for range 5 {
 		taken := l.notices.taken()
-		if next = l.layout.with(specs, taken); l.notices.claim(next.exclusive().without(taken)) {
+		next = l.layout.With(specs, taken)
+		if l.notices.claim(next.Exclusive().Difference(taken)) {
 			break
 		}
 	}
-	l.layout = next
+	l.layout.Layout = next
 	return nil
+}
+
+// Avoid implements platform.Avoiding.
+func (p *Platform) Avoid(run node.RunID, cpus cpuset.CPUSet) error {
+	l := p.leaseOf(run)
+	if l == nil {
+		return fmt.Errorf("run %q has no lease", run)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.layout.Layout = l.layout.Beside(cpus)
+	return l.rearrange()
 }
 
 // rearrange gives each running node its share of the layout. The caller holds mu.
 func (l *lease) rearrange() error {
+	table := sync.OnceValue(readProcessTable)
 	for name, running := range l.nodes {
-		if _, placed := l.layout.specs[name]; !placed {
+		if !l.layout.Has(running.spec) {
 			continue
 		}
-		if err := running.move(l.tree, l.layout.shareOf(running.spec)); err != nil {
+		if err := running.move(l.tree, l.layout.shareOf(running.spec), table); err != nil {
 			return fmt.Errorf("move node %s to make room: %w", name, err)
 		}
 	}

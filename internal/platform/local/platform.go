@@ -38,7 +38,7 @@ type Platform struct {
 func newPlatform(stores datastores, bind string) *Platform {
 	p := &Platform{bind: bind, datastores: stores, system: kernel{}, proc: "/proc", board: "tilemark", leases: map[node.RunID]*lease{}}
 	p.processors = sync.OnceValues(func() (processors, error) {
-		return readProcessors("/sys/devices/system/cpu", ownCgroups(p.proc).cpu.quota())
+		return readProcessors("/sys", ownCgroups(p.proc).cpu.quota())
 	})
 	p.uid = os.Geteuid()
 	p.manager = findManager("/run", p.uid)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
@@ -42,6 +43,8 @@ type process struct {
 	mu     sync.Mutex
 	reaped bool
 	share  share
+	// restricted holds the CPUs to which the governor last moved it.
+	restricted cpuset.CPUSet
 }
 
 func (p *process) group() processGroup { return processGroup(p.command.Process.Pid) }
@@ -125,16 +128,20 @@ func (p *process) vacate(ctx context.Context) error {
 }
 
 // move gives a running node another share.
-func (p *process) move(tree *cgroupTree, s share) error {
+func (p *process) move(tree *cgroupTree, s share, table func() processTable) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.reaped || p.share.equal(s) {
+	if p.reaped {
+		return nil
+	}
+	if p.share.equal(s) {
+		p.share = s // its siblings may have found other users
 		return nil
 	}
 	if err := tree.limit(p.cgroups, p.spec.Role, s); err != nil {
 		return err
 	}
-	if err := confine(p.group().members(), s); err != nil {
+	if err := confine(table().family(p.group()), s); err != nil {
 		return err
 	}
 	p.share = s
@@ -159,7 +166,10 @@ func (p *process) Describe() record.Node {
 	p.mu.Lock()
 	s := p.share
 	p.mu.Unlock()
-	described := record.Node{Name: string(p.spec.Name), Role: string(p.spec.Role), Host: hostname(), CPUs: float64(p.spec.CPUs), Pinned: s.pinned, Yields: s.yields}
+	described := record.Node{
+		Name: string(p.spec.Name), Role: string(p.spec.Role), Host: hostname(), CPUs: float64(p.spec.CPUs),
+		Pinned: s.Pinned, Placement: s.Placement, Yields: s.yields,
+	}
 	if p.spec.Role == node.Driver {
 		described.CPUs = float64(s.usable)
 	}
@@ -167,11 +177,13 @@ func (p *process) Describe() record.Node {
 	var held []string
 	switch {
 	case s.quota > 0:
-		held = append(held, fmt.Sprintf("cgroup v%d quota", p.cgroups.cpu.version), "on "+s.cpus.String())
+		held = append(held, fmt.Sprintf("cgroup v%d quota", p.cgroups.cpu.version), "on "+s.String())
+	case s.governed:
+		held = append(held, "on "+s.String(), "pinned while it reaches its ceiling")
 	case p.spec.CPUs > 0:
-		held = append(held, "pinned to "+s.cpus.String())
+		held = append(held, "pinned to "+s.String())
 	default:
-		held = append(held, "on "+s.cpus.String())
+		held = append(held, "on "+s.String())
 	}
 	if s.yields {
 		held = append(held, "shared, at a lower priority than the drivers")

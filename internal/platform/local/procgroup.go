@@ -94,7 +94,7 @@ func (g processGroup) awaitEnd(ctx context.Context) error {
 // confine moves every thread of some processes to a share's CPUs and priority. A thread that
 // starts meanwhile may inherit the old ones, so it goes on until it meets no new thread.
 func confine(pids []int, s share) error {
-	mask, nice := s.cpus.mask(), yieldingNice()
+	mask, nice := maskOf(s.CPUs), yieldingNice()
 	seen := map[int]bool{}
 	for before := -1; before != len(seen); {
 		before = len(seen)

@@ -83,7 +83,7 @@ func spawn(sys system, nodeFolder string, log *os.File, cpus node.CPUs, s share)
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
 	err = onSpareThread(func() error {
-		if err := confineThread(unix.Gettid(), s.cpus.mask(), s.yields, yieldingNice()); err != nil {
+		if err := confineThread(unix.Gettid(), maskOf(s.CPUs), s.yields, yieldingNice()); err != nil {
 			return err
 		}
 		return sys.start(command)

@@ -31,7 +31,7 @@ func (l Layout) ShareOf(spec node.Spec) Share {
 	if spec.Role == node.Driver {
 		s.CPUs = l.drivers
 	} else if pinned, ok := l.pins[spec.Name]; ok {
-		s.CPUs, s.Pinned, s.Placement = pinned, true, l.describe(spec.Name)
+		s.CPUs, s.Pinned, s.Placement = pinned, true, l.Describe(pinned)
 	}
 	if spec.CPUs == node.CPUs(s.CPUs.Size()) {
 		s.Quota *= quotaSlack
@@ -51,8 +51,8 @@ func (s Share) String() string {
 	return fmt.Sprintf("%s (%v)", text, s.Placement)
 }
 
-func (l Layout) describe(name node.Name) *record.Placement {
-	cpus := l.pins[name]
+// Describe returns the hardware behind some of the host's CPUs, which nodes have to themselves.
+func (l Layout) Describe(cpus cpuset.CPUSet) *record.Placement {
 	own := l.topology.Only(cpus)
 	p := &record.Placement{CPUs: cpus.List(), Threads: cpus.Size(), Cores: own.Cores().Size()}
 	if l.topology.NUMANodes().Size() > 1 {

@@ -1,0 +1,51 @@
+package platform_test
+
+import (
+	"context"
+	"testing"
+
+	"k8s.io/utils/cpuset"
+
+	"tilemark/internal/node"
+	"tilemark/internal/platform"
+)
+
+// pinningHost pins a node to the CPU that it is given, if it has been told of a driver.
+type pinningHost struct {
+	platform.Platform
+	cpus    cpuset.CPUSet
+	leased  []node.Spec
+	avoided cpuset.CPUSet
+}
+
+func (h *pinningHost) Lease(_ context.Context, _ node.RunID, nodes []node.Spec) error {
+	h.leased = nodes
+	return nil
+}
+
+func (h *pinningHost) PinBeside(_ context.Context, _ node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+	if drivers, tested := platform.SplitDrivers(nodes); len(drivers) != 1 || len(tested) != 1 {
+		return cpuset.New(), nil
+	}
+	return h.cpus, nil
+}
+
+func (h *pinningHost) Avoid(_ node.RunID, cpus cpuset.CPUSet) error {
+	h.avoided = cpus
+	return nil
+}
+
+func TestDriversAreToldWhatTheHostsHavePinnedBesideThem(t *testing.T) {
+	here, elsewhere, drivers := &pinningHost{cpus: cpuset.New(7)}, &pinningHost{}, &pinningHost{}
+	split := platform.Split{
+		Nodes:   platform.Join([]platform.Host{{Name: "here", Platform: here}, {Name: "elsewhere", Platform: elsewhere}}),
+		Drivers: drivers,
+	}
+	specs := []node.Spec{{Name: "a", Role: "app"}, {Name: "b", Role: "app"}, {Name: "driver-1", Role: node.Driver}}
+	if err := split.Lease(t.Context(), "run", specs); err != nil {
+		t.Fatal(err)
+	}
+	if !drivers.avoided.Equals(here.cpus) || len(here.leased) != 1 || len(elsewhere.leased) != 1 || len(drivers.leased) != 1 {
+		t.Errorf("the drivers avoid %v; leased: %v, %v and %v", drivers.avoided, here.leased, elsewhere.leased, drivers.leased)
+	}
+}
