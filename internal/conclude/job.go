@@ -32,7 +32,7 @@ func jobStep(e qos.Evidence) record.Step {
 		}
 		step.Limits = append(step.Limits, judged)
 	}
-	if doubts := qos.InterferenceDoubts(e, step.Verdict == record.Fail); doubts != nil {
+	if doubts := append(qos.InterferenceDoubts(e, step.Verdict == record.Fail), qos.TrackingDoubts(e)...); doubts != nil {
 		step.Verdict, step.Reasons = record.Invalid, doubts
 	}
 	return step

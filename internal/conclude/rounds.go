@@ -64,6 +64,11 @@ func notesOf(s record.Summary) []string {
 			notes[i] = "In " + strings.Join(names, ", ") + ": " + note
 		}
 	}
+	for _, v := range s.Variants {
+		if how := unlikeFirstVariant(s, v); how != "" {
+			notes = append(notes, fmt.Sprintf("In %s %s, unlike in %s, so it has no scaling efficiency.", v.Name, how, s.Variants[0].Name))
+		}
+	}
 	return notes
 }
 
@@ -102,6 +107,9 @@ func scaleOut(s record.Summary) (metrics []record.Metric) {
 		return samples
 	}
 	for _, v := range s.Variants {
+		if unlikeFirstVariant(s, v) != "" {
+			continue
+		}
 		first := record.Mean(perServer(s.Variants[0]))
 		for _, sample := range perServer(v) {
 			if first > 0 {

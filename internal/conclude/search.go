@@ -25,6 +25,8 @@ func Next(s *record.Summary) search.Decision {
 	config := search.Config{Axis: s.Search.Axis, SearchPlan: plan}
 	if s.Search.Ceiling != nil {
 		config.Highest = s.Search.Ceiling.Load.Amount()
+		// Loads that ran before a limit of the setup showed itself cannot be confirmed, and so bound nothing.
+		steps = slices.DeleteFunc(steps, func(step record.Step) bool { return step.Amount() > config.Highest })
 	}
 	var trials []search.Trial
 	for _, step := range steps {

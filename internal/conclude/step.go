@@ -88,7 +88,8 @@ func withEarlier(earlier []record.Step, step record.Step) record.Step {
 	if step.Tenancy == record.Together {
 		step.Metrics = append(score.Tenants(earlier, step), step.Metrics...)
 	}
-	if efficiency, ok := score.Scaling(append(earlier, step)[0], step); ok && !CrowdedByDrivers(step) {
+	smallest := append(earlier, step)[0]
+	if efficiency, ok := score.Scaling(smallest, step); ok && !CrowdedByDrivers(step) && UnlikeCPUs(smallest, step) == "" {
 		metric := record.NewMetric(record.ScalingEfficiency, step.Subject(), record.Ratio, record.Higher, efficiency)
 		metric.Headline = true
 		step.Metrics = append(step.Metrics, metric)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -30,6 +31,8 @@ type deployment struct {
 	instances []instance
 	nodes     []*member
 	servers   []*server
+	// heldAtLimit is how many nodes there were when a limit of the setup was last met.
+	heldAtLimit int
 	// secret is known to the nodes and drivers alone.
 	secret string
 	// infraKinds is nil until the platform has been asked which it can do.
@@ -107,20 +110,47 @@ func (d *deployment) open(ctx context.Context) (err error) {
 	return nil
 }
 
-// create makes members in parallel, and returns those that came to exist.
+// create makes members in parallel, and returns those that came to exist. After a limit of the setup it starts no more,
+// and lets those under way finish, so that their number shows the room that there is.
 func (d *deployment) create(ctx context.Context, wanted []*member) ([]*member, error) {
+	var limit atomic.Pointer[error]
 	err := together(ctx, wanted, func(ctx context.Context, _ int, m *member) error {
-		identity, err := d.authority.Identity(m.spec.Name)
-		if err != nil {
-			return err
+		if limit.Load() != nil {
+			return nil
 		}
-		if m.node, err = d.plan.Platform.Create(ctx, m.spec, identity); err != nil {
-			return fmt.Errorf("creating %v: %w", m, err)
+		err := d.createOne(ctx, m)
+		if onlyLimit(err) != nil {
+			limit.CompareAndSwap(nil, &err)
+			return nil
 		}
-		m.agent = d.authority.Connect(m.spec.Name, m.node.Dial)
-		return nil
+		return err
 	})
+	if met := limit.Load(); err == nil && met != nil {
+		err = *met
+	}
 	return slices.DeleteFunc(wanted, func(m *member) bool { return m.agent == nil }), err
+}
+
+// createAttempts bounds how often a node is made whose creation something else has cut short.
+const createAttempts = 3
+
+func (d *deployment) createOne(ctx context.Context, m *member) error {
+	identity, err := d.authority.Identity(m.spec.Name)
+	if err != nil {
+		return err
+	}
+	for attempt := 1; ; attempt++ {
+		m.node, err = d.plan.Platform.Create(ctx, m.spec, identity)
+		// A clone is timed, so its lane starts the whole operation again.
+		if !errors.Is(err, platform.ErrUnseen) || m.clone || attempt == createAttempts {
+			break
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("creating %v: %w", m, err)
+	}
+	m.agent = d.authority.Connect(m.spec.Name, m.node.Dial)
+	return nil
 }
 
 // retire takes a driver out of service. The next step gets a new one.

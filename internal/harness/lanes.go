@@ -87,6 +87,9 @@ func (d *deployment) startLanes(ctx context.Context, step record.StepPlan, ramp 
 			} else {
 				lane.Do = infra.Migration(m.node.(platform.Movable))
 			}
+			if distant, ok := d.plan.tested.(platform.Distant); ok {
+				lane.Do = infra.UnlessLost(distant, lane.Do)
+			}
 			lanes = append(lanes, lane)
 		}
 	}
@@ -94,14 +97,9 @@ func (d *deployment) startLanes(ctx context.Context, step record.StepPlan, ramp 
 }
 
 // cloning returns the operation of making a node like another, having it serve, and destroying it.
-func (d *deployment) cloning(like *member, step record.StepPlan) func(context.Context, *record.InfraOperation) error {
+func (d *deployment) cloning(like *member, step record.StepPlan) infra.Operation {
 	return func(ctx context.Context, op *record.InfraOperation) (err error) {
-		defer func(began time.Time) {
-			if distant, ok := d.plan.tested.(platform.Distant); ok && distant.LostSince(began) {
-				err = errors.Join(platform.ErrUnseen, err)
-			}
-		}(time.Now())
-		clone := &member{spec: like.spec, instance: like.instance}
+		clone := &member{spec: like.spec, instance: like.instance, clone: true}
 		clone.spec.Name = node.Name(op.Node)
 		if _, err := d.create(ctx, []*member{clone}); err != nil {
 			return err
@@ -114,6 +112,11 @@ func (d *deployment) cloning(like *member, step record.StepPlan) func(context.Co
 		}
 		ctx, cancel := platform.Finishing(ctx)
 		defer cancel()
+		if err != nil {
+			if state, _ := clone.inspect(ctx); state.Interrupted { // a node that cannot be inspected has failed
+				err = errors.Join(platform.ErrUnseen, err)
+			}
+		}
 		return errors.Join(err, clone.node.Remove(ctx))
 	}
 }

@@ -24,6 +24,8 @@ type member struct {
 	instance int
 	owner    string
 	deployed int
+	// clone is true for the node that a lane makes.
+	clone bool
 	// dismissed is true once a node is being removed on purpose, under load.
 	dismissed atomic.Bool
 	// silent is true once a node has stopped answering under load.

@@ -30,6 +30,17 @@ func (r *repeat) noteSmallNodes() {
 	r.note(note)
 }
 
+// noteUnlikeCPUs says from which size the nodes had other hardware than the smallest.
+func (r *repeat) noteUnlikeCPUs() {
+	steps := conclude.Standing(r.summary.Steps)
+	for _, step := range steps {
+		if how := conclude.UnlikeCPUs(steps[0], step); step.Scale.Size() > 0 && how != "" {
+			r.note(fmt.Sprintf("At %v %s, unlike at %v. Such sizes have no scaling efficiency.", step.Scale, how, steps[0].Scale))
+			return
+		}
+	}
+}
+
 // noteCrowding says from which size the drivers took CPU time that the nodes were to have.
 func (r *repeat) noteCrowding() {
 	for _, step := range r.summary.Steps {

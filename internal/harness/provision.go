@@ -50,9 +50,18 @@ func (d *deployment) provision(ctx context.Context, step record.StepPlan) error 
 		}
 	}
 	added, err := d.add(ctx, missing)
-	if err != nil || d.plan.batch() != nil {
-		return err
+	if err == nil && d.plan.batch() == nil {
+		err = d.startServing(ctx, added, step)
 	}
+	if onlyLimit(err) != nil {
+		// A search goes on at a lower load, which must not take these for nodes that serve.
+		d.heldAtLimit = len(d.nodes)
+		err = errors.Join(err, d.stop(ctx, d.serversIn(added)), d.remove(ctx, added))
+	}
+	return err
+}
+
+func (d *deployment) startServing(ctx context.Context, added []*member, step record.StepPlan) error {
 	if err := d.serve(ctx, d.serversIn(added), step); err != nil {
 		return err
 	}

@@ -32,6 +32,8 @@ type repeat struct {
 	last *record.Account
 	// unsettled is true while the user's own service has not recovered from an earlier step.
 	unsettled bool
+	// metLimit is true once a step of its search has met a limit of the setup.
+	metLimit bool
 	// keep stores the summary, and logName names each node's log.
 	keep    func(record.Summary) error
 	logName string
@@ -108,6 +110,7 @@ func (r *repeat) execute(ctx context.Context) (err error) {
 	conclude.Repeat(&r.summary)
 	r.noteSmallNodes()
 	r.noteCrowding()
+	r.noteUnlikeCPUs()
 	r.noteOthers()
 	return nil
 }
@@ -140,7 +143,15 @@ func (r *repeat) search(ctx context.Context) error {
 			}
 		}
 		r.ends = time.Now().Add(r.plan.duration(next.Probes, next.Confirmations+len(r.plan.Study.Load.Curve), r.overhead))
-		if err := r.step(ctx, next.Purpose, stage{Level: Level{Load: r.plan.Search.Axis.At(next.Load)}}); err != nil {
+		err := r.step(ctx, next.Purpose, stage{Level: Level{Load: r.plan.Search.Axis.At(next.Load)}})
+		if limit := onlyLimit(err); limit != nil {
+			if ceiling := r.ceilingAt(ctx, next.Load, limit); ceiling != nil {
+				r.summary.Search.Ceiling = ceiling
+				r.Display.Warn(ceiling.String())
+				continue
+			}
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,9 @@ func (r *repeat) step(ctx context.Context, purpose record.Purpose, s stage) erro
 	r.noteJoined(m.joined)
 	if refusal := m.lanes.Refusal(); refusal != nil {
 		m.evidence.Doubts, fatal = append(m.evidence.Doubts, r.sentence(refusal.Error())), errors.Join(fatal, refusal)
+		r.deployment.heldAtLimit = len(r.deployment.nodes)
 	}
+	m.evidence.Doubts = append(m.evidence.Doubts, m.lanes.Doubts()...)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

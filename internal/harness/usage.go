@@ -55,9 +55,11 @@ func (s *sampler) read(ctx context.Context, m *member, opens time.Time, window t
 	if span < min(window/2, time.Second) {
 		return record.Usage{}
 	}
+	described := m.node.Describe()
 	usage := record.Usage{
-		Node: string(m.spec.Name), Role: string(m.spec.Role), Driver: m.spec.Role == node.Driver, Host: m.node.Describe().Host, Boot: last.Boot,
-		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: m.node.Describe().CPUs, Memory: int64(last.Memory),
+		Node: string(m.spec.Name), Role: string(m.spec.Role), Driver: m.spec.Role == node.Driver, Host: described.Host, Boot: last.Boot,
+		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: described.CPUs, Placement: described.Placement,
+		Memory: int64(last.Memory),
 	}
 	if first.Waited != nil && last.Waited != nil {
 		usage.Waiting = new(float64(max(0, *last.Waited-*first.Waited)) / float64(span))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -21,8 +22,22 @@ type Lane struct {
 	// Number counts from 1 within the kind.
 	Number int
 	Node   string
-	// Do returns once the operation's effect has been verified, and may fill in its places and downtime.
-	Do func(context.Context, *record.InfraOperation) error
+	Do     Operation
+}
+
+// Operation returns once its effect has been verified, and may fill in its places and downtime.
+type Operation func(context.Context, *record.InfraOperation) error
+
+// UnlessLost returns an operation that neither counts nor fails if the controller lost its platform meanwhile.
+func UnlessLost(p platform.Distant, do Operation) Operation {
+	return func(ctx context.Context, op *record.InfraOperation) error {
+		began := time.Now()
+		err := do(ctx, op)
+		if p.LostSince(began) {
+			return errors.Join(platform.ErrUnseen, err)
+		}
+		return err
+	}
 }
 
 // Lanes is lanes at work.
@@ -38,11 +53,14 @@ type Lanes struct {
 	unfinished int
 	operations []record.InfraOperation
 	setup      error
+	// unseen holds the nodes of the lanes that have had no operation but unseen ones.
+	unseen map[string]bool
 }
 
 // Start has each lane begin when the window opens.
 func Start(ctx context.Context, plan record.InfraPlan, lanes []Lane, ramp, opens time.Time) *Lanes {
 	l := &Lanes{plan: plan, ramp: ramp, once: make(chan struct{}), closed: make(chan struct{}), unfinished: len(lanes)}
+	l.unseen = map[string]bool{}
 	for _, lane := range lanes {
 		l.running.Go(func() {
 			for wait, first := time.Until(opens), true; l.pause(ctx, wait) && l.try(ctx, lane, &first); {
@@ -65,32 +83,42 @@ func (l *Lanes) pause(ctx context.Context, wait time.Duration) (goOn bool) {
 
 // try does a lane's operation. After a failure the lane ends, since its node may be anywhere.
 func (l *Lanes) try(ctx context.Context, lane Lane, first *bool) (goOn bool) {
-	ctx, cancel := context.WithTimeout(ctx, l.plan.Deadline)
+	bounded, cancel := context.WithTimeout(ctx, l.plan.Deadline)
 	defer cancel()
 	began := time.Now()
 	op := record.InfraOperation{Kind: lane.Kind, Lane: lane.Number, Node: lane.Node, At: began.Sub(l.ramp).Seconds()}
-	err := lane.Do(ctx, &op)
-	if errors.Is(err, platform.ErrUnseen) && ctx.Err() == nil {
-		return true
-	}
-	if op.Seconds = time.Since(began).Seconds(); errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		op.Failure = fmt.Sprintf("it had not taken effect by its deadline of %v", l.plan.Deadline)
-	} else if err != nil {
-		op.Failure = strings.TrimSuffix(cmp.Or(context.Cause(ctx), err).Error(), ".")
-	}
+	err := lane.Do(bounded, &op)
+	op.Seconds = time.Since(began).Seconds()
 	select {
 	case <-l.closed:
 		op.Late = true
 	default:
 	}
+
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if errors.Is(err, platform.ErrSetup) {
-		l.setup = fmt.Errorf("the %s of %s was refused: %w", op.Kind, op.Node, err)
+	_, exhausted := errors.AsType[*platform.Limit](err)
+	refused := exhausted || errors.Is(err, platform.ErrSetup)
+	if errors.Is(err, platform.ErrUnseen) && !refused && ctx.Err() == nil {
+		if *first {
+			l.unseen[lane.Node] = true
+		}
+		return true
 	}
-	if l.operations = append(l.operations, op); *first {
+	if errors.Is(bounded.Err(), context.DeadlineExceeded) {
+		op.Failure = fmt.Sprintf("it had not taken effect by its deadline of %v", l.plan.Deadline)
+	} else if err != nil {
+		op.Failure = strings.TrimSuffix(cmp.Or(context.Cause(ctx), err).Error(), ".")
+	}
+	if refused {
+		l.setup = errors.Join(l.setup, fmt.Errorf("the %s of %s was refused: %w", op.Kind, op.Node, err))
+	}
+	l.operations = append(l.operations, op)
+	if *first {
 		*first = false
-		if l.unfinished--; l.unfinished == 0 {
+		delete(l.unseen, lane.Node)
+		l.unfinished--
+		if l.unfinished == 0 {
 			close(l.once)
 		}
 	}
@@ -112,3 +140,11 @@ func (l *Lanes) Wait() []record.InfraOperation {
 
 // Refusal follows Wait. It returns an error if an operation failed for the study's setup, which says nothing of the platform.
 func (l *Lanes) Refusal() error { return l.setup }
+
+// Doubts follows Wait. It names the nodes on which no operation could be seen through, so that the step met less than its plan.
+func (l *Lanes) Doubts() (doubts []string) {
+	for _, name := range slices.Sorted(maps.Keys(l.unseen)) {
+		doubts = append(doubts, fmt.Sprintf("No operation on %s could be timed: the platform was out of reach, or busy with that node itself.", name))
+	}
+	return doubts
+}

@@ -3,6 +3,7 @@ package infra_test
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -64,5 +65,36 @@ func TestAMigrationThatIsAcceptedButNeverHappensFailsAtItsDeadline(t *testing.T)
 		if len(ops) != 1 || ops[0].Seconds != 60 || !strings.Contains(ops[0].Failure, "deadline of 1m0s") {
 			t.Errorf("%s: %+v", kind, ops)
 		}
+	}
+}
+
+// lostUntil is a platform that the controller could not reach until some moment.
+type lostUntil time.Time
+
+func (l lostUntil) LostSince(moment time.Time) bool { return moment.Before(time.Time(l)) }
+
+func TestAnOperationDuringWhichThePlatformWasLostNeitherCountsNorFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		guest              *guest
+		lost               time.Duration
+		operations, doubts int
+	}{
+		"it is done again":       {guest: &guest{}, lost: 3 * time.Second, operations: 2},
+		"the loss never ends":    {guest: &guest{}, lost: time.Hour, doubts: 1},
+		"it outlasts a deadline": {guest: &guest{stuck: true}, lost: time.Second, doubts: 1},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			ramp := time.Now()
+			do := infra.UnlessLost(lostUntil(ramp.Add(c.lost)), infra.Migration(c.guest))
+			plan := record.InfraPlan{Pause: 5 * time.Second, Deadline: time.Minute}
+			lanes := infra.Start(t.Context(), plan, []infra.Lane{{Kind: record.LiveMigration, Node: "a", Do: do}}, ramp, ramp)
+			time.Sleep(15 * time.Second)
+			lanes.Close()
+			ops := lanes.Wait()
+			failed := slices.ContainsFunc(ops, func(op record.InfraOperation) bool { return op.Failure != "" })
+			if len(ops) != c.operations || failed || len(lanes.Doubts()) != c.doubts {
+				t.Errorf("%s: %+v, with the doubts %q", name, ops, lanes.Doubts())
+			}
+		})
 	}
 }

@@ -31,10 +31,24 @@ func (f *findings) doubtSurroundings(e Evidence) {
 	if missed && !slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected }) {
 		f.doubts = append(f.doubts, driverLinkDoubts(e)...)
 	}
+	if missed || e.Plan.Purpose == record.Fixed {
+		f.doubts = append(f.doubts, TrackingDoubts(e)...)
+	}
 	if e.Unsettled && (missed || e.Plan.Purpose == record.Fixed) {
 		f.doubts = append(f.doubts, "The target had not recovered from an earlier step's overload when this one began, "+
 			"so this step may show that backlog. Put the lower loads first, or have the target drop requests whose clients have gone.")
 	}
+}
+
+// TrackingDoubts returns a sentence for each kernel whose table of tracked connections filled.
+func TrackingDoubts(e Evidence) (doubts []string) {
+	for _, kernel := range e.Counted {
+		if kernel.Values[record.TrackingFull] > 0 {
+			doubts = append(doubts, fmt.Sprintf("The table of tracked connections on %s was full, so its kernel dropped packets. "+
+				"That is a limit of the setup: raise net.netfilter.nf_conntrack_max there.", kernel.Name))
+		}
+	}
+	return doubts
 }
 
 // onlyDriversHeldUp reports whether the step has no nodes, and others took next to nothing from the user's service.

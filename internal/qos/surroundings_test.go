@@ -20,6 +20,10 @@ func probing(s *sample)   { s.Plan.Purpose = record.Probe }
 func shared(s *sample)    { s.Plan.Shared = true }
 func unsettled(s *sample) { s.Unsettled = true }
 
+func trackingFull(s *sample) {
+	s.Counted = []record.Counters{{Kind: record.OfHost, Name: "h", Values: map[record.Counter]float64{record.TrackingFull: 0.05}}}
+}
+
 func TestWhatOthersOrAnEarlierStepCanExplainIsInvalid(t *testing.T) {
 	slow := func() *sample { return healthy(5000).slow(500, time.Minute) }
 	hog, burst := beside(0.5, 0.5, 0.5), beside(0.02, 0.02, 0.4)
@@ -44,6 +48,8 @@ func TestWhatOthersOrAnEarlierStepCanExplainIsInvalid(t *testing.T) {
 		"a burst beside a miss":    {slow().with(burst), record.Invalid, "40% of the CPU time that the run wanted for some seconds"},
 		"a burst beside a pass":    {healthy(5000).with(burst), record.Pass, ""},
 		"a lost write":             {slow().with(hog).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, "The audit failed"},
+		"a full tracking table":    {slow().with(probing).with(trackingFull), record.Invalid, "nf_conntrack_max"},
+		"a probe that bore it":     {healthy(5000).with(probing).with(trackingFull), record.Pass, ""},
 		"the last step's backlog":  {slow().with(probing).with(unsettled), record.Invalid, "had not recovered"},
 		"a pass in spite of that":  {healthy(5000).with(probing).with(unsettled), record.Pass, ""},
 		"figures in spite of that": {healthy(5000).with(unsettled), record.Invalid, "had not recovered"},

@@ -11,6 +11,8 @@ const (
 	BusyCPUs   Counter = "cpus"
 	StolenCPUs Counter = "steal"
 	AllCPUs    Counter = "all_cpus"
+	// AllCores is how many cores those are threads of.
+	AllCores Counter = "all_cores"
 	// ReadyCPUs is how many of a VM's were ready to run, and were not run by their host.
 	ReadyCPUs Counter = "cpu_ready"
 	// WaitingThreads were ready to run. Blocked is 1 when any thread is waiting for a disk, and Throttled is the share of periods in which a quota ran out.
@@ -44,6 +46,9 @@ const (
 	SentBytes     Counter = "sent_bytes_per_second"
 	// LinkBusy is the share of its speed that the busiest link carried one way.
 	LinkBusy Counter = "link_busy"
+
+	// TrackingFull is 1 while the kernel's table of tracked connections is full. It is absent where none are tracked.
+	TrackingFull Counter = "conntrack_full"
 
 	// TakenCPUs is how many other programs took from those of the run's processes that they held up most.
 	// TakenShare is the same as a share of the CPU time that those processes wanted.

@@ -149,6 +149,8 @@ type Usage struct {
 	// CPUs is the mean number of CPUs kept busy, out of CPULimit if there is one.
 	CPUs     float64 `json:"cpus"`
 	CPULimit float64 `json:"cpu_limit,omitempty"`
+	// Placement is absent unless it had CPUs of its own.
+	Placement *Placement `json:"placement,omitempty"`
 	// Waiting is the mean number of its threads that were ready to run, but had no CPU.
 	Waiting *float64 `json:"waiting,omitempty"`
 	// Memory is the resident memory in bytes at the end of the window. It is absent if it could not be read.

@@ -16,11 +16,44 @@ import (
 // Kernel returns a sampler of a whole host or guest. It counts links only if it can see them, which in a container it cannot.
 func Kernel(root string) *Sampler {
 	f := newFiles(root)
-	return newSampler(f, processors(root), memory(root), disks(root, f), network("sys/class/net/*/device", f), speeds(f), func(r *reading) {
+	pressure := func(r *reading) {
 		for counter, resource := range pressures {
 			r.total(counter, f.read("proc/pressure/"+resource), "total=", 1e-6)
 		}
-	})
+	}
+	return newSampler(f,
+		processors(root), cores(f), memory(root), disks(root, f), network("sys/class/net/*/device", f), tracking(f),
+		speeds(f), pressure)
+}
+
+// cores counts the different lists of siblings.
+func cores(f *files) func(*reading) {
+	lists := map[string]bool{}
+	for _, name := range f.list("sys/devices/system/cpu/cpu[0-9]*/topology/thread_siblings_list") {
+		lists[string(f.readOnce(name))] = true
+	}
+	return func(r *reading) {
+		if len(lists) > 0 {
+			r.levels[record.AllCores] = float64(len(lists))
+		}
+	}
+}
+
+// tracking watches the table of tracked connections. The kernel evicts entries from one that is full, so its count
+// stays just under its size.
+func tracking(f *files) func(*reading) {
+	const full = 0.98
+	return func(r *reading) {
+		count, _ := field(f.read("proc/sys/net/netfilter/nf_conntrack_count"), 0)
+		size, _ := field(f.read("proc/sys/net/netfilter/nf_conntrack_max"), 0)
+		switch {
+		case count == 0 || size == 0:
+		case count >= full*size:
+			r.levels[record.TrackingFull] = 1
+		default:
+			r.levels[record.TrackingFull] = 0
+		}
+	}
 }
 
 func processors(root string) func(*reading) {

@@ -58,13 +58,16 @@ func TestAHostsCounters(t *testing.T) {
 			"sys/class/net/eth0/statistics/rx_bytes": fmt.Sprint(200_000_000 * n), "sys/class/net/eth0/statistics/tx_bytes": fmt.Sprint(2000 * n),
 			"sys/class/net/br0/statistics/rx_bytes": fmt.Sprint(999 * n),
 
+			"proc/sys/net/netfilter/nf_conntrack_max": "262144", "proc/sys/net/netfilter/nf_conntrack_count": fmt.Sprint(262100 * n),
+
+			cpu + "cpu0/topology/thread_siblings_list": "0-1", cpu + "cpu1/topology/thread_siblings_list": "0-1",
 			cpu + "cpu0/cpufreq/scaling_cur_freq": "2000000", cpu + "cpu1/cpufreq/scaling_cur_freq": "3000000",
 			cpu + "cpu0/cpuidle/state1/name": "C6", cpu + "cpu0/cpuidle/state1/time": fmt.Sprint(2_000_000 * n),
 			cpu + "cpu1/cpuidle/state1/name": "C6", cpu + "cpu1/cpuidle/state1/time": "7",
 		}
 	}, telemetry.Kernel)
 	want := map[record.Counter]float64{
-		"cpus": 1.5, "steal": 0.25, "all_cpus": 2, "disk_pressure": 0.25, "frequency_hz": 2.5e9, "residency_C6": 0.5,
+		"cpus": 1.5, "steal": 0.25, "all_cpus": 2, "all_cores": 1, "conntrack_full": 1, "disk_pressure": 0.25, "frequency_hz": 2.5e9, "residency_C6": 0.5,
 		"memory_bytes": 1024000, "swap_bytes": 1024, "swap_in_bytes_per_second": record.Round(page), "swap_out_bytes_per_second": 0, "major_faults_per_second": 3,
 		"disk_reads_per_second": 50, "disk_writes_per_second": 5, "disk_read_bytes_per_second": 204800, "disk_write_bytes_per_second": 1024000, "disk_read_ms": 0.5, "disk_write_ms": 8,
 		"received_bytes_per_second": 1e8, "sent_bytes_per_second": 1000, "link_busy": 0.8,
