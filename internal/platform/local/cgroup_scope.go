@@ -195,7 +195,7 @@ func (s *scope) arrange(keeper int) error {
 	if err != nil {
 		return err
 	}
-	if err := checkSameLimits(s.scopes.own, s.hierarchy, allowed); err != nil {
+	if err := checkSameLimits(s.scopes.own, s.hierarchy, allowed.List()); err != nil {
 		return err
 	}
 	below := cgroup{s.scopes.system, filepath.Join(s.dir, keeperGroup), 2}
