@@ -16,7 +16,7 @@ import (
 )
 
 // Watcher measures what the other programs on a host use of its CPUs, and how much of that they take from a run.
-// Others take nothing by using CPUs that would have been idle, or that the run's processes may not use.
+// Others take nothing by using CPUs that would have been idle, or cores that the run's processes may not use.
 type Watcher struct {
 	scope Scope
 	files *files
@@ -26,6 +26,8 @@ type Watcher struct {
 	table processTable
 	// idle holds each CPU's idle seconds.
 	idle map[int]float64
+	// siblings holds the threads of each CPU's core, as far as they have been needed.
+	siblings map[int]cpuset.CPUSet
 	// threads holds the counts of the run's threads, by their folders, as they were read at threadsAt.
 	threads   map[string]threadTimes
 	threadsAt time.Time
@@ -36,7 +38,7 @@ type threadTimes struct{ ran, waited float64 }
 
 // NewWatcher returns one that runs in the process self. root is "/" but in tests.
 func NewWatcher(root string, self int, scope Scope) *Watcher {
-	return &Watcher{scope: scope, files: newFiles(root), self: self}
+	return &Watcher{scope: scope, files: newFiles(root), self: self, siblings: map[int]cpuset.CPUSet{}}
 }
 
 const (
@@ -80,7 +82,10 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	}
 	var lost loss
 	if busy >= negligible {
-		lost = lossOf(w.demands(now), w.crowding(working, lastIdle, seconds))
+		located := w.locate(working)
+		demands := w.demands(now)
+		w.addSlowdown(demands, located, seconds)
+		lost = lossOf(demands, w.crowding(located, lastIdle, seconds))
 	}
 	values := map[record.Counter]float64{
 		record.BusyCPUs: record.Round(busy), record.TakenCPUs: record.Round(lost.cpus), record.TakenShare: record.Round(lost.share),
@@ -122,8 +127,8 @@ func (w *Watcher) readIdle() map[int]float64 {
 
 // crowding returns how much of each CPU others kept from the run: their work there, less the idle time that the run could
 // have had. Their priority does not matter, since even the lowest delays a thread that wakes, and so a closed loop of users.
-func (w *Watcher) crowding(working map[*process]spent, lastIdle map[int]float64, seconds float64) map[int]float64 {
-	crowding := w.locate(working)
+func (w *Watcher) crowding(located, lastIdle map[int]float64, seconds float64) map[int]float64 {
+	crowding := maps.Clone(located)
 	for cpu, idle := range w.idle {
 		crowding[cpu] = (crowding[cpu] - (idle - lastIdle[cpu])) / seconds
 	}
@@ -162,6 +167,8 @@ func (w *Watcher) locate(working map[*process]spent) map[int]float64 {
 // demand is how many CPUs some threads used and waited for.
 type demand struct {
 	ran, waited float64
+	// slowed is the part of the running that others on sibling threads made necessary.
+	slowed float64
 	// serviceWaited is the part of the waiting that was the user's service's.
 	serviceWaited float64
 }
@@ -217,14 +224,15 @@ func lossOf(demands map[string]demand, crowding map[int]float64) (worst loss) {
 		for _, cpu := range allowed.UnsortedList() {
 			kept += crowding[cpu]
 		}
-		lost := min(kept, d.waited)
-		if lost <= 0 {
+		delayed := max(0, min(kept, d.waited))
+		lost := delayed + d.slowed
+		if lost == 0 {
 			continue
 		}
-		if share := lost / (lost + d.ran); lost*share > worst.cpus*worst.share {
+		if share := lost / (delayed + d.ran); lost*share > worst.cpus*worst.share {
 			worst.cpus, worst.share = lost, share
 		}
-		worst.service = max(worst.service, min(lost, d.serviceWaited))
+		worst.service = max(worst.service, min(delayed, d.serviceWaited))
 	}
 	return worst
 }

@@ -118,6 +118,8 @@ func writeHost(t *testing.T, root string, programs []program, seconds float64) {
 		stat += fmt.Sprintf("cpu%d 0 0 0 %.0f 0 0 0 0 0 0\n", cpu, max(0, 1-busy[cpu])*seconds*ticks)
 	}
 	write("stat", stat)
+	// CPUs 2 and 3 are threads of one core.
+	write("../sys/devices/system/cpu/cpu3/topology/thread_siblings_list", "2-3\n")
 }
 
 func watchOneSecond(t *testing.T, scope Scope, programs ...program) (record.Counters, bool) {
@@ -158,6 +160,7 @@ func TestWhatOthersTake(t *testing.T) {
 		"a hog on the node's CPU":  {[]program{node(0.5), beside("ffmpeg", 90)}, false, 0.5, "ffmpeg"},
 		"a name with brackets":     {[]program{node(0.5), beside("a) S (b", 90)}, false, 0.5, "a) S (b"},
 		"a hog on a spare CPU":     {[]program{node(1), {pid: 200, parent: 1, name: "ffmpeg", on: 1, ran: 1}}, false, 0, "ffmpeg"},
+		"a hog on its sibling":     {[]program{node(1), {pid: 200, parent: 1, name: "ffmpeg", on: 2, ran: 0.9}}, false, 0.3, "ffmpeg"},
 		"a hog in idle time":       {[]program{node(0.2), change(beside("ffmpeg", 1), func(p *program) { p.ran = 0.35 })}, false, 0, "ffmpeg"},
 		"a node that never waited": {[]program{change(node(0.5), func(p *program) { p.waited = 0 }), beside("ffmpeg", 1)}, false, 0, "ffmpeg"},
 		"short-lived children":     {[]program{node(0.5), {pid: 200, parent: 90, name: "make", on: 3, reaped: 0.5}}, false, 0.5, "make"},
