@@ -104,8 +104,10 @@ func killHolders(t *testing.T, run node.RunID) {
 }
 
 func openLibvirt(t *testing.T, program payload.Source, gate platform.Gate) platform.Platform {
-	s := libvirt.Defaults()
-	s.Hosts, s.Datastores, s.Emulate = libvirtHosts(t), []string{"shared", "local"}, true
+	return openLibvirtWith(libvirtOverSSH(t), program, gate)
+}
+
+func openLibvirtWith(s libvirt.Settings, program payload.Source, gate platform.Gate) platform.Platform {
 	return libvirt.New(s, func(node.Flavour) platform.Appliance {
 		return appliance.Image{Flavour: node.Embedded, Format: appliance.Qcow2}
 	}, program, gate)

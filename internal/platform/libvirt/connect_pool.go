@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -31,9 +30,8 @@ type connections struct {
 	// life ends when the platform disconnects.
 	life context.Context
 	end  context.CancelCauseFunc
-	// reached is true once the daemon has answered, and address is the host's end of that connection.
+	// reached is true once the daemon has answered.
 	reached bool
-	address netip.Addr
 	// lostAt is when the daemon was last found to be out of reach. downSince is when that began, and is zero once it is back.
 	lostAt, downSince time.Time
 }
@@ -95,7 +93,7 @@ func (h *host) connect(ctx context.Context, silence time.Duration) (*connection,
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.reached, p.address, p.downSince = true, s.address, time.Time{}
+	p.reached, p.downSince = true, time.Time{}
 	return c, nil
 }
 

@@ -41,8 +41,7 @@ func (h *host) unreachable(err error) platform.Finding {
 
 // What ssh, the relays and the daemons say.
 var (
-	changedKey   = regexp.MustCompile(`HOST IDENTIFICATION HAS CHANGED`)
-	keyRemoval   = regexp.MustCompile(`ssh-keygen -f ["']([^"']+)["'] -R ["']([^"']+)["']`)
+	changedKey   = regexp.MustCompile(`Offending \S+ key in (.+?):\d+ .*[Hh]ost key for (\S+) has changed`)
 	unknownKey   = regexp.MustCompile(`Host key verification failed`)
 	loginDenied  = regexp.MustCompile(`Permission denied \(|Too many authentication failures`)
 	unknownName  = regexp.MustCompile(`Could not resolve hostname|no such host`)
@@ -98,11 +97,8 @@ func (e endpoint) loginRemedy(err error) (remedy string, commands []string) {
 		var local endpoint
 		return "Install ssh on this machine:", []string{local.command(local.survey().install(sshClient)...)}
 	case changedKey.MatchString(said):
-		forget := platform.Command("ssh-keygen", "-R", e.host)
-		advice := keyRemoval.FindStringSubmatch(said)
-		if advice != nil {
-			forget = platform.Command("ssh-keygen", "-f", advice[1], "-R", advice[2])
-		}
+		old := changedKey.FindStringSubmatch(said)
+		forget := platform.Command("ssh-keygen", "-f", old[1], "-R", old[2])
 		return "Find out why the host's key has changed. Only if it is the same host, forget the old key and accept the new:",
 			[]string{forget, trust}
 	case unknownKey.MatchString(said):

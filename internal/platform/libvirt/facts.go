@@ -165,6 +165,7 @@ func (c *cluster) Describe(ctx context.Context) ([]record.Host, error) {
 		}
 		described := known.host
 		described.Address = h.uri
+		described.System = c.settings.discloseMigration(described.System)
 		return []record.Host{described}, nil
 	})
 }

@@ -20,6 +20,8 @@ type host struct {
 	pins platform.Pins
 
 	connections connections
+	// provenRoutes is the set of routes by which guests have come here.
+	provenRoutes sync.Map
 
 	learning sync.Mutex
 	facts    *facts
@@ -48,10 +50,15 @@ func await[Answer any](ctx context.Context, h *host, call func() (Answer, error)
 	case <-ctx.Done():
 		r.err = context.Cause(ctx)
 	}
-	if r.err != nil {
-		r.err = fmt.Errorf("host %s: %w", h.uri, r.err)
+	return r.answer, h.named(r.err)
+}
+
+// named says which host an error is from. It leaves nil as it is.
+func (h *host) named(err error) error {
+	if err == nil {
+		return nil
 	}
-	return r.answer, r.err
+	return fmt.Errorf("host %s: %w", h.uri, err)
 }
 
 // callTimeout bounds calls that do not take long. It leaves room for a daemon's start, or for an outage.

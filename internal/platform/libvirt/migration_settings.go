@@ -1,11 +1,18 @@
 package libvirt
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"net/netip"
 	"regexp"
+	"strings"
 	"time"
 
+	rpc "github.com/digitalocean/go-libvirt"
+
 	"tilemark/internal/node"
+	"tilemark/internal/record"
 	"tilemark/internal/study"
 )
 
@@ -32,6 +39,48 @@ const (
 	PostCopy      Convergence = "post-copy"
 	NoConvergence Convergence = "none"
 )
+
+// effective fills in the defaults.
+func (m Migration) effective() Migration {
+	m.Convergence = cmp.Or(m.Convergence, AutoConverge)
+	m.MaxDowntime = cmp.Or(m.MaxDowntime, 300*time.Millisecond)
+	if m.Convergence == PostCopy {
+		m.Streams = cmp.Or(m.Streams, 1) // most QEMUs cannot do it with more
+	}
+	m.Streams = cmp.Or(m.Streams, 4)
+	return m
+}
+
+// mirrorsWrites reports whether a guest's writes are to wait for the copy of its disk, which then cannot fall behind.
+// libvirt offers that from 8.0, and QEMU is trusted with it beside I/O threads from 7.2.
+func (m Migration) mirrorsWrites(conn *rpc.Libvirt) bool {
+	// If these calls fail, so does the caller's next.
+	libvirt, _ := conn.ConnectGetLibVersion()
+	qemu, _ := conn.ConnectGetVersion()
+	return m.Convergence != NoConvergence && libvirt >= 8_000_000 && qemu >= 7_002_000
+}
+
+// discloseMigration adds the settings to what is known of a host's system, where guests can move at all.
+func (s Settings) discloseMigration(system *record.System) *record.System {
+	if len(s.Hosts) < 2 && len(s.Datastores) < 2 {
+		return system
+	}
+	m := s.Migration.effective()
+	disclosed := *cmp.Or(system, &record.System{})
+	facts := map[string]string{"migration: convergence": string(m.Convergence)}
+	if len(s.Hosts) > 1 {
+		facts["migration: streams"] = fmt.Sprint(m.Streams)
+		facts["migration: max_downtime"] = m.MaxDowntime.String()
+		facts["migration: addresses"] = cmp.Or(strings.Join(m.Addresses, ", "), "the hosts' own")
+		facts["migration: bandwidth"] = "no limit"
+		if m.Bandwidth > 0 {
+			facts["migration: bandwidth"] = fmt.Sprintf("%d MiB/s", m.Bandwidth/node.MiB)
+		}
+	}
+	maps.Copy(facts, disclosed.Facts)
+	disclosed.Facts = facts
+	return &disclosed
+}
 
 var hostName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?$`)
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"time"
@@ -39,13 +38,6 @@ func (c *cluster) Lacks(ctx context.Context, run node.RunID) map[record.InfraKin
 		const pinned = "a guest that is pinned would land on CPUs that another holds"
 		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = pinned, pinned
 		return lacks
-	}
-	for _, h := range c.hosts {
-		if u, err := url.Parse(h.uri); err == nil && slices.Contains([]string{"", "localhost", "127.0.0.1", "::1"}, u.Hostname()) {
-			why := fmt.Sprintf("the other hosts cannot reach a host by the URI %s", h.uri)
-			lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = why, why
-			return lacks
-		}
 	}
 	l := c.leaseOf(run)
 	l.uploading.Lock()
@@ -118,39 +110,70 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 	if _, err := c.Describe(ctx); err != nil { // the other host's pools must be known
 		return nil, err
 	}
+	if kind != record.StorageMigration && from.facts.host.Name == to.facts.host.Name {
+		return nil, platform.Refused(fmt.Errorf("the hosts %s and %s are both named %s; give each a name of its own: %s",
+			from.uri, to.uri, to.facts.host.Name, to.command("sudo", "hostnamectl", "set-hostname", "NAME")))
+	}
 	if kind == record.LiveMigration {
-		return g.migrate(ctx, from, to, nil, 0)
+		return (&migration{guest: g, from: from, to: to}).run(ctx)
 	}
 	pool := c.settings.Datastores[1]
-	if kind == record.StorageMigration {
-		if to = from; disk.Pool == pool {
-			pool = c.settings.Datastores[0]
-		}
+	switch {
+	case kind == record.SharedNothingMigration:
+		return g.moveWithDisk(ctx, route{from, to, pool}, disk)
+	case disk.Pool == pool:
+		return g.moveWithDisk(ctx, route{from, from, c.settings.Datastores[0]}, disk)
+	default:
+		return g.moveWithDisk(ctx, route{from, from, pool}, disk)
 	}
-	moved := g.lease.newVolume(pool, g.spec.Name, "qcow2")
-	if err := c.makeVolume(ctx, g.lease, to, moved, blankDisk(moved, g.spec)); err != nil {
-		return nil, err
+}
+
+// moveWithDisk copies the guest's disk to a new volume, on its host or on the one that the guest goes to.
+func (g *guest) moveWithDisk(ctx context.Context, r route, old volume) (downtime *time.Duration, err error) {
+	moved := g.lease.newVolume(r.pool, g.spec.Name, "qcow2")
+	err = g.cluster.makeVolume(ctx, g.lease, r.to, moved, blankDisk(moved, g.spec))
+	switch {
+	case err != nil:
+		err = failure{route: r, err: err}.judge(g.cluster.settings)
+	case r.to == r.from:
+		err = g.copyDisk(ctx, r, moved)
+	default:
+		downtime, err = (&migration{guest: g, from: r.from, to: r.to, disk: &moved}).run(ctx)
 	}
-	var downtime *time.Duration
-	var err error
-	if to == from {
-		err = g.copyDisk(ctx, from, moved)
-	} else {
-		downtime, err = g.migrateWithDisk(ctx, from, to, moved)
-	}
-	// Whichever disk the guest does not run on is spare. If that is unknown, both wait for the end of the run.
 	ctx, cancel := platform.Finishing(ctx)
 	defer cancel()
-	if at, lost := g.Locate(ctx); lost != nil {
-		return nil, errors.Join(err, lost)
-	} else if at.Disk == moved.Name {
-		return downtime, errors.Join(err, g.lease.discard(ctx, from, disk))
+	// A copy that runs out of room may end without saying so.
+	if err != nil && r.to.poolIsFull(ctx, r.pool) {
+		err = failure{route: r, err: fmt.Errorf("the pool %q is full: %w", r.pool, err)}.poolFull()
 	}
-	return nil, errors.Join(err, g.lease.discard(ctx, to, moved))
+	// Whichever disk the guest does not run on is spare. If that is unknown, both wait for the end of the run.
+	at, lost := g.Locate(ctx)
+	switch {
+	case lost != nil:
+		return nil, errors.Join(err, lost)
+	case at.Disk == moved.Name:
+		return downtime, errors.Join(err, g.lease.discard(ctx, r.from, old))
+	default:
+		return nil, errors.Join(err, g.lease.discard(ctx, r.to, moved))
+	}
+}
+
+func (h *host) poolIsFull(ctx context.Context, name string) bool {
+	const nextToNothing = 64 * node.MiB
+	free, err := ask(ctx, h, func(conn *rpc.Libvirt) (uint64, error) {
+		pool, err := refreshed(conn, name)
+		if err != nil {
+			return 0, err
+		}
+		_, _, _, free, err := conn.StoragePoolGetInfo(pool)
+		return free, err
+	})
+	return err == nil && node.Bytes(free) < nextToNothing
 }
 
 // copyDisk mirrors the disk to a volume, and then switches to that.
-func (g *guest) copyDisk(ctx context.Context, h *host, to volume) error {
+func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
+	h, s := r.from, g.cluster.settings
 	target := g.diskXML(h.path(to))
 	target.BackingStore = &libvirtxml.DomainDiskBackingStore{}
 	text, err := target.Marshal()
@@ -158,92 +181,29 @@ func (g *guest) copyDisk(ctx context.Context, h *host, to volume) error {
 		return err
 	}
 	err = h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
-		return conn.DomainBlockCopy(d, diskTarget, text, nil, rpc.DomainBlockCopyReuseExt|rpc.DomainBlockCopyTransientJob)
+		flags := rpc.DomainBlockCopyReuseExt | rpc.DomainBlockCopyTransientJob
+		if s.Migration.mirrorsWrites(conn) {
+			flags |= rpc.DomainBlockCopySynchronousWrites
+		}
+		return conn.DomainBlockCopy(d, diskTarget, text, nil, flags)
 	})
-	if err == nil {
+	started := err == nil
+	if started {
 		err = platform.Poll(ctx, 100*time.Millisecond, func() (bool, error) {
 			err := g.endCopy(ctx, h, rpc.DomainBlockJobAbortPivot)
 			return err == nil, unless(err, rpc.ErrBlockCopyActive) // which says that it is not ready
 		})
 	}
-	if err != nil {
-		ctx, cancel := platform.Finishing(ctx)
-		defer cancel()
-		_ = g.endCopy(ctx, h, 0) // there may be none to end
+	if err == nil {
+		r.prove()
+		return nil
 	}
-	return err
+	ctx, cancel := platform.Finishing(ctx)
+	defer cancel()
+	_ = g.endCopy(ctx, h, 0) // there may be none to end
+	return failure{route: r, err: err, flowed: started}.judge(s)
 }
 
 func (g *guest) endCopy(ctx context.Context, h *host, flags rpc.DomainBlockJobAbortFlags) error {
 	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error { return conn.DomainBlockJobAbort(d, diskTarget, flags) })
-}
-
-func (g *guest) migrateWithDisk(ctx context.Context, from, to *host, moved volume) (*time.Duration, error) {
-	d, err := g.definition(ctx, from)
-	if err != nil {
-		return nil, err
-	}
-	disk := diskOf(d)
-	disk.Source, disk.BackingStore = g.diskXML(to.path(moved)).Source, nil
-	text, err := d.Marshal()
-	if err != nil {
-		return nil, err
-	}
-	value := *rpc.NewTypedParamValueString(text)
-	return g.migrate(ctx, from, to,
-		[]rpc.TypedParam{{Field: rpc.MigrateParamDestXML, Value: value}, {Field: rpc.MigrateParamPersistXML, Value: value}}, rpc.MigrateNonSharedDisk)
-}
-
-func (g *guest) migrate(ctx context.Context, from, to *host, params []rpc.TypedParam, flags rpc.DomainMigrateFlags) (*time.Duration, error) {
-	flags |= rpc.MigrateLive | rpc.MigratePeer2peer | rpc.MigratePersistDest | rpc.MigrateUndefineSource
-	if *cmp.Or(g.cluster.settings.UnsafeMigration, new(from.facts.noKVM != "")) {
-		flags |= rpc.MigrateUnsafe
-	}
-	// The call is heard out after an abort, so that the guest is not left between two hosts.
-	finishing, cancel := platform.Finishing(ctx)
-	defer cancel()
-	ended := make(chan struct{})
-	defer close(ended)
-	defer context.AfterFunc(ctx, func() { g.abort(finishing, from, ended) })()
-	err := from.doApart(finishing, func(conn *rpc.Libvirt) error {
-		d, err := conn.DomainLookupByName(g.name)
-		if err == nil {
-			_, err = conn.DomainMigratePerform3Params(d, rpc.OptString{to.uri}, params, nil, flags)
-		}
-		return err
-	})
-	if is(err, rpc.ErrMigrateUnsafe) {
-		return nil, platform.Refused(fmt.Errorf("%w; if the hosts do share this pool safely, set platform.unsafe_migration to true", err))
-	} else if err != nil {
-		return nil, err
-	}
-	g.mu.Lock()
-	g.host = to
-	g.mu.Unlock()
-	return g.downtime(finishing, to), nil
-}
-
-// abort tries until the migration has ended, since its job may not have begun.
-func (g *guest) abort(ctx context.Context, h *host, ended <-chan struct{}) {
-	for h.onDomain(ctx, g.name, (*rpc.Libvirt).DomainAbortJob) != nil && ctx.Err() == nil {
-		select {
-		case <-ended:
-			return
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
-// downtime returns nil if the host does not say.
-func (g *guest) downtime(ctx context.Context, h *host) *time.Duration {
-	stats, _ := withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) ([]rpc.TypedParam, error) {
-		_, stats, err := conn.DomainGetJobStats(d, rpc.DomainJobStatsCompleted)
-		return stats, err
-	})
-	for _, stat := range stats {
-		if ms, ok := stat.Value.I.(uint64); ok && stat.Field == rpc.DomainJobDowntime {
-			return new(time.Duration(ms) * time.Millisecond)
-		}
-	}
-	return nil
 }
