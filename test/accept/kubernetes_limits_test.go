@@ -64,7 +64,7 @@ func TestLabTaintedHostsOfKubernetesLikeOpenShift(t *testing.T) {
 		return strings.Contains(string(said), "Without platform.run_as") && strings.Contains(string(said), "dedicated=bench:NoSchedule")
 	})
 
-	r := start(t, []string{binary}, append(study, sets("platform.tolerations=dedicated=bench")...)...)
+	r := start(t, []string{binary}, append(study, sets("platform.tolerations=dedicated=bench", "platform.shared=true")...)...)
 	r.awaitSeconds(1)
 	name := strings.TrimPrefix(podOf(t, namespace, "auction-1"), "pod/")
 	eviction := fmt.Sprintf(`{"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": %q}}`, name)

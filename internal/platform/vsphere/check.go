@@ -2,6 +2,7 @@ package vsphere
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,15 +12,13 @@ import (
 	"tilemark/internal/study"
 )
 
-// systemDisk is the most that a copy of the template's disk takes.
-const systemDisk = 4*node.GiB + 64*node.MiB
-
 var untried = platform.Warn(platform.System, "tilemark's vSphere support has been tried only on a simulator, never on a real vCenter or ESXi host.", "")
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	inv, err := c.inventory.get(ctx)
 	if err != nil {
-		return []platform.Finding{untried, platform.Block(platform.System, fmt.Sprintf("vSphere cannot be used: %v.", err), "")}
+		return slices.Concat([]platform.Finding{untried}, unusable(err), []platform.Finding{c.checkImage(demands)},
+			c.checkStudy(demands))
 	}
 	findings := []platform.Finding{untried, platform.Finef(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName), c.checkImage(demands)}
 	if inv.simulated {
@@ -34,12 +33,37 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 	for _, h := range inv.hosts {
 		findings = append(findings, platform.OnHost(h.Name, c.checkHost(h, parts[h.Name]))...)
 	}
-	findings = slices.Concat(findings, c.checkDatastores(inv, guests), platform.CheckDiskCeilings(guests), c.checkNodes(inv, guests), platform.CheckUnshared(demands, ""),
-		platform.CheckRoleKeys("platform.roles", maps.Keys(c.settings.Roles), demands))
+	findings = slices.Concat(findings, c.checkDatastores(inv, guests), platform.CheckDiskCeilings(guests),
+		c.checkNodes(inv, guests),
+		c.checkVMotion(inv, guests), c.checkPrivileges(inv, guests), c.checkStudy(demands))
 	if run != "" {
 		return findings
 	}
 	return slices.Concat(findings, c.checkOthersPolicies(ctx), platform.CheckOtherRuns(ctx, c, run))
+}
+
+// unusable gives each fault of a survey a finding of its own.
+func unusable(err error) (findings []platform.Finding) {
+	faults, several := errors.AsType[surveyFaults](err)
+	if !several {
+		faults = surveyFaults{err}
+	}
+	for _, fault := range faults {
+		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("vSphere cannot be used: %v.", fault), ""))
+	}
+	return findings
+}
+
+// checkStudy finds what no vCenter could do.
+func (c *cluster) checkStudy(demands []node.Demand) []platform.Finding {
+	unknownRoles := platform.CheckRoleKeys("platform.roles", maps.Keys(c.settings.Roles), demands)
+	return append(platform.CheckUnshared(demands, ""), unknownRoles...)
+}
+
+// govc returns a command that goes to the study's vCenter, with the login of govc's own variables.
+func (s Settings) govc(command string, args ...string) string {
+	u, _ := s.endpoint()
+	return platform.Command(append([]string{"govc", command, "-u=" + u.String()}, args...)...)
 }
 
 func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
@@ -62,32 +86,6 @@ func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
 		if _, err := h.policyKey(policy); err != nil {
 			findings = append(findings, platform.Block(platform.System, fmt.Sprintf("It does not offer the power policy %s.", policy),
 				"Have its firmware leave power management to ESXi, or remove platform.power_policy."))
-		}
-	}
-	return findings
-}
-
-func (c *cluster) checkDatastores(inv *inventory, guests []node.Demand) (findings []platform.Finding) {
-	needs := map[ref]node.Bytes{inv.datastores[0].ref: systemDisk}
-	for _, d := range guests {
-		v := c.settings.vmOf(d.Spec)
-		swapFile := d.Spec.Memory - node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory)))
-		need := swapFile + d.Needs.Disk
-		if !v.thin() {
-			need = swapFile + d.Spec.Disk
-		}
-		if c.settings.Clone != linked {
-			need += systemDisk
-		}
-		needs[inv.datastoreOf(d.Spec).ref] += need
-	}
-	for _, d := range inv.datastores {
-		switch need, free := needs[d.ref], node.Bytes(d.summary.FreeSpace); {
-		case need > free:
-			findings = append(findings, platform.Block(platform.Disk, fmt.Sprintf("The nodes need %v of the datastore %s, which has only %v free.", need, d.summary.Name, free),
-				"Free some, name another under platform.datastores, or lower the load."))
-		case need > 0:
-			findings = append(findings, platform.Finef(platform.Disk, "The nodes need %v of the datastore %s, which has %v free.", need, d.summary.Name, free))
 		}
 	}
 	return findings

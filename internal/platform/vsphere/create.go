@@ -53,9 +53,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 			return c.reconfigure(ctx, inv.vcenter, "removing its identity", g.ref, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(identityKey, "")}})
 		})
 	}
-	if misconfigured(err) {
-		err = platform.Refused(err)
-	}
+	err = g.classifyCreation(ctx, err)
 	if err != nil { // a VM that failed would keep its name from the next
 		ctx, cancel := platform.Finishing(ctx)
 		defer cancel()

@@ -70,7 +70,7 @@ func (v *vcenter) settle(ctx context.Context, at ref) error {
 		}
 		tasks, err := readAll[mo.Task](ctx, v, vm.RecentTask, "info.state")
 		for _, t := range tasks {
-			if t.Info.State == types.TaskInfoStateQueued || t.Info.State == types.TaskInfoStateRunning {
+			if underWay(t) {
 				_, failed := v.abandon(ctx, t.Self)
 				err = errors.Join(err, failed)
 			}

@@ -45,9 +45,7 @@ func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 	if len(v.CPUAffinity) > 0 {
 		config.CpuAffinity = &types.VirtualMachineAffinityInfo{AffinitySet: v.CPUAffinity}
 	}
-	if v.CoresPerSocket > 0 {
-		config.NumCoresPerSocket = new(min(v.CoresPerSocket, config.NumCPUs))
-	}
+	config.NumCoresPerSocket = new(g.coresPerSocket())
 	advanced := v.advanced()
 	for _, key := range slices.Sorted(maps.Keys(advanced)) {
 		config.ExtraConfig = append(config.ExtraConfig, option(key, advanced[key]))
@@ -145,6 +143,7 @@ func dataDisk(devices object.VirtualDeviceList) *types.VirtualDisk {
 func (g *guest) Describe() record.Node {
 	v := g.settings
 	held := []string{"vSphere VM", g.cluster.settings.Clone + " clone", cmp.Or(v.DiskProvisioning, "thin") + " data disk"}
+	held = append(held, g.describeHardware()...)
 	say := func(applies bool, format string, args ...any) {
 		if applies {
 			held = append(held, fmt.Sprintf(format, args...))
@@ -158,7 +157,6 @@ func (g *guest) Describe() record.Node {
 	say(v.MemoryShares != "", "%s memory shares", v.MemoryShares)
 	say(v.LatencySensitivity != "", "%s latency sensitivity", v.LatencySensitivity)
 	say(len(v.CPUAffinity) > 0, "pinned to CPU %s", listed(v.CPUAffinity))
-	say(v.CoresPerSocket > 0, "up to %d cores a socket", v.CoresPerSocket)
 	say(v.CPUsPerNUMANode > 0, "up to %d CPUs a NUMA node", v.CPUsPerNUMANode)
 	say(len(v.NUMANodes) > 0, "on NUMA node %s", listed(v.NUMANodes))
 	say(v.SRIOV != "", "an SR-IOV card")

@@ -24,8 +24,12 @@ type host struct {
 	ref        ref
 	managers   types.HostConfigManager
 	datastores []ref
+	networks   []ref
+	vmotion    vmotion
 	policies   []types.HostPowerPolicy
 	cores      int
+	// numaCores is how many cores each NUMA node has.
+	numaCores  int
 	mhz        int32
 	freeMemory node.Bytes
 }
@@ -35,9 +39,11 @@ func (inv *inventory) findHosts(ctx context.Context, compute ref) error {
 	if err != nil {
 		return while("reading the cluster", err)
 	}
-	systems, err := readAll[mo.HostSystem](ctx, inv.vcenter, cluster.Host, "name", "summary", "datastore", "configManager",
+	systems, err := readAll[mo.HostSystem](ctx, inv.vcenter, cluster.Host, "name", "summary",
+		"datastore", "network", "configManager",
 		"runtime.connectionState", "runtime.inMaintenanceMode", "hardware.biosInfo", "hardware.numaInfo", "hardware.cpuPowerManagementInfo",
-		"config.hyperThread", "config.powerSystemInfo", "config.powerSystemCapability")
+		"config.hyperThread", "config.powerSystemInfo", "config.powerSystemCapability",
+		"config.virtualNicManagerInfo", "config.network.vnic")
 	if err != nil {
 		return while("reading the hosts", err)
 	}
@@ -79,6 +85,12 @@ func (inv *inventory) hostOf(s mo.HostSystem, cluster mo.ComputeResource) *host 
 			Simulated: inv.simulated, System: &record.System{Facts: factsOf(s, cluster)},
 		},
 	}
+	h.networks, h.vmotion = s.Network, vmotionOf(s)
+	numaNodes := int(hardware.NumCpuPkgs)
+	if s.Hardware != nil && s.Hardware.NumaInfo != nil {
+		numaNodes = max(numaNodes, int(s.Hardware.NumaInfo.NumNodes))
+	}
+	h.numaCores = h.cores / max(1, numaNodes)
 	if product := s.Summary.Config.Product; product != nil {
 		h.Engine = product.FullName
 	}

@@ -32,6 +32,11 @@ type inventory struct {
 	resting []ref
 	// policies gives the id of each storage policy.
 	policies map[string]string
+	// vsanRules holds those of the storage policies, by id, if a datastore is vSAN.
+	vsanRules map[string]vsanRules
+	// user is vCenter's name for the user, and denied holds the privileges that it lacks.
+	user   string
+	denied []privilegeSet
 }
 
 type datastore struct {
@@ -39,6 +44,8 @@ type datastore struct {
 	name    string
 	ref     ref
 	summary types.DatastoreSummary
+	// defaultPolicy is the id of a vSAN datastore's, if that is known.
+	defaultPolicy string
 }
 
 // instance is what the performance manager calls the datastore.
@@ -60,23 +67,33 @@ func (c *cluster) survey(ctx context.Context) (*inventory, error) {
 		return nil, err
 	}
 	compute, err := finder.ComputeResourceOrDefault(ctx, s.Cluster)
-	if err != nil {
-		return nil, under("cluster", err)
+	faults := surveyFaults{under("cluster", err)}
+	if err == nil {
+		faults = append(faults, inv.findHosts(ctx, compute.Reference()),
+			under("resource_pool", inv.findPool(ctx, finder, compute, s.ResourcePool)))
 	}
-	if err := inv.findHosts(ctx, compute.Reference()); err != nil {
-		return nil, err
+	faults = append(faults, under("folder", inv.findFolder(ctx, finder, datacenter, s.Folder)))
+	for _, name := range orDefault(s.Datastores) {
+		faults = append(faults, under("datastores", inv.findDatastore(ctx, finder, name)))
 	}
-	for _, err := range []error{
-		under("folder", inv.findFolder(ctx, finder, datacenter, s.Folder)), under("resource_pool", inv.findPool(ctx, finder, compute, s.ResourcePool)),
-		under("datastores", inv.findDatastores(ctx, finder, s.Datastores)), under("network", inv.findNetworks(ctx, finder, s.Networks)),
-		under("storage_policy", inv.findPolicies(ctx, s.all())),
-	} {
-		if err != nil {
-			return nil, err
-		}
+	for _, name := range orDefault(s.Networks) {
+		faults = append(faults, under("network", inv.findNetwork(ctx, finder, name)))
 	}
+	faults = append(faults, under("storage_policy", inv.findPolicies(ctx, s.all())))
+	faults = slices.DeleteFunc(faults, func(err error) bool { return err == nil })
+	if len(faults) > 0 {
+		return nil, faults
+	}
+	inv.readVSANRules(ctx)
+	inv.readPrivileges(ctx, s)
 	return inv, nil
 }
+
+// surveyFaults is all that is wrong with what a study names.
+type surveyFaults []error
+
+func (f surveyFaults) Error() string   { return errors.Join(f...).Error() }
+func (f surveyFaults) Unwrap() []error { return f }
 
 // isSimulator asks for a setting that govmomi's simulator always has. In all else it calls itself a vCenter.
 func (v *vcenter) isSimulator(ctx context.Context) (bool, error) {
@@ -133,45 +150,52 @@ func orDefault(names []string) []string {
 	return names
 }
 
-func (inv *inventory) findDatastores(ctx context.Context, finder *find.Finder, names []string) error {
-	for _, name := range orDefault(names) {
-		found, err := finder.DatastoreOrDefault(ctx, name)
-		if err != nil {
-			return err
-		}
-		d, err := read[mo.Datastore](ctx, inv.vcenter, found.Reference(), "summary")
-		if err != nil {
-			return err
-		}
-		if !d.Summary.Accessible {
-			return fmt.Errorf("%s is not accessible", d.Summary.Name)
-		}
-		for _, h := range inv.hosts {
-			if !slices.Contains(h.datastores, d.Self) {
-				return fmt.Errorf("the host %s does not have %s, which all of the cluster's must share", h.Name, d.Summary.Name)
-			}
-		}
-		if slices.ContainsFunc(inv.datastores, func(other datastore) bool { return other.ref == d.Self }) {
-			return fmt.Errorf("%s is listed twice", d.Summary.Name)
-		}
-		inv.datastores = append(inv.datastores, datastore{name, d.Self, d.Summary})
+func (inv *inventory) findDatastore(ctx context.Context, finder *find.Finder, name string) error {
+	found, err := finder.DatastoreOrDefault(ctx, name)
+	if err != nil {
+		return err
 	}
-	return nil
+	d, err := read[mo.Datastore](ctx, inv.vcenter, found.Reference(), "summary")
+	if err != nil {
+		return err
+	}
+	if !d.Summary.Accessible {
+		return fmt.Errorf("%s is not accessible", d.Summary.Name)
+	}
+	if slices.ContainsFunc(inv.datastores, func(other datastore) bool { return other.ref == d.Self }) {
+		return fmt.Errorf("%s is listed twice", d.Summary.Name)
+	}
+	inv.datastores = append(inv.datastores, datastore{name: name, ref: d.Self, summary: d.Summary})
+	return inv.requireShared(d.Summary.Name, func(h *host) bool { return slices.Contains(h.datastores, d.Self) })
 }
 
-func (inv *inventory) findNetworks(ctx context.Context, finder *find.Finder, names []string) error {
-	for _, name := range orDefault(names) {
-		found, err := finder.NetworkOrDefault(ctx, name)
-		if err != nil {
-			return err
-		}
-		backing, err := found.EthernetCardBackingInfo(ctx)
-		if err != nil {
-			return err
-		}
-		inv.networks = append(inv.networks, network{found.Reference(), backing})
+func (inv *inventory) findNetwork(ctx context.Context, finder *find.Finder, name string) error {
+	found, err := finder.NetworkOrDefault(ctx, name)
+	if err != nil {
+		return err
 	}
-	return nil
+	backing, err := found.EthernetCardBackingInfo(ctx)
+	if err != nil {
+		return err
+	}
+	inv.networks = append(inv.networks, network{found.Reference(), backing})
+	has := func(h *host) bool { return slices.Contains(h.networks, found.Reference()) }
+	return inv.requireShared(path.Base(found.GetInventoryPath()), has)
+}
+
+// requireShared fails unless every host has something.
+func (inv *inventory) requireShared(what string, has func(*host) bool) error {
+	var lacking []string
+	for _, h := range inv.hosts {
+		if !has(h) {
+			lacking = append(lacking, h.Name)
+		}
+	}
+	if lacking == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is missing on %s, and all of the cluster's hosts must have it", what,
+		strings.Join(lacking, ", "))
 }
 
 func (inv *inventory) findPolicies(ctx context.Context, settings []VM) error {

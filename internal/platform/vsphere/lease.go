@@ -100,7 +100,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 	l.renewing.Lock()
 	defer l.renewing.Unlock()
 	if l.record == (ref{}) {
-		return c.begin(ctx, inv, l)
+		return classify(c.begin(ctx, inv, l))
 	}
 	// A renewal is heard out, since the next one would find the record busy.
 	ctx, cancel := platform.Finishing(ctx)

@@ -1,7 +1,9 @@
 package vsphere
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"reflect"
@@ -24,6 +26,8 @@ type login struct {
 	user    *url.Userinfo
 	// sessions counts the logins, so that calls which fail together cause only one.
 	sessions atomic.Int64
+	// disturbed is when a call last went unanswered, or a task of ours last had to wait for another's.
+	disturbed atomic.Pointer[time.Time]
 
 	mu sync.Mutex
 	// refused is kept, since trying a wrong password again and again locks an account.
@@ -32,6 +36,30 @@ type login struct {
 
 // RoundTrip implements soap.RoundTripper.
 func (l *login) RoundTrip(ctx context.Context, request, reply soap.HasFault) error {
+	began := time.Now()
+	err := l.call(ctx, request, reply)
+	// Where packets are dropped, a call may hang and then succeed.
+	if unanswered(err) && ctx.Err() == nil || time.Since(began) > platform.Silence/2 {
+		l.noteDisturbance()
+	}
+	return err
+}
+
+func (l *login) noteDisturbance() { l.disturbed.Store(new(time.Now())) }
+
+// unanswered reports whether a call did not reach vCenter. The proxy in front of one that is restarting counts too.
+func unanswered(err error) bool {
+	_, cut := errors.AsType[*url.Error](err)
+	return cut
+}
+
+// LostSince implements platform.Distant. A wait for another's task counts too, since it spoils a timing just as well.
+func (c *cluster) LostSince(moment time.Time) bool {
+	v, open := c.vcenter.known()
+	return open && cmp.Or(v.login.disturbed.Load(), &moment).After(moment)
+}
+
+func (l *login) call(ctx context.Context, request, reply soap.HasFault) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	session := l.sessions.Load()

@@ -11,13 +11,27 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 
 	"tilemark/internal/node"
-	"tilemark/internal/platform"
 	"tilemark/internal/record"
 )
 
 // Lacks implements platform.Operator.
 func (c *cluster) Lacks(context.Context, node.RunID) map[record.InfraKind]string {
 	inv, _ := c.inventory.known() // the run has a node
+	return c.lacks(inv)
+}
+
+// movesOf returns those of a node's migrations that the cluster can do.
+func (c *cluster) movesOf(inv *inventory, d node.Demand) (betweenHosts, betweenDatastores bool) {
+	for _, move := range d.Moves {
+		if _, lacking := c.lacks(inv)[record.InfraKind(move)]; !lacking {
+			betweenHosts = betweenHosts || move != node.StorageMove
+			betweenDatastores = betweenDatastores || move != node.LiveMove
+		}
+	}
+	return betweenHosts, betweenDatastores
+}
+
+func (c *cluster) lacks(inv *inventory) map[record.InfraKind]string {
 	lacks := map[record.InfraKind]string{}
 	lack := func(applies bool, kind record.InfraKind, why string) {
 		if applies {
@@ -34,9 +48,12 @@ func (c *cluster) Lacks(context.Context, node.RunID) map[record.InfraKind]string
 	return lacks
 }
 
-// locate returns the VM with its devices, and its datastore.
+// locate returns the VM with its devices, and its datastore. A VM with a task under way has no settled place.
 func (g *guest) locate(ctx context.Context) (mo.VirtualMachine, datastore, error) {
-	vm, err := g.look(ctx, "datastore", "config.hardware.device")
+	vm, err := g.look(ctx, "datastore", "config.hardware.device", "recentTask")
+	if err == nil {
+		err = g.inventory.requireIdle(ctx, vm)
+	}
 	if err != nil {
 		return vm, datastore{}, err
 	}
@@ -91,19 +108,12 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 			spec.Disk = []types.VirtualMachineRelocateSpecDiskLocator{{DiskId: disk.Key, Datastore: *spec.Datastore, Profile: spec.Profile}}
 		}
 	}
-	_, err = g.cluster.perform(ctx, inv.vcenter, "moving the VM", func(ctx context.Context) (*object.Task, error) {
+	// It is not repeated after a collision, since the other task may have moved the VM.
+	info, err := g.cluster.attempt(ctx, inv.vcenter, func(ctx context.Context) (*object.Task, error) {
 		return object.NewVirtualMachine(inv.Client, g.ref).Relocate(ctx, spec, types.VirtualMachineMovePriorityDefaultPriority)
 	})
-	if misconfigured(err) {
-		err = platform.Refused(err)
+	if inv.followedAnother(ctx, g.ref, info) {
+		return nil, unseen{fmt.Errorf("the move of the VM %s had to wait for another task", g.label.Name)}
 	}
-	return nil, err
-}
-
-// misconfigured reports whether a migration or a clone is refused for a reason other than the load.
-func misconfigured(err error) bool {
-	return is[*types.NoDiskSpace](err) || is[*types.InsufficientStorageSpace](err) ||
-		is[*types.NoPermission](err) || is[types.BaseNotEnoughLicenses](err) || is[types.BaseVMotionInterfaceIssue](err) ||
-		is[types.BaseMigrationFeatureNotSupported](err) || is[types.BaseVirtualHardwareCompatibilityIssue](err) ||
-		is[types.BaseCannotAccessVmComponent](err) || is[*types.AffinityConfigured](err) || is[*types.DisallowedMigrationDeviceAttached](err)
+	return nil, classify(while("moving the VM", err))
 }

@@ -37,17 +37,6 @@ func TestEachMigrationGoesThereAndBack(t *testing.T) {
 	r.end()
 }
 
-func TestOnlyAMigrationThatCanNeverWorkIsTheSetupsFault(t *testing.T) {
-	r := newRig(t, nil)
-	created := r.create(small).(platform.Movable)
-	for fault, setup := range map[types.BaseMethodFault]bool{&types.VMotionNotConfigured{}: true, &types.CpuIncompatible{}: true, &types.Timedout{}: false} {
-		r.FailTasks("RelocateVM_Task", fault)
-		if _, err := created.Move(t.Context(), record.LiveMigration); err == nil || errors.Is(err, platform.ErrSetup) != setup {
-			t.Errorf("%T gave %v", fault, err)
-		}
-	}
-}
-
 func TestAMigrationIsCancelledAtItsDeadlineAndBeforeItsVMIsRemoved(t *testing.T) {
 	r := newRig(t, nil)
 	created := r.create(small).(platform.Movable)

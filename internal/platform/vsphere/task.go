@@ -3,7 +3,6 @@ package vsphere
 import (
 	"context"
 	"errors"
-	"net/url"
 	"time"
 
 	"github.com/vmware/govmomi/object"
@@ -20,7 +19,7 @@ func watch(ctx context.Context, done func() (bool, error)) error {
 	began := time.Now()
 	for heard := began; ; {
 		ok, err := done()
-		if _, cut := errors.AsType[*url.Error](err); !cut {
+		if !unanswered(err) {
 			heard = time.Now()
 		} else if time.Since(heard) < platform.Silence {
 			ok, err = false, nil
@@ -52,37 +51,67 @@ func (v *vcenter) abandon(ctx context.Context, t ref) (types.TaskInfo, error) {
 	return v.await(ctx, t)
 }
 
-// perform starts a task, and waits for it. If ctx ends first, the task is cancelled.
-// It returns the object that the task made, if any, even beside an error.
-func (c *cluster) perform(ctx context.Context, v *vcenter, doing string, start func(context.Context) (*object.Task, error)) (made ref, err error) {
+// starter starts a task.
+type starter func(context.Context) (*object.Task, error)
+
+// attempt starts a task, and waits for it. If ctx ends first, the task is cancelled.
+func (c *cluster) attempt(ctx context.Context, v *vcenter, start starter) (types.TaskInfo, error) {
 	var started *object.Task
-	err = c.gate.Make(ctx, func(ctx context.Context) (err error) {
+	err := c.gate.Make(ctx, func(ctx context.Context) (err error) {
 		started, err = start(ctx)
 		return explain(err)
 	})
 	if started == nil {
-		return made, while(doing, err)
+		return types.TaskInfo{}, err
 	}
 	info, err := v.await(ctx, started.Reference())
-	if ctx.Err() != nil {
+	switch {
+	case ctx.Err() != nil:
 		finishing, cancel := platform.Finishing(ctx)
 		defer cancel()
 		info, _ = v.abandon(finishing, started.Reference()) // what it makes later has our label
 		err = ctx.Err()
-	}
-	if made, _ = info.Result.(ref); err == nil && info.Error != nil {
+	case err != nil:
+	case info.Error != nil:
 		err = task.Error{LocalizedMethodFault: info.Error}
-	} else if err == nil && info.State == types.TaskInfoStateError {
+	case info.State == types.TaskInfoStateError:
 		err = errors.New("its task failed, and vSphere gives no reason")
 	}
+	return info, explain(err)
+}
+
+// persist is attempt, repeated while vSphere is busy with another task on the same object.
+func (c *cluster) persist(ctx context.Context, v *vcenter, start starter) (info types.TaskInfo, err error) {
+	retrying, cancel := patience(ctx, 5*time.Minute)
+	defer cancel()
+	_ = watch(retrying, func() (bool, error) { // the last attempt's error says why, if time runs out
+		info, err = c.attempt(ctx, v, start)
+		if !busy(err) {
+			return true, nil
+		}
+		v.login.noteDisturbance()
+		return false, nil
+	})
+	return info, err
+}
+
+// perform is persist, and returns the object that the task made, if any, even beside an error.
+func (c *cluster) perform(ctx context.Context, v *vcenter, doing string, start starter) (ref, error) {
+	info, err := c.persist(ctx, v, start)
+	made, _ := info.Result.(ref)
 	return made, while(doing, err)
 }
 
 func (c *cluster) reconfigure(ctx context.Context, v *vcenter, doing string, vm ref, config types.VirtualMachineConfigSpec) error {
-	_, err := c.perform(ctx, v, doing, func(ctx context.Context) (*object.Task, error) {
+	info, err := c.persist(ctx, v, func(ctx context.Context) (*object.Task, error) {
 		return object.NewVirtualMachine(v.Client, vm).Reconfigure(ctx, config)
 	})
-	return err
+	// Only a task that was slow or failed is worth the further calls.
+	slow := info.CompleteTime != nil && info.CompleteTime.Sub(info.QueueTime) > time.Second
+	if (slow || err != nil) && v.followedAnother(ctx, vm, info) {
+		v.login.noteDisturbance()
+	}
+	return while(doing, err)
 }
 
 // inSlot does something once fewer than the study's concurrency are under way.

@@ -33,7 +33,7 @@ func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *lease)
 	if l.template == nil && l.spoilt == nil {
 		l.template, l.spoilt = c.makeTemplate(ctx, inv, l)
 	}
-	return l.template, l.spoilt
+	return l.template, classify(l.spoilt)
 }
 
 func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *lease) (_ *template, err error) {

@@ -2,6 +2,8 @@ package vspheretest
 
 import (
 	"maps"
+	"slices"
+	"time"
 
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/methods"
@@ -86,4 +88,51 @@ func (f *failure) PowerOnVMTask(ctx *simulator.Context, request *types.PowerOnVM
 
 func (f *failure) RelocateVMTask(ctx *simulator.Context, request *types.RelocateVM_Task) soap.HasFault {
 	return &methods.RelocateVM_TaskBody{Res: &types.RelocateVM_TaskResponse{Returnval: f.task(ctx, request.This)}}
+}
+
+// Occupy gives a VM a task of DRS's, which is under way until it is released.
+func (v *VCenter) Occupy(name string) (release func()) {
+	vm := v.registry().Get(v.Find("VirtualMachine", name))
+	task := simulator.CreateTask(vm, "executeVMotionLRO", func(*simulator.Task) (types.AnyType, types.BaseMethodFault) {
+		return nil, nil
+	})
+	v.registry().Put(task)
+	v.context().WithLock(vm, func() {
+		entity := vm.(*simulator.VirtualMachine)
+		entity.RecentTask = append(entity.RecentTask, task.Self)
+	})
+	return func() {
+		ended := []types.PropertyChange{{Name: "info.state", Val: types.TaskInfoStateSuccess},
+			{Name: "info.completeTime", Val: time.Now()}}
+		v.registry().AtomicUpdate(v.context(), task, ended)
+	}
+}
+
+// Deny has vCenter say that the user lacks some privileges everywhere. It enforces none.
+func (v *VCenter) Deny(privileges ...string) {
+	denier := &denier{privileges}
+	v.registry().Put(denier)
+	v.On("HasPrivilegeOnEntities", func(m *simulator.Method) types.BaseMethodFault {
+		m.This = denier.Reference()
+		return nil
+	})
+}
+
+type denier struct{ privileges []string }
+
+func (*denier) Reference() types.ManagedObjectReference {
+	return types.ManagedObjectReference{Type: "Denier", Value: "denier"}
+}
+
+func (d *denier) HasPrivilegeOnEntities(request *types.HasPrivilegeOnEntities) soap.HasFault {
+	reply := &types.HasPrivilegeOnEntitiesResponse{}
+	for _, entity := range request.Entity {
+		answer := types.EntityPrivilege{Entity: entity}
+		for _, id := range request.PrivId {
+			granted := types.PrivilegeAvailability{PrivId: id, IsGranted: !slices.Contains(d.privileges, id)}
+			answer.PrivAvailability = append(answer.PrivAvailability, granted)
+		}
+		reply.Returnval = append(reply.Returnval, answer)
+	}
+	return &methods.HasPrivilegeOnEntitiesBody{Res: reply}
 }

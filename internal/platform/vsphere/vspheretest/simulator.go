@@ -116,7 +116,7 @@ func emptyOVA(v *VCenter) string {
 	return image
 }
 
-// HostCPUs is how many each host has, of 2 GHz.
+// HostCPUs is how many each host has, of 2 GHz, in two sockets.
 const HostCPUs = 16
 
 // equipHosts gives them room for a tile, and each a power system of its own.
@@ -125,6 +125,7 @@ func (v *VCenter) equipHosts() {
 		h := entity.(*simulator.HostSystem)
 		hardware := *h.Summary.Hardware
 		hardware.NumCpuCores, hardware.NumCpuThreads, hardware.CpuMhz, hardware.MemorySize = HostCPUs, HostCPUs, 2000, int64(64*node.GiB)
+		hardware.NumCpuPkgs, h.Summary.Config.VmotionEnabled = 2, true
 		h.Summary.Hardware, h.ConfigManager.PowerSystem = &hardware, &types.ManagedObjectReference{Type: "HostPowerSystem", Value: h.Self.Value}
 	}
 	for _, name := range Datastores {
@@ -199,6 +200,18 @@ func (v *VCenter) datastore(name string) *simulator.Datastore {
 func (v *VCenter) SetFree(name string, free node.Bytes) {
 	d := v.datastore(name)
 	v.context().WithLock(d, func() { d.Summary.FreeSpace = int64(free) })
+}
+
+// MakeVSAN has a datastore say that it is vSAN.
+func (v *VCenter) MakeVSAN(name string) {
+	d := v.datastore(name)
+	v.context().WithLock(d, func() { d.Summary.Type = "vsan" })
+}
+
+// ChangeHost changes what a host says of itself.
+func (v *VCenter) ChangeHost(name string, change func(*mo.HostSystem)) {
+	h := v.registry().Get(v.Find("HostSystem", name)).(*simulator.HostSystem)
+	v.context().WithLock(h, func() { change(&h.HostSystem) })
 }
 
 // Policies returns the short name of each host's power policy.

@@ -1,0 +1,55 @@
+package vsphere
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/vmware/govmomi/vim25/mo"
+	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/platform"
+)
+
+// DRS and others start tasks on our VMs. vCenter then either refuses one of ours, or queues it.
+
+// patience returns a context for waiting on another's task. It leaves half of the time to a deadline,
+// since an operation that runs into that is the platform's miss.
+func patience(ctx context.Context, most time.Duration) (context.Context, context.CancelFunc) {
+	if deadline, set := ctx.Deadline(); set {
+		most = min(most, time.Until(deadline)/2)
+	}
+	return context.WithTimeout(ctx, most)
+}
+
+func underWay(t mo.Task) bool {
+	return t.Info.State == types.TaskInfoStateQueued || t.Info.State == types.TaskInfoStateRunning
+}
+
+// requireIdle needs a VM's recent tasks.
+// If one is under way, it waits a while for that, and returns a platform.ErrUnseen.
+func (v *vcenter) requireIdle(ctx context.Context, vm mo.VirtualMachine) error {
+	tasks, err := readAll[mo.Task](ctx, v, vm.RecentTask, "info")
+	i := slices.IndexFunc(tasks, underWay)
+	if i < 0 {
+		return unlessGone(err) // a task that has just been forgotten spoils the reading of the others
+	}
+	ctx, cancel := patience(ctx, platform.Silence)
+	defer cancel()
+	_, _ = v.await(ctx, tasks[i].Self) // the next try looks again
+	return unseen{fmt.Errorf("vSphere was busy with a task on the VM (%s)", tasks[i].Info.DescriptionId)}
+}
+
+// followedAnother reports whether a VM had another task under way when ours was queued.
+func (v *vcenter) followedAnother(ctx context.Context, at ref, ours types.TaskInfo) bool {
+	if ours.QueueTime.IsZero() {
+		return false
+	}
+	vm, _ := read[mo.VirtualMachine](ctx, v, at, "recentTask") // a failure shows no task
+	tasks, _ := readAll[mo.Task](ctx, v, vm.RecentTask, "info")
+	return slices.ContainsFunc(tasks, func(t mo.Task) bool {
+		lasted := underWay(t) || t.Info.CompleteTime != nil && t.Info.CompleteTime.After(ours.QueueTime)
+		return t.Info.QueueTime.Before(ours.QueueTime) && lasted
+	})
+}
