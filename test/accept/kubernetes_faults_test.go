@@ -186,7 +186,9 @@ func TestTheCloneLaneOnKubernetesInLab(t *testing.T) {
 	p.expectOnly(t)
 
 	kubectl(t, "", "create", "quota", "small", "-n", namespace, "--hard=pods=6")
-	if said := command(t, binary, 4, slices.Concat([]string{"run", "tiles", "--out", outFolder(t)}, tile, sets("timing.measure=2s"))...); !strings.Contains(said, "exceed the quota small with 7 of pods") {
+	said := command(t, binary, 4,
+		slices.Concat([]string{"run", "tiles", "--out", outFolder(t)}, tile, sets("timing.measure=2s"))...)
+	if !strings.Contains(said, "exceed the quota small with 7 of pods") {
 		t.Error("the clone was not counted")
 	}
 	p.expectOnly(t)

@@ -42,7 +42,8 @@ func (s Settings) checkStudy(demands []node.Demand) (findings []platform.Finding
 			fmt.Sprintf("Node %s shares an address with others, which a pod cannot.", d.Spec.Name),
 			fmt.Sprintf("Set nodes.%s.count to 1.", d.Spec.Role)))
 	}
-	return slices.Concat(findings, s.checkDiskSizes(demands), s.checkShared(demands), platform.CheckMemoryCeilings(demands))
+	return slices.Concat(findings, s.checkDiskSizes(demands), s.checkShared(demands),
+		platform.CheckMemoryCeilings(demands))
 }
 
 // kubectl returns a command that goes to the study's cluster, as the study's user.

@@ -61,9 +61,9 @@ func grant(user, namespace string, rights []right) (commands []string) {
 		on := strings.Join(resources[set], ",")
 		// The name differs from that of any role with other rules, so that none is in the way.
 		name := fmt.Sprintf("tilemark-%.4x", sha256.Sum256([]byte(user+" "+set+" "+on)))
-		commands = append(commands,
-			platform.Command(slices.Concat(create, []string{role, name, "--verb=" + set, "--resource=" + on})...),
-			platform.Command(slices.Concat(create, []string{role + "binding", name, "--" + role + "=" + name, "--user=" + user})...))
+		define := slices.Concat(create, []string{role, name, "--verb=" + set, "--resource=" + on})
+		bind := slices.Concat(create, []string{role + "binding", name, "--" + role + "=" + name, "--user=" + user})
+		commands = append(commands, platform.Command(define...), platform.Command(bind...))
 	}
 	return commands
 }

@@ -19,7 +19,7 @@ type pool struct {
 	demands []node.Demand
 }
 
-// poolsOf returns a pool for each way in which pods are placed, and last that of all pods, since hosts can be in several.
+// poolsOf returns a pool for each way in which pods are placed. The last pool has all pods, since others may overlap.
 func (s Settings) poolsOf(f *facts, demands []node.Demand) (pools []pool) {
 	type placement struct{ side, host string }
 	indices := map[placement]int{}
@@ -72,7 +72,8 @@ func (s Settings) checkHosts(f *facts, demands []node.Demand) (findings []platfo
 	}
 	if findings == nil && limits == nil {
 		have := f.roomOf(pools[len(pools)-1].hosts)
-		return []platform.Finding{platform.Finef(platform.CPU, "The hosts have %v and %v of memory for pods.", have.cpus, have.memory)}
+		return []platform.Finding{platform.Finef(platform.CPU, "The hosts have %v and %v of memory for pods.", have.cpus,
+			have.memory)}
 	}
 	return append(distinct(findings), limits...)
 }
@@ -86,7 +87,8 @@ func distinct(findings []platform.Finding) (kept []platform.Finding) {
 	return kept
 }
 
-// explainNoHost says why no host takes a node. A study with more than the usual patience may be waiting for an autoscaler.
+// explainNoHost says why no host takes a node.
+// A study with more than the usual patience may be waiting for an autoscaler.
 func (s Settings) explainNoHost(f *facts, spec node.Spec) platform.Finding {
 	finding := platform.Block(platform.System, "", "")
 	if s.Patience > usualPatience {
@@ -199,16 +201,19 @@ func (s Settings) checkRoom(f *facts, p pool) (findings []platform.Finding) {
 	}
 	const grow, requestLess = "Add a host, or lower the load.", "Lower platform.requests, add a host, or lower the load."
 	if need.cpus > have.cpus {
-		block(platform.CPU, fmt.Sprintf("The pods request %v, and their hosts have only %v left.", need.cpus, have.cpus), requestLess)
+		block(platform.CPU, fmt.Sprintf("The pods request %v, and their hosts have only %v left.", need.cpus, have.cpus),
+			requestLess)
 	}
 	if need.memory > have.memory {
-		block(platform.Memory, fmt.Sprintf("The pods need %v of memory, and their hosts have only %v.", need.memory, have.memory), grow)
+		block(platform.Memory,
+			fmt.Sprintf("The pods need %v of memory, and their hosts have only %v.", need.memory, have.memory), grow)
 	} else if need.requested > have.requested {
 		block(platform.Memory, fmt.Sprintf("The pods request %v of memory, and their hosts have only %v left.",
 			need.requested, have.requested), requestLess)
 	}
 	if have.disk > 0 && need.disk > have.disk { // a kubelet need not tell
-		block(platform.Disk, fmt.Sprintf("The pods' emptyDirs need %v, and their hosts have only %v.", need.disk, have.disk), grow)
+		block(platform.Disk,
+			fmt.Sprintf("The pods' emptyDirs need %v, and their hosts have only %v.", need.disk, have.disk), grow)
 	}
 	if need.pods > have.pods {
 		block(podsTopic, fmt.Sprintf("There would be %d pods, and their hosts take only %d more.", need.pods, have.pods),

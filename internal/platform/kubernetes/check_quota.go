@@ -26,7 +26,8 @@ func (u usage) add(amount resource.Quantity, names ...corev1.ResourceName) {
 }
 
 func (u usage) addClaim(spec node.Spec, class string) {
-	one, size := resource.MustParse("1"), claimOf(spec, corev1.ReadWriteOnce, class).Resources.Requests[corev1.ResourceStorage]
+	one := resource.MustParse("1")
+	size := claimOf(spec, corev1.ReadWriteOnce, class).Resources.Requests[corev1.ResourceStorage]
 	ofClass := corev1.ResourceName(class + ".storageclass.storage.k8s.io/")
 	u.add(one, "persistentvolumeclaims", "count/persistentvolumeclaims", ofClass+"persistentvolumeclaims")
 	u.add(size, "requests.storage", ofClass+"requests.storage")
@@ -55,9 +56,10 @@ func (s Settings) usageOf(f *facts, demands []node.Demand) usage {
 
 // appliesToUs is false for a quota whose scopes may leave our pods out. Those have requests, and no deadline.
 func appliesToUs(quota corev1.ResourceQuota) bool {
-	return quota.Spec.ScopeSelector == nil && !slices.ContainsFunc(quota.Spec.Scopes, func(scope corev1.ResourceQuotaScope) bool {
+	narrows := func(scope corev1.ResourceQuotaScope) bool {
 		return scope != corev1.ResourceQuotaScopeNotTerminating && scope != corev1.ResourceQuotaScopeNotBestEffort
-	})
+	}
+	return quota.Spec.ScopeSelector == nil && !slices.ContainsFunc(quota.Spec.Scopes, narrows)
 }
 
 // checkQuotas refuses more than the namespace's quotas had left before the run.
@@ -72,7 +74,8 @@ func (s Settings) checkQuotas(f *facts, demands []node.Demand) (findings []platf
 			total.Add(used)
 			if !wanted.IsZero() && total.Cmp(hard) > 0 {
 				enough[name] = total
-				excesses = append(excesses, fmt.Sprintf("%v of %s, where it allows %v and %v is in use", &wanted, name, &hard, &used))
+				excesses = append(excesses,
+					fmt.Sprintf("%v of %s, where it allows %v and %v is in use", &wanted, name, &hard, &used))
 			}
 		}
 		if excesses == nil || !appliesToUs(quota) {

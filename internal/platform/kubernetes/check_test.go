@@ -13,7 +13,8 @@ import (
 
 // hostYAML returns a host of 64 CPUs that takes 110 pods, with its name as the label "pool".
 func hostYAML(name, spec, status string) string {
-	return fmt.Sprintf(`{metadata: {name: %s, labels: {pool: %[1]s, kubernetes.io/os: linux, kubernetes.io/arch: %s}}, spec: {%s},
+	return fmt.Sprintf(`{metadata: {name: %s, labels: {pool: %[1]s, kubernetes.io/os: linux, kubernetes.io/arch: %s}},
+		spec: {%s},
 		status: {capacity: {cpu: 64}, allocatable: {cpu: 64, memory: 64Gi, pods: 110, ephemeral-storage: 10Gi}, %s}}`,
 		name, node.Remote(), spec, status)
 }
@@ -46,7 +47,8 @@ func TestTheHostsAttachLimitsAreACeiling(t *testing.T) {
 	const limited = "{metadata: {name: %s}, spec: {drivers: [{name: ebs.csi.aws.com, allocatable: {count: 25}}]}}"
 	for _, provisioner := range []string{"ebs.csi.aws.com", "kubernetes.io/aws-ebs"} {
 		f := newFakeAPI(t)
-		attached := `volumesAttached: [{name: "kubernetes.io/csi/ebs.csi.aws.com^vol-1"}, {name: "kubernetes.io/csi/other^1"}]`
+		attached := `volumesAttached: [{name: "kubernetes.io/csi/ebs.csi.aws.com^vol-1"},
+			{name: "kubernetes.io/csi/other^1"}]`
 		f.list("nodes", hostYAML("a", "", attached), hostYAML("b", "", ""), hostYAML("cordoned", "unschedulable: true", ""))
 		f.list("csinodes", fmt.Sprintf(limited, "a"), fmt.Sprintf(limited, "b"), fmt.Sprintf(limited, "cordoned"))
 		f.list("storageclasses", defaultClassYAML(provisioner, "Delete"))
@@ -78,7 +80,8 @@ func TestAQuotaIsACeiling(t *testing.T) {
 	} {
 		f := newFakeAPI(t)
 		f.list("storageclasses", defaultClassYAML("any", "Delete"))
-		f.list("resourcequotas", fmt.Sprintf("{metadata: {name: small}, spec: {hard: {%s}}, status: {used: {%s}}}", hard, used),
+		f.list("resourcequotas",
+			fmt.Sprintf("{metadata: {name: small}, spec: {hard: {%s}}, status: {used: {%s}}}", hard, used),
 			"{spec: {hard: {pods: 0}, scopes: [BestEffort]}}", "{spec: {hard: {services: 1}}, status: {used: {services: 2}}}")
 		expectText(t, f.expectLimit(3, app, quotaTopic), "--namespace=bench patch resourcequota small")
 	}
@@ -118,13 +121,15 @@ func TestVolumesThatAreMadeBeforehandAreACeiling(t *testing.T) {
 	f := newFakeAPI(t)
 	const volume = "{spec: {storageClassName: usual}, status: {phase: %s}}"
 	f.list("storageclasses", defaultClassYAML(noProvisioner, "Delete"))
-	f.list("persistentvolumes", fmt.Sprintf(volume, "Available"), fmt.Sprintf(volume, "Available"), fmt.Sprintf(volume, "Bound"))
+	f.list("persistentvolumes", fmt.Sprintf(volume, "Available"), fmt.Sprintf(volume, "Available"),
+		fmt.Sprintf(volume, "Bound"))
 	f.expectLimit(2, app, platform.Volumes)
 }
 
 func TestOnlyToleratedHostsCount(t *testing.T) {
 	f := newFakeAPI(t)
-	f.list("nodes", hostYAML("a", "", ""), hostYAML("b", "taints: [{key: dedicated, value: bench, effect: NoSchedule}]", ""))
+	f.list("nodes", hostYAML("a", "", ""),
+		hostYAML("b", "taints: [{key: dedicated, value: bench, effect: NoSchedule}]", ""))
 	for toleration, hosts := range map[string]int{
 		"dedicated": 2, "dedicated=bench": 2, "dedicated:NoSchedule": 2, "dedicated=bench:NoSchedule": 2,
 		"other": 1, "dedicated=other": 1, "dedicated:NoExecute": 1,
@@ -141,7 +146,8 @@ func TestANewClustersFaultsAreFoundAtOnce(t *testing.T) {
 	f := newFakeAPI(t)
 	f.settings.Image, f.refusal = "", "a policy says no"
 	f.settings.Selector, f.settings.DriverSelector = map[string]string{"pool": "a"}, map[string]string{"pool": "b"}
-	f.list("nodes", hostYAML("a", "taints: [{key: gpu, effect: NoSchedule}]", ""), hostYAML("b", "unschedulable: true", ""))
+	f.list("nodes", hostYAML("a", "taints: [{key: gpu, effect: NoSchedule}]", ""),
+		hostYAML("b", "unschedulable: true", ""))
 	f.list("storageclasses", "{metadata: {name: fast}}")
 	f.list("persistentvolumes")
 	demands := []node.Demand{{Spec: app}, {Spec: node.Spec{Role: node.Driver}}}

@@ -132,13 +132,15 @@ func (f *facts) checkReadyVolumes(name string, need int) []platform.Finding {
 		return nil
 	case have > 0 || f.class(name) != nil:
 		finding.Topic = platform.Volumes
-		finding.Seen = fmt.Sprintf("There would be %d claims of the storage class %q, which makes no volumes and has %d available.",
+		finding.Seen = fmt.Sprintf(
+			"There would be %d claims of the storage class %q, which makes no volumes and has %d available.",
 			need, f.className(name), have)
 		finding.Mend = "Add persistent volumes, lower the load, or " + withoutClaims + "."
 	case name != "":
 		finding.Seen = fmt.Sprintf("The cluster has no storage class %q%s", name, study.Suggest(name, names))
 	default:
-		finding.Seen = fmt.Sprintf("The cluster has no default storage class (it has: %s).", cmp.Or(strings.Join(names, ", "), "none"))
+		finding.Seen = fmt.Sprintf("The cluster has no default storage class (it has: %s).",
+			cmp.Or(strings.Join(names, ", "), "none"))
 	}
 	if !strings.HasSuffix(finding.Seen, ".") && !strings.HasSuffix(finding.Seen, "?") {
 		finding.Seen += "."
@@ -166,7 +168,8 @@ func (s Settings) checkAttachLimits(f *facts, p pool) (findings []platform.Findi
 				"Install it, name another class under platform.datastores, or "+withoutClaims+"."))
 		case installed && needs[driver] > free:
 			findings = append(findings, platform.Block(platform.Volumes,
-				fmt.Sprintf("There would be %d claims, and their hosts can attach only %d more volumes of %s.", needs[driver], free, driver),
+				fmt.Sprintf("There would be %d claims, and their hosts can attach only %d more volumes of %s.", needs[driver],
+					free, driver),
 				"Add a host, lower the load, or "+withoutClaims+"."))
 		}
 	}

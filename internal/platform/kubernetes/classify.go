@@ -80,5 +80,7 @@ func (i interruption) Unwrap() []error { return []error{i.error, platform.ErrUns
 
 func containsAny(text string, phrases ...string) bool {
 	text = strings.ToLower(text)
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, strings.ToLower(phrase)) })
+	return slices.ContainsFunc(phrases, func(phrase string) bool {
+		return strings.Contains(text, strings.ToLower(phrase))
+	})
 }

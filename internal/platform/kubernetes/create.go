@@ -43,7 +43,8 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 		identity.Shared = sharedFolder
 	}
 	limit := startTimeout + c.settings.Patience
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("pod %s had not started after %v", manifest.Name, limit))
+	ctx, cancel := context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("pod %s had not started after %v", manifest.Name, limit))
 	defer cancel()
 	err := c.submit(ctx, p, manifest)
 	if err == nil {

@@ -16,12 +16,14 @@ func pendingPod(status string) string {
 }
 
 func unschedulable(message string) string {
-	return pendingPod(fmt.Sprintf(`conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: %q}]`, message))
+	const form = `conditions: [{type: PodScheduled, status: "False", reason: Unschedulable, message: %q}]`
+	return pendingPod(fmt.Sprintf(form, message))
 }
 
 // event returns one that last happened in some second.
 func event(second int, kind, reason, message string) string {
-	return fmt.Sprintf(`{lastTimestamp: "2026-01-01T00:00:%02dZ", type: %s, reason: %s, message: %q}`, second, kind, reason, message)
+	return fmt.Sprintf(`{lastTimestamp: "2026-01-01T00:00:%02dZ", type: %s, reason: %s, message: %q}`, second, kind,
+		reason, message)
 }
 
 const (
@@ -43,7 +45,8 @@ func TestASlowVolumeIsWaitedFor(t *testing.T) {
 		podEvents, claimEvents []string
 	}{
 		"no word yet": {pod: pendingPod("")},
-		"queued":      {pod: unschedulable(awaitsClaim), claimEvents: []string{event(1, "Normal", "ExternalProvisioning", "Waiting")}},
+		"queued": {pod: unschedulable(awaitsClaim),
+			claimEvents: []string{event(1, "Normal", "ExternalProvisioning", "Waiting")}},
 		"a call timed out": {pod: pendingPod(""), claimEvents: []string{
 			event(1, "Warning", "ProvisioningFailed", "rpc error: code = DeadlineExceeded desc = context deadline exceeded"),
 		}},
@@ -114,11 +117,13 @@ func TestWhyAPodDoesNotStartDecidesItsVerdict(t *testing.T) {
 		}},
 		"no volume": {pod: unschedulable(awaitsClaim), want: "volumes",
 			claimEvents: []string{event(1, "Normal", "FailedBinding", "no persistent volumes available for this claim")}},
-		"policy":    {refusal: "a policy says no", want: "refused"},
-		"no image":  {pod: pendingPod("containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]"), want: "refused"},
+		"policy": {refusal: "a policy says no", want: "refused"},
+		"no image": {pod: pendingPod("containerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]"),
+			want: "refused"},
 		"preempted": {pod: failed("Preempting"), want: "unseen"},
 		"deleted":   {want: "unseen"},
-		"a miss":    {pod: pendingPod(""), podEvent: event(1, "Warning", "FailedCreatePodSandBox", "context deadline exceeded")},
+		"a miss": {pod: pendingPod(""),
+			podEvent: event(1, "Warning", "FailedCreatePodSandBox", "context deadline exceeded")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -168,7 +173,8 @@ func TestOnlyAPodThatOthersEndedIsInterrupted(t *testing.T) {
 			t.Fatal(err)
 		}
 		state, err := p.Inspect(t.Context())
-		if err != nil || state.Interrupted != c.interrupted || state.Running != (c.exit == "") || !strings.Contains(state.Exit, c.exit) {
+		if err != nil || state.Interrupted != c.interrupted || state.Running != (c.exit == "") ||
+			!strings.Contains(state.Exit, c.exit) {
 			t.Errorf("%+v gave %+v, %v", c, state, err)
 		}
 	}

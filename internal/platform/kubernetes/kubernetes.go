@@ -1,4 +1,4 @@
-// Package kubernetes is the platform of one Kubernetes cluster. Each node is a pod with its data on a volume of its own.
+// Package kubernetes is the platform of one Kubernetes cluster. Each node is a pod with a volume for its data.
 // The controller reaches nothing but the API server.
 package kubernetes
 
@@ -62,25 +62,27 @@ func Defaults() Settings { return Settings{DataVolume: Claim, Requests: 0.1, Pat
 
 // Kind returns the kind "kubernetes".
 func Kind() platform.Kind {
-	return platform.Kind{Name: "kubernetes", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
-		s := Defaults()
-		section.Decode(&s)
-		for i := range s.Hosts {
-			s.Hosts[i], _ = section.Key("hosts").Index(i).Path()
+	return platform.Kind{Name: "kubernetes", Open: open}
+}
+
+func open(section study.Section, nodes []study.NodeSettings) platform.Platform {
+	s := Defaults()
+	section.Decode(&s)
+	for i := range s.Hosts {
+		s.Hosts[i], _ = section.Key("hosts").Index(i).Path()
+	}
+	if s.Namespace != "" {
+		report(section.Key("namespace"), s.Namespace, validation.IsDNS1123Label(s.Namespace))
+	}
+	for key, selector := range map[string]map[string]string{"selector": s.Selector, "driver_selector": s.DriverSelector} {
+		for _, label := range slices.Sorted(maps.Keys(selector)) {
+			report(section.Key(key), label, validation.IsQualifiedName(label))
+			report(section.Key(key), selector[label], validation.IsValidLabelValue(selector[label]))
 		}
-		if s.Namespace != "" {
-			report(section.Key("namespace"), s.Namespace, validation.IsDNS1123Label(s.Namespace))
-		}
-		for key, selector := range map[string]map[string]string{"selector": s.Selector, "driver_selector": s.DriverSelector} {
-			for _, label := range slices.Sorted(maps.Keys(selector)) {
-				report(section.Key(key), label, validation.IsQualifiedName(label))
-				report(section.Key(key), selector[label], validation.IsValidLabelValue(selector[label]))
-			}
-		}
-		checkTolerations(section.Key("tolerations"), s.Tolerations)
-		s.checkDataVolume(section, nodes)
-		return New(s, payload.Own, nil)
-	}}
+	}
+	checkTolerations(section.Key("tolerations"), s.Tolerations)
+	s.checkDataVolume(section, nodes)
+	return New(s, payload.Own, nil)
 }
 
 // checkDataVolume refuses storage classes that would not be used.

@@ -152,9 +152,8 @@ func (s Settings) dataOf(spec node.Spec, labels map[string]string) corev1.Volume
 		return corev1.VolumeSource{EmptyDir: folder}
 	}
 	claim := claimOf(spec, corev1.ReadWriteOnce, s.classOf(spec))
-	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{
-		VolumeClaimTemplate: &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claim},
-	}}
+	template := &corev1.PersistentVolumeClaimTemplate{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: claim}
+	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: template}}
 }
 
 // claimOf returns one of a node's size. Without a class it is of the cluster's default.
