@@ -104,8 +104,8 @@ func (s Settings) explainRefusal(f *facts, err error) []platform.Finding {
 	switch {
 	case containsAny(err.Error(), "exceeded quota"):
 		finding.Topic = quotaTopic
-	case containsAny(err.Error(), "must specify limits."):
-		finding.Mend = `Give every role "cpus" and "memory" under nodes, and the drivers too.`
+	case containsAny(err.Error(), "must specify limits.", "must specify requests."):
+		finding.Mend = "Drivers and some nodes have no ceilings, so this quota needs a LimitRange that gives pods defaults."
 	case f.openShift && s.RunAs != nil:
 		finding.Mend = "Without platform.run_as, pods get a user from the namespace's range."
 	}
