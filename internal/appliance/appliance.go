@@ -11,10 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
 
 	"tilemark/internal/node"
 )
@@ -57,11 +54,6 @@ var (
 		OCI:   "ca-certificates",
 		Qcow2: bootPackages + " qemu-guest-agent docker.io",
 		OVA:   bootPackages + " open-vm-tools openssl",
-	}
-	// tools gives the Debian package of each program that a format needs.
-	tools     = map[Format]map[string]string{OCI: {"mmdebstrap": "mmdebstrap"}, Qcow2: diskTools, OVA: diskTools}
-	diskTools = map[string]string{
-		"mmdebstrap": "mmdebstrap", "fakeroot": "fakeroot", "mke2fs": "e2fsprogs", "syslinux": "syslinux", "mcopy": "mtools", "qemu-img": "qemu-utils",
 	}
 )
 
@@ -114,16 +106,7 @@ func (i Image) Check() error {
 	} else if i.Format != OCI && architecture != "amd64" {
 		return errors.New("disks can be built only on and for amd64")
 	}
-	var missing []string
-	for program, debian := range tools[i.Format] {
-		if !slices.ContainsFunc(filepath.SplitList(searchPath()), func(dir string) bool { return unix.Access(filepath.Join(dir, program), unix.X_OK) == nil }) {
-			missing = append(missing, debian)
-		}
-	}
-	if slices.Sort(missing); len(missing) > 0 {
-		return fmt.Errorf("tools are missing; on Debian or Ubuntu, run `apt-get install %s`", strings.Join(missing, " "))
-	}
-	return nil
+	return thisBuilder().check(i, filepath.Dir(path))
 }
 
 func searchPath() string { return os.Getenv("PATH") + ":/usr/sbin:/sbin" }

@@ -2,6 +2,7 @@ package platform
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"tilemark/internal/node"
@@ -31,10 +32,24 @@ func FlavourOf(demands []node.Demand) node.Flavour {
 	return ""
 }
 
+// Advised is an error that comes with its remedy.
+type Advised interface {
+	error
+	// Advice returns a clause on what is wrong, one on what to do, and the commands that do it.
+	Advice() (cause, remedy string, commands []string)
+}
+
 // Check says whether nodes can start from the appliance.
 func (a Appliances) Check(flavour node.Flavour) Finding {
-	if err := a(flavour).Check(); err != nil {
-		return Block(System, fmt.Sprintf("The nodes' image cannot be built: %v.", err), "Or name one from `tilemark image build` under platform.image.")
+	const elsewhere = "Run `tilemark image build` on another machine, and name its image under platform.image."
+	err := a(flavour).Check()
+	if advised, ok := errors.AsType[Advised](err); ok {
+		cause, remedy, commands := advised.Advice()
+		return Block(System, fmt.Sprintf("The nodes' image cannot be built: %s.", cause), elsewhere+" Or "+remedy+":").
+			WithCommands(commands...)
+	}
+	if err != nil {
+		return Block(System, fmt.Sprintf("The nodes' image cannot be built: %v.", err), elsewhere)
 	}
 	return Finef(System, "Nodes start from the appliance. Its first use builds it, which takes minutes.")
 }
