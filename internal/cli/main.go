@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"tilemark/internal/platform"
 )
 
 // Commands returns the tree of commands.
@@ -49,7 +51,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// Whatever goes wrong before a command's own code is reached is a fault of usage.
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
-	command, err := root.ExecuteContextC(context.Background())
+	command, err := root.ExecuteContextC(platform.WithWaitNotices(context.Background(), warnOn(stderr)))
 	if err != nil && !understood {
 		err = badInputf("%w\nRun \"%s --help\" for usage.", err, command.CommandPath())
 	}

@@ -68,8 +68,10 @@ func checkPlan(ctx context.Context, text, warnings io.Writer, plan *harness.Plan
 		return nil
 	}
 	describePlan(text, plan)
-	if ceiling := plan.Ceiling(ctx, farthestLook); blocked == nil && ceiling != nil {
-		fmt.Fprintf(text, "\n%v\n", ceiling)
+	if blocked == nil {
+		if ceiling := plan.Ceiling(ctx, farthestLook); ceiling != nil {
+			fmt.Fprintf(text, "\n%v\n", ceiling)
+		}
 	}
 	for _, finding := range findings {
 		if finding.Severity == platform.Warning {

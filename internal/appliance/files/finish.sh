@@ -24,6 +24,8 @@ esac
 if [ "$1" != oci ]; then
 	install -m 755 $files/init.sh /etc/tilemark/init
 	install -m 755 $files/dhcp.sh /etc/tilemark/dhcp
+	install -m 755 $files/release.sh /etc/tilemark/release
+	cp $files/network.sh /etc/tilemark/network
 	mkdir /node /data
 
 	# The initrd has only what it takes to mount the disk.

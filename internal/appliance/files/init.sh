@@ -17,13 +17,9 @@ mount_data() {
 	mke2fs -q -t ext4 -i 65536 -m 0 -E nodiscard,assume_storage_prezeroed=1 "$1" && mount -o noatime "$1" /data && mkdir /data/node
 }
 
-connect() {
-	busybox ip link set lo up
-	for card in /sys/class/net/eth*; do
-		busybox udhcpc -n -t 30 -T 2 -i "${card##*/}" -s /etc/tilemark/dhcp >/dev/null 2>&1 && connected=yes
-	done
-	[ "${connected-}" ] || { echo "No DHCP server gave the guest an address." && return 1; }
-}
+# This defines connect.
+# shellcheck source=/dev/null
+. /etc/tilemark/network
 
 # This defines prepare, and report, which from then on lets the controller read the log and the status.
 # shellcheck source=/dev/null

@@ -2,6 +2,8 @@
 # Under vSphere, guestinfo holds the node's sealed identity and the digest of its archive, which the controller then sends to the loader.
 get() { vmware-rpctool "info-get guestinfo.tilemark.$1"; }
 put() { vmware-rpctool "info-set guestinfo.tilemark.$1 $2" >/dev/null; }
+offer() { get offer; }
+answer() { put answer "$1"; }
 
 # data_disk prints the one without partitions.
 data_disk() {

@@ -15,66 +15,80 @@ import (
 const systemDisk = 4*node.GiB + 128*node.MiB
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
-	parts := c.spread.Demands(demands)
-	_, _ = c.Describe(ctx) // so that each host's room can allow for the others; one that fails says so below
+	known := make([]*facts, len(c.hosts))
 	findings, _ := platform.Gather(c.hosts, func(h *host) ([]platform.Finding, error) {
-		known, err := c.learn(ctx, h)
+		surveyed, err := c.survey(ctx, h)
 		if err != nil {
-			return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("A host cannot be used: %v.", err),
-				fmt.Sprintf("Make sure that `virsh -c %s pool-list` works, and check platform.datastores and platform.network.", h.uri))}, nil
+			return []platform.Finding{h.unreachable(err)}, nil
 		}
-		return platform.OnHost(h.uri, append(c.checkRoom(known, parts[h.uri]), c.checkKVM(known))), nil
+		known[slices.Index(c.hosts, h)] = surveyed
+		return surveyed.faults, nil
 	})
-	findings = slices.Concat(findings, platform.CheckUnshared(demands, ""), c.checkFilters(demands))
-	if findings = slices.Concat(findings, platform.CheckRoleKeys("platform.devices", maps.Keys(c.settings.Devices), demands), []platform.Finding{c.checkImage(demands)}); slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
+	findings = slices.Concat(findings, c.checkRoom(known, demands), platform.CheckUnshared(demands, ""),
+		c.checkFilters(demands), platform.CheckRoleKeys("platform.devices", maps.Keys(c.settings.Devices), demands),
+		[]platform.Finding{c.checkImage(demands)})
+	if slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
 		return findings
 	}
 	return append(findings, platform.CheckOtherRuns(ctx, c, run)...)
 }
 
-func (c *cluster) checkRoom(known *facts, demands []node.Demand) []platform.Finding {
-	guests := make([]node.Demand, len(demands))
-	for i, d := range demands {
+// checkRoom takes the facts of each host, which are nil for one that did not answer.
+func (c *cluster) checkRoom(known []*facts, demands []node.Demand) (findings []platform.Finding) {
+	residents, visitors := make([][]node.Demand, len(c.hosts)), make([][]node.Demand, len(c.hosts))
+	for _, d := range demands {
 		d.Spec, d.Needs.Memory = platform.GuestSized(d.Spec), d.Needs.Memory+platform.GuestSystemMemory
+		home := c.spread.Of(d.Spec)
+		residents[home] = append(residents[home], d)
+		if c.willMove(d, node.LiveMove) || c.willMove(d, node.SharedNothingMove) {
+			next := (home + 1) % len(c.hosts)
+			visitors[next] = append(visitors[next], d)
+		}
+	}
+	for i, h := range c.hosts {
+		if known[i] == nil || known[i].host.CPUs == 0 {
+			continue
+		}
+		findings = append(findings, platform.OnHost(h.uri, slices.Concat(
+			c.checkMachine(h, known[i], slices.Concat(residents[i], visitors[i])),
+			c.checkNetwork(h, known[i].network, len(residents[i])),
+		))...)
+	}
+	return slices.Concat(findings, c.checkStorage(known, residents), c.addresses.CheckStatic(len(demands)))
+}
+
+// willMove reports whether a guest is to be migrated in this way, and the settings allow that.
+func (c *cluster) willMove(d node.Demand, move node.Move) bool {
+	if !slices.Contains(d.Moves, move) || len(c.settings.Filters) > 0 {
+		return false
+	}
+	otherHost, otherPool := len(c.hosts) > 1 && !c.settings.Pin, len(c.settings.Datastores) > 1
+	return (otherHost || move == node.StorageMove) && (otherPool || move == node.LiveMove)
+}
+
+// checkMachine says whether a host has the CPUs and the memory for some guests.
+func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (findings []platform.Finding) {
+	if c.settings.HugePages {
+		findings = append(platform.CheckMemoryCeilings(guests), known.hugePages.check(h, guests))
+	}
+	taking := slices.Clone(guests)
+	for i, d := range taking {
 		// A guest fills its memory with its disk's cache.
-		if taken := min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk); c.settings.HugePages {
-			d.Needs.Memory = 0 // they are set aside already, and a guest that lacks them does not start
-		} else {
-			d.Needs.Memory = max(d.Needs.Memory, taken)
+		taking[i].Needs.Memory = max(d.Needs.Memory, min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk))
+		if c.settings.HugePages {
+			taking[i].Needs.Memory = 0 // they are set aside already
 		}
-		guests[i] = d
 	}
-	room := known.room
-	first := known.pools[c.settings.Datastores[0]]
-	// Besides the template, guests that have been moved each have a copy of its data.
-	room.Disk = (first.free - systemDisk) / node.Bytes(c.sharing(first))
-	return room.Check(guests)
-}
-
-// sharing returns how many hosts' first pools look like the same storage. It errs towards more.
-func (c *cluster) sharing(p pool) (hosts int) {
-	for _, h := range c.hosts {
-		h.learning.Lock()
-		if h.facts != nil {
-			theirs := h.facts.pools[c.settings.Datastores[0]]
-			if theirs.folder == p.folder && max(theirs.free, p.free)-min(theirs.free, p.free) < node.GiB {
-				hosts++
-			}
-		}
-		h.learning.Unlock()
-	}
-	return max(1, hosts)
-}
-
-func (c *cluster) checkKVM(known *facts) platform.Finding {
+	findings = append(findings, slices.DeleteFunc(known.room.Check(taking), func(f platform.Finding) bool {
+		return f.Topic == platform.Disk // pools need not be a host's own
+	})...)
 	switch {
 	case known.noKVM == "":
-		return platform.Finef(platform.System, "Guests run on KVM.")
+		return append(findings, platform.Finef(platform.System, "Guests run on KVM."))
 	case c.settings.Emulate:
-		return platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), "")
+		return append(findings, platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), ""))
 	default:
-		return platform.Block(platform.System, fmt.Sprintf("Guests cannot run at full speed: %s.", known.noKVM),
-			"Turn on virtualization in the firmware or the outer hypervisor. To try the platform out, many times slower, set platform.emulate to true.")
+		return findings // it is among the host's faults
 	}
 }
 
@@ -83,7 +97,8 @@ func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
 		return c.appliances.Check(platform.FlavourOf(demands))
 	}
 	if err := checkQcow2(c.settings.Image); err != nil {
-		return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be used: %v.", err), "Make one with `tilemark image build --format qcow2 --out FILE`.")
+		return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be used: %v.", err),
+			"Make one with `tilemark image build --format qcow2 --out FILE`.")
 	}
 	return platform.Finef(platform.System, "Guests start from %s.", c.settings.Image)
 }

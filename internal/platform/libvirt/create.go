@@ -1,12 +1,10 @@
 package libvirt
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
@@ -14,7 +12,6 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/platform/payload"
 )
 
 func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
@@ -22,23 +19,15 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	if err != nil {
 		return nil, err
 	}
-	seed, err := agentSeed(program, identity)
-	if err != nil {
-		return nil, err
-	}
-	return c.create(ctx, spec, identity.Run, seed)
+	return c.create(ctx, spec, identity.Run, agentSeed(program, identity))
 }
 
 // CreateEngine implements platform.EngineHost.
 func (c *cluster) CreateEngine(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
-	seed, err := engineSeed(identity)
-	if err != nil {
-		return nil, err
-	}
-	return c.create(ctx, spec, identity.Run, seed)
+	return c.create(ctx, spec, identity.Run, engineSeed(identity))
 }
 
-func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, content payload.Archive) (platform.Node, error) {
+func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, content seeder) (platform.Node, error) {
 	l, h := c.leaseOf(run), c.hosts[c.spread.Of(spec)]
 	if l == nil {
 		return nil, fmt.Errorf("run %q has no lease", run)
@@ -49,7 +38,11 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 	pool := cmp.Or(spec.Datastore, c.settings.Datastores[0])
 	g := &guest{cluster: c, lease: l, name: l.name + "-" + string(spec.Name), spec: platform.GuestSized(spec), home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2")}
 	seed := l.newVolume(pool, spec.Name, "seed")
-	err := g.define(ctx, seed, content)
+	err := g.assignAddresses()
+	if err != nil {
+		return nil, err
+	}
+	err = g.define(ctx, seed, content)
 	if err == nil {
 		err = g.boot(ctx)
 	}
@@ -60,13 +53,18 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 	ctx, cancel := platform.Finishing(ctx)
 	defer cancel()
 	if err != nil {
+		err = h.blameFullPool(ctx, pool, err)
 		return nil, errors.Join(err, g.Remove(ctx), l.discard(ctx, h, seed))
 	}
 	return g, l.discard(ctx, h, seed)
 }
 
-func (g *guest) define(ctx context.Context, seed volume, content payload.Archive) error {
+func (g *guest) define(ctx context.Context, seed volume, pack seeder) error {
 	c, l, h := g.cluster, g.lease, g.home
+	content, err := pack(g.networkFiles()...)
+	if err != nil {
+		return err
+	}
 	if err := c.provideTemplate(ctx, l, h, g.disk.Pool); err != nil {
 		return fmt.Errorf("copying the image: %w", err)
 	}
@@ -103,13 +101,9 @@ func (g *guest) boot(ctx context.Context) error {
 	booting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := platform.Poll(booting, 500*time.Millisecond, func() (bool, error) {
-		if state, err := g.Inspect(booting); err != nil {
+		err := g.followBoot(booting)
+		if err != nil || g.address == "" {
 			return false, err
-		} else if !state.Running {
-			return false, fmt.Errorf("the guest %s before it listened: %s", state.Exit, bytes.TrimSpace(state.Log))
-		}
-		if g.address = cmp.Or(g.address, g.findAddress(booting)); g.address == "" {
-			return false, nil
 		}
 		dialling, cancel := context.WithTimeout(booting, 2*time.Second)
 		defer cancel()
@@ -126,19 +120,28 @@ func (g *guest) boot(ctx context.Context) error {
 	}
 }
 
-// findAddress asks the guest itself, so it works whoever gives out addresses. The last card wins, since that is one that the study added.
-func (g *guest) findAddress(ctx context.Context) (address string) {
-	cards, _ := withDomain(ctx, g.home, g.name, func(conn *rpc.Libvirt, d rpc.Domain) ([]rpc.DomainInterface, error) {
-		return conn.DomainInterfaceAddresses(d, uint32(rpc.DomainInterfaceAddressesSrcAgent), 0) // it fails until the guest has booted
-	})
-	for _, card := range cards {
-		for _, a := range card.Addrs {
-			if strings.HasPrefix(card.Name, "eth") && rpc.IPAddrType(a.Type) == rpc.IPAddrTypeIpv4 {
-				address = a.Addr
-			}
-		}
+// followBoot looks at a booting guest once, and notes its address when it has one. It fails if the guest never will listen.
+func (g *guest) followBoot(ctx context.Context) error {
+	state, err := g.Inspect(ctx)
+	switch {
+	case err != nil:
+		return err
+	case !state.Running:
+		return g.assigned.Ended(state)
+	case g.pausedByDisk(ctx):
+		return errors.New("the guest was paused, since its disk could not be written")
+	case g.address == "":
+		g.address, err = g.findAddress(ctx)
 	}
-	return address
+	return err
+}
+
+func (g *guest) pausedByDisk(ctx context.Context) bool {
+	paused, _ := withDomain(ctx, g.home, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (bool, error) {
+		state, reason, err := conn.DomainGetState(d, 0) // Inspect reports a host that does not answer
+		return rpc.DomainState(state) == rpc.DomainPaused && rpc.DomainPausedReason(reason) == rpc.DomainPausedIoerror, err
+	})
+	return paused
 }
 
 func (g *guest) eject(ctx context.Context) error {

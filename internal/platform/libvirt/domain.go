@@ -103,7 +103,7 @@ func (g *guest) devices(h *host, seed volume) *libvirtxml.DomainDeviceList {
 	return &libvirtxml.DomainDeviceList{
 		Disks:       []libvirtxml.DomainDisk{g.diskXML(h.path(g.disk)), seedXML(h.path(seed))},
 		Controllers: []libvirtxml.DomainController{{Type: "scsi", Model: "virtio-scsi"}, {Type: "usb", Model: "none"}},
-		Interfaces:  []libvirtxml.DomainInterface{{Source: network, Model: &libvirtxml.DomainInterfaceModel{Type: "virtio"}}},
+		Interfaces:  []libvirtxml.DomainInterface{{MAC: &libvirtxml.DomainInterfaceMAC{Address: g.mac}, Source: network, Model: &libvirtxml.DomainInterfaceModel{Type: "virtio"}}},
 		Serials:     []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}}}},
 		Channels: []libvirtxml.DomainChannel{{
 			Source: &libvirtxml.DomainChardevSource{UNIX: &libvirtxml.DomainChardevSourceUNIX{}},

@@ -24,29 +24,61 @@ type facts struct {
 	room platform.Room
 	// noKVM says why guests must be emulated, if they must.
 	noKVM string
-	pools map[string]pool
+	// pools holds those of the study's that can be used.
+	pools     map[string]pool
+	network   network
+	hugePages hugePages
+	// faults keep the host from being used at any load.
+	faults []platform.Finding
 }
 
-type pool struct {
-	folder string
-	free   node.Bytes
-}
+const waitingForDaemon = "Waiting for libvirt to answer. A daemon that has just started can take a minute to probe QEMU."
 
-// learn asks a host once. After a failure, which may pass, the next caller asks again.
-func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
+// survey finds all of a host's faults at once. Only a host without any is remembered, since they may be mended.
+// It fails if the host cannot be reached.
+func (c *cluster) survey(ctx context.Context, h *host) (*facts, error) {
 	h.learning.Lock()
 	defer h.learning.Unlock()
 	if h.facts != nil {
 		return h.facts, nil
 	}
-	brief, cancel := briefly(ctx)
-	defer cancel()
-	known, err := ask(brief, h, func(conn *rpc.Libvirt) (*facts, error) {
-		f := &facts{pools: map[string]pool{}}
-		return f, errors.Join(f.readMachine(conn), f.readMemory(conn), f.readPools(conn, c.settings.Datastores), c.checkNetwork(conn))
-	})
-	if err == nil {
+	done := platform.Waiting(ctx, waitingForDaemon)
+	defer done()
+	known, err := ask(ctx, h, func(conn *rpc.Libvirt) (*facts, error) { return c.readFacts(conn, h), nil })
+	if err == nil && len(known.faults) == 0 {
 		h.facts = known
+	}
+	return known, err
+}
+
+func (c *cluster) readFacts(conn *rpc.Libvirt, h *host) *facts {
+	f := &facts{pools: map[string]pool{}}
+	note := func(faults []platform.Finding, err error) {
+		f.faults = append(f.faults, platform.OnHost(h.uri, faults)...)
+		if err != nil {
+			f.faults = append(f.faults, h.unreachable(fmt.Errorf("host %s: %w", h.uri, err)))
+		}
+	}
+	note(nil, cmp.Or(f.readMachine(conn), f.readMemory(conn)))
+	if f.noKVM != "" && !c.settings.Emulate {
+		note([]platform.Finding{h.withoutKVM(conn, f.noKVM)}, nil)
+	}
+	note(f.readPools(conn, h, c.settings.Datastores))
+	note(f.readNetwork(conn, h, c.settings))
+	if c.settings.HugePages {
+		note(nil, f.readHugePages(conn, c.settings.NUMANodes))
+	}
+	return f
+}
+
+// learn returns the facts of a host that can be used.
+func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
+	known, err := c.survey(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	for _, fault := range known.faults {
+		err = errors.Join(err, errors.New(fault.String()))
 	}
 	return known, err
 }
@@ -127,32 +159,6 @@ func (f *facts) readMemory(conn *rpc.Libvirt) error {
 		if stat.Field != "total" { // the others are free memory and caches
 			f.room.Memory += node.Bytes(stat.Value) * node.KiB
 		}
-	}
-	return err
-}
-
-func (f *facts) readPools(conn *rpc.Libvirt, names []string) error {
-	for _, name := range names {
-		found, err := refreshed(conn, name)
-		if err != nil {
-			return err
-		}
-		var described libvirtxml.StoragePool
-		text, err := conn.StoragePoolGetXMLDesc(found, 0)
-		if err = cmp.Or(err, described.Unmarshal(text)); err != nil {
-			return err
-		}
-		if !slices.Contains([]string{"dir", "fs", "netfs"}, described.Type) {
-			return fmt.Errorf("the pool %q is of type %s, and linked clones need one of files: dir, fs or netfs", name, described.Type)
-		}
-		f.pools[name] = pool{folder: described.Target.Path, free: node.Bytes(described.Available.Value)}
-	}
-	return nil
-}
-
-func (c *cluster) checkNetwork(conn *rpc.Libvirt) (err error) {
-	if c.settings.Bridge == "" {
-		_, err = conn.NetworkLookupByName(c.settings.Network)
 	}
 	return err
 }

@@ -19,6 +19,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/guestnet"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/record"
 )
@@ -30,7 +31,9 @@ type guest struct {
 	name      string
 	spec      node.Spec
 	described record.Node
-	address   string
+	assigned  *guestnet.Assignment
+	// mac is that of the card on the study's network.
+	mac, address string
 	// data is nil unless the study has filters.
 	data *filteredDisk
 	// home is the host that it was created on.
@@ -117,6 +120,9 @@ type order struct {
 	Count  int    `json:"count,omitempty"`
 	Offset int64  `json:"offset,omitempty"`
 	Whence string `json:"whence,omitempty"`
+	Mode   string `json:"mode,omitempty"`
+	Bytes  []byte `json:"buf-b64,omitempty"`
+	PID    int    `json:"pid,omitempty"`
 }
 
 func tell[Answer any](conn *rpc.Libvirt, d rpc.Domain, command string, arguments order) (Answer, error) {
@@ -147,6 +153,19 @@ func (g *guest) read(ctx context.Context, h *host, path string) ([]byte, error) 
 	})
 }
 
+// write replaces a small file in the guest.
+func (g *guest) write(ctx context.Context, h *host, path string, content []byte) error {
+	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+		handle, err := tell[int64](conn, d, "guest-file-open", order{Path: path, Mode: "w"})
+		if err != nil {
+			return err
+		}
+		_, err = tell[struct{}](conn, d, "guest-file-write", order{Handle: handle, Bytes: content})
+		_, closeErr := tell[struct{}](conn, d, "guest-file-close", order{Handle: handle})
+		return errors.Join(err, closeErr)
+	})
+}
+
 func (g *guest) Remove(ctx context.Context) error {
 	if g.removed.Load() {
 		return nil // the name may by now be a later node's
@@ -156,6 +175,7 @@ func (g *guest) Remove(ctx context.Context) error {
 		return fmt.Errorf("removing guest %s: %w", g.name, err)
 	}
 	g.home.pins.Release(g.spec.Name)
+	g.cluster.addresses.Release(g.name)
 	g.removed.Store(true)
 	return nil
 }

@@ -53,8 +53,8 @@ type lease struct {
 	volumes atomic.Int64
 	// uploading is held while a template is looked for or made, since hosts may share it.
 	uploading sync.Mutex
-	// spoilt is why a template may be there only in part.
-	spoilt error
+	// discardPartial removes a template that may be there only in part. It is nil if there is none.
+	discardPartial func(context.Context) error
 	// pools holds those on which nodes have been created.
 	pools []string
 }

@@ -13,6 +13,7 @@ import (
 	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/guestnet"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/study"
 )
@@ -28,6 +29,8 @@ type Settings struct {
 	// Network is one of libvirt's, and Bridge a plain one to use in its place.
 	Network string `study:"network"`
 	Bridge  string `study:"bridge"`
+	// StaticAddresses is nil if guests use DHCP.
+	StaticAddresses *guestnet.Static `study:"static_addresses"`
 
 	Pin       bool   `study:"pin"`
 	HugePages bool   `study:"huge_pages"`
@@ -87,6 +90,7 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 			section.Key("devices").Key(name).Faultf("the devices of %s are not valid: %v", name, err)
 		}
 	}
+	s.StaticAddresses.Validate(section.Key("static_addresses"))
 	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
 	platform.CheckSized(nodes)
 }
@@ -100,6 +104,7 @@ type cluster struct {
 	hosts      []*host
 	spread     *platform.Spread
 	filtered   filteredDisks
+	addresses  *guestnet.Allocator
 
 	mu     sync.Mutex
 	leases map[node.RunID]*lease
@@ -109,6 +114,7 @@ type cluster struct {
 func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.Gate) platform.Platform {
 	c := &cluster{settings: s, appliances: appliances, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
 	c.filtered.server.Private = true
+	c.addresses = guestnet.New(s.StaticAddresses)
 	for _, uri := range s.Hosts {
 		c.hosts = append(c.hosts, &host{uri: uri})
 	}

@@ -80,9 +80,10 @@ func (h *host) list(conn *rpc.Libvirt) (found []platform.Resource, err error) {
 
 func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
 	all, err := platform.Gather(c.hosts, func(h *host) ([]platform.Resource, error) {
-		greeting, cancel := briefly(ctx)
-		defer cancel()
-		if _, err := ask(greeting, h, (*rpc.Libvirt).ConnectGetHostname); err != nil {
+		done := platform.Waiting(ctx, waitingForDaemon)
+		err := h.reach(ctx)
+		done()
+		if err != nil {
 			return nil, err
 		}
 		return ask(ctx, h, h.list)
@@ -108,7 +109,7 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 	h := c.hosts[i]
 	switch r.Kind {
 	case kindDomain:
-		return errors.Join(h.undefine(ctx, r.ID), c.filtered.withdraw(r.ID))
+		return errors.Join(c.destroyGuest(ctx, h, r.ID), c.filtered.withdraw(r.ID))
 	case kindVolume:
 		pool, name, _ := strings.Cut(r.ID, "/")
 		return h.delete(ctx, volume{pool, name})
@@ -120,6 +121,16 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 	default:
 		return fmt.Errorf("a host has no %s", r.Kind)
 	}
+}
+
+// destroyGuest frees a guest's addresses too.
+func (c *cluster) destroyGuest(ctx context.Context, h *host, name string) error {
+	h.releaseLeases(ctx, name)
+	err := h.undefine(ctx, name)
+	if err == nil {
+		c.addresses.Release(name)
+	}
+	return err
 }
 
 // undefine powers a domain off, and removes it.

@@ -8,14 +8,24 @@ import (
 	"tilemark/internal/platform/payload"
 )
 
-// agentSeed returns the archive that goes in a guest's CD drive.
-func agentSeed(program payload.Payload, identity node.Identity) (payload.Archive, error) {
-	return program.Seed(payload.File{Name: "identity", Content: payload.InGuest(identity).Line()})
+// seeder returns the archive that goes in a guest's CD drive, with some more files in it.
+type seeder func(more ...payload.File) (payload.Archive, error)
+
+func agentSeed(program payload.Payload, identity node.Identity) seeder {
+	return func(more ...payload.File) (payload.Archive, error) {
+		return program.Seed(append(more, payload.File{Name: "identity", Content: payload.InGuest(identity).Line()})...)
+	}
 }
 
-func engineSeed(identity node.Identity) (payload.Archive, error) {
+func engineSeed(identity node.Identity) seeder {
 	start := fmt.Appendf(nil, "exec dockerd --data-root %s --host tcp://0.0.0.0:%d --log-level warn --userland-proxy=false "+
 		"--tlsverify --tlscacert authority --tlscert certificate --tlskey key\n", payload.DataFolder, platform.FirstPort)
-	return payload.Payload{}.Archive("", payload.File{Name: "start", Content: start}, payload.File{Name: "authority", Content: identity.Authority},
-		payload.File{Name: "certificate", Content: identity.Certificate}, payload.File{Name: "key", Content: identity.Key})
+	return func(more ...payload.File) (payload.Archive, error) {
+		return payload.Payload{}.Archive("", append(more,
+			payload.File{Name: "start", Content: start},
+			payload.File{Name: "authority", Content: identity.Authority},
+			payload.File{Name: "certificate", Content: identity.Certificate},
+			payload.File{Name: "key", Content: identity.Key},
+		)...)
+	}
 }

@@ -144,8 +144,12 @@ func (c *cluster) provideTemplate(ctx context.Context, l *lease, h *host, pool s
 	if !slices.Contains(l.pools, pool) {
 		l.pools = append(l.pools, pool)
 	}
-	if l.spoilt != nil {
-		return l.spoilt
+	if l.discardPartial != nil {
+		err := l.discardPartial(ctx)
+		if err != nil {
+			return err
+		}
+		l.discardPartial = nil
 	}
 	present, err := h.has(ctx, l.template(pool))
 	if present || err != nil {
@@ -166,6 +170,9 @@ func (c *cluster) provideTemplate(ctx context.Context, l *lease, h *host, pool s
 	if err != nil {
 		return err
 	}
-	l.spoilt = c.upload(ctx, l, h, l.template(pool), file, info.Size())
-	return l.spoilt
+	err = c.upload(ctx, l, h, l.template(pool), file, info.Size())
+	if err != nil {
+		l.discardPartial = func(ctx context.Context) error { return l.discard(ctx, h, l.template(pool)) }
+	}
+	return err
 }

@@ -36,6 +36,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 	findings = slices.Concat(findings, c.checkDatastores(inv, guests), platform.CheckDiskCeilings(guests),
 		c.checkNodes(inv, guests),
 		c.checkVMotion(inv, guests), c.checkPrivileges(inv, guests), c.checkStudy(demands))
+	findings = append(findings, c.addresses.CheckStatic(len(demands))...)
 	if run != "" {
 		return findings
 	}

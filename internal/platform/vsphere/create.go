@@ -1,13 +1,11 @@
 package vsphere
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"time"
 
 	"github.com/vmware/govmomi/object"
@@ -81,6 +79,13 @@ func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOption
 	if err != nil {
 		return err
 	}
+	g.assigned, err = c.addresses.Assign(g.ref.Value, "", len(inv.networks))
+	if err != nil {
+		return err
+	}
+	if g.assigned.Static() {
+		info = append(info, option(offerKey, g.assigned.Offer()))
+	}
 	config := g.hardware(t)
 	config.ExtraConfig = append(append(config.ExtraConfig, info...), g.label.option())
 	if err := c.reconfigure(ctx, inv.vcenter, "configuring its VM", g.ref, config); err != nil {
@@ -108,7 +113,7 @@ func (g *guest) boot(ctx context.Context, seed seed, key string) error {
 	case ctx.Err() != nil || booting.Err() == nil:
 		return cmp.Or(ctx.Err(), err)
 	case g.address == "":
-		return fmt.Errorf("the VM told no address within %v; its last network needs DHCP", bootPatience)
+		return fmt.Errorf("the VM told no address within %v; its console may show why it did not boot", bootPatience)
 	default:
 		return fmt.Errorf("the VM did not answer at %s within %v; its ports %d to %d must be reachable from here", g.address, bootPatience, loaderPort, platform.FirstPort+platform.Ports-1)
 	}
@@ -121,10 +126,13 @@ func (g *guest) awaitPort(ctx context.Context, port int, ready func(net.Conn) bo
 			return false, err
 		}
 		if state := stateOf(vm); !state.Running {
-			return false, fmt.Errorf("the guest %s before it listened: %s", state.Exit, bytes.TrimSpace(state.Log))
+			return false, g.assigned.Ended(state)
 		}
-		if g.address == "" && vm.Guest != nil {
-			g.address = addressOf(vm.Guest.Net)
+		if g.address == "" {
+			g.address, err = g.findAddress(ctx, vm)
+			if err != nil {
+				return false, err
+			}
 		}
 		if g.address != "" {
 			conn, _ = (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", g.Address(port)) // it is refused until the port opens
@@ -136,23 +144,4 @@ func (g *guest) awaitPort(ctx context.Context, port int, ready func(net.Conn) bo
 		return conn != nil, nil
 	})
 	return conn, err
-}
-
-// addressOf returns that of a card that was passed through, if there is one, and else that of the last card.
-func addressOf(cards []types.GuestNicInfo) (address string) {
-	last := int32(-1)
-	for _, card := range cards {
-		var own string
-		for _, text := range card.IpAddress {
-			if ip, err := netip.ParseAddr(text); err == nil && ip.Is4() && !ip.IsLinkLocalUnicast() {
-				own = cmp.Or(own, text)
-			}
-		}
-		if card.DeviceConfigId < 0 && own != "" {
-			return own
-		} else if card.DeviceConfigId > last {
-			last, address = card.DeviceConfigId, own
-		}
-	}
-	return address
 }

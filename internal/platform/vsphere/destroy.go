@@ -81,7 +81,7 @@ func (v *vcenter) settle(ctx context.Context, at ref) error {
 
 // remove powers a VM off, and deletes it with its files.
 func (c *cluster) remove(ctx context.Context, v *vcenter, at ref) error {
-	return unlessGone(c.inSlot(ctx, func() error {
+	err := unlessGone(c.inSlot(ctx, func() error {
 		if err := v.settle(ctx, at); err != nil {
 			return err
 		}
@@ -98,4 +98,8 @@ func (c *cluster) remove(ctx context.Context, v *vcenter, at ref) error {
 		_, err = c.perform(ctx, v, "deleting it", vm.Destroy)
 		return err
 	}))
+	if err == nil {
+		c.addresses.Release(at.Value)
+	}
+	return err
 }

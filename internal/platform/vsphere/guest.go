@@ -15,6 +15,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/guestnet"
 )
 
 // guest is a node.
@@ -27,6 +28,7 @@ type guest struct {
 	settings  VM
 	// ref is zero until the VM exists.
 	ref      ref
+	assigned *guestnet.Assignment
 	address  string
 	packages []byte
 	// home is the host that it was created on, and host where it was last known to be.

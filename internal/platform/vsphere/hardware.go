@@ -109,9 +109,12 @@ func (g *guest) devices(t *template) (changes []types.BaseVirtualDeviceConfigSpe
 	disk.FileOperation, disk.Profile = types.VirtualDeviceConfigSpecFileOperationCreate, g.profile()
 
 	for i, network := range g.inventory.networks {
-		card := types.VirtualEthernetCard{AddressType: string(types.VirtualEthernetCardMacTypeGenerated), VirtualDevice: types.VirtualDevice{
-			Backing: network.backing, Connectable: &types.VirtualDeviceConnectInfo{StartConnected: true},
-		}}
+		card := types.VirtualEthernetCard{
+			AddressType: string(types.VirtualEthernetCardMacTypeManual), MacAddress: g.assigned.MACs[i],
+			VirtualDevice: types.VirtualDevice{
+				Backing: network.backing, Connectable: &types.VirtualDeviceConnectInfo{StartConnected: true},
+			},
+		}
 		if v.SRIOV == "" || i < len(g.inventory.networks)-1 {
 			add(&types.VirtualVmxnet3{VirtualVmxnet: types.VirtualVmxnet{VirtualEthernetCard: card}})
 			continue

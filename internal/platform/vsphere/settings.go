@@ -10,6 +10,7 @@ import (
 	"github.com/vmware/govmomi/vim25/soap"
 
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/guestnet"
 	"tilemark/internal/study"
 )
 
@@ -31,6 +32,8 @@ type Settings struct {
 	ResourcePool string   `study:"resource_pool"`
 	Datastores   []string `study:"datastores"`
 	Networks     []string `study:"network"`
+	// StaticAddresses is nil if VMs use DHCP.
+	StaticAddresses *guestnet.Static `study:"static_addresses"`
 
 	// Image is an OVA of the appliance, on this machine.
 	Image           string `study:"image"`
@@ -63,6 +66,7 @@ func decode(section study.Section, nodes []study.NodeSettings) Settings {
 	s.checkURL(section.Key("hosts"))
 	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
 	platform.CheckSized(nodes)
+	s.StaticAddresses.Validate(section.Key("static_addresses"))
 	s.check(section)
 	for name, vm := range s.Roles {
 		vm.check(section.Key("roles").Key(name))

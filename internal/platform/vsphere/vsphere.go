@@ -6,6 +6,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/guestnet"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/study"
 )
@@ -23,6 +24,7 @@ type cluster struct {
 	appliances platform.Appliances
 	seed       func() (seed, error)
 	gate       platform.Gate
+	addresses  *guestnet.Allocator
 	// slots bounds the VMs that are being made or removed at once.
 	slots chan struct{}
 
@@ -40,6 +42,7 @@ func New(s Settings, appliances platform.Appliances, program payload.Source, gat
 		settings: s, appliances: appliances, gate: gate, slots: make(chan struct{}, s.Concurrency), leases: map[node.RunID]*lease{},
 		seed: sync.OnceValues(func() (seed, error) { return seedOf(program) }),
 	}
+	c.addresses = guestnet.New(s.StaticAddresses)
 	c.vcenter.make, c.inventory.make, c.counters.make = s.connect, c.survey, c.findCounters
 	return c
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
+
+	"tilemark/internal/platform/guestnet"
 )
 
 // Guest is what runs in a VM, until ctx ends.
@@ -76,8 +78,13 @@ func (v *VCenter) powerOn(vm *simulator.VirtualMachine) {
 	if len(m.Info) == 0 {
 		return
 	}
-	// Only the last card is on the network that reaches it.
-	vm.Guest.Net[len(vm.Guest.Net)-1].IpAddress = []string{"fe80::1", m.Address}
+	v.mu.Lock()
+	network := v.network
+	v.mu.Unlock()
+	static := m.Info[guestnet.OfferKey] != "" && !network.IgnoresOffers
+	if !static {
+		network.report(vm, m.Address)
+	}
 	m.Tell = func(key, value string) {
 		v.running.Go(func() { // the VM may be locked by a call that waits for the guest
 			v.context().WithLock(vm, func() {
@@ -90,6 +97,9 @@ func (v *VCenter) powerOn(vm *simulator.VirtualMachine) {
 	ended, name := make(chan struct{}), vm.Name
 	v.running.Go(func() {
 		defer close(ended)
+		if static && !v.takeStaticAddress(ctx, vm, network, &m) {
+			return
+		}
 		if err := v.guest(ctx, m); err != nil && ctx.Err() == nil {
 			v.t.Logf("the guest of %s: %v", name, err)
 		}

@@ -59,6 +59,7 @@ type VCenter struct {
 	guests     map[types.ManagedObjectReference]func()
 	calls      map[string]int
 	intercepts map[string]Intercept
+	network    Network
 }
 
 // Start returns a simulator that ends with the test. Each VM that is powered on runs the guest.
