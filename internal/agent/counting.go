@@ -40,7 +40,8 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 	}
 	c.end()
 	c.step, c.ramp, c.kept, c.forgotten = order.Step, time.Now().Add(order.In), nil, 0
-	c.samplers = []namedSampler{{order.Own, telemetry.Node("/", os.Getpid(), a.identity.FirstPort != 0, child.Started)}}
+	ownNetwork := a.identity.FirstPort != 0 && !a.identity.HostNetwork
+	c.samplers = []namedSampler{{order.Own, telemetry.Node("/", os.Getpid(), ownNetwork, child.Started)}}
 	if order.Kernel != nil {
 		c.samplers = append(c.samplers, namedSampler{*order.Kernel, telemetry.Kernel("/")})
 	}

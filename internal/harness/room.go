@@ -49,6 +49,7 @@ func (p *Plan) driverSpec(n int) node.Spec {
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (p *Plan) Check(ctx context.Context) []platform.Finding {
 	findings := append(p.check(ctx, "", p.KnownLevel()), p.unfitSizes...)
+	findings = append(findings, p.checkPorts(ctx)...)
 	for _, u := range p.units {
 		for _, note := range u.description.Notes {
 			findings = append(findings, platform.Warn(platform.System, note, ""))

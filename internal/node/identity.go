@@ -29,6 +29,8 @@ type Identity struct {
 	Shared string `json:"shared,omitempty"`
 	// FirstPort is the agent's, and its services take the next ones. Without it, each takes any that is free.
 	FirstPort int `json:"first_port,omitempty"`
+	// HostNetwork is true if the node has fixed ports, and yet no network of its own.
+	HostNetwork bool `json:"host_network,omitempty"`
 }
 
 // Line returns the identity as an agent reads it.

@@ -21,7 +21,7 @@ import (
 )
 
 // busyStore keeps one node as busy as it may be, until the test ends the run. No latency can end it sooner.
-var busyStore = sets("workload={kind: store, direct: true, think: 0s, size: 5MB}", "load.users=8", "relax=100",
+var busyStore = sets("workload={kind: store, direct: true, think: 0s, size: 10MB}", "load.users=8", "relax=100",
 	"timing={ramp: 1s, warmup: 1s, measure: 20m}", "platform.shared=true")
 
 // controller is a way of starting tilemark so that its nodes are in the stock lab.
@@ -94,7 +94,7 @@ func (c controller) start(settings ...string) *stockRun {
 		<-r.ended
 		c.t.Logf("the run printed:\n%s", &r.output)
 		if c.t.Failed() {
-			c.try(stockRoot, "systemd-cgls --no-pager; kill -KILL $(pgrep -x tilemark)")
+			c.try(stockRoot, leftovers+"; kill -KILL $(pgrep -x tilemark)")
 		}
 	})
 	r.awaitLoad()

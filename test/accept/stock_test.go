@@ -42,7 +42,9 @@ func stockLab(t *testing.T) stockMachine {
 	// Without symbols, there is a third less to copy.
 	m := stockMachine{t: t, config: lab(t, "LAB_STOCK_SSH_CONFIG"), binary: build(t, "-ldflags=-s")}
 	stockInstalled.Do(func() {
-		m.must(stockRoot, platform.Command("install", m.share(m.binary), "/usr/local/bin/tilemark"))
+		// With linger, each of root's logins need not wait for a manager to start.
+		install := platform.Command("install", m.share(m.binary), "/usr/local/bin/tilemark")
+		m.must(stockRoot, install+" && loginctl enable-linger root")
 	})
 	return m
 }

@@ -20,8 +20,9 @@ import (
 // host is the far side of a connection.
 type host struct {
 	open func(Setup) platform.Platform
-	// Platform is set by the first call, which the controller makes alone.
+	// Platform and ports are set by the first call, which the controller makes alone.
 	platform.Platform
+	ports  *hostPorts
 	system system.Local
 
 	mu    sync.Mutex
@@ -75,11 +76,11 @@ func (h *host) routes() http.Handler {
 	mux := http.NewServeMux()
 	answer(mux, openRoute, func(_ context.Context, setup Setup) (none, error) {
 		setup.Bind = bindable(setup.Bind)
-		h.Platform = h.open(setup)
+		h.Platform, h.ports = h.open(setup), newHostPorts(setup.Ports, setup.Bind)
 		return none{}, nil
 	})
 	answer(mux, checkRoute, func(ctx context.Context, c checking) ([]platform.Finding, error) {
-		return h.Check(ctx, c.Run, c.Demands), nil
+		return append(h.Check(ctx, c.Run, c.Demands), h.ports.check(c.Demands)...), nil
 	})
 	answer(mux, leaseRoute, func(ctx context.Context, l leasing) (none, error) {
 		h.mu.Lock()
@@ -103,6 +104,17 @@ func (h *host) routes() http.Handler {
 		return h.system.Files(ctx, patterns...)
 	})
 	answer(mux, tuneRoute, h.system.Tune)
+	answer(mux, openPortsRoute, func(_ context.Context, ports PortRange) ([]int, error) {
+		return h.ports.openTrial(ports)
+	})
+	answer(mux, closePortsRoute, func(context.Context, none) (none, error) {
+		h.ports.closeTrial()
+		return none{}, nil
+	})
+	answer(mux, connectRoute, platform.Connect)
+	answer(mux, firewallRoute, func(_ context.Context, ports PortRange) ([]string, error) {
+		return h.ports.firewallCommands(ports), nil
+	})
 	mux.HandleFunc("POST "+dialPath+"{handle}", h.relay)
 	return mux
 }
@@ -130,6 +142,9 @@ func answer[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], 
 		if err == nil {
 			reply, err = do(r.Context(), request)
 		}
+		if limit, ok := errors.AsType[*platform.Limit](err); ok {
+			w.Header().Set(limitHeader, string(limit.Topic))
+		}
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusInternalServerError)
 			return
@@ -139,6 +154,14 @@ func answer[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], 
 }
 
 func (h *host) create(ctx context.Context, request creating) (reply created, err error) {
+	if h.ports.needs(request.Spec) {
+		first, err := h.ports.take()
+		if err != nil {
+			return reply, err
+		}
+		defer h.ports.started(first)
+		request.Identity.FirstPort, request.Identity.HostNetwork = first, true
+	}
 	n, err := h.Create(ctx, request.Spec, request.Identity)
 	if err != nil {
 		return reply, err

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ type machine struct {
 	login
 	gate       platform.Gate
 	datastores []string
+	ports      PortRange
 	// tag ends the ids of our runs on the host, which may share its disks with another or be this very machine.
 	tag string
 
@@ -75,13 +77,21 @@ func (m *machine) connect(ctx context.Context) error {
 		},
 	}}
 	m.session, m.client, m.address = s, client, cmp.Or(m.address, s.hostname)
-	_, m.failure = exchange(context.WithoutCancel(ctx), m, openRoute, Setup{Datastores: m.datastores, Bind: m.address})
+	setup := Setup{Datastores: m.datastores, Bind: m.address, Ports: m.ports}
+	_, m.failure = exchange(context.WithoutCancel(ctx), m, openRoute, setup)
 	return m.failure
 }
 
+// unusable is the error of a host to which no connection could be made.
+type unusable struct{ error }
+
+func (u unusable) Unwrap() error { return u.error }
+
+func (m *machine) addressOf(port int) string { return net.JoinHostPort(m.address, strconv.Itoa(port)) }
+
 func call[Request, Reply any](ctx context.Context, m *machine, path route[Request, Reply], request Request) (reply Reply, err error) {
 	if err := m.connect(ctx); err != nil {
-		return reply, err
+		return reply, unusable{err}
 	}
 	return exchange(ctx, m, path, request)
 }
@@ -114,7 +124,11 @@ func (m *machine) post(ctx context.Context, path string, body io.Reader) (io.Rea
 	}
 	defer response.Body.Close()
 	message, err := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	return nil, cmp.Or(err, errors.New(string(bytes.TrimSpace(message))))
+	err = cmp.Or(err, errors.New(string(bytes.TrimSpace(message))))
+	if topic := response.Header.Get(limitHeader); topic != "" {
+		return nil, platform.Exhausted(platform.Topic(topic), err)
+	}
+	return nil, err
 }
 
 func (m *machine) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {

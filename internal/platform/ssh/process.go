@@ -29,9 +29,7 @@ func (p process) Dial(ctx context.Context) (net.Conn, error) {
 	return stream(received, send, func() { send.Close(); received.Close(); hangUp() }), nil
 }
 
-func (p process) Address(port int) string {
-	return net.JoinHostPort(p.machine.address, strconv.Itoa(port))
-}
+func (p process) Address(port int) string { return p.machine.addressOf(port) }
 
 func (p process) Describe() record.Node {
 	p.machine.mu.Lock()

@@ -30,6 +30,14 @@ const (
 	filesRoute    route[[]string, map[string]string]  = "/files"
 	tuneRoute     route[system.Order, bool]           = "/tune"
 
+	openPortsRoute  route[PortRange, []int]    = "/ports/open"
+	closePortsRoute route[none, none]          = "/ports/close"
+	connectRoute    route[[]string, string]    = "/ports/connect"
+	firewallRoute   route[PortRange, []string] = "/ports/firewall"
+
+	// limitHeader has the topic of an error that is a platform.Limit.
+	limitHeader = "Tilemark-Limit"
+
 	// dialPath takes a handle, and its request and reply are the two halves of a connection to that node's agent.
 	dialPath = "/dial/"
 )
@@ -38,7 +46,8 @@ const (
 type Setup struct {
 	Datastores []string
 	// Bind is the address on which its agents are to listen.
-	Bind string
+	Bind  string
+	Ports PortRange
 }
 
 // handle counts the nodes that a host has created.

@@ -22,6 +22,10 @@ type Settings struct {
 	Config string `study:"ssh_config"`
 	// Datastores are folders on every host. The default is its platform.ScratchFolder.
 	Datastores []string `study:"datastores"`
+	// Ports is the range on which applications listen, such as "20000-22999". The default is any that are free.
+	Ports string `study:"ports"`
+
+	ports PortRange
 }
 
 // Kind returns the kind "ssh".
@@ -32,6 +36,7 @@ func open(section study.Section, nodes []study.NodeSettings) platform.Platform {
 	section.Decode(&s)
 	platform.CheckAddresses(section.Key("addresses"), s.Addresses, len(s.Hosts))
 	s.check(section, nodes)
+	s.ports = parsePorts(section.Key("ports"), s.Ports)
 	return New(s, "nodes", payload.Own, nil)
 }
 
@@ -64,7 +69,10 @@ func New(s Settings, purpose string, program payload.Source, gate platform.Gate)
 	hosts := make([]platform.Host, len(s.Hosts))
 	for i, name := range s.Hosts {
 		sum := sha256.Sum256([]byte(purpose + " " + name))
-		m := &machine{login: login{host: name, config: s.Config, program: program}, gate: gate, datastores: s.Datastores, tag: fmt.Sprintf("on%x", sum[:3])}
+		m := &machine{
+			login: login{host: name, config: s.Config, program: program}, gate: gate,
+			datastores: s.Datastores, ports: s.ports, tag: fmt.Sprintf("on%x", sum[:3]),
+		}
 		if i < len(s.Addresses) {
 			m.address = s.Addresses[i]
 		}
