@@ -46,7 +46,7 @@ func newSystemdSite(t *testing.T, controllers ...string) (*site, *fakeManager) {
 }
 
 func (m *fakeManager) set(path, value string) error {
-	if filepath.Base(path) == "cgroup.procs" && strings.HasPrefix(filepath.Base(filepath.Dir(path)), "node-") {
+	if filepath.Base(path) == "cgroup.procs" && strings.HasPrefix(path, m.dir) && strings.Contains(path, "/node-") {
 		return unix.EACCES
 	}
 	return m.fakeV2.set(path, value)

@@ -126,7 +126,7 @@ func TestV2CgroupSharedWithOthersIsLeftAlone(t *testing.T) {
 	p, own := s.open(), filepath.Join(tree.root, "session.scope")
 	members := readText(filepath.Join(own, "cgroup.procs"))
 	findings := p.Check(t.Context(), "", []node.Demand{{Spec: node.Spec{Name: "a", Role: "app", CPUs: 0.5, Memory: node.GiB}}})
-	wantFinding(t, findings, platform.CPU, platform.Blocker, "only whole CPUs", "nodes.app.cpus", "systemd-run")
+	wantFinding(t, findings, platform.CPU, platform.Blocker, "only whole CPUs", "nodes.app.cpus", "no systemd here")
 	wantFinding(t, findings, platform.Memory, platform.Warning, "not enforced")
 	wantError(t, p.Lease(t.Context(), "fraction", []node.Spec{app("a", 0.5)}), "only whole CPUs")
 	s.wantGone("fraction")
