@@ -44,7 +44,7 @@ func (r *repeat) noteSurroundings(ctx context.Context) error {
 	err := each(ctx, members, "asking where it runs", func(ctx context.Context, i int, m *member) error {
 		sample, err := m.agent.Sample(ctx)
 		machines[i] = [2]string{sample.Boot, m.node.Describe().Host}
-		inMemory[i] = sample.DataInMemory
+		inMemory[i] = sample.DataInMemory && !m.spec.Stateless
 		return err
 	})
 	if slices.Contains(inMemory[len(d.drivers):], true) {
