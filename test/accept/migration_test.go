@@ -193,6 +193,12 @@ func (tr traveller) mustBeRefused(t *testing.T, kind record.InfraKind, deadline 
 	}
 }
 
+// idleOn reports whether a host runs the guest, and has no job for it.
+func (tr traveller) idleOn(t *testing.T, host string) bool {
+	said := onLibvirtHost(t, host, "virsh domstate "+tr.domain+"; virsh domjobinfo "+tr.domain+" || true")
+	return slices.Contains(said, "running") && slices.Contains(said, "None")
+}
+
 func TestMigrationsThatTheSetupForbidsInLab(t *testing.T) {
 	const ports = " INPUT -p tcp --dport 49152:49215 -j "
 	const conf = "/etc/libvirt/qemu.conf"
@@ -224,6 +230,7 @@ func TestMigrationsThatTheSetupForbidsInLab(t *testing.T) {
 				tr.mustBeRefused(t, kind, 40*time.Second, c.remedy)
 			}
 		})
+		eventually(t, "the source has given up", func() bool { return tr.idleOn(t, "a") })
 		tr.alone(t)
 	}
 	t.Run("full pool", func(t *testing.T) {
@@ -293,14 +300,39 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 	unseen(record.LiveMigration, func(_, target string) { onLibvirtHost(t, target, killLibvirtd) })
 	unseen(record.SharedNothingMigration, func(source, _ string) { onLibvirtHost(t, source, killLibvirtd) })
 
+	// With the controller gone, as after kill -9, the hosts end the migration by themselves.
+	unseen(record.LiveMigration, func(source, target string) {
+		const logins = " INPUT -p tcp --syn --dport 22 -j REJECT"
+		for _, host := range []string{source, target} {
+			onLibvirtHost(t, host, "iptables -A"+logins)
+			defer onLibvirtHost(t, host, "iptables -D"+logins)
+		}
+		for _, host := range []string{source, target} {
+			onLibvirtHost(t, host, `kill -KILL $(ss -Htnp state established sport = :22 | grep -oP '(?<=pid=)\d+')`)
+		}
+		eventually(t, "only the source has the guest", func() bool {
+			return tr.idleOn(t, source) && !slices.Contains(onLibvirtHost(t, target, "virsh list --all --name"), tr.domain)
+		})
+	})
+
+	// A connection over TCP notices the cut below too, although it has data in flight.
+	direct := libvirtOverSSH(t)
+	direct.Hosts = libvirtHosts(t)[:1]
+	overTCP := openLibvirtWith(direct, nil, nil)
+	defer platform.Disconnect(overTCP)
+	if _, err := overTCP.Describe(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+
 	// The hosts finish copying while the controller is cut off, and the guest waits for it.
 	err = tr.interrupt(t, record.LiveMigration, func(source, _ string) {
 		began := time.Now()
 		tool(t, "tc", "qdisc", "add", "dev", "lab-libvirt", "root", "pfifo", "limit", "0")
 		defer tool(t, "tc", "qdisc", "del", "dev", "lab-libvirt", "root")
+		go overTCP.List(t.Context()) //nolint:errcheck // it is there to send something
 		eventually(t, "the guest is paused and the loss is noted", func() bool {
 			paused := slices.Contains(onLibvirtHost(t, source, "virsh domstate "+tr.domain), "paused")
-			return paused && tr.platform.(platform.Distant).LostSince(began)
+			return paused && tr.platform.(platform.Distant).LostSince(began) && overTCP.(platform.Distant).LostSince(began)
 		})
 		time.Sleep(platform.Silence) // until every connection has noticed
 	})

@@ -145,11 +145,6 @@ func (h *host) onDomain(ctx context.Context, name string, call func(*rpc.Libvirt
 	return err
 }
 
-// briefly bounds simple questions.
-func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, platform.Silence, errSilent)
-}
-
 var errSilent = errors.New("it stopped answering")
 
 // is reports whether an error is one of libvirt's, with any of the codes.

@@ -50,7 +50,6 @@ func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 	if err != nil {
 		unsettled = m.settle(ctx)
 	}
-	lost := m.from.lostSince(began) || m.to.lostSince(began)
 	if m.arrived {
 		m.guest.mu.Lock()
 		m.guest.host = m.to
@@ -60,13 +59,11 @@ func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 	case err == nil:
 		m.route().prove()
 		return m.downtime, nil
-	case lost && unsettled != nil:
+	case unsettled != nil && m.route().lostSince(began):
 		return nil, platform.Refused(fmt.Errorf("%w; %w. Run again once the controller can rely on its way to the hosts",
 			err, unsettled))
-	case lost:
-		return nil, fmt.Errorf("%w: %w", platform.ErrUnseen, err)
 	default:
-		return nil, errors.Join(m.judge(ctx, err), unsettled)
+		return nil, inOneLine(m.judge(ctx, began, err), unsettled)
 	}
 }
 
@@ -101,18 +98,18 @@ func (m *migration) phases(ctx context.Context) error {
 	}
 	cookie, err = m.perform(ctx, cookie)
 	if err != nil {
-		return errors.Join(err, m.dropTarget())
+		return inOneLine(err, m.dropTarget())
 	}
 	if !m.target.usable() {
 		// The target starts the guest only when it is told to, so the source can go on.
-		return errors.Join(m.onTarget(rpc.ErrInterrupted), m.confirm(nil, cancelled))
+		return inOneLine(m.onTarget(rpc.ErrInterrupted), m.confirm(nil, cancelled))
 	}
 	cookie, err = m.finish(cookie, succeeded)
 	if errors.Is(err, node.ErrNoWay) {
 		return err // the guest may or may not run there
 	}
 	if err != nil {
-		return errors.Join(err, m.confirm(nil, cancelled))
+		return inOneLine(err, m.confirm(nil, cancelled))
 	}
 	m.arrived, m.downtime = true, downtimeOf(cookie)
 	return m.confirm(cookie, succeeded)

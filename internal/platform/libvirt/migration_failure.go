@@ -1,6 +1,7 @@
 package libvirt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,12 +28,23 @@ func (r route) proven() bool {
 	return proven
 }
 
+func (r route) lostSince(moment time.Time) bool {
+	return r.from.lostSince(moment) || r.to.lostSince(moment)
+}
+
+// inOneLine is errors.Join for a result's list of operations, which has a line for each.
+func inOneLine(first, second error) error {
+	if first == nil || second == nil {
+		return cmp.Or(first, second)
+	}
+	return fmt.Errorf("%w; %w", first, second)
+}
+
 // What libvirt and QEMU say of a move that failed.
 var (
 	strain = regexp.MustCompile(`(?i)cannot allocate memory|out of memory|resource temporarily unavailable|` +
 		`cannot acquire state change lock|timed out (during|waiting)|asynchronous jobs running|` +
 		`unexpectedly closed the monitor:?\s*$|while connecting to monitor:?\s*$`)
-	noRoom      = regexp.MustCompile(`(?i)no space left on device|disk quota exceeded`)
 	noHugePages = regexp.MustCompile(`(?i)backing store for guest RAM|hugetlbfs|huge ?pages|preallocat\w+ memory`)
 	unresolved  = regexp.MustCompile(`(?i)unable to resolve address|address resolution failed|resolved to localhost`)
 	rejected    = regexp.MustCompile(`(?i)connection refused|no route to host|network is unreachable`)
@@ -48,26 +60,27 @@ var (
 	noPostCopy = regexp.MustCompile(`(?i)post-?copy is not (yet )?(supported|compatible)|userfaultfd`)
 )
 
-// failure is a move that ended in an error, with no connection lost.
+// failure is a move that ended in an error.
 type failure struct {
 	route
-	err error
+	began time.Time
+	err   error
 	// uri is where the data was to go, if the move got that far. flowed is true if some went.
 	uri    string
 	flowed bool
 }
 
 // judge marks an error that is the setup's, and gives it a remedy. One that load can cause stays as it is, and counts
-// against the platform. An error that is not known is the setup's if it came before any data went, on a way that no
-// guest has gone yet.
+// against the platform. An error that is not known is the setup's if it came before any data went, on a route that no
+// guest has taken yet. A full pool is left to blameFullPool.
 func (f failure) judge(s Settings) error {
 	said := f.err.Error()
 	_, answered := errors.AsType[rpc.Error](f.err)
 	switch {
-	case !answered || is(f.err, rpc.ErrOperationAborted):
+	case f.lostSince(f.began):
+		return fmt.Errorf("%w: %w", platform.ErrUnseen, f.err)
+	case !answered || is(f.err, rpc.ErrOperationAborted) || noSpace.MatchString(said):
 		return f.err
-	case noRoom.MatchString(said):
-		return f.poolFull()
 	case s.HugePages && noHugePages.MatchString(said):
 		return platform.Exhausted(platform.Memory,
 			fmt.Errorf("%w; set more huge pages aside on %s, enough for a guest in transit too", f.err, f.to.uri))
@@ -90,10 +103,6 @@ func (f failure) judge(s Settings) error {
 
 func (f failure) refused(remedy string) error {
 	return platform.Refused(fmt.Errorf("%w; %s", f.err, remedy))
-}
-
-func (f failure) poolFull() error {
-	return platform.Exhausted(platform.Disk, fmt.Errorf("%w; free some room for the guests' disks on %s", f.err, f.to.uri))
 }
 
 // remedy is empty for an error that is not known to be the setup's.
@@ -142,9 +151,9 @@ func (m *migration) route() route {
 	return r
 }
 
-func (m *migration) judge(ctx context.Context, err error) error {
-	f := failure{route: m.route(), err: err, uri: m.uri, flowed: m.flowed}
-	if ctx.Err() == nil {
+func (m *migration) judge(ctx context.Context, began time.Time, err error) error {
+	f := failure{route: m.route(), began: began, err: err, uri: m.uri, flowed: m.flowed}
+	if ctx.Err() == nil || f.lostSince(began) {
 		return f.judge(m.guest.cluster.settings)
 	}
 	// A firewall that drops packets takes the source two minutes to notice, which a short deadline does not leave it.

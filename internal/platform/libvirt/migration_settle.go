@@ -60,7 +60,7 @@ func (m *migration) settleSource(ctx context.Context) (settled bool, err error) 
 		if err != nil || rpc.DomainState(state) != rpc.DomainPaused {
 			return true, err
 		}
-		return true, errors.Join(errStoodPaused, conn.DomainResume(d))
+		return true, inOneLine(errStoodPaused, conn.DomainResume(d))
 	})
 	return settled, err
 }

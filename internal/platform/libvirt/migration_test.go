@@ -217,3 +217,17 @@ func TestMigrationSettingsAreDisclosed(t *testing.T) {
 		t.Error(facts)
 	}
 }
+
+// The call that starts a copy is made again after the daemon's restart, and then finds its own job.
+func TestWhatFollowsFromALostConnectionIsNoRefusal(t *testing.T) {
+	const procBlockCopy procedure = 339
+	f := newFakeMove(t, Migration{})
+	f.source.on(procBlockCopy, func() fakeAnswer {
+		f.source.always(procBlockCopy, fails(rpc.ErrBlockCopyActive, "disk 'vda' already in active block job"))
+		return fakeAnswer{hangUp: true}
+	})
+	err := f.guest.copyDisk(t.Context(), route{f.guest.home, f.guest.home, "p"}, volume{"p", "v"})
+	if !errors.Is(err, platform.ErrUnseen) || errors.Is(err, platform.ErrSetup) {
+		t.Error(err)
+	}
+}

@@ -130,11 +130,12 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 
 // moveWithDisk copies the guest's disk to a new volume, on its host or on the one that the guest goes to.
 func (g *guest) moveWithDisk(ctx context.Context, r route, old volume) (downtime *time.Duration, err error) {
+	began := time.Now()
 	moved := g.lease.newVolume(r.pool, g.spec.Name, "qcow2")
 	err = g.cluster.makeVolume(ctx, g.lease, r.to, moved, blankDisk(moved, g.spec))
 	switch {
 	case err != nil:
-		err = failure{route: r, err: err}.judge(g.cluster.settings)
+		err = failure{route: r, began: began, err: err}.judge(g.cluster.settings)
 	case r.to == r.from:
 		err = g.copyDisk(ctx, r, moved)
 	default:
@@ -142,38 +143,24 @@ func (g *guest) moveWithDisk(ctx context.Context, r route, old volume) (downtime
 	}
 	ctx, cancel := platform.Finishing(ctx)
 	defer cancel()
-	// A copy that runs out of room may end without saying so.
-	if err != nil && r.to.poolIsFull(ctx, r.pool) {
-		err = failure{route: r, err: fmt.Errorf("the pool %q is full: %w", r.pool, err)}.poolFull()
+	if err != nil {
+		err = r.to.blameFullPool(ctx, r.pool, err)
 	}
 	// Whichever disk the guest does not run on is spare. If that is unknown, both wait for the end of the run.
 	at, lost := g.Locate(ctx)
 	switch {
 	case lost != nil:
-		return nil, errors.Join(err, lost)
+		return nil, inOneLine(err, lost)
 	case at.Disk == moved.Name:
-		return downtime, errors.Join(err, g.lease.discard(ctx, r.from, old))
+		return downtime, inOneLine(err, g.lease.discard(ctx, r.from, old))
 	default:
-		return nil, errors.Join(err, g.lease.discard(ctx, r.to, moved))
+		return nil, inOneLine(err, g.lease.discard(ctx, r.to, moved))
 	}
-}
-
-func (h *host) poolIsFull(ctx context.Context, name string) bool {
-	const nextToNothing = 64 * node.MiB
-	free, err := ask(ctx, h, func(conn *rpc.Libvirt) (uint64, error) {
-		pool, err := refreshed(conn, name)
-		if err != nil {
-			return 0, err
-		}
-		_, _, _, free, err := conn.StoragePoolGetInfo(pool)
-		return free, err
-	})
-	return err == nil && node.Bytes(free) < nextToNothing
 }
 
 // copyDisk mirrors the disk to a volume, and then switches to that.
 func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
-	h, s := r.from, g.cluster.settings
+	h, s, began := r.from, g.cluster.settings, time.Now()
 	target := g.diskXML(h.path(to))
 	target.BackingStore = &libvirtxml.DomainDiskBackingStore{}
 	text, err := target.Marshal()
@@ -201,7 +188,7 @@ func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
 	ctx, cancel := platform.Finishing(ctx)
 	defer cancel()
 	_ = g.endCopy(ctx, h, 0) // there may be none to end
-	return failure{route: r, err: err, flowed: started}.judge(s)
+	return failure{route: r, began: began, err: err, flowed: started}.judge(s)
 }
 
 func (g *guest) endCopy(ctx context.Context, h *host, flags rpc.DomainBlockJobAbortFlags) error {
