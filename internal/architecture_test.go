@@ -56,7 +56,7 @@ func violation(from, to string) string {
 	sides := []string{path.Base(from), path.Base(to)}
 	allowed, known := mayImport[top]
 	switch {
-	case top == "cli" || strings.HasSuffix(from, "test"):
+	case top == "cli" || strings.HasSuffix(from, "test") || from == "platform/fake":
 		return ""
 	case !known:
 		return "the package has no rule"

@@ -20,7 +20,7 @@ func (r *repeat) scope() telemetry.Scope {
 // there, in containers and guests too, and costs none of them any time. Agents watch the machines that it cannot see.
 func (c *counters) watchOthers() {
 	name, err := os.Hostname()
-	if err != nil || telemetry.ProcessView() == "" {
+	if c.Unwatched || err != nil || telemetry.ProcessView() == "" {
 		return // it has no /proc, and so no nodes or drivers either
 	}
 	scope := c.scope()

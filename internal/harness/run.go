@@ -19,6 +19,8 @@ type Session struct {
 	Version string
 	// Gated is true if the gate is to decide the run.
 	Gated bool
+	// Unwatched leaves this machine's other programs unwatched.
+	Unwatched bool
 	// Earlier is the summary of the interrupted run that this one goes on with, if any.
 	Earlier *record.Summary
 }

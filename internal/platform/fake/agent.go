@@ -1,0 +1,173 @@
+package fake
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"tilemark/internal/agent"
+	"tilemark/internal/node"
+	"tilemark/internal/record"
+	"tilemark/internal/workload"
+)
+
+// The CPUs that a node and a driver keep busy.
+const nodeBusy, driverBusy = 0.09, 0.05
+
+// callTime is how long a server takes to start, to load its data, to audit it or to stop.
+const callTime = 10 * time.Millisecond
+
+// servicePort is where every application listens.
+const servicePort = 7001
+
+type none struct{}
+
+// moment is a request that names a step, and a time or a place in it.
+type moment struct {
+	Step  int           `json:"step"`
+	At    time.Duration `json:"at"`
+	After int           `json:"after"`
+}
+
+// routes answers the calls of the agent's protocol.
+func (n *Node) routes() http.Handler {
+	mux := http.NewServeMux()
+	handle(mux, "/sample", n.sample)
+	handle(mux, "/activity", func(context.Context, none) (agent.Activity, error) {
+		return agent.Activity{CPU: time.Since(n.born)}, nil
+	})
+	handle(mux, "/vigil", func(ctx context.Context, _ none) (none, error) {
+		<-ctx.Done()
+		return none{}, nil
+	})
+	handle(mux, "/disclose", func(ctx context.Context, _ none) (record.System, error) {
+		return record.System{Facts: map[string]string{"kernel release": "fake"}}, n.call(ctx, "disclose")
+	})
+	handle(mux, "/serve", n.serve)
+	handle(mux, "/prepare", func(ctx context.Context, p agent.Preparation) (none, error) {
+		return none{}, n.slowCall(ctx, "prepare %s for %v %s", p.Server, p.Load, p.Duty)
+	})
+	handle(mux, "/rewire", func(ctx context.Context, r agent.Rewiring) (none, error) {
+		return none{}, n.slowCall(ctx, "rewire %s to %s", r.Server, addresses(r.Peers))
+	})
+	handle(mux, "/stop", func(ctx context.Context, server node.Name) (agent.Report, error) {
+		output := workload.Output{Files: map[string][]byte{"service.log": []byte("stopped")}}
+		return agent.Report{Output: output}, n.slowCall(ctx, "stop %s", server)
+	})
+	handle(mux, "/settle", func(ctx context.Context, _ none) (bool, error) { return true, n.call(ctx, "settle") })
+	handle(mux, "/arrive", n.arrive)
+	handle(mux, "/start", n.start)
+	handle(mux, "/cut", n.cut)
+	handle(mux, "/collect", n.collect)
+	handle(mux, "/ready", n.ready)
+	handle(mux, "/work", n.work)
+	handle(mux, "/count", n.count)
+	handle(mux, "/counted", n.counters)
+	mux.HandleFunc("/writes", func(http.ResponseWriter, *http.Request) {})
+	mux.HandleFunc("/audit", func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		respond(w, agent.Audit{}, n.slowCall(r.Context(), "audit %s", r.URL.Query().Get("server")))
+	})
+	return mux
+}
+
+func handle[Request, Reply any](mux *http.ServeMux, path string, do func(context.Context, Request) (Reply, error)) {
+	mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+		var request Request
+		var reply Reply
+		err := json.NewDecoder(r.Body).Decode(&request)
+		if err == nil {
+			reply, err = do(r.Context(), request)
+		}
+		respond(w, reply, err)
+	})
+}
+
+func respond[Reply any](w http.ResponseWriter, reply Reply, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	_ = json.NewEncoder(w).Encode(reply) // the controller may have gone
+}
+
+// call logs a call of this node's agent.
+func (n *Node) call(ctx context.Context, format string, args ...any) error {
+	return n.platform.call(ctx, "%s: %s", n.spec.Name, strings.TrimSpace(fmt.Sprintf(format, args...)))
+}
+
+// slowCall is a call that takes some time, so that the log shows which calls waited for it.
+func (n *Node) slowCall(ctx context.Context, format string, args ...any) error {
+	err := n.call(ctx, format, args...)
+	time.Sleep(callTime)
+	return err
+}
+
+func addresses(endpoints []workload.Endpoint) string {
+	var all []string
+	for _, endpoint := range endpoints {
+		all = append(all, endpoint.Address)
+	}
+	return "[" + strings.Join(all, " ") + "]"
+}
+
+func (n *Node) busy() float64 {
+	if n.spec.Role == node.Driver {
+		return driverBusy
+	}
+	return nodeBusy
+}
+
+func (n *Node) sample(context.Context, none) (agent.Sample, error) {
+	uptime := time.Since(n.born)
+	return agent.Sample{
+		Uptime: uptime, CPU: time.Duration(n.busy() * float64(uptime)), Busy: new(2 * uptime), Memory: 100 * node.MiB,
+		Boot: n.Describe().Host,
+	}, nil
+}
+
+func (n *Node) serve(ctx context.Context, a agent.Application) (agent.Serving, error) {
+	n.mu.Lock()
+	n.instance = a.Instance.Name
+	n.mu.Unlock()
+	serving := agent.Serving{Ports: agent.Ports{workload.HTTPS: servicePort}, Versions: map[string]string{string(a.Role): "1.0"}}
+	return serving, n.slowCall(ctx, "serve %s as number %d with %s", a.Place.Name, a.Place.Index, addresses(a.Place.Peers))
+}
+
+// countedAs is one set of counters that a node gives.
+type countedAs struct {
+	agent.Counted
+	cpus float64
+}
+
+func (n *Node) count(ctx context.Context, order agent.Counting) (none, error) {
+	n.mu.Lock()
+	n.ramp = time.Now().Add(order.In)
+	n.counted, n.counting = n.ramp, []countedAs{{order.Own, n.busy()}}
+	if order.Kernel != nil {
+		n.counting = append(n.counting, countedAs{*order.Kernel, 2})
+	}
+	n.mu.Unlock()
+	return none{}, n.call(ctx, "count")
+}
+
+// counters gives one sample for every five seconds.
+func (n *Node) counters(context.Context, moment) (all []record.Counters, _ error) {
+	const every = 5 * time.Second
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for time.Since(n.counted) >= every {
+		n.counted = n.counted.Add(every)
+		for _, c := range n.counting {
+			all = append(all, record.Counters{
+				Kind: c.Kind, Name: c.Name, Ended: n.counted.Sub(n.ramp).Seconds(), Seconds: every.Seconds(),
+				Values: map[record.Counter]float64{record.BusyCPUs: c.cpus},
+			})
+		}
+	}
+	return all, nil
+}
