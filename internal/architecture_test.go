@@ -44,9 +44,15 @@ var mayImport = map[string][]string{
 	"platform":  {"node", "record", "study", "child", "machine", "telemetry", "iofilter", "rawdisk", "textfile"},
 	"workload":  {"node", "record", "study", "driver", "textfile", "child", "toolout", "service", "iofilter", "rawdisk"},
 	"appliance": {"node"},
-	"infra":     {"record", "platform"},
 	"agent":     {"node", "record", "driver", "workload", "child", "telemetry", "rawdisk"},
-	"harness":   {"node", "record", "study", "search", "qos", "score", "driver", "result", "progress", "platform", "infra", "workload", "agent", "child", "compare", "conclude", "power", "machine", "telemetry", "scratch", "verify", "textfile"},
+	"sample":    {"agent", "platform", "record", "scratch", "workload"},
+	"topology":  {"node", "agent", "driver", "telemetry", "workload"},
+	"deploy":    {"node", "record", "agent", "driver", "platform", "topology", "workload"},
+	"step":      {"node", "record", "agent", "conclude", "deploy", "machine", "platform", "progress", "qos", "telemetry", "topology", "workload"},
+	"plan":      {"node", "record", "study", "agent", "compare", "conclude", "machine", "platform", "power", "progress", "report/phrase", "search", "step", "topology", "workload"},
+	"action":    {"node", "record", "study", "deploy", "plan", "platform", "step", "topology"},
+	"testbed":   {"node", "record", "study", "deploy", "driver", "machine", "plan", "platform", "power", "topology"},
+	"run":       {"node", "record", "child", "conclude", "deploy", "machine", "plan", "platform", "progress", "qos", "result", "sample", "scratch", "step", "telemetry", "testbed", "textfile", "verify"},
 }
 
 // violation says why a package must not import another, or returns "".
@@ -64,7 +70,7 @@ func violation(from, to string) string {
 		return "an application and its users share only the wire format"
 	case top == other || slices.Contains(allowed, to):
 		return ""
-	case other == "workload" || other == "platform":
+	case other == "workload" || other == "platform" || other == "action":
 		return "only cli knows the kinds"
 	case slices.Contains(allowed, other):
 		return ""
@@ -102,7 +108,7 @@ func TestImportRules(t *testing.T) {
 func TestTheRulesRefuseWhatTheyShould(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"workload/auction", "platform"}, {"platform/local", "workload"}, {"workload/auction", "agent"},
-		{"platform/local", "harness"}, {"harness", "workload/auction"}, {"harness", "platform/local"},
+		{"platform/local", "run"}, {"run", "workload/auction"}, {"run", "platform/local"}, {"run", "study"}, {"run", "action/lanes"},
 		{"study", "workload"}, {"record", "node"}, {"driver", "workload"}, {"workload/auction/users", "workload/auction/app"},
 	} {
 		if violation(pair[0], pair[1]) == "" {

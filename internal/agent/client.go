@@ -177,8 +177,8 @@ func (c *Client) Ready(ctx context.Context, b Briefing) (port int, err error) {
 
 // Work has a worker start at an uptime of its agent, and waits for its end. A server ends at once.
 // The agent keeps to the job's deadline itself, unless it is stuck in a system call.
-func (c *Client) Work(ctx context.Context, step int, at, deadline time.Duration) (Report, error) {
-	return callWithin(ctx, deadline+briefLimit, c, workRoute, start{step, at})
+func (c *Client) Work(ctx context.Context, order Go, deadline time.Duration) (Report, error) {
+	return callWithin(ctx, deadline+briefLimit, c, workRoute, order)
 }
 
 // Audit has a server check its data against the writes that the drivers saw acknowledged.

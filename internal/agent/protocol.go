@@ -35,7 +35,7 @@ const (
 	cutRoute      route[int, none]            = "/cut"
 	collectRoute  route[collection, Records]  = "/collect"
 	readyRoute    route[Briefing, int]        = "/ready"
-	workRoute     route[start, Report]        = "/work"
+	workRoute     route[Go, Report]           = "/work"
 
 	countRoute    route[Counting, none]                       = "/count"
 	countedRoute  route[counterCollection, []record.Counters] = "/counted"
@@ -141,6 +141,15 @@ type Briefing struct {
 type Report struct {
 	Output  workload.Output `json:"output"`
 	Failure string          `json:"failure,omitempty"`
+}
+
+// Go starts a node's part in a job.
+type Go struct {
+	Step int `json:"step"`
+	// At is the agent's uptime at which a worker is to start.
+	At time.Duration `json:"at"`
+	// Workers holds the address of each worker of a mesh.
+	Workers []string `json:"workers,omitempty"`
 }
 
 // start gives the moment at which a step's ramp begins, as the agent's uptime.

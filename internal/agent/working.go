@@ -20,6 +20,7 @@ type working struct {
 	shelf   workload.Shelf
 	task    workload.Task
 	port    int
+	workers []string
 	unready error
 	report  *Report
 }
@@ -39,17 +40,20 @@ func (a *agent) ready(ctx context.Context, b Briefing) (int, error) {
 	w.step, w.round, w.job, w.report = b.Step, b.Order.Round, b.Order.Job, nil
 	ctx, cancel := child.Within(context.WithoutCancel(ctx), w.job.Deadline)
 	defer cancel()
-	w.task, w.unready = batch.Ready(ctx, workload.Bench{Order: b.Order, Dir: a.identity.Data, Shelf: &w.shelf, Listen: func() (net.Listener, error) {
+	listen := func() (net.Listener, error) {
 		listener, err := net.Listen("tcp", a.address(1))
 		if err == nil {
 			w.port = listener.Addr().(*net.TCPAddr).Port
 		}
 		return listener, err
-	}})
+	}
+	w.task, w.unready = batch.Ready(ctx, workload.Bench{
+		Order: b.Order, Dir: a.identity.Data, Shelf: &w.shelf, Listen: listen, Workers: func() []string { return w.workers },
+	})
 	return w.port, w.unready
 }
 
-func (a *agent) work(ctx context.Context, request start) (Report, error) {
+func (a *agent) work(ctx context.Context, request Go) (Report, error) {
 	w := &a.working
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -57,6 +61,7 @@ func (a *agent) work(ctx context.Context, request start) (Report, error) {
 		return Report{}, fmt.Errorf("this node is not ready for step %d", request.Step)
 	}
 	if w.report == nil {
+		w.workers = request.Workers
 		time.Sleep(time.Until(a.born.Add(request.At)))
 		ctx, cancel := child.Within(context.WithoutCancel(ctx), w.job.Deadline)
 		defer cancel()

@@ -5,6 +5,8 @@ import (
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
+
+	"tilemark/internal/testbed"
 )
 
 func cleanCommand() *cobra.Command {
@@ -14,11 +16,11 @@ func cleanCommand() *cobra.Command {
 		Use:   "clean [STUDY]",
 		Short: "Remove what dead runs left on a study's platform; the default is local",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			series, err := flags.plan(cmd.Context(), args)
+			runner, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			defer series.Disconnect()
+			defer runner.Disconnect()
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
 			verb := "Removed"
@@ -26,21 +28,23 @@ func cleanCommand() *cobra.Command {
 				verb = "Would remove"
 			}
 			out := cmd.OutOrStdout()
-			resources, live, err := series.Clean(ctx, dryRun, warnOn(cmd.ErrOrStderr()))
-			for _, r := range resources {
+			warn := warnOn(cmd.ErrOrStderr())
+			cleaning := &testbed.Cleaning{DryRun: dryRun, Warn: func(sentence string) { warn(runner.Redact(sentence)) }}
+			err = runner.Clean(ctx, cleaning)
+			for _, r := range cleaning.Removed {
 				line := fmt.Sprintf("%s %v", verb, r)
 				if r.Run != "" {
 					line += " of run " + string(r.Run)
 				}
-				fmt.Fprintln(out, series.Redact(line))
+				fmt.Fprintln(out, runner.Redact(line))
 			}
-			if len(resources) == 0 && err == nil {
+			if len(cleaning.Removed) == 0 && err == nil {
 				fmt.Fprintln(out, "Nothing to remove.")
 			}
-			if live > 0 {
+			if live := len(cleaning.Live); live > 0 {
 				fmt.Fprintf(out, "Left %s alone.\n", english.Plural(live, "live run", ""))
 			}
-			return redact(err, series)
+			return redact(err, runner)
 		},
 	}
 	flags.register(cmd)

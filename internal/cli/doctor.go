@@ -7,9 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/harness"
 	"tilemark/internal/platform"
 	"tilemark/internal/report/phrase"
+	"tilemark/internal/run"
+	"tilemark/internal/testbed"
 )
 
 func doctorCommand() *cobra.Command {
@@ -18,16 +19,16 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor [STUDY]",
 		Short: "Check the machine and the platform by the path that a run takes",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			series, err := flags.plan(cmd.Context(), args)
+			runner, err := flags.plan(cmd.Context(), args)
 			if err != nil {
 				return err
 			}
-			defer series.Disconnect()
+			defer runner.Disconnect()
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
 			healthy := true
-			for _, plan := range series.Plans {
-				healthy = examine(ctx, cmd.OutOrStdout(), plan) && healthy
+			for _, bed := range runner.Testbeds {
+				healthy = examine(ctx, cmd.OutOrStdout(), runner, bed) && healthy
 			}
 			switch {
 			case ctx.Err() != nil:
@@ -43,42 +44,42 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-// examine reports whether a run could go ahead, with the plan or without it.
-func examine(ctx context.Context, out io.Writer, plan *harness.Plan) (healthy bool) {
-	if plan.Variant.Name != "" {
-		fmt.Fprintf(out, "Variant %s:\n", phrase.Line(plan.Variant.Name))
+// examine reports whether a run could go ahead, with the testbed or without it.
+func examine(ctx context.Context, out io.Writer, runner *run.Runner, bed *testbed.Testbed) (healthy bool) {
+	if bed.Variant.Name != "" {
+		fmt.Fprintf(out, "Variant %s:\n", phrase.Line(bed.Variant.Name))
 	}
 	healthy = true
 	say := func(f platform.Finding) {
 		healthy = healthy && f.Severity != platform.Blocker
-		fmt.Fprintf(out, "%-8s %s\n", f.Severity, plan.Redact(f.String()))
+		fmt.Fprintf(out, "%-8s %s\n", f.Severity, runner.Redact(f.String()))
 	}
-	for _, finding := range plan.Check(ctx) {
+	for _, finding := range bed.Check(ctx) {
 		say(finding)
 	}
 	if healthy {
-		for _, finding := range plan.CheckPower(ctx) {
+		for _, finding := range bed.CheckPower(ctx) {
 			say(finding)
 		}
 	}
 	switch {
 	case healthy:
-		rehearse(ctx, plan, say)
-	case plan.Variant.Optional:
+		rehearse(ctx, bed, say)
+	case bed.Variant.Optional:
 		say(platform.Warn(platform.System, "A run would leave this variant out.", ""))
 		return true
 	}
-	if plan.Variant.Before != nil {
+	if bed.Variant.Before != nil {
 		say(platform.Warn(platform.System, "This was without the variant's \"before\" command, which only a run starts.", ""))
 	}
 	return healthy
 }
 
-func rehearse(ctx context.Context, plan *harness.Plan, say func(platform.Finding)) {
-	if ceiling := plan.Ceiling(ctx, farthestLook); ceiling != nil {
+func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Finding)) {
+	if ceiling := bed.Ceiling(ctx, farthestLook); ceiling != nil {
 		say(platform.Finding{Severity: platform.Fine, Seen: ceiling.String()})
 	}
-	rehearsal, err := harness.Rehearse(ctx, plan)
+	rehearsal, err := run.Rehearse(ctx, bed)
 	if ctx.Err() != nil {
 		return
 	}
@@ -96,11 +97,11 @@ func rehearse(ctx context.Context, plan *harness.Plan, say func(platform.Finding
 			say(platform.Finef(platform.System, "The %s of %s took %.1f s.", op.Kind, op.Node, op.Seconds))
 		}
 	}
-	if rehearsal.NoScore != "" {
-		say(platform.Finef(platform.System, "%s", rehearsal.NoScore))
+	for _, note := range rehearsal.Notes {
+		say(platform.Finef(platform.System, "%s", note))
 	}
 	did := "Users connected"
-	if plan.Jobs() != nil {
+	if !rehearsal.UsersConnected {
 		did = "The nodes answered"
 	}
 	say(platform.Finef(platform.System, "%s in a rehearsal, and all that it made was removed again.", did))

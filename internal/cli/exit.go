@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"io"
 
-	"tilemark/internal/harness"
 	"tilemark/internal/record"
 	"tilemark/internal/result"
+	"tilemark/internal/run"
 	"tilemark/internal/study"
 )
 
@@ -45,17 +45,17 @@ func badInputf(format string, args ...any) error { return badInput{fmt.Errorf(fo
 // redacted is an error whose text may hold a study's secrets, such as a host's name.
 type redacted struct {
 	error
-	series *harness.Series
+	runner *run.Runner
 }
 
-func redact(err error, series *harness.Series) error {
+func redact(err error, runner *run.Runner) error {
 	if err == nil {
 		return nil
 	}
-	return redacted{err, series}
+	return redacted{err, runner}
 }
 
-func (r redacted) Error() string { return r.series.Redact(r.error.Error()) }
+func (r redacted) Error() string { return r.runner.Redact(r.error.Error()) }
 func (r redacted) Unwrap() error { return r.error }
 
 // explain prints an error, and returns the exit code of its kind.

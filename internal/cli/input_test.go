@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"tilemark/internal/cli"
-	"tilemark/internal/harness"
+	"tilemark/internal/plan"
 	"tilemark/internal/study"
 )
 
@@ -65,7 +65,9 @@ func TestFaultsOfTiersAndChanges(t *testing.T) {
 		{"auction-full", "nodes.auction-db.count=2", "exactly one"},
 		{"auction-full", "nodes.auction-db.with=auction-db", "with"},
 		{"auction-full", "nodes.auction-app={cpus: 1, unlimited: true}", `takes no "cpus"`},
-		{"auction-full", "elastic.cpu.max_count=4", "no search"},
+		{"tiles", "elastic.cpu.max_count=4", "several application servers"},
+		{"tenants", "failover.node=store-1", "cannot go with tenants"},
+		{"store", "infra.skip=true", "infra is only for a load of tiles"},
 		{"elastic", "elastic.schedule=[{at: 1s, count: 2}]", "either a schedule"},
 		{"elastic", "elastic={schedule: [{at: 9s, count: 2}, {at: 1s, count: 1}]}", "must rise"},
 		{"elastic", "elastic.cpu.below=90%", "for ever"},
@@ -133,10 +135,7 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 	d.write("customers.csv", "email,password\nann@shop.example,example\n")
 	for _, text := range printedStudies(t) {
 		// "plan" would go on to connect to the examples' hosts.
-		document, err := study.Read(study.Source{Name: "s.yaml", Dir: d.dir, Text: []byte(text)}, study.Options{})
-		if err == nil {
-			_, err = harness.NewSeries(document, cli.Kinds)
-		}
+		_, err := plan.Compile(study.Source{Name: "s.yaml", Dir: d.dir, Text: []byte(text)}, study.Options{}, cli.Kinds)
 		if err != nil {
 			t.Errorf("%v\n%s", err, text)
 		}
@@ -144,12 +143,8 @@ func TestEveryStudyThatWePrintIsValid(t *testing.T) {
 }
 
 func TestEveryWorkloadGoesWithEveryPlatform(t *testing.T) {
-	decode := func(text []byte, sets ...string) (*study.Document, error) {
-		document, err := study.Read(study.Source{Name: "s.yaml", Text: text}, study.Options{Sets: sets})
-		if err == nil {
-			_, err = harness.NewSeries(document, cli.Kinds)
-		}
-		return document, err
+	decode := func(text []byte, sets ...string) (*plan.Experiment, error) {
+		return plan.Compile(study.Source{Name: "s.yaml", Text: text}, study.Options{Sets: sets}, cli.Kinds)
 	}
 	for _, name := range []string{"auction", "store", "social", "mail", "tiles", "desktop", "micro", "storage"} {
 		source, _ := study.Locate(name)

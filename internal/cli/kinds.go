@@ -3,10 +3,12 @@ package cli
 import (
 	"cmp"
 
+	"tilemark/internal/action/change"
+	"tilemark/internal/action/lanes"
 	"tilemark/internal/agent"
 	"tilemark/internal/appliance"
-	"tilemark/internal/harness"
 	"tilemark/internal/node"
+	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/docker"
 	"tilemark/internal/platform/kubernetes"
@@ -29,7 +31,7 @@ import (
 )
 
 // kinds is the one place that ties the names in studies to their implementations.
-var kinds = harness.Kinds{
+var kinds = plan.Kinds{
 	Workloads: []workload.Kind{
 		auction.Kind(),
 		store.Kind(),
@@ -49,6 +51,11 @@ var kinds = harness.Kinds{
 		ssh.Kind(),
 		guests,
 		vsphere.Kind(appliances(appliance.OVA)),
+	},
+	Actions: []plan.ActionKind{
+		change.Elastic(),
+		change.Failover(),
+		lanes.Kind(), // it follows the failover, whose node it leaves alone
 	},
 	Drivers: map[string]func(study.Drivers) platform.Platform{
 		"local": func(study.Drivers) platform.Platform { return local.New(local.Settings{}) },

@@ -15,11 +15,11 @@ import (
 	"golang.org/x/term"
 
 	"tilemark/internal/exporter"
-	"tilemark/internal/harness"
 	"tilemark/internal/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
+	"tilemark/internal/run"
 	"tilemark/internal/study"
 )
 
@@ -50,28 +50,28 @@ func runCommand() *cobra.Command {
 func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	screen := newScreen(cmd.ErrOrStderr())
 	defer screen.Close()
-	session := harness.Session{Display: screen, Version: version(), Gated: f.gate}
+	options := run.Options{WatchController: true, Display: screen, Version: version(), Gated: f.gate}
 	open := f.openNew
 	if cmd.Flags().Changed("resume") {
 		open = f.reopen
 	}
-	series, err := open(cmd, args, &session)
-	defer series.Disconnect()
-	if session.Folder != nil {
-		defer session.Folder.Close()
+	runner, err := open(cmd, args, &options)
+	defer runner.Disconnect()
+	if options.Folder != nil {
+		defer options.Folder.Close()
 	}
 	if err != nil {
 		return err
 	}
-	if earlier := session.Earlier; earlier != nil && earlier.Gated {
+	if earlier := options.Earlier; earlier != nil && earlier.Gated {
 		f.gate = true // the run was started to be decided by its gate
 	}
-	if f.gate && (series != nil && len(series.Variants) < 2 || series == nil && len(session.Earlier.Variants) < 2) {
+	if f.gate && (runner != nil && len(runner.Arms) < 2 || runner == nil && len(options.Earlier.Variants) < 2) {
 		return badInputf("--gate needs a study with two or more \"variants\"; to hold one run against another, use \"tilemark compare\"")
 	}
-	if session.Earlier != nil && session.Earlier.Complete {
+	if options.Earlier != nil && options.Earlier.Complete {
 		screen.Warn("This run is already complete.")
-		return errors.Join(f.present(cmd.OutOrStdout(), session.Folder), f.exit(withCurrentGate(*session.Earlier)))
+		return errors.Join(f.present(cmd.OutOrStdout(), options.Folder), f.exit(withCurrentGate(*options.Earlier)))
 	}
 
 	if cmd.Flags().Changed("metrics-listen") {
@@ -80,28 +80,28 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 			return badInputf("--metrics-listen: %w", err)
 		}
 		defer live.Close()
-		session.Display, session.Recorded = live, live.Record
+		options.Display, options.Recorded = live, live.Record
 		fmt.Fprintln(cmd.ErrOrStderr(), "Live figures:", live.URL())
 	}
 	ctx, stop := interruptible(cmd, screen.Warn)
 	defer stop()
-	if err := series.Preflight(ctx, screen.Warn, session.Earlier != nil); err != nil {
-		return redact(err, series)
+	if err := runner.Preflight(ctx, screen, options.Earlier != nil); err != nil {
+		return redact(err, runner)
 	}
-	if session.Folder == nil {
-		if session.Folder, err = f.create(series); err != nil {
+	if options.Folder == nil {
+		if options.Folder, err = f.create(runner); err != nil {
 			return err
 		}
-		defer session.Folder.Close()
+		defer options.Folder.Close()
 	}
-	if err := session.Folder.Unseal(); err != nil {
+	if err := options.Folder.Unseal(); err != nil {
 		return err
 	}
-	summary, err := harness.Run(ctx, series, session)
+	summary, err := runner.Run(ctx, options)
 	screen.Close()
 	interrupted := errors.Is(err, context.Canceled)
-	if err = errors.Join(withoutCancel(err), f.present(cmd.OutOrStdout(), session.Folder)); err != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", series.Redact(err.Error()))
+	if err = errors.Join(withoutCancel(err), f.present(cmd.OutOrStdout(), options.Folder)); err != nil {
+		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", runner.Redact(err.Error()))
 	}
 	switch {
 	case interrupted:
@@ -137,28 +137,28 @@ func withoutCancel(err error) error {
 }
 
 // openNew plans a new run. Its folder is made later, once nothing stands in its way.
-func (f *runFlags) openNew(cmd *cobra.Command, args []string, _ *harness.Session) (*harness.Series, error) {
-	series, err := f.plan(cmd.Context(), args)
+func (f *runFlags) openNew(cmd *cobra.Command, args []string, _ *run.Options) (*run.Runner, error) {
+	runner, err := f.plan(cmd.Context(), args)
 	switch {
 	case err != nil || !cmd.Flags().Changed("out"):
-		return series, err
+		return runner, err
 	case f.out == "":
 		return nil, badInputf("--out is empty")
 	default:
-		return series, result.CheckFree(f.out)
+		return runner, result.CheckFree(f.out)
 	}
 }
 
-func (f *runFlags) create(series *harness.Series) (*result.Folder, error) {
+func (f *runFlags) create(runner *run.Runner) (*result.Folder, error) {
 	if f.out != "" {
 		return result.Create(f.out)
 	}
-	named := study.Study{Name: series.Name()}
+	named := study.Study{Name: runner.Redact(runner.Name)}
 	return result.CreateUnder("results", named.Slug(), time.Now().UTC())
 }
 
 // reopen plans an interrupted run from the study in its folder.
-func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Session) (*harness.Series, error) {
+func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Options) (*run.Runner, error) {
 	if len(args) > 0 || slices.ContainsFunc([]string{"out", "set", "profile", "encoding"}, cmd.Flags().Changed) {
 		return nil, badInputf("--resume goes on with the study in the run folder, " +
 			"so it takes no study, --set, --profile, --encoding or --out")
@@ -167,7 +167,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 	if err != nil {
 		return nil, err
 	}
-	session.Folder, session.Earlier = folder, &earlier.Summary
+	options.Folder, options.Earlier = folder, &earlier.Summary
 	if earlier.Sealed() { // new hashes would vouch for an edit, and so would an exit code
 		if _, changes := earlier.Changes(result.StudyFile, result.ReportFile); changes != nil {
 			return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), strings.TrimSuffix(changes[0], "."))
@@ -180,30 +180,30 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, session *harness.Se
 	if err != nil {
 		return nil, err
 	}
-	series, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), result.StudyFile), Dir: folder.Dir(), Text: text}, study.Options{})
+	runner, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), result.StudyFile), Dir: folder.Dir(), Text: text}, study.Options{})
 	if err != nil {
 		return nil, err
 	}
-	reason, err := series.Mismatch(cmd.Context(), earlier)
+	reason, err := runner.Mismatch(cmd.Context(), earlier)
 	if reason != "" {
-		return series, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
+		return runner, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}
-	return series, err
+	return runner, redact(err, runner)
 }
 
 // present seals the run folder with its report, unless it is sealed, and prints the closing summary. Both come from the folder alone.
 func (f *runFlags) present(stdout io.Writer, folder *result.Folder) error {
-	run, err := result.Read(folder.Dir())
+	stored, err := result.Read(folder.Dir())
 	if err != nil {
 		return err
 	}
-	if !run.Sealed() {
-		err = seal(folder, run)
+	if !stored.Sealed() {
+		err = seal(folder, stored)
 	}
 	// The summary opens with the verdict that decides this command's exit code.
-	run.Summary = withRulesNoted(withCurrentGate(run.Summary))
-	run.Summary.Gated = f.gate
-	if err := errors.Join(err, report.Write(stdout, run, report.Text)); err != nil {
+	stored.Summary = withRulesNoted(withCurrentGate(stored.Summary))
+	stored.Summary.Gated = f.gate
+	if err := errors.Join(err, report.Write(stdout, stored, report.Text)); err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), result.ReportFile))

@@ -8,8 +8,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/harness"
 	"tilemark/internal/iofilter"
+	"tilemark/internal/plan"
 	"tilemark/internal/power"
 	"tilemark/internal/schema"
 	"tilemark/internal/study"
@@ -39,11 +39,8 @@ func schemaCommand() *cobra.Command {
 func studySchema() (*jsonschema.Schema, error) {
 	var form study.Form
 	for _, text := range outlines() {
-		document, err := study.Read(study.Source{Name: "outline", Text: []byte(text)}, study.Options{Form: &form})
-		if err != nil {
-			return nil, err
-		}
-		_, _ = harness.NewSeries(document, kinds) // an outline is no complete study
+		// An outline is no complete study, so it has faults.
+		_, _ = plan.Compile(study.Source{Name: "outline", Text: []byte(text)}, study.Options{Form: &form}, kinds)
 	}
 	return schema.Study(&form), nil
 }
@@ -53,13 +50,16 @@ func outlines() []string {
 	sections := func(kinds []string) string { return `[{kind: "` + strings.Join(kinds, `"}, {kind: "`) + `"}]` }
 	filters := "filters: " + sections(iofilter.Kinds())
 	texts := []string{
-		"{workload: auction, load: {path: [{}]}, scale: {}, elastic: {cpu: {}}, failover: {}, variants: [{}]}",
+		"{workload: auction, load: {path: [{}]}, scale: {}, elastic: {cpu: {}}, variants: [{}]}",
 		"{workload: {kind: storage, " + filters + "}, power: {meters: " + sections(power.Kinds()) + "}}",
 		"{workload: auction, platform: {kind: libvirt, " + filters + "}}",
 		"{workload: auction, platform: {kind: docker, inside: {kind: libvirt, " + filters + "}}}",
 	}
 	for _, kind := range kinds.Workloads {
 		texts = append(texts, "workload: "+kind.Name, fmt.Sprintf("tenants: [{workload: %s, load: {path: [{}]}}, {}]", kind.Name))
+	}
+	for _, key := range kinds.ActionKeys() {
+		texts = append(texts, "{workload: auction, "+key+": {}}")
 	}
 	for _, kind := range kinds.Platforms {
 		texts = append(texts, "{workload: auction, platform: "+kind.Name+"}")

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/harness"
+	"tilemark/internal/sample"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 )
@@ -58,7 +58,7 @@ func serve(cmd *cobra.Command, w guided, listen string) error {
 	defer stop()
 	addresses := map[workload.Service]string{}
 	var lines strings.Builder
-	return harness.Serve(ctx, harness.Sample{
+	return sample.Serve(ctx, sample.Options{
 		Workload: w, Seed: seed, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
 		Listen: func(service workload.Service) (net.Listener, error) {
 			listener, err := net.Listen("tcp", net.JoinHostPort(host, strconv.FormatUint(port, 10)))

@@ -5,8 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/harness"
+	"tilemark/internal/plan"
 	"tilemark/internal/record"
+	"tilemark/internal/run"
 	"tilemark/internal/study"
 )
 
@@ -26,7 +27,7 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 }
 
 // plan reads the study that the arguments name, or else the built-in default.
-func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Series, error) {
+func (f *studyFlags) plan(ctx context.Context, args []string) (*run.Runner, error) {
 	name := ""
 	if len(args) > 0 {
 		if name = args[0]; name == "" {
@@ -45,16 +46,12 @@ func (f *studyFlags) plan(ctx context.Context, args []string) (*harness.Series, 
 	return planOf(ctx, source, f.options)
 }
 
-func planOf(ctx context.Context, source study.Source, options study.Options) (*harness.Series, error) {
-	document, err := study.Read(source, options)
+func planOf(ctx context.Context, source study.Source, options study.Options) (*run.Runner, error) {
+	experiment, err := plan.Compile(source, options, kinds)
 	if err != nil {
 		return nil, err
 	}
-	series, err := harness.NewSeries(document, kinds)
-	if err == nil {
-		series.Fit(ctx)
-	}
-	return series, err
+	return run.New(ctx, experiment), nil
 }
 
 func completeStudies(directive cobra.ShellCompDirective) cobra.CompletionFunc {

@@ -137,7 +137,7 @@ func TestACurveKeepsTheDoubtsOfItsSearch(t *testing.T) {
 	}
 	for above, want := range map[record.Verdict]record.Verdict{record.Fail: record.Pass, record.Invalid: record.Invalid} {
 		s := record.Summary{Search: &record.Search{Axis: record.Users, Plan: record.SearchPlan{Start: 100, Lowest: 10, Resolution: 0.05, Confirmations: 1}}}
-		for next := Next(&s); !next.Done; next = Next(&s) {
+		for next, _ := Next(s); !next.Done; next, _ = Next(s) {
 			s.Steps = append(s.Steps, step(len(s.Steps)+1, next.Purpose, int(next.Load), map[bool]record.Verdict{true: record.Pass, false: above}[next.Load <= 150]))
 		}
 		s.Curve, s.Search, s.Complete = Curve(s, *s.Search), nil, true

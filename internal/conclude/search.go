@@ -14,13 +14,12 @@ func searching(s record.Summary) []record.Step {
 	return slices.DeleteFunc(Standing(s.Steps), func(step record.Step) bool { return step.Purpose == record.Fixed })
 }
 
-// Next says what a repeat's search does next, and notes the step above it. A failed audit ends it: stepping down
-// would report a maximum for a platform that loses data.
-func Next(s *record.Summary) search.Decision {
-	steps, plan := searching(*s), s.Search.Plan
+// Next says what a repeat's search does next. It also returns the number of the step that bounds it from above, or 0.
+// A failed audit ends it: stepping down would report a maximum for a platform that loses data.
+func Next(s record.Summary) (next search.Decision, aboveStep int) {
+	steps, plan := searching(s), s.Search.Plan
 	if n := len(steps); n > 0 && lostData(steps[n-1]) {
-		s.Search.AboveStep = steps[n-1].Number
-		return search.Decision{Done: true}
+		return search.Decision{Done: true}, steps[n-1].Number
 	}
 	config := search.Config{Axis: s.Search.Axis, SearchPlan: plan}
 	if s.Search.Ceiling != nil {
@@ -31,13 +30,13 @@ func Next(s *record.Summary) search.Decision {
 	var trials []search.Trial
 	for _, step := range steps {
 		narrow := step.Cause != nil && step.Cause.Narrow
-		trials = append(trials, search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: busy(*s, step)})
+		trials = append(trials, search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: busy(s, step)})
 	}
-	next := search.Next(config, trials)
-	if s.Search.AboveStep = 0; next.Above >= 0 {
-		s.Search.AboveStep = steps[next.Above].Number
+	next = search.Next(config, trials)
+	if next.Above >= 0 {
+		aboveStep = steps[next.Above].Number
 	}
-	return next
+	return next, aboveStep
 }
 
 // busy returns the share in use of the CPUs that more load will run out of: the
@@ -69,7 +68,9 @@ func maximumMetric(axis record.Axis, maximum float64, atLeast bool) record.Metri
 // endSearch reports the confirmed load, and says whether a real failure lies above it.
 func endSearch(s *record.Summary) {
 	end := func(verdict record.Verdict, reasons ...string) { s.Verdict, s.Reasons = verdict, reasons }
-	next, state := Next(s), s.Search
+	next, aboveStep := Next(*s)
+	state := s.Search
+	state.AboveStep = aboveStep
 	state.MaximumStep, state.Resolution = 0, state.Plan.Resolution
 	above, bounded := s.Step(state.AboveStep)
 	switch {

@@ -21,3 +21,27 @@ func Exhausted(topic Topic, cause error) error { return &Limit{Topic: topic, Cau
 // ErrUnseen marks a Move or a Create whose outcome says nothing of the platform: the controller lost its way to
 // the platform meanwhile, or the platform was busy with a task of its own on that node. The operation is done again.
 var ErrUnseen = errors.New("the platform was out of reach")
+
+// OnlyLimit returns the limit of the setup that an error reports, or nil if it reports none, or another fault as well.
+func OnlyLimit(err error) *Limit {
+	for err != nil {
+		switch e := err.(type) { //nolint:errorlint // it walks the tree itself, to see every branch
+		case *Limit:
+			return e
+		case interface{ Unwrap() []error }:
+			var limit *Limit
+			for _, branch := range e.Unwrap() {
+				if branch == ErrSetup { //nolint:errorlint // the mark itself is no fault of its own
+					continue
+				}
+				limit = OnlyLimit(branch)
+				if limit == nil {
+					return nil
+				}
+			}
+			return limit
+		}
+		err = errors.Unwrap(err)
+	}
+	return nil
+}

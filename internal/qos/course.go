@@ -122,7 +122,10 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 		m.Of.After, m.Headline = after, e.Plan.Change != nil && name != record.NodeSeconds
 		metrics = append(metrics, m)
 	}
-	course, rules, length := e.Instances[0].Course, e.Plan.Rules[0], int(math.Ceil(e.Window.Seconds()))
+	changing := e.Plan.Changing()
+	course, rules := e.Instances[changing].Course, e.Plan.Rules[changing]
+	window := min(e.Window, e.Plan.Timing.Measure) // any overtime counts for the last second
+	length := int(math.Ceil(window.Seconds()))
 	var met float64
 	for from := 0; from < length; from += record.IntervalSeconds {
 		to := from + record.IntervalSeconds
@@ -136,7 +139,7 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	notMet := func(by int, reason string) {
 		unmet = append(unmet, miss{rule: record.RecoveryRule, reason: reason, rejected: course.rejects(rules, by)})
 	}
-	for _, u := range record.Upsets(e.Plan.Path, e.Events, e.Plan.Timing.Lead(), e.Window) {
+	for _, u := range record.Upsets(e.Plan.Path, e.Events, e.Plan.Timing.Lead(), window) {
 		if seconds, recovered := course.recovery(rules, int(u.From.Seconds()), int(u.To.Seconds())); recovered {
 			add(record.Recovery, u.Key, record.Milliseconds, record.Lower, float64(1000*seconds))
 		} else {
@@ -149,11 +152,12 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	if unmet == nil && !course.meets(rules, max(0, length-record.IntervalSeconds), length) {
 		notMet(length, "The limits were not met at the end of the window.")
 	}
+	ofChanging := func(m miss) bool { return len(e.Plan.Rules) == 1 || m.instance == rules.Instance }
 	if unmet == nil {
-		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return !m.certain() })
+		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return ofChanging(m) && !m.certain() })
 	}
-	for i := range f.misses {
-		f.misses[i].rejected = false // errors are expected while servers come and go
+	for i, m := range f.misses {
+		f.misses[i].rejected = m.rejected && !ofChanging(m) // errors are expected while servers come and go
 	}
 	f.misses = append(f.misses, unmet...)
 	if e.Plan.Change.Destroys == "" {
@@ -170,7 +174,7 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	}
 	_, failed := mixCounts(step.Operations)
 	add(record.FailedOperations, "", record.Count, record.Lower, float64(failed))
-	if lost := e.Audits[0].Lost; lost != nil {
+	if lost := e.Audits[changing].Lost; lost != nil {
 		add(record.LostWrites, "", record.Count, record.Lower, float64(*lost))
 	}
 	return metrics

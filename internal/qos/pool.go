@@ -9,11 +9,12 @@ import (
 )
 
 // pools returns the indices of the instances of each workload that has several. A user's own services have
-// limits of their own, and an overloaded tenant is meant to miss, so neither is in a pool.
+// limits of their own, an overloaded tenant is meant to miss, and one whose servers come and go is judged by its
+// recovery, so none of those is in a pool.
 func pools(plan record.StepPlan) (pools [][]int) {
 	places := map[string]int{}
 	for i, rules := range plan.Rules {
-		if rules.Literal || rules.Overloaded {
+		if rules.Literal || rules.Overloaded || plan.Change != nil && i == plan.Changing() {
 			continue
 		}
 		place, seen := places[rules.Workload]

@@ -2,6 +2,7 @@ package record
 
 import (
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -61,6 +62,16 @@ type Change struct {
 	Nodes int `json:"nodes"`
 	// Destroys names the node of a failover. In an elastic step it is empty.
 	Destroys string `json:"destroys,omitempty"`
+	// Instance names the one that changes, in a step that may have several.
+	Instance string `json:"instance,omitempty"`
+}
+
+// Changing returns the index of the instance whose course a step follows.
+func (p StepPlan) Changing() int {
+	if p.Change == nil {
+		return 0
+	}
+	return max(0, slices.IndexFunc(p.Rules, func(rules Rules) bool { return rules.Instance == p.Change.Instance }))
 }
 
 // IntervalSeconds is the length of the parts of a window by which a changing load or deployment is judged.

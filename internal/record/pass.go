@@ -23,6 +23,15 @@ func (p PassLength) Over(t Timing) Timing {
 // Measures reports whether a user's nth pass, counting from 0, is measured.
 func (t Timing) Measures(pass int) bool { return pass >= 1 && pass <= t.Passes }
 
+// Covered returns how much time a window's operations cover, if it is cut now that some of it has elapsed.
+// Measure holds all the operations of passes, at their fastest pace.
+func (t Timing) Covered(elapsed time.Duration) time.Duration {
+	if t.Passes > 0 {
+		return t.Measure
+	}
+	return max(t.Measure, min(elapsed, t.Measure+t.Overtime))
+}
+
 // GaugeRule names a figure that users measure beside their operations: one sum over another.
 type GaugeRule struct {
 	Name   string    `json:"name"`

@@ -130,6 +130,9 @@ func (s Section) decodeStruct(target reflect.Value, wanted bool) {
 	for i, f := range fields {
 		keys[i] = f.key
 	}
+	if s.path == "" {
+		keys = append(keys, s.doc.top().actionKeys...)
+	}
 	s.doc.declare(s.path, keys)
 	if s.expectKeys() {
 		s.checkKeys(keys)

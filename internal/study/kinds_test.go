@@ -103,14 +103,7 @@ func (r reading) settings() study.Study {
 		t := &s.Tenants[i]
 		t.Workload.Settings, t.Load.At, t.Nodes = study.Section{}, study.Section{}, unplaced(t.Nodes)
 	}
-	if s.Elastic != nil {
-		s.Elastic = new(*s.Elastic)
-		s.Elastic.At = study.Section{}
-	}
-	if s.Failover != nil {
-		s.Failover = new(*s.Failover)
-		s.Failover.At = study.Section{}
-	}
+	s.At = study.Section{}
 	return s
 }
 

@@ -20,6 +20,8 @@ type Options struct {
 	Encoding textfile.Encoding
 	// LookupEnv gives each ${NAME} its value. If it is nil, the process's environment does.
 	LookupEnv func(string) (string, bool)
+	// ActionKeys are further top-level keys, which actions decode.
+	ActionKeys []string
 	// Form, unless it is nil, learns what each place that is decoded may hold.
 	Form *Form
 }
@@ -35,10 +37,11 @@ type Document struct {
 	variant  string
 	branches []*Document
 
-	form      *Form
-	root      *value
-	dir       string
-	lookupEnv func(string) (string, bool)
+	form       *Form
+	actionKeys []string
+	root       *value
+	dir        string
+	lookupEnv  func(string) (string, bool)
 	// values and bytes measure the tree against the limits.
 	values, bytes int
 
@@ -61,7 +64,7 @@ func Read(source Source, options Options) (*Document, error) {
 		return nil, fmt.Errorf("cannot find the folder of %s: %w", source.Name, err)
 	}
 	d := newDocument(dir, options.LookupEnv)
-	d.form = options.Form
+	d.form, d.actionKeys = options.Form, options.ActionKeys
 	if refusal := d.plant(source, options.Encoding); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}

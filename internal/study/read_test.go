@@ -131,7 +131,6 @@ func TestFaultsOfSettings(t *testing.T) {
 		{"load: {find: users, from: 9, to: 5}", `2:34: load.to must not be less than load.from`},
 		{"timing: {measure: 999ms}", `2:19: timing.measure must be at least 1s, not "999ms"`},
 		{"timing: {confirm: 5s}", `2:19: timing.confirm is only for a search; remove it, or use "find" in load`},
-		{"load: {users: 5}\ninfra: {skip: true}", `3:1: infra is only for a load of tiles, beside which nodes are migrated and cloned; remove it`},
 		{"timing: {ramp: 5}", `2:16: timing.ramp: "5" is ambiguous without a unit; write 5ms, 5s or 5min`},
 		{"load: {users: 1,000}", `2:15: load.users: "1,000" is ambiguous; write 1000 or 1`},
 		{"load:\n  rate: 2.125", `3:9: load.rate: "2.125" is ambiguous; write 2125 or 2.1250`},

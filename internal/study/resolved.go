@@ -19,7 +19,13 @@ var topOrder = []string{
 // a ${TILEMARK_SECRET_N}. Call it after the kinds have decoded their sections.
 func (d *Document) Resolved() []byte {
 	entries := slices.Concat(d.root.entries, d.root.defaults)
-	slices.SortStableFunc(entries, func(a, b entry) int { return slices.Index(topOrder, a.key) - slices.Index(topOrder, b.key) })
+	place := func(e entry) int {
+		if i := slices.Index(topOrder, e.key); i >= 0 {
+			return i
+		}
+		return slices.Index(topOrder, "load") // an action's key
+	}
+	slices.SortStableFunc(entries, func(a, b entry) int { return place(a) - place(b) })
 	w := writer{secrets: d.secrets()}
 	w.entries(entries, "", "")
 	return w.Bytes()

@@ -33,13 +33,10 @@ func decodeStudy(s Section, name string) Study {
 		Platform Section        `study:"platform"`
 		Workload Section        `study:"workload"`
 		Tenants  Section        `study:"tenants"`
-		Elastic  Section        `study:"elastic"`
-		Failover Section        `study:"failover"`
 		Load     Section        `study:"load"`
 		Scale    Section        `study:"scale"`
 		Relax    float64        `study:"relax,min=1,max=1000"`
 		Timing   Section        `study:"timing"`
-		Infra    Section        `study:"infra"`
 		Nodes    Section        `study:"nodes"`
 		Drivers  Section        `study:"drivers"`
 		Power    Section        `study:"power"`
@@ -67,8 +64,6 @@ func decodeStudy(s Section, name string) Study {
 	platform.Settings.Key("shared").Decode(&shared)
 	return Study{
 		Tenants:  tenants,
-		Elastic:  decodeElastic(top.Elastic),
-		Failover: decodeFailover(top.Failover),
 		Name:     checkName(s.Key("name"), top.Name),
 		Seed:     top.Seed,
 		Profile:  top.Profile,
@@ -79,10 +74,10 @@ func decodeStudy(s Section, name string) Study {
 		Scale:    decodeScale(top.Scale, load),
 		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, axis)),
 		Relax:    top.Relax,
-		Infra:    decodeInfra(top.Infra, axis),
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers, platform.Kind),
 		Power:    top.Power,
+		At:       s,
 	}
 }
 
@@ -212,13 +207,6 @@ func decodeDrivers(s Section, platform string) Drivers {
 		}
 	}
 	return Drivers{Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts, Changed: given.Kind != usual || given.Count > 1, At: s}
-}
-
-func decodeInfra(s Section, axis record.Axis) (infra Infra) {
-	if s.Decode(&infra); infra != (Infra{}) && axis != "" && axis != record.Tiles {
-		s.Faultf("infra is only for a load of tiles, beside which nodes are migrated and cloned; remove it")
-	}
-	return infra
 }
 
 const maxNameLength = 100

@@ -16,7 +16,7 @@ func TestBuiltins(t *testing.T) {
 	}
 	for _, builtin := range study.Builtins() {
 		// Their workloads' keys are checked where the kinds are known.
-		got, err := study.Read(study.Source{Text: builtin.Text}, study.Options{})
+		got, err := study.Read(study.Source{Text: builtin.Text}, study.Options{ActionKeys: []string{"elastic", "failover"}})
 		if err != nil || got.Err() != nil || got.Study.Name != builtin.Name || !strings.HasPrefix(string(builtin.Text), "# "+builtin.Summary+"\n") {
 			t.Errorf("%s has the summary %q or a fault: %v", builtin.Name, builtin.Summary, err)
 		}

@@ -23,19 +23,17 @@ type Study struct {
 	Load   Load
 	// Tenants, if there are any, take the place of Workload, Load and Nodes.
 	Tenants []Tenant
-	// Elastic and Failover are nil unless the study has them.
-	Elastic  *Elastic
-	Failover *Failover
-	Scale    Scale
+	Scale   Scale
 	// Relax multiplies the limits and timeouts. It is 0 if the study leaves them alone.
 	Relax  float64
 	Timing Timing
-	Infra  Infra
 	// Nodes holds the roles that the study mentions, in its order.
 	Nodes   []NodeSettings
 	Drivers Drivers
 	// Power is left for the meters to decode.
 	Power Section
+	// At is the whole study, in which actions find their keys.
+	At Section
 }
 
 // Choice is a section whose "kind" selects the code that decodes the rest of it.
@@ -108,13 +106,6 @@ type NodeSettings struct {
 	With      node.Role
 	// At is the entry's section, for faults that only a workload or a platform can see.
 	At Section
-}
-
-// Infra is about the infrastructure operations that go beside tiles.
-type Infra struct {
-	Skip bool `study:"skip"`
-	// Deadline is 0 if the study leaves it open.
-	Deadline time.Duration `study:"deadline,min=1ms,max=2h"`
 }
 
 // Drivers says where the load comes from.

@@ -25,7 +25,7 @@ func decodeTenants(top Section) (tenants []Tenant) {
 	if !s.Exists() {
 		return nil
 	}
-	for _, key := range []string{"workload", "load", "nodes", "scale", "elastic", "failover"} {
+	for _, key := range []string{"workload", "load", "nodes", "scale"} {
 		if at := top.Key(key); at.Exists() {
 			at.failf("%s cannot go with tenants, which each have their own workload, load and nodes", at)
 		}

@@ -25,9 +25,12 @@ type Job struct {
 	Name string `json:"name"`
 	// Point is its place in a sweep, if it has one. Only so many of the workers take part.
 	Point record.Point `json:"point,omitzero"`
-	// Worker is the role that does it, and Server the role that the worker connects to, if any.
+	// Worker is the role that does it, and Server the role that the workers connect to, if any.
+	// Each may have any number of nodes. An instance's workers are dealt to its servers in turn.
 	Worker node.Role `json:"worker"`
 	Server node.Role `json:"server,omitempty"`
+	// Mesh is true if each worker listens, and is told where all of them do.
+	Mesh bool `json:"mesh,omitempty"`
 	// Timing is zero for a job that takes as long as it takes.
 	Timing record.Timing `json:"timing"`
 	// Warmup, if it is set, has the job rehearsed until its throughput is steady.
@@ -47,6 +50,8 @@ type Order struct {
 	Profile record.Profile `json:"profile"`
 	// Round counts those of the warm-up from 1, and is 0 for the job itself.
 	Round int `json:"round,omitempty"`
+	// Rank counts the job's workers, or its servers, from 0.
+	Rank int `json:"rank"`
 	// Secret is known only to the deployment's nodes.
 	Secret string `json:"secret"`
 	// Peer is the HOST:PORT at which a worker reaches its server. Translated is true if that is another port than the server's own.
@@ -62,7 +67,9 @@ type Bench struct {
 	// Listen opens the one port on which a server is reached. One that runs a program closes it, and passes on the address.
 	// One that keeps it from job to job calls this only once.
 	Listen func() (net.Listener, error)
-	Shelf  *Shelf
+	// Workers returns the HOST:PORT of each worker of a mesh, by rank. They are known once the task has started.
+	Workers func() []string
+	Shelf   *Shelf
 }
 
 // Shelf holds one thing in a node's memory from job to job.

@@ -9,8 +9,12 @@ import (
 
 // Tier is what a role's servers are in a workload of several. Each has a node of its own, unless the study puts it in another role's.
 type Tier struct {
-	// Stage orders starting and preparing: a server is told of all those of earlier stages. Within a tier the first goes before the others.
-	Stage int
+	// After names the roles whose servers must start, and get ready for a step, before its own. Within a role the first
+	// goes before the others. A server is told where the servers of all earlier roles listen.
+	After []node.Role
+	// Sees names further roles that it is told of, such as its own in a cluster. It starts with those of their servers
+	// that have started, and is then told of the rest as a Proxy.
+	Sees []node.Role
 	// Count is the default, and Most the limit. Both are 1 if they are 0.
 	Count, Most int
 	// PerUser is true if there is a server for each user.
@@ -33,7 +37,7 @@ type Place struct {
 	// CPUs and Memory are the server's to use. Either is 0 where there is no ceiling.
 	CPUs   node.CPUs  `json:"cpus"`
 	Memory node.Bytes `json:"memory"`
-	// Peers are the servers of earlier stages.
+	// Peers are the servers of earlier roles, and of those that its own sees.
 	Peers []Endpoint `json:"peers"`
 	// Label names the deployment, as the run's id and further lower-case words after "_". Secret is known only to its servers and drivers.
 	Label  string `json:"label"`

@@ -117,6 +117,8 @@ type Needs struct {
 	Peak bool
 	// Groups is the number of parts among which drivers can share the load.
 	Groups int
+	// Login is how long a user may take to connect, beyond the timeout of an operation.
+	Login time.Duration
 	// Ports is the connections that the drivers of one machine make from a single address.
 	Ports int
 }

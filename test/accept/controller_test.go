@@ -10,12 +10,13 @@ import (
 	"testing"
 	"time"
 
-	"tilemark/internal/harness"
+	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/report"
 	"tilemark/internal/result"
+	runs "tilemark/internal/run"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/tile"
@@ -44,11 +45,8 @@ func (p phases) Update(status progress.Status) {
 
 // This process is the controller, and another holds all the agents.
 func TestControllerOfAThousandNodes(t *testing.T) {
-	document, err := study.Read(study.Source{Name: "many", Text: []byte("workload: tile\nload: {tiles: 200}\ntiming: {measure: 60s}")}, study.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	plan, err := harness.NewSeries(document, harness.Kinds{
+	source := study.Source{Name: "many", Text: []byte("workload: tile\nload: {tiles: 200}\ntiming: {measure: 60s}")}
+	experiment, err := plan.Compile(source, study.Options{}, plan.Kinds{
 		Workloads: []workload.Kind{tile.Kind()},
 		Platforms: []platform.Kind{{Name: "local", Open: func(study.Section, []study.NodeSettings) platform.Platform { return simulate(t) }}},
 	})
@@ -58,7 +56,7 @@ func TestControllerOfAThousandNodes(t *testing.T) {
 	}
 	defer folder.Close()
 	seen := phases{progress.New(t.Output(), false, false), map[progress.Phase]time.Time{}, map[progress.Phase]time.Duration{}}
-	summary, err := harness.Run(t.Context(), plan, harness.Session{Folder: folder, Display: seen})
+	summary, err := runs.New(t.Context(), experiment).Run(t.Context(), runs.Options{WatchController: true, Folder: folder, Display: seen})
 	if err := cmp.Or(err, report.Write(io.Discard, read(t, folder.Dir()), report.HTML)); err != nil {
 		t.Fatal(err)
 	}

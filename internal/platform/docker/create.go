@@ -114,7 +114,7 @@ func (e *engine) options(l *lease, c *instance, image string) client.ContainerCr
 	for _, folder := range e.settings.Mounts {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: folder, Target: folder})
 	}
-	host.CapAdd = platform.Capabilities(spec.Privileges)
+	host.CapAdd = platform.LinuxCapabilities(spec.Privileges)
 	host.NanoCPUs, host.Memory, host.MemorySwap = int64(spec.CPUs*1e9), int64(spec.Memory), int64(spec.Memory)
 	held := []string{"container"}
 	if spec.CPUs > 0 {

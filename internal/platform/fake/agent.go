@@ -55,7 +55,7 @@ func (n *Node) routes() http.Handler {
 		return none{}, n.slowCall(ctx, "rewire %s to %s", r.Server, addresses(r.Peers))
 	})
 	handle(mux, "/stop", func(ctx context.Context, server node.Name) (agent.Report, error) {
-		output := workload.Output{Files: map[string][]byte{"service.log": []byte("stopped")}}
+		output := workload.Output{Files: map[string][]byte{"service.log": []byte("stopped" + n.platform.Secret)}}
 		return agent.Report{Output: output}, n.slowCall(ctx, "stop %s", server)
 	})
 	handle(mux, "/settle", func(ctx context.Context, _ none) (bool, error) { return true, n.call(ctx, "settle") })
@@ -103,7 +103,10 @@ func (n *Node) call(ctx context.Context, format string, args ...any) error {
 // slowCall is a call that takes some time, so that the log shows which calls waited for it.
 func (n *Node) slowCall(ctx context.Context, format string, args ...any) error {
 	err := n.call(ctx, format, args...)
-	time.Sleep(callTime)
+	select {
+	case <-time.After(callTime):
+	case <-ctx.Done():
+	}
 	return err
 }
 
@@ -126,7 +129,7 @@ func (n *Node) sample(context.Context, none) (agent.Sample, error) {
 	uptime := time.Since(n.born)
 	return agent.Sample{
 		Uptime: uptime, CPU: time.Duration(n.busy() * float64(uptime)), Busy: new(2 * uptime), Memory: 100 * node.MiB,
-		Boot: n.Describe().Host,
+		Boot: strings.TrimSuffix(n.Describe().Host, n.platform.Secret),
 	}, nil
 }
 

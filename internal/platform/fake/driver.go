@@ -62,6 +62,9 @@ func (n *Node) start(ctx context.Context, request moment) (none, error) {
 	}
 	d.start = n.born.Add(request.At)
 	d.end = d.start.Add(d.Timing.Total() + d.Timing.Overtime)
+	if n.platform.Runaway {
+		d.end = d.end.Add(time.Hour)
+	}
 	return none{}, nil
 }
 
@@ -149,7 +152,7 @@ func (p *Platform) tallies(step int, load agent.Load, at time.Time) (tallies rec
 		case op.Class == record.Apart:
 			continue
 		case !at.Before(lost) && at.Before(lost.Add(outage)):
-			tally.Failures = []record.Failure{{Class: record.Reset, Count: count, Example: "the connection broke"}}
+			tally.Failures = []record.Failure{{Class: record.Reset, Count: count, Example: "the connection broke" + p.Secret}}
 		default:
 			tally.Latency = record.Histogram{{Top: latency, Count: count}}
 		}

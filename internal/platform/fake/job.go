@@ -2,6 +2,7 @@ package fake
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"tilemark/internal/agent"
@@ -20,8 +21,8 @@ func (n *Node) ready(ctx context.Context, b agent.Briefing) (int, error) {
 }
 
 // work has a worker take the job's time, or a second if it has none. A server ends at once.
-func (n *Node) work(ctx context.Context, request moment) (agent.Report, error) {
-	if err := n.call(ctx, "work"); err != nil {
+func (n *Node) work(ctx context.Context, request agent.Go) (agent.Report, error) {
+	if err := n.call(ctx, "work %s", strings.Join(request.Workers, " ")); err != nil {
 		return agent.Report{}, err
 	}
 	n.mu.Lock()
@@ -35,7 +36,7 @@ func (n *Node) work(ctx context.Context, request moment) (agent.Report, error) {
 		}
 	}
 	return agent.Report{Output: workload.Output{
-		Files: map[string][]byte{"output.txt": []byte("done")}, Tools: map[string]string{j.Name: "1.0"},
+		Files: map[string][]byte{"output.txt": []byte("done" + n.platform.Secret)}, Tools: map[string]string{j.Name: "1.0"},
 	}}, nil
 }
 

@@ -67,9 +67,7 @@ func (n *Node) stop(exit string) {
 		return
 	}
 	if !strings.HasSuffix(string(n.spec.Name), "-clone") { // no user depends on a clone
-		n.platform.mu.Lock()
-		n.platform.losses[instance] = time.Now()
-		n.platform.mu.Unlock()
+		n.platform.Stall(instance)
 	}
 	_ = n.listener.Close()
 	_ = n.server.Close()
@@ -86,7 +84,7 @@ func (n *Node) Describe() record.Node {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return record.Node{
-		Name: string(n.spec.Name), Role: string(n.spec.Role), Host: hostNames[n.host],
+		Name: string(n.spec.Name), Role: string(n.spec.Role), Host: hostNames[n.host] + n.platform.Secret,
 		CPUs: float64(n.spec.CPUs), Memory: int64(n.spec.Memory), Held: "faked",
 	}
 }
@@ -98,7 +96,8 @@ func (n *Node) Inspect(ctx context.Context) (platform.State, error) {
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return platform.State{Running: n.exit == "", Exit: n.exit, Log: fmt.Appendf(nil, "the log of %s\n", n.spec.Name)}, nil
+	output := fmt.Appendf(nil, "the log of %s%s\n", n.spec.Name, n.platform.Secret)
+	return platform.State{Running: n.exit == "", Exit: n.exit, Log: output}, nil
 }
 
 // Remove implements platform.Node.

@@ -29,6 +29,10 @@ type Platform struct {
 	Room, Addresses int
 	// Virtual makes its nodes guests, which it can migrate, clone, evict and meter.
 	Virtual bool
+	// Runaway makes its drivers go on for ever.
+	Runaway bool
+	// Secret is put in the names of its hosts, and in all that its nodes say.
+	Secret string
 	// Before is called before each call of the platform or of an agent, as the log names it. Its error fails the call.
 	Before func(call string) error
 
@@ -241,7 +245,7 @@ func (p *Platform) Describe(ctx context.Context) ([]record.Host, error) {
 	}
 	var hosts []record.Host
 	for _, name := range hostNames {
-		hosts = append(hosts, record.Host{Name: name, CPUs: 8, Memory: int64(64 * node.GiB), CPUModel: "Fake", Kernel: "Fake 1"})
+		hosts = append(hosts, record.Host{Name: name + p.Secret, CPUs: 8, Memory: int64(64 * node.GiB), CPUModel: "Fake", Kernel: "Fake 1"})
 	}
 	return hosts, nil
 }
@@ -256,4 +260,11 @@ func (p *Platform) Kill(name node.Name) {
 			n.stop("was killed by SIGKILL")
 		}
 	}
+}
+
+// Stall fails an instance's operations for a few seconds, as the loss of a node does.
+func (p *Platform) Stall(instance string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.losses[instance] = time.Now()
 }

@@ -69,5 +69,6 @@ func (g guest) Locate(context.Context) (record.Location, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	datastore := []string{"first", "second"}[g.datastore]
-	return record.Location{Host: hostNames[g.host], Datastore: datastore, Disk: datastore + "/disk"}, nil
+	secret := g.platform.Secret
+	return record.Location{Host: hostNames[g.host] + secret, Datastore: datastore + secret, Disk: datastore + "/disk" + secret}, nil
 }

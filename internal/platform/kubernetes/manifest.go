@@ -96,7 +96,7 @@ func (s Settings) containerOf(spec node.Spec) corev1.Container {
 		c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: strconv.Itoa(platform.Whole(spec.CPUs))})
 	}
 	if needsRoot(spec) {
-		for _, name := range platform.Capabilities(spec.Privileges) {
+		for _, name := range platform.LinuxCapabilities(spec.Privileges) {
 			c.SecurityContext.Capabilities.Add = append(c.SecurityContext.Capabilities.Add, corev1.Capability(name))
 		}
 	}

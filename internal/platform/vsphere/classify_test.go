@@ -15,7 +15,7 @@ import (
 	"github.com/vmware/govmomi/simulator"
 	"github.com/vmware/govmomi/vim25/types"
 
-	"tilemark/internal/infra"
+	"tilemark/internal/action/lanes"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/vsphere"
 	"tilemark/internal/platform/vsphere/vspheretest"
@@ -45,7 +45,7 @@ func hostSays(message string) types.BaseMethodFault {
 }
 
 func migrate(ctx context.Context, n platform.Node) error {
-	return infra.Migration(n.(platform.Movable))(ctx, &record.InfraOperation{Kind: record.LiveMigration})
+	return lanes.Migration(n.(platform.Movable))(ctx, &record.InfraOperation{Kind: record.LiveMigration})
 }
 
 func TestAMigrationsFaultDecidesItsVerdict(t *testing.T) {

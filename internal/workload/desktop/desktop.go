@@ -65,6 +65,7 @@ func (*Settings) Needs(load record.Load, _ record.Profile, _ time.Duration) work
 		Nodes:   map[node.Role]node.Needs{role: {Descriptors: 512 * load.Users, Memory: n * 512 * node.MiB, Disk: n * 128 * node.MiB}},
 		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 10 * node.MiB},
 		Groups:  load.Users,
+		Login:   10 * time.Minute, // a user waits for a desktop to start
 	}
 }
 

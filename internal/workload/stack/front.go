@@ -19,7 +19,7 @@ func Web(kind service.WebServer, servers node.Role, descriptorsPerUser int, cach
 		perUser = 768 * node.KiB // it has threads for each
 	}
 	return Tier{
-		Name: "web", Tier: workload.Tier{Stage: webServers, Programs: []node.Program{kind.Program}},
+		Name: "web", layer: webServers, Tier: workload.Tier{Programs: []node.Program{kind.Program}},
 		Needs: func(users int) node.Needs {
 			return node.Needs{Descriptors: descriptorsPerUser * users, Memory: 32*node.MiB + node.Bytes(users)*perUser, Disk: cached}
 		},
@@ -54,7 +54,7 @@ func (w web) Rewire(ctx context.Context, peers []workload.Endpoint) error {
 // Balancer is the tier of HAProxy, of which two can share an address.
 func Balancer() Tier {
 	return Tier{
-		Name: "balancer", Tier: workload.Tier{Stage: balancers, Most: 2, Programs: []node.Program{service.HAProxy}, Floating: []node.Program{service.Keepalived}},
+		Name: "balancer", layer: balancers, Tier: workload.Tier{Most: 2, Programs: []node.Program{service.HAProxy}, Floating: []node.Program{service.Keepalived}},
 		Needs: func(users int) node.Needs {
 			return node.Needs{Descriptors: 2*users + 256, Memory: 64*node.MiB + node.Bytes(users)*16*node.KiB}
 		},

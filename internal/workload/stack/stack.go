@@ -18,9 +18,12 @@ const (
 	Full     Kind = "full"
 )
 
-// The stages, from the back to the front.
+// layer is a tier's place in its stack. A tier starts after those of the nearest layer behind it.
+type layer int
+
+// The layers, from the back to the front.
 const (
-	stores = iota
+	stores layer = iota
 	applications
 	webServers
 	balancers
@@ -29,6 +32,7 @@ const (
 // Tier is one role of a stack.
 type Tier struct {
 	workload.Tier
+	layer layer
 	// Name follows the workload's in the role's.
 	Name   string
 	Memory node.Bytes
@@ -57,9 +61,22 @@ func (s Stack) Describe(d workload.Description) workload.Description {
 	d.Nodes, d.Tiers = nil, map[node.Role]workload.Tier{}
 	for _, t := range s.Tiers {
 		d.Nodes = append(d.Nodes, node.Spec{Role: s.Role(t.Name), CPUs: 1, Memory: t.Memory, Shares: t.Shares})
+		t.After = s.behind(t.layer)
 		d.Tiers[s.Role(t.Name)] = t.Tier
 	}
 	return d
+}
+
+// behind returns the roles of the nearest layer behind one that has any.
+func (s Stack) behind(front layer) (roles []node.Role) {
+	for back := front - 1; back >= stores && roles == nil; back-- {
+		for _, t := range s.Tiers {
+			if t.layer == back {
+				roles = append(roles, s.Role(t.Name))
+			}
+		}
+	}
+	return roles
 }
 
 // Needs puts the stack's nodes in the needs of a load.
@@ -85,5 +102,5 @@ const AppName = "app"
 
 // App is the tier of the application itself, which loads the data and audits it.
 func App(needs node.Needs, serve func(workload.Site) (workload.Server, error)) Tier {
-	return Tier{Name: AppName, Tier: workload.Tier{Stage: applications, Leads: true}, Needs: func(int) node.Needs { return needs }, Serve: serve}
+	return Tier{Name: AppName, layer: applications, Tier: workload.Tier{Leads: true}, Needs: func(int) node.Needs { return needs }, Serve: serve}
 }

@@ -72,7 +72,7 @@ func (s SQL) Tier(engine sqldb.Engine, clients node.Role, data node.Bytes) []Tie
 		program, start = service.MariaDB, service.StartMariaDB
 	}
 	return []Tier{{
-		Name: "db", Memory: node.GiB, Tier: workload.Tier{Stage: stores, Programs: []node.Program{program}},
+		Name: "db", Memory: node.GiB, layer: stores, Tier: workload.Tier{Programs: []node.Program{program}},
 		Needs: func(int) node.Needs {
 			return node.Needs{Descriptors: 1000, Memory: 256 * node.MiB, Disk: 4*data + 512*node.MiB}
 		},
@@ -103,7 +103,7 @@ func urlOf(site workload.Site, offered workload.Service, form func(address, secr
 // Broker is the tier of RabbitMQ.
 func Broker() Tier {
 	return Tier{
-		Name: "broker", Memory: 512 * node.MiB, Tier: workload.Tier{Stage: stores, Programs: []node.Program{service.RabbitMQ}},
+		Name: "broker", Memory: 512 * node.MiB, layer: stores, Tier: workload.Tier{Programs: []node.Program{service.RabbitMQ}},
 		Needs: func(int) node.Needs {
 			return node.Needs{Descriptors: 512, Memory: 192 * node.MiB, Disk: 128 * node.MiB}
 		},
@@ -121,7 +121,7 @@ func BrokerURL(site workload.Site) (string, error) {
 // Documents is the tier of MongoDB, which is to hold so much data.
 func Documents(data node.Bytes) Tier {
 	return Tier{
-		Name: "documents", Memory: node.GiB, Tier: workload.Tier{Stage: stores, Programs: []node.Program{service.MongoDB}},
+		Name: "documents", Memory: node.GiB, layer: stores, Tier: workload.Tier{Programs: []node.Program{service.MongoDB}},
 		Needs: func(int) node.Needs {
 			return node.Needs{Descriptors: 1000, Memory: 512 * node.MiB, Disk: 2*data + 512*node.MiB}
 		},

@@ -1,0 +1,204 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/machine"
+	"tilemark/internal/node"
+	"tilemark/internal/plan/schedule"
+	"tilemark/internal/platform"
+	"tilemark/internal/power"
+	"tilemark/internal/record"
+	"tilemark/internal/search"
+	"tilemark/internal/study"
+	"tilemark/internal/workload"
+)
+
+// Arm is a study, or one variant of it, with its kinds decoded.
+type Arm struct {
+	// Variant is zero in a study without any.
+	Variant  study.Variant
+	Schedule schedule.Schedule
+	// First is the level of its first step, and Known the highest that it is sure to try.
+	First, Known schedule.Level
+	// Setup is what is known of its setup before it runs, but for tilemark's version. Labels and Notes are its result's.
+	Setup  record.Setup
+	Labels []record.Label
+	Notes  []string
+	// Servers is its number of them, if the variants differ only in how many one role has.
+	Servers int
+
+	Platform Platform
+	Drivers  Drivers
+	Power    power.Settings
+	Tuning   machine.Tuning
+	// HasNodes is false if it only drives a service of the user's own, and Elsewhere true if that is on another machine.
+	HasNodes, Elsewhere bool
+	// Shared is true if it measures beside other programs on purpose.
+	Shared bool
+	// MeasuresIdle is true if its repeats end with a measurement of idle power.
+	MeasuresIdle bool
+	// AdvisesOnSize is true if its result should say when that is of one small node, and not of the machine.
+	AdvisesOnSize bool
+	// CountsHosts is true if its steps depend on how many hosts there are.
+	CountsHosts bool
+	// Tidiers make things outside their nodes.
+	Tidiers []workload.Tidier
+
+	study study.Study
+	// units holds the study's workload, or those of its tenants.
+	units   []*Unit
+	actions []Action
+	// search is nil if the study names its loads.
+	search *search.Config
+	// overtime is how much longer than planned actions may keep a step's load going.
+	overtime time.Duration
+}
+
+// Platform says how to open an arm's platform.
+type Platform struct {
+	kind    platform.Kind
+	section study.Section
+	nodes   []study.NodeSettings
+	// drivers is nil if they are nodes of the same platform, or there are none.
+	drivers func() platform.Platform
+}
+
+// Open returns the platform under test, and one that holds the drivers as well. They have yet to contact anything.
+func (p Platform) Open() (tested, whole platform.Platform) {
+	tested = p.kind.Open(p.section, p.nodes)
+	if p.drivers == nil {
+		return tested, tested
+	}
+	return tested, platform.Split{Nodes: tested, Drivers: p.drivers()}
+}
+
+// compileArm has each kind decode its part of a study. What is wrong in that waits in the document.
+func compileArm(variant study.Variant, kinds Kinds) (*Arm, error) {
+	s := variant.Document.Study
+	a := &Arm{Variant: variant, study: s, Shared: s.Shared}
+	a.Power = power.Decode(s.Power)
+	a.Tuning = machine.DecodeTuning(s.Platform.Settings.Key("tuning"))
+	tenants := s.Tenants
+	if tenants == nil {
+		tenants = []study.Tenant{{Workload: s.Workload, Load: s.Load, Nodes: s.Nodes}}
+	}
+	for _, tenant := range tenants {
+		kind, ok := pick(tenant.Workload, "workload", kinds.Workloads, func(k workload.Kind) string { return k.Name })
+		if !ok {
+			continue
+		}
+		if err := a.addUnit(kind, tenant); err != nil {
+			return nil, err
+		}
+	}
+	a.waitForMeters()
+	a.planActions(kinds.Actions, a.planPlatform(kinds))
+	return a, nil
+}
+
+// planPlatform has the platform check its section, and returns what it can do. That is nil if there is no such kind.
+func (a *Arm) planPlatform(kinds Kinds) *platform.Capabilities {
+	s := a.study
+	a.Platform = Platform{section: s.Platform.Settings, nodes: slices.Clone(s.Nodes)}
+	for _, tenant := range s.Tenants {
+		a.Platform.nodes = append(a.Platform.nodes, tenant.Nodes...)
+	}
+	bothLocal := s.Drivers.Kind == "local" && s.Platform.Kind == "local"
+	if open := kinds.Drivers[s.Drivers.Kind]; open != nil && a.batch() == nil && !bothLocal {
+		a.Platform.drivers = func() platform.Platform { return open(s.Drivers) }
+		a.Platform.drivers() // it checks its section too
+	}
+	kind, ok := pick(s.Platform, "platform", kinds.Platforms, func(k platform.Kind) string { return k.Name })
+	if !ok {
+		return nil
+	}
+	a.Platform.kind = kind
+	return new(platform.CapabilitiesOf(kind.Open(a.Platform.section, a.Platform.nodes)))
+}
+
+// finish draws all that follows from an arm which has proved valid.
+func (a *Arm) finish() {
+	a.HasNodes = slices.ContainsFunc(a.units, func(u *Unit) bool { return len(u.Roles) > 0 })
+	a.Elsewhere = !a.HasNodes && slices.ContainsFunc(a.units, func(u *Unit) bool { return u.Description.Elsewhere })
+	a.MeasuresIdle = a.idleTiming().Measure > 0
+	a.AdvisesOnSize = len(a.study.Scale.Sizes) == 0 && a.batch() == nil && a.pass() == nil && a.Variant.Name == ""
+	for _, u := range a.units {
+		a.Notes = append(a.Notes, u.Description.Notes...)
+		if tidier, ok := u.definition.(workload.Tidier); ok {
+			a.Tidiers = append(a.Tidiers, tidier)
+		}
+	}
+	a.planDrivers()
+	a.planSchedule()
+	a.Setup, a.Labels = a.setup(), a.labels()
+}
+
+func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Kind) string) (none Kind, ok bool) {
+	var names []string
+	for _, kind := range kinds {
+		if name(kind) == choice.Kind {
+			return kind, true
+		}
+		names = append(names, name(kind))
+	}
+	if choice.Kind != "" { // a missing kind has been reported already
+		choice.Settings.Key("kind").Faultf("unknown %s %q%s", what, choice.Kind, study.Suggest(choice.Kind, names))
+	}
+	return none, false
+}
+
+// batch returns nil unless the workload has jobs in place of users.
+func (a *Arm) batch() workload.Batch {
+	if len(a.units) == 0 {
+		return nil
+	}
+	batch, _ := a.units[0].definition.(workload.Batch)
+	return batch
+}
+
+// Deferred reports whether the platform is checked only after the variant's "before", which may be what starts it.
+func (a *Arm) Deferred() bool { return a.Variant.Before != nil && !a.Variant.Optional }
+
+// Within puts the arm's variant, if it has one, before an error.
+func (a *Arm) Within(err error) error {
+	if err == nil || a.Variant.Name == "" || errors.Is(err, context.Canceled) {
+		return err
+	}
+	return fmt.Errorf("variant %s: %w", a.Variant.Name, err)
+}
+
+// Service is the same for the arms that drive the study's own service, and is else the variant's name.
+func (a *Arm) Service() string {
+	if slices.Contains(a.Variant.Sets, "workload") || slices.Contains(a.Variant.Sets, "workload.url") {
+		return a.Variant.Name
+	}
+	return ""
+}
+
+// countServers gives each arm its number of servers, if that of one role is all that the variants of a search set.
+func (e *Experiment) countServers() {
+	var keys []string
+	for _, arm := range e.Arms {
+		if arm.search == nil {
+			return
+		}
+		keys = append(keys, arm.Variant.Sets...)
+	}
+	keys = slices.Compact(keys)
+	if len(keys) != 1 {
+		return
+	}
+	role, counted := strings.CutSuffix(strings.TrimPrefix(keys[0], "nodes."), ".count")
+	if !counted {
+		return
+	}
+	for _, arm := range e.Arms {
+		arm.Servers = arm.units[0].Roles[node.Role(role)].Count
+	}
+}

@@ -1,0 +1,175 @@
+package run
+
+import (
+	"slices"
+	"time"
+
+	"tilemark/internal/conclude"
+	"tilemark/internal/record"
+)
+
+// book is a run's summary.json, which has one form for a lone repeat and another for several.
+type book interface {
+	// progress says how far a turn has come, in this execution or an earlier one.
+	progress(t record.Turn) turnProgress
+	// open notes that a turn begins. Switched is true if it will owe its variant's "after".
+	open(t record.Turn, switched bool) error
+	switchedBack(t record.Turn) error
+	// keep takes in the summary of a turn's repeat.
+	keep(t record.Turn, s record.Summary) error
+	// close follows the last turn, or the error that ended the run.
+	close(err error) (record.Summary, error)
+	// started is when the run first began.
+	started() time.Time
+}
+
+// turnProgress is how far a turn has come.
+type turnProgress struct {
+	complete bool
+	// switched is true while its variant's "after" is due.
+	switched bool
+	// earlier is the summary to go on with, if there is one.
+	earlier *record.Summary
+	// curve is the maximum that the run has found for its curve, if it has.
+	curve *record.Curve
+}
+
+func newBook(r *Runner, options Options, out *sink) book {
+	if r.Lone {
+		return &loneBook{out: out, earlier: options.Earlier}
+	}
+	b := &roundsBook{out: out, margin: float64(r.Margin), first: r.Testbeds[0].Variant.Name}
+	if options.Earlier != nil {
+		b.whole = *options.Earlier
+		conclude.Label(&b.whole, record.Resumed)
+	} else {
+		b.whole = newWhole(r, options.Version, out)
+	}
+	b.whole.Gated = b.whole.Gated || options.Gated
+	out.markUnfinished(&b.whole, nil)
+	return b
+}
+
+// loneBook stores the summary of a run's one repeat as the run's own. Such a run has no commands.
+type loneBook struct {
+	out     *sink
+	earlier *record.Summary
+	summary record.Summary
+}
+
+func (b *loneBook) progress(record.Turn) turnProgress {
+	if b.earlier == nil {
+		return turnProgress{}
+	}
+	return turnProgress{earlier: b.earlier, curve: b.earlier.Curve}
+}
+
+func (*loneBook) open(record.Turn, bool) error   { return nil }
+func (*loneBook) switchedBack(record.Turn) error { return nil }
+func (b *loneBook) started() time.Time           { return b.summary.Started }
+
+func (b *loneBook) keep(_ record.Turn, s record.Summary) error {
+	b.summary = s
+	return b.out.folder.UpdateSummary(s)
+}
+
+func (b *loneBook) close(error) (record.Summary, error) { return b.summary, nil }
+
+// roundsBook draws a run's summary from those of its repeats.
+type roundsBook struct {
+	out    *sink
+	margin float64
+	// first names the variant whose setup is the run's.
+	first string
+	whole record.Summary
+}
+
+func newWhole(r *Runner, version string, out *sink) record.Summary {
+	whole := record.Summary{
+		Format: record.Format, Rules: record.CurrentRules, Name: out.redact(r.Name), Started: time.Now().UTC(),
+	}
+	for i, bed := range r.Testbeds {
+		setup, v := bed.Setup, bed.Variant
+		setup.Version = version
+		if i == 0 {
+			whole.Setup = setup
+		}
+		if r.HasVariants() {
+			whole.Variants = append(whole.Variants, record.Variant{
+				Name: v.Name, Sets: v.Sets, Hooks: v.Before != nil || v.After != nil, Servers: bed.Servers,
+				LeftOut: out.redact(bed.LeftOut), Setup: setup,
+			})
+		}
+	}
+	return whole
+}
+
+// entryOf returns a turn's place in a summary, or nil if it has not begun.
+func entryOf(s record.Summary, t record.Turn) *record.Repeat {
+	i := slices.IndexFunc(s.Repeats, func(entry record.Repeat) bool { return entry.Turn == t })
+	if i < 0 {
+		return nil
+	}
+	return &s.Repeats[i]
+}
+
+func (b *roundsBook) progress(t record.Turn) turnProgress {
+	soFar := turnProgress{curve: b.whole.Curve}
+	if entry := entryOf(b.whole, t); entry != nil {
+		soFar.complete, soFar.switched = entry.Complete, entry.Switched
+		if earlier := b.whole.Of(*entry); len(earlier.Steps) > 0 {
+			soFar.earlier = &earlier
+		}
+	}
+	return soFar
+}
+
+func (b *roundsBook) open(t record.Turn, switched bool) error {
+	if entryOf(b.whole, t) == nil {
+		b.whole.Repeats = append(b.whole.Repeats, record.Repeat{Turn: t, Verdict: record.Invalid, Started: time.Now().UTC()})
+	}
+	entryOf(b.whole, t).Switched = switched
+	return b.save()
+}
+
+func (b *roundsBook) switchedBack(t record.Turn) error {
+	entryOf(b.whole, t).Switched = false
+	return b.save()
+}
+
+func (b *roundsBook) started() time.Time { return b.whole.Started }
+
+func (b *roundsBook) keep(t record.Turn, s record.Summary) error {
+	entry := entryOf(b.whole, t)
+	switched := entry.Switched
+	*entry = s.AsRepeat(t)
+	entry.Switched = switched
+	others := slices.DeleteFunc(b.whole.Steps, func(step record.Step) bool { return step.Turn == t })
+	b.whole.Steps, b.whole.Curve = append(others, s.Steps...), s.Curve
+	// A repeat learns its setup as it goes, so until it ends an earlier one's says more.
+	if s.Complete || t.Repeat == 1 {
+		if i := slices.IndexFunc(b.whole.Variants, func(v record.Variant) bool { return v.Name == t.Variant }); i >= 0 {
+			b.whole.Variants[i].Setup = s.Setup
+		}
+		if t.Variant == b.first {
+			b.whole.Setup = s.Setup
+		}
+	}
+	return b.save()
+}
+
+func (b *roundsBook) close(err error) (record.Summary, error) {
+	if err == nil {
+		b.whole.Complete = true
+	} else {
+		b.out.markUnfinished(&b.whole, err)
+	}
+	unsaved := b.save()
+	return b.whole, unsaved
+}
+
+func (b *roundsBook) save() error {
+	b.whole.Updated = time.Now().UTC()
+	conclude.Rounds(&b.whole, b.margin)
+	return b.out.folder.UpdateSummary(b.whole)
+}

@@ -1,0 +1,175 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"tilemark/internal/deploy"
+	"tilemark/internal/machine"
+	"tilemark/internal/record"
+	"tilemark/internal/step"
+	"tilemark/internal/telemetry"
+)
+
+// This file puts in a repeat's summary what it runs on.
+
+// disclosed holds the hosts, by index, and the roles of guests that have been described.
+type disclosed struct {
+	hosts []int
+	roles []string
+}
+
+// noteHosts puts the hosts in the summary. One that has steps keeps those that they were measured on.
+func (j *repeatJournal) noteHosts(described []record.Host) error {
+	var hosts []record.Host
+	for _, host := range described {
+		hosts = append(hosts, j.cleanHost(host))
+		if host.Simulated {
+			j.label(record.Simulated)
+		}
+	}
+	setup := &j.summary.Setup
+	if len(j.summary.Steps) == 0 || len(setup.Hosts) == 0 {
+		setup.Hosts, setup.Guests = hosts, nil
+		return nil
+	}
+	if !slices.EqualFunc(setup.Hosts, hosts, sameHardware) {
+		return errors.New("the run cannot be resumed: " + otherHardware)
+	}
+	for i, host := range setup.Hosts {
+		j.noteChanges("host "+host.Name, hostFacts(host), hostFacts(hosts[i]))
+	}
+	return nil
+}
+
+// noteDeployment brings the summary's nodes up to date. Those that have been removed stay, as they last were.
+func (j *repeatJournal) noteDeployment(ctx context.Context, env step.Environment) error {
+	d, setup := env.Deployment, &j.summary.Setup
+	var present []record.Node
+	names := map[string]bool{}
+	for _, m := range d.Members() {
+		n := j.cleanNode(m.Node.Describe())
+		present, names[n.Name] = append(present, n), true
+		if n.Emulated {
+			j.label(record.Emulated)
+		}
+		if n.Simulated {
+			j.label(record.Simulated)
+		}
+	}
+	setup.Nodes = slices.Concat(present, slices.DeleteFunc(setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
+	j.NoteTools(d.Versions(), nil)
+	return errors.Join(j.noteSurroundings(ctx, d), j.notePackages(ctx, d.Nodes()), j.noteSystems(ctx, env))
+}
+
+// whereabouts is what a member knows of the place where it runs.
+type whereabouts struct {
+	boot, host   string
+	dataInMemory bool
+}
+
+// noteSurroundings labels a run in which a node's data is in memory, or a driver and a node have one host. Their names
+// for it can differ, but not their kernel. A guest has its own, and is known by its host's name.
+func (j *repeatJournal) noteSurroundings(ctx context.Context, d *deploy.Deployment) error {
+	drivers, nodes := d.Drivers(), d.Nodes()
+	if len(nodes) == 0 {
+		return nil
+	}
+	members := slices.Concat(drivers, nodes)
+	places := make([]whereabouts, len(members))
+	err := deploy.CallAll(ctx, members, "asking where it runs", func(ctx context.Context, i int, m *deploy.Member) error {
+		sample, err := m.Agent.Sample(ctx)
+		places[i] = whereabouts{boot: sample.Boot, host: m.Host(), dataInMemory: sample.DataInMemory && !m.Spec.Stateless}
+		return err
+	})
+	ofDrivers, ofNodes := places[:len(drivers)], places[len(drivers):]
+	if slices.ContainsFunc(ofNodes, func(n whereabouts) bool { return n.dataInMemory }) {
+		j.label(record.DataInMemory)
+	}
+	for _, driver := range ofDrivers {
+		beside := func(n whereabouts) bool { return n.boot != "" && n.boot == driver.boot || n.host == driver.host }
+		if slices.ContainsFunc(ofNodes, beside) {
+			j.label(record.DriverSharedMachine)
+		}
+	}
+	return err
+}
+
+func (j *repeatJournal) notePackages(ctx context.Context, nodes []*deploy.Member) error {
+	setup := &j.summary.Setup
+	if len(nodes) == 0 || setup.Packages != nil {
+		return nil
+	}
+	setup.Packages = map[string]string{}
+	fullest := slices.MaxFunc(nodes, func(a, b *deploy.Member) int { return cmp.Compare(a.Spec.Flavour, b.Spec.Flavour) })
+	if fullest.Capabilities.Image == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	list, err := fullest.Capabilities.Image.Packages(ctx)
+	for line := range strings.Lines(string(list)) {
+		name, version, _ := strings.Cut(strings.TrimSpace(line), " ")
+		setup.Packages[name] = version
+	}
+	return fullest.Explain(ctx, "reading its list of packages", err)
+}
+
+// describedByAgent is false for a host of which only its platform has spoken.
+func describedByAgent(host record.Host) bool {
+	return host.System != nil && host.System.Facts["kernel release"] != ""
+}
+
+// noteSystems has each host, and one guest of each role, described by the first agent to run there.
+// Any tuning is in force by then.
+func (j *repeatJournal) noteSystems(ctx context.Context, env step.Environment) error {
+	wanted := func(i int) bool {
+		return i >= 0 && !slices.Contains(j.disclosed.hosts, i) && !describedByAgent(env.Hosts[i])
+	}
+	for _, m := range slices.Concat(env.Deployment.Nodes(), env.Deployment.Drivers()) {
+		role := string(m.Spec.Role)
+		i := slices.IndexFunc(env.Hosts, func(host record.Host) bool { return host.Name == m.Host() })
+		if m.IsGuest() && slices.Contains(j.disclosed.roles, role) || !m.IsGuest() && !wanted(i) {
+			continue
+		}
+		system, err := m.Agent.Disclose(ctx)
+		if err != nil {
+			return m.Explain(ctx, "describing its system", err)
+		}
+		if m.IsGuest() {
+			j.noteGuest(role, system)
+		} else {
+			j.noteHostSystem(i, system)
+		}
+	}
+	for i, host := range env.Hosts {
+		if wanted(i) && machine.IsThis(host.Name) {
+			j.noteHostSystem(i, telemetry.Disclose("/"))
+		}
+	}
+	return nil
+}
+
+func (j *repeatJournal) noteHostSystem(i int, system record.System) {
+	j.disclosed.hosts = append(j.disclosed.hosts, i)
+	host := &j.summary.Setup.Hosts[i]
+	if describedByAgent(*host) {
+		j.noteChanges("host "+host.Name, systemFacts(*host.System), systemFacts(system))
+	} else {
+		host.System = &system
+	}
+}
+
+func (j *repeatJournal) noteGuest(role string, system record.System) {
+	j.disclosed.roles = append(j.disclosed.roles, role)
+	setup := &j.summary.Setup
+	if i := slices.IndexFunc(setup.Guests, func(g record.Guest) bool { return g.Role == role }); i >= 0 {
+		j.noteChanges("the guests of "+role, systemFacts(setup.Guests[i].System), systemFacts(system))
+	} else {
+		setup.Guests = append(setup.Guests, record.Guest{Role: role, System: system})
+	}
+}

@@ -1,0 +1,123 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"tilemark/internal/plan"
+	"tilemark/internal/plan/schedule"
+	"tilemark/internal/platform"
+	"tilemark/internal/progress"
+	"tilemark/internal/qos"
+	"tilemark/internal/record"
+	"tilemark/internal/step"
+	"tilemark/internal/testbed"
+)
+
+// journal is where a loop keeps what it has done.
+type journal interface {
+	step.Output
+	history() schedule.History
+	// number gives a step its number and its turn.
+	number(plan *record.StepPlan)
+	// expect says how long the rest of the repeat will probably take.
+	expect(rest time.Duration)
+	// noteDeployment is called whenever a step's nodes stand.
+	noteDeployment(ctx context.Context, env step.Environment) error
+	// endStep follows every step. It keeps the result of one that has begun, unless the evidence is nil.
+	endStep(evidence *qos.Evidence) error
+	setCeiling(ceiling record.Ceiling)
+}
+
+// loop runs the steps of a schedule on one deployment. Every step of every run goes through it.
+type loop struct {
+	bed      *testbed.Testbed
+	schedule schedule.Schedule
+	// stepOf turns a stage into a step.
+	stepOf  func(schedule.Stage, plan.Facts) step.Step
+	env     step.Environment
+	journal journal
+
+	// overhead is what the latest step took beyond its load.
+	overhead time.Duration
+	// metLimit is true once a step has met a limit of the setup.
+	metLimit bool
+}
+
+func (l *loop) run(ctx context.Context) error {
+	l.overhead = plan.UsualOverhead
+	for {
+		history := l.journal.history()
+		ahead := l.schedule.Ahead(history)
+		if len(ahead) == 0 {
+			return nil
+		}
+		next := ahead[0]
+		if next.Unchecked {
+			if ceiling := l.bed.CeilingBelow(ctx, l.env.Deployment.ID, history, next.Level); ceiling != nil {
+				l.journal.setCeiling(*ceiling)
+				continue
+			}
+		}
+		l.journal.expect(l.bed.Length(ahead, l.overhead))
+		err := l.runStep(ctx, l.stepOf(next, l.bed.Facts()))
+		if ceiling := l.ceilingAfter(err, next.Level); ceiling != nil {
+			l.journal.setCeiling(*ceiling)
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// runStep deploys, executes and keeps one step. One in which a node was lost is kept too, and then gives an error.
+func (l *loop) runStep(ctx context.Context, s step.Step) error {
+	l.journal.number(&s.StepPlan)
+	if s.Topology != nil {
+		l.env.Deployment.Settle(ctx)
+	}
+	began := time.Now()
+	if err := l.deploy(ctx, s); err != nil {
+		return err
+	}
+	w := step.NewWindow(l.env, s.StepPlan)
+	if err := step.Execute(ctx, s, w); err != nil {
+		return errors.Join(err, l.journal.endStep(nil))
+	}
+	l.overhead = min(time.Since(began)-s.Timing.Lead()-w.Evidence.Window, 2*plan.UsualOverhead)
+	return errors.Join(w.Fault(), l.journal.endStep(&w.Evidence))
+}
+
+func (l *loop) deploy(ctx context.Context, s step.Step) error {
+	if s.Topology == nil {
+		return nil
+	}
+	if s.Deploying != "" {
+		l.journal.Show(progress.Status{Phase: s.Deploying, Step: &s.StepPlan})
+	}
+	if err := l.env.Deployment.Provision(ctx, *s.Topology, s.StepPlan); err != nil {
+		return err
+	}
+	return l.journal.noteDeployment(ctx, l.env)
+}
+
+// ceilingAfter returns a lower load to go on with, if a step met a limit of the setup and the schedule has one.
+func (l *loop) ceilingAfter(err error, level schedule.Level) *record.Ceiling {
+	limit := platform.OnlyLimit(err)
+	if limit == nil {
+		return nil
+	}
+	// The nodes that came to exist show how many there is room for. If that says nothing, or has proved wrong,
+	// only a load that has run is safe.
+	nodesAt := func(level schedule.Level) int { return l.bed.Topology(level, l.bed.Facts()).MostNodes() }
+	room := l.env.Deployment.NodesAtLimit()
+	telling := !l.metLimit && room < nodesAt(level)
+	l.metLimit = true
+	highest, found := l.schedule.Below(l.journal.history(), level.Load.Amount(), func(lower schedule.Level) bool {
+		return telling && nodesAt(lower) <= room
+	})
+	if !found {
+		return nil
+	}
+	return &record.Ceiling{Load: highest, Resource: string(limit.Topic), Reason: record.Sentence(limit.Error())}
+}

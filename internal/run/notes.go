@@ -1,0 +1,83 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+
+	"tilemark/internal/conclude"
+	"tilemark/internal/deploy"
+	"tilemark/internal/node"
+	"tilemark/internal/plan"
+	"tilemark/internal/record"
+)
+
+// closingNotes returns what a reader should know of a complete repeat. The nodes are those of its last step.
+func closingNotes(arm *plan.Arm, s record.Summary, nodes []*deploy.Member) []string {
+	notes := []string{crowdingNote(s), unlikeCPUsNote(s)}
+	if arm.AdvisesOnSize && len(nodes) == 1 {
+		notes = slices.Insert(notes, 0, smallNodeNote(s, nodes[0].Spec))
+	}
+	if arm.Shared {
+		notes = append(notes, othersNote(s))
+	}
+	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
+}
+
+// smallNodeNote says when a result is that of a part of the machine.
+func smallNodeNote(s record.Summary, spec node.Spec) string {
+	hosts := s.Setup.Hosts
+	if len(hosts) != 1 || spec.CPUs == 0 || spec.CPUs >= node.CPUs(hosts[0].CPUs) {
+		return ""
+	}
+	note := fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v "+
+		"and not of the whole machine.", spec.CPUs, hosts[0].CPUs)
+	if s.Search != nil {
+		// More CPUs would not help a node that was short of something else, or whose host was full.
+		above, _ := s.Step(s.Search.AboveStep)
+		if b := above.Bottleneck; b != nil && (b.Resource != record.CPUResource || b.Node == "") {
+			return note
+		}
+	}
+	return note + fmt.Sprintf(" To give it more, add --set nodes.%s.cpus=N, and leave a third of the CPUs for the driver.",
+		spec.Role)
+}
+
+// crowdingNote says from which size the drivers took CPU time that the nodes were to have.
+func crowdingNote(s record.Summary) string {
+	for _, step := range s.Steps {
+		if step.Scale.Size() > 0 && conclude.CrowdedByDrivers(step) {
+			return fmt.Sprintf("At %v the nodes and the driver together filled the machine, so the nodes had less than "+
+				"their size, and there is no scaling efficiency. Run the drivers on another machine (drivers.kind: ssh).",
+				step.Scale)
+		}
+	}
+	return ""
+}
+
+// unlikeCPUsNote says from which size the nodes had other hardware than the smallest.
+func unlikeCPUsNote(s record.Summary) string {
+	steps := conclude.Standing(s.Steps)
+	for _, step := range steps {
+		if how := conclude.UnlikeCPUs(steps[0], step); step.Scale.Size() > 0 && how != "" {
+			return fmt.Sprintf("At %v %s, unlike at %v. Such sizes have no scaling efficiency.", step.Scale, how, steps[0].Scale)
+		}
+	}
+	return ""
+}
+
+// othersNote names the programs that a study measures beside on purpose.
+func othersNote(s record.Summary) string {
+	worst := record.Interference{}
+	for _, step := range s.Steps {
+		for _, others := range step.Others {
+			if others.Taken > worst.Taken {
+				worst = others
+			}
+		}
+	}
+	if worst.Share < 0.01 {
+		return ""
+	}
+	return fmt.Sprintf("Other programs on %s took up to %.0f%% of the CPU time that the run wanted in a step: %s.",
+		worst.Host, 100*worst.Share, worst.Programs)
+}
