@@ -105,7 +105,7 @@ func (a *agent) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, sampleRoute, a.sample)
 	handle(mux, activityRoute, a.activity)
-	handle(mux, vigilRoute, func(ctx context.Context, _ none) (none, error) { <-ctx.Done(); return none{}, nil })
+	handle(mux, watchRoute, func(ctx context.Context, _ none) (none, error) { <-ctx.Done(); return none{}, nil })
 	handle(mux, serveRoute, a.serve)
 	handle(mux, prepareRoute, a.prepare)
 	handle(mux, rewireRoute, a.rewire)

@@ -164,10 +164,10 @@ func (a *agent) prepare(ctx context.Context, request Preparation) (none, error) 
 	}
 	began, prepare := time.Now(), app.server.Prepare
 	switch replica, ok := app.server.(workload.Replica); {
-	case ok && request.Duty == Rest:
-		return none{}, replica.Rest(ctx)
-	case ok && request.Duty == Follow:
-		prepare = replica.Follow
+	case ok && request.Duty == Quiesce:
+		return none{}, replica.Quiesce(ctx)
+	case ok && request.Duty == Attach:
+		prepare = replica.Attach
 	case request.Duty != "":
 		return none{}, errors.New("this server cannot be one of several")
 	}

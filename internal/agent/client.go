@@ -76,11 +76,11 @@ func (c *Client) Activity(ctx context.Context) (Activity, error) {
 	return call(ctx, c, activityRoute, none{})
 }
 
-// Vigil returns true when the agent has been lost, or false when ctx ends. It costs only the connection's pings.
-func (c *Client) Vigil(ctx context.Context) bool {
+// WaitUntilLost returns true when the agent has been lost, or false when ctx ends. It costs only the connection's pings.
+func (c *Client) WaitUntilLost(ctx context.Context) bool {
 	for {
 		// This call is never answered. A broken connection ends it, which is no loss if another can be made.
-		_ = exchange(ctx, c, string(vigilRoute), strings.NewReader("{}"), &none{})
+		_ = exchange(ctx, c, string(watchRoute), strings.NewReader("{}"), &none{})
 		if _, err := c.Sample(ctx); err != nil {
 			return ctx.Err() == nil
 		}
@@ -109,8 +109,8 @@ func (c *Client) Stop(ctx context.Context, server node.Name) (Report, error) {
 	return callWithin(ctx, 0, c, stopRoute, server)
 }
 
-// Arrive seats and connects a driver's users for a step, which may rightly take up to longest.
-func (c *Client) Arrive(ctx context.Context, a Assignment, longest time.Duration) error {
+// Connect seats and connects a driver's users for a step, which may rightly take up to longest.
+func (c *Client) Connect(ctx context.Context, a Assignment, longest time.Duration) error {
 	_, err := callWithin(ctx, longest+briefLimit, c, arriveRoute, a)
 	return err
 }
@@ -171,13 +171,13 @@ func (c *Client) Disclose(ctx context.Context) (record.System, error) {
 }
 
 // Ready has a node get ready for a job. For a server it returns the port.
-func (c *Client) Ready(ctx context.Context, b Briefing) (port int, err error) {
-	return callWithin(ctx, b.Order.Job.Deadline+briefLimit, c, readyRoute, b)
+func (c *Client) Ready(ctx context.Context, b JobRequest) (port int, err error) {
+	return callWithin(ctx, b.Spec.Job.Deadline+briefLimit, c, readyRoute, b)
 }
 
 // Work has a worker start at an uptime of its agent, and waits for its end. A server ends at once.
 // The agent keeps to the job's deadline itself, unless it is stuck in a system call.
-func (c *Client) Work(ctx context.Context, order Go, deadline time.Duration) (Report, error) {
+func (c *Client) Work(ctx context.Context, order JobStart, deadline time.Duration) (Report, error) {
 	return callWithin(ctx, deadline+briefLimit, c, workRoute, order)
 }
 

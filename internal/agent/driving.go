@@ -113,7 +113,7 @@ func (a *agent) seat(ctx context.Context, d *drive, assignment Assignment) error
 	for _, step := range steps {
 		group.Go(func() error {
 			plan := step.Plan()
-			if err := step.Arrive(ctx); err != nil {
+			if err := step.Connect(ctx); err != nil {
 				return fmt.Errorf("cannot reach the target of %s: %w", plan.Rules.Instance, err)
 			}
 			a.log.Info("users arrived", "step", d.number, "instance", plan.Rules.Instance, "load", plan.Load)

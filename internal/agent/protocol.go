@@ -24,7 +24,7 @@ type none struct{}
 const (
 	sampleRoute   route[none, Sample]         = "/sample"
 	activityRoute route[none, Activity]       = "/activity"
-	vigilRoute    route[none, none]           = "/vigil"
+	watchRoute    route[none, none]           = "/vigil"
 	serveRoute    route[Application, Serving] = "/serve"
 	prepareRoute  route[Preparation, none]    = "/prepare"
 	rewireRoute   route[Rewiring, none]       = "/rewire"
@@ -34,8 +34,8 @@ const (
 	settleRoute   route[none, bool]           = "/settle"
 	cutRoute      route[int, none]            = "/cut"
 	collectRoute  route[collection, Records]  = "/collect"
-	readyRoute    route[Briefing, int]        = "/ready"
-	workRoute     route[Go, Report]           = "/work"
+	readyRoute    route[JobRequest, int]      = "/ready"
+	workRoute     route[JobStart, Report]     = "/work"
 
 	countRoute    route[Counting, none]                       = "/count"
 	countedRoute  route[counterCollection, []record.Counters] = "/counted"
@@ -84,8 +84,8 @@ type Duty string
 
 // The duties.
 const (
-	Rest   Duty = "rest"
-	Follow Duty = "follow"
+	Quiesce Duty = "rest"
+	Attach  Duty = "follow"
 )
 
 // Rewiring tells a server of its present peers.
@@ -130,11 +130,11 @@ type Load struct {
 	Plan     driver.Plan `json:"plan"`
 }
 
-// Briefing asks a node to get ready for a job.
-type Briefing struct {
-	Step     int            `json:"step"`
-	Instance Instance       `json:"instance"`
-	Order    workload.Order `json:"order"`
+// JobRequest asks a node to get ready for a job.
+type JobRequest struct {
+	Step     int              `json:"step"`
+	Instance Instance         `json:"instance"`
+	Spec     workload.JobSpec `json:"order"`
 }
 
 // Report is how a node's part in a job went, or what a server left. Output can come with a Failure.
@@ -143,8 +143,8 @@ type Report struct {
 	Failure string          `json:"failure,omitempty"`
 }
 
-// Go starts a node's part in a job.
-type Go struct {
+// JobStart starts a node's part in a job.
+type JobStart struct {
 	Step int `json:"step"`
 	// At is the agent's uptime at which a worker is to start.
 	At time.Duration `json:"at"`

@@ -17,7 +17,7 @@ type working struct {
 	step, round int
 	job         workload.Job
 
-	shelf   workload.Shelf
+	shelf   workload.JobCache
 	task    workload.Task
 	port    int
 	workers []string
@@ -26,18 +26,18 @@ type working struct {
 }
 
 // ready returns the port of a server.
-func (a *agent) ready(ctx context.Context, b Briefing) (int, error) {
+func (a *agent) ready(ctx context.Context, b JobRequest) (int, error) {
 	w := &a.working
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.step == b.Step && w.round == b.Order.Round {
+	if w.step == b.Step && w.round == b.Spec.Round {
 		return w.port, w.unready
 	}
 	batch, err := restore[workload.Batch](a.kinds, b.Instance)
 	if err != nil {
 		return 0, err
 	}
-	w.step, w.round, w.job, w.report = b.Step, b.Order.Round, b.Order.Job, nil
+	w.step, w.round, w.job, w.report = b.Step, b.Spec.Round, b.Spec.Job, nil
 	ctx, cancel := child.Within(context.WithoutCancel(ctx), w.job.Deadline)
 	defer cancel()
 	listen := func() (net.Listener, error) {
@@ -47,13 +47,13 @@ func (a *agent) ready(ctx context.Context, b Briefing) (int, error) {
 		}
 		return listener, err
 	}
-	w.task, w.unready = batch.Ready(ctx, workload.Bench{
-		Order: b.Order, Dir: a.identity.Data, Shelf: &w.shelf, Listen: listen, Workers: func() []string { return w.workers },
+	w.task, w.unready = batch.Ready(ctx, workload.JobEnv{
+		JobSpec: b.Spec, Dir: a.identity.Data, Cache: &w.shelf, Listen: listen, Workers: func() []string { return w.workers },
 	})
 	return w.port, w.unready
 }
 
-func (a *agent) work(ctx context.Context, request Go) (Report, error) {
+func (a *agent) work(ctx context.Context, request JobStart) (Report, error) {
 	w := &a.working
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -65,19 +65,19 @@ func addAudits(account *record.Account, outcomes []auditOutcome) (fatal []string
 		switch {
 		case slices.Contains(fatal, o.death): // servers can share a node
 		case o.interrupted:
-			account.Doubts = append(account.Doubts, record.Sentence(o.death))
+			account.InvalidReasons = append(account.InvalidReasons, record.Sentence(o.death))
 			fatal = append(fatal, o.death)
 		case o.death != "":
-			account.Deaths = append(account.Deaths, record.Sentence(o.death))
+			account.NodeFailures = append(account.NodeFailures, record.Sentence(o.death))
 			fatal = append(fatal, o.death)
 		case o.refusal != nil && anyDeath: // a server that could not audit without another is no doubt of ours
 			fatal = append(fatal, o.refusal.Error())
 		case o.refusal != nil || o.ledger != nil:
 			failure := cmp.Or(o.refusal, o.ledger).Error()
-			account.Doubts = append(account.Doubts, record.Sentence(failure))
+			account.InvalidReasons = append(account.InvalidReasons, record.Sentence(failure))
 			fatal = append(fatal, failure)
 		case o.Shortage != "":
-			account.Doubts = append(account.Doubts, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
+			account.InvalidReasons = append(account.InvalidReasons, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
 				"which says nothing about the platform. Raise the limit (ulimit -n).", o.server.Member, o.Shortage))
 		case o.leads:
 			own.Lost = new(*cmp.Or(own.Lost, new(int64)) + o.Lost)

@@ -23,8 +23,8 @@ func TestADeathExplainsOnlyTheOtherServersRefusals(t *testing.T) {
 	} {
 		account := record.Account{Audits: make([]record.Audit, 1)}
 		fatal := addAudits(&account, c.outcomes)
-		if !slices.Equal(account.Doubts, c.doubts) || len(fatal) != len(c.outcomes) {
-			t.Errorf("%s: doubts %q, faults %q", name, account.Doubts, fatal)
+		if !slices.Equal(account.InvalidReasons, c.doubts) || len(fatal) != len(c.outcomes) {
+			t.Errorf("%s: doubts %q, faults %q", name, account.InvalidReasons, fatal)
 		}
 	}
 }
@@ -36,7 +36,7 @@ func TestANodeThatOthersEndedIsNoMiss(t *testing.T) {
 	bereft.Lost = 3
 	account := record.Account{Audits: make([]record.Audit, 1)}
 	fatal := addAudits(&account, []auditOutcome{evicted, bereft})
-	if len(account.Deaths) > 0 || account.Audits[0].Lost != nil || len(account.Doubts) != 1 || len(fatal) != 1 {
+	if len(account.NodeFailures) > 0 || account.Audits[0].Lost != nil || len(account.InvalidReasons) != 1 || len(fatal) != 1 {
 		t.Errorf("the account is %+v, and the faults are %q", account, fatal)
 	}
 }

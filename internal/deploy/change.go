@@ -32,7 +32,7 @@ func (d *Deployment) Enlist(ctx context.Context, m *Member, step record.StepPlan
 	if err := d.startServers(ctx, servers, step); err != nil {
 		return err
 	}
-	if err := d.callServers(ctx, servers, "joining", assign(agent.Follow, step)); err != nil {
+	if err := d.callServers(ctx, servers, "joining", assign(agent.Attach, step)); err != nil {
 		return err
 	}
 	return d.rewireAround(ctx, m)
@@ -46,7 +46,7 @@ func (d *Deployment) Drain(ctx context.Context, m *Member) error {
 
 // Quiesce has a drained node's servers stop touching the data.
 func (d *Deployment) Quiesce(ctx context.Context, m *Member, step record.StepPlan) error {
-	return d.callServers(ctx, d.serversIn([]*Member{m}), "leaving", assign(agent.Rest, step))
+	return d.callServers(ctx, d.serversIn([]*Member{m}), "leaving", assign(agent.Quiesce, step))
 }
 
 // KeepLog reads a node's log, which is lost once the node is destroyed.

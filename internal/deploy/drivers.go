@@ -52,7 +52,7 @@ func (d *Deployment) ConnectUsers(ctx context.Context, step record.StepPlan) err
 			assignment.Loads = append(assignment.Loads, load)
 			longest += longestArrival(d.Instances()[i], step.Rules[i])
 		}
-		return m.Agent.Arrive(ctx, assignment, longest)
+		return m.Agent.Connect(ctx, assignment, longest)
 	})
 	if err == nil {
 		return nil

@@ -65,7 +65,7 @@ func (m *Member) Gone() bool { return m.leaving.Load() || m.silent.Load() }
 
 // WaitUntilLost returns true when a node has stopped answering unexpectedly, or false when ctx ends or it leaves.
 func (m *Member) WaitUntilLost(ctx context.Context) bool {
-	lost := m.Agent.Vigil(ctx) && !m.leaving.Load()
+	lost := m.Agent.WaitUntilLost(ctx) && !m.leaving.Load()
 	if lost {
 		m.silent.Store(true)
 	}

@@ -219,12 +219,12 @@ func (d *Deployment) loadData(ctx context.Context, servers []*server, step recor
 	replicas := slices.DeleteFunc(slices.Clone(servers), func(s *server) bool {
 		return s.Role.Tier.Most < 2 || !s.Role.Tier.Leads
 	})
-	if err := d.callServers(ctx, replicas, "ending the last step", assign(agent.Rest, step)); err != nil {
+	if err := d.callServers(ctx, replicas, "ending the last step", assign(agent.Quiesce, step)); err != nil {
 		return err
 	}
 	return d.callInWaves(ctx, servers, "loading data", func(ctx context.Context, s *server) error {
 		if s.Role.Tier.Leads && !d.leads(s) {
-			return assign(agent.Follow, step)(ctx, s)
+			return assign(agent.Attach, step)(ctx, s)
 		}
 		return assign("", step)(ctx, s)
 	})

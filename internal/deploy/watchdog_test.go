@@ -39,8 +39,8 @@ func TestAHangInAnAuditFailsTheStepAndEndsTheRun(t *testing.T) {
 		m, _ := fakeMember(t, "app-1", fakeAgent{"/activity": tickingOver()})
 		d, e := fakeDeployment(m), qos.NewEvidence(fakeStep)
 		wantError(t, d.Audit(t.Context(), fakeStep, &e.Account), "while auditing, node app-1 hung")
-		if len(e.Deaths) != 1 || len(e.Doubts) != 0 {
-			t.Errorf("deaths %q, doubts %q", e.Deaths, e.Doubts)
+		if len(e.NodeFailures) != 1 || len(e.InvalidReasons) != 0 {
+			t.Errorf("deaths %q, doubts %q", e.NodeFailures, e.InvalidReasons)
 		}
 	})
 }
@@ -81,11 +81,11 @@ func TestOtherCallsHaveLimits(t *testing.T) {
 		ctx, job := t.Context(), workload.Job{Deadline: 4 * time.Minute}
 		_, err := m.Agent.Disclose(ctx)
 		wantError(t, m.Explain(ctx, "asking", err), "node worker-1 hung: it gave no answer for 1m0s")
-		_, err = m.Agent.Ready(ctx, agent.Briefing{Order: workload.Order{Job: job}})
+		_, err = m.Agent.Ready(ctx, agent.JobRequest{Spec: workload.JobSpec{Job: job}})
 		wantError(t, err, "no answer for 5m0s")
-		_, err = m.Agent.Work(ctx, agent.Go{Step: 1}, job.Deadline)
+		_, err = m.Agent.Work(ctx, agent.JobStart{Step: 1}, job.Deadline)
 		wantError(t, err, "no answer for 5m0s")
-		wantError(t, m.Agent.Arrive(ctx, agent.Assignment{}, time.Minute), "no answer for 2m0s")
+		wantError(t, m.Agent.Connect(ctx, agent.Assignment{}, time.Minute), "no answer for 2m0s")
 		_, err = m.Agent.Audit(ctx, "app", 1, "app", []*agent.Client{m.Agent})
 		wantError(t, err, "worker-1 lost the list of writes that the audit needs: it hangs")
 	})

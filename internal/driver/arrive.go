@@ -20,10 +20,10 @@ func LongestArrival(users int, each time.Duration) time.Duration {
 // ErrIdle is returned by a user that arrives without touching the target.
 var ErrIdle = errors.New("the user had nothing to ready")
 
-// Arrive readies the users before the clock starts, so that a step does not
+// Connect readies the users before the clock starts, so that a step does not
 // open with a storm of handshakes that no steady load would bring. It fails
 // only if no user got through: those who did not are counted in the records.
-func (s *Step) Arrive(ctx context.Context) error {
+func (s *Step) Connect(ctx context.Context) error {
 	if s.spreader != nil {
 		s.spreader.Survey(ctx)
 	}
@@ -73,7 +73,7 @@ func (s *Step) ready(ctx context.Context, user User) (err error) {
 	const tries = 3
 	deadline := time.Now().Add(s.plan.Rules.Timeout)
 	for range tries {
-		if err = user.Arrive(ctx, deadline); err == nil || errors.Is(err, ErrIdle) || !time.Now().Before(deadline) {
+		if err = user.Connect(ctx, deadline); err == nil || errors.Is(err, ErrIdle) || !time.Now().Before(deadline) {
 			break
 		}
 	}

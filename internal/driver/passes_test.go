@@ -15,17 +15,17 @@ import (
 
 // rounder makes passes of two operations. Those of its measured passes take one time, and all others fail.
 type rounder struct {
-	seat  driver.Seat
+	seat  driver.UserContext
 	takes time.Duration
 	turns int
 }
 
-func (*rounder) Arrive(context.Context, time.Time) error { return nil }
-func (*rounder) Start(context.Context)                   {}
+func (*rounder) Connect(context.Context, time.Time) error { return nil }
+func (*rounder) Start(context.Context)                    {}
 
-func (r *rounder) Next() driver.Turn {
+func (r *rounder) Next() driver.NextOp {
 	r.turns++
-	return driver.Turn{Op: driver.Op(r.turns % 2), Pace: driver.Think, Wait: time.Second, Pass: (r.turns - 1) / 2}
+	return driver.NextOp{Op: driver.Op(r.turns % 2), Pace: driver.Think, Wait: time.Second, Pass: (r.turns - 1) / 2}
 }
 
 func (r *rounder) Do(context.Context, time.Time) error {

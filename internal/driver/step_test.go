@@ -43,16 +43,16 @@ func (c *crowd) Users(step *driver.Step) (users []driver.User) {
 func (c *crowd) Close()                {}
 func (c *crowd) Start(context.Context) {}
 
-// Arrive has nothing to do for the first user, as for anyone who has yet to open the site.
-func (p *person) Arrive(context.Context, time.Time) error {
+// Connect has nothing to do for the first user, as for anyone who has yet to open the site.
+func (p *person) Connect(context.Context, time.Time) error {
 	if p.first == 0 {
 		return driver.ErrIdle
 	}
 	return p.arrive
 }
 
-func (p *person) Next() driver.Turn {
-	turn := driver.Turn{Pace: p.pace, Wait: p.wait}
+func (p *person) Next() driver.NextOp {
+	turn := driver.NextOp{Pace: p.pace, Wait: p.wait}
 	if p.first >= 0 {
 		turn.Wait, p.first = p.first, -1
 	}
@@ -288,7 +288,7 @@ func TestArrivalFailsOnlyIfNoOneGetsThrough(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			got, c := &collected{}, &crowd{arrive: arrive, wait: time.Hour, serve: takes(0)}
 			step := alone(planFor(1000, record.Timing{Measure: 2 * time.Second}), c, got)
-			if err := step.Arrive(t.Context()); !errors.Is(err, want) {
+			if err := step.Connect(t.Context()); !errors.Is(err, want) {
 				t.Errorf("users that fail with %v gave %v", arrive, err)
 			}
 			if step.Run(t.Context(), time.Now()); got.Unready < 900 || got.Unready > 1000 {

@@ -16,7 +16,7 @@ type schedule struct {
 }
 
 // next returns when a turn is due, and moves the cycle on.
-func (c *schedule) next(turn Turn) time.Duration {
+func (c *schedule) next(turn NextOp) time.Duration {
 	switch turn.Pace {
 	case Cycle:
 		c.cycle += turn.Wait

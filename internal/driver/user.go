@@ -27,8 +27,8 @@ const (
 	Aside
 )
 
-// Turn is a user's next operation, and when it is due. A first turn waits from the user's start.
-type Turn struct {
+// NextOp is a user's next operation, and when it is due. A first turn waits from the user's start.
+type NextOp struct {
 	Op   Op
 	Pace Pace
 	Wait time.Duration
@@ -38,14 +38,14 @@ type Turn struct {
 
 // User is one simulated person during one step. One goroutine calls its methods.
 type User interface {
-	// Arrive readies the user before the clock starts, for instance by
-	// connecting. A user must cope without: Arrive can fail or be left out.
+	// Connect readies the user before the clock starts, for instance by
+	// connecting. A user must cope without: Connect can fail or be left out.
 	// One that has nothing to do returns ErrIdle.
-	Arrive(ctx context.Context, deadline time.Time) error
+	Connect(ctx context.Context, deadline time.Time) error
 	// Start is called as the user joins the ramp, and begins any background activity.
 	Start(ctx context.Context)
 	// Next chooses the next operation.
-	Next() Turn
+	Next() NextOp
 	// Do carries out the operation that Next chose, returning by the deadline or
 	// when ctx ends. It is left out if the deadline has already passed.
 	Do(ctx context.Context, deadline time.Time) error
@@ -117,20 +117,22 @@ type Sink interface {
 	Acknowledged(record.Write)
 }
 
-// Seat is one user's link to the step: its random numbers, and the means to
+// UserContext is one user's link to the step: its random numbers, and the means to
 // time what it does outside its turns. Its methods may be called concurrently.
-type Seat struct {
+type UserContext struct {
 	step  *Step
 	user  int
 	batch *batch
 }
 
 // Seat returns the seat of the nth user of the whole load.
-func (s *Step) Seat(n int) Seat { return Seat{step: s, user: n, batch: s.recorder.nextBatch()} }
+func (s *Step) Seat(n int) UserContext {
+	return UserContext{step: s, user: n, batch: s.recorder.nextBatch()}
+}
 
 // Rand returns one of the user's streams of random numbers. It depends on the
 // seed, the step, the user and the stream alone, and not on the number of drivers.
-func (s Seat) Rand(stream uint8) *rand.Rand {
+func (s UserContext) Rand(stream uint8) *rand.Rand {
 	return s.step.rand(uint64(s.user)<<8 | uint64(stream))
 }
 
@@ -138,23 +140,23 @@ func (s Seat) Rand(stream uint8) *rand.Rand {
 func (s *Step) Joins(n int) time.Duration { return s.shape.joins(n) }
 
 // Timeout returns how long after it was due an operation is given up.
-func (s Seat) Timeout() time.Duration { return s.step.plan.Rules.Timeout }
+func (s UserContext) Timeout() time.Duration { return s.step.plan.Rules.Timeout }
 
 // Go runs a background activity, which must end with the context given to Start.
-func (s Seat) Go(activity func()) { s.step.running.Go(activity) }
+func (s UserContext) Go(activity func()) { s.step.running.Go(activity) }
 
 // Acknowledged notes a write for the audit to find.
-func (s Seat) Acknowledged(w record.Write) { s.step.sink.Acknowledged(w) }
+func (s UserContext) Acknowledged(w record.Write) { s.step.sink.Acknowledged(w) }
 
 // Gauge adds to the two sums of one of the rules' gauges, if a pass is measured.
-func (s Seat) Gauge(pass int, name string, amount, over float64) {
+func (s UserContext) Gauge(pass int, name string, amount, over float64) {
 	if s.step.timing.Measures(pass) {
 		s.step.recorder.note(func(second *record.Second) { second.Gauges.Add(name, [2]float64{amount, over}) })
 	}
 }
 
 // Attach puts a file, named like "NODE/FILE", in the step's folder. Only a driver's first few in a step are made.
-func (s Seat) Attach(name string, create func() []byte) {
+func (s UserContext) Attach(name string, create func() []byte) {
 	const most = 20
 	if s.step.attached.Add(1) > most {
 		return
@@ -169,21 +171,21 @@ func (s Seat) Attach(name string, create func() []byte) {
 }
 
 // Polled records a long poll that has just returned.
-func (s Seat) Polled(op Op, began time.Time, err error) {
+func (s UserContext) Polled(op Op, began time.Time, err error) {
 	now := s.step.now()
 	s.batch.add(outcome{op: op, due: began.Sub(s.step.start), finished: now, lag: noLag, measured: s.step.inWindow(now), err: err})
 }
 
 // Ticket is an operation under way outside a user's turns. It must be ended or abandoned, once.
 type Ticket struct {
-	seat Seat
+	seat UserContext
 	op   Op
 	due  time.Duration
 	held bool
 }
 
 // Begin opens an operation that was due at the given time. If that is in the window, the step waits for it.
-func (s Seat) Begin(op Op, due time.Time) Ticket {
+func (s UserContext) Begin(op Op, due time.Time) Ticket {
 	t := Ticket{seat: s, op: op, due: due.Sub(s.step.start)}
 	if t.held = s.step.inWindow(t.due); t.held {
 		s.step.hold()

@@ -47,8 +47,8 @@ type Arm struct {
 	AdvisesOnSize bool
 	// CountsHosts is true if its steps depend on how many hosts there are.
 	CountsHosts bool
-	// Tidiers make things outside their nodes.
-	Tidiers []workload.Tidier
+	// ExternalCleaners make things outside their nodes.
+	ExternalCleaners []workload.ExternalCleaner
 
 	study study.Study
 	// units holds the study's workload, or those of its tenants.
@@ -130,8 +130,8 @@ func (a *Arm) finish() {
 	a.AdvisesOnSize = len(a.study.Scale.Sizes) == 0 && a.batch() == nil && a.pass() == nil && a.Variant.Name == ""
 	for _, u := range a.units {
 		a.Notes = append(a.Notes, u.Description.Notes...)
-		if tidier, ok := u.definition.(workload.Tidier); ok {
-			a.Tidiers = append(a.Tidiers, tidier)
+		if tidier, ok := u.definition.(workload.ExternalCleaner); ok {
+			a.ExternalCleaners = append(a.ExternalCleaners, tidier)
 		}
 	}
 	a.planDrivers()

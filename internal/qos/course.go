@@ -139,7 +139,7 @@ func (f *findings) judgeCourse(e Evidence, step *record.Step) (metrics []record.
 	notMet := func(by int, reason string) {
 		unmet = append(unmet, miss{rule: record.RecoveryRule, reason: reason, rejected: course.rejects(rules, by)})
 	}
-	for _, u := range record.Upsets(e.Plan.Path, e.Events, e.Plan.Timing.Lead(), window) {
+	for _, u := range record.Disruptions(e.Plan.Path, e.Events, e.Plan.Timing.Lead(), window) {
 		if seconds, recovered := course.recovery(rules, int(u.From.Seconds()), int(u.To.Seconds())); recovered {
 			add(record.Recovery, u.Key, record.Milliseconds, record.Lower, float64(1000*seconds))
 		} else {

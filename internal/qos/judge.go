@@ -96,8 +96,8 @@ func Judge(e Evidence) record.Step {
 	if step.Passes > 0 {
 		step.EndedEarly = !e.PassesDone()
 	}
-	found := findings{doubts: slices.Clone(e.Doubts)}
-	for _, death := range e.Deaths {
+	found := findings{doubts: slices.Clone(e.InvalidReasons)}
+	for _, death := range e.NodeFailures {
 		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
 	}
 	for _, op := range e.Infra {

@@ -159,7 +159,7 @@ func TestVerdicts(t *testing.T) {
 		{"one that lost a write", healthy(5000).with(overloaded).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, record.AuditRule, "gone."},
 
 		{"a lost write", healthy(5000).with(func(s *sample) { s.Audits[0].Findings = []string{"gone."} }), record.Fail, record.AuditRule, "The audit failed: gone."},
-		{"a dead node", healthy(5000).with(noBuying).with(func(s *sample) { s.Deaths = []string{"It died."} }), record.Fail, record.NodeRule, "It died."},
+		{"a dead node", healthy(5000).with(noBuying).with(func(s *sample) { s.NodeFailures = []string{"It died."} }), record.Fail, record.NodeRule, "It died."},
 
 		{"lag without a miss", healthy(5000).lagging(time.Second), record.Pass, "", ""},
 		{"a miss with lag of a tenth", healthy(5000).slow(500, late).lagging(100 * time.Millisecond), record.Fail, record.LimitRule, "buy took"},
@@ -195,7 +195,7 @@ func TestVerdicts(t *testing.T) {
 			s.Usage = []record.Usage{{Driver: true, CPUs: 0.25, Waiting: new(0.74), CPULimit: 1}}
 		}), record.Invalid, "", "The driver was starved"},
 		{"the driver ran short", healthy(5000).failing(1, record.Shortage), record.Invalid, "", "The driver ran out"},
-		{"a lost driver", healthy(5000).with(func(s *sample) { s.Doubts = []string{"Lost."} }), record.Invalid, "", "Lost."},
+		{"a lost driver", healthy(5000).with(func(s *sample) { s.InvalidReasons = []string{"Lost."} }), record.Invalid, "", "Lost."},
 		{"missing samples", healthy(20).with(noBuying), record.Invalid, "", "buy has no samples, though about 20 were expected."},
 		{"a rare operation without samples", healthy(5).with(noBuying), record.Pass, "", ""},
 		{"a required operation without samples", healthy(5).with(noBuying).with(func(s *sample) { s.Plan.Rules[0].Operations[1].Required = true }), record.Invalid, "", "buy has no samples, and needs some"},

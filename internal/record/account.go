@@ -14,13 +14,13 @@ type Account struct {
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Audits is in the order of the plan's rules.
 	Audits []Audit `json:"audits,omitempty"`
-	// Deaths are sentences on nodes that died under the load, and Doubts on faults of our own, such as a lost driver.
-	Deaths []string         `json:"deaths,omitempty"`
-	Doubts []string         `json:"doubts,omitempty"`
-	Usage  []Usage          `json:"usage,omitempty"`
-	Infra  []InfraOperation `json:"infra,omitempty"`
-	Events []Event          `json:"events,omitempty"`
-	Moves  []Move           `json:"moves,omitempty"`
+	// NodeFailures are sentences on nodes that died under the load, and Doubts on faults of our own, such as a lost driver.
+	NodeFailures   []string         `json:"deaths,omitempty"`
+	InvalidReasons []string         `json:"doubts,omitempty"`
+	Usage          []Usage          `json:"usage,omitempty"`
+	Infra          []InfraOperation `json:"infra,omitempty"`
+	Events         []Event          `json:"events,omitempty"`
+	Moves          []Move           `json:"moves,omitempty"`
 	// Figures are those of a job's tools.
 	Figures []Metric `json:"figures,omitempty"`
 	// Labels are the circumstances that those tools showed.

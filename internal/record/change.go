@@ -32,25 +32,25 @@ type Event struct {
 	Seconds float64 `json:"seconds"`
 }
 
-// Upset is something after which the limits must come to be met again, by the end of its stretch of the window.
-type Upset struct {
+// Disruption is something after which the limits must come to be met again, by the end of its stretch of the window.
+type Disruption struct {
 	// Key is the same in every run of a study: "destroy", "evict", or "leg-2" for a rise. Name is for people.
 	Key, Name string
 	From, To  time.Duration
 }
 
-// Upsets returns the rises of a step's path, and its losses of nodes.
-func Upsets(path Path, events []Event, lead, window time.Duration) (upsets []Upset) {
+// Disruptions returns the rises of a step's path, and its losses of nodes.
+func Disruptions(path Path, events []Event, lead, window time.Duration) (upsets []Disruption) {
 	var at time.Duration
 	for i, leg := range path {
 		if i > 0 && leg.Amount() > path[i-1].Amount() {
-			upsets = append(upsets, Upset{fmt.Sprint("leg-", i+1), fmt.Sprintf("rise to %v at %v", leg.Load, at), at, at + leg.For})
+			upsets = append(upsets, Disruption{fmt.Sprint("leg-", i+1), fmt.Sprintf("rise to %v at %v", leg.Load, at), at, at + leg.For})
 		}
 		at += leg.For
 	}
 	for _, event := range events {
 		if loss := event.Kind.Loss(); loss != "" {
-			upsets = append(upsets, Upset{string(event.Kind), loss + " of " + event.Node, time.Duration(event.At*float64(time.Second)) - lead, window})
+			upsets = append(upsets, Disruption{string(event.Kind), loss + " of " + event.Node, time.Duration(event.At*float64(time.Second)) - lead, window})
 		}
 	}
 	return upsets

@@ -26,7 +26,7 @@ func ownFindings(s record.Summary) (findings []finding) {
 				f.Title, f.Figure, f.Detail = "Intervals that met the limits", phrase.Percent(m.Value), intervalsOf(step)
 			case record.Recovery:
 				f.Title = "Time to meet the limits again"
-				for _, upset := range record.Upsets(step.Path, step.Events, 0, 0) {
+				for _, upset := range record.Disruptions(step.Path, step.Events, 0, 0) {
 					if upset.Key == m.Of.After {
 						f.Title += " after the " + phrase.Line(upset.Name)
 					}

@@ -138,7 +138,7 @@ func (s *sink) cleanLocations(places ...*record.Location) {
 
 // cleanAccount comes before a step is judged, so that its result is what its stored records give.
 func (s *sink) cleanAccount(a *record.Account) {
-	a.Deaths, a.Doubts = s.cleaned(a.Deaths), s.cleaned(a.Doubts)
+	a.NodeFailures, a.InvalidReasons = s.cleaned(a.NodeFailures), s.cleaned(a.InvalidReasons)
 	for i := range a.Audits {
 		a.Audits[i].Findings = s.cleaned(a.Audits[i].Findings)
 	}

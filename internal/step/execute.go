@@ -35,7 +35,7 @@ func Execute(ctx context.Context, s Step, w *Window) error {
 	}
 	for _, failure := range failures {
 		if failure != nil {
-			account.Doubts = append(account.Doubts, record.Sentence(failure.Error()))
+			account.InvalidReasons = append(account.InvalidReasons, record.Sentence(failure.Error()))
 			w.Abort(failure)
 		}
 	}

@@ -46,8 +46,8 @@ func (c *Cleaning) Clean(ctx context.Context, t *Testbed) error {
 		err = errors.Join(err, left)
 	}
 	c.Removed = append(c.Removed, dead...)
-	for _, tidier := range t.Tidiers {
-		found, left := tidier.Tidy(ctx, c.DryRun)
+	for _, tidier := range t.ExternalCleaners {
+		found, left := tidier.CleanExternal(ctx, c.DryRun)
 		for _, l := range found {
 			c.Removed = append(c.Removed, platform.Resource{Run: l.Run, Kind: l.Kind, ID: l.ID})
 		}

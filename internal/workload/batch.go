@@ -15,7 +15,7 @@ type Batch interface {
 	// Jobs lists them in order, given the study's warm-up and window.
 	Jobs(timing record.Timing, profile record.Profile) []Job
 	// Ready does, in a node, all that comes before the start. It is called for the job's server, and then for its worker.
-	Ready(ctx context.Context, bench Bench) (Task, error)
+	Ready(ctx context.Context, bench JobEnv) (Task, error)
 	// Conclude draws a job's figures from its workers' output, in the controller. An error means that there are none.
 	Conclude(evidence Evidence) (Figures, error)
 }
@@ -42,8 +42,8 @@ type Job struct {
 	Deadline time.Duration `json:"deadline"`
 }
 
-// Order is what the controller tells a node of a job.
-type Order struct {
+// JobSpec is what the controller tells a node of a job.
+type JobSpec struct {
 	Job     Job            `json:"job"`
 	Spec    node.Spec      `json:"spec"`
 	Seed    uint64         `json:"seed"`
@@ -59,9 +59,9 @@ type Order struct {
 	Translated bool   `json:"translated,omitempty"`
 }
 
-// Bench is what a job is given in its node.
-type Bench struct {
-	Order
+// JobEnv is what a job is given in its node.
+type JobEnv struct {
+	JobSpec
 	// Dir is the node's own folder, which lasts from job to job.
 	Dir string
 	// Listen opens the one port on which a server is reached. One that runs a program closes it, and passes on the address.
@@ -69,14 +69,14 @@ type Bench struct {
 	Listen func() (net.Listener, error)
 	// Workers returns the HOST:PORT of each worker of a mesh, by rank. They are known once the task has started.
 	Workers func() []string
-	Shelf   *Shelf
+	Cache   *JobCache
 }
 
-// Shelf holds one thing in a node's memory from job to job.
-type Shelf struct{ kept any }
+// JobCache holds one thing in a node's memory from job to job.
+type JobCache struct{ kept any }
 
 // Keep returns what is on a shelf, and first makes that if it has to.
-func Keep[T any](shelf *Shelf, create func() (T, error)) (T, error) {
+func Keep[T any](shelf *JobCache, create func() (T, error)) (T, error) {
 	if kept, there := shelf.kept.(T); there {
 		return kept, nil
 	}

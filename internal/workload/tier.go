@@ -58,10 +58,10 @@ func Addresses(endpoints []Endpoint, service Service) (addresses []string) {
 
 // Replica is a Server that shares its data with others. Before a step all of them Rest, one is Prepared, and the others Follow.
 type Replica interface {
-	// Rest returns once the server has stopped touching the data.
-	Rest(ctx context.Context) error
-	// Follow serves the data that another has prepared, even in the middle of the step.
-	Follow(ctx context.Context, load record.Load, step int) error
+	// Quiesce returns once the server has stopped touching the data.
+	Quiesce(ctx context.Context) error
+	// Attach serves the data that another has prepared, even in the middle of the step.
+	Attach(ctx context.Context, load record.Load, step int) error
 }
 
 // Proxy is a Server that can be told of other peers under load.
@@ -78,10 +78,10 @@ type Supervisor interface {
 	Files(ctx context.Context) map[string][]byte
 }
 
-// Tidier is a Definition that makes things outside its nodes.
-type Tidier interface {
-	// Tidy returns what dead runs have left there and, unless it is a dry run, removes it.
-	Tidy(ctx context.Context, dryRun bool) ([]Leftover, error)
+// ExternalCleaner is a Definition that makes things outside its nodes.
+type ExternalCleaner interface {
+	// CleanExternal returns what dead runs have left there and, unless it is a dry run, removes it.
+	CleanExternal(ctx context.Context, dryRun bool) ([]Leftover, error)
 }
 
 // Leftover is one such thing.

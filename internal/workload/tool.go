@@ -22,7 +22,7 @@ type Tool struct {
 var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 
 // FindTool also asks the program for its version.
-func FindTool(ctx context.Context, bench Bench, program node.Program) (Tool, error) {
+func FindTool(ctx context.Context, bench JobEnv, program node.Program) (Tool, error) {
 	path, err := child.Find(program)
 	if err != nil {
 		return Tool{}, err

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"tilemark/internal/action/lanes"
 	"tilemark/internal/agent"
 	"tilemark/internal/appliance"
-	"tilemark/internal/infra"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/docker"
@@ -154,8 +154,8 @@ func TestLabOneGuestsMigrations(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer conn.Close()
-		lane := infra.Lane{Kind: kind, Do: infra.Migration(guest.(platform.Movable))}
-		lanes := infra.Start(t.Context(), record.InfraPlan{Pause: time.Hour, Deadline: deadline}, []infra.Lane{lane}, time.Now(), time.Now())
+		lane := lanes.Lane{Kind: kind, Do: lanes.Migration(guest.(platform.Movable))}
+		lanes := lanes.Start(t.Context(), record.InfraPlan{Pause: time.Hour, Deadline: deadline}, []lanes.Lane{lane}, time.Now(), time.Now())
 		<-lanes.Once()
 		lanes.Close()
 		op := lanes.Wait()[0]

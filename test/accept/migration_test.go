@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"tilemark/internal/infra"
+	"tilemark/internal/action/lanes"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/libvirt"
@@ -170,7 +170,7 @@ func (tr traveller) move(t *testing.T, kind record.InfraKind, deadline time.Dura
 	ctx, cancel := context.WithTimeout(t.Context(), deadline)
 	defer cancel()
 	op, began := record.InfraOperation{Kind: kind}, time.Now()
-	err := infra.Migration(tr.guest.(platform.Movable))(ctx, &op)
+	err := lanes.Migration(tr.guest.(platform.Movable))(ctx, &op)
 	t.Logf("RESULT %s to %q after %.1f s, down for %v: %v", kind, op.To.Host, time.Since(began).Seconds(), op.Downtime, err)
 	return op, err
 }

@@ -88,11 +88,11 @@ func (idlers) Users(step *driver.Step) (users []driver.User) {
 	return users
 }
 
-type idler driver.Turn
+type idler driver.NextOp
 
-func (idler) Arrive(context.Context, time.Time) error { return nil }
-func (idler) Start(context.Context)                   {}
-func (i idler) Next() driver.Turn                     { return driver.Turn(i) }
+func (idler) Connect(context.Context, time.Time) error { return nil }
+func (idler) Start(context.Context)                    {}
+func (i idler) Next() driver.NextOp                    { return driver.NextOp(i) }
 
 func (i idler) Do(context.Context, time.Time) error {
 	time.Sleep(rand.N(min(i.Wait, 30*time.Millisecond)))

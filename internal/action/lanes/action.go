@@ -82,7 +82,7 @@ func (a action) Run(ctx context.Context, w *step.Window) error {
 	operations := lanes.Wait()
 	w.Amend(func(account *record.Account) {
 		account.Infra = operations
-		account.Doubts = append(account.Doubts, lanes.Doubts()...)
+		account.InvalidReasons = append(account.InvalidReasons, lanes.InvalidReasons()...)
 	})
 	return lanes.Refusal()
 }

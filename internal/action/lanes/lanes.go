@@ -140,8 +140,8 @@ func (l *Lanes) Wait() []record.InfraOperation {
 // Refusal follows Wait. It returns an error if an operation failed for the study's setup, which says nothing of the platform.
 func (l *Lanes) Refusal() error { return l.setup }
 
-// Doubts follows Wait. It names the nodes on which no operation could be seen through, so that the step met less than its plan.
-func (l *Lanes) Doubts() (doubts []string) {
+// InvalidReasons follows Wait. It names the nodes on which no operation could be seen through, so that the step met less than its plan.
+func (l *Lanes) InvalidReasons() (doubts []string) {
 	for _, name := range slices.Sorted(maps.Keys(l.unseen)) {
 		doubts = append(doubts, fmt.Sprintf("No operation on %s could be timed: the platform was out of reach, or busy with that node itself.", name))
 	}

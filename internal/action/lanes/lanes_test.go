@@ -92,8 +92,8 @@ func TestAnOperationDuringWhichThePlatformWasLostNeitherCountsNorFails(t *testin
 			running.Close()
 			ops := running.Wait()
 			failed := slices.ContainsFunc(ops, func(op record.InfraOperation) bool { return op.Failure != "" })
-			if len(ops) != c.operations || failed || len(running.Doubts()) != c.doubts {
-				t.Errorf("%s: %+v, with the doubts %q", name, ops, running.Doubts())
+			if len(ops) != c.operations || failed || len(running.InvalidReasons()) != c.doubts {
+				t.Errorf("%s: %+v, with the doubts %q", name, ops, running.InvalidReasons())
 			}
 		})
 	}

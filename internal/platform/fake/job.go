@@ -11,17 +11,17 @@ import (
 )
 
 // job is a node's part in one.
-type job struct{ workload.Order }
+type job struct{ workload.JobSpec }
 
-func (n *Node) ready(ctx context.Context, b agent.Briefing) (int, error) {
+func (n *Node) ready(ctx context.Context, b agent.JobRequest) (int, error) {
 	n.mu.Lock()
-	n.job = job{b.Order}
+	n.job = job{b.Spec}
 	n.mu.Unlock()
-	return servicePort, n.slowCall(ctx, "get ready for %s, round %d %s", b.Order.Job.Name, b.Order.Round, b.Order.Peer)
+	return servicePort, n.slowCall(ctx, "get ready for %s, round %d %s", b.Spec.Job.Name, b.Spec.Round, b.Spec.Peer)
 }
 
 // work has a worker take the job's time, or a second if it has none. A server ends at once.
-func (n *Node) work(ctx context.Context, request agent.Go) (agent.Report, error) {
+func (n *Node) work(ctx context.Context, request agent.JobStart) (agent.Report, error) {
 	if err := n.call(ctx, "work %s", strings.Join(request.Workers, " ")); err != nil {
 		return agent.Report{}, err
 	}

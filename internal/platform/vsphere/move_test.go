@@ -11,7 +11,7 @@ import (
 
 	"github.com/vmware/govmomi/vim25/types"
 
-	"tilemark/internal/infra"
+	"tilemark/internal/action/lanes"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/vsphere"
 	"tilemark/internal/record"
@@ -25,7 +25,7 @@ func TestEachMigrationGoesThereAndBack(t *testing.T) {
 	} {
 		for _, want := range []string{there, "DC0_C0_H0 LocalDS_0"} {
 			op, request := record.InfraOperation{Kind: kind}, first[types.RelocateVM_Task](r, "RelocateVM_Task")
-			r.Must(infra.Migration(created.(platform.Movable))(t.Context(), &op))
+			r.Must(lanes.Migration(created.(platform.Movable))(t.Context(), &op))
 			if got := op.To.Host + " " + op.To.Datastore; got != want || created.Describe().Host != op.To.Host {
 				t.Errorf("a %s ended on %s, and not on %s", kind, got, want)
 			}

@@ -54,7 +54,7 @@ func (c crew) getReady(ctx context.Context, members, servers []*deploy.Member) e
 	ports := make([]int, len(members))
 	err := deploy.InParallel(ctx, members, func(ctx context.Context, rank int, m *deploy.Member) (err error) {
 		in := c.w.Deployment.Instances()[m.Instance]
-		order := workload.Order{
+		order := workload.JobSpec{
 			Job: c.job, Spec: m.Spec, Seed: in.Seed, Profile: c.w.Plan().Profile, Round: c.round, Rank: rank,
 			Secret: c.w.Deployment.Secret,
 		}
@@ -63,7 +63,7 @@ func (c crew) getReady(ctx context.Context, members, servers []*deploy.Member) e
 			order.Peer = platform.AddressFor(m.Node, server.Node, c.ports[server])
 			order.Translated = !strings.HasSuffix(order.Peer, ":"+strconv.Itoa(c.ports[server]))
 		}
-		ports[rank], err = m.Agent.Ready(ctx, agent.Briefing{Step: c.w.Plan().Number, Instance: in.Agent, Order: order})
+		ports[rank], err = m.Agent.Ready(ctx, agent.JobRequest{Step: c.w.Plan().Number, Instance: in.Agent, Spec: order})
 		if _, answered := errors.AsType[*agent.Refusal](err); answered {
 			return fmt.Errorf("in %v, %w", m, err)
 		}
@@ -86,8 +86,8 @@ func ofInstance(members []*deploy.Member, instance int) []*deploy.Member {
 }
 
 func (c crew) runWorkers(ctx context.Context) ([]workload.Output, error) {
-	return c.work(ctx, c.workers, func(rank int) agent.Go {
-		order := agent.Go{At: c.uptimes[rank]}
+	return c.work(ctx, c.workers, func(rank int) agent.JobStart {
+		order := agent.JobStart{At: c.uptimes[rank]}
 		if c.job.Mesh {
 			for _, other := range c.workers {
 				order.Workers = append(order.Workers, platform.AddressFor(c.workers[rank].Node, other.Node, c.ports[other]))
@@ -98,11 +98,11 @@ func (c crew) runWorkers(ctx context.Context) ([]workload.Output, error) {
 }
 
 func (c crew) endServers(ctx context.Context) ([]workload.Output, error) {
-	return c.work(ctx, c.servers, func(int) agent.Go { return agent.Go{} })
+	return c.work(ctx, c.servers, func(int) agent.JobStart { return agent.JobStart{} })
 }
 
 // work calls all members at once, however many, and hears each to its end. It returns the first one's error.
-func (c crew) work(ctx context.Context, members []*deploy.Member, orderOf func(int) agent.Go) ([]workload.Output, error) {
+func (c crew) work(ctx context.Context, members []*deploy.Member, orderOf func(int) agent.JobStart) ([]workload.Output, error) {
 	outputs := make([]workload.Output, len(members))
 	failures := make([]error, len(members))
 	var working sync.WaitGroup

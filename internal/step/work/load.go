@@ -158,7 +158,7 @@ func (l *load) receive(ctx context.Context, batch driverBatch) error {
 // lose ends the window, which without one driver's load means nothing.
 func (l *load) lose(batch driverBatch) {
 	e := &l.w.Evidence
-	e.Doubts = append(e.Doubts, "A driver was lost, and its records with it: "+batch.err.Error())
+	e.InvalidReasons = append(e.InvalidReasons, "A driver was lost, and its records with it: "+batch.err.Error())
 	e.Window = max(e.Window, min(l.elapsed(), e.Plan.Timing.Measure))
 	l.w.Deployment.RetireDriver(batch.driver)
 	l.w.Cut()

@@ -28,7 +28,7 @@ func diskJobs() (jobs []job) {
 	} {
 		jobs = append(jobs, job{
 			name: pattern.name, tests: []Test{Disk}, uses: []node.Program{workload.Fio}, conclude: concludeDisk,
-			work: func(s *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+			work: func(s *Settings, ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 				return s.readyDisk(ctx, bench, pattern.args)
 			},
 		})
@@ -43,7 +43,7 @@ func (s *Settings) fileSize(profile record.Profile) node.Bytes {
 	return cmp.Or(s.FileSize, 512*node.MiB)
 }
 
-func (s *Settings) readyDisk(ctx context.Context, bench workload.Bench, pattern []string) (workload.Task, error) {
+func (s *Settings) readyDisk(ctx context.Context, bench workload.JobEnv, pattern []string) (workload.Task, error) {
 	t, err := workload.FindTool(ctx, bench, workload.Fio)
 	if err != nil {
 		return nil, err

@@ -78,7 +78,7 @@ type hpccRun struct {
 	notes        []string
 }
 
-func (s *Settings) readyHPCC(_ context.Context, bench workload.Bench) (workload.Task, error) {
+func (s *Settings) readyHPCC(_ context.Context, bench workload.JobEnv) (workload.Task, error) {
 	path, err := child.Find(hpcc)
 	if err != nil {
 		return nil, err

@@ -71,7 +71,7 @@ type job struct {
 	// untimed is true if it takes as long as it takes.
 	untimed bool
 	// The worker and the server, if the job has one, each need some programs.
-	work, serve  func(*Settings, context.Context, workload.Bench) (workload.Task, error)
+	work, serve  func(*Settings, context.Context, workload.JobEnv) (workload.Task, error)
 	uses, serves []node.Program
 	conclude     func(*Settings, workload.Evidence) (workload.Figures, error)
 }
@@ -157,7 +157,7 @@ func (s *Settings) Jobs(timing record.Timing, profile record.Profile) (all []wor
 }
 
 // Ready implements workload.Batch.
-func (s *Settings) Ready(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (s *Settings) Ready(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	j, err := s.job(bench.Job.Name)
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func networkJobs() (jobs []job) {
 	} {
 		jobs = append(jobs, job{
 			name: mode.name, tests: []Test{Network}, uses: []node.Program{iperf3}, serves: []node.Program{iperf3}, serve: (*Settings).serveIperf, conclude: concludeIperf,
-			work: func(_ *Settings, ctx context.Context, bench workload.Bench) (workload.Task, error) {
+			work: func(_ *Settings, ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 				return readyIperf(ctx, bench, mode.args)
 			},
 		})
@@ -34,7 +34,7 @@ func networkJobs() (jobs []job) {
 	return append(jobs, job{name: "network-round-trip", tests: []Test{Network}, serve: (*Settings).serveEcho, work: (*Settings).readyRoundTrips, conclude: concludeRoundTrips})
 }
 
-func (*Settings) serveIperf(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) serveIperf(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	t, err := workload.FindTool(ctx, bench, iperf3)
 	if err != nil {
 		return nil, err
@@ -44,7 +44,7 @@ func (*Settings) serveIperf(ctx context.Context, bench workload.Bench) (workload
 	})
 }
 
-func readyIperf(ctx context.Context, bench workload.Bench, mode []string) (workload.Task, error) {
+func readyIperf(ctx context.Context, bench workload.JobEnv, mode []string) (workload.Task, error) {
 	t, err := workload.FindTool(ctx, bench, iperf3)
 	if err != nil {
 		return nil, err

@@ -34,7 +34,7 @@ func redisJob() job {
 	}
 }
 
-func (*Settings) serveRedis(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) serveRedis(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	t, err := workload.FindTool(ctx, bench, redisServer)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (*Settings) serveRedis(ctx context.Context, bench workload.Bench) (workload
 }
 
 // readyRedis warms the server up. redis-benchmark counts requests and not time, so that also says how many fill the window.
-func (*Settings) readyRedis(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) readyRedis(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	t, err := workload.FindTool(ctx, bench, redisBenchmark)
 	if err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ type roundTrips struct {
 	Swings time.Duration `json:"swings_ns"`
 }
 
-func (*Settings) serveEcho(_ context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) serveEcho(_ context.Context, bench workload.JobEnv) (workload.Task, error) {
 	listener, err := bench.Listen()
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (*Settings) serveEcho(_ context.Context, bench workload.Bench) (workload.Ta
 	return workload.TaskFunc(func(context.Context) (workload.Output, error) { return workload.Output{}, listener.Close() }), nil
 }
 
-func (*Settings) readyRoundTrips(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) readyRoundTrips(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", bench.Peer)
 	if err != nil {
 		return nil, err

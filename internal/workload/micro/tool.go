@@ -16,7 +16,7 @@ import (
 )
 
 // serveTool starts a tool as a server, which is ready once it has printed a text. The task ends it.
-func serveTool(ctx context.Context, t workload.Tool, bench workload.Bench, ready string, args func(host, port string) []string) (workload.Task, error) {
+func serveTool(ctx context.Context, t workload.Tool, bench workload.JobEnv, ready string, args func(host, port string) []string) (workload.Task, error) {
 	listener, err := bench.Listen()
 	if err != nil {
 		return nil, err
@@ -94,7 +94,7 @@ func headline(name string, unit record.Unit, better record.Direction, value floa
 }
 
 // awaitWindow is for a tool that has no warm-up of its own. Meters and counters are read in the window, so it must work then.
-func awaitWindow(ctx context.Context, bench workload.Bench) {
+func awaitWindow(ctx context.Context, bench workload.JobEnv) {
 	select {
 	case <-time.After(bench.Job.Timing.Lead()):
 	case <-ctx.Done():

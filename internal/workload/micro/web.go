@@ -38,7 +38,7 @@ type webConn struct {
 	replies *bufio.Reader
 }
 
-func (*Settings) readyWeb(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) readyWeb(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	c := &webClient{timing: bench.Job.Timing, post: bench.Job.Name == postJob}
 	for range 1 + webConnections {
 		conn, err := new(net.Dialer).DialContext(ctx, "tcp", bench.Peer)

@@ -57,7 +57,7 @@ func (c *counter) drain(from io.Reader) (bool, error) {
 	return n == bodySize, err
 }
 
-func (*Settings) serveWeb(_ context.Context, bench workload.Bench) (workload.Task, error) {
+func (*Settings) serveWeb(_ context.Context, bench workload.JobEnv) (workload.Task, error) {
 	listener, err := bench.Listen()
 	if err != nil {
 		return nil, err

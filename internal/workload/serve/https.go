@@ -78,19 +78,19 @@ func (h *Listening) Prepare(ctx context.Context, load record.Load, step int) err
 	return h.Server.Prepare(ctx, load, step)
 }
 
-// Rest implements workload.Replica.
-func (h *Listening) Rest(ctx context.Context) error {
+// Quiesce implements workload.Replica.
+func (h *Listening) Quiesce(ctx context.Context) error {
 	if replica, ok := h.Server.(workload.Replica); ok {
-		if err := replica.Rest(ctx); err != nil {
+		if err := replica.Quiesce(ctx); err != nil {
 			return err
 		}
 	}
 	return h.busy.Drain(ctx)
 }
 
-// Follow implements workload.Replica, for an application that does.
-func (h *Listening) Follow(ctx context.Context, load record.Load, step int) error {
-	return h.Server.(workload.Replica).Follow(ctx, load, step)
+// Attach implements workload.Replica, for an application that does.
+func (h *Listening) Attach(ctx context.Context, load record.Load, step int) error {
+	return h.Server.(workload.Replica).Attach(ctx, load, step)
 }
 
 // Close ends all connections, and closes the application.

@@ -36,8 +36,8 @@ func (p offline) Users(step *driver.Step) []driver.User {
 
 type offlineUser struct{ driver.User }
 
-func (offlineUser) Arrive(context.Context, time.Time) error { return nil }
-func (offlineUser) Do(context.Context, time.Time) error     { return nil }
+func (offlineUser) Connect(context.Context, time.Time) error { return nil }
+func (offlineUser) Do(context.Context, time.Time) error      { return nil }
 
 func driveOffline(t *testing.T, crowd int, timing record.Timing) record.Step {
 	load := record.Load{Users: crowd}

@@ -49,8 +49,8 @@ func (s SQL) Describe(engine sqldb.Engine) string {
 	return string(engine)
 }
 
-// Tidy implements workload.Tidier.
-func (s SQL) Tidy(ctx context.Context, dryRun bool) (found []workload.Leftover, err error) {
+// CleanExternal implements workload.Tidier.
+func (s SQL) CleanExternal(ctx context.Context, dryRun bool) (found []workload.Leftover, err error) {
 	if s.DatabaseURL == "" {
 		return nil, nil
 	}

@@ -30,14 +30,14 @@ func (m *monitor) Users(step *driver.Step) []driver.User {
 
 func (m *monitor) Close() { m.client.Close() }
 
-func (m *monitor) Arrive(ctx context.Context, deadline time.Time) error {
+func (m *monitor) Connect(ctx context.Context, deadline time.Time) error {
 	return m.client.Connect(ctx, deadline)
 }
 
 func (*monitor) Start(context.Context) {}
 
-func (m *monitor) Next() driver.Turn {
-	turn := driver.Turn{Pace: driver.Cycle, Wait: m.wait}
+func (m *monitor) Next() driver.NextOp {
+	turn := driver.NextOp{Pace: driver.Cycle, Wait: m.wait}
 	m.wait = interval
 	return turn
 }

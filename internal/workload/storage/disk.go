@@ -31,7 +31,7 @@ type disk struct {
 }
 
 // prepare creates the data of a worker, counted from 0, and writes all of it, since reading a hole would never reach the disk.
-func (s *Settings) prepare(ctx context.Context, bench workload.Bench, n int) (*disk, error) {
+func (s *Settings) prepare(ctx context.Context, bench workload.JobEnv, n int) (*disk, error) {
 	d, name := &disk{size: s.size(bench.Profile)}, s.names()[n]
 	file, err := s.create(d, bench.Dir, name, n)
 	if err != nil {

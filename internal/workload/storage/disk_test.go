@@ -15,9 +15,9 @@ import (
 
 func TestPreparationThatWasCutShortIsDoneAgainInFull(t *testing.T) {
 	s := &Settings{Workers: []int{2}, FileSize: 8 * node.MiB}
-	bench := workload.Bench{Dir: t.TempDir(), Shelf: &workload.Shelf{}}
+	bench := workload.JobEnv{Dir: t.TempDir(), Cache: &workload.JobCache{}}
 	prepared := func(ctx context.Context, n int) ([]byte, error) {
-		_, err := workload.Keep(bench.Shelf, func() (*disk, error) { return s.prepare(ctx, bench, n) })
+		_, err := workload.Keep(bench.Cache, func() (*disk, error) { return s.prepare(ctx, bench, n) })
 		data, _ := os.ReadFile(filepath.Join(bench.Dir, s.names()[n]+".data"))
 		return data, err
 	}
@@ -30,7 +30,7 @@ func TestPreparationThatWasCutShortIsDoneAgainInFull(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bench.Shelf = &workload.Shelf{}
+	bench.Cache = &workload.JobCache{}
 	second, _ := prepared(t.Context(), 1)
 	var packed bytes.Buffer
 	packer, _ := flate.NewWriter(&packed, flate.BestSpeed)

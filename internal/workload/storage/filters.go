@@ -25,10 +25,10 @@ type served struct {
 }
 
 // exportOf names a worker's disk so that only the run can reach it.
-func exportOf(bench workload.Bench, name string) string { return name + "-" + bench.Secret }
+func exportOf(bench workload.JobEnv, name string) string { return name + "-" + bench.Secret }
 
 // serve prepares the disks of some workers, and offers them.
-func (s *Settings) serve(ctx context.Context, bench workload.Bench, first, end int, listen func() (net.Listener, error)) (*served, error) {
+func (s *Settings) serve(ctx context.Context, bench workload.JobEnv, first, end int, listen func() (net.Listener, error)) (*served, error) {
 	v := &served{server: nbd.Server{Private: true}}
 	for n, name := range s.names()[first:end] {
 		d, err := s.prepare(ctx, bench, first+n)
@@ -75,8 +75,8 @@ func (v *served) counting() func(*workload.Output) {
 	}
 }
 
-func (s *Settings) readyFilter(ctx context.Context, bench workload.Bench) (workload.Task, error) {
-	v, err := workload.Keep(bench.Shelf, func() (*served, error) { return s.serve(ctx, bench, 0, len(s.names()), bench.Listen) })
+func (s *Settings) readyFilter(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
+	v, err := workload.Keep(bench.Cache, func() (*served, error) { return s.serve(ctx, bench, 0, len(s.names()), bench.Listen) })
 	if err != nil {
 		return nil, err
 	}

@@ -30,7 +30,7 @@ type access struct {
 }
 
 // Ready implements workload.Batch.
-func (s *Settings) Ready(ctx context.Context, bench workload.Bench) (workload.Task, error) {
+func (s *Settings) Ready(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
 	if bench.Spec.Role == filter {
 		return s.readyFilter(ctx, bench)
 	}
@@ -55,7 +55,7 @@ func (s *Settings) Ready(ctx context.Context, bench workload.Bench) (workload.Ta
 	}), os.WriteFile(filepath.Join(bench.Dir, jobFile), text, 0o600)
 }
 
-func (s *Settings) reach(ctx context.Context, bench workload.Bench) (access, error) {
+func (s *Settings) reach(ctx context.Context, bench workload.JobEnv) (access, error) {
 	name := string(bench.Spec.Name)
 	n := slices.Index(s.names(), name)
 	over := func(network, address string) []string {
@@ -67,7 +67,7 @@ func (s *Settings) reach(ctx context.Context, bench workload.Bench) (access, err
 	case s.shared():
 		return access{options: over("tcp", bench.Peer), report: func(*workload.Output) {}}, nil
 	case len(s.Filters) > 0:
-		v, err := workload.Keep(bench.Shelf, func() (*served, error) {
+		v, err := workload.Keep(bench.Cache, func() (*served, error) {
 			return s.serve(ctx, bench, n, n+1, func() (net.Listener, error) { return listenIn(bench.Dir) })
 		})
 		if err != nil {
@@ -75,7 +75,7 @@ func (s *Settings) reach(ctx context.Context, bench workload.Bench) (access, err
 		}
 		return access{options: over("unix", socketFile), report: v.counting()}, nil
 	}
-	d, err := workload.Keep(bench.Shelf, func() (*disk, error) { return s.prepare(ctx, bench, n) })
+	d, err := workload.Keep(bench.Cache, func() (*disk, error) { return s.prepare(ctx, bench, n) })
 	if err != nil {
 		return access{}, err
 	}
@@ -102,7 +102,7 @@ func parts(p pattern.Pattern, size node.Bytes) (all []part) {
 }
 
 // jobText gives every run of fio a seed of its own, or it would find the last one's blocks in some cache.
-func (s *Settings) jobText(t test, a access, bench workload.Bench) string {
+func (s *Settings) jobText(t test, a access, bench workload.JobEnv) string {
 	seed, timing := fnv.New32a(), bench.Job.Timing
 	fmt.Fprint(seed, bench.Seed, bench.Spec.Name, t.Name, t.point, bench.Round)
 	// Without "thread", fio's jobs leave the node's process group. Without "randrepeat=0", some versions leave the seed out of their offsets.

@@ -25,7 +25,7 @@ func runFio(t *testing.T, p pattern.Pattern, round int, more string) (dir string
 		t.Skip("fio is not installed")
 	}
 	s := &Settings{Workers: []int{1}, FileSize: 16 * node.MiB, Patterns: []pattern.Pattern{p}}
-	bench := workload.Bench{Dir: t.TempDir(), Shelf: &workload.Shelf{}}
+	bench := workload.JobEnv{Dir: t.TempDir(), Cache: &workload.JobCache{}}
 	bench.Spec.Name, bench.Round, bench.Job.Timing = "worker-1", round, record.Timing{Measure: 500 * time.Millisecond}
 	a, err := s.reach(t.Context(), bench)
 	if err != nil {

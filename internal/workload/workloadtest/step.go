@@ -30,7 +30,7 @@ func Drive(t *testing.T, population driver.Population, plan record.StepPlan) *St
 		Step: plan.Number, Seed: 1, Profile: plan.Profile, Load: plan.Load, Path: plan.Path,
 		Timing: plan.Timing, Rules: plan.Rules[0], Share: driver.Share{Of: 1},
 	}, population, s)
-	if err := step.Arrive(t.Context()); err != nil {
+	if err := step.Connect(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	s.evidence.Window = window.Run(t.Context(), time.Now())

@@ -13,14 +13,14 @@ import (
 // storing one and sending it. It is well above the limit for a bid's delivery, so that it cannot stand in for the broker.
 const catchUpEvery = 8 * time.Second
 
-// Rest implements workload.Replica.
-func (a *App) Rest(context.Context) error {
+// Quiesce implements workload.Replica.
+func (a *App) Quiesce(context.Context) error {
 	a.closeFloor()
 	return nil
 }
 
-// Follow implements workload.Replica.
-func (a *App) Follow(ctx context.Context, load record.Load, step int) error {
+// Attach implements workload.Replica.
+func (a *App) Attach(ctx context.Context, load record.Load, step int) error {
 	a.closeFloor()
 	f := a.newFloor(block(wire.LiveAuctions(load.Users)), step)
 	a.floor.Store(f) // first, so that no standing falls between reading and hearing

@@ -138,11 +138,11 @@ func (u *user) getPurchaseHistory(e errand) error {
 }
 
 func (u *user) addItem(e errand) error {
-	words := datagen.Stream{Rand: u.whim}
+	words := datagen.Stream{Rand: u.rng}
 	item := wire.NewItem{
 		Title:       words.Name() + " " + words.Name(),
 		Description: words.Text(400),
-		Price:       wire.OpeningPrice(u.whim),
+		Price:       wire.OpeningPrice(u.rng),
 	}
 	var lot wire.Lot
 	if err := e.Send(browse.Post("/api/items", item, &lot)); err != nil {

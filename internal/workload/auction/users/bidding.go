@@ -48,7 +48,7 @@ const chanceOfBidding = 0.1
 // considerBidding goes through the attended auctions, and returns at most one offer.
 func (u *user) considerBidding() *offer {
 	// Neither auction always comes first, or it would get more of the bids.
-	first := u.whim.IntN(auctionsAttended)
+	first := u.rng.IntN(auctionsAttended)
 	for i := range auctionsAttended {
 		f := u.followers[(first+i)%auctionsAttended]
 		if f == nil {
@@ -56,8 +56,8 @@ func (u *user) considerBidding() *offer {
 		}
 		s := f.latest()
 		wanted := s.Seq > 0 && s.State != wire.Sold && s.Leader != u.browser.session.account && wire.Affordable(s.Price)
-		if wanted && u.whim.Float64() < chanceOfBidding {
-			return &offer{f.floor, s.Auction, wire.Offer{Item: s.Item, Amount: wire.Raise(u.whim, s.Price)}}
+		if wanted && u.rng.Float64() < chanceOfBidding {
+			return &offer{f.floor, s.Auction, wire.Offer{Item: s.Item, Amount: wire.Raise(u.rng, s.Price)}}
 		}
 	}
 	return nil

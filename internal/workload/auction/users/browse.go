@@ -17,7 +17,7 @@ func auctionPath(id wire.AuctionID) string {
 
 // randomPage draws a page of a list.
 func (u *user) randomPage(total int) int {
-	return u.whim.IntN(max(1, (total+wire.PageSize-1)/wire.PageSize))
+	return u.rng.IntN(max(1, (total+wire.PageSize-1)/wire.PageSize))
 }
 
 func (e errand) readAuctions(n int) (wire.Page[wire.Auction], error) {
@@ -49,7 +49,7 @@ func (u *user) readLots(e errand) error {
 			return err
 		}
 	}
-	listed := u.auctions.Entries[u.whim.IntN(len(u.auctions.Entries))]
+	listed := u.auctions.Entries[u.rng.IntN(len(u.auctions.Entries))]
 	path, n := auctionPath(listed.ID), u.randomPage(listed.Items/wire.PageSize*wire.PageSize)
 	var auction wire.Auction
 	var page wire.Page[wire.Lot]
@@ -89,7 +89,7 @@ func (u *user) readItem(e errand) (item wire.Item, err error) {
 			return item, err
 		}
 	}
-	lot := u.lots[u.whim.IntN(len(u.lots))]
+	lot := u.lots[u.rng.IntN(len(u.lots))]
 	u.lots = nil
 	if err := e.Send(browse.Get("/api/items/"+strconv.FormatInt(int64(lot.ID), 10), &item)); err != nil {
 		return item, err

@@ -90,7 +90,7 @@ func (fl *floor) received(f *follower, standing wire.Standing) {
 var errUndelivered = driver.Failf(record.TimedOut, "an accepted bid did not reach a follower within the timeout")
 
 // accepted opens a BidDelivery to each follower for the bid that made standing seq.
-func (fl *floor) accepted(seat driver.Seat, seq wire.Seq, amount wire.Cents, sent time.Time) {
+func (fl *floor) accepted(seat driver.UserContext, seq wire.Seq, amount wire.Cents, sent time.Time) {
 	fl.mu.Lock()
 	defer fl.mu.Unlock()
 	for _, f := range fl.followers {

@@ -13,7 +13,7 @@ import (
 
 // follower is the background activity that watches one auction for one user, from JoinAuction to Logout.
 type follower struct {
-	seat    driver.Seat
+	seat    driver.UserContext
 	floor   *floor
 	auction wire.AuctionID
 	stop    context.CancelFunc

@@ -13,12 +13,12 @@ import (
 
 // user is one person during one step.
 type user struct {
-	seat    driver.Seat
+	seat    driver.UserContext
 	browser *browser
 	floors  *[auctionsAttended]*floor
 	// route decides the sequence and times of operations, and whim all that
 	// depends on replies. So the route is the same however the server behaves.
-	route, whim *rand.Rand
+	route, rng *rand.Rand
 
 	visit visit
 	// firstWait is the wait before the first turn, and negative once that has been taken.
@@ -33,8 +33,8 @@ type user struct {
 	full     workload.Image
 }
 
-func newUser(seat driver.Seat, b *browser, floors *[auctionsAttended]*floor) *user {
-	u := &user{seat: seat, browser: b, floors: floors, route: seat.Rand(0), whim: seat.Rand(1)}
+func newUser(seat driver.UserContext, b *browser, floors *[auctionsAttended]*floor) *user {
+	u := &user{seat: seat, browser: b, floors: floors, route: seat.Rand(0), rng: seat.Rand(1)}
 	u.visit, u.firstWait = midway(u.route)
 	b.images.Clear()
 	return u
@@ -44,8 +44,8 @@ func (u *user) errand(ctx context.Context, deadline time.Time) errand {
 	return errand{Errand: browse.Errand{Context: ctx, Deadline: deadline, Client: u.browser.client}, browser: u.browser}.as(u.browser.session)
 }
 
-// Arrive gets what a user at this point of its visit would already have.
-func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+// Connect gets what a user at this point of its visit would already have.
+func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	if u.visit.op == homePage {
 		u.browser.leave()
 	}
@@ -87,14 +87,14 @@ func (u *user) Number() int { return u.browser.user }
 func (u *user) Leave() { u.stopFollowing() }
 
 // Next implements driver.User.
-func (u *user) Next() driver.Turn {
+func (u *user) Next() driver.NextOp {
 	if wait := u.firstWait; wait >= 0 {
 		u.firstWait = -1
-		return driver.Turn{Op: u.visit.op, Pace: driver.Cycle, Wait: wait}
+		return driver.NextOp{Op: u.visit.op, Pace: driver.Cycle, Wait: wait}
 	}
 	if u.offer == nil && leadsToBidding(u.visit.op) {
 		if u.offer = u.considerBidding(); u.offer != nil {
-			return driver.Turn{Op: placeBid, Pace: driver.Aside}
+			return driver.NextOp{Op: placeBid, Pace: driver.Aside}
 		}
 	}
 	if u.visit.op == logout {
@@ -102,7 +102,7 @@ func (u *user) Next() driver.Turn {
 	}
 	u.offer = nil
 	u.visit.advance(u.route)
-	return driver.Turn{Op: u.visit.op, Pace: driver.Cycle, Wait: cycle(u.route)}
+	return driver.NextOp{Op: u.visit.op, Pace: driver.Cycle, Wait: cycle(u.route)}
 }
 
 func (u *user) endVisit() {

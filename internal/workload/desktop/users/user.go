@@ -19,7 +19,7 @@ import (
 // user is one person in one step.
 type user struct {
 	*display
-	seat   driver.Seat
+	seat   driver.UserContext
 	number int
 	think  time.Duration
 	random *rand.Rand
@@ -37,8 +37,8 @@ type user struct {
 // startTime is how long a desktop may take to show itself, when many start at once.
 const startTime = 5 * time.Minute
 
-// Arrive returns once the desktop is on the screen.
-func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+// Connect returns once the desktop is on the screen.
+func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	if err := u.connect(ctx, deadline); err != nil {
 		return err
 	}
@@ -61,12 +61,12 @@ func (u *user) Number() int { return u.number }
 
 func (u *user) Replied() time.Time { return u.replied }
 
-func (u *user) Next() driver.Turn {
+func (u *user) Next() driver.NextOp {
 	if u.visits = slices.DeleteFunc(u.visits, func(left []action) bool { return len(left) == 0 }); len(u.visits) == 0 {
 		u.visits, u.pass = pass(u.random), u.pass+1
 	}
 	u.current, u.visits[0] = u.visits[0][0], u.visits[0][1:]
-	turn := driver.Turn{Op: u.current.op, Pace: driver.Think, Pass: u.pass}
+	turn := driver.NextOp{Op: u.current.op, Pace: driver.Think, Pass: u.pass}
 	if !u.current.prompt {
 		turn.Wait = u.think
 	}

@@ -44,16 +44,16 @@ type capturedValue struct {
 	set        bool
 }
 
-func newUser(p *Population, n int, seat driver.Seat) *user {
+func newUser(p *Population, n int, seat driver.UserContext) *user {
 	return &user{
 		Population: p, number: n, random: seat.Rand(0), client: p.newClient(n), op: -1,
 		captured: make([]capturedValue, len(p.script.Captured)),
 	}
 }
 
-// Arrive connects, so that a step does not open with every user's handshake. At
+// Connect connects, so that a step does not open with every user's handshake. At
 // a rate only as many connect as replies of 10 ms would keep busy, and one for each address.
-func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	load, first := u.plan.Load, u.number == u.plan.Share.Index
 	if len(u.plan.Path) > 0 {
 		load = u.plan.Path[0].Load
@@ -73,9 +73,9 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 func (u *user) Start(context.Context) {}
 
 // Next implements driver.User.
-func (u *user) Next() driver.Turn {
+func (u *user) Next() driver.NextOp {
 	s := u.script
-	turn := driver.Turn{Pace: s.Pace, Wait: s.Wait}
+	turn := driver.NextOp{Pace: s.Pace, Wait: s.Wait}
 	if u.op < 0 {
 		turn.Wait = u.firstWait()
 	}

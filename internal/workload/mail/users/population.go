@@ -35,7 +35,7 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 		})
 		r.selected = false // the mailbox has been reset since the last step
 		users = append(users, &user{
-			seat: seat, smtp: p.smtp, reader: r, everyone: plan.Load.Users, whim: seat.Rand(whimStream),
+			seat: seat, smtp: p.smtp, reader: r, everyone: plan.Load.Users, rng: seat.Rand(whimStream),
 			timetable: newTimetable(rota, n, step.Joins(n), seat.Rand(routeStream)),
 		})
 	}

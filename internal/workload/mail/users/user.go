@@ -21,21 +21,21 @@ type login struct {
 
 // user is one person during one step.
 type user struct {
-	seat   driver.Seat
+	seat   driver.UserContext
 	smtp   *origin
 	reader *reader
 	// everyone is the number of users in the whole load.
 	everyone  int
 	timetable timetable
-	whim      *rand.Rand
+	rng       *rand.Rand
 
 	errand errand
 	// accepted is when the server took the message, if the latest operation sent one.
 	accepted time.Time
 }
 
-// Arrive opens the inbox, which must have its stock: users would have little to do without.
-func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+// Connect opens the inbox, which must have its stock: users would have little to do without.
+func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	return u.reader.do(ctx, deadline, func() error {
 		if len(u.reader.inbox) == 0 {
 			return driver.Wrong("the inbox of %s is empty before the step", u.reader.address)
@@ -48,10 +48,10 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 func (u *user) Start(context.Context) {}
 
 // Next implements driver.User.
-func (u *user) Next() driver.Turn {
+func (u *user) Next() driver.NextOp {
 	var wait time.Duration
 	u.errand, wait = u.timetable.next()
-	return driver.Turn{Op: u.errand.op, Pace: driver.Cycle, Wait: wait}
+	return driver.NextOp{Op: u.errand.op, Pace: driver.Cycle, Wait: wait}
 }
 
 // Do implements driver.User.
@@ -80,21 +80,21 @@ func (u *user) Replied() time.Time { return u.accepted }
 // choose picks a message, if it can one that has or has not been seen. It finds none only in an empty inbox.
 func (u *user) choose(seen bool) (m summary, ok bool, err error) {
 	r := u.reader
-	if m, ok = r.inbox.pick(u.whim, seen); !ok && (len(r.inbox) == 0 || r.inbox.listed() < len(r.inbox)) {
+	if m, ok = r.inbox.pick(u.rng, seen); !ok && (len(r.inbox) == 0 || r.inbox.listed() < len(r.inbox)) {
 		if err := r.check(); err != nil {
 			return m, false, err
 		}
-		m, ok = r.inbox.pick(u.whim, seen)
+		m, ok = r.inbox.pick(u.rng, seen)
 	}
 	if !ok {
-		m, ok = r.inbox.pick(u.whim, !seen)
+		m, ok = r.inbox.pick(u.rng, !seen)
 	}
 	return m, ok, nil
 }
 
 // read reads a message, or another if that one has expired meanwhile.
 func (u *user) read() error {
-	again := u.whim.Float64() >= newShare
+	again := u.rng.Float64() >= newShare
 	for {
 		m, ok, err := u.choose(again)
 		if !ok {

@@ -46,7 +46,7 @@ func scripted(t *testing.T, reply string) *user {
 		_, _ = io.WriteString(far, reply)
 		_, _ = io.Copy(io.Discard, in)
 	}()
-	return &user{whim: datagen.New(1, "test").Rand, reader: &reader{
+	return &user{rng: datagen.New(1, "test").Rand, reader: &reader{
 		login: login{address: wire.Account(0).Address()}, link: &link{socket: near, conn: near, in: bufio.NewReader(near)},
 		selected: true, inbox: inbox{{uid: 5, bytes: 4}},
 	}}

@@ -32,10 +32,10 @@ type answer struct {
 func (u *user) addPerson(e errand) error {
 	p, err := u.add(e, addition{
 		form: wire.PersonForm, prefix: wire.PersonPrefix, write: wire.PersonWrite,
-		name: u.whim.Person(), text: u.whim.Text(u.whim.Between(60, 140)),
+		name: u.rng.Person(), text: u.rng.Text(u.rng.Between(60, 140)),
 		others: []answer{
-			{wire.LoginField, fmt.Sprintf("guest%016x", u.whim.Uint64())},
-			{wire.PasswordField, fmt.Sprintf("%016x", u.whim.Uint64())},
+			{wire.LoginField, fmt.Sprintf("guest%016x", u.rng.Uint64())},
+			{wire.PasswordField, fmt.Sprintf("%016x", u.rng.Uint64())},
 		},
 	})
 	if err != nil {
@@ -51,16 +51,16 @@ func (u *user) addEvent(e errand) error {
 			return err
 		}
 	}
-	tags := make([]string, u.whim.Between(3, wire.MostTags))
+	tags := make([]string, u.rng.Between(3, wire.MostTags))
 	for i := range tags {
-		tags[i] = e.popularTag(u.whim).text
+		tags[i] = e.popularTag(u.rng).text
 	}
 	// A new event has no comments yet, so its page is cheap. It is dated after the
 	// stored ones, lest it push those off the lists and make a long step ever easier.
-	starts := wire.SeasonEnds.Add(time.Duration(u.whim.Int64N(int64(wire.SeasonLength)))).Truncate(time.Hour)
+	starts := wire.SeasonEnds.Add(time.Duration(u.rng.Int64N(int64(wire.SeasonLength)))).Truncate(time.Hour)
 	p, err := u.add(e, addition{
 		form: wire.EventForm, prefix: wire.EventPrefix, write: wire.EventWrite,
-		name: "An evening with " + u.whim.Person(), text: u.whim.Text(u.whim.Between(400, 1000)),
+		name: "An evening with " + u.rng.Person(), text: u.rng.Text(u.rng.Between(400, 1000)),
 		others: []answer{{wire.StartsField, starts.Format(wire.TimeLayout)}, {wire.TagsField, strings.Join(tags, " ")}},
 	})
 	if err != nil {
@@ -75,8 +75,8 @@ func (u *user) add(e errand, a addition) (page, error) {
 	if _, err := e.open(u.town.Path() + a.form.Page); err != nil {
 		return page{}, err
 	}
-	answers := append([]answer{{wire.NameField, a.name}, {wire.AddressField, u.whim.Address()}, {wire.TextField, a.text}}, a.others...)
-	request := upload(u.town.Path()+a.form.Action, answers, datagen.Pick(u.whim, u.album), u.whim)
+	answers := append([]answer{{wire.NameField, a.name}, {wire.AddressField, u.rng.Address()}, {wire.TextField, a.text}}, a.others...)
+	request := upload(u.town.Path()+a.form.Action, answers, datagen.Pick(u.rng, u.album), u.rng)
 	p, err := e.load(request, e.viewer)
 	if err != nil {
 		return p, err
@@ -90,7 +90,7 @@ func (u *user) add(e errand, a addition) (page, error) {
 }
 
 // upload returns the POST of a multipart form. Writing to a buffer cannot fail.
-func upload(target string, answers []answer, photo photograph, whim datagen.Stream) *browse.Request {
+func upload(target string, answers []answer, photo photograph, rng datagen.Stream) *browse.Request {
 	const roomForAnswers = 4 << 10
 	body := bytes.NewBuffer(make([]byte, 0, len(photo)+roomForAnswers))
 	form := multipart.NewWriter(body)
@@ -99,7 +99,7 @@ func upload(target string, answers []answer, photo photograph, whim datagen.Stre
 	}
 	file, _ := form.CreateFormFile(string(wire.PhotoField), "photo.jpg")
 	_, _ = file.Write(photo)
-	photograph(body.Bytes()[body.Len()-len(photo):]).retouch(whim)
+	photograph(body.Bytes()[body.Len()-len(photo):]).retouch(rng)
 	_ = form.Close()
 	return browse.Submit(target, form.FormDataContentType(), body.Bytes())
 }

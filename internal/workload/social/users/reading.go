@@ -34,7 +34,7 @@ func (e errand) showFront(p page) error {
 // logIn starts a session on one of the user's accounts, in place of any other.
 func (u *user) logIn(e errand) error {
 	const setCookie = "set-cookie"
-	account := wire.CredentialsOf(u.seed, u.number*wire.PeoplePerUser+u.whim.IntN(wire.AccountsPerUser))
+	account := wire.CredentialsOf(u.seed, u.number*wire.PeoplePerUser+u.rng.IntN(wire.AccountsPerUser))
 	form := url.Values{string(wire.LoginField): {account.Login}, string(wire.PasswordField): {account.Password}}
 	request := browse.Submit(wire.LoginPath, "application/x-www-form-urlencoded", []byte(form.Encode()))
 	request.Keep = []string{setCookie}
@@ -68,8 +68,8 @@ func (u *user) searchTag(e errand) error {
 		}
 	}
 	s := e.more
-	if s.path == "" || u.whim.IntN(2) == 0 {
-		s = search{link: e.popularTag(u.whim)}
+	if s.path == "" || u.rng.IntN(2) == 0 {
+		s = search{link: e.popularTag(u.rng)}
 	}
 	p, err := e.follow(s.link)
 	if err != nil {
@@ -86,8 +86,8 @@ func (u *user) searchTag(e errand) error {
 }
 
 // popularTag draws from the cloud, each tag as often as it is used.
-func (b *browser) popularTag(whim datagen.Stream) link {
-	return b.cloud[drawBy(whim.Rand, b.cloud, func(t tag) float64 { return float64(t.uses) })].link
+func (b *browser) popularTag(rng datagen.Stream) link {
+	return b.cloud[drawBy(rng.Rand, b.cloud, func(t tag) float64 { return float64(t.uses) })].link
 }
 
 // follow opens a link, whose text must be the heading of its page.
@@ -105,7 +105,7 @@ func (u *user) viewEvent(e errand) error {
 			return err
 		}
 	}
-	p, err := e.follow(datagen.Pick(u.whim, e.events))
+	p, err := e.follow(datagen.Pick(u.rng, e.events))
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (u *user) viewPerson(e errand) error {
 			return err
 		}
 	}
-	p, err := e.follow(datagen.Pick(u.whim, e.people))
+	p, err := e.follow(datagen.Pick(u.rng, e.people))
 	if err != nil {
 		return err
 	}

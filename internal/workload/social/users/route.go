@@ -55,7 +55,7 @@ type route struct {
 // exponential wait has no memory, so a crowd that starts so is steady from its first second.
 func midway(r *rand.Rand) route { return route{random: r, op: stationary.draw(r)} }
 
-func (r *route) advance() driver.Turn {
+func (r *route) advance() driver.NextOp {
 	r.op = operations[r.op].next.draw(r.random)
-	return driver.Turn{Op: r.op, Pace: driver.Cycle, Wait: time.Duration(r.random.ExpFloat64() * float64(meanCycle))}
+	return driver.NextOp{Op: r.op, Pace: driver.Cycle, Wait: time.Duration(r.random.ExpFloat64() * float64(meanCycle))}
 }

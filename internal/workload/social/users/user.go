@@ -12,14 +12,14 @@ import (
 
 // user is one person during one step.
 type user struct {
-	seat   driver.Seat
+	seat   driver.UserContext
 	seed   uint64
 	number int
 	town   wire.TownID
 	album  album
 	route  route
-	// whim decides all that depends on replies, so the route is the same however the server behaves.
-	whim    datagen.Stream
+	// rng decides all that depends on replies, so the route is the same however the server behaves.
+	rng     datagen.Stream
 	browser *browser
 }
 
@@ -27,13 +27,13 @@ func newUser(step *driver.Step, n int, client *web.Client, photographs album) *u
 	seat := step.Seat(n)
 	return &user{
 		seat: seat, seed: step.Plan().Seed, number: n, town: wire.TownOf(n), album: photographs,
-		route: midway(seat.Rand(0)), whim: datagen.Stream{Rand: seat.Rand(1)}, browser: newBrowser(client),
+		route: midway(seat.Rand(0)), rng: datagen.Stream{Rand: seat.Rand(1)}, browser: newBrowser(client),
 	}
 }
 
-// Arrive logs in, as anyone has who has been on the site for a while, and opens the page that the user is at.
+// Connect logs in, as anyone has who has been on the site for a while, and opens the page that the user is at.
 // It writes nothing: a user who has just added something goes on to a stored thing of that kind.
-func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	e := errand{ctx, deadline, u.browser}
 	if err := u.logIn(e); err != nil {
 		return err
@@ -54,7 +54,7 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 func (u *user) Start(context.Context) {}
 
 // Next implements driver.User.
-func (u *user) Next() driver.Turn { return u.route.advance() }
+func (u *user) Next() driver.NextOp { return u.route.advance() }
 
 // Do implements driver.User. An operation that lacks what an earlier, failed one
 // should have brought fetches that first, so one failure does not become many.

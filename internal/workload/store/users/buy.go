@@ -29,7 +29,7 @@ func (v *visit) buy() error {
 // It also returns what they cost at the prices shown.
 func (v *visit) fillBasket() (basket wire.Basket, net wire.Cents) {
 	basket = wire.Basket{Token: v.session.Token, Lines: make([]wire.Line, 0, len(v.plan.units))}
-	v.whim.Shuffle(len(v.found), func(i, j int) { v.found[i], v.found[j] = v.found[j], v.found[i] })
+	v.rng.Shuffle(len(v.found), func(i, j int) { v.found[i], v.found[j] = v.found[j], v.found[i] })
 	for _, shown := range [][]wire.Product{v.found, v.session.Offers} {
 		for _, p := range shown {
 			if n := len(basket.Lines); n < len(v.plan.units) && !holds(basket, p.ID) {

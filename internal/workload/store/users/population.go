@@ -35,7 +35,7 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 		}
 		seat := step.Seat(n)
 		users = append(users, &user{
-			seat: seat, link: p.links[len(users)], front: frontOf(n, plan.Load.Users), whim: seat.Rand(1),
+			seat: seat, link: p.links[len(users)], front: frontOf(n, plan.Load.Users), rng: seat.Rand(1),
 			planner: planner{Stream: datagen.Stream{Rand: seat.Rand(0)}, catalog: catalog, think: p.Think, user: n},
 		})
 	}

@@ -11,18 +11,18 @@ import (
 
 // user is one person during one step, who is another customer in each order.
 type user struct {
-	seat  driver.Seat
+	seat  driver.UserContext
 	link  link
 	front wire.Front
-	// whim chooses among what replies offer. It is apart from the planner,
+	// rng chooses among what replies offer. It is apart from the planner,
 	// so that the plans are the same however the server behaves.
-	whim    *rand.Rand
+	rng     *rand.Rand
 	planner planner
 	plan    plan
 }
 
-// Arrive implements driver.User.
-func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
+// Connect implements driver.User.
+func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	return u.link.connect(ctx, deadline)
 }
 
@@ -30,9 +30,9 @@ func (u *user) Arrive(ctx context.Context, deadline time.Time) error {
 func (u *user) Start(context.Context) {}
 
 // Next implements driver.User.
-func (u *user) Next() driver.Turn {
+func (u *user) Next() driver.NextOp {
 	u.plan = u.planner.next()
-	return driver.Turn{Op: order, Pace: driver.Think, Wait: u.plan.think}
+	return driver.NextOp{Op: order, Pace: driver.Think, Wait: u.plan.think}
 }
 
 // Do implements driver.User.

@@ -119,7 +119,7 @@ func matches(p wire.Product, s wire.Search) bool {
 }
 
 // pick chooses one of the products that were found.
-func (v *visit) pick() wire.ProductID { return v.found[v.whim.IntN(len(v.found))].ID }
+func (v *visit) pick() wire.ProductID { return v.found[v.rng.IntN(len(v.found))].ID }
 
 func (v *visit) readReviews() error {
 	products := make([]wire.ProductID, v.plan.pages)
