@@ -27,9 +27,10 @@ func diskJobs() (jobs []job) {
 		{"disk-mixed", []string{"--rw=randrw", "--rwmixread=70", "--iodepth=32"}},
 	} {
 		jobs = append(jobs, job{
-			name: pattern.name, tests: []Test{Disk}, uses: []node.Program{workload.Fio}, conclude: concludeDisk,
-			work: func(s *Settings, ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
-				return s.readyDisk(ctx, bench, pattern.args)
+			name: pattern.name, tests: []Test{Disk}, conclude: concludeDisk,
+			workerPrograms: []node.Program{workload.Fio},
+			work: func(s *Settings, ctx context.Context, env workload.JobEnv) (workload.Task, error) {
+				return s.readyDisk(ctx, env, pattern.args)
 			},
 		})
 	}
@@ -43,41 +44,49 @@ func (s *Settings) fileSize(profile record.Profile) node.Bytes {
 	return cmp.Or(s.FileSize, 512*node.MiB)
 }
 
-func (s *Settings) readyDisk(ctx context.Context, bench workload.JobEnv, pattern []string) (workload.Task, error) {
-	t, err := workload.FindTool(ctx, bench, workload.Fio)
+func (s *Settings) readyDisk(ctx context.Context, env workload.JobEnv, pattern []string) (workload.Task, error) {
+	t, err := workload.FindTool(ctx, env, workload.Fio)
 	if err != nil {
 		return nil, err
 	}
-	size := s.fileSize(bench.Profile) / node.MiB * node.MiB
-	// No job is to touch the blocks that the last one left in a cache.
+	size := s.fileSize(env.Profile) / node.MiB * node.MiB
+	// Each job has its own seed, so that it does not touch the blocks that the last job left in a cache.
 	seed := fnv.New32a()
-	fmt.Fprint(seed, bench.Seed, bench.Job.Name)
-	// Without --thread, fio's jobs leave the node's process group. Without --randrepeat=0, some versions leave the seed out of their offsets.
+	fmt.Fprint(seed, env.Seed, env.Job.Name)
+	// Without --thread, fio's jobs leave the node's process group.
+	// Without --randrepeat=0, some versions leave the seed out of their offsets.
 	common := []string{
-		"--output-format=json", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers", fmt.Sprint("--size=", int64(size)),
+		"--output-format=json", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers",
+		fmt.Sprint("--size=", int64(size)),
 		"--randrepeat=0", fmt.Sprint("--randseed=", seed.Sum32()),
 	}
 	if err := fill(ctx, t, common); err != nil {
 		return nil, err
 	}
-	timing := bench.Job.Timing
+	timing := env.Job.Timing
 	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
-		output, err := t.Run(ctx, fioOutput, slices.Concat([]string{"--name=" + bench.Job.Name, "--filename=" + dataFile}, common, pattern, []string{
+		target := []string{"--name=" + env.Job.Name, "--filename=" + dataFile}
+		load := []string{
 			"--bs=4k", "--numjobs=8", "--group_reporting", "--norandommap", "--time_based",
-			fmt.Sprintf("--ramp_time=%dms", timing.Warmup.Milliseconds()), fmt.Sprintf("--runtime=%dms", timing.Measure.Milliseconds()),
-		})...)
+			fmt.Sprintf("--ramp_time=%dms", timing.Warmup.Milliseconds()),
+			fmt.Sprintf("--runtime=%dms", timing.Measure.Milliseconds()),
+		}
+		output, err := t.Run(ctx, fioOutput, slices.Concat(target, common, pattern, load)...)
 		output.Settings = map[string]string{"fio file size": size.String()}
 		return output, err
 	}), nil
 }
 
-// fill writes the whole file with random data, since reading a hole would never reach the disk. It gets its name only then.
+// fill writes the whole file with random data, since reading a hole would never reach the disk.
+// The file gets its final name only once it is complete.
 func fill(ctx context.Context, t workload.Tool, common []string) error {
 	const partial = dataFile + ".partial"
 	if _, err := os.Stat(filepath.Join(t.Dir, dataFile)); err == nil {
 		return nil
 	}
-	output, err := t.Run(ctx, fioOutput, slices.Concat([]string{"--name=fill", "--filename=" + partial}, common, []string{"--rw=write", "--bs=1m", "--iodepth=4", "--end_fsync=1"})...)
+	target := []string{"--name=fill", "--filename=" + partial}
+	load := []string{"--rw=write", "--bs=1m", "--iodepth=4", "--end_fsync=1"}
+	output, err := t.Run(ctx, fioOutput, slices.Concat(target, common, load)...)
 	if err == nil {
 		_, err = toolout.ParseAs(toolout.Fio, output.Files[fioOutput])
 	}
@@ -88,9 +97,10 @@ func fill(ctx context.Context, t workload.Tool, common []string) error {
 }
 
 func concludeDisk(s *Settings, e workload.Evidence) (workload.Figures, error) {
-	f, err := parsed(e, toolout.Fio, fioOutput, record.Throughput)
+	f, err := sumToolOutput(e, toolout.Fio, fioOutput, record.Throughput)
 	if size := s.fileSize(e.Profile); size < e.HostMemory {
-		f.Notes = append(f.Notes, fmt.Sprintf("The disk test's %v would fit in the host's memory, so its figures may be a cache's. Raise workload.file_size.", size))
+		f.Notes = append(f.Notes, fmt.Sprintf("The disk test's %v would fit in the host's memory, "+
+			"so its figures may be a cache's. Raise workload.file_size.", size))
 	}
 	// At one block size, bandwidth says nothing more.
 	f.Metrics = slices.DeleteFunc(f.Metrics, func(m record.Metric) bool { return m.Name == record.Bandwidth })

@@ -31,7 +31,8 @@ func (r *LineRate) DecodeStudy(s study.Section) {
 func (r LineRate) addShare(metrics []record.Metric) []record.Metric {
 	for _, m := range metrics {
 		if m.Name == record.Bandwidth && r > 0 {
-			return append(metrics, record.NewMetric(record.LineRateShare, m.Of, record.Ratio, record.Higher, 8*m.Value/float64(r)))
+			share := 8 * m.Value / float64(r)
+			return append(metrics, record.NewMetric(record.LineRateShare, m.Of, record.Ratio, record.Higher, share))
 		}
 	}
 	return metrics

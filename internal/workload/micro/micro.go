@@ -39,7 +39,10 @@ var allTests = []Test{CPU, Memory, Disk, Network, Web, Redis}
 
 // Kind returns the workload "micro".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "micro", New: func() workload.Definition { return &Settings{Tests: slices.Clone(allTests)} }}
+	return workload.Kind{
+		Name: "micro",
+		New:  func() workload.Definition { return &Settings{Tests: slices.Clone(allTests)} },
+	}
 }
 
 // Settings is the study's "workload" section. A zero size is left to the profile.
@@ -55,7 +58,8 @@ type Settings struct {
 
 // Configure implements workload.Batch.
 func (s *Settings) Configure(section study.Section) {
-	if section.Decode(s); len(s.Tests) == 0 {
+	section.Decode(s)
+	if len(s.Tests) == 0 {
 		section.Key("tests").Faultf("workload.tests is empty; remove it to run them all")
 	}
 }
@@ -68,12 +72,13 @@ func (s *Settings) has(tests ...Test) bool {
 type job struct {
 	name  string
 	tests []Test
-	// untimed is true if it takes as long as it takes.
+	// untimed is true if the job runs to its end, and not for the study's window.
 	untimed bool
-	// The worker and the server, if the job has one, each need some programs.
-	work, serve  func(*Settings, context.Context, workload.JobEnv) (workload.Task, error)
-	uses, serves []node.Program
-	conclude     func(*Settings, workload.Evidence) (workload.Figures, error)
+	// work prepares the worker's task, and serve the server's, if the job has one.
+	work, serve func(*Settings, context.Context, workload.JobEnv) (workload.Task, error)
+	// These are the programs that must be installed in each.
+	workerPrograms, serverPrograms []node.Program
+	conclude                       func(*Settings, workload.Evidence) (workload.Figures, error)
 }
 
 func (s *Settings) jobs() []job {
@@ -107,8 +112,8 @@ func (s *Settings) Describe() workload.Description {
 	programs := map[node.Role][]node.Program{}
 	for _, j := range s.jobs() {
 		worker, _ := j.roles()
-		programs[worker] = append(programs[worker], j.uses...)
-		programs[server] = append(programs[server], j.serves...)
+		programs[worker] = append(programs[worker], j.workerPrograms...)
+		programs[server] = append(programs[server], j.serverPrograms...)
 	}
 	d.Tiers = map[node.Role]workload.Tier{server: {Programs: programs[server]}, client: {Programs: programs[client]}}
 	var changed []string
@@ -145,7 +150,7 @@ func (s *Settings) Jobs(timing record.Timing, profile record.Profile) (all []wor
 		planned.Worker, planned.Server = j.roles()
 		planned.Deadline = 3*timing.Total() + time.Minute
 		if j.untimed {
-			planned.Timing, planned.Takes = record.Timing{}, s.hpccTakes(profile)
+			planned.Timing, planned.Takes = record.Timing{}, s.hpccDuration(profile)
 			planned.Deadline = 10*planned.Takes + time.Minute
 		} else if j.tests[0] == Disk {
 			planned.Deadline += time.Duration(s.fileSize(profile)/(5*node.MiB)) * time.Second
@@ -157,15 +162,15 @@ func (s *Settings) Jobs(timing record.Timing, profile record.Profile) (all []wor
 }
 
 // Ready implements workload.Batch.
-func (s *Settings) Ready(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
-	j, err := s.job(bench.Job.Name)
+func (s *Settings) Ready(ctx context.Context, env workload.JobEnv) (workload.Task, error) {
+	j, err := s.job(env.Job.Name)
 	if err != nil {
 		return nil, err
 	}
-	if bench.Spec.Role == bench.Job.Server {
-		return j.serve(s, ctx, bench)
+	if env.Spec.Role == env.Job.Server {
+		return j.serve(s, ctx, env)
 	}
-	return j.work(s, ctx, bench)
+	return j.work(s, ctx, env)
 }
 
 // Conclude implements workload.Batch.

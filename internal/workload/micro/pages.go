@@ -14,7 +14,7 @@ import (
 	"tilemark/internal/node"
 )
 
-// largestCache returns 0 if the kernel does not say.
+// largestCache returns the size of the processor's largest cache, or 0 if the kernel does not say.
 func largestCache() (largest node.Bytes) {
 	files, _ := filepath.Glob("/sys/devices/system/cpu/cpu0/cache/index*/size")
 	for _, file := range files {
@@ -39,7 +39,7 @@ var (
 	blasLibrary = regexp.MustCompile(`(?m)/(lib(open)?blas|libblis|libmkl)[^/\n]*$`)
 )
 
-// watchMemory looks until the process ends. It looks ever less often, since the process pays for each look.
+// watchMemory samples a process's mappings until it ends. It samples ever less often, since each sample slows it.
 func watchMemory(ctx context.Context, process *child.Process) (use memoryUse) {
 	for pause := 20 * time.Millisecond; ; pause = min(pause*5/4, 2*time.Second) {
 		select {

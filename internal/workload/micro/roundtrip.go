@@ -28,8 +28,8 @@ type roundTrips struct {
 	Swings time.Duration `json:"swings_ns"`
 }
 
-func (*Settings) serveEcho(_ context.Context, bench workload.JobEnv) (workload.Task, error) {
-	listener, err := bench.Listen()
+func (*Settings) serveEcho(_ context.Context, env workload.JobEnv) (workload.Task, error) {
+	listener, err := env.Listen()
 	if err != nil {
 		return nil, err
 	}
@@ -38,25 +38,28 @@ func (*Settings) serveEcho(_ context.Context, bench workload.JobEnv) (workload.T
 			go func() {
 				defer conn.Close()
 				// The wrappers hide the connection's own ways of copying, which take more system calls.
-				_, _ = io.CopyBuffer(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}, make([]byte, 1)) // the client reports a failure
+				// The client reports any failure.
+				_, _ = io.CopyBuffer(struct{ io.Writer }{conn}, struct{ io.Reader }{conn}, make([]byte, 1))
 			}()
 		}
 	}()
-	return workload.TaskFunc(func(context.Context) (workload.Output, error) { return workload.Output{}, listener.Close() }), nil
+	return workload.TaskFunc(func(context.Context) (workload.Output, error) {
+		return workload.Output{}, listener.Close()
+	}), nil
 }
 
-func (*Settings) readyRoundTrips(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", bench.Peer)
+func (*Settings) readyRoundTrips(ctx context.Context, env workload.JobEnv) (workload.Task, error) {
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", env.Peer)
 	if err != nil {
 		return nil, err
 	}
 	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { conn.Close() })()
-		_, err := timeRoundTrips(conn, bench.Job.Timing.Warmup)
+		_, err := timeRoundTrips(conn, env.Job.Timing.Warmup)
 		var trips roundTrips
 		if err == nil {
-			trips, err = timeRoundTrips(conn, bench.Job.Timing.Measure)
+			trips, err = timeRoundTrips(conn, env.Job.Timing.Measure)
 		}
 		if err != nil {
 			return workload.Output{}, fmt.Errorf("a round trip failed: %w", cmp.Or(context.Cause(ctx), err))
@@ -81,7 +84,8 @@ func timeRoundTrips(conn net.Conn, window time.Duration) (trips roundTrips, err 
 		if trips.Count > 0 {
 			trips.Swings += (trip - previous).Abs()
 		}
-		previous, trips.Elapsed = trip, trips.Elapsed+trip
+		previous = trip
+		trips.Elapsed += trip
 		if err := times.RecordValue(int64(trip)); err != nil {
 			return trips, err
 		}
@@ -98,13 +102,17 @@ func concludeRoundTrips(_ *Settings, e workload.Evidence) (workload.Figures, err
 			return workload.Figures{}, cmp.Or(err, errTooSlow)
 		}
 		latency := func(name string, d time.Duration, of int64) record.Metric {
-			return record.NewMetric(name, record.Subject{}, record.Milliseconds, record.Lower, float64(d)/1e6/float64(of))
+			ms := float64(d) / 1e6 / float64(of)
+			return record.NewMetric(name, record.Subject{}, record.Milliseconds, record.Lower, ms)
 		}
 		tail := latency("p99", t.P99, 1)
 		tail.Headline = true
 		each = append(each, []record.Metric{
 			headline(record.Throughput, record.OpsPerSecond, record.Higher, float64(t.Count)/t.Elapsed.Seconds()),
-			latency(record.MeanLatency, t.Elapsed, t.Count), latency("p50", t.P50, 1), tail, latency("jitter", t.Swings, t.Count-1),
+			latency(record.MeanLatency, t.Elapsed, t.Count),
+			latency("p50", t.P50, 1),
+			tail,
+			latency("jitter", t.Swings, t.Count-1),
 		})
 	}
 	return workload.Figures{Metrics: total(each)}, nil

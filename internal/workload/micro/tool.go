@@ -16,8 +16,10 @@ import (
 )
 
 // serveTool starts a tool as a server, which is ready once it has printed a text. The task ends it.
-func serveTool(ctx context.Context, t workload.Tool, bench workload.JobEnv, ready string, args func(host, port string) []string) (workload.Task, error) {
-	listener, err := bench.Listen()
+func serveTool(
+	ctx context.Context, t workload.Tool, env workload.JobEnv, ready string, args func(host, port string) []string,
+) (workload.Task, error) {
+	listener, err := env.Listen()
 	if err != nil {
 		return nil, err
 	}
@@ -42,11 +44,14 @@ func serveTool(ctx context.Context, t workload.Tool, bench workload.JobEnv, read
 	}), nil
 }
 
-// seconds rounds up, for tools that take whole ones.
+// seconds formats a duration as whole seconds, rounded up, for tools that take no fractions.
 func seconds(d time.Duration) string { return strconv.Itoa(int((d + time.Second - 1) / time.Second)) }
 
-// parsed returns the sum of what a tool measured in each worker. One that has no such file did not do the job.
-func parsed(e workload.Evidence, tool toolout.Tool, file string, wanted ...string) (f workload.Figures, err error) {
+// sumToolOutput returns the sum of what a tool measured in each worker. It returns no figures if a worker lacks the
+// tool's file, which means that the job was skipped.
+func sumToolOutput(
+	e workload.Evidence, tool toolout.Tool, file string, wanted ...string,
+) (f workload.Figures, err error) {
 	var each [][]record.Metric
 	for _, worker := range e.Workers {
 		text, worked := worker.Files[file]
@@ -58,17 +63,20 @@ func parsed(e workload.Evidence, tool toolout.Tool, file string, wanted ...strin
 			return f, err
 		}
 		for _, name := range wanted {
-			if !slices.ContainsFunc(output.Metrics, func(m record.Metric) bool { return m.Name == name && m.Value > 0 }) {
+			measured := func(m record.Metric) bool { return m.Name == name && m.Value > 0 }
+			if !slices.ContainsFunc(output.Metrics, measured) {
 				return f, fmt.Errorf("%s gave no %s", tool, name)
 			}
 		}
-		each, f.Notes = append(each, output.Metrics), append(f.Notes, output.Notes...)
+		each = append(each, output.Metrics)
+		f.Notes = append(f.Notes, output.Notes...)
 	}
 	f.Metrics = total(each)
 	return f, nil
 }
 
-// total adds up the rates and counts of instances that ran at once. Their latencies cannot be added or averaged, so each keeps its own.
+// total adds up the rates and counts of instances that ran at once.
+// Their latencies cannot be added or averaged, so each keeps its own.
 func total(instances [][]record.Metric) (metrics []record.Metric) {
 	for n, own := range instances {
 		for _, m := range own {
@@ -93,10 +101,11 @@ func headline(name string, unit record.Unit, better record.Direction, value floa
 	return m
 }
 
-// awaitWindow is for a tool that has no warm-up of its own. Meters and counters are read in the window, so it must work then.
-func awaitWindow(ctx context.Context, bench workload.JobEnv) {
+// awaitWindow sleeps until the measured window opens, for a tool that has no warm-up of its own.
+// Meters and counters are read in the window, so that is when the tool must work.
+func awaitWindow(ctx context.Context, env workload.JobEnv) {
 	select {
-	case <-time.After(bench.Job.Timing.Lead()):
+	case <-time.After(env.Job.Timing.Lead()):
 	case <-ctx.Done():
 	}
 }

@@ -20,12 +20,15 @@ const webOutput, postJob = "transfer.json", "web-post"
 
 func webJobs() (jobs []job) {
 	for _, name := range []string{"web-get", postJob} {
-		jobs = append(jobs, job{name: name, tests: []Test{Web}, serve: (*Settings).serveWeb, work: (*Settings).readyWeb, conclude: concludeWeb})
+		jobs = append(jobs, job{
+			name: name, tests: []Test{Web},
+			serve: (*Settings).serveWeb, work: (*Settings).readyWeb, conclude: concludeWeb,
+		})
 	}
 	return jobs
 }
 
-// webClient keeps its connections busy. One more asks the server for its count.
+// webClient keeps all its connections busy but the first, on which it asks the server for its count.
 type webClient struct {
 	timing   record.Timing
 	post     bool
@@ -38,10 +41,10 @@ type webConn struct {
 	replies *bufio.Reader
 }
 
-func (*Settings) readyWeb(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
-	c := &webClient{timing: bench.Job.Timing, post: bench.Job.Name == postJob}
+func (*Settings) readyWeb(ctx context.Context, env workload.JobEnv) (workload.Task, error) {
+	c := &webClient{timing: env.Job.Timing, post: env.Job.Name == postJob}
 	for range 1 + webConnections {
-		conn, err := new(net.Dialer).DialContext(ctx, "tcp", bench.Peer)
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", env.Peer)
 		if err != nil {
 			c.close()
 			return nil, err
@@ -90,7 +93,7 @@ func (c *webClient) Do(ctx context.Context) (workload.Output, error) {
 	return outputOf(webOutput, transfer{counts[1].Bytes - counts[0].Bytes, counts[1].Elapsed - counts[0].Elapsed})
 }
 
-// count asks whichever end receives.
+// count returns the bytes received so far: by the client for GETs, and by the server for POSTs.
 func (c *webClient) count() (count transfer, err error) {
 	if !c.post {
 		return c.received.read(), nil
@@ -125,7 +128,8 @@ func (c *webClient) exchange(conn *webConn) error {
 
 // request writes the content with one system call, where net/http would copy it in small pieces.
 func (c *webConn) request(line string, content []byte) (*http.Response, error) {
-	parts := net.Buffers{fmt.Appendf(nil, "%s HTTP/1.1\r\nHost: server\r\nContent-Length: %d\r\n\r\n", line, len(content)), content}
+	header := fmt.Appendf(nil, "%s HTTP/1.1\r\nHost: server\r\nContent-Length: %d\r\n\r\n", line, len(content))
+	parts := net.Buffers{header, content}
 	if _, err := parts.WriteTo(c.Conn); err != nil {
 		return nil, err
 	}
@@ -145,11 +149,14 @@ func concludeWeb(s *Settings, e workload.Evidence) (f workload.Figures, err erro
 		}
 		perSecond += float64(t.Bytes) / t.Elapsed.Seconds()
 	}
-	f.Metrics = s.LineRate.addShare([]record.Metric{headline(record.Bandwidth, record.BytesPerSecond, record.Higher, perSecond)})
+	bandwidth := headline(record.Bandwidth, record.BytesPerSecond, record.Higher, perSecond)
+	f.Metrics = s.LineRate.addShare([]record.Metric{bandwidth})
 	if e.HostCPUs == nil {
 		f.Notes = []string{"The hosts' CPU time could not be read, so there is no CPU per Gbit/s."}
 	} else {
-		f.Metrics = append(f.Metrics, headline(record.HostCPUPerGigabit, record.CPUsPerGigabit, record.Lower, *e.HostCPUs/(8*perSecond/1e9)))
+		perGigabit := *e.HostCPUs / (8 * perSecond / 1e9)
+		f.Metrics = append(f.Metrics,
+			headline(record.HostCPUPerGigabit, record.CPUsPerGigabit, record.Lower, perGigabit))
 	}
 	if s.LineRate == 0 && len(e.Workers) > 1 {
 		f.Notes = append(f.Notes, "To hold the bandwidth against the link's, set workload.line_rate, such as 10Gbit.")

@@ -21,7 +21,7 @@ const (
 	filePath, countPath = "/file", "/count"
 )
 
-// body does not compress.
+// body returns the content that is transferred. It is random, so that it does not compress.
 var body = sync.OnceValue(func() []byte {
 	content := make([]byte, bodySize)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // it never fails
@@ -57,8 +57,8 @@ func (c *counter) drain(from io.Reader) (bool, error) {
 	return n == bodySize, err
 }
 
-func (*Settings) serveWeb(_ context.Context, bench workload.JobEnv) (workload.Task, error) {
-	listener, err := bench.Listen()
+func (*Settings) serveWeb(_ context.Context, env workload.JobEnv) (workload.Task, error) {
+	listener, err := env.Listen()
 	if err != nil {
 		return nil, err
 	}
@@ -74,8 +74,12 @@ func (*Settings) serveWeb(_ context.Context, bench workload.JobEnv) (workload.Ta
 			w.WriteHeader(http.StatusBadRequest)
 		}
 	})
-	mux.HandleFunc("GET "+countPath, func(w http.ResponseWriter, _ *http.Request) { _ = json.NewEncoder(w).Encode(received.read()) })
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: bench.Job.Deadline}
+	mux.HandleFunc("GET "+countPath, func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(received.read())
+	})
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: env.Job.Deadline}
 	go func() { _ = server.Serve(listener) }()
-	return workload.TaskFunc(func(context.Context) (workload.Output, error) { return workload.Output{}, server.Close() }), nil
+	return workload.TaskFunc(func(context.Context) (workload.Output, error) {
+		return workload.Output{}, server.Close()
+	}), nil
 }

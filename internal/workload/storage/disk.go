@@ -20,7 +20,8 @@ import (
 	"tilemark/internal/workload"
 )
 
-// disk is a worker's data, written in full. Only a node's memory says so, and so nothing that was cut short is ever taken for one.
+// disk is a worker's data, written in full. That it is complete is known only in the node's memory, so a file whose
+// writing was cut short is never taken for a disk.
 type disk struct {
 	*iofilter.File
 	// path is how fio opens it, and base where the data starts there.
@@ -30,15 +31,16 @@ type disk struct {
 	cached bool
 }
 
-// prepare creates the data of a worker, counted from 0, and writes all of it, since reading a hole would never reach the disk.
-func (s *Settings) prepare(ctx context.Context, bench workload.JobEnv, n int) (*disk, error) {
-	d, name := &disk{size: s.size(bench.Profile)}, s.names()[n]
-	file, err := s.create(d, bench.Dir, name, n)
+// prepare creates the data of the nth worker, counted from 0.
+// It writes all of it, since reading a hole would never reach the disk.
+func (s *Settings) prepare(ctx context.Context, env workload.JobEnv, n int) (*disk, error) {
+	d, name := &disk{size: s.size(env.Profile)}, s.names()[n]
+	file, err := s.create(d, env.Dir, name, n)
 	if err != nil {
 		return nil, err
 	}
 	d.File = iofilter.NewFile(file, int64(d.base), true)
-	if err := fill(ctx, d.File, int64(d.size), fmt.Sprint(bench.Seed, name)); err != nil {
+	if err := fill(ctx, d.File, int64(d.size), fmt.Sprint(env.Seed, name)); err != nil {
 		return nil, errors.Join(fmt.Errorf("writing the data to test on: %w", err), file.Close())
 	}
 	d.cached = !d.Direct() || rawdisk.Cached(file, int64(d.size))
@@ -79,8 +81,11 @@ func (s *Settings) claim(d *disk, target string) (*os.File, error) {
 		return rawdisk.Scratch(target)
 	}
 	device, room, err := rawdisk.Claim(target, s.DestroyData)
-	if d.base = rawdisk.Margin; err == nil && node.Bytes(room) < d.size+2*rawdisk.Margin {
-		return nil, errors.Join(fmt.Errorf("%s has %v, and 8 MiB of that is left alone; lower workload.file_size", target, node.Bytes(room)), device.Close())
+	d.base = rawdisk.Margin
+	if err == nil && node.Bytes(room) < d.size+2*rawdisk.Margin {
+		tooSmall := fmt.Errorf("%s has %v, and 8 MiB of that is left alone; lower workload.file_size",
+			target, node.Bytes(room))
+		return nil, errors.Join(tooSmall, device.Close())
 	}
 	return device, err
 }

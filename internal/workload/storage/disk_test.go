@@ -15,10 +15,10 @@ import (
 
 func TestPreparationThatWasCutShortIsDoneAgainInFull(t *testing.T) {
 	s := &Settings{Workers: []int{2}, FileSize: 8 * node.MiB}
-	bench := workload.JobEnv{Dir: t.TempDir(), Cache: &workload.JobCache{}}
+	env := workload.JobEnv{Dir: t.TempDir(), Cache: &workload.JobCache{}}
 	prepared := func(ctx context.Context, n int) ([]byte, error) {
-		_, err := workload.Keep(bench.Cache, func() (*disk, error) { return s.prepare(ctx, bench, n) })
-		data, _ := os.ReadFile(filepath.Join(bench.Dir, s.names()[n]+".data"))
+		_, err := workload.Keep(env.Cache, func() (*disk, error) { return s.prepare(ctx, env, n) })
+		data, _ := os.ReadFile(filepath.Join(env.Dir, s.names()[n]+".data"))
 		return data, err
 	}
 	ended, end := context.WithCancel(t.Context())
@@ -30,7 +30,7 @@ func TestPreparationThatWasCutShortIsDoneAgainInFull(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bench.Cache = &workload.JobCache{}
+	env.Cache = &workload.JobCache{}
 	second, _ := prepared(t.Context(), 1)
 	var packed bytes.Buffer
 	packer, _ := flate.NewWriter(&packed, flate.BestSpeed)

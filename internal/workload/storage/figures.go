@@ -24,7 +24,8 @@ const busyShare = 0.85
 type flows map[string]toolout.Flow
 
 func (f flows) add(operation string, flow toolout.Flow) {
-	if f[operation] = f[operation].Plus(flow); operation != flush {
+	f[operation] = f[operation].Plus(flow)
+	if operation != flush {
 		f[""] = f[""].Plus(flow)
 	}
 }
@@ -50,22 +51,30 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 			if ran := max(job.Read.Runtime, job.Write.Runtime); ran < e.Job.Timing.Measure*9/10 {
 				return f, fmt.Errorf("in %s, fio did I/O for only %v of %v", name, ran, e.Job.Timing.Measure)
 			}
-			if busy += job.Busy; job.Busy > busyShare || e.WorkerCPUs > 0 && busy > busyShare*float64(e.WorkerCPUs) {
-				notes = append(notes, "At some points fio had little CPU to spare, so the storage may be faster than the figures say. Add workers.")
+			busy += job.Busy
+			if job.Busy > busyShare || e.WorkerCPUs > 0 && busy > busyShare*float64(e.WorkerCPUs) {
+				notes = append(notes, "At some points fio had little CPU to spare, "+
+					"so the storage may be faster than the figures say. Add workers.")
 				f.Labels = append(f.Labels, record.WorkerBusy)
 			}
 			if len(job.Flush.Latency) > 0 && !s.timesFlushes(t) {
 				job.Flush = toolout.Flow{}
-				notes = append(notes, "Flushes have no latency at the points where a job that flushes has more than 1 outstanding I/O, since fio does not time them rightly there.")
+				notes = append(notes, "Flushes have no latency at the points "+
+					"where a job that flushes has more than 1 outstanding I/O, "+
+					"since fio does not time them rightly there.")
 			}
-			writes := map[bool]string{true: logWrite, false: write}[strings.HasPrefix(job.Name, logJob)]
+			writes := write
+			if strings.HasPrefix(job.Name, logJob) {
+				writes = logWrite
+			}
 			for _, sum := range []flows{own, total} {
 				sum.add(read, job.Read)
 				sum.add(writes, job.Write)
 				sum.add(flush, job.Flush)
 			}
 		}
-		if f.Notes = append(f.Notes, notes...); len(e.Workers) > 1 {
+		f.Notes = append(f.Notes, notes...)
+		if len(e.Workers) > 1 {
 			each = append(each, own.metrics(name, 99)...)
 		}
 	}
@@ -73,43 +82,50 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 	for _, limit := range s.Limit {
 		percentiles = append(percentiles, limit.Percentile)
 	}
-	f.Metrics = total.metrics("", rising(percentiles)...)
+	f.Metrics = total.metrics("", sortedUnique(percentiles)...)
 	if e.HostCPUs != nil {
-		f.Metrics = append(f.Metrics, record.NewMetric(record.HostCPUPerOperation, record.Subject{}, record.Milliseconds, record.Lower, 1000**e.HostCPUs/total[""].PerSecond))
+		perOperation := 1000 * *e.HostCPUs / total[""].PerSecond
+		f.Metrics = append(f.Metrics, record.NewMetric(
+			record.HostCPUPerOperation, record.Subject{}, record.Milliseconds, record.Lower, perOperation))
 	}
+	headlines := []string{record.Throughput, record.MeanLatency, "p99", record.HostCPUPerOperation}
 	for i, m := range f.Metrics {
-		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains([]string{record.Throughput, record.MeanLatency, "p99", record.HostCPUPerOperation}, m.Name)
+		f.Metrics[i].Headline = m.Of.Operation == "" && slices.Contains(headlines, m.Name)
 	}
 	outputs := slices.Concat(e.Workers, e.Servers)
 	for _, output := range outputs {
 		f.Labels = append(f.Labels, output.Labels...)
 	}
-	f.Labels = rising(f.Labels)
+	f.Labels = sortedUnique(f.Labels)
 	err = addTally(&f, outputs)
-	f.Metrics, f.Notes = append(f.Metrics, each...), append(f.Notes, s.cacheNotes(e)...)
+	f.Metrics = append(f.Metrics, each...)
+	f.Notes = append(f.Notes, s.cacheNotes(e)...)
 	for i := range f.Metrics {
 		f.Metrics[i].Of.Job = e.Job.Name
 	}
 	return f, err
 }
 
-// metrics leaves out the operations that there were none of.
+// metrics returns the metrics of each operation that occurred.
 func (f flows) metrics(instance string, percentiles ...record.Percentile) (metrics []record.Metric) {
 	for _, operation := range []string{"", read, write, logWrite, flush} {
 		flow, of := f[operation], record.Subject{Instance: instance, Operation: operation}
 		if len(flow.Latency) == 0 {
 			continue
 		}
+		add := func(name string, unit record.Unit, better record.Direction, value float64) {
+			metrics = append(metrics, record.NewMetric(name, of, unit, better, value))
+		}
 		if operation != flush {
-			metrics = append(metrics, record.NewMetric(record.Throughput, of, record.OpsPerSecond, record.Higher, flow.PerSecond))
+			add(record.Throughput, record.OpsPerSecond, record.Higher, flow.PerSecond)
 		}
 		if operation == "" {
-			metrics = append(metrics, record.NewMetric(record.Bandwidth, of, record.BytesPerSecond, record.Higher, flow.BytesPerSecond))
+			add(record.Bandwidth, record.BytesPerSecond, record.Higher, flow.BytesPerSecond)
 		}
-		metrics = append(metrics, record.NewMetric(record.MeanLatency, of, record.Milliseconds, record.Lower, float64(flow.Mean())))
+		add(record.MeanLatency, record.Milliseconds, record.Lower, float64(flow.Mean()))
 		for _, p := range percentiles {
 			latency, _ := flow.Latency.At(p)
-			metrics = append(metrics, record.NewMetric(p.String(), of, record.Milliseconds, record.Lower, float64(latency)/float64(time.Millisecond)))
+			add(p.String(), record.Milliseconds, record.Lower, float64(latency)/float64(time.Millisecond))
 		}
 	}
 	return metrics
@@ -127,10 +143,12 @@ func addTally(f *workload.Figures, outputs []workload.Output) error {
 		sum = sum.Plus(own)
 	}
 	if share, known := sum.HitRate(); known {
-		f.Metrics = append(f.Metrics, record.NewMetric(record.CacheHitRate, record.Subject{}, record.Ratio, record.Higher, share))
+		f.Metrics = append(f.Metrics,
+			record.NewMetric(record.CacheHitRate, record.Subject{}, record.Ratio, record.Higher, share))
 	}
 	if share, known := sum.HeldShare(); known {
-		f.Metrics = append(f.Metrics, record.NewMetric(record.HeldBack, record.Subject{}, record.Ratio, record.Lower, share))
+		f.Metrics = append(f.Metrics,
+			record.NewMetric(record.HeldBack, record.Subject{}, record.Ratio, record.Lower, share))
 	}
 	if sum.Outages > 0 || sum.Behind > 0 {
 		return fmt.Errorf("the mirror lost its replica, so not all writes were mirrored (%v behind)", sum.Behind)
@@ -142,10 +160,13 @@ func addTally(f *workload.Figures, outputs []workload.Output) error {
 func (s *Settings) cacheNotes(e workload.Evidence) (notes []string) {
 	size := s.size(e.Profile)
 	if cache := iofilter.Find[*iofilter.Cache](s.Filters); cache != nil && cache.SizeFor(size) >= size {
-		notes = append(notes, fmt.Sprintf("Each worker's %v of data fits in the filter's cache, so once that is warm the disk below it is not read.", size))
+		notes = append(notes, fmt.Sprintf("Each worker's %v of data fits in the filter's cache, "+
+			"so once that is warm the disk below it is not read.", size))
 	}
 	if all := size * node.Bytes(slices.Min(s.Workers)); all < e.HostMemory && !s.Filters.Simulated() {
-		notes = append(notes, fmt.Sprintf("The data, %v a worker, would fit in a cache the size of the host's memory (%v), so the figures may be those of a hypervisor's "+
+		notes = append(notes, fmt.Sprintf("The data, %v a worker, "+
+			"would fit in a cache the size of the host's memory (%v), "+
+			"so the figures may be those of a hypervisor's "+
 			"or an array's cache. Raise workload.file_size to several times the largest cache.", size, e.HostMemory))
 	}
 	return notes

@@ -50,7 +50,10 @@ const mostJobs = 1000
 // Configure implements workload.Batch.
 func (s *Settings) Configure(section study.Section) {
 	section.Decode(s)
-	if s.Workers, s.Outstanding, s.BlockSize = rising(s.Workers), rising(s.Outstanding), rising(s.BlockSize); len(s.Workers) == 0 || s.Workers[0] == 0 {
+	s.Workers = sortedUnique(s.Workers)
+	s.Outstanding = sortedUnique(s.Outstanding)
+	s.BlockSize = sortedUnique(s.BlockSize)
+	if len(s.Workers) == 0 || s.Workers[0] == 0 {
 		section.Key("workers").Faultf("workload.workers needs a number, or a list of them")
 		s.Workers = []int{1}
 	}
@@ -65,7 +68,7 @@ func (s *Settings) Configure(section study.Section) {
 		s.load(section, path, encoding)
 	}
 	for i, p := range s.Patterns {
-		s.Patterns[i] = at(p, only(s.BlockSize), only(s.Outstanding)).Changed(s.applyShares)
+		s.Patterns[i] = atPoint(p, only(s.BlockSize), only(s.Outstanding)).Changed(s.applyShares)
 	}
 	if n := len(s.Patterns) * len(s.Workers) * max(1, len(s.Outstanding)) * max(1, len(s.BlockSize)); n > mostJobs {
 		section.Faultf("the sweep has %d points, and the most is %d", n, mostJobs)
@@ -78,7 +81,7 @@ func (s *Settings) Configure(section study.Section) {
 	}
 }
 
-func rising[T cmp.Ordered](values []T) []T {
+func sortedUnique[T cmp.Ordered](values []T) []T {
 	return slices.Compact(slices.Sorted(slices.Values(values)))
 }
 
@@ -114,8 +117,10 @@ func (s *Settings) load(section study.Section, path string, encoding textfile.En
 			file.Unhonoured = append(file.Unhonoured, fmt.Sprintf("workload.%s replaces its own", key))
 		}
 	}
-	if s.Patterns = file.Patterns; s.FileSize == 0 && file.Size > 0 {
-		if s.FileSize = max(8*node.MiB, file.Size/node.MiB*node.MiB); s.FileSize != file.Size {
+	s.Patterns = file.Patterns
+	if s.FileSize == 0 && file.Size > 0 {
+		s.FileSize = max(8*node.MiB, file.Size/node.MiB*node.MiB)
+		if s.FileSize != file.Size {
 			file.Unhonoured = append(file.Unhonoured, fmt.Sprint("its size is rounded to ", s.FileSize))
 		}
 	}
@@ -123,16 +128,18 @@ func (s *Settings) load(section study.Section, path string, encoding textfile.En
 		s.Outstanding = file.Outstanding
 	}
 	if len(file.Unhonoured) > 0 {
-		s.Notes = []string{fmt.Sprintf("Not all of %s is honoured: %s.", filepath.Base(path), strings.Join(file.Unhonoured, "; "))}
+		unhonoured := strings.Join(file.Unhonoured, "; ")
+		s.Notes = []string{fmt.Sprintf("Not all of %s is honoured: %s.", filepath.Base(path), unhonoured)}
 	}
 }
 
-// checkSize goes by the quick profile, whose default is the smaller.
+// checkSize refuses data that is too small for its blocks. It assumes the quick profile, whose default is smaller.
 func (s *Settings) checkSize(section study.Section) {
 	for _, t := range s.tests() {
 		for i, part := range parts(t.Pattern, s.size("")) {
 			if largest := t.Streams[i].Largest(); part.size < 4*largest {
-				section.Key("file_size").Faultf("a job of %q would have only %v for its blocks of %v; raise workload.file_size", t.Name, part.size, largest)
+				section.Key("file_size").Faultf("a job of %q would have only %v for its blocks of %v; "+
+					"raise workload.file_size", t.Name, part.size, largest)
 				return
 			}
 		}
@@ -143,12 +150,14 @@ func (s *Settings) checkSize(section study.Section) {
 func (s *Settings) checkTargets(section study.Section) {
 	for i, target := range s.Target {
 		at := section.Key("target").Index(i)
+		underDev := strings.HasPrefix(target, "/dev/") && !strings.HasPrefix(target, "/dev/shm")
 		switch info, err := os.Stat(target); {
 		case err == nil && info.Mode().IsRegular():
 			at.Faultf("%v", rawdisk.Foreign(target))
 		case !filepath.IsAbs(target):
-			at.Faultf("a target is a folder or a device in the worker's node, so it needs its full name, and not %q", target)
-		case err == nil && rawdisk.IsDevice(info) || err != nil && strings.HasPrefix(target, "/dev/") && !strings.HasPrefix(target, "/dev/shm"):
+			at.Faultf("a target is a folder or a device in the worker's node, "+
+				"so it needs its full name, and not %q", target)
+		case err == nil && rawdisk.IsDevice(info) || err != nil && underDev:
 			if err := rawdisk.Permitted(target, s.DestroyData); err != nil {
 				at.Faultf("%v", err)
 			}
@@ -156,7 +165,8 @@ func (s *Settings) checkTargets(section study.Section) {
 	}
 	for i, named := range s.DestroyData {
 		if rawdisk.Permitted(named, s.Target) != nil {
-			section.Key("destroy_data").Index(i).Faultf("destroy_data must name a device that is a target, which %q is not", named)
+			section.Key("destroy_data").Index(i).Faultf(
+				"destroy_data must name a device that is a target, which %q is not", named)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func Kind() workload.Kind {
 
 func (s *Settings) shared() bool { return iofilter.Find[*iofilter.Shares](s.Filters) != nil }
 
-// names returns those of all workers, which are also their disks'.
+// names returns the names of all workers, which are also the names of their disks.
 func (s *Settings) names() (names []string) {
 	for n := range slices.Max(s.Workers) {
 		names = append(names, fmt.Sprintf("%s-%d", worker, n+1))
@@ -37,7 +37,7 @@ func (s *Settings) names() (names []string) {
 	return names
 }
 
-// size returns that of each worker's data.
+// size returns the size of each worker's data.
 func (s *Settings) size(profile record.Profile) node.Bytes {
 	usual := 512 * node.MiB
 	if profile == record.Standard {
@@ -52,7 +52,9 @@ func (s *Settings) Describe() workload.Description {
 	d := workload.Description{
 		Version: version, Notes: s.Notes, Simulated: s.Filters.Simulated(),
 		Nodes: []node.Spec{{Role: worker, CPUs: 1, Memory: 512*node.MiB + s.buffers()}},
-		Tiers: map[node.Role]workload.Tier{worker: {Count: workers, Most: workers, CountedBy: "workload.workers", Programs: []node.Program{workload.Fio}}},
+		Tiers: map[node.Role]workload.Tier{worker: {
+			Count: workers, Most: workers, CountedBy: "workload.workers", Programs: []node.Program{workload.Fio},
+		}},
 	}
 	if s.shared() {
 		d.Nodes = append(d.Nodes, node.Spec{Role: filter, CPUs: 1, Memory: node.GiB})
@@ -74,7 +76,8 @@ func (s *Settings) Describe() workload.Description {
 	return d
 }
 
-// buffers returns the most data that a worker has under way, in fio and again in a filter. A little counts as none.
+// buffers returns the most data that a worker has under way, in fio and again in a filter.
+// It rounds down to a multiple of 128 MiB.
 func (s *Settings) buffers() (most node.Bytes) {
 	for _, t := range s.tests() {
 		var all node.Bytes
@@ -99,10 +102,14 @@ func (s *Settings) Needs(_ record.Load, profile record.Profile, _ time.Duration)
 	if mirror := iofilter.Find[*iofilter.Mirror](s.Filters); mirror != nil && mirror.To == "" {
 		disk += size
 	}
-	all := node.Needs{Descriptors: workers * 2 * pattern.MostStreams, Memory: node.Bytes(workers) * (128*node.MiB + s.buffers())}
+	all := node.Needs{
+		Descriptors: workers * 2 * pattern.MostStreams,
+		Memory:      node.Bytes(workers) * (128*node.MiB + s.buffers()),
+	}
 	data := node.Needs{Disk: node.Bytes(workers) * disk}
 	if s.shared() {
-		return workload.Needs{Nodes: map[node.Role]node.Needs{worker: all, filter: data.Plus(node.Needs{Descriptors: 16 * workers, Memory: 128 * node.MiB})}}
+		server := data.Plus(node.Needs{Descriptors: 16 * workers, Memory: 128 * node.MiB})
+		return workload.Needs{Nodes: map[node.Role]node.Needs{worker: all, filter: server}}
 	}
 	return workload.Needs{Nodes: map[node.Role]node.Needs{worker: all.Plus(data)}}
 }
@@ -113,16 +120,17 @@ type test struct {
 	point record.Point
 }
 
-// tests returns all, with the outstanding I/Os changing fastest.
+// tests returns every point of the sweep, with the number of outstanding I/Os changing fastest.
 func (s *Settings) tests() (tests []test) {
-	orOwn := func(values []int) []int { return append(slices.Clone(values), 0)[:max(1, len(values))] }
-	sizes := append(slices.Clone(s.BlockSize), 0)[:max(1, len(s.BlockSize))]
 	for _, p := range s.Patterns {
-		for _, size := range sizes {
+		for _, size := range orZero(s.BlockSize) {
 			for _, workers := range s.Workers {
-				for _, outstanding := range orOwn(s.Outstanding) {
-					p := at(p, size, outstanding)
-					tests = append(tests, test{p, record.Point{Workers: workers, Outstanding: p.Outstanding(), BlockSize: int64(p.BlockSize())}})
+				for _, outstanding := range orZero(s.Outstanding) {
+					p := atPoint(p, size, outstanding)
+					point := record.Point{
+						Workers: workers, Outstanding: p.Outstanding(), BlockSize: int64(p.BlockSize()),
+					}
+					tests = append(tests, test{p, point})
 				}
 			}
 		}
@@ -130,11 +138,21 @@ func (s *Settings) tests() (tests []test) {
 	return tests
 }
 
-// at gives a pattern a block size and outstanding I/Os, unless they are 0.
-func at(p pattern.Pattern, size node.Bytes, outstanding int) pattern.Pattern {
+// orZero returns the values to sweep or, if there are none, one zero, which stands for the pattern's own value.
+func orZero[T any](values []T) []T {
+	if len(values) == 0 {
+		return make([]T, 1)
+	}
+	return values
+}
+
+// atPoint gives a pattern a block size and outstanding I/Os, unless they are 0.
+func atPoint(p pattern.Pattern, size node.Bytes, outstanding int) pattern.Pattern {
 	return p.Changed(func(stream *pattern.Stream) {
-		if stream.Outstanding = cmp.Or(outstanding, stream.Outstanding); size > 0 {
-			stream.Reads.Sizes, stream.Writes.Sizes = []pattern.Size{{Bytes: size, Share: 100}}, []pattern.Size{{Bytes: size, Share: 100}}
+		stream.Outstanding = cmp.Or(outstanding, stream.Outstanding)
+		if size > 0 {
+			stream.Reads.Sizes = []pattern.Size{{Bytes: size, Share: 100}}
+			stream.Writes.Sizes = []pattern.Size{{Bytes: size, Share: 100}}
 		}
 	})
 }
@@ -158,10 +176,14 @@ func (s *Settings) Jobs(timing record.Timing, profile record.Profile) (jobs []wo
 	if s.MaxWarmup != nil {
 		warmup.Most = int(*s.MaxWarmup / warmup.Round)
 	}
+	warmupTime := time.Duration(min(warmup.Needed+1, warmup.Most)) * (warmup.Round + time.Second/2)
+	fillTime := time.Duration(slices.Max(s.Workers)) * time.Duration(s.size(profile)/slowest) * time.Second
 	for _, t := range s.tests() {
-		job := workload.Job{Name: t.Name, Point: t.point, Worker: worker, Timing: timing, Warmup: &warmup, Limits: s.Limit}
-		job.Takes = timing.Total() + time.Second + time.Duration(min(warmup.Needed+1, warmup.Most))*(warmup.Round+time.Second/2)
-		job.Deadline = cmp.Or(s.Deadline, 3*timing.Total()+time.Minute+time.Duration(slices.Max(s.Workers))*time.Duration(s.size(profile)/slowest)*time.Second)
+		job := workload.Job{
+			Name: t.Name, Point: t.point, Worker: worker, Timing: timing, Warmup: &warmup, Limits: s.Limit,
+			Takes:    timing.Total() + time.Second + warmupTime,
+			Deadline: cmp.Or(s.Deadline, 3*timing.Total()+time.Minute+fillTime),
+		}
 		if s.shared() {
 			job.Server = filter
 		}

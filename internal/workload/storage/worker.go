@@ -30,89 +30,108 @@ type access struct {
 }
 
 // Ready implements workload.Batch.
-func (s *Settings) Ready(ctx context.Context, bench workload.JobEnv) (workload.Task, error) {
-	if bench.Spec.Role == filter {
-		return s.readyFilter(ctx, bench)
+func (s *Settings) Ready(ctx context.Context, env workload.JobEnv) (workload.Task, error) {
+	if env.Spec.Role == filter {
+		return s.readyFilter(ctx, env)
 	}
-	t, err := s.test(bench.Job)
+	t, err := s.test(env.Job)
 	if err != nil {
 		return nil, err
 	}
-	fio, err := workload.FindTool(ctx, bench, workload.Fio)
+	fio, err := workload.FindTool(ctx, env, workload.Fio)
 	if err != nil {
 		return nil, err
 	}
-	a, err := s.reach(ctx, bench)
+	a, err := s.openAccess(ctx, env)
 	if err != nil {
 		return nil, err
 	}
-	text := []byte(s.jobText(t, a, bench))
+	text := []byte(s.jobText(t, a, env))
 	return workload.TaskFunc(func(ctx context.Context) (workload.Output, error) {
 		output, err := fio.Run(ctx, fioOutput, "--output-format=json+", jobFile)
-		output.Files[jobFile], output.Settings = text, map[string]string{"fio file size": s.size(bench.Profile).String()}
+		output.Files[jobFile] = text
+		output.Settings = map[string]string{"fio file size": s.size(env.Profile).String()}
 		a.report(&output)
 		return output, err
-	}), os.WriteFile(filepath.Join(bench.Dir, jobFile), text, 0o600)
+	}), os.WriteFile(filepath.Join(env.Dir, jobFile), text, 0o600)
 }
 
-func (s *Settings) reach(ctx context.Context, bench workload.JobEnv) (access, error) {
-	name := string(bench.Spec.Name)
+func (s *Settings) openAccess(ctx context.Context, env workload.JobEnv) (access, error) {
+	name := string(env.Spec.Name)
 	n := slices.Index(s.names(), name)
 	over := func(network, address string) []string {
-		return []string{"ioengine=nbd", "uri=" + nbd.Address{Network: network, Address: address, Export: exportOf(bench, name)}.String()}
+		uri := nbd.Address{Network: network, Address: address, Export: exportName(env, name)}
+		return []string{"ioengine=nbd", "uri=" + uri.String()}
 	}
 	switch {
 	case n < 0:
 		return access{}, fmt.Errorf("%s is none of the workers", name)
 	case s.shared():
-		return access{options: over("tcp", bench.Peer), report: func(*workload.Output) {}}, nil
+		return access{options: over("tcp", env.Peer), report: func(*workload.Output) {}}, nil
 	case len(s.Filters) > 0:
-		v, err := workload.Keep(bench.Cache, func() (*served, error) {
-			return s.serve(ctx, bench, n, n+1, func() (net.Listener, error) { return listenIn(bench.Dir) })
+		v, err := workload.Keep(env.Cache, func() (*filterServer, error) {
+			return s.serve(ctx, env, n, n+1, func() (net.Listener, error) { return listenIn(env.Dir) })
 		})
 		if err != nil {
 			return access{}, err
 		}
 		return access{options: over("unix", socketFile), report: v.counting()}, nil
 	}
-	d, err := workload.Keep(bench.Cache, func() (*disk, error) { return s.prepare(ctx, bench, n) })
+	d, err := workload.Keep(env.Cache, func() (*disk, error) { return s.prepare(ctx, env, n) })
 	if err != nil {
 		return access{}, err
 	}
-	options := []string{"ioengine=libaio", "filename=" + d.path, "allow_file_create=0", "direct=" + map[bool]string{true: "1", false: "0"}[d.Direct()]}
+	direct := "direct=0"
+	if d.Direct() {
+		direct = "direct=1"
+	}
+	options := []string{"ioengine=libaio", "filename=" + d.path, "allow_file_create=0", direct}
 	return access{options, d.base, func(output *workload.Output) { reportCached(output, d.cached) }}, nil
 }
 
 // part is a stream's own stretch of a worker's data.
 type part struct{ offset, size node.Bytes }
 
-// parts gives a log a sixteenth of what each other stream has.
+// parts divides a worker's data among a pattern's streams. A log gets a sixteenth of what each other stream has.
 func parts(p pattern.Pattern, size node.Bytes) (all []part) {
 	const unit = 64 * node.KiB
-	weight := func(s pattern.Stream) node.Bytes { return map[bool]node.Bytes{true: 1, false: 16}[s.Log] }
+	weight := func(s pattern.Stream) node.Bytes {
+		if s.Log {
+			return 1
+		}
+		return 16
+	}
 	var sum, offset node.Bytes
 	for _, stream := range p.Streams {
 		sum += weight(stream)
 	}
 	for _, stream := range p.Streams {
 		own := size * weight(stream) / sum / unit * unit
-		all, offset = append(all, part{offset, own}), offset+own
+		all = append(all, part{offset, own})
+		offset += own
 	}
 	return all
 }
 
-// jobText gives every run of fio a seed of its own, or it would find the last one's blocks in some cache.
-func (s *Settings) jobText(t test, a access, bench workload.JobEnv) string {
-	seed, timing := fnv.New32a(), bench.Job.Timing
-	fmt.Fprint(seed, bench.Seed, bench.Spec.Name, t.Name, t.point, bench.Round)
-	// Without "thread", fio's jobs leave the node's process group. Without "randrepeat=0", some versions leave the seed out of their offsets.
+// jobText returns fio's job file. Every run has its own seed, or it would find the last run's blocks in some cache.
+func (s *Settings) jobText(t test, a access, env workload.JobEnv) string {
+	seed, timing := fnv.New32a(), env.Job.Timing
+	fmt.Fprint(seed, env.Seed, env.Spec.Name, t.Name, t.point, env.Round)
+	// Without "thread", fio's jobs leave the node's process group.
+	// Without "randrepeat=0", some versions leave the seed out of their offsets.
 	lines := slices.Concat([]string{"[global]"}, a.options, []string{
-		"thread", "time_based", "norandommap", "refill_buffers", "random_generator=tausworthe64", "lat_percentiles=1", "randrepeat=0", fmt.Sprint("randseed=", seed.Sum32()),
-		fmt.Sprintf("ramp_time=%dms", timing.Lead().Milliseconds()), fmt.Sprintf("runtime=%dms", timing.Measure.Milliseconds()),
+		"thread", "time_based", "norandommap", "refill_buffers", "random_generator=tausworthe64", "lat_percentiles=1",
+		"randrepeat=0", fmt.Sprint("randseed=", seed.Sum32()),
+		fmt.Sprintf("ramp_time=%dms", timing.Lead().Milliseconds()),
+		fmt.Sprintf("runtime=%dms", timing.Measure.Milliseconds()),
 	})
-	for i, part := range parts(t.Pattern, s.size(bench.Profile)) {
-		name := map[bool]string{true: logJob, false: dataJob}[t.Streams[i].Log]
-		lines = append(lines, "", fmt.Sprintf("[%s-%d]", name, i+1), fmt.Sprintf("offset=%d", a.base+part.offset), fmt.Sprintf("size=%d", part.size))
+	for i, part := range parts(t.Pattern, s.size(env.Profile)) {
+		name := dataJob
+		if t.Streams[i].Log {
+			name = logJob
+		}
+		lines = append(lines, "", fmt.Sprintf("[%s-%d]", name, i+1),
+			fmt.Sprintf("offset=%d", a.base+part.offset), fmt.Sprintf("size=%d", part.size))
 		if stream := t.Streams[i]; len(s.Filters) == 0 && stream.Flushes() && stream.Outstanding == 1 {
 			lines = append(lines, "ioengine=psync") // see timesFlushes
 		}
@@ -126,10 +145,15 @@ func (s *Settings) jobText(t test, a access, bench workload.JobEnv) string {
 	return strings.Join(lines, "\n") + "\n"
 }
 
-// timesFlushes reports whether fio's times for a test's flushes are right. With libaio it counts each from the submission of an earlier I/O.
+// timesFlushes reports whether fio's times for a test's flushes are right.
+// With libaio it counts each from the submission of an earlier I/O.
 func (s *Settings) timesFlushes(t test) bool {
-	return len(s.Filters) > 0 || !slices.ContainsFunc(t.Streams, func(stream pattern.Stream) bool { return stream.Flushes() && stream.Outstanding > 1 })
+	queuesFlushes := func(stream pattern.Stream) bool { return stream.Flushes() && stream.Outstanding > 1 }
+	return len(s.Filters) > 0 || !slices.ContainsFunc(t.Streams, queuesFlushes)
 }
 
 // overNBD asks for a flush in the one way that fio's NBD engine heeds.
-var overNBD = strings.NewReplacer("fdatasync=", "fsync=", "fsync=", "fsync=", "sync=1", "fsync=1", "sync=sync", "fsync=1", "sync=dsync", "fsync=1")
+var overNBD = strings.NewReplacer(
+	"fdatasync=", "fsync=", "fsync=", "fsync=",
+	"sync=1", "fsync=1", "sync=sync", "fsync=1", "sync=dsync", "fsync=1",
+)

@@ -25,18 +25,18 @@ func runFio(t *testing.T, p pattern.Pattern, round int, more string) (dir string
 		t.Skip("fio is not installed")
 	}
 	s := &Settings{Workers: []int{1}, FileSize: 16 * node.MiB, Patterns: []pattern.Pattern{p}}
-	bench := workload.JobEnv{Dir: t.TempDir(), Cache: &workload.JobCache{}}
-	bench.Spec.Name, bench.Round, bench.Job.Timing = "worker-1", round, record.Timing{Measure: 500 * time.Millisecond}
-	a, err := s.reach(t.Context(), bench)
+	env := workload.JobEnv{Dir: t.TempDir(), Cache: &workload.JobCache{}}
+	env.Spec.Name, env.Round, env.Job.Timing = "worker-1", round, record.Timing{Measure: 500 * time.Millisecond}
+	a, err := s.openAccess(t.Context(), env)
 	if err != nil {
 		t.Fatal(err)
 	}
 	command := exec.CommandContext(t.Context(), fio, "--output-format=json+", "--output="+fioOutput, "-")
-	command.Dir, command.Stdin = bench.Dir, strings.NewReader(s.jobText(s.tests()[0], a, bench)+more)
+	command.Dir, command.Stdin = env.Dir, strings.NewReader(s.jobText(s.tests()[0], a, env)+more)
 	if said, err := command.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
-	return bench.Dir
+	return env.Dir
 }
 
 // issued returns the offset and the size of each I/O of a pattern's last stream.
@@ -85,8 +85,8 @@ func TestBlockSizesAreNotRounded(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, sizes := issued(t, file.Patterns[0], 1); !slices.Equal(rising(sizes), []int{8 << 10, 12 << 10}) {
-		t.Errorf("the sizes were %v", rising(sizes))
+	if _, sizes := issued(t, file.Patterns[0], 1); !slices.Equal(sortedUnique(sizes), []int{8 << 10, 12 << 10}) {
+		t.Errorf("the sizes were %v", sortedUnique(sizes))
 	}
 }
 

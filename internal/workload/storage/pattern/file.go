@@ -67,10 +67,11 @@ func parse(data []byte, encoding textfile.Encoding) (f File, _ error) {
 	return f, nil
 }
 
-// check also gives each pattern a name of its own.
+// check refuses a file that asks for nothing or for too much, and makes the patterns' names unique.
 func (f *File) check() error {
 	if len(f.Patterns) == 0 {
-		return errors.New(strings.Join(append([]string{"it asks for no disk I/O that can be done"}, f.Unhonoured...), "; "))
+		reasons := append([]string{"it asks for no disk I/O that can be done"}, f.Unhonoured...)
+		return errors.New(strings.Join(reasons, "; "))
 	} else if len(f.Patterns) > mostPatterns {
 		return fmt.Errorf("it has %d tests, and the most is %d", len(f.Patterns), mostPatterns)
 	}
@@ -79,7 +80,8 @@ func (f *File) check() error {
 		if len(p.Streams) > MostStreams {
 			return fmt.Errorf("%q runs %d jobs at once, and the most is %d", p.Name, len(p.Streams), MostStreams)
 		}
-		for p.Name == "" || slices.ContainsFunc(f.Patterns[:i], func(other Pattern) bool { return other.Name == p.Name }) {
+		sameName := func(other Pattern) bool { return other.Name == p.Name }
+		for p.Name == "" || slices.ContainsFunc(f.Patterns[:i], sameName) {
 			p.Name = strings.TrimSpace(fmt.Sprintf("%s #%d", p.Name, i+1))
 		}
 	}
@@ -96,7 +98,8 @@ func (f *File) unhonoured(format string, args ...any) {
 func wholeShares(sizes []node.Bytes, weights []float64) (shares []Size, exact bool) {
 	merged, sum := map[node.Bytes]float64{}, 0.0
 	for i, size := range sizes {
-		merged[size], sum = merged[size]+weights[i], sum+weights[i]
+		merged[size] += weights[i]
+		sum += weights[i]
 	}
 	exact = true
 	var running float64
@@ -105,7 +108,9 @@ func wholeShares(sizes []node.Bytes, weights []float64) (shares []Size, exact bo
 		wanted := 100 * merged[size] / sum
 		running += wanted
 		share := int(math.Round(running)) - given
-		if given, exact = given+share, exact && math.Abs(float64(share)-wanted) < 1e-6; share > 0 {
+		given += share
+		exact = exact && math.Abs(float64(share)-wanted) < 1e-6
+		if share > 0 {
 			shares = append(shares, Size{size, share})
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 // A job file is never given to fio. Only the options below are taken from it, and each is checked.
 
-// passedOn gives the form of each option that goes to fio as it is.
-var passedOn = map[string]*regexp.Regexp{
+// passThroughOptions gives the form of each option that goes to fio as it is.
+var passThroughOptions = map[string]*regexp.Regexp{
 	"random_distribution": regexp.MustCompile(`^(random|(zipf|pareto|normal)(:\d+(\.\d+)?){1,2}|zoned(:\d+/\d+)+)$`),
 	"rate_iops":           regexp.MustCompile(`^\d*(,\d*){0,2}$`),
 	"rate_process":        regexp.MustCompile(`^(linear|poisson)$`),
@@ -25,12 +25,17 @@ var passedOn = map[string]*regexp.Regexp{
 }
 
 var (
-	// harmless options ask for what is done anyway, or change no I/O.
-	harmless    = strings.Fields("name description group_reporting new_group thread time_based norandommap refill_buffers randrepeat invalidate kb_base stonewall")
+	// harmlessOptions ask for what is done anyway, or change no I/O.
+	harmlessOptions = strings.Fields("name description group_reporting new_group thread time_based norandommap " +
+		"refill_buffers randrepeat invalidate kb_base stonewall")
 	synchronous = strings.Fields("sync psync vsync pvsync pvsync2 mmap splice")
-	diskEngines = slices.Concat(synchronous, strings.Fields("libaio io_uring posixaio windowsaio solarisaio sg nbd rbd"))
+	diskEngines = slices.Concat(synchronous,
+		strings.Fields("libaio io_uring posixaio windowsaio solarisaio sg nbd rbd"))
 	// modes gives the shares of reads and of random I/O.
-	modes = map[string][2]int{"read": {100, 0}, "write": {0, 0}, "rw": {50, 0}, "readwrite": {50, 0}, "randread": {100, 100}, "randwrite": {0, 100}, "randrw": {50, 100}}
+	modes = map[string][2]int{
+		"read": {100, 0}, "write": {0, 0}, "rw": {50, 0}, "readwrite": {50, 0},
+		"randread": {100, 100}, "randwrite": {0, 100}, "randrw": {50, 100},
+	}
 )
 
 // readFio makes a test of the jobs from each stonewall to the next.
@@ -52,11 +57,14 @@ func (f *File) readFio(text string) error {
 			continue
 		}
 		if walled {
-			f.Patterns, size, walled = append(f.Patterns, Pattern{Name: job.name}), 0, false
+			f.Patterns = append(f.Patterns, Pattern{Name: job.name})
+			size, walled = 0, false
 		}
 		p := &f.Patterns[len(f.Patterns)-1]
-		p.Streams, size = append(p.Streams, slices.Repeat([]Stream{read.Stream}, read.copies)...), size+read.size*node.Bytes(read.copies)
-		if read.size > 0 && read.size*node.Bytes(len(p.Streams)) != size || f.Size > 0 && len(f.Patterns) > 1 && read.size*node.Bytes(len(p.Streams)) != f.Size {
+		p.Streams = append(p.Streams, slices.Repeat([]Stream{read.Stream}, read.copies)...)
+		size += read.size * node.Bytes(read.copies)
+		sizeIfEqual := read.size * node.Bytes(len(p.Streams))
+		if read.size > 0 && sizeIfEqual != size || f.Size > 0 && len(f.Patterns) > 1 && sizeIfEqual != f.Size {
 			f.unhonoured("its jobs' sizes are not kept apart: each test's jobs share a worker's data equally")
 		}
 		f.Size = max(f.Size, size)
@@ -75,13 +83,14 @@ type jobReading struct {
 	random [2]int
 }
 
-// readJob returns nil for one that is left out.
+// readJob interprets a job's options. It returns nil for a job that is left out.
 func (f *File) readJob(job fioJob) (*jobReading, error) {
 	engine, _ := job.last("ioengine")
 	rw, _ := job.last("rw")
 	name, skips, _ := strings.Cut(strings.ToLower(cmp.Or(rw.value, "read")), ":")
 	mode, known := modes[name]
-	switch engine.value = strings.ToLower(cmp.Or(engine.value, "psync")); {
+	engine.value = strings.ToLower(cmp.Or(engine.value, "psync"))
+	switch {
 	case !slices.Contains(diskEngines, engine.value):
 		f.unhonoured("the job %q is left out, since its ioengine is %s", job.name, engine.value)
 		return nil, nil
@@ -99,7 +108,8 @@ func (f *File) readJob(job fioJob) (*jobReading, error) {
 			return nil, err
 		}
 	}
-	if r.Read = mode[0]; r.Read == 50 {
+	r.Read = mode[0]
+	if r.Read == 50 {
 		r.Read = r.mix
 	}
 	if mode[1] > 0 {
@@ -164,10 +174,10 @@ func (f *File) readAmount(r *jobReading, o fioOption) {
 }
 
 func (f *File) passOn(r *jobReading, o fioOption) {
-	switch form := passedOn[o.key]; {
+	switch form := passThroughOptions[o.key]; {
 	case form != nil && form.MatchString(o.value):
 		r.Options = append(r.Options, o.key+"="+o.value)
-	case slices.Contains(harmless, o.key):
+	case slices.Contains(harmlessOptions, o.key):
 	case o.key == "filename" || o.key == "directory" || o.key == "opendir" || o.key == "uri":
 		f.unhonoured("the target %q is not touched", o.value)
 	case strings.HasPrefix(o.key, "exec_"):
@@ -198,7 +208,9 @@ func (r *jobReading) readSizes(o fioOption, text string) ([]Size, error) {
 		} else if share, err = o.number(shareText, 0, 100); err != nil {
 			return nil, err
 		}
-		sizes, weights, left = append(sizes, size), append(weights, float64(share)), left-max(0, share)
+		sizes = append(sizes, size)
+		weights = append(weights, float64(share))
+		left -= max(0, share)
 	}
 	if left < 0 || left > 0 && blank == 0 {
 		return nil, o.bad("sizes whose shares add up to 100")

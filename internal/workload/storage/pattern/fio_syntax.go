@@ -22,7 +22,8 @@ type fioOption struct {
 }
 
 var fioAliases = map[string]string{
-	"readwrite": "rw", "blocksize": "bs", "ba": "blockalign", "wait_for_previous": "stonewall", "blocksize_range": "bsrange", "timeout": "runtime",
+	"readwrite": "rw", "blocksize": "bs", "ba": "blockalign", "wait_for_previous": "stonewall",
+	"blocksize_range": "bsrange", "timeout": "runtime",
 }
 
 var fioSection = regexp.MustCompile(`^\[(.+)\]$`)
@@ -49,7 +50,8 @@ func parseFio(text string) (jobs []fioJob, _ error) {
 			return nil, fmt.Errorf("line %d: included files are not read; paste its options in", i+1)
 		default:
 			key, value, _ := strings.Cut(line, "=")
-			if key = strings.ToLower(strings.TrimSpace(key)); fioAliases[key] != "" {
+			key = strings.ToLower(strings.TrimSpace(key))
+			if fioAliases[key] != "" {
 				key = fioAliases[key]
 			}
 			*current = append(*current, fioOption{i + 1, key, strings.TrimSpace(value)})
@@ -61,7 +63,7 @@ func parseFio(text string) (jobs []fioJob, _ error) {
 	return jobs, nil
 }
 
-// last returns the value that counts of an option.
+// last returns the last occurrence of an option, which is the one that fio obeys.
 func (j fioJob) last(key string) (o fioOption, found bool) {
 	for _, o := range slices.Backward(j.options) {
 		if o.key == key {
@@ -93,8 +95,12 @@ func (j fioJob) size(text string) (node.Bytes, bool) {
 	}
 	n, _ := strconv.ParseFloat(match[1], 64) // it is digits
 	base, _ := j.last("kb_base")
+	factor := 1000.0
+	if (match[3] == "") != (base.value == "1000") {
+		factor = 1024
+	}
 	for range strings.Index(" kmgt", match[2]) {
-		n *= map[bool]float64{true: 1024, false: 1000}[(match[3] == "") != (base.value == "1000")]
+		n *= factor
 	}
 	return node.Bytes(n), n < 1<<50
 }

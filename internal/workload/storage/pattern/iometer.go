@@ -35,7 +35,8 @@ func (f *File) readIometer(text string) error {
 			if at < 0 && strings.EqualFold(name, idleSpec) {
 				continue
 			} else if at < 0 {
-				return fmt.Errorf("a worker is assigned the access specification %q, which the file does not define", name)
+				return fmt.Errorf("a worker is assigned the access specification %q, "+
+					"which the file does not define", name)
 			}
 			stream, err := f.streamOf(file.specs[at])
 			if err != nil {
@@ -43,7 +44,8 @@ func (f *File) readIometer(text string) error {
 			}
 			p := &f.Patterns[test]
 			stream.Outstanding = outstanding
-			p.Name, p.Streams = cmp.Or(p.Name, name), append(p.Streams, slices.Repeat([]Stream{stream}, max(1, len(w.targets)))...)
+			p.Name = cmp.Or(p.Name, name)
+			p.Streams = append(p.Streams, slices.Repeat([]Stream{stream}, max(1, len(w.targets)))...)
 		}
 	}
 	f.Patterns = slices.DeleteFunc(f.Patterns, func(p Pattern) bool { return len(p.Streams) == 0 })
@@ -69,7 +71,8 @@ func (f *File) chooseWorkers(file *icf) (chosen []*icfWorker) {
 		if chosen == nil {
 			chosen = active
 		} else if active != nil {
-			f.unhonoured("only its first manager is used, on every worker node (set workload.workers to have more of those)")
+			f.unhonoured("only its first manager is used, on every worker node " +
+				"(set workload.workers to have more of those)")
 		}
 	}
 	if chosen != nil {
@@ -80,12 +83,14 @@ func (f *File) chooseWorkers(file *icf) (chosen []*icfWorker) {
 	}
 	var all, byDefault []string
 	for _, spec := range file.specs {
-		if all = append(all, spec.name); slices.Contains([]string{"ALL", "DISK", "1", "2"}, spec.assignment) {
+		all = append(all, spec.name)
+		if slices.Contains([]string{"ALL", "DISK", "1", "2"}, spec.assignment) {
 			byDefault = append(byDefault, spec.name)
 		}
 	}
 	if byDefault != nil {
-		f.unhonoured("no worker is assigned anything, so the access specifications that are assigned by default run in turn, with 1 outstanding I/O")
+		f.unhonoured("no worker is assigned anything, " +
+			"so the access specifications that are assigned by default run in turn, with 1 outstanding I/O")
 		return []*icfWorker{{specs: byDefault}}
 	} else if all != nil {
 		f.unhonoured("no worker is assigned anything, so all access specifications run in turn, with 1 outstanding I/O")
@@ -93,7 +98,7 @@ func (f *File) chooseWorkers(file *icf) (chosen []*icfWorker) {
 	return []*icfWorker{{specs: all}}
 }
 
-// readWorker returns its outstanding I/Os on each target.
+// readWorker notes a worker's settings, and returns its number of outstanding I/Os on each target.
 func (f *File) readWorker(w *icfWorker) (int, error) {
 	outstanding, badQueue := w.queue.number(0, "the number of outstanding I/Os", 1, 1, MostOutstanding)
 	sectors, badSize := w.extent.number(0, "the disk's maximum size", 0, 0, 1<<40)
@@ -129,11 +134,15 @@ func (f *File) accessOf(spec *accessSpec, r row) (a access, err error) {
 		return float64(n)
 	}
 	if r.field(3) == "" {
-		return a, fmt.Errorf("line %d: an access specification needs a size, and its shares of the I/Os, of reads and of random I/Os", r.line)
+		return a, fmt.Errorf("line %d: an access specification needs a size, "+
+			"and its shares of the I/Os, of reads and of random I/Os", r.line)
 	}
 	a = access{
-		size: node.Bytes(number(0, "the size", math.MaxUint32)), share: number(1, "the share", 100) / 100,
-		read: number(2, "the share of reads", 100) / 100, random: number(3, "the random share", 100) / 100, align: node.Bytes(number(6, "the alignment", math.MaxUint32)),
+		size:   node.Bytes(number(0, "the size", math.MaxUint32)),
+		share:  number(1, "the share", 100) / 100,
+		read:   number(2, "the share of reads", 100) / 100,
+		random: number(3, "the random share", 100) / 100,
+		align:  node.Bytes(number(6, "the alignment", math.MaxUint32)),
 	}
 	if number(4, "the delay", math.MaxUint32) > 0 {
 		f.unhonoured("%q runs without its delay between bursts", spec.name)
@@ -156,7 +165,9 @@ func (f *File) streamOf(spec *accessSpec) (s Stream, _ error) {
 		if err != nil {
 			return s, err
 		} else if a.share > 0 {
-			lines, sum, reads = append(lines, a), sum+a.share, reads+a.share*a.read
+			lines = append(lines, a)
+			sum += a.share
+			reads += a.share * a.read
 		}
 	}
 	if math.Abs(sum-1) > 1e-6 {
@@ -169,12 +180,16 @@ func (f *File) streamOf(spec *accessSpec) (s Stream, _ error) {
 	if !exactReads || !exactWrites || math.Abs(100*reads-float64(s.Read)) > 1e-6 {
 		f.unhonoured("the shares of %q are rounded to whole per cents", spec.name)
 	}
-	if slices.ContainsFunc(lines, func(a access) bool { return a.random != lines[0].random && a.size != lines[0].size }) {
+	differs := func(a access) bool { return a.random != lines[0].random && a.size != lines[0].size }
+	if slices.ContainsFunc(lines, differs) {
 		f.unhonoured("%q has the right random share in all, but not for each block size", spec.name)
 	}
 	align := lines[0].align
 	if slices.ContainsFunc(lines, func(a access) bool { return a.align != align }) || CheckBlock(align) != nil {
-		if slices.ContainsFunc(lines, func(a access) bool { return a.random > 0 && cmp.Or(a.align, Sector) != s.sides()[0].Sizes[0].Bytes }) {
+		misaligned := func(a access) bool {
+			return a.random > 0 && cmp.Or(a.align, Sector) != s.sides()[0].Sizes[0].Bytes
+		}
+		if slices.ContainsFunc(lines, misaligned) {
 			f.unhonoured("%q is aligned to its smallest block size, and not as it says (0 means to sectors)", spec.name)
 		}
 	} else {
@@ -193,7 +208,10 @@ func sideOf(lines []access, part func(access) float64) (side Side, exact bool) {
 	var sum, random float64
 	for _, a := range lines {
 		weight := a.share * part(a)
-		sizes, weights, sum, random = append(sizes, a.size), append(weights, weight), sum+weight, random+weight*a.random
+		sizes = append(sizes, a.size)
+		weights = append(weights, weight)
+		sum += weight
+		random += weight * a.random
 	}
 	side.Sizes, exact = wholeShares(sizes, weights)
 	side.Random = int(math.Round(100 * random / sum))
@@ -207,7 +225,8 @@ func (f *File) readSetup(setup map[string][]string) error {
 		run = 60*run + time.Duration(n)*time.Second
 	}
 	if run > 0 {
-		f.unhonoured("the window is the study's, and not its run time (set timing.measure to %.0fs for that)", run.Seconds())
+		f.unhonoured("the window is the study's, and not its run time (set timing.measure to %.0fs for that)",
+			run.Seconds())
 	}
 	if ramp := strings.Join(setup["ramp up time (s)"], ""); cmp.Or(ramp, "0") != "0" {
 		f.unhonoured("warm-up until the rate is steady replaces its ramp of %s s", ramp)
@@ -227,11 +246,15 @@ func (f *File) readCycle(fields []string) error {
 	var kind string
 	_, err := fmt.Sscan(strings.Join(fields, " "), &first, &last, &step, &kind)
 	doubling := strings.EqualFold(kind, "EXPONENTIAL")
-	if err != nil || first < 1 || last < first || last > MostOutstanding || step < 1 || step > MostOutstanding || doubling && step < 2 {
-		return fmt.Errorf("its queue depth cycling, %q, is no rising series up to %d", strings.Join(fields, " "), MostOutstanding)
+	badRange := first < 1 || last < first || last > MostOutstanding
+	badStep := step < 1 || step > MostOutstanding || doubling && step < 2
+	if err != nil || badRange || badStep {
+		return fmt.Errorf("its queue depth cycling, %q, is no rising series up to %d",
+			strings.Join(fields, " "), MostOutstanding)
 	}
 	for depth := first; depth <= last; {
-		if f.Outstanding = append(f.Outstanding, depth); doubling {
+		f.Outstanding = append(f.Outstanding, depth)
+		if doubling {
 			depth *= step
 		} else {
 			depth += step

@@ -43,7 +43,8 @@ func (r row) number(place int, what string, fallback, lowest, highest int64) (in
 	}
 	n, err := strconv.ParseInt(text, 10, 64)
 	if err != nil || n < lowest || n > highest {
-		return 0, fmt.Errorf("line %d: %s must be a whole number from %d to %d, and not %q", r.line, what, lowest, highest, text)
+		return 0, fmt.Errorf("line %d: %s must be a whole number from %d to %d, and not %q",
+			r.line, what, lowest, highest, text)
 	}
 	return n, nil
 }
@@ -66,10 +67,12 @@ func parseICF(text string) (*icf, error) {
 	for i, line := range strings.Split(text, "\n") {
 		line = strings.TrimSpace(line)
 		title, isHeading := strings.CutPrefix(line, "'")
-		switch title = strings.ToLower(strings.TrimSpace(title)); {
+		title = strings.ToLower(strings.TrimSpace(title))
+		switch {
 		case line == "" || isHeading && columnTitles.MatchString(title):
 		case isHeading:
-			if heading = title; opening.MatchString(title) {
+			heading = title
+			if opening.MatchString(title) {
 				open = opening.FindString(title)
 			} else if strings.HasPrefix(title, "end "+open) {
 				open = ""
@@ -94,7 +97,8 @@ func (f *icf) take(heading string, r row) error {
 		// The name can hold commas.
 		spec := &accessSpec{name: r.text}
 		if comma := strings.LastIndex(r.text, ","); comma >= 0 && strings.Contains(heading, ",") {
-			spec.name, spec.assignment = strings.TrimSpace(r.text[:comma]), strings.ToUpper(strings.TrimSpace(r.text[comma+1:]))
+			spec.name = strings.TrimSpace(r.text[:comma])
+			spec.assignment = strings.ToUpper(strings.TrimSpace(r.text[comma+1:]))
 		}
 		f.specs = append(f.specs, spec)
 	case strings.HasPrefix(heading, "size,"):

@@ -1,4 +1,5 @@
-// Package pattern says what I/O a storage worker does: a built-in profile, or what can be honoured of an Iometer or fio file.
+// Package pattern says what I/O a storage worker does: a built-in profile, or what can be honoured of an Iometer or
+// fio file.
 package pattern
 
 import (
@@ -78,7 +79,7 @@ func (p Pattern) Changed(change func(*Stream)) Pattern {
 	return p
 }
 
-// sides returns those that it has I/O on.
+// sides returns the stream's reads, its writes or both, leaving out a side that has no I/O.
 func (s Stream) sides() []Side {
 	switch s.Read {
 	case 100:
@@ -97,7 +98,7 @@ func (s Stream) Largest() (largest node.Bytes) {
 	return largest
 }
 
-// Flushes reports whether it asks for any.
+// Flushes reports whether the stream asks for fsync or fdatasync.
 func (s Stream) Flushes() bool {
 	return slices.ContainsFunc(s.Options, func(option string) bool {
 		key, every, _ := strings.Cut(option, "=")
@@ -105,13 +106,13 @@ func (s Stream) Flushes() bool {
 	})
 }
 
-// Outstanding returns a worker's I/Os under way, a log's apart.
+// Outstanding returns a worker's number of I/Os under way, not counting a log's.
 func (p Pattern) Outstanding() (total int) {
 	p.Changed(func(s *Stream) { total += s.Outstanding })
 	return total
 }
 
-// BlockSize returns that of all its I/O, a log's apart, or 0 if there are several.
+// BlockSize returns the block size of all I/O other than a log's, or 0 if there are several.
 func (p Pattern) BlockSize() node.Bytes {
 	var all []node.Bytes
 	p.Changed(func(s *Stream) {
@@ -140,7 +141,8 @@ func (s Stream) String() string {
 func (s Side) sizes() string {
 	var parts []string
 	for _, size := range s.Sizes {
-		parts = append(parts, strings.TrimPrefix(fmt.Sprintf("%d%% %s", size.Share, strings.Replace(size.Bytes.String(), ".0 ", " ", 1)), "100% "))
+		amount := strings.Replace(size.Bytes.String(), ".0 ", " ", 1)
+		parts = append(parts, strings.TrimPrefix(fmt.Sprintf("%d%% %s", size.Share, amount), "100% "))
 	}
 	return strings.Join(parts, " + ")
 }
@@ -153,7 +155,8 @@ func (p Pattern) String() string {
 		for n < len(rest) && rest[n].String() == text {
 			n++
 		}
-		parts, rest = append(parts, strings.TrimPrefix(fmt.Sprintf("%d × %s", n, text), "1 × ")), rest[n:]
+		parts = append(parts, strings.TrimPrefix(fmt.Sprintf("%d × %s", n, text), "1 × "))
+		rest = rest[n:]
 	}
 	return fmt.Sprintf("%s: %s", p.Name, strings.Join(parts, ", and "))
 }
@@ -161,19 +164,26 @@ func (p Pattern) String() string {
 // FioOptions returns the lines of a job file that make the stream.
 func (s Stream) FioOptions() []string {
 	mode, options := map[int]string{100: "read", 0: "write"}[s.Read], s.Options
-	lines := []string{fmt.Sprint("iodepth=", s.Outstanding), fmt.Sprintf("bssplit=%s,%s", s.Reads.split(), s.Writes.split())}
+	lines := []string{
+		fmt.Sprint("iodepth=", s.Outstanding),
+		fmt.Sprintf("bssplit=%s,%s", s.Reads.split(), s.Writes.split()),
+	}
 	if mode == "" {
-		mode, lines = "rw", append(lines, fmt.Sprint("rwmixread=", s.Read))
+		mode = "rw"
+		lines = append(lines, fmt.Sprint("rwmixread=", s.Read))
 	}
 	if slices.ContainsFunc(s.sides(), Side.uneven) {
 		lines = append(lines, "bs_unaligned=1")
 	}
 	if slices.ContainsFunc(s.sides(), func(side Side) bool { return side.Random > 0 }) {
-		mode, lines = "rand"+mode, append(lines, fmt.Sprintf("percentage_random=%d,%d", s.Reads.Random, s.Writes.Random))
+		mode = "rand" + mode
+		lines = append(lines, fmt.Sprintf("percentage_random=%d,%d", s.Reads.Random, s.Writes.Random))
 	} else if mode != "rw" && !s.Log {
-		// One random offset, and then a billion in order: from the start of the data, every run would go over the last one's blocks.
-		// The options for random offsets would only put that one, and so all, out of line.
-		mode, options = "rand"+mode+":1000000000", slices.DeleteFunc(slices.Clone(options), func(option string) bool {
+		// Sequential I/O takes one random offset, and then a billion in order. If it began at the start of the data,
+		// every run would go over the last run's blocks. The options for random offsets are dropped, since they
+		// would only misalign that first offset, and so all the others.
+		mode = "rand" + mode + ":1000000000"
+		options = slices.DeleteFunc(slices.Clone(options), func(option string) bool {
 			return strings.HasPrefix(option, "blockalign=") || strings.HasPrefix(option, "random_distribution=")
 		})
 	}
