@@ -29,7 +29,7 @@ type agent struct {
 	trusted     *x509.CertPool
 	kinds       []workload.Kind
 	log         *slog.Logger
-	born        time.Time
+	startedAt   time.Time
 	// dataInMemory is found once, since asking a disk that hangs would hang too.
 	dataInMemory bool
 
@@ -43,7 +43,12 @@ type agent struct {
 // parent, says where it listens on hello, and returns when parent closes. Its
 // process is then to exit.
 func Main(parent io.Reader, hello, logs io.Writer, kinds []workload.Kind) error {
-	a := &agent{kinds: kinds, log: slog.New(slog.NewTextHandler(logs, nil)), born: time.Now(), trusted: x509.NewCertPool()}
+	a := &agent{
+		kinds:     kinds,
+		log:       slog.New(slog.NewTextHandler(logs, nil)),
+		startedAt: time.Now(),
+		trusted:   x509.NewCertPool(),
+	}
 	input := bufio.NewReader(parent)
 	if err := a.identify(input); err != nil {
 		return fmt.Errorf("reading the agent's identity: %w", err)
@@ -105,12 +110,15 @@ func (a *agent) routes() http.Handler {
 	mux := http.NewServeMux()
 	handle(mux, sampleRoute, a.sample)
 	handle(mux, activityRoute, a.activity)
-	handle(mux, watchRoute, func(ctx context.Context, _ none) (none, error) { <-ctx.Done(); return none{}, nil })
+	handle(mux, watchRoute, func(ctx context.Context, _ none) (none, error) {
+		<-ctx.Done()
+		return none{}, nil
+	})
 	handle(mux, serveRoute, a.serve)
 	handle(mux, prepareRoute, a.prepare)
 	handle(mux, rewireRoute, a.rewire)
 	handle(mux, stopRoute, a.stop)
-	handle(mux, arriveRoute, a.arrive)
+	handle(mux, connectRoute, a.connect)
 	handle(mux, startRoute, a.start)
 	handle(mux, settleRoute, a.settle)
 	handle(mux, cutRoute, a.cut)
@@ -128,7 +136,9 @@ func (a *agent) routes() http.Handler {
 	return mux
 }
 
-func handle[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error)) {
+func handle[Request, Reply any](
+	mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error),
+) {
 	mux.HandleFunc("POST "+string(path), func(w http.ResponseWriter, r *http.Request) {
 		var request Request
 		var reply Reply

@@ -170,18 +170,18 @@ func TestACallOutwaitsAClosedWayButNotALostNode(t *testing.T) {
 		lasts, waitsTo time.Duration
 	}{
 		{node.ErrNoWay, 30 * time.Second, 30 * time.Second},
-		{node.ErrNoWay, time.Hour, node.Outage + patience},
-		{io.EOF, 30 * time.Second, patience},
+		{node.ErrNoWay, time.Hour, node.Outage + retryPeriod},
+		{io.EOF, 30 * time.Second, retryPeriod},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began := time.Now()
-			err := repeat(t.Context(), func() error {
+			err := retry(t.Context(), func() error {
 				if time.Since(began) < c.lasts {
 					return c.fault
 				}
 				return nil
 			})
-			if took := time.Since(began); (took-c.waitsTo).Abs() > patience/10 || (err == nil) != (c.lasts == c.waitsTo) {
+			if took := time.Since(began); (took-c.waitsTo).Abs() > retryPeriod/10 || (err == nil) != (c.lasts == c.waitsTo) {
 				t.Errorf("with %v for %v, the call gave %v after %v", c.fault, c.lasts, err, took)
 			}
 		})

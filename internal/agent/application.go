@@ -32,7 +32,7 @@ type application struct {
 	busy    sync.Mutex
 	server  workload.Server
 	serving Serving
-	// tiered is true if it is one of a full stack, which may have made things outside the node.
+	// tiered is true if the server is one of a full stack, which may have made things outside the node.
 	tiered  bool
 	stopped *Report
 
@@ -60,7 +60,8 @@ func (s *applications) nextListener() int {
 	return s.listeners
 }
 
-// abandon gives the servers of a full stack a moment to remove what they made. Nothing else is worth shutting down in order.
+// abandon gives the servers of a full stack a moment to remove what they made.
+// No other server needs an orderly shutdown.
 func (s *applications) abandon() {
 	s.mu.Lock()
 	names := slices.Collect(maps.Keys(s.all))
@@ -74,14 +75,18 @@ func (s *applications) abandon() {
 		})
 	}
 	closed := make(chan struct{})
-	go func() { closing.Wait(); close(closed) }()
+	go func() {
+		closing.Wait()
+		close(closed)
+	}()
 	select {
 	case <-closed:
 	case <-time.After(10 * time.Second):
 	}
 }
 
-// A thread that waits for the disk keeps its right to run for up to 10 ms. Without a spare, a tenth of a CPU goes unused.
+// addSpareThread raises GOMAXPROCS by one. A thread that waits for the disk keeps its right to run for up to 10 ms,
+// so without a spare, a tenth of a CPU goes unused.
 var addSpareThread = sync.OnceFunc(func() { runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1) })
 
 var errNotServing = errors.New("this node serves no application")
@@ -99,7 +104,8 @@ func (a *agent) serve(ctx context.Context, request Application) (Serving, error)
 	serving := Serving{Ports: Ports{}}
 	server, err := w.Serve(workload.Site{
 		Starting: ctx, Role: request.Role, Place: request.Place, Seed: request.Seed, Profile: request.Profile,
-		Dir: a.identity.Data, Shared: a.identity.Shared, Certificate: a.certificate, Trusted: a.trusted, Log: a.log, Fault: app.fault, Lost: app.lose, Queued: app.queued,
+		Dir: a.identity.Data, Shared: a.identity.Shared, Certificate: a.certificate, Trusted: a.trusted,
+		Log: a.log, Fault: app.fault, Lost: app.countLost, Queued: app.queued,
 		Listen: func(service workload.Service) (net.Listener, error) {
 			config := net.ListenConfig{KeepAlive: -1}
 			listener, err := config.Listen(context.Background(), "tcp", a.address(a.applications.nextListener()))
@@ -116,12 +122,13 @@ func (a *agent) serve(ctx context.Context, request Application) (Serving, error)
 		serving.Versions = supervisor.Versions()
 	}
 	addSpareThread()
-	app.server, app.serving, app.tiered = server, serving, len(w.Describe().Tiers) > 0
+	app.server, app.serving = server, serving
+	app.tiered = len(w.Describe().Tiers) > 0
 	a.log.Info("serving", "workload", request.Instance.Kind, "role", request.Role, "ports", serving.Ports)
 	return serving, nil
 }
 
-func (app *application) lose() {
+func (app *application) countLost() {
 	app.mu.Lock()
 	defer app.mu.Unlock()
 	app.faults.Lost++
@@ -150,7 +157,8 @@ func (app *application) takeFaults(forget bool) Audit {
 	app.mu.Lock()
 	defer app.mu.Unlock()
 	faults := app.faults
-	if app.faults.Lost = 0; forget {
+	app.faults.Lost = 0
+	if forget {
 		app.faults = Audit{}
 	}
 	return faults
@@ -177,7 +185,8 @@ func (a *agent) prepare(ctx context.Context, request Preparation) (none, error) 
 	}
 	debug.FreeOSMemory() // so that every step starts alike, whatever loading left
 	app.takeFaults(true)
-	a.log.Info("prepared", "step", request.Step, "load", request.Load, "took", time.Since(began).Round(time.Millisecond))
+	took := time.Since(began).Round(time.Millisecond)
+	a.log.Info("prepared", "step", request.Step, "load", request.Load, "took", took)
 	return none{}, nil
 }
 

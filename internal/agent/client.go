@@ -18,10 +18,11 @@ import (
 )
 
 const (
-	// An agent that answers no ping for silence is lost, however long its call may rightly take.
-	silence = 20 * time.Second
-	// A call whose connection broke is repeated for up to patience.
-	patience = 2 * time.Second
+	// pingTimeout is how long an agent may leave a ping unanswered before it counts as lost, however long its call
+	// may rightly take.
+	pingTimeout = 20 * time.Second
+	// retryPeriod is how long a call whose connection broke is repeated for.
+	retryPeriod = 2 * time.Second
 )
 
 // Client is the controller's connection to one agent. A call that is not answered in time gives a *HangError.
@@ -35,14 +36,14 @@ type Client struct {
 func (a *Authority) Connect(name node.Name, dial func(context.Context) (net.Conn, error)) *Client {
 	return &Client{name: name, http: &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			ctx, cancel := context.WithTimeout(ctx, silence/2)
+			ctx, cancel := context.WithTimeout(ctx, pingTimeout/2)
 			defer cancel()
 			return dial(ctx)
 		},
-		TLSClientConfig:     a.dialling(name),
-		TLSHandshakeTimeout: silence / 2,
+		TLSClientConfig:     a.clientTLS(name),
+		TLSHandshakeTimeout: pingTimeout / 2,
 		ForceAttemptHTTP2:   true,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: silence},
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: pingTimeout},
 	}}}
 }
 
@@ -76,7 +77,8 @@ func (c *Client) Activity(ctx context.Context) (Activity, error) {
 	return call(ctx, c, activityRoute, none{})
 }
 
-// WaitUntilLost returns true when the agent has been lost, or false when ctx ends. It costs only the connection's pings.
+// WaitUntilLost returns true when the agent has been lost, or false when ctx ends.
+// It costs only the connection's pings.
 func (c *Client) WaitUntilLost(ctx context.Context) bool {
 	for {
 		// This call is never answered. A broken connection ends it, which is no loss if another can be made.
@@ -109,15 +111,15 @@ func (c *Client) Stop(ctx context.Context, server node.Name) (Report, error) {
 	return callWithin(ctx, 0, c, stopRoute, server)
 }
 
-// Connect seats and connects a driver's users for a step, which may rightly take up to longest.
+// Connect creates and connects a driver's users for a step, which may rightly take up to longest.
 func (c *Client) Connect(ctx context.Context, a Assignment, longest time.Duration) error {
-	_, err := callWithin(ctx, longest+briefLimit, c, arriveRoute, a)
+	_, err := callWithin(ctx, longest+briefTimeout, c, connectRoute, a)
 	return err
 }
 
 // Settle waits for a driver's targets to work off what the last step abandoned, and reports whether they have.
 func (c *Client) Settle(ctx context.Context) (bool, error) {
-	return callWithin(ctx, settlePatience+briefLimit, c, settleRoute, none{})
+	return callWithin(ctx, settleTimeout+briefTimeout, c, settleRoute, none{})
 }
 
 // Epoch returns the moment, on our clock, at which the agent's uptime was zero.
@@ -131,7 +133,8 @@ func (c *Client) Epoch(ctx context.Context) (epoch time.Time, err error) {
 			return epoch, err
 		}
 		if trip := time.Since(sent); i == 0 || trip < shortest {
-			shortest, epoch = trip, sent.Add(trip/2-sample.Uptime)
+			shortest = trip
+			epoch = sent.Add(trip/2 - sample.Uptime)
 		}
 	}
 	return epoch, nil
@@ -149,7 +152,7 @@ func (c *Client) Cut(ctx context.Context, step int) error {
 	return err
 }
 
-// Collect waits for the records that follow the first so many.
+// Collect waits for a step's records, skipping as many as after says that the caller already has.
 func (c *Client) Collect(ctx context.Context, step, after int) (Records, error) {
 	return call(ctx, c, collectRoute, collection{step, after})
 }
@@ -160,7 +163,7 @@ func (c *Client) Count(ctx context.Context, order Counting) error {
 	return err
 }
 
-// Counters returns those that follow the first so many. The last call ends the counting.
+// Counters returns a step's counters, skipping as many as after says. The last call ends the counting.
 func (c *Client) Counters(ctx context.Context, step, after int, last bool) ([]record.Counters, error) {
 	return call(ctx, c, countedRoute, counterCollection{collection{step, after}, last})
 }
@@ -172,22 +175,24 @@ func (c *Client) Disclose(ctx context.Context) (record.System, error) {
 
 // Ready has a node get ready for a job. For a server it returns the port.
 func (c *Client) Ready(ctx context.Context, b JobRequest) (port int, err error) {
-	return callWithin(ctx, b.Spec.Job.Deadline+briefLimit, c, readyRoute, b)
+	return callWithin(ctx, b.Spec.Job.Deadline+briefTimeout, c, readyRoute, b)
 }
 
 // Work has a worker start at an uptime of its agent, and waits for its end. A server ends at once.
 // The agent keeps to the job's deadline itself, unless it is stuck in a system call.
 func (c *Client) Work(ctx context.Context, order JobStart, deadline time.Duration) (Report, error) {
-	return callWithin(ctx, deadline+briefLimit, c, workRoute, order)
+	return callWithin(ctx, deadline+briefTimeout, c, workRoute, order)
 }
 
 // Audit has a server check its data against the writes that the drivers saw acknowledged.
-func (c *Client) Audit(ctx context.Context, server node.Name, step int, instance string, drivers []*Client) (audit Audit, err error) {
+func (c *Client) Audit(
+	ctx context.Context, server node.Name, step int, instance string, drivers []*Client,
+) (audit Audit, err error) {
 	query := url.Values{"step": {strconv.Itoa(step)}, "instance": {instance}}.Encode()
-	err = repeat(ctx, func() error {
+	err = retry(ctx, func() error {
 		var ledgers []io.Reader
 		for _, d := range drivers {
-			fetching, disarm, release := hangAfter(ctx, briefLimit)
+			fetching, disarm, release := hangAfter(ctx, briefTimeout)
 			defer release()
 			ledger, err := d.post(fetching, writesPath+"?"+query, http.NoBody)
 			disarm()
@@ -204,7 +209,7 @@ func (c *Client) Audit(ctx context.Context, server node.Name, step int, instance
 
 // call makes a call that has no work to wait for.
 func call[Request, Reply any](ctx context.Context, c *Client, path route[Request, Reply], r Request) (Reply, error) {
-	return callWithin(ctx, briefLimit, c, path, r)
+	return callWithin(ctx, briefTimeout, c, path, r)
 }
 
 // callWithin gives each try a limit, so that an outage on the way does not count against the agent. 0 is none.
@@ -215,7 +220,7 @@ func callWithin[Request, Reply any](
 	if err != nil {
 		return reply, err
 	}
-	err = repeat(ctx, func() error {
+	err = retry(ctx, func() error {
 		ctx, _, release := hangAfter(ctx, limit)
 		defer release()
 		return OrHang(ctx, exchange(ctx, c, string(path), bytes.NewReader(body), &reply))
@@ -223,18 +228,18 @@ func callWithin[Request, Reply any](
 	return reply, err
 }
 
-// repeat tries until the agent has answered, for better or worse, or patience runs out.
-func repeat(ctx context.Context, try func() error) error {
+// retry tries until the agent has answered, with a reply or a refusal, or retryPeriod has passed.
+func retry(ctx context.Context, try func() error) error {
 	err := try()
-	for broke, giveUp := time.Now(), time.Now().Add(patience); err != nil; err = try() {
+	for broke, giveUp := time.Now(), time.Now().Add(retryPeriod); err != nil; err = try() {
 		if errors.Is(err, node.ErrNoWay) && time.Since(broke) < node.Outage {
-			giveUp = time.Now().Add(patience)
+			giveUp = time.Now().Add(retryPeriod)
 		}
 		if _, answered := errors.AsType[*Refusal](err); answered || IsHang(err) || !time.Now().Before(giveUp) {
 			break
 		}
 		select {
-		case <-time.After(patience / 10):
+		case <-time.After(retryPeriod / 10):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

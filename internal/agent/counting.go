@@ -21,7 +21,7 @@ type counting struct {
 	samplers []namedSampler
 	// stopWatching ends the watch on other programs, and waits for its last sample. It is nil without one.
 	stopWatching func()
-	// kept holds those that the controller has not yet confirmed, which follow the first so many.
+	// kept holds the counters that the controller has not yet confirmed. forgotten counts those that came before.
 	kept      []record.Counters
 	forgotten int
 }
@@ -39,7 +39,9 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 		return none{}, nil
 	}
 	c.end()
-	c.step, c.ramp, c.kept, c.forgotten = order.Step, time.Now().Add(order.In), nil, 0
+	c.step = order.Step
+	c.ramp = time.Now().Add(order.In)
+	c.kept, c.forgotten = nil, 0
 	ownNetwork := a.identity.FirstPort != 0 && !a.identity.HostNetwork
 	c.samplers = []namedSampler{{order.Own, telemetry.Node("/", os.Getpid(), ownNetwork, child.Started)}}
 	if order.Kernel != nil {
@@ -54,7 +56,8 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 		if c.step == order.Step && c.samplers != nil {
 			c.sample()
 			// A timer can fire a little early by another's clock, and a starved one very late.
-			c.timer.Reset(time.Until(c.ramp.Add((time.Since(c.ramp) + time.Second/4).Truncate(time.Second) + time.Second)))
+			next := (time.Since(c.ramp) + time.Second/4).Truncate(time.Second) + time.Second
+			c.timer.Reset(time.Until(c.ramp.Add(next)))
 		}
 	})
 	return none{}, nil
@@ -81,7 +84,9 @@ func (c *counting) sample() {
 	at := float64(c.sampled.Sub(c.ramp).Milliseconds()) / 1000
 	for _, s := range c.samplers {
 		if values, seconds := s.Sample(c.sampled); len(values) > 0 {
-			c.kept = append(c.kept, record.Counters{Kind: s.Kind, Name: s.Name, Ended: at, Seconds: seconds, Values: values})
+			c.kept = append(c.kept, record.Counters{
+				Kind: s.Kind, Name: s.Name, Ended: at, Seconds: seconds, Values: values,
+			})
 		}
 	}
 }
@@ -94,7 +99,8 @@ func (c *counting) end() {
 	for _, s := range c.samplers {
 		s.Close()
 	}
-	if c.samplers = nil; c.timer != nil {
+	c.samplers = nil
+	if c.timer != nil {
 		c.timer.Stop()
 	}
 }
@@ -113,7 +119,8 @@ func (a *agent) counted(_ context.Context, asked counterCollection) ([]record.Co
 		c.end()
 	}
 	confirmed := min(max(0, asked.After-c.forgotten), len(c.kept))
-	c.kept, c.forgotten = c.kept[confirmed:], c.forgotten+confirmed
+	c.kept = c.kept[confirmed:]
+	c.forgotten += confirmed
 	return c.kept, nil
 }
 

@@ -17,7 +17,7 @@ import (
 
 // driving is this agent's users, and the step that they are in.
 type driving struct {
-	// mu is held through arrival, so that a repeated call waits for the first.
+	// mu is held while users connect, so that a repeated call waits for the first.
 	mu          sync.Mutex
 	populations map[string]population
 	current     *drive
@@ -39,7 +39,7 @@ type drive struct {
 	started sync.Once
 }
 
-func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error) {
+func (a *agent) connect(ctx context.Context, assignment Assignment) (none, error) {
 	d := &a.driving
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -48,9 +48,14 @@ func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error)
 	}
 	d.current.close()
 	d.current = nil
-	d.dismiss(assignment.Loads)
-	next := &drive{number: assignment.Step, window: driver.NewWindow(assignment.Timing), ledgers: map[string]*ledger{}, outbox: newOutbox(a.identity.Node)}
-	if err := a.seat(ctx, next, assignment); err != nil {
+	d.closeStale(assignment.Loads)
+	next := &drive{
+		number:  assignment.Step,
+		window:  driver.NewWindow(assignment.Timing),
+		ledgers: map[string]*ledger{},
+		outbox:  newOutbox(a.identity.Node),
+	}
+	if err := a.connectUsers(ctx, next, assignment); err != nil {
 		next.close()
 		return none{}, err
 	}
@@ -59,14 +64,14 @@ func (a *agent) arrive(ctx context.Context, assignment Assignment) (none, error)
 	return none{}, nil
 }
 
-// settlePatience is how long a target may take to recover from a step.
-const settlePatience = 2 * time.Minute
+// settleTimeout is how long a target may take to recover from a step.
+const settleTimeout = 2 * time.Minute
 
 func (a *agent) settle(ctx context.Context, _ none) (settled bool, _ error) {
 	d := &a.driving
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	ctx, cancel := context.WithTimeout(ctx, settlePatience)
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
 	for _, p := range d.populations {
 		if settler, ok := p.Population.(driver.Settler); ok && !settler.Settle(ctx) {
@@ -76,8 +81,8 @@ func (a *agent) settle(ctx context.Context, _ none) (settled bool, _ error) {
 	return true, nil
 }
 
-// dismiss closes the populations that have no part in a step, or whose nodes have been replaced.
-func (d *driving) dismiss(loads []Load) {
+// closeStale closes the populations that have no part in a step, or whose nodes have been replaced.
+func (d *driving) closeStale(loads []Load) {
 	wanted := map[string]int{}
 	for _, load := range loads {
 		wanted[load.Instance.Name] = load.Deployed
@@ -90,11 +95,11 @@ func (d *driving) dismiss(loads []Load) {
 	}
 }
 
-// instancesArriving is how many instances' users arrive at once.
-const instancesArriving = 8
+// parallelInstances is how many instances' users connect at once.
+const parallelInstances = 8
 
-// seat adds every instance's users to a drive, and readies them.
-func (a *agent) seat(ctx context.Context, d *drive, assignment Assignment) error {
+// connectUsers adds every instance's users to a drive, and connects them.
+func (a *agent) connectUsers(ctx context.Context, d *drive, assignment Assignment) error {
 	var steps []*driver.Step
 	for _, load := range assignment.Loads {
 		population, err := a.population(load, assignment.Driver)
@@ -109,7 +114,7 @@ func (a *agent) seat(ctx context.Context, d *drive, assignment Assignment) error
 		steps = append(steps, d.window.Add(load.Plan, population, sink{d.outbox, writes}))
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(instancesArriving)
+	group.SetLimit(parallelInstances)
 	for _, step := range steps {
 		group.Go(func() error {
 			plan := step.Plan()
@@ -167,7 +172,7 @@ func (a *agent) drive(step int) (*drive, error) {
 func (a *agent) start(ctx context.Context, request start) (none, error) {
 	d, err := a.drive(request.Step)
 	if err == nil {
-		d.started.Do(func() { go d.run(context.WithoutCancel(ctx), a.born.Add(request.At)) })
+		d.started.Do(func() { go d.run(context.WithoutCancel(ctx), a.startedAt.Add(request.At)) })
 	}
 	return none{}, err
 }

@@ -6,8 +6,8 @@ import (
 	"time"
 )
 
-// briefLimit bounds a call that has no work to wait for.
-const briefLimit = time.Minute
+// briefTimeout bounds a call that has no work to wait for.
+const briefTimeout = time.Minute
 
 // HangError says that an agent was reached, and did not finish a call.
 type HangError struct {
@@ -31,7 +31,10 @@ func hangAfter(ctx context.Context, limit time.Duration) (_ context.Context, dis
 		return ctx, func() {}, func() { cancel(nil) }
 	}
 	timer := time.AfterFunc(limit, func() { cancel(&HangError{"it gave no answer for " + limit.String()}) })
-	return ctx, func() { timer.Stop() }, func() { timer.Stop(); cancel(nil) }
+	return ctx, func() { timer.Stop() }, func() {
+		timer.Stop()
+		cancel(nil)
+	}
 }
 
 // OrHang returns the *HangError that ended ctx in place of the error that this gave a call.

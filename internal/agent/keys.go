@@ -50,21 +50,27 @@ func (a *Authority) Identity(name node.Name) (node.Identity, error) {
 	}, err
 }
 
-// Keys makes the identity of a server that is no agent, under an authority of its own, and the settings of its only client.
+// Keys makes the identity of a server that is no agent, under an authority of its own, and the TLS settings of its
+// only client.
 func Keys(run node.RunID, name node.Name) (node.Identity, *tls.Config, error) {
 	a, err := NewAuthority(run)
 	if err != nil {
 		return node.Identity{}, nil, err
 	}
 	identity, err := a.Identity(name)
-	return identity, a.dialling(name), err
+	return identity, a.clientTLS(name), err
 }
 
-// dialling returns the controller's TLS settings for one node, which it knows by name and not by address.
-func (a *Authority) dialling(name node.Name) *tls.Config {
+// clientTLS returns the controller's TLS settings for one node, which it knows by name and not by address.
+func (a *Authority) clientTLS(name node.Name) *tls.Config {
 	roots := x509.NewCertPool()
 	roots.AddCert(a.root.Leaf)
-	return &tls.Config{RootCAs: roots, ServerName: string(name), Certificates: []tls.Certificate{a.controller}, MinVersion: tls.VersionTLS13}
+	return &tls.Config{
+		RootCAs:      roots,
+		ServerName:   string(name),
+		Certificates: []tls.Certificate{a.controller},
+		MinVersion:   tls.VersionTLS13,
+	}
 }
 
 func leaf(name string, use x509.ExtKeyUsage) *x509.Certificate {

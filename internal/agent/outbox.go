@@ -16,7 +16,7 @@ type outbox struct {
 	driver node.Name
 
 	mu sync.Mutex
-	// held.Seconds starts after the first so many forgotten.
+	// held has the records that are not yet confirmed. forgotten counts the Seconds that came before them.
 	held      Records
 	forgotten int
 	// changed is closed, and replaced, whenever held grows or ends.
@@ -65,7 +65,8 @@ func (o *outbox) peek(n int) (Records, <-chan struct{}, error) {
 	if n < o.forgotten || n > o.forgotten+len(o.held.Seconds) {
 		return Records{}, nil, fmt.Errorf("this driver does not hold the records after number %d", n)
 	}
-	o.held.Seconds, o.forgotten = slices.Clone(o.held.Seconds[n-o.forgotten:]), n
+	o.held.Seconds = slices.Clone(o.held.Seconds[n-o.forgotten:])
+	o.forgotten = n
 	return o.held, o.changed, nil
 }
 

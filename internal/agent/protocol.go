@@ -29,7 +29,7 @@ const (
 	prepareRoute  route[Preparation, none]    = "/prepare"
 	rewireRoute   route[Rewiring, none]       = "/rewire"
 	stopRoute     route[node.Name, Report]    = "/stop"
-	arriveRoute   route[Assignment, none]     = "/arrive"
+	connectRoute  route[Assignment, none]     = "/arrive"
 	startRoute    route[start, none]          = "/start"
 	settleRoute   route[none, bool]           = "/settle"
 	cutRoute      route[int, none]            = "/cut"
@@ -194,7 +194,7 @@ type counterCollection struct {
 	Last bool `json:"last"`
 }
 
-// Records is a driver's news of a step.
+// Records is what a driver has recorded of a step since the last collection.
 type Records struct {
 	Seconds []record.Second `json:"seconds"`
 	// Done is true with the last records, and Window is then the length of the window.

@@ -15,7 +15,7 @@ import (
 )
 
 func (a *agent) sample(context.Context, none) (Sample, error) {
-	sample := Sample{Uptime: time.Since(a.born), DataInMemory: a.dataInMemory}
+	sample := Sample{Uptime: time.Since(a.startedAt), DataInMemory: a.dataInMemory}
 	var clock unix.Timespec
 	if unix.ClockGettime(unix.CLOCK_MONOTONIC, &clock) == nil {
 		sample.KernelUptime = time.Duration(clock.Nano())
@@ -28,13 +28,15 @@ func (a *agent) sample(context.Context, none) (Sample, error) {
 		}
 		sample.CPU += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
-	// Reading /proc takes a descriptor. Without one the clock must still be told.
+	// Reading /proc takes a descriptor. If none is free, the sample goes without, since its clock is still needed.
 	if self, err := procfs.Self(); err == nil {
 		if stat, err := self.Stat(); err == nil {
 			sample.Memory += node.Bytes(stat.ResidentMemory())
 		}
 	}
-	sample.Waited, sample.Busy, sample.Boot = waited(), busy(), boot()
+	sample.Waited = waited()
+	sample.Busy = busy()
+	sample.Boot = boot()
 	return sample, nil
 }
 

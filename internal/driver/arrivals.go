@@ -17,6 +17,7 @@ type arrival struct {
 	due time.Duration
 	// free is when the driver was first able to start it.
 	free time.Duration
+	// held is true if the window waits for it.
 	held bool
 }
 
@@ -36,21 +37,24 @@ func (s *Step) dispatch(ctx context.Context) {
 			release()
 		}
 		now := alarm.wait(due)
-		if now < due || s.pastWindow(due) && !s.goesOn() {
+		if now < due || s.pastWindow(due) && !s.continuesPastWindow() {
 			return
 		}
 		if now >= due+s.plan.Rules.Timeout {
-			batch.add(outcome{op: s.anyOp(n), due: due, finished: now, lag: now - max(due, free), measured: s.inWindow(due), err: errUnstarted})
+			batch.add(outcome{
+				op: s.anyOp(n), due: due, finished: now, lag: now - max(due, free),
+				measured: s.inWindow(due), err: errUnstarted,
+			})
 			continue
 		}
 		lane := p.nextLane()
 		inbox := p.pop(lane)
 		if inbox == nil {
 			// A driver that is behind has replies unread. Opening connections instead would put it further behind.
-			catchUp.trip()
-			inbox = s.recruit(ctx, p, lane)
+			catchUp.roundTrip()
+			inbox = s.acquireUser(ctx, p, lane)
 		}
-		for ; inbox == nil; inbox = s.recruit(ctx, p, lane) {
+		for ; inbox == nil; inbox = s.acquireUser(ctx, p, lane) {
 			s.recorder.note(func(second *record.Second) { second.ConnectionWaits++ })
 			<-p.freed // every busy user is back by its deadline
 			free = s.now()
@@ -63,9 +67,9 @@ func (s *Step) dispatch(ctx context.Context) {
 	}
 }
 
-// recruit returns an idle user or starts a new one, in the lane if it can and otherwise in another.
+// acquireUser returns an idle user or starts a new one, in the lane if it can and otherwise in another.
 // It returns nil if all are busy.
-func (s *Step) recruit(ctx context.Context, p *pool, wanted *lane) chan arrival {
+func (s *Step) acquireUser(ctx context.Context, p *pool, wanted *lane) chan arrival {
 	for i := range p.lanes {
 		lane := &p.lanes[(wanted.index+i)%len(p.lanes)]
 		if inbox := p.pop(lane); inbox != nil {
@@ -73,7 +77,8 @@ func (s *Step) recruit(ctx context.Context, p *pool, wanted *lane) chan arrival 
 		}
 		if len(lane.fresh) > 0 {
 			user, inbox := lane.fresh[0], make(chan arrival, 1)
-			lane.fresh, p.inboxes = lane.fresh[1:], append(p.inboxes, inbox)
+			lane.fresh = lane.fresh[1:]
+			p.inboxes = append(p.inboxes, inbox)
 			s.working.Go(func() { s.serve(ctx, user, p, lane, inbox) })
 			return inbox
 		}
@@ -86,7 +91,8 @@ func (s *Step) anyOp(n int64) Op {
 	const golden = 0x9e3779b97f4a7c15 // its multiples spread evenly, however few are taken
 	left := float64(uint64(n)*golden>>11) / (1 << 53)
 	for op, rule := range s.plan.Rules.Operations {
-		if left -= rule.Share; left < 0 {
+		left -= rule.Share
+		if left < 0 {
 			return Op(op)
 		}
 	}
@@ -100,7 +106,8 @@ func (s *Step) serve(ctx context.Context, user User, p *pool, lane *lane, inbox 
 	for a := range inbox {
 		op, now := user.Next().Op, s.now()
 		result, _ := s.perform(ctx, user, op, a.due, now)
-		if result.lag = now - a.free; ctx.Err() == nil {
+		result.lag = now - a.free
+		if ctx.Err() == nil {
 			batch.add(result)
 		}
 		p.push(lane, inbox)

@@ -122,7 +122,7 @@ func (b *Balancer) divide(all []netip.AddrPort, isLive func(i int) bool) {
 	}
 }
 
-// demote counts as dead those of the addresses that another has outdone.
+// demote marks as dead the addresses that lost a race to the winner, although they were dialled before it.
 func (b *Balancer) demote(outdone []netip.AddrPort, winner netip.AddrPort) {
 	b.mu.Lock()
 	live, all := b.live, slices.Concat(b.live, b.dead)

@@ -28,7 +28,8 @@ func (h *histogram) add(d time.Duration) {
 	if i >= len(h.counts) {
 		h.counts = append(h.counts, make([]int64, i+1-len(h.counts))...)
 	}
-	if h.counts[i]++; h.counts[i] == 1 {
+	h.counts[i]++
+	if h.counts[i] == 1 {
 		h.occupied++
 	}
 }
@@ -43,7 +44,8 @@ func (h *histogram) take() record.Histogram {
 		if count := h.counts[i]; count > 0 {
 			dropped := max(0, i>>precision-1)
 			top := (i-dropped<<precision+1)<<dropped - 1
-			buckets, h.counts[i] = append(buckets, record.Bucket{Top: time.Duration(top) * time.Microsecond, Count: count}), 0
+			buckets = append(buckets, record.Bucket{Top: time.Duration(top) * time.Microsecond, Count: count})
+			h.counts[i] = 0
 		}
 	}
 	h.occupied = 0

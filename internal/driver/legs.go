@@ -11,7 +11,7 @@ import (
 // legRecorder sums a path's measured outcomes by the leg in which each was due, however late it ended.
 type legRecorder struct {
 	plan Plan
-	// starts holds each leg's, as an offset from the start of the step.
+	// starts holds the start of each leg, as an offset from the start of the step.
 	starts []time.Duration
 	// current holds the legs that have had an outcome since the last take, by their index.
 	current map[int]*legCounts

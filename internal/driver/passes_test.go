@@ -15,23 +15,23 @@ import (
 
 // rounder makes passes of two operations. Those of its measured passes take one time, and all others fail.
 type rounder struct {
-	seat  driver.UserContext
-	takes time.Duration
-	turns int
+	userCtx driver.UserContext
+	takes   time.Duration
+	ops     int
 }
 
 func (*rounder) Connect(context.Context, time.Time) error { return nil }
 func (*rounder) Start(context.Context)                    {}
 
 func (r *rounder) Next() driver.NextOp {
-	r.turns++
-	return driver.NextOp{Op: driver.Op(r.turns % 2), Pace: driver.Think, Wait: time.Second, Pass: (r.turns - 1) / 2}
+	r.ops++
+	return driver.NextOp{Op: driver.Op(r.ops % 2), Pace: driver.Think, Wait: time.Second, Pass: (r.ops - 1) / 2}
 }
 
 func (r *rounder) Do(context.Context, time.Time) error {
-	pass := (r.turns - 1) / 2
+	pass := (r.ops - 1) / 2
 	time.Sleep(r.takes)
-	if r.seat.Gauge(pass, "pass", float64(pass), 1); pass < 1 || pass > 3 {
+	if r.userCtx.Gauge(pass, "pass", float64(pass), 1); pass < 1 || pass > 3 {
 		return errors.New("this pass is not to be measured")
 	}
 	return nil
@@ -45,7 +45,7 @@ type rounders struct {
 }
 
 func (r *rounders) Users(step *driver.Step) []driver.User {
-	return []driver.User{&rounder{seat: step.Seat(0), takes: time.Millisecond}, &rounder{seat: step.Seat(1), takes: r.slow}}
+	return []driver.User{&rounder{userCtx: step.Seat(0), takes: time.Millisecond}, &rounder{userCtx: step.Seat(1), takes: r.slow}}
 }
 
 func (*rounders) Close()                    {}

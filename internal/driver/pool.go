@@ -7,7 +7,7 @@ import (
 
 // Spreader is a Population whose users take several servers in turn. A rate's arrivals then take them in turn too.
 type Spreader interface {
-	// Survey finds the servers, before the users arrive.
+	// Survey finds the servers, before the users connect.
 	Survey(ctx context.Context)
 	// Lanes is the number of servers. A driver's nth user is in lane n modulo that.
 	Lanes() int
@@ -16,8 +16,8 @@ type Spreader interface {
 // pool is the users who take a rate's arrivals.
 type pool struct {
 	lanes []lane
-	// Only the dispatcher uses turn, the index of the next arrival's lane, and inboxes, those of all started users.
-	turn    int
+	// Only the dispatcher uses next, the index of the next arrival's lane, and inboxes, those of all started users.
+	next    int
 	inboxes []chan arrival
 
 	// mu guards the lanes' idle users.
@@ -43,14 +43,15 @@ func (s *Step) newPool() *pool {
 	p := &pool{lanes: make([]lane, max(1, min(lanes, len(s.users)))), freed: make(chan struct{}, 1)}
 	for i, user := range s.users {
 		lane := &p.lanes[i%len(p.lanes)]
-		lane.index, lane.fresh = i%len(p.lanes), append(lane.fresh, user)
+		lane.index = i % len(p.lanes)
+		lane.fresh = append(lane.fresh, user)
 	}
 	return p
 }
 
 func (p *pool) nextLane() *lane {
-	lane := &p.lanes[p.turn]
-	p.turn = (p.turn + 1) % len(p.lanes)
+	lane := &p.lanes[p.next]
+	p.next = (p.next + 1) % len(p.lanes)
 	return lane
 }
 

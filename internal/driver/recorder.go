@@ -33,7 +33,8 @@ const batchSize = 128
 
 func (b *batch) add(o outcome) {
 	b.mu.Lock()
-	if b.outcomes = append(b.outcomes, o); len(b.outcomes) >= batchSize {
+	b.outcomes = append(b.outcomes, o)
+	if len(b.outcomes) >= batchSize {
 		b.flush()
 	}
 	b.mu.Unlock()
@@ -53,9 +54,9 @@ func (b *batch) flush() {
 // recorder sums the outcomes of the current second. Its size depends on the
 // number of operations alone.
 type recorder struct {
-	plan    Plan
-	batches []*batch
-	dealt   atomic.Uint64
+	plan         Plan
+	batches      []*batch
+	batchesDealt atomic.Uint64
 
 	mu                   sync.Mutex
 	measured, unmeasured []counter
@@ -63,7 +64,7 @@ type recorder struct {
 	backlog              record.Backlog
 	// legs is nil without a path.
 	legs *legRecorder
-	// noted is the part of the next record that is no outcome.
+	// noted holds what the next record has besides outcomes, such as gauges and files.
 	noted record.Second
 }
 
@@ -85,14 +86,16 @@ func newRecorder(plan Plan) *recorder {
 	return r
 }
 
-func (r *recorder) nextBatch() *batch { return r.batches[r.dealt.Add(1)%uint64(len(r.batches))] }
+func (r *recorder) nextBatch() *batch { return r.batches[r.batchesDealt.Add(1)%uint64(len(r.batches))] }
 
 // count needs r.mu held.
 func (r *recorder) count(o *outcome) {
 	if name := r.plan.Rules.Operations[o.op].Group; name != "" {
-		again := *o
-		again.op, again.lag = Op(slices.IndexFunc(r.plan.Rules.Operations, func(rule record.OperationRule) bool { return rule.Name == name })), noLag
-		r.count(&again)
+		inGroup := *o
+		isGroup := func(rule record.OperationRule) bool { return rule.Name == name }
+		inGroup.op = Op(slices.IndexFunc(r.plan.Rules.Operations, isGroup))
+		inGroup.lag = noLag
+		r.count(&inGroup)
 	}
 	c := &r.unmeasured[o.op]
 	if o.measured {
@@ -154,8 +157,12 @@ func (r *recorder) take(at int) record.Second {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	second := r.noted
-	second.Instance, second.At, second.Lag, second.Backlog = r.plan.Rules.Instance, at, r.lag.take(), r.backlog
-	second.Measured, second.Unmeasured = takeTallies(r.plan.Rules, r.measured), takeTallies(r.plan.Rules, r.unmeasured)
+	second.Instance = r.plan.Rules.Instance
+	second.At = at
+	second.Lag = r.lag.take()
+	second.Backlog = r.backlog
+	second.Measured = takeTallies(r.plan.Rules, r.measured)
+	second.Unmeasured = takeTallies(r.plan.Rules, r.unmeasured)
 	if r.legs != nil {
 		second.Legs = r.legs.take()
 	}

@@ -38,7 +38,8 @@ func shapeOf(plan Plan) shape {
 	for i, leg := range legs[1:] {
 		from += legs[i].For
 		last := s.stretches[i]
-		s.stretches = append(s.stretches, stretch{from, leg.Amount(), last.before + last.amount*(from-last.from).Seconds()})
+		before := last.before + last.amount*(from-last.from).Seconds()
+		s.stretches = append(s.stretches, stretch{from, leg.Amount(), before})
 	}
 	return s
 }

@@ -27,8 +27,8 @@ type transfer struct {
 	buffer []byte
 	done   int
 	errno  syscall.Errno
-	// impatient makes it fail with EAGAIN where it would wait.
-	impatient bool
+	// nonblocking makes it fail with EAGAIN where it would wait.
+	nonblocking bool
 	// attempt is the method value of try, which would otherwise be allocated for each call.
 	attempt func(fd uintptr) bool
 }
@@ -50,10 +50,10 @@ func (t *transfer) try(fd uintptr) bool {
 		switch errno {
 		case unix.EINTR:
 		case unix.EAGAIN:
-			if t.impatient {
+			if t.nonblocking {
 				t.errno = errno
 			}
-			return t.impatient
+			return t.nonblocking
 		case 0:
 			t.done = int(n)
 			return true
@@ -114,8 +114,8 @@ func StillOpen(conn net.Conn) bool {
 	if !ok {
 		return true
 	}
-	s.reader.impatient = true
-	defer func() { s.reader.impatient = false }()
+	s.reader.nonblocking = true
+	defer func() { s.reader.nonblocking = false }()
 	_, err := conn.Read(make([]byte, 1))
 	return errors.Is(err, unix.EAGAIN)
 }
@@ -124,7 +124,7 @@ func StillOpen(conn net.Conn) bool {
 // After its orderly close, those are bytes that it never saw.
 func Unacknowledged(conn net.Conn) (bytes int) {
 	if s, ok := socketOf(conn); ok {
-		_ = s.raw.Control(func(fd uintptr) { // what cannot be asked proves nothing
+		_ = s.raw.Control(func(fd uintptr) { // on an error, no byte is known to be unacknowledged
 			if queued, err := unix.IoctlGetInt(int(fd), unix.SIOCOUTQ); err == nil {
 				bytes = queued
 			}

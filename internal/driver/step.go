@@ -16,14 +16,14 @@ type Step struct {
 	sink     Sink
 	recorder *recorder
 	users    []User
-	// spreader is nil unless the population is one.
+	// spreader is nil unless the population is a Spreader.
 	spreader Spreader
 	seed     uint64
 	shape    shape
 	attached atomic.Int64
 }
 
-// Add seats a population's users in a window that has not started. The plan must have the window's timing.
+// Add puts a population's users in a window that has not started. The plan must have the window's timing.
 func (w *Window) Add(plan Plan, population Population, sink Sink) *Step {
 	name := fnv.New64a()
 	name.Write([]byte(plan.Rules.Instance))
@@ -58,7 +58,7 @@ func (s *Step) startUsers(ctx context.Context) {
 			n = numbered.Number()
 		}
 		s.hold()
-		s.working.Go(func() { s.takeTurns(ctx, user, n, batch) })
+		s.working.Go(func() { s.runUser(ctx, user, n, batch) })
 	}
 }
 

@@ -20,11 +20,11 @@ import (
 
 // crowd is users who all do one operation at one pace, against a server that is a function.
 type crowd struct {
-	pace   driver.Pace
-	wait   time.Duration
-	serve  func(at time.Duration) (takes time.Duration, err error)
-	arrive error
-	start  time.Time
+	pace       driver.Pace
+	wait       time.Duration
+	serve      func(at time.Duration) (takes time.Duration, err error)
+	connectErr error
+	start      time.Time
 }
 
 type person struct {
@@ -48,15 +48,15 @@ func (p *person) Connect(context.Context, time.Time) error {
 	if p.first == 0 {
 		return driver.ErrIdle
 	}
-	return p.arrive
+	return p.connectErr
 }
 
 func (p *person) Next() driver.NextOp {
-	turn := driver.NextOp{Pace: p.pace, Wait: p.wait}
+	next := driver.NextOp{Pace: p.pace, Wait: p.wait}
 	if p.first >= 0 {
-		turn.Wait, p.first = p.first, -1
+		next.Wait, p.first = p.first, -1
 	}
-	return turn
+	return next
 }
 
 func (p *person) Do(ctx context.Context, deadline time.Time) error {
@@ -96,7 +96,7 @@ func planFor(users int, timing record.Timing) driver.Plan {
 	}
 }
 
-// alone seats a population in a window of its own.
+// alone puts a population in a window of its own.
 func alone(plan driver.Plan, population driver.Population, sink driver.Sink) *driver.Step {
 	return driver.NewSimulatedWindow(plan.Timing).Add(plan, population, sink)
 }
@@ -284,12 +284,12 @@ func TestThereIsARecordForEverySecond(t *testing.T) {
 func TestArrivalFailsOnlyIfNoOneGetsThrough(t *testing.T) {
 	refused := &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
 	dropped := &net.OpError{Op: "dial", Err: os.ErrDeadlineExceeded}
-	for arrive, want := range map[error]error{refused: refused, dropped: dropped, driver.Failf(record.BadStatus, "500"): nil} {
+	for connectErr, want := range map[error]error{refused: refused, dropped: dropped, driver.Failf(record.BadStatus, "500"): nil} {
 		synctest.Test(t, func(t *testing.T) {
-			got, c := &collected{}, &crowd{arrive: arrive, wait: time.Hour, serve: takes(0)}
+			got, c := &collected{}, &crowd{connectErr: connectErr, wait: time.Hour, serve: takes(0)}
 			step := alone(planFor(1000, record.Timing{Measure: 2 * time.Second}), c, got)
 			if err := step.Connect(t.Context()); !errors.Is(err, want) {
-				t.Errorf("users that fail with %v gave %v", arrive, err)
+				t.Errorf("users that fail with %v gave %v", connectErr, err)
 			}
 			if step.Run(t.Context(), time.Now()); got.Unready < 900 || got.Unready > 1000 {
 				t.Errorf("%d users are recorded as not ready", got.Unready)

@@ -27,12 +27,12 @@ const (
 	Aside
 )
 
-// NextOp is a user's next operation, and when it is due. A first turn waits from the user's start.
+// NextOp is a user's next operation, and when it is due. The first one waits from the user's start.
 type NextOp struct {
 	Op   Op
 	Pace Pace
 	Wait time.Duration
-	// Pass counts the user's from 0, in a step that lasts whole passes.
+	// Pass is the number of the user's pass, counted from 0, in a step that lasts whole passes.
 	Pass int
 }
 
@@ -51,40 +51,43 @@ type User interface {
 	Do(ctx context.Context, deadline time.Time) error
 }
 
-// Instead is returned by a User's Do, as it is, to have the turn counted as a success of another operation.
+// Instead is returned by a User's Do, unwrapped, to have the operation counted as a success of another one.
 func Instead(op Op) error { return instead(op) }
 
 type instead Op
 
 func (instead) Error() string { return "the operation turned out to be another" }
 
-// Checker is a User that can take long over a reply, which is no part of the operation's latency.
+// Checker is a User that can take long to check a reply. That time is no part of the operation's latency.
 type Checker interface {
 	// Replied returns when the latest operation got its last byte, or the zero time if it ended then.
 	Replied() time.Time
 }
 
-// Numbered is a User whose groups hold more than one, so that its place among a driver's users does not give its number.
+// Numbered is a User that knows its own number. Where a group holds more than one user, the number does not follow
+// from the user's place among a driver's users.
 type Numbered interface {
-	// Number is the user's in the whole load.
+	// Number returns the user's number in the whole load.
 	Number() int
 }
 
-// Leaver is a User with background activity, which must stop while a path has no place for it. Start follows when it is back.
+// Leaver is a User with background activity, which must stop while a load path has no place for the user.
+// Start is called again when the user is back.
 type Leaver interface{ Leave() }
 
 // Population is one driver's users of one instance. It lasts from step to step,
 // so that it can keep their connections.
 type Population interface {
-	// Users returns the users of a step that fall to this driver, each with a Seat from the step.
-	// At a rate they are the most that can be busy at once, and the pace of their turns is ignored.
+	// Users returns the users of a step that fall to this driver, each with a UserContext from Step.Seat.
+	// At a rate they are the most that can be busy at once, and the pace of their operations is ignored.
 	// Unless they are Numbered, user n must be in group n.
 	Users(step *Step) []User
 	// Close ends all connections.
 	Close()
 }
 
-// Settler is a Population whose target is not ours to reset, and may still be working on requests that a step abandoned.
+// Settler is a Population whose target is not ours to reset, and may still be working on requests that a step
+// abandoned.
 type Settler interface {
 	// Settle is called between steps. It returns true once the target has recovered, or false when ctx ends.
 	Settle(ctx context.Context) bool
@@ -118,14 +121,14 @@ type Sink interface {
 }
 
 // UserContext is one user's link to the step: its random numbers, and the means to
-// time what it does outside its turns. Its methods may be called concurrently.
+// time what it does in the background. Its methods may be called concurrently.
 type UserContext struct {
 	step  *Step
 	user  int
 	batch *batch
 }
 
-// Seat returns the seat of the nth user of the whole load.
+// Seat returns the UserContext of the nth user of the whole load.
 func (s *Step) Seat(n int) UserContext {
 	return UserContext{step: s, user: n, batch: s.recorder.nextBatch()}
 }
@@ -173,21 +176,24 @@ func (s UserContext) Attach(name string, create func() []byte) {
 // Polled records a long poll that has just returned.
 func (s UserContext) Polled(op Op, began time.Time, err error) {
 	now := s.step.now()
-	s.batch.add(outcome{op: op, due: began.Sub(s.step.start), finished: now, lag: noLag, measured: s.step.inWindow(now), err: err})
+	s.batch.add(outcome{
+		op: op, due: began.Sub(s.step.start), finished: now, lag: noLag, measured: s.step.inWindow(now), err: err,
+	})
 }
 
-// Ticket is an operation under way outside a user's turns. It must be ended or abandoned, once.
+// Ticket is a background operation that is under way. It must be ended or abandoned, once.
 type Ticket struct {
-	seat UserContext
-	op   Op
-	due  time.Duration
-	held bool
+	userCtx UserContext
+	op      Op
+	due     time.Duration
+	held    bool
 }
 
 // Begin opens an operation that was due at the given time. If that is in the window, the step waits for it.
 func (s UserContext) Begin(op Op, due time.Time) Ticket {
-	t := Ticket{seat: s, op: op, due: due.Sub(s.step.start)}
-	if t.held = s.step.inWindow(t.due); t.held {
+	t := Ticket{userCtx: s, op: op, due: due.Sub(s.step.start)}
+	t.held = s.step.inWindow(t.due)
+	if t.held {
 		s.step.hold()
 	}
 	return t
@@ -195,8 +201,10 @@ func (s UserContext) Begin(op Op, due time.Time) Ticket {
 
 // End records the operation's outcome.
 func (t Ticket) End(at time.Time, err error) {
-	step := t.seat.step
-	t.seat.batch.add(outcome{op: t.op, due: t.due, finished: at.Sub(step.start), lag: noLag, measured: t.held, err: err})
+	step := t.userCtx.step
+	t.userCtx.batch.add(outcome{
+		op: t.op, due: t.due, finished: at.Sub(step.start), lag: noLag, measured: t.held, err: err,
+	})
 	if t.held {
 		step.release()
 	}
@@ -205,7 +213,7 @@ func (t Ticket) End(at time.Time, err error) {
 // Abandon drops an operation whose user has lost interest. One that had
 // already missed a limit is recorded as timed out, so that leaving hides nothing.
 func (t Ticket) Abandon() {
-	step := t.seat.step
+	step := t.userCtx.step
 	for _, limit := range step.plan.Rules.Operations[t.op].Limits {
 		if step.now()-t.due > limit.Within {
 			t.End(time.Now(), Failf(record.TimedOut, "still unfinished when its user left"))

@@ -21,15 +21,15 @@ type Window struct {
 	// end is the end of the window, as an offset from start. Cut brings it forward.
 	end atomic.Int64
 	// holds counts what the window waits for: its own end, each user that
-	// has turns left in it, and each open ticket that belongs to it.
-	holds    atomic.Int64
-	released chan struct{}
-	release1 sync.Once
-	cut      chan struct{}
-	cut1     sync.Once
-	// quiet is closed when no more turns are to be started outside the window.
+	// has operations left in it, and each open ticket that belongs to it.
+	holds       atomic.Int64
+	released    chan struct{}
+	releaseOnce sync.Once
+	cut         chan struct{}
+	cutOnce     sync.Once
+	// quiet is closed when no more operations are to be started outside the window.
 	quiet chan struct{}
-	// working is the goroutines that take turns, and running all others.
+	// working is the goroutines that run users' scheduled operations, and running all others.
 	working, running sync.WaitGroup
 	// closeWindow gives up the window's own hold, once.
 	closeWindow func()
@@ -64,7 +64,7 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 	for _, s := range w.steps {
 		s.startUsers(load)
 	}
-	w.running.Go(w.beat)
+	w.running.Go(w.heartbeat)
 	w.running.Go(func() {
 		newAlarm(w).wait(w.latestEnd())
 		w.closeWindow()
@@ -84,9 +84,9 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 		close(w.quiet)
 	}
 	// What is still under way belongs to no window. It gets a moment to end in good order.
-	impatience := time.AfterFunc(lastMoment, abort)
+	drainTimer := time.AfterFunc(drainTimeout, abort)
 	w.working.Wait()
-	impatience.Stop()
+	drainTimer.Stop()
 	abort()
 	w.running.Wait()
 	close(stopped)
@@ -96,10 +96,10 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 
 func (w *Window) latestEnd() time.Duration { return w.timing.Total() + w.timing.Overtime }
 
-const lastMoment = time.Second
+const drainTimeout = time.Second
 
-// goesOn reports whether an operation that is due after the window is to be started.
-func (w *Window) goesOn() bool {
+// continuesPastWindow reports whether an operation that is due after the window is to be started.
+func (w *Window) continuesPastWindow() bool {
 	w.closeWindow()
 	select {
 	case <-w.quiet:
@@ -119,7 +119,7 @@ func (w *Window) awaitRelease(ctx context.Context) {
 }
 
 // Cut ends the window now. What was already due still runs, and nothing more.
-func (w *Window) Cut() { w.cut1.Do(func() { close(w.cut) }) }
+func (w *Window) Cut() { w.cutOnce.Do(func() { close(w.cut) }) }
 
 func (w *Window) now() time.Duration { return time.Since(w.start) }
 
@@ -131,7 +131,7 @@ func (w *Window) hold() { w.holds.Add(1) }
 
 func (w *Window) release() {
 	if w.holds.Add(-1) == 0 {
-		w.release1.Do(func() { close(w.released) })
+		w.releaseOnce.Do(func() { close(w.released) })
 	}
 }
 

@@ -15,14 +15,14 @@ import (
 // called concurrently; over HTTP/1.1 the callers take turns.
 type Client struct {
 	origin *Origin
-	// turn is a lock, held while a connection is opened and through an HTTP/1.1 exchange. It guards h1 and h2.
-	turn chan struct{}
+	// busy is a lock, held while a connection is opened and through an HTTP/1.1 exchange. It guards h1 and h2.
+	busy chan struct{}
 	h1   *h1conn
 	h2   *h2conn
 }
 
 // NewClient returns a client that is not yet connected.
-func NewClient(origin *Origin) *Client { return &Client{origin: origin, turn: make(chan struct{}, 1)} }
+func NewClient(origin *Origin) *Client { return &Client{origin: origin, busy: make(chan struct{}, 1)} }
 
 // Connect opens the connection ahead of the first request.
 func (c *Client) Connect(ctx context.Context, deadline time.Time) error {
@@ -70,7 +70,7 @@ func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Excha
 	// Some servers refuse only a connection's first stream, and others all streams of a connection that they drain.
 	if resends == (mostResends+1)/2 && c.h2 != nil {
 		c.h2.retire()
-		c.h2.closeIfSpent()
+		c.h2.closeIfDrained()
 	}
 	if err = c.open(ctx, deadline, exchanges[0]); err == nil && c.h2 != nil {
 		conn := c.h2
@@ -84,7 +84,8 @@ func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Excha
 				return slices.Clone(exchanges[i:]), err
 			}
 		}
-		if err = c.h1.do(ctx, exchanges[i]); errors.Is(err, errUnanswered) {
+		err = c.h1.do(ctx, exchanges[i])
+		if errors.Is(err, errUnanswered) {
 			return slices.Clone(exchanges[i:]), nil
 		}
 	}
@@ -93,12 +94,12 @@ func (c *Client) try(ctx context.Context, deadline time.Time, exchanges []*Excha
 
 func (c *Client) lock(ctx context.Context, deadline time.Time) error {
 	select {
-	case c.turn <- struct{}{}:
+	case c.busy <- struct{}{}:
 		return nil
 	default:
 	}
 	select {
-	case c.turn <- struct{}{}:
+	case c.busy <- struct{}{}:
 		return nil
 	case <-time.After(time.Until(deadline)):
 		return driver.ErrTimeout
@@ -107,7 +108,7 @@ func (c *Client) lock(ctx context.Context, deadline time.Time) error {
 	}
 }
 
-func (c *Client) unlock() { <-c.turn }
+func (c *Client) unlock() { <-c.busy }
 
 // open leaves either h1 or h2 ready for a request.
 func (c *Client) open(ctx context.Context, deadline time.Time, next *Exchange) error {
@@ -130,7 +131,7 @@ func (c *Client) open(ctx context.Context, deadline time.Time, next *Exchange) e
 
 // Close ends the connection. The next Do opens another.
 func (c *Client) Close() {
-	c.turn <- struct{}{}
+	c.busy <- struct{}{}
 	defer c.unlock()
 	if c.h1 != nil {
 		c.h1.close()

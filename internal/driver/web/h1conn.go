@@ -30,8 +30,8 @@ func newH1conn(socket net.Conn, origin *Origin) *h1conn {
 	return &h1conn{socket: socket, origin: origin, used: time.Now()}
 }
 
-// For so long after a reply, a connection is trusted without a look. A GET that meets
-// an orderly close can be sent again, and no server's idle timeout is shorter than its time.
+// For this long after a reply, a connection is reused without a check that it is still open. A GET gets longer:
+// it can be sent again if it meets an orderly close, and no server's idle timeout is shorter than freshForGet.
 const (
 	freshForAny = 200 * time.Microsecond
 	freshForGet = 50 * time.Millisecond
@@ -53,7 +53,8 @@ func (c *h1conn) close() {
 	if !c.closed {
 		closeSocket(c.socket)
 	}
-	if c.closed = true; c.unwatch != nil {
+	c.closed = true
+	if c.unwatch != nil {
 		c.unwatch()
 	}
 }
@@ -75,7 +76,7 @@ func (c *h1conn) do(ctx context.Context, e *Exchange) error {
 	c.watch(ctx)
 	e.Status, e.Reply, e.unprocessed = 0, e.Reply[:0], nil
 	r := borrowReader(c.socket)
-	defer r.giveBack()
+	defer r.release()
 	rest, reusable := c.format(e, &r.scratch)
 	var kept bool
 	written, err := c.socket.Write(r.scratch)
@@ -159,7 +160,8 @@ func (c *h1conn) format(e *Exchange, scratch *[]byte) (rest []byte, reusable boo
 	if e.declaresLength() {
 		out = append(strconv.AppendInt(append(out, "Content-Length: "...), int64(len(e.Body)), 10), "\r\n"...)
 	}
-	out, rest = append(out, "\r\n"...), e.Body
+	out = append(out, "\r\n"...)
+	rest = e.Body
 	if len(rest) <= inlineBody {
 		out, rest = append(out, rest...), nil
 	}

@@ -109,7 +109,8 @@ func (h *h1header) parseCodings(list []byte, e *Exchange) {
 	for len(list) > 0 {
 		var item []byte
 		item, list, _ = bytes.Cut(list, []byte(","))
-		switch item = trim(item); {
+		item = trim(item)
+		switch {
 		case is(item, "chunked"):
 			h.chunked = true
 		case len(item) > 0 && !is(item, "identity"):
@@ -221,7 +222,8 @@ func lower(c byte) byte {
 func leadingNumber(text []byte, base int64) (n int64, digits int) {
 	for _, c := range text {
 		digit := base
-		switch c = lower(c); {
+		c = lower(c)
+		switch {
 		case '0' <= c && c <= '9':
 			digit = int64(c - '0')
 		case 'a' <= c && c <= 'f':
@@ -233,7 +235,8 @@ func leadingNumber(text []byte, base int64) (n int64, digits int) {
 		if n >= math.MaxInt64/16 {
 			return 0, 0
 		}
-		n, digits = n*base+digit, digits+1
+		n = n*base + digit
+		digits++
 	}
 	return n, digits
 }

@@ -36,7 +36,7 @@ func borrowReader(socket io.Reader) *h1reader {
 	return r
 }
 
-func (r *h1reader) giveBack() {
+func (r *h1reader) release() {
 	r.socket = nil
 	h1readers.Put(r)
 }
@@ -87,7 +87,8 @@ func (r *h1reader) stream(e *Exchange, length int64) error {
 	defer chunks.Put(buffer)
 	for length > 0 {
 		n, err := r.in.Read(buffer[:min(length, int64(len(buffer)))])
-		length, r.delivered = length-int64(n), r.delivered+int64(n)
+		length -= int64(n)
+		r.delivered += int64(n)
 		if failed := e.deliver(buffer[:n], r.delivered); failed != nil {
 			return failed
 		}

@@ -76,7 +76,8 @@ type call struct {
 
 func newH2conn(socket net.Conn, origin *Origin) *h2conn {
 	c := &h2conn{socket: socket, origin: origin, nextID: 1, window: defaultWindow, streamWindow: defaultWindow}
-	if c.in = socket; origin.TLS == nil {
+	c.in = socket
+	if origin.TLS == nil {
 		c.in = bufio.NewReader(socket) // TLS has a buffer of its own
 	}
 	c.framer = http2.NewFramer(&c.out, c.in)
@@ -138,7 +139,7 @@ func (c *h2conn) cancel(k *call) {
 	})
 	c.mu.Unlock()
 	c.reset(ids...)
-	c.closeIfSpent()
+	c.closeIfDrained()
 }
 
 // finish ends a stream, with or without an error. It needs c.mu held.
@@ -153,13 +154,14 @@ func (c *h2conn) finish(s *stream, err error) {
 	} else {
 		k.err = err
 	}
-	if k.open--; k.open == 0 || k.err != nil {
+	k.open--
+	if k.open == 0 || k.err != nil {
 		close(k.done)
 	}
 }
 
-// turnDown ends a stream that the server did not process, so that it is sent again. It needs c.mu held.
-func (c *h2conn) turnDown(s *stream, why error) {
+// markUnprocessed ends a stream that the server did not process, so that it is sent again. It needs c.mu held.
+func (c *h2conn) markUnprocessed(s *stream, why error) {
 	if s.exchange.Status != 0 { // the server had begun to answer, whatever it says now
 		c.finish(s, why)
 		return
@@ -204,8 +206,8 @@ func (c *h2conn) fail(err error) {
 	}
 }
 
-// closeIfSpent closes a retired connection once its last stream has ended.
-func (c *h2conn) closeIfSpent() {
+// closeIfDrained closes a retired connection once its last stream has ended.
+func (c *h2conn) closeIfDrained() {
 	c.mu.Lock()
 	spent := c.retired && len(c.streams) == 0
 	c.mu.Unlock()

@@ -18,8 +18,8 @@ type h2reader struct {
 	decoder *hpack.Decoder
 	// uncredited counts the bytes received that have not been given back to the server's window.
 	uncredited int64
-	// complaint is the error that the server gave for ending the connection, if any.
-	complaint error
+	// goAwayErr is the error that the server gave for ending the connection, if any.
+	goAwayErr error
 
 	// The header being read.
 	endsStream bool
@@ -39,7 +39,7 @@ func newH2reader(c *h2conn) *h2reader {
 func (r *h2reader) run() {
 	for {
 		if err := r.readFrame(); err != nil {
-			r.fail(cmp.Or(r.complaint, err))
+			r.fail(cmp.Or(r.goAwayErr, err))
 			return
 		}
 	}
@@ -101,7 +101,8 @@ func (r *h2reader) header(id uint32, fragment []byte, last bool) error {
 		return err
 	}
 	// Each frame counts for a little, so that endless empty ones are bounded too.
-	if r.size += 32; r.size > largestHeader {
+	r.size += 32
+	if r.size > largestHeader {
 		return errHeaderTooLarge
 	}
 	if !last {
@@ -156,7 +157,8 @@ func (r *h2reader) data(header http2.FrameHeader) error {
 	} else if credit > 0 {
 		r.control(func() { _ = r.framer.WriteWindowUpdate(header.StreamID, uint32(credit)) })
 	}
-	if r.uncredited += int64(header.Length); r.uncredited > receiveWindow/2 {
+	r.uncredited += int64(header.Length)
+	if r.uncredited > receiveWindow/2 {
 		r.control(func() { _ = r.framer.WriteWindowUpdate(0, uint32(r.uncredited)) })
 		r.uncredited = 0
 	}
@@ -199,7 +201,7 @@ func (r *h2reader) end(id uint32, err error) {
 	if unsent && err == nil {
 		r.reset(id)
 	}
-	r.closeIfSpent()
+	r.closeIfDrained()
 }
 
 func (r *h2reader) settings(f *http2.SettingsFrame) (err error) {
@@ -253,29 +255,29 @@ func (r *h2reader) streamReset(f *http2.RSTStreamFrame) {
 	switch s := r.find(f.StreamID); {
 	case s == nil:
 	case f.ErrCode == http2.ErrCodeRefusedStream:
-		r.turnDown(s, err)
+		r.markUnprocessed(s, err)
 	case f.ErrCode == http2.ErrCodeNo && s.declared >= 0 && s.received == s.declared:
 		r.finish(s, nil) // the reply is whole, and the server wants no more of the request
 	default:
 		r.finish(s, err)
 	}
 	r.mu.Unlock()
-	r.closeIfSpent()
+	r.closeIfDrained()
 }
 
 // goAway gives back the streams that the server did not take, whatever its reason. It may still answer the others.
 func (r *h2reader) goAway(f *http2.GoAwayFrame) {
 	why := fmt.Errorf("the server ended the connection: %v", f.ErrCode)
 	if f.ErrCode != http2.ErrCodeNo {
-		r.complaint = why
+		r.goAwayErr = why
 	}
 	r.mu.Lock()
 	r.retired = true
 	for _, s := range slices.Clone(r.streams) {
 		if s.id > f.LastStreamID {
-			r.turnDown(s, why)
+			r.markUnprocessed(s, why)
 		}
 	}
 	r.mu.Unlock()
-	r.closeIfSpent()
+	r.closeIfDrained()
 }

@@ -28,7 +28,7 @@ func (c *h2conn) send(k *call, exchanges []*Exchange, deadline time.Time) (widen
 		e.Status, e.Reply, e.unprocessed = 0, e.Reply[:0], nil
 		s := &stream{id: c.nextID, exchange: e, call: k, unsent: e.Body, window: c.streamWindow, declared: -1}
 		if c.retired {
-			c.turnDown(s, errUnanswered)
+			c.markUnprocessed(s, errUnanswered)
 			continue
 		}
 		c.streams = append(c.streams, s)
@@ -84,7 +84,9 @@ func (c *h2conn) writeBody(s *stream) bool {
 			return false
 		}
 		_ = c.framer.WriteData(s.id, n == int64(len(s.unsent)), s.unsent[:n])
-		s.unsent, s.window, c.window = s.unsent[n:], s.window-n, c.window-n
+		s.unsent = s.unsent[n:]
+		s.window -= n
+		c.window -= n
 	}
 	return true
 }
@@ -98,7 +100,8 @@ func (c *h2conn) flush(deadline time.Time) {
 	if err == nil {
 		_, err = c.socket.Write(c.out.Bytes())
 	}
-	if c.out.Reset(); c.out.Cap() > frameSize {
+	c.out.Reset()
+	if c.out.Cap() > frameSize {
 		c.out = bytes.Buffer{}
 	}
 	switch {

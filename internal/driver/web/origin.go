@@ -77,7 +77,8 @@ func (o *Origin) handshake(ctx context.Context, conn *tls.Conn) (h2 bool, err er
 		}
 		return false, err
 	}
-	if h2 = conn.ConnectionState().NegotiatedProtocol == "h2"; !h2 && o.Protocol == HTTP2 {
+	h2 = conn.ConnectionState().NegotiatedProtocol == "h2"
+	if !h2 && o.Protocol == HTTP2 {
 		return false, driver.Failf(record.BadTLS, "the server does not offer HTTP/2")
 	}
 	return h2, nil

@@ -15,24 +15,25 @@ type schedule struct {
 	free time.Duration
 }
 
-// next returns when a turn is due, and moves the cycle on.
-func (c *schedule) next(turn NextOp) time.Duration {
-	switch turn.Pace {
+// advance returns when an operation is due, and moves the cycle on.
+func (c *schedule) advance(next NextOp) time.Duration {
+	switch next.Pace {
 	case Cycle:
-		c.cycle += turn.Wait
+		c.cycle += next.Wait
 	case Think:
-		c.cycle = c.free + turn.Wait
+		c.cycle = c.free + next.Wait
 	case Aside:
-		return c.free + turn.Wait
+		return c.free + next.Wait
 	}
 	return c.cycle
 }
 
-// skipAbsence puts off the nth user's turn until it is part of the load. The
-// turn keeps its phase, so that users who come back don't all start at once.
+// skipAbsence puts off the nth user's operation until the user is part of the load. The
+// operation keeps its phase, so that users who come back don't all start at once.
 func (c *schedule) skipAbsence(load shape, n int, due, wait time.Duration) time.Duration {
 	for back := load.present(n, due); back > due; back = load.present(n, due) {
-		if c.cycle = back; wait > 0 {
+		c.cycle = back
+		if wait > 0 {
 			c.cycle += (wait - (back-due)%wait) % wait
 		}
 		due = c.cycle
@@ -40,8 +41,8 @@ func (c *schedule) skipAbsence(load shape, n int, due, wait time.Duration) time.
 	return due
 }
 
-// takeTurns runs the nth user from the moment at which it joins the ramp.
-func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
+// runUser runs the nth user from the moment at which it joins the ramp.
+func (s *Step) runUser(ctx context.Context, user User, n int, batch *batch) {
 	held := true
 	defer func() {
 		if held {
@@ -60,37 +61,39 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 	}
 	clock := schedule{cycle: from, free: from}
 	for ctx.Err() == nil {
-		turn := user.Next()
-		due := clock.next(turn)
+		next := user.Next()
+		due := clock.advance(next)
 		if planned := due; len(s.shape.stretches) > 1 {
-			if due = clock.skipAbsence(s.shape, n, due, turn.Wait); leaves && due > planned && !away {
+			due = clock.skipAbsence(s.shape, n, due, next.Wait)
+			if leaves && due > planned && !away {
 				away = true
 				leaver.Leave()
 			}
 		}
-		finished := held && s.timing.Passes > 0 && turn.Pass > s.timing.Passes
+		finished := held && s.timing.Passes > 0 && next.Pass > s.timing.Passes
 		if finished {
 			s.recorder.note(func(second *record.Second) { second.Finished++ })
 		}
-		// An aside after the window may be followed by a turn that was due within it.
+		// An Aside after the window may be followed by an operation that was due within it.
 		if finished || held && s.pastWindow(clock.cycle) {
 			held = false
 			s.release()
 		}
 		now := alarm.wait(due)
-		if now < due || s.pastWindow(clock.cycle) && !s.goesOn() {
+		if now < due || s.pastWindow(clock.cycle) && !s.continuesPastWindow() {
 			return
 		}
 		if away {
 			away = false
 			user.Start(ctx)
 		}
-		result, free := s.perform(ctx, user, turn.Op, due, now)
+		result, free := s.perform(ctx, user, next.Op, due, now)
 		if ctx.Err() != nil {
 			return
 		}
-		if result.lag = now - max(due, clock.free); s.timing.Passes > 0 {
-			result.measured = s.timing.Measures(turn.Pass)
+		result.lag = now - max(due, clock.free)
+		if s.timing.Passes > 0 {
+			result.measured = s.timing.Measures(next.Pass)
 		}
 		clock.free = free
 		batch.add(result)
@@ -98,7 +101,9 @@ func (s *Step) takeTurns(ctx context.Context, user User, n int, batch *batch) {
 }
 
 // perform does one operation, unless its time is already up. It also returns when the user was free again.
-func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Duration) (result outcome, free time.Duration) {
+func (s *Step) perform(
+	ctx context.Context, user User, op Op, due, now time.Duration,
+) (result outcome, free time.Duration) {
 	result = outcome{op: op, due: due, err: errUnstarted}
 	var replied time.Time
 	if deadline := due + s.plan.Rules.Timeout; now < deadline {
@@ -111,7 +116,8 @@ func (s *Step) perform(ctx context.Context, user User, op Op, due, now time.Dura
 		}
 	}
 	free = s.now()
-	if result.finished = free; !replied.IsZero() {
+	result.finished = free
+	if !replied.IsZero() {
 		result.finished = replied.Sub(s.start)
 	}
 	result.measured = s.inWindow(due)

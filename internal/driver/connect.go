@@ -8,16 +8,16 @@ import (
 	"time"
 )
 
-// arriving is how many users arrive at once, and also how many may fail to
+// parallelConnects is how many users connect at once. It is also how many may fail to connect
 // before the rest are left to connect under load.
-const arriving = 64
+const parallelConnects = 64
 
-// LongestArrival returns how long so many users can take to arrive, if each takes up to a time.
+// LongestArrival returns how long Connect can take for a number of users, if each takes up to a given time.
 func LongestArrival(users int, each time.Duration) time.Duration {
-	return lookupTimeout + probeTimeout + time.Duration(users/arriving+1)*each
+	return lookupTimeout + probeTimeout + time.Duration(users/parallelConnects+1)*each
 }
 
-// ErrIdle is returned by a user that arrives without touching the target.
+// ErrIdle is returned by the Connect of a user that does not touch the target.
 var ErrIdle = errors.New("the user had nothing to ready")
 
 // Connect readies the users before the clock starts, so that a step does not
@@ -28,15 +28,15 @@ func (s *Step) Connect(ctx context.Context) error {
 		s.spreader.Survey(ctx)
 	}
 	var (
-		mu                    sync.Mutex
-		next, arrived, failed int
-		first                 error
-		workers               sync.WaitGroup
+		mu                      sync.Mutex
+		next, connected, failed int
+		first                   error
+		workers                 sync.WaitGroup
 	)
 	take := func() (User, bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		if next == len(s.users) || failed >= arriving || ctx.Err() != nil {
+		if next == len(s.users) || failed >= parallelConnects || ctx.Err() != nil {
 			return nil, false
 		}
 		next++
@@ -47,29 +47,30 @@ func (s *Step) Connect(ctx context.Context) error {
 		defer mu.Unlock()
 		switch {
 		case err == nil:
-			arrived++
+			connected++
 		case errors.Is(err, ErrIdle):
 		default:
-			failed, first = failed+1, cmp.Or(first, err)
+			failed++
+			first = cmp.Or(first, err)
 		}
 	}
-	for range arriving {
+	for range parallelConnects {
 		workers.Go(func() {
 			for user, ok := take(); ok; user, ok = take() {
-				note(s.ready(ctx, user))
+				note(s.connectUser(ctx, user))
 			}
 		})
 	}
 	workers.Wait()
 	s.recorder.noted.Unready = failed + len(s.users) - next
-	if arrived == 0 && first != nil && Unreachable(first) {
+	if connected == 0 && first != nil && Unreachable(first) {
 		return first
 	}
 	return ctx.Err()
 }
 
-// ready gives a user a few tries, within one timeout.
-func (s *Step) ready(ctx context.Context, user User) (err error) {
+// connectUser gives a user a few tries to connect, within one timeout.
+func (s *Step) connectUser(ctx context.Context, user User) (err error) {
 	const tries = 3
 	deadline := time.Now().Add(s.plan.Rules.Timeout)
 	for range tries {

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// beatInterval is short enough to see a stall of a hundredth of any sensible window.
-const beatInterval = 20 * time.Millisecond
+// heartbeatInterval is short enough to see a stall of a hundredth of any sensible window.
+const heartbeatInterval = 20 * time.Millisecond
 
-// beat records how late the driver is at any time that can touch the window:
+// heartbeat records how late the driver is at any time that can touch the window:
 // from a timeout before it opens until its last operation has ended. A beat that
 // a stall swallowed counts too.
-func (w *Window) beat() {
+func (w *Window) heartbeat() {
 	e := w.echo()
 	defer e.close()
 	var timeout time.Duration
@@ -23,9 +23,9 @@ func (w *Window) beat() {
 	}
 	alarm := newAlarm(w)
 	for due := max(0, w.timing.Lead()-timeout); alarm.wait(due) >= due; {
-		e.trip()
+		e.roundTrip()
 		w.stalling.Lock()
-		for heard := w.now(); due <= heard; due += beatInterval {
+		for heard := w.now(); due <= heard; due += heartbeatInterval {
 			w.stall.add(heard - due)
 		}
 		w.stalling.Unlock()
@@ -57,7 +57,8 @@ func newEcho() (*echo, error) {
 	for i, fd := range fds {
 		file := os.NewFile(uintptr(fd), "echo")
 		conn, failed := net.FileConn(file)
-		if file.Close(); failed == nil {
+		file.Close()
+		if failed == nil {
 			e.ends[i], failed = wrap(conn)
 		}
 		err = errors.Join(err, failed)
@@ -77,8 +78,8 @@ func newEcho() (*echo, error) {
 	return e, nil
 }
 
-// trip returns once a byte has come round. A nil echo returns at once.
-func (e *echo) trip() {
+// roundTrip sends a byte through the socket, and waits for it to arrive. A nil echo returns at once.
+func (e *echo) roundTrip() {
 	if e == nil {
 		return
 	}

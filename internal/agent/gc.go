@@ -30,16 +30,19 @@ func worthCollecting(live, objects, stacks, planned node.Bytes) bool {
 	return objects > 2*live+8*node.MiB && objects+stacks > planned*4/5
 }
 
-// watch never returns.
+// watch collects whenever that is worth it. It never returns.
 func (c *collector) watch() {
 	const runtimesOwn = 2000 // per cent of growth at which the runtime would collect
 	debug.SetGCPercent(runtimesOwn)
 	heap := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"},
+		{Name: "/gc/heap/live:bytes"},
+		{Name: "/memory/classes/heap/objects:bytes"},
+		{Name: "/memory/classes/heap/stacks:bytes"},
 	}
 	size := func(i int) node.Bytes { return node.Bytes(heap[i].Value.Uint64()) }
 	for range time.Tick(100 * time.Millisecond) {
-		if metrics.Read(heap); worthCollecting(size(0), size(1), size(2), node.Bytes(c.planned.Load())) {
+		metrics.Read(heap)
+		if worthCollecting(size(0), size(1), size(2), node.Bytes(c.planned.Load())) {
 			runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 			runtime.GC()
 			runtime.SetDefaultGOMAXPROCS()
