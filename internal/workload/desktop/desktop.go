@@ -1,4 +1,5 @@
-// Package desktop is virtual desktops: each node is a Linux desktop with real applications, and has one user, who works through VNC.
+// Package desktop is virtual desktops: each node is a Linux desktop with real applications, and has one user, who
+// works through VNC.
 package desktop
 
 import (
@@ -23,12 +24,16 @@ const (
 
 // Kind returns the workload "desktop".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "desktop", New: func() workload.Definition { return &Settings{Think: usualThink, Timeout: usualTimeout} }}
+	return workload.Kind{
+		Name: "desktop",
+		New:  func() workload.Definition { return &Settings{Think: usualThink, Timeout: usualTimeout} },
+	}
 }
 
 // Settings is the study's "workload" section.
 type Settings struct {
-	// Passes is how many of each user's are measured in a step. Without it, they are as many as cover the study's window.
+	// Passes is how many of each user's passes are measured in a step.
+	// Without it, they are as many as cover the study's window.
 	Passes  int           `study:"passes,min=1,max=10_000"`
 	Think   time.Duration `study:"think,min=500ms,max=1min"`
 	Timeout time.Duration `study:"timeout,min=7s,max=10min"`
@@ -49,7 +54,8 @@ func (s *Settings) Describe() workload.Description {
 	if s.Think != usualThink || s.Timeout != usualTimeout {
 		d.Settings = fmt.Sprintf("think %v, timeout %v", s.Think, s.Timeout)
 	}
-	d.Pass.Count, d.Changed = s.Passes, d.Settings != "" || s.Passes > 0
+	d.Pass.Count = s.Passes
+	d.Changed = d.Settings != "" || s.Passes > 0
 	return d
 }
 
@@ -61,8 +67,9 @@ func (s *Settings) Rules(load record.Load) record.Rules {
 // Needs implements workload.Workload.
 func (*Settings) Needs(load record.Load, _ record.Profile, _ time.Duration) workload.Needs {
 	n := node.Bytes(load.Users)
+	desktops := node.Needs{Descriptors: 512 * load.Users, Memory: n * 512 * node.MiB, Disk: n * 128 * node.MiB}
 	return workload.Needs{
-		Nodes:   map[node.Role]node.Needs{role: {Descriptors: 512 * load.Users, Memory: n * 512 * node.MiB, Disk: n * 128 * node.MiB}},
+		Nodes:   map[node.Role]node.Needs{role: desktops},
 		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 10 * node.MiB},
 		Groups:  load.Users,
 		Login:   10 * time.Minute, // a user waits for a desktop to start

@@ -55,12 +55,12 @@ var wideVariable = regexp.MustCompile(`\{\x00\{\x00([\w $.-]\x00)+\}\x00\}`)
 func (c *compiler) bodyTemplate(at study.Section, body []byte, mediaType string) (script.Template, script.Charset) {
 	if text, charset := script.DecodeWide(body); charset != script.AsWritten {
 		if t := script.ParseBody(text, mediaType); !t.IsFixed() {
-			return c.noted(at, t), charset
+			return c.noteVariables(at, t), charset
 		}
 		return script.Fixed(body), script.AsWritten
 	}
 	if wideVariable.Match(body) {
 		at.Faultf(`%s has variables in UTF-16 without a byte-order mark; save it as UTF-8, or set "verbatim: true"`, at)
 	}
-	return c.noted(at, script.ParseBody(body, mediaType)), script.AsWritten
+	return c.noteVariables(at, script.ParseBody(body, mediaType)), script.AsWritten
 }

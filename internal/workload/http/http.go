@@ -39,18 +39,22 @@ func (s *service) Describe() workload.Description {
 		delete(axes, record.Users)
 		narrowedBy = "connections"
 	}
-	pace := map[bool]string{true: "cycle ", false: "think "}[s.Pace == driver.Cycle] + s.Wait.String()
+	pace := "think " + s.Wait.String()
+	if s.Pace == driver.Cycle {
+		pace = "cycle " + s.Wait.String()
+	}
 	return workload.Description{
 		Version: version, Settings: pace, Paths: true, Axes: axes, NarrowedBy: narrowedBy,
 		Elsewhere: !onThisMachine(s.Address), UserService: true,
 	}
 }
 
-// onThisMachine goes by the address as it is written, and looks up no name.
+// onThisMachine reports whether an address, as it is written, is this machine's. It looks up no name.
 func onThisMachine(address string) bool {
 	host, _, _ := net.SplitHostPort(address)
 	ip := net.ParseIP(host)
-	if host = strings.ToLower(host); host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified() {
+	host = strings.ToLower(host)
+	if host == "localhost" || strings.HasSuffix(host, ".localhost") || ip.IsLoopback() || ip.IsUnspecified() {
 		return true
 	}
 	own, _ := net.InterfaceAddrs() // if they cannot be listed, none is known to be ours

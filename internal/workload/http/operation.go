@@ -63,7 +63,8 @@ func (c *compiler) operations(section study.Section, given settings) {
 		if at.Exists() {
 			journey.Faultf(`workload has both "operations" and "journey"; keep one`)
 		}
-		list, at, c.script.Journey = given.Journey, journey, true
+		list, at = given.Journey, journey
+		c.script.Journey = true
 	}
 	if !at.Exists() {
 		list = []operationSettings{{}} // the URL itself
@@ -83,9 +84,10 @@ func (c *compiler) operations(section study.Section, given settings) {
 		if slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Name == compiled.Name }) {
 			at.Index(i).Key("name").Faultf("two operations are called %q; give each a name of its own", compiled.Name)
 		}
-		c.script.Operations, c.places = append(c.script.Operations, compiled), append(c.places, at.Index(i))
+		c.script.Operations = append(c.script.Operations, compiled)
+		c.places = append(c.places, at.Index(i))
 	}
-	c.withholdSought()
+	c.redactExpected()
 	if !slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Weight > 0 }) {
 		at.Faultf("%s needs an operation with a weight above 0", at)
 	}
@@ -101,16 +103,19 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 	}
 	op.Name = c.name(at, op.Method, given)
 	if given.Weight != nil {
-		if op.Weight = *given.Weight; c.script.Journey {
-			at.Key("weight").Faultf("a journey does each operation once, in order; remove the weight, or use \"operations\"")
+		op.Weight = *given.Weight
+		if c.script.Journey {
+			at.Key("weight").Faultf("a journey does each operation once, in order; " +
+				"remove the weight, or use \"operations\"")
 		}
 	}
 	for _, limit := range op.Limits {
 		if limit.Within >= c.script.Timeout {
-			at.Key("limit").Faultf("the limit of %v must be under workload.timeout, which is %v", limit.Within, c.script.Timeout)
+			at.Key("limit").Faultf("the limit of %v must be under workload.timeout, which is %v",
+				limit.Within, c.script.Timeout)
 		}
 	}
-	op.Target = c.noted(at.Key("path"), c.target(at.Key("path"), strings.TrimSpace(given.Path)))
+	op.Target = c.noteVariables(at.Key("path"), c.target(at.Key("path"), strings.TrimSpace(given.Path)))
 	headers := maps.Clone(c.common)
 	maps.Copy(headers, headersOf(at.Key("headers"), given.Headers))
 	op.Body, op.Charset = c.body(at, given, headers)
@@ -121,7 +126,7 @@ func (c *compiler) operation(at study.Section, given operationSettings) script.O
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
 		op.Contains = append(op.Contains, script.Sought{
-			Text:  c.noted(place, script.Parse([]byte(text), script.Always(script.Verbatim))),
+			Text:  c.noteVariables(place, script.Parse([]byte(text), script.Always(script.Verbatim))),
 			Shown: strconv.Quote(place.Written()),
 		})
 	}
@@ -141,7 +146,8 @@ func (c *compiler) name(at study.Section, method string, given operationSettings
 // target puts an operation's path below the URL's, and the URL's query after the operation's.
 // A path that is only a captured value is a whole link, such as a Location.
 func (c *compiler) target(at study.Section, path string) script.Template {
-	if t := script.ParseTarget(path); len(t) == 1 && len(t[0].Text) == 0 && indexOfName(c.script.Captured, t[0].Name) >= 0 {
+	t := script.ParseTarget(path)
+	if len(t) == 1 && len(t[0].Text) == 0 && indexOfName(c.script.Captured, t[0].Name) >= 0 {
 		t[0].Escape = script.Link
 		return t
 	}
@@ -154,7 +160,8 @@ func (c *compiler) target(at study.Section, path string) script.Template {
 	if path != "" {
 		full = strings.TrimSuffix(full, "/") + "/" + strings.TrimPrefix(path, "/")
 	}
-	if query = strings.Trim(query+"&"+c.base.RawQuery, "&"); query != "" {
+	query = strings.Trim(query+"&"+c.base.RawQuery, "&")
+	if query != "" {
 		full += "?" + query
 	}
 	// Parsing the URL escaped the braces of any variable in its path.
@@ -166,7 +173,8 @@ func headersOf(section study.Section, given map[string]string) map[string]header
 	headers := map[string]headerSetting{}
 	for name, value := range given {
 		at, lower := section.Key(name), strings.ToLower(name)
-		switch value = strings.TrimSpace(value); {
+		value = strings.TrimSpace(value)
+		switch {
 		case !httpguts.ValidHeaderFieldName(name):
 			at.Faultf("%q cannot be the name of a header", name)
 		case !httpguts.ValidHeaderFieldValue(value):
@@ -200,7 +208,7 @@ func (c *compiler) header(headers map[string]headerSetting) (host string, fields
 		case name == "host":
 			host = h.value
 		case h.value != "": // an empty one takes back a header that all operations share
-			fields = append(fields, script.Header{Name: name, Value: c.noted(h.at, value)})
+			fields = append(fields, script.Header{Name: name, Value: c.noteVariables(h.at, value)})
 		}
 	}
 	return host, fields

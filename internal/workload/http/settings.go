@@ -57,7 +57,8 @@ func (s *service) Configure(section study.Section) {
 	given := settings{Protocol: web.Auto, Timeout: 10 * time.Second}
 	section.Decode(&given)
 	s.Script = script.Script{
-		Protocol: given.Protocol, Timeout: given.Timeout, Connections: given.Connections, RowPerUser: given.RowPer == "user",
+		Protocol: given.Protocol, Timeout: given.Timeout, Connections: given.Connections,
+		RowPerUser:   given.RowPer == "user",
 		LargestReply: int64(defaultLargestReply), LargestKept: int64(defaultLargestKept),
 	}
 	if given.MaxReply != nil {
@@ -74,7 +75,8 @@ func (s *service) Configure(section study.Section) {
 	}
 	if base.User != nil {
 		password, _ := base.User.Password()
-		common["authorization"] = headerSetting{value: "Basic " + base64.StdEncoding.EncodeToString([]byte(base.User.Username()+":"+password))}
+		credentials := base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password))
+		common["authorization"] = headerSetting{value: "Basic " + credentials}
 	}
 	maps.Copy(common, headersOf(section.Key("headers"), given.Headers))
 	c := compiler{script: &s.Script, base: base, common: common, redirects: given.Redirects}

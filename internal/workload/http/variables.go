@@ -25,8 +25,8 @@ type use struct {
 	at   study.Section
 }
 
-// noted keeps a template's variables for bind.
-func (c *compiler) noted(at study.Section, t script.Template) script.Template {
+// noteVariables keeps a template's variables for bind, and returns the template.
+func (c *compiler) noteVariables(at study.Section, t script.Template) script.Template {
 	for i := range t {
 		if t[i].Source == script.Unbound {
 			c.uses = append(c.uses, use{&t[i], at})
@@ -50,7 +50,8 @@ func (c *compiler) captures(section study.Section, given map[string]captureSetti
 		case from.Header != "" && !httpguts.ValidHeaderFieldName(from.Header):
 			at.Key("header").Faultf("%q cannot be the name of a header", from.Header)
 		case from.JSON != "":
-			if capture.JSON, ok = parseJSONPath(from.JSON); !ok {
+			capture.JSON, ok = parseJSONPath(from.JSON)
+			if !ok {
 				at.Key("json").Faultf("%s must be a path of keys and indexes, such as $.items[0].id", at.Key("json"))
 			}
 		}
@@ -72,7 +73,8 @@ func parseJSONPath(path string) (steps []string, ok bool) {
 		if match == nil {
 			return nil, false
 		}
-		steps, path = append(steps, strings.Join(match[1:], "")), path[len(match[0]):]
+		steps = append(steps, strings.Join(match[1:], ""))
+		path = path[len(match[0]):]
 	}
 	return steps, true
 }
@@ -83,14 +85,17 @@ func (c *compiler) bind(data study.Section, encoding textfile.Encoding) {
 	for _, u := range c.uses {
 		if source, ok := script.BuiltIn[strings.ToLower(u.part.Name)]; ok {
 			u.part.Source = source
-		} else if u.part.Index = indexOfName(c.script.Captured, u.part.Name); u.part.Index >= 0 {
-			u.part.Source = script.Captured
-		} else {
-			if indexOfName(columns, u.part.Name) < 0 {
-				columns = append(columns, u.part.Name)
-			}
-			u.part.Source, u.part.Index = script.Column, indexOfName(columns, u.part.Name)
+			continue
 		}
+		u.part.Index = indexOfName(c.script.Captured, u.part.Name)
+		if u.part.Index >= 0 {
+			u.part.Source = script.Captured
+			continue
+		}
+		if indexOfName(columns, u.part.Name) < 0 {
+			columns = append(columns, u.part.Name)
+		}
+		u.part.Source, u.part.Index = script.Column, indexOfName(columns, u.part.Name)
 	}
 	switch {
 	case !data.Exists():
@@ -129,7 +134,8 @@ func (c *compiler) readRows(data study.Section, encoding textfile.Encoding, colu
 			continue
 		}
 		if row := c.script.Rows.FirstEmpty(u.part.Index); row >= 0 {
-			u.at.Faultf("{{%s}} is empty in row %d of the data in %s, which would make this a different path", u.part.Name, row+1, path)
+			u.at.Faultf("{{%s}} is empty in row %d of the data in %s, which would make this a different path",
+				u.part.Name, row+1, path)
 		}
 	}
 }
@@ -150,13 +156,15 @@ func (c *compiler) checkOrder() {
 		for _, variable := range s.Operations[i].Needs() {
 			from := s.Capturer(variable)
 			if s.Journey && from >= i || !s.Journey && c.dependsOn(from, i, map[int]bool{}) {
-				c.places[i].Faultf("%s uses {{%s}} before any operation can have captured it; if a shared header holds it, set that header to \"\" here",
+				c.places[i].Faultf("%s uses {{%s}} before any operation can have captured it; "+
+					"if a shared header holds it, set that header to \"\" here",
 					s.Operations[i].Name, s.Captured[variable])
 				break
 			}
 		}
 		if s.Operations[i].Weight == 0 && len(s.Operations[i].Captures) == 0 && len(s.Operations[i].Limits) > 0 {
-			c.places[i].Key("weight").Faultf("%s has a weight of 0 and captures nothing, so its limit would get no samples", s.Operations[i].Name)
+			c.places[i].Key("weight").Faultf(
+				"%s has a weight of 0 and captures nothing, so its limit would get no samples", s.Operations[i].Name)
 		}
 	}
 }

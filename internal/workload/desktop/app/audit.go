@@ -28,7 +28,7 @@ func (d *Desktop) Audit(_ context.Context, writes iter.Seq2[record.Write, error]
 	return auditFolder(d.home.path(workFolder), d.site.Index, writes, d.site.Lost)
 }
 
-// auditFolder looks in the saved files for all that the nth user saw saved. Each thing that is found serves once.
+// auditFolder looks in the saved files for all that the nth user saw saved. Each thing found matches only one write.
 func auditFolder(folder string, n int, writes iter.Seq2[record.Write, error], lost func()) ([]string, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
@@ -36,7 +36,7 @@ func auditFolder(folder string, n int, writes iter.Seq2[record.Write, error], lo
 	}
 	saved := map[[2]string]int{}
 	for _, entry := range entries {
-		// One that cannot be read holds nothing. It may be a save that nobody saw the end of.
+		// A file that cannot be read counts as empty. It may be a save that nobody saw the end of.
 		_ = readSaved(filepath.Join(folder, entry.Name()), saved)
 	}
 	var report audit.Report
@@ -44,20 +44,37 @@ func auditFolder(folder string, n int, writes iter.Seq2[record.Write, error], lo
 		if err != nil {
 			return nil, err
 		}
-		wanted := [2]string{w.Kind, map[string]string{wire.SavedText: wire.Sentence(w.Value), wire.SavedNumber: strconv.FormatInt(w.Value, 10)}[w.Kind]}
 		if w.Owner != int64(n) {
 			continue
-		} else if saved[wanted]--; saved[wanted] >= 0 {
+		}
+		wanted := [2]string{w.Kind, savedContent(w)}
+		saved[wanted]--
+		if saved[wanted] >= 0 {
 			continue
 		}
-		if report.Add("Saves that are not in the documents", strings.TrimSpace(fmt.Sprintf("pass %d on desktop %d: %s %s", w.Key, n+1, w.Kind, wanted[1]))); lost != nil {
+		example := fmt.Sprintf("pass %d on desktop %d: %s %s", w.Key, n+1, w.Kind, wanted[1])
+		report.Add("Saves that are not in the documents", strings.TrimSpace(example))
+		if lost != nil {
 			lost()
 		}
 	}
 	return report.Findings(), nil
 }
 
-// readSaved adds what a document holds, if an application has saved it: a text's paragraphs, a sheet's first cell, or the slides themselves.
+// savedContent returns the text that a write put in its document, which is empty for slides.
+func savedContent(w record.Write) string {
+	switch w.Kind {
+	case wire.SavedText:
+		return wire.Sentence(w.Value)
+	case wire.SavedNumber:
+		return strconv.FormatInt(w.Value, 10)
+	default:
+		return ""
+	}
+}
+
+// readSaved adds what a document holds, if an application has saved it: a text's paragraphs, a sheet's first cell,
+// or the slides themselves.
 func readSaved(path string, saved map[[2]string]int) error {
 	archive, err := zip.OpenReader(path)
 	if err != nil {
@@ -66,7 +83,8 @@ func readSaved(path string, saved map[[2]string]int) error {
 	defer archive.Close()
 	meta, noMeta := fs.ReadFile(archive, "meta.xml")
 	content, noContent := fs.ReadFile(archive, "content.xml")
-	if err := errors.Join(noMeta, noContent); err != nil || strings.Contains(string(meta), "<meta:generator>"+documents.Generator+"<") {
+	neverSaved := strings.Contains(string(meta), "<meta:generator>"+documents.Generator+"<")
+	if err := errors.Join(noMeta, noContent); err != nil || neverSaved {
 		return err
 	}
 	paragraphs, err := paragraphsOf(string(content))
@@ -84,7 +102,7 @@ func readSaved(path string, saved map[[2]string]int) error {
 	return err
 }
 
-// paragraphsOf returns those that have any text.
+// paragraphsOf returns a document's paragraphs that have any text.
 func paragraphsOf(content string) (paragraphs []string, _ error) {
 	var text string
 	for decoder := xml.NewDecoder(strings.NewReader(content)); ; {
@@ -103,7 +121,8 @@ func paragraphsOf(content string) (paragraphs []string, _ error) {
 			text += string(token)
 		case xml.EndElement:
 			if token.Name.Local == "p" && text != "" {
-				paragraphs, text = append(paragraphs, text), ""
+				paragraphs = append(paragraphs, text)
+				text = ""
 			}
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"tilemark/internal/workload/desktop/wire"
 )
 
-// The programs of a desktop. Where Debian has a wrapper, Folder goes past it.
+// The programs of a desktop. Where Debian has a wrapper script, Folder is where the real program is.
 var (
 	xvnc     = program("Xtigervnc", "tigervnc-standalone-server fonts-dejavu-core", "")
 	openbox  = program("openbox", "openbox", "")
@@ -41,7 +41,7 @@ func program(name, packages, folder string) node.Program {
 // startTime allows for many desktops that start at once.
 const startTime = 5 * time.Minute
 
-// Desktop is a running one.
+// Desktop is a running desktop.
 type Desktop struct {
 	site workload.Site
 	home home
@@ -65,7 +65,8 @@ func Start(site workload.Site) (_ workload.Server, err error) {
 	}()
 	ctx, cancel := child.Within(site.Starting, startTime)
 	defer cancel()
-	if d.home, err = newHome(site); err != nil {
+	d.home, err = newHome(site)
+	if err != nil {
 		return nil, err
 	}
 	if err := d.startDisplay(ctx); err != nil {
@@ -74,7 +75,8 @@ func Start(site workload.Site) (_ workload.Server, err error) {
 	if err := d.startManager(ctx); err != nil {
 		return nil, err
 	}
-	if d.session, err = newSession(d); err != nil {
+	d.session, err = newSession(d)
+	if err != nil {
 		return nil, err
 	}
 	d.gateway, err = openGateway(site, d.home.short(displaySocket))
@@ -98,10 +100,13 @@ var displayNumber = regexp.MustCompile(`(?m)^\d+$`)
 // startDisplay lets the server find a free number. It has no port, and no file outside the node's folder.
 func (d *Desktop) startDisplay(ctx context.Context) error {
 	d.env = []string{
-		"HOME=" + d.home.dir, "TMPDIR=" + d.home.path("tmp"), "XDG_RUNTIME_DIR=" + d.home.path("tmp"), "XAUTHORITY=" + d.home.path(authorityFile),
-		"LC_ALL=C.UTF-8", "SAL_USE_VCLPLUGIN=gen", "DBUS_SESSION_BUS_ADDRESS=disabled:", "DBUS_SYSTEM_BUS_ADDRESS=disabled:", "NO_AT_BRIDGE=1",
+		"HOME=" + d.home.dir, "TMPDIR=" + d.home.path("tmp"), "XDG_RUNTIME_DIR=" + d.home.path("tmp"),
+		"XAUTHORITY=" + d.home.path(authorityFile),
+		"LC_ALL=C.UTF-8", "SAL_USE_VCLPLUGIN=gen",
+		"DBUS_SESSION_BUS_ADDRESS=disabled:", "DBUS_SYSTEM_BUS_ADDRESS=disabled:", "NO_AT_BRIDGE=1",
 	}
-	server, err := d.start(xvnc, "-displayfd", "1", "-auth", d.home.short(authorityFile), "-nolisten", "tcp", "-nolisten", "unix", "-extension", "GLX", "-s", "0",
+	server, err := d.start(xvnc, "-displayfd", "1", "-auth", d.home.short(authorityFile),
+		"-nolisten", "tcp", "-nolisten", "unix", "-extension", "GLX", "-s", "0",
 		"-geometry", fmt.Sprintf("%dx%d", wire.Width, wire.Height), "-depth", "24", "-desktop", string(d.site.Name),
 		"-rfbport", "-1", "-rfbunixpath", d.home.short(displaySocket), "-rfbunixmode", "384", // which is 0600
 		"-SecurityTypes", "VncAuth", "-PasswordFile", d.home.short(passwordFile), "-AlwaysShared", "-UseBlacklist=0")
@@ -117,7 +122,8 @@ func (d *Desktop) startDisplay(ctx context.Context) error {
 }
 
 func (d *Desktop) startManager(ctx context.Context) error {
-	manager, err := d.start(openbox, "--sm-disable", "--config-file", d.home.short(openboxFile), "--startup", "touch managed")
+	manager, err := d.start(openbox,
+		"--sm-disable", "--config-file", d.home.short(openboxFile), "--startup", "touch managed")
 	if err != nil {
 		return err
 	}
@@ -130,10 +136,11 @@ func (d *Desktop) startManager(ctx context.Context) error {
 
 // Prepare implements workload.Server. It ends what the last step left open, and removes what that saved.
 func (d *Desktop) Prepare(context.Context, record.Load, int) error {
-	return errors.Join(d.session.forceQuit(), os.RemoveAll(d.home.path(workFolder)), os.Mkdir(d.home.path(workFolder), 0o700))
+	work := d.home.path(workFolder)
+	return errors.Join(d.session.forceQuit(), os.RemoveAll(work), os.Mkdir(work, 0o700))
 }
 
-// Death implements workload.Supervisor. An application's is the user's to deal with.
+// Death implements workload.Supervisor. It ignores the death of an application, which the user deals with.
 func (d *Desktop) Death() error {
 	for _, p := range d.base {
 		if err := p.Death(); err != nil {
@@ -153,8 +160,9 @@ func (d *Desktop) readVersions() map[string]string {
 		return versions
 	}
 	listed, _ := child.Run(d.site.Starting, child.Command{Dir: d.home.dir, Words: []string{
-		"dpkg-query", "-Wf", `${Package} ${Version}\n`, "tigervnc-standalone-server", "openbox", "libreoffice-core", "chromium", "mupdf", "mpv",
-	}}) // elsewhere they are not known
+		"dpkg-query", "-Wf", `${Package} ${Version}\n`,
+		"tigervnc-standalone-server", "openbox", "libreoffice-core", "chromium", "mupdf", "mpv",
+	}}) // without dpkg, the versions stay unknown
 	for _, match := range regexp.MustCompile(`(?m)^(\S+) (\S+)$`).FindAllSubmatch(listed, -1) {
 		versions[string(match[1])] = string(match[2])
 	}

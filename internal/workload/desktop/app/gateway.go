@@ -12,7 +12,7 @@ import (
 	"tilemark/internal/workload/desktop/wire"
 )
 
-// gateway is the display's only port. It passes on those who have one of the run's certificates.
+// gateway is the display's only port. It relays the clients that have one of the run's certificates.
 type gateway struct{ listener net.Listener }
 
 func openGateway(site workload.Site, socket string) (*gateway, error) {
@@ -21,7 +21,9 @@ func openGateway(site workload.Site, socket string) (*gateway, error) {
 		return nil, err
 	}
 	config := &tls.Config{
-		Certificates: []tls.Certificate{site.Certificate}, MinVersion: tls.VersionTLS13, ClientAuth: tls.RequireAnyClientCert,
+		Certificates: []tls.Certificate{site.Certificate},
+		MinVersion:   tls.VersionTLS13,
+		ClientAuth:   tls.RequireAnyClientCert,
 		// A driver's certificate is a server's, so that it cannot command agents.
 		VerifyConnection: func(state tls.ConnectionState) error {
 			_, err := state.PeerCertificates[0].Verify(x509.VerifyOptions{Roots: site.Trusted})
@@ -46,8 +48,8 @@ func openGateway(site workload.Site, socket string) (*gateway, error) {
 
 func relay(client *tls.Conn, socket string) {
 	defer client.Close()
-	impatience := time.AfterFunc(time.Minute, func() { _ = client.Close() })
-	if err := client.Handshake(); !impatience.Stop() || err != nil {
+	timeout := time.AfterFunc(time.Minute, func() { _ = client.Close() })
+	if err := client.Handshake(); !timeout.Stop() || err != nil {
 		return
 	}
 	display, err := net.Dial("unix", socket)
@@ -55,10 +57,11 @@ func relay(client *tls.Conn, socket string) {
 		return
 	}
 	go func() {
-		_, _ = io.Copy(display, client) // either end's going is all that there is to learn
+		_, _ = io.Copy(display, client) // an error only means that one end has gone
 		_ = display.Close()
 	}()
 	_, _ = io.Copy(client, display)
 }
 
-func (g *gateway) close() { _ = g.listener.Close() } // those who are connected go with the display
+// close stops listening. Open connections end with the display.
+func (g *gateway) close() { _ = g.listener.Close() }

@@ -53,26 +53,33 @@ func newHome(site workload.Site) (h home, err error) {
 	if err := errors.Join(os.MkdirAll(h.path("tmp"), 0o700), os.MkdirAll(h.path(workFolder), 0o700)); err != nil {
 		return h, err
 	}
-	if h.held, err = os.Open(h.dir); err != nil {
+	h.held, err = os.Open(h.dir)
+	if err != nil {
 		return h, err
 	}
+	const keybind = `<keybind key="W-%c"><action name="Execute">` +
+		`<command>sh -c "echo %[1]c >%s"</command></action></keybind>`
 	var shortcuts strings.Builder
 	for _, key := range wire.Applications {
-		fmt.Fprintf(&shortcuts, `<keybind key="W-%c"><action name="Execute"><command>sh -c "echo %[1]c >%s"</command></action></keybind>`, key, shortcutsPipe)
+		fmt.Fprintf(&shortcuts, keybind, key, shortcutsPipe)
 	}
 	return h, h.write(map[string][]byte{
-		authorityFile: xauthority(), passwordFile: vncPassword(wire.Password(site.Secret, site.Name)), homePage: documents.Notice(h.seed, wire.Home),
-		openboxFile: []byte(strings.Replace(openboxSettings, "<!-- applications -->", shortcuts.String(), 1)),
+		authorityFile: xauthority(),
+		passwordFile:  vncPassword(wire.Password(site.Secret, site.Name)),
+		homePage:      documents.Notice(h.seed, wire.Home),
+		openboxFile:   []byte(strings.Replace(openboxSettings, "<!-- applications -->", shortcuts.String(), 1)),
 	})
 }
 
-// furnish writes the rest. It is left until the first pass, so that it is no part of the time to start.
-func (h home) furnish() error {
+// writeDocuments writes the rest of the folder.
+// That is left until the first pass, so that it is no part of the time to start.
+func (h home) writeDocuments() error {
 	files := map[string][]byte{
 		officeFolder + "/user/registrymodifications.xcu": officeSettings,
 
 		textFile: documents.Text(h.seed), sheetFile: documents.Sheet(h.seed), slidesFile: documents.Slides(h.seed),
-		reportFile: documents.Report(h.seed), archivedPage: documents.Notice(h.seed, wire.Archived), videoFile: documents.Video(h.seed),
+		reportFile: documents.Report(h.seed), archivedPage: documents.Notice(h.seed, wire.Archived),
+		videoFile: documents.Video(h.seed),
 	}
 	for name, content := range documents.Site(h.seed) {
 		files["site/"+name] = content
@@ -86,7 +93,8 @@ func (h home) furnish() error {
 
 func (h home) write(files map[string][]byte) error {
 	for name, content := range files {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(h.path(name)), 0o700), os.WriteFile(h.path(name), content, 0o600)); err != nil {
+		path := h.path(name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, content, 0o600)); err != nil {
 			return err
 		}
 	}
@@ -98,13 +106,16 @@ func xauthority() []byte {
 	const scheme = "MIT-MAGIC-COOKIE-1"
 	cookie := make([]byte, 16)
 	_, _ = rand.Read(cookie) // which never fails
-	return append(append(append([]byte{0xff, 0xff, 0, 0, 0, 0, 0, byte(len(scheme))}, scheme...), 0, byte(len(cookie))), cookie...)
+	entry := []byte{0xff, 0xff, 0, 0, 0, 0, 0, byte(len(scheme))}
+	entry = append(entry, scheme...)
+	entry = append(entry, 0, byte(len(cookie)))
+	return append(entry, cookie...)
 }
 
-// vncPassword veils one with the key that all VNC servers share.
+// vncPassword obfuscates a password with the key that all VNC servers share.
 func vncPassword(password string) []byte {
 	cipher, _ := des.NewCipher([]byte{0xe8, 0x4a, 0xd6, 0x60, 0xc4, 0x72, 0x1a, 0xe0}) // which is a valid length
-	veiled := make([]byte, des.BlockSize)
-	cipher.Encrypt(veiled, []byte(password))
-	return veiled
+	obfuscated := make([]byte, des.BlockSize)
+	cipher.Encrypt(obfuscated, []byte(password))
+	return obfuscated
 }

@@ -24,7 +24,8 @@ func kill(process *child.Process) {
 	}
 }
 
-// officePipes returns the sockets that LibreOffice keeps in /tmp, whatever it is told, and removes only if it ends by itself.
+// officePipes returns the sockets that LibreOffice keeps in /tmp, whatever it is told.
+// It removes them only if it ends by itself.
 func officePipes(pids []int) (paths []string) {
 	var held []string
 	for _, pid := range pids {
@@ -37,7 +38,9 @@ func officePipes(pids []int) (paths []string) {
 	sockets, _ := os.ReadFile("/proc/net/unix")
 	for line := range strings.Lines(string(sockets)) {
 		const inode, path = 6, 7
-		if f := strings.Fields(line); len(f) > path && strings.HasPrefix(filepath.Base(f[path]), "OSL_PIPE_") && slices.Contains(held, "socket:["+f[inode]+"]") {
+		f := strings.Fields(line)
+		isPipe := len(f) > path && strings.HasPrefix(filepath.Base(f[path]), "OSL_PIPE_")
+		if isPipe && slices.Contains(held, "socket:["+f[inode]+"]") {
 			paths = append(paths, f[path])
 		}
 	}

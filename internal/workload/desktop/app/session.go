@@ -17,29 +17,37 @@ import (
 	"tilemark/internal/workload/desktop/wire"
 )
 
-// session starts the application of each shortcut, which the window manager writes to a pipe. It tells the user nothing.
+// session starts the application of each shortcut, which the window manager writes to a pipe.
+// It tells the user nothing.
 type session struct {
 	*Desktop
-	pipe    *os.File
-	furnish func() error
+	pipe           *os.File
+	writeDocuments func() error
 
 	mu sync.Mutex
-	// quit ends the applications that have been started since the last one did.
+	// quit cancels open, which ends the applications that have been started since the last quit.
 	open     context.Context
 	quit     context.CancelFunc
 	running  sync.WaitGroup
 	homePage *child.Process
 	copies   int
-	// alone is held by LibreOffice and by Chromium while they run: a second would hand its document to one that is on its way out.
-	alone map[string]*sync.Mutex
+	// exclusive has a lock each for LibreOffice and Chromium, which is held while the program runs.
+	// A second instance would hand its document to one that is on its way out.
+	exclusive map[string]*sync.Mutex
 }
 
 func newSession(d *Desktop) (_ *session, err error) {
-	s := &session{Desktop: d, furnish: sync.OnceValue(d.home.furnish), quit: func() {}, alone: map[string]*sync.Mutex{officeFolder: {}, chromium.Name: {}}}
+	s := &session{
+		Desktop:        d,
+		writeDocuments: sync.OnceValue(d.home.writeDocuments),
+		quit:           func() {},
+		exclusive:      map[string]*sync.Mutex{officeFolder: {}, chromium.Name: {}},
+	}
 	if err := syscall.Mkfifo(d.home.path(shortcutsPipe), 0o600); err != nil {
 		return nil, err
 	}
-	if s.pipe, err = os.OpenFile(d.home.path(shortcutsPipe), os.O_RDWR, 0); err != nil {
+	s.pipe, err = os.OpenFile(d.home.path(shortcutsPipe), os.O_RDWR, 0)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.forceQuit(); err != nil {
@@ -65,7 +73,7 @@ func (s *session) report(err error) {
 func (s *session) press(key wire.Shortcut) error {
 	if key == wire.ForceQuit {
 		return s.forceQuit()
-	} else if err := s.furnish(); err != nil {
+	} else if err := s.writeDocuments(); err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -88,12 +96,15 @@ func (s *session) launch(ctx context.Context, key wire.Shortcut, n int) error {
 	case wire.Reader:
 		return s.run(ctx, mupdf, reportFile)
 	case wire.Browser:
-		s.alone[chromium.Name].Lock()
-		defer s.alone[chromium.Name].Unlock()
-		return s.run(ctx, chromium, slices.Concat(browserFlags, []string{"--user-data-dir=" + s.home.path("browser"), fileURL(s.home.path("site/0.html"))})...)
+		s.exclusive[chromium.Name].Lock()
+		defer s.exclusive[chromium.Name].Unlock()
+		own := []string{"--user-data-dir=" + s.home.path("browser"), fileURL(s.home.path("site/0.html"))}
+		return s.run(ctx, chromium, slices.Concat(browserFlags, own)...)
 	case wire.Player:
-		return s.run(ctx, mpv, "--no-config", "--really-quiet", "--load-scripts=no", "--osc=no", "--ytdl=no", "--vo=x11", "--no-audio", "--keep-open=yes", "--video-unscaled=yes",
-			"--no-keepaspect-window", "--demuxer-lavf-format=mjpeg", fmt.Sprint("--demuxer-lavf-o=framerate=", wire.FrameRate), videoFile)
+		return s.run(ctx, mpv, "--no-config", "--really-quiet", "--load-scripts=no", "--osc=no", "--ytdl=no",
+			"--vo=x11", "--no-audio", "--keep-open=yes", "--video-unscaled=yes",
+			"--no-keepaspect-window", "--demuxer-lavf-format=mjpeg",
+			fmt.Sprint("--demuxer-lavf-o=framerate=", wire.FrameRate), videoFile)
 	case wire.Archiver:
 		archive := s.home.path(filepath.Join(workFolder, "letters.zip"))
 		_ = os.Remove(archive) // zip would add to the last one
@@ -106,25 +117,30 @@ func (s *session) launch(ctx context.Context, key wire.Shortcut, n int) error {
 	}
 }
 
-// browserFlags leave it without a way out, since no name resolves. Its sandbox cannot be had in a container or as root, and it sees only our pages.
+// browserFlags cut Chromium off from the network, since no name resolves. They turn its sandbox off, which cannot
+// be had in a container or as root; it sees only our pages.
 var browserFlags = []string{
-	"--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-background-networking", "--disable-component-update", "--disable-sync", "--no-pings",
-	"--disable-features=MediaRouter,Translate,OptimizationHints", "--no-sandbox", "--test-type", "--no-first-run", "--no-default-browser-check", "--password-store=basic",
-	"--start-maximized", "--disable-gpu", "--disable-dev-shm-usage", "--disable-breakpad", "--hide-crash-restore-bubble", "--force-color-profile=srgb", "--log-level=3",
+	"--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--disable-background-networking",
+	"--disable-component-update", "--disable-sync", "--no-pings",
+	"--disable-features=MediaRouter,Translate,OptimizationHints", "--no-sandbox", "--test-type",
+	"--no-first-run", "--no-default-browser-check", "--password-store=basic",
+	"--start-maximized", "--disable-gpu", "--disable-dev-shm-usage", "--disable-breakpad",
+	"--hide-crash-restore-bubble", "--force-color-profile=srgb", "--log-level=3",
 }
 
 func fileURL(path string) string { return (&url.URL{Scheme: "file", Path: path}).String() }
 
-// office opens a new copy, so that every pass does the same work, and the audit has each.
+// office opens a new copy of a document, so that every pass does the same work, and the audit finds each save.
 func (s *session) office(ctx context.Context, p node.Program, original string, n int) error {
 	content, err := os.ReadFile(s.home.path(original))
 	name := s.home.path(fmt.Sprintf("%s/%d-%s", workFolder, n, original))
 	if err := errors.Join(err, os.WriteFile(name, content, 0o600)); err != nil {
 		return err
 	}
-	s.alone[officeFolder].Lock()
-	defer s.alone[officeFolder].Unlock()
-	return s.run(ctx, p, "-env:UserInstallation="+fileURL(s.home.path(officeFolder)), "--nologo", "--norestore", "--nolockcheck", fileURL(name))
+	s.exclusive[officeFolder].Lock()
+	defer s.exclusive[officeFolder].Unlock()
+	profile := "-env:UserInstallation=" + fileURL(s.home.path(officeFolder))
+	return s.run(ctx, p, profile, "--nologo", "--norestore", "--nolockcheck", fileURL(name))
 }
 
 func (s *session) run(ctx context.Context, p node.Program, args ...string) error {
@@ -145,7 +161,7 @@ func (s *session) run(ctx context.Context, p node.Program, args ...string) error
 	}
 }
 
-// forceQuit leaves the home page alone on the screen.
+// forceQuit ends all applications, so that only the home page is on the screen.
 func (s *session) forceQuit() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -167,7 +183,8 @@ func (s *session) close() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.quit()
-	if s.running.Wait(); s.homePage != nil {
+	s.running.Wait()
+	if s.homePage != nil {
 		s.homePage.Close()
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"tilemark/internal/workload/desktop/wire"
 )
 
-// display is the way to one desktop. It lasts from step to step.
+// display is the connection to one desktop. It lasts from step to step.
 type display struct {
 	workload.Endpoint
 	target workload.Target
@@ -36,7 +36,9 @@ func (d *display) connect(ctx context.Context, deadline time.Time) error {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() { _ = plain.Close() })()
-	conn := tls.Client(plain, &tls.Config{RootCAs: d.target.Trusted, ServerName: string(d.Node), Certificates: []tls.Certificate{d.target.Certificate}})
+	conn := tls.Client(plain, &tls.Config{
+		RootCAs: d.target.Trusted, ServerName: string(d.Node), Certificates: []tls.Certificate{d.target.Certificate},
+	})
 	if err := conn.Handshake(); err != nil {
 		_ = plain.Close()
 		return driver.HandshakeFailure(err)
@@ -46,7 +48,8 @@ func (d *display) connect(ctx context.Context, deadline time.Time) error {
 		_ = plain.Close()
 		return driver.HandshakeFailure(err)
 	}
-	d.earlier, d.conn, d.client = d.traffic(), plain, client
+	d.earlier = d.traffic()
+	d.conn, d.client = plain, client
 	return nil
 }
 
@@ -72,17 +75,22 @@ func New(target workload.Target, think time.Duration) *Population {
 		p.displays = append(p.displays, &display{Endpoint: e, target: target})
 	}
 	// Their names differ only in their numbers.
-	slices.SortFunc(p.displays, func(a, b *display) int { return cmp.Or(len(a.Node)-len(b.Node), cmp.Compare(a.Node, b.Node)) })
+	slices.SortFunc(p.displays, func(a, b *display) int {
+		return cmp.Or(len(a.Node)-len(b.Node), cmp.Compare(a.Node, b.Node))
+	})
 	return p
 }
 
-// Users implements driver.Population. Each connects anew, so that it does not take the last step's screen for this one's.
+// Users implements driver.Population.
+// Each user connects anew, so that it does not take the last step's screen for this one's.
 func (p *Population) Users(step *driver.Step) (users []driver.User) {
 	p.Close()
 	for n, d := range p.displays {
 		if step.Plan().Share.Owns(n) {
-			seat := step.Seat(n)
-			users = append(users, &user{display: d, seat: seat, number: n, think: p.think, random: seat.Rand(0), pass: -1})
+			userCtx := step.Seat(n)
+			users = append(users, &user{
+				display: d, userCtx: userCtx, number: n, think: p.think, random: userCtx.Rand(0), pass: -1,
+			})
 		}
 	}
 	return users

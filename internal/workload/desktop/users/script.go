@@ -58,8 +58,8 @@ type action struct {
 	shows wire.Mark
 	// saves is what the user then knows to be stored.
 	saves []record.Write
-	// prompt is true if the user does not think before it.
-	prompt bool
+	// immediate is true if the user does not think before it.
+	immediate bool
 }
 
 func press(keys ...rfb.Key) rfb.Input { return rfb.Input{}.Press(keys...) }
@@ -73,14 +73,20 @@ func save(op driver.Op, writes ...record.Write) action {
 }
 
 func quit(keys ...rfb.Key) action {
-	return action{op: closeApplication, input: press(keys...), shows: wire.Home, prompt: true}
+	return action{op: closeApplication, input: press(keys...), shows: wire.Home, immediate: true}
 }
 
-// dismiss closes a window that has only just come to the front. On a busy desktop it gets the keyboard a moment after it shows, so the user looks at it first.
+// dismiss closes a window that has only just come to the front. On a busy desktop the window gets the keyboard a
+// moment after it shows, so the user thinks first.
 var dismiss = action{op: closeApplication, input: press('q'), shows: wire.Home}
 
 // recovery leaves any menu first, since that would keep the shortcut from the window manager.
-var recovery = action{op: recoverDesktop, input: press(rfb.Escape).Press(rfb.Super, rfb.Key(wire.ForceQuit)), shows: wire.Home, prompt: true}
+var recovery = action{
+	op:        recoverDesktop,
+	input:     press(rfb.Escape).Press(rfb.Super, rfb.Key(wire.ForceQuit)),
+	shows:     wire.Home,
+	immediate: true,
+}
 
 // pass returns what a user does in each application, in an order of its own.
 func pass(random *rand.Rand) [][]action {
@@ -92,7 +98,9 @@ func pass(random *rand.Rand) [][]action {
 		start(openDocument, wire.Writer, wire.Paragraph),
 		enter(typeText, wire.Sentence(first), wire.Paragraph+1),
 		enter(typeText, wire.Sentence(second), wire.Paragraph+2),
-		save(saveDocument, record.Write{Kind: wire.SavedText, Value: first}, record.Write{Kind: wire.SavedText, Value: second}),
+		save(saveDocument,
+			record.Write{Kind: wire.SavedText, Value: first},
+			record.Write{Kind: wire.SavedText, Value: second}),
 		quit(rfb.Control, 'q'),
 	}, {
 		start(openSheet, wire.Calc, wire.Sheet),
@@ -125,10 +133,12 @@ func pass(random *rand.Rand) [][]action {
 
 func anyPass() []action { return slices.Concat(pass(rand.New(rand.NewPCG(0, 0)))...) }
 
-// PassOf returns the length of a pass: at least its thinking, and at most all its timeouts, and those of a recovery after each.
+// PassOf returns the length of a pass. It takes at least its think times, and at most those plus a timeout for each
+// action and another for a recovery after it.
 func PassOf(think, timeout time.Duration) (p record.PassLength) {
 	for _, a := range anyPass() {
-		if p.Longest += think + 2*timeout; !a.prompt {
+		p.Longest += think + 2*timeout
+		if !a.immediate {
 			p.Shortest += think
 		}
 	}
@@ -136,16 +146,18 @@ func PassOf(think, timeout time.Duration) (p record.PassLength) {
 	return p
 }
 
-// Rules returns those of so many users.
+// Rules returns the rules for a number of users.
 func Rules(users int, think, timeout time.Duration) record.Rules {
 	rules := record.Rules{Timeout: timeout, Gauges: []record.GaugeRule{
 		{Name: record.DisplayTraffic, Unit: record.BytesPerSecond, Better: record.Lower},
 		{Name: record.VideoFrames, Unit: record.Ratio, Better: record.Higher},
 	}}
+	within := func(limit time.Duration) []record.Limit { return []record.Limit{{Percentile: 95, Within: limit}} }
 	groups := []record.OperationRule{
-		{Name: Interactive, Class: record.Group, Limits: []record.Limit{{Percentile: 95, Within: time.Second}}, Required: true},
-		{Name: BoundByIO, Class: record.Group, Limits: []record.Limit{{Percentile: 95, Within: 6 * time.Second}}, Required: true},
+		{Name: Interactive, Class: record.Group, Limits: within(time.Second), Required: true},
+		{Name: BoundByIO, Class: record.Group, Limits: within(6 * time.Second), Required: true},
 	}
+	groupEnds := []driver.Op{openDocument, compress} // the first operation after each group
 	actions := anyPass()
 	for op, name := range names {
 		rule := record.OperationRule{Name: name, Class: record.Foreground}
@@ -155,7 +167,7 @@ func Rules(users int, think, timeout time.Duration) record.Rules {
 				rule.Expected += float64(users) / PassOf(think, timeout).Shortest.Seconds()
 			}
 		}
-		if group := slices.IndexFunc([]driver.Op{openDocument, compress}, func(end driver.Op) bool { return driver.Op(op) < end }); group >= 0 {
+		if group := slices.IndexFunc(groupEnds, func(end driver.Op) bool { return driver.Op(op) < end }); group >= 0 {
 			rule.Group = groups[group].Name
 			groups[group].Expected += rule.Expected
 		}

@@ -9,7 +9,8 @@ import (
 )
 
 const (
-	// A mark is seen where three by three points of this grid have its colour. That always finds one of 48 pixels, and never a thumbnail's of 32.
+	// A mark is seen where three by three points of this grid have its colour.
+	// That always finds a mark of 48 pixels, and never a thumbnail's mark of 32.
 	grid = 16
 	// tolerance allows for colour management, and for a video's compression.
 	tolerance = 12
@@ -57,7 +58,9 @@ func (f *frames) look(s *rfb.Screen) {
 	for near(s.RGBAAt(at.X, at.Y), wire.Playing.Colour()) {
 		at.Y++
 	}
-	if grey := s.RGBAAt(at.X, at.Y+2*grid); grey.G > f.brightest+1 && near(grey, color.RGBA{R: grey.G, G: grey.G, B: grey.G}) {
-		f.seen, f.brightest = f.seen+1, grey.G
+	grey := s.RGBAAt(at.X, at.Y+2*grid)
+	if grey.G > f.brightest+1 && near(grey, color.RGBA{R: grey.G, G: grey.G, B: grey.G}) {
+		f.seen++
+		f.brightest = grey.G
 	}
 }

@@ -19,12 +19,13 @@ import (
 // user is one person in one step.
 type user struct {
 	*display
-	seat   driver.UserContext
-	number int
-	think  time.Duration
-	random *rand.Rand
+	userCtx driver.UserContext
+	number  int
+	think   time.Duration
+	random  *rand.Rand
 
-	// visits holds what is left of the present pass, whose number counts from 0. The first has what is left in the open application.
+	// visits holds the actions that are left of the present pass, by application, with the open application first.
+	// pass is that pass's number, counted from 0.
 	visits  [][]action
 	pass    int
 	current action
@@ -62,15 +63,17 @@ func (u *user) Number() int { return u.number }
 func (u *user) Replied() time.Time { return u.replied }
 
 func (u *user) Next() driver.NextOp {
-	if u.visits = slices.DeleteFunc(u.visits, func(left []action) bool { return len(left) == 0 }); len(u.visits) == 0 {
-		u.visits, u.pass = pass(u.random), u.pass+1
+	u.visits = slices.DeleteFunc(u.visits, func(left []action) bool { return len(left) == 0 })
+	if len(u.visits) == 0 {
+		u.visits = pass(u.random)
+		u.pass++
 	}
 	u.current, u.visits[0] = u.visits[0][0], u.visits[0][1:]
-	turn := driver.NextOp{Op: u.current.op, Pace: driver.Think, Pass: u.pass}
-	if !u.current.prompt {
-		turn.Wait = u.think
+	next := driver.NextOp{Op: u.current.op, Pace: driver.Think, Pass: u.pass}
+	if !u.current.immediate {
+		next.Wait = u.think
 	}
-	return turn
+	return next
 }
 
 // Do gives up the open application if anything fails, and goes on with the next.
@@ -79,64 +82,79 @@ func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	until, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	var err error
-	if u.replied, err = u.act(until, a, deadline); err != nil && ctx.Err() == nil {
-		if u.replied = time.Now(); until.Err() != nil {
-			why := map[bool]string{true: ": " + errAstray.Error()}[errors.Is(err, errAstray)]
+	u.replied, err = u.act(until, a, deadline)
+	if err != nil && ctx.Err() == nil {
+		u.replied = time.Now()
+		if until.Err() != nil {
+			why := ""
+			if errors.Is(err, errUnexpectedScreen) {
+				why = ": " + errUnexpectedScreen.Error()
+			}
 			err = driver.Failf(record.TimedOut, "%s did not show the expected change in time%s", u.Node, why)
 		}
-		if u.photograph(a); a.op != recoverDesktop {
+		u.attachScreenshot(a)
+		if a.op != recoverDesktop {
 			u.visits[0] = []action{recovery}
 		}
 	}
 	for _, w := range a.saves {
-		if w.Key, w.Owner = int64(u.pass+1), int64(u.number); err == nil {
-			u.seat.Acknowledged(w)
+		w.Key, w.Owner = int64(u.pass+1), int64(u.number)
+		if err == nil {
+			u.userCtx.Acknowledged(w)
 		}
 	}
 	now, received := time.Now(), u.traffic()
-	u.seat.Gauge(u.pass, record.DisplayTraffic, float64(received-u.received), now.Sub(u.since).Seconds())
+	u.userCtx.Gauge(u.pass, record.DisplayTraffic, float64(received-u.received), now.Sub(u.since).Seconds())
 	u.since, u.received = now, received
 	return err
 }
 
-// errAstray is the failure of an operation that could not be told from its effect, or had nothing to click on.
-var errAstray = errors.New("the screen was not as the last operation had left it")
+// errUnexpectedScreen is the failure of an operation whose mark was on the screen before it began,
+// or that had nothing to click on.
+var errUnexpectedScreen = errors.New("the screen was not as the last operation had left it")
 
 func (u *user) act(ctx context.Context, a action, deadline time.Time) (time.Time, error) {
 	if err := u.connect(ctx, deadline); err != nil {
 		return time.Time{}, err
 	}
-	astray, satisfied := false, showing(a.shows)
+	unexpected, satisfied := false, showing(a.shows)
 	stop := context.AfterFunc(ctx, u.hangUp)
 	u.client.Look(func(s *rfb.Screen) {
-		if astray = a.op != recoverDesktop && satisfied(s); a.link != nil {
+		unexpected = a.op != recoverDesktop && satisfied(s)
+		if a.link != nil {
 			at, shown := find(s, *a.link)
-			a.input, astray = a.input.Click(at), astray || !shown
+			a.input = a.input.Click(at)
+			unexpected = unexpected || !shown
 		}
 	})
-	if stop(); astray {
+	stop()
+	if unexpected {
 		// The user waits as for any change that does not come, so that a fault never shortens a pass.
 		<-ctx.Done()
-		return time.Time{}, errAstray
+		return time.Time{}, errUnexpectedScreen
 	}
 	if a.op != playVideo {
 		return u.client.Await(ctx, a.input, satisfied)
 	}
 	var video frames
-	at, err := u.client.Await(ctx, a.input, func(s *rfb.Screen) bool { video.look(s); return satisfied(s) })
+	at, err := u.client.Await(ctx, a.input, func(s *rfb.Screen) bool {
+		video.look(s)
+		return satisfied(s)
+	})
 	if err == nil {
-		u.seat.Gauge(u.pass, record.VideoFrames, float64(video.seen), wire.Frames)
+		u.userCtx.Gauge(u.pass, record.VideoFrames, float64(video.seen), wire.Frames)
 	}
 	return at, err
 }
 
-func (u *user) photograph(a action) {
+func (u *user) attachScreenshot(a action) {
 	if u.client == nil {
 		return
 	}
-	u.seat.Attach(fmt.Sprintf("%s/pass-%d-%s.png", u.Node, u.pass+1, names[a.op]), func() []byte {
+	u.userCtx.Attach(fmt.Sprintf("%s/pass-%d-%s.png", u.Node, u.pass+1, names[a.op]), func() []byte {
 		var picture bytes.Buffer
-		u.client.Look(func(s *rfb.Screen) { _ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&picture, s) }) // into memory
+		encoder := png.Encoder{CompressionLevel: png.BestSpeed}
+		u.client.Look(func(s *rfb.Screen) { _ = encoder.Encode(&picture, s) }) // writing to memory cannot fail
 		return picture.Bytes()
 	})
 }

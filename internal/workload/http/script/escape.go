@@ -37,7 +37,9 @@ func (e Escape) Append(out []byte, value string) []byte {
 	case HeaderText:
 		return appendEncoded(out, value, func(c byte) bool { return c < ' ' && c != '\t' || c == 0x7f })
 	case CookieText:
-		return appendEncoded(out, value, func(c byte) bool { return c <= ' ' || c >= 0x7f || strings.IndexByte(`",;\`, c) >= 0 })
+		return appendEncoded(out, value, func(c byte) bool {
+			return c <= ' ' || c >= 0x7f || strings.IndexByte(`",;\`, c) >= 0
+		})
 	case JSONValue:
 		if json.Valid([]byte(value)) {
 			return append(out, value...)
@@ -55,7 +57,9 @@ func (e Escape) Append(out []byte, value string) []byte {
 
 // AppendTarget writes part of a target as a browser would: what is already escaped stays so.
 func AppendTarget(out []byte, text string) []byte {
-	return appendEncoded(out, text, func(c byte) bool { return c <= ' ' || c >= 0x7f || strings.IndexByte("\"#<>`{}|\\^", c) >= 0 })
+	return appendEncoded(out, text, func(c byte) bool {
+		return c <= ' ' || c >= 0x7f || strings.IndexByte("\"#<>`{}|\\^", c) >= 0
+	})
 }
 
 func appendEncoded(out []byte, text string, unsafe func(byte) bool) []byte {

@@ -131,7 +131,8 @@ type TLS struct {
 func (t *TLS) Config(protocol web.Protocol) (*tls.Config, error) {
 	config := &tls.Config{ServerName: t.ServerName, InsecureSkipVerify: t.Insecure, NextProtos: protocol.Offers()}
 	if t.CA != nil {
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(t.CA) {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(t.CA) {
 			return nil, errors.New("tls.ca_file holds no certificate in PEM form")
 		}
 	}

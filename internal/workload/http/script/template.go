@@ -45,7 +45,8 @@ func (t Template) IsFixed() bool { return len(t) == 0 || len(t) == 1 && t[0].Sou
 // Append renders the template, escaping each value for its place.
 func (t Template) Append(out []byte, value func(*Part) string) []byte {
 	for i := range t {
-		if out = append(out, t[i].Text...); t[i].Source != None {
+		out = append(out, t[i].Text...)
+		if t[i].Source != None {
 			out = t[i].Escape.Append(out, value(&t[i]))
 		}
 	}
@@ -64,7 +65,8 @@ func Parse(text []byte, escape func(before []byte) Escape) (t Template) {
 			continue // compressed data has pairs of braces by chance
 		}
 		before := text[done:match[0]]
-		t = append(t, Part{Text: before, Name: string(text[match[2]:match[3]]), Source: Unbound, Escape: escape(before)})
+		name := string(text[match[2]:match[3]])
+		t = append(t, Part{Text: before, Name: name, Source: Unbound, Escape: escape(before)})
 		done = match[1]
 	}
 	if done < len(text) {
@@ -97,7 +99,8 @@ func ParseTarget(text string) Template {
 
 // ParseBody parses a body of a media type.
 func ParseBody(text []byte, mediaType string) Template {
-	switch mediaType = strings.ToLower(mediaType); {
+	mediaType = strings.ToLower(mediaType)
+	switch {
 	case strings.Contains(mediaType, "json"):
 		return Parse(text, inJSON())
 	case strings.Contains(mediaType, "x-www-form-urlencoded"):

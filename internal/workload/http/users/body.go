@@ -31,11 +31,15 @@ type bodyCheck struct {
 // mostHeld bounds allHeld, however many users a slow server keeps waiting.
 const mostHeld = 512 << 20
 
-var errTooMuchHeld = driver.Failf(record.Shortage, "the replies being held to decode or capture from are over %d MiB in all", mostHeld>>20)
+var errTooMuchHeld = driver.Failf(record.Shortage,
+	"the replies being held to decode or capture from are over %d MiB in all", mostHeld>>20)
 
 func (u *user) newBodyCheck(op *operation) *bodyCheck {
 	kept := web.Buffer{Limit: int(u.script.LargestKept)}
-	b := &bodyCheck{exchange: &u.exchange, op: op, largest: u.script.LargestReply, compressed: kept, plain: kept, allHeld: &u.held}
+	b := &bodyCheck{
+		exchange: &u.exchange, op: op, largest: u.script.LargestReply,
+		compressed: kept, plain: kept, allHeld: &u.held,
+	}
 	for _, text := range op.Contains {
 		b.sought = append(b.sought, text.Text.Append(nil, u.value))
 	}
@@ -43,13 +47,14 @@ func (u *user) newBodyCheck(op *operation) *bodyCheck {
 }
 
 func (b *bodyCheck) keep(in *web.Buffer, p []byte) (int, error) {
-	if b.held += int64(len(p)); b.allHeld.Add(int64(len(p))) > mostHeld {
+	b.held += int64(len(p))
+	if b.allHeld.Add(int64(len(p))) > mostHeld {
 		return 0, errTooMuchHeld
 	}
 	return in.Write(p)
 }
 
-// release may be called on nil.
+// release takes this body's bytes off allHeld. It may be called on nil.
 func (b *bodyCheck) release() {
 	if b != nil {
 		b.allHeld.Add(-b.held)
@@ -72,7 +77,8 @@ func (b *bodyCheck) Write(p []byte) (int, error) {
 type decoded struct{ *bodyCheck }
 
 func (d decoded) Write(p []byte) (int, error) {
-	if d.size += int64(len(p)); d.size > d.largest {
+	d.size += int64(len(p))
+	if d.size > d.largest {
 		return 0, web.TooLarge(d.largest)
 	}
 	longest := 0

@@ -69,15 +69,19 @@ func (j *jar) set(c cookie, now time.Time) {
 	})
 	if at >= 0 {
 		j.remove(at)
-	} else if at = slices.IndexFunc(j.cookies, func(held cookie) bool { return len(held.path) < len(c.path) }); at < 0 {
-		at = len(j.cookies)
+	} else {
+		at = slices.IndexFunc(j.cookies, func(held cookie) bool { return len(held.path) < len(c.path) })
+		if at < 0 {
+			at = len(j.cookies)
+		}
 	}
 	if c.expired(now) {
 		return
 	}
-	j.cookies, j.size = slices.Insert(j.cookies, at, c), j.size+c.size
+	j.cookies = slices.Insert(j.cookies, at, c)
+	j.size += c.size
 	for len(j.cookies) > mostCookies || j.size > largestJar {
-		j.remove(j.leastWanted(now))
+		j.remove(j.evictionCandidate(now))
 	}
 }
 
@@ -86,7 +90,7 @@ func (j *jar) remove(i int) {
 	j.cookies = slices.Delete(j.cookies, i, i+1)
 }
 
-func (j *jar) leastWanted(now time.Time) (oldest int) {
+func (j *jar) evictionCandidate(now time.Time) (oldest int) {
 	for i := range j.cookies {
 		if j.cookies[i].expired(now) {
 			return i

@@ -49,7 +49,8 @@ func NewPopulation(s *script.Script, to *driver.Balancer, connections func(recor
 	}
 	if s.TLS != nil {
 		var err error
-		if p.origin.TLS, err = s.TLS.Config(s.Protocol); err != nil {
+		p.origin.TLS, err = s.TLS.Config(s.Protocol)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -57,7 +58,8 @@ func NewPopulation(s *script.Script, to *driver.Balancer, connections func(recor
 	var total float64
 	for i := range s.Operations {
 		total += s.Operations[i].Weight
-		p.operations, p.weights = append(p.operations, prepare(&s.Operations[i])), append(p.weights, total)
+		p.operations = append(p.operations, prepare(&s.Operations[i]))
+		p.weights = append(p.weights, total)
 		p.histories = append(p.histories, new(history))
 	}
 	return p, nil
@@ -74,7 +76,8 @@ func (p *Population) Users(step *driver.Step) (users []driver.User) {
 	}
 	for n := p.plan.Share.Index; n < count; n += p.plan.Share.Of {
 		u := newUser(p, n, step.Seat(n))
-		p.users, users = append(p.users, u), append(users, u)
+		p.users = append(p.users, u)
+		users = append(users, u)
 	}
 	return users
 }
@@ -86,7 +89,7 @@ func (p *Population) Survey(ctx context.Context) { p.balancer.Survey(ctx) }
 func (p *Population) Lanes() int { return p.balancer.Lanes() }
 
 // newClient returns the client of the nth user. Users take the service's addresses in turn.
-// At a rate the first few of each driver do most of the work, so there each driver's own take turns.
+// At a rate the first few users of each driver do most of the work, so the addresses rotate within each driver.
 func (p *Population) newClient(n int) *web.Client {
 	lane := n
 	if share := p.plan.Share; p.plan.Load.Axis() == record.Rate {

@@ -25,7 +25,8 @@ func (u *user) check(op *operation, body *bodyCheck) error {
 		if isRedirect(status) {
 			hint = `; to follow it, set "redirects: true"`
 		}
-		return driver.Failf(record.BadStatus, "status %s%s", strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status))), hint)
+		text := strings.TrimSpace(fmt.Sprint(status, " ", http.StatusText(status)))
+		return driver.Failf(record.BadStatus, "status %s%s", text, hint)
 	}
 	if body != nil {
 		if err := body.finish(); err != nil {
@@ -64,7 +65,8 @@ func (u *user) capture(c script.Capture, found gjson.Result) (string, error) {
 	}
 	switch found.Type {
 	case gjson.Null:
-		return "", driver.Failf(record.BadContent, "the reply's JSON has nothing at %q, to capture as %s", strings.Join(c.JSON, "."), name)
+		return "", driver.Failf(record.BadContent, "the reply's JSON has nothing at %q, to capture as %s",
+			strings.Join(c.JSON, "."), name)
 	case gjson.String:
 		return strings.Clone(found.Str), nil // a clone, or it would keep the whole reply alive
 	default:

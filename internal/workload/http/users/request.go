@@ -35,11 +35,14 @@ func prepare(s *script.Operation) operation {
 		}
 	}
 	for _, c := range s.Captures {
-		if op.parsesBody = op.parsesBody || c.Header == ""; c.Header != "" {
+		if c.Header == "" {
+			op.parsesBody = true
+		} else {
 			keep(c.Header)
 		}
 	}
-	if op.readsBody = op.parsesBody || len(s.Contains) > 0; op.readsBody {
+	op.readsBody = op.parsesBody || len(s.Contains) > 0
+	if op.readsBody {
 		keep(web.ContentEncoding)
 	}
 	if s.Redirects {
@@ -52,7 +55,8 @@ func prepare(s *script.Operation) operation {
 }
 
 func (op *operation) render(e *web.Exchange, value func(*script.Part) string) {
-	e.Target, e.Header = string(op.Target.Append(nil, value)), make([]web.Field, len(op.Header))
+	e.Target = string(op.Target.Append(nil, value))
+	e.Header = make([]web.Field, len(op.Header))
 	for i, h := range op.Header {
 		e.Header[i] = web.Field{Name: h.Name, Value: strings.TrimSpace(string(h.Value.Append(nil, value)))}
 	}
@@ -68,20 +72,26 @@ const mostRedirects = 10
 // perform does an operation's request and any redirects, and checks the last reply.
 func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (err error) {
 	e := &u.exchange
-	*e, e.Reply = op.request, e.Reply[:0]
+	reply := e.Reply[:0] // its memory is reused
+	*e = op.request
+	e.Reply = reply
 	var body *bodyCheck
 	defer func() {
 		body.release()
 		e.Sink, e.Body, e.Header = nil, nil, nil // an idle user holds none of them
 	}()
-	if e.Largest = u.script.LargestReply; !op.fixed {
+	e.Largest = u.script.LargestReply
+	if !op.fixed {
 		for i, part := range op.Target {
 			if part.Escape == script.Path && u.value(&op.Target[i]) == "" {
-				return driver.Failf(record.BadContent, "%s was captured empty, which would make this a different path", part.Name)
+				return driver.Failf(record.BadContent,
+					"%s was captured empty, which would make this a different path", part.Name)
 			}
 		}
-		if op.render(e, u.value); op.Target[0].Escape == script.Link {
-			if e.Target, err = u.resolve(e, u.captured[op.Target[0].Index].from, e.Target); err != nil {
+		op.render(e, u.value)
+		if op.Target[0].Escape == script.Link {
+			e.Target, err = u.resolve(e, u.captured[op.Target[0].Index].from, e.Target)
+			if err != nil {
 				return err
 			}
 		}
@@ -92,7 +102,8 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 			body = u.newBodyCheck(op)
 			e.Sink = body
 		}
-		if e.Header = header; u.jar != nil {
+		e.Header = header
+		if u.jar != nil {
 			e.Header = u.jar.addTo(header, u.site(e))
 		}
 		if err := u.client.Do(ctx, deadline, e); err != nil {
@@ -127,11 +138,16 @@ func (u *user) redirect(header []web.Field) (_ []web.Field, err error) {
 		return nil, driver.Failf(record.BadStatus, "status %d without a Location", e.Status)
 	}
 	if e.Method != http.MethodGet && e.Method != http.MethodHead {
-		if e.Status != http.StatusSeeOther && (e.Method != http.MethodPost || e.Status >= http.StatusTemporaryRedirect) {
-			return nil, driver.Failf(record.BadStatus, "status %d asks for the %s again, and it is never sent twice", e.Status, e.Method)
+		becomesGet := e.Status == http.StatusSeeOther ||
+			e.Method == http.MethodPost && e.Status < http.StatusTemporaryRedirect
+		if !becomesGet {
+			return nil, driver.Failf(record.BadStatus,
+				"status %d asks for the %s again, and it is never sent twice", e.Status, e.Method)
 		}
 		e.Method, e.Body = http.MethodGet, nil
-		header = slices.DeleteFunc(slices.Clone(header), func(f web.Field) bool { return strings.HasPrefix(f.Name, "content-") })
+		header = slices.DeleteFunc(slices.Clone(header), func(f web.Field) bool {
+			return strings.HasPrefix(f.Name, "content-")
+		})
 	}
 	e.Target, err = u.resolve(e, e.Target, location)
 	return header, err
@@ -143,7 +159,8 @@ func (u *user) url(e *web.Exchange, target string) *url.URL {
 	if err != nil {
 		at = &url.URL{Path: "/"}
 	}
-	if at.Scheme, at.Host = u.base.Scheme, u.base.Host; e.Authority != "" {
+	at.Scheme, at.Host = u.base.Scheme, u.base.Host
+	if e.Authority != "" {
 		at.Host = e.Authority
 	}
 	return at
@@ -157,7 +174,8 @@ func (u *user) resolve(e *web.Exchange, from, link string) (string, error) {
 		return "", driver.Failf(record.BadContent, "a link or redirect is no URL")
 	}
 	if !sameOrigin(there, here) && !sameOrigin(there, u.base) {
-		return "", driver.Failf(record.BadStatus, "a link or redirect leads out of the study's origin, to %s://%s", there.Scheme, there.Host)
+		return "", driver.Failf(record.BadStatus, "a link or redirect leads out of the study's origin, to %s://%s",
+			there.Scheme, there.Host)
 	}
 	return string(script.AppendTarget(nil, there.RequestURI())), nil
 }

@@ -76,7 +76,7 @@ var (
 	months    = []string{"jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"}
 )
 
-func partsDates(r rune) bool {
+func isDateDelimiter(r rune) bool {
 	return r != ':' && (r < '0' || r > '9') && (r < 'a' || r > 'z') && r < 0x7f
 }
 
@@ -84,7 +84,7 @@ func partsDates(r rune) bool {
 func parseCookieDate(text string) time.Time {
 	var clock []string
 	day, month, year := -1, -1, -1
-	for token := range strings.FieldsFuncSeq(strings.ToLower(text), partsDates) {
+	for token := range strings.FieldsFuncSeq(strings.ToLower(text), isDateDelimiter) {
 		digits := len(token) - len(strings.TrimLeft(token, "0123456789"))
 		switch {
 		case clock == nil && strings.Contains(token, ":"):

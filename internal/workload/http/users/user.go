@@ -26,7 +26,7 @@ type user struct {
 	// jar is nil until the service sets a cookie.
 	jar *jar
 
-	// op is the operation of the present turn, or -1 before the first.
+	// op is the index of the present operation, or -1 before the first.
 	op int
 	// restart sends a journey back to its start, because a value that it needs was not captured.
 	restart  bool
@@ -44,9 +44,9 @@ type capturedValue struct {
 	set        bool
 }
 
-func newUser(p *Population, n int, seat driver.UserContext) *user {
+func newUser(p *Population, n int, userCtx driver.UserContext) *user {
 	return &user{
-		Population: p, number: n, random: seat.Rand(0), client: p.newClient(n), op: -1,
+		Population: p, number: n, random: userCtx.Rand(0), client: p.newClient(n), op: -1,
 		captured: make([]capturedValue, len(p.script.Captured)),
 	}
 }
@@ -75,9 +75,9 @@ func (u *user) Start(context.Context) {}
 // Next implements driver.User.
 func (u *user) Next() driver.NextOp {
 	s := u.script
-	turn := driver.NextOp{Pace: s.Pace, Wait: s.Wait}
+	next := driver.NextOp{Pace: s.Pace, Wait: s.Wait}
 	if u.op < 0 {
-		turn.Wait = u.firstWait()
+		next.Wait = u.firstWait()
 	}
 	switch {
 	case s.Journey && u.op >= 0 && u.op+1 < len(s.Operations) && !u.restart && !u.lacks(u.op+1):
@@ -90,21 +90,21 @@ func (u *user) Next() driver.NextOp {
 		u.op = u.feasible(u.draw())
 		u.beginPass()
 	}
-	turn.Op = driver.Op(u.op)
-	return turn
+	next.Op = driver.Op(u.op)
+	return next
 }
 
 // firstWait gives the user a random phase. Journeys also start up to a whole
 // pass apart, as far as the warm-up allows, so that users don't move in step.
 func (u *user) firstWait() time.Duration {
-	wait, turns := u.script.Wait, 1
+	wait, spread := u.script.Wait, 1
 	if wait == 0 {
 		return 0
 	}
 	if u.script.Journey {
-		turns = min(len(u.script.Operations), int(u.plan.Timing.Warmup/wait)+1)
+		spread = min(len(u.script.Operations), int(u.plan.Timing.Warmup/wait)+1)
 	}
-	return time.Duration(u.random.Int64N(int64(wait) * int64(turns)))
+	return time.Duration(u.random.Int64N(int64(wait) * int64(spread)))
 }
 
 func (u *user) beginPass() {

@@ -1,4 +1,5 @@
-// Package documents makes a desktop's documents, slides, site and video from a seed, with the marks by which a user knows them.
+// Package documents makes a desktop's documents, slides, site and video from a seed, with the marks by which a user
+// recognises them.
 package documents
 
 import (
@@ -20,7 +21,8 @@ var templateFiles embed.FS
 
 // templates are parsed on first use, since every agent shares this binary.
 var templates = sync.OnceValue(func() *template.Template {
-	return template.Must(template.New("").Funcs(template.FuncMap{"add": func(a, b int) int { return a + b }}).ParseFS(templateFiles, "templates/*"))
+	funcs := template.FuncMap{"add": func(a, b int) int { return a + b }}
+	return template.Must(template.New("").Funcs(funcs).ParseFS(templateFiles, "templates/*"))
 })
 
 // source is what templates draw on.
@@ -40,7 +42,10 @@ func (source) Mark(name string, n int) string {
 	if n >= wire.Series {
 		return "#dddddd"
 	}
-	marks := map[string]wire.Mark{"saved": wire.Saved, "sheet": wire.Sheet, "recalculated": wire.Recalculated, "paragraph": wire.Paragraph, "slide": wire.Slide, "web": wire.WebPage}
+	marks := map[string]wire.Mark{
+		"saved": wire.Saved, "sheet": wire.Sheet, "recalculated": wire.Recalculated,
+		"paragraph": wire.Paragraph, "slide": wire.Slide, "web": wire.WebPage,
+	}
 	return (marks[name] + wire.Mark(n)).Hex()
 }
 
@@ -58,21 +63,23 @@ func Text(seed uint64) []byte { return office(seed, "text", 2) }
 // Sheet returns a spreadsheet whose 6,000 formulas all depend on its first cell.
 func Sheet(seed uint64) []byte { return office(seed, "spreadsheet", 0) }
 
-// Slides returns a presentation of 12.
+// Slides returns a presentation of 12 slides.
 func Slides(seed uint64) []byte { return office(seed, "presentation", 3) }
 
 // Generator names the maker of a document that no application has saved.
 const Generator = "tilemark"
 
-// office returns an OpenDocument file. Nothing on the screen says in every theme that saving has ended, so a macro in it then shows a mark.
+// office returns an OpenDocument file. Nothing on the screen says in every theme that saving has ended, so a macro
+// in the file then shows a mark.
 func office(seed uint64, kind string, pictures int) []byte {
 	s := source{stream: datagen.New(seed, kind), Kind: kind, Page: pictures}
 	var out bytes.Buffer
 	archive := zip.NewWriter(&out)
-	// Writing to memory cannot fail. The media type comes first, and bare.
+	// Writing to memory cannot fail. The media type comes first, and is not compressed.
 	mediaType := []byte("application/vnd.oasis.opendocument." + kind)
 	bare, _ := archive.CreateRaw(&zip.FileHeader{
-		Name: "mimetype", CRC32: crc32.ChecksumIEEE(mediaType), CompressedSize64: uint64(len(mediaType)), UncompressedSize64: uint64(len(mediaType)),
+		Name: "mimetype", CRC32: crc32.ChecksumIEEE(mediaType),
+		CompressedSize64: uint64(len(mediaType)), UncompressedSize64: uint64(len(mediaType)),
 	})
 	_, _ = bare.Write(mediaType)
 	add := func(name string, content []byte) {
@@ -80,7 +87,10 @@ func office(seed uint64, kind string, pictures int) []byte {
 		_, _ = file.Write(content)
 	}
 	add("content.xml", s.render(kind+".xml"))
-	for _, name := range []string{"META-INF/manifest.xml", "styles.xml", "meta.xml", "Basic/script-lc.xml", "Basic/Standard/script-lb.xml", "Basic/Standard/Marks.xml"} {
+	for _, name := range []string{
+		"META-INF/manifest.xml", "styles.xml", "meta.xml",
+		"Basic/script-lc.xml", "Basic/Standard/script-lb.xml", "Basic/Standard/Marks.xml",
+	} {
 		add(name, s.render(name[strings.LastIndex(name, "/")+1:]))
 	}
 	for n := range pictures {
@@ -95,7 +105,8 @@ func Site(seed uint64) map[string][]byte {
 	s, files := source{stream: datagen.New(seed, "site")}, map[string][]byte{}
 	for s.Page = range wire.Series {
 		name := string(rune('0' + s.Page))
-		files[name+".html"], files[name+".jpg"] = s.render("page.html"), photograph(s.stream)
+		files[name+".html"] = s.render("page.html")
+		files[name+".jpg"] = photograph(s.stream)
 	}
 	return files
 }

@@ -16,7 +16,8 @@ func Report(seed uint64) []byte {
 		var picture []byte
 		content := prose(stream, 36)
 		if n < wire.Series {
-			picture, content = photograph(stream), content+patch(wire.PDFPage+wire.Mark(n))+"q 280 0 0 210 490 130 cm /Picture Do Q\n"
+			picture = photograph(stream)
+			content += patch(wire.PDFPage+wire.Mark(n)) + "q 280 0 0 210 490 130 cm /Picture Do Q\n"
 		}
 		d.page(content, picture)
 	}
@@ -63,10 +64,12 @@ func (d *pdf) stream(keys, content string) string {
 func (d *pdf) page(content string, picture []byte) {
 	resources := "/Font << /Plain << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >>"
 	if picture != nil {
-		keys := fmt.Sprintf("/Subtype /Image /Width %d /Height %d /ColorSpace /DeviceRGB /BitsPerComponent 8 /Filter /DCTDecode", photographWidth, photographHeight)
+		keys := fmt.Sprintf("/Subtype /Image /Width %d /Height %d "+
+			"/ColorSpace /DeviceRGB /BitsPerComponent 8 /Filter /DCTDecode", photographWidth, photographHeight)
 		resources += " /XObject << /Picture " + d.stream(keys, string(picture)) + " >>"
 	}
-	d.pages = append(d.pages, d.add(fmt.Sprintf("<< /Type /Page /Parent 2 0 R /MediaBox [0 0 800 500] /Resources << %s >> /Contents %s >>", resources, d.stream("", content))))
+	const page = "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 800 500] /Resources << %s >> /Contents %s >>"
+	d.pages = append(d.pages, d.add(fmt.Sprintf(page, resources, d.stream("", content))))
 }
 
 func (d *pdf) finish() []byte {
@@ -77,6 +80,7 @@ func (d *pdf) finish() []byte {
 		index = fmt.Appendf(index, "%010d 00000 n \n", out.Len())
 		fmt.Fprintf(out, "%d 0 obj\n%s\nendobj\n", i+1, object)
 	}
-	fmt.Fprintf(out, "%strailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n", index, len(d.objects)+1, out.Len())
+	fmt.Fprintf(out, "%strailer\n<< /Size %d /Root 1 0 R >>\nstartxref\n%d\n%%%%EOF\n",
+		index, len(d.objects)+1, out.Len())
 	return out.Bytes()
 }

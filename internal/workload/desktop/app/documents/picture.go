@@ -46,10 +46,14 @@ func Video(seed uint64) (video []byte) {
 	whole := scenery(datagen.New(seed, "video"), width+pace*wire.Frames, height)
 	frame := image.NewRGBA(image.Rect(0, 0, width, height))
 	for n := range wire.Frames + 1 {
-		shown := map[bool]wire.Mark{true: wire.Played, false: wire.Playing}[n == wire.Frames]
+		shown := wire.Playing
+		if n == wire.Frames {
+			shown = wire.Played
+		}
 		draw.Draw(frame, frame.Rect, whole, image.Pt(pace*n, 0), draw.Src)
 		draw.Draw(frame, image.Rect(0, 0, mark, mark), image.NewUniform(shown.Colour()), image.Point{}, draw.Src)
-		draw.Draw(frame, image.Rect(0, mark, mark, 2*mark), image.NewUniform(color.Gray{Y: uint8(8 + 4*n)}), image.Point{}, draw.Src)
+		grey := image.NewUniform(color.Gray{Y: uint8(8 + 4*n)})
+		draw.Draw(frame, image.Rect(0, mark, mark, 2*mark), grey, image.Point{}, draw.Src)
 		video = append(video, encode(frame)...)
 	}
 	return video

@@ -1,4 +1,5 @@
-// Package rfb is a VNC client without a window: it sends keys and clicks, and keeps the screen in a frame buffer of its own.
+// Package rfb is a VNC client without a window: it sends keys and clicks, and keeps the screen in a frame buffer of
+// its own.
 package rfb
 
 import (
@@ -49,7 +50,10 @@ func (c counted) Read(p []byte) (int, error) {
 func (c *Client) Received() int64 { return c.received.Load() }
 
 // Close ends the connection.
-func (c *Client) Close() { _ = c.conn.Close(); <-c.ended }
+func (c *Client) Close() {
+	_ = c.conn.Close()
+	<-c.ended
+}
 
 // Err is nil while the connection lasts.
 func (c *Client) Err() error {
@@ -69,7 +73,11 @@ func (c *Client) send(message []byte) error {
 }
 
 func (c *Client) request(changesOnly bool) []byte {
-	message := []byte{requestUpdate, map[bool]byte{true: 1}[changesOnly], 0, 0, 0, 0}
+	var incremental byte
+	if changesOnly {
+		incremental = 1
+	}
+	message := []byte{requestUpdate, incremental, 0, 0, 0, 0}
 	return be.AppendUint16(be.AppendUint16(message, uint16(c.screen.Width)), uint16(c.screen.Height))
 }
 
@@ -80,14 +88,19 @@ func (c *Client) Look(at func(*Screen)) {
 	at(&c.screen)
 }
 
-// Await sends some input, and returns when the screen, as it is now or after an update, satisfies a function. The time is that of the update's end.
+// Await sends some input, and returns when the screen, as it is now or after an update, satisfies a function.
+// It returns the time at which that update ended.
 func (c *Client) Await(ctx context.Context, input Input, satisfied func(*Screen) bool) (time.Time, error) {
 	w := &watcher{satisfied, make(chan time.Time, 1)}
 	// A server that hangs within an update, or takes no input, can be left only by hanging up.
-	hangUp := context.AfterFunc(ctx, func() { _ = c.conn.Close() })
+	stopHangUp := context.AfterFunc(ctx, func() { _ = c.conn.Close() })
 	err := c.send(input)
-	c.Look(func(*Screen) { c.watcher = w; c.consult() })
-	if hangUp(); err != nil {
+	c.Look(func(*Screen) {
+		c.watcher = w
+		c.notifyWatcher()
+	})
+	stopHangUp()
+	if err != nil {
 		return time.Time{}, err
 	}
 	select {
@@ -106,7 +119,7 @@ func (c *Client) Await(ctx context.Context, input Input, satisfied func(*Screen)
 	return time.Time{}, ctx.Err()
 }
 
-func (c *Client) consult() {
+func (c *Client) notifyWatcher() {
 	if w := c.watcher; w != nil && w.satisfied(&c.screen) {
 		c.watcher = nil
 		w.at <- time.Now()
@@ -163,6 +176,6 @@ func (c *Client) draw(rectangles int) {
 		}
 	}
 	if in.err == nil {
-		c.consult()
+		c.notifyWatcher()
 	}
 }

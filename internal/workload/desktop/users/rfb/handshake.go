@@ -50,7 +50,8 @@ func Connect(conn net.Conn, password string) (*Client, error) {
 	}
 	width, height := c.in.short(), c.in.short()
 	c.in.skip(16)
-	if c.in.skip(c.in.long()); c.in.err != nil {
+	c.in.skip(c.in.long()) // the desktop's name
+	if c.in.err != nil {
 		return nil, c.in.err
 	} else if min(width, height) == 0 || max(width, height) > largestSide {
 		return nil, fmt.Errorf("the screen is %d by %d", width, height)

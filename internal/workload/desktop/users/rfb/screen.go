@@ -22,10 +22,10 @@ func (s *Screen) Bounds() image.Rectangle { return image.Rect(0, 0, s.Width, s.H
 // At implements image.Image.
 func (s *Screen) At(x, y int) color.Color { return s.RGBAAt(x, y) }
 
-// Opaque spares an encoder a look at every pixel.
+// Opaque returns true, which spares an image encoder from checking every pixel.
 func (*Screen) Opaque() bool { return true }
 
-// RGBAAt is black outside the screen.
+// RGBAAt returns a pixel's colour, or black outside the screen.
 func (s *Screen) RGBAAt(x, y int) color.RGBA {
 	if x < 0 || y < 0 || x >= s.Width || y >= s.Height {
 		return color.RGBA{}

@@ -94,7 +94,8 @@ func (z *zrle) unroll(tile []uint32, indexed bool) {
 		}
 		for more && length <= len(tile) {
 			part := in.byte()
-			length, more = length+part, part == 255
+			length += part
+			more = part == 255
 		}
 		if length > len(tile) {
 			in.fail("the server sent a run beyond its tile")

@@ -13,9 +13,9 @@ const longestShown = 100
 
 var longWord = regexp.MustCompile(`[\pL\d]{4,}`)
 
-// withholdSought has failures call a text of expect.contains by its number, where quoting it could give away a value
-// of a request. Replies often echo those.
-func (c *compiler) withholdSought() {
+// redactExpected makes failures name a text of expect.contains by its number, where quoting it could give away a
+// value of a request. Replies often echo those.
+func (c *compiler) redactExpected() {
 	values := c.requestValues()
 	isSent := func(word []byte) bool {
 		return slices.ContainsFunc(values, func(value []byte) bool { return bytes.Contains(value, word) })

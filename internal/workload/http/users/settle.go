@@ -43,7 +43,8 @@ func (p *Population) Settle(ctx context.Context) bool {
 	return true
 }
 
-// awaitRecovery repeats an operation until it succeeds promptly or, if it is slow by nature, until it has stopped getting quicker.
+// awaitRecovery repeats an operation until it succeeds promptly or, if it is slow by nature, until it has stopped
+// getting quicker.
 func (u *user) awaitRecovery(ctx context.Context, op int) bool {
 	prompt := min(time.Second, u.script.Timeout/2)
 	var previous time.Duration
@@ -67,8 +68,8 @@ func (u *user) awaitRecovery(ctx context.Context, op int) bool {
 func (u *user) try(ctx context.Context, op int) (took time.Duration, ok bool) {
 	u.beginPass()
 	clear(u.captured)
-	for turn := range len(u.operations) {
-		u.op = turn
+	for i := range len(u.operations) {
+		u.op = i
 		if !u.script.Journey {
 			u.op = u.feasible(op)
 		}
