@@ -65,15 +65,18 @@ func (c *Cache) Attach(disk Disk, next Filter) (Filter, error) {
 }
 
 func newCache(disk Disk, mode Mode, store *pageStore, next Filter) *cache {
-	return &cache{next: next, disk: disk, mode: mode, store: store, pages: map[int64]*slot{}, unrecorded: map[*slot]bool{}}
+	return &cache{
+		next: next, disk: disk, mode: mode, store: store,
+		pages: map[int64]*slot{}, unrecorded: map[*slot]bool{},
+	}
 }
 
-// slot is a page's place in the store. Its flags belong to whoever has locked the page, or the gate alone.
+// slot is a page's place in the store. Its flags are guarded by the page's lock, or by an exclusive lock on the gate.
 type slot struct {
 	index, page int64
 	// dirty is true if the disk lacks its content, and recorded if the store's table may say so.
 	dirty, recorded bool
-	// base is that of the page on the disk. A temporary disk has no need of it.
+	// base is the checksum of the page as the disk has it. A temporary disk has no need of it.
 	base base
 	use  *list.Element
 }
@@ -89,8 +92,9 @@ type cache struct {
 
 	mu    sync.Mutex
 	pages map[int64]*slot
-	// uses has the latest first. made counts the slots that have ever been used, and spare those that are free again.
-	uses  list.List
+	// lru has the most recently used slot first. made counts the slots that have ever been used, and spare holds
+	// those that are free again.
+	lru   list.List
 	made  int64
 	spare []*slot
 	// unrecorded holds the dirty slots that the next flush is to record.
@@ -100,7 +104,8 @@ type cache struct {
 func (c *cache) Read(p []byte, offset int64) error  { return c.eachPage(p, offset, c.readPage) }
 func (c *cache) Write(p []byte, offset int64) error { return c.eachPage(p, offset, c.writePage) }
 
-// eachPage does a request's part in each page. They go at once, so that the misses of a large one do not queue behind each other.
+// eachPage does a request's part in each page. The parts run at once, so that the misses of a large request do not
+// queue behind each other.
 func (c *cache) eachPage(p []byte, offset int64, do func(p []byte, page, within int64) error) error {
 	c.gate.RLock()
 	defer c.gate.RUnlock()
@@ -114,16 +119,16 @@ func (c *cache) eachPage(p []byte, offset int64, do func(p []byte, page, within 
 	if touched.end-touched.first == 1 {
 		return one(touched.first)
 	}
-	return together(touched, one)
+	return forEachParallel(touched, one)
 }
 
-// find counts a hit or a miss, and makes a page that is there the latest.
+// find returns a page's slot, or nil, and makes it the most recently used. If asked, it counts a hit or a miss.
 func (c *cache) find(page int64, counted bool) *slot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := c.pages[page]
 	if s != nil {
-		c.uses.MoveToFront(s.use)
+		c.lru.MoveToFront(s.use)
 	}
 	if counted && s != nil {
 		c.disk.Counts.hits.Add(1)
@@ -146,7 +151,7 @@ func (c *cache) readPage(p []byte, page, within int64) error {
 		return err
 	}
 	copy(p, (*whole)[within:])
-	c.keep(*whole, page, c.baseOf(*whole)) // the read stands without it
+	c.keep(*whole, page, c.baseOf(*whole)) // the read succeeds even if the page cannot be cached
 	return nil
 }
 
@@ -163,14 +168,14 @@ func (c *cache) writePage(p []byte, page, within int64) error {
 		return c.writeMissed(p, page, within)
 	}
 	if err := c.store.write(p, s.index, within); err == nil || s.dirty {
-		c.soil(s)
+		c.markDirty(s)
 		return err
 	}
 	c.drop(s)
 	return c.next.Write(p, page*pageSize+within)
 }
 
-// writeMissed goes straight to the disk if there is no room for the page.
+// writeMissed writes to a page that is not in the cache. It goes straight to the disk if there is no room for it.
 func (c *cache) writeMissed(p []byte, page, within int64) error {
 	whole := c.buffer(page)
 	defer nbd.Release(whole)
@@ -185,7 +190,7 @@ func (c *cache) writeMissed(p []byte, page, within int64) error {
 	if s == nil {
 		return c.next.Write(p, page*pageSize+within)
 	}
-	c.soil(s)
+	c.markDirty(s)
 	return nil
 }
 
@@ -199,20 +204,22 @@ func (c *cache) baseOf(page []byte) base {
 	return baseOf(page)
 }
 
-// buffer is as long as a page, of which a disk's last can be short.
+// buffer returns a buffer as long as a page. A disk's last page can be short.
 func (c *cache) buffer(page int64) *[]byte {
 	return nbd.Buffer(int(min(pageSize, c.disk.Size-page*pageSize)))
 }
 
-func (c *cache) soil(s *slot) {
+func (c *cache) markDirty(s *slot) {
 	if !s.dirty {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		s.dirty, c.unrecorded[s] = true, true
+		s.dirty = true
+		c.unrecorded[s] = true
 	}
 }
 
-// Flush makes the dirty pages durable where they are, and only then records them, so that the table never names a torn page.
+// Flush makes the dirty pages durable where they are, and only then records them, so that the table never names a
+// torn page.
 func (c *cache) Flush() error {
 	if c.mode == WriteThrough {
 		return c.next.Flush()
@@ -235,7 +242,7 @@ func (c *cache) Flush() error {
 	return err
 }
 
-// Close writes everything back. What it cannot stays in the store for the next start.
+// Close writes everything back. What cannot be written stays in the store for the next start.
 func (c *cache) Close() (err error) {
 	if !c.disk.Temporary {
 		if err = c.Flush(); err == nil {

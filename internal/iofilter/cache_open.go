@@ -101,7 +101,7 @@ func (c *Cache) openFile(disk Disk, path string) (file *os.File, room int64, err
 		if _, err := os.Lstat(path); err == nil {
 			return nil, 0, rawdisk.Foreign(path)
 		}
-		if err := writeWhole(path, storeMagic+string(make([]byte, Block-len(storeMagic)))); err != nil {
+		if err := writeAtomically(path, storeMagic+string(make([]byte, Block-len(storeMagic)))); err != nil {
 			return nil, 0, err
 		}
 		disk.created(path)
@@ -118,7 +118,7 @@ func (c *Cache) openFile(disk Disk, path string) (file *os.File, room int64, err
 
 // layOut empties a store, and leaves its header blank. Room is the size of a device, and 0 for a file.
 func (s *pageStore) layOut(file *os.File, room int64) error {
-	if err := s.stamp(nil); err != nil {
+	if err := s.writeHeader(nil); err != nil {
 		return err
 	}
 	if room == 0 {
@@ -135,11 +135,11 @@ func (s *pageStore) layOut(file *os.File, room int64) error {
 // gets its notes, in that order, so that a crash leaves no note without its store.
 func (c *Cache) bind(s *pageStore, disk Disk, path string, next Filter) (Filter, error) {
 	header := storeHeader{Size: disk.Size, Slots: s.slots}
-	if disk.lasting() {
+	if disk.persistent() {
 		header.Disk = disk.fullName()
 	}
-	if !disk.lasting() || c.Mode != WriteBack {
-		return next, s.stamp(&header)
+	if !disk.persistent() || c.Mode != WriteBack {
+		return next, s.writeHeader(&header)
 	}
 	header.ID, header.Folder = rand.Text(), filepath.Dir(path)
 	found, err := disk.survey()
@@ -154,7 +154,7 @@ func (c *Cache) bind(s *pageStore, disk Disk, path string, next Filter) (Filter,
 	if err != nil {
 		return nil, err
 	}
-	if err := s.stamp(&header); err != nil {
+	if err := s.writeHeader(&header); err != nil {
 		return nil, err
 	}
 	s.owed, err = disk.writeNotes(owedNote, note{ID: header.ID, Place: path})
@@ -165,8 +165,8 @@ func (s *pageStore) fingerprints() *register[fingerprint] {
 	return &register[fingerprint]{file: s.file, start: fingerprintAt}
 }
 
-// stamp writes the header, or a blank one for nil.
-func (s *pageStore) stamp(header *storeHeader) error {
+// writeHeader writes the header, or a blank one for nil.
+func (s *pageStore) writeHeader(header *storeHeader) error {
 	var line []byte
 	if header != nil {
 		line, _ = json.Marshal(header) // it has only strings and numbers

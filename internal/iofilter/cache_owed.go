@@ -45,7 +45,7 @@ func errOwed(disk Disk, owed notes) error {
 		"serve it once more with that as cache.on or, to give them up, remove %v", disk.Name, holder, owed)
 }
 
-// owedByContent finds the notes of a disk that has a new name and no label. A cache's fingerprint tells.
+// owedByContent finds the notes of a disk that has a new name and no label, by the fingerprint in each cache.
 func owedByContent(disk Disk) (owed notes) {
 	for _, n := range disk.otherNotes(owedNote) {
 		found, dirty := peekAtStore(n.Place, disk.Size)
@@ -103,7 +103,7 @@ func holds(path string, wanted fingerprint, size int64) bool {
 	return same
 }
 
-// forgetLabel tells of a label whose notes have gone, which is how a cache's writes are given up.
+// forgetLabel warns of a label whose notes have gone, and removes it. That is how a cache's writes are given up.
 func forgetLabel(disk Disk) error {
 	labelled := labelOf(disk.path, owedNote)
 	if labelled.ID == "" {
@@ -138,7 +138,7 @@ func originalOf(disk Disk, header storeHeader, found fingerprint) string {
 
 // release removes what says that a disk is owed writes.
 func release(disk Disk, owed notes) error {
-	if !disk.lasting() {
+	if !disk.persistent() {
 		return nil
 	}
 	if err := rawdisk.RemoveLabel(disk.file.file, owedNote.labelName()); err != nil {

@@ -69,7 +69,7 @@ func (r recovery) checkNotes(path string, dirty bool) error {
 	return nil
 }
 
-// countedFlushes is 0 if the count cannot be read.
+// countedFlushes returns the store's count of flushes, or 0 if it cannot be read.
 func (r recovery) countedFlushes() int64 {
 	text := formatCount(0)
 	if r.file.Read(text, flushesAt) != nil {
@@ -104,7 +104,7 @@ func (r recovery) refuse(reason string) error {
 // checkDisk refuses another disk than the store's. It returns the link through which to write back.
 func (r recovery) checkDisk(next Filter) (Filter, error) {
 	disk, other := r.disk, r.refuse(r.disk.path+" is another disk, a blank or an older copy")
-	if disk.New || !disk.lasting() || r.header.Size != disk.Size {
+	if disk.New || !disk.persistent() || r.header.Size != disk.Size {
 		return nil, other
 	}
 	if r.header.ID == "" {

@@ -4,7 +4,7 @@ import "tilemark/internal/iofilter/nbd"
 
 // keep stores a whole page, which the caller has locked, as a clean one. It returns nil if it cannot.
 func (c *cache) keep(whole []byte, page int64, onDisk base) *slot {
-	s := c.vacate()
+	s := c.freeSlot()
 	if s == nil {
 		return nil
 	}
@@ -15,13 +15,14 @@ func (c *cache) keep(whole []byte, page int64, onDisk base) *slot {
 		c.spare = append(c.spare, s)
 		return nil
 	}
-	s.base = onDisk
-	s.page, s.use, c.pages[page] = page, c.uses.PushFront(s), s
+	s.base, s.page = onDisk, page
+	s.use = c.lru.PushFront(s)
+	c.pages[page] = s
 	return s
 }
 
-// vacate returns a free slot, or nil if all are in use this moment or the oldest cannot be written back.
-func (c *cache) vacate() *slot {
+// freeSlot returns a free slot, or nil if all are in use this moment or the oldest cannot be written back.
+func (c *cache) freeSlot() *slot {
 	s, taken := c.oldest()
 	if !taken {
 		return s
@@ -37,7 +38,8 @@ func (c *cache) vacate() *slot {
 	return s
 }
 
-// oldest returns a free slot or else, taken and with its page locked, the least recently used that nobody is using.
+// oldest returns a free slot if there is one. Otherwise it returns the least recently used slot that nobody is
+// using, with its page locked, and taken is true.
 func (c *cache) oldest() (s *slot, taken bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -49,7 +51,7 @@ func (c *cache) oldest() (s *slot, taken bool) {
 		c.made++
 		return &slot{index: c.made - 1}, false
 	}
-	for use := c.uses.Back(); use != nil; use = use.Prev() {
+	for use := c.lru.Back(); use != nil; use = use.Prev() {
 		if s := use.Value.(*slot); c.locked.tryLock(span{s.page, s.page + 1}) {
 			return s, true
 		}
@@ -96,7 +98,7 @@ func (c *cache) drop(s *slot) {
 }
 
 func (c *cache) forget(s *slot) {
-	c.uses.Remove(s.use)
+	c.lru.Remove(s.use)
 	delete(c.pages, s.page)
 	delete(c.unrecorded, s)
 	s.dirty, s.recorded = false, false

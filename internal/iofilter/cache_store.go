@@ -13,7 +13,7 @@ type pageStore struct {
 	file Filter
 	// start is where the table begins.
 	start, slots int64
-	// owed exist while the store may hold what the disk lacks.
+	// owed holds the notes that exist while the store may hold what the disk lacks.
 	owed notes
 	// flushes is counted in the store and in those notes, which tells an older copy of the store from the latest.
 	flushes int64
@@ -83,7 +83,8 @@ func checkTable(entries []entry, diskSize int64) error {
 	return nil
 }
 
-// forgetBases must precede writing recorded pages back, since a crash can leave those half written.
+// forgetBases clears entries' checksums. It must precede writing recorded pages back, since a crash can leave those
+// half written.
 func (s *pageStore) forgetBases(entries ...entry) error {
 	known := false
 	for _, e := range entries {
@@ -131,7 +132,7 @@ func (s *pageStore) settle(disk Disk, next Filter) error {
 	if err := s.forgetBases(entries...); err != nil {
 		return err
 	}
-	err = together(span{0, int64(len(entries))}, func(i int64) error {
+	err = forEachParallel(span{0, int64(len(entries))}, func(i int64) error {
 		offset := entries[i].page * pageSize
 		whole := nbd.Buffer(int(min(pageSize, disk.Size-offset)))
 		defer nbd.Release(whole)

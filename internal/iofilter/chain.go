@@ -96,7 +96,8 @@ func (c Chain) CheckDisks(names []string) error {
 	if shares := Find[*Shares](c); shares != nil {
 		for _, name := range slices.Sorted(maps.Keys(shares.Weights)) {
 			if !slices.Contains(names, name) {
-				return fmt.Errorf("shares has a weight for %q, and there is no such disk%s", name, study.Suggest(name, names))
+				return fmt.Errorf("shares has a weight for %q, and there is no such disk%s",
+					name, study.Suggest(name, names))
 			}
 		}
 	}
@@ -123,10 +124,11 @@ func (c Chain) Attach(disk Disk, file Filter) (Filter, error) {
 	if disk.Log == nil {
 		disk.Log = slog.Default()
 	}
-	if disk.Log = disk.Log.With("disk", disk.Name); disk.Counts == nil {
+	disk.Log = disk.Log.With("disk", disk.Name)
+	if disk.Counts == nil {
 		disk.Counts = &Counts{}
 	}
-	if disk.lasting() {
+	if disk.persistent() {
 		if err := c.findState(&disk, file); err != nil {
 			return nil, errors.Join(err, file.Close())
 		}

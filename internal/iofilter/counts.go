@@ -28,23 +28,44 @@ type Tally struct {
 
 // Tally reads the counts.
 func (c *Counts) Tally() Tally {
-	return Tally{c.hits.Load(), c.misses.Load(), c.passed.Load(), c.held.Load(), c.outages.Load(), node.Bytes(c.behind.Load())}
+	return Tally{
+		Hits:    c.hits.Load(),
+		Misses:  c.misses.Load(),
+		Passed:  c.passed.Load(),
+		Held:    c.held.Load(),
+		Outages: c.outages.Load(),
+		Behind:  node.Bytes(c.behind.Load()),
+	}
 }
 
 // Since returns what has been counted after an earlier tally.
 func (t Tally) Since(earlier Tally) Tally {
-	return Tally{t.Hits - earlier.Hits, t.Misses - earlier.Misses, t.Passed - earlier.Passed, t.Held - earlier.Held, t.Outages - earlier.Outages, t.Behind}
+	return Tally{
+		Hits:    t.Hits - earlier.Hits,
+		Misses:  t.Misses - earlier.Misses,
+		Passed:  t.Passed - earlier.Passed,
+		Held:    t.Held - earlier.Held,
+		Outages: t.Outages - earlier.Outages,
+		Behind:  t.Behind,
+	}
 }
 
 // Plus returns the sum of two chains' tallies.
 func (t Tally) Plus(o Tally) Tally {
-	return Tally{t.Hits + o.Hits, t.Misses + o.Misses, t.Passed + o.Passed, t.Held + o.Held, t.Outages + o.Outages, t.Behind + o.Behind}
+	return Tally{
+		Hits:    t.Hits + o.Hits,
+		Misses:  t.Misses + o.Misses,
+		Passed:  t.Passed + o.Passed,
+		Held:    t.Held + o.Held,
+		Outages: t.Outages + o.Outages,
+		Behind:  t.Behind + o.Behind,
+	}
 }
 
-// HitRate is unknown until a cache has been asked for something.
+// HitRate returns the share of lookups that hit. It is unknown until a cache has been asked for something.
 func (t Tally) HitRate() (share float64, known bool) { return shareOf(t.Hits, t.Misses) }
 
-// HeldShare is unknown until a request has come to shares.
+// HeldShare returns the share of requests that were queued. It is unknown until the shares filter has had one.
 func (t Tally) HeldShare() (share float64, known bool) { return shareOf(t.Held, t.Passed) }
 
 func shareOf(some, others int64) (float64, bool) {

@@ -38,8 +38,8 @@ func (d *Delay) String() string {
 // Attach implements Settings.
 func (d *Delay) Attach(_ Disk, next Filter) (Filter, error) { return delayed{next, d}, nil }
 
-// book returns when the model finishes a request. A timer that fires late delays only its own request.
-func (d *Delay) book(size int) time.Time {
+// reserve returns when the model finishes a request. A timer that fires late delays only its own request.
+func (d *Delay) reserve(size int) time.Time {
 	service := d.Latency
 	if d.Bandwidth > 0 {
 		service += time.Duration(size) * time.Second / time.Duration(d.Bandwidth)
@@ -59,7 +59,7 @@ func (d *Delay) book(size int) time.Time {
 	return done
 }
 
-// delayed does the real work within the model's time, or else takes as long as that does.
+// delayed makes each request take the model's time, or the real work's time if that is longer.
 type delayed struct {
 	Filter
 	model *Delay
@@ -68,16 +68,16 @@ type delayed struct {
 func sleepUntil(t time.Time) { time.Sleep(time.Until(t)) }
 
 func (d delayed) Read(p []byte, offset int64) error {
-	defer sleepUntil(d.model.book(len(p)))
+	defer sleepUntil(d.model.reserve(len(p)))
 	return d.Filter.Read(p, offset)
 }
 
 func (d delayed) Write(p []byte, offset int64) error {
-	defer sleepUntil(d.model.book(len(p)))
+	defer sleepUntil(d.model.reserve(len(p)))
 	return d.Filter.Write(p, offset)
 }
 
 func (d delayed) Flush() error {
-	defer sleepUntil(d.model.book(0))
+	defer sleepUntil(d.model.reserve(0))
 	return d.Filter.Flush()
 }

@@ -175,7 +175,7 @@ func TestAPanicBelowAMirrorDoesNotEndTheProcess(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		disk, second := testDisk(100), newMemory(make([]byte, 100), &fuse{})
 		m := newMirror(disk, replica{open: second}, panicking{newMemory(nil, &fuse{})})
-		if err := contain(func() error { return m.Write([]byte{1}, 0) }); !errors.Is(err, nbd.ErrPanic) {
+		if err := catchPanic(func() error { return m.Write([]byte{1}, 0) }); !errors.Is(err, nbd.ErrPanic) {
 			t.Errorf("got %v", err)
 		}
 		if time.Sleep(10 * retryPause); disk.Counts.Tally().Behind != 100 {

@@ -29,14 +29,15 @@ type File struct {
 	writing spans
 	// After a failed flush Linux may forget the data that it could not write, and then reads would give older data.
 	flushing sync.Mutex
-	spoilt   atomic.Pointer[error]
+	failure  atomic.Pointer[error]
 	// length is the greatest that the file is known to have had.
 	length atomic.Int64
 }
 
 var errCutShort = errors.New("has been cut short")
 
-// NewFile takes over an open file. For direct I/O, which it uses if it is asked and the file allows, the size must be whole Blocks.
+// NewFile takes over an open file. It uses direct I/O if that is asked for and the file allows it, and the size must
+// then be whole Blocks.
 func NewFile(file *os.File, base int64, direct bool) *File {
 	f := &File{file: file, base: base, direct: direct && rawdisk.BypassCache(file) == nil}
 	f.checkLength()
@@ -103,56 +104,61 @@ func (f *File) read(p []byte, offset int64) error {
 	} else if err != nil {
 		return err
 	}
-	return f.trusted()
+	return f.failed()
 }
 
 func (f *File) write(p []byte, offset int64) error {
 	f.checkLength()
-	if err := f.trusted(); err != nil {
+	if err := f.failed(); err != nil {
 		return err
 	}
 	_, err := f.file.WriteAt(p, f.base+offset)
 	return err
 }
 
-// checkLength spoils a file that has shrunk. A write would make it long again, with zeroes in place of what was lost.
+// checkLength marks a file that has shrunk as failed.
+// A write would make it long again, with zeroes in place of what was lost.
 func (f *File) checkLength() {
 	known := f.length.Load()
 	if length, err := f.file.Seek(0, io.SeekEnd); err == nil && length < known {
-		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s %w", f.file.Name(), errCutShort)))
+		f.failure.CompareAndSwap(nil, new(fmt.Errorf("%s %w", f.file.Name(), errCutShort)))
 	} else if length > known {
 		f.length.CompareAndSwap(known, length)
 	}
 }
 
-// checkNamed spoils a file that has been removed or replaced, since what is written to it will go when it is closed.
+// checkNamed marks a file that has been removed or replaced as failed, since what is written to it will go when it
+// is closed.
 func (f *File) checkNamed() {
 	if !f.named {
 		return
 	}
 	var status unix.Stat_t
 	if unix.Fstat(int(f.file.Fd()), &status) == nil && status.Mode&unix.S_IFMT == unix.S_IFREG && status.Nlink == 0 {
-		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s has been removed or replaced while in use", f.file.Name())))
+		f.failure.CompareAndSwap(nil, new(fmt.Errorf("%s has been removed or replaced while in use", f.file.Name())))
 	}
 }
 
-func (f *File) trusted() error {
-	if err := f.spoilt.Load(); err != nil {
+// failed returns the error after which the file cannot be trusted, or nil.
+func (f *File) failed() error {
+	if err := f.failure.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// Flush implements Filter. Once it has failed, so does everything. Linux tells only one caller, so they take turns.
+// Flush implements Filter. Once it has failed, so does every later call.
+// Linux reports a failed flush to only one caller, so flushes run one at a time.
 func (f *File) Flush() error {
 	f.flushing.Lock()
 	defer f.flushing.Unlock()
 	f.checkLength()
 	f.checkNamed()
 	if err := rawdisk.Sync(f.file); err != nil {
-		f.spoilt.CompareAndSwap(nil, new(fmt.Errorf("%s could not be flushed, and may have lost data: %w", f.file.Name(), err)))
+		lost := fmt.Errorf("%s could not be flushed, and may have lost data: %w", f.file.Name(), err)
+		f.failure.CompareAndSwap(nil, &lost)
 	}
-	return f.trusted()
+	return f.failed()
 }
 
 // Close implements Filter.

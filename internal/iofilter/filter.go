@@ -65,10 +65,10 @@ type Disk struct {
 	pair *pair
 }
 
-// lasting reports whether a disk can be served again by a later start.
-func (d Disk) lasting() bool { return !d.Temporary && d.file != nil }
+// persistent reports whether a disk can be served again by a later start.
+func (d Disk) persistent() bool { return !d.Temporary && d.file != nil }
 
-// survey takes the fingerprint of a lasting disk's file.
+// survey takes the fingerprint of a persistent disk's file.
 func (d Disk) survey() (fingerprint, error) {
 	if err := d.file.Flush(); err != nil {
 		return fingerprint{}, err

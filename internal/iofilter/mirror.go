@@ -13,7 +13,8 @@ import (
 // regionSize is the unit in which a mirror notes what its replica may lack.
 const regionSize = 1 << 20
 
-// Mirror writes everything to a replica too, before it answers. Without the replica it goes on alone, and catches up afterwards.
+// Mirror writes everything to a replica too, before it answers.
+// Without the replica it goes on alone, and catches up afterwards.
 type Mirror struct {
 	// To is a folder, a file or the URI of an NBD export. The default is the disk's folder.
 	To          string   `study:"to"`
@@ -30,7 +31,8 @@ func (m *Mirror) check(s study.Section) {
 	}
 }
 
-// Attach implements Settings. A replica can have missed anything since it was last seen, so all of it is compared in the background.
+// Attach implements Settings. A replica can have missed anything since it was last seen, so all of it is compared in
+// the background.
 func (m *Mirror) Attach(disk Disk, next Filter) (Filter, error) {
 	target, err := m.openReplica(disk)
 	if err != nil {
@@ -42,7 +44,8 @@ func (m *Mirror) Attach(disk Disk, next Filter) (Filter, error) {
 func newMirror(disk Disk, target replica, next Filter) *mirror {
 	m := &mirror{
 		Filter: next, disk: disk, reopen: target.reopen, replica: target.open,
-		behind: map[int64]bool{}, unflushed: map[int64]bool{}, fell: make(chan struct{}, 1), stop: make(chan struct{}),
+		behind: map[int64]bool{}, unflushed: map[int64]bool{},
+		fellBehind: make(chan struct{}, 1), stop: make(chan struct{}),
 		unexplained: map[int64]bool{}, aside: &displaced{disk: disk, from: "the replica"},
 	}
 	if !disk.New || !target.blank {
@@ -74,10 +77,10 @@ type mirror struct {
 	unexplained map[int64]bool
 	aside       *displaced
 
-	fell, stop chan struct{}
-	following  sync.WaitGroup
-	// complaint is the last reason that was logged for not catching up.
-	complaint string
+	fellBehind, stop chan struct{}
+	following        sync.WaitGroup
+	// lastLogged is the last reason that was logged for not catching up.
+	lastLogged string
 }
 
 func (m *mirror) current() Filter {
@@ -90,7 +93,7 @@ func (m *mirror) Write(p []byte, offset int64) error {
 	m.gate.RLock()
 	defer m.gate.RUnlock()
 	bytes, regions := spanOf(offset, len(p), 1), spanOf(offset, len(p), regionSize)
-	writable := m.explain(regions)
+	writable := m.compareFirst(regions)
 	m.writing.lock(bytes)
 	defer m.writing.unlock(bytes)
 	copied := make(chan bool, 1)
@@ -108,9 +111,9 @@ func (m *mirror) Write(p []byte, offset int64) error {
 	return err
 }
 
-// explain brings forward the comparison of regions that are about to be written to.
+// compareFirst brings forward the comparison of unexplained regions that are about to be written to.
 // It reports whether the replica may then be written to. The caller shares the gate.
-func (m *mirror) explain(regions span) bool {
+func (m *mirror) compareFirst(regions span) bool {
 	for region := regions.first; region < regions.end; region++ {
 		if m.isUnexplained(region) && (m.current() == nil || !m.copyRegion(region)) {
 			return false
@@ -131,7 +134,7 @@ func (m *mirror) isUnexplained(region int64) bool {
 func (m *mirror) compareAll(mayHoldOthers, unchanged bool) {
 	for region := range (m.disk.Size + regionSize - 1) / regionSize {
 		explained := unchanged && m.behind[region]
-		if mayHoldOthers && m.disk.lasting() && !explained {
+		if mayHoldOthers && m.disk.persistent() && !explained {
 			m.unexplained[region] = true
 		}
 		m.mark(region)
@@ -219,12 +222,12 @@ func (m *mirror) lengthOf(region int64) int64 { return min(regionSize, m.disk.Si
 
 func (m *mirror) wake() {
 	select {
-	case m.fell <- struct{}{}:
+	case m.fellBehind <- struct{}{}:
 	default:
 	}
 }
 
-// Close does not wait for the replica to catch up, and says if it had not.
+// Close does not wait for the replica to catch up, and warns if it is still behind.
 func (m *mirror) Close() error {
 	close(m.stop)
 	m.following.Wait()

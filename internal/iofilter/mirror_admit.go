@@ -45,7 +45,8 @@ func (p *pair) acceptDisk(replica *fingerprint, place string) error {
 		return p.errReplaced(place)
 	}
 	if p.snapshot().Replaced {
-		p.disk.Log.Warn("the disk has been replaced or changed; it has what its replica has, so it is mirrored as it is")
+		p.disk.Log.Warn("the disk has been replaced or changed; " +
+			"it has what its replica has, so it is mirrored as it is")
 	}
 	return p.update(func(s *pairState) { s.Replaced = false })
 }

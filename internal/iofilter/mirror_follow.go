@@ -19,7 +19,7 @@ func (m *mirror) follow() {
 		select {
 		case <-m.stop:
 			return
-		case <-m.fell:
+		case <-m.fellBehind:
 		}
 		for !m.reconnect() || !m.catchUp() {
 			select {
@@ -64,18 +64,18 @@ func (m *mirror) reconnect() bool {
 
 // distrust counts all of the disk as behind, since something else is in its replica's place.
 func (m *mirror) distrust(reason error) {
-	m.complain(reason)
+	m.logOnce(reason)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.compareAll(true, false)
 }
 
-// complain logs why the replica stays behind, unless it has just done so.
-func (m *mirror) complain(reason error) {
+// logOnce logs why the replica stays behind, unless it has just done so.
+func (m *mirror) logOnce(reason error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.complaint != reason.Error() {
-		m.complaint = reason.Error()
+	if m.lastLogged != reason.Error() {
+		m.lastLogged = reason.Error()
 		m.disk.Log.Warn("the replica cannot catch up", "error", reason)
 	}
 }
@@ -99,7 +99,8 @@ func (m *mirror) catchUp() bool {
 	m.gate.RLock()
 	defer m.gate.RUnlock()
 	m.flushReplica()
-	if all = all && m.current() != nil; all && len(regions) > 0 && !m.disk.Temporary {
+	all = all && m.current() != nil
+	if all && len(regions) > 0 && !m.disk.Temporary {
 		m.disk.Log.Info("the replica has caught up")
 	}
 	return all
@@ -113,10 +114,10 @@ func (m *mirror) copyRegion(region int64) bool {
 	ours, theirs := nbd.Buffer(int(length)), nbd.Buffer(int(length))
 	defer nbd.Release(ours)
 	defer nbd.Release(theirs)
-	if contain(func() error { return m.Read(*ours, offset) }) != nil {
+	if catchPanic(func() error { return m.Read(*ours, offset) }) != nil {
 		return false
 	}
-	var unkept error
+	var keepErr error
 	copied := m.onReplica(func(r Filter) error {
 		unread := r.Read(*theirs, offset)
 		if unread == nil && bytes.Equal(*ours, *theirs) {
@@ -124,17 +125,17 @@ func (m *mirror) copyRegion(region int64) bool {
 		}
 		// What cannot be read cannot be kept, and writing may mend it.
 		if unread == nil && m.isUnexplained(region) {
-			unkept = m.aside.keep(*theirs, *ours, offset)
+			keepErr = m.aside.keep(*theirs, *ours, offset)
 		}
-		if unkept != nil {
+		if keepErr != nil {
 			return nil //nolint:nilerr // it is no fault of the replica's, and is told below
 		}
 		return r.Write(*ours, offset)
 	})
-	if unkept != nil {
-		m.complain(unkept)
+	if keepErr != nil {
+		m.logOnce(keepErr)
 	}
-	if !copied || unkept != nil {
+	if !copied || keepErr != nil {
 		return false
 	}
 	m.mu.Lock()

@@ -15,7 +15,7 @@ import (
 
 const mirrorSuffix = ".mirror"
 
-// replica is a mirror's, when it starts.
+// replica is a mirror's replica, as it is found at the start.
 type replica struct {
 	// open is nil if it cannot be reached.
 	open   Filter
@@ -80,7 +80,8 @@ func (m *Mirror) resume(disk Disk, place string) (r replica, err error) {
 	} else if err != nil {
 		return r, err
 	}
-	if r.open, err = disk.pair.admit(opened, place, true); err != nil {
+	r.open, err = disk.pair.admit(opened, place, true)
+	if err != nil {
 		return r, err
 	}
 	if err := disk.pair.bind(place); err != nil {
@@ -200,7 +201,7 @@ func (p *pair) isReplica(file Filter, size int64) bool {
 	return same
 }
 
-// temporaryReplica has no name by which to come back.
+// temporaryReplica makes a replica in a file without a name, so it cannot be reopened once it is lost.
 func temporaryReplica(disk Disk, folder string) (replica, error) {
 	file, err := rawdisk.Scratch(folder)
 	if err != nil {
@@ -229,7 +230,7 @@ func (m *Mirror) dial(disk Disk) (Filter, error) {
 	return client, nil
 }
 
-// adoptExport treats one that is new to the disk as it would a raw device.
+// adoptExport takes an NBD export that is new to the disk as its replica, with the checks that a raw device gets.
 func (m *Mirror) adoptExport(disk Disk) (r replica, err error) {
 	if !slices.Contains(m.DestroyData, m.To) {
 		return r, rawdisk.Permitted(m.To, nil)

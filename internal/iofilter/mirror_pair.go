@@ -141,7 +141,8 @@ func (p *pair) recognize() (err error) {
 		p.state.Replaced = true
 	}
 	p.state.Disk, err = p.disk.survey()
-	p.current, p.unsaved = p.state.Disk, true
+	p.current = p.state.Disk
+	p.unsaved = true
 	return err
 }
 
@@ -225,7 +226,7 @@ func (p *pair) createState(path string) error {
 		return err
 	}
 	head := append([]byte(pairMagic), zeroes[len(pairMagic):]...)
-	if err := errors.Join(p.closeState(), writeWhole(path, string(head)+string(content))); err != nil {
+	if err := errors.Join(p.closeState(), writeAtomically(path, string(head)+string(content))); err != nil {
 		return err
 	}
 	p.disk.created(path)

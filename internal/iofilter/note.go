@@ -120,7 +120,7 @@ func (n note) write(path string) error {
 	if err != nil {
 		return err
 	}
-	return writeWhole(path, fmt.Sprintf("%s%s%s\n", noteMagic, formatCount(n.flushes), text))
+	return writeAtomically(path, fmt.Sprintf("%s%s%s\n", noteMagic, formatCount(n.flushes), text))
 }
 
 // setFlushes does not wait for the count to be durable, since one that is too low does no harm.

@@ -114,7 +114,7 @@ func (d Disk) otherNotes(kind noteKind) (found notes) {
 func (d Disk) writeNotes(kind noteKind, n note) (written notes, _ error) {
 	n.Disk = d.fullName()
 	labelled := label{ID: n.ID}
-	_, homeless := d.home()
+	_, homeErr := d.home()
 	for _, folder := range d.noteFolders() {
 		n.Copies = append(n.Copies, filepath.Join(folder, d.Name+string(kind)))
 	}
@@ -127,7 +127,7 @@ func (d Disk) writeNotes(kind noteKind, n note) (written notes, _ error) {
 		if err != nil && i == 0 {
 			return nil, err
 		} else if err != nil {
-			homeless = err
+			homeErr = err
 			continue
 		}
 		d.created(n.path)
@@ -139,9 +139,9 @@ func (d Disk) writeNotes(kind noteKind, n note) (written notes, _ error) {
 		return nil, err
 	}
 	err = rawdisk.SetLabel(d.file.file, kind.labelName(), text)
-	if err != nil && homeless != nil && kind == owedNote {
+	if err != nil && homeErr != nil && kind == owedNote {
 		return nil, errors.Join(fmt.Errorf("%s can have neither a label nor a note of its own (%w), "+
-			"so a later start could miss what its cache holds; mend that, or use write-through", d.Name, homeless),
+			"so a later start could miss what its cache holds; mend that, or use write-through", d.Name, homeErr),
 			written.remove())
 	}
 	return written, nil

@@ -50,13 +50,16 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 	if err != nil {
 		return disk, nil, err
 	}
-	disk.Name, disk.Size, disk.Folder, disk.Direct = filepath.Base(path), size, s.Folder, s.Direct
-	if disk.path = path; disk.New { // only now can nobody else be serving it
+	disk.Name, disk.Size = filepath.Base(path), size
+	disk.Folder, disk.Direct = s.Folder, s.Direct
+	disk.path = path
+	if disk.New { // only now can nobody else be serving it
 		disk.made = &[]string{path}
 	}
 	file := newNamedFile(open, s.Direct)
 	info, err := open.Stat()
-	disk.file, disk.device = file, err == nil && rawdisk.IsDevice(info)
+	disk.file = file
+	disk.device = err == nil && rawdisk.IsDevice(info)
 	switch {
 	case err != nil:
 	case size == 0:
@@ -64,7 +67,8 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 	case s.Size > 0 && int64(s.Size) != size:
 		err = fmt.Errorf("%s exists with %v, and is not resized", s.Path, node.Bytes(size))
 	case s.Direct && (!file.Direct() || size%Block != 0):
-		err = fmt.Errorf("%s cannot have direct I/O, which takes a file system that offers it and a size that is a multiple of 4 KiB", s.Path)
+		err = fmt.Errorf("%s cannot have direct I/O, "+
+			"which takes a file system that offers it and a size that is a multiple of 4 KiB", s.Path)
 	case s.Folder != "":
 	case disk.device && (Find[*Cache](chain) != nil || Find[*Mirror](chain) != nil):
 		err = fmt.Errorf("%s is a device, so its cache or mirror needs a folder that lasts; give --state", s.Path)
@@ -77,8 +81,8 @@ func (s Source) Open(chain Chain) (disk Disk, _ *File, err error) {
 	return disk, file, nil
 }
 
-// Discard removes a disk that Open has just created, and what its filters have created for it, after a start that failed.
-// It leaves any other disk alone.
+// Discard removes a disk that Open has just created, and what its filters have created for it, after a start that
+// failed. It leaves any other disk alone.
 func (d Disk) Discard() (err error) {
 	if d.made == nil {
 		return nil
@@ -104,7 +108,8 @@ func (s Source) create() error {
 		return err
 	}
 	name := filepath.Base(s.Path)
-	if err := checkNotLost(Disk{Name: name, Folder: cmp.Or(s.Folder, folder), path: filepath.Join(folder, name)}); err != nil {
+	wanted := Disk{Name: name, Folder: cmp.Or(s.Folder, folder), path: filepath.Join(folder, name)}
+	if err := checkNotLost(wanted); err != nil {
 		return err
 	}
 	file, err := os.OpenFile(s.Path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)

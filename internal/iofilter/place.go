@@ -10,8 +10,8 @@ import (
 	"strings"
 )
 
-// writeWhole gives a file its name only once its content is durable.
-func writeWhole(path, content string) error {
+// writeAtomically gives a file its name only once its content is durable.
+func writeAtomically(path, content string) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".tilemark-")
 	if err != nil {
 		return err

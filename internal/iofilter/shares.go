@@ -12,7 +12,8 @@ import (
 
 const (
 	defaultThreshold = 30 * time.Millisecond
-	// fewestOutstanding is how narrow the window gets, so that a threshold which the device cannot meet does not stop it.
+	// fewestOutstanding is how narrow the window gets, so that a threshold which the device cannot meet does not
+	// stop it.
 	fewestOutstanding = 4
 	// The window is reconsidered after a round, which has at least so many requests.
 	shortestRound = 16
@@ -23,10 +24,11 @@ const (
 // Shares divides the device below it between its chain's disks, while that answers more slowly than a threshold.
 //
 // It limits the outstanding requests to a window, which narrows until the latency is back at the threshold. Those that
-// wait go by start-time fair queueing, so a disk gains nothing by having been idle, and what it does not use goes to the others.
+// wait go by start-time fair queueing, so a disk gains nothing by having been idle, and what it does not use goes to
+// the others.
 type Shares struct {
 	Threshold time.Duration `study:"threshold,min=10us,max=1min"`
-	// Weights holds those of disks by name. The others' is 1.
+	// Weights holds the weights of disks by name. Any other disk has a weight of 1.
 	Weights map[string]int `study:"weights,min=1,max=1_000_000"`
 
 	mu sync.Mutex
@@ -63,7 +65,8 @@ func (s *Shares) String() string {
 
 // Attach implements Settings.
 func (s *Shares) Attach(disk Disk, next Filter) (Filter, error) {
-	return &shareholder{Filter: next, shares: s, weight: float64(cmp.Or(s.Weights[disk.Name], 1)), counts: disk.Counts}, nil
+	weight := float64(cmp.Or(s.Weights[disk.Name], 1))
+	return &shareholder{Filter: next, shares: s, weight: weight, counts: disk.Counts}, nil
 }
 
 type shareholder struct {
@@ -86,7 +89,7 @@ func (h *shareholder) Write(p []byte, offset int64) error {
 	return h.Filter.Write(p, offset)
 }
 
-// enter returns when, and at what time, a request may go down.
+// enter waits until a request may go to the device, and returns that time.
 func (h *shareholder) enter(size int) time.Time {
 	s := h.shares
 	s.mu.Lock()
@@ -103,7 +106,9 @@ func (h *shareholder) enter(size int) time.Time {
 		return time.Now()
 	}
 	w := waiter{tag, make(chan struct{})}
-	at, _ := slices.BinarySearchFunc(s.waiting, tag, func(other waiter, tag float64) int { return cmp.Or(cmp.Compare(other.tag, tag), -1) })
+	at, _ := slices.BinarySearchFunc(s.waiting, tag, func(other waiter, tag float64) int {
+		return cmp.Or(cmp.Compare(other.tag, tag), -1) // a request goes after those with the same tag
+	})
 	s.waiting = slices.Insert(s.waiting, at, w)
 	s.mu.Unlock()
 	h.counts.held.Add(1)
@@ -114,7 +119,8 @@ func (h *shareholder) enter(size int) time.Time {
 func (s *Shares) hasRoom() bool { return s.window == 0 || s.outstanding < int(s.window) }
 
 func (s *Shares) admit(tag float64) {
-	s.now, s.outstanding = max(s.now, tag), s.outstanding+1
+	s.now = max(s.now, tag)
+	s.outstanding++
 	s.round.peak = max(s.round.peak, s.outstanding)
 }
 
@@ -123,12 +129,16 @@ func (h *shareholder) leave(entered time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := &s.round
-	r.first, r.requests, r.latency = cmp.Or(r.first, h), r.requests+1, r.latency+latency
+	r.first = cmp.Or(r.first, h)
+	r.requests++
+	r.latency += latency
 	// A disk of little weight may wait through a whole round.
 	r.several = r.several || r.first != h || s.outstanding+len(s.waiting) > h.unfinished
-	s.outstanding, h.unfinished = s.outstanding-1, h.unfinished-1
+	s.outstanding--
+	h.unfinished--
 	if r.requests >= max(shortestRound, r.peak) {
-		s.window, s.round = s.nextWindow(), round{peak: s.outstanding}
+		s.window = s.nextWindow()
+		s.round = round{peak: s.outstanding}
 	}
 	for len(s.waiting) > 0 && s.hasRoom() {
 		s.admit(s.waiting[0].tag)

@@ -50,6 +50,7 @@ func (s *spans) unlock(held span) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := len(s.held) - 1
-	s.held[slices.Index(s.held, held)], s.held = s.held[last], s.held[:last]
+	s.held[slices.Index(s.held, held)] = s.held[last]
+	s.held = s.held[:last]
 	s.freed.Broadcast()
 }

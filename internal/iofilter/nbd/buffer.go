@@ -5,10 +5,11 @@ import (
 	"sync"
 )
 
-// pools holds buffers by the power of two of their capacity. From 4 KiB up, Go puts those on page boundaries, as direct I/O needs.
+// pools holds buffers by the power of two of their capacity.
+// From 4 KiB up, Go puts those on page boundaries, as direct I/O needs.
 var pools [bits.UintSize]sync.Pool
 
-// Buffer returns one of any content, for Release to take back.
+// Buffer returns a buffer of a size, which is not zeroed. Release takes it back.
 func Buffer(size int) *[]byte {
 	power := bits.Len(uint(max(size, 4096) - 1))
 	b, reused := pools[power].Get().(*[]byte)

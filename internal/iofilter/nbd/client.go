@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// patience is how long a client waits for a server, before it takes that for lost.
-const patience = 10 * time.Second
+// serverTimeout is how long a client waits for a server, before it takes that for lost.
+const serverTimeout = 10 * time.Second
 
 // Address is where an export is.
 type Address struct{ Network, Address, Export string }
@@ -24,7 +24,8 @@ func ParseURI(uri string) (Address, error) {
 	u, err := url.Parse(uri)
 	switch {
 	case err == nil && u.Scheme == "nbd" && u.Hostname() != "":
-		return Address{"tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "10809")), strings.TrimPrefix(u.Path, "/")}, nil
+		hostPort := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "10809"))
+		return Address{"tcp", hostPort, strings.TrimPrefix(u.Path, "/")}, nil
 	case err == nil && u.Scheme == "nbd+unix" && u.Query().Get("socket") != "":
 		return Address{"unix", u.Query().Get("socket"), strings.TrimPrefix(u.Path, "/")}, nil
 	}
@@ -35,7 +36,8 @@ func ParseURI(uri string) (Address, error) {
 func (a Address) String() string {
 	u := url.URL{Scheme: "nbd", Host: a.Address, Path: "/" + a.Export}
 	if a.Network == "unix" {
-		u.Scheme, u.Host, u.RawQuery = "nbd+unix", "", "socket="+strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(a.Address))
+		u.Scheme, u.Host = "nbd+unix", ""
+		u.RawQuery = "socket=" + strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(a.Address))
 	}
 	return u.String()
 }
@@ -59,23 +61,23 @@ type call struct {
 	done chan error
 }
 
-// Dial connects.
+// Dial connects to an export.
 func Dial(a Address) (*Client, error) {
-	conn, err := net.DialTimeout(a.Network, a.Address, patience)
+	conn, err := net.DialTimeout(a.Network, a.Address, serverTimeout)
 	if err != nil {
 		return nil, err
 	}
 	c := &Client{conn: conn, in: bufio.NewReaderSize(conn, 64<<10), calls: map[uint64]call{}}
-	giveUp := time.AfterFunc(patience, func() { _ = conn.Close() })
+	giveUp := time.AfterFunc(serverTimeout, func() { _ = conn.Close() })
 	if err := c.negotiate(a.Export); !giveUp.Stop() || err != nil {
 		_ = conn.Close()
-		return nil, fmt.Errorf("the NBD server at %s: %w", a.Address, cmp.Or(err, error(errSilent)))
+		return nil, fmt.Errorf("the NBD server at %s: %w", a.Address, cmp.Or(err, error(errNoAnswer)))
 	}
 	go c.receive()
 	return c, nil
 }
 
-const errSilent = protocolError("it did not answer in time")
+const errNoAnswer = protocolError("it did not answer in time")
 
 func (c *Client) negotiate(name string) error {
 	greeting, err := readFull(c.in, 18)
@@ -84,8 +86,14 @@ func (c *Client) negotiate(name string) error {
 	} else if be.Uint64(greeting) != greetingMagic || be.Uint64(greeting[8:]) != optionMagic {
 		return protocolError("it does not speak NBD")
 	}
-	ask := be.AppendUint32(be.AppendUint32(be.AppendUint64(be.AppendUint32(nil, fixedNewstyle), optionMagic), uint32(optionGo)), uint32(len(name)+6))
-	if _, err := c.conn.Write(be.AppendUint16(append(be.AppendUint32(ask, uint32(len(name))), name...), 0)); err != nil {
+	ask := be.AppendUint32(nil, fixedNewstyle)
+	ask = be.AppendUint64(ask, optionMagic)
+	ask = be.AppendUint32(ask, uint32(optionGo))
+	ask = be.AppendUint32(ask, uint32(len(name)+6)) // the length of all that follows
+	ask = be.AppendUint32(ask, uint32(len(name)))
+	ask = append(ask, name...)
+	ask = be.AppendUint16(ask, 0) // no particular information is asked for
+	if _, err := c.conn.Write(ask); err != nil {
 		return err
 	}
 	for {
@@ -122,7 +130,7 @@ func (c *Client) Write(p []byte, offset int64) error {
 // Flush makes earlier writes durable.
 func (c *Client) Flush() error { return c.call(request{command: commandFlush}, nil, nil) }
 
-// Close says goodbye, if anyone is there.
+// Close tells the server that the client is leaving, if it can, and closes the connection.
 func (c *Client) Close() error {
 	_ = c.conn.SetWriteDeadline(time.Now().Add(time.Second))
 	_, _ = c.conn.Write(request{command: commandDisconnect}.encode())
@@ -138,9 +146,10 @@ func (c *Client) call(r request, from, into []byte) error {
 		return c.lost
 	}
 	c.cookie++
-	r.cookie, c.calls[c.cookie] = c.cookie, own
+	r.cookie = c.cookie
+	c.calls[c.cookie] = own
 	c.mu.Unlock()
-	defer time.AfterFunc(patience, func() { _ = c.conn.Close() }).Stop()
+	defer time.AfterFunc(serverTimeout, func() { _ = c.conn.Close() }).Stop()
 	c.sending.Lock()
 	if _, err := (&net.Buffers{r.encode(), from}).WriteTo(c.conn); err != nil {
 		_ = c.conn.Close() // which fails every call

@@ -9,7 +9,10 @@ const exportFlags = hasFlags | sendsFlush | sendsFUA | multiConn
 
 // negotiate returns nil once the session has an export.
 func (s *Server) negotiate(c *session) error {
-	if _, err := c.conn.Write(be.AppendUint16(be.AppendUint64(be.AppendUint64(nil, greetingMagic), optionMagic), fixedNewstyle|noZeroes)); err != nil {
+	greeting := be.AppendUint64(nil, greetingMagic)
+	greeting = be.AppendUint64(greeting, optionMagic)
+	greeting = be.AppendUint16(greeting, fixedNewstyle|noZeroes)
+	if _, err := c.conn.Write(greeting); err != nil {
 		return err
 	}
 	answer, err := readFull(c.in, 4)
@@ -60,7 +63,7 @@ func (s *Server) answer(c *session, o option, data []byte, flags uint32) ([]byte
 		}
 		return append(e.describe(nil), make([]byte, padding)...), nil
 	case optionAbort:
-		return o.reply(replyAck, nil), errLeft
+		return o.reply(replyAck, nil), errAborted
 	case optionList:
 		if len(data) > 0 {
 			return o.reply(replyInvalid, nil), nil
@@ -75,8 +78,12 @@ func (s *Server) answer(c *session, o option, data []byte, flags uint32) ([]byte
 		if e == nil {
 			return o.reply(replyUnknown, []byte("there is no such export")), nil
 		}
-		sizes := be.AppendUint32(be.AppendUint32(be.AppendUint32(be.AppendUint16(nil, infoBlockSize), 1), 4096), Largest)
-		return slices.Concat(o.reply(replyInfo, e.describe(be.AppendUint16(nil, infoExport))), o.reply(replyInfo, sizes), o.reply(replyAck, nil)), nil
+		info := e.describe(be.AppendUint16(nil, infoExport))
+		sizes := be.AppendUint16(nil, infoBlockSize)
+		sizes = be.AppendUint32(sizes, 1)    // the minimum
+		sizes = be.AppendUint32(sizes, 4096) // the preferred size
+		sizes = be.AppendUint32(sizes, Largest)
+		return slices.Concat(o.reply(replyInfo, info), o.reply(replyInfo, sizes), o.reply(replyAck, nil)), nil
 	default:
 		return o.reply(replyUnsupported, nil), nil
 	}
@@ -98,7 +105,8 @@ func (s *Server) list() (replies []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.exports {
-		replies = append(replies, optionList.reply(replyServer, append(be.AppendUint32(nil, uint32(len(e.name))), e.name...))...)
+		name := append(be.AppendUint32(nil, uint32(len(e.name))), e.name...)
+		replies = append(replies, optionList.reply(replyServer, name)...)
 	}
 	return append(replies, optionList.reply(replyAck, nil)...)
 }

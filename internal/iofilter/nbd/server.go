@@ -18,7 +18,8 @@ type Device interface {
 	Flush() error
 }
 
-// ErrPanic is for a device that has recovered from a panic in a goroutine of its own. The server treats it as the panic itself.
+// ErrPanic is for a device that has recovered from a panic in a goroutine of its own.
+// The server treats it as the panic itself.
 var ErrPanic = errors.New("a filter panicked")
 
 // export is a device under a name.
@@ -28,13 +29,14 @@ type export struct {
 	size int64
 	// broken is set by a panic, after which nothing that the device says can be trusted.
 	broken atomic.Bool
-	// complained is when an error was last logged, in Unix seconds.
-	complained atomic.Int64
+	// lastLogged is when an error was last logged, in Unix seconds.
+	lastLogged atomic.Int64
 }
 
 // Server serves exports, which can come and go. The zero value has none.
 type Server struct {
-	// Private keeps the exports' names from clients, so that they serve as passwords. Otherwise the first is also the default.
+	// Private keeps the exports' names from clients, so that they serve as passwords.
+	// Otherwise the first export is also the default.
 	Private bool
 	Log     *slog.Logger
 
@@ -73,7 +75,8 @@ func (s *Server) end(which func(*export) bool) {
 	s.exports = slices.DeleteFunc(s.exports, which)
 	for session, e := range s.sessions {
 		if which(e) {
-			ending, _ = append(ending, session), session.conn.Close()
+			ending = append(ending, session)
+			_ = session.conn.Close()
 		}
 	}
 	s.mu.Unlock()
@@ -86,7 +89,8 @@ func (s *Server) end(which func(*export) bool) {
 func (s *Server) Listen(listener net.Listener) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.listeners = append(s.listeners, listener); s.sessions == nil {
+	s.listeners = append(s.listeners, listener)
+	if s.sessions == nil {
 		s.sessions = map[*session]*export{}
 	}
 	go func() {
@@ -133,14 +137,15 @@ func (s *Server) serve(c *session) {
 	close(c.ended)
 }
 
-// find returns nil if there is no such export. It gives one that is chosen to the session.
+// find returns the export of a name, or nil. If the client has chosen it, it becomes the session's export.
 func (s *Server) find(c *session, name string, chosen bool) *export {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, e := range s.exports {
 		if e.name == name || name == "" && !s.Private {
 			if chosen {
-				s.sessions[c], c.export = e, e
+				s.sessions[c] = e
+				c.export = e
 			}
 			return e
 		}
@@ -153,5 +158,5 @@ type protocolError string
 
 func (e protocolError) Error() string { return string(e) }
 
-// errLeft is that of a client that said goodbye during the handshake.
-var errLeft = io.EOF
+// errAborted is the error of a client that aborted the handshake.
+var errAborted = io.EOF

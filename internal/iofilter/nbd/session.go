@@ -33,9 +33,10 @@ type session struct {
 	room    *semaphore.Weighted
 	idle    chan task
 	workers sync.WaitGroup
-	// working counts the requests that workers have yet to do, and lone those that came in a row while there was no other.
+	// working counts the requests that workers have yet to do.
 	working atomic.Int64
-	lone    int
+	// lone counts the requests that came in a row while there was no other.
+	lone int
 
 	// Whoever finds nobody sending sends all that is queued, so that replies share system calls.
 	mu             sync.Mutex
@@ -56,7 +57,14 @@ type task struct {
 func (t task) weight() int64 { return max(mostBytes/mostRequests, min(int64(t.length), Largest)) }
 
 func newSession(conn net.Conn, log *slog.Logger) *session {
-	return &session{conn: conn, in: bufio.NewReaderSize(conn, 64<<10), log: log, ended: make(chan struct{}), room: semaphore.NewWeighted(mostBytes), idle: make(chan task)}
+	return &session{
+		conn:  conn,
+		in:    bufio.NewReaderSize(conn, 64<<10),
+		log:   log,
+		ended: make(chan struct{}),
+		room:  semaphore.NewWeighted(mostBytes),
+		idle:  make(chan task),
+	}
 }
 
 // transmit returns when the client has gone, and all its requests are done.
@@ -71,7 +79,7 @@ func (c *session) transmit() error {
 		} else if t.command == commandDisconnect {
 			return nil
 		}
-		if c.doAlone(t) {
+		if c.doInline(t) {
 			continue
 		}
 		c.working.Add(1)
@@ -89,18 +97,21 @@ func (c *session) transmit() error {
 	}
 }
 
-// doAlone does a request in the reader's own goroutine, if the client has long been sending small, quick ones one at a time: waking
-// a worker would add a third to their cost. Every so often one goes to a worker still, to show whether another comes meanwhile.
-func (c *session) doAlone(t task) bool {
+// doInline does a request in the reader's own goroutine, if the client has long been sending small, quick ones one
+// at a time: waking a worker would add a third to their cost. Every so often one still goes to a worker, to show
+// whether another comes meanwhile.
+func (c *session) doInline(t task) bool {
 	const trusted, probe, quick, small = 64, 16, time.Millisecond, 64 << 10
-	if c.lone++; c.working.Load() > 0 || c.in.Buffered() > 0 {
+	c.lone++
+	if c.working.Load() > 0 || c.in.Buffered() > 0 {
 		c.lone = 0
 	}
 	if c.lone < trusted || c.lone%probe == 0 || t.command == commandFlush || t.flags != 0 || t.length > small {
 		return false
 	}
 	began := time.Now()
-	if t.code = c.do(&t); time.Since(began) > quick {
+	t.code = c.do(&t)
+	if time.Since(began) > quick {
 		c.lone = 0
 	}
 	c.reply(t)
@@ -113,7 +124,8 @@ func (c *session) receive() (t task, err error) {
 		return t, err
 	}
 	var wellFormed bool
-	if t.request, wellFormed = decodeRequest(header); !wellFormed {
+	t.request, wellFormed = decodeRequest(header)
+	if !wellFormed {
 		return t, protocolError("a request has the wrong magic number")
 	} else if t.command == commandWrite && t.length > Largest {
 		return t, protocolError(fmt.Sprintf("a write of %d bytes is too large", t.length))
@@ -131,7 +143,8 @@ func (c *session) do(t *task) (code errorCode) {
 	e := c.export
 	outside := t.offset > uint64(e.size) || uint64(t.length) > uint64(e.size)-t.offset
 	switch {
-	case t.command > commandFlush || t.flags&^forceUnitAccess != 0 || t.command == commandRead && (outside || t.length > Largest):
+	case t.command > commandFlush || t.flags&^forceUnitAccess != 0 ||
+		t.command == commandRead && (outside || t.length > Largest):
 		return codeInvalid
 	case t.command == commandWrite && outside:
 		return codeNoSpace
@@ -159,7 +172,7 @@ func (c *session) do(t *task) (code errorCode) {
 	}
 	if errors.Is(err, ErrPanic) {
 		return c.breakExport(err)
-	} else if err != nil && e.complained.Swap(time.Now().Unix()) != time.Now().Unix() {
+	} else if err != nil && e.lastLogged.Swap(time.Now().Unix()) != time.Now().Unix() {
 		c.log.Warn("a request failed", "error", err)
 	}
 	return codeOf(err)
@@ -174,10 +187,12 @@ func (c *session) breakExport(err error) errorCode {
 func (c *session) reply(t task) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.queued = append(c.queued, t); c.sending {
+	c.queued = append(c.queued, t)
+	if c.sending {
 		return
 	}
-	for c.sending = true; len(c.queued) > 0; {
+	c.sending = true
+	for len(c.queued) > 0 {
 		batch := c.queued
 		c.queued = c.unused[:0]
 		c.mu.Unlock()
@@ -194,7 +209,8 @@ func (c *session) send(batch []task) {
 		c.headers = be.AppendUint64(be.AppendUint32(be.AppendUint32(c.headers, replyMagic), uint32(t.code)), t.cookie)
 	}
 	for i, t := range batch {
-		if c.vector = append(c.vector, c.headers[i*replySize:][:replySize]); t.command == commandRead && t.code == 0 && t.data != nil {
+		c.vector = append(c.vector, c.headers[i*replySize:][:replySize])
+		if t.command == commandRead && t.code == 0 && t.data != nil {
 			c.vector = append(c.vector, *t.data)
 		}
 	}

@@ -64,7 +64,7 @@ const (
 	commandFlush
 )
 
-// errorCode is a reply's. The numbers are the protocol's, and happen to be Linux's.
+// errorCode is the error in a reply. The numbers are the protocol's, and happen to be Linux's.
 type errorCode uint32
 
 const (
@@ -92,12 +92,24 @@ type request struct {
 }
 
 func (r request) encode() []byte {
-	b := be.AppendUint16(be.AppendUint16(be.AppendUint32(make([]byte, 0, requestSize), requestMagic), r.flags), uint16(r.command))
-	return be.AppendUint32(be.AppendUint64(be.AppendUint64(b, r.cookie), r.offset), r.length)
+	b := make([]byte, 0, requestSize)
+	b = be.AppendUint32(b, requestMagic)
+	b = be.AppendUint16(b, r.flags)
+	b = be.AppendUint16(b, uint16(r.command))
+	b = be.AppendUint64(b, r.cookie)
+	b = be.AppendUint64(b, r.offset)
+	return be.AppendUint32(b, r.length)
 }
 
 func decodeRequest(b []byte) (request, bool) {
-	return request{be.Uint16(b[4:]), command(be.Uint16(b[6:])), be.Uint64(b[8:]), be.Uint64(b[16:]), be.Uint32(b[24:])}, be.Uint32(b) == requestMagic
+	r := request{
+		flags:   be.Uint16(b[4:]),
+		command: command(be.Uint16(b[6:])),
+		cookie:  be.Uint64(b[8:]),
+		offset:  be.Uint64(b[16:]),
+		length:  be.Uint32(b[24:]),
+	}
+	return r, be.Uint32(b) == requestMagic
 }
 
 func readFull(r io.Reader, size int) ([]byte, error) {

@@ -12,15 +12,15 @@ import (
 	"tilemark/internal/iofilter/nbd"
 )
 
-// together calls do for each unit, several at a time. Of their errors, it prefers a panic's.
-func together(units span, do func(unit int64) error) error {
+// forEachParallel calls do for each unit, several at a time. Of their errors, it prefers a panic's.
+func forEachParallel(units span, do func(unit int64) error) error {
 	const most = 16
 	var group errgroup.Group
 	var panicked atomic.Pointer[error]
 	group.SetLimit(most)
 	for unit := units.first; unit < units.end; unit++ {
 		group.Go(func() error {
-			err := contain(func() error { return do(unit) })
+			err := catchPanic(func() error { return do(unit) })
 			if errors.Is(err, nbd.ErrPanic) {
 				panicked.Store(new(err))
 			}
@@ -31,8 +31,8 @@ func together(units span, do func(unit int64) error) error {
 	return *cmp.Or(panicked.Load(), &err)
 }
 
-// contain turns a panic into an error, for a goroutine that has no server above it to do so.
-func contain(do func() error) (err error) {
+// catchPanic turns a panic into an error, for a goroutine that has no server above it to do so.
+func catchPanic(do func() error) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
 			err = fmt.Errorf("%w: %v\n%s", nbd.ErrPanic, fault, debug.Stack())
