@@ -11,8 +11,9 @@ func attributes(c Command) *syscall.SysProcAttr {
 		a.Credential = &syscall.Credential{Uid: NobodyID, Gid: NobodyID, NoSetGroups: c.As == Masked}
 	}
 	if c.As == Masked {
-		mask := []syscall.SysProcIDMap{{ContainerID: NobodyID, HostID: 0, Size: 1}}
-		a.Cloneflags, a.UidMappings, a.GidMappings = syscall.CLONE_NEWUSER, mask, []syscall.SysProcIDMap{{ContainerID: NobodyID, HostID: syscall.Getegid(), Size: 1}}
+		a.Cloneflags = syscall.CLONE_NEWUSER
+		a.UidMappings = []syscall.SysProcIDMap{{ContainerID: NobodyID, HostID: 0, Size: 1}}
+		a.GidMappings = []syscall.SysProcIDMap{{ContainerID: NobodyID, HostID: syscall.Getegid(), Size: 1}}
 	}
 	return a
 }

@@ -1,5 +1,5 @@
 // Package child runs other programs: services, the tools that jobs wrap, and a study's own commands.
-// It trusts neither their timing nor their manners, so each has a deadline, and its output goes to a file.
+// Any of them may hang or misbehave, so each has a deadline, and its output goes to a file.
 package child
 
 import (
@@ -26,7 +26,8 @@ func Find(p node.Program) (string, error) {
 		path = cmp.Or(first(p.Name, own), path)
 	}
 	if path == "" {
-		return "", fmt.Errorf("%s is not installed, or not on PATH; %s", p.Name, cmp.Or(p.Source, "on Debian or Ubuntu, run `apt-get install "+p.Packages+"`"))
+		remedy := cmp.Or(p.Source, "on Debian or Ubuntu, run `apt-get install "+p.Packages+"`")
+		return "", fmt.Errorf("%s is not installed, or not on PATH; %s", p.Name, remedy)
 	}
 	return path, nil
 }

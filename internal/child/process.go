@@ -42,19 +42,20 @@ const (
 	Ourselves User = iota
 	// Nobody has no rights.
 	Nobody
-	// Masked sees itself as nobody and has no capabilities, but owns our files. It is for folders that nobody cannot reach.
+	// Masked sees itself as the user nobody and has no capabilities, but owns our files.
+	// It is for folders that the user nobody cannot reach.
 	Masked
 )
 
-// NobodyID is that user's, and its group's.
+// NobodyID is the id of the user nobody, and of its group.
 const NobodyID = 65534
 
 // Process is a command that was started.
 type Process struct {
-	name     string
-	command  *exec.Cmd
-	apart    bool
-	stopping syscall.Signal
+	name       string
+	command    *exec.Cmd
+	apart      bool
+	stopSignal syscall.Signal
 	// output usually has no name, so that nothing is left of it. A pipe would break for a daemon that outlives us.
 	output *os.File
 	ended  chan struct{}
@@ -77,8 +78,17 @@ func Start(c Command) (*Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{name: filepath.Base(c.Words[0]), command: exec.Command(c.Words[0], c.Words[1:]...), apart: c.Apart, stopping: cmp.Or(c.Stop, syscall.SIGTERM), output: output, ended: make(chan struct{})}
-	p.command.Dir, p.command.Stdout, p.command.Stderr, p.command.SysProcAttr = c.Dir, output, output, attributes(c)
+	p := &Process{
+		name:       filepath.Base(c.Words[0]),
+		command:    exec.Command(c.Words[0], c.Words[1:]...),
+		apart:      c.Apart,
+		stopSignal: cmp.Or(c.Stop, syscall.SIGTERM),
+		output:     output,
+		ended:      make(chan struct{}),
+	}
+	p.command.Dir = c.Dir
+	p.command.Stdout, p.command.Stderr = output, output
+	p.command.SysProcAttr = attributes(c)
 	p.command.Env = append(p.command.Environ(), c.Env...)
 	outcome := make(chan error)
 	go func() {
@@ -86,7 +96,8 @@ func Start(c Command) (*Process, error) {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		err := p.command.Start()
-		if outcome <- err; err == nil {
+		outcome <- err
+		if err == nil {
 			p.exit = p.command.Wait()
 			close(p.ended)
 		}
@@ -118,7 +129,7 @@ func (c Command) openOutput() (*os.File, error) {
 // PID returns the process's id.
 func (p *Process) PID() int { return p.command.Process.Pid }
 
-// Signal sends the process one.
+// Signal sends a signal to the process.
 func (p *Process) Signal(signal syscall.Signal) error { return p.command.Process.Signal(signal) }
 
 // Death returns nil while a server runs, and otherwise says how it ended.
@@ -134,7 +145,8 @@ func (p *Process) Death() error {
 // Ended is closed once the process has exited.
 func (p *Process) Ended() <-chan struct{} { return p.ended }
 
-// Wait returns nil if the process exits with 0. When ctx ends first, it stops the process. An error quotes the end of its output.
+// Wait returns nil if the process exits with 0. When ctx ends first, it stops the process.
+// An error quotes the end of its output.
 func (p *Process) Wait(ctx context.Context) error {
 	select {
 	case <-p.ended:
@@ -183,7 +195,8 @@ func (p *Process) tail(size int64) []byte {
 	if err != nil {
 		return nil
 	}
-	text, _ := io.ReadAll(io.NewSectionReader(p.output, max(0, info.Size()-size), size)) // what could be read is all there is to show
+	// After an error, what could be read is all there is to show.
+	text, _ := io.ReadAll(io.NewSectionReader(p.output, max(0, info.Size()-size), size))
 	return text
 }
 
@@ -194,21 +207,21 @@ func (p *Process) stop() {
 	if p.Death() != nil {
 		return
 	}
-	for _, signal := range []syscall.Signal{p.stopping, syscall.SIGKILL} {
+	for _, signal := range []syscall.Signal{p.stopSignal, syscall.SIGKILL} {
 		// Either fails only for a process that has just ended.
 		if p.apart {
 			_ = syscall.Kill(-p.PID(), signal)
 		} else {
 			_ = p.command.Process.Signal(signal)
 		}
-		if p.goes(time.After(grace)) {
+		if p.exitsBefore(time.After(grace)) {
 			return
 		}
 	}
 }
 
-// goes reports whether the process, and all of a group of its own, end before a deadline.
-func (p *Process) goes(deadline <-chan time.Time) bool {
+// exitsBefore reports whether the process, and all of a group of its own, end before a deadline.
+func (p *Process) exitsBefore(deadline <-chan time.Time) bool {
 	select {
 	case <-p.ended:
 	case <-deadline:

@@ -58,7 +58,8 @@ func Usage() (cpu time.Duration, memory node.Bytes) {
 		cpu += time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime) * tick
 		if process, err := procfs.NewProc(stat.PID); err == nil {
 			status, _ := process.NewStatus() // one that has just ended has no memory
-			memory, shared = memory+node.Bytes(status.RssAnon), max(shared, status.RssShmem)
+			memory += node.Bytes(status.RssAnon)
+			shared = max(shared, status.RssShmem)
 		}
 	}
 	return cpu, memory + node.Bytes(shared)

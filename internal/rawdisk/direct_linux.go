@@ -31,7 +31,9 @@ func Cached(file *os.File, size int64) bool {
 	}
 	defer unix.Munmap(mapped) //nolint:errcheck // it was just mapped
 	pages, resident := make([]byte, len(mapped)/os.Getpagesize()+1), 0
-	_, _, _ = unix.Syscall(unix.SYS_MINCORE, uintptr(unsafe.Pointer(&mapped[0])), uintptr(len(mapped)), uintptr(unsafe.Pointer(&pages[0]))) // if it fails, none is resident
+	// If mincore fails, no page counts as resident.
+	_, _, _ = unix.Syscall(unix.SYS_MINCORE,
+		uintptr(unsafe.Pointer(&mapped[0])), uintptr(len(mapped)), uintptr(unsafe.Pointer(&pages[0])))
 	for _, page := range pages {
 		resident += int(page & 1)
 	}

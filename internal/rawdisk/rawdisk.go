@@ -27,7 +27,7 @@ func Scratch(folder string) (*os.File, error) {
 	return file, nil
 }
 
-// grow never shortens a file.
+// grow extends a file to a size. It never shortens one.
 func grow(file *os.File, size int64) error {
 	if info, err := file.Stat(); err != nil || info.Size() >= size {
 		return err
@@ -43,9 +43,10 @@ func IsDevice(info fs.FileInfo) bool {
 	return info.Mode()&(fs.ModeDevice|fs.ModeCharDevice) == fs.ModeDevice
 }
 
-// Permitted returns nil if a path is among those that the user has given up.
+// Permitted returns nil if a path is among those whose data the user allows to be destroyed.
 func Permitted(path string, destroyData []string) error {
-	if !slices.ContainsFunc(destroyData, func(named string) bool { return filepath.Clean(named) == filepath.Clean(path) }) {
+	isPath := func(named string) bool { return filepath.Clean(named) == filepath.Clean(path) }
+	if !slices.ContainsFunc(destroyData, isPath) {
 		return fmt.Errorf("all data on %s would be lost; if that is what you want, name it under destroy_data", path)
 	}
 	return nil
@@ -53,7 +54,8 @@ func Permitted(path string, destroyData []string) error {
 
 // Foreign is the error for a file that is someone else's.
 func Foreign(path string) error {
-	return fmt.Errorf("%s is a file that tilemark did not create, so it is never written to; name a folder instead", path)
+	return fmt.Errorf("%s is a file that tilemark did not create, so it is never written to; "+
+		"name a folder instead", path)
 }
 
 // Claim opens a block device that may be overwritten. Nobody can mount it until it is closed.
@@ -91,8 +93,10 @@ func OpenAlone(path string) (file *os.File, size int64, err error) {
 	case !info.Mode().IsRegular():
 		return nil, 0, fmt.Errorf("%s is neither a file nor a block device", path)
 	}
-	if file, err = os.OpenFile(path, flags, 0); err == nil {
-		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil || IsDevice(info) { // udev locks a device briefly
+	file, err = os.OpenFile(path, flags, 0)
+	if err == nil {
+		err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil || IsDevice(info) { // udev locks a device briefly
 			size, err = file.Seek(0, io.SeekEnd)
 		}
 	}

@@ -66,7 +66,8 @@ func Blank(name string, disk io.ReaderAt, size int64) error {
 				return fmt.Errorf("looking for data on %s: %w", name, err)
 			}
 			if string(found) == s.magic {
-				return fmt.Errorf("%s holds %s, so it is not written to, whatever destroy_data says; if you are sure, clear it with wipefs", name, s.what)
+				return fmt.Errorf("%s holds %s, so it is not written to, whatever destroy_data says; "+
+					"if you are sure, clear it with wipefs", name, s.what)
 			}
 		}
 	}

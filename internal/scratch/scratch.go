@@ -20,7 +20,7 @@ type Folder struct {
 	lock *os.File
 }
 
-// parent outlasts a reboot by default, as what a folder stands for may.
+// parent returns where folders are made. The default outlasts a reboot, as what a folder keeps track of may.
 func parent() string { return cmp.Or(os.Getenv("TMPDIR"), "/var/tmp") }
 
 // Make creates a folder whose name starts with a prefix, in $TMPDIR or else /var/tmp.
@@ -97,7 +97,7 @@ func tryLock(file *os.File) error {
 // Release lets go of the folder, and leaves it to be found as abandoned. It may be called twice.
 func (f *Folder) Release() { _ = f.lock.Close() }
 
-// Remove deletes the folder. Its mark goes last, so that it is found again if that fails.
+// Remove deletes the folder. Its lock file goes last, so that the folder is found again if deleting fails.
 func (f *Folder) Remove() error {
 	defer f.Release()
 	entries, err := os.ReadDir(f.Path)

@@ -31,7 +31,8 @@ func (r Rows) FirstEmpty(column int) int {
 		if i == start && cell%r.Width == column {
 			return cell / r.Width
 		}
-		cell, start = cell+1, i+1
+		cell++
+		start = i + 1
 	}
 	return -1
 }
