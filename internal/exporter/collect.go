@@ -14,8 +14,10 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 
 // The label is "workload_instance", because Prometheus has its own use for "instance".
 var (
-	operations = describe("operations_total", "Finished operations. The outcome is ok, or the class of failure.", "workload_instance", "operation", "outcome")
-	latency    = describe("latency_seconds", "Time from when an operation was due to its last byte.", "workload_instance", "operation")
+	operations = describe("operations_total", "Finished operations. The outcome is ok, or the class of failure.",
+		"workload_instance", "operation", "outcome")
+	latency = describe("latency_seconds", "Time from when an operation was due to its last byte.",
+		"workload_instance", "operation")
 	lag        = describe("driver_lag_seconds", "How late the drivers started the operations of windows.")
 	stall      = describe("driver_stall_seconds", "How late the drivers woke for a steady beat.")
 	steps      = describe("steps_total", "Finished steps.", "verdict")
@@ -23,8 +25,10 @@ var (
 	step       = describe("step", "The number of the step under way.")
 	load       = describe("load", "The load of the step under way; for a path, its peak.", "unit")
 	throughput = describe("throughput_per_second", "Successful operations in the latest second.")
-	limit      = describe("limit_seconds", "The latency that an operation must keep at a percentile.", "workload_instance", "operation", "percentile")
-	measured   = describe("window_latency_seconds", "The latency at a limited percentile, in the window so far.", "workload_instance", "operation", "percentile")
+	limit      = describe("limit_seconds", "The latency that an operation must keep at a percentile.",
+		"workload_instance", "operation", "percentile")
+	measured = describe("window_latency_seconds", "The latency at a limited percentile, in the window so far.",
+		"workload_instance", "operation", "percentile")
 )
 
 func (e *Exporter) collect(out chan<- prometheus.Metric) {

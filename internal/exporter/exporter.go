@@ -35,7 +35,13 @@ func Listen(address string, next progress.Display) (*Exporter, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Exporter{Display: next, listener: listener, totals: map[string]record.Tallies{}, groups: map[[2]string]bool{}, verdicts: map[record.Verdict]int{}}
+	e := &Exporter{
+		Display:  next,
+		listener: listener,
+		totals:   map[string]record.Tallies{},
+		groups:   map[[2]string]bool{},
+		verdicts: map[record.Verdict]int{},
+	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(prometheus.CollectorFunc(e.collect))
 	mux := http.NewServeMux()
@@ -80,5 +86,7 @@ func (e *Exporter) Record(second record.Second) {
 	totals := e.totals[second.Instance]
 	totals.Add(second.Measured...)
 	totals.Add(second.Unmeasured...)
-	e.totals[second.Instance], e.lag, e.stall = totals, e.lag.Merge(second.Lag), e.stall.Merge(second.Stall)
+	e.totals[second.Instance] = totals
+	e.lag = e.lag.Merge(second.Lag)
+	e.stall = e.stall.Merge(second.Stall)
 }

@@ -32,7 +32,10 @@ type facts struct {
 func factsOf(status Status) facts {
 	f := facts{phase: status.Phase, left: status.Left, turn: phrase.Turn(status.Turn)}
 	if plan := status.Step; plan != nil {
-		f.step, f.load, f.purpose, f.timing = plan.Number, phrase.Stage(plan.Name(), plan.Load, plan.Scale), plan.Purpose, plan.Timing
+		f.step = plan.Number
+		f.load = phrase.Stage(plan.Name(), plan.Load, plan.Scale)
+		f.purpose = plan.Purpose
+		f.timing = plan.Timing
 		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())
 		if f.timing.Passes > 0 {
 			f.open = status.Elapsed
@@ -57,7 +60,7 @@ func (f facts) clock() string {
 	return phrase.Duration(f.elapsed.Truncate(time.Second)) + " of " + phrase.Duration(f.timing.Total())
 }
 
-// timeLeft is as coarse as the estimate behind it.
+// timeLeft reads like "about 2 min left". It is rounded, because the estimate behind it is rough.
 func (f facts) timeLeft() string {
 	if f.left <= 0 {
 		return ""

@@ -28,7 +28,8 @@ type live struct {
 	drawn string // the area as it stands on the terminal
 }
 
-// sizeOf asks the kernel, not the terminal, and so needs no reply on standard input.
+// sizeOf returns a function that gives the terminal's size.
+// It asks the kernel, not the terminal, and so needs no reply on standard input.
 func sizeOf(w io.Writer) func() (columns, rows int) {
 	return func() (int, int) {
 		if f, ok := w.(*os.File); ok {
@@ -55,23 +56,25 @@ func (l *live) finished(step record.Step) {
 	default:
 	}
 	level := join(", ", phrase.Line(step.Variant), phrase.Stage(step.Name(), step.Load, step.Scale))
-	head := fmt.Sprintf("%s %-7s %12s  ", l.paint(style, fmt.Sprintf("%s %-7s", mark, step.Verdict)), stepName(step.Number), level)
-	l.draw(l.hang(head, []string{outcome(step)}))
+	verdict := l.paint(style, fmt.Sprintf("%s %-7s", mark, step.Verdict))
+	head := fmt.Sprintf("%s %-7s %12s  ", verdict, stepName(step.Number), level)
+	l.draw(l.hangingIndent(head, []string{outcome(step)}))
 }
 
 func (l *live) warn(text string) {
-	l.draw(l.hang(l.paint(yellow, "warning:")+" ", phrase.Lines(text)))
+	l.draw(l.hangingIndent(l.paint(yellow, "warning:")+" ", phrase.Lines(text)))
 }
 
 func (l *live) close() { l.show(facts{}) }
 
-// hang wraps lines to the right of a head or, on a narrow terminal, below it.
-func (l *live) hang(head string, lines []string) string {
+// hangingIndent wraps lines to the right of a head or, on a narrow terminal, below it.
+func (l *live) hangingIndent(head string, lines []string) string {
 	const narrowest = 36
 	columns, _ := l.size()
 	indent := ansi.StringWidth(head)
 	if columns-indent < narrowest {
-		head, indent = strings.Join(strings.Fields(head), " ")+"\n  ", 2
+		head = strings.Join(strings.Fields(head), " ") + "\n  "
+		indent = 2
 	}
 	wrapped := ansi.Wrap(strings.Join(lines, "\n"), max(columns-indent-1, 1), "")
 	return strings.TrimRight(head+strings.ReplaceAll(wrapped, "\n", "\n"+strings.Repeat(" ", indent)), " \n") + "\n"
@@ -107,14 +110,15 @@ func (l *live) area() string {
 	return "\n" + strings.Join(lines, "\n") + "\r" + ansi.CursorUp(len(lines))
 }
 
-// lines lays out the area, with the weightiest facts first on each line.
+// lines lays out the area, with the most important facts first on each line.
 func (l *live) lines(width int) []string {
 	f := l.now
 	phase := l.paint(bold, string(f.phase))
 	if !f.underLoad() && f.inPhase >= 2*time.Second {
 		phase += " for " + phrase.Duration(f.inPhase.Truncate(time.Second))
 	}
-	lines := []string{fit(width, phase, l.paint(bold, f.load), join(", ", f.turn, stepName(f.step), purposeOf(f.purpose)))}
+	where := join(", ", f.turn, stepName(f.step), purposeOf(f.purpose))
+	lines := []string{fit(width, phase, l.paint(bold, f.load), where)}
 	if f.underLoad() {
 		lines = append(lines, l.bar(width))
 		nearest := f.nearest

@@ -15,8 +15,8 @@ import (
 const (
 	// heartbeat is the time between lines under load.
 	heartbeat = 10 * time.Second
-	// patience is how long a phase that is usually brief lasts before it gets a line.
-	patience = 3 * time.Second
+	// announceAfter is how long a phase that is usually brief lasts before it gets a line.
+	announceAfter = 3 * time.Second
 )
 
 // plain writes lines without escape codes, for a log.
@@ -51,15 +51,16 @@ func (p *plain) show(f facts) {
 		}
 		return
 	}
-	slow := f.phase == Provisioning || f.phase == Preparing || f.phase == Idling || f.phase == CleaningUp || f.inPhase >= patience
-	if slow && f.phase != p.phase {
+	usuallySlow := f.phase == Provisioning || f.phase == Preparing || f.phase == Idling || f.phase == CleaningUp
+	if (usuallySlow || f.inPhase >= announceAfter) && f.phase != p.phase {
 		p.phase = f.phase
 		p.line(name, string(f.phase))
 	}
 }
 
 func (p *plain) finished(step record.Step) {
-	p.line(stepName(step.Number), join(": ", fmt.Sprintf("%s at %s", step.Verdict, phrase.Stage(step.Name(), step.Load, step.Scale)), outcome(step)))
+	verdict := fmt.Sprintf("%s at %s", step.Verdict, phrase.Stage(step.Name(), step.Load, step.Scale))
+	p.line(stepName(step.Number), join(": ", verdict, outcome(step)))
 }
 
 func (p *plain) warn(text string) {

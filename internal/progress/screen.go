@@ -20,12 +20,12 @@ type view interface {
 type Screen struct {
 	stop chan struct{}
 
-	mu     sync.Mutex
-	view   view
-	closed bool
-	// latest is the last Update, which came at updated, in a phase that began at entered.
-	latest           facts
-	updated, entered time.Time
+	mu      sync.Mutex
+	view    view
+	closed  bool
+	latest  facts     // from the last Update
+	updated time.Time // when that came
+	entered time.Time // when its phase began
 }
 
 // New returns a Screen that keeps a live area on a terminal, and writes plain

@@ -10,10 +10,11 @@ import (
 	"tilemark/internal/study"
 )
 
-// draft is the newest that editors of YAML all know.
+// draft is the newest version of JSON Schema that all editors of YAML know.
 const draft = "http://json-schema.org/draft-07/schema#"
 
-// Study describes a study of that form. It checks keys and shapes; values and what goes with what are for "tilemark plan".
+// Study describes a study of the given form. The schema checks keys and shapes.
+// Values, and which keys go together, are checked by "tilemark plan".
 func Study(form *study.Form) *jsonschema.Schema {
 	s := describe(form)
 	s.Schema, s.Title = draft, "tilemark study"
@@ -23,7 +24,11 @@ func Study(form *study.Form) *jsonschema.Schema {
 func describe(f *study.Form) *jsonschema.Schema {
 	switch {
 	case f.Item != nil: // a lone value is a list of one
-		return &jsonschema.Schema{If: &jsonschema.Schema{Type: "array"}, Then: &jsonschema.Schema{Items: describe(f.Item)}, Else: describe(f.Item)}
+		return &jsonschema.Schema{
+			If:   &jsonschema.Schema{Type: "array"},
+			Then: &jsonschema.Schema{Items: describe(f.Item)},
+			Else: describe(f.Item),
+		}
 	case f.Kinds != nil:
 		return choice(f)
 	case f.Keys != nil || f.Named != nil:
@@ -42,8 +47,10 @@ func describe(f *study.Form) *jsonschema.Schema {
 
 func section(f *study.Form) *jsonschema.Schema {
 	s := &jsonschema.Schema{
-		Types: []string{"object", "null"}, Description: f.Wanted,
-		Properties: map[string]*jsonschema.Schema{}, AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
+		Types:                []string{"object", "null"},
+		Description:          f.Wanted,
+		Properties:           map[string]*jsonschema.Schema{},
+		AdditionalProperties: &jsonschema.Schema{Not: &jsonschema.Schema{}},
 	}
 	if f.Named != nil {
 		s.AdditionalProperties = describe(f.Named)
@@ -61,13 +68,18 @@ func section(f *study.Form) *jsonschema.Schema {
 func choice(f *study.Form) *jsonschema.Schema {
 	kinds := slices.Sorted(maps.Keys(f.Kinds))
 	s := section(f)
-	s.Properties["kind"], s.AdditionalProperties = keyword(kinds), nil
+	s.Properties["kind"] = keyword(kinds)
+	s.AdditionalProperties = nil
 	for _, kind := range kinds {
 		own := section(f.Kinds[kind])
 		for key := range s.Properties {
 			own.Properties[key] = &jsonschema.Schema{}
 		}
-		named := &jsonschema.Schema{Type: "object", Required: []string{"kind"}, Properties: map[string]*jsonschema.Schema{"kind": {Enum: []any{kind}}}}
+		named := &jsonschema.Schema{
+			Type:       "object",
+			Required:   []string{"kind"},
+			Properties: map[string]*jsonschema.Schema{"kind": {Enum: []any{kind}}},
+		}
 		s.AllOf = append(s.AllOf, &jsonschema.Schema{If: named, Then: own})
 	}
 	return orItsKind(s, kinds)

@@ -16,21 +16,22 @@ func Summary() (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	leaveOpen(s)
+	allowUnknownFields(s)
 	s.Schema, s.Title = draft, "tilemark summary"
 	return s, nil
 }
 
-func leaveOpen(s *jsonschema.Schema) {
+// allowUnknownFields lets every object in the schema have fields that the schema does not list.
+func allowUnknownFields(s *jsonschema.Schema) {
 	if s == nil {
 		return
 	}
 	if s.AdditionalProperties != nil && s.AdditionalProperties.Not != nil {
 		s.AdditionalProperties = nil
 	}
-	leaveOpen(s.AdditionalProperties)
-	leaveOpen(s.Items)
+	allowUnknownFields(s.AdditionalProperties)
+	allowUnknownFields(s.Items)
 	for _, field := range s.Properties {
-		leaveOpen(field)
+		allowUnknownFields(field)
 	}
 }
