@@ -25,7 +25,7 @@ type bar struct {
 // bars normalises each figure that decides the gate to the baseline.
 func (c *comparison) bars() (groups []barGroup) {
 	const most = 120
-	for _, rows := range partition(c.chosen(most, true), rowKey) {
+	for _, rows := range partition(c.topRows(most, true), rowKey) {
 		first, scale := rows[0], scaleOf(rows)
 		title := phrase.Of(first.Of) + ": " + wordingOf(first).noun
 		g := barGroup{

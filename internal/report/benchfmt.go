@@ -22,7 +22,8 @@ func compareBenchfmt(w io.Writer, pair Pair) error {
 	return cmp.Or(b.write(pair.Base, pair.Baseline), b.write(pair.Other, pair.Candidate))
 }
 
-// benchmarks writes each sample as a line of Go's benchmark format. The variant and the run are keys that benchstat can make columns of.
+// benchmarks writes each sample as a line of Go's benchmark format.
+// The variant and the run are keys that benchstat can make columns of.
 type benchmarks struct {
 	writer *benchfmt.Writer
 	// directions holds the units whose direction has been stated.
@@ -48,7 +49,12 @@ func (b benchmarks) write(s record.Summary, run string) error {
 		}
 		if _, known := b.directions[unit]; !known && (m.Better == record.Higher || m.Better == record.Lower) {
 			b.directions[unit] = m.Better
-			if err := b.writer.Write(&benchfmt.UnitMetadata{UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: "better"}, OrigUnit: unit, Value: string(m.Better)}); err != nil {
+			direction := &benchfmt.UnitMetadata{
+				UnitMetadataKey: benchfmt.UnitMetadataKey{Unit: unit, Key: "better"},
+				OrigUnit:        unit,
+				Value:           string(m.Better),
+			}
+			if err := b.writer.Write(direction); err != nil {
 				return err
 			}
 		}
@@ -101,7 +107,8 @@ func benchName(m record.Metric) string {
 	return name
 }
 
-// benchWord replaces spaces, and the characters that would mean something where it stands. A last "-4" would be read as a number of CPUs.
+// benchWord replaces spaces, and the special characters, with underscores. Which are special depends on where the word
+// stands: for example, a final "-4" would be read as a number of CPUs.
 func benchWord(text, special string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || strings.ContainsRune(special, r) {

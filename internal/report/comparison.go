@@ -25,7 +25,12 @@ func comparisonIn(s record.Summary) *comparison {
 	if len(s.Variants) < 2 || s.Gate == nil || s.Variants[0].Servers > 0 && len(s.Repeats) <= len(s.Variants) {
 		return nil
 	}
-	return &comparison{baseline: phrase.Line(s.Variants[0].Name), rows: s.Comparisons, gate: *s.Gate, differences: s.Differences}
+	return &comparison{
+		baseline:    phrase.Line(s.Variants[0].Name),
+		rows:        s.Comparisons,
+		gate:        *s.Gate,
+		differences: s.Differences,
+	}
 }
 
 func (p Pair) comparison() *comparison {
@@ -33,8 +38,17 @@ func (p Pair) comparison() *comparison {
 }
 
 func (p Pair) outcome() outcome {
-	headline := map[record.Verdict]string{record.Pass: "no regression", record.Fail: "a regression", record.Invalid: "not conclusive"}[p.Gate.Verdict]
-	return outcome{Name: phrase.Line(p.Candidate + " against " + p.Baseline), Verdict: string(p.Gate.Verdict), Headline: headline, Reasons: reasonsOf(p.Gate.Reasons)}
+	headlines := map[record.Verdict]string{
+		record.Pass:    "no regression",
+		record.Fail:    "a regression",
+		record.Invalid: "not conclusive",
+	}
+	return outcome{
+		Name:     phrase.Line(p.Candidate + " against " + p.Baseline),
+		Verdict:  string(p.Gate.Verdict),
+		Headline: headlines[p.Gate.Verdict],
+		Reasons:  reasonsOf(p.Gate.Reasons),
+	}
 }
 
 // sides names a row's baseline and candidate.
@@ -61,7 +75,8 @@ func stopsGate(r record.Row) bool { return r.Regression || r.Unsettled }
 
 // rank is lowest for the rows that a reader most needs to see.
 func rank(r record.Row) int {
-	byVerdict := slices.Index([]record.Finding{record.Worse, record.Better, record.Inconclusive, record.Same}, r.Verdict)
+	verdicts := []record.Finding{record.Worse, record.Better, record.Inconclusive, record.Same}
+	byVerdict := slices.Index(verdicts, r.Verdict)
 	switch {
 	case r.Regression && (r.Headline || r.Metric == record.FailureRate):
 		return 0
@@ -77,8 +92,8 @@ func rank(r record.Row) int {
 
 func byRank(a, b record.Row) int { return cmp.Compare(rank(a), rank(b)) }
 
-// chosen returns the weightiest rows, in their own order.
-func (c *comparison) chosen(most int, decisiveOnly bool) (rows []record.Row) {
+// topRows returns the rows of the lowest rank, up to most of them, in their original order.
+func (c *comparison) topRows(most int, decisiveOnly bool) (rows []record.Row) {
 	var places []int
 	for i, r := range c.rows {
 		if decisive(r) || !decisiveOnly {
@@ -92,8 +107,8 @@ func (c *comparison) chosen(most int, decisiveOnly bool) (rows []record.Row) {
 	return rows
 }
 
-// sentences speaks of the figures that stop the gate and of the headlines. Of many headlines it leaves out those
-// that do not differ.
+// sentences describes the figures that stop the gate, and the headline figures.
+// If there are many headline figures, it leaves out those that do not differ.
 func (c *comparison) sentences() (all []reason) {
 	const few, most = 6, 12
 	headlines, told := 0, 0
@@ -104,7 +119,7 @@ func (c *comparison) sentences() (all []reason) {
 			counts[r.Verdict]++
 		}
 	}
-	rows := c.chosen(most, true)
+	rows := c.topRows(most, true)
 	slices.SortStableFunc(rows, byRank)
 	for _, r := range rows {
 		if r.Headline && headlines > few && r.Verdict != record.Better && r.Verdict != record.Worse {
@@ -129,7 +144,7 @@ func (c *comparison) table(most int, decisiveOnly bool) table {
 		words("of"), words("metric"), words("variant"), numbers("baseline"), numbers("candidate"),
 		numbers("change"), numbers("95% interval"), words("verdict"), words("gate"), numbers("needs"),
 	}}
-	rows := c.chosen(most, decisiveOnly)
+	rows := c.topRows(most, decisiveOnly)
 	for _, like := range partition(rows, rowKey) {
 		for _, r := range like {
 			verdict, needs := plain(string(r.Verdict)).alarm(r.Verdict == record.Worse), plain("")
@@ -186,7 +201,9 @@ func rowKey(r record.Row) record.Key {
 }
 
 func (c *comparison) differencesTable(most int) table {
-	t := table{Columns: []column{words("variant"), words("what"), words("baseline"), words("candidate"), words("asked for")}}
+	t := table{Columns: []column{
+		words("variant"), words("what"), words("baseline"), words("candidate"), words("asked for"),
+	}}
 	// Hundreds of packages can differ, and must not crowd out the rest.
 	all := slices.Clone(c.differences)
 	packaged := func(d record.Difference) int { return strings.Count(d.What, "package ") }
@@ -208,7 +225,7 @@ func (c *comparison) differencesTable(most int) table {
 	return t
 }
 
-// gateFinding is for a run, whose own verdict is another matter.
+// gateFinding states the gate's verdict in the report of a run, whose own verdict may differ.
 func gateFinding(gate record.Gate) finding {
 	figures := map[record.Verdict]string{record.Pass: "passes", record.Fail: "fails", record.Invalid: "cannot tell"}
 	return finding{

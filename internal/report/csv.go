@@ -13,8 +13,12 @@ import (
 )
 
 var (
-	subjectColumns = []string{"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "job", "tenancy", "instance", "operation", "after", "covers", "other", "unit", "better", "headline"}
-	changeColumns  = []string{"change", "low", "high", "verdict", "regression", "reason"}
+	subjectColumns = []string{
+		"metric", "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size",
+		"job", "tenancy", "instance", "operation", "after", "covers", "other", "unit", "better", "headline",
+	}
+	valueColumns  = []string{"value", "at_least", "repeats", "samples"}
+	changeColumns = []string{"change", "low", "high", "verdict", "regression", "reason"}
 )
 
 // writeCSV has a row for each metric, and for each figure that only the comparison has. A variant's row also
@@ -26,7 +30,7 @@ func writeCSV(w io.Writer, run result.Run) error {
 		compared[record.Key{Name: r.Metric, Of: r.Of}] = r
 	}
 	figures, order := comparedFigures(s)
-	rows := [][]string{slices.Concat(subjectColumns, []string{"value", "at_least", "repeats", "samples"}, changeColumns)}
+	rows := [][]string{slices.Concat(subjectColumns, valueColumns, changeColumns)}
 	add := func(m record.Metric, repeats int) {
 		var samples []string
 		for _, sample := range m.Samples {
@@ -94,19 +98,32 @@ func writeRows(w io.Writer, rows [][]string, simulated bool) error {
 func compareCSV(w io.Writer, pair Pair) error {
 	rows := [][]string{slices.Concat(subjectColumns, []string{"baseline", "candidate"}, changeColumns)}
 	for _, r := range pair.Rows {
-		rows = append(rows, slices.Concat(subjectCells(r.Metric, r.Of, r.Unit, r.Better, r.Headline), []string{exact(r.Baseline), exact(r.Candidate)}, changeCells(r)))
+		rows = append(rows, slices.Concat(
+			subjectCells(r.Metric, r.Of, r.Unit, r.Better, r.Headline),
+			[]string{exact(r.Baseline), exact(r.Candidate)},
+			changeCells(r)))
 	}
 	return writeRows(w, rows, simulated(pair.Base) || simulated(pair.Other))
 }
 
 func subjectCells(name string, of record.Subject, unit record.Unit, better record.Direction, headline bool) []string {
 	cells := []string{textCell(name), textCell(of.Variant)}
-	for _, amount := range []float64{float64(of.Users), of.Rate, of.Tiles, float64(of.CPUs), float64(of.Instances), float64(of.Workers), float64(of.Outstanding), float64(of.BlockSize)} {
-		if cells = append(cells, ""); amount != 0 {
-			cells[len(cells)-1] = exact(amount)
-		}
+	amounts := []float64{
+		float64(of.Users), of.Rate, of.Tiles, float64(of.CPUs), float64(of.Instances),
+		float64(of.Workers), float64(of.Outstanding), float64(of.BlockSize),
 	}
-	for _, text := range []string{of.Job, of.Tenancy, of.Instance, of.Operation, of.After, string(of.Covers), phrase.Other(of), string(unit), string(better)} {
+	for _, amount := range amounts {
+		text := ""
+		if amount != 0 {
+			text = exact(amount)
+		}
+		cells = append(cells, text)
+	}
+	texts := []string{
+		of.Job, of.Tenancy, of.Instance, of.Operation, of.After, string(of.Covers), phrase.Other(of),
+		string(unit), string(better),
+	}
+	for _, text := range texts {
 		cells = append(cells, textCell(text))
 	}
 	return append(cells, strconv.FormatBool(headline))
@@ -114,9 +131,11 @@ func subjectCells(name string, of record.Subject, unit record.Unit, better recor
 
 func changeCells(r record.Row) (cells []string) {
 	for _, fraction := range []*float64{r.Change, r.Low, r.High} {
-		if cells = append(cells, ""); fraction != nil {
-			cells[len(cells)-1] = exact(*fraction)
+		text := ""
+		if fraction != nil {
+			text = exact(*fraction)
 		}
+		cells = append(cells, text)
 	}
 	regression := ""
 	if r.Verdict != "" {
@@ -129,7 +148,8 @@ func exact(value float64) string { return strconv.FormatFloat(value, 'f', -1, 64
 
 // textCell puts an apostrophe before what a spreadsheet would take for a formula.
 func textCell(text string) string {
-	if text = phrase.Line(text); strings.IndexAny(text, "=+-@＝＋－＠") == 0 {
+	text = phrase.Line(text)
+	if strings.IndexAny(text, "=+-@＝＋－＠") == 0 {
 		return "'" + text
 	}
 	return text

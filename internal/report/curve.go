@@ -35,7 +35,7 @@ func pointAt(step record.Step, value *float64) chart.Point {
 	return chart.Point{X: position(step), Y: *value}
 }
 
-// curve returns one step for each position, in rising order. Of several at one
+// curve returns one step for each position, in rising order. Where several steps share a position,
 // it takes the one that decided the result, or else the last.
 func curve(s record.Summary) []record.Step {
 	chosen := map[record.Subject]record.Step{}
@@ -99,10 +99,12 @@ func trendsOf(steps []record.Step, judgedAt int, read func(record.Operation) []r
 			for _, r := range read(op) {
 				key := name(op.Instance, op.Name) + " " + r.percentile.String()
 				if _, seen := index[key]; !seen {
-					index[key], trends = len(trends), append(trends, trend{name: key, values: make([]*float64, len(steps))})
+					index[key] = len(trends)
+					trends = append(trends, trend{name: key, values: make([]*float64, len(steps))})
 				}
 				t := &trends[index[key]]
-				t.values[i], t.peak = &r.value, max(t.peak, r.value)
+				t.values[i] = &r.value
+				t.peak = max(t.peak, r.value)
 			}
 		}
 	}

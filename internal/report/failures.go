@@ -36,7 +36,8 @@ func failuresOf(step record.Step) []failure {
 		for _, f := range op.Failures {
 			i := slices.IndexFunc(classes, func(c class) bool { return c.worst.Class == f.Class })
 			if i < 0 {
-				i, classes = len(classes), append(classes, class{})
+				i = len(classes)
+				classes = append(classes, class{})
 			}
 			c := &classes[i]
 			if c.operations == 0 || f.Count > c.worst.Count {

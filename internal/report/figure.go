@@ -9,7 +9,7 @@ import (
 	"tilemark/internal/report/chart"
 )
 
-// The widths of charts: the page's, and two side by side.
+// The widths of charts: the whole page, a wide and a narrow one side by side, and two equal ones side by side.
 const (
 	fullWidth  = 1000
 	majorWidth = 580
@@ -22,12 +22,14 @@ const curveHeight = 360
 
 // curveFigures returns the charts against load or size that suit the run, to stand side by side.
 func curveFigures(s record.Summary) (figures []*figure) {
+	hasTenancy := func(step record.Step) bool { return step.Tenancy != "" }
 	switch sizes := scalingOf(s); {
-	case slices.ContainsFunc(s.Steps, func(step record.Step) bool { return step.Tenancy != "" }): // their loads are no series
+	case slices.ContainsFunc(s.Steps, hasTenancy):
+		// The steps of tenants are not a series of loads, so they have no curve.
 	case len(byDesktops(s)) > 0:
 		figures = append([]*figure{latencyFigure(s)}, desktopFigures(s)...)
 	case len(sizes) > 0:
-		figures = sizes.figures(runPace(s))
+		figures = sizes.figures(runRateUnit(s))
 	case slices.ContainsFunc(s.Steps, tiled):
 		figures = []*figure{scoreFigure(s), workloadLatencyFigure(s)}
 	default:

@@ -20,8 +20,9 @@ func latencyFigure(s record.Summary) *figure {
 		return nil
 	}
 	f := figure{
-		Title:   "Latency against load",
-		Caption: "Each line is one operation's percentile as a share of its own limit. Each step's mark sits on the operation nearest its limit.",
+		Title: "Latency against load",
+		Caption: "Each line is one operation's percentile as a share of its own limit. " +
+			"Each step's mark sits on the operation nearest its limit.",
 	}
 	panel := pressurePanel()
 	miss, _ := lowestMiss(s)
@@ -71,14 +72,15 @@ func pressurePanel() chart.Panel {
 }
 
 func tailLatency(op record.Operation) []reading {
-	if op.P99 == nil || !answersPromptly(op.Class) {
+	if op.P99 == nil || !isResponseTime(op.Class) {
 		return nil
 	}
 	return []reading{{99, float64(*op.P99)}}
 }
 
 func latencyAxis(title string) chart.Axis {
-	return chart.Axis{Title: title, Scale: chart.Logarithmic, Format: func(ms float64) string { return record.Millis(ms).String() }}
+	format := func(ms float64) string { return record.Millis(ms).String() }
+	return chart.Axis{Title: title, Scale: chart.Logarithmic, Format: format}
 }
 
 func percentTick(fraction float64) string { return phrase.Number(100*fraction) + "%" }

@@ -7,27 +7,26 @@ import (
 )
 
 // figures shows throughput and scaling efficiency against the size.
-func (sizes scaling) figures(p pace) []*figure {
+func (sizes scaling) figures(p rateUnit) []*figure {
 	throughput := func(perSecond *float64) *float64 {
 		if perSecond == nil {
 			return nil
 		}
 		return new(p.amount(*perSecond))
 	}
-	unit := positionUnit(sizes[0].step)
+	readThroughput := func(z size) (measured, ideal *float64) {
+		return throughput(z.throughput), throughput(sizes.ideal(z))
+	}
+	readEfficiency := func(z size) (measured, ideal *float64) { return z.efficiency, new(1.0) }
 	return []*figure{
 		sizes.plot(figure{
-			Title:   "Throughput against " + unit,
+			Title:   "Throughput against " + positionUnit(sizes[0].step),
 			Caption: "The line joins the sizes that passed. The ideal grows in proportion from the smallest.",
-		}, majorWidth, p.axis("throughput"), func(z size) (measured, ideal *float64) {
-			return throughput(z.throughput), throughput(sizes.ideal(z))
-		}),
+		}, majorWidth, p.axis("throughput"), readThroughput),
 		sizes.plot(figure{
 			Title:   "Scaling efficiency",
 			Caption: "Throughput as a share of the ideal. A size that did not pass has none.",
-		}, minorWidth, chart.Axis{Title: "scaling efficiency", Format: percentTick}, func(z size) (measured, ideal *float64) {
-			return z.efficiency, new(1.0)
-		}),
+		}, minorWidth, chart.Axis{Title: "scaling efficiency", Format: percentTick}, readEfficiency),
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 // throughputFigure shows throughput against load. It is nil with fewer than two loads, or no figures.
 func throughputFigure(s record.Summary) *figure {
-	steps, p := curve(s), runPace(s)
+	steps, p := curve(s), runRateUnit(s)
 	panel := chart.Panel{Y: p.axis("throughput")}
 	point := func(step record.Step) (chart.Point, bool) {
 		if perSecond, ok := phrase.StepThroughput(step); ok {

@@ -20,7 +20,8 @@ func scoreFigure(s record.Summary) *figure {
 	if len(steps) < 2 || len(panel.Dots) == 0 {
 		return nil
 	}
-	line, most := chart.Line{Pen: chart.First}, steps[len(steps)-1].Tiles
+	line := chart.Line{Pen: chart.First}
+	most := steps[len(steps)-1].Tiles
 	for _, step := range steps {
 		line.Points = append(line.Points, pointAt(step, scoreOf(step)))
 	}
@@ -40,8 +41,9 @@ func scoreFigure(s record.Summary) *figure {
 func workloadLatencyFigure(s record.Summary) *figure {
 	steps, panel := curve(s), pressurePanel()
 	for _, step := range s.Steps {
-		if pressure, ok := nearness(step.Operations...); ok {
-			panel.Dots = append(panel.Dots, chart.Dot{Point: pointAt(step, &pressure), Symbol: lookOf(step.Verdict).symbol})
+		if pressure, ok := highestPressure(step.Operations...); ok {
+			dot := chart.Dot{Point: pointAt(step, &pressure), Symbol: lookOf(step.Verdict).symbol}
+			panel.Dots = append(panel.Dots, dot)
 		}
 	}
 	if len(steps) < 2 || len(panel.Dots) == 0 {
@@ -49,7 +51,8 @@ func workloadLatencyFigure(s record.Summary) *figure {
 	}
 	f := figure{
 		Title: "Latency against tiles",
-		Caption: "Each line is a workload's operation nearest its limit, in its worst tile, as a share of that limit. " +
+		Caption: "Each line is a workload's operation nearest its limit, in its worst tile, " +
+			"as a share of that limit. " +
 			"Each step's mark sits on the nearest of all.",
 	}
 	var workloads []string
@@ -57,11 +60,13 @@ func workloadLatencyFigure(s record.Summary) *figure {
 		for _, g := range groupsOf(step) {
 			i := slices.Index(workloads, g.workload)
 			if i < 0 {
-				i, workloads = len(workloads), append(workloads, g.workload)
-				panel.Lines = append(panel.Lines, chart.Line{Points: slices.Repeat([]chart.Point{chart.Gap}, len(steps)), Pen: workloadPen(i)})
+				i = len(workloads)
+				workloads = append(workloads, g.workload)
+				gaps := slices.Repeat([]chart.Point{chart.Gap}, len(steps))
+				panel.Lines = append(panel.Lines, chart.Line{Points: gaps, Pen: workloadPen(i)})
 				f.Legend = append(f.Legend, legendEntry{workloadPen(i), g.workload})
 			}
-			panel.Lines[i].Points[at] = pointAt(step, standingOf(g.members).pressure)
+			panel.Lines[i].Points[at] = pointAt(step, worstOf(g.members).pressure)
 		}
 	}
 	f.Chart = loadChart(s, majorWidth, panel)

@@ -45,8 +45,10 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 
 	f := figure{
 		Title: "Timeline",
-		Caption: "The steps, numbered and end to end, without the pauses between them. Only the shaded windows are judged. " +
-			"Each point covers " + phrase.Duration(time.Duration(t.width)*time.Second) + ", and counts operations when they finish. " +
+		Caption: "The steps, numbered and end to end, without the pauses between them. " +
+			"Only the shaded windows are judged. " +
+			"Each point covers " + phrase.Duration(time.Duration(t.width)*time.Second) +
+			", and counts operations when they finish. " +
 			"Latency is that of all operations together, apart from polls and deliveries.",
 	}
 	if t.abridged {
@@ -56,9 +58,12 @@ func timelineFigure(s record.Summary, t timeline) *figure {
 		Width: fullWidth,
 		X:     chart.Axis{Title: "time under load", Scale: chart.Clock, Format: clockTick},
 		Bands: windows,
-		Panels: []chart.Panel{
-			{Height: 150, Y: loadAxis(t.spans[0].plan.Load), Lines: []chart.Line{{Points: lines.load, Pen: chart.Dense}}, Dots: dots},
-		},
+		Panels: []chart.Panel{{
+			Height: 150,
+			Y:      loadAxis(t.spans[0].plan.Load),
+			Lines:  []chart.Line{{Points: lines.load, Pen: chart.Dense}},
+			Dots:   dots,
+		}},
 	}
 	f.addThroughput(s, t, lines)
 	if lines.anyLatency {
@@ -86,20 +91,24 @@ func (l *timelineLines) add(s *span, start float64, width int) {
 	}
 	l.load = append(l.load, chart.Gap)
 
-	// The turn after the last bin leaves a gap before the next step.
+	// The loop goes one past the last bin, which leaves a gap before the next step.
 	for i := 0; (i-1)*width < s.seconds; i++ {
 		failed, p50, p99 := chart.Gap, chart.Gap, chart.Gap
 		if b := s.bins[i]; b != nil {
 			middle, seconds := s.extent(i, width)
 			x := start + middle
 			if b.failed > 0 {
-				failed, l.anyFailed = chart.Point{X: x, Y: float64(b.failed) / seconds}, true
+				failed = chart.Point{X: x, Y: float64(b.failed) / seconds}
+				l.anyFailed = true
 			}
 			if h := b.histogram(); len(h) > 0 {
-				p50, p99, l.anyLatency = percentilePoint(x, h, 50), percentilePoint(x, h, 99), true
+				p50, p99 = percentilePoint(x, h, 50), percentilePoint(x, h, 99)
+				l.anyLatency = true
 			}
 		}
-		l.failed, l.p50, l.p99 = append(l.failed, failed), append(l.p50, p50), append(l.p99, p99)
+		l.failed = append(l.failed, failed)
+		l.p50 = append(l.p50, p50)
+		l.p99 = append(l.p99, p99)
 	}
 }
 
@@ -121,8 +130,10 @@ func plannedLoad(plan record.StepPlan, length float64) []chart.Point {
 	corners := []chart.Point{{}, {X: ramp, Y: load}}
 	at := plan.Timing.Lead().Seconds()
 	for i, leg := range legs[1:] {
-		if at += legs[i].For.Seconds(); at < length {
-			corners, load = append(corners, chart.Point{X: at, Y: load}, chart.Point{X: at, Y: leg.Amount()}), leg.Amount()
+		at += legs[i].For.Seconds()
+		if at < length {
+			corners = append(corners, chart.Point{X: at, Y: load}, chart.Point{X: at, Y: leg.Amount()})
+			load = leg.Amount()
 		}
 	}
 	return append(corners, chart.Point{X: length, Y: load})

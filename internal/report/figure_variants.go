@@ -10,12 +10,23 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// place is where a figure lies on a curve: its size in a study that varies that, and otherwise its load.
-func place(m record.Metric) float64 { return cmp.Or(float64(m.Of.Size()), m.Of.Load().Amount()) }
+// metricPosition is where a metric lies on a curve: its size in a study that varies that, and otherwise its load.
+func metricPosition(m record.Metric) float64 {
+	return cmp.Or(float64(m.Of.Size()), m.Of.Load().Amount())
+}
+
+// formsCurve reports whether the metrics lie at more than one position.
+func formsCurve(points []record.Metric) bool {
+	return slices.ContainsFunc(points, func(m record.Metric) bool {
+		return metricPosition(m) != metricPosition(points[0])
+	})
+}
 
 // curveKey is the same for all points of all variants' curves of one figure.
 func curveKey(m record.Metric) record.Key {
-	m.Of.Variant, m.Of.Scale, m.Of.Users, m.Of.Rate, m.Of.Tiles = "", record.Scale{}, 0, 0, 0
+	m.Of.Variant = ""
+	m.Of.Scale = record.Scale{}
+	m.Of.Users, m.Of.Rate, m.Of.Tiles = 0, 0, 0
 	return m.Key()
 }
 
@@ -28,7 +39,9 @@ func metricFigures(s record.Summary) (figures []*figure) {
 			if m.Of.Covers != "" || m.Name == record.CPUPerOperation {
 				continue
 			}
-			if m.Of.Variant = step.Variant; step.Verdict != record.Invalid && place(m) > 0 && step.Tenancy == "" && (m.Headline || step.Purpose != record.Fixed) {
+			m.Of.Variant = step.Variant
+			onCurve := step.Verdict != record.Invalid && metricPosition(m) > 0 && step.Tenancy == ""
+			if onCurve && (m.Headline || step.Purpose != record.Fixed) {
 				m.Samples = []float64{m.Value}
 				points = append(points, m)
 			}
@@ -37,14 +50,16 @@ func metricFigures(s record.Summary) (figures []*figure) {
 	var latencies, others [][]record.Metric
 	for _, curves := range partition(record.Join(points), curveKey) {
 		switch {
-		case !slices.ContainsFunc(curves, func(m record.Metric) bool { return place(m) != place(curves[0]) }):
+		case !formsCurve(curves):
 		case curves[0].Unit == record.Milliseconds:
 			latencies = append(latencies, curves)
 		case curves[0].Of.Instance == "":
 			others = append(others, curves)
 		}
 	}
-	slices.SortStableFunc(latencies, func(a, b []record.Metric) int { return byValue(slices.MaxFunc(b, byValue), slices.MaxFunc(a, byValue)) })
+	slices.SortStableFunc(latencies, func(a, b []record.Metric) int {
+		return byValue(slices.MaxFunc(b, byValue), slices.MaxFunc(a, byValue))
+	})
 	all := slices.Concat(latencies[:min(len(latencies), mostLatencies)], others)
 	for _, curves := range all[:min(len(all), most)] {
 		figures = append(figures, metricFigure(s, curves))
@@ -52,19 +67,27 @@ func metricFigures(s record.Summary) (figures []*figure) {
 	return figures
 }
 
-// pens are for the lines of a chart that has any number.
-var pens = []chart.Pen{chart.First, chart.Second, chart.Third, chart.Fourth, chart.Fifth, chart.Tail, chart.Ideal, chart.Minor}
+// pens are used in turn by a chart that can have any number of lines.
+var pens = []chart.Pen{
+	chart.First, chart.Second, chart.Third, chart.Fourth, chart.Fifth, chart.Tail, chart.Ideal, chart.Minor,
+}
+
+// amountAxis is an axis whose ticks are amounts in a unit.
+func amountAxis(title string, unit record.Unit) chart.Axis {
+	return chart.Axis{Title: title, Format: inUnit(unit)}
+}
 
 func metricFigure(s record.Summary, points []record.Metric) *figure {
 	first := points[0]
-	noun, x := wordingOf(record.Row{Metric: first.Name}).noun, loadAxis(first.Of.Load())
+	noun := wordingOf(record.Row{Metric: first.Name}).noun
+	x := loadAxis(first.Of.Load())
 	against := "load"
 	if first.Of.Size() > 0 {
 		against = positionUnit(record.Step{Scale: first.Of.Scale})
 		x = chart.Axis{Title: against, Scale: chart.Whole, Format: phrase.Number}
 	}
 	f := &figure{Title: strings.TrimPrefix(phrase.Of(curveKey(first).Of)+": "+noun+" against "+against, ": ")}
-	panel := chart.Panel{Height: curveHeight - 60, Y: chart.Axis{Title: noun, Format: func(v float64) string { return phrase.Amount(v, first.Unit) }}}
+	panel := chart.Panel{Height: curveHeight - 60, Y: amountAxis(noun, first.Unit)}
 	if first.Unit == record.Milliseconds {
 		panel.Y.Scale = chart.Logarithmic
 	}
@@ -73,14 +96,21 @@ func metricFigure(s record.Summary, points []record.Metric) *figure {
 	}
 	for i, curve := range partition(points, func(m record.Metric) string { return m.Of.Variant }) {
 		line := chart.Line{Pen: pens[i%len(pens)]}
-		slices.SortFunc(curve, func(a, b record.Metric) int { return cmp.Compare(place(a), place(b)) })
+		slices.SortFunc(curve, func(a, b record.Metric) int {
+			return cmp.Compare(metricPosition(a), metricPosition(b))
+		})
 		for _, m := range curve {
-			line.Points = append(line.Points, chart.Point{X: place(m), Y: m.Value})
-			panel.Lines = append(panel.Lines, chart.Line{
-				Pen: chart.Pen{Color: line.Pen.Color, Width: 1}, Points: []chart.Point{{X: place(m), Y: slices.Min(m.Samples)}, {X: place(m), Y: slices.Max(m.Samples)}},
-			}, chart.Line{Pen: chart.Pen{Color: line.Pen.Color, Width: 3}, Points: line.Points[len(line.Points)-1:]})
+			mean := chart.Point{X: metricPosition(m), Y: m.Value}
+			lowest := chart.Point{X: mean.X, Y: slices.Min(m.Samples)}
+			highest := chart.Point{X: mean.X, Y: slices.Max(m.Samples)}
+			line.Points = append(line.Points, mean)
+			thin, thick := chart.Pen{Color: line.Pen.Color, Width: 1}, chart.Pen{Color: line.Pen.Color, Width: 3}
+			panel.Lines = append(panel.Lines,
+				chart.Line{Pen: thin, Points: []chart.Point{lowest, highest}},
+				chart.Line{Pen: thick, Points: []chart.Point{mean}})
 		}
-		if panel.Lines = append(panel.Lines, line); curve[0].Of.Variant != "" {
+		panel.Lines = append(panel.Lines, line)
+		if curve[0].Of.Variant != "" {
 			f.Legend = append(f.Legend, legendEntry{line.Pen, phrase.Line(curve[0].Of.Variant)})
 		}
 	}

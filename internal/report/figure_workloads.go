@@ -13,7 +13,7 @@ import (
 // addThroughput gives the timeline its panels of throughput, and of the users who come in bursts.
 func (f *figure) addThroughput(s record.Summary, t timeline, lines timelineLines) {
 	const height = 170
-	workloads, p := t.workloads(), runPace(s)
+	workloads, p := t.workloads(), runRateUnit(s)
 	shared := chart.Panel{Height: height, Y: p.axis("throughput")}
 	for i, workload := range workloads {
 		name, pen := phrase.Line(workload), chart.Dense
@@ -23,20 +23,25 @@ func (f *figure) addThroughput(s record.Summary, t timeline, lines timelineLines
 		}
 		active := t.activeUsers(workload)
 		if active != nil {
-			f.Caption += " The " + name + "'s users come in bursts; the active ones are as planned, over all its instances."
+			f.Caption += " The " + name + "'s users come in bursts; " +
+				"the active ones are as planned, over all its instances."
 			f.Chart.Panels = append(f.Chart.Panels, chart.Panel{
-				Height: height, Y: chart.Axis{Title: name + ", active users", Format: phrase.Number}, Lines: []chart.Line{{Points: active, Pen: pen}},
+				Height: height,
+				Y:      chart.Axis{Title: name + ", active users", Format: phrase.Number},
+				Lines:  []chart.Line{{Points: active, Pen: pen}},
 			})
 		}
 		if active == nil || len(workloads) == 1 {
-			shared.Lines = append(shared.Lines, chart.Line{Points: inPace(t.throughput(workload), p), Pen: pen})
+			shared.Lines = append(shared.Lines, chart.Line{Points: inRateUnit(t.throughput(workload), p), Pen: pen})
 			continue
 		}
-		// Among larger workloads, its bursts would hardly show.
-		own := paceOf(s, workload)
+		// A workload with bursts gets its own panel, because they would hardly show among larger workloads.
+		own := workloadRateUnit(s, workload)
 		shared.Y = p.axis("the others")
 		f.Chart.Panels = append(f.Chart.Panels, chart.Panel{
-			Height: height, Y: own.axis(name), Lines: []chart.Line{{Points: inPace(t.throughput(workload), own), Pen: pen}},
+			Height: height,
+			Y:      own.axis(name),
+			Lines:  []chart.Line{{Points: inRateUnit(t.throughput(workload), own), Pen: pen}},
 		})
 	}
 	if lines.anyFailed {
@@ -44,14 +49,14 @@ func (f *figure) addThroughput(s record.Summary, t timeline, lines timelineLines
 		if len(workloads) > 1 {
 			text += ", of all workloads"
 		}
-		shared.Lines = append(shared.Lines, chart.Line{Points: inPace(lines.failed, p), Pen: chart.Trouble})
+		shared.Lines = append(shared.Lines, chart.Line{Points: inRateUnit(lines.failed, p), Pen: chart.Trouble})
 		f.Legend = append(f.Legend, legendEntry{chart.Trouble, text})
 	}
 	f.Chart.Panels = append(f.Chart.Panels, shared)
 }
 
-// inPace converts points of operations a second.
-func inPace(points []chart.Point, p pace) []chart.Point {
+// inRateUnit converts points from operations a second to the given unit.
+func inRateUnit(points []chart.Point, p rateUnit) []chart.Point {
 	points = slices.Clone(points)
 	for i := range points {
 		points[i].Y = p.amount(points[i].Y)
@@ -59,7 +64,7 @@ func inPace(points []chart.Point, p pace) []chart.Point {
 	return points
 }
 
-// workloads lists those of every span, in the order of the plans.
+// workloads lists the workloads of every span, in the order of the plans.
 func (t timeline) workloads() (names []string) {
 	for _, s := range t.spans {
 		for _, rules := range s.plan.Rules {
@@ -75,7 +80,7 @@ func (t timeline) workloads() (names []string) {
 func (t timeline) throughput(workload string) (points []chart.Point) {
 	start := 0.0
 	for _, s := range t.spans {
-		// The turn after the last bin leaves a gap before the next step.
+		// The loop goes one past the last bin, which leaves a gap before the next step.
 		for i := 0; (i-1)*t.width < s.seconds; i++ {
 			point := chart.Gap
 			if b := s.bins[i]; b != nil {

@@ -28,7 +28,7 @@ func grouped(step record.Step) bool {
 
 func tiled(step record.Step) bool { return grouped(step) && step.Tiles > 0 }
 
-// memberWord is what a grouped step has several of.
+// memberWord returns the word for one member of a grouped step.
 func memberWord(step record.Step) string {
 	if tiled(step) {
 		return "tile"
@@ -36,7 +36,7 @@ func memberWord(step record.Step) string {
 	return "instance"
 }
 
-// groupsOf keeps the order of the step's instances.
+// groupsOf groups a step's instances by workload, and keeps their order.
 func groupsOf(step record.Step) (groups []group) {
 	operations := map[string][]record.Operation{}
 	for _, op := range step.Operations {
@@ -46,7 +46,8 @@ func groupsOf(step record.Step) (groups []group) {
 		workload := phrase.Line(cmp.Or(in.Workload, in.Name))
 		i := slices.IndexFunc(groups, func(g group) bool { return g.workload == workload })
 		if i < 0 {
-			i, groups = len(groups), append(groups, group{workload: workload})
+			i = len(groups)
+			groups = append(groups, group{workload: workload})
 		}
 		groups[i].members = append(groups[i].members, member{in, operations[in.Name]})
 	}
@@ -71,7 +72,9 @@ func (g group) operations() (merged []record.Operation) {
 			if worse(op, sum) {
 				merged[i] = op
 			}
-			merged[i].Due, merged[i].OK, merged[i].Failed = sum.Due+op.Due, sum.OK+op.OK, sum.Failed+op.Failed
+			merged[i].Due = sum.Due + op.Due
+			merged[i].OK = sum.OK + op.OK
+			merged[i].Failed = sum.Failed + op.Failed
 		}
 	}
 	for i, op := range merged {
@@ -82,10 +85,13 @@ func (g group) operations() (merged []record.Operation) {
 	return merged
 }
 
-// pooledIn returns the operations of all members together, in the order of operations. It is nil if the step has none such.
+// pooledIn returns the operations of all members together, in the order that g.operations gives.
+// It returns nil if the step has no pooled figures for one of them.
 func (g group) pooledIn(step record.Step) (pooled []record.Operation) {
 	for _, op := range g.operations() {
-		i := slices.IndexFunc(step.Pooled, func(p record.Operation) bool { return p.Instance == g.workload && p.Name == op.Name })
+		i := slices.IndexFunc(step.Pooled, func(p record.Operation) bool {
+			return p.Instance == g.workload && p.Name == op.Name
+		})
 		if i < 0 {
 			return nil
 		}
@@ -112,27 +118,27 @@ func worse(a, b record.Operation) bool {
 		}
 		return *op.P99
 	}
-	nearA, _ := nearness(a)
-	nearB, _ := nearness(b)
-	return cmp.Or(cmp.Compare(trouble(a), trouble(b)), cmp.Compare(nearA, nearB), cmp.Compare(tail(a), tail(b))) > 0
+	nearA, _ := highestPressure(a)
+	nearB, _ := highestPressure(b)
+	return cmp.Or(cmp.Compare(severity(a), severity(b)), cmp.Compare(nearA, nearB), cmp.Compare(tail(a), tail(b))) > 0
 }
 
-// nearness returns the highest share of a limit that any of the operations took.
-func nearness(operations ...record.Operation) (float64, bool) {
+// highestPressure returns the highest share of a limit that any of the operations took.
+func highestPressure(operations ...record.Operation) (float64, bool) {
 	_, limit, _ := record.Nearest(operations)
 	return limit.Pressure()
 }
 
-// standing is how some instances fared, at their worst.
-type standing struct {
+// worstResult is how some instances fared, at their worst.
+type worstResult struct {
 	// pressure is that of the operation nearest its limit. It is nil if no limit had samples.
 	pressure        *float64
 	failed, invalid int
 }
 
-func standingOf(members []member) (s standing) {
+func worstOf(members []member) (s worstResult) {
 	for _, m := range members {
-		if p, ok := nearness(m.operations...); ok && (s.pressure == nil || p > *s.pressure) {
+		if p, ok := highestPressure(m.operations...); ok && (s.pressure == nil || p > *s.pressure) {
 			s.pressure = &p
 		}
 		switch m.Verdict {
@@ -146,7 +152,8 @@ func standingOf(members []member) (s standing) {
 	return s
 }
 
-// byWorkload returns a step whose operations are those of its workloads, so that they can be followed from step to step.
+// byWorkload returns a step whose operations are those of its workloads,
+// so that they can be followed from step to step.
 func byWorkload(step record.Step) record.Step {
 	if !grouped(step) {
 		return step

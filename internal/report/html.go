@@ -63,16 +63,16 @@ type stepDetail struct {
 }
 
 func writeHTML(w io.Writer, run result.Run) error {
-	s, notes := prepared(run.Summary), slices.Clone(run.Summary.Notes)
+	s, notes := normalize(run.Summary), slices.Clone(run.Summary.Notes)
 	plans, err := run.Plans()
 	if err != nil {
-		notes = append(notes, leftOut(err))
+		notes = append(notes, unreadableNote(err))
 	}
 	p := page{Outcome: outcomeOf(s), Labels: labelsOf(s), Steps: stepsTable(s, plans), Metrics: metricsTable(s, htmlMetrics), Setup: setupOf(s)}
 	if !hasJobs(s) {
 		records := readTimeline(run, plans)
 		for _, err := range records.problems {
-			notes = append(notes, leftOut(err))
+			notes = append(notes, unreadableNote(err))
 		}
 		p.Timeline, p.Details = timelineFigure(s, records), detailsOf(s)
 	}
@@ -81,7 +81,7 @@ func writeHTML(w io.Writer, run result.Run) error {
 	p.PowerCurves = powerFigures(s)
 	if p.Notes = reasonsOf(notes); !byMetrics(s) {
 		p.Curves, p.Grids, p.GridCaption = curveFigures(s), tileGrids(s, htmlGridRows), gridCaption
-		p.Scaling, p.Pressure = scalingOf(s).table(runPace(s)), pressureTable(s)
+		p.Scaling, p.Pressure = scalingOf(s).table(runRateUnit(s)), pressureTable(s)
 		return p.write(w)
 	}
 	if p.Curves = append(sweepFigures(s), metricFigures(s)...); len(scaleOutOf(s)) > 1 {

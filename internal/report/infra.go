@@ -10,7 +10,10 @@ import (
 
 // infraTable has no rows for a step without infrastructure operations or moves.
 func infraTable(step record.Step) table {
-	t := table{Columns: []column{words("operation"), words("nodes"), numbers("done"), numbers("failed"), numbers("mean duration"), numbers("longest downtime")}}
+	t := table{Columns: []column{
+		words("operation"), words("nodes"), numbers("done"), numbers("failed"),
+		numbers("mean duration"), numbers("longest downtime"),
+	}}
 	for _, kind := range record.InfraKinds {
 		var nodes []string
 		var failed int64
@@ -30,7 +33,8 @@ func infraTable(step record.Step) table {
 			mean = plain(record.ToMillis(times.Mean).String())
 		}
 		if len(nodes) > 0 {
-			t.add(plain(string(kind)), plain(strings.Join(nodes, ", ")), count(int64(times.Done)), count(failed), mean, optional(times.Downtime, record.Millis.String))
+			t.add(plain(string(kind)), plain(strings.Join(nodes, ", ")), count(int64(times.Done)), count(failed),
+				mean, optional(times.Downtime, record.Millis.String))
 		}
 	}
 	var moved []string
@@ -40,7 +44,8 @@ func infraTable(step record.Step) table {
 		}
 	}
 	if moved != nil {
-		t.add(plain("moved by the platform"), plain(strings.Join(moved, ", ")), count(int64(len(step.Moves))), plain(""), plain(""), plain(""))
+		t.add(plain("moved by the platform"), plain(strings.Join(moved, ", ")), count(int64(len(step.Moves))),
+			plain(""), plain(""), plain(""))
 	}
 	return t
 }
@@ -50,9 +55,12 @@ var infraRows = map[float64]string{1: "clone", 2: "no share", 3: "storage", 4: "
 
 // addInfra adds a panel to the timeline with a bar for each infrastructure operation, and a row for each kind.
 func (f *figure) addInfra(s record.Summary, t timeline) {
-	panel := chart.Panel{Height: 220, Y: chart.Axis{Title: "infrastructure", Scale: chart.Whole, Format: func(y float64) string { return infraRows[y] }}}
+	rowName := func(y float64) string { return infraRows[y] }
+	panel := chart.Panel{Height: 220, Y: chart.Axis{Title: "infrastructure", Scale: chart.Whole, Format: rowName}}
 	for row, kind := range record.InfraKinds {
-		line, start, y := chart.Line{Pen: chart.First}, 0.0, float64(len(infraRows)-row)
+		line := chart.Line{Pen: chart.First}
+		y := float64(len(infraRows) - row)
+		start := 0.0
 		for _, span := range t.spans {
 			step, _ := s.Step(span.plan.Number)
 			length := float64(span.seconds)
@@ -60,8 +68,10 @@ func (f *figure) addInfra(s record.Summary, t timeline) {
 				if op.Kind != kind {
 					continue
 				}
-				from, to := chart.Point{X: start + min(op.At, length), Y: y}, chart.Point{X: start + min(op.At+op.Seconds, length), Y: y}
-				line.Points, panel.Dots = append(line.Points, from, to, chart.Gap), append(panel.Dots, chart.Dot{Point: to, Symbol: infraSymbol(op)})
+				from := chart.Point{X: start + min(op.At, length), Y: y}
+				to := chart.Point{X: start + min(op.At+op.Seconds, length), Y: y}
+				line.Points = append(line.Points, from, to, chart.Gap)
+				panel.Dots = append(panel.Dots, chart.Dot{Point: to, Symbol: infraSymbol(op)})
 			}
 			start += length
 		}
@@ -71,7 +81,8 @@ func (f *figure) addInfra(s record.Summary, t timeline) {
 	}
 	if len(panel.Lines) > 0 {
 		f.Chart.Panels = append(f.Chart.Panels, panel)
-		f.Caption += " Each bar is a live, storage or shared-nothing migration, or a clone. It ends in a ring if it outlasted the window."
+		f.Caption += " Each bar is a live, storage or shared-nothing migration, or a clone. " +
+			"It ends in a ring if it outlasted the window."
 	}
 }
 

@@ -46,10 +46,12 @@ type junitMessage struct {
 	Text    string `xml:",chardata"`
 }
 
-// caseOf makes a failure of a miss, and an error of what cannot be trusted.
+// caseOf returns a test case: a failure for a missed limit, and an error for a result that cannot be trusted.
 func caseOf(name string, verdict record.Verdict, reasons []string) junitCase {
-	c, lines := junitCase{Name: phrase.Line(name)}, phrase.Lines(strings.Join(reasons, "\n"))
-	switch message := (&junitMessage{lines[0], strings.Join(lines, "\n")}); verdict {
+	c := junitCase{Name: phrase.Line(name)}
+	lines := phrase.Lines(strings.Join(reasons, "\n"))
+	message := &junitMessage{lines[0], strings.Join(lines, "\n")}
+	switch verdict {
 	case record.Fail:
 		c.Failure = message
 	case record.Invalid:
@@ -71,7 +73,8 @@ func (all *junitSuites) add(name string, cases ...junitCase) {
 		c.Class = all.Name + "." + name
 		suite.Cases = append(suite.Cases, c)
 		for _, counts := range []*junitCounts{&suite.junitCounts, &all.junitCounts} {
-			switch counts.Tests++; {
+			counts.Tests++
+			switch {
 			case c.Failure != nil:
 				counts.Failures++
 			case c.Error != nil:
@@ -95,7 +98,7 @@ func (all *junitSuites) write(w io.Writer) error {
 
 // writeJUnit has no case for a search's steps, some of which are meant to fail.
 func writeJUnit(w io.Writer, run result.Run) error {
-	s := prepared(run.Summary)
+	s := normalize(run.Summary)
 	o := outcomeOf(s)
 	all := &junitSuites{junitCounts: junitCounts{Name: o.Name}}
 	whole := resultCase(s, o.Headline)
@@ -111,8 +114,9 @@ func writeJUnit(w io.Writer, run result.Run) error {
 				step.Verdict = record.NotJudged
 			}
 			c := caseOf(strings.TrimPrefix(turnOf(s, step)+", "+levelOf(step), ", "), step.Verdict, step.Reasons)
-			c.Seconds, c.Output = step.Seconds, phrase.Headlines(step.Metrics)
-			for _, why := range withoutPower(step.Power) {
+			c.Seconds = step.Seconds
+			c.Output = phrase.Headlines(step.Metrics)
+			for _, why := range missingPowerReasons(step.Power) {
 				c.Output += "\n" + phrase.Line(why)
 			}
 			steps = append(steps, c)
@@ -152,14 +156,16 @@ func compareJUnit(w io.Writer, pair Pair) error {
 // cases has the gate, each headline figure, and any other that stops the gate. One that is not settled is skipped.
 func (c *comparison) cases() []junitCase {
 	cases := []junitCase{caseOf("gate", c.gate.Verdict, c.gate.Reasons)}
-	for _, r := range c.chosen(len(c.rows), true) {
+	for _, r := range c.topRows(len(c.rows), true) {
 		verdict := record.Pass
 		if r.Regression {
 			verdict = record.Fail
 		} else if r.Verdict == record.Inconclusive || r.Unsettled {
 			verdict = record.NotJudged
 		}
-		name := slices.DeleteFunc([]string{r.Of.Variant, phrase.Of(r.Of), r.Metric}, func(part string) bool { return part == "" })
+		name := slices.DeleteFunc([]string{r.Of.Variant, phrase.Of(r.Of), r.Metric}, func(part string) bool {
+			return part == ""
+		})
 		cases = append(cases, caseOf(strings.Join(name, ", "), verdict, []string{c.sentence(r)}))
 	}
 	return cases

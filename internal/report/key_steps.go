@@ -50,5 +50,7 @@ func keySteps(s record.Summary) []record.Step {
 
 // withoutCurveSearch leaves out the steps that only found a curve's loads.
 func withoutCurveSearch(s record.Summary) []record.Step {
-	return slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool { return s.Curve != nil && step.Purpose != record.Fixed })
+	return slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool {
+		return s.Curve != nil && step.Purpose != record.Fixed
+	})
 }

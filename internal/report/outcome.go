@@ -31,14 +31,14 @@ type reason struct {
 	Quoted   []string
 }
 
-// finding is one load that decided the result.
+// finding is one of the main results of a run, such as its maximum or the lowest load that did not pass.
 type finding struct {
 	Title, Figure, Detail string
 	Reasons               []reason
 }
 
 func outcomeOf(s record.Summary) outcome {
-	o := drawOutcome(s)
+	o := buildOutcome(s)
 	if simulated(s) {
 		o.Headline += " (simulated)"
 	}
@@ -63,7 +63,7 @@ func verdictOf(s record.Summary) record.Verdict {
 	return s.Verdict
 }
 
-func drawOutcome(s record.Summary) outcome {
+func buildOutcome(s record.Summary) outcome {
 	o := outcome{
 		Name:       cmp.Or(phrase.Line(s.Name), "unnamed run"),
 		Verdict:    cmp.Or(phrase.Line(string(verdictOf(s))), string(record.NotJudged)),
@@ -77,7 +77,11 @@ func drawOutcome(s record.Summary) outcome {
 	if byMetrics(s) {
 		o = metricsOutcome(s, o)
 		if s.Curve != nil {
-			o.Findings = append(o.Findings, finding{Title: "Loads", Figure: curveHeadline(*s.Curve), Detail: "The first variant found it, and every variant ran at the same loads."})
+			o.Findings = append(o.Findings, finding{
+				Title:  "Loads",
+				Figure: curveHeadline(*s.Curve),
+				Detail: "The first variant found it, and every variant ran at the same loads.",
+			})
 		}
 		o.Findings = append(o.Findings, powerFindings(s)...)
 		return o
@@ -85,14 +89,14 @@ func drawOutcome(s record.Summary) outcome {
 	if score, ok := scoreHeadline(s); ok {
 		o.Headline, o.KeepCase = score, true
 	}
-	o.Findings = ownFindings(s)
+	o.Findings = changeFindings(s)
 	if f, ok := levelScores(s); ok {
 		o.Findings = append(o.Findings, f)
 	}
 	if figure, ok := maximum(s); ok {
 		f := finding{Title: "Maximum", Figure: figure}
 		if step, ok := s.Step(s.Search.MaximumStep); ok {
-			f.Detail = fmt.Sprintf("Confirmed in step %d%s.", step.Number, figuresOf(step, runPace(s)))
+			f.Detail = fmt.Sprintf("Confirmed in step %d%s.", step.Number, figuresOf(step, runRateUnit(s)))
 		}
 		o.Findings = append(o.Findings, f)
 	}
@@ -101,7 +105,8 @@ func drawOutcome(s record.Summary) outcome {
 		if step.Scale.Size() > 0 {
 			f.Title = "Smallest size that did not pass"
 		} else if len(step.Path) > 1 {
-			f.Title, f.Figure = "Did not pass", fmt.Sprintf("the path from %v to %v", step.Path.Trough(), step.Load)
+			f.Title = "Did not pass"
+			f.Figure = fmt.Sprintf("the path from %v to %v", step.Path.Trough(), step.Load)
 		}
 		// The run's own reasons often repeat the step's.
 		f.Reasons = reasonsOf(slices.DeleteFunc(slices.Clone(step.Reasons), func(r string) bool {
@@ -126,7 +131,7 @@ func headline(s record.Summary) string {
 	if text, ok := changeHeadline(s); ok {
 		return text
 	}
-	p := runPace(s)
+	p := runRateUnit(s)
 	if sizes := scalingOf(s); len(sizes) > 0 {
 		return sizes.headline(p)
 	}
@@ -141,12 +146,15 @@ func headline(s record.Summary) string {
 		return "no score at " + levelOf(s.Steps[0])
 	case len(s.Steps) == 1:
 		step := s.Steps[0]
-		if perSecond, ok := phrase.StepThroughput(step); ok && len(step.Path) > 1 {
-			return fmt.Sprintf("%s on average, over a path from %v to %v", p.words(perSecond), step.Path.Trough(), step.Load)
-		} else if ok {
-			return fmt.Sprintf("%s at %v", p.words(perSecond), step.Load)
+		perSecond, ok := phrase.StepThroughput(step)
+		if !ok {
+			return fmt.Sprint(step.Load)
 		}
-		return fmt.Sprint(step.Load)
+		if len(step.Path) > 1 {
+			return fmt.Sprintf("%s on average, over a path from %v to %v",
+				p.words(perSecond), step.Path.Trough(), step.Load)
+		}
+		return fmt.Sprintf("%s at %v", p.words(perSecond), step.Load)
 	}
 	return stepsPassed(s)
 }
@@ -183,7 +191,7 @@ func maximum(s record.Summary) (string, bool) {
 	return figure, true
 }
 
-func figuresOf(step record.Step, p pace) (text string) {
+func figuresOf(step record.Step, p rateUnit) (text string) {
 	if perSecond, ok := phrase.StepThroughput(step); ok {
 		text = " at " + p.words(perSecond)
 	}
@@ -201,7 +209,8 @@ func figuresOf(step record.Step, p pace) (text string) {
 
 func whatBroke(step record.Step) string {
 	if step.Verdict != record.Fail {
-		return fmt.Sprintf("Step %d was %s, so it says nothing about the platform.", step.Number, phrase.Line(string(step.Verdict)))
+		return fmt.Sprintf("Step %d was %s, so it says nothing about the platform.",
+			step.Number, phrase.Line(string(step.Verdict)))
 	}
 	if text, ok := whatBrokeInTile(step); ok {
 		return text

@@ -15,7 +15,7 @@ func scoreOf(step record.Step) *float64 {
 	return nil
 }
 
-// scoreHeadline reads like "app score 2.39 @ 2.4 tiles". What qualifies it comes after, so that the form stays whole.
+// scoreHeadline reads like "app score 2.39 @ 2.4 tiles". Any qualifier follows that, so that it can be quoted whole.
 func scoreHeadline(s record.Summary) (string, bool) {
 	if s.Search == nil {
 		step, _ := highestPass(s)
@@ -26,7 +26,8 @@ func scoreHeadline(s record.Summary) (string, bool) {
 		return text, ok
 	}
 	most, ok := maximumMetric(s)
-	text, scored := phrase.Scores(record.Step{Verdict: record.Pass, Load: s.Search.Axis.At(most.Value), Metrics: s.Metrics})
+	atMaximum := record.Step{Verdict: record.Pass, Load: s.Search.Axis.At(most.Value), Metrics: s.Metrics}
+	text, scored := phrase.Scores(atMaximum)
 	if !ok || !scored {
 		return "", false
 	}
@@ -54,7 +55,8 @@ func whatBrokeInTile(step record.Step) (string, bool) {
 		if step.Cause == nil || in.Name != step.Cause.Instance || in.Tile == 0 {
 			continue
 		}
-		text := fmt.Sprintf("Step %d failed at %v: %s in tile %d broke first", step.Number, step.Load, phrase.Line(in.Workload), in.Tile)
+		text := fmt.Sprintf("Step %d failed at %v: %s in tile %d broke first",
+			step.Number, step.Load, phrase.Line(in.Workload), in.Tile)
 		if step.Cause.Operation != "" {
 			text += ", by its operation " + phrase.Line(step.Cause.Operation)
 		}

@@ -9,7 +9,9 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-var coverages = []record.Coverage{record.CoversServer, record.CoversStorage, record.CoversServerAndStorage, record.CoversCPU}
+var coverages = []record.Coverage{
+	record.CoversServer, record.CoversStorage, record.CoversServerAndStorage, record.CoversCPU,
+}
 
 func coverageWords(covers record.Coverage) string {
 	if covers == record.CoversCPU {
@@ -20,8 +22,8 @@ func coverageWords(covers record.Coverage) string {
 
 func wattsWords(w record.Watts) string { return phrase.Amount(float64(w), record.WattsUnit) }
 
-// drawn reads like "412 W (server), 95 W (processors)".
-func drawn(p *record.Power) string {
+// powerDraw reads like "412 W (server), 95 W (processors)".
+func powerDraw(p *record.Power) string {
 	var parts []string
 	for _, covers := range coverages {
 		if watts, ok := p.Of(covers); ok {
@@ -31,10 +33,12 @@ func drawn(p *record.Power) string {
 	return strings.Join(parts, ", ")
 }
 
-func classOf(p *record.Power) string {
+// powerClass says which class of result the metered power makes this.
+func powerClass(p *record.Power) string {
 	if _, ok := p.Of(record.CoversServerAndStorage); ok {
 		return "This is a result with server and storage power."
-	} else if _, ok := p.Of(record.CoversServer); ok {
+	}
+	if _, ok := p.Of(record.CoversServer); ok {
 		return "This is a result with server power."
 	}
 	return "Without the servers' power, this is a result of performance only."
@@ -44,12 +48,13 @@ func classOf(p *record.Power) string {
 func powerFindings(s record.Summary) (findings []finding) {
 	if key := keySteps(s); !byMetrics(s) && len(key) > 0 && key[0].Power != nil {
 		step := key[0]
-		f := finding{Title: "Power at " + levelOf(step), Figure: drawn(step.Power), Detail: classOf(step.Power)}
+		f := finding{Title: "Power at " + levelOf(step), Figure: powerDraw(step.Power), Detail: powerClass(step.Power)}
 		var perKilowatt []string
 		for _, m := range step.Metrics {
 			if name, ok := strings.CutSuffix(m.Name, record.PerKilowatt); ok {
 				name = map[string]string{record.Score: "score ", record.AppScore: "app score "}[name]
-				perKilowatt = append(perKilowatt, fmt.Sprintf("%s%s (%s)", name, phrase.Amount(m.Value, m.Unit), coverageWords(m.Of.Covers)))
+				amount := phrase.Amount(m.Value, m.Unit)
+				perKilowatt = append(perKilowatt, fmt.Sprintf("%s%s (%s)", name, amount, coverageWords(m.Of.Covers)))
 			}
 		}
 		if perKilowatt != nil {
@@ -59,12 +64,13 @@ func powerFindings(s record.Summary) (findings []finding) {
 			f.Figure = "not known"
 		}
 		findings = append(findings, f)
-		if idle := drawn(s.Steps[len(s.Steps)-1].Idle); idle != "" {
+		if idle := powerDraw(s.Steps[len(s.Steps)-1].Idle); idle != "" {
 			findings = append(findings, finding{Title: "Idle power", Figure: idle})
 		}
 	}
-	if i := slices.IndexFunc(s.Steps, func(step record.Step) bool { return drawn(step.Power) != "" }); byMetrics(s) && i >= 0 {
-		findings = append(findings, finding{Title: "Power", Figure: "metered", Detail: classOf(s.Steps[i].Power)})
+	metered := func(step record.Step) bool { return powerDraw(step.Power) != "" }
+	if i := slices.IndexFunc(s.Steps, metered); byMetrics(s) && i >= 0 {
+		findings = append(findings, finding{Title: "Power", Figure: "metered", Detail: powerClass(s.Steps[i].Power)})
 	}
 	if f, ok := meterSources(s); ok {
 		findings = append(findings, f)
@@ -96,7 +102,8 @@ func meterSources(s record.Summary) (finding, bool) {
 				if meters[key] == nil {
 					order = append(order, key)
 				}
-				meters[key], all[draw.Meter] = append(meters[key], draw.Meter), true
+				meters[key] = append(meters[key], draw.Meter)
+				all[draw.Meter] = true
 			}
 		}
 	}
@@ -108,7 +115,7 @@ func meterSources(s record.Summary) (finding, bool) {
 	return finding{Title: "Meters read", Figure: fmt.Sprint(len(all)), Reasons: reasonsOf(sentences)}, len(all) > 0
 }
 
-func withoutPower(p *record.Power) (reasons []string) {
+func missingPowerReasons(p *record.Power) (reasons []string) {
 	if p != nil {
 		for _, sum := range p.Sums {
 			if sum.Watts == nil && !slices.Contains(reasons, sum.Reason) {
@@ -129,7 +136,7 @@ func unmetered(s record.Summary) (finding, bool) {
 			if p == nil {
 				continue
 			}
-			absent := withoutPower(p)
+			absent := missingPowerReasons(p)
 			windows++
 			if len(absent) > 0 {
 				lacking++
@@ -141,15 +148,23 @@ func unmetered(s record.Summary) (finding, bool) {
 			}
 		}
 	}
-	return finding{Title: "Windows that lack power", Figure: fmt.Sprintf("%d of %d", lacking, windows), Reasons: reasonsOf(why)}, lacking > 0
+	f := finding{
+		Title:   "Windows that lack power",
+		Figure:  fmt.Sprintf("%d of %d", lacking, windows),
+		Reasons: reasonsOf(why),
+	}
+	return f, lacking > 0
 }
 
 // powerTable has a row for each step with a figure, and for idle. With one step the findings say it all.
 func powerTable(s record.Summary) table {
-	t := table{Columns: []column{numbers("step"), words("repeat"), numbers("load"), words("verdict"), numbers(runPace(s).unit())}}
+	t := table{Columns: []column{
+		numbers("step"), words("repeat"), numbers("load"), words("verdict"), numbers(runRateUnit(s).unit()),
+	}}
 	var optional []string
 	for _, covers := range coverages {
-		t.Columns, optional = append(t.Columns, numbers(coverageWords(covers))), append(optional, coverageWords(covers))
+		t.Columns = append(t.Columns, numbers(coverageWords(covers)))
+		optional = append(optional, coverageWords(covers))
 	}
 	add := func(p *record.Power, cells ...cell) {
 		for _, covers := range coverages {
@@ -159,29 +174,34 @@ func powerTable(s record.Summary) table {
 				cells = append(cells, plain(""))
 			}
 		}
-		if drawn(p) != "" {
+		if powerDraw(p) != "" {
 			t.add(cells...)
 		}
 	}
 	for _, step := range withoutCurveSearch(s) {
 		var throughput string
 		if perSecond, ok := phrase.StepThroughput(step); ok {
-			throughput = runPace(s).number(perSecond)
+			throughput = runRateUnit(s).number(perSecond)
 		}
-		if repeated(s) && step.Purpose != record.Fixed && !slices.ContainsFunc(s.Repeats, func(r record.Repeat) bool { return r.Search != nil && r.Search.MaximumStep == step.Number }) {
-			step.Power = nil // of several searches, only the maxima
+		isMaximum := slices.ContainsFunc(s.Repeats, func(r record.Repeat) bool {
+			return r.Search != nil && r.Search.MaximumStep == step.Number
+		})
+		if repeated(s) && step.Purpose != record.Fixed && !isMaximum {
+			step.Power = nil // Of several searches, only the maxima are shown.
 		}
-		add(step.Power, count(int64(step.Number)), plain(turnOf(s, step)), plain(phrase.Stage(step.Name(), step.Load, step.Scale)), verdictCell(step.Verdict), plain(throughput))
+		add(step.Power, count(int64(step.Number)), plain(turnOf(s, step)), plain(levelOf(step)),
+			verdictCell(step.Verdict), plain(throughput))
 		add(step.Idle, plain(""), plain(turnOf(s, step)), plain("idle"), plain(""), plain(""))
 	}
-	t.dropEmpty(append(optional, "repeat", runPace(s).unit())...)
+	t.dropEmpty(append(optional, "repeat", runRateUnit(s).unit())...)
 	if len(s.Steps) == 1 && !byMetrics(s) {
 		return table{}
 	}
 	return t
 }
 
-// efficiencyName is a chart's name for throughput over watts. It is no metric, since it is also drawn for processors alone.
+// efficiencyName is a chart's name for throughput over watts.
+// It is not one of the run's metrics, since it is also drawn for processors alone.
 const efficiencyName = "efficiency"
 
 // powerFigures draws watts and efficiency against load, with a line for each variant.
@@ -192,24 +212,27 @@ func powerFigures(s record.Summary) (figures []*figure) {
 			of := step.Subject()
 			of.Variant, of.Covers = step.Variant, covers
 			if w, ok := step.Idle.Of(covers); ok {
-				idle = append(idle, record.NewMetric(record.MeanWatts, record.Subject{Variant: step.Variant, Covers: covers}, record.WattsUnit, record.Lower, float64(w)))
+				atIdle := record.Subject{Variant: step.Variant, Covers: covers}
+				idle = append(idle, wattsMetric(atIdle, w))
 			}
 			w, ok := step.Power.Of(covers)
 			if !ok || step.Amount() == 0 || step.Tenancy != "" || step.Verdict == record.Invalid {
 				continue
 			}
-			watts = append(watts, record.NewMetric(record.MeanWatts, of, record.WattsUnit, record.Lower, float64(w)))
+			watts = append(watts, wattsMetric(of, w))
 			if perSecond, ok := phrase.StepThroughput(step); ok && step.Verdict == record.Pass {
-				efficiencies = append(efficiencies, record.NewMetric(efficiencyName, of, "ops/J", record.Higher, perSecond/float64(w)))
+				perJoule := record.NewMetric(efficiencyName, of, "ops/J", record.Higher, perSecond/float64(w))
+				efficiencies = append(efficiencies, perJoule)
 			}
 		}
 		for _, points := range [][]record.Metric{watts, efficiencies} {
-			if !slices.ContainsFunc(points, func(m record.Metric) bool { return place(m) != place(points[0]) }) {
+			if !formsCurve(points) {
 				continue
 			}
 			what := "Efficiency"
 			if points[0].Unit == record.WattsUnit {
-				what, points = "Power", append(points, idle...)
+				what = "Power"
+				points = append(points, idle...)
 			}
 			f := metricFigure(s, record.Join(points))
 			f.Title = fmt.Sprintf("%s of the %s", what, coverageWords(covers))
@@ -219,7 +242,11 @@ func powerFigures(s record.Summary) (figures []*figure) {
 	return figures
 }
 
-// curveHeadline is that of a run that measured at shares of its maximum.
+func wattsMetric(of record.Subject, w record.Watts) record.Metric {
+	return record.NewMetric(record.MeanWatts, of, record.WattsUnit, record.Lower, float64(w))
+}
+
+// curveHeadline returns the headline of a run that measured at shares of its maximum.
 func curveHeadline(curve record.Curve) string {
 	if curve.AtLeast {
 		return fmt.Sprintf("a curve from %v, which may be less than the maximum", curve.Maximum)

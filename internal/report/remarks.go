@@ -28,7 +28,7 @@ func labelsOf(s record.Summary) []label {
 // simulated is the one label that goes with the figures into every format.
 func simulated(s record.Summary) bool { return slices.Contains(s.Labels, record.Simulated) }
 
-// leftOut is the note for a part of the folder that could not be read.
-func leftOut(err error) string {
+// unreadableNote is the note for a part of the folder that could not be read.
+func unreadableNote(err error) string {
 	return "This report leaves out what could not be read: " + err.Error()
 }

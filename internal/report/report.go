@@ -50,7 +50,7 @@ func Formats() []Format {
 // does not stop it: the report says what it had to leave out. No report shows
 // the header values, bodies or query values of requests, whatever the folder holds.
 func Write(w io.Writer, run result.Run, format Format) error {
-	run, err := sharedRun(run)
+	run, err := redactRun(run)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ type Pair struct {
 
 // WriteComparison writes a report of a comparison.
 func WriteComparison(w io.Writer, pair Pair, format Format) error {
-	pair, err := sharedPair(pair)
+	pair, err := redactPair(pair)
 	if err != nil {
 		return err
 	}
@@ -82,24 +82,26 @@ func WriteComparison(w io.Writer, pair Pair, format Format) error {
 	return fmt.Errorf("unknown report format %q; the formats are %v", format, Formats())
 }
 
-// prepared counts the steps of a summary that was written without their numbers, and cuts short the reasons of a step that can
-// have some for each of its many instances. A step that a fault aborted, and that was run again, is left as one that did not finish.
-func prepared(s record.Summary) record.Summary {
+// normalize readies a summary for a report. It numbers steps that were written without numbers, and shortens the
+// reasons of a step that can have some for each of its many instances. In a complete run it drops each step that a
+// fault aborted and that was run again, so that the report shows it as one that did not finish.
+func normalize(s record.Summary) record.Summary {
 	s.Steps = slices.Clone(s.Steps)
 	for i, step := range s.Steps {
 		s.Steps[i].Number = cmp.Or(step.Number, i+1)
 		if grouped(step) {
-			s.Steps[i].Reasons = weightiest(step.Reasons)
+			s.Steps[i].Reasons = firstReasons(step.Reasons)
 		}
 	}
 	s.Steps = slices.DeleteFunc(s.Steps, func(step record.Step) bool { return step.Aborted && s.Complete })
 	if slices.ContainsFunc(s.Steps, grouped) {
-		s.Reasons = weightiest(s.Reasons)
+		s.Reasons = firstReasons(s.Reasons)
 	}
 	return s
 }
 
-func weightiest(reasons []string) []string {
+// firstReasons cuts a long list of reasons short, and says so.
+func firstReasons(reasons []string) []string {
 	const most = 6
 	if len(reasons) <= most+1 {
 		return reasons

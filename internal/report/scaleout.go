@@ -19,7 +19,7 @@ type serverCount struct {
 	servers    int
 	maximum    record.Metric
 	efficiency *float64
-	// saturated names the tiers that were, above the maximum.
+	// saturated names the tiers that were saturated just above the maximum.
 	saturated []string
 }
 
@@ -53,23 +53,29 @@ func saturatedIn(s record.Summary, variant string) (tiers []string) {
 	return slices.Compact(tiers)
 }
 
-func (all scaleOut) straight(c serverCount) float64 {
+// linear returns the maximum that c would have if it grew in proportion to the servers.
+func (all scaleOut) linear(c serverCount) float64 {
 	return all[0].maximum.Value * float64(c.servers) / float64(all[0].servers)
 }
 
 func (all scaleOut) headline() string {
 	first, last := all[0], all[len(all)-1]
 	return fmt.Sprintf("%s with %s, %.2f times the maximum with %d",
-		valueOf(last.maximum), english.Plural(last.servers, "server", ""), last.maximum.Value/first.maximum.Value, first.servers)
+		valueOf(last.maximum), english.Plural(last.servers, "server", ""),
+		last.maximum.Value/first.maximum.Value, first.servers)
 }
 
 func (all scaleOut) table() table {
 	t := table{
-		Columns:  []column{numbers("servers"), numbers("maximum"), numbers("straight line"), numbers("scaling efficiency"), words("saturated above it")},
-		Footnote: "The straight line grows in proportion from the first. A tier is saturated when one of its nodes keeps 85% of its CPUs busy.",
+		Columns: []column{
+			numbers("servers"), numbers("maximum"), numbers("straight line"), numbers("scaling efficiency"),
+			words("saturated above it"),
+		},
+		Footnote: "The straight line grows in proportion from the first. " +
+			"A tier is saturated when one of its nodes keeps 85% of its CPUs busy.",
 	}
 	for _, c := range all {
-		t.add(count(int64(c.servers)), plain(valueOf(c.maximum)), plain(phrase.Amount(all.straight(c), c.maximum.Unit)),
+		t.add(count(int64(c.servers)), plain(valueOf(c.maximum)), plain(phrase.Amount(all.linear(c), c.maximum.Unit)),
 			optional(c.efficiency, phrase.Efficiency), plain(strings.Join(c.saturated, ", ")))
 	}
 	return t
@@ -77,15 +83,19 @@ func (all scaleOut) table() table {
 
 func (all scaleOut) figure() *figure {
 	measured, ideal := chart.Line{Pen: chart.First}, chart.Line{Pen: chart.Ideal}
-	panel := chart.Panel{Height: curveHeight, Y: chart.Axis{Title: "maximum, " + phrase.Line(string(all[0].maximum.Unit)), Format: phrase.Number}}
+	y := chart.Axis{Title: "maximum, " + phrase.Line(string(all[0].maximum.Unit)), Format: phrase.Number}
+	panel := chart.Panel{Height: curveHeight, Y: y}
 	for _, c := range all {
 		at := chart.Point{X: float64(c.servers), Y: c.maximum.Value}
-		measured.Points, ideal.Points = append(measured.Points, at), append(ideal.Points, chart.Point{X: at.X, Y: all.straight(c)})
+		measured.Points = append(measured.Points, at)
+		ideal.Points = append(ideal.Points, chart.Point{X: at.X, Y: all.linear(c)})
 		panel.Dots = append(panel.Dots, chart.Dot{Point: at, Symbol: chart.Disc})
 	}
 	panel.Lines = []chart.Line{ideal, measured}
+	x := chart.Axis{Title: "servers", Scale: chart.Whole, Format: phrase.Number}
 	return &figure{
-		Title: "Maximum against servers", Legend: []legendEntry{{chart.Ideal, "straight line"}},
-		Chart: chart.Chart{Width: majorWidth, X: chart.Axis{Title: "servers", Scale: chart.Whole, Format: phrase.Number}, Panels: []chart.Panel{panel}},
+		Title:  "Maximum against servers",
+		Legend: []legendEntry{{chart.Ideal, "straight line"}},
+		Chart:  chart.Chart{Width: majorWidth, X: x, Panels: []chart.Panel{panel}},
 	}
 }

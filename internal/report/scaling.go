@@ -52,7 +52,7 @@ func (sizes scaling) ideal(at size) *float64 {
 }
 
 // headline gives the result at the largest size or, if there is none, says so and gives the largest that has one.
-func (sizes scaling) headline(p pace) string {
+func (sizes scaling) headline(p rateUnit) string {
 	largest := sizes[len(sizes)-1].step
 	for _, z := range slices.Backward(sizes) {
 		if z.step.Verdict != record.Pass || z.throughput == nil {
@@ -70,7 +70,7 @@ func (sizes scaling) headline(p pace) string {
 	return fmt.Sprintf("no result at any size up to %v", largest.Scale)
 }
 
-func (sizes scaling) table(p pace) table {
+func (sizes scaling) table(p rateUnit) table {
 	if len(sizes) == 0 {
 		return table{}
 	}
@@ -79,13 +79,15 @@ func (sizes scaling) table(p pace) table {
 			numbers(positionUnit(sizes[0].step)), numbers("load"), words("verdict"),
 			numbers(p.unit()), numbers("ideal"), numbers("scaling efficiency"),
 		},
-		Footnote: "The ideal grows in proportion from the smallest size. Scaling efficiency is throughput as a share of it, for a step that passed.",
+		Footnote: "The ideal grows in proportion from the smallest size. " +
+			"Scaling efficiency is throughput as a share of it, for a step that passed.",
 	}
 	for _, z := range sizes {
 		verdict := verdictCell(z.step.Verdict)
 		verdict.Link = stepID(z.step.Number)
 		t.add(count(int64(z.step.Scale.Size())), plain(fmt.Sprint(z.step.Load)), verdict,
-			optional(z.throughput, p.number), optional(sizes.ideal(z), p.number), optional(z.efficiency, phrase.Efficiency))
+			optional(z.throughput, p.number), optional(sizes.ideal(z), p.number),
+			optional(z.efficiency, phrase.Efficiency))
 	}
 	return t
 }

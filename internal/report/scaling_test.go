@@ -19,7 +19,7 @@ func efficiency(cpus int, ratio float64) record.Metric {
 }
 
 func TestScaling(t *testing.T) {
-	s := prepared(record.Summary{
+	s := normalize(record.Summary{
 		Steps:   []record.Step{sized(8, record.Pass, 300), sized(2, record.Pass, 100), sized(4, record.Fail, 150)},
 		Metrics: []record.Metric{efficiency(2, 1+1e-12), efficiency(8, 0.75)},
 	})
@@ -38,7 +38,7 @@ func TestScaling(t *testing.T) {
 }
 
 func TestScalingWithoutASmallestSizeHasNoIdeal(t *testing.T) {
-	s := prepared(record.Summary{Steps: []record.Step{sized(1, record.Invalid, 10), sized(2, record.Pass, 100)}})
+	s := normalize(record.Summary{Steps: []record.Step{sized(1, record.Invalid, 10), sized(2, record.Pass, 100)}})
 	wantRows(t, scalingOf(s).table(""), "1|8 users|invalid|10|-|-", "2|8 users|pass|100|-|-")
 	if figures := curveFigures(s); len(figures) != 1 || len(figures[0].Chart.Panels[0].Lines[0].Points) > 0 {
 		t.Errorf("got %d figures; want only throughput, without an ideal", len(figures))

@@ -9,7 +9,7 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// wording says that a figure is higher or lower by an amount, which stands for its %s.
+// wording holds the formats that say that a figure is higher or lower. Their %s stands for the amount.
 type wording struct{ higher, lower, noun string }
 
 func wordingOf(r record.Row) wording {
@@ -51,14 +51,17 @@ func sentenceOf(r record.Row, baseline, candidate string) string {
 	case r.Verdict == record.Same:
 		text = fmt.Sprintf("%s has the same %s as %s (%s).", candidate, w.noun, baseline, intervalOf(r))
 	case r.Verdict == record.Inconclusive:
-		text = fmt.Sprintf("%s cannot be told from %s in %s (%s). %s", candidate, baseline, w.noun, intervalOf(r), phrase.Line(r.Reason))
+		text = fmt.Sprintf("%s cannot be told from %s in %s (%s). %s",
+			candidate, baseline, w.noun, intervalOf(r), phrase.Line(r.Reason))
 	default:
 		form := w.higher
 		if *r.Change < 0 {
 			form = w.lower
 		}
 		least, most := min(math.Abs(*r.Low), math.Abs(*r.High)), max(math.Abs(*r.Low), math.Abs(*r.High))
-		text = fmt.Sprintf("%s %s than %s (%s to %s).", candidate, fmt.Sprintf(form, phrase.Share(*r.Change)), baseline, phrase.Share(least), phrase.Share(most))
+		change := fmt.Sprintf(form, phrase.Share(*r.Change))
+		text = fmt.Sprintf("%s %s than %s (%s to %s).",
+			candidate, change, baseline, phrase.Share(least), phrase.Share(most))
 	}
 	if of := phrase.Of(r.Of); of != "" {
 		return of + ": " + text

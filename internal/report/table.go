@@ -44,7 +44,8 @@ type cell struct {
 }
 
 func plain(text string) cell {
-	if text = phrase.Line(text); text == "" {
+	text = phrase.Line(text)
+	if text == "" {
 		text = dash
 	}
 	return cell{Text: text}

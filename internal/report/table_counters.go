@@ -42,7 +42,8 @@ func countersTable(step record.Step, most int) table {
 	t := table{Columns: []column{words("of")}}
 	optional := []string{"pressure: CPU, memory, disk", "C-states"}
 	for _, c := range counterColumns {
-		t.Columns, optional = append(t.Columns, numbers(c.title)), append(optional, c.title)
+		t.Columns = append(t.Columns, numbers(c.title))
+		optional = append(optional, c.title)
 	}
 	t.Columns = append(t.Columns, words(optional[0]), words(optional[1]))
 	rows := slices.Clone(step.Counters)
@@ -54,7 +55,8 @@ func countersTable(step record.Step, most int) table {
 		return cmp.Or(rank(b)-rank(a), cmp.Compare(wanted(b), wanted(a)))
 	})
 	if len(rows) > most {
-		rows, t.Footnote = rows[:most], "summary.json has the others."
+		rows = rows[:most]
+		t.Footnote = "summary.json has the others."
 	}
 	for _, row := range rows {
 		cells := []cell{plain(string(row.Kind) + " " + row.Name)}

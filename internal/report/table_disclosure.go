@@ -8,7 +8,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// disclosureTable has a row for each fact and mitigation of the hosts and guests, and names those that share a value once.
+// disclosureTable has a row for each fact and mitigation of the hosts and guests.
+// Those that have the same value share a row.
 func disclosureTable(s record.Summary) table {
 	t := table{Columns: []column{words("what"), words("of"), words("is")}}
 	type claim struct{ what, value string }
@@ -44,7 +45,8 @@ func disclosureTable(s record.Summary) table {
 		return strings.Compare(strings.ToLower(a.what+" "+a.value), strings.ToLower(b.what+" "+b.value))
 	}
 	for _, c := range slices.SortedFunc(maps.Keys(who), byWhat) {
-		t.add(plain(c.what), plain(strings.Join(who[c], ", ")), plain(c.value).alarm(strings.Contains(strings.ToLower(c.value), "vulnerable")))
+		vulnerable := strings.Contains(strings.ToLower(c.value), "vulnerable")
+		t.add(plain(c.what), plain(strings.Join(who[c], ", ")), plain(c.value).alarm(vulnerable))
 	}
 	return t
 }

@@ -17,7 +17,8 @@ func legsTable(step record.Step) table {
 	}}
 	for i, leg := range step.Legs {
 		if len(step.Legs) > most && leg.Verdict != record.Fail || len(t.Rows) == most {
-			t.Footnote = fmt.Sprintf("These are the first legs that failed, of %d; summary.json has them all.", len(step.Legs))
+			t.Footnote = fmt.Sprintf("These are the first legs that failed, of %d; summary.json has them all.",
+				len(step.Legs))
 			continue
 		}
 		var failed int64
@@ -29,7 +30,8 @@ func legsTable(step record.Step) table {
 		if limited {
 			nearest = fmt.Sprintf("%s %v", phrase.Line(op.Name), limit.Percentile)
 		}
-		t.add(count(int64(i+1)), plain(leg.String()), plain(phrase.Duration(leg.For)), optional(leg.Throughput, phrase.Number),
+		t.add(count(int64(i+1)), plain(leg.String()), plain(phrase.Duration(leg.For)),
+			optional(leg.Throughput, phrase.Number),
 			count(failed).alarm(failed > 0), plain(nearest), pressureCell(limit), verdictCell(leg.Verdict))
 	}
 	return t

@@ -10,12 +10,15 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// metricsTable lists the metrics of a summary whose steps do not show them, and so many at most.
+// metricsTable lists the metrics of a summary whose steps do not show them, in up to most rows.
 func metricsTable(s record.Summary, most int) table {
 	if len(s.Steps) > 0 && !byMetrics(s) {
 		return table{}
 	}
-	t := table{Columns: []column{words("of"), words("metric"), words("variant"), numbers("value"), numbers("lowest"), numbers("highest"), numbers("repeats")}}
+	t := table{Columns: []column{
+		words("of"), words("metric"), words("variant"),
+		numbers("value"), numbers("lowest"), numbers("highest"), numbers("repeats"),
+	}}
 	rows := partition(s.Metrics, acrossTiles)
 	if len(rows) > most {
 		t.Footnote = fmt.Sprintf("The CSV and JSON reports have all %d figures.", len(s.Metrics))
@@ -30,7 +33,8 @@ func metricsTable(s record.Summary, most int) table {
 		} else if len(m.Samples) > 1 {
 			lowest, highest = phrase.Amount(slices.Min(m.Samples), m.Unit), phrase.Amount(slices.Max(m.Samples), m.Unit)
 		}
-		t.add(plain(phrase.Of(m.Of)), plain(m.Name), plain(m.Of.Variant), plain(value), plain(lowest), plain(highest), count(int64(max(len(m.Samples), 1))))
+		t.add(plain(phrase.Of(m.Of)), plain(m.Name), plain(m.Of.Variant),
+			plain(value), plain(lowest), plain(highest), count(int64(max(len(m.Samples), 1))))
 	}
 	t.dropEmpty("of", "variant", "lowest", "highest")
 	return t

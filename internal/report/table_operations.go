@@ -18,8 +18,11 @@ func operationsTable(step record.Step, most int) table {
 	operations, name := step.Operations, phrase.Names(step.Operations)
 	if len(operations) > most {
 		operations = slices.Clone(operations)
-		slices.SortStableFunc(operations, func(a, b record.Operation) int { return cmp.Compare(trouble(b), trouble(a)) })
-		footnote = fmt.Sprintf("These are the %d of %d operations nearest their limits; summary.json has them all.", most, len(operations))
+		slices.SortStableFunc(operations, func(a, b record.Operation) int {
+			return cmp.Compare(severity(b), severity(a))
+		})
+		footnote = fmt.Sprintf("These are the %d of %d operations nearest their limits; summary.json has them all.",
+			most, len(operations))
 		operations = operations[:most]
 	}
 	t := tabulate(operations, name, nil)
@@ -30,10 +33,15 @@ func operationsTable(step record.Step, most int) table {
 // worstColumn names the instance that fared worst, where a row stands for several.
 const worstColumn = "worst"
 
-// tabulate lays out operations. Worst gives that column's words by operation, and is empty if there is to be none.
-func tabulate(operations []record.Operation, name func(instance, operation string) string, worst map[string]string) (t table) {
+// tabulate lays out operations. The map worst gives the text of worstColumn by operation.
+// If it is empty, the table has no such column.
+func tabulate(
+	operations []record.Operation, name func(instance, operation string) string, worst map[string]string,
+) (t table) {
 	percentiles := percentilesOf(operations)
-	t.Columns = []column{words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim"), numbers(worstColumn)}
+	t.Columns = []column{
+		words("operation"), numbers("due"), numbers("failed"), numbers("share"), numbers("aim"), numbers(worstColumn),
+	}
 	for _, p := range percentiles {
 		t.Columns = append(t.Columns, numbers(p.String()))
 	}
@@ -49,7 +57,8 @@ func tabulate(operations []record.Operation, name func(instance, operation strin
 			limit, pressure = limitCell(op.Limits[0]), pressureCell(op.Limits[0])
 		}
 		row := []cell{
-			plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0), optional(op.Share, share), aim, plain(""),
+			plain(name(op.Instance, op.Name)), count(op.Due), count(op.Failed).alarm(op.Failed > 0),
+			optional(op.Share, share), aim, plain(""),
 		}
 		if op.Max != nil || op.Verdict == record.Fail {
 			row[len(row)-1] = plain(worst[op.Name])
@@ -59,7 +68,8 @@ func tabulate(operations []record.Operation, name func(instance, operation strin
 		}
 		t.add(append(row, limit, pressure, verdictCell(op.Verdict))...)
 		for i := 1; i < len(op.Limits); i++ {
-			t.add(slices.Concat(make([]cell, len(row)), []cell{limitCell(op.Limits[i]), pressureCell(op.Limits[i]), {}})...)
+			blank := make([]cell, len(row))
+			t.add(append(blank, limitCell(op.Limits[i]), pressureCell(op.Limits[i]), cell{})...)
 		}
 	}
 	t.dropEmpty("aim", worstColumn)
@@ -105,12 +115,12 @@ func limitCell(l record.LimitResult) cell {
 	return plain(fmt.Sprintf("%v %v", l.Percentile, l.Limit)).alarm(l.Verdict == record.Fail)
 }
 
-// trouble ranks operations: those that failed, and then by how near they are to a limit.
-func trouble(op record.Operation) float64 {
+// severity ranks operations: those that failed, and then by how near they are to a limit.
+func severity(op record.Operation) float64 {
 	if op.Verdict == record.Fail {
 		return math.Inf(1)
 	}
-	pressure, _ := nearness(op)
+	pressure, _ := highestPressure(op)
 	return pressure
 }
 

@@ -12,9 +12,11 @@ func othersTable(step record.Step) table {
 	const serviceColumn = "counted as your service"
 	t := table{
 		Columns: []column{
-			words("host"), numbers("CPUs of other programs"), numbers("taken from the run"), words("the busiest"), words(serviceColumn),
+			words("host"), numbers("CPUs of other programs"), numbers("taken from the run"),
+			words("the busiest"), words(serviceColumn),
 		},
-		Footnote: "What they took is a share of the CPU time that the nodes or drivers which they held up most had wanted.",
+		Footnote: "What they took is a share of the CPU time " +
+			"that the nodes or drivers which they held up most had wanted.",
 	}
 	for _, others := range step.Others {
 		if len(others.Programs)+len(others.Service) > 0 {

@@ -31,7 +31,8 @@ func pressureTable(s record.Summary) table {
 	}
 	t.add(verdicts...)
 	if len(trends) > mostTrends {
-		t.Footnote = fmt.Sprintf("These are the %d of %d limits that were nearest; summary.json has them all.", mostTrends, len(trends))
+		t.Footnote = fmt.Sprintf("These are the %d of %d limits that were nearest; summary.json has them all.",
+			mostTrends, len(trends))
 		trends = trends[:mostTrends]
 	}
 	if grouped(steps[0]) {

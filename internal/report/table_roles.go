@@ -15,7 +15,8 @@ func partition[T any, K comparable](items []T, classOf func(T) K) (classes [][]T
 	for _, item := range items {
 		class := classOf(item)
 		if _, seen := index[class]; !seen {
-			index[class], classes = len(classes), append(classes, nil)
+			index[class] = len(classes)
+			classes = append(classes, nil)
 		}
 		classes[index[class]] = append(classes[index[class]], item)
 	}
@@ -29,17 +30,19 @@ func usageByRole(s record.Summary, steps []record.Step) table {
 			numbers("step"), numbers("load"), words("role"), numbers("nodes"), numbers("CPUs busy"), numbers("memory"),
 			words("busiest"), numbers("used"), numbers("lag p99"),
 		},
-		Footnote: "CPUs and memory are sums over a role's nodes. Used is the share of its own CPUs that the busiest kept busy.",
+		Footnote: "CPUs and memory are sums over a role's nodes. " +
+			"Used is the share of its own CPUs that the busiest kept busy.",
 	}
 	for _, step := range steps {
 		roleOf := rolesOf(s, step)
 		for _, nodes := range partition(step.Usage, roleOf) {
 			var sum record.Usage
 			for _, u := range nodes {
-				sum.CPUs, sum.Memory = sum.CPUs+u.CPUs, sum.Memory+u.Memory
+				sum.CPUs += u.CPUs
+				sum.Memory += u.Memory
 			}
 			if slices.ContainsFunc(nodes, func(u record.Usage) bool { return u.Memory <= 0 }) {
-				sum.Memory = 0 // a part must not pass for the whole
+				sum.Memory = 0 // A partial sum must not be taken for the total.
 			}
 			busiest := slices.MaxFunc(nodes, func(a, b record.Usage) int { return cmp.Compare(busy(a), busy(b)) })
 			used, lag := plain(""), plain("")
@@ -49,7 +52,8 @@ func usageByRole(s record.Summary, steps []record.Step) table {
 			if busiest.Driver {
 				lag = optional(step.DriverLagP99, record.Millis.String)
 			}
-			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)), plain(roleOf(busiest)), count(int64(len(nodes))),
+			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)),
+				plain(roleOf(busiest)), count(int64(len(nodes))),
 				plain(fmt.Sprintf("%.2f", sum.CPUs)), memory(sum.Memory), plain(busiest.Node), used, lag)
 		}
 	}
@@ -78,7 +82,8 @@ func nodesByRole(all []record.Node) table {
 	t := table{Columns: []column{
 		words("role"), numbers("nodes"), words("host"), numbers("CPUs each"), numbers("memory each"), words("held by"),
 	}}
-	for _, nodes := range partition(all, func(n record.Node) record.Node { return record.Node{Role: n.Role, CPUs: n.CPUs, Memory: n.Memory} }) {
+	roleAndSize := func(n record.Node) record.Node { return record.Node{Role: n.Role, CPUs: n.CPUs, Memory: n.Memory} }
+	for _, nodes := range partition(all, roleAndSize) {
 		first := nodes[0]
 		host, held := first.Host, first.Held
 		if hosts := len(partition(nodes, func(n record.Node) string { return n.Host })); hosts > 1 {
@@ -87,7 +92,8 @@ func nodesByRole(all []record.Node) table {
 		if slices.ContainsFunc(nodes, func(n record.Node) bool { return n.Held != held }) {
 			held = fmt.Sprintf("varies; %s: %s", first.Name, cmp.Or(held, dash))
 		}
-		t.add(plain(first.Role), count(int64(len(nodes))), plain(host), cpus(first.CPUs), memory(first.Memory), plain(held))
+		t.add(plain(first.Role), count(int64(len(nodes))), plain(host),
+			cpus(first.CPUs), memory(first.Memory), plain(held))
 	}
 	t.dropEmpty("host", "held by")
 	return t

@@ -51,7 +51,7 @@ func setupOf(s record.Summary) setup {
 	if s.Setup.Seed != nil {
 		state("seed", strconv.FormatUint(*s.Setup.Seed, 10))
 	}
-	state("started", moment(s.Started))
+	state("started", timestamp(s.Started))
 	if !s.Started.IsZero() && s.Updated.After(s.Started) {
 		state("took", phrase.Duration(s.Updated.Sub(s.Started)))
 	}
@@ -98,7 +98,8 @@ func tileSize(s record.Summary) string {
 func brief(s record.Summary) string {
 	var parts []string
 	add := func(value, suffix string) {
-		if value = phrase.Line(value); value != "" {
+		value = phrase.Line(value)
+		if value != "" {
 			parts = append(parts, value+suffix)
 		}
 	}
@@ -111,7 +112,7 @@ func brief(s record.Summary) string {
 	}
 	add(tileSize(s), " tiles")
 	add(string(s.Setup.Profile), " profile")
-	add(moment(s.Started), "")
+	add(timestamp(s.Started), "")
 	return strings.Join(parts, " · ")
 }
 
@@ -122,8 +123,8 @@ func cpus(n float64) cell {
 	return plain(phrase.Number(n))
 }
 
-// moment is in UTC, so that a report is the same wherever it is made.
-func moment(t time.Time) string {
+// timestamp is in UTC, so that a report is the same wherever it is made.
+func timestamp(t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
@@ -141,7 +142,8 @@ func placesTable(s record.Summary) table {
 			names = append(names, n.Name)
 		}
 		if len(nodes) > named {
-			names, t.Footnote = append(names, "..."), "summary.json has every node."
+			names = append(names, "...")
+			t.Footnote = "summary.json has every node."
 		}
 		if len(hosts) > 1 {
 			t.add(plain(nodes[0].Host), count(int64(len(nodes))), plain(strings.Join(names, ", ")))

@@ -13,10 +13,11 @@ import (
 
 // stepsTable has a row for each step, finished or not, in the order in which they ran.
 func stepsTable(s record.Summary, plans []record.StepPlan) table {
-	p := runPace(s)
+	p := runRateUnit(s)
 	t := table{Columns: []column{
-		numbers("step"), words("repeat"), words("job"), words("purpose"), numbers("size"), numbers("load"), numbers("window"), words("verdict"),
-		numbers("app score"), numbers(p.unit()), numbers("failed"), words("nearest its limit"), numbers(pressureColumn),
+		numbers("step"), words("repeat"), words("job"), words("purpose"), numbers("size"), numbers("load"),
+		numbers("window"), words("verdict"), numbers("app score"), numbers(p.unit()), numbers("failed"),
+		words("nearest its limit"), numbers(pressureColumn),
 	}}
 	type row struct {
 		number int
@@ -31,25 +32,22 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	}
 	for _, plan := range plans {
 		if _, finished := s.Step(plan.Number); !finished {
-			none := plain("")
-			rows = append(rows, row{plan.Number, []cell{
-				plain(strconv.Itoa(plan.Number)), plain(turnOf(s, record.Step{Turn: plan.Turn})), plain(record.JobAt(plan.Job, plan.Point)), purposeCell(plan.Purpose), sizeCell(plan.Scale), loadCell(plan.Load, plan.Tenancy), none,
-				verdictCell(unfinished), none, none, none, none, none,
-			}})
+			rows = append(rows, row{plan.Number, unfinishedRow(s, plan)})
 		}
 	}
 	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(a.number, b.number) })
 	for _, r := range rows {
 		t.add(r.cells...)
 	}
-	if t.dropEmpty("repeat", "job", "purpose", "size", "app score"); hasJobs(s) {
+	t.dropEmpty("repeat", "job", "purpose", "size", "app score")
+	if hasJobs(s) {
 		t.dropEmpty("load", "failed", "nearest its limit", pressureColumn)
 		t.drop(p.unit())
 	}
 	return t
 }
 
-func finishedRow(s record.Summary, step record.Step, p pace) []cell {
+func finishedRow(s record.Summary, step record.Step, p rateUnit) []cell {
 	number := plain(strconv.Itoa(step.Number))
 	number.Link = stepID(step.Number)
 	window, throughput, failed, nearest, pressure := plain(""), plain(""), plain(""), plain(""), plain("")
@@ -76,8 +74,19 @@ func finishedRow(s record.Summary, step record.Step, p pace) []cell {
 		pressure = pressureCell(limit)
 	}
 	return []cell{
-		number, plain(turnOf(s, step)), plain(record.JobAt(step.Job, step.Point)), purposeCell(step.Purpose), sizeCell(step.Scale), loadCell(step.Load, step.Tenancy), window,
+		number, plain(turnOf(s, step)), plain(record.JobAt(step.Job, step.Point)),
+		purposeCell(step.Purpose), sizeCell(step.Scale), loadCell(step.Load, step.Tenancy), window,
 		verdictCell(step.Verdict), optional(scoreOf(step), phrase.Score), throughput, failed, nearest, pressure,
+	}
+}
+
+func unfinishedRow(s record.Summary, plan record.StepPlan) []cell {
+	none := plain("")
+	turn := turnOf(s, record.Step{Turn: plan.Turn})
+	return []cell{
+		plain(strconv.Itoa(plan.Number)), plain(turn), plain(record.JobAt(plan.Job, plan.Point)),
+		purposeCell(plan.Purpose), sizeCell(plan.Scale), loadCell(plan.Load, plan.Tenancy), none,
+		verdictCell(unfinished), none, none, none, none, none,
 	}
 }
 
@@ -102,7 +111,7 @@ func loadCell(load record.Load, tenancy string) cell {
 	return plain(load.String())
 }
 
-// turnOf is empty in a study that runs once.
+// turnOf names a step's variant and repeat. It is empty in a study that runs once.
 func turnOf(s record.Summary, step record.Step) string {
 	if !repeated(s) {
 		step.Repeat = 0

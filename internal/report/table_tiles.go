@@ -10,7 +10,8 @@ import (
 )
 
 const gridCaption = "Each cell is the workload's operation nearest its limit, as a share of that limit. " +
-	"A workload can fail below 100%, by another rule. One tile can pass above it on few samples, if all tiles together are within it."
+	"A workload can fail below 100%, by another rule. " +
+	"One tile can pass above it on few samples, if all tiles together are within it."
 
 // tileGrid is how near each workload of each tile came to its limits, in one step.
 type tileGrid struct {
@@ -59,7 +60,7 @@ func gridTable(step record.Step, mostRows int) table {
 			rows[row] = append(rows[row], m)
 		}
 		for i, members := range rows {
-			t.Rows[i] = append(t.Rows[i], standingOf(members).cell(each > 1))
+			t.Rows[i] = append(t.Rows[i], worstOf(members).cell(each > 1))
 		}
 	}
 	if each > 1 {
@@ -80,13 +81,14 @@ func tilesInRow(tiles, rows int) int {
 }
 
 // cell reads like "42%", "fail 162%" or, if it is to be counted, "3 fail 162%".
-func (s standing) cell(counted bool) cell {
+func (s worstResult) cell(counted bool) cell {
 	c := optional(s.pressure, phrase.Percent)
 	mark := func(n int, verdict record.Verdict, class string) {
 		if s.pressure == nil {
 			c.Text = ""
 		}
-		c.Text, c.Class = strings.TrimSpace(string(verdict)+" "+c.Text), class
+		c.Text = strings.TrimSpace(string(verdict) + " " + c.Text)
+		c.Class = class
 		if counted {
 			c.Text = strconv.Itoa(n) + " " + c.Text
 		}

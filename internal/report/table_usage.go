@@ -26,11 +26,12 @@ func usageTable(s record.Summary, steps []record.Step, most int) (t table) {
 	return t
 }
 
-// usageByNode keeps the busiest, of more than most in a step.
+// usageByNode has a row for each node and driver. If a step has more than most of them, it keeps the busiest.
 func usageByNode(steps []record.Step, most int) table {
 	t := table{Columns: []column{
 		numbers("step"), numbers("load"), words("name"), words("kind"),
-		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("peak"), numbers("to disk"), numbers("lag p99"),
+		numbers("CPUs busy"), numbers("of"), numbers("used"), numbers("memory"), numbers("peak"),
+		numbers("to disk"), numbers("lag p99"),
 	}}
 	for _, step := range steps {
 		usage := step.Usage
@@ -54,7 +55,8 @@ func usageByNode(steps []record.Step, most int) table {
 			}
 			peak := int64(counters[record.PeakMemory])
 			if peak > 0 {
-				peak = max(peak, u.Memory) // which is read between two samples
+				// The memory in use is read between two samples of the peak, so it can be higher.
+				peak = max(peak, u.Memory)
 			}
 			t.add(count(int64(step.Number)), plain(fmt.Sprint(step.Load)), plain(u.Node), plain(kind),
 				plain(fmt.Sprintf("%.2f", u.CPUs)), limit, used, memory(u.Memory), memory(peak), written, lag)
@@ -67,7 +69,7 @@ func usageByNode(steps []record.Step, most int) table {
 // busy returns the fraction of its CPUs that a node kept busy.
 func busy(u record.Usage) float64 { return u.CPUs / cmp.Or(u.CPULimit, 1) }
 
-// countersOf returns those of a node or a driver.
+// countersOf returns the counters of a node or a driver.
 func countersOf(step record.Step, name string) map[record.Counter]float64 {
 	for _, c := range step.Counters {
 		if c.Name == name && (c.Kind == record.OfNode || c.Kind == record.OfDriver) {

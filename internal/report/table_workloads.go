@@ -15,9 +15,12 @@ func workloadsTable(s record.Summary, step record.Step) table {
 		return table{}
 	}
 	t := table{
-		Columns: []column{words("workload"), numbers("tiles"), numbers("failed"), numbers("users"), numbers("lowest ratio"), words("throughput")},
-		Footnote: "Users and throughput are sums over the tiles. A ratio is one tile's throughput over what its users " +
-			"would achieve with instant replies.",
+		Columns: []column{
+			words("workload"), numbers("tiles"), numbers("failed"), numbers("users"),
+			numbers("lowest ratio"), words("throughput"),
+		},
+		Footnote: "Users and throughput are sums over the tiles. " +
+			"A ratio is one tile's throughput over what its users would achieve with instant replies.",
 	}
 	for _, g := range groupsOf(step) {
 		var (
@@ -36,13 +39,13 @@ func workloadsTable(s record.Summary, step record.Step) table {
 				lowest = m.Ratio
 			}
 		}
-		usersCell, failed := plain(""), standingOf(g.members).failed
+		usersCell, failed := plain(""), worstOf(g.members).failed
 		if users > 0 {
 			usersCell = count(users)
 		}
 		t.add(plain(g.workload), count(int64(len(g.members))), count(int64(failed)).alarm(failed > 0), usersCell,
 			optional(lowest, func(ratio float64) string { return fmt.Sprintf("%.3f", ratio) }),
-			optional(throughput, paceOf(s, g.workload).words))
+			optional(throughput, workloadRateUnit(s, g.workload).words))
 	}
 	return t
 }
@@ -65,21 +68,24 @@ func operationsOf(step record.Step, most int) (out operationTables) {
 			for _, op := range operations {
 				worst[op.Name] = g.shortName(op.Instance)
 			}
-			out.Caption = fmt.Sprintf("Counts are sums over the %[1]ss. Each row's latencies and verdict are those of the worst %[1]s "+
+			out.Caption = fmt.Sprintf("Counts are sums over the %[1]ss. "+
+				"Each row's latencies and verdict are those of the worst %[1]s "+
 				"for that operation, which the row names. summary.json has every %[1]s.", word)
 		}
 		title := word
 		if pooled := g.pooledIn(step); pooled != nil {
 			for i, op := range operations {
-				if pressure, ok := nearness(op); ok {
+				if pressure, ok := highestPressure(op); ok {
 					worst[op.Name] += ": " + phrase.Percent(pressure)
 				}
 				if op.Verdict == record.Fail {
 					pooled[i].Verdict = record.Fail
 				}
 			}
-			operations, title = pooled, "worst "+word
-			out.Caption = fmt.Sprintf("Each row is of all the %[1]ss together, and names the worst with its share of the limit. "+
+			operations = pooled
+			title = "worst " + word
+			out.Caption = fmt.Sprintf("Each row is of all the %[1]ss together, "+
+				"and names the worst with its share of the limit. "+
 				"It fails if they miss together, or if one surely does. summary.json has every %[1]s.", word)
 		}
 		t := tabulate(operations, func(_, operation string) string { return phrase.Line(operation) }, worst)

@@ -22,10 +22,10 @@ const (
 )
 
 func writeText(w io.Writer, run result.Run) error {
-	s, notes := prepared(run.Summary), slices.Clone(run.Summary.Notes)
+	s, notes := normalize(run.Summary), slices.Clone(run.Summary.Notes)
 	plans, err := run.Plans()
 	if err != nil {
-		notes = append(notes, leftOut(err))
+		notes = append(notes, unreadableNote(err))
 	}
 	var p textPage
 	p.outcome(outcomeOf(s))
@@ -72,16 +72,16 @@ func compareText(w io.Writer, pair Pair) error {
 
 func (p *textPage) comparison(c *comparison) {
 	const few = 20
-	headlinesOnly := len(c.rows) > few && len(c.chosen(1, true)) > 0
+	headlinesOnly := len(c.rows) > few && len(c.topRows(1, true)) > 0
 	p.table("Against "+c.baseline, c.table(textMetrics, headlinesOnly))
 	p.table("What differed", c.differencesTable(textDifferences))
 }
 
 func (p *textPage) steps(s record.Summary, plans []record.StepPlan) {
-	p.table("Scaling", scalingOf(s).table(runPace(s)))
+	p.table("Scaling", scalingOf(s).table(runRateUnit(s)))
 	steps, tiles := stepsTable(s, plans), slices.ContainsFunc(s.Steps, tiled)
 	if tiles {
-		steps.drop(runPace(s).unit()) // for the width; a sum over unlike workloads says the least
+		steps.drop(runRateUnit(s).unit()) // for the width; a sum over unlike workloads says the least
 	}
 	p.table("Steps", steps)
 	p.table("By the number of desktops", desktopsTable(s))

@@ -137,7 +137,7 @@ func TestTileChartsLeaveGaps(t *testing.T) {
 	passed, failed, silent := storeTiles(100), storeTiles(100, 750), storeTiles(-1, -1, -1)
 	passed.Verdict, passed.Metrics = record.Pass, []record.Metric{{Name: record.AppScore, Value: 0.9}}
 	failed.Verdict, failed.Metrics = record.Fail, passed.Metrics
-	figures := curveFigures(prepared(record.Summary{Steps: []record.Step{passed, failed, silent}}))
+	figures := curveFigures(normalize(record.Summary{Steps: []record.Step{passed, failed, silent}}))
 	score, latency := figures[0].Chart.Panels[0].Lines, figures[1].Chart.Panels[0].Lines
 	for name, line := range map[string][2][]float64{
 		"ideal":   {ys(score[0].Points), {0, 3}},

@@ -12,7 +12,8 @@ import (
 // mostBins bounds a timeline's size, however long the run. It is about one for every two pixels.
 const mostBins = 500
 
-// mostRecords take some ten seconds to read. Beyond them, a run of many instances shows only some steps.
+// mostRecords is about as many records as can be read in ten seconds.
+// If a run of many instances has more, its timeline shows only some steps.
 const mostRecords = 200_000
 
 // timeline is a run's records, summed over bins of equal width.
@@ -107,8 +108,8 @@ func sourcesOf(plan record.StepPlan) map[string]source {
 	return sources
 }
 
-// answersPromptly reports whether a class's latency is the time that a user waits for a reply.
-func answersPromptly(class record.Class) bool {
+// isResponseTime reports whether a class's latency is the time that a user waits for a reply.
+func isResponseTime(class record.Class) bool {
 	return class != record.Poll && class != record.Delivery && class != record.Group
 }
 
@@ -148,9 +149,10 @@ func (b *bin) add(second record.Second, from source) {
 	for _, tally := range slices.Concat(second.Measured, second.Unmeasured) {
 		class := from.classes[tally.Operation]
 		if class.InMix() {
-			ok, b.failed = ok+tally.OK(), b.failed+tally.Failed()
+			ok += tally.OK()
+			b.failed += tally.Failed()
 		}
-		if answersPromptly(class) {
+		if isResponseTime(class) {
 			for _, bucket := range tally.Distribution() {
 				b.latency[bucket.Top] += bucket.Count
 			}

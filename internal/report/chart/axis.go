@@ -49,7 +49,8 @@ func (a Axis) apply(axis *plot.Axis, data extent, ticks, room float64) {
 		high := math.Log10(data.high)
 		low := math.Floor(max(math.Log10(data.low), high-mostDecades))
 		high = low + max((high-low)*room, 1)
-		axis.Scale, axis.Min, axis.Max = plot.LogScale{}, math.Pow10(int(low)), math.Pow(10, high)
+		axis.Scale = plot.LogScale{}
+		axis.Min, axis.Max = math.Pow10(int(low)), math.Pow(10, high)
 		factors := []float64{1}
 		if 2*(high-low) <= ticks {
 			factors = []float64{1, 2, 5}
@@ -68,9 +69,12 @@ func (a Axis) apply(axis *plot.Axis, data extent, ticks, room float64) {
 			mark(i * step)
 		}
 	}
-	axis.Tick.Marker, axis.Label.Text = marks, a.Title
-	axis.Padding, axis.Label.Padding, axis.Tick.Length = 0, 6, 4
-	axis.Color, axis.Tick.Color, axis.Width, axis.Tick.Width = axisGrey, axisGrey, 1, 1
+	axis.Tick.Marker = marks
+	axis.Label.Text = a.Title
+	axis.Padding, axis.Label.Padding = 0, 6
+	axis.Tick.Length = 4
+	axis.Color, axis.Tick.Color = axisGrey, axisGrey
+	axis.Width, axis.Tick.Width = 1, 1
 	axis.Label.TextStyle.Font, axis.Label.TextStyle.Color = face(13), ink
 	axis.Tick.Label.Font, axis.Tick.Label.Color = face(12), softInk
 }

@@ -21,7 +21,7 @@ type Chart struct {
 	Panels []Panel
 	// Bands run through every panel.
 	Bands []Band
-	// Mark is an upright line through every panel.
+	// Mark is a vertical line through every panel.
 	Mark *Rule
 }
 
@@ -31,7 +31,7 @@ type Panel struct {
 	Y      Axis
 	Lines  []Line
 	Dots   []Dot
-	// Limit is a level line.
+	// Limit is a horizontal line.
 	Limit *Rule
 }
 
@@ -77,13 +77,15 @@ func (c Chart) SVG() (template.HTML, error) {
 	}
 	svg := vgsvg.New(vg.Length(c.Width), height)
 
-	plots, areas := c.plots(), make([]draw.Canvas, len(c.Panels))
+	plots := c.plots()
+	areas := make([]draw.Canvas, len(c.Panels))
 	var left vg.Length // where every panel's data begins
 	top := height
 	for i, panel := range c.Panels {
 		bottom := top - vg.Length(panel.Height)
 		areas[i] = draw.Crop(draw.New(svg), titleMargin, -rightMargin, bottom+margin/2, top-height-margin)
-		left, top = max(left, plots[i].DataCanvas(areas[i]).Min.X), bottom
+		left = max(left, plots[i].DataCanvas(areas[i]).Min.X)
+		top = bottom
 	}
 	for i, p := range plots {
 		data := p.DataCanvas(areas[i])
@@ -98,26 +100,26 @@ func (c Chart) SVG() (template.HTML, error) {
 }
 
 func (c Chart) plots() []*plot.Plot {
-	var across extent
-	ups := make([]extent, len(c.Panels))
+	var xExtent extent
+	yExtents := make([]extent, len(c.Panels))
 	for i, panel := range c.Panels {
 		for _, p := range panel.points() {
-			across.cover(p.X)
-			ups[i].cover(p.Y)
+			xExtent.cover(p.X)
+			yExtents[i].cover(p.Y)
 		}
 		if panel.Limit != nil {
-			ups[i].cover(panel.Limit.At)
+			yExtents[i].cover(panel.Limit.At)
 		}
 	}
 	for _, band := range c.Bands {
-		across.cover(band.To)
+		xExtent.cover(band.To)
 	}
 	plots := make([]*plot.Plot, len(c.Panels))
 	for i, panel := range c.Panels {
 		p := plot.New()
 		p.BackgroundColor = nil
-		c.X.apply(&p.X, across, c.Width/90, 1.02)
-		panel.Y.apply(&p.Y, ups[i], panel.Height/48, 1+30/panel.Height)
+		c.X.apply(&p.X, xExtent, c.Width/90, 1.02)
+		panel.Y.apply(&p.Y, yExtents[i], panel.Height/48, 1+30/panel.Height)
 		p.Y.Label.Text = ""
 		p.Y.Width, p.Y.Tick.Color = 0, color.Transparent // the grid does their job
 		p.X.Tick.Label.YAlign = draw.YTop - 0.2

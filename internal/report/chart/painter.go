@@ -19,12 +19,13 @@ type painter struct {
 // Plot implements plot.Plotter.
 func (p painter) Plot(c draw.Canvas, plt *plot.Plot) {
 	x, y := plt.Transforms(&c)
-	// A logarithmic axis has no zero, so what is below it rests on its foot.
+	// A logarithmic axis has no zero, so a value below its range is drawn at its lower end.
 	place := func(at Point) vg.Point { return vg.Point{X: x(at.X), Y: y(max(at.Y, plt.Y.Min))} }
 
 	for _, band := range p.chart.Bands {
 		c.SetColor(band.Colour)
-		c.Fill(vg.Rectangle{Min: vg.Point{X: x(band.From), Y: c.Min.Y}, Max: vg.Point{X: x(band.To), Y: c.Max.Y}}.Path())
+		area := vg.Rectangle{Min: vg.Point{X: x(band.From), Y: c.Min.Y}, Max: vg.Point{X: x(band.To), Y: c.Max.Y}}
+		c.Fill(area.Path())
 	}
 	for _, tick := range plt.Y.Tick.Marker.Ticks(plt.Y.Min, plt.Y.Max) {
 		c.StrokeLine2(draw.LineStyle{Color: gridGrey, Width: 1}, c.Min.X, y(tick.Value), c.Max.X, y(tick.Value))
@@ -84,7 +85,9 @@ func (l *labeller) write(label string, colour color.Color, align text.XAlignment
 	box := style.Rectangle(label).Add(at)
 	const clearance = 3
 	for _, t := range l.taken {
-		if box.Min.X < t.Max.X+clearance && t.Min.X < box.Max.X+clearance && box.Min.Y < t.Max.Y && t.Min.Y < box.Max.Y {
+		overlapsX := box.Min.X < t.Max.X+clearance && t.Min.X < box.Max.X+clearance
+		overlapsY := box.Min.Y < t.Max.Y && t.Min.Y < box.Max.Y
+		if overlapsX && overlapsY {
 			return
 		}
 	}

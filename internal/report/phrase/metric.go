@@ -49,7 +49,8 @@ func Of(of record.Subject) string {
 	if of.After != "" {
 		parts = append(parts, "after "+of.After)
 	}
-	parts = append(parts, strings.TrimPrefix(record.JobAt(of.Job, of.Point), ", "), of.Instance, of.Operation, string(of.Covers), Other(of))
+	job := strings.TrimPrefix(record.JobAt(of.Job, of.Point), ", ")
+	parts = append(parts, job, of.Instance, of.Operation, string(of.Covers), Other(of))
 	return Line(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "))
 }
 
@@ -69,7 +70,8 @@ func Headlines(metrics []record.Metric) string {
 	var parts []string
 	for _, m := range metrics {
 		if m.Headline && len(parts) < most {
-			parts = append(parts, Line(fmt.Sprint(m.Of.Operation+string(m.Of.Covers), " ", m.Name, " ", Amount(m.Value, m.Unit))))
+			about := m.Of.Operation + string(m.Of.Covers)
+			parts = append(parts, Line(about+" "+m.Name+" "+Amount(m.Value, m.Unit)))
 		}
 	}
 	return strings.Join(parts, ", ")

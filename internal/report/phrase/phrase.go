@@ -125,7 +125,8 @@ func StepThroughput(step record.Step) (perSecond float64, found bool) {
 		if m.Of.Instance == "" {
 			return m.Value, true
 		}
-		perSecond, found = perSecond+m.Value, true
+		perSecond += m.Value
+		found = true
 	}
 	return perSecond, found
 }

@@ -15,7 +15,8 @@ func Level(load record.Load, scale record.Scale) string {
 	return fmt.Sprintf("%v, %v", scale, load)
 }
 
-// Stage is Level, unless a step has a name, which is its job or its tenancy: "redis", "web-get, 2 instances" or "together".
+// Stage names a step. One with a name, which is its job or its tenancy, reads like "redis", "web-get, 2 instances"
+// or "together". Any other reads as Level gives it.
 func Stage(name string, load record.Load, scale record.Scale) string {
 	switch {
 	case name == "":
@@ -48,7 +49,8 @@ func Scores(step record.Step) (string, bool) {
 	app, found := StepScore(step)
 	if full, ok := step.Metric(record.Score); ok && found {
 		infra, _ := step.Metric(record.InfraScore)
-		return fmt.Sprintf("score %s @ %v (app score %s, infra score %s)", Score(full.Value), step.Load, Score(app), Score(infra.Value)), true
+		return fmt.Sprintf("score %s @ %v (app score %s, infra score %s)",
+			Score(full.Value), step.Load, Score(app), Score(infra.Value)), true
 	}
 	return AppScore(app, step.Load), found
 }
@@ -59,5 +61,5 @@ func StepScore(step record.Step) (score float64, found bool) {
 	return m.Value, found && step.Verdict == record.Pass
 }
 
-// Efficiency gives a scaling efficiency in whole per cent. Unlike Percent, it takes a hair over 1 for 100%.
+// Efficiency gives a scaling efficiency in whole per cent. Unlike Percent, it rounds a ratio just over 1 to 100%.
 func Efficiency(ratio float64) string { return fmt.Sprintf("%.0f%%", 100*ratio) }

@@ -26,14 +26,18 @@ func desktopTrends(s record.Summary) (trends []desktopTrend) {
 		i := slices.IndexFunc(trends, func(other desktopTrend) bool { return other.name == t.name })
 		if i < 0 {
 			t.values = make([]*float64, len(steps))
-			i, trends = len(trends), append(trends, t)
+			i = len(trends)
+			trends = append(trends, t)
 		}
 		trends[i].values[at] = &value
 	}
 	for at, step := range steps {
 		for _, op := range step.Operations {
 			if op.Class != record.Group && op.P50 != nil {
-				set(desktopTrend{name: phrase.Line(op.Name), group: phrase.Line(op.Group), unit: record.Milliseconds}, at, float64(*op.P50))
+				median := desktopTrend{
+					name: phrase.Line(op.Name), group: phrase.Line(op.Group), unit: record.Milliseconds,
+				}
+				set(median, at, float64(*op.P50))
 			}
 		}
 	}
@@ -50,7 +54,10 @@ func desktopTrends(s record.Summary) (trends []desktopTrend) {
 }
 
 func desktopsTable(s record.Summary) table {
-	t := table{Columns: []column{words("desktops"), words("group")}, Footnote: "Each operation's time is its median. Display traffic is one user's."}
+	t := table{
+		Columns:  []column{words("desktops"), words("group")},
+		Footnote: "Each operation's time is its median. Display traffic is one user's.",
+	}
 	for _, step := range byDesktops(s) {
 		t.Columns = append(t.Columns, numbers(phrase.Number(step.Amount())))
 	}
@@ -72,19 +79,26 @@ func desktopsTable(s record.Summary) table {
 // desktopFigures draws each group's operations, the traffic and the time to start against the number of desktops.
 func desktopFigures(s record.Summary) (figures []*figure) {
 	steps := byDesktops(s)
-	titles := map[string]string{record.DisplayTraffic: "Display traffic of one user", record.TimeToUsable: "From power-on until all are usable"}
-	charted := slices.DeleteFunc(desktopTrends(s), func(t desktopTrend) bool { return len(steps) < 2 || t.group == "" && titles[t.name] == "" })
+	titles := map[string]string{
+		record.DisplayTraffic: "Display traffic of one user",
+		record.TimeToUsable:   "From power-on until all are usable",
+	}
+	charted := slices.DeleteFunc(desktopTrends(s), func(t desktopTrend) bool {
+		return len(steps) < 2 || t.group == "" && titles[t.name] == ""
+	})
 	for _, trends := range partition(charted, func(t desktopTrend) string { return t.group + titles[t.name] }) {
 		first := trends[0]
 		f := &figure{Title: titles[first.name]}
-		panel := chart.Panel{Height: curveHeight - 60, Y: chart.Axis{Format: func(v float64) string { return phrase.Amount(v, first.unit) }}}
+		panel := chart.Panel{Height: curveHeight - 60, Y: amountAxis("", first.unit)}
 		for i, trend := range trends {
 			line := chart.Line{Pen: pens[i%len(pens)]}
 			for at, value := range trend.values {
 				line.Points = append(line.Points, pointAt(steps[at], value))
 			}
-			if panel.Lines = append(panel.Lines, line); first.group != "" {
-				f.Title, f.Legend = "The median of each operation of "+first.group, append(f.Legend, legendEntry{line.Pen, trend.name})
+			panel.Lines = append(panel.Lines, line)
+			if first.group != "" {
+				f.Title = "The median of each operation of " + first.group
+				f.Legend = append(f.Legend, legendEntry{line.Pen, trend.name})
 			}
 		}
 		f.Chart = loadChart(s, halfWidth, panel)

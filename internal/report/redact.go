@@ -20,15 +20,15 @@ func sharedStudy(run result.Run) study.Shared {
 	return study.Share(text)
 }
 
-// sharedRun returns a run with nothing in its summary that gives away part of a request.
-func sharedRun(run result.Run) (_ result.Run, err error) {
+// redactRun returns a run with nothing in its summary that gives away part of a request.
+func redactRun(run result.Run) (_ result.Run, err error) {
 	shared := sync.OnceValue(func() study.Shared { return sharedStudy(run) })
 	run.Summary, err = replaceTexts(run.Summary, privateTexts(shared, run.Summary))
 	return run, err
 }
 
-// sharedPair is sharedRun for a comparison, which has no study to go by.
-func sharedPair(pair Pair) (Pair, error) {
+// redactPair does for a comparison what redactRun does for a run. A comparison has no study to consult.
+func redactPair(pair Pair) (Pair, error) {
 	unknown := func() study.Shared { return study.Shared{} }
 	return replaceTexts(pair, privateTexts(unknown, pair.Base, pair.Other))
 }
