@@ -8,6 +8,17 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func barsSection(in *input) section {
+	if in.comparison == nil {
+		return section{}
+	}
+	return newSection("As a share of the baseline", wide, barChart{
+		Groups: in.comparison.bars(),
+		Caption: "Bars start from zero, and the dotted line is the baseline. " +
+			"A whisker is the 95% interval of the change.",
+	})
+}
+
 // barGroup is one figure, in the baseline and each candidate.
 type barGroup struct {
 	Title string

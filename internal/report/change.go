@@ -104,6 +104,10 @@ func intervalsOf(step record.Step) string {
 	return fmt.Sprintf("In order, of %d s each: %s.", record.IntervalSeconds, strings.Join(parts, ", "))
 }
 
+func eventsSection(in *input) section {
+	return newSection("Changes under load", compact, eventsTable(in.summary, in.plans))
+}
+
 // eventsTable gives times from the start of the window, as studies do.
 func eventsTable(s record.Summary, plans []record.StepPlan) table {
 	t := table{Columns: []column{

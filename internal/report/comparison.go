@@ -10,6 +10,24 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+// comparisonSection sets each figure against the baseline's. Of many, the short form keeps the decisive ones.
+func comparisonSection(in *input) section {
+	const few = 20
+	c := in.comparison
+	if c == nil {
+		return section{}
+	}
+	decisiveOnly := in.form == short && len(c.rows) > few && slices.ContainsFunc(c.rows, decisive)
+	return newSection("Against "+c.baseline, compact, c.table(in.form.limits().metrics, decisiveOnly))
+}
+
+func differencesSection(in *input) section {
+	if in.comparison == nil {
+		return section{}
+	}
+	return newSection("What differed", compact, in.comparison.differencesTable(in.form.limits().differences))
+}
+
 // comparison is the rows of a run's variants, or of two runs.
 type comparison struct {
 	baseline string
@@ -109,7 +127,7 @@ func (c *comparison) topRows(most int, decisiveOnly bool) (rows []record.Row) {
 
 // sentences describes the figures that stop the gate, and the headline figures.
 // If there are many headline figures, it leaves out those that do not differ.
-func (c *comparison) sentences() (all []reason) {
+func (c *comparison) sentences() (all bulletList) {
 	const few, most = 6, 12
 	headlines, told := 0, 0
 	counts := map[record.Finding]int{}
@@ -125,13 +143,13 @@ func (c *comparison) sentences() (all []reason) {
 		if r.Headline && headlines > few && r.Verdict != record.Better && r.Verdict != record.Worse {
 			continue
 		}
-		all = append(all, reason{Sentence: c.sentence(r)})
+		all = append(all, bullet{Sentence: c.sentence(r)})
 		if r.Headline {
 			told++
 		}
 	}
 	if told < headlines {
-		all = append(all, reason{Sentence: fmt.Sprintf(
+		all = append(all, bullet{Sentence: fmt.Sprintf(
 			"Of %d headline comparisons, %d came out worse, %d better, %d the same and %d inconclusive. "+
 				"Among equal things, one in twenty differs by chance; the gate allows for that.",
 			headlines, counts[record.Worse], counts[record.Better], counts[record.Same], counts[record.Inconclusive])})

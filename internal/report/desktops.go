@@ -8,6 +8,10 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func desktopsSection(in *input) section {
+	return newSection("By the number of desktops", compact, desktopsTable(in.summary))
+}
+
 // byDesktops returns one step for each number of desktops, and none in a run of another workload.
 func byDesktops(s record.Summary) []record.Step {
 	return slices.DeleteFunc(curve(s), func(step record.Step) bool { return step.Passes == 0 || byMetrics(s) })

@@ -11,16 +11,9 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// failure is one class of failure across a step's operations.
-type failure struct {
-	// Sentence reads like "timeout: 212, most of them in JoinAuction".
-	Sentence string
-	Example  string
-}
-
-// failuresOf lists a step's classes of failure, the commonest first. Each
-// takes its example from the operation that had the most.
-func failuresOf(step record.Step) []failure {
+// failuresOf lists a step's classes of failure, the commonest first, like "timeout: 212 in JoinAuction".
+// Each takes its example from the operation that had the most.
+func failuresOf(step record.Step) bulletList {
 	type class struct {
 		worst      record.Failure
 		in         string
@@ -48,13 +41,13 @@ func failuresOf(step record.Step) []failure {
 		}
 	}
 	slices.SortStableFunc(classes, func(a, b class) int { return cmp.Compare(b.total, a.total) })
-	var failures []failure
+	var failures bulletList
 	for _, c := range classes {
 		where := c.in
 		if c.operations > 1 {
 			where = fmt.Sprintf("%d operations, %s of them in %s", c.operations, humanize.Comma(c.worst.Count), c.in)
 		}
-		failures = append(failures, failure{
+		failures = append(failures, bullet{
 			Sentence: fmt.Sprintf("%s: %s in %s", phrase.Line(string(c.worst.Class)), humanize.Comma(c.total), where),
 			Example:  phrase.Line(c.worst.Example),
 		})

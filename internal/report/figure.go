@@ -20,7 +20,26 @@ const (
 // curveHeight is that of every chart against load or size.
 const curveHeight = 360
 
-// curveFigures returns the charts against load or size that suit the run, to stand side by side.
+// curvesSection has the charts against load or size.
+func curvesSection(in *input) section {
+	s := in.summary
+	var figures figureList
+	if byMetrics(s) {
+		if counts := scaleOutOf(s); len(counts) > 1 {
+			figures = append(figures, counts.figure())
+		}
+		figures = append(figures, sweepFigures(s)...)
+		figures = append(figures, metricFigures(s)...)
+	} else {
+		figures = curveFigures(s)
+	}
+	if len(figures) > 2 {
+		return newSection("", gallery, figures)
+	}
+	return newSection("", sideBySide, figures)
+}
+
+// curveFigures returns the charts that suit a run whose result is one of its steps.
 func curveFigures(s record.Summary) (figures []*figure) {
 	hasTenancy := func(step record.Step) bool { return step.Tenancy != "" }
 	switch sizes := scalingOf(s); {

@@ -10,6 +10,14 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func timelineSection(in *input) section {
+	f := timelineFigure(in.summary, in.timeline)
+	if f == nil {
+		return section{}
+	}
+	return newSection("", wide, figureList{f})
+}
+
 // timelineFigure lays the steps end to end, and shows load, throughput and
 // latency through them. It is nil if no step has records.
 func timelineFigure(s record.Summary, t timeline) *figure {

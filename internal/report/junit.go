@@ -103,7 +103,7 @@ func writeJUnit(w io.Writer, run result.Run) error {
 	all := &junitSuites{junitCounts: junitCounts{Name: o.Name}}
 	whole := resultCase(s, o.Headline)
 	var figures textPage
-	figures.table("Metrics", metricsTable(s, htmlMetrics))
+	figures.section(newSection("Metrics", wide, metricsTable(s, full.limits().metrics)))
 	whole.Output += figures.String()
 	all.add("run", whole)
 	var steps, variants []junitCase

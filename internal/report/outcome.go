@@ -12,31 +12,6 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
-// outcome is what a run concluded, as every report opens with it.
-type outcome struct {
-	Name    string
-	Verdict string
-	// Headline reads like "maximum 6,250 users" or "2 of 3 steps passed".
-	Headline string
-	// KeepCase is true if the headline starts with a score or a name.
-	KeepCase   bool
-	Incomplete bool
-	Reasons    []reason
-	Findings   []finding
-}
-
-// reason is a sentence, and the lines that it quotes, such as the end of a node's log.
-type reason struct {
-	Sentence string
-	Quoted   []string
-}
-
-// finding is one of the main results of a run, such as its maximum or the lowest load that did not pass.
-type finding struct {
-	Title, Figure, Detail string
-	Reasons               []reason
-}
-
 func outcomeOf(s record.Summary) outcome {
 	o := buildOutcome(s)
 	if simulated(s) {
@@ -72,7 +47,7 @@ func buildOutcome(s record.Summary) outcome {
 		Reasons:    reasonsOf(s.Reasons),
 	}
 	if verdictOf(s) == regressed {
-		o.Reasons = append(o.Reasons, reason{Sentence: regressedReason})
+		o.Reasons = append(o.Reasons, bullet{Sentence: regressedReason})
 	}
 	if byMetrics(s) {
 		o = metricsOutcome(s, o)
@@ -222,11 +197,11 @@ func whatBroke(step record.Step) string {
 	return fmt.Sprintf("Step %d failed, and %s broke first.", step.Number, name)
 }
 
-func reasonsOf(texts []string) []reason {
-	var reasons []reason
+// reasonsOf makes a bullet of each text. The first line is its sentence, and any further lines are quoted.
+func reasonsOf(texts []string) (list bulletList) {
 	for _, text := range texts {
 		lines := phrase.Lines(text)
-		reasons = append(reasons, reason{Sentence: lines[0], Quoted: lines[1:]})
+		list = append(list, bullet{Sentence: lines[0], Quoted: lines[1:]})
 	}
-	return reasons
+	return list
 }

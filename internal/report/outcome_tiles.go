@@ -43,7 +43,7 @@ func levelScores(s record.Summary) (finding, bool) {
 	f := finding{Title: "Highest load that passed", Figure: levelOf(best)}
 	for _, step := range s.Steps {
 		if scores, ok := phrase.Scores(step); ok {
-			f.Reasons = append(f.Reasons, reason{Sentence: scores})
+			f.Reasons = append(f.Reasons, bullet{Sentence: scores})
 		}
 	}
 	return f, s.Search == nil && len(s.Steps) > 1 && len(f.Reasons) > 0

@@ -156,6 +156,18 @@ func unmetered(s record.Summary) (finding, bool) {
 	return f, lacking > 0
 }
 
+// powerSection is left out of the short form for repeats at fixed loads, whose metrics already give the power.
+func powerSection(in *input) section {
+	s := in.summary
+	searched := len(s.Repeats) > 0 && s.Repeats[0].Search != nil
+	if in.form == short && repeated(s) && !searched && sweepTable(s).empty() {
+		return section{}
+	}
+	return newSection("Power", compact, powerTable(s))
+}
+
+func powerChartsSection(in *input) section { return newSection("", gallery, powerFigures(in.summary)) }
+
 // powerTable has a row for each step with a figure, and for idle. With one step the findings say it all.
 func powerTable(s record.Summary) table {
 	t := table{Columns: []column{
@@ -205,7 +217,7 @@ func powerTable(s record.Summary) table {
 const efficiencyName = "efficiency"
 
 // powerFigures draws watts and efficiency against load, with a line for each variant.
-func powerFigures(s record.Summary) (figures []*figure) {
+func powerFigures(s record.Summary) (figures figureList) {
 	for _, covers := range coverages {
 		var watts, idle, efficiencies []record.Metric
 		for _, step := range withoutCurveSearch(s) {

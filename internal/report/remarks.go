@@ -8,18 +8,40 @@ import (
 )
 
 // label is a circumstance of the result, and what it means.
-type label struct{ Name, Meaning string }
+func notesSection(in *input) section { return newSection("Notes", wide, reasonsOf(in.notes)) }
 
-// labelsOf lists the labels of the run, and of the steps that decided it.
-func labelsOf(s record.Summary) []label {
+func labelsSection(in *input) section { return newSection("Labels", wide, labelsOf(in.summary)) }
+
+const departuresTitle = "Departures from the standard rules"
+
+// departuresSection is only for the standard profile. The labels say enough about a quick run.
+func departuresSection(in *input) section {
+	if in.summary.Setup.Profile != record.Standard {
+		return section{}
+	}
+	return newSection(departuresTitle, wide, reasonsOf(in.summary.Departures))
+}
+
+// footer says which results can be compared with this one.
+func footer(s record.Summary) string {
+	equal := "workload version, stack"
+	if len(tiledKeySteps(s)) > 0 {
+		equal += ", tile size"
+	}
+	return "Made by tilemark. Results compare only at equal " + equal + " and profile, " +
+		"and never with other benchmarks' scores."
+}
+
+// labelsOf lists the labels of the run, and of the steps that decided it, each with its meaning.
+func labelsOf(s record.Summary) factList {
 	all := slices.Clone(s.Labels)
 	for _, step := range keySteps(s) {
 		all = append(all, step.Labels...)
 	}
-	var labels []label
+	var labels factList
 	for i, l := range all {
 		if slices.Index(all, l) == i {
-			labels = append(labels, label{phrase.Line(string(l)), l.Meaning()})
+			labels = append(labels, fact{phrase.Line(string(l)), l.Meaning()})
 		}
 	}
 	return labels

@@ -1,4 +1,8 @@
 // Package report presents a run, from its folder alone.
+//
+// A report for people is made in two stages. The list in sections.go turns a run or a comparison into a document,
+// which holds sentences, facts, tables and charts in no particular format (document.go). A renderer then writes that
+// document, and knows nothing of runs (text.go, html.go). The formats for programs are written from the summary.
 package report
 
 import (
@@ -24,13 +28,25 @@ const (
 	Benchfmt Format = "benchfmt"
 )
 
-var writers = []struct {
+// writer writes one format.
+type writer struct {
 	format  Format
 	write   func(io.Writer, result.Run) error
 	compare func(io.Writer, Pair) error
-}{
-	{Text, writeText, compareText},
-	{HTML, writeHTML, compareHTML},
+}
+
+// documentWriter returns the writer of a format that renders the sections, in their short or their full form.
+func documentWriter(format Format, f form, render func(io.Writer, document) error) writer {
+	return writer{
+		format:  format,
+		write:   func(w io.Writer, run result.Run) error { return render(w, runDocument(run, f)) },
+		compare: func(w io.Writer, pair Pair) error { return render(w, pairDocument(pair, f)) },
+	}
+}
+
+var writers = []writer{
+	documentWriter(Text, short, renderText),
+	documentWriter(HTML, full, renderHTML),
 	{JSON, writeJSON, compareJSON},
 	{CSV, writeCSV, compareCSV},
 	{JUnit, writeJUnit, compareJUnit},

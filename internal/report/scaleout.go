@@ -12,6 +12,10 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func scaleOutSection(in *input) section {
+	return newSection("Scale-out", compact, scaleOutOf(in.summary).table())
+}
+
 // scaleOut is the maximum at each number of servers, in a study whose variants differ only in that.
 type scaleOut []serverCount
 

@@ -9,6 +9,14 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func scalingSection(in *input) section {
+	s := in.summary
+	if byMetrics(s) {
+		return section{}
+	}
+	return newSection("Scaling", compact, scalingOf(s).table(runRateUnit(s)))
+}
+
 // scaling is a scale-up study's sizes, in rising order. It is empty for any other run.
 type scaling []size
 

@@ -26,12 +26,12 @@ func byMetrics(s record.Summary) bool { return repeated(s) || hasJobs(s) }
 // metricsOutcome completes the outcome of a run whose result is its metrics.
 func metricsOutcome(s record.Summary, o outcome) outcome {
 	var ran []string
-	var missing []reason
+	var missing bulletList
 	for _, v := range s.Variants {
 		if v.LeftOut == "" {
 			ran = append(ran, phrase.Line(v.Name))
 		} else {
-			missing = append(missing, reason{Sentence: phrase.Line(v.Name + ": " + v.LeftOut)})
+			missing = append(missing, bullet{Sentence: phrase.Line(v.Name + ": " + v.LeftOut)})
 		}
 	}
 	done := len(slices.DeleteFunc(slices.Clone(s.Repeats), func(r record.Repeat) bool { return !r.Complete }))
@@ -66,6 +66,10 @@ func metricsOutcome(s record.Summary, o outcome) outcome {
 	return o
 }
 
+func repeatsSection(in *input) section {
+	return newSection("Repeats", compact, repeatsTable(in.summary))
+}
+
 // repeatsTable has a row for each variant, which names the repeats that did not pass.
 func repeatsTable(s record.Summary) table {
 	t := table{Columns: []column{
@@ -90,6 +94,14 @@ func repeatsTable(s record.Summary) table {
 	}
 	t.dropEmpty("variant", "missed the limits", "invalid", "unfinished")
 	return t
+}
+
+// calibrationSection is in the short form only together with the comparison that it comes from.
+func calibrationSection(in *input) section {
+	if in.form == short && in.comparison == nil {
+		return section{}
+	}
+	return newSection("Calibration", compact, calibrationTable(in.summary))
 }
 
 func calibrationTable(s record.Summary) table {

@@ -11,6 +11,8 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func sweepSection(in *input) section { return newSection("Sweep", compact, sweepTable(in.summary)) }
+
 // sweepMarks says which points are knees, have the most throughput within the limits, or missed those in any repeat.
 type sweepMarks struct{ knee, most, missed, unsteady map[record.Subject]bool }
 

@@ -12,12 +12,14 @@ import (
 // dash stands for what was not measured.
 const dash = "-"
 
-// table is figures ready to show, in text or HTML. Its strings hold no control characters.
+// table is figures ready to show, in any format. Its strings hold no control characters.
 type table struct {
 	Columns []column
 	Rows    [][]cell
 	// Footnote says what was left out.
 	Footnote string
+	// Compact is a hint that the table should take only the width that it needs, whatever its section's layout.
+	Compact bool
 }
 
 // titled is a table under its own heading.
@@ -37,9 +39,9 @@ func numbers(title string) column { return column{Title: title, Numeric: true} }
 
 type cell struct {
 	Text string
-	// Class and Link are for HTML: how to style the cell, and the id that it leads to.
+	// Class names the cell's emphasis, such as "alarm", and Link is the ID of the block that it leads to.
 	Class, Link string
-	// Bar is the per cent of a bar that HTML fills beside the text. Zero means no bar.
+	// Bar is the per cent of a bar to fill beside the text. Zero means no bar. A format may ignore all three.
 	Bar int
 }
 
@@ -79,6 +81,12 @@ func (c cell) alarm(on bool) cell {
 }
 
 func (t *table) add(cells ...cell) { t.Rows = append(t.Rows, cells) }
+
+// compacted returns the table with the hint Compact set.
+func (t table) compacted() table {
+	t.Compact = true
+	return t
+}
 
 // drop removes a column.
 func (t *table) drop(title string) {

@@ -10,6 +10,14 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+// metricsSection is left out of the short form if a comparison or a sweep already shows the figures.
+func metricsSection(in *input) section {
+	if in.form == short && (in.comparison != nil || !sweepTable(in.summary).empty()) {
+		return section{}
+	}
+	return newSection("Metrics", wide, metricsTable(in.summary, in.form.limits().metrics))
+}
+
 // metricsTable lists the metrics of a summary whose steps do not show them, in up to most rows.
 func metricsTable(s record.Summary, most int) table {
 	if len(s.Steps) > 0 && !byMetrics(s) {

@@ -9,6 +9,19 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+func pressureSection(in *input) section {
+	if byMetrics(in.summary) {
+		return section{}
+	}
+	t := pressureTable(in.summary)
+	if t.empty() {
+		return section{}
+	}
+	return newSection("How near each operation came to its limit", heatMap, t, caption(
+		"Each percentile as a share of its limit. "+
+			"Where a load ran more than once, this is the step that decided the result, or else the last."))
+}
+
 // pressureTable is a grid of operations by loads, which shows how near each was to its limit.
 // It has no rows with fewer than two loads, or no limits.
 func pressureTable(s record.Summary) table {

@@ -11,6 +11,20 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+// stepsSection is in the short form only if the run's result is one of its steps.
+func stepsSection(in *input) section {
+	s := in.summary
+	if in.form == short && byMetrics(s) {
+		return section{}
+	}
+	t := stepsTable(s, in.plans)
+	if in.form == short && slices.ContainsFunc(s.Steps, tiled) {
+		// To fit a terminal's width, drop the column that says the least: a sum over unlike workloads.
+		t.drop(runRateUnit(s).unit())
+	}
+	return newSection("Steps", wide, t)
+}
+
 // stepsTable has a row for each step, finished or not, in the order in which they ran.
 func stepsTable(s record.Summary, plans []record.StepPlan) table {
 	p := runRateUnit(s)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,21 +14,31 @@ const gridCaption = "Each cell is the workload's operation nearest its limit, as
 	"A workload can fail below 100%, by another rule. " +
 	"One tile can pass above it on few samples, if all tiles together are within it."
 
-// tileGrid is how near each workload of each tile came to its limits, in one step.
-type tileGrid struct {
-	Title   string
-	Verdict cell
-	Table   table
+// tileGridsSection shows how near each workload of each tile came to its limits, in the steps that decided the result.
+func tileGridsSection(in *input) section {
+	var grids cardList
+	for _, step := range tiledKeySteps(in.summary) {
+		title := stepTitle(step)
+		if in.form == short {
+			title = "Tiles at " + title
+		}
+		grids = append(grids, card{title, verdictCell(step.Verdict), gridTable(step, in.form.limits().tiles)})
+	}
+	switch {
+	case grids.empty():
+		return section{}
+	case in.form == short:
+		return newSection("", heatMap, grids, paragraph(gridCaption))
+	}
+	return newSection("How near each tile came to its limits", heatMap, grids, caption(gridCaption))
 }
 
-// tileGrids has a grid for each step of tiles that decided the result.
-func tileGrids(s record.Summary, mostRows int) (grids []tileGrid) {
-	for _, step := range keySteps(s) {
-		if tiled(step) {
-			grids = append(grids, tileGrid{stepTitle(step), verdictCell(step.Verdict), gridTable(step, mostRows)})
-		}
+// tiledKeySteps returns the steps of tiles that decided the result.
+func tiledKeySteps(s record.Summary) []record.Step {
+	if byMetrics(s) {
+		return nil
 	}
-	return grids
+	return slices.DeleteFunc(keySteps(s), func(step record.Step) bool { return !tiled(step) })
 }
 
 // gridTable has a row for each tile or, if those are too many, for each run of neighbours.

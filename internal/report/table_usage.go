@@ -11,6 +11,15 @@ import (
 	"tilemark/internal/report/phrase"
 )
 
+// usageSection covers the steps that the short form shows in detail.
+func usageSection(in *input) section {
+	s := in.summary
+	if byMetrics(s) {
+		return section{}
+	}
+	return newSection("CPU and memory", compact, usageTable(s, detailedSteps(s), in.form.limits().nodes))
+}
+
 // usageTable shows what nodes and drivers consumed in the steps.
 func usageTable(s record.Summary, steps []record.Step, most int) (t table) {
 	if slices.ContainsFunc(steps, grouped) {

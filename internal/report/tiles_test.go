@@ -126,7 +126,7 @@ func TestNodesAndMetricsByRole(t *testing.T) {
 	p95 := func(instance string, value float64) record.Metric {
 		return record.NewMetric("p95", record.Subject{Tiles: 2, Instance: instance}, record.Milliseconds, record.Lower, value)
 	}
-	wantRows(t, metricsTable(record.Summary{Metrics: []record.Metric{p95("tile-1/store", 9), p95("tile-1/mail", 5), p95("tile-2/store", 7)}}, htmlMetrics),
+	wantRows(t, metricsTable(record.Summary{Metrics: []record.Metric{p95("tile-1/store", 9), p95("tile-1/mail", 5), p95("tile-2/store", 7)}}, full.limits().metrics),
 		"2 tiles, store in each of 2 tiles|p95|7 ms to 9 ms|1", "2 tiles, tile-1/mail|p95|5 ms|1")
 }
 
