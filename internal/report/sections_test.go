@@ -66,3 +66,12 @@ func TestEitherFormRendersInEitherFormat(t *testing.T) {
 		}
 	}
 }
+
+// A run of jobs has no details of its steps, so nothing may link to them.
+func TestTheStepsOfJobsHaveNoDeadLinks(t *testing.T) {
+	job := record.Step{Verdict: record.Pass}
+	job.Job = "redis"
+	html := render(t, result.Run{Summary: record.Summary{Steps: []record.Step{job}}}, HTML)
+	wantAll(t, html, "<h2>Steps</h2>", "redis")
+	checkHTML(t, html)
+}

@@ -63,7 +63,9 @@ func stepsTable(s record.Summary, plans []record.StepPlan) table {
 
 func finishedRow(s record.Summary, step record.Step, p rateUnit) []cell {
 	number := plain(strconv.Itoa(step.Number))
-	number.Link = stepID(step.Number)
+	if !hasJobs(s) { // Jobs have no details to link to.
+		number.Link = stepID(step.Number)
+	}
 	window, throughput, failed, nearest, pressure := plain(""), plain(""), plain(""), plain(""), plain("")
 	if step.Seconds > 0 {
 		window = plain(phrase.Duration(windowOf(step)))
