@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"tilemark/internal/node"
@@ -19,7 +18,10 @@ var Apache = WebServer{
 	configure: configureApache,
 }
 
-var apacheModules = strings.Fields("mpm_event authz_core ssl socache_shmcb http2 proxy proxy_http proxy_balancer lbmethod_byrequests slotmem_shm cache cache_disk status")
+var apacheModules = []string{
+	"mpm_event", "authz_core", "ssl", "socache_shmcb", "http2", "proxy", "proxy_http", "proxy_balancer",
+	"lbmethod_byrequests", "slotmem_shm", "cache", "cache_disk", "status",
+}
 
 const apacheFolder = "/usr/lib/apache2/modules"
 
@@ -31,13 +33,15 @@ func configureApache(w *Web) error {
 	threads := 64 + 3*w.users/2/w.home.CPUs
 	// After each reload the old processes stay until their last poll has ended.
 	generations := 8 + 2*w.most
-	return w.configure("httpd.conf", apacheConfig, lines("LoadModule %[2]s_module "+apacheFolder+"/mod_%[2]s.so", apacheModules),
+	modules := lines("LoadModule %[2]s_module "+apacheFolder+"/mod_%[2]s.so", apacheModules)
+	return w.writeConfig("httpd.conf", apacheConfig, modules,
 		w.home.CPUs, generations*w.home.CPUs, threads, threads*w.home.CPUs, 2*threads,
 		net.JoinHostPort(w.home.Host, w.home.Port), w.statusPort, w.path("cache"), w.home.Port, certificateFile,
 		lines("    BalancerMember http://%[2]s connectiontimeout=1 retry=5 ttl=30 max=20000", w.upstreams))
 }
 
-// Locks and shared memory are of kinds that end with the server. Its log goes through cat, since it cannot open our output by name.
+// Locks and shared memory are of kinds that end with the server.
+// Its log goes through cat, since it cannot open our output by name.
 const apacheConfig = `%sServerName site
 DefaultRuntimeDir .
 PidFile httpd.pid

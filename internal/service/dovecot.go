@@ -16,7 +16,7 @@ import (
 	"tilemark/internal/node"
 )
 
-// Dovecot is its server.
+// Dovecot is the IMAP server's program.
 var Dovecot = node.Program{Name: "dovecot", Packages: "dovecot-imapd dovecot-lmtpd", Privileges: node.OwnSystem}
 
 var doveadm = node.Program{Name: "doveadm", Packages: "dovecot-core"}
@@ -35,25 +35,25 @@ type Maildirs struct {
 	// Root holds a maildir for each login, named by its address.
 	Root   string
 	Logins []Login
-	// Rounds is PBKDF2's, for the passwords.
+	// Rounds is the number of PBKDF2 rounds for the passwords.
 	Rounds  int
 	Folders []Folder
 }
 
-// Folder is one that every account has. A delivery to the account expires the oldest messages beyond Most.
+// Folder is a mail folder that every account has. A delivery to the account expires the oldest messages beyond Most.
 type Folder struct {
 	Name string
 	Most int
 }
 
-// Mailboxes is Dovecot: IMAP on its port, and delivery and logins for Postfix.
-type Mailboxes struct{ *Service }
+// DovecotServer serves IMAP on its port, and does delivery and authentication for Postfix.
+type DovecotServer struct{ *Service }
 
 // Each process serves many sessions: one for each would take several times the memory.
 // The sessions of an imap process wait for each other's flushes, so it has few.
 const sessionsPerProcess, sessionsPerProxy = 100, 1000
 
-// DovecotDescriptors is how many its busiest process opens.
+// DovecotDescriptors is how many descriptors Dovecot's busiest process opens.
 const DovecotDescriptors = 2*sessionsPerProxy + 512
 
 const dovecotConfig = `base_dir = %[1]s/run
@@ -144,62 +144,68 @@ metric deliveries {
 // deliverers is how many deliveries go on at once. Each mostly waits for the disk.
 func deliverers(home Home) int { return min(8*home.CPUs, 128) }
 
-// OpenMailboxes readies Dovecot's folder. It serves from its first Start.
-func OpenMailboxes(ctx context.Context, home Home, certificate tls.Certificate) (*Mailboxes, error) {
-	s, err := openToOthers(home, Dovecot)
+// OpenDovecot prepares Dovecot's folder. The server does not run until Start.
+func OpenDovecot(ctx context.Context, home Home, certificate tls.Certificate) (*DovecotServer, error) {
+	s, err := openAsRoot(home, Dovecot)
 	if err != nil {
 		return nil, err
 	}
-	m := &Mailboxes{s}
+	m := &DovecotServer{s}
 	s.statistics = func(ctx context.Context) ([]byte, error) { return m.admin(ctx, "-f", "tab", "stats", "dump") }
-	_, err = s.steps(
-		func() error { return s.identify(ctx, Dovecot, "--version") },
-		func() error { return s.hideCertificate(certificate) })
+	_, err = s.setUp(
+		func() error { return s.detectVersion(ctx, Dovecot, "--version") },
+		func() error { return s.writeCertificate(certificate) })
 	return m, err
 }
 
-func (m *Mailboxes) admin(ctx context.Context, args ...string) ([]byte, error) {
+func (m *DovecotServer) admin(ctx context.Context, args ...string) ([]byte, error) {
 	return m.run(ctx, launch{program: doveadm, args: append([]string{"-c", m.path("dovecot.conf")}, args...)})
 }
 
-// Start serves some maildirs, with room for two sessions for each, and returns once they are indexed. It must not be running.
-func (m *Mailboxes) Start(ctx context.Context, maildirs Maildirs) error {
+// Start serves the maildirs, with room for two sessions for each, and returns once they are indexed.
+// The server must not be running.
+func (m *DovecotServer) Start(ctx context.Context, maildirs Maildirs) error {
 	var folders strings.Builder
 	for _, f := range maildirs.Folders {
 		fmt.Fprintf(&folders, "  mailbox %s {\n    autoexpunge_max_mails = %d\n  }\n", f.Name, f.Most)
 	}
-	sessions, cpus := 2*len(maildirs.Logins), min(m.home.CPUs, 64)
+	sessions := 2 * len(maildirs.Logins)
+	cpus := min(m.home.CPUs, 64)
 	err := cmp.Or(os.RemoveAll(m.path("run")), m.writeLogins(maildirs),
-		m.configure("dovecot.conf", dovecotConfig, m.home.Dir, m.home.Host, m.home.Port, folders.String(),
-			sessionsPerProxy, cpus, sessions/sessionsPerProxy+cpus+1, sessionsPerProcess, sessions/sessionsPerProcess+cpus+1, 2*deliverers(m.home)))
+		m.writeConfig("dovecot.conf", dovecotConfig, m.home.Dir, m.home.Host, m.home.Port, folders.String(),
+			sessionsPerProxy, cpus, sessions/sessionsPerProxy+cpus+1,
+			sessionsPerProcess, sessions/sessionsPerProcess+cpus+1, 2*deliverers(m.home)))
 	if err != nil {
 		return err
 	}
-	if _, err := m.start(ctx, launch{program: Dovecot, args: []string{"-F", "-c", m.path("dovecot.conf")}, ready: "starting up"}); err != nil || sessions == 0 {
+	server := launch{program: Dovecot, args: []string{"-F", "-c", m.path("dovecot.conf")}, ready: "starting up"}
+	if _, err := m.start(ctx, server); err != nil || sessions == 0 {
 		return err
 	}
-	// Otherwise each folder's first use would pay for its index. The caller flushes them all at once.
+	// Index now, or each folder's first use would pay for its index. The caller flushes them all at once.
 	_, err = m.admin(ctx, "-o", "mail_fsync=never", "mailbox", "status", "-A", "-t", "messages", "*")
 	return err
 }
 
-func (m *Mailboxes) writeLogins(maildirs Maildirs) error {
+func (m *DovecotServer) writeLogins(maildirs Maildirs) error {
 	var file []byte
 	for _, login := range maildirs.Logins {
 		salt := rand.Text()[:16]
-		hash, err := pbkdf2.Key(sha1.New, login.Password, []byte(salt), maildirs.Rounds, sha1.Size) // Dovecot's scheme has no other hash
+		// Dovecot's scheme has no other hash.
+		hash, err := pbkdf2.Key(sha1.New, login.Password, []byte(salt), maildirs.Rounds, sha1.Size)
 		if err != nil {
 			return err
 		}
 		file = fmt.Appendf(file, "%s:{PBKDF2}$1$%s$%d$%x:%d:%d::%s\n",
-			login.Address, salt, maildirs.Rounds, hash, MailOwner.UID, MailOwner.GID, filepath.Join(maildirs.Root, login.Address))
+			login.Address, salt, maildirs.Rounds, hash,
+			MailOwner.UID, MailOwner.GID, filepath.Join(maildirs.Root, login.Address))
 	}
 	reader, err := ownerNamed("dovecot")
-	if err = cmp.Or(err, m.hide("logins", file)); err != nil {
+	if err = cmp.Or(err, m.writePrivate("logins", file)); err != nil {
 		return err
 	}
-	return reader.Give(m.path("logins"))
+	return reader.Chown(m.path("logins"))
 }
 
-// Stop ends it, and all its sessions.
-func (m *Mailboxes) Stop() { m.stopFamily() }
+// Stop ends the server and all its sessions.
+func (m *DovecotServer) Stop() { m.stopWithWorkers() }

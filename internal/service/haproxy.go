@@ -10,10 +10,10 @@ import (
 	"tilemark/internal/node"
 )
 
-// HAProxy is its server.
+// HAProxy is the load balancer's program.
 var HAProxy = node.Program{Name: "haproxy", Packages: "haproxy", Privileges: node.SwitchUser}
 
-// It passes TLS through, so a user stays with one web server for as long as its connection lasts.
+// HAProxy passes TLS through, so a user stays with one web server for as long as its connection lasts.
 const haproxyConfig = `global
   nbthread %d
   maxconn %d
@@ -40,8 +40,9 @@ type Balancer struct {
 	process *child.Process
 }
 
-// StartBalancer starts one before the web servers at some addresses. With a Float, it takes part in holding that address.
-func StartBalancer(ctx context.Context, home Home, backends []string, float *Float) (*Balancer, error) {
+// StartBalancer starts HAProxy in front of the web servers at the given addresses.
+// If float is not nil, the node also takes part in holding that address.
+func StartBalancer(ctx context.Context, home Home, backends []string, float *FloatingIP) (*Balancer, error) {
 	port, err := freePort()
 	s, openErr := open(home, HAProxy)
 	if err := cmp.Or(err, openErr); err != nil {
@@ -51,10 +52,11 @@ func StartBalancer(ctx context.Context, home Home, backends []string, float *Flo
 	s.statistics = statusPage(port, "/;csv")
 	// A connection takes two descriptors, and up to two buffers of 16 KiB.
 	connections := min(descriptors()/2-100, int(home.Memory/(8*node.KiB)))
-	_, err = s.steps(
-		func() error { return s.identify(ctx, HAProxy, "-v") },
+	_, err = s.setUp(
+		func() error { return s.detectVersion(ctx, HAProxy, "-v") },
 		func() error {
-			return s.configure("haproxy.cfg", haproxyConfig, min(home.CPUs, 64), connections, net.JoinHostPort(home.Host, home.Port), lines("  server web-%d %s", backends), port)
+			return s.writeConfig("haproxy.cfg", haproxyConfig, min(home.CPUs, 64), connections,
+				net.JoinHostPort(home.Host, home.Port), lines("  server web-%d %s", backends), port)
 		},
 		func() (err error) {
 			b.process, err = s.start(ctx, launch{program: HAProxy, args: []string{"-db", "-f", "haproxy.cfg"}})
@@ -64,9 +66,9 @@ func StartBalancer(ctx context.Context, home Home, backends []string, float *Flo
 	return b, err
 }
 
-// AwaitBackends returns once it takes every web server to be up.
+// AwaitBackends returns once HAProxy considers every web server to be up.
 func (b *Balancer) AwaitBackends(ctx context.Context) error {
-	ctx, cancel := child.Within(ctx, patience)
+	ctx, cancel := child.Within(ctx, programTimeout)
 	defer cancel()
 	return b.process.Await(ctx, func() bool {
 		table, err := b.statistics(ctx)

@@ -12,16 +12,16 @@ import (
 	"tilemark/internal/node"
 )
 
-// Keepalived is its server.
+// Keepalived is the program that moves a FloatingIP between nodes.
 var Keepalived = node.Program{Name: "keepalived", Packages: "keepalived", Privileges: node.OwnNetwork}
 
-// Float is an address that several nodes share. The living one of the lowest rank holds it, and ranks count from 0.
-type Float struct {
+// FloatingIP is an address that several nodes share. The live node of the lowest rank holds it. Ranks count from 0.
+type FloatingIP struct {
 	Address netip.Addr
 	Rank    int
 }
 
-// The last byte of the address keeps groups on one network apart.
+// The router id is the last byte of the address, which keeps groups on one network apart.
 const keepalivedConfig = `global_defs {
   vrrp_version 3
 }
@@ -36,17 +36,20 @@ vrrp_instance site {
 }
 `
 
-// hold returns once the node holds the address, or stands by for it. It lets go if the server that it is for ends.
-func (f *Float) hold(ctx context.Context, s *Service, server *child.Process) error {
+// hold returns once the node holds the address, or stands by for it. The node gives it up if server ends.
+func (f *FloatingIP) hold(ctx context.Context, s *Service, server *child.Process) error {
 	if f == nil {
 		return nil
 	}
-	card, err := cardFor(f.Address)
+	nic, err := interfaceFor(f.Address)
 	if err != nil {
 		return err
 	}
 	last := f.Address.AsSlice()[f.Address.BitLen()/8-1]
-	if err := cmp.Or(s.identify(ctx, Keepalived, "--version"), s.configure("keepalived.conf", keepalivedConfig, card, max(1, last), 200-f.Rank, f.Address)); err != nil {
+	err = cmp.Or(
+		s.detectVersion(ctx, Keepalived, "--version"),
+		s.writeConfig("keepalived.conf", keepalivedConfig, nic, max(1, last), 200-f.Rank, f.Address))
+	if err != nil {
 		return err
 	}
 	ready := "Entering BACKUP STATE"
@@ -54,7 +57,8 @@ func (f *Float) hold(ctx context.Context, s *Service, server *child.Process) err
 		ready = "Entering MASTER STATE"
 	}
 	process, err := s.start(ctx, launch{program: Keepalived, root: true, ready: ready, args: []string{
-		"--dont-fork", "--log-console", "--no-syslog", "--vrrp", "-f", s.path("keepalived.conf"), "--pid", s.path("keepalived.pid"), "--vrrp_pid", s.path("vrrp.pid"),
+		"--dont-fork", "--log-console", "--no-syslog", "--vrrp", "-f", s.path("keepalived.conf"),
+		"--pid", s.path("keepalived.pid"), "--vrrp_pid", s.path("vrrp.pid"),
 	}})
 	if err == nil {
 		go func() {
@@ -65,14 +69,14 @@ func (f *Float) hold(ctx context.Context, s *Service, server *child.Process) err
 	return err
 }
 
-// cardFor names the interface on whose network an address lies.
-func cardFor(address netip.Addr) (string, error) {
-	cards, err := net.Interfaces()
-	for _, card := range cards {
-		networks, _ := card.Addrs() // a card without any is not the one
+// interfaceFor names the interface on whose network an address lies.
+func interfaceFor(address netip.Addr) (string, error) {
+	nics, err := net.Interfaces()
+	for _, nic := range nics {
+		networks, _ := nic.Addrs() // an interface without addresses is not the one
 		for _, network := range networks {
 			if prefix, err := netip.ParsePrefix(network.String()); err == nil && prefix.Contains(address) {
-				return card.Name, nil
+				return nic.Name, nil
 			}
 		}
 	}

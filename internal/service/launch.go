@@ -39,8 +39,8 @@ func (s *Service) command(l launch) (child.Command, error) {
 	return c, err
 }
 
-// patience allows for an emulated guest.
-const patience = 10 * time.Minute
+// programTimeout bounds a program's run, start or reload. It is long enough for an emulated guest.
+const programTimeout = 10 * time.Minute
 
 // run runs a program to its end.
 func (s *Service) run(ctx context.Context, l launch) ([]byte, error) {
@@ -48,21 +48,21 @@ func (s *Service) run(ctx context.Context, l launch) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := child.Within(ctx, patience)
+	ctx, cancel := child.Within(ctx, programTimeout)
 	defer cancel()
 	return child.Run(ctx, command)
 }
 
 var versionNumber = regexp.MustCompile(`\d+(\.\d+)+`)
 
-// identify notes the version that a program prints.
-func (s *Service) identify(ctx context.Context, program node.Program, args ...string) error {
+// detectVersion runs a program, and records the version that it prints.
+func (s *Service) detectVersion(ctx context.Context, program node.Program, args ...string) error {
 	text, err := s.run(ctx, launch{program: program, args: args})
-	s.noteVersion(program.Name, text)
+	s.recordVersion(program.Name, text)
 	return err
 }
 
-func (s *Service) noteVersion(name string, text []byte) {
+func (s *Service) recordVersion(name string, text []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if number := versionNumber.Find(text); number != nil {
@@ -70,13 +70,13 @@ func (s *Service) noteVersion(name string, text []byte) {
 	}
 }
 
-// start returns once a server is ready.
+// start starts a server, and returns once it is ready.
 func (s *Service) start(ctx context.Context, l launch) (*child.Process, error) {
 	process, err := s.spawn(l)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := child.Within(ctx, patience)
+	ctx, cancel := child.Within(ctx, programTimeout)
 	defer cancel()
 	return process, process.Await(ctx, func() bool {
 		if l.ready != "" {
@@ -105,7 +105,7 @@ func accepts(address string) bool {
 	return err == nil && conn.Close() == nil
 }
 
-// freePort returns one on loopback, for a service's own use.
+// freePort returns a free port on loopback, for a service's own use.
 func freePort() (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

@@ -8,12 +8,12 @@ import (
 	"tilemark/internal/node"
 )
 
-// MariaDB is its server.
+// MariaDB is the database server's program.
 var MariaDB = node.Program{Name: "mariadbd", Packages: "mariadb-server", Privileges: node.SwitchUser}
 
 var mariaInstall = node.Program{Name: "mariadb-install-db", Packages: "mariadb-server"}
 
-// MariaURL returns that of the server at an address.
+// MariaURL returns the URL of the server at an address.
 func MariaURL(address, secret string) string { return URL("mariadb", address, secret, "") }
 
 // A relative socket is in the data folder, where no length of path is too long for it.
@@ -32,31 +32,38 @@ innodb_flush_log_at_trx_commit = 1
 innodb_doublewrite = 1
 `
 
-// StartMariaDB starts a new, empty server for so many connections.
+// StartMariaDB starts a new, empty server for the given number of connections.
 func StartMariaDB(ctx context.Context, home Home, connections int) (*Service, error) {
 	s, err := open(home, MariaDB)
 	if err != nil {
 		return nil, err
 	}
 	s.statistics = func(ctx context.Context) ([]byte, error) {
-		return tabulate(ctx, "mysql", fmt.Sprintf("%s:%s@tcp(%s)/", User, home.Secret, home.Local()), "SHOW GLOBAL STATUS")
+		source := fmt.Sprintf("%s:%s@tcp(%s)/", User, home.Secret, home.Local())
+		return tabulate(ctx, "mysql", source, "SHOW GLOBAL STATUS")
 	}
 	mib := int(home.Memory / node.MiB)
-	return s.steps(
-		func() error { return s.identify(ctx, MariaDB, "--no-defaults", "--version") },
+	return s.setUp(
+		func() error { return s.detectVersion(ctx, MariaDB, "--no-defaults", "--version") },
 		func() error {
-			_, err := s.run(ctx, launch{program: mariaInstall, args: []string{"--no-defaults", "--datadir=./data", "--skip-test-db", "--skip-name-resolve"}})
+			args := []string{"--no-defaults", "--datadir=./data", "--skip-test-db", "--skip-name-resolve"}
+			_, err := s.run(ctx, launch{program: mariaInstall, args: args})
 			return err
 		},
 		func() error {
-			return s.hide("user.sql", fmt.Appendf(nil, "CREATE USER %s IDENTIFIED BY '%s';\nGRANT ALL ON *.* TO %[1]s;\n", User, home.Secret))
+			const createUser = "CREATE USER %s IDENTIFIED BY '%s';\nGRANT ALL ON *.* TO %[1]s;\n"
+			return s.writePrivate("user.sql", fmt.Appendf(nil, createUser, User, home.Secret))
 		},
 		func() error {
-			return s.configure("my.cnf", mariaConfig, s.path("data"), home.Host, home.Port, connections+10, mib/2, min(max(mib/8, 96), 4096))
+			return s.writeConfig("my.cnf", mariaConfig, s.path("data"), home.Host, home.Port,
+				connections+10, mib/2, min(max(mib/8, 96), 4096))
 		},
 		func() error {
 			_, err := s.start(ctx, launch{
-				program: MariaDB, args: []string{"--defaults-file=" + s.path("my.cnf"), "--init-file=" + s.path("user.sql")}, stop: syscall.SIGKILL, ready: "ready for connections",
+				program: MariaDB,
+				args:    []string{"--defaults-file=" + s.path("my.cnf"), "--init-file=" + s.path("user.sql")},
+				stop:    syscall.SIGKILL,
+				ready:   "ready for connections",
 			})
 			return err
 		})

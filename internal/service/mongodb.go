@@ -12,13 +12,14 @@ import (
 	"tilemark/internal/node"
 )
 
-// MongoDB is its server.
+// MongoDB is the document store's program.
 var MongoDB = node.Program{
 	Name: "mongod", Privileges: node.SwitchUser,
-	Source: "get it with `micromamba create -p DIR -c conda-forge mongodb`, and put DIR/bin on PATH, or in an image with `tilemark image build --flavour full --add DIR`",
+	Source: "get it with `micromamba create -p DIR -c conda-forge mongodb`, and put DIR/bin on PATH, " +
+		"or in an image with `tilemark image build --flavour full --add DIR`",
 }
 
-// MongoURL returns that of the server at an address. A write returns once it is in the journal.
+// MongoURL returns the URL of the server at an address. A write returns once it is in the journal.
 func MongoURL(address, secret string) string {
 	return URL("mongodb", address, secret, "?directConnection=true&w=1&journal=true")
 }
@@ -38,7 +39,7 @@ func StartMongoDB(ctx context.Context, home Home) (*Service, error) {
 		return nil, err
 	}
 	s.statistics = func(ctx context.Context) ([]byte, error) {
-		status, err := administer(ctx, MongoURL(home.Local(), home.Secret), bson.D{{Key: "serverStatus", Value: 1}})
+		status, err := adminCommand(ctx, MongoURL(home.Local(), home.Secret), bson.D{{Key: "serverStatus", Value: 1}})
 		if err != nil {
 			return nil, err
 		}
@@ -49,24 +50,33 @@ func StartMongoDB(ctx context.Context, home Home) (*Service, error) {
 	if home.Local() != loopback {
 		hosts += ",127.0.0.1"
 	}
-	return s.steps(
-		func() error { return s.identify(ctx, MongoDB, "--version") },
+	return s.setUp(
+		func() error { return s.detectVersion(ctx, MongoDB, "--version") },
 		func() error { return s.mkdir("data") },
 		func() error {
-			return s.configure("mongod.conf", mongoConfig, hosts, home.Port, max(0.25, 0.4*float64(home.Memory)/float64(node.GiB)))
+			cacheGiB := max(0.25, 0.4*float64(home.Memory)/float64(node.GiB))
+			return s.writeConfig("mongod.conf", mongoConfig, hosts, home.Port, cacheGiB)
 		},
 		func() error {
-			_, err := s.start(ctx, launch{program: MongoDB, args: []string{"--config", "mongod.conf"}, stop: syscall.SIGKILL, ready: "Waiting for connections"})
+			_, err := s.start(ctx, launch{
+				program: MongoDB,
+				args:    []string{"--config", "mongod.conf"},
+				stop:    syscall.SIGKILL,
+				ready:   "Waiting for connections",
+			})
 			return err
 		},
 		func() error {
-			_, err := administer(ctx, "mongodb://"+loopback+"/?directConnection=true",
-				bson.D{{Key: "createUser", Value: User}, {Key: "pwd", Value: home.Secret}, {Key: "roles", Value: bson.A{"root"}}})
+			_, err := adminCommand(ctx, "mongodb://"+loopback+"/?directConnection=true", bson.D{
+				{Key: "createUser", Value: User},
+				{Key: "pwd", Value: home.Secret},
+				{Key: "roles", Value: bson.A{"root"}},
+			})
 			return err
 		})
 }
 
-func administer(ctx context.Context, url string, command bson.D) (bson.Raw, error) {
+func adminCommand(ctx context.Context, url string, command bson.D) (bson.Raw, error) {
 	client, err := mongo.Connect(options.Client().ApplyURI(url))
 	if err != nil {
 		return nil, err

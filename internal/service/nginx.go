@@ -15,9 +15,11 @@ var Nginx = WebServer{
 	configure: func(w *Web) error {
 		// Each user has a connection, and about two requests waiting at an application server.
 		connections := min(descriptors(), 1024+5*w.users)
-		// One pause can make it take every server for dead. Each is its own backup, so that a pause does not become an outage.
-		servers := lines("    server %[2]s fail_timeout=5s;", w.upstreams) + lines("    server %[2]s backup max_fails=0;", w.upstreams)
-		return w.configure("nginx.conf", nginxConfig, w.home.CPUs, connections, servers, 64+w.users/4,
+		// One pause can make nginx take every server for dead.
+		// So each server is also listed as a backup, and a pause does not become an outage.
+		servers := lines("    server %[2]s fail_timeout=5s;", w.upstreams) +
+			lines("    server %[2]s backup max_fails=0;", w.upstreams)
+		return w.writeConfig("nginx.conf", nginxConfig, w.home.CPUs, connections, servers, 64+w.users/4,
 			net.JoinHostPort(w.home.Host, w.home.Port), certificateFile, w.statusPort)
 	},
 }

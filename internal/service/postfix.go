@@ -13,7 +13,7 @@ import (
 	"tilemark/internal/node"
 )
 
-// Postfix is its own command. That is not what starts it, since it would consult the system's instance.
+// Postfix is the "postfix" command. We do not start the server with it, since it would consult the system's instance.
 var Postfix = node.Program{Name: "postfix", Packages: "postfix", Privileges: node.OwnSystem}
 
 const postfixFolder = "/usr/lib/postfix/sbin"
@@ -24,8 +24,8 @@ var (
 	postmap       = node.Program{Name: "postmap", Packages: "postfix"}
 )
 
-// Exchanger is Postfix: it takes mail for one domain's accounts, queues it, and hands it to Dovecot.
-type Exchanger struct{ *Service }
+// PostfixServer takes mail for one domain's accounts, queues it, and hands it to Dovecot.
+type PostfixServer struct{ *Service }
 
 // Postfix always flushes a queue file before it acknowledges the message.
 const postfixMain = `compatibility_level = 3.6
@@ -91,41 +91,46 @@ scache unix - - n - 1 scache
 postlog unix-dgram n - n - 1 postlogd
 `
 
-// OpenExchanger configures Postfix for a domain whose mail, of up to so many bytes, goes to some mailboxes. It serves from its first Start.
-func OpenExchanger(ctx context.Context, home Home, certificate tls.Certificate, domain string, largest int, to *Mailboxes) (*Exchanger, error) {
-	s, err := openToOthers(home, Postfix)
+// OpenPostfix configures Postfix to deliver a domain's mail, of up to largest bytes each, to a Dovecot server.
+// It does not run until Start.
+func OpenPostfix(
+	ctx context.Context, home Home, certificate tls.Certificate, domain string, largest int, to *DovecotServer,
+) (*PostfixServer, error) {
+	s, err := openAsRoot(home, Postfix)
 	if err != nil {
 		return nil, err
 	}
-	e := &Exchanger{s}
-	s.statistics = e.tally
+	e := &PostfixServer{s}
+	s.statistics = e.queueStatistics
 	protocol := "ipv4"
 	if strings.Contains(home.Host, ":") {
 		protocol = "ipv6"
 	}
 	// A sender has two processes to itself, which take about 3 MiB.
 	senders := max(8, min(int(home.Memory/(16*node.MiB)), 32*home.CPUs, 500))
-	_, err = s.steps(
-		func() error { return s.hideCertificate(certificate) },
+	_, err = s.setUp(
+		func() error { return s.writeCertificate(certificate) },
 		func() error {
-			return s.configure("main.cf", postfixMain, home.Dir, domain, protocol, largest, to.path("run"), deliverers(to.home))
+			return s.writeConfig("main.cf", postfixMain, home.Dir, domain, protocol, largest,
+				to.path("run"), deliverers(to.home))
 		},
 		func() error {
-			return s.configure("master.cf", postfixServices, net.JoinHostPort(home.Host, home.Port), senders, deliverers(to.home))
+			address := net.JoinHostPort(home.Host, home.Port)
+			return s.writeConfig("master.cf", postfixServices, address, senders, deliverers(to.home))
 		},
 		func() error {
-			// Each of its programs waits for a main.cf that has just been written to settle.
+			// Backdate main.cf: each of Postfix's programs waits for a newly written one to settle.
 			settled := time.Now().Add(-time.Minute)
 			return cmp.Or(os.Chtimes(s.path("main.cf"), settled, settled), os.Chmod(s.path("main.cf"), 0o644))
 		},
-		func() error { return s.identify(ctx, postconf, "-c", home.Dir, "-h", "mail_version") })
+		func() error { return s.detectVersion(ctx, postconf, "-c", home.Dir, "-h", "mail_version") })
 	s.versions[Postfix.Name] = s.versions[postconf.Name]
 	delete(s.versions, postconf.Name)
 	return e, err
 }
 
-// Start takes mail for some accounts, into an empty queue. It must not be running.
-func (e *Exchanger) Start(ctx context.Context, logins []Login) error {
+// Start starts the server with an empty queue, to take mail for the given accounts. It must not be running.
+func (e *PostfixServer) Start(ctx context.Context, logins []Login) error {
 	var recipients []byte
 	for _, login := range logins {
 		recipients = fmt.Appendln(recipients, login.Address, "known")
@@ -133,12 +138,18 @@ func (e *Exchanger) Start(ctx context.Context, logins []Login) error {
 	if err := cmp.Or(e.newQueue(), os.WriteFile(e.path("recipients"), recipients, 0o644)); err != nil {
 		return err
 	}
-	if _, err := e.run(ctx, launch{program: postmap, args: []string{"-c", e.home.Dir, "hash:" + e.path("recipients")}}); err != nil {
+	index := launch{program: postmap, args: []string{"-c", e.home.Dir, "hash:" + e.path("recipients")}}
+	if _, err := e.run(ctx, index); err != nil {
 		return err
 	}
-	_, err := e.start(ctx, launch{program: postfixMaster, args: []string{"-c", e.home.Dir, "-s"}, ready: "daemon started", log: e.path("mail.log")})
+	_, err := e.start(ctx, launch{
+		program: postfixMaster,
+		args:    []string{"-c", e.home.Dir, "-s"},
+		ready:   "daemon started",
+		log:     e.path("mail.log"),
+	})
 	return err
 }
 
-// Stop ends it, whatever is in its queue.
-func (e *Exchanger) Stop() { e.stopFamily() }
+// Stop ends the server, whatever is in its queue.
+func (e *PostfixServer) Stop() { e.stopWithWorkers() }

@@ -10,11 +10,16 @@ import (
 	"tilemark/internal/node"
 )
 
-// Debian's wrappers on PATH switch to the system's user and folders.
+// We run the programs in this folder, since Debian's wrappers on PATH switch to the system's user and folders.
 const rabbitFolder = "/usr/lib/rabbitmq/bin"
 
-// RabbitMQ is its server.
-var RabbitMQ = node.Program{Name: "rabbitmq-server", Packages: "rabbitmq-server", Folder: rabbitFolder, Privileges: node.SwitchUser}
+// RabbitMQ is the message broker's program.
+var RabbitMQ = node.Program{
+	Name:       "rabbitmq-server",
+	Packages:   "rabbitmq-server",
+	Folder:     rabbitFolder,
+	Privileges: node.SwitchUser,
+}
 
 var (
 	rabbitControl = node.Program{Name: "rabbitmqctl", Packages: "rabbitmq-server", Folder: rabbitFolder}
@@ -22,7 +27,8 @@ var (
 	rabbitBanner  = regexp.MustCompile(`RabbitMQ \d\S+`)
 )
 
-// RabbitURL returns that of the server at an address. Without heartbeats, a starved client is not taken for a dead one.
+// RabbitURL returns the URL of the server at an address.
+// Without heartbeats, a starved client is not taken for a dead one.
 func RabbitURL(address, secret string) string { return URL("amqp", address, secret, "?heartbeat=0") }
 
 const rabbitConfig = `listeners.tcp.1 = %s:%s
@@ -44,29 +50,51 @@ func StartRabbitMQ(ctx context.Context, home Home) (*Service, error) {
 		return nil, err
 	}
 	env := []string{
-		"ERL_EPMD_PORT=" + mapper, "ERL_EPMD_ADDRESS=127.0.0.1", "RABBITMQ_DIST_PORT=" + distribution, "RABBITMQ_NODENAME=rabbit@localhost",
-		"RABBITMQ_CONF_ENV_FILE=" + s.path("none"), "RABBITMQ_ADVANCED_CONFIG_FILE=" + s.path("none.config"), "RABBITMQ_CONFIG_FILES=" + s.path("none.d"),
-		"RABBITMQ_CONFIG_FILE=" + s.path("rabbitmq.conf"), "RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
-		"RABBITMQ_MNESIA_BASE=" + s.path("data"), "RABBITMQ_LOG_BASE=" + home.Dir, "ERL_MAX_PORTS=65536",
+		"ERL_EPMD_PORT=" + mapper,
+		"ERL_EPMD_ADDRESS=127.0.0.1",
+		"RABBITMQ_DIST_PORT=" + distribution,
+		"RABBITMQ_NODENAME=rabbit@localhost",
+		"RABBITMQ_CONF_ENV_FILE=" + s.path("none"),
+		"RABBITMQ_ADVANCED_CONFIG_FILE=" + s.path("none.config"),
+		"RABBITMQ_CONFIG_FILES=" + s.path("none.d"),
+		"RABBITMQ_CONFIG_FILE=" + s.path("rabbitmq.conf"),
+		"RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
+		"RABBITMQ_MNESIA_BASE=" + s.path("data"),
+		"RABBITMQ_LOG_BASE=" + home.Dir,
+		"ERL_MAX_PORTS=65536",
 		// Erlang's schedulers would spin while they wait, which is not work.
-		fmt.Sprintf("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+S %d:%[1]d +sbwt none +sbwtdcpu none +sbwtdio none +stbt u -kernel inet_dist_use_interface {127,0,0,1}", home.CPUs),
+		fmt.Sprintf("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS=+S %d:%[1]d +sbwt none +sbwtdcpu none +sbwtdio none +stbt u "+
+			"-kernel inet_dist_use_interface {127,0,0,1}", home.CPUs),
 		"RUNNING_UNDER_SYSTEMD=1", // so that the script becomes the server
 	}
 	s.statistics = func(ctx context.Context) ([]byte, error) {
-		return s.run(ctx, launch{program: rabbitControl, env: env, args: []string{"list_queues", "name", "durable", "consumers", "messages", "messages_unacknowledged", "memory"}})
+		return s.run(ctx, launch{program: rabbitControl, env: env, args: []string{
+			"list_queues", "name", "durable", "consumers", "messages", "messages_unacknowledged", "memory",
+		}})
 	}
-	return s.steps(
+	return s.setUp(
 		func() error {
-			return s.configure("rabbitmq.conf", rabbitConfig, home.Host, home.Port, User, home.Secret, int64(home.Memory*6/10))
+			memoryLimit := int64(home.Memory * 6 / 10)
+			return s.writeConfig("rabbitmq.conf", rabbitConfig, home.Host, home.Port, User, home.Secret, memoryLimit)
 		},
 		func() error {
-			_, err := s.start(ctx, launch{program: portMapper, args: []string{"-d", "-port", mapper, "-address", "127.0.0.1"}, stop: syscall.SIGKILL, ready: "epmd running"})
+			_, err := s.start(ctx, launch{
+				program: portMapper,
+				args:    []string{"-d", "-port", mapper, "-address", "127.0.0.1"},
+				stop:    syscall.SIGKILL,
+				ready:   "epmd running",
+			})
 			return err
 		},
 		func() error {
-			process, err := s.start(ctx, launch{program: RabbitMQ, env: env, stop: syscall.SIGKILL, ready: "Server startup complete"})
+			process, err := s.start(ctx, launch{
+				program: RabbitMQ,
+				env:     env,
+				stop:    syscall.SIGKILL,
+				ready:   "Server startup complete",
+			})
 			if err == nil {
-				s.noteVersion(RabbitMQ.Name, rabbitBanner.Find(process.Output()))
+				s.recordVersion(RabbitMQ.Name, rabbitBanner.Find(process.Output()))
 			}
 			return err
 		})

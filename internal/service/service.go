@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net"
 	"os"
@@ -21,7 +20,7 @@ import (
 
 // Home is where a service runs, and how large it may be.
 type Home struct {
-	// Dir is made for it.
+	// Dir is the service's folder, which is created for it.
 	Dir    string
 	CPUs   int
 	Memory node.Bytes
@@ -42,13 +41,13 @@ func (h Home) Local() string {
 	return net.JoinHostPort(h.Host, h.Port)
 }
 
-// Service is one or more programs that serve together. After an error from any function that starts one, it is closed.
+// Service is one or more programs that serve together. If a function that starts one fails, it has been stopped.
 type Service struct {
 	home Home
 	as   child.User
 	// statistics reads the service's own counters, as text.
 	statistics func(context.Context) ([]byte, error)
-	told       told
+	shortages  shortageTracker
 
 	mu sync.Mutex
 	// running is in the order of starting.
@@ -71,11 +70,12 @@ func open(home Home, program node.Program) (*Service, error) {
 		return nil, err
 	}
 	if os.Geteuid() == 0 && !program.Privileges.Has(node.OwnSystem) {
-		if s.as = child.Nobody; !reachable(filepath.Dir(home.Dir)) || !reachable(filepath.Dir(path)) {
+		s.as = child.Nobody
+		if !reachable(filepath.Dir(home.Dir)) || !reachable(filepath.Dir(path)) {
 			s.as = child.Masked
 		}
 	}
-	if err := os.RemoveAll(home.Dir); err != nil { // that of an attempt that was cut short
+	if err := os.RemoveAll(home.Dir); err != nil { // an interrupted attempt may have left it
 		return nil, err
 	}
 	return s, s.mkdir(".")
@@ -84,20 +84,23 @@ func open(home Home, program node.Program) (*Service, error) {
 // reachable reports whether any user may pass through a folder and all above it.
 func reachable(dir string) bool {
 	dir, err := filepath.EvalSymlinks(dir)
-	for ; err == nil; dir = filepath.Dir(dir) {
-		var info fs.FileInfo
-		if info, err = os.Stat(dir); err != nil || info.Mode()&0o001 == 0 {
+	if err != nil {
+		return false
+	}
+	for ; ; dir = filepath.Dir(dir) {
+		info, err := os.Stat(dir)
+		if err != nil || info.Mode()&0o001 == 0 {
 			return false
-		} else if dir == "/" {
+		}
+		if dir == "/" {
 			return true
 		}
 	}
-	return false
 }
 
 func (s *Service) path(name string) string { return filepath.Join(s.home.Dir, name) }
 
-func (s *Service) own(name string) error {
+func (s *Service) chown(name string) error {
 	if s.as != child.Nobody {
 		return nil
 	}
@@ -108,28 +111,28 @@ func (s *Service) mkdir(name string) error {
 	if err := os.MkdirAll(s.path(name), 0o700); err != nil {
 		return err
 	}
-	return s.own(name)
+	return s.chown(name)
 }
 
-// hide writes a file that is not collected.
-func (s *Service) hide(name string, content []byte) error {
+// writePrivate writes a file that is not collected into the run folder.
+func (s *Service) writePrivate(name string, content []byte) error {
 	if err := os.WriteFile(s.path(name), content, 0o600); err != nil {
 		return err
 	}
-	return s.own(name)
+	return s.chown(name)
 }
 
-// configure writes a file, and keeps it for the run folder.
-func (s *Service) configure(name, format string, args ...any) error {
+// writeConfig writes a file, and keeps it for the run folder.
+func (s *Service) writeConfig(name, format string, args ...any) error {
 	content := fmt.Appendf(nil, format, args...)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.kept[name] = content
-	return s.hide(name, content)
+	return s.writePrivate(name, content)
 }
 
-// steps does one thing after another until one fails, and then closes the service.
-func (s *Service) steps(steps ...func() error) (*Service, error) {
+// setUp runs the steps in order. If one fails, it stops the service and returns the error without the secret.
+func (s *Service) setUp(steps ...func() error) (*Service, error) {
 	for _, step := range steps {
 		if err := step(); err != nil {
 			s.Stop()
@@ -143,7 +146,7 @@ func (s *Service) redacted(text []byte) []byte {
 	return bytes.ReplaceAll(text, []byte(s.home.Secret), []byte("SECRET"))
 }
 
-// Versions gives that of each program.
+// Versions returns the version of each program.
 func (s *Service) Versions() map[string]string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -178,7 +181,8 @@ func (s *Service) Files(ctx context.Context) map[string][]byte {
 	files := map[string][]byte{}
 	if s.statistics != nil {
 		text, err := s.statistics(ctx)
-		if files["statistics.txt"] = text; err != nil {
+		files["statistics.txt"] = text
+		if err != nil {
 			files["statistics.txt"] = fmt.Appendln(text, "They could not be read:", err)
 		}
 	}

@@ -7,15 +7,15 @@ import (
 )
 
 func TestAShortageIsToldOnce(t *testing.T) {
-	var seen told
+	var seen shortageTracker
 	log := "10:00 started\n10:01 [alert] 1024 worker_connections are not enough\n"
-	if got := seen.news([]byte(log)); len(got) != 1 || !errors.Is(got[0], syscall.EMFILE) {
+	if got := seen.unreported([]byte(log)); len(got) != 1 || !errors.Is(got[0], syscall.EMFILE) {
 		t.Errorf("at first: %v", got)
 	}
-	if got := seen.news([]byte(log + "10:02 reloaded\n")); got != nil {
+	if got := seen.unreported([]byte(log + "10:02 reloaded\n")); got != nil {
 		t.Errorf("with nothing new: %v", got)
 	}
-	if got := seen.news([]byte(log + "10:03 [alert] 1024 worker_connections are not enough\n")); len(got) != 1 {
+	if got := seen.unreported([]byte(log + "10:03 [alert] 1024 worker_connections are not enough\n")); len(got) != 1 {
 		t.Errorf("when it happens again: %v", got)
 	}
 }

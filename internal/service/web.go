@@ -15,7 +15,8 @@ import (
 	"tilemark/internal/node"
 )
 
-// WebServer is a kind of proxy that ends TLS, caches what may be cached, and deals requests among application servers.
+// WebServer is a kind of proxy that ends TLS, caches what may be cached, and spreads requests among
+// application servers.
 type WebServer struct {
 	Program node.Program
 	// configure writes its file, given a Web whose fields are set.
@@ -38,8 +39,11 @@ type Web struct {
 	process     *child.Process
 }
 
-// StartWeb starts one before the application servers at some addresses, of which there can come to be most.
-func StartWeb(ctx context.Context, kind WebServer, home Home, certificate tls.Certificate, upstreams []string, most int) (*Web, error) {
+// StartWeb starts a web server in front of the application servers at the given addresses.
+// Their number can later grow up to most.
+func StartWeb(
+	ctx context.Context, kind WebServer, home Home, certificate tls.Certificate, upstreams []string, most int,
+) (*Web, error) {
 	port, err := freePort()
 	s, openErr := open(home, kind.Program)
 	if err := cmp.Or(err, openErr); err != nil {
@@ -47,26 +51,28 @@ func StartWeb(ctx context.Context, kind WebServer, home Home, certificate tls.Ce
 	}
 	w := &Web{Service: s, kind: kind, statusPort: port, upstreams: upstreams, most: most}
 	s.statistics = statusPage(port, kind.status)
-	_, err = s.steps(
-		func() error { return s.identify(ctx, kind.Program, kind.version) },
-		func() error { return s.hideCertificate(certificate) },
+	_, err = s.setUp(
+		func() error { return s.detectVersion(ctx, kind.Program, kind.version) },
+		func() error { return s.writeCertificate(certificate) },
 		func() error { return w.Restart(ctx, 0) })
 	return w, err
 }
 
-// certificateFile has the key too.
+// certificateFile holds both the certificate and its key.
 const certificateFile = "certificate.pem"
 
-func (s *Service) hideCertificate(certificate tls.Certificate) error {
+func (s *Service) writeCertificate(certificate tls.Certificate) error {
 	key, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
 	if err != nil {
 		return err
 	}
-	return s.hide(certificateFile, append(
-		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})...))
+	keyPEM := pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	certificatePEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]})
+	return s.writePrivate(certificateFile, append(keyPEM, certificatePEM...))
 }
 
-// Restart sizes the server for so many users, and empties its cache, in which one step's pictures would stand for the next one's.
+// Restart sizes the server for the given users, and restarts it with an empty cache.
+// Otherwise one step's pictures would be served in place of the next one's.
 func (w *Web) Restart(ctx context.Context, users int) (err error) {
 	w.Stop()
 	w.users = users
@@ -77,7 +83,7 @@ func (w *Web) Restart(ctx context.Context, users int) (err error) {
 	return err
 }
 
-// Rewire has new requests go to other application servers. Those under way go on.
+// Rewire sends new requests to other application servers. Requests under way are not disturbed.
 func (w *Web) Rewire(ctx context.Context, upstreams []string) error {
 	w.upstreams = upstreams
 	loads := func() int { return bytes.Count(w.process.Output(), []byte(w.kind.ready)) }
@@ -85,7 +91,7 @@ func (w *Web) Rewire(ctx context.Context, upstreams []string) error {
 	if err := cmp.Or(w.kind.configure(w), w.process.Signal(w.kind.reload)); err != nil {
 		return err
 	}
-	ctx, cancel := child.Within(ctx, patience)
+	ctx, cancel := child.Within(ctx, programTimeout)
 	defer cancel()
 	return w.process.Await(ctx, func() bool { return loads() > before })
 }
@@ -98,7 +104,7 @@ func lines(format string, items []string) (text string) {
 	return text
 }
 
-// descriptors returns how many a program may open.
+// descriptors returns how many files a program may open.
 func descriptors() int {
 	limit := syscall.Rlimit{Cur: 1024}
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only for an unknown resource

@@ -9,35 +9,38 @@ import (
 	"tilemark/internal/record"
 )
 
-// Batch is a workload of jobs, which takes no load. Each job is one step, in which the workers of all instances start together.
+// Batch is a workload that consists of jobs, and takes no load.
+// Each job is one step, in which the workers of all instances start together.
 type Batch interface {
 	Deployable
-	// Jobs lists them in order, given the study's warm-up and window.
+	// Jobs lists the jobs in order, given the study's warm-up and window.
 	Jobs(timing record.Timing, profile record.Profile) []Job
-	// Ready does, in a node, all that comes before the start. It is called for the job's server, and then for its worker.
-	Ready(ctx context.Context, bench JobEnv) (Task, error)
-	// Conclude draws a job's figures from its workers' output, in the controller. An error means that there are none.
+	// Ready runs in a node, and does everything that comes before the start.
+	// It is called for the job's server, and then for its worker.
+	Ready(ctx context.Context, env JobEnv) (Task, error)
+	// Conclude runs in the controller, and computes a job's figures from its workers' output.
+	// An error means that the job has no figures.
 	Conclude(evidence Evidence) (Figures, error)
 }
 
 // Job is one thing that a Batch measures.
 type Job struct {
 	Name string `json:"name"`
-	// Point is its place in a sweep, if it has one. Only so many of the workers take part.
+	// Point is the job's place in a sweep, if it has one. It limits how many of the workers take part.
 	Point record.Point `json:"point,omitzero"`
 	// Worker is the role that does it, and Server the role that the workers connect to, if any.
-	// Each may have any number of nodes. An instance's workers are dealt to its servers in turn.
+	// Each may have any number of nodes. An instance's workers are assigned to its servers round-robin.
 	Worker node.Role `json:"worker"`
 	Server node.Role `json:"server,omitempty"`
 	// Mesh is true if each worker listens, and is told where all of them do.
 	Mesh bool `json:"mesh,omitempty"`
-	// Timing is zero for a job that takes as long as it takes.
+	// Timing is zero for a job that has no fixed duration.
 	Timing record.Timing `json:"timing"`
 	// Warmup, if it is set, has the job rehearsed until its throughput is steady.
 	Warmup *record.Warmup `json:"warmup,omitempty"`
 	// Limits are on the percentiles of all its operations together.
 	Limits []record.Limit `json:"limits,omitempty"`
-	// Takes is a guess at the whole. Deadline bounds getting ready, and then the work.
+	// Takes estimates the whole job's duration. Deadline is the timeout for getting ready, and again for the work.
 	Takes    time.Duration `json:"takes"`
 	Deadline time.Duration `json:"deadline"`
 }
@@ -48,13 +51,14 @@ type JobSpec struct {
 	Spec    node.Spec      `json:"spec"`
 	Seed    uint64         `json:"seed"`
 	Profile record.Profile `json:"profile"`
-	// Round counts those of the warm-up from 1, and is 0 for the job itself.
+	// Round numbers the warm-up's rounds from 1, and is 0 for the job itself.
 	Round int `json:"round,omitempty"`
 	// Rank counts the job's workers, or its servers, from 0.
 	Rank int `json:"rank"`
 	// Secret is known only to the deployment's nodes.
 	Secret string `json:"secret"`
-	// Peer is the HOST:PORT at which a worker reaches its server. Translated is true if that is another port than the server's own.
+	// Peer is the HOST:PORT at which a worker reaches its server.
+	// Translated is true if that is another port than the server's own.
 	Peer       string `json:"peer,omitempty"`
 	Translated bool   `json:"translated,omitempty"`
 }
@@ -64,8 +68,8 @@ type JobEnv struct {
 	JobSpec
 	// Dir is the node's own folder, which lasts from job to job.
 	Dir string
-	// Listen opens the one port on which a server is reached. One that runs a program closes it, and passes on the address.
-	// One that keeps it from job to job calls this only once.
+	// Listen opens the one port on which a server is reached. A server that runs another program closes the listener,
+	// and passes on its address. A server that keeps the listener from job to job calls Listen only once.
 	Listen func() (net.Listener, error)
 	// Workers returns the HOST:PORT of each worker of a mesh, by rank. They are known once the task has started.
 	Workers func() []string
@@ -73,33 +77,33 @@ type JobEnv struct {
 }
 
 // JobCache holds one thing in a node's memory from job to job.
-type JobCache struct{ kept any }
+type JobCache struct{ value any }
 
-// Keep returns what is on a shelf, and first makes that if it has to.
-func Keep[T any](shelf *JobCache, create func() (T, error)) (T, error) {
-	if kept, there := shelf.kept.(T); there {
-		return kept, nil
+// Keep returns the value in the cache. If there is none of type T, it creates one and caches that.
+func Keep[T any](cache *JobCache, create func() (T, error)) (T, error) {
+	if cached, ok := cache.value.(T); ok {
+		return cached, nil
 	}
-	made, err := create()
+	created, err := create()
 	if err == nil {
-		shelf.kept = made
+		cache.value = created
 	}
-	return made, err
+	return created, err
 }
 
 // Task is a node's part in a job, ready to start.
 type Task interface {
-	// Do does a worker's work, or ends a server. It is called once, and returns what it has even beside an error.
+	// Do does a worker's work, or ends a server. It is called once, and may return partial output with an error.
 	Do(ctx context.Context) (Output, error)
 }
 
-// TaskFunc is a Task.
+// TaskFunc adapts a function to the Task interface.
 type TaskFunc func(ctx context.Context) (Output, error)
 
 // Do implements Task.
 func (f TaskFunc) Do(ctx context.Context) (Output, error) { return f(ctx) }
 
-// Output is what a task leaves.
+// Output is what a task produces.
 type Output struct {
 	// Files are kept in the run folder as they are.
 	Files map[string][]byte `json:"files,omitempty"`
@@ -128,6 +132,6 @@ type Evidence struct {
 type Figures struct {
 	Metrics []record.Metric
 	Notes   []string
-	// Labels go to the step, and so to the result.
+	// Labels are attached to the step, and so to the result.
 	Labels []record.Label
 }

@@ -7,39 +7,43 @@ import (
 	"tilemark/internal/record"
 )
 
-// Tier is what a role's servers are in a workload of several. Each has a node of its own, unless the study puts it in another role's.
+// Tier describes the servers of one role, in a workload that has several roles.
+// Each server has a node of its own, unless the study puts it in another role's.
 type Tier struct {
 	// After names the roles whose servers must start, and get ready for a step, before its own. Within a role the first
 	// goes before the others. A server is told where the servers of all earlier roles listen.
 	After []node.Role
-	// Sees names further roles that it is told of, such as its own in a cluster. It starts with those of their servers
-	// that have started, and is then told of the rest as a Proxy.
+	// Sees names further roles whose addresses a server is given, such as its own role in a cluster. It starts with
+	// the servers that have already started, and learns of the rest through the Proxy interface.
 	Sees []node.Role
-	// Count is the default, and Most the limit. Both are 1 if they are 0.
+	// Count is the default number of servers, and Most the maximum. For either, 0 means 1.
 	Count, Most int
 	// PerUser is true if there is a server for each user.
 	PerUser bool
-	// CountedBy is the key that sets Count, if "nodes" cannot.
+	// CountedBy is the study key that sets Count, if "nodes" cannot.
 	CountedBy string
 	Programs  []node.Program
-	// Leads is true for the tier whose first living server loads the data and audits it. Its servers are Replicas if there can be several.
+	// Leads is true for the tier whose first living server loads the data and audits it.
+	// Its servers are Replicas if there can be several.
 	Leads bool
 	// Floating, if it is set, is what several servers need to share one address.
+	// Floating, if it is set, lists the programs that several servers need to share one IP address.
 	Floating []node.Program
 }
 
 // Place is a server's place in its deployment.
 type Place struct {
 	Name node.Name `json:"name"`
-	// Index counts the tier's servers from 0. Most gives how many each tier can come to have.
+	// Index numbers the tier's servers from 0. Most gives the maximum number of servers of each tier.
 	Index int               `json:"index"`
 	Most  map[node.Role]int `json:"most"`
 	// CPUs and Memory are the server's to use. Either is 0 where there is no ceiling.
 	CPUs   node.CPUs  `json:"cpus"`
 	Memory node.Bytes `json:"memory"`
-	// Peers are the servers of earlier roles, and of those that its own sees.
+	// Peers are the servers of earlier roles, and of the roles in the tier's Sees.
 	Peers []Endpoint `json:"peers"`
-	// Label names the deployment, as the run's id and further lower-case words after "_". Secret is known only to its servers and drivers.
+	// Label names the deployment: the run's id, and then lower-case words that each follow a "_".
+	// Secret is known only to the deployment's servers and drivers.
 	Label  string `json:"label"`
 	Secret string `json:"secret"`
 	// Floating is the IP address that the tier's servers share, if they do.
@@ -56,7 +60,8 @@ func Addresses(endpoints []Endpoint, service Service) (addresses []string) {
 	return addresses
 }
 
-// Replica is a Server that shares its data with others. Before a step all of them Rest, one is Prepared, and the others Follow.
+// Replica is a Server that shares its data with others.
+// Before a step, Quiesce is called on all replicas, then Prepare on one, and then Attach on the others.
 type Replica interface {
 	// Quiesce returns once the server has stopped touching the data.
 	Quiesce(ctx context.Context) error
@@ -64,7 +69,7 @@ type Replica interface {
 	Attach(ctx context.Context, load record.Load, step int) error
 }
 
-// Proxy is a Server that can be told of other peers under load.
+// Proxy is a Server whose peers can be changed under load.
 type Proxy interface {
 	Rewire(ctx context.Context, peers []Endpoint) error
 }
@@ -72,7 +77,7 @@ type Proxy interface {
 // Supervisor is a Server that runs other programs.
 type Supervisor interface {
 	Versions() map[string]string
-	// Death is nil while all of them run.
+	// Death returns nil while all of the programs are running, and otherwise why one has ended.
 	Death() error
 	// Files returns their configuration, logs and statistics.
 	Files(ctx context.Context) map[string][]byte
@@ -80,11 +85,11 @@ type Supervisor interface {
 
 // ExternalCleaner is a Definition that makes things outside its nodes.
 type ExternalCleaner interface {
-	// CleanExternal returns what dead runs have left there and, unless it is a dry run, removes it.
+	// CleanExternal returns what dead runs have left outside their nodes and, unless it is a dry run, removes it.
 	CleanExternal(ctx context.Context, dryRun bool) ([]Leftover, error)
 }
 
-// Leftover is one such thing.
+// Leftover is something that a dead run has left outside its nodes.
 type Leftover struct {
 	Run      node.RunID
 	Kind, ID string

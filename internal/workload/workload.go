@@ -1,5 +1,5 @@
-// Package workload is the interface to an application and the model of its
-// users. A workload knows of no platform, and does not judge.
+// Package workload is the interface to an application and the model of its users.
+// A workload knows nothing of platforms, and does not decide whether a step has passed.
 package workload
 
 import (
@@ -44,7 +44,7 @@ type Deployable interface {
 // Workload is an application and its users.
 type Workload interface {
 	Deployable
-	// Rules returns what a step at a load is held to.
+	// Rules returns the rules that a step at the given load must meet.
 	Rules(load record.Load) record.Rules
 
 	// Serve starts the application, in a node. It is not called for a workload without nodes.
@@ -77,18 +77,19 @@ type Description struct {
 	// Version is raised by any change that would move results.
 	Version int
 	Stack   string
-	// Size is a bundle's, and Counts what the workload's throughput is stated in for each minute, if it has such a custom.
+	// Size is a bundle's size. Counts, such as "orders", is set if the workload's throughput is customarily stated as a
+	// number of those per minute.
 	Size, Counts string
-	// Settings names those that move its results.
+	// Settings lists the settings that affect its results.
 	Settings string
-	// Changed is true if they make its users or its data other than the standard ones.
+	// Changed is true if the settings make its users or its data differ from the standard ones.
 	Changed bool
 	// Notes are sentences that its results are to carry. Simulated is true if a model gives part of its timing.
 	Notes     []string
 	Simulated bool
 	// Nodes holds each role's node, at its default size and without a name. Users connect to the last.
 	Nodes []node.Spec
-	// Tiers says more of the roles that are not one node which runs only the agent.
+	// Tiers describes the roles that are more than a single node which runs only the agent.
 	Tiers map[node.Role]Tier
 	// Axes holds the axes on which a load can be stated. A Workload without any runs only in a bundle.
 	Axes map[record.Axis]Range
@@ -102,11 +103,11 @@ type Description struct {
 	Paths bool
 	// Elsewhere is true if the load goes to another machine than the drivers', whatever the platform.
 	Elsewhere bool
-	// UserService is true if a part of what is under test is the user's own, and runs in no node.
+	// UserService is true if part of the system under test is a service that the user provides, outside the nodes.
 	UserService bool
 }
 
-// Range is where a search starts, and how low it goes, unless the study says.
+// Range is where a search starts, and how low it goes, unless the study says otherwise.
 type Range struct{ Start, Lowest float64 }
 
 // Needs is what a load consumes, in each role's node and in all drivers together.
@@ -126,7 +127,7 @@ type Needs struct {
 // Service names one of the protocols on which a node serves users.
 type Service string
 
-// The services of a web application: to its users, and to the web servers before it.
+// The services of a web application: HTTPS for its users, and HTTP for the web servers in front of it.
 const (
 	HTTPS Service = "https"
 	HTTP  Service = "http"
@@ -134,27 +135,29 @@ const (
 
 // Site is what an application is given in its node.
 type Site struct {
-	// Starting ends if nobody waits for Serve any longer.
+	// Starting is cancelled when the caller stops waiting for Serve.
 	Starting context.Context
 	Role     node.Role
 	Place
 	Seed    uint64
 	Profile record.Profile
-	// Dir is a folder that is empty but for those of the node's other servers. Shared, if there is one, is seen by the other nodes that ask for it.
+	// Dir is a folder that holds nothing but the folders of the node's other servers.
+	// Shared, if it is set, is a folder that the other nodes which ask for it also see.
 	Dir, Shared string
 	// Listen opens the port on which users reach a service. Serve calls it once for each.
 	Listen func(Service) (net.Listener, error)
 	// Sample is true if the application is for a person to look at, and not to be measured.
 	Sample bool
-	// Certificate names the node, and drivers trust it. Trusted verifies theirs.
+	// Certificate names the node, and drivers trust it. Trusted verifies the drivers' certificates.
 	Certificate tls.Certificate
 	Trusted     *x509.CertPool
 	Log         *slog.Logger
-	// Fault is to be told of internal errors, among which the agent looks for a full disk or a want of descriptors.
+	// Fault must be called with internal errors. The agent looks among them for a full disk or a lack of descriptors.
 	Fault func(error)
-	// Lost, if not nil, may be told of each acknowledged write that an audit does not find as it was.
+	// Lost, if not nil, may be called for each acknowledged write that an audit finds missing or altered.
 	Lost func()
-	// Queued, if not nil, is told by an audit how long acknowledged work waited to be done, at p95. The rules say how long it may.
+	// Queued, if not nil, is called by an audit with the p95 of how long acknowledged work waited to be done.
+	// The rules set a limit on that.
 	Queued func(time.Duration)
 }
 
@@ -162,7 +165,8 @@ type Site struct {
 type Server interface {
 	// Prepare waits for earlier requests to end, and then brings the stored data to its state at the start of a step.
 	Prepare(ctx context.Context, load record.Load, step int) error
-	// Audit checks the step's acknowledged writes and the data's invariants. It returns a sentence for each kind of fault.
+	// Audit checks the step's acknowledged writes and the data's invariants.
+	// It returns a sentence for each kind of fault.
 	Audit(ctx context.Context, writes iter.Seq2[record.Write, error]) ([]string, error)
 	Close() error
 }
@@ -181,7 +185,7 @@ type Target struct {
 	Endpoints []Endpoint
 	// Trusted verifies the nodes' certificates.
 	Trusted *x509.CertPool
-	// Certificate is the driver's own, and Secret that of the servers' Place.
+	// Certificate is the driver's own. Secret is the same as in the servers' Place.
 	Certificate tls.Certificate
 	Secret      string
 	Dial        driver.Dial

@@ -104,6 +104,7 @@ func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
 func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
 	one, other := wire.CredentialsOf(seed, 0), wire.CredentialsOf(seed, 1)
 	return fmt.Sprintf("Open https://%s/ in a browser, and accept its certificate.\n"+
-		"Log in as %s with the password %s, and in another window as %s with %s.\nIts API is described at https://%[1]s/openapi.json.",
+		"Log in as %s with the password %s, and in another window as %s with %s.\n"+
+		"Its API is described at https://%[1]s/openapi.json.",
 		addresses[workload.HTTPS], one.Login, one.Password, other.Login, other.Password)
 }

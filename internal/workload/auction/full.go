@@ -16,14 +16,15 @@ import (
 	"tilemark/internal/workload/stack"
 )
 
-// Full is the settings of the full stack. Each that is empty is the first of its choices.
+// Full holds the settings of the full stack. A setting that is empty defaults to the first of its choices.
 type Full struct {
 	stack.SQL
 	Database sqldb.Engine `study:"database,oneof=postgresql|mariadb" json:"database,omitempty"`
 	Web      string       `study:"web,oneof=nginx|apache" json:"web,omitempty"`
 	// History is where past bids, attendances and images are kept. With "sql" the images are files.
 	History string `study:"history,oneof=sql|mongodb" json:"history,omitempty"`
-	// SharedDir is a folder for those files that every application server sees. The default is the platform's, if it has one.
+	// SharedDir is a folder for those files that every application server sees.
+	// The default is the platform's, if it has one.
 	SharedDir string `study:"shared_dir" json:"shared_dir,omitempty"`
 }
 
@@ -33,7 +34,8 @@ func (f *Full) check(section study.Section) {
 	engine := f.Check(section, sqldb.PostgreSQL, sqldb.MariaDB)
 	if f.DatabaseURL != "" {
 		if f.Database != "" && engine != "" && f.Database != engine {
-			section.Key("database").Faultf("workload.database is %s, but database_url is that of %s; remove this", f.Database, engine)
+			section.Key("database").Faultf("workload.database is %s, but database_url is that of %s; remove this",
+				f.Database, engine)
 		}
 		f.Database = engine
 	}
@@ -49,17 +51,18 @@ func (f *Full) check(section study.Section) {
 func (f *Full) engine() sqldb.Engine { return cmp.Or(f.Database, sqldb.PostgreSQL) }
 
 func (f *Full) describe() string {
-	text := fmt.Sprintf("%s, %s, history in %s", cmp.Or(f.Web, "nginx"), f.Describe(f.engine()), cmp.Or(f.History, "sql"))
+	web, history := cmp.Or(f.Web, "nginx"), cmp.Or(f.History, "sql")
+	text := fmt.Sprintf("%s, %s, history in %s", web, f.Describe(f.engine()), history)
 	if f.SharedDir != "" {
 		text += ", images in a folder of the study's"
 	}
 	return text
 }
 
-// mostServers bounds a tier.
-const mostServers = 200
+// maxServers is the most servers that a tier may have.
+const maxServers = 200
 
-// tiers has the needs of so many users, and of their data, nearly all of which is images.
+// tiers returns the full stack, sized for the given users and data. Nearly all of the data is images.
 func (f *Full) tiers(data node.Bytes, users int) stack.Stack {
 	s := stack.Stack{Workload: string(role)}
 	s.Tiers = append(f.Tier(f.engine(), s.Role(stack.AppName), data/16), stack.Broker())
@@ -67,17 +70,19 @@ func (f *Full) tiers(data node.Bytes, users int) stack.Stack {
 	// A user has two polls waiting, each on a connection of its own.
 	needs := node.Needs{Descriptors: 3 * users, Memory: 64*node.MiB + node.Bytes(users)*96*node.KiB, Disk: data}
 	if f.History == inMongo {
-		s.Tiers, needs.Disk = append(s.Tiers, stack.Documents(data)), 0
+		s.Tiers = append(s.Tiers, stack.Documents(data))
+		needs.Disk = 0
 	}
 	application := stack.App(needs, f.serve)
-	application.Most, application.Shares = mostServers, f.History != inMongo && f.SharedDir == ""
+	application.Most = maxServers
+	application.Shares = f.History != inMongo && f.SharedDir == ""
 
 	kind := service.Nginx
 	if f.Web == "apache" {
 		kind = service.Apache
 	}
 	web := stack.Web(kind, s.Role(stack.AppName), 4, min(data, 2*node.GiB))
-	web.Most = mostServers
+	web.Most = maxServers
 	s.Tiers = append(s.Tiers, application, web, stack.Balancer())
 	return s
 }

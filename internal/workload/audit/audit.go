@@ -14,33 +14,33 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-// Report counts the offences of each kind, and keeps the first as an example.
+// Report counts the violations of each kind, and keeps the first as an example.
 type Report struct {
-	breaches []breach
-	total    int
+	violations []violation
+	total      int
 }
 
-type breach struct {
+type violation struct {
 	what    string
 	count   int64
 	example string
 }
 
-// Add notes an offence. What names its kind, in the plural: "Acknowledged bids that are not stored".
+// Add records a violation. What names its kind, in the plural: "Acknowledged bids that are not stored".
 func (r *Report) Add(what, example string) {
 	r.total++
-	for i := range r.breaches {
-		if r.breaches[i].what == what {
-			r.breaches[i].count++
+	for i := range r.violations {
+		if r.violations[i].what == what {
+			r.violations[i].count++
 			return
 		}
 	}
-	r.breaches = append(r.breaches, breach{what, 1, example})
+	r.violations = append(r.violations, violation{what, 1, example})
 }
 
-// Findings returns a sentence for each kind of offence.
+// Findings returns a sentence for each kind of violation.
 func (r *Report) Findings() (findings []string) {
-	for _, b := range r.breaches {
+	for _, b := range r.violations {
 		findings = append(findings, fmt.Sprintf("%s: %d, such as %s.", b.what, b.count, b.example))
 	}
 	return findings
@@ -51,9 +51,9 @@ type Check func(c *sqldb.Conn, write record.Write, report *Report) error
 
 // Stored checks a kind of write that is one row.
 type Stored struct {
-	// OwnerAndValue selects those two of the row whose key it is given.
+	// OwnerAndValue selects the owner and the value of the row whose key it is given.
 	OwnerAndValue sqldb.Statement
-	// Lost and Altered name the two kinds of offence.
+	// Lost and Altered name the two kinds of violation.
 	Lost, Altered string
 	// Example is a format for a write's key, owner and value.
 	Example string
@@ -68,16 +68,17 @@ func (s Stored) Check(c *sqldb.Conn, write record.Write, report *Report) error {
 	case err != nil:
 		return err
 	case owner != write.Owner || value != write.Value:
-		report.Add(s.Altered, fmt.Sprintf(s.Example+", stored as "+s.Example, write.Key, write.Owner, write.Value, write.Key, owner, value))
+		stored := fmt.Sprintf(s.Example, write.Key, owner, value)
+		report.Add(s.Altered, fmt.Sprintf(s.Example, write.Key, write.Owner, write.Value)+", stored as "+stored)
 	}
 	return nil
 }
 
 // Invariant is a rule that the stored data must keep.
 type Invariant struct {
-	// What names the offences.
+	// What names the violations.
 	What string
-	// Offenders returns a row of numbers for each offence: the operands of the format Example.
+	// Offenders returns a row of numbers for each violation: the operands of the format Example.
 	Offenders sqldb.Statement
 	Arguments []any
 	Example   string
@@ -108,7 +109,7 @@ type Rules struct {
 	Lost func()
 }
 
-// Run returns a sentence for each kind of offence, with a count and an example. The application can go on meanwhile.
+// Run returns a sentence for each kind of violation, with a count and an example. The application can go on meanwhile.
 func (r Rules) Run(ctx context.Context, db *sqldb.DB, writes iter.Seq2[record.Write, error]) ([]string, error) {
 	var report Report
 	for write, err := range writes {

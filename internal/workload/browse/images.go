@@ -43,7 +43,7 @@ func (c *Cache) Clear() {
 	c.held = nil
 }
 
-// download is an exchange whose reply is summed and dropped.
+// download is an exchange whose reply is checksummed and discarded.
 type download struct {
 	web.Exchange
 	want  workload.Image
@@ -58,7 +58,7 @@ func (d *download) Write(p []byte) (int, error) {
 }
 
 // View fetches those of the images that are not in the cache, and checks every byte.
-func (e Errand) View(cache *Cache, images ...workload.Image) error {
+func (req Requester) View(cache *Cache, images ...workload.Image) error {
 	var downloads []*download
 	var exchanges []*web.Exchange
 	for _, image := range images {
@@ -68,10 +68,11 @@ func (e Errand) View(cache *Cache, images ...workload.Image) error {
 		if !cache.has(image) {
 			d := &download{want: image}
 			d.Exchange = web.Exchange{Method: http.MethodGet, Target: image.URL, Sink: d}
-			downloads, exchanges = append(downloads, d), append(exchanges, &d.Exchange)
+			downloads = append(downloads, d)
+			exchanges = append(exchanges, &d.Exchange)
 		}
 	}
-	if err := e.Client.Do(e.Context, e.Deadline, exchanges...); err != nil {
+	if err := req.Client.Do(req.Context, req.Deadline, exchanges...); err != nil {
 		return err
 	}
 	for _, d := range downloads {

@@ -22,11 +22,17 @@ func Origin(target workload.Target) (*web.Origin, error) {
 		return nil, err
 	}
 	secure.NextProtos = web.HTTP2.Offers()
-	return &web.Origin{Address: site.Address, Authority: string(site.Node), Dial: target.Dial, Protocol: web.HTTP2, TLS: secure}, nil
+	return &web.Origin{
+		Address:   site.Address,
+		Authority: string(site.Node),
+		Dial:      target.Dial,
+		Protocol:  web.HTTP2,
+		TLS:       secure,
+	}, nil
 }
 
-// Errand is the requests of one operation: who makes them, and by when.
-type Errand struct {
+// Requester holds what the requests of one operation share: the client that makes them, and their deadline.
+type Requester struct {
 	Context  context.Context
 	Deadline time.Time
 	Client   *web.Client
@@ -37,7 +43,7 @@ type Errand struct {
 // largestReply is far above any page or JSON reply of the applications.
 const largestReply = 256 << 10
 
-// Request is an exchange whose reply is kept, and decoded if it has somewhere to go.
+// Request is an exchange whose reply is kept. Get and Post also have the reply decoded.
 type Request struct {
 	web.Exchange
 	// Content holds the reply's body.
@@ -48,7 +54,10 @@ type Request struct {
 
 // Fetch returns a GET.
 func Fetch(target string) *Request {
-	r := &Request{Exchange: web.Exchange{Method: http.MethodGet, Target: target}, Content: web.Buffer{Limit: largestReply}}
+	r := &Request{
+		Exchange: web.Exchange{Method: http.MethodGet, Target: target},
+		Content:  web.Buffer{Limit: largestReply},
+	}
 	r.Sink = &r.Content
 	return r
 }
@@ -75,20 +84,22 @@ func decoding[Reply any](r *Request, into *Reply) *Request {
 }
 
 // Send makes the requests at once, as a browser would. Each must be answered with status 200.
-func (e Errand) Send(requests ...*Request) error {
+func (req Requester) Send(requests ...*Request) error {
 	exchanges := make([]*web.Exchange, len(requests))
 	for i, r := range requests {
-		r.Header, exchanges[i] = e.Header, &r.Exchange
+		r.Header = req.Header
+		exchanges[i] = &r.Exchange
 		if r.mediaType != "" {
 			r.Header = append(slices.Clip(r.Header), web.Field{Name: "content-type", Value: r.mediaType})
 		}
 	}
-	if err := e.Client.Do(e.Context, e.Deadline, exchanges...); err != nil {
+	if err := req.Client.Do(req.Context, req.Deadline, exchanges...); err != nil {
 		return err
 	}
 	for _, r := range requests {
 		if r.Status != http.StatusOK {
-			return driver.Failf(record.BadStatus, "%s %s gave status %d: %.100s", r.Method, r.Target, r.Status, r.Content.Bytes())
+			return driver.Failf(record.BadStatus, "%s %s gave status %d: %.100s",
+				r.Method, r.Target, r.Status, r.Content.Bytes())
 		}
 		if r.decode != nil {
 			if err := r.decode(r.Content.Bytes()); err != nil {

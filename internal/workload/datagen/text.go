@@ -44,7 +44,8 @@ func (s Stream) Text(length int) string {
 			if len(text) > 0 {
 				text = append(text, ' ')
 			}
-			if text = s.appendWord(text, s.Between(1, 3), word == 0); len(text)+1 >= length {
+			text = s.appendWord(text, s.Between(1, 3), word == 0)
+			if len(text)+1 >= length {
 				return string(append(text, '.'))
 			}
 		}

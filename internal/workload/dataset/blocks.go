@@ -19,7 +19,8 @@ type Blocks struct {
 	DB *sqldb.DB
 	// Dir holds the application's files.
 	Dir string
-	// Recipe names all that a block depends on, such as the seed and the profile. Blocks of another are not kept.
+	// Recipe names all that a block depends on, such as the seed and the profile.
+	// Blocks that were made with another recipe are removed.
 	Recipe string
 	// Remove removes a block, all later ones, and whatever steps have written. It reports whether it removed any file.
 	Remove func(ctx context.Context, from int) (files bool, err error)
@@ -27,7 +28,7 @@ type Blocks struct {
 	Grow func(ctx context.Context, from, to int) error
 }
 
-// Resize leaves exactly so many blocks, with their files flushed. A block counts as loaded
+// Resize leaves exactly the given number of blocks, with their files flushed. A block counts as loaded
 // only while it is whole and on disk, so whatever an interruption leaves is removed next time.
 func (b Blocks) Resize(ctx context.Context, blocks int) error {
 	var loaded int

@@ -61,7 +61,7 @@ func (p Packs) LayOut(buffer []byte, contents []Content) (pack []byte, parts [][
 	return pack, parts
 }
 
-// Read lends what a slot holds to a function, or returns fs.ErrNotExist.
+// Read calls a function with a reader of a slot's content, or returns fs.ErrNotExist if the slot is empty.
 func (p Packs) Read(block, slot int, read func(*io.SectionReader) error) error {
 	// O_NONBLOCK means nothing to a regular file, but saves package os four system calls.
 	pack, err := os.OpenFile(p.Path(block), os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -88,7 +88,8 @@ func (p Packs) Remove(ctx context.Context, from int) (removed bool, err error) {
 	})
 }
 
-// removers is how many files are removed at once. A file system that discards freed space waits for the disk at each file.
+// removers is how many files are removed at once.
+// A file system that discards freed space waits for the disk at each file.
 const removers = 16
 
 // RemoveFiles removes those of a folder's files that are unwanted, and reports whether there were any.

@@ -22,11 +22,11 @@ import (
 const (
 	version           = 1
 	role    node.Role = "mail"
-	// timeout is also all that holds the operations without a limit.
+	// timeout is also the only bound on the operations that have no latency limit.
 	timeout = 10 * time.Second
 	// queued is how long a delivery may take, at p95, after Postfix has acknowledged its message.
 	queued = 2 * time.Second
-	// fewestUsers send five messages in the shortest probe.
+	// fewestUsers is the load that sends five messages in the shortest probe.
 	fewestUsers = 100
 )
 
@@ -43,7 +43,7 @@ type Settings struct {
 // Configure implements workload.Workload.
 func (s *Settings) Configure(section study.Section) { section.Decode(s) }
 
-// tiers is the full stack. Only its needs depend on the profile.
+// tiers returns the full stack. Only its needs depend on the profile.
 func tiers(profile record.Profile, length time.Duration) stack.Stack {
 	return stack.Stack{Workload: string(role), Tiers: []stack.Tier{full.Tier(profile, length)}}
 }
@@ -73,7 +73,8 @@ func (s *Settings) Rules(load record.Load) record.Rules {
 // Needs implements workload.Workload. A user holds an IMAP connection, and an SMTP
 // connection while it sends, which is a twentieth of the time if every send times out.
 func (s *Settings) Needs(load record.Load, profile record.Profile, length time.Duration) workload.Needs {
-	n, connections := node.Bytes(load.Users), load.Users+load.Users/10+1
+	n := node.Bytes(load.Users)
+	connections := load.Users + load.Users/10 + 1
 	needs := workload.Needs{
 		Nodes: map[node.Role]node.Needs{role: {
 			Descriptors: connections,

@@ -13,13 +13,13 @@ type Busy struct{ requests atomic.Int64 }
 // Begin counts a request, until End.
 func (b *Busy) Begin() { b.requests.Add(1) }
 
-// End follows each Begin.
+// End marks the end of a request. It must follow each Begin.
 func (b *Busy) End() { b.requests.Add(-1) }
 
 // Drain waits until no request is being served.
 func (b *Busy) Drain(ctx context.Context) error {
-	const patience = time.Minute
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errors.New("the application is still serving the previous step's requests after a minute"))
+	ctx, cancel := context.WithTimeoutCause(ctx, time.Minute,
+		errors.New("the application is still serving the previous step's requests after a minute"))
 	defer cancel()
 	for b.requests.Load() > 0 {
 		select {

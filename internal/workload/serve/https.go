@@ -35,7 +35,7 @@ func Web(site workload.Site, application Application) (*Listening, error) {
 	return listen(site, workload.HTTPS, application)
 }
 
-// Behind is Web for an application with a web server before it, to which it speaks plain HTTP/1.1.
+// Behind is like Web, for an application behind a web server. It serves plain HTTP/1.1.
 func Behind(site workload.Site, application Application) (*Listening, error) {
 	return listen(site, workload.HTTP, application)
 }
@@ -54,7 +54,7 @@ func listen(site workload.Site, service workload.Service, application Applicatio
 		}),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{site.Certificate}, MinVersion: tls.VersionTLS13},
 		ReadHeaderTimeout: time.Minute,
-		// Users hang up on purpose, by the thousand, and each would be a line.
+		// Users hang up on purpose, by the thousand, and each would otherwise log a line.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	serve := h.server.Serve
@@ -88,7 +88,7 @@ func (h *Listening) Quiesce(ctx context.Context) error {
 	return h.busy.Drain(ctx)
 }
 
-// Attach implements workload.Replica, for an application that does.
+// Attach implements workload.Replica. The application must implement it too.
 func (h *Listening) Attach(ctx context.Context, load record.Load, step int) error {
 	return h.Server.(workload.Replica).Attach(ctx, load, step)
 }

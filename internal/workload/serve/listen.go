@@ -7,28 +7,28 @@ import (
 	"tilemark/internal/workload"
 )
 
-// Listen opens a service's port. Its TCP connections gather their writes, and its failures to accept are faults.
+// Listen opens a service's port. Its TCP connections coalesce their writes, and failures to accept are faults.
 func Listen(site workload.Site, service workload.Service) (net.Listener, error) {
 	listener, err := site.Listen(service)
 	if err != nil {
 		return nil, err
 	}
-	return &watched{listener, site.Fault}, nil
+	return &reportingListener{listener, site.Fault}, nil
 }
 
-// watched reports failures to accept, which a server would only retry.
-type watched struct {
+// reportingListener reports failures to accept, which a server would only retry.
+type reportingListener struct {
 	net.Listener
 	fault func(error)
 }
 
-func (w *watched) Accept() (net.Conn, error) {
+func (w *reportingListener) Accept() (net.Conn, error) {
 	conn, err := w.Listener.Accept()
 	if err != nil && !errors.Is(err, net.ErrClosed) {
 		w.fault(err)
 	}
 	if _, tcp := conn.(*net.TCPConn); tcp {
-		conn = &gathering{Conn: conn}
+		conn = &coalescingConn{Conn: conn}
 	}
 	return conn, err
 }

@@ -48,13 +48,15 @@ func (c Content) Send(w http.ResponseWriter, file *io.SectionReader) error {
 	c.writeHeader(w, http.StatusOK, file.Size())
 	buffer := fileChunks.Get().(*fileChunk)
 	defer fileChunks.Put(buffer)
-	for listening, left := true, file.Size(); listening && left > 0; {
+	for left := file.Size(); left > 0; {
 		chunk := buffer[:min(left, int64(len(buffer)))]
 		if _, err := io.ReadFull(file, chunk); err != nil {
 			return err
 		}
-		_, err := w.Write(chunk)
-		listening, left = err == nil, left-int64(len(chunk))
+		if _, err := w.Write(chunk); err != nil {
+			break // the client has left
+		}
+		left -= int64(len(chunk))
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func PathID(r *http.Request) (int64, error) {
 	return id, nil
 }
 
-// Number returns a parameter of the query, which cannot be negative.
+// Number returns a query parameter that must be a non-negative integer, or absent if the query lacks it.
 func Number(r *http.Request, name string, absent int64) (int64, error) {
 	query, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {

@@ -28,7 +28,8 @@ func NewRouter(faults *Faults) *Router {
 // Route adds a pattern of http.ServeMux, for one method.
 func (r *Router) Route(method, pattern string, h Handler) {
 	r.handle(method+" "+pattern, h)
-	if r.allowed[pattern] = append(r.allowed[pattern], method); len(r.allowed[pattern]) > 1 {
+	r.allowed[pattern] = append(r.allowed[pattern], method)
+	if len(r.allowed[pattern]) > 1 {
 		return
 	}
 	r.handle(pattern, func(w http.ResponseWriter, _ *http.Request) error {
@@ -37,7 +38,7 @@ func (r *Router) Route(method, pattern string, h Handler) {
 	})
 }
 
-// Routes lists them, like "GET /api/items/{id}".
+// Routes lists the routes, in the form "GET /api/items/{id}".
 func (r *Router) Routes() (routes []string) {
 	for pattern, methods := range r.allowed {
 		for _, method := range methods {

@@ -22,10 +22,11 @@ const (
 // Tokens signs and checks sessions, so that an application need keep none.
 type Tokens struct{ signers sync.Pool }
 
-// NewTokens makes a new key.
+// NewTokens returns Tokens with a random key.
 func NewTokens() *Tokens { return SharedTokens("") }
 
-// SharedTokens makes the key of a secret, so that several servers accept each other's. Without one it is NewTokens.
+// SharedTokens derives the key from a secret, so that several servers accept each other's tokens.
+// If the secret is empty, the key is random.
 func SharedTokens(secret string) *Tokens {
 	key := []byte("tokens " + cmp.Or(secret, rand.Text()))
 	return &Tokens{signers: sync.Pool{New: func() any { return hmac.New(sha256.New, key) }}}

@@ -45,11 +45,12 @@ func (s *Settings) Configure(section study.Section) {
 	s.Check(section, sqldb.PostgreSQL)
 }
 
-// tiers is the full stack, given what the embedded one needs. Nine tenths of its disk are pictures.
+// tiers returns the full stack, given what the embedded one needs. Nine tenths of its disk are pictures.
 func (s *Settings) tiers(needs node.Needs) stack.Stack {
-	return stack.ThreeTiers(string(role), s.SQL, needs, needs.Disk*9/10, func(site workload.Site, server sqldb.Server) (serve.Application, error) {
+	open := func(site workload.Site, server sqldb.Server) (serve.Application, error) {
 		return app.OpenOn(site, server)
-	})
+	}
+	return stack.ThreeTiers(string(role), s.SQL, needs, needs.Disk*9/10, open)
 }
 
 // Describe implements workload.Workload.

@@ -41,7 +41,8 @@ func (b *Bulk) Add(values ...any) {
 	if b.err != nil {
 		return
 	}
-	if b.pending = append(b.pending, values...); len(b.pending) == rowsPerInsert*b.columns {
+	b.pending = append(b.pending, values...)
+	if len(b.pending) == rowsPerInsert*b.columns {
 		b.err = b.conn.Exec(b.many, b.pending...)
 		b.pending = b.pending[:0]
 	}

@@ -29,19 +29,19 @@ type statement struct {
 func connect(ctx context.Context, pool *sql.DB, d *dialect) (*Conn, error) {
 	conn, err := pool.Conn(ctx)
 	if err != nil {
-		return nil, explain(err)
+		return nil, wrapError(err)
 	}
 	return &Conn{conn: conn, dialect: d, prepared: map[Statement]statement{}}, nil
 }
 
-// prepare also returns the arguments as the database takes them.
+// prepare returns the prepared statement, and the arguments in the order and form that the database takes.
 func (c *Conn) prepare(s Statement, args []any) (*sql.Stmt, []any, error) {
 	stmt, ok := c.prepared[s]
 	if !ok {
 		text, order := c.dialect.translate(s)
 		prepared, err := c.conn.PrepareContext(context.Background(), text)
 		if err != nil {
-			return nil, nil, explain(err)
+			return nil, nil, wrapError(err)
 		}
 		stmt = statement{prepared, order}
 		c.prepared[s] = stmt
@@ -60,17 +60,18 @@ func (c *Conn) prepare(s Statement, args []any) (*sql.Stmt, []any, error) {
 	return stmt.Stmt, plain, nil
 }
 
-// control begins or ends a transaction.
+// control runs a statement that begins or ends a transaction.
 func (c *Conn) control(s Statement) error {
 	if c.dialect == &sqliteDialect {
 		return c.Exec(s)
 	}
 	_, err := c.conn.ExecContext(context.Background(), string(s))
 	c.broken = c.broken || err != nil
-	return explain(err)
+	return wrapError(err)
 }
 
-// Locking returns a query that also holds its rows against other writes until this one ends. SQLite's one writer needs no lock.
+// Locking returns a query that also holds its rows against other writes until this one ends.
+// SQLite's one writer needs no lock.
 func (tx *Tx) Locking(s Statement) Statement {
 	if tx.dialect == &sqliteDialect {
 		return s
@@ -84,7 +85,7 @@ func (c *Conn) Exec(s Statement, args ...any) error {
 	return err
 }
 
-// Change is Exec, and returns the number of rows that changed.
+// Change is like Exec, but also returns the number of rows that changed.
 func (c *Conn) Change(s Statement, args ...any) (int64, error) {
 	stmt, args, err := c.prepare(s, args)
 	if err != nil {
@@ -92,7 +93,7 @@ func (c *Conn) Change(s Statement, args ...any) (int64, error) {
 	}
 	result, err := stmt.Exec(args...)
 	if err != nil {
-		return 0, explain(err)
+		return 0, wrapError(err)
 	}
 	return result.RowsAffected()
 }
@@ -120,7 +121,7 @@ func (r onlyRow) Scan(into ...any) error {
 	if r.err != nil {
 		return r.err
 	}
-	return explain(r.row.Scan(into...))
+	return wrapError(r.row.Scan(into...))
 }
 
 // Each runs a query and visits its rows, until visit returns an error.
@@ -131,7 +132,7 @@ func (c *Conn) Each(visit func(Row) error, s Statement, args ...any) error {
 	}
 	rows, err := stmt.Query(args...)
 	if err != nil {
-		return explain(err)
+		return wrapError(err)
 	}
 	defer rows.Close()
 	for rows.Next() {
@@ -139,7 +140,7 @@ func (c *Conn) Each(visit func(Row) error, s Statement, args ...any) error {
 			return err
 		}
 	}
-	return explain(rows.Err())
+	return wrapError(rows.Err())
 }
 
 // All runs a query and returns what scan makes of each row. An empty result is not nil.

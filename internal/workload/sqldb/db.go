@@ -32,30 +32,29 @@ type DB struct {
 	chores  chan func()
 	stopped chan struct{} // closed when the writer's goroutine has ended
 
-	// A read holds one of the turns while it has a connection. The idle ones
+	// A read holds one of the permits while it has a connection. The idle connections
 	// are a stack, so that the next read gets the warmest page cache.
-	turns chan struct{}
-	mu    sync.Mutex
-	idle  []*Conn
+	permits chan struct{}
+	mu      sync.Mutex
+	idle    []*Conn
 
 	closing chan struct{}
 	closed  atomic.Bool
 }
 
-// newDB takes over connections. One that is nil is opened when it is first needed.
+// newDB takes ownership of the connections. A nil one is opened when it is first needed.
 func newDB(pool *sql.DB, writer *Conn, idle []*Conn) *DB {
-	db := &DB{
+	return &DB{
 		pool:    pool,
 		dialect: &sqliteDialect,
 		writer:  writer,
 		writes:  make(chan *write),
 		chores:  make(chan func()),
 		stopped: make(chan struct{}),
-		turns:   make(chan struct{}, len(idle)),
+		permits: make(chan struct{}, len(idle)),
 		idle:    idle,
 		closing: make(chan struct{}),
 	}
-	return db
 }
 
 // Read runs queries against one snapshot of the database.
@@ -64,12 +63,13 @@ func (db *DB) Read(ctx context.Context, read func(*Conn) error) error {
 	if err != nil {
 		return err
 	}
-	defer db.giveBack(conn)
+	defer db.release(conn)
 
 	if err := conn.control(db.dialect.beginRead); err != nil {
 		return err
 	}
-	// Nothing was written, so the rollback only drops the snapshot. On SQLite it fails when an error has done that already.
+	// Nothing was written, so the rollback only drops the snapshot.
+	// On SQLite it fails when an error has done that already.
 	defer func() { _ = conn.control("ROLLBACK") }()
 	return read(conn)
 }
@@ -79,7 +79,7 @@ func (db *DB) borrow(ctx context.Context) (*Conn, error) {
 		return nil, err
 	}
 	select {
-	case db.turns <- struct{}{}:
+	case db.permits <- struct{}{}:
 	case <-db.closing:
 		return nil, ErrClosed
 	case <-ctx.Done():
@@ -94,12 +94,12 @@ func (db *DB) borrow(ctx context.Context) (*Conn, error) {
 	}
 	conn, err := db.server.connect(ctx)
 	if err != nil {
-		db.giveBack(nil)
+		db.release(nil)
 	}
 	return conn, err
 }
 
-func (db *DB) giveBack(conn *Conn) {
+func (db *DB) release(conn *Conn) {
 	if conn != nil && conn.broken {
 		_ = conn.close() // it is of no more use either way
 		conn = nil
@@ -107,7 +107,7 @@ func (db *DB) giveBack(conn *Conn) {
 	db.mu.Lock()
 	db.idle = append(db.idle, conn)
 	db.mu.Unlock()
-	<-db.turns
+	<-db.permits
 }
 
 func closeAll(pool *sql.DB, conns []*Conn) error {
@@ -120,15 +120,16 @@ func closeAll(pool *sql.DB, conns []*Conn) error {
 	return errors.Join(append(errs, pool.Close())...)
 }
 
-// Close waits for the work under way, and closes the database. On a server it also drops the schema. Later calls do nothing.
+// Close waits for the work under way, and closes the database. On a server it also drops the schema.
+// Later calls do nothing.
 func (db *DB) Close() error {
 	if db.closed.Swap(true) {
 		return nil
 	}
 	close(db.closing)
 	<-db.stopped
-	for range cap(db.turns) {
-		db.turns <- struct{}{}
+	for range cap(db.permits) {
+		db.permits <- struct{}{}
 	}
 	if db.server == nil {
 		return closeAll(db.pool, append(db.idle, db.writer))

@@ -23,29 +23,41 @@ type dialect struct {
 
 	// These are formats, given the schema's name.
 	create, use, drop string
-	// durable is a query for whether commits reach the disk, and tables one for the schema's tables, given its name.
+	// durable is a query for whether commits reach the disk. tables is a query for a named schema's tables.
 	durable, tables Statement
-	// analyse is a format, given a table, and next one given a sequence.
+	// analyse is a format that takes a table's name, and next is one that takes a sequence's name.
 	analyse, next string
 }
 
 var (
 	sqliteDialect   = dialect{beginRead: "BEGIN"}
 	postgresDialect = dialect{
-		beginRead: "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", placeholder: func(n int) string { return "$" + strconv.Itoa(n) },
-		types: strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA"), moment: "TIMESTAMPTZ",
-		create: "CREATE SCHEMA %s", drop: "DROP SCHEMA IF EXISTS %s CASCADE",
-		use:     "SET search_path = %s; SET synchronous_commit = on; SET default_transaction_isolation = 'read committed'",
-		durable: "SELECT current_setting('fsync') = 'on'", analyse: "VACUUM (ANALYZE) %s", next: "SELECT nextval('%s')",
-		tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = ?",
+		beginRead:   "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+		placeholder: func(n int) string { return "$" + strconv.Itoa(n) },
+		types:       strings.NewReplacer("INTEGER", "BIGINT", "BLOB", "BYTEA"),
+		moment:      "TIMESTAMPTZ",
+		create:      "CREATE SCHEMA %s",
+		drop:        "DROP SCHEMA IF EXISTS %s CASCADE",
+		use: "SET search_path = %s; SET synchronous_commit = on; " +
+			"SET default_transaction_isolation = 'read committed'",
+		durable: "SELECT current_setting('fsync') = 'on'",
+		analyse: "VACUUM (ANALYZE) %s",
+		next:    "SELECT nextval('%s')",
+		tables:  "SELECT table_name FROM information_schema.tables WHERE table_schema = ?",
 	}
 	mariaDialect = dialect{
-		beginRead: "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY", placeholder: func(int) string { return "?" },
-		types: strings.NewReplacer("INTEGER", "BIGINT", "TEXT NOT NULL UNIQUE", "VARCHAR(190) NOT NULL UNIQUE"), moment: "TIMESTAMP",
-		create: "CREATE DATABASE %s CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin", drop: "DROP DATABASE IF EXISTS %s",
-		use:     "USE %s; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
-		durable: "SELECT @@innodb_flush_log_at_trx_commit IN (1, 3)", analyse: "ANALYZE TABLE %s", next: "SELECT NEXTVAL(%s)",
-		tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = ? AND table_type = 'BASE TABLE'",
+		beginRead:   "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION READ ONLY",
+		placeholder: func(int) string { return "?" },
+		types:       strings.NewReplacer("INTEGER", "BIGINT", "TEXT NOT NULL UNIQUE", "VARCHAR(190) NOT NULL UNIQUE"),
+		moment:      "TIMESTAMP",
+		create:      "CREATE DATABASE %s CHARACTER SET utf8mb4 COLLATE utf8mb4_nopad_bin",
+		drop:        "DROP DATABASE IF EXISTS %s",
+		use:         "USE %s; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED",
+		durable:     "SELECT @@innodb_flush_log_at_trx_commit IN (1, 3)",
+		analyse:     "ANALYZE TABLE %s",
+		next:        "SELECT NEXTVAL(%s)",
+		tables: "SELECT table_name FROM information_schema.tables WHERE table_schema = ? " +
+			"AND table_type = 'BASE TABLE'",
 	}
 )
 
@@ -56,8 +68,9 @@ func (d *dialect) translate(s Statement) (text string, order []int) {
 	if d.placeholder == nil {
 		return string(s), nil
 	}
-	// SQLite takes a cross join for an order to join in. The others have planners that need none.
-	order, text = []int{}, strings.ReplaceAll(string(s), "CROSS JOIN", "JOIN")
+	// SQLite takes CROSS JOIN as a hint of the join order. The other engines' planners need no hint.
+	order = []int{}
+	text = strings.ReplaceAll(string(s), "CROSS JOIN", "JOIN")
 	text = placeholders.ReplaceAllStringFunc(text, func(placeholder string) string {
 		n, err := strconv.Atoi(placeholder[1:])
 		if err != nil {
@@ -71,7 +84,7 @@ func (d *dialect) translate(s Statement) (text string, order []int) {
 
 var indexColumns = regexp.MustCompile(`(CREATE INDEX [^;]*)\);`)
 
-// schema also ends each index with the id, as SQLite does by itself.
+// schema translates a schema's types. It also ends each index with the id column, as SQLite does by itself.
 func (d *dialect) schema(text string) string {
 	return indexColumns.ReplaceAllStringFunc(d.types.Replace(text), func(index string) string {
 		if strings.Contains(index, " id") {
@@ -87,7 +100,7 @@ var ErrBadText = errors.New("a text holds a character that cannot be stored")
 // errConflict marks a transaction that the server undid to break a deadlock.
 var errConflict = errors.New("the transaction met another")
 
-func explainServer(err error) error {
+func wrapServerError(err error) error {
 	var code string
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 		code = failure.Code

@@ -6,10 +6,10 @@ import (
 	"sync/atomic"
 )
 
-// Sequence gives ids to all who share a database. Drawn under one lock, a later id is higher.
+// Sequence gives ids to all who share a database. Among ids drawn under the same lock, a later one is higher.
 type Sequence struct {
 	db *DB
-	// upcoming serves SQLite, which nobody shares.
+	// upcoming is the next id on SQLite, where the database is never shared.
 	upcoming atomic.Int64
 	next     Statement
 }
@@ -25,9 +25,10 @@ func (db *DB) Sequence() *Sequence {
 	return s
 }
 
-// Restart has it begin at an id. Nobody may be drawing from it.
+// Restart makes first the next id. It must not be called while ids are being drawn.
 func (s *Sequence) Restart(ctx context.Context, first int64) error {
-	if s.upcoming.Store(first); s.db.server == nil {
+	s.upcoming.Store(first)
+	if s.db.server == nil {
 		return nil
 	}
 	return s.db.Write(ctx, func(tx *Tx) error {

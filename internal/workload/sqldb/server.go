@@ -20,9 +20,9 @@ type Server struct {
 	URL string
 	// Label makes the schema's name.
 	Label string
-	// First creates the schema, which the others then use.
+	// First is true for the client that creates the schema, which the others then use.
 	First bool
-	// Ours is true if the run started the server, and so may order it about.
+	// Ours is true if the run started the server, and so may give it administrative commands.
 	Ours bool
 }
 
@@ -38,7 +38,8 @@ const (
 	MariaDB    Engine = "mariadb"
 )
 
-var errBadURL = errors.New("a database's URL is postgres://USER:PASSWORD@HOST:PORT/DATABASE or mariadb://USER:PASSWORD@HOST:PORT")
+var errBadURL = errors.New("a database's URL is postgres://USER:PASSWORD@HOST:PORT/DATABASE " +
+	"or mariadb://USER:PASSWORD@HOST:PORT")
 
 // EngineOf returns the kind of server that a URL names. Its error does not quote the URL.
 func EngineOf(address string) (Engine, error) {
@@ -61,7 +62,7 @@ type server struct {
 	dialect *dialect
 }
 
-func (s Server) reach() (*server, error) {
+func (s Server) openPool() (*server, error) {
 	engine, err := EngineOf(s.URL)
 	if err != nil {
 		return nil, err
@@ -70,14 +71,18 @@ func (s Server) reach() (*server, error) {
 		pool, err := sql.Open("pgx", s.URL)
 		return &server{s, pool, &postgresDialect}, err
 	}
-	u, _ := url.Parse(s.URL) // EngineOf has
+	u, _ := url.Parse(s.URL) // EngineOf has parsed it without an error
 	config, err := mysql.ParseDSN("/?" + u.RawQuery)
 	if err != nil {
 		return nil, err
 	}
-	config.Net, config.Addr, config.User = "tcp", net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306")), u.User.Username()
+	config.Net = "tcp"
+	config.Addr = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "3306"))
+	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
-	config.MultiStatements, config.ClientFoundRows, config.Logger = true, true, &mysql.NopLogger{}
+	config.MultiStatements = true
+	config.ClientFoundRows = true
+	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
@@ -92,7 +97,7 @@ func Open(ctx context.Context, on Server, path, schema string) (*DB, error) {
 	if on.URL == "" {
 		return OpenSQLite(path, schema)
 	}
-	s, err := on.reach()
+	s, err := on.openPool()
 	if err != nil {
 		return nil, err
 	}
@@ -102,19 +107,21 @@ func Open(ctx context.Context, on Server, path, schema string) (*DB, error) {
 	}
 	db := newDB(s.pool, nil, make([]*Conn, Connections-1))
 	db.dialect, db.server = s.dialect, s
-	go db.keepLease()
+	go db.renewLease()
 	return db, nil
 }
 
-// patience bounds making a connection, and dropping a schema.
-const patience = time.Minute
+// serverTimeout bounds making a connection, and creating or dropping a schema.
+const serverTimeout = time.Minute
 
 func (s *server) create(ctx context.Context, schema string) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	var durable bool
 	if err := s.pool.QueryRowContext(ctx, string(s.dialect.durable)).Scan(&durable); err != nil || !durable {
-		return cmp.Or(err, errors.New("the server does not flush its commits, so its result would compare with no other; turn on fsync, or innodb_flush_log_at_trx_commit"))
+		return cmp.Or(err,
+			errors.New("the server does not flush its commits, so its result would compare with no other; "+
+				"turn on fsync, or innodb_flush_log_at_trx_commit"))
 	}
 	if !s.First {
 		return nil
@@ -122,7 +129,8 @@ func (s *server) create(ctx context.Context, schema string) error {
 	if _, err := s.pool.ExecContext(ctx, fmt.Sprintf(s.dialect.create, s.schemaName())); err != nil {
 		return err
 	}
-	_, err := s.pool.ExecContext(ctx, strings.Join([]string{fmt.Sprintf(s.dialect.use, s.schemaName()), s.dialect.newLease(), s.dialect.schema(schema)}, ";\n"))
+	setUp := []string{fmt.Sprintf(s.dialect.use, s.schemaName()), s.dialect.newLease(), s.dialect.schema(schema)}
+	_, err := s.pool.ExecContext(ctx, strings.Join(setUp, ";\n"))
 	if err != nil {
 		return errors.Join(err, s.drop())
 	}
@@ -130,7 +138,7 @@ func (s *server) create(ctx context.Context, schema string) error {
 }
 
 func (s *server) connect(ctx context.Context) (*Conn, error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), patience)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), serverTimeout)
 	defer cancel()
 	conn, err := connect(ctx, s.pool, s.dialect)
 	if err != nil {
@@ -142,12 +150,12 @@ func (s *server) connect(ctx context.Context) (*Conn, error) {
 	return conn, nil
 }
 
-// drop leaves a schema on our own server, which goes with its node.
+// drop drops the schema, unless the server is ours: that one is removed with its node.
 func (s *server) drop() error {
 	if s == nil || s.Ours {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), serverTimeout)
 	defer cancel()
 	if _, err := s.pool.ExecContext(ctx, fmt.Sprintf(s.dialect.drop, s.schemaName())); err != nil {
 		return fmt.Errorf("dropping the schema %s: %w", s.schemaName(), err)
@@ -155,7 +163,7 @@ func (s *server) drop() error {
 	return nil
 }
 
-func (s *server) settle(ctx context.Context) error {
+func (s *server) analyseTables(ctx context.Context) error {
 	conn, err := s.connect(ctx)
 	if err != nil {
 		return err
@@ -179,18 +187,19 @@ func scanName(row Row) (name string, err error) {
 	return name, err
 }
 
-// writeAlone gives a job a transaction of its own, and another if the server ends that to break a deadlock.
-func (db *DB) writeAlone(ctx context.Context, job func(*Tx) error) error {
+// writeOnServer runs a job in a transaction of its own, and retries if the server aborts that to break a deadlock.
+func (db *DB) writeOnServer(ctx context.Context, job func(*Tx) error) error {
 	const attempts = 5
 	var tx Tx
 	err := errConflict
 	for i := 0; i < attempts && errors.Is(err, errConflict); i++ {
 		tx = Tx{}
-		if tx.Conn, err = db.borrow(ctx); err != nil {
+		tx.Conn, err = db.borrow(ctx)
+		if err != nil {
 			return err
 		}
 		err = tx.run(job)
-		db.giveBack(tx.Conn)
+		db.release(tx.Conn)
 	}
 	for i := 0; err == nil && i < len(tx.committed); i++ {
 		tx.committed[i]()
@@ -203,7 +212,7 @@ func (tx *Tx) run(job func(*Tx) error) error {
 		return err
 	}
 	if err := job(tx); err != nil {
-		_ = tx.control("ROLLBACK") // a connection that cannot is replaced
+		_ = tx.control("ROLLBACK") // a connection that cannot roll back is replaced
 		return err
 	}
 	return tx.control("COMMIT")

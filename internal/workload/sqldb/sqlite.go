@@ -16,7 +16,8 @@ import (
 
 const (
 	// Every commit is flushed. On macOS only fullfsync reaches the medium.
-	commonPragmas = `PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;`
+	commonPragmas = `PRAGMA busy_timeout = 10000; PRAGMA journal_mode = WAL; ` +
+		`PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;`
 	// The writer's temporary files are the undo records of savepoints.
 	writerPragmas = commonPragmas + `PRAGMA cache_size = -16384; PRAGMA temp_store = MEMORY;`
 	// Readers map no memory: every commit would make each of them map the file anew.
@@ -44,7 +45,7 @@ func OpenSQLite(path, schema string) (*DB, error) {
 		if err == nil {
 			conns = append(conns, conn)
 			_, err = conn.conn.ExecContext(context.Background(), setUp+"; SELECT count(*) FROM sqlite_schema")
-			err = explain(err)
+			err = wrapError(err)
 		}
 		if err != nil {
 			return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), closeAll(pool, conns))
@@ -59,7 +60,7 @@ func OpenSQLite(path, schema string) (*DB, error) {
 // A server also tidies its tables and learns their statistics, so that none of that falls into a step.
 func (db *DB) Checkpoint(ctx context.Context) error {
 	if db.server != nil {
-		return db.server.settle(ctx)
+		return db.server.analyseTables(ctx)
 	}
 	done := make(chan error, 1)
 	checkpoint := func() {
@@ -80,11 +81,11 @@ func (db *DB) Checkpoint(ctx context.Context) error {
 	}
 }
 
-// explain adds the system's error where SQLite hides it, so that errors.Is finds ENOSPC and EMFILE.
-func explain(err error) error {
+// wrapError adds the system's error where SQLite hides it, so that errors.Is finds ENOSPC and EMFILE.
+func wrapError(err error) error {
 	failure, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
-		return explainServer(err)
+		return wrapServerError(err)
 	}
 	switch code := failure.Code(); {
 	case code == sqlite3.SQLITE_FULL, code == sqlite3.SQLITE_IOERR_SHMSIZE:

@@ -29,14 +29,15 @@ type write struct {
 
 // Write runs a job atomically, and returns once its changes are on disk or undone.
 //
-// On a server jobs run side by side, and lock what they depend on. On SQLite they run one at a time, each seeing those before it, and those that wait
-// together share one commit. A job that returns an error is undone alone.
+// On a server, jobs run concurrently and lock what they depend on. On SQLite they run one
+// at a time, each seeing those before it, and those that wait together share one commit.
+// A job that returns an error is undone alone.
 // A job is run again if another one destroys their transaction, so it should
 // leave effects outside the database to AfterCommit. If ctx ends before the
 // job starts, it never does.
 func (db *DB) Write(ctx context.Context, job func(*Tx) error) error {
 	if db.server != nil {
-		return db.writeAlone(ctx, job)
+		return db.writeOnServer(ctx, job)
 	}
 	w := &write{ctx: ctx, job: job, done: make(chan struct{})}
 	select {
@@ -113,7 +114,8 @@ func (db *DB) rollBack() { _ = db.writer.Exec("ROLLBACK") }
 // run runs the job, and reports whether the transaction is still fit to commit.
 // Only a shared transaction is worth a savepoint.
 func (w *write) run(conn *Conn, shared bool) (intact bool) {
-	if w.err = w.ctx.Err(); w.failed() {
+	w.err = w.ctx.Err()
+	if w.failed() {
 		return true
 	}
 	w.tx = Tx{Conn: conn}
@@ -121,10 +123,12 @@ func (w *write) run(conn *Conn, shared bool) (intact bool) {
 		w.err = w.job(&w.tx)
 		return !w.failed()
 	}
-	if w.err = conn.Exec("SAVEPOINT job"); w.failed() {
+	w.err = conn.Exec("SAVEPOINT job")
+	if w.failed() {
 		return false
 	}
-	if w.err = w.job(&w.tx); w.failed() {
+	w.err = w.job(&w.tx)
+	if w.failed() {
 		return conn.Exec("ROLLBACK TO job") == nil && conn.Exec("RELEASE job") == nil
 	}
 	w.err = conn.Exec("RELEASE job")

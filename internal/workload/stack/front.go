@@ -12,23 +12,29 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-// Web is the tier of web servers before a role's servers, at each of which a user holds so many descriptors. They may cache so much.
+// Web returns the tier of web servers in front of the given role's servers.
+// A user holds descriptorsPerUser at each web server, and cached is how much they may cache.
 func Web(kind service.WebServer, servers node.Role, descriptorsPerUser int, cached node.Bytes) Tier {
 	perUser := 128 * node.KiB
 	if kind.Program == service.Apache.Program {
-		perUser = 768 * node.KiB // it has threads for each
+		perUser = 768 * node.KiB // Apache has threads for each user
 	}
 	return Tier{
 		Name: "web", layer: webServers, Tier: workload.Tier{Programs: []node.Program{kind.Program}},
 		Needs: func(users int) node.Needs {
-			return node.Needs{Descriptors: descriptorsPerUser * users, Memory: 32*node.MiB + node.Bytes(users)*perUser, Disk: cached}
+			return node.Needs{
+				Descriptors: descriptorsPerUser * users,
+				Memory:      32*node.MiB + node.Bytes(users)*perUser,
+				Disk:        cached,
+			}
 		},
 		Serve: func(site workload.Site) (workload.Server, error) {
 			home, err := HomeOf(site, workload.HTTPS)
 			if err != nil {
 				return nil, err
 			}
-			started, err := service.StartWeb(site.Starting, kind, home, site.Certificate, workload.Addresses(site.Peers, workload.HTTP), site.Most[servers])
+			upstreams := workload.Addresses(site.Peers, workload.HTTP)
+			started, err := service.StartWeb(site.Starting, kind, home, site.Certificate, upstreams, site.Most[servers])
 			if err != nil {
 				return nil, err
 			}
@@ -54,7 +60,13 @@ func (w web) Rewire(ctx context.Context, peers []workload.Endpoint) error {
 // Balancer is the tier of HAProxy, of which two can share an address.
 func Balancer() Tier {
 	return Tier{
-		Name: "balancer", layer: balancers, Tier: workload.Tier{Most: 2, Programs: []node.Program{service.HAProxy}, Floating: []node.Program{service.Keepalived}},
+		Name:  "balancer",
+		layer: balancers,
+		Tier: workload.Tier{
+			Most:     2,
+			Programs: []node.Program{service.HAProxy},
+			Floating: []node.Program{service.Keepalived},
+		},
 		Needs: func(users int) node.Needs {
 			return node.Needs{Descriptors: 2*users + 256, Memory: 64*node.MiB + node.Bytes(users)*16*node.KiB}
 		},
@@ -64,9 +76,9 @@ func Balancer() Tier {
 
 func serveBalancer(site workload.Site) (workload.Server, error) {
 	home, err := HomeOf(site, workload.HTTPS)
-	var float *service.Float
+	var float *service.FloatingIP
 	if err == nil && site.Floating != "" {
-		float = &service.Float{Rank: site.Index}
+		float = &service.FloatingIP{Rank: site.Index}
 		float.Address, err = netip.ParseAddr(site.Floating)
 	}
 	if err != nil {
@@ -84,16 +96,24 @@ type balancer struct {
 	server *service.Balancer
 }
 
-// Prepare waits for it to see that the web servers have restarted.
+// Prepare waits until HAProxy has seen that the web servers have restarted.
 func (b balancer) Prepare(ctx context.Context, _ record.Load, _ int) error {
 	return b.server.AwaitBackends(ctx)
 }
 
-// ThreeTiers is the stack of an application between nginx and PostgreSQL, given what it needs on the embedded stack and how much of that disk is files.
-func ThreeTiers(name string, sql SQL, needs node.Needs, files node.Bytes, open func(workload.Site, sqldb.Server) (serve.Application, error)) Stack {
-	s, rows := Stack{Workload: name}, needs.Disk-files
+// ThreeTiers returns the stack of an application between nginx and PostgreSQL.
+// It is given what the application needs on the embedded stack, and how much of that disk space is files.
+func ThreeTiers(
+	name string,
+	sql SQL,
+	needs node.Needs,
+	files node.Bytes,
+	open func(workload.Site, sqldb.Server) (serve.Application, error),
+) Stack {
+	s := Stack{Workload: name}
+	rows := needs.Disk - files
 	needs.Disk = files
-	s.Tiers = append(sql.Tier(sqldb.PostgreSQL, s.Role(AppName), rows), App(needs, func(site workload.Site) (workload.Server, error) {
+	app := App(needs, func(site workload.Site) (workload.Server, error) {
 		server, err := sql.Server(site, sqldb.PostgreSQL)
 		if err != nil {
 			return nil, err
@@ -103,6 +123,8 @@ func ThreeTiers(name string, sql SQL, needs node.Needs, files node.Bytes, open f
 			return nil, err
 		}
 		return serve.Behind(site, application)
-	}), Web(service.Nginx, s.Role(AppName), 2, files))
+	})
+	database := sql.Tier(sqldb.PostgreSQL, s.Role(AppName), rows)
+	s.Tiers = append(database, app, Web(service.Nginx, s.Role(AppName), 2, files))
 	return s
 }

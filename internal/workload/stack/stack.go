@@ -1,4 +1,5 @@
-// Package stack is the tiers from which workloads build their full stack: each a production service, or the application itself.
+// Package stack provides the tiers from which workloads build their full stack.
+// Each tier is a production service, or the application itself.
 package stack
 
 import (
@@ -33,7 +34,7 @@ const (
 type Tier struct {
 	workload.Tier
 	layer layer
-	// Name follows the workload's in the role's.
+	// Name is the part of the role's name that follows the workload's name.
 	Name   string
 	Memory node.Bytes
 	Shares bool
@@ -48,7 +49,7 @@ type Stack struct {
 	Tiers    []Tier
 }
 
-// Role returns that of a tier, such as "auction-app".
+// Role returns the role of the named tier, such as "auction-app".
 func (s Stack) Role(name string) node.Role {
 	if name == "" {
 		return node.Role(s.Workload)
@@ -67,7 +68,7 @@ func (s Stack) Describe(d workload.Description) workload.Description {
 	return d
 }
 
-// behind returns the roles of the nearest layer behind one that has any.
+// behind returns the roles of the nearest non-empty layer behind the given one.
 func (s Stack) behind(front layer) (roles []node.Role) {
 	for back := front - 1; back >= stores && roles == nil; back-- {
 		for _, t := range s.Tiers {
@@ -97,10 +98,16 @@ func (s Stack) Serve(site workload.Site) (workload.Server, error) {
 	return s.Tiers[i].Serve(site)
 }
 
-// AppName is that of the application's tier.
+// AppName is the name of the application's tier.
 const AppName = "app"
 
 // App is the tier of the application itself, which loads the data and audits it.
 func App(needs node.Needs, serve func(workload.Site) (workload.Server, error)) Tier {
-	return Tier{Name: AppName, layer: applications, Tier: workload.Tier{Leads: true}, Needs: func(int) node.Needs { return needs }, Serve: serve}
+	return Tier{
+		Name:  AppName,
+		layer: applications,
+		Tier:  workload.Tier{Leads: true},
+		Needs: func(int) node.Needs { return needs },
+		Serve: serve,
+	}
 }

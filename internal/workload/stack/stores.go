@@ -22,11 +22,12 @@ const (
 
 // SQL is the settings of a workload's database.
 type SQL struct {
-	// DatabaseURL is that of the user's own server, which takes the place of the tier.
+	// DatabaseURL points to the user's own server, which takes the place of the database tier.
 	DatabaseURL string `study:"database_url" json:"database_url,omitempty"`
 }
 
-// Check reports a URL that is not one of an engine's, and returns its engine. Without one it returns the first.
+// Check returns the engine of DatabaseURL, and reports a fault unless that is one of the given engines.
+// If the study sets no URL, it returns the first of them.
 func (s SQL) Check(section study.Section, engines ...sqldb.Engine) sqldb.Engine {
 	at := section.Key("database_url")
 	if !at.Exists() {
@@ -49,7 +50,7 @@ func (s SQL) Describe(engine sqldb.Engine) string {
 	return string(engine)
 }
 
-// CleanExternal implements workload.Tidier.
+// CleanExternal implements workload.ExternalCleaner.
 func (s SQL) CleanExternal(ctx context.Context, dryRun bool) (found []workload.Leftover, err error) {
 	if s.DatabaseURL == "" {
 		return nil, nil
@@ -62,7 +63,8 @@ func (s SQL) CleanExternal(ctx context.Context, dryRun bool) (found []workload.L
 	return found, err
 }
 
-// Tier returns the database's, or none. Its clients are the servers of a role, and data is what its rows take in SQLite.
+// Tier returns the database's tier, or none if the user provides the server.
+// The database's clients are the servers of the given role, and data is the size of its rows in SQLite.
 func (s SQL) Tier(engine sqldb.Engine, clients node.Role, data node.Bytes) []Tier {
 	if s.DatabaseURL != "" {
 		return nil
@@ -77,7 +79,7 @@ func (s SQL) Tier(engine sqldb.Engine, clients node.Role, data node.Bytes) []Tie
 			return node.Needs{Descriptors: 1000, Memory: 256 * node.MiB, Disk: 4*data + 512*node.MiB}
 		},
 		Serve: supervise(sqlService, func(site workload.Site, home service.Home) (*service.Service, error) {
-			// A server that has gone may be known to have gone only after its successor has come.
+			// Allow for one more client, since a departed one's connections may be noticed only after it is replaced.
 			return start(site.Starting, home, (site.Most[clients]+1)*sqldb.Connections)
 		}),
 	}}
@@ -87,7 +89,11 @@ func (s SQL) Tier(engine sqldb.Engine, clients node.Role, data node.Bytes) []Tie
 func (s SQL) Server(site workload.Site, engine sqldb.Engine) (server sqldb.Server, err error) {
 	server = sqldb.Server{URL: s.DatabaseURL, Label: site.Label, First: site.Index == 0, Ours: s.DatabaseURL == ""}
 	if server.Ours {
-		server.URL, err = urlOf(site, sqlService, map[sqldb.Engine]func(string, string) string{sqldb.PostgreSQL: service.PostgresURL, sqldb.MariaDB: service.MariaURL}[engine])
+		buildURL := service.PostgresURL
+		if engine == sqldb.MariaDB {
+			buildURL = service.MariaURL
+		}
+		server.URL, err = urlOf(site, sqlService, buildURL)
 	}
 	return server, err
 }
@@ -103,7 +109,10 @@ func urlOf(site workload.Site, offered workload.Service, form func(address, secr
 // Broker is the tier of RabbitMQ.
 func Broker() Tier {
 	return Tier{
-		Name: "broker", Memory: 512 * node.MiB, layer: stores, Tier: workload.Tier{Programs: []node.Program{service.RabbitMQ}},
+		Name:   "broker",
+		Memory: 512 * node.MiB,
+		layer:  stores,
+		Tier:   workload.Tier{Programs: []node.Program{service.RabbitMQ}},
 		Needs: func(int) node.Needs {
 			return node.Needs{Descriptors: 512, Memory: 192 * node.MiB, Disk: 128 * node.MiB}
 		},
@@ -113,15 +122,18 @@ func Broker() Tier {
 	}
 }
 
-// BrokerURL returns that of a site's Broker.
+// BrokerURL returns the URL of a site's Broker tier.
 func BrokerURL(site workload.Site) (string, error) {
 	return urlOf(site, brokerService, service.RabbitURL)
 }
 
-// Documents is the tier of MongoDB, which is to hold so much data.
+// Documents is the tier of MongoDB, sized to hold the given amount of data.
 func Documents(data node.Bytes) Tier {
 	return Tier{
-		Name: "documents", Memory: node.GiB, layer: stores, Tier: workload.Tier{Programs: []node.Program{service.MongoDB}},
+		Name:   "documents",
+		Memory: node.GiB,
+		layer:  stores,
+		Tier:   workload.Tier{Programs: []node.Program{service.MongoDB}},
 		Needs: func(int) node.Needs {
 			return node.Needs{Descriptors: 1000, Memory: 512 * node.MiB, Disk: 2*data + 512*node.MiB}
 		},
@@ -131,7 +143,7 @@ func Documents(data node.Bytes) Tier {
 	}
 }
 
-// DocumentsURL returns that of a site's Documents.
+// DocumentsURL returns the URL of a site's Documents tier.
 func DocumentsURL(site workload.Site) (string, error) {
 	return urlOf(site, documentsService, service.MongoURL)
 }

@@ -16,7 +16,7 @@ import (
 	"tilemark/internal/workload"
 )
 
-// HomeOf takes a port for a service, and says how large it is to be.
+// HomeOf reserves a port for a service, and returns the folder, address and size that the service is to have.
 func HomeOf(site workload.Site, offers workload.Service) (service.Home, error) {
 	host, port, err := Port(site, offers)
 	return service.Home{
@@ -41,7 +41,7 @@ func Port(site workload.Site, offers workload.Service) (host, port string, err e
 // Supervised is a service as a workload.Server. It has nothing to prepare, and another tier audits what it stores.
 type Supervised struct {
 	*service.Service
-	// Fault is the site's.
+	// Fault is the site's Fault function.
 	Fault func(error)
 }
 
@@ -50,7 +50,7 @@ var _ workload.Supervisor = Supervised{}
 // Prepare implements workload.Server.
 func (s Supervised) Prepare(context.Context, record.Load, int) error { return s.Death() }
 
-// Audit tells the site what the service ran short of, which is no failure of the platform.
+// Audit reports to the site any resource that the service ran short of, since that is no failure of the platform.
 func (s Supervised) Audit(context.Context, iter.Seq2[record.Write, error]) ([]string, error) {
 	for _, shortage := range s.Shortages() {
 		s.Fault(shortage)
@@ -64,8 +64,11 @@ func (s Supervised) Close() error {
 	return nil
 }
 
-// supervise returns the Serve of a tier that only runs a service.
-func supervise(offers workload.Service, start func(workload.Site, service.Home) (*service.Service, error)) func(workload.Site) (workload.Server, error) {
+// supervise returns the Serve function of a tier that only runs a service.
+func supervise(
+	offers workload.Service,
+	start func(workload.Site, service.Home) (*service.Service, error),
+) func(workload.Site) (workload.Server, error) {
 	return func(site workload.Site) (workload.Server, error) {
 		home, err := HomeOf(site, offers)
 		if err != nil {

@@ -45,7 +45,8 @@ func (m *monitor) Next() driver.NextOp {
 func (m *monitor) Do(ctx context.Context, deadline time.Time) error {
 	m.sent++
 	var answer int64
-	err := browse.Errand{Context: ctx, Deadline: deadline, Client: m.client}.Send(browse.Get(heartbeatPath+"?n="+strconv.FormatInt(m.sent, 10), &answer))
+	requester := browse.Requester{Context: ctx, Deadline: deadline, Client: m.client}
+	err := requester.Send(browse.Get(heartbeatPath+"?n="+strconv.FormatInt(m.sent, 10), &answer))
 	if err == nil && answer != m.sent {
 		return driver.Wrong("heartbeat %d was answered as %d", m.sent, answer)
 	}

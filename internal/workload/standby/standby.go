@@ -17,7 +17,8 @@ const (
 	version           = 1
 	role    node.Role = "standby"
 
-	interval, limit = 5 * time.Second, time.Second
+	interval = 5 * time.Second
+	limit    = time.Second
 	// heartbeatPath takes a number n, and answers with the same.
 	heartbeatPath = "/heartbeat"
 )
@@ -42,7 +43,10 @@ func (*Settings) Describe() workload.Description {
 // Rules implements workload.Workload.
 func (*Settings) Rules(record.Load) record.Rules {
 	return record.Rules{Timeout: interval, Operations: []record.OperationRule{{
-		Name: "Heartbeat", Class: record.Foreground, Limits: []record.Limit{{Percentile: 100, Within: limit}}, Expected: 1 / interval.Seconds(),
+		Name:     "Heartbeat",
+		Class:    record.Foreground,
+		Limits:   []record.Limit{{Percentile: 100, Within: limit}},
+		Expected: 1 / interval.Seconds(),
 	}}}
 }
 

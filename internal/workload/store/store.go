@@ -52,15 +52,17 @@ func (s *Settings) Configure(section study.Section) {
 	s.Check(section, sqldb.PostgreSQL)
 }
 
-// tiers is the full stack, given what the embedded one needs. Without a web tier, users connect to the application.
+// tiers returns the full stack, given what the embedded one needs.
+// Without a web tier, users connect to the application.
 func (s *Settings) tiers(needs node.Needs) stack.Stack {
-	tiers := stack.ThreeTiers(string(role), s.SQL, needs, 0, func(site workload.Site, server sqldb.Server) (serve.Application, error) {
+	open := func(site workload.Site, server sqldb.Server) (serve.Application, error) {
 		database, err := app.OpenOn(site, s.sizing(), server)
 		if err != nil {
 			return nil, err
 		}
 		return app.FrontEnds(site, database), nil
-	})
+	}
+	tiers := stack.ThreeTiers(string(role), s.SQL, needs, 0, open)
 	if s.Direct {
 		tiers.Tiers = tiers.Tiers[:len(tiers.Tiers)-1]
 		tiers.Tiers[len(tiers.Tiers)-1].Serve = s.serveDirect
@@ -90,9 +92,13 @@ func (s *Settings) Describe() workload.Description {
 		settings += fmt.Sprintf(", size %d B", s.Size)
 	}
 	d := workload.Description{
-		Version: version, Stack: string(s.Stack), Counts: "orders", Settings: settings, Changed: s.Think != usualThink || s.Direct || s.Size > 0,
-		Nodes: []node.Spec{{Role: role, CPUs: 1}},
-		Axes:  map[record.Axis]workload.Range{record.Users: {Start: 30, Lowest: 3}},
+		Version:  version,
+		Stack:    string(s.Stack),
+		Counts:   "orders",
+		Settings: settings,
+		Changed:  s.Think != usualThink || s.Direct || s.Size > 0,
+		Nodes:    []node.Spec{{Role: role, CPUs: 1}},
+		Axes:     map[record.Axis]workload.Range{record.Users: {Start: 30, Lowest: 3}},
 	}
 	if s.Stack == stack.Full {
 		d.Settings += ", " + s.SQL.Describe(sqldb.PostgreSQL)
@@ -127,7 +133,7 @@ func (s *Settings) Needs(load record.Load, profile record.Profile, length time.D
 	return needs
 }
 
-// mostOrders returns how many a fast node takes in a step of that length.
+// mostOrders returns how many orders a fast node takes in a step of the given length.
 func (s *Settings) mostOrders(load record.Load, length time.Duration) int {
 	const quickest, mostPerSecond = 2 * time.Millisecond, 10_000
 	return int(min(float64(load.Users)/(s.Think+quickest).Seconds(), mostPerSecond) * length.Seconds())
@@ -164,9 +170,11 @@ func (s *Settings) Serve(site workload.Site) (workload.Server, error) {
 // Guide implements workload.Guide.
 func (s *Settings) Guide(seed uint64, addresses map[workload.Service]string) string {
 	if s.Direct {
-		return fmt.Sprintf("Its database takes frames over TLS at %s. To try it with curl, leave out \"direct\".", addresses[wire.Direct])
+		return fmt.Sprintf("Its database takes frames over TLS at %s. To try it with curl, leave out \"direct\".",
+			addresses[wire.Direct])
 	}
-	site, catalog := "https://"+addresses[workload.HTTPS], wire.Catalog{Seed: seed}
+	site := "https://" + addresses[workload.HTTPS]
+	catalog := wire.Catalog{Seed: seed}
 	customer := catalog.Credentials(0)
 	return fmt.Sprintf("To log in, and to search:\n"+
 		"  curl -k %s -d '{\"login\": %q, \"password\": %q}'\n"+

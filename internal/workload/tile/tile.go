@@ -23,7 +23,9 @@ const version = 1
 
 // Kind returns the workload "tile".
 func Kind() workload.Kind {
-	return workload.Kind{Name: "tile", New: func() workload.Definition { return &Settings{Stack: stack.Embedded, Size: Small} }}
+	return workload.Kind{Name: "tile", New: func() workload.Definition {
+		return &Settings{Stack: stack.Embedded, Size: Small}
+	}}
 }
 
 // Size says how many users, and how much data, CPU and memory, a tile has.
@@ -40,7 +42,8 @@ const (
 
 var timesSmall = map[Size]float64{Tiny: 0.1, Small: 1, Medium: 4, Large: 16}
 
-// part is one of a small tile. Without users it has no part in the score. Its memory is that of each node that names none.
+// part is one workload of a small tile. A part without users does not count towards the score.
+// Its memory is the default for those of its nodes that do not state their own.
 type part struct {
 	name     string
 	settings workload.Workload
@@ -79,7 +82,10 @@ func (s *Settings) Describe() workload.Description {
 		Version: version, Stack: string(s.Stack), Tiers: map[node.Role]workload.Tier{}, Size: string(s.Size),
 		Axes: map[record.Axis]workload.Range{record.Tiles: {Start: 1, Lowest: 1.0 / record.TileParts}},
 		Infra: map[record.InfraKind]node.Role{
-			record.LiveMigration: "auction", record.StorageMigration: "mail", record.SharedNothingMigration: "social", record.Clone: "standby",
+			record.LiveMigration:          "auction",
+			record.StorageMigration:       "mail",
+			record.SharedNothingMigration: "social",
+			record.Clone:                  "standby",
 		},
 	}
 	if s.Stack == stack.Full {
@@ -90,7 +96,8 @@ func (s *Settings) Describe() workload.Description {
 		own := part.settings.Describe()
 		maps.Copy(d.Tiers, own.Tiers)
 		for _, spec := range own.Nodes {
-			spec.CPUs, spec.Memory = node.CPUs(times), cmp.Or(spec.Memory, part.memory)*node.Bytes(times)
+			spec.CPUs = node.CPUs(times)
+			spec.Memory = cmp.Or(spec.Memory, part.memory) * node.Bytes(times)
 			d.Nodes = append(d.Nodes, spec)
 		}
 	}

@@ -12,18 +12,18 @@ import (
 	"tilemark/internal/workload/serve"
 )
 
-// Defect stands between the users and a real web application.
-type Defect func(w http.ResponseWriter, r *http.Request, sound http.Handler)
+// Defect is middleware that makes a real web application misbehave towards its users.
+type Defect func(w http.ResponseWriter, r *http.Request, next http.Handler)
 
 // Defective is a web application that can be given a defect.
 type Defective struct {
 	serve.Application
-	// Requests counts those that have come.
+	// Requests counts the requests that have arrived.
 	Requests atomic.Int64
 	defect   atomic.Pointer[Defect]
 }
 
-// Break replaces the defect. Nil mends the application.
+// Break replaces the defect. A nil defect makes the application behave again.
 func (d *Defective) Break(defect Defect) { d.defect.Store(&defect) }
 
 func (d *Defective) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -37,13 +37,13 @@ func (d *Defective) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // Tamper lets change see, alter and delay the replies to some requests.
 func Tamper(which func(*http.Request) bool, change func(*http.Request, []byte) []byte) Defect {
-	return func(w http.ResponseWriter, r *http.Request, sound http.Handler) {
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if !which(r) {
-			sound.ServeHTTP(w, r)
+			next.ServeHTTP(w, r)
 			return
 		}
 		reply := httptest.NewRecorder()
-		sound.ServeHTTP(reply, r)
+		next.ServeHTTP(reply, r)
 		body := change(r, reply.Body.Bytes())
 		maps.Copy(w.Header(), reply.Header())
 		w.Header().Del("Content-Length")

@@ -11,9 +11,9 @@ import (
 
 // Network is a net.Listener that is reached through its own Dial.
 type Network struct {
-	incoming chan net.Conn
-	closed   chan struct{}
-	close1   sync.Once
+	incoming  chan net.Conn
+	closed    chan struct{}
+	closeOnce sync.Once
 }
 
 // NewNetwork returns a network that listens.
@@ -46,7 +46,7 @@ func (n *Network) Accept() (net.Conn, error) {
 
 // Close implements net.Listener.
 func (n *Network) Close() error {
-	n.close1.Do(func() { close(n.closed) })
+	n.closeOnce.Do(func() { close(n.closed) })
 	return nil
 }
 

@@ -41,11 +41,13 @@ func Deploy(t *testing.T, w workload.Workload) *Rig {
 	site.Listen = func(service workload.Service) (net.Listener, error) {
 		address := net.JoinHostPort(Host, string(service))
 		networks[address] = NewNetwork()
-		r.Target.Endpoints = append(r.Target.Endpoints, workload.Endpoint{Node: Host, Service: service, Address: address})
+		endpoint := workload.Endpoint{Node: Host, Service: service, Address: address}
+		r.Target.Endpoints = append(r.Target.Endpoints, endpoint)
 		return networks[address], nil
 	}
 	var err error
-	if r.Server, err = w.Serve(site); err != nil {
+	r.Server, err = w.Serve(site)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
@@ -53,7 +55,8 @@ func Deploy(t *testing.T, w workload.Workload) *Rig {
 			t.Error(err)
 		}
 	})
-	if r.population, err = w.Populate(r.Target); err != nil {
+	r.population, err = w.Populate(r.Target)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.population.Close)

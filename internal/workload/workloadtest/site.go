@@ -17,7 +17,8 @@ import (
 // Host is the name in the certificate of a Site.
 const Host = "node-1"
 
-// Site returns a site in a temporary folder, which has yet to be given its Listen, and the pool that trusts its certificate.
+// Site returns a site in a temporary folder, which has yet to be given its Listen, and the pool
+// that trusts its certificate.
 func Site(t testing.TB) (workload.Site, *x509.CertPool) {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)

@@ -11,7 +11,7 @@ import (
 )
 
 func (a *App) login(w http.ResponseWriter, r *http.Request) error {
-	if a.floor.Load() == nil {
+	if a.state.Load() == nil {
 		return serve.ErrUnavailable
 	}
 	credentials, err := serve.ReadJSON[wire.Credentials](r)
@@ -21,7 +21,8 @@ func (a *App) login(w http.ResponseWriter, r *http.Request) error {
 	var account wire.AccountID
 	var salt, stored []byte
 	err = a.db.Read(r.Context(), func(c *sqldb.Conn) error {
-		return c.Row(`SELECT id, salt, hash FROM accounts WHERE login = ?`, credentials.Login).Scan(&account, &salt, &stored)
+		return c.Row(`SELECT id, salt, hash FROM accounts WHERE login = ?`, credentials.Login).
+			Scan(&account, &salt, &stored)
 	})
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return err
@@ -33,13 +34,14 @@ func (a *App) login(w http.ResponseWriter, r *http.Request) error {
 }
 
 func logout(r request) (wire.Farewell, error) {
-	return wire.Farewell{Account: r.account}, r.floor.archive.leave(r)
+	return wire.Farewell{Account: r.account}, r.state.histories.leave(r)
 }
 
 func profile(r request) (wire.Profile, error) {
 	p := wire.Profile{Account: r.account}
 	err := r.read(func(c *sqldb.Conn) error {
-		return c.Row(`SELECT login, name, address FROM accounts WHERE id = ?`, r.account).Scan(&p.Login, &p.Name, &p.Address)
+		return c.Row(`SELECT login, name, address FROM accounts WHERE id = ?`, r.account).
+			Scan(&p.Login, &p.Name, &p.Address)
 	})
 	return p, serve.OrMissing(err, serve.ErrNotLoggedIn)
 }

@@ -21,8 +21,9 @@ func scanAuction(row sqldb.Row) (a wire.Auction, err error) {
 // Live auctions are numbered without gaps, so neither the total nor a late page needs a scan.
 var liveAuctionList = list[wire.Auction]{
 	total: `SELECT coalesce(max(id), 0) FROM standings`,
-	page:  `SELECT ` + auctionColumns + ` FROM standings s JOIN auctions a ON a.id = s.id WHERE s.id > ? ORDER BY s.id` + limit,
-	scan:  scanAuction,
+	page: `SELECT ` + auctionColumns + ` FROM standings s JOIN auctions a ON a.id = s.id ` +
+		`WHERE s.id > ? ORDER BY s.id` + limit,
+	scan: scanAuction,
 }
 
 func liveAuctions(r request) (wire.Page[wire.Auction], error) { return liveAuctionList.read(r) }
@@ -32,7 +33,7 @@ func auctionDetail(r request) (auction wire.Auction, err error) {
 	if err != nil {
 		return auction, err
 	}
-	return r.floor.shelf(id).auction.get(id, func() (wire.Auction, error) {
+	return r.state.auctionCache(id).auction.get(id, func() (wire.Auction, error) {
 		err := r.read(func(c *sqldb.Conn) (err error) {
 			auction, err = scanAuction(c.Row(`SELECT `+auctionColumns+` FROM auctions a WHERE a.id = ?`, id))
 			return err
@@ -46,7 +47,7 @@ func attend(r request) (wire.Attendance, error) {
 	if err != nil {
 		return wire.Attendance{}, err
 	}
-	return r.floor.archive.attend(r, auction)
+	return r.state.histories.attend(r, auction)
 }
 
 func (a *App) poll(w http.ResponseWriter, raw *http.Request) error {
@@ -62,7 +63,7 @@ func (a *App) poll(w http.ResponseWriter, raw *http.Request) error {
 	if err != nil {
 		return err
 	}
-	news, err := r.floor.room(auction).await(r.Context(), wire.Seq(after))
+	news, err := r.state.room(auction).await(r.Context(), wire.Seq(after))
 	if err != nil {
 		return err
 	}
@@ -83,11 +84,11 @@ func placeBid(r request) (outcome wire.Outcome, err error) {
 		return outcome, err
 	}
 	err = r.write(func(tx *sqldb.Tx) (err error) {
-		outcome, err = r.floor.bid(tx, auction, r.account, offer)
+		outcome, err = r.state.bid(tx, auction, r.account, offer)
 		return err
 	})
 	if err == nil && outcome.Result == wire.Accepted {
-		err = r.floor.archive.noteBids(r.Context(), r.floor.db, int64(outcome.Bid), int64(outcome.Bid))
+		err = r.state.histories.noteBids(r.Context(), r.state.db, int64(outcome.Bid), int64(outcome.Bid))
 	}
 	return outcome, err
 }

@@ -5,7 +5,8 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-const selectPastBids = `SELECT b.id, b.account, b.item, i.title, b.amount, b.at FROM bids b JOIN items i ON i.id = b.item`
+const selectPastBids = `SELECT b.id, b.account, b.item, i.title, b.amount, b.at ` +
+	`FROM bids b JOIN items i ON i.id = b.item`
 
 var bidList = list[wire.PastBid]{
 	total: `SELECT count(*) FROM bids WHERE account = ?`,
@@ -35,10 +36,10 @@ var purchaseList = list[wire.Lot]{
 	scan: scanLot,
 }
 
-func bidHistory(r request) (wire.Page[wire.PastBid], error) { return r.floor.archive.bids(r) }
+func bidHistory(r request) (wire.Page[wire.PastBid], error) { return r.state.histories.bids(r) }
 
 func attendanceHistory(r request) (wire.Page[wire.Attendance], error) {
-	return r.floor.archive.attendances(r)
+	return r.state.histories.attendances(r)
 }
 
 func purchaseHistory(r request) (wire.Page[wire.Lot], error) { return purchaseList.read(r, r.account) }

@@ -12,8 +12,9 @@ import (
 
 // A lot's price is what it sold for or, until then, what it opens at.
 const (
-	lotColumns = `i.id, i.auction, i.title, coalesce(s.price, i.price), i.thumbnail, coalesce(t.bytes, 0), coalesce(t.crc, 0)`
-	lotTables  = `items i LEFT JOIN sales s ON s.item = i.id LEFT JOIN images t ON t.id = i.thumbnail`
+	lotColumns = `i.id, i.auction, i.title, coalesce(s.price, i.price), ` +
+		`i.thumbnail, coalesce(t.bytes, 0), coalesce(t.crc, 0)`
+	lotTables = `items i LEFT JOIN sales s ON s.item = i.id LEFT JOIN images t ON t.id = i.thumbnail`
 )
 
 // lotRow receives lotColumns.
@@ -45,8 +46,9 @@ func scanLot(row sqldb.Row) (wire.Lot, error) {
 
 var itemList = list[wire.Lot]{
 	total: `SELECT ` + listLength + ` FROM auctions a WHERE a.id = ?`,
-	page:  `SELECT ` + lotColumns + ` FROM ` + lotTables + ` WHERE i.auction = ? AND i.position >= ? ORDER BY i.position` + limit,
-	scan:  scanLot,
+	page: `SELECT ` + lotColumns + ` FROM ` + lotTables +
+		` WHERE i.auction = ? AND i.position >= ? ORDER BY i.position` + limit,
+	scan: scanLot,
 }
 
 func auctionItems(r request) (wire.Page[wire.Lot], error) {
@@ -56,7 +58,8 @@ func auctionItems(r request) (wire.Page[wire.Lot], error) {
 		return page, err
 	}
 	asked := page.Page
-	page, err = r.floor.shelf(auction).pages.get(offset, func() (wire.Page[wire.Lot], error) { return itemList.read(r, auction) })
+	readPage := func() (wire.Page[wire.Lot], error) { return itemList.read(r, auction) }
+	page, err = r.state.auctionCache(auction).pages.get(offset, readPage)
 	page.Page = asked
 	return page, serve.OrMissing(err, errNoAuction)
 }
@@ -67,23 +70,26 @@ const searchPatterns = 8
 // searchList has to read every item of the live auctions, which simulated users never ask it to.
 var searchList = list[wire.Lot]{
 	total: `SELECT count(*) FROM ` + lotTables + matching,
-	page:  `SELECT ` + lotColumns + ` FROM ` + lotTables + matching + ` ORDER BY i.auction, i.position` + limit + ` OFFSET ?`,
-	scan:  scanLot,
+	page: `SELECT ` + lotColumns + ` FROM ` + lotTables + matching +
+		` ORDER BY i.auction, i.position` + limit + ` OFFSET ?`,
+	scan: scanLot,
 }
 
-var matching = sqldb.Statement(fmt.Sprintf(` WHERE i.auction > 0 AND i.auction < %d AND s.item IS NULL`, firstPastAuction) +
-	strings.Repeat(` AND lower(i.title) LIKE lower(?) ESCAPE '!'`, searchPatterns))
+var matching = sqldb.Statement(
+	fmt.Sprintf(` WHERE i.auction > 0 AND i.auction < %d AND s.item IS NULL`, firstPastAuction) +
+		strings.Repeat(` AND lower(i.title) LIKE lower(?) ESCAPE '!'`, searchPatterns))
 
-var literally = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+var escapeLike = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
 
-// search finds the unsold items whose titles have all the words. Those beyond the last pattern share it, so their order counts.
+// search finds the unsold items whose titles have all the words.
+// The words beyond the last pattern share that pattern, so they must appear in order.
 func search(r request) (wire.Page[wire.Lot], error) {
 	query := r.URL.Query().Get("q")
 	if err := checkText("the search", query, longestTitle, true); err != nil {
 		return wire.Page[wire.Lot]{}, err
 	}
 	var words [searchPatterns]string
-	for i, word := range strings.Fields(literally.Replace(query)) {
+	for i, word := range strings.Fields(escapeLike.Replace(query)) {
 		words[min(i, searchPatterns-1)] += word + "%"
 	}
 	var patterns []any
@@ -99,7 +105,8 @@ func itemOnSale(r request) (lot wire.Lot, err error) {
 		return lot, err
 	}
 	err = r.read(func(c *sqldb.Conn) (err error) {
-		lot, err = scanLot(c.Row(`SELECT `+lotColumns+` FROM `+lotTables+` WHERE i.id = (SELECT item FROM standings WHERE id = ?)`, auction))
+		lot, err = scanLot(c.Row(
+			`SELECT `+lotColumns+` FROM `+lotTables+` WHERE i.id = (SELECT item FROM standings WHERE id = ?)`, auction))
 		return err
 	})
 	return lot, serve.OrMissing(err, errNotLive)
@@ -114,7 +121,7 @@ func itemDetail(r request) (item wire.Item, err error) {
 	if id < firstStepID {
 		auction = block((id - 1) / itemIDs).liveAuction()
 	}
-	return r.floor.shelf(auction).items.get(id, func() (wire.Item, error) { return readItem(r, id) })
+	return r.state.auctionCache(auction).items.get(id, func() (wire.Item, error) { return readItem(r, id) })
 }
 
 func readItem(r request, id int64) (item wire.Item, err error) {
@@ -134,7 +141,8 @@ func readItem(r request, id int64) (item wire.Item, err error) {
 				item.Previews = append(item.Previews, image.link())
 			}
 			return err
-		}, `SELECT id, bytes, crc FROM images WHERE id > ? AND id < ? ORDER BY id`, l.thumbnail.id, l.thumbnail.id+imagesPerItem)
+		}, `SELECT id, bytes, crc FROM images WHERE id > ? AND id < ? ORDER BY id`,
+			l.thumbnail.id, l.thumbnail.id+imagesPerItem)
 	})
 	return item, serve.OrMissing(err, errNoItem)
 }

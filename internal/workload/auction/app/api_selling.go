@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	longestTitle, longestDescription = 200, 8000
-	largestPhoto                     = 4 << 20
-	mostItemsInAuction               = 100
+	longestTitle       = 200
+	longestDescription = 8000
+	largestPhoto       = 4 << 20
+	mostItemsInAuction = 100
 )
 
 var (
@@ -37,20 +38,25 @@ func addItem(r request) (wire.Lot, error) {
 	}
 	lot := wire.Lot{Title: item.Title, Price: item.Price}
 	err = r.write(func(tx *sqldb.Tx) error {
-		id, err := r.floor.ids.Next(tx)
-		if lot.ID = wire.ItemID(id); err != nil {
+		id, err := r.state.ids.Next(tx)
+		lot.ID = wire.ItemID(id)
+		if err != nil {
 			return err
 		}
-		return tx.Exec(`INSERT INTO items (id, auction, position, seller, price, thumbnail, title, description) VALUES (?, 0, 0, ?, ?, 0, ?, ?)`,
+		return tx.Exec(`INSERT INTO items (id, auction, position, seller, price, thumbnail, title, description) `+
+			`VALUES (?, 0, 0, ?, ?, 0, ?, ?)`,
 			lot.ID, r.account, item.Price, item.Title, item.Description)
 	})
 	return lot, err
 }
 
-// ownItems are those that the account has listed, and not the copies that the house relists.
+// ownItems selects the items that the account has listed, and not the copies that the house relists.
 var (
-	ownItems = sqldb.Statement(fmt.Sprintf(` WHERE i.id >= %d AND i.seller = ? AND (i.thumbnail = 0 OR i.thumbnail = i.id * %d)`, int64(firstStepID), imagesPerItem))
-	ownList  = list[wire.Lot]{
+	ownItems = sqldb.Statement(fmt.Sprintf(
+		` WHERE i.id >= %d AND i.seller = ? AND (i.thumbnail = 0 OR i.thumbnail = i.id * %d)`,
+		int64(firstStepID), imagesPerItem,
+	))
+	ownList = list[wire.Lot]{
 		total: `SELECT count(*) FROM items i` + ownItems,
 		page:  `SELECT ` + lotColumns + ` FROM ` + lotTables + ownItems + ` ORDER BY i.id DESC` + limit + ` OFFSET ?`,
 		scan:  scanLot,
@@ -67,37 +73,42 @@ type unsold struct {
 
 func (r request) lockUnsold(tx *sqldb.Tx, id wire.ItemID) (item unsold, err error) {
 	var auction wire.AuctionID
-	err = tx.Row(tx.Locking(`SELECT auction, price, thumbnail FROM items WHERE id = ? AND seller = ?`), id, r.account).Scan(&auction, &item.price, &item.thumbnail)
+	err = tx.Row(tx.Locking(`SELECT auction, price, thumbnail FROM items WHERE id = ? AND seller = ?`), id, r.account).
+		Scan(&auction, &item.price, &item.thumbnail)
 	if err == nil && auction != 0 {
 		return item, errInAuction
 	}
 	return item, serve.OrMissing(err, errNotOwn)
 }
 
-// addPicture stores the images before the rows that name them. An item's are never replaced, so they can be cached.
+// addPicture stores the images before the rows that name them.
+// An item's images are never replaced, so they can be cached.
 func addPicture(r request) (wire.Item, error) {
 	id, err := serve.PathID(r.Request)
 	if err != nil {
 		return wire.Item{}, err
 	}
-	p, err := r.develop(id)
+	p, err := r.resizePhoto(id)
 	if err != nil {
 		return wire.Item{}, err
 	}
 	err = r.write(func(tx *sqldb.Tx) error {
-		if item, err := r.lockUnsold(tx, wire.ItemID(id)); err != nil {
+		item, err := r.lockUnsold(tx, wire.ItemID(id))
+		if err != nil {
 			return err
-		} else if item.thumbnail != 0 {
+		}
+		if item.thumbnail != 0 {
 			return errHasPicture
 		}
-		if err := r.floor.gallery.put(r.Context(), p); err != nil {
+		if err := r.state.images.put(r.Context(), p); err != nil {
 			return err
 		}
 		images := tx.Bulk("images", "id", "bytes", "crc")
 		for _, image := range p.images {
 			images.Add(image.id, image.bytes, image.crc)
 		}
-		return cmp.Or(images.Flush(), tx.Exec(`UPDATE items SET thumbnail = ? WHERE id = ?`, imageID(id, thumbnailSlot), id))
+		return cmp.Or(images.Flush(),
+			tx.Exec(`UPDATE items SET thumbnail = ? WHERE id = ?`, imageID(id, thumbnailSlot), id))
 	})
 	if err != nil {
 		return wire.Item{}, err
@@ -105,8 +116,8 @@ func addPicture(r request) (wire.Item, error) {
 	return readItem(r, id)
 }
 
-// develop makes an item's thumbnail and full image of the request's body.
-func (r request) develop(item int64) (pack, error) {
+// resizePhoto makes an item's thumbnail and full image from the request's body.
+func (r request) resizePhoto(item int64) (pack, error) {
 	photo, err := io.ReadAll(io.LimitReader(r.Body, largestPhoto+1))
 	switch {
 	case err != nil:
@@ -116,16 +127,18 @@ func (r request) develop(item int64) (pack, error) {
 	case item < firstStepID || item >= 2*firstStepID:
 		return pack{}, errNotOwn
 	}
-	developed, err := r.floor.darkroom.Develop(r.Context(), bytes.NewReader(photo), darkroom.Frames{thumbnailSlot: {X: 160, Y: 160}, fullImageSlot: {X: 1200, Y: 1200}})
+	bounds := darkroom.Bounds{thumbnailSlot: {X: 160, Y: 160}, fullImageSlot: {X: 1200, Y: 1200}}
+	resized, err := r.state.resizer.Resize(r.Context(), bytes.NewReader(photo), bounds)
 	if err != nil {
 		return pack{}, err
 	}
 	var images []imageRow
-	for slot, image := range developed {
-		images = append(images, imageRow{imageID(item, slot), int64(len(image)), int64(crc32.Checksum(image, workload.CRCTable))})
+	for slot, image := range resized {
+		crc := crc32.Checksum(image, workload.CRCTable)
+		images = append(images, imageRow{imageID(item, slot), int64(len(image)), int64(crc)})
 	}
 	p := layOut(nil, images)
-	for slot, image := range developed {
+	for slot, image := range resized {
 		copy(p.parts[slot], image)
 	}
 	return p, nil
@@ -141,7 +154,7 @@ func setUpAuction(r request) (wire.Auction, error) {
 		return auction, err
 	}
 	err = r.write(func(tx *sqldb.Tx) error {
-		// Live auctions are numbered without gaps, so those who set one up take turns, by the first one's lock.
+		// Live auctions are numbered without gaps, so the lock on auction 1 serializes setting them up.
 		if _, err := lockStanding(tx, 1); err != nil {
 			return err
 		}
@@ -170,15 +183,19 @@ func (r request) open(tx *sqldb.Tx, auction wire.Auction, items []wire.ItemID) e
 		if err == nil {
 			err = tx.Exec(`UPDATE items SET auction = ?, position = ? WHERE id = ?`, auction.ID, position, id)
 		}
-		if first.Price = cmp.Or(first.Price, item.price); err != nil {
+		first.Price = cmp.Or(first.Price, item.price)
+		if err != nil {
 			return err
 		}
 	}
-	if err := tx.Exec(`INSERT INTO auctions (id, title, category, stock) VALUES (?, ?, ?, 0)`, auction.ID, auction.Title, auction.Category); err != nil {
+	err := tx.Exec(`INSERT INTO auctions (id, title, category, stock) VALUES (?, ?, ?, 0)`,
+		auction.ID, auction.Title, auction.Category)
+	if err != nil {
 		return err
 	}
-	if err := tx.Exec(`INSERT INTO standings (id, seq, item, state, price, leader) VALUES (?, 0, 0, '', 0, 0)`, auction.ID); err != nil {
+	err = tx.Exec(`INSERT INTO standings (id, seq, item, state, price, leader) VALUES (?, 0, 0, '', 0, 0)`, auction.ID)
+	if err != nil {
 		return err
 	}
-	return r.floor.storeStanding(tx, first)
+	return r.state.storeStanding(tx, first)
 }

@@ -105,10 +105,10 @@ func TestHistoriesAreOwnAndNewestFirst(t *testing.T) {
 			expect(t, "bidder", bid.Account, v.Account)
 		}
 
-		stays := allPages[wire.Attendance](v, "/api/me/attendances")
-		expect(t, "attendances", len(stays), 20)
-		expect(t, "attendances in order", slices.IsSortedFunc(stays, func(a, b wire.Attendance) int { return cmp.Compare(b.Joined, a.Joined) }), true)
-		for _, stay := range stays {
+		pastAttendances := allPages[wire.Attendance](v, "/api/me/attendances")
+		expect(t, "attendances", len(pastAttendances), 20)
+		expect(t, "attendances in order", slices.IsSortedFunc(pastAttendances, func(a, b wire.Attendance) int { return cmp.Compare(b.Joined, a.Joined) }), true)
+		for _, stay := range pastAttendances {
 			expect(t, "visitor", stay.Account, v.Account)
 			expect(t, "title", get[wire.Auction](v, "/api/auctions/%d", stay.Auction).Title, stay.Title)
 		}
@@ -139,8 +139,8 @@ func TestLogoutEndsOwnAttendances(t *testing.T) {
 		post[wire.Farewell](v, "/api/logout", "")
 
 		stay.Left = stay.Joined + 5
-		stays := allPages[wire.Attendance](v, "/api/me/attendances")
-		expect(t, "both attendances", [2]wire.Attendance(stays), [2]wire.Attendance{stay, stay})
+		pastAttendances := allPages[wire.Attendance](v, "/api/me/attendances")
+		expect(t, "both attendances", [2]wire.Attendance(pastAttendances), [2]wire.Attendance{stay, stay})
 		expect(t, "the other's attendance", allPages[wire.Attendance](other, "/api/me/attendances")[0], otherStay)
 	})
 }

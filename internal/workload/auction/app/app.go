@@ -1,10 +1,10 @@
 // Package app is the server side of the auction workload: the API that package
 // wire describes, the loader of its data, and the audit.
 //
-// The database decides everything. Memory holds only the latest committed
-// standing of each live auction, for polls, and the timer of its next call.
-// On the full stack any number of servers share the database, and tell each
-// other of standings through a broker. Each times every call, so none is missed when one dies.
+// The database is the source of truth. Memory holds only the latest committed standing of each
+// live auction, for polls, and the timer of its next call (last call, or the sale).
+// On the full stack any number of servers share the database, and tell each other of standings
+// through a broker. Every server keeps a timer for every call, so none is missed when one dies.
 package app
 
 import (
@@ -34,22 +34,22 @@ type App struct {
 	sample bool
 	lost   func()
 
-	db      *sqldb.DB
-	archive archive
-	gallery gallery
+	db        *sqldb.DB
+	histories historyStore
+	images    imageStore
 	// relay is nil on the embedded stack.
-	relay    *relay
-	darkroom darkroom.Darkroom
-	tokens   *serve.Tokens
-	faults   *serve.Faults
+	relay   *relay
+	resizer darkroom.Resizer
+	tokens  *serve.Tokens
+	faults  *serve.Faults
 
-	// floor is nil before Prepare, during it, and after Close.
-	floor atomic.Pointer[floor]
-	// refit is a lock, held by Prepare and Close.
-	refit chan struct{}
-	// life ends at Close.
-	life context.Context
-	end  context.CancelCauseFunc
+	// state is nil before Prepare, during it, and after Close.
+	state atomic.Pointer[stepState]
+	// prepareLock is held by Prepare and Close.
+	prepareLock chan struct{}
+	// lifetime is cancelled by Close.
+	lifetime context.Context
+	end      context.CancelCauseFunc
 }
 
 var errClosed = errors.New("the auction site is closed")
@@ -58,27 +58,38 @@ var errClosed = errors.New("the auction site is closed")
 // What an earlier App loaded there is kept, if it had the same seed and profile.
 func Open(site workload.Site) (*App, error) { return OpenOn(site, Services{}) }
 
-// Services are those of the full stack.
+// Services says where the full stack's services are.
 type Services struct {
 	Database sqldb.Server
 	// Broker is the URL of RabbitMQ.
 	Broker string
-	// Documents is the URL of MongoDB. Without one, Files is a folder for the images, which is made and in the end removed.
+	// Documents is the URL of MongoDB.
+	// If it is empty, Files is a folder for the images, which is created at the start and removed at the end.
 	Documents, Files string
 }
 
-// OpenOn is Open on the full stack.
+// OpenOn is like Open, for the full stack.
 func OpenOn(site workload.Site, on Services) (_ *App, err error) {
 	if site.Dir == "" {
 		return nil, errors.New("the auction site needs a folder for its data")
 	}
 	a := &App{
-		dir: site.Dir, seed: site.Seed, history: historyOf(site.Profile), sample: site.Sample, lost: site.Lost,
-		archive: tables{}, darkroom: darkroom.New(), tokens: serve.SharedTokens(site.Secret), faults: serve.NewFaults(site), refit: make(chan struct{}, 1),
+		dir:         site.Dir,
+		seed:        site.Seed,
+		history:     historyOf(site.Profile),
+		sample:      site.Sample,
+		lost:        site.Lost,
+		histories:   sqlHistory{},
+		resizer:     darkroom.NewResizer(),
+		tokens:      serve.SharedTokens(site.Secret),
+		faults:      serve.NewFaults(site),
+		prepareLock: make(chan struct{}, 1),
 	}
-	a.life, a.end = context.WithCancelCause(context.Background())
+	a.lifetime, a.end = context.WithCancelCause(context.Background())
 	a.Router = a.newRouter()
-	if a.db, err = sqldb.Open(site.Starting, on.Database, filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema); err != nil {
+	file := filepath.Join(site.Dir, DatabaseFile)
+	a.db, err = sqldb.Open(site.Starting, on.Database, file, dataset.Schema+schema)
+	if err != nil {
 		return nil, err
 	}
 	if err := a.connect(site, on); err != nil {
@@ -89,16 +100,20 @@ func OpenOn(site workload.Site, on Services) (_ *App, err error) {
 
 func (a *App) connect(site workload.Site, on Services) (err error) {
 	if on.Documents != "" {
-		documents, err := openDocuments(site.Starting, on.Documents)
+		store, err := openMongoHistory(site.Starting, on.Documents)
 		if err != nil {
 			return fmt.Errorf("connecting to MongoDB: %w", err)
 		}
-		a.archive, a.gallery = documents, documentGallery{documents}
-	} else if a.gallery, err = openFolder(site, on); err != nil {
-		return err
+		a.histories = store
+		a.images = mongoImageStore{store}
+	} else {
+		a.images, err = openFileImageStore(site, on)
+		if err != nil {
+			return err
+		}
 	}
 	if on.Broker != "" {
-		a.relay, err = openRelay(on.Broker, string(site.Name), a.hear, a.faults)
+		a.relay, err = openRelay(on.Broker, string(site.Name), a.onMessage, a.faults)
 	}
 	return err
 }
@@ -106,18 +121,18 @@ func (a *App) connect(site workload.Site, on Services) (err error) {
 // Close stops the auctions and any Prepare, releases the polls, and closes the stores.
 func (a *App) Close() (err error) {
 	a.end(errClosed)
-	a.refit <- struct{}{}
-	defer func() { <-a.refit }()
-	a.closeFloor()
-	if a.gallery != nil {
-		err = a.gallery.close()
+	a.prepareLock <- struct{}{}
+	defer func() { <-a.prepareLock }()
+	a.endStep()
+	if a.images != nil {
+		err = a.images.close()
 	}
 	a.relay.close()
 	return errors.Join(err, a.db.Close())
 }
 
-func (a *App) closeFloor() {
-	if f := a.floor.Swap(nil); f != nil {
-		f.close()
+func (a *App) endStep() {
+	if state := a.state.Swap(nil); state != nil {
+		state.close()
 	}
 }

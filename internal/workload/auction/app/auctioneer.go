@@ -22,7 +22,9 @@ var (
 )
 
 // bid decides an offer.
-func (f *floor) bid(tx *sqldb.Tx, auction wire.AuctionID, bidder wire.AccountID, offer wire.Offer) (wire.Outcome, error) {
+func (state *stepState) bid(
+	tx *sqldb.Tx, auction wire.AuctionID, bidder wire.AccountID, offer wire.Offer,
+) (wire.Outcome, error) {
 	s, err := lockStanding(tx, auction)
 	if err != nil {
 		return wire.Outcome{}, err
@@ -33,7 +35,7 @@ func (f *floor) bid(tx *sqldb.Tx, auction wire.AuctionID, bidder wire.AccountID,
 	if offer.Amount <= s.Price {
 		return wire.Outcome{Result: wire.Outbid}, nil
 	}
-	id, err := f.ids.Next(tx)
+	id, err := state.ids.Next(tx)
 	if err != nil {
 		return wire.Outcome{}, err
 	}
@@ -42,8 +44,11 @@ func (f *floor) bid(tx *sqldb.Tx, auction wire.AuctionID, bidder wire.AccountID,
 	if err != nil {
 		return wire.Outcome{}, err
 	}
-	s.Seq, s.State, s.Price, s.Leader = s.Seq+1, wire.Open, offer.Amount, bidder
-	return wire.Outcome{Result: wire.Accepted, Bid: wire.BidID(id), Seq: s.Seq}, f.storeStanding(tx, s)
+	s.Seq++
+	s.State = wire.Open
+	s.Price = offer.Amount
+	s.Leader = bidder
+	return wire.Outcome{Result: wire.Accepted, Bid: wire.BidID(id), Seq: s.Seq}, state.storeStanding(tx, s)
 }
 
 func requireSold(c *sqldb.Conn, auction wire.AuctionID, item wire.ItemID) error {
@@ -56,63 +61,72 @@ func requireSold(c *sqldb.Conn, auction wire.AuctionID, item wire.ItemID) error 
 	return serve.OrMissing(err, errNotInAuction)
 }
 
-// call makes last call or, after that, the sale. It does nothing if a bid has overtaken the standing seq.
-func (f *floor) call(auction wire.AuctionID, seq wire.Seq) {
-	err := f.write(context.Background(), func(tx *sqldb.Tx) error {
+// call makes last call or, after that, the sale. It does nothing if the standing is no longer seq.
+func (state *stepState) call(auction wire.AuctionID, seq wire.Seq) {
+	err := state.write(context.Background(), func(tx *sqldb.Tx) error {
 		s, err := lockStanding(tx, auction)
 		if err != nil || s.Seq != seq {
 			return err
 		}
 		if s.State == wire.LastCall {
-			return f.sell(tx, s)
+			return state.sell(tx, s)
 		}
-		s.Seq, s.State = s.Seq+1, wire.LastCall
-		return f.storeStanding(tx, s)
+		s.Seq++
+		s.State = wire.LastCall
+		return state.storeStanding(tx, s)
 	})
-	if err != nil && !f.closed.Load() {
-		f.faults.Report("last call or sale", err)
-		f.scheduleCall(auction, seq, retryCall)
+	if err != nil && !state.closed.Load() {
+		state.faults.Report("last call or sale", err)
+		state.scheduleCall(auction, seq, retryCall)
 	}
 }
 
-// sell sells the item and opens the next. An auction that a person set up has no stock to relist, and ends with its last sale.
-func (f *floor) sell(tx *sqldb.Tx, s wire.Standing) error {
-	id, err := f.ids.Next(tx)
+// sell sells the item and opens the next.
+// An auction that a person set up has no stock to relist, and ends with its last sale.
+func (state *stepState) sell(tx *sqldb.Tx, s wire.Standing) error {
+	id, err := state.ids.Next(tx)
 	if err == nil {
-		err = tx.Exec(`INSERT INTO sales (id, item, buyer, price, at) VALUES (?, ?, ?, ?, ?)`, id, s.Item, s.Leader, s.Price, time.Now().Unix())
+		err = tx.Exec(`INSERT INTO sales (id, item, buyer, price, at) VALUES (?, ?, ?, ?, ?)`,
+			id, s.Item, s.Leader, s.Price, time.Now().Unix())
 	}
 	if err != nil {
 		return err
 	}
-	s.Seq, s.State = s.Seq+1, wire.Sold
-	if err := f.storeStanding(tx, s); err != nil {
+	s.Seq++
+	s.State = wire.Sold
+	if err := state.storeStanding(tx, s); err != nil {
 		return err
 	}
 
 	var position, stock int
-	if err := tx.Row(`SELECT i.position + 1, a.stock FROM items i JOIN auctions a ON a.id = i.auction WHERE i.id = ?`, s.Item).Scan(&position, &stock); err != nil {
+	err = tx.Row(`SELECT i.position + 1, a.stock FROM items i JOIN auctions a ON a.id = i.auction WHERE i.id = ?`,
+		s.Item).Scan(&position, &stock)
+	if err != nil {
 		return err
 	}
 	next := wire.Standing{Auction: s.Auction, Seq: s.Seq + 1, State: wire.Open}
-	err = tx.Row(`SELECT id, price FROM items WHERE auction = ? AND position = ?`, s.Auction, position).Scan(&next.Item, &next.Price)
+	err = tx.Row(`SELECT id, price FROM items WHERE auction = ? AND position = ?`, s.Auction, position).
+		Scan(&next.Item, &next.Price)
 	if errors.Is(err, sql.ErrNoRows) && stock == 0 {
 		return nil
 	} else if errors.Is(err, sql.ErrNoRows) {
-		next.Item, next.Price, err = f.relist(tx, s.Auction, position, position%stock)
+		next.Item, next.Price, err = state.relist(tx, s.Auction, position, position%stock)
 	}
 	if err != nil {
 		return err
 	}
-	return f.storeStanding(tx, next)
+	return state.storeStanding(tx, next)
 }
 
 // relist lengthens an auction's list with a copy of one of its first items, taking them in turn.
-func (f *floor) relist(tx *sqldb.Tx, auction wire.AuctionID, position, original int) (wire.ItemID, wire.Cents, error) {
-	id, err := f.ids.Next(tx)
+func (state *stepState) relist(
+	tx *sqldb.Tx, auction wire.AuctionID, position, original int,
+) (wire.ItemID, wire.Cents, error) {
+	id, err := state.ids.Next(tx)
 	if err != nil {
 		return 0, 0, err
 	}
-	price := wire.OpeningPrice(datagen.New(f.seed, "relisted", int(auction), position).Rand)
+	price := wire.OpeningPrice(datagen.New(state.seed, "relisted", int(auction), position).Rand)
 	return wire.ItemID(id), price, tx.Exec(`
 		INSERT INTO items (id, auction, position, seller, price, thumbnail, title, description)
 		SELECT ?, i.auction, ?, i.seller, ?, i.thumbnail, i.title, i.description
@@ -126,28 +140,28 @@ func scanStanding(row sqldb.Row) (s wire.Standing, err error) {
 	return s, err
 }
 
-// lockStanding keeps everyone else from the auction until the write ends.
+// lockStanding reads an auction's standing, and locks it until the write ends.
 func lockStanding(tx *sqldb.Tx, auction wire.AuctionID) (wire.Standing, error) {
 	return scanStanding(tx.Row(tx.Locking(selectStandings+` WHERE id = ?`), auction))
 }
 
 // storeStanding stores a standing, and announces it once it is on disk.
-func (f *floor) storeStanding(tx *sqldb.Tx, s wire.Standing) error {
+func (state *stepState) storeStanding(tx *sqldb.Tx, s wire.Standing) error {
 	tx.AfterCommit(func() {
-		f.announce(s, wire.Quiet)
-		f.relay.send(message{f.step, s})
+		state.announce(s, wire.Quiet)
+		state.relay.send(message{state.step, s})
 	})
 	return tx.Exec(`UPDATE standings SET seq = ?, item = ?, state = ?, price = ?, leader = ? WHERE id = ?`,
 		s.Seq, s.Item, s.State, s.Price, s.Leader, s.Auction)
 }
 
-// announce tells this server's followers of a standing, if it is news, and times the next call.
-func (f *floor) announce(s wire.Standing, quiet time.Duration) {
-	if f.publish(noticeOf(s)) && s.State != wire.Sold {
-		f.scheduleCall(s.Auction, s.Seq, quiet)
+// announce tells this server's followers of a standing, if it is new, and schedules the next call.
+func (state *stepState) announce(s wire.Standing, quiet time.Duration) {
+	if state.publish(noticeOf(s)) && s.State != wire.Sold {
+		state.scheduleCall(s.Auction, s.Seq, quiet)
 	}
 }
 
-func (f *floor) scheduleCall(auction wire.AuctionID, seq wire.Seq, after time.Duration) {
-	f.room(auction).schedule(seq, after, func() { f.call(auction, seq) })
+func (state *stepState) scheduleCall(auction wire.AuctionID, seq wire.Seq, after time.Duration) {
+	state.room(auction).schedule(seq, after, func() { state.call(auction, seq) })
 }

@@ -113,7 +113,7 @@ func TestCallOvertakenByABidDoesNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		v := logIn(t, smallApp(t), 0)
 		want, _ := v.raise()
-		v.app.floor.Load().call(1, want.Seq-1)
+		v.app.state.Load().call(1, want.Seq-1)
 		expect(t, "standing", v.standing(), want)
 	})
 }

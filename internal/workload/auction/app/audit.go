@@ -13,11 +13,12 @@ import (
 )
 
 // Audit checks the database against the writes that were acknowledged since Prepare, and against the rules of
-// the house. It returns a sentence for each kind of breach, with a count and an example. The auctions go on meanwhile.
+// the house. It returns a sentence for each kind of violation, with a count and an example.
+// The auctions go on meanwhile.
 func (a *App) Audit(ctx context.Context, writes iter.Seq2[record.Write, error]) (findings []string, err error) {
 	checks := maps.Clone(writeChecks)
 	checks[wire.BidWrite] = func(c *sqldb.Conn, write record.Write, report *audit.Report) error {
-		return cmp.Or(writeChecks[wire.BidWrite](c, write, report), a.archive.checkBid(ctx, write, report))
+		return cmp.Or(writeChecks[wire.BidWrite](c, write, report), a.histories.checkBid(ctx, write, report))
 	}
 	return audit.Rules{Writes: checks, Invariants: houseRules, Lost: a.lost}.Run(ctx, a.db, writes)
 }
@@ -37,7 +38,7 @@ var writeChecks = map[string]audit.Check{
 	}.Check,
 }
 
-// sincePrepare keeps the house rules to what the step wrote.
+// sincePrepare limits the house rules to the rows that the step wrote.
 var sincePrepare = []any{int64(firstStepID)}
 
 var houseRules = []audit.Invariant{
@@ -45,7 +46,8 @@ var houseRules = []audit.Invariant{
 		What: "Accepted bids that do not rise above the one before",
 		Offenders: `
 			SELECT id, item, amount, previous
-			FROM (SELECT id, item, amount, lag(amount) OVER (PARTITION BY item ORDER BY id) AS previous FROM bids WHERE id >= ?1) ordered
+			FROM (SELECT id, item, amount, lag(amount) OVER (PARTITION BY item ORDER BY id) AS previous
+				FROM bids WHERE id >= ?1) ordered
 			WHERE amount <= previous`,
 		Arguments: sincePrepare,
 		Example:   "bid %d on item %d, for %d cents after %d",

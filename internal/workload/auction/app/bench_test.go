@@ -22,7 +22,7 @@ func BenchmarkLoad(b *testing.B) {
 			for b.Loop() {
 				mustPrepare(b, a, users, 0)
 				b.StopTimer()
-				a.closeFloor()
+				a.endStep()
 				b.SetBytes(diskUsed(b, a.dir))
 				expect(b, "emptying", a.resize(b.Context(), 0), nil)
 				b.StartTimer()

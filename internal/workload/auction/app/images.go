@@ -30,7 +30,7 @@ func (a *App) serveImage(w http.ResponseWriter, r *http.Request) error {
 	if err != nil || id < 0 || r.URL.Path != imageURL(id) {
 		return serve.ErrNoRoute
 	}
-	err = a.gallery.read(r.Context(), id, func(image *io.SectionReader) error {
+	err = a.images.read(r.Context(), id, func(image *io.SectionReader) error {
 		if err := serve.JPEG.Send(w, image); err != nil {
 			a.faults.Report(r.Pattern, err)
 		}

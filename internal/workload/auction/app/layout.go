@@ -99,7 +99,11 @@ func (b block) rowsFrom() []idRange {
 type history struct{ items, bids, attendances int }
 
 func historyOf(profile record.Profile) history {
-	h := history{items: 25 * wire.UsersPerAuction, bids: 500 * wire.UsersPerAuction, attendances: 100 * wire.UsersPerAuction}
+	h := history{
+		items:       25 * wire.UsersPerAuction,
+		bids:        500 * wire.UsersPerAuction,
+		attendances: 100 * wire.UsersPerAuction,
+	}
 	if profile == record.Quick {
 		return history{items: divideUp(h.items, 10), bids: h.bids / 10, attendances: h.attendances / 10}
 	}
@@ -110,7 +114,8 @@ func (h history) auctions() int { return divideUp(h.items, itemsPerPastAuction) 
 
 func divideUp(n, by int) int { return (n + by - 1) / by }
 
-// DiskNeeded returns slightly more than the bytes that Prepare stores for a number of users, and that they add in a step of that length.
+// DiskNeeded returns slightly more than the bytes that Prepare stores for a number of users, and
+// that they add in a step of that length.
 func DiskNeeded(users int, profile record.Profile, length time.Duration) int64 {
 	const (
 		liveItem = thumbnailBytes + (fewestPreviews+mostPreviews)/2*previewBytes + fullImageBytes
@@ -123,6 +128,7 @@ func DiskNeeded(users int, profile record.Profile, length time.Duration) int64 {
 	)
 	h, blocks := historyOf(profile), int64(wire.LiveAuctions(users))
 	liveItems := (blocks*(fewestLiveItems+mostLiveItems) + blocks%2*(mostLiveItems-fewestLiveItems)) / 2
-	perBlock := int64(accountsPerBlock*accountRow + packSlots*dataset.EntrySize + h.items*(thumbnailBytes+itemRow) + (h.bids+h.attendances)*smallRow)
+	perBlock := int64(accountsPerBlock*accountRow + packSlots*dataset.EntrySize +
+		h.items*(thumbnailBytes+itemRow) + (h.bids+h.attendances)*smallRow)
 	return (liveItems*(liveItem+itemRow)+blocks*perBlock)*103/100 + int64(users)*growth*int64(length.Seconds()) + fixed
 }

@@ -32,10 +32,11 @@ func (a *App) writeImages(ctx context.Context, b block, buffer *[]byte) ([]image
 	p := layOut(*buffer, images)
 	*buffer = p.whole
 	for i, part := range p.parts {
-		if s.Image(part); a.sample {
+		s.Image(part)
+		if a.sample {
 			paint(part, a.seed, images[i].id)
 		}
 		images[i].crc = int64(crc32.Checksum(part, workload.CRCTable))
 	}
-	return images, a.gallery.put(ctx, p)
+	return images, a.images.put(ctx, p)
 }

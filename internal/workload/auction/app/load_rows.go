@@ -19,11 +19,22 @@ const (
 )
 
 var (
-	categories = []string{"Art", "Books", "Cameras", "Ceramics", "Clocks", "Coins", "Furniture", "Instruments", "Maps", "Textiles", "Tools", "Toys"}
-	occasions  = []string{"estate", "collection", "clearance", "bequest", "workshop", "archive"}
-	qualities  = []string{"Antique", "Boxed", "Carved", "Early", "Engraved", "Gilded", "Large", "Painted", "Rare", "Restored", "Signed", "Small"}
-	materials  = []string{"brass", "copper", "glass", "iron", "leather", "oak", "pewter", "porcelain", "silk", "silver", "walnut"}
-	objects    = []string{"barometer", "bowl", "cabinet", "candlestick", "chess set", "clock", "compass", "globe", "inkwell", "lamp", "mirror", "music box", "telescope", "vase"}
+	categories = []string{
+		"Art", "Books", "Cameras", "Ceramics", "Clocks", "Coins", "Furniture", "Instruments", "Maps", "Textiles",
+		"Tools", "Toys",
+	}
+	occasions = []string{"estate", "collection", "clearance", "bequest", "workshop", "archive"}
+	qualities = []string{
+		"Antique", "Boxed", "Carved", "Early", "Engraved", "Gilded", "Large", "Painted", "Rare", "Restored", "Signed",
+		"Small",
+	}
+	materials = []string{
+		"brass", "copper", "glass", "iron", "leather", "oak", "pewter", "porcelain", "silk", "silver", "walnut",
+	}
+	objects = []string{
+		"barometer", "bowl", "cabinet", "candlestick", "chess set", "clock", "compass", "globe", "inkwell", "lamp",
+		"mirror", "music box", "telescope", "vase",
+	}
 )
 
 // loader inserts the rows of blocks, within one write.
@@ -32,7 +43,7 @@ type loader struct {
 	history history
 
 	accounts, auctions, items, images, sales *sqldb.Bulk
-	past                                     pastLoader
+	past                                     historyLoader
 }
 
 func (a *App) newLoader(tx *sqldb.Tx) *loader {
@@ -44,12 +55,14 @@ func (a *App) newLoader(tx *sqldb.Tx) *loader {
 		items:    tx.Bulk("items", "id", "auction", "position", "seller", "price", "thumbnail", "title", "description"),
 		images:   tx.Bulk("images", "id", "bytes", "crc"),
 		sales:    tx.Bulk("sales", "id", "item", "buyer", "price", "at"),
-		past:     a.archive.load(tx),
+		past:     a.histories.load(tx),
 	}
 }
 
 func (l *loader) flush(ctx context.Context) error {
-	return errors.Join(l.accounts.Flush(), l.auctions.Flush(), l.items.Flush(), l.images.Flush(), l.sales.Flush(), l.past.flush(ctx))
+	return errors.Join(
+		l.accounts.Flush(), l.auctions.Flush(), l.items.Flush(), l.images.Flush(), l.sales.Flush(), l.past.flush(ctx),
+	)
 }
 
 func (l *loader) addBlock(b block, images []imageRow) error {
@@ -65,7 +78,8 @@ func (l *loader) addBlock(b block, images []imageRow) error {
 func (l *loader) addAccounts(b block) error {
 	s := datagen.New(l.seed, "accounts", int(b))
 	for i := range accountsPerBlock {
-		credentials, salt := wire.CredentialsOf(l.seed, int(b)*accountsPerBlock+i), s.Bytes(serve.SaltBytes)
+		credentials := wire.CredentialsOf(l.seed, int(b)*accountsPerBlock+i)
+		salt := s.Bytes(serve.SaltBytes)
 		hash, err := serve.HashPassword(credentials.Password, salt)
 		if err != nil {
 			return err
@@ -84,7 +98,7 @@ func (l *loader) addLiveAuction(b block) {
 	}
 }
 
-// addPastAuctions adds them with their attendances.
+// addPastAuctions adds a block's past auctions, with their attendances.
 func (l *loader) addPastAuctions(b block) {
 	s := datagen.New(l.seed, "past auctions", int(b))
 	visitors := s.Deck(accountsPerBlock)
@@ -95,18 +109,24 @@ func (l *loader) addPastAuctions(b block) {
 		for i := from; i < to; i++ {
 			joined += int64(s.Between(1, 120))
 			l.past.addAttendance(b.attendance(i), wire.Attendance{
-				Account: wire.AccountID(b.account(visitors.Deal())), Auction: wire.AuctionID(b.pastAuction(n)), Title: title, Joined: joined, Left: joined + int64(s.Between(30, 900)),
+				Account: wire.AccountID(b.account(visitors.Deal())),
+				Auction: wire.AuctionID(b.pastAuction(n)),
+				Title:   title,
+				Joined:  joined,
+				Left:    joined + int64(s.Between(30, 900)),
 			})
 		}
 	}
 }
 
-// addPastItems adds them with their bids and sales.
+// addPastItems adds a block's past items, with their bids and sales.
 func (l *loader) addPastItems(b block) {
 	s := datagen.New(l.seed, "past items", int(b))
 	bidders, buyers := s.Deck(accountsPerBlock), s.Deck(accountsPerBlock)
 	for n := range l.history.items {
-		item, auction, position := b.pastItem(n), n/itemsPerPastAuction, n%itemsPerPastAuction
+		item := b.pastItem(n)
+		auction := n / itemsPerPastAuction
+		position := n % itemsPerPastAuction
 		title, price := l.addItem(s, b, item, b.pastAuction(auction), position)
 		at := pastAuctionBegins(auction) + int64(position*pastItemSeconds)
 		var leader int64
@@ -116,8 +136,17 @@ func (l *loader) addPastItems(b block) {
 			if i == to-1 {
 				deck = buyers
 			}
-			leader, price, at = b.account(deck.Deal()), wire.Raise(s.Rand, price), at+int64(s.Between(1, 20))
-			l.past.addBid(wire.PastBid{ID: wire.BidID(b.bid(i)), Account: wire.AccountID(leader), Item: wire.ItemID(item), Title: title, Amount: price, At: at})
+			leader = b.account(deck.Deal())
+			price = wire.Raise(s.Rand, price)
+			at += int64(s.Between(1, 20))
+			l.past.addBid(wire.PastBid{
+				ID:      wire.BidID(b.bid(i)),
+				Account: wire.AccountID(leader),
+				Item:    wire.ItemID(item),
+				Title:   title,
+				Amount:  price,
+				At:      at,
+			})
 		}
 		l.sales.Add(item, item, leader, int64(price), at+int64(2*wire.Quiet.Seconds()))
 	}
@@ -132,9 +161,11 @@ func (l *loader) addAuction(s datagen.Stream, id int64, stock int) (title string
 // addItem returns the item's title and opening price.
 func (l *loader) addItem(s datagen.Stream, b block, id, auction int64, position int) (string, wire.Cents) {
 	price := wire.OpeningPrice(s.Rand)
-	title := datagen.Pick(s, qualities) + " " + datagen.Pick(s, materials) + " " + datagen.Pick(s, objects) + " by " + s.Name()
+	title := datagen.Pick(s, qualities) + " " + datagen.Pick(s, materials) + " " + datagen.Pick(s, objects) +
+		" by " + s.Name()
 	seller := b.account(s.IntN(accountsPerBlock))
-	l.items.Add(id, auction, position, seller, int64(price), imageID(id, thumbnailSlot), title, s.Text(s.Between(150, 450)))
+	description := s.Text(s.Between(150, 450))
+	l.items.Add(id, auction, position, seller, int64(price), imageID(id, thumbnailSlot), title, description)
 	return title, price
 }
 

@@ -27,29 +27,29 @@ func (a *App) Prepare(ctx context.Context, load record.Load, step int) error {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(a.life, cancel)()
+	defer context.AfterFunc(a.lifetime, cancel)()
 
 	var err error
 	select {
-	case a.refit <- struct{}{}:
-		defer func() { <-a.refit }()
+	case a.prepareLock <- struct{}{}:
+		defer func() { <-a.prepareLock }()
 		err = a.prepare(ctx, blocks, step)
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
 	if err != nil {
-		return fmt.Errorf("preparing the auction for %d users: %w", users, cmp.Or(context.Cause(a.life), err))
+		return fmt.Errorf("preparing the auction for %d users: %w", users, cmp.Or(context.Cause(a.lifetime), err))
 	}
 	return nil
 }
 
 func (a *App) prepare(ctx context.Context, blocks block, step int) error {
-	a.closeFloor()
+	a.endStep()
 	if err := a.resize(ctx, blocks); err != nil {
 		return err
 	}
-	f := a.newFloor(blocks, step)
-	starts, err := f.storeSteadyState(ctx)
+	state := a.newStepState(blocks, step)
+	starts, err := state.storeSteadyState(ctx)
 	if err != nil {
 		return err
 	}
@@ -57,16 +57,16 @@ func (a *App) prepare(ctx context.Context, blocks block, step int) error {
 		return err
 	}
 	for _, s := range starts {
-		f.announce(s.standing, s.quiet)
+		state.announce(s.standing, s.quiet)
 	}
-	a.floor.Store(f)
-	f.keepUp()
+	a.state.Store(state)
+	state.scheduleCatchUp()
 	return nil
 }
 
 func (a *App) resize(ctx context.Context, blocks block) error {
 	return dataset.Blocks{
-		DB: a.db, Dir: a.gallery.dir(a.dir), Recipe: fmt.Sprint(a.seed, a.history), Remove: a.remove,
+		DB: a.db, Dir: a.images.dir(a.dir), Recipe: fmt.Sprint(a.seed, a.history), Remove: a.remove,
 		Grow: func(ctx context.Context, from, to int) error { return a.grow(ctx, block(from), block(to)) },
 	}.Resize(ctx, int(blocks))
 }
@@ -77,10 +77,10 @@ func (a *App) remove(ctx context.Context, from int) (files bool, err error) {
 			return false, err
 		}
 	}
-	if err := a.archive.forget(ctx, block(from)); err != nil {
+	if err := a.histories.forget(ctx, block(from)); err != nil {
 		return false, err
 	}
-	return a.gallery.remove(ctx, block(from))
+	return a.images.remove(ctx, block(from))
 }
 
 // grow adds blocks. Files and rows are written side by side, so that
@@ -112,7 +112,8 @@ func (a *App) grow(ctx context.Context, from, to block) error {
 				if err := a.insertBlocks(ctx, first, batch); err != nil {
 					return err
 				}
-				first, batch = next, nil
+				first = next
+				batch = nil
 			}
 		}
 		return nil

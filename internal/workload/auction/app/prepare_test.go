@@ -112,14 +112,14 @@ func TestReopeningKeepsWhatIsLoadedAndAcknowledged(t *testing.T) {
 		a := smallApp(t)
 		_, write := logIn(t, a, 0).raise()
 		marked := time.Unix(1, 0)
-		expect(t, "Chtimes", os.Chtimes(a.gallery.(folder).Path(1), marked, marked), nil)
+		expect(t, "Chtimes", os.Chtimes(a.images.(fileImageStore).Path(1), marked, marked), nil)
 		expect(t, "Close", a.Close(), nil)
 		expect(t, "Prepare after Close fails", errors.Is(a.Prepare(t.Context(), record.Load{Users: 30}, 0), errClosed), true)
 
 		a = openApp(t, workload.Site{Dir: a.dir})
 		expect(t, "findings", len(findingsOf(t, a, write)), 0)
 		mustPrepare(t, a, 30, 1)
-		info, err := os.Stat(a.gallery.(folder).Path(1))
+		info, err := os.Stat(a.images.(fileImageStore).Path(1))
 		expect(t, "a block was kept as it was", err == nil && info.ModTime().Equal(marked), true)
 	})
 }
@@ -142,7 +142,7 @@ func TestInterruptedPrepareCanBeRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		a := mustPrepare(t, openApp(t, workload.Site{}), 45, 0)
 		want := fingerprint(t, a)
-		a.closeFloor()
+		a.endStep()
 		// Shrink and then grow back, stopping each attempt one stage later than the one before.
 		for _, blocks := range []block{2, 3} {
 			var attempts int64
@@ -192,7 +192,7 @@ func TestStoredData(t *testing.T) {
 			a := mustPrepare(t, openApp(t, workload.Site{Profile: profile}), users, 0)
 			log, err := os.Stat(filepath.Join(a.dir, DatabaseFile+"-wal"))
 			expect(t, "the log is empty", err == nil && log.Size() == 0, true)
-			a.closeFloor()
+			a.endStep()
 
 			used := diskUsed(t, a.dir)
 			expectWithin(t, "DiskNeeded", DiskNeeded(users, profile, 0), used, used*12/10)

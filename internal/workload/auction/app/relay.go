@@ -21,13 +21,13 @@ type relay struct {
 
 const exchange = "standings"
 
-// message has its step, since each numbers its standings anew.
+// message is a standing on its way to other servers. It names its step, since each step numbers its standings anew.
 type message struct {
 	Step     int           `json:"step"`
 	Standing wire.Standing `json:"standing"`
 }
 
-func openRelay(url, name string, hear func(message), faults *serve.Faults) (*relay, error) {
+func openRelay(url, name string, onMessage func(message), faults *serve.Faults) (*relay, error) {
 	conn, err := amqp.DialConfig(url, amqp.Config{Dial: amqp.DefaultDial(2 * time.Minute)})
 	if err != nil {
 		return nil, fmt.Errorf("connecting to RabbitMQ: %w", err)
@@ -44,7 +44,7 @@ func openRelay(url, name string, hear func(message), faults *serve.Faults) (*rel
 			if err := json.Unmarshal(delivery.Body, &m); err != nil {
 				faults.Report("hearing a standing", err)
 			} else {
-				hear(m)
+				onMessage(m)
 			}
 		}
 	}()
@@ -53,13 +53,15 @@ func openRelay(url, name string, hear func(message), faults *serve.Faults) (*rel
 
 // subscribe gives the server a durable queue, which the broker drops once nobody has read it for a while.
 func (r *relay) subscribe(name string) (_ <-chan amqp.Delivery, err error) {
-	if r.channel, err = r.conn.Channel(); err != nil {
+	r.channel, err = r.conn.Channel()
+	if err != nil {
 		return nil, err
 	}
 	if err := r.channel.ExchangeDeclare(exchange, amqp.ExchangeFanout, true, false, false, false, nil); err != nil {
 		return nil, err
 	}
-	if _, err := r.channel.QueueDeclare(name, true, false, false, false, amqp.Table{"x-expires": int32(time.Minute.Milliseconds())}); err != nil {
+	expiry := amqp.Table{"x-expires": int32(time.Minute.Milliseconds())}
+	if _, err := r.channel.QueueDeclare(name, true, false, false, false, expiry); err != nil {
 		return nil, err
 	}
 	if err := r.channel.QueueBind(name, "", exchange, false, nil); err != nil {
@@ -68,13 +70,15 @@ func (r *relay) subscribe(name string) (_ <-chan amqp.Delivery, err error) {
 	return r.channel.Consume(name, "", true, false, false, false, nil)
 }
 
-// send does not fail a bid that is stored. The others find a standing that was not sent when they next catch up.
+// send publishes a standing. It returns no error, since the bid is already stored: the other servers find a standing
+// that was not sent when they next catch up.
 func (r *relay) send(m message) {
 	if r == nil {
 		return
 	}
 	body, _ := json.Marshal(m) // numbers and a string always encode
-	if err := r.channel.PublishWithContext(context.Background(), exchange, "", false, false, amqp.Publishing{DeliveryMode: amqp.Persistent, Body: body}); err != nil {
+	publishing := amqp.Publishing{DeliveryMode: amqp.Persistent, Body: body}
+	if err := r.channel.PublishWithContext(context.Background(), exchange, "", false, false, publishing); err != nil {
 		r.faults.Report("sending a standing", err)
 	}
 }

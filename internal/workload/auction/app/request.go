@@ -22,35 +22,35 @@ const (
 // request comes from a logged-in account.
 type request struct {
 	*http.Request
-	floor   *floor
+	state   *stepState
 	account wire.AccountID
 }
 
 func (a *App) authenticate(r *http.Request) (request, error) {
-	f := a.floor.Load()
-	if f == nil {
+	state := a.state.Load()
+	if state == nil {
 		return request{}, serve.ErrUnavailable
 	}
 	token, bearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 	id, genuine := a.tokens.Check(token)
 	account := wire.AccountID(id)
-	if !bearer || !genuine || !f.hasAccount(account) {
+	if !bearer || !genuine || !state.hasAccount(account) {
 		return request{}, serve.ErrNotLoggedIn
 	}
-	return request{Request: r, floor: f, account: account}, nil
+	return request{Request: r, state: state, account: account}, nil
 }
 
-func (r request) read(read func(*sqldb.Conn) error) error { return r.floor.db.Read(r.Context(), read) }
-func (r request) write(job func(*sqldb.Tx) error) error   { return r.floor.write(r.Context(), job) }
+func (r request) read(read func(*sqldb.Conn) error) error { return r.state.db.Read(r.Context(), read) }
+func (r request) write(job func(*sqldb.Tx) error) error   { return r.state.write(r.Context(), job) }
 
 // liveAuction returns the id in the path, which must be that of a live auction.
 func (r request) liveAuction() (wire.AuctionID, error) {
 	id, err := serve.PathID(r.Request)
 	auction := wire.AuctionID(id)
-	if err == nil && r.floor.room(auction) == nil && r.floor.relay != nil {
-		err = r.floor.catchUp(r.Context()) // it may have been set up a moment ago, through another server
+	if err == nil && r.state.room(auction) == nil && r.state.relay != nil {
+		err = r.state.catchUp(r.Context()) // it may have been set up a moment ago, through another server
 	}
-	if err == nil && r.floor.room(auction) == nil {
+	if err == nil && r.state.room(auction) == nil {
 		err = errNotLive
 	}
 	return auction, err
@@ -59,7 +59,11 @@ func (r request) liveAuction() (wire.AuctionID, error) {
 func checkText(name, text string, longest int, needed bool) error {
 	switch {
 	case needed && strings.TrimSpace(text) == "" || len(text) > longest:
-		return serve.BadRequest(fmt.Sprintf("%s must have from %d to %d bytes", name, map[bool]int{true: 1}[needed], longest))
+		shortest := 0
+		if needed {
+			shortest = 1
+		}
+		return serve.BadRequest(fmt.Sprintf("%s must have from %d to %d bytes", name, shortest, longest))
 	case strings.ContainsRune(text, 0) || !utf8.ValidString(text):
 		return serve.BadRequest(name + " holds a character that cannot be stored")
 	}

@@ -24,8 +24,8 @@ type room struct {
 // that a waiting poll sees a sale even though the next item opens straight after it.
 type notice struct {
 	wire.Standing
-	json  []byte
-	shelf *shelf
+	json         []byte
+	auctionCache *auctionCache
 	// next may be read once superseded is closed. It is nil if the room closed.
 	next       *notice
 	superseded chan struct{}
@@ -44,10 +44,12 @@ func (r *room) publish(n *notice) (news bool) {
 	if r.closed || old != nil && old.Seq >= n.Seq {
 		return false
 	}
-	if n.shelf = new(shelf); old != nil && old.Item == n.Item && n.State != wire.Sold {
-		n.shelf = old.shelf
+	n.auctionCache = new(auctionCache)
+	if old != nil && old.Item == n.Item && n.State != wire.Sold {
+		n.auctionCache = old.auctionCache
 	}
-	if r.latest.Store(n); old != nil {
+	r.latest.Store(n)
+	if old != nil {
 		old.next = n
 		close(old.superseded)
 	}
@@ -88,7 +90,8 @@ func (r *room) await(ctx context.Context, after wire.Seq) (*notice, error) {
 	for n.Seq <= after {
 		select {
 		case <-n.superseded:
-			if n = n.next; n == nil {
+			n = n.next
+			if n == nil {
 				return nil, serve.ErrUnavailable
 			}
 		case <-limit.C:

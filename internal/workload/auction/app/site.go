@@ -10,7 +10,8 @@ import (
 	"tilemark/internal/workload/serve"
 )
 
-// siteFolder is what a person's browser loads. Simulated users fetch only the home page and the three assets that it links to.
+// siteFolder is what a person's browser loads.
+// Simulated users fetch only the home page and the three assets that it links to.
 //
 //go:embed site
 var siteFolder embed.FS
@@ -30,10 +31,11 @@ type siteFile struct {
 	body []byte
 }
 
-// siteFiles has them by address, so that a request copies nothing.
+// siteFiles holds the files by URL path, so that a request copies nothing.
 var siteFiles = func() map[string]siteFile {
 	files := map[string]siteFile{}
-	_ = fs.WalkDir(siteFolder, ".", func(name string, _ fs.DirEntry, _ error) error { // embedded files are always readable
+	// Embedded files are always readable.
+	_ = fs.WalkDir(siteFolder, ".", func(name string, _ fs.DirEntry, _ error) error {
 		if content, served := contentByExtension[path.Ext(name)]; served {
 			body, _ := siteFolder.ReadFile(name)
 			files[strings.TrimSuffix(strings.TrimPrefix(name, "site"), "index.html")] = siteFile{content, body}

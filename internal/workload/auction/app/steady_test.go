@@ -15,7 +15,7 @@ func TestItemLives(t *testing.T) {
 	var length time.Duration
 	bids := 0
 	for range n {
-		l := drawLife(s)
+		l := drawBidding(s)
 		length, bids = length+l.length(), bids+len(l.bids)
 	}
 	t.Logf("an item lives %v and %.1f bids", length/n, float64(bids)/n)
@@ -29,12 +29,12 @@ func TestMomentsAreInTheSteadyState(t *testing.T) {
 	s := datagen.New(testSeed, "moments")
 	var lengths, squares, ages, lastCalls float64
 	for range n {
-		length := drawLife(s).length().Seconds()
+		length := drawBidding(s).length().Seconds()
 		lengths, squares = lengths+length, squares+length*length
 
-		sofar, age := drawMoment(s)
+		soFar, age := drawMoment(s)
 		ages += age.Seconds()
-		start := startAt(0, sofar, age, 0)
+		start := startAt(0, soFar, age, 0)
 		expectWithin(t, "quiet time left", start.quiet, 1, wire.Quiet)
 		if start.standing.State == wire.LastCall {
 			lastCalls++
@@ -52,11 +52,11 @@ func TestAuctionsStartAtTheirDrawnMoments(t *testing.T) {
 			time.Sleep(time.Minute)
 			mustPrepare(t, a, 30, step)
 			began, got := time.Now(), v.standing()
-			sofar, age := drawMoment(datagen.New(testSeed, "steady state", step, 0))
-			want := startAt(0, sofar, age, got.Leader)
+			soFar, age := drawMoment(datagen.New(testSeed, "steady state", step, 0))
+			want := startAt(0, soFar, age, got.Leader)
 			expect(t, "standing", got, want.standing)
-			expect(t, "stored bids", count(t, a, `SELECT count(*) FROM bids WHERE item = ?`, got.Item), len(sofar.bids))
-			expectWithin(t, "leader", got.Leader, wire.AccountID(min(1, len(sofar.bids))), accountsPerBlock)
+			expect(t, "stored bids", count(t, a, `SELECT count(*) FROM bids WHERE item = ?`, got.Item), len(soFar.bids))
+			expectWithin(t, "leader", got.Leader, wire.AccountID(min(1, len(soFar.bids))), accountsPerBlock)
 			v.await(got.Seq)
 			expect(t, "time of the first call", time.Since(began), want.quiet)
 			v.awaitSale()

@@ -14,22 +14,23 @@ import (
 
 var assetLink = regexp.MustCompile(`"(/assets/[^"]+)"`)
 
-func (e errand) homePage() error {
+func (req requester) homePage() error {
 	page := browse.Fetch("/")
-	if err := e.Send(page); err != nil {
+	if err := req.Send(page); err != nil {
 		return err
 	}
 	var assets []*browse.Request
 	linked := map[string]bool{}
 	for _, link := range assetLink.FindAllSubmatch(page.Content.Bytes(), -1) {
 		if target := string(link[1]); !linked[target] {
-			linked[target], assets = true, append(assets, browse.Fetch(target))
+			linked[target] = true
+			assets = append(assets, browse.Fetch(target))
 		}
 	}
 	if len(assets) == 0 {
 		return driver.Wrong("the home page links to no assets")
 	}
-	if err := e.Send(assets...); err != nil {
+	if err := req.Send(assets...); err != nil {
 		return err
 	}
 	for _, asset := range assets {
@@ -40,10 +41,10 @@ func (e errand) homePage() error {
 	return nil
 }
 
-func (u *user) logIn(e errand) error {
+func (u *user) logIn(req requester) error {
 	var granted wire.Session
-	e = e.as(session{})
-	if err := e.Send(browse.Post("/api/login", u.browser.credentials(), &granted)); err != nil {
+	req = req.as(session{})
+	if err := req.Send(browse.Post("/api/login", u.browser.credentials(), &granted)); err != nil {
 		return err
 	}
 	if granted.Account == 0 || granted.Token == "" {
@@ -53,40 +54,40 @@ func (u *user) logIn(e errand) error {
 	return nil
 }
 
-// loggedIn returns the errand with a session, logging in if the user has none.
-func (u *user) loggedIn(e errand) (_ errand, err error) {
+// loggedIn returns a requester with a session, logging in if the user has none.
+func (u *user) loggedIn(req requester) (_ requester, err error) {
 	if u.browser.session.account == 0 {
-		err = u.logIn(e)
+		err = u.logIn(req)
 	}
-	return e.as(u.browser.session), err
+	return req.as(u.browser.session), err
 }
 
-func (u *user) logOut(e errand) error {
+func (u *user) logOut(req requester) error {
 	u.stopFollowing()
 	var farewell wire.Farewell
-	if err := e.Send(browse.Post("/api/logout", struct{}{}, &farewell)); err != nil {
+	if err := req.Send(browse.Post("/api/logout", struct{}{}, &farewell)); err != nil {
 		return err
 	}
-	return e.own("logout", farewell.Account)
+	return req.checkOwner("logout", farewell.Account)
 }
 
-// own checks that a reply is about the account that asked.
-func (e errand) own(what string, account wire.AccountID) error {
-	if account != e.account {
-		return driver.Wrong("account %d got the %s of account %d", e.account, what, account)
+// checkOwner checks that a reply is about the account that asked.
+func (req requester) checkOwner(what string, account wire.AccountID) error {
+	if account != req.account {
+		return driver.Wrong("account %d got the %s of account %d", req.account, what, account)
 	}
 	return nil
 }
 
-func (u *user) getProfile(e errand) error {
+func (u *user) getProfile(req requester) error {
 	var profile wire.Profile
-	if err := e.Send(browse.Get("/api/me", &profile)); err != nil {
+	if err := req.Send(browse.Get("/api/me", &profile)); err != nil {
 		return err
 	}
 	if want := u.browser.credentials().Login; profile.Login != want {
 		return driver.Wrong("%s got the profile of %q", want, profile.Login)
 	}
-	return e.own("profile", profile.Account)
+	return req.checkOwner("profile", profile.Account)
 }
 
 // entry is whatever a page lists.
@@ -100,44 +101,45 @@ func pageTarget(path string, n int) string { return fmt.Sprintf("%s?page=%d", pa
 func checkPage[T entry](path string, n int, page wire.Page[T]) error {
 	want := min(max(page.Total-n*wire.PageSize, 0), wire.PageSize)
 	if page.Page != n || len(page.Entries) != want {
-		return driver.Wrong("%s gave page %d with %d of %d entries", pageTarget(path, n), page.Page, len(page.Entries), page.Total)
+		return driver.Wrong("%s gave page %d with %d of %d entries",
+			pageTarget(path, n), page.Page, len(page.Entries), page.Total)
 	}
 	return nil
 }
 
-func readPage[T entry](e errand, path string, n int) (page wire.Page[T], err error) {
-	if err = e.Send(browse.Get(pageTarget(path, n), &page)); err == nil {
+func readPage[T entry](req requester, path string, n int) (page wire.Page[T], err error) {
+	if err = req.Send(browse.Get(pageTarget(path, n), &page)); err == nil {
 		err = checkPage(path, n, page)
 	}
 	return page, err
 }
 
 // readHistory reads the first page of a history, all of which must be the user's own.
-func readHistory[T entry](e errand, path string, owner func(T) wire.AccountID) error {
-	page, err := readPage[T](e, path, 0)
+func readHistory[T entry](req requester, path string, owner func(T) wire.AccountID) error {
+	page, err := readPage[T](req, path, 0)
 	for i := 0; err == nil && i < len(page.Entries); i++ {
-		err = e.own("history", owner(page.Entries[i]))
+		err = req.checkOwner("history", owner(page.Entries[i]))
 	}
 	return err
 }
 
-func (u *user) getBidHistory(e errand) error {
-	return readHistory(e, "/api/me/bids", func(b wire.PastBid) wire.AccountID { return b.Account })
+func (u *user) getBidHistory(req requester) error {
+	return readHistory(req, "/api/me/bids", func(b wire.PastBid) wire.AccountID { return b.Account })
 }
 
-func (u *user) getAttendanceHistory(e errand) error {
-	return readHistory(e, "/api/me/attendances", func(a wire.Attendance) wire.AccountID { return a.Account })
+func (u *user) getAttendanceHistory(req requester) error {
+	return readHistory(req, "/api/me/attendances", func(a wire.Attendance) wire.AccountID { return a.Account })
 }
 
-func (u *user) getPurchaseHistory(e errand) error {
-	page, err := readPage[wire.Lot](e, "/api/me/purchases", 0)
+func (u *user) getPurchaseHistory(req requester) error {
+	page, err := readPage[wire.Lot](req, "/api/me/purchases", 0)
 	if err != nil {
 		return err
 	}
-	return e.viewThumbnails(page.Entries)
+	return req.viewThumbnails(page.Entries)
 }
 
-func (u *user) addItem(e errand) error {
+func (u *user) addItem(req requester) error {
 	words := datagen.Stream{Rand: u.rng}
 	item := wire.NewItem{
 		Title:       words.Name() + " " + words.Name(),
@@ -145,12 +147,18 @@ func (u *user) addItem(e errand) error {
 		Price:       wire.OpeningPrice(u.rng),
 	}
 	var lot wire.Lot
-	if err := e.Send(browse.Post("/api/items", item, &lot)); err != nil {
+	if err := req.Send(browse.Post("/api/items", item, &lot)); err != nil {
 		return err
 	}
 	if lot.ID == 0 || lot.Title != item.Title || lot.Price != item.Price {
-		return driver.Wrong("the item %q at %d was listed as item %d, %q at %d", item.Title, item.Price, lot.ID, lot.Title, lot.Price)
+		return driver.Wrong("the item %q at %d was listed as item %d, %q at %d",
+			item.Title, item.Price, lot.ID, lot.Title, lot.Price)
 	}
-	u.seat.Acknowledged(record.Write{Kind: wire.ItemWrite, Key: int64(lot.ID), Owner: int64(e.account), Value: int64(item.Price)})
+	u.userCtx.Acknowledged(record.Write{
+		Kind:  wire.ItemWrite,
+		Key:   int64(lot.ID),
+		Owner: int64(req.account),
+		Value: int64(item.Price),
+	})
 	return nil
 }

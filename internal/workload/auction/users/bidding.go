@@ -9,36 +9,36 @@ import (
 	"tilemark/internal/workload/browse"
 )
 
-func (u *user) joinAuction(e errand) error {
+func (u *user) joinAuction(req requester) error {
 	which := u.visit.count(joinAuction)
-	floor := u.floors[which]
-	if u.auctions.Page != floor.page() || len(u.auctions.Entries) == 0 {
-		if err := u.getActiveAuctions(e); err != nil {
+	view := u.views[which]
+	if u.auctions.Page != view.page() || len(u.auctions.Entries) == 0 {
+		if err := u.getActiveAuctions(req); err != nil {
 			return err
 		}
 	}
-	id, err := floor.find(u.auctions)
+	id, err := view.find(u.auctions)
 	if err != nil {
 		return err
 	}
 	var attendance wire.Attendance
 	var auction wire.Auction
-	if err := e.Send(browse.Post(auctionPath(id)+"/attend", struct{}{}, &attendance)); err != nil {
+	if err := req.Send(browse.Post(auctionPath(id)+"/attend", struct{}{}, &attendance)); err != nil {
 		return err
 	}
-	if _, err := e.currentItem(id, browse.Get(auctionPath(id), &auction)); err != nil {
+	if _, err := req.currentItem(id, browse.Get(auctionPath(id), &auction)); err != nil {
 		return err
 	}
 	if attendance.Auction != id || auction.ID != id {
 		return driver.Wrong("joining auction %d gave auctions %d and %d", id, attendance.Auction, auction.ID)
 	}
-	u.follow(e.Context, which, id, wire.Standing{})
-	return e.own("attendance", attendance.Account)
+	u.follow(req.Context, which, id, wire.Standing{})
+	return req.checkOwner("attendance", attendance.Account)
 }
 
 // offer is a bid that a user has decided on.
 type offer struct {
-	floor   *floor
+	view    *auctionView
 	auction wire.AuctionID
 	wire.Offer
 }
@@ -57,23 +57,28 @@ func (u *user) considerBidding() *offer {
 		s := f.latest()
 		wanted := s.Seq > 0 && s.State != wire.Sold && s.Leader != u.browser.session.account && wire.Affordable(s.Price)
 		if wanted && u.rng.Float64() < chanceOfBidding {
-			return &offer{f.floor, s.Auction, wire.Offer{Item: s.Item, Amount: wire.Raise(u.rng, s.Price)}}
+			return &offer{f.view, s.Auction, wire.Offer{Item: s.Item, Amount: wire.Raise(u.rng, s.Price)}}
 		}
 	}
 	return nil
 }
 
-func (u *user) placeBid(e errand) error {
+func (u *user) placeBid(req requester) error {
 	var outcome wire.Outcome
 	sent := time.Now()
-	if err := e.Send(browse.Post(auctionPath(u.offer.auction)+"/bids", u.offer.Offer, &outcome)); err != nil {
+	if err := req.Send(browse.Post(auctionPath(u.offer.auction)+"/bids", u.offer.Offer, &outcome)); err != nil {
 		return err
 	}
 	switch {
 	case outcome.Result == wire.Outbid:
 	case outcome.Result == wire.Accepted && outcome.Bid != 0 && outcome.Seq != 0:
-		u.seat.Acknowledged(record.Write{Kind: wire.BidWrite, Key: int64(outcome.Bid), Owner: int64(e.account), Value: int64(u.offer.Amount)})
-		u.offer.floor.accepted(u.seat, outcome.Seq, u.offer.Amount, sent)
+		u.userCtx.Acknowledged(record.Write{
+			Kind:  wire.BidWrite,
+			Key:   int64(outcome.Bid),
+			Owner: int64(req.account),
+			Value: int64(u.offer.Amount),
+		})
+		u.offer.view.accepted(u.userCtx, outcome.Seq, u.offer.Amount, sent)
 	default:
 		return driver.Wrong("a bid was answered with %+v", outcome)
 	}

@@ -20,8 +20,8 @@ func (u *user) randomPage(total int) int {
 	return u.rng.IntN(max(1, (total+wire.PageSize-1)/wire.PageSize))
 }
 
-func (e errand) readAuctions(n int) (wire.Page[wire.Auction], error) {
-	page, err := readPage[wire.Auction](e, auctionsPath, n)
+func (req requester) readAuctions(n int) (wire.Page[wire.Auction], error) {
+	page, err := readPage[wire.Auction](req, auctionsPath, n)
 	if err == nil && len(page.Entries) == 0 {
 		err = driver.Wrong("page %d of the live auctions is empty", n)
 	}
@@ -32,20 +32,20 @@ func (e errand) readAuctions(n int) (wire.Page[wire.Auction], error) {
 }
 
 // getActiveAuctions reads the page with the next auction to join or, once both are joined, any page.
-func (u *user) getActiveAuctions(e errand) (err error) {
+func (u *user) getActiveAuctions(req requester) (err error) {
 	n := u.randomPage(u.auctions.Total)
 	if joined := u.visit.count(joinAuction); joined < auctionsAttended {
-		n = u.floors[joined].page()
+		n = u.views[joined].page()
 	}
-	u.auctions, err = e.readAuctions(n)
+	u.auctions, err = req.readAuctions(n)
 	return err
 }
 
 // readLots opens one of the auctions on the screen, and a page of its items.
-func (u *user) readLots(e errand) error {
+func (u *user) readLots(req requester) error {
 	u.lots = nil
 	if len(u.auctions.Entries) == 0 {
-		if err := u.getActiveAuctions(e); err != nil {
+		if err := u.getActiveAuctions(req); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func (u *user) readLots(e errand) error {
 	path, n := auctionPath(listed.ID), u.randomPage(listed.Items/wire.PageSize*wire.PageSize)
 	var auction wire.Auction
 	var page wire.Page[wire.Lot]
-	if err := e.Send(browse.Get(path, &auction), browse.Get(pageTarget(path+"/items", n), &page)); err != nil {
+	if err := req.Send(browse.Get(path, &auction), browse.Get(pageTarget(path+"/items", n), &page)); err != nil {
 		return err
 	}
 	if auction.ID != listed.ID || auction.Title != listed.Title {
@@ -66,54 +66,55 @@ func (u *user) readLots(e errand) error {
 	return checkPage(path+"/items", n, page)
 }
 
-func (e errand) viewThumbnails(lots []wire.Lot) error {
+func (req requester) viewThumbnails(lots []wire.Lot) error {
 	thumbnails := make([]workload.Image, len(lots))
 	for i, lot := range lots {
 		thumbnails[i] = lot.Thumbnail
 	}
-	return e.view(thumbnails...)
+	return req.view(thumbnails...)
 }
 
-func (u *user) getAuctionDetail(e errand) error {
-	if err := u.readLots(e); err != nil {
+func (u *user) getAuctionDetail(req requester) error {
+	if err := u.readLots(req); err != nil {
 		return err
 	}
-	return e.viewThumbnails(u.lots)
+	return req.viewThumbnails(u.lots)
 }
 
 // readItem opens one of the items on the screen.
-func (u *user) readItem(e errand) (item wire.Item, err error) {
+func (u *user) readItem(req requester) (item wire.Item, err error) {
 	u.full = workload.Image{}
 	if len(u.lots) == 0 {
-		if err := u.readLots(e); err != nil {
+		if err := u.readLots(req); err != nil {
 			return item, err
 		}
 	}
 	lot := u.lots[u.rng.IntN(len(u.lots))]
 	u.lots = nil
-	if err := e.Send(browse.Get("/api/items/"+strconv.FormatInt(int64(lot.ID), 10), &item)); err != nil {
+	if err := req.Send(browse.Get("/api/items/"+strconv.FormatInt(int64(lot.ID), 10), &item)); err != nil {
 		return item, err
 	}
 	if item.ID != lot.ID || item.Title != lot.Title || item.Description == "" || len(item.Previews) == 0 {
-		return item, driver.Wrong("item %d came as item %d, %q, with %d previews", lot.ID, item.ID, item.Title, len(item.Previews))
+		return item, driver.Wrong("item %d came as item %d, %q, with %d previews",
+			lot.ID, item.ID, item.Title, len(item.Previews))
 	}
 	u.full = item.Full
 	return item, nil
 }
 
-func (u *user) getItemDetail(e errand) error {
-	item, err := u.readItem(e)
+func (u *user) getItemDetail(req requester) error {
+	item, err := u.readItem(req)
 	if err != nil {
 		return err
 	}
-	return e.view(item.Previews...)
+	return req.view(item.Previews...)
 }
 
-func (u *user) getImage(e errand) error {
+func (u *user) getImage(req requester) error {
 	if u.full.URL == "" {
-		if _, err := u.readItem(e); err != nil {
+		if _, err := u.readItem(req); err != nil {
 			return err
 		}
 	}
-	return e.view(u.full)
+	return req.view(u.full)
 }

@@ -40,20 +40,22 @@ func (b *browser) leave() {
 	b.visits++
 }
 
-// errand is the requests of one operation, with the login that they are made under.
-type errand struct {
-	browse.Errand
+// requester makes the requests of one operation, under one login.
+type requester struct {
+	browse.Requester
 	browser *browser
 	account wire.AccountID
 }
 
-// as returns the errand under another login.
-func (e errand) as(s session) errand {
-	e.account, e.Header = s.account, s.header
-	return e
+// as returns a copy that makes its requests under another login.
+func (req requester) as(s session) requester {
+	req.account, req.Header = s.account, s.header
+	return req
 }
 
-func (e errand) view(images ...workload.Image) error { return e.View(&e.browser.images, images...) }
+func (req requester) view(images ...workload.Image) error {
+	return req.View(&req.browser.images, images...)
+}
 
 // Close drops the browser's connection.
 func (b *browser) Close() { b.client.Close() }

@@ -13,11 +13,11 @@ import (
 
 // follower is the background activity that watches one auction for one user, from JoinAuction to Logout.
 type follower struct {
-	seat    driver.UserContext
-	floor   *floor
+	userCtx driver.UserContext
+	view    *auctionView
 	auction wire.AuctionID
 	stop    context.CancelFunc
-	// inbox is guarded by floor.mu.
+	// inbox is guarded by auctionView.mu.
 	inbox inbox
 }
 
@@ -27,13 +27,13 @@ const pauseAfterFailure = 2 * time.Second
 // follow starts a follower. One that is given a standing goes straight to polling.
 func (u *user) follow(ctx context.Context, which int, auction wire.AuctionID, standing wire.Standing) {
 	ctx, stop := context.WithCancel(ctx)
-	f := &follower{seat: u.seat, floor: u.floors[which], auction: auction, stop: stop}
+	f := &follower{userCtx: u.userCtx, view: u.views[which], auction: auction, stop: stop}
 	u.followers[which] = f
-	f.floor.enter(f, standing)
-	e := u.errand(ctx, time.Time{})
-	u.seat.Go(func() {
-		defer f.floor.leave(f)
-		f.watch(e, standing)
+	f.view.enter(f, standing)
+	req := u.requester(ctx, time.Time{})
+	u.userCtx.Go(func() {
+		defer f.view.leave(f)
+		f.watch(req, standing)
 	})
 }
 
@@ -46,62 +46,64 @@ func (u *user) stopFollowing() {
 	}
 }
 
-func (f *follower) watch(e errand, standing wire.Standing) {
-	for e.Context.Err() == nil {
+func (f *follower) watch(req requester, standing wire.Standing) {
+	for req.Context.Err() == nil {
 		var err error
 		if standing.Seq == 0 {
-			standing, err = f.getCurrentItem(e)
+			standing, err = f.getCurrentItem(req)
 		} else {
-			standing, err = f.getNextBid(e, standing)
+			standing, err = f.getNextBid(req, standing)
 		}
 		if err != nil {
 			standing = wire.Standing{}
 			select {
 			case <-time.After(pauseAfterFailure):
-			case <-e.Context.Done():
+			case <-req.Context.Done():
 			}
 		}
 	}
 }
 
-func (f *follower) getCurrentItem(e errand) (wire.Standing, error) {
+func (f *follower) getCurrentItem(req requester) (wire.Standing, error) {
 	due := time.Now()
-	ticket := f.seat.Begin(getCurrentItem, due)
-	e.Deadline = due.Add(f.seat.Timeout())
-	standing, err := e.currentItem(f.auction)
-	if e.Context.Err() != nil {
+	ticket := f.userCtx.Begin(getCurrentItem, due)
+	req.Deadline = due.Add(f.userCtx.Timeout())
+	standing, err := req.currentItem(f.auction)
+	if req.Context.Err() != nil {
 		ticket.Abandon()
-		return standing, e.Context.Err()
+		return standing, req.Context.Err()
 	}
 	if err == nil {
-		f.floor.received(f, standing)
+		f.view.received(f, standing)
 	}
 	ticket.End(time.Now(), err)
 	return standing, err
 }
 
 // getNextBid polls once. After a sale it returns no standing, since the next item must be looked at first.
-func (f *follower) getNextBid(e errand, known wire.Standing) (news wire.Standing, err error) {
+func (f *follower) getNextBid(req requester, known wire.Standing) (news wire.Standing, err error) {
 	began := time.Now()
-	e.Deadline = began.Add(wire.PollLimit + f.seat.Timeout())
-	// A server that leaves hands back its polls, and so may the next one. Servers leave seconds apart.
+	req.Deadline = began.Add(wire.PollLimit + f.userCtx.Timeout())
+	// A server that is shut down answers its polls with 503, and so may the next one that is tried.
+	// Servers are shut down seconds apart, so a second 503 within a second is a failure.
 	for handedBack := (time.Time{}); ; handedBack = time.Now() {
 		poll := browse.Get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(known.Seq), 10), &news)
-		if err = e.Send(poll); poll.Status != http.StatusServiceUnavailable || time.Since(handedBack) < time.Second {
+		err = req.Send(poll)
+		if poll.Status != http.StatusServiceUnavailable || time.Since(handedBack) < time.Second {
 			break
 		}
 	}
-	if e.Context.Err() != nil {
-		return news, e.Context.Err()
+	if req.Context.Err() != nil {
+		return news, req.Context.Err()
 	}
 	if err == nil {
 		err = checkNews(known, news, time.Since(began))
 	}
-	f.seat.Polled(getNextBid, began, err)
+	f.userCtx.Polled(getNextBid, began, err)
 	if err != nil {
 		return news, err
 	}
-	f.floor.received(f, news)
+	f.view.received(f, news)
 	if news.State == wire.Sold || news.Item != known.Item {
 		return wire.Standing{}, nil
 	}
@@ -125,10 +127,13 @@ func checkStanding(auction wire.AuctionID, s wire.Standing) error {
 }
 
 // currentItem looks at the item on sale and its bidding, along with any other requests.
-func (e errand) currentItem(auction wire.AuctionID, others ...*browse.Request) (standing wire.Standing, err error) {
+func (req requester) currentItem(
+	auction wire.AuctionID, others ...*browse.Request,
+) (standing wire.Standing, err error) {
 	var lot wire.Lot
 	path := auctionPath(auction)
-	if err := e.Send(append(others, browse.Get(path+"/item", &lot), browse.Get(path+"/bid", &standing))...); err != nil {
+	requests := append(others, browse.Get(path+"/item", &lot), browse.Get(path+"/bid", &standing))
+	if err := req.Send(requests...); err != nil {
 		return standing, err
 	}
 	if err := checkStanding(auction, standing); err != nil {
@@ -137,12 +142,12 @@ func (e errand) currentItem(auction wire.AuctionID, others ...*browse.Request) (
 	if lot.Auction != auction {
 		return standing, driver.Wrong("auction %d is selling an item of auction %d", auction, lot.Auction)
 	}
-	return standing, e.view(lot.Thumbnail)
+	return standing, req.view(lot.Thumbnail)
 }
 
 // latest returns the standing that the follower last saw.
 func (f *follower) latest() wire.Standing {
-	f.floor.mu.Lock()
-	defer f.floor.mu.Unlock()
+	f.view.mu.Lock()
+	defer f.view.mu.Unlock()
 	return f.inbox.standing
 }

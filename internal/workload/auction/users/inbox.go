@@ -11,11 +11,12 @@ import (
 // inbox matches accepted bids with the standings that reach one follower. Either
 // can come first: news of a bid often overtakes the reply to its bidder.
 type inbox struct {
-	// standing is the latest, and first the number of the earliest. Bids up to that one were before its time.
+	// standing is the latest standing, and first is the Seq of the earliest.
+	// Bids up to that one were made before the follower joined.
 	standing wire.Standing
 	first    wire.Seq
 	recent   []receipt
-	owed     []delivery
+	pending  []delivery
 }
 
 // receipt is a standing's arrival.
@@ -25,7 +26,7 @@ type receipt struct {
 	at    time.Time
 }
 
-// keptReceipts is more than an auction makes within any timeout.
+// keptReceipts is more standings than an auction makes within any timeout.
 const keptReceipts = 8
 
 // delivery is an accepted bid on its way to a follower.
@@ -63,7 +64,7 @@ func (in *inbox) receive(standing wire.Standing, at time.Time) {
 
 func (in *inbox) expect(d delivery) {
 	if !slices.ContainsFunc(in.recent, d.settledBy) {
-		in.owed = append(in.owed, d)
+		in.pending = append(in.pending, d)
 	}
 }
 
@@ -76,13 +77,13 @@ func (in *inbox) giveUp(seq wire.Seq, at time.Time) {
 	})
 }
 
-// settle offers each owed delivery to end, once, and keeps those that it did not end.
+// settle calls end once for each pending delivery, and keeps those for which it returns false.
 func (in *inbox) settle(end func(delivery) bool) {
-	kept := in.owed[:0]
-	for _, d := range in.owed {
+	kept := in.pending[:0]
+	for _, d := range in.pending {
 		if !end(d) {
 			kept = append(kept, d)
 		}
 	}
-	in.owed = kept
+	in.pending = kept
 }

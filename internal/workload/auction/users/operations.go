@@ -60,7 +60,7 @@ var operations = [...]struct {
 	bidDelivery:          {"BidDelivery", record.Delivery, 2, 0},
 }
 
-// Rules returns what the auction is held to with a number of users.
+// Rules returns the rules that the auction must meet with the given number of users.
 func Rules(users int, timeout time.Duration) record.Rules {
 	rules := record.Rules{Timeout: timeout}
 	for _, op := range operations {
@@ -76,7 +76,8 @@ func Rules(users int, timeout time.Duration) record.Rules {
 	}
 	// News comes in bursts, one for each bid, so only the bids count as independent.
 	bids := rules.Operations[placeBid].Expected
-	rules.Operations[bidDelivery].Expected, rules.Operations[bidDelivery].Follows = bids, operations[placeBid].name
+	rules.Operations[bidDelivery].Expected = bids
+	rules.Operations[bidDelivery].Follows = operations[placeBid].name
 	rules.Operations[getNextBid].Expected = bids
 	return rules
 }

@@ -18,7 +18,7 @@ type Population struct {
 // NewPopulation returns the users of the site at origin.
 func NewPopulation(origin *web.Origin) *Population { return &Population{origin: origin} }
 
-// groupOf returns the group of the nth of so many users. Those left over are spread over the groups.
+// groupOf returns the group of user n. The users that do not fill a group are spread over the others.
 func groupOf(n, users int) int {
 	groups := max(1, users/GroupSize)
 	if n < groups*GroupSize {
@@ -31,16 +31,16 @@ func groupOf(n, users int) int {
 func (p *Population) Users(step *driver.Step) []driver.User {
 	plan := step.Plan()
 	var users []driver.User
-	groups := map[int]*[auctionsAttended]*floor{}
+	groups := map[int]*[auctionsAttended]*auctionView{}
 	for n := range plan.Load.Users {
 		group := groupOf(n, plan.Load.Users)
 		if !plan.Share.Owns(group) {
 			continue
 		}
 		if groups[group] == nil {
-			groups[group] = new([auctionsAttended]*floor)
+			groups[group] = new([auctionsAttended]*auctionView)
 			for i := range auctionsAttended {
-				groups[group][i] = newFloor(group*auctionsAttended + i)
+				groups[group][i] = newAuctionView(group*auctionsAttended + i)
 			}
 		}
 		b := p.browsers.Take(n, func() *browser { return newBrowser(p.origin, plan.Seed, n) })

@@ -13,10 +13,10 @@ import (
 
 // user is one person during one step.
 type user struct {
-	seat    driver.UserContext
+	userCtx driver.UserContext
 	browser *browser
-	floors  *[auctionsAttended]*floor
-	// route decides the sequence and times of operations, and whim all that
+	views   *[auctionsAttended]*auctionView
+	// route decides the sequence and times of operations, and rng all that
 	// depends on replies. So the route is the same however the server behaves.
 	route, rng *rand.Rand
 
@@ -33,18 +33,19 @@ type user struct {
 	full     workload.Image
 }
 
-func newUser(seat driver.UserContext, b *browser, floors *[auctionsAttended]*floor) *user {
-	u := &user{seat: seat, browser: b, floors: floors, route: seat.Rand(0), rng: seat.Rand(1)}
+func newUser(userCtx driver.UserContext, b *browser, views *[auctionsAttended]*auctionView) *user {
+	u := &user{userCtx: userCtx, browser: b, views: views, route: userCtx.Rand(0), rng: userCtx.Rand(1)}
 	u.visit, u.firstWait = midway(u.route)
 	b.images.Clear()
 	return u
 }
 
-func (u *user) errand(ctx context.Context, deadline time.Time) errand {
-	return errand{Errand: browse.Errand{Context: ctx, Deadline: deadline, Client: u.browser.client}, browser: u.browser}.as(u.browser.session)
+func (u *user) requester(ctx context.Context, deadline time.Time) requester {
+	base := browse.Requester{Context: ctx, Deadline: deadline, Client: u.browser.client}
+	return requester{Requester: base, browser: u.browser}.as(u.browser.session)
 }
 
-// Connect gets what a user at this point of its visit would already have.
+// Connect fetches what a user at this point of its visit would already have.
 func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	if u.visit.op == homePage {
 		u.browser.leave()
@@ -52,29 +53,30 @@ func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	if u.visit.count(login) == 0 {
 		return driver.ErrIdle
 	}
-	e, err := u.loggedIn(u.errand(ctx, deadline))
+	req, err := u.loggedIn(u.requester(ctx, deadline))
 	if err != nil {
 		return err
 	}
 	// The user has seen the page of the auction that it joins next, or else of its last.
-	for _, floor := range u.floors[:min(u.visit.count(joinAuction)+1, auctionsAttended)] {
-		if u.auctions, err = floor.survey(e); err != nil {
+	for _, view := range u.views[:min(u.visit.count(joinAuction)+1, auctionsAttended)] {
+		u.auctions, err = view.fetchOnce(req)
+		if err != nil {
 			return err
 		}
 	}
 	switch u.visit.op {
 	case getItemDetail:
-		err = u.readLots(e)
+		err = u.readLots(req)
 	case getImageForItem:
-		_, err = u.readItem(e)
+		_, err = u.readItem(req)
 	}
 	return err
 }
 
 // Start follows the auctions that the user would already have joined.
 func (u *user) Start(ctx context.Context) {
-	for i, floor := range u.floors[:u.visit.count(joinAuction)] {
-		if standing := floor.surveyed; standing.Auction != 0 && u.browser.session.account != 0 {
+	for i, view := range u.views[:u.visit.count(joinAuction)] {
+		if standing := view.fetched; standing.Auction != 0 && u.browser.session.account != 0 {
 			u.follow(ctx, i, standing.Auction, standing)
 		}
 	}
@@ -93,7 +95,8 @@ func (u *user) Next() driver.NextOp {
 		return driver.NextOp{Op: u.visit.op, Pace: driver.Cycle, Wait: wait}
 	}
 	if u.offer == nil && leadsToBidding(u.visit.op) {
-		if u.offer = u.considerBidding(); u.offer != nil {
+		u.offer = u.considerBidding()
+		if u.offer != nil {
 			return driver.NextOp{Op: placeBid, Pace: driver.Aside}
 		}
 	}
@@ -108,31 +111,33 @@ func (u *user) Next() driver.NextOp {
 func (u *user) endVisit() {
 	u.stopFollowing()
 	u.browser.leave()
-	u.auctions, u.lots, u.full = wire.Page[wire.Auction]{}, nil, workload.Image{}
+	u.auctions = wire.Page[wire.Auction]{}
+	u.lots = nil
+	u.full = workload.Image{}
 }
 
 // Do implements driver.User. An operation that lacks what an earlier, failed one
 // should have brought fetches that first, so one failure does not become many.
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
-	e := u.errand(ctx, deadline)
+	req := u.requester(ctx, deadline)
 	switch u.visit.op {
 	case homePage:
-		return e.homePage()
+		return req.homePage()
 	case login:
-		return u.logIn(e)
+		return u.logIn(req)
 	}
-	e, err := u.loggedIn(e)
+	req, err := u.loggedIn(req)
 	if err != nil {
 		return err
 	}
 	if u.offer != nil {
-		return u.placeBid(e)
+		return u.placeBid(req)
 	}
-	return actions[u.visit.op](u, e)
+	return actions[u.visit.op](u, req)
 }
 
 // actions holds the operations of a logged-in user.
-var actions = [...]func(*user, errand) error{
+var actions = [...]func(*user, requester) error{
 	getUserProfile:       (*user).getProfile,
 	getActiveAuctions:    (*user).getActiveAuctions,
 	joinAuction:          (*user).joinAuction,

@@ -86,8 +86,8 @@ func cycle(r *rand.Rand) time.Duration {
 	return min(max(time.Duration((5+1.25*r.NormFloat64())*float64(time.Second)), shortestCycle), longestCycle)
 }
 
-// midway returns a visit as it would be found at a random moment, and the time
-// left until its operation is due. A crowd that starts so is steady from its first second.
+// midway returns a visit as it would be found at a random moment, and the time left until its
+// operation is due. Users who start this way make a steady load from the first second.
 func midway(r *rand.Rand) (visit, time.Duration) {
 	v := visit{op: opening[0]}
 	// Every operation takes a cycle, so a random moment is a random number of operations on.

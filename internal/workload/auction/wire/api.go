@@ -130,7 +130,7 @@ type NewItem struct {
 	Price       Cents  `json:"price"`
 }
 
-// NewAuction sets one up, of the account's own items, in their order of sale. It opens at once.
+// NewAuction sets up an auction of the account's own items, in their order of sale. It opens at once.
 type NewAuction struct {
 	Title    string   `json:"title"`
 	Category string   `json:"category"`
@@ -147,7 +147,8 @@ const (
 	Sold     State = "sold"      // to the leader or, without one, to nobody
 )
 
-// Standing is the state of the bidding in an auction. The one after Sold opens the next item, unless the auction has ended.
+// Standing is the state of the bidding in an auction.
+// The standing after a Sold one opens the next item, unless the auction has ended.
 type Standing struct {
 	Auction AuctionID `json:"auction"`
 	Seq     Seq       `json:"seq"`

@@ -1,7 +1,7 @@
 // Package app is the server side of the mail workload: an SMTP and an IMAP
 // server over one store, the loader of its data, and the audit.
 //
-// The database decides everything. Memory holds only what each IMAP session
+// The database is the source of truth. Memory holds only what each IMAP session
 // has been told of its folder, and a count of each account's changes.
 package app
 
@@ -45,9 +45,9 @@ type App struct {
 	packs  dataset.Packs
 	faults *serve.Faults
 
-	// term is nil before Prepare, during it, and after Close.
-	term atomic.Pointer[term]
-	// validity is that of the latest term.
+	// epoch is nil before Prepare, during it, and after Close.
+	epoch atomic.Pointer[epoch]
+	// validity is the UIDVALIDITY of the latest epoch.
 	validity uint32
 	busy     serve.Busy
 
@@ -93,7 +93,8 @@ func (a *App) start(site workload.Site, service workload.Service, s server) erro
 	if err != nil {
 		return err
 	}
-	a.listeners, a.servers = append(a.listeners, listener), append(a.servers, s)
+	a.listeners = append(a.listeners, listener)
+	a.servers = append(a.servers, s)
 	a.accepting.Go(func() {
 		if err := s.Serve(listener); err != nil && !errors.Is(err, net.ErrClosed) {
 			a.faults.Report("serving "+string(service), err)
@@ -111,16 +112,17 @@ func (a *App) Close() error {
 	for _, s := range a.servers {
 		_ = s.Close() // all that it can report is that its listener is closed
 	}
-	return errors.Join(a.endTerm(context.Background()), a.db.Close())
+	return errors.Join(a.endEpoch(context.Background()), a.db.Close())
 }
 
-// panics is the libraries' log. Users hang up by the thousand, and each would be a line.
-type panics struct{ faults *serve.Faults }
+// panicLogger is the libraries' logger.
+// It reports only panics, since users hang up by the thousand and each would otherwise log a line.
+type panicLogger struct{ faults *serve.Faults }
 
-func (p panics) Printf(format string, args ...any) {
+func (p panicLogger) Printf(format string, args ...any) {
 	if strings.HasPrefix(format, "panic") {
 		p.faults.Report("serving a connection", fmt.Errorf(format, args...))
 	}
 }
 
-func (panics) Println(...any) {}
+func (panicLogger) Println(...any) {}

@@ -13,26 +13,30 @@ import (
 )
 
 // Audit checks that each message that was accepted since Prepare is whole, and reached each
-// recipient once. It returns a sentence for each kind of breach, with a count and an example.
+// recipient once. It returns a sentence for each kind of violation, with a count and an example.
 func (a *App) Audit(ctx context.Context, writes iter.Seq2[record.Write, error]) (findings []string, err error) {
 	checks := map[string]audit.Check{wire.MessageWrite: checkMessage, wire.DeliveryWrite: checkDelivery}
 	return audit.Rules{Writes: checks}.Run(ctx, a.db, writes)
 }
 
-// checkMessage reads the body back. One that its last holder has let go must have come whole, and kept its length.
+// checkMessage reads a message's body back. If the body has been freed, since no folder holds it any more, then it must
+// have arrived whole and still have had its length when it was freed.
 func checkMessage(c *sqldb.Conn, write record.Write, report *audit.Report) error {
-	name, sent := wire.Serial(write.Key).MessageID(), wire.Fingerprint(write.Value)
+	name := wire.Serial(write.Key).MessageID()
+	sent := wire.Fingerprint(write.Value)
 	var arrived wire.Fingerprint
 	var freed sql.NullInt64
 	var held bool
 	body := borrowBuffer()
 	defer buffers.Put(body)
-	_, err := found(c.Row(`SELECT fingerprint, freed, holders > 0, data FROM messages LEFT JOIN bodies USING (id) WHERE name = ?`,
-		name).Scan(&arrived, &freed, &held, blob{body}))
+	row := c.Row(`SELECT fingerprint, freed, holders > 0, data FROM messages LEFT JOIN bodies USING (id) `+
+		`WHERE name = ?`, name)
+	_, err := found(row.Scan(&arrived, &freed, &held, blob{body}))
 	if err != nil {
 		return err
 	}
-	length, intact := body.Len(), wire.FingerprintOf(body.Bytes()) == sent
+	length := body.Len()
+	intact := wire.FingerprintOf(body.Bytes()) == sent
 	if !held {
 		length = int(freed.Int64)
 		intact = arrived == sent && length == sent.Bytes()
@@ -41,14 +45,16 @@ func checkMessage(c *sqldb.Conn, write record.Write, report *audit.Report) error
 	case length == 0:
 		report.Add("Accepted messages whose body is lost", name)
 	case !intact:
-		report.Add("Accepted messages whose body is not what was sent", fmt.Sprintf("%s, with %d bytes for %d", name, length, sent.Bytes()))
+		report.Add("Accepted messages whose body is not what was sent",
+			fmt.Sprintf("%s, with %d bytes for %d", name, length, sent.Bytes()))
 	}
 	return nil
 }
 
 // checkDelivery counts the message's entries in all of the recipient's folders, and those that have left them.
 func checkDelivery(c *sqldb.Conn, write record.Write, report *audit.Report) error {
-	name, account := wire.Serial(write.Key).MessageID(), wire.Account(write.Owner)
+	name := wire.Serial(write.Key).MessageID()
+	account := wire.Account(write.Owner)
 	from, end := entriesOf(account)
 	var copies int
 	err := c.Row(`
@@ -62,7 +68,8 @@ func checkDelivery(c *sqldb.Conn, write record.Write, report *audit.Report) erro
 	case copies == 0:
 		report.Add("Accepted messages that did not reach a recipient", fmt.Sprintf("%s to %s", name, account.Address()))
 	case copies > 1:
-		report.Add("Accepted messages that reached a recipient more than once", fmt.Sprintf("%s to %s, %d times", name, account.Address(), copies))
+		report.Add("Accepted messages that reached a recipient more than once",
+			fmt.Sprintf("%s to %s, %d times", name, account.Address(), copies))
 	}
 	return nil
 }

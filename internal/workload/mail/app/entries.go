@@ -23,7 +23,7 @@ type entry struct {
 func list(c *sqldb.Conn, f folderID) ([]entry, error) {
 	from, end := f.entries()
 	return sqldb.All(c, func(row sqldb.Row) (entry, error) {
-		// Package sql takes any other type of number by way of a string.
+		// Scan into int64, since package sql converts any other type of number by way of a string.
 		var id, message, received, bytes, marks int64
 		err := row.Scan(&id, &message, &received, &bytes, &marks)
 		return entry{messageID(message), received, entryID(id).uid(), int32(bytes), flags(marks)}, err
@@ -36,8 +36,8 @@ func (a *App) nextUID(c *sqldb.Conn, f folderID) (next imap.UID, err error) {
 	return next, err
 }
 
-// file adds an entry to a folder, under a new UID. The caller counts it among the message's holders.
-func (a *App) file(tx *sqldb.Tx, f folderID, e entry) (uid imap.UID, err error) {
+// addEntry adds an entry to a folder, under a new UID. The caller counts it among the message's holders.
+func (a *App) addEntry(tx *sqldb.Tx, f folderID, e entry) (uid imap.UID, err error) {
 	err = tx.Row(`INSERT INTO folders (id, last_uid) VALUES (?, ? + 1)
 		ON CONFLICT DO UPDATE SET last_uid = last_uid + 1 RETURNING last_uid`, f, a.size).Scan(&uid)
 	if err != nil {
@@ -57,7 +57,8 @@ func (a *App) expire(tx *sqldb.Tx, account wire.Account) error {
 	err := tx.Row(`SELECT count(*) FROM entries WHERE id >= ? AND id < ?`, from, end).Scan(&count)
 	for ; err == nil && count > a.size+slack; count-- {
 		var message messageID
-		err = tx.Row(`DELETE FROM entries WHERE id = (SELECT id FROM entries WHERE id >= ? AND id < ? ORDER BY message LIMIT 1)
+		err = tx.Row(`DELETE FROM entries WHERE id = `+
+			`(SELECT id FROM entries WHERE id >= ? AND id < ? ORDER BY message LIMIT 1)
 			RETURNING message`, from, end).Scan(&message)
 		if err == nil {
 			err = release(tx, account, message)
@@ -66,7 +67,8 @@ func (a *App) expire(tx *sqldb.Tx, account wire.Account) error {
 	return err
 }
 
-// found makes no error of a statement that met no row. Another session, or expiry, can remove an entry at any time.
+// found turns sql.ErrNoRows into false.
+// That is no error, since another session, or expiry, can remove an entry at any time.
 func found(err error) (bool, error) {
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil

@@ -16,7 +16,7 @@ func (a *App) imapServer(secure *tls.Config) server {
 			return &session{app: a, conn: conn}, nil, nil
 		},
 		Caps:      imap.CapSet{imap.CapIMAP4rev1: {}, imap.CapMove: {}, imap.CapUIDPlus: {}},
-		TLSConfig: secure, InsecureAuth: true, Logger: panics{a.faults},
+		TLSConfig: secure, InsecureAuth: true, Logger: panicLogger{a.faults},
 	})
 }
 
@@ -45,8 +45,8 @@ var (
 	errReset        = no(imap.ResponseCodeUnavailable, "The folder was reset for a new step; select it again")
 )
 
-// refusal returns what the client is told of an error of the store's.
-func (s *session) refusal(command string, err error) error {
+// clientError returns what the client is told of an error from the store.
+func (s *session) clientError(command string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -64,7 +64,7 @@ func (s *session) refusal(command string, err error) error {
 
 func (s *session) Login(address, password string) (err error) {
 	s.account, err = s.app.logIn(address, password)
-	return s.refusal("LOGIN", err)
+	return s.clientError("LOGIN", err)
 }
 
 func (s *session) Close() error { return nil }

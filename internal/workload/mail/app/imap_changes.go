@@ -9,21 +9,22 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-// change does a job for each chosen item, all in one commit. The job keeps the item in step through AfterCommit,
-// so unless it adds to the selected folder, or someone else came between, the view need not be read again.
+// change runs a job for each chosen item, all in one commit. The job keeps the item up to date through
+// AfterCommit. So the view need not be read again, unless the job adds to the selected folder or another
+// session has changed the account meanwhile.
 func (s *session) change(command string, chosen []int, adds bool, job func(*sqldb.Tx, *item) error) error {
 	if len(chosen) == 0 {
 		return nil
 	}
 	v := s.view
-	return s.refusal(command, s.app.write(v.term, func(tx *sqldb.Tx) error {
+	return s.clientError(command, s.app.write(v.epoch, func(tx *sqldb.Tx) error {
 		for _, i := range chosen {
 			if err := job(tx, &v.items[i]); err != nil {
 				return err
 			}
 		}
 		tx.AfterCommit(func() {
-			if v.term.changed(s.account) == v.version+1 && !adds {
+			if v.epoch.changed(s.account) == v.version+1 && !adds {
 				v.version++
 			}
 		})
@@ -31,7 +32,7 @@ func (s *session) change(command string, chosen []int, adds bool, job func(*sqld
 	}))
 }
 
-// chooseToChange is choose, for a command that a read-only folder refuses.
+// chooseToChange is like choose, for a command that a read-only folder refuses.
 func (s *session) chooseToChange(set imap.NumSet) ([]int, error) {
 	if s.view.readOnly {
 		return nil, errReadOnly
@@ -39,23 +40,30 @@ func (s *session) chooseToChange(set imap.NumSet) ([]int, error) {
 	return s.choose(set)
 }
 
-// reflag changes flags. The client gets news of it unless it is silent, and turns out as the client would expect.
-func (s *session) reflag(chosen []int, c flagChange, silent bool) error {
+// changeFlags changes the flags of the chosen items.
+// The client is told of the new flags, unless the change is silent and they turn out as the client would expect.
+func (s *session) changeFlags(chosen []int, c flagChange, silent bool) error {
 	v := s.view
-	chosen = slices.DeleteFunc(slices.Clone(chosen), func(i int) bool { return c.apply(v.items[i].flags) == v.items[i].flags })
+	unchanged := func(i int) bool { return c.apply(v.items[i].flags) == v.items[i].flags }
+	chosen = slices.DeleteFunc(slices.Clone(chosen), unchanged)
 	return s.change("STORE", chosen, false, func(tx *sqldb.Tx, it *item) error {
 		var now flags
 		there, err := found(tx.Row(`UPDATE entries SET flags = (flags & ~?) | ? WHERE id = ? RETURNING flags`,
 			c.remove, c.add, v.folder.entry(it.uid)).Scan(&now))
 		if there {
-			tx.AfterCommit(func() { it.flags, it.reflagged = now, it.reflagged || !silent || now != c.apply(it.flags) })
+			tx.AfterCommit(func() {
+				it.flagsChanged = it.flagsChanged || !silent || now != c.apply(it.flags)
+				it.flags = now
+			})
 		}
 		return err
 	})
 }
 
 // Store leaves its replies to Poll, as Expunge and Move do.
-func (s *session) Store(_ *imapserver.FetchWriter, set imap.NumSet, store *imap.StoreFlags, _ *imap.StoreOptions) error {
+func (s *session) Store(
+	_ *imapserver.FetchWriter, set imap.NumSet, store *imap.StoreFlags, _ *imap.StoreOptions,
+) error {
 	chosen, err := s.chooseToChange(set)
 	if err != nil {
 		return err
@@ -69,12 +77,12 @@ func (s *session) Store(_ *imapserver.FetchWriter, set imap.NumSet, store *imap.
 	case imap.StoreFlagsDel:
 		c.remove = named
 	}
-	if !store.Silent { // which is answered even where nothing changes
+	if !store.Silent { // a STORE that is not silent is answered even where nothing changes
 		for _, i := range chosen {
-			s.view.items[i].reflagged = true
+			s.view.items[i].flagsChanged = true
 		}
 	}
-	return s.reflag(chosen, c, store.Silent)
+	return s.changeFlags(chosen, c, store.Silent)
 }
 
 func (s *session) Expunge(_ *imapserver.ExpungeWriter, uids *imap.UIDSet) error {
@@ -103,7 +111,8 @@ func (s *session) Copy(set imap.NumSet, name string) (*imap.CopyData, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.refile("COPY", chosen, name, `SELECT flags FROM entries WHERE id = ?`, func(tx *sqldb.Tx, it *item) error {
+	const take = `SELECT flags FROM entries WHERE id = ?`
+	return s.copyEntries("COPY", chosen, name, take, func(tx *sqldb.Tx, it *item) error {
 		return tx.Exec(`UPDATE messages SET holders = holders + 1 WHERE id = ?`, it.message)
 	})
 }
@@ -113,7 +122,8 @@ func (s *session) Move(w *imapserver.MoveWriter, set imap.NumSet, name string) e
 	if err != nil {
 		return err
 	}
-	moved, err := s.refile("MOVE", chosen, name, `DELETE FROM entries WHERE id = ? RETURNING flags`, func(tx *sqldb.Tx, it *item) error {
+	const take = `DELETE FROM entries WHERE id = ? RETURNING flags`
+	moved, err := s.copyEntries("MOVE", chosen, name, take, func(tx *sqldb.Tx, it *item) error {
 		tx.AfterCommit(func() { it.gone = true })
 		return nil
 	})
@@ -123,21 +133,23 @@ func (s *session) Move(w *imapserver.MoveWriter, set imap.NumSet, name string) e
 	return w.WriteCopyData(moved)
 }
 
-// refile gives items new entries in a folder. The statement take returns an old entry's flags,
-// and then follows for each that was still there. The result is nil if none was.
-func (s *session) refile(command string, chosen []int, name string, take sqldb.Statement, then func(*sqldb.Tx, *item) error) (*imap.CopyData, error) {
+// copyEntries gives items new entries in the named folder. The statement take returns an old entry's flags.
+// The function then is called for each entry that was still there. The result is nil if none was.
+func (s *session) copyEntries(
+	command string, chosen []int, name string, take sqldb.Statement, then func(*sqldb.Tx, *item) error,
+) (*imap.CopyData, error) {
 	to, err := s.folder(name)
 	if err != nil {
 		return nil, err
 	}
 	v := s.view
-	done := &imap.CopyData{UIDValidity: v.term.validity}
+	done := &imap.CopyData{UIDValidity: v.epoch.validity}
 	err = s.change(command, chosen, to == v.folder, func(tx *sqldb.Tx, it *item) error {
 		e := it.entry
 		if there, err := found(tx.Row(take, v.folder.entry(it.uid)).Scan(&e.flags)); !there {
 			return err
 		}
-		uid, err := s.app.file(tx, to, e)
+		uid, err := s.app.addEntry(tx, to, e)
 		if err != nil {
 			return err
 		}

@@ -21,13 +21,15 @@ func (s *session) Fetch(w *imapserver.FetchWriter, set imap.NumSet, options *ima
 	if err != nil {
 		return err
 	}
-	reads := slices.ContainsFunc(options.BodySection, func(section *imap.FetchItemBodySection) bool { return !section.Peek })
+	marksSeen := func(section *imap.FetchItemBodySection) bool { return !section.Peek }
+	reads := slices.ContainsFunc(options.BodySection, marksSeen)
 	if reads && !s.view.readOnly {
-		if err := s.reflag(chosen, flagChange{add: seen}, false); err != nil {
+		if err := s.changeFlags(chosen, flagChange{add: seen}, false); err != nil {
 			return err
 		}
 	}
-	buffer, want := borrowBuffer(), extentFor(options)
+	buffer := borrowBuffer()
+	want := extentFor(options)
 	defer buffers.Put(buffer)
 	for _, i := range chosen {
 		it := &s.view.items[i]
@@ -50,9 +52,9 @@ func (s *session) load(it *item, want extent, buffer *bytes.Buffer) error {
 	if want == nothing {
 		return nil
 	}
-	there, err := found(s.app.load(s.view.term, s.view.folder, it.entry, want, buffer))
+	there, err := found(s.app.load(s.view.epoch, s.view.folder, it.entry, want, buffer))
 	it.gone = !there && err == nil
-	return s.refusal("reading a message", err)
+	return s.clientError("reading a message", err)
 }
 
 func extentFor(options *imap.FetchOptions) extent {
@@ -73,9 +75,9 @@ func describe(reply *imapserver.FetchResponseWriter, it *item, options *imap.Fet
 	if options.UID {
 		reply.WriteUID(it.uid)
 	}
-	if options.Flags || it.reflagged {
+	if options.Flags || it.flagsChanged {
 		reply.WriteFlags(it.flags.names())
-		it.reflagged = false
+		it.flagsChanged = false
 	}
 	if options.RFC822Size {
 		reply.WriteRFC822Size(int64(it.bytes))

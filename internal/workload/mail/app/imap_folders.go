@@ -21,14 +21,15 @@ func (s *session) folder(name string) (folderID, error) {
 
 // open returns a new view of a folder, and the folder's next UID.
 func (s *session) open(name string) (_ *view, next imap.UID, err error) {
-	v := &view{term: s.app.term.Load()}
-	if v.folder, err = s.folder(name); err != nil {
+	v := &view{epoch: s.app.epoch.Load()}
+	v.folder, err = s.folder(name)
+	if err != nil {
 		return nil, 0, err
 	}
-	if v.term != nil {
-		v.version = v.term.version(s.account)
+	if v.epoch != nil {
+		v.version = v.epoch.version(s.account)
 	}
-	err = s.app.read(v.term, func(c *sqldb.Conn) error {
+	err = s.app.read(v.epoch, func(c *sqldb.Conn) error {
 		// A session can outlast its account.
 		if err := c.Row(`SELECT id FROM accounts WHERE id = ?`, s.account).Scan(new(int64)); err != nil {
 			return serve.OrMissing(err, errNoAccount)
@@ -42,7 +43,7 @@ func (s *session) open(name string) (_ *view, next imap.UID, err error) {
 		next, err = s.app.nextUID(c, v.folder)
 		return err
 	})
-	return v, next, s.refusal("opening a folder", err)
+	return v, next, s.clientError("opening a folder", err)
 }
 
 func (s *session) Select(name string, options *imap.SelectOptions) (*imap.SelectData, error) {
@@ -50,9 +51,14 @@ func (s *session) Select(name string, options *imap.SelectOptions) (*imap.Select
 	if err != nil {
 		return nil, err
 	}
-	s.view, v.readOnly = v, options.ReadOnly
+	s.view = v
+	v.readOnly = options.ReadOnly
 	return &imap.SelectData{
-		Flags: flagNames, PermanentFlags: flagNames, NumMessages: uint32(v.announced), UIDNext: next, UIDValidity: v.term.validity,
+		Flags:             flagNames,
+		PermanentFlags:    flagNames,
+		NumMessages:       uint32(v.announced),
+		UIDNext:           next,
+		UIDValidity:       v.epoch.validity,
 		FirstUnseenSeqNum: sequence(slices.IndexFunc(v.items, func(it item) bool { return !it.flags.has(seen) })),
 	}, nil
 }
@@ -67,27 +73,28 @@ func (s *session) Status(name string, _ *imap.StatusOptions) (*imap.StatusData, 
 	if err != nil {
 		return nil, err
 	}
-	var unseen, doomed uint32
-	var bytes, doomedBytes int64
+	var unseen, numDeleted uint32
+	var bytes, deletedBytes int64
 	for _, it := range v.items {
 		bytes += int64(it.bytes)
 		if !it.flags.has(seen) {
 			unseen++
 		}
 		if it.flags.has(deleted) {
-			doomed, doomedBytes = doomed+1, doomedBytes+int64(it.bytes)
+			numDeleted++
+			deletedBytes += int64(it.bytes)
 		}
 	}
 	return &imap.StatusData{
-		Mailbox: name, UIDNext: next, UIDValidity: v.term.validity, AppendLimit: new(s.AppendLimit()),
-		NumMessages: new(uint32(v.announced)), NumRecent: new(uint32), NumUnseen: &unseen, NumDeleted: &doomed,
-		Size: &bytes, DeletedStorage: &doomedBytes,
+		Mailbox: name, UIDNext: next, UIDValidity: v.epoch.validity, AppendLimit: new(s.AppendLimit()),
+		NumMessages: new(uint32(v.announced)), NumRecent: new(uint32), NumUnseen: &unseen, NumDeleted: &numDeleted,
+		Size: &bytes, DeletedStorage: &deletedBytes,
 	}, nil
 }
 
 func (s *session) List(w *imapserver.ListWriter, reference string, patterns []string, _ *imap.ListOptions) error {
 	const delimiter = '/'
-	if len(patterns) == 0 { // which asks for the delimiter
+	if len(patterns) == 0 { // an empty pattern asks for the delimiter
 		return w.WriteList(&imap.ListData{Attrs: []imap.MailboxAttr{imap.MailboxAttrNoSelect}, Delim: delimiter})
 	}
 	for _, name := range folderNames {
@@ -117,8 +124,10 @@ func (s *session) Subscribe(name string) error {
 
 func (s *session) AppendLimit() uint32 { return LargestMessage }
 
-func (s *session) Append(name string, message imap.LiteralReader, options *imap.AppendOptions) (*imap.AppendData, error) {
-	t := s.app.term.Load()
+func (s *session) Append(
+	name string, message imap.LiteralReader, options *imap.AppendOptions,
+) (*imap.AppendData, error) {
+	t := s.app.epoch.Load()
 	f, err := s.folder(name)
 	if err != nil {
 		return nil, err
@@ -132,12 +141,13 @@ func (s *session) Append(name string, message imap.LiteralReader, options *imap.
 		return nil, no(imap.ResponseCodeClientBug, "The message was cut short")
 	}
 	m := arrivalOf(buffer.Bytes())
-	if m.flags = flagsOf(options.Flags...); !options.Time.IsZero() {
+	m.flags = flagsOf(options.Flags...)
+	if !options.Time.IsZero() {
 		m.received = options.Time
 	}
 	uid, err := s.app.add(t, m, f)
 	if err != nil {
-		return nil, s.refusal("APPEND", err)
+		return nil, s.clientError("APPEND", err)
 	}
 	return &imap.AppendData{UID: uid, UIDValidity: t.validity}, nil
 }

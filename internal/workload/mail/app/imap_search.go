@@ -14,7 +14,9 @@ import (
 	"github.com/emersion/go-message/mail"
 )
 
-func (s *session) Search(kind imapserver.NumKind, criteria *imap.SearchCriteria, _ *imap.SearchOptions) (*imap.SearchData, error) {
+func (s *session) Search(
+	kind imapserver.NumKind, criteria *imap.SearchCriteria, _ *imap.SearchOptions,
+) (*imap.SearchData, error) {
 	chosen, err := s.choose(everything)
 	if err != nil {
 		return nil, err
@@ -36,12 +38,15 @@ func (s *session) Search(kind imapserver.NumKind, criteria *imap.SearchCriteria,
 		}
 		numbers.AddNum(sequence(i))
 		uids.AddNum(it.uid)
-		if result.Max = sequence(i); kind == imapserver.NumKindUID {
+		result.Max = sequence(i)
+		if kind == imapserver.NumKindUID {
 			result.Max = uint32(it.uid)
 		}
-		result.Min, result.Count = cmp.Or(result.Min, result.Max), result.Count+1
+		result.Min = cmp.Or(result.Min, result.Max)
+		result.Count++
 	}
-	if result.All = numbers; kind == imapserver.NumKindUID {
+	result.All = numbers
+	if kind == imapserver.NumKindUID {
 		result.All = uids
 	}
 	return &result, nil
@@ -59,7 +64,8 @@ type candidate struct {
 
 func (c *candidate) content(want extent) []byte {
 	if c.loaded < want && c.err == nil {
-		c.loaded, c.err = want, c.session.load(c.item, want, c.buffer)
+		c.loaded = want
+		c.err = c.session.load(c.item, want, c.buffer)
 	}
 	return c.buffer.Bytes()
 }
@@ -69,14 +75,16 @@ func (c *candidate) header() *mail.Header {
 }
 
 func (c *candidate) meets(k imap.SearchCriteria) bool {
-	view, size := c.session.view, int64(c.bytes)
+	view := c.session.view
+	size := int64(c.bytes)
 	flagged := func(name imap.Flag) bool { return c.flags.has(flagsOf(name)) }
+	inHeader := func(f imap.SearchCriteriaHeaderField) bool { return inFields(c.header().FieldsByKey(f.Key), f.Value) }
 	return all(k.SeqNum, func(set imap.SeqSet) bool { return view.inSet(c.index, set) }) &&
 		all(k.UID, func(set imap.UIDSet) bool { return view.inSet(c.index, set) }) &&
 		all(k.Flag, flagged) && !slices.ContainsFunc(k.NotFlag, flagged) &&
 		(k.Larger == 0 || size > k.Larger) && (k.Smaller == 0 || size < k.Smaller) &&
 		onDays(time.Unix(c.received, 0).UTC(), k.Since, k.Before) && c.sentOnDays(k.SentSince, k.SentBefore) &&
-		all(k.Header, func(f imap.SearchCriteriaHeaderField) bool { return inFields(c.header().FieldsByKey(f.Key), f.Value) }) &&
+		all(k.Header, inHeader) &&
 		all(k.Body, c.inBody) &&
 		all(k.Text, func(text string) bool { return inFields(c.header().Fields(), text) || c.inBody(text) }) &&
 		!slices.ContainsFunc(k.Not, c.meets) &&

@@ -64,7 +64,8 @@ func (a *App) insertBlocks(tx *sqldb.Tx, from, to block) error {
 	accounts := tx.Bulk("accounts", "id", "address", "salt", "hash")
 	stock := tx.Bulk("stock", "id", "message", "bytes", "flags", "received")
 	for b := from; b < to; b++ {
-		letters, slots := a.stock().Letters(int(b)), map[wire.Account][]int{}
+		letters := a.stock().Letters(int(b))
+		slots := map[wire.Account][]int{}
 		for slot, letter := range letters {
 			for _, recipient := range letter.To {
 				slots[recipient] = append(slots[recipient], slot)
@@ -72,7 +73,8 @@ func (a *App) insertBlocks(tx *sqldb.Tx, from, to block) error {
 		}
 		salts := datagen.New(a.seed, "salts", int(b))
 		for i := range accountsPerBlock {
-			account, salt := b.account(i), salts.Bytes(serve.SaltBytes)
+			account := b.account(i)
+			salt := salts.Bytes(serve.SaltBytes)
 			hash, err := serve.HashPassword(account.Password(a.seed), salt)
 			if err != nil {
 				return err
@@ -83,8 +85,10 @@ func (a *App) insertBlocks(tx *sqldb.Tx, from, to block) error {
 				if a.stock().Unread(round) {
 					marks = 0
 				}
-				id, letter := inboxOf(account).entry(imap.UID(round+1)), letters[slot]
-				stock.Add(int64(id), int64(b.message(slot)), int64(letter.Size.Bytes()), int64(marks), letter.Date.Unix())
+				id := inboxOf(account).entry(imap.UID(round + 1))
+				letter := letters[slot]
+				stock.Add(int64(id), int64(b.message(slot)),
+					int64(letter.Size.Bytes()), int64(marks), letter.Date.Unix())
 			}
 		}
 	}

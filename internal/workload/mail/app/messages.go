@@ -18,7 +18,7 @@ import (
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-// borrowBuffer returns an empty buffer for a message, which is to be put back among the buffers.
+// borrowBuffer returns an empty buffer for a message. The caller must put it back into the pool.
 func borrowBuffer() *bytes.Buffer {
 	buffer := buffers.Get().(*bytes.Buffer)
 	buffer.Reset()
@@ -42,11 +42,16 @@ type arrival struct {
 
 func arrivalOf(data []byte) arrival {
 	header := headerOf(data)
-	return arrival{data: data, name: header.Get("Message-ID"), fingerprint: wire.FingerprintOf(data), received: time.Now()}
+	return arrival{
+		data:        data,
+		name:        header.Get("Message-ID"),
+		fingerprint: wire.FingerprintOf(data),
+		received:    time.Now(),
+	}
 }
 
-// keep stores a message once, for a number of entries, and returns what each is to hold.
-func keep(tx *sqldb.Tx, m arrival, holders int) (entry, error) {
+// storeMessage stores a message once, for the given number of entries, and returns what each entry is to hold.
+func storeMessage(tx *sqldb.Tx, m arrival, holders int) (entry, error) {
 	e := entry{received: m.received.Unix(), bytes: int32(len(m.data)), flags: m.flags}
 	err := tx.Row(`INSERT INTO messages (id, name, fingerprint, holders)
 		VALUES (coalesce((SELECT max(id) FROM messages) + 1, ?), ?, ?, ?) RETURNING id`,
@@ -58,14 +63,14 @@ func keep(tx *sqldb.Tx, m arrival, holders int) (entry, error) {
 }
 
 // deliver puts a message in the inbox of every recipient, or of none.
-func (a *App) deliver(t *term, m arrival, recipients []wire.Account) error {
+func (a *App) deliver(t *epoch, m arrival, recipients []wire.Account) error {
 	return a.write(t, func(tx *sqldb.Tx) error {
-		e, err := keep(tx, m, len(recipients))
+		e, err := storeMessage(tx, m, len(recipients))
 		if err != nil {
 			return err
 		}
 		for _, account := range recipients {
-			if _, err := a.file(tx, inboxOf(account), e); err != nil {
+			if _, err := a.addEntry(tx, inboxOf(account), e); err != nil {
 				return err
 			}
 			if err := a.expire(tx, account); err != nil {
@@ -78,11 +83,11 @@ func (a *App) deliver(t *term, m arrival, recipients []wire.Account) error {
 }
 
 // add puts a message in one folder.
-func (a *App) add(t *term, m arrival, f folderID) (uid imap.UID, err error) {
+func (a *App) add(t *epoch, m arrival, f folderID) (uid imap.UID, err error) {
 	err = a.write(t, func(tx *sqldb.Tx) error {
-		e, err := keep(tx, m, 1)
+		e, err := storeMessage(tx, m, 1)
 		if err == nil {
-			uid, err = a.file(tx, f, e)
+			uid, err = a.addEntry(tx, f, e)
 		}
 		tx.AfterCommit(func() { t.changed(f.account()) })
 		return err
@@ -90,7 +95,8 @@ func (a *App) add(t *term, m arrival, f folderID) (uid imap.UID, err error) {
 	return uid, err
 }
 
-// release follows the removal of an entry. It leaves the audit a trace, and frees a body that no one holds any more.
+// release must follow the removal of an entry.
+// It records the removal for the audit, and frees a body that no entry holds any more.
 func release(tx *sqldb.Tx, account wire.Account, m messageID) error {
 	if m.inStock() {
 		return nil
@@ -105,7 +111,8 @@ func release(tx *sqldb.Tx, account wire.Account, m messageID) error {
 	if err != nil || holders > 0 {
 		return err
 	}
-	if err := tx.Exec(`UPDATE messages SET freed = (SELECT length(data) FROM bodies WHERE id = ?1) WHERE id = ?1`, m); err != nil {
+	err = tx.Exec(`UPDATE messages SET freed = (SELECT length(data) FROM bodies WHERE id = ?1) WHERE id = ?1`, m)
+	if err != nil {
 		return err
 	}
 	return tx.Exec(`DELETE FROM bodies WHERE id = ?`, m)
@@ -121,7 +128,7 @@ const (
 )
 
 // load reads at least an extent of an entry's message into a buffer. It returns sql.ErrNoRows if the entry has gone.
-func (a *App) load(t *term, f folderID, e entry, want extent, buffer *bytes.Buffer) error {
+func (a *App) load(t *epoch, f folderID, e entry, want extent, buffer *bytes.Buffer) error {
 	buffer.Reset()
 	if e.message.inStock() {
 		return a.within(t, func() error { return a.loadStock(e.message, want, buffer) })
@@ -139,7 +146,7 @@ func (a *App) load(t *term, f folderID, e entry, want extent, buffer *bytes.Buff
 }
 
 func (a *App) loadStock(m messageID, want extent, buffer *bytes.Buffer) error {
-	// longestHeader holds for the stock, which is of our own making.
+	// No header in the stock is longer than this, since we generate them.
 	const longestHeader = 2048
 	b, slot := m.place()
 	return a.packs.Read(b, slot, func(message *io.SectionReader) error {

@@ -24,7 +24,7 @@ func (a *App) Prepare(ctx context.Context, load record.Load, _ int) error {
 }
 
 func (a *App) prepare(ctx context.Context, blocks int) error {
-	if err := a.endTerm(ctx); err != nil {
+	if err := a.endEpoch(ctx); err != nil {
 		return err
 	}
 	stock := dataset.Blocks{DB: a.db, Dir: a.dir, Recipe: fmt.Sprint(a.seed, a.size), Remove: a.remove, Grow: a.grow}
@@ -38,7 +38,7 @@ func (a *App) prepare(ctx context.Context, blocks int) error {
 	if err := a.db.Checkpoint(ctx); err != nil {
 		return err
 	}
-	a.beginTerm()
+	a.beginEpoch()
 	return nil
 }
 

@@ -15,9 +15,13 @@ import (
 
 func (a *App) smtpServer(secure *tls.Config) server {
 	s := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return &submission{app: a}, nil }))
-	s.Domain, s.TLSConfig, s.AllowInsecureAuth, s.ErrorLog = wire.Domain, secure, true, panics{a.faults}
+	s.Domain = wire.Domain
+	s.TLSConfig = secure
+	s.AllowInsecureAuth = true
+	s.ErrorLog = panicLogger{a.faults}
 	// The recipients and the timeouts are the least that RFC 5321 allows.
-	s.MaxMessageBytes, s.MaxRecipients = LargestMessage, 100
+	s.MaxMessageBytes = LargestMessage
+	s.MaxRecipients = 100
 	s.ReadTimeout, s.WriteTimeout = 5*time.Minute, 5*time.Minute
 	return s
 }
@@ -25,8 +29,8 @@ func (a *App) smtpServer(secure *tls.Config) server {
 // submission is an SMTP session. It relays nowhere, so anyone may send without logging in.
 type submission struct {
 	app *App
-	// term is the one in which the message under way was begun.
-	term       *term
+	// epoch is the one in which the message under way was begun.
+	epoch      *epoch
 	recipients []wire.Account
 }
 
@@ -43,21 +47,22 @@ func (s *submission) Auth(mechanism string) (sasl.Server, error) {
 			return smtp.ErrAuthFailed
 		}
 		_, err := s.app.logIn(address, password)
-		return s.refusal("AUTH", err)
+		return s.clientError("AUTH", err)
 	}), nil
 }
 
 func (s *submission) Mail(string, *smtp.MailOptions) error {
-	s.term, s.recipients = s.app.term.Load(), nil
+	s.epoch = s.app.epoch.Load()
+	s.recipients = nil
 	return nil
 }
 
 func (s *submission) Rcpt(address string, _ *smtp.RcptOptions) error {
-	account, err := s.app.find(s.term, address)
+	account, err := s.app.find(s.epoch, address)
 	if err == nil && !slices.Contains(s.recipients, account) {
 		s.recipients = append(s.recipients, account)
 	}
-	return s.refusal("RCPT", err)
+	return s.clientError("RCPT", err)
 }
 
 func (s *submission) Data(message io.Reader) error {
@@ -69,7 +74,7 @@ func (s *submission) Data(message io.Reader) error {
 	if _, err := buffer.ReadFrom(message); err != nil {
 		return err
 	}
-	return s.refusal("DATA", s.app.deliver(s.term, arrivalOf(buffer.Bytes()), s.recipients))
+	return s.clientError("DATA", s.app.deliver(s.epoch, arrivalOf(buffer.Bytes()), s.recipients))
 }
 
 // Reset has nothing to do, since every message starts with Mail.
@@ -77,8 +82,8 @@ func (s *submission) Reset() {}
 
 func (s *submission) Logout() error { return nil }
 
-// refusal returns what the client is told of an error of the store's.
-func (s *submission) refusal(command string, err error) error {
+// clientError returns what the client is told of an error from the store.
+func (s *submission) clientError(command string, err error) error {
 	if err == nil {
 		return nil
 	}
@@ -86,10 +91,22 @@ func (s *submission) refusal(command string, err error) error {
 	case serve.ErrWrongLogin:
 		return smtp.ErrAuthFailed
 	case errNoAccount:
-		return &smtp.SMTPError{Code: 550, EnhancedCode: smtp.EnhancedCode{5, 1, 1}, Message: "No such mailbox here, and this server does not relay"}
+		return &smtp.SMTPError{
+			Code:         550,
+			EnhancedCode: smtp.EnhancedCode{5, 1, 1},
+			Message:      "No such mailbox here, and this server does not relay",
+		}
 	case serve.ErrUnavailable:
-		return &smtp.SMTPError{Code: 451, EnhancedCode: smtp.EnhancedCode{4, 3, 2}, Message: "The mailboxes are being prepared; try again"}
+		return &smtp.SMTPError{
+			Code:         451,
+			EnhancedCode: smtp.EnhancedCode{4, 3, 2},
+			Message:      "The mailboxes are being prepared; try again",
+		}
 	default:
-		return &smtp.SMTPError{Code: 451, EnhancedCode: smtp.EnhancedCode{4, 3, 0}, Message: "The server failed; its log has the cause"}
+		return &smtp.SMTPError{
+			Code:         451,
+			EnhancedCode: smtp.EnhancedCode{4, 3, 0},
+			Message:      "The server failed; its log has the cause",
+		}
 	}
 }

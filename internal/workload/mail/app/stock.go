@@ -22,7 +22,7 @@ type Stock struct {
 	Size int
 }
 
-// StockOf returns that of a seed and a profile.
+// StockOf returns the stock for a seed and a profile.
 func StockOf(seed uint64, profile record.Profile) Stock { return Stock{seed, mailboxSize(profile)} }
 
 func (a *App) stock() Stock { return Stock{a.seed, a.size} }
@@ -33,15 +33,16 @@ func (k Stock) Count(users int) (blocks, accounts, letters int) {
 	return blocks, blocks * accountsPerBlock, blocks * k.Size * messagesPerRound
 }
 
-// Unread reports whether an inbox's nth message, from 0, is.
+// Unread reports whether an inbox's nth message, counting from 0, starts as unread.
 func (k Stock) Unread(n int) bool { return n >= k.Size-k.Size*unreadTenths/10 }
 
 // Text returns the stream from which a block's letters are composed, in their order.
 func (k Stock) Text(number int) datagen.Stream { return datagen.New(k.Seed, "stock text", number) }
 
-// Letters returns those of a block, the oldest first.
+// Letters returns the letters of a block, the oldest first.
 func (k Stock) Letters(number int) []wire.Letter {
-	b, s := block(number), datagen.New(k.Seed, "stock", number)
+	b := block(number)
+	s := datagen.New(k.Seed, "stock", number)
 	letters := make([]wire.Letter, 0, k.Size*messagesPerRound)
 	for round := range k.Size {
 		// The accounts are shuffled, and cut into the recipients of each message.

@@ -11,20 +11,20 @@ import (
 // view is a folder as one session sees it. Sequence numbers must stay as the client
 // knows them, so a change is first only noted, and takes effect when the client is told.
 type view struct {
-	term     *term
+	epoch    *epoch
 	folder   folderID
 	readOnly bool
-	// version is the latest of the account's that the items reflect.
+	// version is the latest version of the account that the items reflect.
 	version version
 	items   []item
 	// announced is the number of items that the client knows of.
 	announced int
 }
 
-// item is an entry, and the news of it that the client has yet to get.
+// item is an entry, and the changes to it that the client has yet to be told of.
 type item struct {
 	entry
-	gone, reflagged bool
+	gone, flagsChanged bool
 }
 
 // sequence returns the sequence number of the item at an index.
@@ -34,13 +34,16 @@ func sequence(index int) uint32 { return uint32(index + 1) }
 func (v *view) merge(stored []entry) {
 	for i := range v.items {
 		it := &v.items[i]
-		at, there := slices.BinarySearchFunc(stored, it.uid, func(e entry, uid imap.UID) int { return cmp.Compare(e.uid, uid) })
-		if stored = stored[at:]; !there {
+		byUID := func(e entry, uid imap.UID) int { return cmp.Compare(e.uid, uid) }
+		at, there := slices.BinarySearchFunc(stored, it.uid, byUID)
+		stored = stored[at:]
+		if !there {
 			it.gone = true
 			continue
 		}
-		it.reflagged = it.reflagged || it.flags != stored[0].flags
-		it.flags, stored = stored[0].flags, stored[1:]
+		it.flagsChanged = it.flagsChanged || it.flags != stored[0].flags
+		it.flags = stored[0].flags
+		stored = stored[1:]
 	}
 	v.items = slices.Grow(v.items, len(stored))
 	for _, e := range stored {
@@ -48,13 +51,14 @@ func (v *view) merge(stored []entry) {
 	}
 }
 
-// tell gives the client the news.
-func (v *view) tell(w *imapserver.UpdateWriter, mayRenumber bool) error {
+// sendUpdates tells the client of the changes that it does not know of yet.
+func (v *view) sendUpdates(w *imapserver.UpdateWriter, mayRenumber bool) error {
 	for i := len(v.items) - 1; i >= 0 && mayRenumber; i-- {
 		if !v.items[i].gone {
 			continue
 		}
-		if v.items = slices.Delete(v.items, i, i+1); i < v.announced {
+		v.items = slices.Delete(v.items, i, i+1)
+		if i < v.announced {
 			v.announced--
 			if err := w.WriteExpunge(sequence(i)); err != nil {
 				return err
@@ -62,8 +66,8 @@ func (v *view) tell(w *imapserver.UpdateWriter, mayRenumber bool) error {
 		}
 	}
 	for i := range v.items[:v.announced] {
-		if it := &v.items[i]; it.reflagged {
-			it.reflagged = false
+		if it := &v.items[i]; it.flagsChanged {
+			it.flagsChanged = false
 			if err := w.WriteMessageFlags(sequence(i), it.uid, it.flags.names()); err != nil {
 				return err
 			}
@@ -93,9 +97,13 @@ func (v *view) inSet(index int, set imap.NumSet) bool {
 	last := v.announced - 1
 	switch set := set.(type) {
 	case imap.SeqSet:
-		return slices.ContainsFunc(set, func(r imap.SeqRange) bool { return between(sequence(index), r.Start, r.Stop, sequence(last)) })
+		return slices.ContainsFunc(set, func(r imap.SeqRange) bool {
+			return between(sequence(index), r.Start, r.Stop, sequence(last))
+		})
 	case imap.UIDSet:
-		return slices.ContainsFunc(set, func(r imap.UIDRange) bool { return between(v.items[index].uid, r.Start, r.Stop, v.items[last].uid) })
+		return slices.ContainsFunc(set, func(r imap.UIDRange) bool {
+			return between(v.items[index].uid, r.Start, r.Stop, v.items[last].uid)
+		})
 	default:
 		return false
 	}

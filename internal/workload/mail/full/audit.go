@@ -31,7 +31,9 @@ func (s *server) Audit(ctx context.Context, writes iter.Seq2[record.Write, error
 	findings, err := s.maildirs.audit(ctx, accepted, s.site.Lost)
 	switch {
 	case len(findings) > 0 && left > 0:
-		findings = append(findings, fmt.Sprintf("Messages that were still in Postfix's queue when it had not shrunk for %v: %d.", stalled, left))
+		findings = append(findings,
+			fmt.Sprintf("Messages that were still in Postfix's queue when it had not shrunk for %v: %d.",
+				stalled, left))
 	case len(findings) == 0 && err == nil && len(waits) == 0 && len(accepted.deliveries) > 0:
 		err = errors.New("mail was delivered, but the log of Postfix does not say how long that took")
 	}
@@ -61,7 +63,8 @@ func readAccepted(writes iter.Seq2[record.Write, error]) (accepted, error) {
 	return all, nil
 }
 
-// audit checks that each recipient has one whole copy of each message, or had. It calls lost for each that is missing or damaged.
+// audit checks that each recipient has, or once had, one whole copy of each message.
+// It calls lost for each copy that is missing or damaged.
 func (m *maildirs) audit(ctx context.Context, mail accepted, lost func()) ([]string, error) {
 	var report audit.Report
 	for _, account := range slices.Sorted(maps.Keys(mail.deliveries)) {
@@ -78,7 +81,8 @@ func (m *maildirs) audit(ctx context.Context, mail accepted, lost func()) ([]str
 				report.Add("Accepted messages whose body is not what was sent", example)
 				lost()
 			case len(c.files) > 1:
-				report.Add("Accepted messages that reached a recipient more than once", fmt.Sprintf("%s, %d times", example, len(c.files)))
+				report.Add("Accepted messages that reached a recipient more than once",
+					fmt.Sprintf("%s, %d times", example, len(c.files)))
 			}
 		}
 	}

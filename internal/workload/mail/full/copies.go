@@ -21,7 +21,9 @@ type copies struct {
 }
 
 // copiesIn finds some messages in a maildir. If a late command changes that meanwhile, it looks again.
-func copiesIn(ctx context.Context, maildir string, sent map[wire.Serial]wire.Fingerprint) (map[wire.Serial]copies, error) {
+func copiesIn(
+	ctx context.Context, maildir string, sent map[wire.Serial]wire.Fingerprint,
+) (map[wire.Serial]copies, error) {
 	for ctx.Err() == nil {
 		before, err := list(maildir)
 		if err != nil {
@@ -36,7 +38,7 @@ func copiesIn(ctx context.Context, maildir string, sent map[wire.Serial]wire.Fin
 	return nil, ctx.Err()
 }
 
-// file is a message's.
+// file is the file of one message.
 type file struct{ folder, path string }
 
 // list returns a maildir's messages other than the stock, with those that were expunged last.
@@ -70,7 +72,8 @@ func read(files []file, sent map[wire.Serial]wire.Fingerprint) (map[wire.Serial]
 		fingerprint, accepted := sent[serial]
 		c := held[serial]
 		// Expiry can cross a user's move or deletion. Both then link the same delivery's file.
-		again := f.folder == expunged && slices.ContainsFunc(c.files, func(other fs.FileInfo) bool { return os.SameFile(info, other) })
+		sameFile := func(other fs.FileInfo) bool { return os.SameFile(info, other) }
+		again := f.folder == expunged && slices.ContainsFunc(c.files, sameFile)
 		if !named || !accepted || again {
 			continue
 		}
@@ -81,7 +84,7 @@ func read(files []file, sent map[wire.Serial]wire.Fingerprint) (map[wire.Serial]
 	return held, nil
 }
 
-// serialOf reads that of a message that a user sent.
+// serialOf reads the serial of a message that a user sent.
 func serialOf(message []byte) (_ wire.Serial, ok bool) {
 	header, _, _ := bytes.Cut(message, []byte("\r\n\r\n"))
 	_, id, _ := bytes.Cut(header, []byte("\r\nMessage-ID: <"))

@@ -17,7 +17,8 @@ func drain(ctx context.Context, length func() (int, error)) (left int, err error
 			return left, err
 		}
 		if since.IsZero() || left < shortest {
-			shortest, since = left, time.Now()
+			shortest = left
+			since = time.Now()
 		} else if time.Since(since) >= stalled {
 			return left, nil
 		}

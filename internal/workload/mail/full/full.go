@@ -1,4 +1,5 @@
-// Package full is the mail workload's server side on Postfix and Dovecot: it runs them, fills their maildirs, and audits those.
+// Package full is the mail workload's server side on Postfix and Dovecot: it runs them, fills their
+// maildirs, and audits those.
 package full
 
 import (
@@ -20,7 +21,7 @@ import (
 	"tilemark/internal/workload/stack"
 )
 
-// Tier is the stack's only one. It has the needs of a step of that length.
+// Tier returns the stack's only tier, with the needs of a step of the given length.
 func Tier(profile record.Profile, length time.Duration) stack.Tier {
 	return stack.Tier{
 		Tier:  workload.Tier{Leads: true, Programs: []node.Program{service.Postfix, service.Dovecot}},
@@ -51,8 +52,8 @@ func needs(users int, profile record.Profile, length time.Duration) node.Needs {
 type server struct {
 	site     workload.Site
 	maildirs maildirs
-	postfix  *service.Exchanger
-	dovecot  *service.Mailboxes
+	postfix  *service.PostfixServer
+	dovecot  *service.DovecotServer
 }
 
 var _ workload.Supervisor = (*server)(nil)
@@ -65,17 +66,24 @@ func open(site workload.Site) (workload.Server, error) {
 	}
 	dir := smtp.Dir
 	smtp.Dir, imap.Dir = dir+"-postfix", dir+"-dovecot"
-	s := &server{site: site, maildirs: maildirs{dir: dir, stock: app.StockOf(site.Seed, site.Profile), owner: service.MailOwner}}
-	if s.dovecot, err = service.OpenMailboxes(site.Starting, imap, site.Certificate); err != nil {
+	s := &server{
+		site:     site,
+		maildirs: maildirs{dir: dir, stock: app.StockOf(site.Seed, site.Profile), owner: service.MailOwner},
+	}
+	s.dovecot, err = service.OpenDovecot(site.Starting, imap, site.Certificate)
+	if err != nil {
 		return nil, err
 	}
-	if s.postfix, err = service.OpenExchanger(site.Starting, smtp, site.Certificate, wire.Domain, app.LargestMessage, s.dovecot); err != nil {
+	s.postfix, err = service.OpenPostfix(
+		site.Starting, smtp, site.Certificate, wire.Domain, app.LargestMessage, s.dovecot)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Prepare starts both services anew, on an empty queue and on mailboxes that hold only their stock. Users must log in again.
+// Prepare starts both services anew, on an empty queue and on mailboxes that hold only their stock.
+// Users must log in again.
 func (s *server) Prepare(ctx context.Context, load record.Load, _ int) error {
 	if err := s.prepare(ctx, load.Users); err != nil {
 		return fmt.Errorf("preparing Postfix and Dovecot for %d users: %w", load.Users, err)
@@ -96,7 +104,8 @@ func (s *server) prepare(ctx context.Context, users int) error {
 	}
 	_, accounts, _ := s.maildirs.stock.Count(users)
 	for account := range wire.Account(accounts) {
-		served.Logins = append(served.Logins, service.Login{Address: account.Address(), Password: account.Password(s.site.Seed)})
+		login := service.Login{Address: account.Address(), Password: account.Password(s.site.Seed)}
+		served.Logins = append(served.Logins, login)
 	}
 	if err := s.dovecot.Start(ctx, served); err != nil {
 		return err

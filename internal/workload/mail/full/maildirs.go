@@ -16,17 +16,22 @@ import (
 	"tilemark/internal/workload/mail/wire"
 )
 
-// maildirs is every account's mail. A letter of the stock is one file, which its recipients share by hard links, as they do a delivery.
+// maildirs is every account's mail.
+// A letter of the stock is one file, which its recipients share by hard links, as they do a delivery.
 type maildirs struct {
 	dir   string
 	stock app.Stock
 	owner service.Owner
-	// blocks counts those of the stock whose letters are on the disk.
+	// blocks counts the blocks of the stock whose letters are on the disk.
 	blocks int
 }
 
 // The folders within a maildir, in the order in which a message can pass through them.
-const inbox, archive, expunged = "", "." + wire.Archive, "." + service.Expunged
+const (
+	inbox    = ""
+	archive  = "." + wire.Archive
+	expunged = "." + service.Expunged
+)
 
 var folders = []string{inbox, archive, expunged}
 
@@ -34,7 +39,8 @@ func (m *maildirs) root() string             { return filepath.Join(m.dir, "acco
 func (m *maildirs) of(a wire.Account) string { return filepath.Join(m.root(), a.Address()) }
 func (m *maildirs) block(b int) string       { return filepath.Join(m.dir, "stock", fmt.Sprint(b)) }
 
-// fill gives the accounts of so many users their stock, and nothing else. After an error it can be called again.
+// fill gives the accounts of the given number of users their stock, and nothing else.
+// After an error it can be called again.
 func (m *maildirs) fill(ctx context.Context, users int) error {
 	blocks, _, _ := m.stock.Count(users)
 	if err := cmp.Or(os.RemoveAll(m.root()), os.MkdirAll(m.root(), 0o755)); err != nil {
@@ -59,7 +65,7 @@ func (m *maildirs) fill(ctx context.Context, users int) error {
 					return err
 				}
 			}
-			return m.deal(b, letters)
+			return m.distribute(b, letters)
 		})
 	}
 	if err := group.Wait(); err != nil {
@@ -79,15 +85,18 @@ func (m *maildirs) write(b int, letters []wire.Letter) error {
 		message = slices.Grow(message[:0], letter.Size.Bytes())[:letter.Size.Bytes()]
 		letter.Compose(message, text)
 		path := filepath.Join(m.block(b), fmt.Sprint(slot))
-		if err := cmp.Or(os.WriteFile(path, message, 0o600), os.Chtimes(path, letter.Date, letter.Date), m.owner.Give(path)); err != nil {
+		err := cmp.Or(
+			os.WriteFile(path, message, 0o600), os.Chtimes(path, letter.Date, letter.Date), m.owner.Chown(path))
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// deal makes the maildirs of a block's accounts. A file's name gives Dovecot its order, its size and its flags.
-func (m *maildirs) deal(b int, letters []wire.Letter) error {
+// distribute makes the maildirs of a block's accounts, and links the block's letters into them.
+// A file's name gives Dovecot its order, its size and its flags.
+func (m *maildirs) distribute(b int, letters []wire.Letter) error {
 	held := map[wire.Account]int{}
 	for slot, letter := range letters {
 		for _, to := range letter.To {
@@ -101,7 +110,8 @@ func (m *maildirs) deal(b int, letters []wire.Letter) error {
 				name += "S"
 			}
 			held[to]++
-			if err := os.Link(filepath.Join(m.block(b), fmt.Sprint(slot)), filepath.Join(m.of(to), "cur", name)); err != nil {
+			original := filepath.Join(m.block(b), fmt.Sprint(slot))
+			if err := os.Link(original, filepath.Join(m.of(to), "cur", name)); err != nil {
 				return err
 			}
 		}
@@ -116,7 +126,7 @@ func (m *maildirs) create(a wire.Account) error {
 	for _, folder := range folders {
 		for _, part := range []string{"", "cur", "new", "tmp"} {
 			path := filepath.Join(m.of(a), folder, part)
-			if err := cmp.Or(os.Mkdir(path, 0o700), m.owner.Give(path)); err != nil {
+			if err := cmp.Or(os.Mkdir(path, 0o700), m.owner.Chown(path)); err != nil {
 				return err
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// No healthy server comes near these, which keep a broken one from taking the driver's memory.
+// No healthy server comes near these limits. They keep a broken one from using up the driver's memory.
 const mostMessages, longestLiteral = 1 << 16, 16 << 20
 
 // inspector checks a literal that came for a message. Its error continues the sentence "message 7 of ...".
@@ -34,7 +34,7 @@ func (r *reader) run(inspect inspector, commands ...string) error {
 			return err
 		}
 		if news, untagged := bytes.CutPrefix(line, []byte("* ")); untagged {
-			if err := r.note(news, inspect); err != nil {
+			if err := r.handleUntagged(news, inspect); err != nil {
 				return err
 			}
 			continue
@@ -50,10 +50,11 @@ func (r *reader) run(inspect inspector, commands ...string) error {
 	return nil
 }
 
-// note takes in an untagged reply.
-func (r *reader) note(news []byte, inspect inspector) error {
+// handleUntagged processes an untagged reply.
+func (r *reader) handleUntagged(news []byte, inspect inspector) error {
 	n, rest := number(news)
-	expunge, fetch := string(rest) == " EXPUNGE", bytes.HasPrefix(rest, []byte(" FETCH "))
+	expunge := string(rest) == " EXPUNGE"
+	fetch := bytes.HasPrefix(rest, []byte(" FETCH "))
 	switch {
 	case string(rest) == " EXISTS":
 		if n < len(r.inbox) || n > mostMessages {
@@ -65,17 +66,17 @@ func (r *reader) note(news []byte, inspect inspector) error {
 	case expunge:
 		r.inbox = slices.Delete(r.inbox, n-1, n)
 	case fetch:
-		return r.fetched(&r.inbox[n-1], rest, inspect)
+		return r.handleFetch(&r.inbox[n-1], rest, inspect)
 	case bytes.HasPrefix(news, []byte("BYE")):
 		return driver.Failf(record.Reset, "the server said %s", news)
 	}
 	return nil
 }
 
-// fetched takes in a FETCH reply, which goes on after each literal.
-func (r *reader) fetched(m *summary, line []byte, inspect inspector) error {
+// handleFetch processes a FETCH reply, which continues after each literal.
+func (r *reader) handleFetch(m *summary, line []byte, inspect inspector) error {
 	for {
-		if !m.learn(line) {
+		if !m.update(line) {
 			return driver.Wrong("a message of %s changed its UID or its size, in %q", r.address, line)
 		}
 		if !bytes.HasSuffix(line, []byte("}")) {
@@ -85,7 +86,7 @@ func (r *reader) fetched(m *summary, line []byte, inspect inspector) error {
 		if string(rest) != "}" || size > longestLiteral || inspect == nil {
 			return malformed(line)
 		}
-		err := withSheet(size, func(literal []byte) error {
+		err := withBuffer(size, func(literal []byte) error {
 			if _, err := io.ReadFull(r.link.in, literal); err != nil {
 				return err
 			}

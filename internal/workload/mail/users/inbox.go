@@ -9,7 +9,7 @@ import (
 // uid names a message in the inbox.
 type uid uint32
 
-// summary is what a user knows of a message. Of one that has only been announced, that is nothing.
+// summary is what a user knows of a message. It is zero for a message that has only been announced.
 type summary struct {
 	uid   uid
 	bytes int32
@@ -51,7 +51,8 @@ func (in inbox) pick(r *rand.Rand, seen bool) (m summary, ok bool) {
 	skip := r.IntN(count)
 	for _, m = range listed {
 		if m.seen == seen {
-			if skip--; skip < 0 {
+			skip--
+			if skip < 0 {
 				break
 			}
 		}
@@ -59,9 +60,9 @@ func (in inbox) pick(r *rand.Rand, seen bool) (m summary, ok bool) {
 	return m, true
 }
 
-// learn takes in the attributes in a line of a FETCH reply. Users ask for none that holds
-// free text outside a literal, so a search finds them. It reports whether they fit what was known.
-func (m *summary) learn(line []byte) (consistent bool) {
+// update reads the attributes in a line of a FETCH reply, and reports whether they agree with what was known.
+// A plain search finds them, since users ask for no attribute that holds free text outside a literal.
+func (m *summary) update(line []byte) (consistent bool) {
 	if _, flags, there := bytes.Cut(line, []byte("FLAGS (")); there {
 		flags, _, _ = bytes.Cut(flags, []byte(")"))
 		m.seen = bytes.Contains(flags, []byte(`\Seen`))
@@ -73,7 +74,8 @@ func (m *summary) learn(line []byte) (consistent bool) {
 	}
 	if _, rest, there := bytes.Cut(line, []byte("RFC822.SIZE ")); there {
 		n, _ := number(rest)
-		m.bytes, m.awaited = int32(n), false
+		m.bytes = int32(n)
+		m.awaited = false
 	}
 	return (before.uid == 0 || before.uid == m.uid) && (before.bytes == 0 || before.bytes == m.bytes)
 }
@@ -81,7 +83,8 @@ func (m *summary) learn(line []byte) (consistent bool) {
 // number reads the digits at the start of a text, of which IMAP has at most ten.
 func number(text []byte) (n int, rest []byte) {
 	for digits := 0; digits < 10 && len(text) > 0 && '0' <= text[0] && text[0] <= '9'; digits++ {
-		n, text = n*10+int(text[0]-'0'), text[1:]
+		n = n*10 + int(text[0]-'0')
+		text = text[1:]
 	}
 	return n, text
 }

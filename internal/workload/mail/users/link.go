@@ -31,7 +31,8 @@ func originOf(target workload.Target, service workload.Service) (*origin, error)
 	}
 	// A mail program resumes its TLS sessions. The key exchange is named so that a new default cannot move results.
 	secure.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-	secure.MinVersion, secure.CurvePreferences = tls.VersionTLS13, []tls.CurveID{tls.X25519}
+	secure.MinVersion = tls.VersionTLS13
+	secure.CurvePreferences = []tls.CurveID{tls.X25519}
 	return &origin{address: endpoint.Address, tls: secure, dial: target.Dial}, nil
 }
 
@@ -55,14 +56,15 @@ func (o *origin) connect(ctx context.Context, deadline time.Time) (*link, error)
 	return &link{socket: socket, conn: socket, in: bufio.NewReaderSize(socket, longestLine)}, nil
 }
 
-// aside runs a function on a goroutine of its own. Dialling and handshakes need a deep stack, which a user would keep.
-func aside(deep func() error) error {
+// onNewGoroutine runs a function on a goroutine of its own, and waits for it.
+// Dialling and handshakes need a deep stack, which a user's goroutine would otherwise keep.
+func onNewGoroutine(deep func() error) error {
 	done := make(chan error)
 	go func() { done <- deep() }()
 	return <-done
 }
 
-// within holds a conversation, which the deadline or the end of ctx cuts short. After an error the link is of no use.
+// within runs talk, and cuts it short at the deadline or when ctx ends. After an error the link is unusable.
 func (l *link) within(ctx context.Context, deadline time.Time, talk func() error) error {
 	if err := l.socket.SetDeadline(deadline); err != nil {
 		return err
@@ -101,21 +103,21 @@ func (l *link) line() ([]byte, error) {
 	return bytes.TrimRight(line, "\r\n"), nil
 }
 
-// close leaves out TLS's parting message, which could block on a server that has stopped reading.
+// close skips TLS's close_notify, which could block on a server that has stopped reading.
 func (l *link) close() { l.socket.Close() }
 
 func malformed(line []byte) error {
 	return driver.Failf(record.Reset, "the reply %q is not well formed", line)
 }
 
-var sheets = sync.Pool{New: func() any { return new([]byte) }}
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
-// withSheet lends room for a message, so that only the users who are handling one hold any.
-func withSheet(size int, use func([]byte) error) error {
-	sheet := sheets.Get().(*[]byte)
-	defer sheets.Put(sheet)
-	*sheet = slices.Grow((*sheet)[:0], size)
-	return use((*sheet)[:size])
+// withBuffer lends a pooled buffer for a message, so that only the users who are handling one hold any memory.
+func withBuffer(size int, use func([]byte) error) error {
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = slices.Grow((*buffer)[:0], size)
+	return use((*buffer)[:size])
 }
 
 func refused(what string, reply []byte) error {

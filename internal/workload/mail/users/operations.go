@@ -40,7 +40,7 @@ func weightFrom(first driver.Op) (sum float64) {
 	return sum
 }
 
-// Rules returns what the mail server is held to with a number of users.
+// Rules returns the rules that the mail server must meet with the given number of users.
 func Rules(users int, timeout time.Duration) record.Rules {
 	rules := record.Rules{Timeout: timeout}
 	sends := float64(users) / wire.SendPeriod.Seconds()

@@ -15,7 +15,8 @@ type Population struct {
 // NewPopulation returns the users of a target's mail server.
 func NewPopulation(target workload.Target) (_ *Population, err error) {
 	p := &Population{}
-	if p.smtp, err = originOf(target, wire.SMTP); err == nil {
+	p.smtp, err = originOf(target, wire.SMTP)
+	if err == nil {
 		p.imap, err = originOf(target, wire.IMAP)
 	}
 	return p, err
@@ -23,20 +24,22 @@ func NewPopulation(target workload.Target) (_ *Population, err error) {
 
 // Users implements driver.Population. Each user is a group of its own.
 func (p *Population) Users(step *driver.Step) []driver.User {
-	plan, rota := step.Plan(), newRota(step)
+	plan := step.Plan()
+	sendSchedule := newSendSchedule(step)
 	var users []driver.User
 	for n := range plan.Load.Users {
 		if !plan.Share.Owns(n) {
 			continue
 		}
-		account, seat := wire.Account(n), step.Seat(n)
+		account := wire.Account(n)
+		userCtx := step.Seat(n)
 		r := p.readers.Take(n, func() *reader {
 			return &reader{origin: p.imap, login: login{account, account.Address(), account.Password(plan.Seed)}}
 		})
 		r.selected = false // the mailbox has been reset since the last step
 		users = append(users, &user{
-			seat: seat, smtp: p.smtp, reader: r, everyone: plan.Load.Users, rng: seat.Rand(whimStream),
-			timetable: newTimetable(rota, n, step.Joins(n), seat.Rand(routeStream)),
+			userCtx: userCtx, smtp: p.smtp, reader: r, everyone: plan.Load.Users, rng: userCtx.Rand(choiceStream),
+			timetable: newTimetable(sendSchedule, n, step.Joins(n), userCtx.Rand(routeStream)),
 		})
 	}
 	p.readers.Close()

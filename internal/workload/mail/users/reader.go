@@ -30,7 +30,7 @@ type reader struct {
 // A failure leaves the session in doubt, so the next operation starts a new one.
 func (r *reader) do(ctx context.Context, deadline time.Time, operation func() error) (err error) {
 	if r.link == nil {
-		err = aside(func() error { return r.logIn(ctx, deadline) })
+		err = onNewGoroutine(func() error { return r.logIn(ctx, deadline) })
 	}
 	if err == nil {
 		err = r.link.within(ctx, deadline, func() error {
@@ -51,11 +51,13 @@ func (r *reader) Close() {
 	if r.link != nil {
 		r.link.close()
 	}
-	r.link, r.selected = nil, false
+	r.link = nil
+	r.selected = false
 }
 
 func (r *reader) logIn(ctx context.Context, deadline time.Time) (err error) {
-	if r.link, err = r.origin.connect(ctx, deadline); err != nil {
+	r.link, err = r.origin.connect(ctx, deadline)
+	if err != nil {
 		return err
 	}
 	return r.link.within(ctx, deadline, func() error {
@@ -80,21 +82,24 @@ func (r *reader) openInbox() error {
 	if r.selected {
 		return nil
 	}
-	r.selected, r.inbox = true, r.inbox[:0]
+	r.selected = true
+	r.inbox = r.inbox[:0]
 	return r.run(nil, "SELECT "+wire.Inbox, "UID FETCH 1:* (FLAGS RFC822.SIZE)")
 }
 
 // check asks for news, and lists the newest messages and any others that are new.
 func (r *reader) check() error {
-	first, after := min(r.inbox.listed(), max(0, len(r.inbox)-screenful)), uid(0)
+	first := min(r.inbox.listed(), max(0, len(r.inbox)-screenful))
+	after := uid(0)
 	if first > 0 {
 		after = r.inbox[first-1].uid
 	}
 	for i := first; i < len(r.inbox); i++ {
 		r.inbox[i].awaited = true
 	}
-	err := r.run(func(_ *summary, header []byte) error { return wire.CheckHeader(header, r.address) },
-		"NOOP", fmt.Sprintf("UID FETCH %d:* (FLAGS RFC822.SIZE BODY.PEEK[HEADER.FIELDS (From To Subject Date)])", after+1))
+	checkHeader := func(_ *summary, header []byte) error { return wire.CheckHeader(header, r.address) }
+	fetch := fmt.Sprintf("UID FETCH %d:* (FLAGS RFC822.SIZE BODY.PEEK[HEADER.FIELDS (From To Subject Date)])", after+1)
+	err := r.run(checkHeader, "NOOP", fetch)
 	if err == nil && slices.ContainsFunc(r.inbox, func(m summary) bool { return m.awaited }) {
 		return driver.Wrong("the inbox of %s has a message that its list leaves out", r.address)
 	}
@@ -105,7 +110,8 @@ func (r *reader) check() error {
 func (r *reader) read(wanted summary) (expired bool, err error) {
 	came := false
 	err = r.run(func(m *summary, message []byte) error {
-		if came = true; m.uid != wanted.uid || len(message) != int(wanted.bytes) {
+		came = true
+		if m.uid != wanted.uid || len(message) != int(wanted.bytes) {
 			return fmt.Errorf("came with %d bytes, for message %d with %d", len(message), wanted.uid, wanted.bytes)
 		}
 		m.seen = true

@@ -15,7 +15,7 @@ import (
 // audiences holds equally likely numbers of recipients. Their mean is 4.7.
 var audiences = []int{1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 5, 6, 8, 12, 16, 20}
 
-// draft draws a letter to some of so many users.
+// draft draws a letter, whose recipients are among the first everyone accounts.
 func draft(s datagen.Stream, serial wire.Serial, from wire.Account, everyone int) wire.Letter {
 	letter := wire.Letter{
 		ID: serial.MessageID(), From: from, Date: time.Now(), Size: wire.DrawSize(s, s.IntN(wire.OneAttachmentIn) == 0),
@@ -36,9 +36,9 @@ func (u *user) send(ctx context.Context, deadline time.Time) error {
 	}
 	defer l.close()
 	return l.within(ctx, deadline, func() error {
-		s := datagen.New(u.errand.seed, "letter")
-		letter := draft(s, u.errand.serial, u.reader.account, u.everyone)
-		if err := u.introduce(l); err != nil {
+		s := datagen.New(u.plannedOp.seed, "letter")
+		letter := draft(s, u.plannedOp.serial, u.reader.account, u.everyone)
+		if err := u.smtpLogIn(l); err != nil {
 			return err
 		}
 		fingerprint, err := submit(l, letter, s)
@@ -46,25 +46,33 @@ func (u *user) send(ctx context.Context, deadline time.Time) error {
 			return err
 		}
 		u.accepted = time.Now()
-		key := int64(u.errand.serial)
-		u.seat.Acknowledged(record.Write{Kind: wire.MessageWrite, Key: key, Owner: int64(letter.From), Value: int64(fingerprint)})
+		key := int64(u.plannedOp.serial)
+		u.userCtx.Acknowledged(record.Write{
+			Kind:  wire.MessageWrite,
+			Key:   key,
+			Owner: int64(letter.From),
+			Value: int64(fingerprint),
+		})
 		for _, to := range letter.To {
-			u.seat.Acknowledged(record.Write{Kind: wire.DeliveryWrite, Key: key, Owner: int64(to)})
+			u.userCtx.Acknowledged(record.Write{Kind: wire.DeliveryWrite, Key: key, Owner: int64(to)})
 		}
 		_ = expect(l, "QUIT", closing) // the message is sent, whatever comes of this
 		return nil
 	})
 }
 
-// code is an SMTP reply's.
+// code is the status code of an SMTP reply.
 type code string
 
 const (
-	ready, closing, loggedIn code = "220", "221", "235"
-	done, goAhead            code = "250", "354"
+	ready    code = "220"
+	closing  code = "221"
+	loggedIn code = "235"
+	done     code = "250"
+	goAhead  code = "354"
 )
 
-func (u *user) introduce(l *link) error {
+func (u *user) smtpLogIn(l *link) error {
 	const hello = "EHLO driver." + wire.Domain
 	if err := expect(l, "the greeting", ready); err != nil {
 		return err
@@ -81,7 +89,8 @@ func (u *user) introduce(l *link) error {
 	if err := ask(l, hello, done); err != nil {
 		return err
 	}
-	return ask(l, "AUTH PLAIN "+base64.StdEncoding.EncodeToString([]byte("\x00"+u.reader.address+"\x00"+u.reader.password)), loggedIn)
+	credentials := base64.StdEncoding.EncodeToString([]byte("\x00" + u.reader.address + "\x00" + u.reader.password))
+	return ask(l, "AUTH PLAIN "+credentials, loggedIn)
 }
 
 // submit pipelines a message in two round trips, and returns once it is accepted.
@@ -101,7 +110,7 @@ func submit(l *link, letter wire.Letter, s datagen.Stream) (fingerprint wire.Fin
 	if err := expect(l, "DATA", goAhead); err != nil {
 		return 0, err
 	}
-	err = withSheet(letter.Size.Bytes(), func(message []byte) error {
+	err = withBuffer(letter.Size.Bytes(), func(message []byte) error {
 		letter.Compose(message, s)
 		fingerprint = wire.FingerprintOf(message)
 		return l.write(message)

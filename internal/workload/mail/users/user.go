@@ -21,20 +21,20 @@ type login struct {
 
 // user is one person during one step.
 type user struct {
-	seat   driver.UserContext
-	smtp   *origin
-	reader *reader
+	userCtx driver.UserContext
+	smtp    *origin
+	reader  *reader
 	// everyone is the number of users in the whole load.
 	everyone  int
 	timetable timetable
 	rng       *rand.Rand
 
-	errand errand
+	plannedOp plannedOp
 	// accepted is when the server took the message, if the latest operation sent one.
 	accepted time.Time
 }
 
-// Connect opens the inbox, which must have its stock: users would have little to do without.
+// Connect opens the inbox, and checks that it has its initial messages, without which users would have little to do.
 func (u *user) Connect(ctx context.Context, deadline time.Time) error {
 	return u.reader.do(ctx, deadline, func() error {
 		if len(u.reader.inbox) == 0 {
@@ -50,18 +50,18 @@ func (u *user) Start(context.Context) {}
 // Next implements driver.User.
 func (u *user) Next() driver.NextOp {
 	var wait time.Duration
-	u.errand, wait = u.timetable.next()
-	return driver.NextOp{Op: u.errand.op, Pace: driver.Cycle, Wait: wait}
+	u.plannedOp, wait = u.timetable.next()
+	return driver.NextOp{Op: u.plannedOp.op, Pace: driver.Cycle, Wait: wait}
 }
 
 // Do implements driver.User.
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	u.accepted = time.Time{}
-	if u.errand.op == send {
-		return aside(func() error { return u.send(ctx, deadline) })
+	if u.plannedOp.op == send {
+		return onNewGoroutine(func() error { return u.send(ctx, deadline) })
 	}
 	return u.reader.do(ctx, deadline, func() error {
-		switch u.errand.op {
+		switch u.plannedOp.op {
 		case read:
 			return u.read()
 		case move:
@@ -77,10 +77,11 @@ func (u *user) Do(ctx context.Context, deadline time.Time) error {
 // Replied implements driver.Checker. A send is over before the user has said goodbye.
 func (u *user) Replied() time.Time { return u.accepted }
 
-// choose picks a message, if it can one that has or has not been seen. It finds none only in an empty inbox.
+// choose picks a message, preferring one whose seen flag is as given. It finds none only in an empty inbox.
 func (u *user) choose(seen bool) (m summary, ok bool, err error) {
 	r := u.reader
-	if m, ok = r.inbox.pick(u.rng, seen); !ok && (len(r.inbox) == 0 || r.inbox.listed() < len(r.inbox)) {
+	m, ok = r.inbox.pick(u.rng, seen)
+	if !ok && (len(r.inbox) == 0 || r.inbox.listed() < len(r.inbox)) {
 		if err := r.check(); err != nil {
 			return m, false, err
 		}

@@ -73,7 +73,7 @@ func TestBadRepliesFailWithTheirClass(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			u := scripted(t, c.reply)
-			u.errand.op = c.op
+			u.plannedOp.op = c.op
 			err := u.Do(t.Context(), time.Now().Add(time.Second))
 			if err == nil || driver.ClassOf(err) != c.want || u.reader.link != nil {
 				t.Errorf("%s, answered %q: %v; want class %s and a closed connection", operations[c.op].name, c.reply, err, c.want)
@@ -86,7 +86,7 @@ func TestAnInboxThatHasRunEmptyIsNoFailure(t *testing.T) {
 	for _, op := range []driver.Op{checkInbox, read, move, remove} {
 		synctest.Test(t, func(t *testing.T) {
 			u := scripted(t, "1 OK\r\n2 OK\r\n")
-			u.errand.op, u.reader.inbox = op, nil
+			u.plannedOp.op, u.reader.inbox = op, nil
 			if err := u.Do(t.Context(), time.Now().Add(time.Second)); err != nil {
 				t.Errorf("%s: %v", operations[op].name, err)
 			}
@@ -97,7 +97,7 @@ func TestAnInboxThatHasRunEmptyIsNoFailure(t *testing.T) {
 func TestAnOperationEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		u, began := scripted(t, "* OK thinking\r\n"), time.Now()
-		u.errand.op = read
+		u.plannedOp.op = read
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Second, cancel)
 		if err := u.Do(ctx, began.Add(time.Hour)); !errors.Is(err, context.Canceled) || time.Since(began) != time.Second {

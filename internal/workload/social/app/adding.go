@@ -19,8 +19,12 @@ type formView struct {
 func (v formView) file() string { return v.layout }
 
 func (r request) formPage(town wire.TownID, form wire.Form, title, layout string) (*formView, error) {
-	v := &formView{frame: frame{Path: town.Path() + form.Page, Title: title}, Action: town.Path() + form.Action, layout: layout}
-	return v, r.read(func(c *sqldb.Conn) error { return r.surround(c, &v.frame, town) })
+	v := &formView{
+		frame:  frame{Path: town.Path() + form.Page, Title: title},
+		Action: town.Path() + form.Action,
+		layout: layout,
+	}
+	return v, r.read(func(c *sqldb.Conn) error { return r.fillFrame(c, &v.frame, town) })
 }
 
 func (r request) personForm(town wire.TownID) (view, error) {
@@ -42,14 +46,18 @@ func (r request) addPerson(town wire.TownID) (view, error) {
 	}
 	person := personRow{
 		town: town, login: f.login(), salt: make([]byte, serve.SaltBytes),
-		name: f.text(wire.NameField, longestLine), address: f.text(wire.AddressField, longestLine), about: f.text(wire.TextField, longestText),
+		name:    f.text(wire.NameField, longestLine),
+		address: f.text(wire.AddressField, longestLine),
+		about:   f.text(wire.TextField, longestText),
 	}
 	rand.Read(person.salt)
-	if person.hash, err = serve.HashPassword(f.password(), person.salt); err != nil {
+	person.hash, err = serve.HashPassword(f.password(), person.salt)
+	if err != nil {
 		return nil, err
 	}
 	err = f.store(func(tx *sqldb.Tx, p picture) error {
-		person.id, person.picture = personID(p.id), p
+		person.id = personID(p.id)
+		person.picture = p
 		return person.insert(tx)
 	})
 	if err != nil {
@@ -65,10 +73,13 @@ func (r request) addEvent(town wire.TownID) (view, error) {
 	}
 	event := eventRow{
 		town: town, host: r.viewer, starts: f.starts(), tags: f.tags(),
-		title: f.text(wire.NameField, longestLine), venue: f.text(wire.AddressField, longestLine), description: f.text(wire.TextField, longestText),
+		title:       f.text(wire.NameField, longestLine),
+		venue:       f.text(wire.AddressField, longestLine),
+		description: f.text(wire.TextField, longestText),
 	}
 	err = f.store(func(tx *sqldb.Tx, p picture) error {
-		event.id, event.picture = eventID(p.id), p
+		event.id = eventID(p.id)
+		event.picture = p
 		return event.insert(tx)
 	})
 	if err != nil {
@@ -77,7 +88,7 @@ func (r request) addEvent(town wire.TownID) (view, error) {
 	return r.eventPage(event.id)
 }
 
-// submitted receives a form, from a sender who may see its page.
+// submitted receives a form, after checking that its sender may see the form's page.
 func (r request) submitted(town wire.TownID, page func(wire.TownID) (view, error)) (*form, error) {
 	if _, err := page(town); err != nil {
 		return nil, err
@@ -92,10 +103,10 @@ func (f *form) store(insert func(*sqldb.Tx, picture) error) error {
 		return err
 	}
 	a := f.app
-	if !a.refit.TryRLock() {
+	if !a.prepareLock.TryRLock() {
 		return serve.ErrUnavailable
 	}
-	defer a.refit.RUnlock()
+	defer a.prepareLock.RUnlock()
 	if !a.open.Load() {
 		return serve.ErrUnavailable
 	}
@@ -104,7 +115,7 @@ func (f *form) store(insert func(*sqldb.Tx, picture) error) error {
 		err = a.db.Write(f.Context(), func(tx *sqldb.Tx) error { return insert(tx, p) })
 	}
 	if err != nil {
-		_ = os.Remove(a.uploads.Path(p.id.upload())) // or else the next Prepare does
+		_ = os.Remove(a.uploads.Path(p.id.upload())) // if this fails, the next Prepare removes it
 	}
 	return err
 }

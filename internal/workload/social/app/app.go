@@ -31,17 +31,17 @@ type App struct {
 	*serve.Router
 	dir  string
 	seed uint64
-	// events is how many each town is loaded with.
+	// events is how many events each town is loaded with.
 	events int
 
 	db              *sqldb.DB
 	loaded, uploads dataset.Packs
-	darkroom        darkroom.Darkroom
+	resizer         darkroom.Resizer
 	tokens          *serve.Tokens
 	faults          *serve.Faults
 
-	// refit is held by Prepare and Close, and shared by the requests that are storing something.
-	refit sync.RWMutex
+	// prepareLock is held by Prepare and Close, and shared by the requests that are storing something.
+	prepareLock sync.RWMutex
 	// open is false before Prepare has succeeded, and while it runs.
 	open atomic.Bool
 	// added counts the people and events that have been given an id since Prepare.
@@ -52,20 +52,20 @@ type App struct {
 // What an earlier App loaded there is kept, if it had the same seed and profile.
 func Open(site workload.Site) (*App, error) { return OpenOn(site, sqldb.Server{}) }
 
-// OpenOn is Open with the rows on PostgreSQL.
+// OpenOn is like Open, but keeps the rows on a PostgreSQL server.
 func OpenOn(site workload.Site, server sqldb.Server) (*App, error) {
 	if site.Dir == "" {
 		return nil, errors.New("the social site needs a folder for its data")
 	}
 	a := &App{
-		dir:      site.Dir,
-		seed:     site.Seed,
-		events:   eventsOf(site.Profile),
-		loaded:   dataset.Packs{Dir: filepath.Join(site.Dir, loadedFolder), Slots: picturesPerTown * sizes},
-		uploads:  dataset.Packs{Dir: filepath.Join(site.Dir, UploadFolder), Slots: sizes},
-		darkroom: darkroom.New(),
-		tokens:   serve.NewTokens(),
-		faults:   serve.NewFaults(site),
+		dir:     site.Dir,
+		seed:    site.Seed,
+		events:  eventsOf(site.Profile),
+		loaded:  dataset.Packs{Dir: filepath.Join(site.Dir, loadedFolder), Slots: picturesPerTown * sizes},
+		uploads: dataset.Packs{Dir: filepath.Join(site.Dir, UploadFolder), Slots: sizes},
+		resizer: darkroom.NewResizer(),
+		tokens:  serve.NewTokens(),
+		faults:  serve.NewFaults(site),
 	}
 	err := errors.Join(os.MkdirAll(a.loaded.Dir, 0o755), os.MkdirAll(a.uploads.Dir, 0o755))
 	if err != nil {
@@ -75,7 +75,9 @@ func OpenOn(site workload.Site, server sqldb.Server) (*App, error) {
 	if server.URL != "" {
 		triggers = postgresTriggers
 	}
-	if a.db, err = sqldb.Open(site.Starting, server, filepath.Join(site.Dir, DatabaseFile), dataset.Schema+schema+triggers); err != nil {
+	file := filepath.Join(site.Dir, DatabaseFile)
+	a.db, err = sqldb.Open(site.Starting, server, file, dataset.Schema+schema+triggers)
+	if err != nil {
 		return nil, err
 	}
 	a.Router = a.newRouter()
@@ -85,8 +87,8 @@ func OpenOn(site workload.Site, server sqldb.Server) (*App, error) {
 // Close closes the database, which ends any Prepare, and waits until nothing is being stored.
 func (a *App) Close() error {
 	err := a.db.Close()
-	a.refit.Lock()
-	defer a.refit.Unlock()
+	a.prepareLock.Lock()
+	defer a.prepareLock.Unlock()
 	a.open.Store(false)
 	return err
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // Audit checks that every person and event that was acknowledged since Prepare is stored, with
-// whole images. It returns a sentence for each kind of breach, with a count and an example.
+// whole images. It returns a sentence for each kind of violation, with a count and an example.
 func (a *App) Audit(ctx context.Context, writes iter.Seq2[record.Write, error]) (findings []string, err error) {
 	return audit.Rules{
 		Writes: map[string]audit.Check{
@@ -48,23 +48,28 @@ func (a *App) storedIn(table string) audit.Check {
 			return err
 		}
 		var p picture
-		if err := c.Row(pictureByID, write.Key).Scan(p.fieldsAfter()...); errors.Is(err, sql.ErrNoRows) {
+		err := c.Row(pictureByID, write.Key).Scan(p.fieldsAfter()...)
+		if errors.Is(err, sql.ErrNoRows) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		for z := range size(sizes) {
-			if whole, err := a.isWhole(p, z); err != nil {
+			whole, err := a.isWhole(p, z)
+			if err != nil {
 				return err
-			} else if !whole {
-				report.Add("Images of acknowledged "+table+" that are missing or damaged", fmt.Sprintf("the %s of number %d", imageNames[z], write.Key))
+			}
+			if !whole {
+				report.Add("Images of acknowledged "+table+" that are missing or damaged",
+					fmt.Sprintf("the %s of number %d", imageNames[z], write.Key))
 			}
 		}
 		return nil
 	}
 }
 
-// isWhole reads an image from its file.
+// isWhole reads an image from its file, and reports whether it has the recorded length and checksum.
 func (a *App) isWhole(p picture, z size) (whole bool, err error) {
 	err = a.readImage(p.id, z, func(file *io.SectionReader) error {
 		image, err := io.ReadAll(file)

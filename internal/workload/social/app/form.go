@@ -23,7 +23,7 @@ const (
 	longestLine, longestText = 120, 4000
 )
 
-// word is fit for an address as it is.
+// word matches a login or a tag. These can go into a URL without escaping.
 var word = regexp.MustCompile(`^[a-z0-9]{2,32}$`)
 
 // form is a multipart form that has been received. It keeps the first fault in the fields that are taken from it.
@@ -57,7 +57,8 @@ func (f *form) require(ok bool, name wire.Field, rule string, limits ...any) {
 
 func (f *form) text(name wire.Field, longest int) string {
 	text := strings.TrimSpace(f.value(name))
-	f.require(text != "" && utf8.ValidString(text) && utf8.RuneCountInString(text) <= longest, name, "1 to %d characters", longest)
+	valid := text != "" && utf8.ValidString(text) && utf8.RuneCountInString(text) <= longest
+	f.require(valid, name, "1 to %d characters", longest)
 	return text
 }
 
@@ -81,17 +82,19 @@ func (f *form) starts() time.Time {
 
 func (f *form) tags() []string {
 	tags := slices.Compact(slices.Sorted(strings.FieldsSeq(strings.ToLower(f.text(wire.TagsField, longestText)))))
-	f.require(len(tags) <= wire.MostTags && !slices.ContainsFunc(tags, func(tag string) bool { return !word.MatchString(tag) }),
+	notWord := func(tag string) bool { return !word.MatchString(tag) }
+	f.require(len(tags) <= wire.MostTags && !slices.ContainsFunc(tags, notWord),
 		wire.TagsField, "up to %d words of 2 to 32 letters or digits", wire.MostTags)
 	return tags
 }
 
-// images develops the photograph, unless a field was at fault.
+// images resizes the photograph, unless a field was at fault.
 func (f *form) images() ([sizes][]byte, error) {
 	photo, _, err := f.FormFile(string(wire.PhotoField))
 	if f.fault != nil || err != nil {
 		return [sizes][]byte{}, cmp.Or(f.fault, errNoPhoto)
 	}
 	defer photo.Close()
-	return f.app.darkroom.Develop(f.Context(), photo, darkroom.Frames{thumbnail: {X: 120, Y: 90}, display: {X: 400, Y: 300}})
+	bounds := darkroom.Bounds{thumbnail: {X: 120, Y: 90}, display: {X: 400, Y: 300}}
+	return f.app.resizer.Resize(f.Context(), photo, bounds)
 }

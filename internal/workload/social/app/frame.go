@@ -29,8 +29,8 @@ type frame struct {
 
 func (r request) read(read func(*sqldb.Conn) error) error { return r.app.db.Read(r.Context(), read) }
 
-// surround fills in the town and the viewer.
-func (r request) surround(c *sqldb.Conn, f *frame, town wire.TownID) error {
+// fillFrame fills in a frame's town and viewer.
+func (r request) fillFrame(c *sqldb.Conn, f *frame, town wire.TownID) error {
 	f.Town.Path = town.Path()
 	if err := c.Row(townByID, town).Scan(&f.Town.Name); err != nil || r.viewer == 0 {
 		return serve.OrMissing(err, errNoTown)
@@ -42,7 +42,9 @@ func (r request) surround(c *sqldb.Conn, f *frame, town wire.TownID) error {
 	return err
 }
 
-// moment is a time as the database holds it.
-type moment int64
+// unixTime is a time as the database holds it.
+type unixTime int64
 
-func (m moment) String() string { return time.Unix(int64(m), 0).UTC().Format("Mon 2 Jan 2006, 15:04") }
+func (m unixTime) String() string {
+	return time.Unix(int64(m), 0).UTC().Format("Mon 2 Jan 2006, 15:04")
+}

@@ -26,7 +26,8 @@ type (
 	pictureID int64
 )
 
-// block numbers the data of one town, from 0. It refers to nothing outside itself, and owns one range of ids in each table.
+// block numbers the data of one town, from 0.
+// It refers to nothing outside itself, and owns one range of ids in each table.
 type block int
 
 const (
@@ -45,9 +46,11 @@ const (
 )
 
 const (
-	// partIDs is the width of the range of ids that the friendships of a person have, or the comments of an event, and so on.
+	// partIDs is the width of the range of ids for the rows that belong to one owner, such as the friendships of a
+	// person or the comments on an event.
 	partIDs = 64
-	// firstStepID is above every block's ids. The people and events that a step adds count up from it, and so do their pictures.
+	// firstStepID is above every block's ids.
+	// The people and events that a step adds count up from it, and so do their pictures.
 	firstStepID = 1 << 40
 )
 

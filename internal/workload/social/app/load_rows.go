@@ -16,9 +16,12 @@ import (
 
 var (
 	topics = strings.Fields(`art baking birds books cars charity chess choir cinema coding comedy crafts cycling dance
-		family festival folk food football gardens hiking history jazz kids languages market museums outdoors photography
-		poetry quiz rock running sailing science theatre volunteering wine writing yoga`)
-	occasions = []string{"A day out", "A talk", "A walk", "A workshop", "An afternoon", "An evening", "Breakfast", "Open house", "Supper"}
+		family festival folk food football gardens hiking history jazz kids languages market museums outdoors
+		photography poetry quiz rock running sailing science theatre volunteering wine writing yoga`)
+	occasions = []string{
+		"A day out", "A talk", "A walk", "A workshop", "An afternoon", "An evening", "Breakfast", "Open house",
+		"Supper",
+	}
 )
 
 // loader inserts the rows of a block, within one write.
@@ -48,7 +51,8 @@ func (l loader) addTown() error {
 	for i, name := range topics {
 		tags.Add(part(town, i), town, name)
 	}
-	return errors.Join(tags.Flush(), l.tx.Exec(`INSERT INTO towns (id, name) VALUES (?, ?)`, town, l.stream("town").Name()))
+	return errors.Join(tags.Flush(),
+		l.tx.Exec(`INSERT INTO towns (id, name) VALUES (?, ?)`, town, l.stream("town").Name()))
 }
 
 func (l loader) addPeople() error {
@@ -61,10 +65,12 @@ func (l loader) addPeople() error {
 			name: s.Person(), address: s.Address(), about: s.Text(s.Between(60, 140)),
 			salt: s.Bytes(serve.SaltBytes), hash: s.Bytes(sha256.Size),
 		}
-		// Hashing everyone's password would take most of the loading, so those whom no user logs in as keep noise.
+		// Hashing everyone's password would take most of the loading time.
+		// So the people whom no user logs in as keep random bytes for a hash.
 		if n%wire.PeoplePerUser < wire.AccountsPerUser {
 			var err error
-			if row.hash, err = serve.HashPassword(wire.CredentialsOf(l.seed, n).Password, row.salt); err != nil {
+			row.hash, err = serve.HashPassword(wire.CredentialsOf(l.seed, n).Password, row.salt)
+			if err != nil {
 				return err
 			}
 		}
@@ -76,18 +82,20 @@ func (l loader) addPeople() error {
 func (l loader) addFriendships() error {
 	s := l.stream("friendships")
 	friendships := l.tx.Bulk("friendships", "id", "person", "friend")
+	anyOffset := func() int { return s.Between(1, peoplePerTown-1) }
 	for i := range peoplePerTown {
 		person := l.block.person(i)
-		for n, offset := range distinct(s.Between(fewestFriends, mostFriends), func() int { return s.Between(1, peoplePerTown-1) }) {
+		for n, offset := range distinct(s.Between(fewestFriends, mostFriends), anyOffset) {
 			friendships.Add(part(person, n), int64(person), int64(l.block.person((i+offset)%peoplePerTown)))
 		}
 	}
 	return friendships.Flush()
 }
 
-// addEvents adds them with their tags, attendees and comments.
+// addEvents adds the town's events with their tags, attendees and comments.
 func (l loader) addEvents() error {
-	s, town := l.stream("events"), l.block.town()
+	s := l.stream("events")
+	town := l.block.town()
 	events := l.tx.Bulk("events", strings.Split(eventColumns, ", ")...)
 	taggings := l.tx.Bulk("taggings", "id", "tag", "event", "starts")
 	attendances := l.tx.Bulk("attendances", "id", "event", "person")
@@ -98,10 +106,13 @@ func (l loader) addEvents() error {
 	anyone := func() personID { return l.block.person(s.IntN(peoplePerTown)) }
 
 	for i, picture := range l.pictures[peoplePerTown:] {
+		early := time.Duration(s.Int64N(int64(wire.SeasonLength)))
 		row := eventRow{
 			id: l.block.event(i), town: town, picture: picture,
-			starts: wire.SeasonEnds.Add(-1 - time.Duration(s.Int64N(int64(wire.SeasonLength)))).Truncate(time.Hour),
-			title:  datagen.Pick(s, occasions) + " with " + s.Person(), venue: s.Address(), description: s.Text(s.Between(400, 1000)),
+			starts:      wire.SeasonEnds.Add(-1 - early).Truncate(time.Hour),
+			title:       datagen.Pick(s, occasions) + " with " + s.Person(),
+			venue:       s.Address(),
+			description: s.Text(s.Between(400, 1000)),
 		}
 		for n, t := range distinct(s.Between(fewestTags, wire.MostTags), topic) {
 			taggings.Add(part(row.id, n), part(town, t), row.id, row.starts.Unix())

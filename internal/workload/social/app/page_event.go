@@ -10,18 +10,20 @@ import (
 )
 
 const (
-	eventByID sqldb.Statement = `SELECT town, host, title, starts, venue, tags, description, ` + pictureColumns + ` FROM events WHERE id = ?`
-	cardByID  sqldb.Statement = selectCard + ` FROM people p WHERE p.id = ?`
+	eventByID sqldb.Statement = `SELECT town, host, title, starts, venue, tags, description, ` + pictureColumns +
+		` FROM events WHERE id = ?`
+	cardByID sqldb.Statement = selectCard + ` FROM people p WHERE p.id = ?`
 
 	attendeesOfEvent sqldb.Statement = `SELECT p.id, p.name FROM attendances a CROSS JOIN people p ON p.id = a.person
 		WHERE a.event = ? ORDER BY a.id LIMIT 30`
-	commentsOnEvent sqldb.Statement = `SELECT p.id, p.name, c.at, c.text FROM comments c CROSS JOIN people p ON p.id = c.author
+	commentsOnEvent sqldb.Statement = `SELECT p.id, p.name, c.at, c.text ` +
+		`FROM comments c CROSS JOIN people p ON p.id = c.author
 		WHERE c.event = ? ORDER BY c.id DESC LIMIT 20`
 )
 
 type eventView struct {
 	frame
-	Starts             moment
+	Starts             unixTime
 	Venue, Description string
 	Tags               []tagLink
 	Picture            workload.Image
@@ -34,7 +36,7 @@ func (eventView) file() string { return "event.html" }
 
 type comment struct {
 	Author personLink
-	At     moment
+	At     unixTime
 	Text   string
 }
 
@@ -50,20 +52,25 @@ func (r request) eventPage(id eventID) (view, error) {
 		var host personID
 		var tags string
 		var p picture
-		if err := c.Row(eventByID, id).Scan(p.fieldsAfter(&town, &host, &v.Title, &v.Starts, &v.Venue, &tags, &v.Description)...); err != nil {
+		fields := p.fieldsAfter(&town, &host, &v.Title, &v.Starts, &v.Venue, &tags, &v.Description)
+		if err := c.Row(eventByID, id).Scan(fields...); err != nil {
 			return serve.OrMissing(err, errNoEvent)
 		}
-		v.Tags, v.Picture = linksToTags(town, tags), p.link(display)
-		if v.Host, err = scanCard(c.Row(cardByID, host)); err != nil {
+		v.Tags = linksToTags(town, tags)
+		v.Picture = p.link(display)
+		v.Host, err = scanCard(c.Row(cardByID, host))
+		if err != nil {
 			return err
 		}
-		if v.Attendees, err = sqldb.All(c, scanPersonLink, attendeesOfEvent, id); err != nil {
+		v.Attendees, err = sqldb.All(c, scanPersonLink, attendeesOfEvent, id)
+		if err != nil {
 			return err
 		}
-		if v.Comments, err = sqldb.All(c, scanComment, commentsOnEvent, id); err != nil {
+		v.Comments, err = sqldb.All(c, scanComment, commentsOnEvent, id)
+		if err != nil {
 			return err
 		}
-		return r.surround(c, &v.frame, town)
+		return r.fillFrame(c, &v.frame, town)
 	})
 	return v, err
 }

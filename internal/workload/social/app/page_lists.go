@@ -26,7 +26,7 @@ const (
 type listing struct {
 	ID                    eventID
 	Title, Venue, Summary string
-	Starts                moment
+	Starts                unixTime
 	Attendees             int
 	Tags                  []tagLink
 	Thumbnail             workload.Image
@@ -50,11 +50,12 @@ func scanListing(row sqldb.Row) (l listing, err error) {
 	var tags string
 	var p picture
 	err = row.Scan(p.fieldsAfter(&l.ID, &town, &l.Title, &l.Starts, &l.Venue, &tags, &l.Summary, &l.Attendees)...)
-	l.Tags, l.Thumbnail = linksToTags(town, tags), p.link(thumbnail)
+	l.Tags = linksToTags(town, tags)
+	l.Thumbnail = p.link(thumbnail)
 	return l, err
 }
 
-// cloudTag is a tag that is written the larger, the more it is used.
+// cloudTag is a tag in the tag cloud. The more it is used, the larger it is written.
 type cloudTag struct {
 	Path, Name string
 	Uses       uint
@@ -68,7 +69,8 @@ func readCloud(c *sqldb.Conn, town wire.TownID) ([]cloudTag, error) {
 	var most uint
 	cloud, err := sqldb.All(c, func(row sqldb.Row) (t cloudTag, err error) {
 		err = row.Scan(&t.Name, &t.Uses)
-		t.Path, most = linkToTag(town, t.Name).Path, max(most, t.Uses)
+		t.Path = linkToTag(town, t.Name).Path
+		most = max(most, t.Uses)
 		return t, err
 	}, cloudOfTown, town)
 	for i := range cloud {
@@ -89,11 +91,12 @@ func (frontView) file() string { return "front.html" }
 func (r request) frontPage(town wire.TownID) (view, error) {
 	v := &frontView{frame: frame{Path: town.Path()}}
 	err := r.read(func(c *sqldb.Conn) (err error) {
-		if err := r.surround(c, &v.frame, town); err != nil {
+		if err := r.fillFrame(c, &v.frame, town); err != nil {
 			return err
 		}
 		v.Title = "Coming up in " + v.Town.Name
-		if v.Events, err = sqldb.All(c, scanListing, eventsOfTown, town, wire.FrontEvents); err != nil {
+		v.Events, err = sqldb.All(c, scanListing, eventsOfTown, town, wire.FrontEvents)
+		if err != nil {
 			return err
 		}
 		v.Cloud, err = readCloud(c, town)
@@ -125,7 +128,7 @@ func (r request) searchPage(town wire.TownID) (view, error) {
 	tag := linkToTag(town, r.PathValue("tag"))
 	v := &searchView{frame: frame{Path: tag.page(page), Title: tag.Name}}
 	err = r.read(func(c *sqldb.Conn) (err error) {
-		if err := r.surround(c, &v.frame, town); err != nil {
+		if err := r.fillFrame(c, &v.frame, town); err != nil {
 			return err
 		}
 		var id int64
@@ -135,7 +138,9 @@ func (r request) searchPage(town wire.TownID) (view, error) {
 		if (page+1)*wire.SearchEvents < v.Total {
 			v.Next = tag.page(page + 1)
 		}
-		if v.Events, err = sqldb.All(c, scanListing, eventsOfTag, id, wire.SearchEvents, page*wire.SearchEvents); err != nil {
+		offset := page * wire.SearchEvents
+		v.Events, err = sqldb.All(c, scanListing, eventsOfTag, id, wire.SearchEvents, offset)
+		if err != nil {
 			return err
 		}
 		v.Cloud, err = readCloud(c, town)

@@ -12,7 +12,8 @@ import (
 const (
 	selectCard = `SELECT p.id, p.name, ` + pictureColumns
 
-	personByID      sqldb.Statement = `SELECT town, name, address, about, ` + pictureColumns + ` FROM people WHERE id = ?`
+	personByID sqldb.Statement = `SELECT town, name, address, about, ` + pictureColumns +
+		` FROM people WHERE id = ?`
 	friendsOfPerson sqldb.Statement = selectCard + ` FROM friendships f CROSS JOIN people p ON p.id = f.friend
 		WHERE f.person = ? ORDER BY f.id LIMIT 6`
 	eventsOfPerson sqldb.Statement = selectListing + ` FROM attendances a CROSS JOIN events e ON e.id = a.event
@@ -61,13 +62,15 @@ func (r request) personPage(id personID) (view, error) {
 			return serve.OrMissing(err, errNoPerson)
 		}
 		v.Picture = p.link(display)
-		if v.Friends, err = sqldb.All(c, scanCard, friendsOfPerson, id); err != nil {
+		v.Friends, err = sqldb.All(c, scanCard, friendsOfPerson, id)
+		if err != nil {
 			return err
 		}
-		if v.Events, err = sqldb.All(c, scanListing, eventsOfPerson, id); err != nil {
+		v.Events, err = sqldb.All(c, scanListing, eventsOfPerson, id)
+		if err != nil {
 			return err
 		}
-		return r.surround(c, &v.frame, town)
+		return r.fillFrame(c, &v.frame, town)
 	})
 	return v, err
 }

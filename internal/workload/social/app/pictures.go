@@ -26,27 +26,31 @@ const (
 
 var imageNames = [sizes]string{thumbnail: "thumbnail.jpg", display: "display.jpg"}
 
-// sum is what an image must hold.
-type sum struct{ bytes, crc int64 }
+// imageSum is the length and checksum that an image must have.
+type imageSum struct{ bytes, crc int64 }
 
-func sumOf(image []byte) sum {
-	return sum{int64(len(image)), int64(crc32.Checksum(image, workload.CRCTable))}
+func sumOf(image []byte) imageSum {
+	return imageSum{int64(len(image)), int64(crc32.Checksum(image, workload.CRCTable))}
 }
 
-// picture is that of a person or an event.
+// picture is the images of a person or an event.
 type picture struct {
 	id     pictureID
-	images [sizes]sum
+	images [sizes]imageSum
 }
 
 // valuesAfter appends the values of pictureColumns.
 func (p picture) valuesAfter(values ...any) []any {
-	return append(values, p.id, p.images[thumbnail].bytes, p.images[thumbnail].crc, p.images[display].bytes, p.images[display].crc)
+	return append(values, p.id,
+		p.images[thumbnail].bytes, p.images[thumbnail].crc,
+		p.images[display].bytes, p.images[display].crc)
 }
 
 // fieldsAfter appends the places into which pictureColumns are scanned.
 func (p *picture) fieldsAfter(fields ...any) []any {
-	return append(fields, &p.id, &p.images[thumbnail].bytes, &p.images[thumbnail].crc, &p.images[display].bytes, &p.images[display].crc)
+	return append(fields, &p.id,
+		&p.images[thumbnail].bytes, &p.images[thumbnail].crc,
+		&p.images[display].bytes, &p.images[display].crc)
 }
 
 // link returns the image of a size, or else the thumbnail.
@@ -61,7 +65,7 @@ func (p picture) link(z size) workload.Image {
 // upload returns the number of an uploaded picture's pack.
 func (id pictureID) upload() int { return int(id - firstStepID) }
 
-// readImage lends an image to a function, or returns fs.ErrNotExist.
+// readImage calls a function with a reader of an image, or returns fs.ErrNotExist.
 func (a *App) readImage(id pictureID, z size, read func(*io.SectionReader) error) error {
 	if id >= firstStepID {
 		return a.uploads.Read(id.upload(), int(z), read)

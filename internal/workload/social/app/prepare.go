@@ -11,11 +11,12 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-// Prepare readies the site for a step. It grows or shrinks the data to suit the users, removes what the last step wrote,
-// and flushes everything. The outcome depends only on the seed, the profile and the users. After an error it can be called again.
+// Prepare readies the site for a step. It grows or shrinks the data to suit the users, removes what the last step
+// wrote, and flushes everything. The outcome depends only on the seed, the profile and the users.
+// After an error it can be called again.
 func (a *App) Prepare(ctx context.Context, load record.Load, _ int) error {
-	a.refit.Lock()
-	defer a.refit.Unlock()
+	a.prepareLock.Lock()
+	defer a.prepareLock.Unlock()
 	a.open.Store(false)
 	blocks := dataset.Blocks{DB: a.db, Dir: a.dir, Recipe: fmt.Sprint(a.seed, a.events), Remove: a.remove, Grow: a.grow}
 	err := blocks.Resize(ctx, wire.Towns(load.Users))
@@ -51,7 +52,8 @@ func (a *App) grow(ctx context.Context, from, to int) error {
 		if err != nil {
 			return err
 		}
-		if err := a.db.Write(ctx, func(tx *sqldb.Tx) error { return loader{tx, a.seed, b, pictures}.load() }); err != nil {
+		load := func(tx *sqldb.Tx) error { return loader{tx, a.seed, b, pictures}.load() }
+		if err := a.db.Write(ctx, load); err != nil {
 			return err
 		}
 	}

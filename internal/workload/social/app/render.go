@@ -13,7 +13,9 @@ import (
 var (
 	//go:embed site/*.html
 	templateFiles embed.FS
-	templates     = sync.OnceValue(func() *template.Template { return template.Must(template.ParseFS(templateFiles, "site/*.html")) })
+	templates     = sync.OnceValue(func() *template.Template {
+		return template.Must(template.ParseFS(templateFiles, "site/*.html"))
+	})
 
 	//go:embed site/site.css
 	stylesheet []byte

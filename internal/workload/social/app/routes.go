@@ -33,7 +33,7 @@ func (a *App) newRouter() *serve.Router {
 // firstTown is shown to a visitor who names none.
 const firstTown wire.TownID = 1
 
-// request is one for a page.
+// request is a request for a page.
 type request struct {
 	*http.Request
 	app   *App

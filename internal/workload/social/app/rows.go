@@ -50,21 +50,27 @@ type eventRow struct {
 }
 
 func (e eventRow) values() []any {
-	return e.picture.valuesAfter(e.id, e.town, e.host, e.starts.Unix(), e.title, e.venue, strings.Join(e.tags, " "), e.description)
+	return e.picture.valuesAfter(
+		e.id, e.town, e.host, e.starts.Unix(), e.title, e.venue, strings.Join(e.tags, " "), e.description)
 }
 
 // insert also tags the event, and has its host attend.
 func (e eventRow) insert(tx *sqldb.Tx) error {
-	if err := tx.Exec(`INSERT INTO events (`+eventColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, e.values()...); err != nil {
+	err := tx.Exec(`INSERT INTO events (`+eventColumns+`) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		e.values()...)
+	if err != nil {
 		return err
 	}
-	// In one order, two events that share tags cannot wait for each other.
+	// Tags are written in sorted order, so that two events which share tags cannot deadlock.
 	for n, name := range slices.Sorted(slices.Values(e.tags)) {
 		id := part(e.id, n)
-		if err := tx.Exec(`INSERT INTO tags (id, town, name) VALUES (?, ?, ?) ON CONFLICT (town, name) DO NOTHING`, id, e.town, name); err != nil {
+		err := tx.Exec(`INSERT INTO tags (id, town, name) VALUES (?, ?, ?) ON CONFLICT (town, name) DO NOTHING`,
+			id, e.town, name)
+		if err != nil {
 			return err
 		}
-		err := tx.Exec(`INSERT INTO taggings (id, tag, event, starts) SELECT ?, id, ?, ? FROM tags WHERE town = ? AND name = ?`,
+		err = tx.Exec(`INSERT INTO taggings (id, tag, event, starts) `+
+			`SELECT ?, id, ?, ? FROM tags WHERE town = ? AND name = ?`,
 			id, e.id, e.starts.Unix(), e.town, name)
 		if err != nil {
 			return err

@@ -22,7 +22,14 @@ func (a *App) viewerOf(r *http.Request) personID {
 }
 
 func sessionCookie(token string) *http.Cookie {
-	return &http.Cookie{Name: wire.SessionCookie, Value: token, Path: "/", Secure: true, HttpOnly: true, SameSite: http.SameSiteLaxMode}
+	return &http.Cookie{
+		Name:     wire.SessionCookie,
+		Value:    token,
+		Path:     "/",
+		Secure:   true,
+		HttpOnly: true,
+		SameSite: http.SameSiteLaxMode,
+	}
 }
 
 func (r request) logIn() (view, error) {

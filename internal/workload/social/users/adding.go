@@ -29,8 +29,8 @@ type answer struct {
 	value string
 }
 
-func (u *user) addPerson(e errand) error {
-	p, err := u.add(e, addition{
+func (u *user) addPerson(req requester) error {
+	p, err := u.add(req, addition{
 		form: wire.PersonForm, prefix: wire.PersonPrefix, write: wire.PersonWrite,
 		name: u.rng.Person(), text: u.rng.Text(u.rng.Between(60, 140)),
 		others: []answer{
@@ -41,24 +41,24 @@ func (u *user) addPerson(e errand) error {
 	if err != nil {
 		return err
 	}
-	e.people = []link{{p.path, p.heading}}
-	return e.showPerson(p)
+	req.people = []link{{p.path, p.heading}}
+	return req.showPerson(p)
 }
 
-func (u *user) addEvent(e errand) error {
-	if e.viewer == "" {
-		if err := u.logIn(e); err != nil {
+func (u *user) addEvent(req requester) error {
+	if req.viewer == "" {
+		if err := u.logIn(req); err != nil {
 			return err
 		}
 	}
 	tags := make([]string, u.rng.Between(3, wire.MostTags))
 	for i := range tags {
-		tags[i] = e.popularTag(u.rng).text
+		tags[i] = req.popularTag(u.rng).text
 	}
-	// A new event has no comments yet, so its page is cheap. It is dated after the
-	// stored ones, lest it push those off the lists and make a long step ever easier.
+	// A new event has no comments yet, so its page is cheap. It is dated after the stored
+	// ones, so that it does not push them off the lists and make a long step ever easier.
 	starts := wire.SeasonEnds.Add(time.Duration(u.rng.Int64N(int64(wire.SeasonLength)))).Truncate(time.Hour)
-	p, err := u.add(e, addition{
+	p, err := u.add(req, addition{
 		form: wire.EventForm, prefix: wire.EventPrefix, write: wire.EventWrite,
 		name: "An evening with " + u.rng.Person(), text: u.rng.Text(u.rng.Between(400, 1000)),
 		others: []answer{{wire.StartsField, starts.Format(wire.TimeLayout)}, {wire.TagsField, strings.Join(tags, " ")}},
@@ -66,26 +66,29 @@ func (u *user) addEvent(e errand) error {
 	if err != nil {
 		return err
 	}
-	e.events = []link{{p.path, p.heading}}
-	return e.showEvent(p)
+	req.events = []link{{p.path, p.heading}}
+	return req.showEvent(p)
 }
 
 // add opens a form and sends it. It returns the page of what was added, which the audit must then find.
-func (u *user) add(e errand, a addition) (page, error) {
-	if _, err := e.open(u.town.Path() + a.form.Page); err != nil {
+func (u *user) add(req requester, a addition) (page, error) {
+	if _, err := req.open(u.town.Path() + a.form.Page); err != nil {
 		return page{}, err
 	}
-	answers := append([]answer{{wire.NameField, a.name}, {wire.AddressField, u.rng.Address()}, {wire.TextField, a.text}}, a.others...)
+	answers := append([]answer{
+		{wire.NameField, a.name}, {wire.AddressField, u.rng.Address()}, {wire.TextField, a.text},
+	}, a.others...)
 	request := upload(u.town.Path()+a.form.Action, answers, datagen.Pick(u.rng, u.album), u.rng)
-	p, err := e.load(request, e.viewer)
+	p, err := req.load(request, req.viewer)
 	if err != nil {
 		return p, err
 	}
 	id, err := strconv.ParseInt(strings.TrimPrefix(p.path, a.prefix), 10, 64)
 	if err != nil || p.heading != a.name || len(p.images) == 0 || !bytes.Contains(p.html, []byte(a.text)) {
-		return p, driver.Wrong("the new %s %q was answered with %s, %q, which lacks part of it", a.write, a.name, p.path, p.heading)
+		return p, driver.Wrong("the new %s %q was answered with %s, %q, which lacks part of it",
+			a.write, a.name, p.path, p.heading)
 	}
-	u.seat.Acknowledged(record.Write{Kind: a.write, Key: id, Owner: int64(u.town), Value: int64(p.images[0].CRC)})
+	u.userCtx.Acknowledged(record.Write{Kind: a.write, Key: id, Owner: int64(u.town), Value: int64(p.images[0].CRC)})
 	return p, nil
 }
 

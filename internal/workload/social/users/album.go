@@ -12,13 +12,15 @@ import (
 // photograph is a JPEG.
 type photograph []byte
 
-// album is the photographs that users upload. It is made once, since encoding one costs as much as a hundred operations.
+// album is the photographs that users upload.
+// It is made once, since encoding one costs as much as a hundred operations.
 type album []photograph
 
 const (
-	albumSize               = 4
-	photoWidth, photoHeight = 800, 600
-	photoQuality            = 85
+	albumSize    = 4
+	photoWidth   = 800
+	photoHeight  = 600
+	photoQuality = 85
 )
 
 func newAlbum(seed uint64) album {
@@ -29,7 +31,8 @@ func newAlbum(seed uint64) album {
 	return a
 }
 
-// newPhotograph has detail at every scale, and grain. Only the phases come from the seed, so all cost the same to resize.
+// newPhotograph makes a picture with detail at every scale, and grain.
+// Only the phases come from the seed, so all photographs cost the same to resize.
 func newPhotograph(s datagen.Stream) photograph {
 	picture := image.NewYCbCr(image.Rect(0, 0, photoWidth, photoHeight), image.YCbCrSubsampleRatio420)
 	paint(s, picture.Y, picture.YStride, 9, 15)
@@ -76,8 +79,9 @@ func wave(s datagen.Stream, length int, amplitude float64) []int {
 func (p photograph) retouch(s datagen.Stream) {
 	const (
 		// The marker and the length come first. Then each table has a byte for its number, and its steps.
-		segmentHeader, tableBytes = 4, 1 + 64
-		nudged                    = 16
+		segmentHeader = 4
+		tableBytes    = 1 + 64
+		nudged        = 16
 	)
 	tables := p[bytes.Index(p, []byte{0xff, 0xdb})+segmentHeader:]
 	for table := range 2 {

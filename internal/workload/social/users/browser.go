@@ -15,7 +15,7 @@ import (
 // to fill, and a short step would then cost more than a long one.
 const recentImages = 12
 
-// browser is what a user has at hand: a connection, a session, links and images.
+// browser holds a user's connection, session, links and images.
 type browser struct {
 	client *web.Client
 	// viewer is the login of the session, and cookie its proof. Both are empty before the first login.
@@ -28,7 +28,7 @@ type browser struct {
 	// more is the next page of the search on the screen, if there is one.
 	more search
 
-	// front is the images of the front page, which is seen too often for them to leave the cache.
+	// front holds the images of the front page, which is seen too often for them to leave the cache.
 	front  []workload.Image
 	recent browse.Cache
 }
@@ -37,20 +37,20 @@ func newBrowser(client *web.Client) *browser {
 	return &browser{client: client, recent: browse.Cache{Limit: recentImages}}
 }
 
-// errand is the requests of one operation.
-type errand struct {
+// requester makes the requests of one operation.
+type requester struct {
 	ctx      context.Context
 	deadline time.Time
 	*browser
 }
 
-func (e errand) requests() browse.Errand {
-	return browse.Errand{Context: e.ctx, Deadline: e.deadline, Client: e.client, Header: e.cookie}
+func (req requester) requests() browse.Requester {
+	return browse.Requester{Context: req.ctx, Deadline: req.deadline, Client: req.client, Header: req.cookie}
 }
 
 // load sends a request, whose reply must be a whole page that was made for the viewer.
-func (e errand) load(r *browse.Request, viewer string) (page, error) {
-	if err := e.requests().Send(r); err != nil {
+func (req requester) load(r *browse.Request, viewer string) (page, error) {
+	if err := req.requests().Send(r); err != nil {
 		return page{}, err
 	}
 	p, err := scan(r.Content.Bytes())
@@ -64,8 +64,8 @@ func (e errand) load(r *browse.Request, viewer string) (page, error) {
 }
 
 // open loads the page at an address.
-func (e errand) open(path string) (page, error) {
-	p, err := e.load(browse.Fetch(path), e.viewer)
+func (req requester) open(path string) (page, error) {
+	p, err := req.load(browse.Fetch(path), req.viewer)
 	if err == nil && p.path != path {
 		err = driver.Wrong("GET %s gave the page of %s", path, p.path)
 	}
@@ -73,17 +73,18 @@ func (e errand) open(path string) (page, error) {
 }
 
 // show puts a page on the screen, and fetches those of its images that the browser lacks.
-func (e errand) show(p page) error {
+func (req requester) show(p page) error {
 	if len(p.events) > 0 {
-		e.events = p.events
+		req.events = p.events
 	}
 	if len(p.people) > 0 {
-		e.people = p.people
+		req.people = p.people
 	}
 	if len(p.cloud) > 0 {
-		e.cloud = p.cloud
+		req.cloud = p.cloud
 	}
-	e.more = search{}
-	images := slices.DeleteFunc(slices.Clone(p.images), func(image workload.Image) bool { return slices.Contains(e.front, image) })
-	return e.requests().View(&e.recent, images...)
+	req.more = search{}
+	onFront := func(image workload.Image) bool { return slices.Contains(req.front, image) }
+	images := slices.DeleteFunc(slices.Clone(p.images), onFront)
+	return req.requests().View(&req.recent, images...)
 }

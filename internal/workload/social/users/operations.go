@@ -26,16 +26,18 @@ const (
 // meanCycle is the mean time from one of a user's operations to the next.
 const meanCycle = 5 * time.Second
 
-// operations gives each operation's p90 limit, its share of the mix, and the chance of each operation after it. Both are in per cent.
+// operations gives each operation's p90 limit, its share of the mix, and the chance of each operation after it.
+// Shares and chances are in per cent.
 var operations = [operationCount]struct {
 	name  string
 	limit time.Duration
 	share float64
 	next  weights
 }{
-	home:      {"Home", 250 * time.Millisecond, 26.14, weights{login: 11, tagSearch: 52, event: 36, addPerson: 1}},
-	login:     {"Login", 250 * time.Millisecond, 10.22, weights{tagSearch: 60, event: 20, addEvent: 20}},
-	tagSearch: {"TagSearch", 250 * time.Millisecond, 33.37, weights{home: 21, login: 6, tagSearch: 41, event: 31, addPerson: 1}},
+	home:  {"Home", 250 * time.Millisecond, 26.14, weights{login: 11, tagSearch: 52, event: 36, addPerson: 1}},
+	login: {"Login", 250 * time.Millisecond, 10.22, weights{tagSearch: 60, event: 20, addEvent: 20}},
+	tagSearch: {"TagSearch", 250 * time.Millisecond, 33.37,
+		weights{home: 21, login: 6, tagSearch: 41, event: 31, addPerson: 1}},
 	event:     {"Event", 250 * time.Millisecond, 24.71, weights{home: 72, login: 21, person: 6, addPerson: 1}},
 	person:    {"Person", 500 * time.Millisecond, 2.65, weights{home: 52, login: 6, event: 31, person: 11}},
 	addPerson: {"AddPerson", 500 * time.Millisecond, 0.86, weights{person: 100}},
@@ -47,7 +49,7 @@ func perSecond(op driver.Op, users int) float64 {
 	return operations[op].share / 100 * float64(users) / meanCycle.Seconds()
 }
 
-// Rules returns what the site is held to with a number of users.
+// Rules returns the rules that the site must meet with the given number of users.
 func Rules(users int, timeout time.Duration) record.Rules {
 	rules := record.Rules{Timeout: timeout}
 	for i, op := range operations {

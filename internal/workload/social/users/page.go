@@ -51,7 +51,9 @@ func scan(html markup) (page, error) {
 	}
 	for rest := range html.each(`<img src="`) {
 		p.images = append(p.images, workload.Image{
-			URL: string(rest.before('"')), Bytes: rest.after(`data-bytes="`).number(), CRC: uint32(rest.after(`data-crc="`).number()),
+			URL:   string(rest.before('"')),
+			Bytes: rest.after(`data-bytes="`).number(),
+			CRC:   uint32(rest.after(`data-crc="`).number()),
 		})
 	}
 	return p, nil
@@ -82,7 +84,7 @@ func (m markup) each(mark string) iter.Seq[markup] {
 // value returns the attribute that a mark opens.
 func (m markup) value(mark string) string { return string(m.after(mark).before('"')) }
 
-// number reads an attribute, from its start. One that is no number is -1, which no check accepts.
+// number reads a numeric attribute, from its start. It returns -1, which no check accepts, if that is not a number.
 func (m markup) number() int64 {
 	n, err := strconv.ParseInt(string(m.before('"')), 10, 64)
 	if err != nil {

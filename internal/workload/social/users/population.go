@@ -26,7 +26,8 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 		if !plan.Share.Owns(n) {
 			continue
 		}
-		users = append(users, newUser(step, n, p.clients.Take(n, func() *web.Client { return web.NewClient(p.origin) }), p.album))
+		client := p.clients.Take(n, func() *web.Client { return web.NewClient(p.origin) })
+		users = append(users, newUser(step, n, client, p.album))
 	}
 	p.clients.Close()
 	return users

@@ -12,33 +12,34 @@ import (
 	"tilemark/internal/workload/social/wire"
 )
 
-func (u *user) goHome(e errand) error {
-	p, err := e.open(u.town.Path())
+func (u *user) goHome(req requester) error {
+	p, err := req.open(u.town.Path())
 	if err != nil {
 		return err
 	}
-	return e.showFront(p)
+	return req.showFront(p)
 }
 
-func (e errand) showFront(p page) error {
+func (req requester) showFront(p page) error {
 	if len(p.events) != wire.FrontEvents || len(p.images) != wire.FrontEvents || len(p.cloud) == 0 {
-		return driver.Wrong("%s has %d events, %d images and %d tags", p.path, len(p.events), len(p.images), len(p.cloud))
+		return driver.Wrong("%s has %d events, %d images and %d tags",
+			p.path, len(p.events), len(p.images), len(p.cloud))
 	}
-	err := e.show(p)
+	err := req.show(p)
 	if err == nil {
-		e.front = p.images
+		req.front = p.images
 	}
 	return err
 }
 
 // logIn starts a session on one of the user's accounts, in place of any other.
-func (u *user) logIn(e errand) error {
+func (u *user) logIn(req requester) error {
 	const setCookie = "set-cookie"
 	account := wire.CredentialsOf(u.seed, u.number*wire.PeoplePerUser+u.rng.IntN(wire.AccountsPerUser))
 	form := url.Values{string(wire.LoginField): {account.Login}, string(wire.PasswordField): {account.Password}}
 	request := browse.Submit(wire.LoginPath, "application/x-www-form-urlencoded", []byte(form.Encode()))
 	request.Keep = []string{setCookie}
-	p, err := e.load(request, account.Login)
+	p, err := req.load(request, account.Login)
 	if err != nil {
 		return err
 	}
@@ -50,38 +51,43 @@ func (u *user) logIn(e errand) error {
 	if p.path != u.town.Path() {
 		return driver.Wrong("the login of %s led to %s, not %s", account.Login, p.path, u.town.Path())
 	}
-	e.viewer, e.cookie = account.Login, []web.Field{{Name: "cookie", Value: cookie.Name + "=" + cookie.Value}}
-	return e.showFront(p)
+	req.viewer = account.Login
+	req.cookie = []web.Field{{Name: "cookie", Value: cookie.Name + "=" + cookie.Value}}
+	return req.showFront(p)
 }
 
-// search is a page of the events that have a tag, after so many on earlier pages.
+// search is a page of the events that have a tag. skipped counts the events on earlier pages.
 type search struct {
 	link
 	skipped int64
 }
 
-// searchTag turns the page of a search half of the times that it can. Otherwise it starts another.
-func (u *user) searchTag(e errand) error {
-	if len(e.cloud) == 0 {
-		if err := u.goHome(e); err != nil {
+// searchTag goes to the next page of the search half of the times that there is one.
+// Otherwise it starts another search.
+func (u *user) searchTag(req requester) error {
+	if len(req.cloud) == 0 {
+		if err := u.goHome(req); err != nil {
 			return err
 		}
 	}
-	s := e.more
+	s := req.more
 	if s.path == "" || u.rng.IntN(2) == 0 {
-		s = search{link: e.popularTag(u.rng)}
+		s = search{link: req.popularTag(u.rng)}
 	}
-	p, err := e.follow(s.link)
+	p, err := req.follow(s.link)
 	if err != nil {
 		return err
 	}
-	total, listed := p.html.after(`data-total="`).number(), len(p.events)
+	total := p.html.after(`data-total="`).number()
+	listed := len(p.events)
 	tagged := bytes.Count(p.html, []byte(`rel="tag">`+s.text+`<`))
-	if listed == 0 || int64(listed) != min(total-s.skipped, wire.SearchEvents) || tagged != listed || len(p.images) != listed {
-		return driver.Wrong("%s lists %d of %d events, with %d images and the tag on %d", s.path, listed, total, len(p.images), tagged)
+	expected := min(total-s.skipped, wire.SearchEvents)
+	if listed == 0 || int64(listed) != expected || tagged != listed || len(p.images) != listed {
+		return driver.Wrong("%s lists %d of %d events, with %d images and the tag on %d",
+			s.path, listed, total, len(p.images), tagged)
 	}
-	err = e.show(p)
-	e.more = search{link{p.html.value(`<a rel="next" href="`), s.text}, s.skipped + int64(listed)}
+	err = req.show(p)
+	req.more = search{link{p.html.value(`<a rel="next" href="`), s.text}, s.skipped + int64(listed)}
 	return err
 }
 
@@ -91,52 +97,53 @@ func (b *browser) popularTag(rng datagen.Stream) link {
 }
 
 // follow opens a link, whose text must be the heading of its page.
-func (e errand) follow(l link) (page, error) {
-	p, err := e.open(l.path)
+func (req requester) follow(l link) (page, error) {
+	p, err := req.open(l.path)
 	if err == nil && p.heading != l.text {
 		err = driver.Wrong("the link to %s says %q, and the page %q", l.path, l.text, p.heading)
 	}
 	return p, err
 }
 
-func (u *user) viewEvent(e errand) error {
-	if len(e.events) == 0 {
-		if err := u.goHome(e); err != nil {
+func (u *user) viewEvent(req requester) error {
+	if len(req.events) == 0 {
+		if err := u.goHome(req); err != nil {
 			return err
 		}
 	}
-	p, err := e.follow(datagen.Pick(u.rng, e.events))
+	p, err := req.follow(datagen.Pick(u.rng, req.events))
 	if err != nil {
 		return err
 	}
-	return e.showEvent(p)
+	return req.showEvent(p)
 }
 
 // showEvent expects the event's picture, and its host's.
-func (e errand) showEvent(p page) error {
+func (req requester) showEvent(p page) error {
 	if len(p.images) != 2 || len(p.people) == 0 {
 		return driver.Wrong("%s has %d images and %d people", p.path, len(p.images), len(p.people))
 	}
-	return e.show(p)
+	return req.show(p)
 }
 
-func (u *user) viewPerson(e errand) error {
-	if len(e.people) == 0 {
-		if err := u.viewEvent(e); err != nil {
+func (u *user) viewPerson(req requester) error {
+	if len(req.people) == 0 {
+		if err := u.viewEvent(req); err != nil {
 			return err
 		}
 	}
-	p, err := e.follow(datagen.Pick(u.rng, e.people))
+	p, err := req.follow(datagen.Pick(u.rng, req.people))
 	if err != nil {
 		return err
 	}
-	return e.showPerson(p)
+	return req.showPerson(p)
 }
 
 // showPerson expects a portrait, and a thumbnail for each friend and each event.
-func (e errand) showPerson(p page) error {
+func (req requester) showPerson(p page) error {
 	if len(p.images) != 1+len(p.people)+len(p.events) {
-		return driver.Wrong("%s has %d images for %d friends and %d events", p.path, len(p.images), len(p.people), len(p.events))
+		return driver.Wrong("%s has %d images for %d friends and %d events",
+			p.path, len(p.images), len(p.people), len(p.events))
 	}
-	return e.show(p)
+	return req.show(p)
 }

@@ -16,10 +16,12 @@ func drawBy[T any](r *rand.Rand, choices []T, weight func(T) float64) int {
 	for _, choice := range choices {
 		total += weight(choice)
 	}
-	left, drawn := total*r.Float64(), 0
+	left := total * r.Float64()
+	drawn := 0
 	for i := 0; i < len(choices) && left >= 0; i++ {
 		if w := weight(choices[i]); w > 0 {
-			left, drawn = left-w, i
+			left -= w
+			drawn = i
 		}
 	}
 	return drawn
@@ -29,7 +31,7 @@ func (w weights) draw(r *rand.Rand) driver.Op {
 	return driver.Op(drawBy(r, w[:], func(weight float64) float64 { return weight }))
 }
 
-// stationary is how a crowd is spread over the operations in the long run.
+// stationary is the stationary distribution: how users are spread over the operations in the long run.
 var stationary = func() weights {
 	crowd := weights{home: 1}
 	for range 100 {
@@ -44,15 +46,15 @@ var stationary = func() weights {
 	return crowd
 }()
 
-// route is the sequence and the times of a user's operations. No reply has any say in it.
+// route is the sequence and the times of a user's operations. It does not depend on any reply.
 type route struct {
 	random *rand.Rand
 	// op is the operation that the user has come to.
 	op driver.Op
 }
 
-// midway returns a route as it would be found at a random moment, just past its op. An
-// exponential wait has no memory, so a crowd that starts so is steady from its first second.
+// midway returns a route as it would be found at a random moment, just past its op. An exponential
+// wait has no memory, so users who start this way make a steady load from the first second.
 func midway(r *rand.Rand) route { return route{random: r, op: stationary.draw(r)} }
 
 func (r *route) advance() driver.NextOp {

@@ -12,39 +12,39 @@ import (
 
 // user is one person during one step.
 type user struct {
-	seat   driver.UserContext
-	seed   uint64
-	number int
-	town   wire.TownID
-	album  album
-	route  route
+	userCtx driver.UserContext
+	seed    uint64
+	number  int
+	town    wire.TownID
+	album   album
+	route   route
 	// rng decides all that depends on replies, so the route is the same however the server behaves.
 	rng     datagen.Stream
 	browser *browser
 }
 
 func newUser(step *driver.Step, n int, client *web.Client, photographs album) *user {
-	seat := step.Seat(n)
+	userCtx := step.Seat(n)
 	return &user{
-		seat: seat, seed: step.Plan().Seed, number: n, town: wire.TownOf(n), album: photographs,
-		route: midway(seat.Rand(0)), rng: datagen.Stream{Rand: seat.Rand(1)}, browser: newBrowser(client),
+		userCtx: userCtx, seed: step.Plan().Seed, number: n, town: wire.TownOf(n), album: photographs,
+		route: midway(userCtx.Rand(0)), rng: datagen.Stream{Rand: userCtx.Rand(1)}, browser: newBrowser(client),
 	}
 }
 
 // Connect logs in, as anyone has who has been on the site for a while, and opens the page that the user is at.
 // It writes nothing: a user who has just added something goes on to a stored thing of that kind.
 func (u *user) Connect(ctx context.Context, deadline time.Time) error {
-	e := errand{ctx, deadline, u.browser}
-	if err := u.logIn(e); err != nil {
+	req := requester{ctx, deadline, u.browser}
+	if err := u.logIn(req); err != nil {
 		return err
 	}
 	switch u.route.op {
 	case tagSearch:
-		return u.searchTag(e)
+		return u.searchTag(req)
 	case event, addPerson:
-		return u.viewEvent(e)
+		return u.viewEvent(req)
 	case person:
-		return u.viewPerson(e)
+		return u.viewPerson(req)
 	default:
 		return nil
 	}
@@ -59,10 +59,10 @@ func (u *user) Next() driver.NextOp { return u.route.advance() }
 // Do implements driver.User. An operation that lacks what an earlier, failed one
 // should have brought fetches that first, so one failure does not become many.
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
-	return actions[u.route.op](u, errand{ctx, deadline, u.browser})
+	return actions[u.route.op](u, requester{ctx, deadline, u.browser})
 }
 
-var actions = [operationCount]func(*user, errand) error{
+var actions = [operationCount]func(*user, requester) error{
 	home:      (*user).goHome,
 	login:     (*user).logIn,
 	tagSearch: (*user).searchTag,

@@ -31,7 +31,8 @@ const (
 	EventPrefix  = "/events/"
 )
 
-// LoginPath takes LoginField and PasswordField. It sets the SessionCookie, and answers with the front page of the person's town.
+// LoginPath takes LoginField and PasswordField.
+// It sets the SessionCookie, and answers with the front page of the person's town.
 const (
 	LoginPath     = "/login"
 	SessionCookie = "session"
@@ -64,13 +65,13 @@ const (
 )
 
 const (
-	// TimeLayout is that of a browser's field for a date and a time.
+	// TimeLayout is the format of a browser's field for a date and a time.
 	TimeLayout = "2006-01-02T15:04"
-	// MostTags is how many an event can have.
+	// MostTags is how many tags an event can have.
 	MostTags = 5
 	// FrontEvents is how many events a front page lists.
 	FrontEvents = 10
-	// SearchEvents is how many a full page of a search lists.
+	// SearchEvents is how many events a full page of a search lists.
 	SearchEvents = 6
 )
 

@@ -24,7 +24,7 @@ const DatabaseFile = "store.db"
 //go:embed schema.sql
 var schema string
 
-// Database is the store without a way to reach it.
+// Database is the store's procedures, without any transport.
 type Database interface {
 	workload.Server
 	// Call runs a procedure, and returns its reply. An error that is meant for the caller is a *serve.Problem.
@@ -66,7 +66,7 @@ func Open(site workload.Site, sizing Sizing) (*App, error) {
 	return OpenOn(site, sizing, sqldb.Server{})
 }
 
-// OpenOn is Open on PostgreSQL.
+// OpenOn is like Open, for a PostgreSQL server.
 func OpenOn(site workload.Site, sizing Sizing, server sqldb.Server) (*App, error) {
 	if site.Dir == "" {
 		return nil, errors.New("the store needs a folder for its data")

@@ -9,10 +9,11 @@ import (
 	"tilemark/internal/workload/store/wire"
 )
 
-// Audit checks the writes that were acknowledged since Prepare, and the books. It reads only the step's rows and the
-// stock, which is narrow and must be read whole: an order that is lost leaves nothing else to say what it took.
+// Audit checks the writes that were acknowledged since Prepare, and that stock and orders add up.
+// It reads only the step's rows and the stock table. That table is narrow, and must be read whole,
+// since it is the only trace of what a lost order took.
 func (a *App) Audit(ctx context.Context, writes iter.Seq2[record.Write, error]) ([]string, error) {
-	return audit.Rules{Writes: writeChecks, Invariants: books}.Run(ctx, a.db, writes)
+	return audit.Rules{Writes: writeChecks, Invariants: invariants}.Run(ctx, a.db, writes)
 }
 
 var writeChecks = map[string]audit.Check{
@@ -36,12 +37,13 @@ var writeChecks = map[string]audit.Check{
 	}.Check,
 }
 
-var books = []audit.Invariant{
+var invariants = []audit.Invariant{
 	{
 		What: "Products whose stock sold differs from their order lines",
 		Offenders: `
 			SELECT product, sum(sold), sum(ordered) FROM (
-				SELECT id AS product, opening + received - on_hand AS sold, 0 AS ordered FROM stock WHERE on_hand <> opening + received
+				SELECT id AS product, opening + received - on_hand AS sold, 0 AS ordered
+				FROM stock WHERE on_hand <> opening + received
 				UNION ALL
 				SELECT product, 0, units FROM order_lines WHERE id >= ?
 			) movements
@@ -54,7 +56,8 @@ var books = []audit.Invariant{
 		Offenders: `
 			SELECT id, worth, net, tax, total FROM (
 				SELECT o.id, o.net, o.tax, o.total,
-					(SELECT coalesce(sum(l.units * l.price), 0) FROM order_lines l WHERE l.id BETWEEN o.id * 16 AND o.id * 16 + 15) AS worth
+					(SELECT coalesce(sum(l.units * l.price), 0) FROM order_lines l
+						WHERE l.id BETWEEN o.id * 16 AND o.id * 16 + 15) AS worth
 				FROM orders o WHERE o.id >= ?
 			) summed
 			WHERE net <> worth OR tax <> (net * 825 + 5000) / 10000 OR total <> net + tax`,

@@ -60,7 +60,7 @@ type request struct {
 
 func (r request) read(read func(*sqldb.Conn) error) error { return r.app.db.Read(r.ctx, read) }
 
-// write refuses a call that Prepare has overtaken, which would spoil the next step's data.
+// write runs a job unless Prepare has been called since the call began, as it would then spoil the next step's data.
 func (r request) write(job func(*sqldb.Tx) error) error {
 	return r.app.db.Write(r.ctx, func(tx *sqldb.Tx) error {
 		if r.app.shop.Load() != r.shop {

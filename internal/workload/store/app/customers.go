@@ -71,15 +71,22 @@ func (r request) register(n wire.NewCustomer) (wire.Session, error) {
 	if err != nil {
 		return wire.Session{}, err
 	}
-	session := wire.Session{Customer: wire.CustomerID(id), Login: n.Login, Token: r.app.tokens.Issue(id), Bought: []wire.Product{}}
+	session := wire.Session{
+		Customer: wire.CustomerID(id),
+		Login:    n.Login,
+		Token:    r.app.tokens.Issue(id),
+		Bought:   []wire.Product{},
+	}
 	err = r.read(func(c *sqldb.Conn) error { return r.addOffers(c, &session) })
 	return session, err
 }
 
-// addOffers goes by the login, since a new customer's id depends on who else is registering.
+// addOffers chooses the offers by the login and not the id, since a new customer's id depends on
+// who else is registering.
 func (r request) addOffers(c *sqldb.Conn, session *wire.Session) (err error) {
 	after := int64(crc32.ChecksumIEEE([]byte(session.Login))) % int64(r.shop.catalog.Products()-wire.MostLines+1)
-	session.Offers, err = sqldb.All(c, scanProduct, selectProducts+`FROM products p WHERE p.id > ? AND p.id <= ?`, after, after+wire.MostLines)
+	session.Offers, err = sqldb.All(c, scanProduct, selectProducts+`FROM products p WHERE p.id > ? AND p.id <= ?`,
+		after, after+wire.MostLines)
 	return err
 }
 
@@ -91,7 +98,8 @@ type customer struct {
 
 func (r request) customer(c *sqldb.Conn, token string) (who customer, err error) {
 	var genuine bool
-	if who.id, genuine = r.app.tokens.Check(token); !genuine {
+	who.id, genuine = r.app.tokens.Check(token)
+	if !genuine {
 		return who, serve.ErrNotLoggedIn
 	}
 	err = c.Row(`SELECT name FROM customers WHERE id = ?`, who.id).Scan(&who.name)

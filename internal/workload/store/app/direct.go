@@ -44,12 +44,12 @@ func Direct(site workload.Site, database Database) (workload.Server, error) {
 }
 
 func (d *direct) accept(ctx context.Context) {
-	// Accepting fails for want of descriptors, which the listener reports and only time can mend.
+	// Accepting fails for lack of descriptors. The listener reports that, and all that can be done here is to wait.
 	const retry = 50 * time.Millisecond
 	for {
 		conn, err := d.listener.Accept()
 		if err == nil {
-			d.running.Go(func() { d.converse(ctx, conn) })
+			d.running.Go(func() { d.serveConn(ctx, conn) })
 			continue
 		}
 		select {
@@ -60,17 +60,17 @@ func (d *direct) accept(ctx context.Context) {
 	}
 }
 
-// converse answers one connection's calls in turn, until either side hangs up.
-func (d *direct) converse(ctx context.Context, conn net.Conn) {
+// serveConn answers one connection's calls in turn, until either side hangs up.
+func (d *direct) serveConn(ctx context.Context, conn net.Conn) {
 	// With a context of its own, a connection's calls share no lock with the others'.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
 
 	secure := tls.Server(conn, d.secure)
-	patience := time.AfterFunc(time.Minute, cancel)
+	handshakeTimer := time.AfterFunc(time.Minute, cancel)
 	err := secure.Handshake()
-	patience.Stop()
+	handshakeTimer.Stop()
 
 	var call wire.Frame
 	var out []byte
@@ -81,7 +81,8 @@ func (d *direct) converse(ctx context.Context, conn net.Conn) {
 		}
 	}
 	if errors.Is(err, wire.ErrTooLarge) {
-		_, _ = secure.Write(refusal(serve.ErrBodyTooLarge).Append(nil)) // a client that has left is no fault of the store
+		// A client that has left is no fault of the store.
+		_, _ = secure.Write(refusal(serve.ErrBodyTooLarge).Append(nil))
 	}
 }
 

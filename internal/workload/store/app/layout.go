@@ -6,13 +6,14 @@ import (
 	"tilemark/internal/workload/store/wire"
 )
 
-// block numbers one user's worth of data, from 0. It refers to nothing outside itself, and owns one range of ids in each table.
+// block numbers one user's worth of data, from 0.
+// It refers to nothing outside itself, and owns one range of ids in each table.
 type block int
 
 // firstStepID is above every block's ids. The rows that a step writes count up from it.
 const firstStepID = 1 << 40
 
-// id returns that of the block's nth row, in a table where each block has so many.
+// id returns the id of the block's nth row, in a table where each block has the given number of rows.
 func (b block) id(rows, n int) int64 { return int64(b)*int64(rows) + 1 + int64(n) }
 
 func (b block) customer(n int) int64 { return b.id(wire.CustomersPerBlock, n) }
@@ -51,7 +52,7 @@ type Sizing struct {
 	Fixed node.Bytes
 }
 
-// Blocks returns how many are stored.
+// Blocks returns how many blocks are stored.
 func (s Sizing) Blocks(users int, profile record.Profile) int {
 	if s.Fixed > 0 {
 		each := historyOf(profile).blockBytes()
@@ -60,7 +61,7 @@ func (s Sizing) Blocks(users int, profile record.Profile) int {
 	return max(1, users)
 }
 
-// DiskNeeded returns slightly more than the bytes that are stored after a step of so many orders.
+// DiskNeeded returns slightly more than the bytes that are stored after a step of the given number of orders.
 func (s Sizing) DiskNeeded(users int, profile record.Profile, orders int) node.Bytes {
 	const (
 		// An order of the step has longer ids, and brings a fifth of a customer and a twentieth of a review.

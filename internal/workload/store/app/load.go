@@ -11,9 +11,12 @@ import (
 )
 
 // The history is the year 1999. A fixed date keeps the data a function of the seed alone.
-const historyBegins, year = 915_148_800, 365 * 24 * 60 * 60
+const (
+	historyBegins = 915_148_800
+	year          = 365 * 24 * 60 * 60
+)
 
-// dateOf returns the time of the nth of so many events, spread over the history.
+// dateOf returns the time of the nth of a number of events that are spread over the history.
 func dateOf(s datagen.Stream, n, of int) int64 {
 	return int64(historyBegins + n*(year/of) + s.IntN(year/of))
 }
@@ -37,23 +40,26 @@ func (l loader) addBlock(tx *sqldb.Tx, b block) error {
 }
 
 func (l loader) addCustomers(tx *sqldb.Tx, b block) (err error) {
-	s, first := l.stream("customers", b), int(b)*wire.CustomersPerBlock
+	s := l.stream("customers", b)
+	first := int(b) * wire.CustomersPerBlock
 	var salts, hashes [wire.PasswordsPerBlock][]byte
 	for i := range salts {
 		salts[i] = s.Bytes(serve.SaltBytes)
-		if hashes[i], err = serve.HashPassword(l.catalog.Credentials(first+i).Password, salts[i]); err != nil {
+		hashes[i], err = serve.HashPassword(l.catalog.Credentials(first+i).Password, salts[i])
+		if err != nil {
 			return err
 		}
 	}
 	customers := tx.Bulk("customers", "id", "login", "salt", "hash", "name", "address", "phone", "card")
 	for i := range wire.CustomersPerBlock {
-		c, password := wire.DrawCustomer(s, wire.Credentials{Login: wire.Login(first + i)}), i%wire.PasswordsPerBlock
+		c := wire.DrawCustomer(s, wire.Credentials{Login: wire.Login(first + i)})
+		password := i % wire.PasswordsPerBlock
 		customers.Add(b.customer(i), c.Login, salts[password], hashes[password], c.Name, c.Address, c.Phone, c.Card)
 	}
 	return customers.Flush()
 }
 
-// addProducts adds them with their words and stock, and returns their prices.
+// addProducts adds a block's products with their words and stock, and returns their prices.
 func (l loader) addProducts(tx *sqldb.Tx, b block) ([]wire.Cents, error) {
 	products := tx.Bulk("products", "id", "title", "actor", "category", "price")
 	words := tx.Bulk("title_words", "id", "word", "product")
@@ -75,8 +81,10 @@ func (l loader) addProducts(tx *sqldb.Tx, b block) ([]wire.Cents, error) {
 			words.Add(wordID(id, place), title[place], id)
 		}
 		prices[i] = wire.Cents(s.Between(4, 39)*100 + 99)
-		products.Add(id, strings.Join(title[:], " "), l.catalog.Actor(int(b), actors.Deal()), wire.Categories[categories.Deal()], int64(prices[i]))
-		opening := s.IntN(lot)
+		actor := l.catalog.Actor(int(b), actors.Deal())
+		category := wire.Categories[categories.Deal()]
+		products.Add(id, strings.Join(title[:], " "), actor, category, int64(prices[i]))
+		opening := s.IntN(lotSize)
 		stock.Add(id, opening, 0, opening)
 	}
 	return prices, cmp.Or(products.Flush(), words.Flush(), stock.Flush())
@@ -91,7 +99,8 @@ func (l loader) addOrders(tx *sqldb.Tx, b block, prices []wire.Cents) error {
 		id := b.id(l.history.orders, n)
 		var net wire.Cents
 		for position := range s.Between(1, wire.MostLines) {
-			product, units := products.Deal(), s.Between(1, wire.MostUnits)
+			product := products.Deal()
+			units := s.Between(1, wire.MostUnits)
 			net += prices[product] * wire.Cents(units)
 			lines.Add(lineID(id, position), b.product(product), units, int64(prices[product]))
 		}
@@ -101,7 +110,7 @@ func (l loader) addOrders(tx *sqldb.Tx, b block, prices []wire.Cents) error {
 	return cmp.Or(orders.Flush(), lines.Flush())
 }
 
-// addReviews gives every product the same number.
+// addReviews gives every product of a block the same number of reviews.
 func (l loader) addReviews(tx *sqldb.Tx, b block) error {
 	reviews := tx.Bulk("reviews", "id", "product", "customer", "at", "stars", "text")
 	s := l.stream("reviews", b)

@@ -65,11 +65,13 @@ func (l loader) remove(ctx context.Context, from int) (files bool, err error) {
 	return false, l.restoreStock(ctx, b)
 }
 
-// restoreStock does not go by the step's order lines, so that a lost write cannot outlast its step.
+// restoreStock resets the stock of the blocks before end.
+// It does not rely on the step's order lines, so that a lost write cannot outlast its step.
 func (l loader) restoreStock(ctx context.Context, end block) error {
 	for b := block(0); b < end; b += blocksRestoredPerCommit {
 		err := l.db.Write(ctx, func(tx *sqldb.Tx) error {
-			return tx.Exec(`UPDATE stock SET on_hand = opening, received = 0 WHERE id >= ? AND id < ? AND (on_hand <> opening OR received <> 0)`,
+			return tx.Exec(`UPDATE stock SET on_hand = opening, received = 0 `+
+				`WHERE id >= ? AND id < ? AND (on_hand <> opening OR received <> 0)`,
 				b.product(0), (b + blocksRestoredPerCommit).product(0))
 		})
 		if err != nil {

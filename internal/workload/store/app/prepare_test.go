@@ -110,11 +110,11 @@ func TestStoredData(t *testing.T) {
 			} {
 				expect(t, string(query), f.number(query), want)
 			}
-			for _, rule := range books[1:] {
+			for _, rule := range invariants[1:] {
 				expect(t, rule.What+", in the history", f.number("SELECT count(*) FROM ("+rule.Offenders+")", 0), 0)
 			}
 			// Stock that is spread evenly over a lot makes the first orders of a step like its last.
-			lowest := f.number(`SELECT count(*) FROM stock WHERE on_hand < ?`, lot/20)
+			lowest := f.number(`SELECT count(*) FROM stock WHERE on_hand < ?`, lotSize/20)
 			expectWithin(t, "products in the last twentieth of a lot", lowest, want.blocks*40, want.blocks*60)
 		})
 	}

@@ -8,7 +8,8 @@ import (
 
 const (
 	selectProducts = `SELECT p.id, p.title, p.actor, p.category, p.price,
-		(SELECT coalesce((2 * CAST(sum(r.stars) AS BIGINT) + count(*)) / nullif(2 * count(*), 0), 0) FROM reviews r WHERE r.product = p.id),
+		(SELECT coalesce((2 * CAST(sum(r.stars) AS BIGINT) + count(*)) / nullif(2 * count(*), 0), 0)
+			FROM reviews r WHERE r.product = p.id),
 		(SELECT s.on_hand FROM stock s WHERE s.id = p.id) `
 	// Without the cast, SQLite would plan the query anew whenever its limit is bound.
 	limit = ` LIMIT CAST(? AS INTEGER)`

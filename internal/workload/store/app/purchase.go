@@ -12,12 +12,12 @@ import (
 	"tilemark/internal/workload/store/wire"
 )
 
-// lot is how many units a reorder brings. A product runs short once in each lot and an order takes
+// lotSize is how many units a reorder brings. A product runs short once in each lot, and an order takes
 // ten units, so one order in 400 is rolled back. The loader leaves each product at a random point
-// of a lot and no clock has a part in it, so that holds for a step of any length and speed.
-const lot = 4000
+// of a lot, and no clock is involved, so that rate holds for a step of any length and speed.
+const lotSize = 4000
 
-// shortage rolls a purchase back.
+// shortage is the error that rolls a purchase back.
 type shortage struct{ wire.Line }
 
 func (*shortage) Error() string { return "too few are in stock" }
@@ -25,7 +25,8 @@ func (*shortage) Error() string { return "too few are in stock" }
 // insertLines holds a statement for each number of lines.
 var insertLines = func() (statements [wire.MostLines + 1]sqldb.Statement) {
 	for n := 1; n < len(statements); n++ {
-		statements[n] = sqldb.Statement(`INSERT INTO order_lines (id, product, units, price) VALUES (?, ?, ?, ?)` + strings.Repeat(`, (?, ?, ?, ?)`, n-1))
+		statements[n] = sqldb.Statement(`INSERT INTO order_lines (id, product, units, price) VALUES (?, ?, ?, ?)` +
+			strings.Repeat(`, (?, ?, ?, ?)`, n-1))
 	}
 	return statements
 }()
@@ -70,7 +71,7 @@ func checkBasket(basket wire.Basket) error {
 	return nil
 }
 
-// price does all that needs no lock, since there is only one writer. Prices never change.
+// price does the part of a purchase that needs no lock, to spare the single writer. Prices never change.
 func (r request) price(basket wire.Basket) (*order, error) {
 	o := &order{front: r.front, lines: basket.Lines, lineValues: make([]any, 0, 4*len(basket.Lines))}
 	o.Order = wire.OrderID(r.shop.orders.next())
@@ -97,9 +98,11 @@ func (r request) price(basket wire.Basket) (*order, error) {
 
 // store is the purchase's transaction.
 func (o *order) store(tx *sqldb.Tx) error {
-	// In one order, two purchases that share products cannot wait for each other.
-	for _, line := range slices.SortedFunc(slices.Values(o.lines), func(a, b wire.Line) int { return cmp.Compare(a.Product, b.Product) }) {
-		taken, err := tx.Change(`UPDATE stock SET on_hand = on_hand - ?1 WHERE id = ?2 AND on_hand >= ?1`, line.Units, int64(line.Product))
+	// Rows are locked in the order of their ids, so that two purchases which share products cannot deadlock.
+	byProduct := func(a, b wire.Line) int { return cmp.Compare(a.Product, b.Product) }
+	for _, line := range slices.SortedFunc(slices.Values(o.lines), byProduct) {
+		taken, err := tx.Change(`UPDATE stock SET on_hand = on_hand - ?1 WHERE id = ?2 AND on_hand >= ?1`,
+			line.Units, int64(line.Product))
 		if err != nil {
 			return err
 		}
@@ -117,5 +120,6 @@ func (o *order) store(tx *sqldb.Tx) error {
 
 // reorder brings a lot, unless another purchase has just done so.
 func (s *shortage) reorder(tx *sqldb.Tx) error {
-	return tx.Exec(`UPDATE stock SET received = received + ?1, on_hand = on_hand + ?1 WHERE id = ?2 AND on_hand < ?3`, lot, int64(s.Product), s.Units)
+	return tx.Exec(`UPDATE stock SET received = received + ?1, on_hand = on_hand + ?1 WHERE id = ?2 AND on_hand < ?3`,
+		lotSize, int64(s.Product), s.Units)
 }

@@ -71,7 +71,7 @@ func TestStockRunsShortOnceIn400OrdersAsItTurnsOver(t *testing.T) {
 		})
 	}
 	buying.Wait()
-	lots := f.number(`SELECT sum(received) FROM stock`) / lot
+	lots := f.number(`SELECT sum(received) FROM stock`) / lotSize
 	expectWithin(t, "lots reordered", lots, 8, 12)
 	// With so few products, those queued behind a shortage meet it too. They must not each bring a lot.
 	expect(t, "each reorder followed a roll-back", int(short.Load()) >= lots, true)

@@ -35,11 +35,13 @@ func (r request) readReviews(products []wire.ProductID) ([][]wire.Review, error)
 }
 
 func (r request) writeReview(n wire.NewReview) (wire.Review, error) {
-	if err := cmp.Or(checkCount("stars", n.Stars, wire.MostStars), checkText("text", n.Text, longestText), r.checkProduct(n.Product)); err != nil {
+	err := cmp.Or(
+		checkCount("stars", n.Stars, wire.MostStars), checkText("text", n.Text, longestText), r.checkProduct(n.Product))
+	if err != nil {
 		return wire.Review{}, err
 	}
 	var author customer
-	err := r.read(func(c *sqldb.Conn) (err error) {
+	err = r.read(func(c *sqldb.Conn) (err error) {
 		author, err = r.customer(c, n.Token)
 		return err
 	})
@@ -51,5 +53,11 @@ func (r request) writeReview(n wire.NewReview) (wire.Review, error) {
 		return tx.Exec(`INSERT INTO reviews (id, product, customer, at, stars, text) VALUES (?, ?, ?, ?, ?, ?)`,
 			id, int64(n.Product), author.id, time.Now().Unix(), n.Stars, n.Text)
 	})
-	return wire.Review{ID: wire.ReviewID(id), Product: n.Product, Author: author.name, Stars: n.Stars, Text: n.Text}, err
+	return wire.Review{
+		ID:      wire.ReviewID(id),
+		Product: n.Product,
+		Author:  author.name,
+		Stars:   n.Stars,
+		Text:    n.Text,
+	}, err
 }

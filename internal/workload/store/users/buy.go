@@ -21,7 +21,12 @@ func (v *visit) buy() error {
 	if got.Order < 1 || got != (wire.Receipt{Order: got.Order, Net: net, Tax: net.Tax(), Total: net + net.Tax()}) {
 		return driver.Wrong("a basket worth %d cents got the receipt %+v", net, got)
 	}
-	v.seat.Acknowledged(record.Write{Kind: wire.OrderWrite, Key: int64(got.Order), Owner: int64(v.session.Customer), Value: int64(got.Total)})
+	v.userCtx.Acknowledged(record.Write{
+		Kind:  wire.OrderWrite,
+		Key:   int64(got.Order),
+		Owner: int64(v.session.Customer),
+		Value: int64(got.Total),
+	})
 	return nil
 }
 

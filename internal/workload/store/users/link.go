@@ -14,6 +14,8 @@ type Transport interface{ newLink() link }
 type link interface {
 	connect(ctx context.Context, deadline time.Time) error
 	// call returns a procedure's reply. A refusal is an error.
-	call(ctx context.Context, deadline time.Time, front wire.Front, procedure wire.Procedure, message []byte) (string, error)
+	call(
+		ctx context.Context, deadline time.Time, front wire.Front, procedure wire.Procedure, message []byte,
+	) (string, error)
 	close()
 }

@@ -60,7 +60,9 @@ func (l *directLink) connect(ctx context.Context, deadline time.Time) error {
 	return err
 }
 
-func (l *directLink) call(ctx context.Context, deadline time.Time, _ wire.Front, procedure wire.Procedure, message []byte) (string, error) {
+func (l *directLink) call(
+	ctx context.Context, deadline time.Time, _ wire.Front, procedure wire.Procedure, message []byte,
+) (string, error) {
 	if l.conn == nil {
 		if err := l.connect(ctx, deadline); err != nil {
 			return "", err
@@ -93,7 +95,7 @@ func (l *directLink) exchange(deadline time.Time, call wire.Frame) error {
 	return l.reply.Read(l.conn)
 }
 
-// close leaves out TLS's farewell, which can wait for a server that is not reading.
+// close skips TLS's close_notify, which can block on a server that is not reading.
 func (l *directLink) close() {
 	if l.conn != nil {
 		l.conn.NetConn().Close()

@@ -31,9 +31,11 @@ func (l webLink) connect(ctx context.Context, deadline time.Time) error {
 	return l.client.Connect(ctx, deadline)
 }
 
-func (l webLink) call(ctx context.Context, deadline time.Time, front wire.Front, procedure wire.Procedure, message []byte) (string, error) {
+func (l webLink) call(
+	ctx context.Context, deadline time.Time, front wire.Front, procedure wire.Procedure, message []byte,
+) (string, error) {
 	request := browse.Submit(front.Path(procedure), "application/json", message)
-	if err := (browse.Errand{Context: ctx, Deadline: deadline, Client: l.client}).Send(request); err != nil {
+	if err := (browse.Requester{Context: ctx, Deadline: deadline, Client: l.client}).Send(request); err != nil {
 		return "", err
 	}
 	return string(request.Content.Bytes()), nil

@@ -8,8 +8,11 @@ import (
 	"tilemark/internal/workload/store/wire"
 )
 
-// These are the shares of orders.
-const registering, reviewing = 0.2, 0.05
+// The shares of orders in which the user registers, and in which it writes a review.
+const (
+	registering = 0.2
+	reviewing   = 0.05
+)
 
 // plan is all of an order that does not depend on replies.
 type plan struct {
@@ -22,7 +25,7 @@ type plan struct {
 	pages int
 	// review is nil in most orders, and lacks its product.
 	review *wire.NewReview
-	// units holds those of each line.
+	// units holds the number of units in each line of the basket.
 	units []int
 }
 
@@ -37,7 +40,8 @@ type planner struct {
 
 func (p *planner) next() plan {
 	next := plan{think: p.pause(), registers: p.Float64() < registering, pages: p.Between(1, wire.MostPages)}
-	if p.orders++; p.orders == 1 {
+	p.orders++
+	if p.orders == 1 {
 		// This is how the rest of a pause under way is distributed, so the load is steady from the start.
 		next.think = min(next.think, p.pause())
 	}
@@ -64,17 +68,20 @@ func (p *planner) next() plan {
 
 func (p *planner) pause() time.Duration { return time.Duration(p.Int64N(int64(2*p.think) + 1)) }
 
-// search draws one that has enough matches to fill its rows.
+// search draws a search that has enough matches to fill its rows.
 func (p *planner) search() wire.Search {
 	s := wire.Search{Rows: p.Between(1, wire.MostRows)}
 	switch block := p.IntN(p.catalog.Blocks); p.IntN(3) {
 	case 0:
-		s.By, s.For = wire.ByTitle, p.catalog.Word(block, p.IntN(wire.WordsPerBlock))
+		s.By = wire.ByTitle
+		s.For = p.catalog.Word(block, p.IntN(wire.WordsPerBlock))
 	case 1:
-		s.By, s.For = wire.ByActor, p.catalog.Actor(block, p.IntN(wire.ActorsPerBlock))
+		s.By = wire.ByActor
+		s.For = p.catalog.Actor(block, p.IntN(wire.ActorsPerBlock))
 	default:
 		// A category is long, and users open it anywhere.
-		s.By, s.For = wire.ByCategory, datagen.Pick(p.Stream, wire.Categories)
+		s.By = wire.ByCategory
+		s.For = datagen.Pick(p.Stream, wire.Categories)
 		s.After = wire.ProductID(p.IntN(p.catalog.Products() - s.Rows*len(wire.Categories) + 1))
 	}
 	return s

@@ -33,10 +33,10 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 		if len(users) == len(p.links) {
 			p.links = append(p.links, p.Transport.newLink())
 		}
-		seat := step.Seat(n)
+		userCtx := step.Seat(n)
 		users = append(users, &user{
-			seat: seat, link: p.links[len(users)], front: frontOf(n, plan.Load.Users), rng: seat.Rand(1),
-			planner: planner{Stream: datagen.Stream{Rand: seat.Rand(0)}, catalog: catalog, think: p.Think, user: n},
+			userCtx: userCtx, link: p.links[len(users)], front: frontOf(n, plan.Load.Users), rng: userCtx.Rand(1),
+			planner: planner{Stream: datagen.Stream{Rand: userCtx.Rand(0)}, catalog: catalog, think: p.Think, user: n},
 		})
 	}
 	p.keep(len(users))

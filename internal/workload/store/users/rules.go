@@ -16,7 +16,8 @@ const (
 	rolledBack
 )
 
-// Rules returns what the store is held to with a number of users, who may come through its front ends.
+// Rules returns the rules that the store must meet with the given number of users.
+// If fronts is true, they come through its front ends.
 func Rules(users int, think time.Duration, fronts bool) record.Rules {
 	rules := record.Rules{Timeout: wire.Timeout, Think: &think}
 	steady := users
@@ -43,7 +44,7 @@ func Rules(users int, think time.Duration, fronts bool) record.Rules {
 // usersUpTo returns how many of the users belong to a front end and those before it. Each has a third.
 func usersUpTo(front wire.Front, users int) int { return (users*int(front) + 2) / 3 }
 
-// frontOf returns the front end of the nth of so many users.
+// frontOf returns the front end of user n, given the number of users.
 func frontOf(n, users int) wire.Front {
 	front := wire.Steady
 	for n >= usersUpTo(front, users) {

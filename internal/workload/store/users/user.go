@@ -9,11 +9,11 @@ import (
 	"tilemark/internal/workload/store/wire"
 )
 
-// user is one person during one step, who is another customer in each order.
+// user is one person during one step, who acts as a different customer in each order.
 type user struct {
-	seat  driver.UserContext
-	link  link
-	front wire.Front
+	userCtx driver.UserContext
+	link    link
+	front   wire.Front
 	// rng chooses among what replies offer. It is apart from the planner,
 	// so that the plans are the same however the server behaves.
 	rng     *rand.Rand
@@ -38,7 +38,8 @@ func (u *user) Next() driver.NextOp {
 // Do implements driver.User.
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
 	v := visit{user: u, ctx: ctx, deadline: deadline}
-	for _, stage := range []func(*visit) error{(*visit).enter, (*visit).search, (*visit).readReviews, (*visit).writeReview} {
+	stages := []func(*visit) error{(*visit).enter, (*visit).search, (*visit).readReviews, (*visit).writeReview}
+	for _, stage := range stages {
 		if err := stage(&v); err != nil {
 			return err
 		}

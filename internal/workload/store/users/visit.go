@@ -67,8 +67,14 @@ func (v *visit) enter() (err error) {
 	case slices.ContainsFunc(s.Offers, incomplete) || slices.ContainsFunc(s.Bought, incomplete):
 		return driver.Wrong("%s was shown an incomplete product", customer.Login)
 	}
-	if v.session = s; v.plan.registers {
-		v.seat.Acknowledged(record.Write{Kind: wire.CustomerWrite, Key: int64(s.Customer), Owner: customer.Phone, Value: customer.Card})
+	v.session = s
+	if v.plan.registers {
+		v.userCtx.Acknowledged(record.Write{
+			Kind:  wire.CustomerWrite,
+			Key:   int64(s.Customer),
+			Owner: customer.Phone,
+			Value: customer.Card,
+		})
 	}
 	return nil
 }
@@ -81,7 +87,8 @@ func (v *visit) search() error {
 	for i, s := range v.plan.searches {
 		products := readProducts(answers[i])
 		if len(products) != s.Rows || !ascending(s.After, products) {
-			return driver.Wrong("a search by %s for %q gave %d rows, not the %d in order that were asked for", s.By, s.For, len(products), s.Rows)
+			return driver.Wrong("a search by %s for %q gave %d rows, not the %d in order that were asked for",
+				s.By, s.For, len(products), s.Rows)
 		}
 		for _, p := range products {
 			if incomplete(p) || !matches(p, s) {
@@ -94,7 +101,8 @@ func (v *visit) search() error {
 }
 
 func incomplete(p wire.Product) bool {
-	return p.ID < 1 || p.Title == "" || p.Actor == "" || p.Category == "" || p.Price < 1 || p.Stars < 1 || p.Stars > wire.MostStars
+	return p.ID < 1 || p.Title == "" || p.Actor == "" || p.Category == "" ||
+		p.Price < 1 || p.Stars < 1 || p.Stars > wire.MostStars
 }
 
 func ascending(after wire.ProductID, products []wire.Product) bool {
@@ -138,7 +146,8 @@ func (v *visit) writeReview() error {
 	if own == nil {
 		return nil
 	}
-	own.Token, own.Product = v.session.Token, v.pick()
+	own.Token = v.session.Token
+	own.Product = v.pick()
 	reply, err := ask(v, wire.WriteReview, own)
 	if err != nil {
 		return err
@@ -147,17 +156,24 @@ func (v *visit) writeReview() error {
 	if stored.ID < 1 || stored.Product != own.Product || stored.Stars != own.Stars || stored.Text != own.Text {
 		return driver.Wrong("a review of product %d was stored as %+v", own.Product, stored)
 	}
-	v.seat.Acknowledged(record.Write{Kind: wire.ReviewWrite, Key: int64(stored.ID), Owner: int64(v.session.Customer), Value: int64(own.Product)})
+	v.userCtx.Acknowledged(record.Write{
+		Kind:  wire.ReviewWrite,
+		Key:   int64(stored.ID),
+		Owner: int64(v.session.Customer),
+		Value: int64(own.Product),
+	})
 	return nil
 }
 
-// checkReviews relies on every product having some.
+// checkReviews checks a page of reviews. It relies on every product having at least one.
 func checkReviews(product wire.ProductID, page []wire.Review) error {
 	if len(page) < 1 || len(page) > wire.ReviewsPerPage {
 		return driver.Wrong("product %d has a page of %d reviews", product, len(page))
 	}
 	for i, r := range page {
-		if r.Product != product || r.Author == "" || r.Text == "" || r.Stars < 1 || r.Stars > wire.MostStars || i > 0 && r.ID >= page[i-1].ID {
+		complete := r.Author != "" && r.Text != "" && r.Stars >= 1 && r.Stars <= wire.MostStars
+		inOrder := i == 0 || r.ID < page[i-1].ID
+		if r.Product != product || !complete || !inOrder {
 			return driver.Wrong("the reviews of product %d include %+v", product, r)
 		}
 	}

@@ -117,7 +117,7 @@ type Session struct {
 	Token    string     `json:"token"`
 	// Bought holds the products of the customer's latest order.
 	Bought []Product `json:"bought"`
-	// Offers holds MostLines products, so that the least of searches can still fill a basket.
+	// Offers holds MostLines products, so that a basket can be filled however little the searches find.
 	Offers []Product `json:"offers"`
 }
 
@@ -192,6 +192,6 @@ type Receipt struct {
 // The kinds of record.Write, whose key is the id.
 const (
 	OrderWrite    = "order"    // its owner is the customer, and its value the total
-	ReviewWrite   = "review"   // the customer, and the product
-	CustomerWrite = "customer" // the phone number, and the card
+	ReviewWrite   = "review"   // its owner is the customer, and its value the product
+	CustomerWrite = "customer" // its owner is the phone number, and its value the card
 )

@@ -39,10 +39,10 @@ func (c Catalog) Customers() int { return c.Blocks * CustomersPerBlock }
 // Products returns the number of products, and so the last id.
 func (c Catalog) Products() int { return c.Blocks * ProductsPerBlock }
 
-// Login returns that of the nth customer, counting from 0.
+// Login returns the login of the nth customer, counting from 0.
 func Login(n int) string { return fmt.Sprintf("customer%010d", n) }
 
-// Credentials returns those of the nth customer. Within a block, the passwords come round in turn.
+// Credentials returns the nth customer's credentials. Within a block, the passwords repeat in a cycle.
 func (c Catalog) Credentials(n int) Credentials {
 	password := n/CustomersPerBlock*PasswordsPerBlock + n%PasswordsPerBlock
 	return Credentials{Login: Login(n), Password: fmt.Sprintf("%016x", c.hash(password))}
@@ -65,8 +65,9 @@ func (c Catalog) Actor(block, n int) string {
 func (c Catalog) hash(n int) uint64 { return rand.NewPCG(c.Seed, uint64(n)).Uint64() }
 
 const (
-	consonants, vowels = "bdfghklmnprstvwz", "aeiou"
-	syllables          = 16 * 5
+	consonants = "bdfghklmnprstvwz"
+	vowels     = "aeiou"
+	syllables  = 16 * 5
 )
 
 // spell appends a number with syllables for digits, of which there are at least two.

@@ -41,7 +41,8 @@ func (f *Frame) Read(r io.Reader) error {
 	if length > LargestMessage {
 		return ErrTooLarge
 	}
-	f.Code, f.Message = binary.BigEndian.Uint16(header), slices.Grow(header[:0], int(length))[:length]
+	f.Code = binary.BigEndian.Uint16(header)
+	f.Message = slices.Grow(header[:0], int(length))[:length]
 	_, err := io.ReadFull(r, f.Message)
 	return err
 }

@@ -12,15 +12,15 @@ import (
 // refresh brings the view up to date, which costs nothing unless someone else has changed the account.
 func (s *session) refresh() error {
 	v := s.view
-	if s.app.term.Load() != v.term {
+	if s.app.epoch.Load() != v.epoch {
 		return errReset
 	}
 	// The version is taken first, so a change that the read misses is sure to raise it.
-	latest := v.term.version(s.account)
+	latest := v.epoch.version(s.account)
 	if latest == v.version {
 		return nil
 	}
-	return s.refusal("reading a folder", s.app.read(v.term, func(c *sqldb.Conn) error {
+	return s.clientError("reading a folder", s.app.read(v.epoch, func(c *sqldb.Conn) error {
 		stored, err := list(c, v.folder)
 		if err == nil {
 			v.merge(stored)
@@ -44,10 +44,10 @@ func (s *session) Poll(w *imapserver.UpdateWriter, mayRenumber bool) error {
 		return nil
 	}
 	err := s.refresh()
-	if refusal, refused := errors.AsType[*imap.Error](err); refused {
-		return errors.Join(err, s.conn.Bye(refusal.Text))
+	if imapErr, refused := errors.AsType[*imap.Error](err); refused {
+		return errors.Join(err, s.conn.Bye(imapErr.Text))
 	}
-	return s.view.tell(w, mayRenumber)
+	return s.view.sendUpdates(w, mayRenumber)
 }
 
 func (s *session) Idle(w *imapserver.UpdateWriter, stop <-chan struct{}) error {
@@ -55,7 +55,7 @@ func (s *session) Idle(w *imapserver.UpdateWriter, stop <-chan struct{}) error {
 		<-stop
 		return nil
 	}
-	for t := s.view.term; ; {
+	for t := s.view.epoch; ; {
 		changed := t.watch(s.account)
 		if err := s.Poll(w, true); err != nil {
 			return err

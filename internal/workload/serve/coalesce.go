@@ -7,14 +7,13 @@ import (
 	"time"
 )
 
-// gathering is a connection that sends what was written in one burst as one
-// piece, as production servers do. net/http would send a reply's header, its
-// body and each half of an HTTP/2 frame apart, at three times the system calls.
-// Nothing waits for a timer: the send is simply next in line after the writer.
-type gathering struct {
+// coalescingConn is a connection that sends a burst of writes as one piece, as production servers do.
+// net/http would send a reply's header, its body and each half of an HTTP/2 frame apart, at three times
+// the system calls. No timer is involved: a goroutine that is scheduled after the writer does the send.
+type coalescingConn struct {
 	net.Conn
 	mu sync.Mutex
-	// pending is borrowed while it holds anything. err is the first failure to send.
+	// pending is a buffer from the pool, held only while it has data. err is the first failure to send.
 	pending *[]byte
 	err     error
 }
@@ -24,7 +23,7 @@ const largestBurst = 66 << 10
 
 var bursts = sync.Pool{New: func() any { return new([]byte) }}
 
-func (g *gathering) Write(p []byte) (int, error) {
+func (g *coalescingConn) Write(p []byte) (int, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.pending != nil && len(*g.pending)+len(p) > largestBurst {
@@ -41,8 +40,8 @@ func (g *gathering) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// send needs g.mu held.
-func (g *gathering) send() {
+// send writes out what is pending. The caller must hold g.mu.
+func (g *coalescingConn) send() {
 	if g.pending == nil {
 		return
 	}
@@ -52,7 +51,7 @@ func (g *gathering) send() {
 	g.pending = nil
 }
 
-func (g *gathering) flush() error {
+func (g *coalescingConn) flush() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.send()
@@ -60,7 +59,7 @@ func (g *gathering) flush() error {
 }
 
 // SetWriteDeadline first sends what is pending if the deadline has passed, which is how TLS stops further writes.
-func (g *gathering) SetWriteDeadline(t time.Time) error {
+func (g *coalescingConn) SetWriteDeadline(t time.Time) error {
 	if !t.IsZero() && time.Until(t) <= 0 {
 		return errors.Join(g.flush(), g.Conn.SetWriteDeadline(t))
 	}
@@ -68,6 +67,6 @@ func (g *gathering) SetWriteDeadline(t time.Time) error {
 }
 
 // Close gives what is pending a second to leave.
-func (g *gathering) Close() error {
+func (g *coalescingConn) Close() error {
 	return errors.Join(g.Conn.SetWriteDeadline(time.Now().Add(time.Second)), g.flush(), g.Conn.Close())
 }

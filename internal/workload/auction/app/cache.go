@@ -6,8 +6,8 @@ import (
 	"tilemark/internal/workload/auction/wire"
 )
 
-// shelf caches what changes in a live auction only when an item is sold, and is replaced then.
-type shelf struct {
+// auctionCache caches what changes in a live auction only when an item is sold, and is replaced then.
+type auctionCache struct {
 	auction cache[wire.Auction]
 	pages   cache[wire.Page[wire.Lot]]
 	items   cache[wire.Item]
@@ -18,7 +18,7 @@ type cache[T any] struct {
 	held map[int64]T
 }
 
-// get reads what it does not hold, and keeps it if there is room.
+// get returns the cached value for a key. On a miss it calls read, and caches the result if there is room.
 func (c *cache[T]) get(key int64, read func() (T, error)) (value T, err error) {
 	const most = 64
 	c.mu.Lock()
@@ -41,10 +41,11 @@ func (c *cache[T]) get(key int64, read func() (T, error)) (value T, err error) {
 	return value, nil
 }
 
-// shelf returns an empty one for an auction that is not live. It does so on the embedded stack too, whose database is in the same process.
-func (f *floor) shelf(auction int64) *shelf {
-	if r := f.room(wire.AuctionID(auction)); r != nil && f.relay != nil {
-		return r.latest.Load().shelf
+// auctionCache returns an auction's cache. It returns a new, empty one if the auction is not live, and always on the
+// embedded stack, whose database is in the same process.
+func (state *stepState) auctionCache(auction int64) *auctionCache {
+	if r := state.room(wire.AuctionID(auction)); r != nil && state.relay != nil {
+		return r.latest.Load().auctionCache
 	}
-	return new(shelf)
+	return new(auctionCache)
 }

@@ -20,13 +20,15 @@ import (
 	"tilemark/internal/workload/dataset"
 )
 
-// gallery keeps the images.
-type gallery interface {
-	// put stores those of a block, or of one uploaded picture. Only the latter are sure to be on disk when it returns.
+// imageStore keeps the images.
+type imageStore interface {
+	// put stores the images of a block, or of one uploaded picture.
+	// Only an uploaded picture is sure to be on disk when it returns.
 	put(ctx context.Context, p pack) error
-	// read lends an image to a function, or returns fs.ErrNotExist.
+	// read calls a function with a reader of an image, or returns fs.ErrNotExist.
 	read(ctx context.Context, id int64, use func(*io.SectionReader) error) error
-	// remove removes those of a block, of all later ones and of the step, and reports whether there were any.
+	// remove removes the images of a block, of all later blocks and of the step.
+	// It reports whether it removed any file.
 	remove(ctx context.Context, from block) (bool, error)
 	// dir is a folder on the file system that is to be flushed after loading.
 	dir(own string) string
@@ -60,8 +62,8 @@ func layOut(buffer []byte, images []imageRow) pack {
 	return p
 }
 
-// folder is the gallery in files. One that is borrowed lies outside the node's own folder, or may.
-type folder struct {
+// fileImageStore keeps the images in files. It is borrowed if its folder may lie outside the node's own.
+type fileImageStore struct {
 	dataset.Packs
 	borrowed bool
 }
@@ -69,20 +71,22 @@ type folder struct {
 // imageFolder is in the site's folder, on the embedded stack.
 const imageFolder = "images"
 
-func openFolder(site workload.Site, on Services) (gallery, error) {
-	f := folder{dataset.Packs{Dir: cmp.Or(on.Files, filepath.Join(site.Dir, imageFolder)), Slots: packSlots}, on.Files != ""}
+func openFileImageStore(site workload.Site, on Services) (imageStore, error) {
+	dir := cmp.Or(on.Files, filepath.Join(site.Dir, imageFolder))
+	f := fileImageStore{Packs: dataset.Packs{Dir: dir, Slots: packSlots}, borrowed: on.Files != ""}
 	if site.Index == 0 {
 		if err := os.Mkdir(f.Dir, 0o755); err != nil && (f.borrowed || !errors.Is(err, fs.ErrExist)) {
 			return nil, fmt.Errorf("making the folder for images: %w", err)
 		}
 	} else if _, err := os.Stat(f.Dir); err != nil {
 		return nil, fmt.Errorf("this server does not see the first one's images (%w). "+
-			"Name a folder that they share, such as an NFS mount, in workload.shared_dir, or set workload.history to mongodb", err)
+			"Name a folder that they share, such as an NFS mount, in workload.shared_dir, "+
+			"or set workload.history to mongodb", err)
 	}
 	return f, nil
 }
 
-func (f folder) put(_ context.Context, p pack) error {
+func (f fileImageStore) put(_ context.Context, p pack) error {
 	number, _ := placeOf(p.images[0].id)
 	if number >= firstStepID {
 		return f.Store(number, p.whole)
@@ -90,34 +94,34 @@ func (f folder) put(_ context.Context, p pack) error {
 	return datagen.WriteFile(f.Path(number), p.whole)
 }
 
-func (f folder) read(_ context.Context, id int64, use func(*io.SectionReader) error) error {
+func (f fileImageStore) read(_ context.Context, id int64, use func(*io.SectionReader) error) error {
 	number, slot := placeOf(id)
 	return f.Read(number, slot, use)
 }
 
-func (f folder) remove(ctx context.Context, from block) (bool, error) {
+func (f fileImageStore) remove(ctx context.Context, from block) (bool, error) {
 	return f.Remove(ctx, int(from))
 }
 
-func (f folder) dir(string) string { return f.Dir }
+func (f fileImageStore) dir(string) string { return f.Dir }
 
-func (f folder) close() error {
+func (f fileImageStore) close() error {
 	if !f.borrowed {
 		return nil
 	}
-	_, _ = f.Remove(context.Background(), 0) // this is quicker, and what follows says what is left
+	_, _ = f.Remove(context.Background(), 0) // this is quicker than RemoveAll, which reports anything that is left
 	return os.RemoveAll(f.Dir)
 }
 
-// documentGallery is the gallery in MongoDB.
-type documentGallery struct{ *documents }
+// mongoImageStore keeps the images in MongoDB.
+type mongoImageStore struct{ *mongoHistory }
 
 type storedImage struct {
 	ID   int64  `bson:"_id"`
 	Data []byte `bson:"data"`
 }
 
-func (g documentGallery) put(ctx context.Context, p pack) error {
+func (g mongoImageStore) put(ctx context.Context, p pack) error {
 	images := make([]storedImage, len(p.images))
 	for i, image := range p.images {
 		images[i] = storedImage{image.id, p.parts[i]}
@@ -125,24 +129,26 @@ func (g documentGallery) put(ctx context.Context, p pack) error {
 	return insert(ctx, g.pictures, images)
 }
 
-func (g documentGallery) read(ctx context.Context, id int64, use func(*io.SectionReader) error) error {
+func (g mongoImageStore) read(ctx context.Context, id int64, use func(*io.SectionReader) error) error {
 	var image storedImage
-	if err := g.pictures.FindOne(context.WithoutCancel(ctx), bson.M{"_id": id}).Decode(&image); errors.Is(err, mongo.ErrNoDocuments) {
+	err := g.pictures.FindOne(context.WithoutCancel(ctx), bson.M{"_id": id}).Decode(&image)
+	if errors.Is(err, mongo.ErrNoDocuments) {
 		return fs.ErrNotExist
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	return use(io.NewSectionReader(bytes.NewReader(image.Data), 0, int64(len(image.Data))))
 }
 
-func (g documentGallery) remove(ctx context.Context, from block) (bool, error) {
+func (g mongoImageStore) remove(ctx context.Context, from block) (bool, error) {
 	_, err := g.pictures.DeleteMany(ctx, atLeast("_id", imageID(from.liveItem(0), 0)))
 	return false, err
 }
 
-func (documentGallery) dir(own string) string { return own }
+func (mongoImageStore) dir(own string) string { return own }
 
-func (g documentGallery) close() error {
+func (g mongoImageStore) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = g.client.Disconnect(ctx) // the server may be gone already

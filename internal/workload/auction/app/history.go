@@ -11,14 +11,15 @@ import (
 	"tilemark/internal/workload/sqldb"
 )
 
-// archive keeps the accounts' histories. The bids of a step are also in the database, which decides them.
-type archive interface {
-	// load starts on the histories of the blocks that a write adds.
-	load(tx *sqldb.Tx) pastLoader
-	// forget removes those of a block, of all later ones, and of the step, unless they go with the database's rows.
+// historyStore keeps the accounts' histories. The bids of a step are also in the database, which decides them.
+type historyStore interface {
+	// load returns a loader for the histories of the blocks that a write adds.
+	load(tx *sqldb.Tx) historyLoader
+	// forget removes the histories of a block, of all later blocks and of the step.
+	// It does nothing if they are removed with the database's rows.
 	forget(ctx context.Context, from block) error
 
-	// noteBids adds bids that the database has stored, from one id up to another.
+	// noteBids adds the bids from first to last, which the database has already stored.
 	noteBids(ctx context.Context, db *sqldb.DB, first, last int64) error
 	// checkBid adds to the report if an acknowledged bid is only in the database.
 	checkBid(ctx context.Context, write record.Write, report *audit.Report) error
@@ -29,14 +30,14 @@ type archive interface {
 	attendances(r request) (wire.Page[wire.Attendance], error)
 }
 
-type pastLoader interface {
+type historyLoader interface {
 	addBid(wire.PastBid)
 	addAttendance(id int64, a wire.Attendance)
 	flush(ctx context.Context) error
 }
 
-// tables is the archive in the database itself.
-type tables struct{}
+// sqlHistory keeps the histories in the database itself.
+type sqlHistory struct{}
 
 type tableLoader struct{ bids, attendances *sqldb.Bulk }
 
@@ -44,7 +45,7 @@ func bulkBids(tx *sqldb.Tx) *sqldb.Bulk {
 	return tx.Bulk("bids", "id", "item", "account", "amount", "at")
 }
 
-func (tables) load(tx *sqldb.Tx) pastLoader {
+func (sqlHistory) load(tx *sqldb.Tx) historyLoader {
 	return tableLoader{bulkBids(tx), tx.Bulk("attendances", "id", "account", "auction", "joined_at", "left_at")}
 }
 
@@ -60,36 +61,38 @@ func (l tableLoader) flush(context.Context) error {
 	return errors.Join(l.bids.Flush(), l.attendances.Flush())
 }
 
-func (tables) forget(context.Context, block) error                         { return nil }
-func (tables) noteBids(context.Context, *sqldb.DB, int64, int64) error     { return nil }
-func (tables) checkBid(context.Context, record.Write, *audit.Report) error { return nil }
+func (sqlHistory) forget(context.Context, block) error                         { return nil }
+func (sqlHistory) noteBids(context.Context, *sqldb.DB, int64, int64) error     { return nil }
+func (sqlHistory) checkBid(context.Context, record.Write, *audit.Report) error { return nil }
 
 const auctionTitle = `SELECT title FROM auctions WHERE id = ?`
 
-func (tables) attend(r request, auction wire.AuctionID) (wire.Attendance, error) {
+func (sqlHistory) attend(r request, auction wire.AuctionID) (wire.Attendance, error) {
 	a := wire.Attendance{Account: r.account, Auction: auction}
 	err := r.write(func(tx *sqldb.Tx) error {
-		id, err := r.floor.ids.Next(tx)
+		id, err := r.state.ids.Next(tx)
 		if err == nil {
 			err = tx.Row(auctionTitle, auction).Scan(&a.Title)
 		}
-		if a.Joined = time.Now().Unix(); err != nil {
+		a.Joined = time.Now().Unix()
+		if err != nil {
 			return err
 		}
-		return tx.Exec(`INSERT INTO attendances (id, account, auction, joined_at, left_at) VALUES (?, ?, ?, ?, 0)`, id, a.Account, a.Auction, a.Joined)
+		return tx.Exec(`INSERT INTO attendances (id, account, auction, joined_at, left_at) VALUES (?, ?, ?, ?, 0)`,
+			id, a.Account, a.Auction, a.Joined)
 	})
 	return a, err
 }
 
-func (tables) leave(r request) error {
+func (sqlHistory) leave(r request) error {
 	return r.write(func(tx *sqldb.Tx) error {
 		return tx.Exec(`UPDATE attendances SET left_at = ? WHERE account = ? AND id >= ? AND left_at = 0`,
 			time.Now().Unix(), r.account, int64(firstStepID))
 	})
 }
 
-func (tables) bids(r request) (wire.Page[wire.PastBid], error) { return bidList.read(r, r.account) }
+func (sqlHistory) bids(r request) (wire.Page[wire.PastBid], error) { return bidList.read(r, r.account) }
 
-func (tables) attendances(r request) (wire.Page[wire.Attendance], error) {
+func (sqlHistory) attendances(r request) (wire.Page[wire.Attendance], error) {
 	return attendanceList.read(r, r.account)
 }

@@ -23,11 +23,11 @@ func ownerNamed(name string) (Owner, error) {
 	return Owner{uid, gid}, nil
 }
 
-// Give makes a file the owner's.
-func (o Owner) Give(path string) error { return os.Chown(path, o.UID, o.GID) }
+// Chown makes a file the owner's.
+func (o Owner) Chown(path string) error { return os.Chown(path, o.UID, o.GID) }
 
-// openToOthers is open for a service that starts as root, and whose workers become users of its own.
-func openToOthers(home Home, program node.Program) (*Service, error) {
+// openAsRoot is like open, for a service that starts as root and whose workers switch to its own users.
+func openAsRoot(home Home, program node.Program) (*Service, error) {
 	s, err := open(home, program)
 	if err != nil {
 		return nil, err
@@ -35,13 +35,15 @@ func openToOthers(home Home, program node.Program) (*Service, error) {
 	return s, os.Chmod(home.Dir, 0o755)
 }
 
-// stopFamily is Stop for programs whose workers can outlive them. Once it returns, none touches a file any more.
-func (s *Service) stopFamily() {
+// stopWithWorkers is like Stop, for programs whose workers can outlive them.
+// Once it returns, no worker touches a file any more.
+func (s *Service) stopWithWorkers() {
 	var workers []*os.Process
 	s.mu.Lock()
 	for _, r := range s.running {
 		for _, pid := range r.Family()[1:] {
-			if worker, err := os.FindProcess(pid); err == nil { // a handle, which no later process with that id answers to
+			// This is a handle, so it cannot refer to a later process with the same id.
+			if worker, err := os.FindProcess(pid); err == nil {
 				workers = append(workers, worker)
 			}
 		}
@@ -53,7 +55,7 @@ func (s *Service) stopFamily() {
 	}
 	giveUp := time.Now().Add(5 * time.Second)
 	for _, worker := range workers {
-		// In a container orphans fall to us. Elsewhere init waits for them.
+		// In a container, orphans become our children. Elsewhere init waits for them, so we can only poll.
 		if _, err := worker.Wait(); err != nil {
 			for worker.Signal(syscall.Signal(0)) == nil && time.Now().Before(giveUp) {
 				time.Sleep(5 * time.Millisecond)
