@@ -12,7 +12,7 @@ import (
 
 // suspect is a shortage that the counters point to.
 type suspect struct {
-	// weight says how sure they are of it, from 0 to 1. A half is the least that is named.
+	// weight says how strongly the counters point to it, from 0 to 1. Below 0.5 it is not reported.
 	weight   float64
 	resource record.Resource
 	// node is empty if the shortage is the host's.
@@ -36,13 +36,14 @@ func (s suspect) bottleneck() *record.Bottleneck {
 
 func percent(share float64) string { return fmt.Sprintf("%.0f%%", 100*share) }
 
-// nearlyAll weighs a share that matters only near the whole: 85% is a half.
+// nearlyAll returns the weight of a share that matters only near 100%. A share of 85% weighs 0.5.
 func nearlyAll(share float64) float64 { return (share - 0.7) / 0.3 }
 
 // counted is the means of one node, guest or host. A counter that is absent reads as 0, which is no sign of a shortage.
 type counted = map[record.Counter]float64
 
-// bottleneck is nil unless a step failed by being slow. It looks at the nodes of the instance that broke first, and at their hosts.
+// bottleneck is nil unless a step failed by being slow.
+// It looks at the nodes of the instance that broke first, and at their hosts.
 func bottleneck(step record.Step) *record.Bottleneck {
 	if step.Cause == nil || len(step.Counters) == 0 || slices.Contains(step.Cause.Rules, record.NodeRule) ||
 		slices.Equal(step.Cause.Rules, []record.Rule{record.AuditRule}) {
@@ -59,22 +60,28 @@ func bottleneck(step record.Step) *record.Bottleneck {
 			continue
 		}
 		host := hostLoad{name: u.Host, counted: of(record.OfHost, u.Host), drivers: driverCPUs(step, u)}
-		n := nodeLoad{Usage: u, own: of(record.OfNode, u.Node), guest: of(record.OfGuest, u.Node), vm: of(record.OfVM, u.Node), host: host}
+		n := nodeLoad{
+			Usage: u, host: host,
+			own: of(record.OfNode, u.Node), guest: of(record.OfGuest, u.Node), vm: of(record.OfVM, u.Node),
+		}
 		ofNodes = slices.Concat(ofNodes, n.ceiling(), n.waits(), n.storage())
 		ofHosts = append(ofHosts, host.suspects()...)
 	}
 	if ofHosts == nil {
-		return nil // the target is none of ours
+		return nil // the target is not a node that we deployed
 	}
-	// The first of equals wins.
-	weightiest := slices.MaxFunc(append(ofNodes, ofHosts...), func(a, b suspect) int { return cmp.Compare(min(a.weight, 1), min(b.weight, 1)) })
-	if weightiest.weight < 0.5 {
-		return &record.Bottleneck{Sentence: "The counters show no shortage of CPU, memory, disk or network. Look for a lock, a pause, or latency on the way."}
+	// Among equal weights, the first wins.
+	likeliest := slices.MaxFunc(append(ofNodes, ofHosts...), func(a, b suspect) int {
+		return cmp.Compare(min(a.weight, 1), min(b.weight, 1))
+	})
+	if likeliest.weight < 0.5 {
+		return &record.Bottleneck{Sentence: "The counters show no shortage of CPU, memory, disk or network. " +
+			"Look for a lock, a pause, or latency on the way."}
 	}
-	return weightiest.bottleneck()
+	return likeliest.bottleneck()
 }
 
-// driverCPUs returns how many the drivers on a node's host kept busy.
+// driverCPUs returns how many CPUs the drivers on a node's host kept busy.
 func driverCPUs(step record.Step, node record.Usage) (cpus float64) {
 	for _, u := range step.Usage {
 		if u.Driver && (u.Host == node.Host || u.Boot != "" && u.Boot == node.Boot) {
@@ -91,7 +98,8 @@ type hostLoad struct {
 	drivers float64
 }
 
-// busyShare counts what a hypervisor below took as busy. It is 0 if the number of CPUs is not known.
+// busyShare returns the share of its CPUs that were busy, or stolen by a hypervisor below it.
+// It is 0 if the number of CPUs is not known.
 func (h hostLoad) busyShare() float64 {
 	if all := h.counted[record.AllCPUs]; all > 0 {
 		return (h.counted[record.BusyCPUs] + h.counted[record.StolenCPUs]) / all
@@ -116,22 +124,27 @@ func (h hostLoad) cpuEvidence() string {
 func (h hostLoad) cpuAdvice() string {
 	advice := "Larger nodes would not help: it takes more or faster CPUs in the host, or more hosts."
 	if all := h.counted[record.AllCPUs]; all > 0 && h.drivers >= all/20 {
-		advice += fmt.Sprintf(" The drivers took %.2f of its CPUs, which drivers on another machine would free (drivers.kind: ssh).", h.drivers)
+		advice += fmt.Sprintf(" The drivers took %.2f of its CPUs, "+
+			"which drivers on another machine would free (drivers.kind: ssh).", h.drivers)
 	}
 	return advice
 }
 
-// suspects weigh a little less than a node that shows the same, since that says more.
+// suspects returns the host's shortages. They weigh a little less than the same signs in a node, which say more.
 func (h hostLoad) suspects() []suspect {
 	const less = 0.75
 	pressure, link := h.counted[record.MemoryPressure], h.counted[record.LinkBusy]
 	swapped := humanize.Bytes(uint64(h.counted[record.SwapInBytes]))
 	return []suspect{
-		{weight: less * nearlyAll(h.busyShare()), resource: record.CPUResource, host: h.name, evidence: h.cpuEvidence(), advice: h.cpuAdvice()},
+		{
+			weight: less * nearlyAll(h.busyShare()), resource: record.CPUResource, host: h.name,
+			evidence: h.cpuEvidence(), advice: h.cpuAdvice(),
+		},
 		{
 			weight: less * min(1, 3*pressure), resource: record.MemoryResource, host: h.name,
-			evidence: fmt.Sprintf("something on it waited for memory %s of the time, and it swapped in %s/s", percent(pressure), swapped),
-			advice:   "It needs more memory, or fewer nodes.",
+			evidence: fmt.Sprintf("something on it waited for memory %s of the time, and it swapped in %s/s",
+				percent(pressure), swapped),
+			advice: "It needs more memory, or fewer nodes.",
 		},
 		{
 			weight: nearlyAll(link), resource: record.NetworkResource, host: h.name,

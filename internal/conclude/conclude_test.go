@@ -131,7 +131,7 @@ func TestDepartures(t *testing.T) {
 	}
 }
 
-func TestACurveKeepsTheDoubtsOfItsSearch(t *testing.T) {
+func TestACurveKeepsTheInvalidReasonsOfItsSearch(t *testing.T) {
 	step := func(number int, purpose record.Purpose, users int, verdict record.Verdict) record.Step {
 		return record.Step{Number: number, Purpose: purpose, Load: record.Load{Users: users}, Verdict: verdict, Reasons: []string{"Because."}}
 	}

@@ -9,7 +9,7 @@ import (
 	"tilemark/internal/record"
 )
 
-var departing = []struct {
+var departureLabels = []struct {
 	label    record.Label
 	sentence string
 }{
@@ -35,7 +35,7 @@ func Departures(s record.Summary) (sentences []string) {
 	if !s.Complete {
 		sentences = append(sentences, "The run has not finished.")
 	}
-	for _, d := range departing {
+	for _, d := range departureLabels {
 		if slices.Contains(s.Labels, d.label) {
 			sentences = append(sentences, d.sentence)
 		}
@@ -55,7 +55,8 @@ func Departures(s record.Summary) (sentences []string) {
 	return distinct(sentences)
 }
 
-// unmitigated counts a mitigation that the kernel says is partial, as in "Mitigation: Clear CPU buffers; SMT vulnerable".
+// unmitigated returns a sentence if a system leaves side channels open, or does not say. A mitigation that
+// the kernel calls partial, as in "Mitigation: Clear CPU buffers; SMT vulnerable", counts as open.
 func unmitigated(who string, system *record.System) []string {
 	if system == nil || len(system.Mitigations) == 0 {
 		return []string{who + " does not say which side channels it mitigates."}

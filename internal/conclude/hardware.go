@@ -25,7 +25,8 @@ func hardwareOf(step record.Step) (h hardware) {
 	// Nodes that are not pinned can have all that they were promised only on siblings, if that is more than the cores.
 	for _, host := range step.Counters {
 		cores := host.Values[record.AllCores]
-		if host.Kind == record.OfHost && cores > 0 && cores < host.Values[record.AllCPUs] && promised[host.Name] > cores {
+		hasSiblings := cores > 0 && cores < host.Values[record.AllCPUs]
+		if host.Kind == record.OfHost && hasSiblings && promised[host.Name] > cores {
 			h.siblings = true
 		}
 	}

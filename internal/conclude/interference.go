@@ -14,12 +14,12 @@ import (
 )
 
 const (
-	// burstSeconds is the span over which a burst of other work is measured. One so
-	// long before the window counts too, since the queue that it builds reaches into it.
+	// burstSeconds is the span over which a burst of other work is measured. A burst up to that
+	// long before the window counts too, since the queue that it builds reaches into the window.
 	burstSeconds = 4
-	// namedPrograms is how many of the busiest a result names.
+	// namedPrograms is how many of the busiest programs a result names.
 	namedPrograms = 5
-	// leastNamed is the CPUs from which a program is worth naming.
+	// leastNamed is how many CPUs a program must use to be named.
 	leastNamed = 0.005
 )
 
@@ -48,8 +48,8 @@ func newInterference(from, length time.Duration) *interference {
 	return &interference{from: from.Seconds(), to: (from + length).Seconds(), hosts: map[string]*hostInterference{}}
 }
 
-// siftFrom takes the counters of other programs out of a step's, and passes on the rest.
-func (n *interference) siftFrom(counters iter.Seq2[record.Counters, error]) iter.Seq2[record.Counters, error] {
+// extractFrom consumes the counters of other programs, and yields the rest of a step's counters.
+func (n *interference) extractFrom(counters iter.Seq2[record.Counters, error]) iter.Seq2[record.Counters, error] {
 	return func(yield func(record.Counters, error) bool) {
 		for c, err := range counters {
 			if err == nil && c.Kind == record.OfOthers {
@@ -96,7 +96,8 @@ func (n *interference) add(c record.Counters) {
 	}
 
 	began := c.Ended - burstSeconds
-	host.recent = slices.DeleteFunc(append(host.recent, c), func(old record.Counters) bool { return old.Ended <= began })
+	host.recent = append(host.recent, c)
+	host.recent = slices.DeleteFunc(host.recent, func(old record.Counters) bool { return old.Ended <= began })
 	var burst float64
 	for _, sample := range host.recent {
 		if sample.Values[record.TakenCPUs] >= qos.LeastTaken {
@@ -115,12 +116,14 @@ func (n *interference) byHost() (all []record.Interference) {
 		}
 		mean := func(sum float64) float64 { return record.Round(sum / host.seconds) }
 		others := record.Interference{
-			Host: name, CPUs: mean(host.cpus), Taken: mean(host.taken), Share: mean(host.share), PeakShare: record.Round(host.peakShare),
+			Host: name, CPUs: mean(host.cpus), Taken: mean(host.taken), Share: mean(host.share),
+			PeakShare: record.Round(host.peakShare),
 		}
 		if host.fromService != nil {
 			others.FromService = new(mean(*host.fromService))
 		}
-		others.Programs, others.Service = busiest(host.programs, host.programSeconds), busiest(host.service, host.programSeconds)
+		others.Programs = busiest(host.programs, host.programSeconds)
+		others.Service = busiest(host.service, host.programSeconds)
 		all = append(all, others)
 	}
 	return all
@@ -141,7 +144,7 @@ func busiest(cpuSeconds map[string]float64, seconds float64) (programs record.Pr
 
 // withdrawOthersWatts leaves a step without the watts of hosts on which other programs did much of the work.
 // On spare CPUs they take nothing from the run, and draw power all the same.
-// names gives those of the hosts that meters know by their addresses.
+// names maps the address by which a meter knows a host to the host's name.
 func withdrawOthersWatts(step *record.Step, names map[string]string) {
 	const leastCPUs, leastShare = 0.5, 0.1
 	for _, others := range step.Others {
@@ -154,14 +157,16 @@ func withdrawOthersWatts(step *record.Step, names map[string]string) {
 		if others.CPUs < leastCPUs || others.CPUs < leastShare*own {
 			continue
 		}
-		reason := fmt.Sprintf("Other programs kept %.2f CPUs of %s busy, and their watts cannot be told from the run's: %s. "+
+		reason := fmt.Sprintf("Other programs kept %.2f CPUs of %s busy, "+
+			"and their watts cannot be told from the run's: %s. "+
 			"Stop them, or set platform.shared: true.", others.CPUs, others.Host, others.Programs)
 		for _, meter := range step.Power.Meters {
 			if cmp.Or(names[meter.Host], meter.Host) != others.Host || meter.Covers == record.CoversStorage {
 				continue
 			}
 			for i, sum := range step.Power.Sums {
-				if sum.Covers == meter.Covers || sum.Covers == record.CoversServerAndStorage && meter.Covers == record.CoversServer {
+				includesServer := sum.Covers == record.CoversServerAndStorage && meter.Covers == record.CoversServer
+				if sum.Covers == meter.Covers || includesServer {
 					step.Power.Sums[i].Watts, step.Power.Sums[i].Reason = nil, reason
 				}
 			}

@@ -7,7 +7,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// Power returns nil where nothing was metered.
+// Power judges the readings of a window's meters. It returns nil if nothing was metered.
 func Power(m *record.Metering) *record.Power {
 	if m == nil {
 		return nil
@@ -20,7 +20,8 @@ func wattsOf(p *record.Power, name string, of record.Subject) (metrics []record.
 		return nil
 	}
 	for _, sum := range p.Sums {
-		if of.Covers = sum.Covers; sum.Watts != nil {
+		of.Covers = sum.Covers
+		if sum.Watts != nil {
 			metrics = append(metrics, record.NewMetric(name, of, record.WattsUnit, record.Lower, float64(*sum.Watts)))
 		}
 	}
@@ -44,14 +45,16 @@ func powerMetrics(step record.Step) []record.Metric {
 	}
 	// A path's load is only its peak, and a tenant may be overloaded.
 	if step.Users > 0 && step.Path == nil && step.Tenancy == "" {
-		figures = append(figures, record.Metric{Name: string(record.Users), Unit: record.Users.Unit(), Value: float64(step.Users)})
+		users := record.Metric{Name: string(record.Users), Unit: record.Users.Unit(), Value: float64(step.Users)}
+		figures = append(figures, users)
 	}
 	for _, covers := range []record.Coverage{record.CoversServer, record.CoversServerAndStorage} {
 		of := step.Subject()
 		of.Covers = covers
 		if watts, known := step.Power.Of(covers); known {
 			for _, m := range figures {
-				metrics = append(metrics, record.NewMetric(m.Name+record.PerKilowatt, of, m.Unit+"/kW", record.Higher, 1000*m.Value/float64(watts)))
+				name, value := m.Name+record.PerKilowatt, 1000*m.Value/float64(watts)
+				metrics = append(metrics, record.NewMetric(name, of, m.Unit+"/kW", record.Higher, value))
 			}
 		}
 	}
@@ -66,7 +69,8 @@ func idleMetrics(steps []record.Step) []record.Metric {
 	return wattsOf(steps[len(steps)-1].Idle, record.IdleWatts, record.Subject{})
 }
 
-// isScore reports whether a figure at a search's maximum is the run's own, and so pairs with that of a run that found another.
+// isScore reports whether a figure at a search's maximum describes the whole run,
+// and so can be compared with that of a run that found another maximum.
 func isScore(name string, axis record.Axis) bool {
 	plain, perKilowatt := strings.CutSuffix(name, record.PerKilowatt)
 	switch plain {

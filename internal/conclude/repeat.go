@@ -12,8 +12,11 @@ import (
 func Repeat(s *record.Summary) {
 	if s.Search == nil {
 		levels(s)
-	} else if s.Metrics = nil; s.Complete {
-		endSearch(s)
+	} else {
+		s.Metrics = nil
+		if s.Complete {
+			endSearch(s)
+		}
 	}
 	s.Metrics = append(s.Metrics, idleMetrics(s.Steps)...)
 	s.Departures = Departures(*s)
@@ -28,18 +31,22 @@ func Label(s *record.Summary, labels ...record.Label) {
 func levels(s *record.Summary) {
 	steps, verdict := Fixed(s.Steps), record.Pass
 	var reasons []string
-	if s.Metrics = nil; s.Curve != nil && len(steps) < len(Standing(s.Steps)) {
+	s.Metrics = nil
+	if s.Curve != nil && len(steps) < len(Standing(s.Steps)) {
 		maximum := maximumMetric(s.Curve.Search.Axis, s.Curve.Maximum.Amount(), s.Curve.AtLeast)
 		maximum.Headline = false // only this repeat has it
-		s.Metrics, verdict, reasons = append(s.Metrics, maximum), s.Curve.Verdict, slices.Clone(s.Curve.Reasons)
+		s.Metrics = append(s.Metrics, maximum)
+		verdict, reasons = s.Curve.Verdict, slices.Clone(s.Curve.Reasons)
 	}
 	for _, step := range steps {
+		Label(s, step.Labels...)
 		// The figures of a step that cannot be trusted stay with the step, and are not the run's.
-		if Label(s, step.Labels...); step.Verdict != record.Invalid {
+		if step.Verdict != record.Invalid {
 			s.Metrics = append(s.Metrics, step.Metrics...)
 		}
 		// A maximum is the edge of what passes, so to miss there says nothing new.
-		onEdge := s.Curve != nil && len(steps) > 1 && step.Load == s.Curve.Maximum && step.Verdict == record.Fail && !lostData(step)
+		onEdge := s.Curve != nil && len(steps) > 1 && step.Load == s.Curve.Maximum &&
+			step.Verdict == record.Fail && !lostData(step)
 		if beyondLimit(step, steps) {
 			continue
 		}
@@ -49,10 +56,12 @@ func levels(s *record.Summary) {
 		if len(steps) == 1 {
 			reasons = append(reasons, step.Reasons...)
 		} else if step.Verdict != record.Pass {
-			reasons = append(reasons, fmt.Sprintf("At %s: %s", cmp.Or(record.JobAt(step.Job, step.Point), fmt.Sprint(step.Load)), step.Reasons[0]))
+			where := cmp.Or(record.JobAt(step.Job, step.Point), fmt.Sprint(step.Load))
+			reasons = append(reasons, fmt.Sprintf("At %s: %s", where, step.Reasons[0]))
 		}
 	}
-	if s.Metrics = append(sweepMetrics(steps), s.Metrics...); s.Complete {
+	s.Metrics = append(sweepMetrics(steps), s.Metrics...)
+	if s.Complete {
 		s.Verdict, s.Reasons = verdict, reasons
 	}
 }

@@ -24,21 +24,25 @@ func Rounds(s *record.Summary, margin float64) {
 	if resumed {
 		Label(s, record.Resumed)
 	}
-	if s.Notes = notesOf(*s); s.Complete {
+	s.Notes = notesOf(*s)
+	if s.Complete {
 		endRounds(s)
 	}
 	*s = compare.Variants(*s, margin)
-	s.Metrics, s.Departures = append(s.Metrics, scaleOut(*s)...), Departures(*s)
+	s.Departures = Departures(*s)
+	s.Metrics = append(s.Metrics, scaleOut(*s)...)
 }
 
 func repeatsOf(s record.Summary, variant string) []record.Repeat {
 	return slices.DeleteFunc(slices.Clone(s.Repeats), func(r record.Repeat) bool { return r.Variant != variant })
 }
 
-// samplesOf returns a repeat's figures that others can be pooled with. Each search ends at a load of its own, so only its headline and its idle power can.
+// samplesOf returns the figures of a repeat that can be pooled with those of other repeats.
+// Each search ends at a load of its own, so of a search only the headline and the idle power can be pooled.
 func samplesOf(repeat record.Repeat) (metrics []record.Metric) {
 	for _, m := range repeat.Metrics {
-		if m.Of.Variant = repeat.Variant; repeat.Search == nil || m.Name == record.IdleWatts {
+		m.Of.Variant = repeat.Variant
+		if repeat.Search == nil || m.Name == record.IdleWatts {
 			metrics = append(metrics, m)
 		} else if m.Headline {
 			m.Resolution = repeat.Search.Resolution
@@ -53,7 +57,8 @@ func notesOf(s record.Summary) []string {
 	var notes, all []string
 	having := map[string][]string{}
 	for _, repeat := range s.Repeats {
-		all, notes = append(all, repeat.Variant), append(notes, repeat.Notes...)
+		all = append(all, repeat.Variant)
+		notes = append(notes, repeat.Notes...)
 		for _, note := range repeat.Notes {
 			having[note] = append(having[note], repeat.Variant)
 		}
@@ -66,7 +71,8 @@ func notesOf(s record.Summary) []string {
 	}
 	for _, v := range s.Variants {
 		if how := unlikeFirstVariant(s, v); how != "" {
-			notes = append(notes, fmt.Sprintf("In %s %s, unlike in %s, so it has no scaling efficiency.", v.Name, how, s.Variants[0].Name))
+			notes = append(notes, fmt.Sprintf("In %s %s, unlike in %s, so it has no scaling efficiency.",
+				v.Name, how, s.Variants[0].Name))
 		}
 	}
 	return notes
@@ -77,11 +83,16 @@ func endRounds(s *record.Summary) {
 	s.Verdict, s.Reasons = record.Pass, nil
 	for _, verdict := range []record.Verdict{record.Fail, record.Invalid} {
 		for _, variant := range s.VariantNames() {
-			these := slices.DeleteFunc(repeatsOf(*s, variant), func(r record.Repeat) bool { return r.Verdict != verdict })
+			these := slices.DeleteFunc(repeatsOf(*s, variant), func(r record.Repeat) bool {
+				return r.Verdict != verdict
+			})
 			if len(these) == 0 {
 				continue
 			}
-			what := map[record.Verdict]string{record.Fail: "missed the limits", record.Invalid: "cannot be trusted"}[verdict]
+			what := "missed the limits"
+			if verdict == record.Invalid {
+				what = "cannot be trusted"
+			}
 			whose := ""
 			if variant != "" {
 				whose = " of " + variant
@@ -93,7 +104,7 @@ func endRounds(s *record.Summary) {
 	}
 }
 
-// scaleOut holds each repeat's maximum for each server against the first variant's mean.
+// scaleOut returns the scaling efficiencies: each repeat's maximum per server, over the first variant's mean of that.
 func scaleOut(s record.Summary) (metrics []record.Metric) {
 	perServer := func(v record.Variant) (samples []float64) {
 		for _, m := range s.Metrics {
@@ -113,7 +124,9 @@ func scaleOut(s record.Summary) (metrics []record.Metric) {
 		first := record.Mean(perServer(s.Variants[0]))
 		for _, sample := range perServer(v) {
 			if first > 0 {
-				metrics = append(metrics, record.NewMetric(record.ScalingEfficiency, record.Subject{Variant: v.Name}, record.Ratio, record.Higher, sample/first))
+				of := record.Subject{Variant: v.Name}
+				efficiency := record.NewMetric(record.ScalingEfficiency, of, record.Ratio, record.Higher, sample/first)
+				metrics = append(metrics, efficiency)
 			}
 		}
 	}

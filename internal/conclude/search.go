@@ -9,7 +9,7 @@ import (
 	"tilemark/internal/search"
 )
 
-// searching returns the standing steps of a search.
+// searching returns the steps of a search that were not aborted.
 func searching(s record.Summary) []record.Step {
 	return slices.DeleteFunc(Standing(s.Steps), func(step record.Step) bool { return step.Purpose == record.Fixed })
 }
@@ -30,7 +30,9 @@ func Next(s record.Summary) (next search.Decision, aboveStep int) {
 	var trials []search.Trial
 	for _, step := range steps {
 		narrow := step.Cause != nil && step.Cause.Narrow
-		trials = append(trials, search.Trial{Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: busy(s, step)})
+		trials = append(trials, search.Trial{
+			Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: busy(s, step),
+		})
 	}
 	next = search.Next(config, trials)
 	if next.Above >= 0 {
@@ -78,36 +80,41 @@ func endSearch(s *record.Summary) {
 		end(record.Invalid, "The steps do not bring the search to an end.")
 		return
 	case lostData(above):
-		end(record.Fail, fmt.Sprintf("Data was lost or corrupted at %v. No load excuses that, so there is no maximum.", above.Load), above.Reasons[0])
+		lost := fmt.Sprintf("Data was lost or corrupted at %v. No load excuses that, so there is no maximum.",
+			above.Load)
+		end(record.Fail, lost, above.Reasons[0])
 		return
 	case next.Maximum == 0:
-		end(above.Verdict, append([]string{fmt.Sprintf("Even the lowest load, %v, did not pass.", above.Load)}, above.Reasons...)...)
+		lowest := fmt.Sprintf("Even the lowest load, %v, did not pass.", above.Load)
+		end(above.Verdict, append([]string{lowest}, above.Reasons...)...)
 		return
 	}
 	load := state.Axis.At(next.Maximum)
 	step := medianConfirmation(searching(*s), load)
 	Label(s, step.Labels...)
 	state.MaximumStep = step.Number
-	s.Metrics = append([]record.Metric{maximumMetric(state.Axis, next.Maximum, !bounded || above.Verdict != record.Fail)}, step.Metrics...)
+	atLeast := !bounded || above.Verdict != record.Fail
+	s.Metrics = append([]record.Metric{maximumMetric(state.Axis, next.Maximum, atLeast)}, step.Metrics...)
 	for i, m := range s.Metrics {
 		if isScore(m.Name, state.Axis) {
 			s.Metrics[i].Headline, s.Metrics[i].Of = true, record.Subject{Covers: m.Of.Covers}
 		}
 	}
 
-	doubt := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
+	inconclusive := fmt.Sprintf("Not conclusive: the platform may hold more than %v.", load)
 	switch {
 	case bounded && above.Verdict == record.Fail:
 		state.Resolution = max(state.Resolution, above.Amount()/next.Maximum-1)
 		end(record.Pass)
 	case bounded:
-		end(record.Invalid, doubt, fmt.Sprintf("At %v: %s", above.Load, above.Reasons[0]))
+		end(record.Invalid, inconclusive, fmt.Sprintf("At %v: %s", above.Load, above.Reasons[0]))
 	case next.Maximum == state.Plan.Highest:
-		end(record.Pass, fmt.Sprintf("The highest load that the study allows, %v, passed. Raise load.to to find the maximum.", load))
+		end(record.Pass, fmt.Sprintf("The highest load that the study allows, %v, passed. "+
+			"Raise load.to to find the maximum.", load))
 	case state.Ceiling == nil:
-		end(record.Invalid, doubt)
+		end(record.Invalid, inconclusive)
 	case state.Ceiling.Resource == string(record.DescriptorsResource):
-		end(record.Invalid, doubt, state.Ceiling.String()) // our shortage, and not the platform's
+		end(record.Invalid, inconclusive, state.Ceiling.String()) // our shortage, and not the platform's
 	default:
 		end(record.Pass, state.Ceiling.String())
 	}
@@ -132,8 +139,13 @@ func merit(step record.Step) float64 {
 // Curve returns what a repeat's search has found, or nil if that is no maximum.
 func Curve(s record.Summary, state record.Search) *record.Curve {
 	s.Search, s.Metrics, s.Labels = &state, nil, slices.Clone(s.Labels)
-	if endSearch(&s); state.MaximumStep == 0 {
+	endSearch(&s)
+	if state.MaximumStep == 0 {
 		return nil
 	}
-	return &record.Curve{Search: state, Maximum: state.Axis.At(s.Metrics[0].Value), AtLeast: s.Metrics[0].AtLeast, Verdict: s.Verdict, Reasons: s.Reasons}
+	maximum := s.Metrics[0]
+	return &record.Curve{
+		Search: state, Maximum: state.Axis.At(maximum.Value), AtLeast: maximum.AtLeast,
+		Verdict: s.Verdict, Reasons: s.Reasons,
+	}
 }

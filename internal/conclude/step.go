@@ -2,7 +2,6 @@
 package conclude
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -12,15 +11,17 @@ import (
 	"tilemark/internal/score"
 )
 
-// Step returns a step's result. earlier holds those before it in its repeat. It fails only if the counters cannot be read.
-func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []record.Step) (step record.Step, err error) {
+// Step returns a step's result. earlier holds those before it in its repeat.
+// It fails only if the counters cannot be read.
+func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []record.Step) (record.Step, error) {
 	from := e.Plan.Timing.Lead()
 	if e.Plan.Job != "" {
 		from = JobLead(e.Plan.Timing)
 	}
 	others := newInterference(from, e.Window)
-	counted, err := means(others.siftFrom(counters), from, e.Window)
+	counted, err := means(others.extractFrom(counters), from, e.Window)
 	e.Others, e.Counted = others.byHost(), counted
+	var step record.Step
 	if e.Plan.Job == "" {
 		e.Suspects = missedEarlier(earlier)
 		step = qos.Judge(e)
@@ -45,7 +46,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	return step, err
 }
 
-// JobLead returns when a job's window opens. That of a job without timing is all of it.
+// JobLead returns when a job's window opens. A job without timing is measured from its start.
 func JobLead(timing record.Timing) time.Duration {
 	if timing.Measure == 0 {
 		return 0
@@ -83,13 +84,14 @@ func missedEarlier(earlier []record.Step) (missed []qos.Suspect) {
 	return missed
 }
 
-// withEarlier adds the figures that hold a step against earlier ones.
+// withEarlier adds the figures that compare a step with earlier ones.
 func withEarlier(earlier []record.Step, step record.Step) record.Step {
 	if step.Tenancy == record.Together {
 		step.Metrics = append(score.Tenants(earlier, step), step.Metrics...)
 	}
 	smallest := append(earlier, step)[0]
-	if efficiency, ok := score.Scaling(smallest, step); ok && !CrowdedByDrivers(step) && UnlikeCPUs(smallest, step) == "" {
+	efficiency, ok := score.Scaling(smallest, step)
+	if ok && !CrowdedByDrivers(step) && UnlikeCPUs(smallest, step) == "" {
 		metric := record.NewMetric(record.ScalingEfficiency, step.Subject(), record.Ratio, record.Higher, efficiency)
 		metric.Headline = true
 		step.Metrics = append(step.Metrics, metric)
@@ -108,7 +110,9 @@ func CrowdedByDrivers(step record.Step) bool {
 		var drivers, used, promised float64
 		for _, u := range step.Usage {
 			if u.Host == host.Name && !u.Driver {
-				drivers, used, promised = driverCPUs(step, u), used+u.CPUs, promised+u.CPULimit
+				drivers = driverCPUs(step, u)
+				used += u.CPUs
+				promised += u.CPULimit
 			}
 		}
 		if drivers > 0 && promised+drivers > all && used+drivers >= fullShare*all {
@@ -128,65 +132,14 @@ func cpuPerOperation(step record.Step) []record.Metric {
 	}
 	throughput, _ := step.Metric(record.Throughput)
 	unsampled := slices.ContainsFunc(step.Counters, func(c record.Counters) bool {
-		return c.Kind == record.OfNode && !slices.ContainsFunc(step.Usage, func(u record.Usage) bool { return u.Node == c.Name })
+		return c.Kind == record.OfNode &&
+			!slices.ContainsFunc(step.Usage, func(u record.Usage) bool { return u.Node == c.Name })
 	})
 	if unsampled || cpus == 0 || throughput.Value == 0 || len(step.Events) > 0 || step.Aborted {
 		return nil
 	}
-	return []record.Metric{record.NewMetric(record.CPUPerOperation, step.Subject(), record.Milliseconds, record.Lower, 1000*cpus/throughput.Value)}
+	millis := 1000 * cpus / throughput.Value
+	return []record.Metric{
+		record.NewMetric(record.CPUPerOperation, step.Subject(), record.Milliseconds, record.Lower, millis),
+	}
 }
-
-// means returns, for each thing counted, its counters' means over the seconds whose middles lie in a window, and the coarse samples that lie in it whole.
-func means(counters iter.Seq2[record.Counters, error], from, length time.Duration) (all []record.Counters, _ error) {
-	type key struct {
-		kind record.Counted
-		name string
-	}
-	type sum struct{ values, weights map[record.Counter]float64 }
-	places, sums := map[key]int{}, []sum{}
-	for c, err := range counters {
-		if err != nil {
-			return nil, err
-		}
-		first, last := c.Ended-c.Seconds/2, c.Ended-c.Seconds/2
-		if c.Coarse {
-			first, last = c.Ended-c.Seconds, c.Ended
-		}
-		if first < from.Seconds() || last > (from+length).Seconds() {
-			continue
-		}
-		i, seen := places[key{c.Kind, c.Name}]
-		if !seen {
-			i, places[key{c.Kind, c.Name}] = len(all), len(all)
-			all, sums = append(all, record.Counters{Kind: c.Kind, Name: c.Name, Values: map[record.Counter]float64{}}), append(sums, sum{map[record.Counter]float64{}, map[record.Counter]float64{}})
-		}
-		all[i].Ended, all[i].Seconds = max(all[i].Ended, c.Ended), all[i].Seconds+c.Seconds
-		if memory, counted := c.Values[record.MemoryBytes]; counted {
-			all[i].Values[record.PeakMemory] = max(all[i].Values[record.PeakMemory], memory)
-		}
-		for counter, value := range c.Values {
-			weight := c.Seconds
-			if requests, isLatency := latencies[counter]; isLatency {
-				weight *= c.Values[requests]
-			}
-			// The conversion keeps a processor from fusing the two operations, and so from giving another result.
-			sums[i].values[counter] += float64(value * weight)
-			sums[i].weights[counter] += weight
-		}
-	}
-	for i, s := range sums {
-		all[i].Seconds = record.Round(all[i].Seconds)
-		for counter, weight := range s.weights {
-			if weight > 0 {
-				all[i].Values[counter] = record.Round(s.values[counter] / weight)
-			}
-		}
-	}
-	slices.SortFunc(all, func(a, b record.Counters) int {
-		return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name))
-	})
-	return all, nil
-}
-
-// latencies gives, for each counter that is a mean over requests, the counter of those.
-var latencies = map[record.Counter]record.Counter{record.ReadMillis: record.DiskReads, record.WriteMillis: record.DiskWrites}

@@ -10,7 +10,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// backlogSeconds is the backlog, in seconds of arrivals, that a window may end with however it grew.
+// backlogSeconds is the backlog, in seconds of arrivals, that is allowed at the end of a window, however fast it grew.
 const backlogSeconds = 0.25
 
 // allowedGrowth returns by what fraction of a slice's operations the backlog may grow in a typical slice.
@@ -21,8 +21,8 @@ func allowedGrowth(profile record.Profile) float64 {
 	return 0.01
 }
 
-// backlog is the fourth rule: no queue is building. A short window above
-// capacity can keep its limits while one does.
+// backlog applies the fourth rule: no queue is building. A short window above
+// capacity can meet its limits even though a queue is building.
 func (c *check) backlog() {
 	counts := c.records.Backlog
 	if float64(counts[record.Slices]) > backlogSeconds*c.queueing()/c.window.Seconds() {
@@ -30,8 +30,8 @@ func (c *check) backlog() {
 	}
 }
 
-// legBacklog is the same rule for a leg of a path. A leg's operations start from none under way,
-// and fill up for as long as one takes, so only its second half can show a queue.
+// legBacklog applies the backlog rule to one leg of a path. A leg starts with no operations under way,
+// and their number rises for as long as one operation takes, so only the leg's second half can show a queue.
 func (c *check) legBacklog() {
 	for _, op := range c.rules.Operations {
 		quick, _ := c.records.Tallies.Of(op.Name).Distribution().At(10)
@@ -47,7 +47,7 @@ func (c *check) legBacklog() {
 	}
 }
 
-// queueing counts the operations that are backlog while they are unfinished.
+// queueing counts the operations due in the window whose class counts as backlog while they are unfinished.
 func (c *check) queueing() (due float64) {
 	for _, op := range c.operations {
 		if op.Class.Queues() {
@@ -57,7 +57,8 @@ func (c *check) queueing() (due float64) {
 	return due
 }
 
-// growth misses if the backlog grew too much in a typical one of the slices that some counts enclose.
+// growth records a miss if the backlog grew too much in the median slice.
+// counts holds the backlog at the slices' edges.
 func (c *check) growth(counts []int64) {
 	growth := make([]int64, len(counts)-1)
 	for i := range growth {
@@ -76,15 +77,18 @@ func (c *check) growth(counts []int64) {
 		m.operation = nearest.Name
 	}
 	c.miss(m, "A backlog was building: in a typical tenth of the window the operations due but unfinished "+
-		"grew by %s of the arrivals, and they ended at %s.", percent(median*record.Slices/due), humanize.Comma(counts[len(counts)-1]))
+		"grew by %s of the arrivals, and they ended at %s.",
+		percent(median*record.Slices/due), humanize.Comma(counts[len(counts)-1]))
 }
 
-// queue is the same rule for a queue behind the acknowledgement, which no user waits for.
+// queue applies the backlog rule to work that the application queues after it has replied, which no user waits for.
 func (c *check) queue(wait time.Duration) {
 	if c.rules.QueueLimit == 0 || wait <= c.rules.QueueLimit {
 		return
 	}
 	m := miss{rule: record.BacklogRule, excess: float64(wait) / float64(c.rules.QueueLimit)}
-	m.narrow = m.excess <= narrowly
-	c.miss(m, "A backlog was building in the application: work that it had acknowledged waited %v at p95, and may wait %v.", wait.Round(time.Millisecond), c.rules.QueueLimit)
+	m.narrow = m.excess <= narrowFactor
+	c.miss(m, "A backlog was building in the application: "+
+		"work that it had acknowledged waited %v at p95, and may wait %v.",
+		wait.Round(time.Millisecond), c.rules.QueueLimit)
 }

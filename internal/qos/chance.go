@@ -6,13 +6,14 @@ import (
 	"tilemark/internal/record"
 )
 
-// doubt is the chance below which something counts as sure: 99.9% confidence.
-const doubt = 0.001
+// significance is the probability below which an outcome is not put down to chance: 99.9% confidence.
+const significance = 0.001
 
 // surelyAbove reports whether count in n is too high to have come from a true share of p.
-func surelyAbove(count, n int64, p float64) bool { return chanceAbove(count, n, p) < doubt }
+func surelyAbove(count, n int64, p float64) bool { return chanceAbove(count, n, p) < significance }
 
-// chanceAbove returns the chance of count or more in n, at a true share of p. It is 1 for a count that is not above its mean.
+// chanceAbove returns the chance of count or more in n, at a true share of p.
+// It is 1 for a count that is not above its mean.
 func chanceAbove(count, n int64, p float64) float64 {
 	if p >= 1 || float64(count) <= p*float64(n) {
 		return 1
@@ -20,7 +21,7 @@ func chanceAbove(count, n int64, p float64) float64 {
 	return distuv.Binomial{N: float64(n), P: p}.Survival(float64(count - 1))
 }
 
-// chanceBelow is the same for count or fewer.
+// chanceBelow returns the chance of count or fewer in n, at a true share of p.
 func chanceBelow(count, n int64, p float64) float64 { return chanceAbove(n-count, n, 1-p) }
 
 // few reports whether a percentile of n samples allows so few bad ones that chance could decide.

@@ -19,18 +19,24 @@ func Doomed(rules record.Rules, w record.Window, elapsed, whole time.Duration) b
 		samples := independent(op, w)
 		most := int64(2 * whole.Seconds() * max(op.Expected, float64(samples)/min(elapsed, whole).Seconds()))
 		for _, limit := range op.Limits {
-			if op.Class == record.Group && missed(limit, tally) > limit.Percentile.Allowed(most) || samples > 0 && beyondHope(missed(limit, tally)*samples/tally.Due(), most, limit.Percentile) {
+			bad := missed(limit, tally)
+			if op.Class == record.Group && bad > limit.Percentile.Allowed(most) {
+				return true
+			}
+			if samples > 0 && certainToMiss(bad*samples/tally.Due(), most, limit.Percentile) {
 				return true
 			}
 		}
 		if op.Class.InMix() {
-			mixMost, mixFailed = mixMost+most, mixFailed+tally.Failed()
+			mixMost += most
+			mixFailed += tally.Failed()
 		}
 	}
-	return beyondHope(mixFailed, mixMost, succeeding)
+	return certainToMiss(mixFailed, mixMost, successPercentile)
 }
 
-// beyondHope reports whether bad samples are too many for any count up to most, with or without the allowance for few.
-func beyondHope(bad, most int64, p record.Percentile) bool {
+// certainToMiss reports whether bad samples are too many for any count up to most,
+// with or without the allowance for few.
+func certainToMiss(bad, most int64, p record.Percentile) bool {
 	return bad > p.Allowed(most) && (p.Tail() == 0 || surelyAbove(bad, most, p.Tail()))
 }

@@ -30,12 +30,13 @@ func (c check) result(operations []record.Operation, verdict record.Verdict) rec
 	return result
 }
 
-// throughput returns nil if nothing was due.
+// throughput returns the successful operations of the mix in a second, or nil if nothing was due.
 func throughput(operations []record.Operation, window time.Duration) *float64 {
 	var due, ok int64
 	for _, op := range operations {
 		if op.Class.InMix() {
-			due, ok = due+op.Due, ok+op.OK
+			due += op.Due
+			ok += op.OK
 		}
 	}
 	if due == 0 || window <= 0 {
@@ -44,15 +45,18 @@ func throughput(operations []record.Operation, window time.Duration) *float64 {
 	return new(float64(ok) / window.Seconds())
 }
 
-// metrics returns a step's score, throughput and limited percentiles. At a fixed load they are its headline, unless the study has figures of its own.
+// metrics returns a step's score, throughput and limited percentiles.
+// At a fixed load they are its headline, unless the study has figures of its own.
 func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
+	headline := step.Purpose == record.Fixed && plan.Change == nil && plan.Tenancy == ""
 	add := func(name, instance, operation string, unit record.Unit, better record.Direction, value float64) {
 		of := step.Subject()
-		if of.Operation = operation; len(step.Instances) > 1 {
+		of.Operation = operation
+		if len(step.Instances) > 1 {
 			of.Instance = instance
 		}
 		metric := record.NewMetric(name, of, unit, better, value)
-		metric.Headline = step.Purpose == record.Fixed && name != record.Duration && name != record.Downtime && plan.Change == nil && plan.Tenancy == ""
+		metric.Headline = headline && name != record.Duration && name != record.Downtime
 		all = append(all, metric)
 	}
 	if sum, ok := score.App(step.Instances); ok && step.Verdict == record.Pass {
@@ -65,13 +69,15 @@ func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
 	for _, kind := range record.InfraKinds {
 		times := record.TimesOf(kind, step.Infra)
 		if times.Done > 0 {
-			add(record.Duration, "", string(kind), record.Milliseconds, record.Lower, float64(record.ToMillis(times.Mean)))
+			mean := float64(record.ToMillis(times.Mean))
+			add(record.Duration, "", string(kind), record.Milliseconds, record.Lower, mean)
 		}
 		if times.Downtime != nil {
 			add(record.Downtime, "", string(kind), record.Milliseconds, record.Lower, float64(*times.Downtime))
 		}
 	}
-	if whole := throughput(step.Operations, time.Duration(step.Seconds*float64(time.Second))); whole != nil && step.Passes == 0 {
+	window := time.Duration(step.Seconds * float64(time.Second))
+	if whole := throughput(step.Operations, window); whole != nil && step.Passes == 0 {
 		add(record.Throughput, "", "", record.OpsPerSecond, record.Higher, *whole)
 	}
 	for _, instance := range step.Instances {
@@ -82,14 +88,15 @@ func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
 	for _, op := range step.Operations {
 		for _, limit := range op.Limits {
 			if limit.Measured != nil {
-				add(limit.Percentile.String(), op.Instance, op.Name, record.Milliseconds, record.Lower, float64(*limit.Measured))
+				latency := float64(*limit.Measured)
+				add(limit.Percentile.String(), op.Instance, op.Name, record.Milliseconds, record.Lower, latency)
 			}
 		}
 	}
 	return all
 }
 
-// gauged returns what was measured beside the operations.
+// gauged returns the means of the workloads' gauges, and the start-up time.
 func gauged(step record.Step, e Evidence) (all []record.Metric) {
 	for i, rules := range e.Plan.Rules {
 		for _, rule := range rules.Gauges {
@@ -99,7 +106,9 @@ func gauged(step record.Step, e Evidence) (all []record.Metric) {
 		}
 	}
 	if e.StartUp > 0 && e.Instances[0].Records.Unready == 0 {
-		all = append(all, record.NewMetric(record.TimeToUsable, step.Subject(), record.Milliseconds, record.Lower, float64(record.ToMillis(e.StartUp))))
+		took := float64(record.ToMillis(e.StartUp))
+		startUp := record.NewMetric(record.TimeToUsable, step.Subject(), record.Milliseconds, record.Lower, took)
+		all = append(all, startUp)
 	}
 	return all
 }

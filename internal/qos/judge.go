@@ -29,15 +29,19 @@ type Suspect struct{ Workload, Operation string }
 // Instance is what one workload's records add up to.
 type Instance struct {
 	Records record.Window
-	// Course is kept only for a step that it Follows.
-	Course Course
+	// Timeline is kept only for a step for which Follows is true.
+	Timeline Timeline
 	// Legs holds the records of each leg of a path, by when their operations were due.
 	Legs []record.Window
 }
 
-// NewEvidence returns that of a step without records.
+// NewEvidence returns the evidence of a step that has no records yet.
 func NewEvidence(plan record.StepPlan) Evidence {
-	return Evidence{Plan: plan, Account: record.Account{Audits: make([]record.Audit, len(plan.Rules))}, Instances: make([]Instance, len(plan.Rules))}
+	return Evidence{
+		Plan:      plan,
+		Account:   record.Account{Audits: make([]record.Audit, len(plan.Rules))},
+		Instances: make([]Instance, len(plan.Rules)),
+	}
 }
 
 // Add takes in a record of the ith instance.
@@ -47,7 +51,7 @@ func (e *Evidence) Add(i int, second record.Second) {
 	if !Follows(e.Plan) {
 		return
 	}
-	instance.Course.Add(e.Plan, e.Plan.Rules[i], second)
+	instance.Timeline.Add(e.Plan, e.Plan.Rules[i], second)
 	if instance.Legs == nil {
 		instance.Legs = make([]record.Window, len(e.Plan.Path))
 	}
@@ -80,29 +84,37 @@ type miss struct {
 // findings is what judging has turned up so far.
 type findings struct {
 	misses []miss
-	// doubts make a step invalid. gaps, which are missing samples, do so unless a miss explains them.
-	doubts, gaps []string
-	// lagDoubts say that the driver may have made operations slow. They make a step invalid unless slowness is not what it missed by.
-	lagDoubts  []string
+	// invalidReasons make a step invalid.
+	invalidReasons []string
+	// gaps describe missing samples. They make a step invalid unless a miss explains them.
+	gaps []string
+	// lagReasons say that the driver may have made operations slow.
+	// They make a step invalid unless it missed by something other than slowness.
+	lagReasons []string
 	fewSamples bool
 }
+
+// invalidCount counts the reasons so far for which the step may be invalid, not including gaps.
+func (f *findings) invalidCount() int { return len(f.invalidReasons) + len(f.lagReasons) }
 
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Tenancy: e.Plan.Tenancy, Events: e.Events, Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Tenancy: e.Plan.Tenancy, Events: e.Events,
+		Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
 		Seconds: e.Window.Seconds(), Passes: e.Plan.Timing.Passes, EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}
 	if step.Passes > 0 {
 		step.EndedEarly = !e.PassesDone()
 	}
-	found := findings{doubts: slices.Clone(e.InvalidReasons)}
-	for _, death := range e.NodeFailures {
-		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: death})
+	found := findings{invalidReasons: slices.Clone(e.InvalidReasons)}
+	for _, failure := range e.NodeFailures {
+		found.misses = append(found.misses, miss{rule: record.NodeRule, reason: failure})
 	}
 	for _, op := range e.Infra {
 		if op.Failure != "" {
-			found.misses = append(found.misses, miss{rule: record.InfraRule, reason: fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure)})
+			reason := fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure)
+			found.misses = append(found.misses, miss{rule: record.InfraRule, reason: reason})
 		}
 	}
 	checks := e.checks(&found)
@@ -118,7 +130,8 @@ func Judge(e Evidence) record.Step {
 		step.Operations = append(step.Operations, c.operations...)
 		step.Instances = append(step.Instances, c.result(c.operations, verdict))
 		step.Legs = append(step.Legs, legs...)
-		if lag, ok := lagAt(c.records, 99); ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
+		lag, ok := lagAt(c.records, 99)
+		if ok && (step.DriverLagP99 == nil || record.ToMillis(lag) > *step.DriverLagP99) {
 			step.DriverLagP99 = new(record.ToMillis(lag))
 		}
 	}
@@ -128,16 +141,18 @@ func Judge(e Evidence) record.Step {
 	if driverLoadOf(e.Usage).saturated() {
 		step.Labels = append(step.Labels, record.DriverBusy)
 	}
-	course := found.judgeCourse(e, &step)
+	timeline := found.judgeTimeline(e, &step)
 	found.requireSuspects(e)
-	found.doubtSurroundings(e)
+	found.checkSurroundings(e)
 	found.conclude(&step)
-	step.Reasons, step.Metrics = abridge(step.Reasons), slices.Concat(course, metrics(step, e.Plan), gauged(step, e))
+	step.Reasons = abridge(step.Reasons)
+	step.Metrics = slices.Concat(timeline, metrics(step, e.Plan), gauged(step, e))
 	noteSaturation(&step)
 	return step
 }
 
-// requireSuspects keeps a search from stepping down until the operation that misses is too rare to occur, and confirming that.
+// requireSuspects records a gap if a confirming step has no samples of an operation that missed earlier.
+// Otherwise a search could step down until that operation is too rare to occur, and confirm that load.
 func (f *findings) requireSuspects(e Evidence) {
 	if e.Plan.Purpose != record.Confirm {
 		return
@@ -150,12 +165,14 @@ func (f *findings) requireSuspects(e Evidence) {
 			}
 		}
 		if samples == 0 {
-			f.gaps = append(f.gaps, fmt.Sprintf("%s missed its limit earlier in the search, and has no samples here to show that it now keeps it.", suspect.Operation))
+			f.gaps = append(f.gaps, fmt.Sprintf("%s missed its limit earlier in the search, "+
+				"and has no samples here to show that it now keeps it.",
+				suspect.Operation))
 		}
 	}
 }
 
-// abridge keeps the weightiest reasons, of which a step of many tiles can have thousands.
+// abridge keeps the first reasons, which are the gravest. A step of many tiles can have thousands.
 func abridge(reasons []string) []string {
 	const most = 30
 	if len(reasons) <= most {
@@ -164,22 +181,28 @@ func abridge(reasons []string) []string {
 	return append(reasons[:most:most], fmt.Sprintf("There are %d more reasons like these.", len(reasons)-most))
 }
 
-// weight orders the rules as reasons are given: the gravest first.
-var weight = []record.Rule{record.NodeRule, record.AuditRule, record.InfraRule, record.RecoveryRule, record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule}
+// ruleOrder orders the rules as reasons are given: the gravest first.
+var ruleOrder = []record.Rule{
+	record.NodeRule, record.AuditRule, record.InfraRule, record.RecoveryRule,
+	record.ErrorsRule, record.LimitRule, record.BacklogRule, record.MixRule,
+}
 
 func (f *findings) conclude(step *record.Step) {
 	slices.SortStableFunc(f.misses, func(a, b miss) int {
-		return cmp.Or(slices.Index(weight, a.rule)-slices.Index(weight, b.rule), cmp.Compare(b.excess, a.excess))
+		return cmp.Or(slices.Index(ruleOrder, a.rule)-slices.Index(ruleOrder, b.rule), cmp.Compare(b.excess, a.excess))
 	})
+	corrupt := slices.ContainsFunc(f.misses, func(m miss) bool { return m.corrupt })
+	rejected := slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected })
 	var remarks []string
 	switch {
-	case len(f.doubts)+len(f.lagDoubts) > 0 && slices.ContainsFunc(f.misses, func(m miss) bool { return m.corrupt }):
-		// The step has failed whatever the doubts, which bear only on its other misses.
-		f.doubts, f.lagDoubts = nil, nil
+	case f.invalidCount() > 0 && corrupt:
+		// Corruption fails the step in any case. The reasons to call it invalid bear only on its other misses.
+		f.invalidReasons, f.lagReasons = nil, nil
 		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return !m.certain() })
-	case len(f.doubts) == 0 && len(f.lagDoubts) > 0 && slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected }):
+	case len(f.invalidReasons) == 0 && len(f.lagReasons) > 0 && rejected:
 		// The target's errors fail the step. The driver's lag bears only on the latencies.
-		f.lagDoubts, remarks = nil, []string{"The driver was late or busy too, so the latencies may be partly its own."}
+		f.lagReasons = nil
+		remarks = []string{"The driver was late or busy too, so the latencies may be partly its own."}
 		f.misses = slices.DeleteFunc(f.misses, func(m miss) bool { return !m.rejected && !m.certain() })
 	}
 	var reasons []string
@@ -187,14 +210,15 @@ func (f *findings) conclude(step *record.Step) {
 		reasons = append(reasons, m.reason)
 	}
 	switch {
-	case len(f.doubts)+len(f.lagDoubts) > 0:
-		step.Verdict, step.Reasons = record.Invalid, slices.Concat(f.doubts, f.lagDoubts, f.certain())
+	case f.invalidCount() > 0:
+		step.Verdict, step.Reasons = record.Invalid, slices.Concat(f.invalidReasons, f.lagReasons, f.certain())
 	case len(f.gaps) > 0 && !explained(f.misses):
 		step.Verdict, step.Reasons = record.Invalid, f.gaps
 	case len(f.misses) > 0:
 		step.Verdict, step.Reasons, step.Cause = record.Fail, slices.Concat(reasons, remarks), f.cause(*step)
 	case step.EndedEarly:
-		step.Verdict, step.Reasons = record.Invalid, []string{"The window was cut short, and too little of it is left to pass."}
+		step.Verdict = record.Invalid
+		step.Reasons = []string{"The window was cut short, and too little of it is left to pass."}
 	default:
 		step.Verdict = record.Pass
 	}

@@ -98,7 +98,7 @@ func queued(wait time.Duration) func(*sample) {
 
 func idleNode(s *sample) { s.Plan.Rules[0].Tile, s.records().Tallies = 1, nil }
 
-func standing(n int64) func(*sample) {
+func sampleCounts(n int64) func(*sample) {
 	return func(s *sample) {
 		for i := range s.records().Backlog {
 			s.records().Backlog[i] = n
@@ -146,10 +146,10 @@ func TestVerdicts(t *testing.T) {
 		{"a share at its tolerance", healthy(5000).instead(900, record.Tally{}), record.Pass, "", ""},
 		{"a share surely off", healthy(5000).instead(1300, record.Tally{}), record.Fail, record.MixRule, "The mix is wrong"},
 
-		{"a high but level backlog", healthy(5000).with(standing(900)), record.Pass, "", ""},
-		{"growth of 1% of a slice", healthy(5000).with(standing(300)).growing(10), record.Pass, "", ""},
-		{"growth over 1%", healthy(5000).with(standing(300)).growing(11), record.Fail, record.BacklogRule, "by 1.1% of the arrivals, and they ended at 410"},
-		{"growth over 0.5%, standard", healthy(5000).with(standing(300)).growing(6).with(standard), record.Fail, record.BacklogRule, "backlog"},
+		{"a high but level backlog", healthy(5000).with(sampleCounts(900)), record.Pass, "", ""},
+		{"growth of 1% of a slice", healthy(5000).with(sampleCounts(300)).growing(10), record.Pass, "", ""},
+		{"growth over 1%", healthy(5000).with(sampleCounts(300)).growing(11), record.Fail, record.BacklogRule, "by 1.1% of the arrivals, and they ended at 410"},
+		{"growth over 0.5%, standard", healthy(5000).with(sampleCounts(300)).growing(6).with(standard), record.Fail, record.BacklogRule, "backlog"},
 		{"growth that ends at 0.25 s of arrivals", healthy(5000).growing(25), record.Pass, "", ""},
 		{"one jump at the end", healthy(5000).with(func(s *sample) { s.records().Backlog[10] = 900 }), record.Pass, "", ""},
 

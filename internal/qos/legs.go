@@ -44,11 +44,13 @@ func (c *check) legs(records []record.Window) (results []record.LegResult) {
 		peakMeasured = peakMeasured || leg.Load == c.plan.Path.Peak() && result.Verdict != record.NotJudged
 		results = append(results, result)
 	}
+	hasTallies := func(w record.Window) bool { return len(w.Tallies) > 0 }
 	switch {
-	case len(c.records.Tallies) > 0 && !slices.ContainsFunc(records, func(w record.Window) bool { return len(w.Tallies) > 0 }):
+	case hasTallies(c.records) && !slices.ContainsFunc(records, hasTallies):
 		c.gaps = append(c.gaps, "The records do not say in which leg each operation was due. Run the study again.")
 	case !peakMeasured:
-		c.gaps = append(c.gaps, c.sentence("No operation was due in a leg at the peak of %v. Make that leg longer.", c.plan.Path.Peak()))
+		c.gaps = append(c.gaps,
+			c.sentence("No operation was due in a leg at the peak of %v. Make that leg longer.", c.plan.Path.Peak()))
 	}
 	return results
 }

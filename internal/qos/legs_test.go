@@ -37,7 +37,7 @@ func TestEachLegOfAPathMustPass(t *testing.T) {
 		"a slow peak":       {path(healthy(9000), healthy(50).slow(50, 3*time.Second)), record.Fail, "In leg 2, at 50 users: buy took 3 s", record.Fail},
 		"a failing peak":    {path(healthy(9000), healthy(50).failing(9, record.BadStatus)), record.Fail, "In leg 2, at 50 users: 9 of 100 operations failed", record.Fail},
 		"a queue at it":     {path(healthy(9000), healthy(500).growing(40)), record.Fail, "In leg 2, at 50 users: A backlog", record.Fail},
-		"a level queue":     {path(healthy(9000), healthy(500).with(standing(200))), record.Pass, "", record.Pass},
+		"a level queue":     {path(healthy(9000), healthy(500).with(sampleCounts(200))), record.Pass, "", record.Pass},
 		"filling up":        {path(healthy(9000), healthy(500).with(counting(0, 100, 200, 300, 400, 500, 500, 500, 500, 500, 500))), record.Pass, "", record.Pass},
 		"a queue by chance": {path(healthy(9000), healthy(20).with(counting(0, 8, 9, 8, 9, 7, 9, 10, 11, 12, 14))), record.Pass, "", record.Pass},
 		"a slow trough":     {path(healthy(50).slow(5, 3*time.Second), healthy(9000)), record.Fail, "In leg 1, at 20 users", record.Pass},

@@ -67,8 +67,11 @@ func independent(rule record.OperationRule, w record.Window) int64 {
 	return min(samples, max(1, w.Tallies.Of(rule.Follows).Due()))
 }
 
+// against judges an operation's samples against one limit.
 func against(limit record.Limit, tally record.Tally, independent int64, strict strictness) record.LimitResult {
-	result := record.LimitResult{Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Missed: missed(limit, tally)}
+	result := record.LimitResult{
+		Percentile: limit.Percentile, Limit: record.ToMillis(limit.Within), Missed: missed(limit, tally),
+	}
 	switch {
 	case tally.Due() == 0:
 		result.Verdict = record.NotJudged

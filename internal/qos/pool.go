@@ -69,11 +69,12 @@ func (c *check) partIn(m miss) (bad int64) {
 	return bad
 }
 
-// revokeAllowance fails an instance that is literally over a limit which its pool has missed, since chance does not explain that.
+// revokeAllowance fails an instance that is literally over a limit which its pool has missed,
+// since chance does not explain that.
 func (c *check) revokeAllowance(m miss) {
 	if m.rule == record.ErrorsRule {
 		due, failed := mixCounts(c.operations)
-		c.sharesMiss = c.sharesMiss || literal.tooMany(failed, due, succeeding)
+		c.sharesMiss = c.sharesMiss || literal.tooMany(failed, due, successPercentile)
 	}
 	if m.rule != record.LimitRule {
 		return
@@ -82,7 +83,8 @@ func (c *check) revokeAllowance(m miss) {
 		op := &c.operations[i]
 		for n, limit := range op.Limits {
 			if op.Name == m.operation && literal.tooMany(limit.Missed, op.Due, limit.Percentile) {
-				op.Verdict, op.Limits[n].Verdict, c.sharesMiss = record.Fail, record.Fail, true
+				op.Verdict, op.Limits[n].Verdict = record.Fail, record.Fail
+				c.sharesMiss = true
 			}
 		}
 	}

@@ -35,7 +35,9 @@ func noteSaturation(step *record.Step) {
 	for _, role := range slices.Sorted(slices.Values(roles)) {
 		if u := busiest[role]; u.CPUs >= fullyBusy*u.CPULimit {
 			step.Saturated = append(step.Saturated, role)
-			step.Reasons = append(step.Reasons, fmt.Sprintf("The tier %s was saturated: node %s kept %.0f%% of its CPUs busy.", role, u.Node, 100*u.CPUs/u.CPULimit))
+			step.Reasons = append(step.Reasons, fmt.Sprintf(
+				"The tier %s was saturated: node %s kept %.0f%% of its CPUs busy.",
+				role, u.Node, 100*u.CPUs/u.CPULimit))
 		}
 	}
 }

@@ -10,45 +10,49 @@ import (
 const (
 	// LeastTaken is the CPUs under which what others took is the scheduler's ordinary noise.
 	LeastTaken = 0.05
-	// steadyShare is the part of the CPU time that the run wanted, over a whole window, from which others have shaped its figures.
+	// steadyShare is the share of the CPU time that the run wanted, over a whole window,
+	// that other programs must take to have shaped its figures.
 	steadyShare = 0.1
-	// burstShare is the same over a few seconds, which is enough to make a percentile miss.
+	// burstShare is that share over a few seconds, which is enough to make a percentile miss.
 	burstShare = 0.25
 )
 
-// doubtSurroundings doubts a step that other programs or an earlier step may have spoilt. A search's step
+// checkSurroundings invalidates a step that other programs or an earlier step may have disturbed. A search's step
 // that passed in spite of them stands, since the load was carried.
-func (f *findings) doubtSurroundings(e Evidence) {
+func (f *findings) checkSurroundings(e Evidence) {
 	if slices.ContainsFunc(f.misses, miss.certain) {
 		return
 	}
 	missed := len(f.misses) > 0
-	if doubts := InterferenceDoubts(e, missed); onlyDriversHeldUp(e) {
-		f.lagDoubts = append(doubts, f.lagDoubts...)
+	if reasons := InterferenceReasons(e, missed); onlyDriversHeldUp(e) {
+		f.lagReasons = append(reasons, f.lagReasons...)
 	} else {
-		f.doubts = append(f.doubts, doubts...)
+		f.invalidReasons = append(f.invalidReasons, reasons...)
 	}
 	if missed && !slices.ContainsFunc(f.misses, func(m miss) bool { return m.rejected }) {
-		f.doubts = append(f.doubts, driverLinkDoubts(e)...)
+		f.invalidReasons = append(f.invalidReasons, driverLinkReasons(e)...)
 	}
 	if missed || e.Plan.Purpose == record.Fixed {
-		f.doubts = append(f.doubts, TrackingDoubts(e)...)
+		f.invalidReasons = append(f.invalidReasons, ConntrackReasons(e)...)
 	}
 	if e.Unsettled && (missed || e.Plan.Purpose == record.Fixed) {
-		f.doubts = append(f.doubts, "The target had not recovered from an earlier step's overload when this one began, "+
-			"so this step may show that backlog. Put the lower loads first, or have the target drop requests whose clients have gone.")
+		f.invalidReasons = append(f.invalidReasons,
+			"The target had not recovered from an earlier step's overload when this one began, "+
+				"so this step may show that backlog. "+
+				"Put the lower loads first, or have the target drop requests whose clients have gone.")
 	}
 }
 
-// TrackingDoubts returns a sentence for each kernel whose table of tracked connections filled.
-func TrackingDoubts(e Evidence) (doubts []string) {
+// ConntrackReasons returns a sentence for each kernel whose table of tracked connections filled.
+func ConntrackReasons(e Evidence) (reasons []string) {
 	for _, kernel := range e.Counted {
 		if kernel.Values[record.TrackingFull] > 0 {
-			doubts = append(doubts, fmt.Sprintf("The table of tracked connections on %s was full, so its kernel dropped packets. "+
-				"That is a limit of the setup: raise net.netfilter.nf_conntrack_max there.", kernel.Name))
+			reasons = append(reasons, fmt.Sprintf(
+				"The table of tracked connections on %s was full, so its kernel dropped packets. "+
+					"That is a limit of the setup: raise net.netfilter.nf_conntrack_max there.", kernel.Name))
 		}
 	}
-	return doubts
+	return reasons
 }
 
 // onlyDriversHeldUp reports whether the step has no nodes, and others took next to nothing from the user's service.
@@ -60,9 +64,9 @@ func onlyDriversHeldUp(e Evidence) bool {
 	})
 }
 
-// InterferenceDoubts returns a sentence for each host on which other programs took enough CPU time
+// InterferenceReasons returns a sentence for each host on which other programs took enough CPU time
 // to explain a step's miss, or to have shaped the figures of a fixed load or a job.
-func InterferenceDoubts(e Evidence, missed bool) (doubts []string) {
+func InterferenceReasons(e Evidence, missed bool) (reasons []string) {
 	if e.Plan.Shared || !missed && e.Plan.Purpose != record.Fixed {
 		return nil
 	}
@@ -80,8 +84,9 @@ func InterferenceDoubts(e Evidence, missed bool) (doubts []string) {
 		default:
 			continue
 		}
-		doubts = append(doubts, fmt.Sprintf("Other programs on %s took %s, so %s: %s. "+
-			"Stop them or, to measure beside them on purpose, set platform.shared: true.", others.Host, taken, consequence, others.Programs))
+		reasons = append(reasons, fmt.Sprintf("Other programs on %s took %s, so %s: %s. "+
+			"Stop them or, to measure beside them on purpose, set platform.shared: true.",
+			others.Host, taken, consequence, others.Programs))
 	}
-	return doubts
+	return reasons
 }

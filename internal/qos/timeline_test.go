@@ -20,7 +20,7 @@ func changing(change *record.Change, from, to int) *sample {
 		if at >= from && at < to {
 			second.failing(perSecond, record.Reset)
 		}
-		s.Instances[0].Course.Add(s.Plan, s.Plan.Rules[0], record.Second{At: 5 + at, Measured: second.records().Tallies})
+		s.Instances[0].Timeline.Add(s.Plan, s.Plan.Rules[0], record.Second{At: 5 + at, Measured: second.records().Tallies})
 	}
 	return s
 }
