@@ -31,7 +31,8 @@ func Runs(base, candidate Side, margin float64) record.Comparison {
 	}
 	if rulesDiffer(base, candidate) {
 		c.Differences = append(c.Differences, record.Difference{
-			What: "rules of judging", Baseline: fmt.Sprint(base.JudgedBy()), Candidate: fmt.Sprint(candidate.JudgedBy()),
+			What:     "rules of judging",
+			Baseline: fmt.Sprint(base.JudgedBy()), Candidate: fmt.Sprint(candidate.JudgedBy()),
 		})
 	}
 	return c
@@ -53,12 +54,15 @@ func Variants(s record.Summary, margin float64) record.Summary {
 		alike = alike && len(v.Sets) == 0 && !v.Hooks
 		e.add(base, sideOf(s, v.Name), v.Name, margin)
 		for _, d := range differences(first.Setup, v.Setup) {
-			d.Variant, d.Varied = v.Name, varies(first, d) || varies(v, d)
+			d.Variant = v.Name
+			d.Varied = varies(first, d) || varies(v, d)
 			s.Differences = append(s.Differences, d)
 		}
 	}
 	rows, gate := e.decide(margin)
-	if s.Comparisons, s.Gate, s.Calibration = rows, &gate, nil; alike {
+	s.Comparisons, s.Gate = rows, &gate
+	s.Calibration = nil
+	if alike {
 		s.Calibration = calibrate(s.Metrics)
 	}
 	return s
@@ -94,12 +98,12 @@ func sideOf(s record.Summary, variant string) Side {
 // evidence is all that a gate is decided on.
 type evidence struct {
 	rows []row
-	// Each of these holds sentences. Doubts keep the gate from concluding anything, misses fail it,
+	// Each of these holds sentences. invalidReasons keep the gate from concluding anything, misses fail it,
 	// gaps keep it from passing, and remarks change nothing.
-	doubts, misses, gaps, remarks []string
+	invalidReasons, misses, gaps, remarks []string
 }
 
-// add gives the rows the variant's name, if there is one.
+// add compares a candidate with its baseline. Its rows get the variant's name, if there is one.
 func (e *evidence) add(base, candidate Side, variant string, margin float64) {
 	first := len(e.rows)
 	e.addMetrics(base, candidate, margin)
@@ -110,7 +114,8 @@ func (e *evidence) add(base, candidate Side, variant string, margin float64) {
 	}
 	e.addMisses(base, candidate)
 	e.gaps = appendNew(e.gaps, slices.Concat(missingSamples(base), missingSamples(candidate))...)
-	e.doubts = appendNew(e.doubts, slices.Concat(doubts(base), doubts(candidate), incomparable(base, candidate))...)
+	invalid := slices.Concat(unreliable(base), unreliable(candidate), incomparable(base, candidate))
+	e.invalidReasons = appendNew(e.invalidReasons, invalid...)
 }
 
 // addMetrics adds a row for each metric that both sides have.
@@ -146,7 +151,7 @@ func appendNew(list []string, texts ...string) []string {
 	return list
 }
 
-// resolvedMetrics has one metric for each key, and gives a lone search's figures its resolution.
+// resolvedMetrics returns one metric for each key. The headline figures of a single search get its resolution.
 func resolvedMetrics(s record.Summary) []record.Metric {
 	var metrics []record.Metric
 	count := map[record.Key]int{}

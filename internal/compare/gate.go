@@ -36,8 +36,8 @@ func (e *evidence) decide(margin float64) (rows []record.Row, gate record.Gate) 
 	regressed, unsettled := findingsOf(headlines, slices.Concat(failures, others), percent)
 	gate = record.Gate{Verdict: record.Invalid, Margin: margin}
 	switch {
-	case len(e.doubts) > 0:
-		gate.Reasons = slices.Concat(e.doubts, e.misses)
+	case len(e.invalidReasons) > 0:
+		gate.Reasons = slices.Concat(e.invalidReasons, e.misses)
 	case len(regressed) > 0 || len(e.misses) > 0:
 		gate.Verdict, gate.Reasons = record.Fail, slices.Concat(regressed, e.misses, e.gaps)
 	case len(headlines) == 0:
@@ -88,7 +88,8 @@ func findingsOf(headlines, watched []*row, margin string) (regressed, unsettled 
 	}
 	if len(open) > 0 {
 		unsettled = append(unsettled, fmt.Sprintf(
-			"A loss of more than %s is not ruled out for %d of %d headline figures.", margin, len(open), len(headlines)))
+			"A loss of more than %s is not ruled out for %d of %d headline figures.",
+			margin, len(open), len(headlines)))
 	}
 	worse, open = marked(watched)
 	if len(worse) > 0 {
@@ -128,8 +129,8 @@ func listOf(names []string) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 }
 
-// doubts says why a side cannot be relied on.
-func doubts(s Side) (sentences []string) {
+// unreliable says why a side cannot be relied on.
+func unreliable(s Side) (sentences []string) {
 	if s.Partial {
 		sentences = append(sentences, s.Name+" has not finished.")
 	} else if s.Verdict == record.Invalid {
@@ -141,7 +142,8 @@ func doubts(s Side) (sentences []string) {
 	return sentences
 }
 
-// missingSamples says which headline figures some of a side's repeats did not give, as a search that fails gives no maximum.
+// missingSamples says which headline figures some of a side's repeats did not give.
+// For example, a search that fails gives no maximum.
 func missingSamples(s Side) (sentences []string) {
 	repeats := map[string]int{}
 	for _, r := range s.Repeats {
@@ -151,7 +153,9 @@ func missingSamples(s Side) (sentences []string) {
 	}
 	for _, m := range s.Metrics {
 		if n := repeats[m.Of.Variant]; m.Headline && len(samplesOf(m)) < n {
-			sentences = append(sentences, fmt.Sprintf("%s has no %s from %d of its %d repeats, so the others flatter it.", s.Name, m.Name, n-len(samplesOf(m)), n))
+			sentences = append(sentences, fmt.Sprintf(
+				"%s has no %s from %d of its %d repeats, so the others flatter it.",
+				s.Name, m.Name, n-len(samplesOf(m)), n))
 		}
 	}
 	return sentences

@@ -11,11 +11,11 @@ import (
 	"tilemark/internal/record"
 )
 
-// Missing more often than a baseline that also missed fails the gate if its chance
-// is at most missesFail, and keeps the gate from passing if it is at most missesDoubt.
+// A candidate may miss its limits more often than a baseline that also missed. That fails the gate if its
+// p-value is at most missesFail, and keeps the gate from passing if it is at most missesUnsettled.
 const (
-	missesFail  = 0.01
-	missesDoubt = 0.2
+	missesFail      = 0.01
+	missesUnsettled = 0.2
 )
 
 // faults words the rules whose breach is a harm of its own, which no figure shows and no version of the rules excuses.
@@ -33,7 +33,7 @@ type outcomes struct {
 	faults map[record.Rule]int
 }
 
-// outcomesOf counts at each fixed load. A search or a run without steps is counted whole,
+// outcomesOf counts a side's verdicts at each fixed load. A search or a run without steps is counted whole,
 // since probes are meant to fail.
 func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes) {
 	at = map[record.Subject]outcomes{}
@@ -41,7 +41,8 @@ func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes
 		level := levelOf(step)
 		o, seen := at[level]
 		if !seen {
-			levels, o.faults = append(levels, level), map[record.Rule]int{}
+			levels = append(levels, level)
+			o.faults = map[record.Rule]int{}
 		}
 		o.add(step)
 		at[level] = o
@@ -80,14 +81,15 @@ func (o *outcomes) add(step record.Step) {
 	}
 }
 
-// missedNarrowly takes a job's miss for narrow up to the same multiple of its limit as an operation's.
+// missedNarrowly reports whether a failed step might pass another time.
+// A job's miss is narrow up to the same multiple of its limit as an operation's.
 func missedNarrowly(step record.Step) bool {
-	const narrowly = 1.5
+	const narrowFactor = 1.5
 	if step.Cause != nil {
 		return step.Cause.Narrow
 	}
 	return len(step.Limits) > 0 && !slices.ContainsFunc(step.Limits, func(l record.JobLimit) bool {
-		return l.Measured == nil || *l.Measured > narrowly*l.Limit
+		return l.Measured == nil || *l.Measured > narrowFactor*l.Limit
 	})
 }
 
@@ -133,7 +135,8 @@ func (e *evidence) note(verdict record.Verdict, sentence string) {
 	}
 }
 
-// judgeMisses needs a candidate that missed. A build near its limit misses narrowly now and then, and so may its equal.
+// judgeMisses compares the misses of a candidate that missed at least once with the baseline's.
+// It allows for a build near its limit, which misses narrowly now and then, as may an equal one.
 func judgeMisses(was, is outcomes) record.Verdict {
 	chance := fisher(was.missed, was.judged, is.missed, is.judged)
 	always, widely := is.missed == is.judged, is.missed > is.narrow
@@ -141,7 +144,7 @@ func judgeMisses(was, is outcomes) record.Verdict {
 	switch {
 	case chance <= missesFail, was.missed == 0 && (always || widely):
 		return record.Fail
-	case chance <= missesDoubt, was.missed == 0, baseNearLimit && widely:
+	case chance <= missesUnsettled, was.missed == 0, baseNearLimit && widely:
 		return record.Invalid
 	}
 	return record.Pass

@@ -38,7 +38,7 @@ func (c operationComparer) addService(level record.Subject, base, candidate []re
 		was, of := before.of[id], id.at(level)
 		is, listed := after.of[id]
 		rare := was.meanDue() < min(rareBelow, rareShare*commonest[id.instance])
-		// The fewer such outcomes, the better.
+		// Outcomes of the class Apart are not service: the fewer of them, the better.
 		counted := was.class != record.Apart
 		if counted && is.total().ok == 0 && (alwaysSucceeded(was) || !listed && was.total().ok > 0) {
 			vanished = append(vanished, id.name)
@@ -71,7 +71,8 @@ func (c operationComparer) addLatencies(of record.Subject, was, is history, stri
 		}
 		kind := record.Metric{Name: name, Of: of, Unit: record.Milliseconds, Better: record.Lower}
 		kind.Headline = strict && name == median
-		c.addRow(kind, was.latency(name), is.latency(name), noisiness{coarse: name == record.MaxLatency, sparse: sparse})
+		noise := noisiness{coarse: name == record.MaxLatency, sparse: sparse}
+		c.addRow(kind, was.latency(name), is.latency(name), noise)
 	}
 }
 
@@ -87,7 +88,8 @@ func (c operationComparer) addRow(kind record.Metric, base, candidate []float64,
 		return
 	}
 	r := compareMetric(withSamples(kind, base), withSamples(kind, candidate), c.margin)
-	r.Watched, r.noisiness = !r.Headline, n
+	r.Watched = !r.Headline
+	r.noisiness = n
 	c.rows = append(c.rows, r)
 }
 

@@ -24,7 +24,7 @@ type row struct {
 	floor float64
 }
 
-// samplesOf takes a metric without samples for a single one.
+// samplesOf returns a metric's samples. If it has none, its value is the only sample.
 func samplesOf(m record.Metric) []float64 {
 	if len(m.Samples) == 0 {
 		return []float64{m.Value}
@@ -59,18 +59,21 @@ func compareMetric(base, candidate record.Metric, margin float64) row {
 	if r.directed() {
 		r.estimate = &estimate{difference: to.mean - from.mean}
 	}
-	if n := min(len(a), len(b)); n < fewest {
-		r.Reason, r.RepeatsNeeded = fmt.Sprintf("It takes at least %d repeats a side to tell a change from noise, and one side has %d.", fewest, n), fewest
+	if n := min(len(a), len(b)); n < minRepeats {
+		r.Reason = fmt.Sprintf("It takes at least %d repeats a side to tell a change from noise, and one side has %d.",
+			minRepeats, n)
+		r.RepeatsNeeded = minRepeats
 		return r
 	}
 	resolution := max(base.Resolution, candidate.Resolution)
 	e := welch(from, to, resolution)
-	low, high := math.Expm1(e.difference-e.reach()), math.Expm1(e.difference+e.reach())
+	low, high := math.Expm1(e.difference-e.halfWidth()), math.Expm1(e.difference+e.halfWidth())
 	if math.IsInf(high, 0) {
 		r.Reason = "The repeats are too far apart to give an interval."
 		return r
 	}
-	r.Low, r.High, r.p = &low, &high, e.p()
+	r.Low, r.High = &low, &high
+	r.p = e.p()
 	if r.directed() {
 		r.test(e, a, b)
 	}
@@ -94,7 +97,7 @@ func compareMetric(base, candidate record.Metric, margin float64) row {
 	return r
 }
 
-// withoutRatio says why two metrics have no ratio, if they haven't.
+// withoutRatio says why two metrics have no ratio, or returns "" if they have one.
 func withoutRatio(base, candidate record.Metric) string {
 	a, b := samplesOf(base), samplesOf(candidate)
 	switch {
@@ -117,7 +120,7 @@ func (r *row) advise(e estimate, noise, margin, resolution float64) {
 	case math.Log1p(resolution)/2 >= distance:
 		r.Reason = "The search's resolution is too coarse to tell; use the standard profile, or a wider margin."
 	case needed == 0:
-		r.Reason = fmt.Sprintf("The repeats differ so much that even %d would not settle it.", most)
+		r.Reason = fmt.Sprintf("The repeats differ so much that even %d would not settle it.", maxRepeats)
 	default:
 		r.RepeatsNeeded = max(needed, min(r.BaselineRepeats, r.CandidateRepeats)+1)
 		r.Reason = fmt.Sprintf("About %d repeats a side would probably settle it.", r.RepeatsNeeded)
@@ -160,7 +163,7 @@ func (r *row) rulesOut(margin float64) bool {
 	case r.floor > 0:
 		return r.Verdict == record.Better || r.Better == record.Lower && r.Candidate == 0
 	}
-	return r.loss()+r.estimate.reach() <= r.logOf(margin)
+	return r.loss()+r.estimate.halfWidth() <= r.logOf(margin)
 }
 
 // geometricMean needs positive samples. It is exact for equal ones.

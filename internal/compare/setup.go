@@ -17,7 +17,8 @@ import (
 func incomparable(base, candidate Side) (sentences []string) {
 	check := func(what, a, b string) {
 		if a != "" && b != "" && a != b {
-			sentences = append(sentences, fmt.Sprintf("%s and %s do not compare: their %s is %s and %s.", base.Name, candidate.Name, what, a, b))
+			sentences = append(sentences, fmt.Sprintf("%s and %s do not compare: their %s is %s and %s.",
+				base.Name, candidate.Name, what, a, b))
 		}
 	}
 	for _, variant := range base.VariantNames() {
@@ -43,7 +44,15 @@ func realityOf(s record.Setup) string {
 	if len(s.Hosts) == 0 {
 		return ""
 	}
-	return map[bool]string{true: "simulated", false: "real"}[s.Hosts[0].Simulated]
+	return either(s.Hosts[0].Simulated, "simulated", "real")
+}
+
+// either returns one of two words for a fact that is true or false.
+func either(fact bool, ifTrue, ifFalse string) string {
+	if fact {
+		return ifTrue
+	}
+	return ifFalse
 }
 
 func relaxOf(s record.Setup) string {
@@ -59,7 +68,7 @@ func workloadOf(in record.Instance) string {
 	return fmt.Sprintf("%s version %d", in.Workload, in.Version)
 }
 
-// The starts of the names of facts, by which varies knows them.
+// The prefixes of the names of facts, by which the function varies recognises them.
 const (
 	platformFact = "platform"
 	hostFact     = "host "
@@ -72,11 +81,15 @@ const (
 
 // factsOf lists what is known of an environment, by name.
 func factsOf(s record.Setup) map[string]string {
-	facts := map[string]string{platformFact: s.Platform, "tilemark version": s.Version, "profile": string(s.Profile), "relax": relaxOf(s)}
+	facts := map[string]string{
+		platformFact: s.Platform, "tilemark version": s.Version, "profile": string(s.Profile), "relax": relaxOf(s),
+	}
 	// Equal hosts, and the nodes of one role, give one value between them.
 	add := func(name, value string) {
 		if values := strings.Split(facts[name], "; "); value != "" && !slices.Contains(values, value) {
-			facts[name] = strings.TrimPrefix(strings.Join(slices.Sorted(slices.Values(append(values, value))), "; "), "; ")
+			values = append(values, value)
+			slices.Sort(values)
+			facts[name] = strings.TrimPrefix(strings.Join(values, "; "), "; ")
 		}
 	}
 	disclosed := func(whose string, system record.System) {
@@ -111,15 +124,16 @@ func factsOf(s record.Setup) map[string]string {
 	counts := map[string]int{}
 	for _, n := range s.Nodes {
 		of := nodeFact + n.Role
+		counts[n.Role]++
 		// Tiles and drivers come and go with the load.
-		if counts[n.Role]++; len(s.Instances) == 1 && n.Role != "driver" {
+		if len(s.Instances) == 1 && n.Role != "driver" {
 			facts[of+": count"] = fmt.Sprint(counts[n.Role])
 		}
 		add(of+": CPUs", cmp.Or(known(n.CPUs, fmt.Sprint(n.CPUs)), "no ceiling"))
 		add(of+": memory", cmp.Or(known(n.Memory, humanize.IBytes(uint64(n.Memory))), "no ceiling"))
-		add(of+": pinning", map[bool]string{true: "pinned", false: "not pinned"}[n.Pinned])
-		add(of+": priority", map[bool]string{true: "lowered", false: "normal"}[n.Yields])
-		add(of+": processor", map[bool]string{true: "emulated", false: "real"}[n.Emulated])
+		add(of+": pinning", either(n.Pinned, "pinned", "not pinned"))
+		add(of+": priority", either(n.Yields, "lowered", "normal"))
+		add(of+": processor", either(n.Emulated, "emulated", "real"))
 	}
 	for name, version := range s.Tools {
 		facts[toolFact+name] = version
@@ -133,6 +147,7 @@ func factsOf(s record.Setup) map[string]string {
 	return facts
 }
 
+// known returns the text of an amount, or "" if the amount is not known.
 func known[Number int | int64 | float64](amount Number, text string) string {
 	if amount <= 0 {
 		return ""
@@ -140,7 +155,7 @@ func known[Number int | int64 | float64](amount Number, text string) string {
 	return text
 }
 
-// differences lists the facts that both sides have, and do not share.
+// differences lists the facts that both sides state, with different values.
 func differences(base, candidate record.Setup) (all []record.Difference) {
 	a, b := factsOf(base), factsOf(candidate)
 	for _, name := range slices.Sorted(maps.Keys(a)) {
@@ -177,7 +192,8 @@ func varies(v record.Variant, d record.Difference) bool {
 	case strings.HasPrefix(d.What, nodeFact) && property != "priority":
 		key = "nodes." + role + "." + strings.ToLower(property)
 	default:
-		return slices.Contains(v.Sets, "platform.image") && (strings.HasPrefix(d.What, toolFact) || strings.HasPrefix(d.What, packageFact))
+		fromImage := strings.HasPrefix(d.What, toolFact) || strings.HasPrefix(d.What, packageFact)
+		return fromImage && slices.Contains(v.Sets, "platform.image")
 	}
 	return slices.ContainsFunc(v.Sets, func(set string) bool {
 		return strings.HasPrefix(key+".", set+".") || strings.HasPrefix(set+".", key+".")

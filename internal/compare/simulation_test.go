@@ -48,7 +48,7 @@ func TestErrorRatesOfTheGate(t *testing.T) {
 	const studies = 200
 	one, ten := build{operations: 1}, build{operations: 10}
 	flaky := build{operations: 10, failures: 0.001}
-	type bounds struct{ least, most float64 }
+	type bounds struct{ least, maxRepeats float64 }
 	rarely, never, mostly := bounds{0, 0.03}, bounds{0, 0}, bounds{0.9, 1}
 	for _, c := range []struct {
 		name            string
@@ -72,7 +72,7 @@ func TestErrorRatesOfTheGate(t *testing.T) {
 		}
 		passes, fails := float64(found[record.Pass])/studies, float64(found[record.Fail])/studies
 		t.Logf("%s, %d repeats: %.1f%% pass, %.1f%% fail", c.name, c.repeats, 100*passes, 100*fails)
-		if passes < c.passes.least || passes > c.passes.most || fails < c.fails.least || fails > c.fails.most {
+		if passes < c.passes.least || passes > c.passes.maxRepeats || fails < c.fails.least || fails > c.fails.maxRepeats {
 			t.Errorf("want %v to pass, and %v to fail", c.passes, c.fails)
 		}
 	}

@@ -48,7 +48,7 @@ type histories struct {
 	whole history
 }
 
-// historiesOf leaves out the instances that are named.
+// historiesOf collects the histories of some steps' operations, except for the instances in without.
 func historiesOf(steps []record.Step, without map[string]bool) histories {
 	all := histories{of: map[operationID]history{}}
 	for _, step := range steps {
@@ -62,7 +62,8 @@ func historiesOf(steps []record.Step, without map[string]bool) histories {
 			}
 			h, seen := all.of[id]
 			if !seen {
-				all.ids, h.class = append(all.ids, id), op.Class
+				all.ids = append(all.ids, id)
+				h.class = op.Class
 			}
 			t := h.tallyOf(step.Repeat)
 			t.count(op)

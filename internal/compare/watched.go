@@ -8,10 +8,10 @@ import (
 )
 
 // Among equal builds, watchedFails is the most that a family of watched rows adds to the chance that the
-// gate fails. Its tests add up to about watchedDoubts to the chance that the gate cannot tell.
+// gate fails. Its tests add up to about watchedUnsettled to the chance that the gate cannot tell.
 const (
-	watchedFails  = 0.01
-	watchedDoubts = 0.1
+	watchedFails     = 0.01
+	watchedUnsettled = 0.1
 )
 
 // noisiness says how much leeway a watched figure needs.
@@ -35,7 +35,7 @@ func judgeWatched(rows []*row, margin float64) {
 			fine++
 		}
 	}
-	probable := min(alpha, watchedDoubts/float64(max(1, fine)))
+	probable := min(alpha, watchedUnsettled/float64(max(1, fine)))
 	for _, r := range rows {
 		if r.estimate == nil {
 			continue

@@ -15,14 +15,16 @@ import (
 const (
 	// alpha is the chance that an interval misses the truth.
 	alpha = 0.05
-	// fewest repeats a side can conclude anything, and more than most are not worth suggesting.
-	fewest, most = 3, 1000
+	// minRepeats is the number of repeats a side that it takes to conclude anything.
+	minRepeats = 3
+	// maxRepeats is the largest number of repeats that is worth suggesting.
+	maxRepeats = 1000
 )
 
 // logs describes the logarithms of one side's samples.
 type logs struct{ n, mean, variance float64 }
 
-// logsOf needs positive samples. The variance of one sample, or of equal ones, is exactly zero.
+// logsOf summarises the logarithms of positive samples. The variance of one sample, or of equal ones, is exactly zero.
 func logsOf(samples []float64) logs {
 	values := make([]float64, len(samples))
 	varied := false
@@ -37,8 +39,8 @@ func logsOf(samples []float64) logs {
 	return l
 }
 
-// trimmedLogsOf leaves out the worst third of the samples, of which it needs three. As in Yuen's test, the
-// variance is that of all samples, with the worst ones moved to the worst that is kept.
+// trimmedLogsOf is logsOf without the worst third of the samples, of which it needs at least three. As in
+// Yuen's test, the variance is winsorized: it is that of all samples, with the worst ones set to the worst kept.
 func trimmedLogsOf(samples []float64, better record.Direction) logs {
 	sorted := slices.Sorted(slices.Values(samples))
 	if better == record.Higher {
@@ -63,7 +65,8 @@ type estimate struct {
 	critical float64
 }
 
-// welch needs two samples a side. The interval is no narrower than the resolution.
+// welch estimates the difference of two sides, each of at least two samples, with a confidence interval.
+// The interval is no narrower than the resolution.
 func welch(base, candidate logs, resolution float64) estimate {
 	e := differenceOf(base, candidate)
 	e.critical = critical(e.freedom)
@@ -71,7 +74,7 @@ func welch(base, candidate logs, resolution float64) estimate {
 	return e
 }
 
-// differenceOf is welch without the interval, which takes most of the time.
+// differenceOf is welch without the interval, which is the costly part to compute.
 func differenceOf(base, candidate logs) estimate {
 	a, b := base.variance/base.n, candidate.variance/candidate.n
 	e := estimate{difference: candidate.mean - base.mean, stderr: math.Sqrt(a + b), freedom: base.n + candidate.n - 2}
@@ -86,8 +89,8 @@ func critical(freedom float64) float64 {
 	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - alpha/2)
 }
 
-// reach is half the width of the interval.
-func (e estimate) reach() float64 { return e.critical * e.stderr }
+// halfWidth is half the width of the interval.
+func (e estimate) halfWidth() float64 { return e.critical * e.stderr }
 
 // p is the chance of so large a difference, either way, if there is none.
 func (e estimate) p() float64 {
@@ -123,10 +126,10 @@ func resolved(noise float64, repeats int) float64 {
 func repeatsFor(noise, difference float64) int {
 	// The normal distribution's answer is a little too low, and so a good start.
 	start := 2 * math.Pow(2*distuv.UnitNormal.Quantile(1-alpha/2)*noise/difference, 2)
-	if !(start <= most) {
+	if !(start <= maxRepeats) {
 		return 0
 	}
-	for n := max(fewest, int(start)); n <= most; n++ {
+	for n := max(minRepeats, int(start)); n <= maxRepeats; n++ {
 		if resolved(noise, n) <= difference {
 			return n
 		}

@@ -12,9 +12,10 @@ import (
 func (r *row) compareWithZeros(base, candidate []float64, floor float64) {
 	base, candidate = raised(base, floor), raised(candidate, floor)
 	from, to := logsOf(base), logsOf(candidate)
-	r.floor, r.estimate = floor, &estimate{difference: to.mean - from.mean}
+	r.floor = floor
+	r.estimate = &estimate{difference: to.mean - from.mean}
 	zero := r.Baseline == 0 && r.Candidate == 0
-	if min(len(base), len(candidate)) < fewest || zero && r.Better == record.Higher {
+	if min(len(base), len(candidate)) < minRepeats || zero && r.Better == record.Higher {
 		return
 	}
 	// A latency of zero is one that a tool rounded away, so how far it lies from the candidate's is not known.

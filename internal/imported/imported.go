@@ -13,17 +13,20 @@ import (
 	"tilemark/internal/toolout"
 )
 
-// File is one that has been parsed.
+// File is a tool's output file that has been parsed.
 type File struct {
 	Name   string
 	Digest [sha256.Size]byte
 	toolout.Output
 }
 
-// Summary takes the files of one tool for repeats, where their tests ran under the same conditions.
+// Summary makes a result of some files. The files of one tool count as repeats if their tests had the same conditions.
 // Each metric names its tool as its job, so that two tools' figures are never pooled.
 func Summary(files []File, now time.Time) record.Summary {
-	s := record.Summary{Format: record.Format, Complete: true, Verdict: record.Pass, Labels: []record.Label{record.Imported}, Started: now, Updated: now}
+	s := record.Summary{
+		Format: record.Format, Complete: true, Verdict: record.Pass,
+		Labels: []record.Label{record.Imported}, Started: now, Updated: now,
+	}
 	var tools []string
 	versions, settings := map[string][]string{}, map[string][]string{}
 	differing := differingConditions(files)
@@ -55,7 +58,8 @@ func Summary(files []File, now time.Time) record.Summary {
 			settings[tool+" "+key] = added(settings[tool+" "+key], value)
 		}
 	}
-	s.Name, s.Metrics = strings.Join(tools, ", "), record.Join(s.Metrics)
+	s.Name = strings.Join(tools, ", ")
+	s.Metrics = record.Join(s.Metrics)
 	s.Setup.Tools, s.Setup.ToolSettings = joined(versions), joined(settings)
 	for _, tool := range tools {
 		if len(versions[tool]) > 1 {

@@ -21,7 +21,8 @@ func Ratio(rules record.Rules, tallies record.Tallies) (float64, bool) {
 			continue
 		}
 		tally := tallies.Of(op.Name)
-		if due += tally.Due(); op.Class.InMix() {
+		due += tally.Due()
+		if op.Class.InMix() {
 			ok += tally.OK()
 		}
 		for _, bucket := range tally.Distribution() {
@@ -51,7 +52,8 @@ func App(instances []record.InstanceResult) (float64, bool) {
 		if instance.Ratio == nil {
 			return 0, false
 		}
-		ratios[instance.Tile], fractions[instance.Tile] = append(ratios[instance.Tile], *instance.Ratio), instance.Fraction
+		ratios[instance.Tile] = append(ratios[instance.Tile], *instance.Ratio)
+		fractions[instance.Tile] = instance.Fraction
 	}
 	var sum float64
 	for _, tile := range slices.Sorted(maps.Keys(ratios)) {
@@ -68,8 +70,8 @@ func geometricMean(values []float64) float64 {
 	return math.Pow(product, 1/float64(len(values)))
 }
 
-// Infra returns the lanes times the geometric mean of the four kinds' ratios, each of which is the pause over
-// the pause and the mean duration. There is none unless every lane of every kind has finished once.
+// Infra returns the number of lanes times the geometric mean of the four kinds' ratios, each of which is
+// pause / (pause + mean duration). There is none unless every lane of every kind has finished once.
 func Infra(plan record.InfraPlan, operations []record.InfraOperation) (float64, bool) {
 	var ratios []float64
 	for _, kind := range record.InfraKinds {
@@ -90,7 +92,8 @@ func Full(app, infrastructure float64) float64 { return 0.8*app + 0.2*infrastruc
 func Scaling(smallest, step record.Step) (float64, bool) {
 	base, _ := smallest.Metric(record.Throughput)
 	got, measured := step.Metric(record.Throughput)
-	if smallest.Verdict != record.Pass || step.Verdict != record.Pass || step.Scale.Size() == 0 || !measured || base.Value == 0 {
+	bothPassed := smallest.Verdict == record.Pass && step.Verdict == record.Pass
+	if !bothPassed || step.Scale.Size() == 0 || !measured || base.Value == 0 {
 		return 0, false
 	}
 	return got.Value / float64(step.Scale.Size()) / (base.Value / float64(smallest.Scale.Size())), true

@@ -12,7 +12,10 @@ func Tenants(earlier []record.Step, together record.Step) (metrics []record.Metr
 	var sum, squares, counted float64
 	for _, in := range together.Instances {
 		if in.Ratio != nil {
-			sum, squares, counted = sum+*in.Ratio, squares+*in.Ratio**in.Ratio, counted+1
+			ratio := *in.Ratio
+			sum += ratio
+			squares += ratio * ratio
+			counted++
 		}
 		for _, step := range earlier {
 			if step.Tenancy != record.Alone(in.Name) || step.Verdict == record.Invalid {

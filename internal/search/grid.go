@@ -48,7 +48,8 @@ func (c Config) clamp(load float64) float64 {
 	return max(load, c.Lowest)
 }
 
-// between returns the load half way, by ratio, unless the two are within a fraction of each other or neighbours.
+// between returns the geometric mean of two loads, on the grid.
+// It reports false if they are within a fraction of each other, or are neighbours on the grid.
 func (c Config) between(low, high, fraction float64) (float64, bool) {
 	middle := c.round(math.Sqrt(low * high))
 	return middle, high > low*(1+fraction)+1e-9 && middle > low && middle < high

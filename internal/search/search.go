@@ -44,7 +44,7 @@ type Decision struct {
 
 // Next decides what follows the trials so far.
 func Next(c Config, trials []Trial) Decision {
-	s := survey(c, trials)
+	s := stateOf(c, trials)
 	var d Decision
 	switch {
 	case len(trials) == 0:
@@ -56,7 +56,8 @@ func Next(c Config, trials []Trial) Decision {
 	default:
 		d = s.bracket()
 	}
-	if d.Above = -1; s.above != nil {
+	d.Above = -1
+	if s.above != nil {
 		d.Above = s.above.latestMiss
 	}
 	return d
@@ -77,8 +78,9 @@ func (s state) bracket() Decision {
 	if middle, ok := s.between(s.below.load, s.above.load, s.resolutionAt(s.below.load)); ok {
 		return s.probe(middle)
 	}
-	// A wide failure this close above a pass may have been an accident, such as a stalled disk, unless another bears it out.
-	if !s.above.probedEnough() && !s.borneOut {
+	// A wide failure this close above a pass may have been an accident, such as a stalled disk,
+	// unless another failure corroborates it.
+	if !s.above.probedEnough() && !s.corroborated {
 		return s.probe(s.above.load)
 	}
 	return s.confirm(s.below.load)
@@ -103,14 +105,16 @@ func (s state) confirmation() Decision {
 		return s.confirm(min(s.round(s.above.load/(1+s.stride())), s.down(s.above.load)))
 	}
 	if s.above != nil {
-		if middle, ok := s.between(s.confirmed.load, s.above.load, max(s.resolutionAt(s.confirmed.load), widestGap)); ok {
+		gap := max(s.resolutionAt(s.confirmed.load), widestGap)
+		if middle, ok := s.between(s.confirmed.load, s.above.load, gap); ok {
 			return s.confirm(middle)
 		}
 	}
 	return Decision{Done: true, Maximum: s.confirmed.load}
 }
 
-// widestGap is the gap that is not worth closing with confirming steps, which take minutes where the resolution is finer.
+// widestGap is the widest gap that is left open even if the resolution is finer,
+// since the confirming steps that would close it take minutes.
 const widestGap = 0.025
 
 // stride returns the fraction by which to step down: more after a wide failure,

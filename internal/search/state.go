@@ -38,21 +38,26 @@ func (l *level) add(index int, t Trial) {
 
 func (l *level) passed() bool { return l.probesPassed+l.confirmsPassed > 0 }
 
-func (l *level) tried() bool { return l.confirmsPassed+l.confirmsFailed+l.confirmsInvalid > 0 }
+// hasConfirmation reports whether the load has had a confirming step.
+func (l *level) hasConfirmation() bool {
+	return l.confirmsPassed+l.confirmsFailed+l.confirmsInvalid > 0
+}
 
-// setback reports whether the load is ruled out by confirming steps. One failure is enough; an invalid step is tried again.
+// setback reports whether the load is ruled out by confirming steps.
+// One failure is enough; an invalid step is tried again.
 func (l *level) setback() bool { return l.confirmsFailed > 0 || l.confirmsInvalid > 1 }
 
 func (l *level) ruledOut() bool {
 	return l.setback() || !l.passed() && (l.wide || l.probedEnough())
 }
 
-// probedEnough reports whether two probes have missed alike. An invalid probe says nothing, so it bears out no failure.
+// probedEnough reports whether two probes have failed, or two were invalid.
+// An invalid probe says nothing, so it does not corroborate a failed one.
 func (l *level) probedEnough() bool { return l.probesFailed > 1 || l.probesInvalid > 1 }
 
 // undecided reports whether the load needs another step of the kind that it last had.
 func (l *level) undecided(c Config) bool {
-	if l.tried() {
+	if l.hasConfirmation() {
 		return !l.setback() && l.confirmsPassed < c.Confirmations
 	}
 	return !l.passed() && !l.ruledOut()
@@ -64,12 +69,12 @@ type state struct {
 	// last is the latest load tried, and above the lowest that is ruled out.
 	// Under that, below is the highest that passed, and confirmed the highest confirmed.
 	last, above, below, confirmed *level
-	// borneOut is true if a load a little higher than above is ruled out by a real failure as well.
-	borneOut, confirming bool
-	setbacks             int
+	// corroborated is true if a load a little higher than above is ruled out by a real failure as well.
+	corroborated, confirming bool
+	setbacks                 int
 }
 
-func survey(c Config, trials []Trial) state {
+func stateOf(c Config, trials []Trial) state {
 	s := state{Config: c}
 	levels := map[float64]*level{}
 	for i, t := range trials {
@@ -89,8 +94,9 @@ func survey(c Config, trials []Trial) state {
 		}
 	}
 	for _, l := range levels {
-		if l.ruledOut() && l.probesFailed+l.confirmsFailed > 0 && l != s.above && l.load <= s.above.load*(1+3*c.resolutionAt(s.above.load)) {
-			s.borneOut = true
+		failed := l.ruledOut() && l.probesFailed+l.confirmsFailed > 0
+		if failed && l != s.above && l.load <= s.above.load*(1+3*c.resolutionAt(s.above.load)) {
+			s.corroborated = true
 		}
 		if !l.passed() || s.above != nil && l.load >= s.above.load {
 			continue

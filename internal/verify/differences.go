@@ -34,10 +34,12 @@ func differences(stated, drawn record.Summary, ignored ...string) (sentences []s
 		return []string{"The records give a figure that is no number."}
 	}
 	walk("", a, b, slices.Concat(prose, ignored), func(path, is, shouldBe string) {
-		sentences = append(sentences, fmt.Sprintf("%s: %s is %s, and the records give %s.", result.SummaryFile, path[1:], is, shouldBe))
+		sentences = append(sentences, fmt.Sprintf("%s: %s is %s, and the records give %s.",
+			result.SummaryFile, path[1:], is, shouldBe))
 	})
 	if len(sentences) > mostShown {
-		sentences = append(sentences[:mostShown], fmt.Sprintf("There are %d more differences.", len(sentences)-mostShown))
+		sentences = append(sentences[:mostShown],
+			fmt.Sprintf("There are %d more differences.", len(sentences)-mostShown))
 	}
 	return sentences
 }

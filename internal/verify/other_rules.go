@@ -25,7 +25,8 @@ func (o *Outcome) checkByOtherRules(stated, drawn record.Summary) error {
 				continue
 			}
 			if value := metrics[n].Value; record.Round(value) != record.Round(m.Value) {
-				o.Rejudged = append(o.Rejudged, fmt.Sprintf("Step %d has a %s of %.4g, and today's rules give %.4g.", then.Number, m.Name, m.Value, value))
+				o.Rejudged = append(o.Rejudged, fmt.Sprintf("Step %d has a %s of %.4g, and today's rules give %.4g.",
+					then.Number, m.Name, m.Value, value))
 			}
 			metrics[n] = m
 		}
@@ -52,7 +53,8 @@ func (o *Outcome) checkByOtherRules(stated, drawn record.Summary) error {
 }
 
 func rejudged(then, today record.Step) string {
-	sentence := fmt.Sprintf("Step %d has the verdict %s, and today's rules give %s.", then.Number, then.Verdict, today.Verdict)
+	sentence := fmt.Sprintf("Step %d has the verdict %s, and today's rules give %s.",
+		then.Number, then.Verdict, today.Verdict)
 	if len(today.Reasons) > 0 {
 		sentence += " " + today.Reasons[0]
 	}
@@ -68,7 +70,8 @@ func restsOnRules(m record.Metric) bool {
 	return false
 }
 
-// redrawn returns the stated metrics, each with the values that were drawn for it. Rules differ in which metrics they give.
+// redrawn returns the stated metrics, each with the values that were drawn for it.
+// It keeps the stated list, since versions of the rules differ in which metrics they give.
 func redrawn(stated, drawn []record.Metric) []record.Metric {
 	type key struct {
 		name string

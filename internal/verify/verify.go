@@ -32,7 +32,8 @@ func Run(run result.Run) (o Outcome) {
 	// A summary that has been edited can hold anything, even what no run could have given.
 	defer func() {
 		if fault := recover(); fault != nil {
-			o.Disagreements = append(o.Disagreements, fmt.Sprintf("The result cannot be drawn again from these records (%v).", fault))
+			o.Disagreements = append(o.Disagreements,
+				fmt.Sprintf("The result cannot be drawn again from these records (%v).", fault))
 		}
 	}()
 	drawn, err := copyOf(stated)
@@ -45,7 +46,8 @@ func Run(run result.Run) (o Outcome) {
 		err = o.checkByOtherRules(stated, drawn)
 	default:
 		drawRun(&drawn)
-		o.Disagreements, o.Departures = append(o.Disagreements, differences(stated, drawn)...), drawn.Departures
+		o.Disagreements = append(o.Disagreements, differences(stated, drawn)...)
+		o.Departures = drawn.Departures
 	}
 	if err != nil {
 		o.Disagreements = append(o.Disagreements, fmt.Sprintf("The result cannot be drawn again: %v.", err))
@@ -68,20 +70,25 @@ func (o *Outcome) drawSteps(run result.Run, drawn *record.Summary) error {
 		}
 		plan := plans[p]
 		if plan.Profile != record.Standard && !slices.Contains(drawn.Labels, record.QuickProfile) {
-			o.Disagreements = append(o.Disagreements, fmt.Sprintf("Step %d had the %s profile, and %s lacks its label.", plan.Number, plan.Profile, result.SummaryFile))
+			o.Disagreements = append(o.Disagreements, fmt.Sprintf(
+				"Step %d had the %s profile, and %s lacks its label.", plan.Number, plan.Profile, result.SummaryFile))
 		}
-		if steps[i], err = drawStep(run, plan, earlier[plan.Turn]); err != nil {
+		steps[i], err = drawStep(run, plan, earlier[plan.Turn])
+		if err != nil {
 			return err
 		}
 		earlier[plan.Turn] = append(earlier[plan.Turn], steps[i])
-		if o.Steps++; plan.Job != "" {
+		o.Steps++
+		if plan.Job != "" {
 			o.Jobs++
 		}
 	}
 	// Only an interruption leaves a step unfinished.
+	uninterrupted := run.Summary.Complete && !slices.Contains(run.Summary.Labels, record.Resumed)
 	for _, plan := range plans {
-		if _, stated := run.Summary.Step(plan.Number); !stated && run.Summary.Complete && !slices.Contains(run.Summary.Labels, record.Resumed) {
-			o.Disagreements = append(o.Disagreements, fmt.Sprintf("Step %d has records, and is not in %s.", plan.Number, result.SummaryFile))
+		if _, stated := run.Summary.Step(plan.Number); !stated && uninterrupted {
+			o.Disagreements = append(o.Disagreements,
+				fmt.Sprintf("Step %d has records, and is not in %s.", plan.Number, result.SummaryFile))
 		}
 	}
 	return nil
@@ -89,7 +96,8 @@ func (o *Outcome) drawSteps(run result.Run, drawn *record.Summary) error {
 
 func drawStep(run result.Run, plan record.StepPlan, earlier []record.Step) (_ record.Step, err error) {
 	e := qos.NewEvidence(plan)
-	if e.Account, err = run.Account(plan.Number); err != nil {
+	e.Account, err = run.Account(plan.Number)
+	if err != nil {
 		return record.Step{}, err
 	}
 	instances := map[string]int{}
@@ -101,7 +109,8 @@ func drawStep(run result.Run, plan record.StepPlan, earlier []record.Step) (_ re
 		if err != nil {
 			return record.Step{}, err
 		} else if !planned {
-			return record.Step{}, fmt.Errorf("step %d has a record of %q, which its plan lacks", plan.Number, second.Instance)
+			return record.Step{}, fmt.Errorf("step %d has a record of %q, which its plan lacks",
+				plan.Number, second.Instance)
 		}
 		e.Add(i, second)
 	}
