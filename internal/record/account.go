@@ -2,10 +2,11 @@ package record
 
 import "time"
 
-// Account is what the controller learnt of a step beside its records. With those and its plan, it is all that the step's result is drawn from.
+// Account is what the controller observed of a step, beside its records.
+// The step's result is drawn from its account, its records and its plan, and from nothing else.
 type Account struct {
 	Started time.Time `json:"started"`
-	// Window is its length, which is shorter than planned if it was cut.
+	// Window is the length of the window, which is shorter than planned if it was cut.
 	Window  time.Duration `json:"window_ns"`
 	Aborted bool          `json:"aborted,omitempty"`
 	// StartUp is the time from the power-on of nodes that all started for this step until their users could begin.
@@ -14,8 +15,9 @@ type Account struct {
 	Unsettled bool `json:"unsettled,omitempty"`
 	// Audits is in the order of the plan's rules.
 	Audits []Audit `json:"audits,omitempty"`
-	// NodeFailures are sentences on nodes that died under the load, and Doubts on faults of our own, such as a lost driver.
-	NodeFailures   []string         `json:"deaths,omitempty"`
+	// NodeFailures are sentences on nodes that died under the load.
+	NodeFailures []string `json:"deaths,omitempty"`
+	// InvalidReasons are sentences on faults of our own, such as a lost driver, which make the step invalid.
 	InvalidReasons []string         `json:"doubts,omitempty"`
 	Usage          []Usage          `json:"usage,omitempty"`
 	Infra          []InfraOperation `json:"infra,omitempty"`
@@ -25,9 +27,9 @@ type Account struct {
 	Figures []Metric `json:"figures,omitempty"`
 	// Labels are the circumstances that those tools showed.
 	Labels []Label `json:"labels,omitempty"`
-	// WarmupRates is its throughput in each round before its window.
+	// WarmupRates is a job's throughput in each round before its window.
 	WarmupRates []float64 `json:"warmup_rates,omitempty"`
-	// Power is nil without meters. Idle is that with no load, after a repeat's last step.
+	// Power is nil without meters. Idle is the metering with no load, after a repeat's last step.
 	Power *Metering `json:"power,omitempty"`
 	Idle  *Metering `json:"idle,omitempty"`
 }

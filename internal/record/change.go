@@ -32,7 +32,7 @@ type Event struct {
 	Seconds float64 `json:"seconds"`
 }
 
-// Disruption is something after which the limits must come to be met again, by the end of its stretch of the window.
+// Disruption is a rise of the load or the loss of a node. The limits must be met again between From and To.
 type Disruption struct {
 	// Key is the same in every run of a study: "destroy", "evict", or "leg-2" for a rise. Name is for people.
 	Key, Name string
@@ -40,23 +40,30 @@ type Disruption struct {
 }
 
 // Disruptions returns the rises of a step's path, and its losses of nodes.
-func Disruptions(path Path, events []Event, lead, window time.Duration) (upsets []Disruption) {
+func Disruptions(path Path, events []Event, lead, window time.Duration) (all []Disruption) {
 	var at time.Duration
 	for i, leg := range path {
 		if i > 0 && leg.Amount() > path[i-1].Amount() {
-			upsets = append(upsets, Disruption{fmt.Sprint("leg-", i+1), fmt.Sprintf("rise to %v at %v", leg.Load, at), at, at + leg.For})
+			all = append(all, Disruption{
+				Key: fmt.Sprint("leg-", i+1), Name: fmt.Sprintf("rise to %v at %v", leg.Load, at),
+				From: at, To: at + leg.For,
+			})
 		}
 		at += leg.For
 	}
 	for _, event := range events {
 		if loss := event.Kind.Loss(); loss != "" {
-			upsets = append(upsets, Disruption{string(event.Kind), loss + " of " + event.Node, time.Duration(event.At*float64(time.Second)) - lead, window})
+			all = append(all, Disruption{
+				Key: string(event.Kind), Name: loss + " of " + event.Node,
+				From: time.Duration(event.At*float64(time.Second)) - lead, To: window,
+			})
 		}
 	}
-	return upsets
+	return all
 }
 
-// Change says how a step's deployment is meant to change. Such a step is judged by whether it comes to meet its limits again.
+// Change says how a step's deployment is meant to change.
+// Such a step is judged by whether it comes to meet its limits again.
 type Change struct {
 	// Nodes is how many the changing role starts with.
 	Nodes int `json:"nodes"`
@@ -66,7 +73,7 @@ type Change struct {
 	Instance string `json:"instance,omitempty"`
 }
 
-// Changing returns the index of the instance whose course a step follows.
+// Changing returns the index of the instance whose load or deployment changes in the step.
 func (p StepPlan) Changing() int {
 	if p.Change == nil {
 		return 0

@@ -15,10 +15,12 @@ const (
 	AllCores Counter = "all_cores"
 	// ReadyCPUs is how many of a VM's were ready to run, and were not run by their host.
 	ReadyCPUs Counter = "cpu_ready"
-	// WaitingThreads were ready to run. Blocked is 1 when any thread is waiting for a disk, and Throttled is the share of periods in which a quota ran out.
+	// WaitingThreads is how many threads were ready to run, but had no CPU.
 	WaitingThreads Counter = "waiting"
-	Blocked        Counter = "blocked"
-	Throttled      Counter = "throttled"
+	// Blocked is 1 when any thread is waiting for a disk.
+	Blocked Counter = "blocked"
+	// Throttled is the share of periods in which a CPU quota ran out.
+	Throttled Counter = "throttled"
 	// A pressure is the share of the time in which some thread was held up for want of the resource.
 	CPUPressure    Counter = "cpu_pressure"
 	MemoryPressure Counter = "memory_pressure"
@@ -50,11 +52,11 @@ const (
 	// TrackingFull is 1 while the kernel's table of tracked connections is full. It is absent where none are tracked.
 	TrackingFull Counter = "conntrack_full"
 
-	// TakenCPUs is how many other programs took from those of the run's processes that they held up most.
+	// TakenCPUs is how many CPUs other programs took from those of the run's processes that they held up most.
 	// TakenShare is the same as a share of the CPU time that those processes wanted.
 	TakenCPUs  Counter = "taken_cpus"
 	TakenShare Counter = "taken_share"
-	// TakenFromService is how many they took from processes that may be the user's own service.
+	// TakenFromService is how many CPUs they took from processes that may be the user's own service.
 	TakenFromService Counter = "taken_from_service"
 )
 
@@ -84,7 +86,8 @@ type Counters struct {
 	Ended   float64             `json:"ended"`
 	Seconds float64             `json:"seconds"`
 	Values  map[Counter]float64 `json:"values"`
-	// Programs gives the CPUs that each of the busiest other programs used, and Service the same for those taken to be the user's own.
+	// Programs gives the CPUs that each of the busiest other programs used,
+	// and Service the same for those taken to be the user's own.
 	Programs map[string]float64 `json:"programs,omitempty"`
 	Service  map[string]float64 `json:"service,omitempty"`
 	// Coarse marks a platform's sample of many seconds, which counts only if all of it lies in a window.
@@ -100,7 +103,7 @@ const (
 	MemoryResource  Resource = "memory"
 	DiskResource    Resource = "disk"
 	NetworkResource Resource = "network"
-	// DescriptorsResource is tilemark's own want, and never a platform's bottleneck.
+	// DescriptorsResource is a shortage of tilemark's own, and never a platform's bottleneck.
 	DescriptorsResource Resource = "descriptors"
 )
 

@@ -44,7 +44,8 @@ func (h Histogram) At(p Percentile) (time.Duration, bool) {
 	}
 	spare := p.Allowed(h.Count())
 	for i := len(h) - 1; i > 0; i-- {
-		if spare -= h[i].Count; spare < 0 {
+		spare -= h[i].Count
+		if spare < 0 {
 			return h[i].Top, true
 		}
 	}
@@ -63,11 +64,14 @@ func (h Histogram) Merge(other Histogram) Histogram {
 	for len(h) > 0 && len(other) > 0 {
 		switch a, b := h[0], other[0]; {
 		case a.Top < b.Top:
-			merged, h = append(merged, a), h[1:]
+			merged = append(merged, a)
+			h = h[1:]
 		case a.Top > b.Top:
-			merged, other = append(merged, b), other[1:]
+			merged = append(merged, b)
+			other = other[1:]
 		default:
-			merged, h, other = append(merged, Bucket{a.Top, a.Count + b.Count}), h[1:], other[1:]
+			merged = append(merged, Bucket{a.Top, a.Count + b.Count})
+			h, other = h[1:], other[1:]
 		}
 	}
 	return append(append(merged, h...), other...)
@@ -78,8 +82,11 @@ func (h Histogram) Merge(other Histogram) Histogram {
 func (h *Histogram) add(other Histogram) {
 	from := 0
 	for _, b := range other {
-		at, found := slices.BinarySearchFunc((*h)[from:], b.Top, func(own Bucket, top time.Duration) int { return cmp.Compare(own.Top, top) })
-		if from += at; found {
+		at, found := slices.BinarySearchFunc((*h)[from:], b.Top, func(own Bucket, top time.Duration) int {
+			return cmp.Compare(own.Top, top)
+		})
+		from += at
+		if found {
 			(*h)[from].Count += b.Count
 		} else {
 			*h = slices.Insert(*h, from, b)
@@ -115,7 +122,8 @@ func (h *Histogram) UnmarshalText(text []byte) error {
 			return errDamagedHistogram
 		}
 		count, m := binary.Uvarint(raw[n:])
-		if top += step; m <= 0 || count == 0 || count > largest || top > largest {
+		top += step
+		if m <= 0 || count == 0 || count > largest || top > largest {
 			return errDamagedHistogram
 		}
 		buckets = append(buckets, Bucket{time.Duration(top) * time.Microsecond, int64(count)})

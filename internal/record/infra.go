@@ -34,7 +34,7 @@ type Location struct {
 	Disk      string `json:"disk,omitempty"`
 }
 
-// InfraOperation is one that was tried.
+// InfraOperation is one attempt at an infrastructure operation.
 type InfraOperation struct {
 	Kind InfraKind `json:"kind"`
 	// Lane counts from 1 within the kind.
@@ -68,7 +68,9 @@ func TimesOf(kind InfraKind, operations []InfraOperation) InfraTimes {
 	if timely.Done == 0 {
 		return timely
 	}
-	all := timesOf(kind, operations, func(op InfraOperation) bool { return !op.Late || op.Seconds > timely.Mean.Seconds() })
+	all := timesOf(kind, operations, func(op InfraOperation) bool {
+		return !op.Late || op.Seconds > timely.Mean.Seconds()
+	})
 	all.Lanes = timely.Lanes
 	return all
 }
@@ -80,8 +82,11 @@ func timesOf(kind InfraKind, operations []InfraOperation, counts func(InfraOpera
 		if op.Kind != kind || op.Failure != "" || !counts(op) {
 			continue
 		}
-		t.Done, lanes[op.Lane], seconds = t.Done+1, true, seconds+op.Seconds
-		t.Lanes, t.Mean = len(lanes), time.Duration(seconds/float64(t.Done)*float64(time.Second))
+		lanes[op.Lane] = true
+		seconds += op.Seconds
+		t.Done++
+		t.Lanes = len(lanes)
+		t.Mean = time.Duration(seconds / float64(t.Done) * float64(time.Second))
 		if op.Downtime != nil && (t.Downtime == nil || *op.Downtime > *t.Downtime) {
 			t.Downtime = op.Downtime
 		}

@@ -19,7 +19,7 @@ type Interference struct {
 	PeakShare float64 `json:"peak_taken_share"`
 	// Programs are the busiest of them, the busiest first. Their CPUs include the seconds just before the window.
 	Programs Programs `json:"programs,omitempty"`
-	// Service is the same for those that were taken to be the user's own service, and so are no others.
+	// Service lists likewise the programs that were taken to be the user's own service, and so do not count as others.
 	Service Programs `json:"service,omitempty"`
 }
 
@@ -29,7 +29,7 @@ type Program struct {
 	CPUs float64 `json:"cpus"`
 }
 
-// Programs is a list of them.
+// Programs is a list of programs.
 type Programs []Program
 
 // String reads like `"make" (1.50 CPUs), "ffmpeg" (0.40 CPUs)`.

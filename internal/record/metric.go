@@ -121,11 +121,14 @@ func Join(metrics []Metric) (joined []Metric) {
 		i, seen := places[m.Key()]
 		if !seen {
 			m.Samples = slices.Clone(m.Samples)
-			places[m.Key()], joined = len(joined), append(joined, m)
+			places[m.Key()] = len(joined)
+			joined = append(joined, m)
 			continue
 		}
 		j := &joined[i]
-		j.Samples, j.AtLeast, j.Resolution = append(j.Samples, m.Samples...), j.AtLeast || m.AtLeast, max(j.Resolution, m.Resolution)
+		j.Samples = append(j.Samples, m.Samples...)
+		j.AtLeast = j.AtLeast || m.AtLeast
+		j.Resolution = max(j.Resolution, m.Resolution)
 		j.Value = Mean(j.Samples)
 	}
 	return joined

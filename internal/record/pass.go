@@ -5,19 +5,27 @@ import (
 	"time"
 )
 
-// PassLength is that of a pass: the round of operations that each user of some workloads makes again and again. Their steps last whole passes: each user
-// makes one that is not measured, then those that are, and then goes on unmeasured until all have done so.
+// PassLength says how long a pass takes. A pass is the round of operations that each user of some workloads
+// makes again and again. The steps of such workloads last whole passes: each user makes one that is not measured,
+// then those that are, and then goes on unmeasured until all have done so.
 type PassLength struct {
 	// Count is how many are measured. If it is 0, they are as many as cover the study's window.
 	Count                    int
 	Shortest, Usual, Longest time.Duration
 }
 
-// Over returns the timing of a step of passes. Its window opens before any first pass can have ended, and is cut after the last measured one.
+// Over returns the timing of a step of passes.
+// Its window opens before any first pass can have ended, and is cut after the last measured one.
 func (p PassLength) Over(t Timing) Timing {
 	n := cmp.Or(p.Count, int((t.Measure+p.Shortest-1)/p.Shortest))
 	ramp := min(t.Ramp, p.Shortest)
-	return Timing{Ramp: ramp, Warmup: p.Shortest - ramp, Measure: time.Duration(n) * p.Shortest, Overtime: time.Duration(n+1) * p.Longest, Passes: n}
+	return Timing{
+		Ramp:     ramp,
+		Warmup:   p.Shortest - ramp,
+		Measure:  time.Duration(n) * p.Shortest,
+		Overtime: time.Duration(n+1) * p.Longest,
+		Passes:   n,
+	}
 }
 
 // Measures reports whether a user's nth pass, counting from 0, is measured.
@@ -42,7 +50,7 @@ type GaugeRule struct {
 // Gauges holds the two sums of each such figure.
 type Gauges map[string][2]float64
 
-// Add adds to the sums of one.
+// Add adds to the sums of the named gauge.
 func (g *Gauges) Add(name string, sums [2]float64) {
 	if *g == nil {
 		*g = Gauges{}

@@ -51,7 +51,8 @@ func (p Path) Over(window time.Duration) (legs Path) {
 	for i, left := 0, window; left > 0; i++ {
 		leg := p[i%len(p)]
 		leg.For = min(left, time.Duration(math.Ceil(float64(leg.For)*squeeze)))
-		legs, left = append(legs, leg), left-leg.For
+		legs = append(legs, leg)
+		left -= leg.For
 	}
 	return legs
 }

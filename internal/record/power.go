@@ -29,7 +29,7 @@ const (
 	WattsUnit Unit = "W"
 )
 
-// Meter is one of a study's.
+// Meter is one of a study's power meters.
 type Meter struct {
 	// Name is its kind and its place in the study, like "redfish-1".
 	Name   string   `json:"name"`

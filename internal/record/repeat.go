@@ -54,8 +54,9 @@ func (s Summary) SetupOf(variant string) Setup {
 // Of returns one of the run's repeats as the summary of a run of its own.
 func (s Summary) Of(r Repeat) Summary {
 	return Summary{
-		Format: s.Format, Rules: s.Rules, Name: s.Name, Complete: r.Complete, Verdict: r.Verdict, Reasons: r.Reasons, Labels: r.Labels, Notes: r.Notes,
-		Metrics: r.Metrics, Search: r.Search, Curve: s.Curve, Setup: s.SetupOf(r.Variant), Started: r.Started, Updated: s.Updated,
+		Format: s.Format, Rules: s.Rules, Name: s.Name, Curve: s.Curve, Updated: s.Updated,
+		Complete: r.Complete, Verdict: r.Verdict, Reasons: r.Reasons, Labels: r.Labels, Notes: r.Notes,
+		Metrics: r.Metrics, Search: r.Search, Started: r.Started, Setup: s.SetupOf(r.Variant),
 		Steps: slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Turn != r.Turn }),
 	}
 }

@@ -71,7 +71,8 @@ type OperationRule struct {
 	Tolerance float64 `json:"tolerance,omitempty"`
 	// Expected is the number of independent samples a second that the load should yield.
 	Expected float64 `json:"expected_per_second,omitempty"`
-	// Follows names the operation of which each sets off a burst of this one. A burst is one sample, when samples are few.
+	// Follows names another operation, each of which sets off a burst of this one.
+	// When samples are few, a burst counts as one sample.
 	Follows string `json:"follows,omitempty"`
 	// Group names the rule under which it is counted again.
 	Group string `json:"group,omitempty"`
@@ -142,66 +143,11 @@ func (r Rules) Tightest() (tightest time.Duration, ok bool) {
 	return tightest, ok
 }
 
-// Purpose is the reason that a step is run.
-type Purpose string
-
-// The purposes of a step.
-const (
-	Fixed   Purpose = "fixed"   // the study names its load
-	Probe   Purpose = "probe"   // a search's short step
-	Confirm Purpose = "confirm" // a search's longer step
-)
-
-// Timing is the three parts of a step. Only the last, the window, is judged.
-type Timing struct {
-	Ramp    time.Duration `json:"ramp_ns"`
-	Warmup  time.Duration `json:"warmup_ns"`
-	Measure time.Duration `json:"measure_ns"`
-	// Overtime is how much longer the window stays open unless it is cut, for infrastructure operations or passes to finish in it.
-	Overtime time.Duration `json:"overtime_ns,omitempty"`
-	// Passes, if it is not 0, is how many of each user's are measured, whenever they fall.
-	Passes int `json:"passes,omitempty"`
-}
-
-// Lead returns the time from the start of the load to the start of the window.
-func (t Timing) Lead() time.Duration { return t.Ramp + t.Warmup }
-
-// Total returns the time from the start of the load to the end of the window.
-func (t Timing) Total() time.Duration { return t.Lead() + t.Measure }
-
-// StepPlan is all that is known of a step before it runs.
-type StepPlan struct {
-	// Number counts from 1 and is never reused in a run folder, so an
-	// interrupted step leaves a gap among the finished ones.
-	Number  int     `json:"number"`
-	Purpose Purpose `json:"purpose"`
-	Turn
-	Job string `json:"job,omitempty"`
-	Point
-	Tenancy string  `json:"tenancy,omitempty"`
-	Profile Profile `json:"profile"`
-	Load    Load    `json:"load"`
-	Scale   Scale   `json:"scale,omitzero"`
-	// Path is set if the load changes within the window, and Load is then its peak.
-	Path   Path       `json:"path,omitempty"`
-	Timing Timing     `json:"timing"`
-	Rules  []Rules    `json:"rules"`
-	Infra  *InfraPlan `json:"infra,omitempty"`
-	Change *Change    `json:"change,omitempty"`
-	// Shared is true if the study measures beside other work on purpose.
-	Shared bool `json:"shared,omitempty"`
-	// Warmup and Limits are a job's.
-	Warmup *Warmup `json:"warmup,omitempty"`
-	Limits []Limit `json:"limits,omitempty"`
-}
-
-// Name returns the step's job or its tenancy, or "" if it is known by its load.
-func (p StepPlan) Name() string { return JobAt(p.Job, p.Point) + p.Tenancy }
-
 // Relaxed returns the rules with every limit and the timeout so many times as long.
 func (r Rules) Relaxed(times float64) Rules {
 	relax := func(d time.Duration) time.Duration { return time.Duration(float64(d) * times) }
-	r.Timeout, r.QueueLimit, r.Operations = relax(r.Timeout), relax(r.QueueLimit), slices.Clone(r.Operations)
+	r.Timeout, r.QueueLimit = relax(r.Timeout), relax(r.QueueLimit)
+	r.Operations = slices.Clone(r.Operations)
 	for i := range r.Operations {
 		limits := slices.Clone(r.Operations[i].Limits)
 		for j := range limits {

@@ -85,7 +85,8 @@ func (ts *Tallies) Add(others ...Tally) {
 	for _, other := range others {
 		i := slices.IndexFunc(*ts, func(t Tally) bool { return t.Operation == other.Operation })
 		if i < 0 {
-			i, *ts = len(*ts), append(*ts, Tally{Operation: other.Operation})
+			i = len(*ts)
+			*ts = append(*ts, Tally{Operation: other.Operation})
 		}
 		(*ts)[i].Add(other)
 	}
@@ -149,7 +150,9 @@ type Window struct {
 // Add merges a record's measured part into the window.
 func (w *Window) Add(s Second) {
 	w.Tallies.Add(s.Measured...)
-	w.Unready, w.ConnectionWaits, w.Finished = w.Unready+s.Unready, w.ConnectionWaits+s.ConnectionWaits, w.Finished+s.Finished
+	w.Unready += s.Unready
+	w.ConnectionWaits += s.ConnectionWaits
+	w.Finished += s.Finished
 	for name, sums := range s.Gauges {
 		w.Gauges.Add(name, sums)
 	}

@@ -115,7 +115,8 @@ func Nearest(operations []Operation) (nearest Operation, limit LimitResult, foun
 	for _, op := range operations {
 		for _, l := range op.Limits {
 			if p, ok := l.Pressure(); ok && (!found || p > highest) {
-				nearest, limit, highest, found = op, l, p, true
+				nearest, limit = op, l
+				highest, found = p, true
 			}
 		}
 	}
@@ -168,7 +169,8 @@ type Step struct {
 	// Limits are those on a job's percentiles, and WarmupRates its throughput in each round before its window.
 	Limits      []JobLimit `json:"limits,omitempty"`
 	WarmupRates []float64  `json:"warmup_rates,omitempty"`
-	// Tenancy says which tenants ran, in a study that has any. The load is then the sum of their users, or else of their rates.
+	// Tenancy says which tenants ran, in a study that has any.
+	// The load is then the sum of their users, or else of their rates.
 	Tenancy string `json:"tenancy,omitempty"`
 	Load
 	Scale Scale `json:"scale,omitzero"`
@@ -177,7 +179,7 @@ type Step struct {
 	// Started is when the ramp began, and Seconds the length of the window.
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
-	// Passes is how many of each user's were to be measured, in a step that lasts whole ones.
+	// Passes is how many passes of each user were to be measured, in a step that lasts whole passes.
 	Passes int `json:"passes,omitempty"`
 	// EndedEarly marks a window that was cut short because it was certain to fail.
 	EndedEarly bool `json:"ended_early,omitempty"`
@@ -204,14 +206,14 @@ type Step struct {
 	// Saturated lists the roles whose nodes had no CPU to spare, in a step that failed.
 	Saturated []string `json:"saturated,omitempty"`
 	Events    []Event  `json:"events,omitempty"`
-	// Intervals says of each whether it met the limits, in a step whose load or deployment changed.
+	// Intervals says whether each interval met the limits, in a step whose load or deployment changed.
 	Intervals []bool `json:"intervals,omitempty"`
 	// Counters holds each host's, node's and driver's means over the window.
 	Counters   []Counters  `json:"counters,omitempty"`
 	Bottleneck *Bottleneck `json:"bottleneck,omitempty"`
 	// Others is what other programs did on each host whose processes could be seen.
 	Others []Interference `json:"others,omitempty"`
-	// Power is nil without meters. Idle is that with the nodes up and no load, after a repeat's last step.
+	// Power is nil without meters. Idle is the power with the nodes up and no load, after a repeat's last step.
 	Power *Power `json:"power,omitempty"`
 	Idle  *Power `json:"idle,omitempty"`
 }

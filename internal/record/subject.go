@@ -18,10 +18,11 @@ type Subject struct {
 	Job       string `json:"job,omitempty"`
 	Tenancy   string `json:"tenancy,omitempty"`
 	Operation string `json:"operation,omitempty"`
-	// After is the key of an Upset.
+	// After is the key of a Disruption.
 	After  string   `json:"after,omitempty"`
 	Covers Coverage `json:"covers,omitempty"`
-	// other holds the keys of a later version or another program, as a JSON object. Dropping them would pair unlike figures.
+	// other holds the keys of a later version or another program, as a JSON object.
+	// Dropping them would pair unlike figures.
 	other string
 }
 
@@ -72,7 +73,8 @@ func (s *Subject) UnmarshalJSON(data []byte) error {
 	_ = json.Unmarshal(data, &all) // it has just been read as an object
 	maps.DeleteFunc(all, func(key string, _ json.RawMessage) bool {
 		switch key {
-		case "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size", "instance", "job", "tenancy", "operation", "after", "covers":
+		case "variant", "users", "rate", "tiles", "cpus", "instances", "workers", "outstanding", "block_size",
+			"instance", "job", "tenancy", "operation", "after", "covers":
 			return true
 		}
 		return false

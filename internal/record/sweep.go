@@ -36,7 +36,8 @@ func JobAt(job string, p Point) string {
 	return strings.Join(append([]string{job}, p.Words()...), ", ")
 }
 
-// Warmup is the rounds in which a job runs before its window, until the rates of the last Needed are steady or it has had Most.
+// Warmup describes the rounds in which a job runs before its window.
+// They go on until the rates of the last Needed rounds are steady, or there have been Most rounds.
 type Warmup struct {
 	Round  time.Duration `json:"round_ns"`
 	Needed int           `json:"needed"`
@@ -70,13 +71,15 @@ type SweepPoint struct {
 	Latency    Millis
 }
 
-// Sweeps returns the curves among some metrics. They run along the outstanding I/Os or, where those do not vary, the workers.
+// Sweeps returns the curves among some metrics.
+// They run along the outstanding I/Os or, where those do not vary, the workers.
 func Sweeps(metrics []Metric) (sweeps []Sweep) {
 	latencies, depths := map[Subject]Millis{}, map[[2]string][]int{}
 	for _, m := range metrics {
 		if m.Name == MeanLatency && m.Of.Workers > 0 && m.Of.Instance == "" && m.Of.Operation == "" {
 			test := [2]string{m.Of.Variant, m.Of.Job}
-			latencies[m.Of], depths[test] = Millis(m.Value), append(depths[test], m.Of.Outstanding)
+			latencies[m.Of] = Millis(m.Value)
+			depths[test] = append(depths[test], m.Of.Outstanding)
 		}
 	}
 	for _, m := range metrics {
@@ -91,14 +94,16 @@ func Sweeps(metrics []Metric) (sweeps []Sweep) {
 		}
 		i := slices.IndexFunc(sweeps, func(s Sweep) bool { return s.Of == of })
 		if i < 0 {
-			i, sweeps = len(sweeps), append(sweeps, Sweep{Of: of})
+			i = len(sweeps)
+			sweeps = append(sweeps, Sweep{Of: of})
 		}
 		sweeps[i].Points = append(sweeps[i].Points, SweepPoint{m.Of, m.Value, latencies[m.Of]})
 	}
 	return sweeps
 }
 
-// Knee returns the point with the most throughput for its latency: beyond it, load adds more to latency than to throughput.
+// Knee returns the point with the most throughput for its latency.
+// Beyond it, load adds more to latency than to throughput.
 // A curve of under three points has none, and nor has one whose best is its last, since that may not have bent yet.
 func (s Sweep) Knee() (SweepPoint, bool) {
 	if len(s.Points) < 3 {

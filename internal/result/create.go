@@ -16,22 +16,22 @@ const takenAdvice = "and a result is never overwritten; give --out a new or empt
 // CheckFree returns an *InputError if dir is a file or holds anything. It creates nothing.
 func CheckFree(dir string) error {
 	if dir == "" {
-		return unfit(`""`, "a run folder needs a name")
+		return inputErrorf(`""`, "a run folder needs a name")
 	}
 	info, err := os.Stat(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return blame(err)
+		return asInputError(err)
 	case !info.IsDir():
-		return unfit(dir, "is a file; give --out a new or empty folder")
+		return inputErrorf(dir, "is a file; give --out a new or empty folder")
 	}
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 {
-		return unfit(dir, "is not empty, %s", takenAdvice)
+		return inputErrorf(dir, "is not empty, %s", takenAdvice)
 	}
-	return blame(err)
+	return asInputError(err)
 }
 
 // Create starts a run folder at dir, which must be missing or empty.
@@ -41,11 +41,11 @@ func Create(dir string) (*Folder, error) {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, dirMode); err != nil {
-		return nil, blame(err)
+		return nil, asInputError(err)
 	}
 	held, err := acquire(dir, os.O_EXCL)
 	if errors.Is(err, errHeld) {
-		return nil, unfit(dir, "belongs to another run, %s", takenAdvice)
+		return nil, inputErrorf(dir, "belongs to another run, %s", takenAdvice)
 	}
 	if err != nil {
 		return nil, err
@@ -57,7 +57,7 @@ func Create(dir string) (*Folder, error) {
 // -2, -3 and so on if that is taken.
 func CreateUnder(parent, name string, now time.Time) (*Folder, error) {
 	if err := os.MkdirAll(filepath.Clean(parent), dirMode); err != nil {
-		return nil, blame(err)
+		return nil, asInputError(err)
 	}
 	stem := filepath.Join(parent, folderName(name)+now.Format("-20060102-150405"))
 	for n, dir := 2, stem; ; n, dir = n+1, fmt.Sprintf("%s-%d", stem, n) {
@@ -65,7 +65,7 @@ func CreateUnder(parent, name string, now time.Time) (*Folder, error) {
 		case err == nil:
 			return Create(dir)
 		case !errors.Is(err, fs.ErrExist):
-			return nil, blame(err)
+			return nil, asInputError(err)
 		}
 	}
 }
@@ -94,7 +94,7 @@ func Reopen(dir string) (*Folder, Run, error) {
 		return nil, Run{}, err
 	}
 	if run.Dir == "" {
-		return nil, Run{}, unfit(dir, "is not a run folder")
+		return nil, Run{}, inputErrorf(dir, "is not a run folder")
 	}
 	held, err := acquire(run.Dir, 0)
 	if errors.Is(err, errHeld) {

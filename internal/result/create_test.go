@@ -177,8 +177,12 @@ func TestAKilledRunCanBeResumed(t *testing.T) {
 	must(t, err)
 	defer f.Close()
 
-	unfinished, err := run.Unfinished()
+	plans, err := run.Plans()
 	must(t, err)
+	unfinished := slices.DeleteFunc(plans, func(plan record.StepPlan) bool {
+		_, finished := run.Summary.Step(plan.Number)
+		return finished
+	})
 	ats, err := readAts(run, 5)
 	must(t, err)
 	if len(unfinished) != 1 || unfinished[0].Number != 5 || !slices.Equal(ats, []int{7}) || f.NextStep() != 6 {

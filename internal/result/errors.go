@@ -22,12 +22,12 @@ func (e *InputError) Error() string { return e.Path + ": " + e.Problem }
 
 func (e *InputError) Unwrap() error { return e.cause }
 
-func unfit(path, format string, args ...any) error {
+func inputErrorf(path, format string, args ...any) error {
 	return &InputError{Path: path, Problem: fmt.Sprintf(format, args...)}
 }
 
-// blame makes an InputError of a file error that another path would have avoided.
-func blame(err error) error {
+// asInputError makes an InputError of a file error that another path would have avoided.
+func asInputError(err error) error {
 	failed, ok := errors.AsType[*fs.PathError](err)
 	if !ok {
 		return err
@@ -37,7 +37,7 @@ func blame(err error) error {
 		syscall.ENOTDIR, syscall.EISDIR, syscall.ENAMETOOLONG, syscall.ELOOP, syscall.EROFS, textfile.ErrTooLarge,
 	} {
 		if errors.Is(err, cause) {
-			return unfit(failed.Path, "%v", failed.Err)
+			return inputErrorf(failed.Path, "%v", failed.Err)
 		}
 	}
 	return err

@@ -17,7 +17,7 @@ import (
 	"strings"
 )
 
-// hashes has one for every file of a run folder, by its path there.
+// hashes holds a hash for every file of a run folder, by its path there.
 type hashes struct {
 	Files map[string]hash `json:"files"`
 }
@@ -81,11 +81,14 @@ func (f *Folder) Seal() error {
 	for _, name := range names {
 		var h hash
 		var unread error
-		h.SHA256, unread = scan(filepath.Join(f.dir, name), func(_ []byte, sum [2]byte) { h.Lines = append(h.Lines, sum[:]...) })
-		all.Files[name], err = h, errors.Join(err, unread)
+		h.SHA256, unread = scan(filepath.Join(f.dir, name), func(_ []byte, sum [2]byte) {
+			h.Lines = append(h.Lines, sum[:]...)
+		})
+		all.Files[name] = h
+		err = errors.Join(err, unread)
 	}
-	data, unfit := encodeIndented(all)
-	if err := errors.Join(err, unfit); err != nil {
+	data, encodeErr := encodeIndented(all)
+	if err := errors.Join(err, encodeErr); err != nil {
 		return err
 	}
 	return f.disk.replace(filepath.Join(f.dir, HashesFile), data)
@@ -122,7 +125,10 @@ func (r Run) Changes(except ...string) (files int, sentences []string) {
 	for _, name := range slices.Sorted(maps.Keys(all.Files)) {
 		if !filepath.IsLocal(name) {
 			sentences = append(sentences, fmt.Sprintf("%s names %q, which is outside the folder.", HashesFile, name))
-		} else if change := changeIn(filepath.Join(r.Dir, name), all.Files[name]); change != "" && !slices.Contains(except, name) {
+			continue
+		}
+		change := changeIn(filepath.Join(r.Dir, name), all.Files[name])
+		if change != "" && !slices.Contains(except, name) {
 			sentences = append(sentences, name+" "+change+".")
 		}
 	}
@@ -140,7 +146,8 @@ func changeIn(path string, was hash) string {
 	var where string
 	lines := 0
 	now, err := scan(path, func(start []byte, sum [2]byte) {
-		if lines++; where == "" && (2*lines > len(was.Lines) || [2]byte(was.Lines[2*lines-2:]) != sum) {
+		lines++
+		if where == "" && (2*lines > len(was.Lines) || [2]byte(was.Lines[2*lines-2:]) != sum) {
 			where = fmt.Sprintf(", first in line %d, which now starts `%s`", lines, strings.TrimSpace(string(start)))
 		}
 	})

@@ -103,7 +103,8 @@ func (f *Folder) rewriteSummary(compact []byte) error {
 	if err := os.Remove(filepath.Join(f.dir, journalFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	j.latest, j.base, j.pending = string(compact), digest(compact), false
+	j.latest, j.base = string(compact), digest(compact)
+	j.pending = false
 	j.room = min(journalGrowth*len(compact), int(summaryLimit))
 	return nil
 }
@@ -130,7 +131,7 @@ func replay(text []byte, path string, journal []byte) ([]byte, error) {
 			spare, err = entry.Delta.apply(spare[:0], latest)
 		}
 		if err != nil {
-			return nil, unfit(path, "line %d is damaged: %v", number, err)
+			return nil, inputErrorf(path, "line %d is damaged: %v", number, err)
 		}
 		latest, spare = spare, latest
 	}

@@ -153,7 +153,7 @@ func TestEveryFileHasALimit(t *testing.T) {
 		{"steps/001/account.json", documentLimit, func(r Run) error { _, err := r.Account(1); return err }},
 		{"steps/001/seconds.jsonl", streamLimit, records},
 		{"steps/001/seconds.jsonl", lineLimit, records},
-		{HashesFile, documentLimit, func(r Run) error { _, changes := r.Changes(); return unfit("", "%v", changes) }},
+		{HashesFile, documentLimit, func(r Run) error { _, changes := r.Changes(); return inputErrorf("", "%v", changes) }},
 	} {
 		run := Run{Dir: t.TempDir()}
 		path := filepath.Join(run.Dir, c.name)

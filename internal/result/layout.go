@@ -47,7 +47,7 @@ func stepNumbers(dir string) ([]int, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, blame(err)
+		return nil, asInputError(err)
 	}
 	var numbers []int
 	for _, entry := range entries {

@@ -31,9 +31,9 @@ func openFile(path string, limit textfile.Limit) (*os.File, error) {
 	switch {
 	case err != nil:
 	case !info.Mode().IsRegular():
-		err = unfit(path, "is not a plain file")
+		err = inputErrorf(path, "is not a plain file")
 	case info.Size() > int64(limit):
-		err = unfit(path, "is larger than the limit of %v", limit)
+		err = inputErrorf(path, "is larger than the limit of %v", limit)
 	default:
 		return file, nil
 	}

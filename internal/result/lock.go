@@ -21,7 +21,7 @@ func acquire(dir string, flag int) (lock, error) {
 		return lock{}, errHeld
 	}
 	if err != nil {
-		return lock{}, blame(err)
+		return lock{}, asInputError(err)
 	}
 	// Any other error comes from a file system without locks, which can still hold a result.
 	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {

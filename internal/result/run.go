@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"tilemark/internal/record"
 )
@@ -25,7 +24,7 @@ type Run struct {
 func Read(path string) (Run, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return Run{}, blame(err)
+		return Run{}, asInputError(err)
 	}
 	var dir string
 	if info.IsDir() {
@@ -38,7 +37,7 @@ func Read(path string) (Run, error) {
 		return Run{}, notARunFolder(dir)
 	}
 	if err != nil {
-		return Run{}, blame(err)
+		return Run{}, asInputError(err)
 	}
 	summary, partial, err := decodeSummary(path, data)
 	if err != nil {
@@ -59,16 +58,16 @@ func notARunFolder(dir string) error {
 			latest, hint = info, "; did you mean "+inner+"?"
 		}
 	}
-	return unfit(dir, "is not a run folder: it has no %s%s", SummaryFile, hint)
+	return inputErrorf(dir, "is not a run folder: it has no %s%s", SummaryFile, hint)
 }
 
 // Study returns study.yaml.
 func (r Run) Study() ([]byte, error) {
 	if r.Dir == "" {
-		return nil, unfit(StudyFile, "a summary without its folder has no study")
+		return nil, inputErrorf(StudyFile, "a summary without its folder has no study")
 	}
 	data, err := readFile(filepath.Join(r.Dir, StudyFile), studyLimit)
-	return data, blame(err)
+	return data, asInputError(err)
 }
 
 // Plans returns the plan of every step that began, in order of number.
@@ -88,39 +87,29 @@ func (r Run) Plans() ([]record.StepPlan, error) {
 			continue // the run stopped, or is now, between making the folder and storing the plan
 		}
 		if err != nil {
-			return nil, blame(err)
+			return nil, asInputError(err)
 		}
 		var plan record.StepPlan
 		if err := json.Unmarshal(data, &plan); err != nil {
-			return nil, unfit(path, "is damaged: %v", err)
+			return nil, inputErrorf(path, "is damaged: %v", err)
 		}
 		if plan.Number != number {
-			return nil, unfit(path, "is damaged: it is the plan of step %d", plan.Number)
+			return nil, inputErrorf(path, "is damaged: it is the plan of step %d", plan.Number)
 		}
 		plans = append(plans, plan)
 	}
 	return plans, nil
 }
 
-// Account returns that of a finished step.
+// Account returns the account of a finished step.
 func (r Run) Account(step int) (account record.Account, _ error) {
 	path := filepath.Join(stepDir(r.Dir, step), accountFile)
 	data, err := readFile(path, documentLimit)
 	if err != nil {
-		return account, blame(err)
+		return account, asInputError(err)
 	}
 	if err := json.Unmarshal(data, &account); err != nil {
-		return account, unfit(path, "is damaged: %v", err)
+		return account, inputErrorf(path, "is damaged: %v", err)
 	}
 	return account, nil
-}
-
-// Unfinished returns the plans of the steps that began but are not in the
-// summary: they were interrupted, or are still running.
-func (r Run) Unfinished() ([]record.StepPlan, error) {
-	plans, err := r.Plans()
-	return slices.DeleteFunc(plans, func(plan record.StepPlan) bool {
-		_, finished := r.Summary.Step(plan.Number)
-		return finished
-	}), err
 }

@@ -21,12 +21,12 @@ func (r Run) Seconds(step int) iter.Seq2[record.Second, error] {
 	return linesOf[record.Second](r, step, secondsFile)
 }
 
-// Counters is Seconds for those.
+// Counters streams a step's counters, as Seconds does its records.
 func (r Run) Counters(step int) iter.Seq2[record.Counters, error] {
 	return linesOf[record.Counters](r, step, countersFile)
 }
 
-// line is what a step has a file of.
+// line is a type of which a step has a file, with one value on each line.
 type line interface {
 	record.Second | record.Counters
 }
@@ -42,12 +42,12 @@ func linesOf[Line line](r Run, step int, name string) iter.Seq2[Line, error] {
 
 func readLines[Line line](r Run, step int, name string, yield func(Line) bool) error {
 	if r.Dir == "" {
-		return unfit(name, "a summary without its folder has no records")
+		return inputErrorf(name, "a summary without its folder has no records")
 	}
 	path := filepath.Join(stepDir(r.Dir, step), name)
 	f, err := openFile(path, streamLimit)
 	if err != nil {
-		return blame(err)
+		return asInputError(err)
 	}
 	defer f.Close()
 	lines, number := scanLines(f, lineLimit), 0
@@ -61,15 +61,15 @@ func readLines[Line line](r Run, step int, name string, yield func(Line) bool) e
 		var value Line
 		switch err := json.Unmarshal(line, &value); {
 		case err != nil && !last:
-			return unfit(path, "line %d is damaged: %v", number, err)
+			return inputErrorf(path, "line %d is damaged: %v", number, err)
 		case err == nil && !yield(value):
 			return nil
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		return unfit(path, "line %d is longer than the limit of %v", number+1, lineLimit)
+		return inputErrorf(path, "line %d is longer than the limit of %v", number+1, lineLimit)
 	}
-	return blame(lines.Err())
+	return asInputError(lines.Err())
 }
 
 // scanLines reads lines of up to a limit, each with its newline if it has one.

@@ -60,7 +60,7 @@ func (f *Folder) BeginStep(plan record.StepPlan) (*StepWriter, error) {
 	return &StepWriter{dir: dir, disk: f.disk, seconds: lines{file: records}, counters: lines{file: counters}}, nil
 }
 
-// WriteAccount replaces that of a step, atomically.
+// WriteAccount replaces a step's account atomically.
 func (f *Folder) WriteAccount(step int, account record.Account) error {
 	data, err := encodeIndented(account)
 	if err != nil {
@@ -73,7 +73,7 @@ func (f *Folder) WriteAccount(step int, account record.Account) error {
 // the process. It does not flush them, since the disk may be the one under test.
 func (w *StepWriter) Append(seconds ...record.Second) error { return appendTo(w, &w.seconds, seconds) }
 
-// AppendCounters is Append for those.
+// AppendCounters stores counters, as Append does records.
 func (w *StepWriter) AppendCounters(counters ...record.Counters) error {
 	return appendTo(w, &w.counters, counters)
 }

@@ -28,7 +28,8 @@ func compactSummary(s record.Summary) ([]byte, error) {
 	s.Setup.Instances, s.Steps = list(s.Setup.Instances), list(s.Steps)
 	for i := range s.Steps {
 		step := &s.Steps[i]
-		step.Reasons, step.Metrics, step.Operations = list(step.Reasons), listMetrics(step.Metrics), list(step.Operations)
+		step.Reasons, step.Operations = list(step.Reasons), list(step.Operations)
+		step.Metrics = listMetrics(step.Metrics)
 		step.Instances = list(step.Instances)
 		if step.Cause != nil {
 			cause := *step.Cause
@@ -39,7 +40,7 @@ func compactSummary(s record.Summary) ([]byte, error) {
 	return encodeCompact(s)
 }
 
-// EncodeComparison is EncodeSummary for a comparison.
+// EncodeComparison returns a comparison as indented JSON. As in a summary, an empty list comes out as [].
 func EncodeComparison(c record.Comparison) ([]byte, error) {
 	c.Rows, c.Differences = list(c.Rows), list(c.Differences)
 	return encodeIndented(c)
@@ -103,7 +104,7 @@ func summaryText(dir, path string) ([]byte, error) {
 	// A summary that passed through Windows may have a byte-order mark, or be UTF-16.
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, unfit(path, "is not text: %v", err)
+		return nil, inputErrorf(path, "is not text: %v", err)
 	}
 	return replay(data, journalPath, journal)
 }
@@ -116,13 +117,14 @@ func decodeSummary(path string, data []byte) (summary record.Summary, partial bo
 	err = json.Unmarshal(data, &head)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
-		return summary, false, unfit(path, "is not valid JSON, at line %d: %v", line, err)
+		return summary, false, inputErrorf(path, "is not valid JSON, at line %d: %v", line, err)
 	}
 	if err != nil || head.Format < 1 {
-		return summary, false, unfit(path, `is not a tilemark summary: it has no "format" number`)
+		return summary, false, inputErrorf(path, `is not a tilemark summary: it has no "format" number`)
 	}
 	if head.Format > record.Format {
-		return summary, false, unfit(path, "has format %d, and this tilemark reads formats up to %d; upgrade tilemark",
+		return summary, false, inputErrorf(path,
+			"has format %d, and this tilemark reads formats up to %d; upgrade tilemark",
 			head.Format, record.Format)
 	}
 	// What is absent must not be taken for false, or for zero.
@@ -132,16 +134,17 @@ func decodeSummary(path string, data []byte) (summary record.Summary, partial bo
 	}
 	err = cmp.Or(json.Unmarshal(data, &summary), json.Unmarshal(data, &stated))
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return summary, false, unfit(path, "is damaged: %q cannot hold this %s", mismatch.Field, mismatch.Value)
+		return summary, false, inputErrorf(path, "is damaged: %q cannot hold this %s", mismatch.Field, mismatch.Value)
 	}
 	if err != nil {
-		return summary, false, unfit(path, "is damaged: %v", err)
+		return summary, false, inputErrorf(path, "is damaged: %v", err)
 	}
 	for i, m := range summary.Metrics {
 		if stated.Metrics[i].Value != nil {
 			continue
 		} else if len(m.Samples) == 0 {
-			return summary, false, unfit(path, "is damaged: its metric %q has neither a value nor samples", m.Name)
+			return summary, false, inputErrorf(path,
+				"is damaged: its metric %q has neither a value nor samples", m.Name)
 		}
 		summary.Metrics[i].Value = record.Mean(m.Samples)
 	}
