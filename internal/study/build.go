@@ -50,11 +50,11 @@ func (b *builder) admit(v *value, depth int, at position) bool {
 	return b.refusal == nil
 }
 
-// spoil reports a value, and leaves in its place one that draws no second fault.
-func (b *builder) spoil(at position, message string) *value {
+// reject reports a fault in a value, and returns a stand-in for it that causes no second fault.
+func (b *builder) reject(at position, message string) *value {
 	v := &value{at: at}
 	b.doc.note(findingf(at, "%s", message))
-	b.doc.spoilt[v] = true
+	b.doc.faulty[v] = true
 	return v
 }
 
@@ -72,9 +72,9 @@ func (b *builder) value(n ast.Node, depth int) *value {
 		if anchored, ok := b.anchors[n.Value.GetToken().Value]; ok {
 			return b.clone(anchored, depth, v.at)
 		}
-		return b.spoil(v.at, `this alias has no anchor above it; put quotes around a value that starts with "*"`)
+		return b.reject(v.at, `this alias has no anchor above it; put quotes around a value that starts with "*"`)
 	case *ast.TagNode:
-		return b.spoil(v.at, `a study has no use for YAML tags; put quotes around a value that starts with "!"`)
+		return b.reject(v.at, `a study has no use for YAML tags; put quotes around a value that starts with "!"`)
 	case *ast.NullNode:
 	case *ast.MappingNode:
 		v.shape = mapping
@@ -87,7 +87,7 @@ func (b *builder) value(n ast.Node, depth int) *value {
 	default:
 		v.shape, v.written = scalar, unmask(n.GetToken().Value)
 		if hasSmartQuote(n.GetToken()) {
-			return b.spoil(v.at, smartQuoteFault)
+			return b.reject(v.at, smartQuoteFault)
 		}
 	}
 	b.admit(v, depth, v.at)
@@ -102,8 +102,8 @@ func hasSmartQuote(t *token.Token) bool {
 // clone copies an anchored value, so that setting or decoding one use of it leaves the others alone.
 func (b *builder) clone(from *value, depth int, alias position) *value {
 	v := &value{shape: from.shape, at: from.at, written: from.written, entries: slices.Clone(from.entries)}
-	if b.doc.spoilt[from] {
-		b.doc.spoilt[v] = true
+	if b.doc.faulty[from] {
+		b.doc.faulty[v] = true
 	}
 	if !b.admit(v, depth, alias) {
 		return &value{at: alias}
@@ -116,6 +116,9 @@ func (b *builder) clone(from *value, depth int, alias position) *value {
 	}
 	return v
 }
+
+// nonPlainKeys are the kinds of node that YAML allows as a key, and a study does not.
+var nonPlainKeys = []ast.NodeType{ast.AnchorType, ast.AliasType, ast.TagType, ast.MappingKeyType}
 
 func (b *builder) mapping(v *value, n *ast.MappingNode, depth int) {
 	var merged []entry
@@ -136,7 +139,7 @@ func (b *builder) mapping(v *value, n *ast.MappingNode, depth int) {
 		e.value = b.value(pair.Value, depth+1)
 		earlier, repeated := first[strings.ToLower(e.key)]
 		switch {
-		case slices.Contains([]ast.NodeType{ast.AnchorType, ast.AliasType, ast.TagType, ast.MappingKeyType}, pair.Key.Type()):
+		case slices.Contains(nonPlainKeys, pair.Key.Type()):
 			b.doc.note(findingf(e.at, "a key must be a plain word"))
 		case hasSmartQuote(t):
 			b.doc.note(findingf(e.at, smartQuoteFault))
@@ -167,7 +170,7 @@ func (b *builder) merge(from *value) []entry {
 	}
 	var entries []entry
 	for _, source := range sources {
-		if source.shape != mapping && !b.doc.spoilt[source] {
+		if source.shape != mapping && !b.doc.faulty[source] {
 			b.doc.note(findingf(source.at, `"<<" merges keys, so it takes a section or a list of sections`))
 		}
 		entries = append(entries, source.entries...)
@@ -204,7 +207,7 @@ func splitsNumber(before, after ast.Node) bool {
 		startsDigit.MatchString(right.Origin)
 }
 
-// plainlyList reports whether numbers are a list for all that no comma has a
+// plainlyList reports whether numbers are clearly a list even though no comma has a
 // space after it, as in [1,2,4] and [100,200,400] but not [1,500] or [500,1,000].
 func plainlyList(items []ast.Node) bool {
 	grouped, rising := false, true

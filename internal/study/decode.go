@@ -79,7 +79,8 @@ func (s Section) decodePointer(target reflect.Value, r rules) {
 	if !target.IsNil() {
 		fresh.Elem().Set(target.Elem())
 	}
-	if s.decode(fresh.Elem(), r); !s.failed() {
+	s.decode(fresh.Elem(), r)
+	if !s.failed() {
 		target.Set(fresh)
 	}
 }
@@ -172,7 +173,8 @@ func (s Section) decodeString(target reflect.Value, r rules) {
 		return
 	}
 	if r.oneof != nil {
-		i := slices.IndexFunc(r.oneof, func(word string) bool { return strings.EqualFold(word, strings.TrimSpace(text)) })
+		trimmed := strings.TrimSpace(text)
+		i := slices.IndexFunc(r.oneof, func(word string) bool { return strings.EqualFold(word, trimmed) })
 		if i < 0 {
 			s.failf("%s cannot be %s%s", s, s.shown(), Suggest(s.value.written, r.oneof))
 			return
@@ -183,7 +185,7 @@ func (s Section) decodeString(target reflect.Value, r rules) {
 	target.SetString(text)
 }
 
-// keyword notes that the scalar is a word of ours, spelled thus.
+// keyword notes that the scalar is one of tilemark's own keywords, and how the resolved study spells it.
 func (s Section) keyword(word string) {
 	s.value.public = true
 	if len(s.value.variables) == 0 {

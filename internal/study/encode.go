@@ -16,7 +16,8 @@ func encode(source reflect.Value) *value {
 	if limits, ok := reflect.TypeAssert[Limits](source); ok {
 		v := &value{shape: mapping}
 		for _, limit := range limits {
-			v.entries = append(v.entries, entry{key: limit.Percentile.String(), value: literal(formatDuration(limit.Within))})
+			within := literal(formatDuration(limit.Within))
+			v.entries = append(v.entries, entry{key: limit.Percentile.String(), value: within})
 		}
 		return v
 	}
@@ -87,7 +88,8 @@ func formatDuration(d time.Duration) string {
 // inLargestUnit writes an amount exactly, in the largest unit that divides it.
 func inLargestUnit(amount, step int64, units ...string) string {
 	for len(units) > 1 && amount%step == 0 {
-		amount, units = amount/step, units[1:]
+		amount /= step
+		units = units[1:]
 	}
 	return strconv.FormatInt(amount, 10) + units[0]
 }

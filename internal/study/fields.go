@@ -24,7 +24,8 @@ const (
 )
 
 func bodyEnds(text string) valueEnds {
-	switch text = strings.TrimSpace(text); {
+	text = strings.TrimSpace(text)
+	switch {
 	case strings.HasPrefix(text, "<"):
 		return markupEnds
 	case strings.HasPrefix(text, "[") || strings.HasPrefix(text, "{") && !strings.HasPrefix(text, "{{"):

@@ -7,7 +7,8 @@ import (
 	"tilemark/internal/node"
 )
 
-// ReadSets reads --set flags by the rules of a study, for a command that has none. The top section takes the given keys.
+// ReadSets reads --set flags by the rules of a study, for a command that has no study.
+// The top section takes the given keys.
 // Once the caller has decoded those, the document's Err has all faults.
 func ReadSets(sets, keys []string) (*Document, Section) {
 	d := newDocument("", nil)
@@ -21,24 +22,24 @@ func ReadSets(sets, keys []string) (*Document, Section) {
 	return d, top
 }
 
-// ReadMargin reads one that is given outside a study, by the same rules.
+// ReadMargin reads a margin that is given outside a study, by a study's rules.
 func ReadMargin(flag, text string) (Percent, error) {
 	return readFlag[Percent](flag, text, rules{min: "0.01%", max: "99%"})
 }
 
-// ReadSize does the same for a size.
+// ReadSize reads a size that is given outside a study, by a study's rules.
 func ReadSize(flag, text string) (node.Bytes, error) {
 	return readFlag[node.Bytes](flag, text, rules{min: "1"})
 }
 
 func readFlag[T Percent | node.Bytes](flag, text string, r rules) (result T, _ error) {
-	amount, misread := quantityOf(reflect.TypeFor[T]()).read(text, r)
+	amount, parseError := quantityOf(reflect.TypeFor[T]()).read(text, r)
 	switch {
-	case misread == nil:
+	case parseError == nil:
 		store(amount, reflect.ValueOf(&result).Elem())
 		return result, nil
-	case misread.advice != "":
-		return 0, fmt.Errorf("%s: %q %s", flag, text, misread.advice)
+	case parseError.advice != "":
+		return 0, fmt.Errorf("%s: %q %s", flag, text, parseError.advice)
 	}
-	return 0, fmt.Errorf("%s must be %s, not %q", flag, misread.wanted, text)
+	return 0, fmt.Errorf("%s must be %s, not %q", flag, parseError.wanted, text)
 }

@@ -37,12 +37,14 @@ const (
 // anyRole stands for a key under "nodes".
 const anyRole = "ROLE"
 
-func made(f **Form) *Form {
+// ensureForm returns the form that f points to, which it first creates if that is nil.
+func ensureForm(f **Form) *Form {
 	*f = cmp.Or(*f, &Form{})
 	return *f
 }
 
-func under(forms *map[string]*Form, key string) *Form {
+// ensureFormAt returns the form under a key, which it first creates if there is none.
+func ensureFormAt(forms *map[string]*Form, key string) *Form {
 	if *forms == nil {
 		*forms = map[string]*Form{}
 	}
@@ -56,18 +58,18 @@ func (s Section) form() *Form {
 	case s.parent == nil:
 		return s.doc.top().form
 	case s.key == "":
-		return made(&s.parent.form().Item)
+		return ensureForm(&s.parent.form().Item)
 	case s.key == anyRole || s.parent.form().Named != nil:
-		return made(&s.parent.form().Named)
+		return ensureForm(&s.parent.form().Named)
 	case s.key == "kind" || s.path == "platform.tuning" || s.path == "platform.shared":
-		return under(&s.parent.form().Keys, s.key)
+		return ensureFormAt(&s.parent.form().Keys, s.key)
 	}
-	return under(&s.parent.kindForm().Keys, s.key)
+	return ensureFormAt(&s.parent.kindForm().Keys, s.key)
 }
 
 func (s Section) kindForm() *Form {
 	if kind := s.Key("kind"); s.Exists() && s.value.choice && kind.is(scalar) {
-		return under(&s.form().Kinds, strings.ToLower(kind.value.text))
+		return ensureFormAt(&s.form().Kinds, strings.ToLower(kind.value.text))
 	}
 	return s.form()
 }
@@ -83,17 +85,17 @@ func (f *Form) learn(t reflect.Type, r rules) {
 	switch {
 	case t == reflect.TypeFor[Limits]():
 		f.Wanted = "limits such as {p99: 250ms}"
-		made(&f.Named).learn(reflect.TypeFor[time.Duration](), r)
+		ensureForm(&f.Named).learn(reflect.TypeFor[time.Duration](), r)
 	case t == reflect.TypeFor[Section]() || reflect.PointerTo(t).Implements(reflect.TypeFor[Decoder]()):
 	case t.Kind() == reflect.Pointer:
 		f.learn(t.Elem(), r)
 	case t.Kind() == reflect.Slice:
-		made(&f.Item).learn(t.Elem(), r)
+		ensureForm(&f.Item).learn(t.Elem(), r)
 	case t.Kind() == reflect.Map:
-		made(&f.Named).learn(t.Elem(), r)
+		ensureForm(&f.Named).learn(t.Elem(), r)
 	case t.Kind() == reflect.Struct:
 		for _, field := range fieldsOf(reflect.New(t).Elem()) {
-			under(&f.Keys, field.key).learn(field.target.Type(), field.rules)
+			ensureFormAt(&f.Keys, field.key).learn(field.target.Type(), field.rules)
 		}
 	case t.Kind() == reflect.String:
 		f.Scalar, f.OneOf = Text, r.oneof

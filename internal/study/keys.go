@@ -15,7 +15,8 @@ var (
 // declare notes the keys that a section takes, so that one found elsewhere can be sent there.
 func (d *Document) declare(path string, keys []string) {
 	path = itemIndex.ReplaceAllString(path, "")
-	if path = strings.TrimPrefix(path, "tenants."); strings.HasPrefix(path, "nodes.") {
+	path = strings.TrimPrefix(path, "tenants.")
+	if strings.HasPrefix(path, "nodes.") {
 		path = "nodes." + anyRole
 	}
 	for _, key := range keys {

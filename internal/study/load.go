@@ -41,7 +41,8 @@ func decodeLoad(s Section) Load {
 		case form != "find":
 			load.Levels = decodeLevels(s.Key(form), record.Axis(form))
 		case given.Find != "":
-			load.Find, load.Curve = decodeFind(given.From, given.To, given.Find), decodeCurve(given.Curve)
+			load.Find = decodeFind(given.From, given.To, given.Find)
+			load.Curve = decodeCurve(given.Curve)
 		}
 	}
 	for _, bound := range []Section{given.From, given.To, given.Curve} {
@@ -115,7 +116,8 @@ func decodePath(s Section) record.Path {
 	if path.Length() > 30*24*time.Hour {
 		s.Faultf("%s must take at most 30 days", s)
 	}
-	if len(s.doc.findings) > before || slices.ContainsFunc(path, func(leg record.Leg) bool { return leg.Amount() == 0 }) {
+	hasBadLeg := slices.ContainsFunc(path, func(leg record.Leg) bool { return leg.Amount() == 0 })
+	if len(s.doc.findings) > before || hasBadLeg {
 		return nil
 	}
 	return path

@@ -15,7 +15,7 @@ type Rigour struct {
 	Confirmations int
 	// Resolution is the fraction to which a search narrows its bracket.
 	Resolution float64
-	// Pause is a lane's between two infrastructure operations.
+	// Pause is how long a lane waits between two infrastructure operations.
 	Pause time.Duration
 }
 
@@ -32,9 +32,12 @@ func RigourOf(profile record.Profile, axis record.Axis) Rigour {
 		return rigour
 	}
 	// Tiles are narrowed to a fifth of one. A standard window holds a whole period of the store's bursts.
-	if rigour.Resolution, rigour.Pause = 0, 5*time.Second; profile == record.Standard {
+	rigour.Resolution = 0
+	rigour.Pause = 5 * time.Second
+	if profile == record.Standard {
 		rigour.Pause = time.Minute
-		rigour.Probe.Measure, rigour.Fixed.Measure, rigour.Confirm = time.Minute, 5*time.Minute, 5*time.Minute
+		rigour.Probe.Measure = time.Minute
+		rigour.Fixed.Measure, rigour.Confirm = 5*time.Minute, 5*time.Minute
 	}
 	return rigour
 }

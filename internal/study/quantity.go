@@ -27,7 +27,7 @@ type quantity struct {
 	// units gives the worth of each unit in lower case, or of one that must be written exactly so.
 	units map[string]*big.Rat
 	// bare, if it is set, judges a number that has no unit.
-	bare func(amount *big.Rat, digits string) *misread
+	bare func(amount *big.Rat, digits string) *parseError
 	// compound allows a sum such as "1m30s", and whole forbids a fraction.
 	compound, whole bool
 	min, max        string
@@ -52,11 +52,12 @@ var (
 			"ns": 1, "us µs μs": 1e3, "ms msec millisecond milliseconds": 1e6, "s sec secs second seconds": 1e9,
 			"m min mins minute minutes": 60e9, "h hr hrs hour hours": 3600e9, "d day days": 86400e9,
 		}),
-		bare: func(amount *big.Rat, digits string) *misread {
+		bare: func(amount *big.Rat, digits string) *parseError {
 			if amount.Sign() == 0 {
 				return nil
 			}
-			return &misread{"a duration with a unit, such as 30s", fmt.Sprintf("is ambiguous without a unit; write %[1]sms, %[1]ss or %[1]smin", digits)}
+			advice := fmt.Sprintf("is ambiguous without a unit; write %[1]sms, %[1]ss or %[1]smin", digits)
+			return &parseError{"a duration with a unit, such as 30s", advice}
 		},
 	}
 	sizes = quantity{
@@ -73,11 +74,12 @@ var (
 	fractions = quantity{
 		wanted: "a percentage such as 5%", min: "0%", max: "100%",
 		units: units(map[string]float64{"%": 0.01}),
-		bare: func(amount *big.Rat, digits string) *misread {
+		bare: func(amount *big.Rat, digits string) *parseError {
 			if amount.Cmp(big.NewRat(1, 1)) < 0 {
 				return nil
 			}
-			return &misread{"a percentage such as 5%", fmt.Sprintf("is ambiguous without a unit; write %s%%", digits)}
+			advice := fmt.Sprintf("is ambiguous without a unit; write %s%%", digits)
+			return &parseError{"a percentage such as 5%", advice}
 		},
 	}
 )
@@ -108,7 +110,7 @@ func quantityOf(t reflect.Type) quantity {
 }
 
 // read parses a text and holds it to its bounds.
-func (q quantity) read(text string, r rules) (*big.Rat, *misread) {
+func (q quantity) read(text string, r rules) (*big.Rat, *parseError) {
 	amount, err := q.parse(text)
 	if err != nil {
 		return nil, err
@@ -116,11 +118,11 @@ func (q quantity) read(text string, r rules) (*big.Rat, *misread) {
 	least, most := cmp.Or(r.min, q.min), cmp.Or(r.max, q.max)
 	switch {
 	case amount.Cmp(q.bound(least)) < 0:
-		return nil, &misread{wanted: "at least " + least}
+		return nil, &parseError{wanted: "at least " + least}
 	case amount.Cmp(q.bound(most)) > 0:
-		return nil, &misread{wanted: "at most " + most}
+		return nil, &parseError{wanted: "at most " + most}
 	case q.whole && !amount.IsInt():
-		return nil, &misread{wanted: q.wanted}
+		return nil, &parseError{wanted: q.wanted}
 	}
 	return amount, nil
 }
@@ -134,23 +136,23 @@ func (q quantity) bound(text string) *big.Rat {
 	return amount
 }
 
-func (q quantity) parse(text string) (*big.Rat, *misread) {
+func (q quantity) parse(text string) (*big.Rat, *parseError) {
 	const longest = 64
 	rest := strings.TrimSpace(text)
 	if len(rest) > longest {
-		return nil, &misread{wanted: q.wanted}
+		return nil, &parseError{wanted: q.wanted}
 	}
 	total := new(big.Rat)
 	for first := true; first || rest != ""; first = false {
 		parts := term.FindStringSubmatch(rest)
 		if parts == nil || !first && (!q.compound || !startsDigit.MatchString(rest)) {
-			return nil, &misread{wanted: q.wanted}
+			return nil, &parseError{wanted: q.wanted}
 		}
 		digits, unit := parts[1], parts[2]
 		rest = rest[len(parts[0]):]
 		worth := cmp.Or(q.units[unit], q.units[strings.ToLower(unit)])
 		if worth == nil || unit == "" && (rest != "" || !first) || rest != "" && digits[0] == '-' {
-			return nil, &misread{wanted: q.wanted}
+			return nil, &parseError{wanted: q.wanted}
 		}
 		amount, err := readDigits(digits)
 		if err == nil && unit == "" && q.bare != nil {

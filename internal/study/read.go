@@ -32,7 +32,7 @@ type Document struct {
 	Study  Study
 	Series Series
 
-	// A variant's document has the whole that it is a branch of.
+	// In a variant's document, whole is the document of the whole study. branches are the variants' documents.
 	whole    *Document
 	variant  string
 	branches []*Document
@@ -46,12 +46,12 @@ type Document struct {
 	values, bytes int
 
 	findings []*finding
-	// spoilt values, and the absent keys at the missed paths, have had their fault.
-	spoilt map[*value]bool
+	// faulty holds the values, and missed the paths of the absent keys, whose fault has been reported already.
+	faulty map[*value]bool
 	missed map[string]bool
 	// homes lists, for each key, the sections that take it.
 	homes map[string][]string
-	// known is dropped whenever decoding may have found another secret.
+	// known caches the study's secrets. It is dropped whenever decoding may have found another.
 	known atomic.Pointer[secrets]
 }
 
@@ -65,7 +65,7 @@ func Read(source Source, options Options) (*Document, error) {
 	}
 	d := newDocument(dir, options.LookupEnv)
 	d.form, d.actionKeys = options.Form, options.ActionKeys
-	if refusal := d.plant(source, options.Encoding); refusal != nil {
+	if refusal := d.buildRoot(source, options.Encoding); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}
 	d.spellOutKinds()
@@ -82,7 +82,8 @@ func Read(source Source, options Options) (*Document, error) {
 	if refusal := checkVersion(top.Key("version")); refusal != nil {
 		return nil, &Faults{List: []Fault{refusal.fault()}}
 	}
-	if d.Series = d.decodeSeries(top, stem(source.Name)); len(d.branches) == 0 {
+	d.Series = d.decodeSeries(top, stem(source.Name))
+	if len(d.branches) == 0 {
 		d.Study = decodeStudy(top, stem(source.Name))
 		return d, nil
 	}
@@ -100,11 +101,14 @@ func newDocument(dir string, lookupEnv func(string) (string, bool)) *Document {
 	if lookupEnv == nil {
 		lookupEnv = os.LookupEnv
 	}
-	return &Document{dir: dir, lookupEnv: lookupEnv, spoilt: map[*value]bool{}, missed: map[string]bool{}, homes: map[string][]string{}}
+	return &Document{
+		dir: dir, lookupEnv: lookupEnv,
+		faulty: map[*value]bool{}, missed: map[string]bool{}, homes: map[string][]string{},
+	}
 }
 
-// plant builds the tree from the file.
-func (d *Document) plant(source Source, encoding textfile.Encoding) *finding {
+// buildRoot builds the tree from the file.
+func (d *Document) buildRoot(source Source, encoding textfile.Encoding) *finding {
 	file := position{origin: &origin{name: source.Name}}
 	if len(source.Text) > maxBytes {
 		return findingf(file, tooLarge)

@@ -22,7 +22,7 @@ func (d *Document) Redact(text string) string {
 	return d.secrets().replacer.Replace(text)
 }
 
-// Redact is that of the section's document.
+// Redact calls Redact on the section's document.
 func (s Section) Redact(text string) string {
 	if s.doc == nil {
 		return text
@@ -90,7 +90,9 @@ func escapedForms(text string) []string {
 
 // replacer tries the longest form first, since one secret may begin another.
 func (r redactions) replacer() *strings.Replacer {
-	forms := slices.SortedFunc(maps.Keys(r), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	forms := slices.SortedFunc(maps.Keys(r), func(a, b string) int {
+		return cmp.Or(len(b)-len(a), strings.Compare(a, b))
+	})
 	var pairs []string
 	for _, form := range forms {
 		pairs = append(pairs, form, r[form])

@@ -10,7 +10,8 @@ import (
 
 // topOrder is the order in which a resolved study gives its keys.
 var topOrder = []string{
-	"version", "name", "seed", "profile", "platform", "tenants", "workload", "load", "elastic", "failover", "scale", "relax", "timing", "infra", "nodes", "drivers", "power",
+	"version", "name", "seed", "profile", "platform", "tenants", "workload", "load", "elastic",
+	"failover", "scale", "relax", "timing", "infra", "nodes", "drivers", "power",
 	"repeat", "margin", "hook_timeout", "hook_dir", "variants",
 }
 

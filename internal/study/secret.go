@@ -120,7 +120,8 @@ func literalsOf(written string) (literals []span) {
 	done := 0
 	for _, match := range reference.FindAllStringSubmatchIndex(written, -1) {
 		if isVariable := match[2] >= 0; isVariable {
-			parts, done = append(parts, span{done, match[0]}), match[1]
+			parts = append(parts, span{done, match[0]})
+			done = match[1]
 		}
 	}
 	parts = append(parts, span{done, len(written)})
@@ -137,7 +138,8 @@ func literalsOf(written string) (literals []span) {
 func (s *secrets) placeholderOf(secret string) string {
 	for n := len(s.names) + 1; s.names[secret] == ""; n++ {
 		if name := secretPrefix + strconv.Itoa(n); !s.taken[name] {
-			s.taken[name], s.names[secret] = true, placeholder(name)
+			s.taken[name] = true
+			s.names[secret] = placeholder(name)
 			s.forms.addCredential(secret, placeholder(name))
 		}
 	}

@@ -129,15 +129,18 @@ func (s Section) failf(format string, args ...any) {
 // silence drops any further faults at or below the section.
 func (s Section) silence() {
 	if s.value != nil {
-		s.doc.spoilt[s.value] = true
+		s.doc.faulty[s.value] = true
 	} else {
 		s.doc.missed[strings.ToLower(s.path)] = true
 	}
 }
 
-// failed reports whether the section, or one around it, has had its fault.
+// failed reports whether a fault has been reported for the section, or for one around it.
 func (s Section) failed() bool {
-	if s.doc == nil || s.value != nil && s.doc.spoilt[s.value] || s.value == nil && s.doc.missed[strings.ToLower(s.path)] {
+	switch {
+	case s.doc == nil,
+		s.value != nil && s.doc.faulty[s.value],
+		s.value == nil && s.doc.missed[strings.ToLower(s.path)]:
 		return true
 	}
 	return s.parent != nil && s.parent.failed()

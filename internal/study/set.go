@@ -42,7 +42,7 @@ func (d *Document) set(assignment string, order int) {
 	if refusal != nil {
 		d.note(refusal)
 		v = &value{at: at}
-		d.spoilt[v] = true
+		d.faulty[v] = true
 	}
 	// A later flag may replace the value, and a fault still name this one.
 	v.walk(keys, func(keys []string, v *value) {
@@ -69,7 +69,7 @@ func splitKey(dotted string) []string {
 
 // patch puts a value at a place in the tree, replacing what is there whole. Null removes a key.
 func (d *Document) patch(keys []string, v *value, at position) {
-	remove := v.shape == null && !d.spoilt[v]
+	remove := v.shape == null && !d.faulty[v]
 	if !remove {
 		d.displaceLoad(keys)
 	}
@@ -116,10 +116,12 @@ func describeIndexes(items int) string {
 	return fmt.Sprintf("; set it whole, or name an item from 0 to %d", items-1)
 }
 
-// displaceLoad lets a patch that states the load one way remove the file's other way of stating it, or for a variant a flag's too.
+// displaceLoad lets a patch that states the load one way remove the file's other way of stating it.
+// A variant's patch removes a flag's way too.
 func (d *Document) displaceLoad(keys []string) {
 	i := indexOf(d.root.entries, "load")
-	if i < 0 || len(keys) != 2 || !strings.EqualFold(keys[0], "load") || !slices.Contains(loadForms, strings.ToLower(keys[1])) {
+	if i < 0 || len(keys) != 2 || !strings.EqualFold(keys[0], "load") ||
+		!slices.Contains(loadForms, strings.ToLower(keys[1])) {
 		return
 	}
 	rivals := loadForms

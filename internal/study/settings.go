@@ -19,7 +19,8 @@ func checkVersion(s Section) *finding {
 	}
 	version, err := quantityOf(reflect.TypeFor[int]()).read(s.value.text, rules{})
 	if err == nil && version.Cmp(big.NewRat(1, 1)) > 0 {
-		return findingf(s.at, "this study is of version %s, and this tilemark reads version 1; upgrade tilemark", s.value.written)
+		return findingf(s.at, "this study is of version %s, and this tilemark reads version 1; upgrade tilemark",
+			s.value.written)
 	}
 	return nil
 }
@@ -137,7 +138,10 @@ func decodeTiming(s Section, load Load, rigour Rigour) Timing {
 	if confirm := s.Key("confirm"); confirm.Exists() && !search && !load.At.failed() {
 		confirm.Faultf(`timing.confirm is only for a search; remove it, or use "find" in load`)
 	}
-	timing := Timing{Timing: record.Timing{Ramp: given.Ramp, Warmup: given.Warmup, Measure: given.Measure}, Confirm: given.Confirm}
+	timing := Timing{
+		Timing:  record.Timing{Ramp: given.Ramp, Warmup: given.Warmup, Measure: given.Measure},
+		Confirm: given.Confirm,
+	}
 	timing.Changed = timing != profile
 	if load.Path != nil {
 		if measure := s.Key("measure"); measure.Exists() {
@@ -174,7 +178,8 @@ func decodeNodes(s Section) []NodeSettings {
 			continue
 		}
 		var given settings
-		if at.Decode(&given); given.Unlimited && (given.CPUs > 0 || given.Reserve) {
+		at.Decode(&given)
+		if given.Unlimited && (given.CPUs > 0 || given.Reserve) {
 			at.Key("unlimited").Faultf(`a node with "unlimited" CPUs takes no "cpus" or "reserve"`)
 		}
 		nodes = append(nodes, NodeSettings{
@@ -206,7 +211,10 @@ func decodeDrivers(s Section, platform string) Drivers {
 			key.Faultf("%s needs drivers.kind to be ssh", key)
 		}
 	}
-	return Drivers{Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts, Changed: given.Kind != usual || given.Count > 1, At: s}
+	return Drivers{
+		Kind: given.Kind, Count: max(given.Count, len(given.Hosts)), Hosts: given.Hosts,
+		Changed: given.Kind != usual || given.Count > 1, At: s,
+	}
 }
 
 const maxNameLength = 100

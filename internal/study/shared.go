@@ -23,7 +23,7 @@ type Shared struct {
 // Share takes a run folder's study. It needs no environment, and does not rely on secrets having been concealed.
 func Share(resolved []byte) Shared {
 	d := newDocument("", nil)
-	if d.plant(Source{Text: resolved}, textfile.Encoding{}) != nil {
+	if d.buildRoot(Source{Text: resolved}, textfile.Encoding{}) != nil {
 		return Shared{}
 	}
 	shared := Shared{private: map[string]bool{}}

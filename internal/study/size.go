@@ -21,9 +21,9 @@ const (
 	tooLongKey  = "this key is longer than 256 characters"
 )
 
-// gauge measures a study from its tokens, before the parser spends time on it.
+// sizeCounter measures a study from its tokens, before the parser spends time on it.
 // It may count too little, never too much: building the tree counts exactly.
-type gauge struct {
+type sizeCounter struct {
 	flow   int
 	blocks []block
 	values int
@@ -35,7 +35,7 @@ type gauge struct {
 type block struct{ column, keys int }
 
 // add returns the limit that the token exceeds, if any.
-func (g *gauge) add(t *token.Token) string {
+func (g *sizeCounter) add(t *token.Token) string {
 	if t.Position.Line != g.line || g.column == 0 {
 		g.line, g.column = t.Position.Line, t.Position.Column
 	}
@@ -67,7 +67,7 @@ func (g *gauge) add(t *token.Token) string {
 }
 
 // enter counts an entry of the block at a column, closing the blocks that lie deeper.
-func (g *gauge) enter(column int) *block {
+func (g *sizeCounter) enter(column int) *block {
 	for len(g.blocks) > 0 && g.blocks[len(g.blocks)-1].column > column {
 		g.blocks = g.blocks[:len(g.blocks)-1]
 	}

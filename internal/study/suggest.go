@@ -42,7 +42,8 @@ func nearest(word string, choices []string) (best string, found bool) {
 		if utf8.RuneCountInString(lower) > 4 || sameLetters(word, lower) {
 			allowed = 2
 		}
-		abridged := min(len(word), len(lower)) >= 3 && (strings.HasPrefix(lower, word) || strings.HasPrefix(word, lower))
+		abridged := min(len(word), len(lower)) >= 3 &&
+			(strings.HasPrefix(lower, word) || strings.HasPrefix(word, lower))
 		if (distance <= allowed || abridged) && (!found || distance < least) {
 			best, least, found = choice, distance, true
 		}

@@ -57,7 +57,7 @@ func (s syntax) scan() (token.Tokens, *finding) {
 	var (
 		lexer            scanner.Scanner
 		tokens           token.Tokens
-		size             gauge
+		size             sizeCounter
 		begun, separated bool
 	)
 	lexer.Init(mask(s.text))
@@ -80,7 +80,8 @@ func (s syntax) scan() (token.Tokens, *finding) {
 				separated = begun
 				tokens = withoutMarker(tokens, begun)
 			case separated:
-				return nil, findingf(at, `a second YAML document starts here, and a file holds one study; remove the "---" or split the file`)
+				return nil, findingf(at, `a second YAML document starts here, and a file holds one study; `+
+					`remove the "---" or split the file`)
 			case !strings.HasPrefix(s.line(at.line), "%"):
 				begun = true
 			}
@@ -120,7 +121,8 @@ func (s syntax) checkSpaces(t *token.Token, inFlow bool) *finding {
 	}
 	if t.Type == token.StringType && strayOddSpace.MatchString(unmask(t.Value)) {
 		if at, r, ok := s.search(t.Position.Line, oddSpace); ok {
-			return findingf(at, "this is a non-breaking or invisible space (%U), as pasted from a web page or a document; type ordinary spaces", r)
+			return findingf(at, "this is a non-breaking or invisible space (%U), "+
+				"as pasted from a web page or a document; type ordinary spaces", r)
 		}
 	}
 	return nil
@@ -132,7 +134,8 @@ func (s syntax) checkTab(number int) *finding {
 	if content := strings.TrimSpace(rest); !strings.HasPrefix(rest, "\t") || content == "" || content[0] == '#' {
 		return nil
 	}
-	return findingf(position{s.origin, number, len(line) - len(rest) + 1}, "this line is indented with a tab; YAML needs spaces")
+	at := position{s.origin, number, len(line) - len(rest) + 1}
+	return findingf(at, "this line is indented with a tab; YAML needs spaces")
 }
 
 const oddSpaces = "\u00a0\u2002\u2003\u2007\u2009\u200b\u202f\u2060\u3000\ufeff"
@@ -170,7 +173,11 @@ func (s syntax) search(from int, matches func(rune) bool) (position, rune, bool)
 
 // plainWords rewords the parser's commonest complaints, by a part of each.
 var plainWords = []struct{ part, message string }{
-	{"mapping value is not allowed", `a key cannot start here; check the indentation of this line and the next, and put quotes around a value that holds ": "`},
+	{
+		"mapping value is not allowed",
+		`a key cannot start here; check the indentation of this line and the next, ` +
+			`and put quotes around a value that holds ": "`,
+	},
 	{"value is not allowed in this context", "this does not line up with the keys above it; check the indentation"},
 	{"non-map value", `expected "key: value" here, with a space after the colon`},
 	{"unexpected key name", `expected "key: value" here, with a space after the colon`},
@@ -220,7 +227,8 @@ func (s syntax) at(t *token.Token) position {
 	at := position{s.origin, max(t.Position.Line, 1), max(t.Position.Column, 1)}
 	// The scanner places a plain value too far right by the spaces that end its line.
 	line := s.line(at.line)
-	if t.Indicator == token.NotIndicator && strings.HasSuffix(line, " ") && (t.Next == nil || t.Next.Position.Line > at.line) {
+	endsLine := t.Next == nil || t.Next.Position.Line > at.line
+	if t.Indicator == token.NotIndicator && strings.HasSuffix(line, " ") && endsLine {
 		if before, ok := strings.CutSuffix(strings.TrimRight(line, " "), unmask(t.Value)); ok {
 			at.column = min(at.column, utf8.RuneCountInString(before)+1)
 		}

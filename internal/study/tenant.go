@@ -31,7 +31,8 @@ func decodeTenants(top Section) (tenants []Tenant) {
 		}
 	}
 	if !s.IsList() || s.Len() < 2 || s.Len() > maxTenants {
-		s.failf("tenants needs a list of 2 to %d, each like {name: shop, workload: store, load: {users: 30}}", maxTenants)
+		s.failf("tenants needs a list of 2 to %d, "+
+			"each like {name: shop, workload: store, load: {users: 30}}", maxTenants)
 		return nil
 	}
 	for i := range s.Len() {

@@ -25,15 +25,16 @@ func (d *Document) expand() {
 			}
 			name := strings.Trim(match, "${}")
 			if name == "" {
-				d.note(findingf(v.at, `"${" must start a variable such as ${NAME}; for the characters themselves, write "$${"`))
-				d.spoilt[v] = true
+				d.note(findingf(v.at, `"${" must start a variable such as ${NAME}; `+
+					`for the characters themselves, write "$${"`))
+				d.faulty[v] = true
 				return match
 			}
 			text, ok := d.lookupEnv(name)
 			// No secret was empty, but a pipeline that lacks one often sets its variable so.
 			if !ok || text == "" && strings.HasPrefix(name, secretPrefix) {
 				d.note(unset(v.at, name))
-				d.spoilt[v] = true
+				d.faulty[v] = true
 			}
 			v.variables = append(v.variables, variable{name, text})
 			return text
@@ -43,7 +44,8 @@ func (d *Document) expand() {
 
 func unset(at position, name string) *finding {
 	if strings.HasPrefix(name, secretPrefix) {
-		return findingf(at, "environment variable %s is not set; set it to the secret that the original study had here", name)
+		return findingf(at, "environment variable %s is not set; "+
+			"set it to the secret that the original study had here", name)
 	}
 	if placeholder(name) == hidden {
 		return findingf(at, "%s stands for a value that a report leaves out; run the original study", hidden)

@@ -51,7 +51,9 @@ type seriesSettings struct {
 // decodeSeries takes the keys out of a copy of the top level, since the others may be complete only in each variant.
 func (d *Document) decodeSeries(top Section, name string) Series {
 	own := *d.root
-	own.entries = slices.DeleteFunc(slices.Clone(own.entries), func(e entry) bool { return !slices.Contains(seriesKeys, strings.ToLower(e.key)) })
+	own.entries = slices.DeleteFunc(slices.Clone(own.entries), func(e entry) bool {
+		return !slices.Contains(seriesKeys, strings.ToLower(e.key))
+	})
 	top.value = &own
 	given := seriesSettings{Repeat: 1}
 	listed := top.Key("variants")
@@ -74,13 +76,15 @@ func (d *Document) decodeSeries(top Section, name string) Series {
 			}
 		}
 	case !listed.IsList() || listed.Len() == 0 || listed.Len() > maxVariants:
-		listed.Faultf("variants needs a list of 1 to %d, such as [{name: native}, {name: docker, set: {platform.kind: docker}}]", maxVariants)
+		listed.Faultf("variants needs a list of 1 to %d, "+
+			"such as [{name: native}, {name: docker, set: {platform.kind: docker}}]", maxVariants)
 	default:
 		for i := range listed.Len() {
 			series.Variants = append(series.Variants, d.decodeVariant(listed.Index(i), series, name))
 		}
 	}
-	if !given.HookDir.Exists() && slices.ContainsFunc(series.Variants, func(v Variant) bool { return v.Before != nil || v.After != nil }) {
+	hasHooks := func(v Variant) bool { return v.Before != nil || v.After != nil }
+	if !given.HookDir.Exists() && slices.ContainsFunc(series.Variants, hasHooks) {
 		d.root.defaults = append(d.root.defaults, entry{key: "hook_dir", value: literal(d.dir)})
 	}
 	return series
@@ -97,7 +101,8 @@ func (d *Document) decodeVariant(s Section, earlier Series, studyName string) Va
 	s.Decode(&given)
 	v := Variant{Name: given.Name, Optional: given.Optional}
 	v.Before, v.After = decodeCommand(given.Before, earlier.HookDir), decodeCommand(given.After, earlier.HookDir)
-	if v.Name = checkName(s.Key("name"), v.Name); slices.ContainsFunc(earlier.Variants, func(o Variant) bool { return strings.EqualFold(o.Name, v.Name) }) {
+	v.Name = checkName(s.Key("name"), v.Name)
+	if slices.ContainsFunc(earlier.Variants, func(o Variant) bool { return strings.EqualFold(o.Name, v.Name) }) {
 		s.Key("name").Faultf("there is already a variant %q", v.Name)
 	}
 	if v.Optional && len(earlier.Variants) == 0 {
@@ -105,17 +110,17 @@ func (d *Document) decodeVariant(s Section, earlier Series, studyName string) Va
 	}
 
 	doc := &Document{
-		whole: d, variant: v.Name, root: d.root.branch(d.spoilt), dir: d.dir, lookupEnv: d.lookupEnv,
+		whole: d, variant: v.Name, root: d.root.branch(d.faulty), dir: d.dir, lookupEnv: d.lookupEnv,
 		missed: map[string]bool{}, homes: d.homes,
 	}
 	var sets []entry
 	if given.Set.expectKeys() {
 		for _, e := range given.Set.entries() {
-			e.value = e.value.branch(d.spoilt)
+			e.value = e.value.branch(d.faulty)
 			sets = append(sets, e)
 		}
 	}
-	doc.spoilt = maps.Clone(d.spoilt)
+	doc.faulty = maps.Clone(d.faulty)
 	for _, e := range sets {
 		keys := splitKey(e.key)
 		switch first := strings.ToLower(keys[0]); {
@@ -129,7 +134,8 @@ func (d *Document) decodeVariant(s Section, earlier Series, studyName string) Va
 		}
 	}
 	doc.Study = decodeStudy(Section{doc: doc, value: doc.root, at: doc.root.at}, studyName)
-	v.Document, d.branches = doc, append(d.branches, doc)
+	v.Document = doc
+	d.branches = append(d.branches, doc)
 	return v
 }
 
@@ -146,16 +152,16 @@ func leaves(key string, v *value) (keys []string) {
 
 // branch copies a tree for a variant to patch and to give defaults. Single values are shared, so
 // that what any variant learns of one, such as that it is a secret or a file, holds for the whole study.
-func (v *value) branch(spoilt map[*value]bool) *value {
-	if v.shape == scalar || spoilt[v] {
+func (v *value) branch(faulty map[*value]bool) *value {
+	if v.shape == scalar || faulty[v] {
 		return v
 	}
 	copied := &value{shape: v.shape, at: v.at, entries: slices.Clone(v.entries)}
 	for _, item := range v.items {
-		copied.items = append(copied.items, item.branch(spoilt))
+		copied.items = append(copied.items, item.branch(faulty))
 	}
 	for i, e := range v.entries {
-		copied.entries[i].value = e.value.branch(spoilt)
+		copied.entries[i].value = e.value.branch(faulty)
 	}
 	return copied
 }
