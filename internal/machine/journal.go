@@ -37,7 +37,8 @@ type Order struct {
 
 var errLive = errors.New("another run has changed its power settings, and is still live")
 
-// journalPath is where the earlier values wait. Like the settings, /run does not outlast a boot, and only root writes there.
+// journalPath returns the file that keeps the earlier values.
+// Like the settings, /run does not outlast a boot, and only root writes there.
 func (t Tuning) journalPath() string {
 	if t.Root == "" || filepath.Clean(t.Root) == "/sys" {
 		return "/run/tilemark-tuning.json"
@@ -101,7 +102,8 @@ func (l *Local) apply(t Tuning) (leftover bool, err error) {
 	if l.journal != nil {
 		return false, errLive
 	}
-	if l.journal, err = lock(t.journalPath(), os.O_CREATE); err != nil {
+	l.journal, err = lock(t.journalPath(), os.O_CREATE)
+	if err != nil {
 		return false, err
 	}
 	defer func() {
@@ -135,7 +137,8 @@ func (l *Local) apply(t Tuning) (leftover bool, err error) {
 	return leftover, nil
 }
 
-// write also reads the value back, since firmware can overrule a setting without an error. A frequency is rounded, and takes effect later.
+// write sets the value and reads it back, since firmware can overrule a setting without an error.
+// A frequency is not read back: it is rounded, and takes effect later.
 func (s setting) write() error {
 	isFrequency := strings.HasSuffix(s.Path, "_freq")
 	if !isFrequency && text(s.Path) == s.Value {
@@ -152,7 +155,7 @@ func (s setting) write() error {
 	return err
 }
 
-// putBack writes all of a journal's values, whichever of them fail.
+// putBack writes all of a journal's values, and carries on if some of them fail.
 func putBack(journal *os.File) (found bool, _ error) {
 	entry, err := io.ReadAll(io.NewSectionReader(journal, 0, 1<<30))
 	if err != nil || len(entry) == 0 {
@@ -168,10 +171,11 @@ func putBack(journal *os.File) (found bool, _ error) {
 	return true, err
 }
 
-// restore keeps the journal unless every value is back.
+// restore puts the earlier values back. It keeps the journal unless all of them are back.
 func (l *Local) restore() error {
 	journal := l.journal
-	if l.journal = nil; journal == nil {
+	l.journal = nil
+	if journal == nil {
 		return nil
 	}
 	_, err := putBack(journal)

@@ -10,7 +10,7 @@ import (
 
 // Machine is a host whose system we can reach.
 type Machine interface {
-	// Files returns the content of those that match some patterns, by path.
+	// Files returns the content of the files that match some patterns, by path.
 	Files(ctx context.Context, patterns ...string) (map[string]string, error)
 	// Tune carries out an order. It reports whether it found settings that a dead run had left changed.
 	Tune(ctx context.Context, order Order) (leftover bool, err error)

@@ -32,6 +32,9 @@ func (t Tuning) Changes() bool { return t != Tuning{Root: t.Root} }
 
 var frequency = regexp.MustCompile(`(?i)^(\d{1,7}(?:\.\d{1,6})?) *([kmg])hz$`)
 
+// kilohertzPer gives the size of a unit of frequency by its prefix.
+var kilohertzPer = map[string]float64{"k": 1, "m": 1e3, "g": 1e6}
+
 // DecodeTuning reads a study's "platform.tuning".
 func DecodeTuning(s study.Section) Tuning {
 	var given struct {
@@ -42,10 +45,13 @@ func DecodeTuning(s study.Section) Tuning {
 		Root          string `study:"sysfs"`
 	}
 	s.Decode(&given)
-	t := Tuning{Governor: strings.ToLower(given.Governor), Turbo: given.Turbo, DeepestCState: given.DeepestCState, Root: given.Root}
+	t := Tuning{
+		Governor: strings.ToLower(given.Governor), Turbo: given.Turbo,
+		DeepestCState: given.DeepestCState, Root: given.Root,
+	}
 	if match := frequency.FindStringSubmatch(given.MaxFrequency); match != nil {
 		number, _ := strconv.ParseFloat(match[1], 64) // the pattern has checked it
-		t.MaxFrequency = Kilohertz(number*map[string]float64{"k": 1, "m": 1e3, "g": 1e6}[strings.ToLower(match[2])] + 0.5)
+		t.MaxFrequency = Kilohertz(number*kilohertzPer[strings.ToLower(match[2])] + 0.5)
 	}
 	if at := s.Key("max_frequency"); at.Exists() && t.MaxFrequency == 0 {
 		at.Faultf("%s must be a frequency such as 2.4GHz or 1800MHz", at)
@@ -71,9 +77,10 @@ func (t Tuning) cpuDir() string { return filepath.Join(cmp.Or(t.Root, "/sys"), "
 
 // entries returns the paths in a folder that are a prefix and a number, in the order of the numbers.
 func entries(dir, prefix string) (paths []string) {
-	all, _ := os.ReadDir(dir) // as above
+	all, _ := os.ReadDir(dir) // a folder that cannot be read offers nothing
 	for _, entry := range all {
-		if number, ok := strings.CutPrefix(entry.Name(), prefix); ok && number != "" && strings.Trim(number, "0123456789") == "" {
+		number, ok := strings.CutPrefix(entry.Name(), prefix)
+		if ok && number != "" && strings.Trim(number, "0123456789") == "" {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
@@ -81,22 +88,26 @@ func entries(dir, prefix string) (paths []string) {
 	return paths
 }
 
-// settings says what to write where, or why the host cannot do as asked. Turbo comes before the frequency, whose range it moves.
+// settings says what to write where, or why the host cannot do as asked.
+// Turbo comes before the frequency, whose range it moves.
 func (t Tuning) settings() ([]setting, error) {
 	var all []setting
 	var errs []error
 	for _, part := range []func() ([]setting, error){t.governor, t.turbo, t.frequency, t.cStates} {
 		settings, err := part()
-		all, errs = append(all, settings...), append(errs, err)
+		all = append(all, settings...)
+		errs = append(errs, err)
 	}
 	return all, errors.Join(errs...)
 }
 
-var errNoScaling = errors.New("its kernel does not control the CPUs' frequency, as in most virtual machines and under some firmware settings")
+var errNoScaling = errors.New("its kernel does not control the CPUs' frequency, " +
+	"as in most virtual machines and under some firmware settings")
 
-// policies leaves out those whose CPUs are offline.
+// policies returns the folders of the cpufreq policies, without those whose CPUs are offline.
 func (t Tuning) policies() ([]string, error) {
-	policies := slices.DeleteFunc(entries(t.cpuDir()+"/cpufreq", "policy"), func(dir string) bool { return text(dir+"/scaling_governor") == "" })
+	offline := func(dir string) bool { return text(dir+"/scaling_governor") == "" }
+	policies := slices.DeleteFunc(entries(t.cpuDir()+"/cpufreq", "policy"), offline)
 	if len(policies) == 0 {
 		return nil, errNoScaling
 	}
@@ -109,7 +120,8 @@ func (t Tuning) governor() (settings []setting, _ error) {
 	}
 	policies, err := t.policies()
 	for _, policy := range policies {
-		if offered := strings.Fields(text(policy + "/scaling_available_governors")); !slices.Contains(offered, t.Governor) {
+		offered := strings.Fields(text(policy + "/scaling_available_governors"))
+		if !slices.Contains(offered, t.Governor) {
 			return nil, fmt.Errorf("it has no governor %q, only %s", t.Governor, strings.Join(offered, ", "))
 		}
 		settings = append(settings, setting{policy + "/scaling_governor", t.Governor})
@@ -117,15 +129,22 @@ func (t Tuning) governor() (settings []setting, _ error) {
 	return settings, err
 }
 
+// digit returns a switch's value as sysfs takes it.
+func digit(on bool) string {
+	if on {
+		return "1"
+	}
+	return "0"
+}
+
 func (t Tuning) turbo() ([]setting, error) {
-	digit := map[bool]string{true: "1", false: "0"}
 	switch off, on := t.cpuDir()+"/intel_pstate/no_turbo", t.cpuDir()+"/cpufreq/boost"; {
 	case t.Turbo == nil:
 		return nil, nil
 	case text(off) != "":
-		return []setting{{off, digit[!*t.Turbo]}}, nil
+		return []setting{{off, digit(!*t.Turbo)}}, nil
 	case text(on) != "":
-		return []setting{{on, digit[*t.Turbo]}}, nil
+		return []setting{{on, digit(*t.Turbo)}}, nil
 	}
 	return nil, errors.New("its kernel has no switch for turbo")
 }
@@ -139,7 +158,8 @@ func (t Tuning) frequency() (settings []setting, _ error) {
 		lowest, _ := strconv.ParseInt(text(policy+"/cpuinfo_min_freq"), 10, 64)
 		highest, unknown := strconv.ParseInt(text(policy+"/cpuinfo_max_freq"), 10, 64)
 		if unknown == nil && (int64(t.MaxFrequency) < lowest || int64(t.MaxFrequency) > highest) {
-			return nil, fmt.Errorf("its CPUs run at %d to %d MHz, and not at %d", lowest/1000, highest/1000, t.MaxFrequency/1000)
+			return nil, fmt.Errorf("its CPUs run at %d to %d MHz, and not at %d",
+				lowest/1000, highest/1000, t.MaxFrequency/1000)
 		}
 		settings = append(settings, setting{policy + "/scaling_max_freq", strconv.FormatInt(int64(t.MaxFrequency), 10)})
 	}
@@ -154,7 +174,8 @@ func (t Tuning) cStates() (settings []setting, _ error) {
 		var names []string
 		deeper := "0"
 		for _, state := range entries(cpu+"/cpuidle", "state") {
-			settings, names = append(settings, setting{state + "/disable", deeper}), append(names, text(state+"/name"))
+			settings = append(settings, setting{state + "/disable", deeper})
+			names = append(names, text(state+"/name"))
 			if strings.EqualFold(text(state+"/name"), t.DeepestCState) {
 				deeper = "1"
 			}

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// openPatience allows for a BMC's login and the walk through its chassis.
-	openPatience = 15 * time.Second
-	// endPatience bounds a step's last reading, and a logout.
-	endPatience = 5 * time.Second
+	// openTimeout allows for a BMC's login and the walk through its chassis.
+	openTimeout = 15 * time.Second
+	// endTimeout bounds a step's last reading, and a logout.
+	endTimeout = 5 * time.Second
 )
 
 // instrument is a meter at work. Its methods return soon after their context ends, whatever the meter does.
@@ -39,14 +39,14 @@ type origin struct {
 	place string
 }
 
-// mistake is a failure that will last until the user mends it.
-type mistake struct{ error }
+// permanentError is a failure that will last until the user corrects the study or the meter.
+type permanentError struct{ error }
 
-func (m mistake) Unwrap() error { return m.error }
+func (m permanentError) Unwrap() error { return m.error }
 
-func mistakef(format string, args ...any) error { return mistake{fmt.Errorf(format, args...)} }
+func permanentf(format string, args ...any) error { return permanentError{fmt.Errorf(format, args...)} }
 
-func isMistake(err error) bool { return errors.As(err, new(mistake)) }
+func isPermanent(err error) bool { return errors.As(err, new(permanentError)) }
 
 // Bank is a study's meters, ready to be read.
 type Bank struct{ meters []meter }
@@ -56,8 +56,8 @@ type meter struct {
 	instrument
 }
 
-// say makes one line of a failure, without the study's secrets.
-func (c Config) say(failure string) string {
+// sanitize makes one short line of a failure, without the study's secrets.
+func (c Config) sanitize(failure string) string {
 	const longest = 500
 	words := []rune(strings.Join(strings.Fields(c.At.Redact(failure)), " "))
 	if len(words) > longest {
@@ -66,8 +66,9 @@ func (c Config) say(failure string) string {
 	return string(words)
 }
 
-func (c Config) blame(err error) error {
-	return fmt.Errorf("the meter %s: %s", c.Name, c.say(err.Error()))
+// wrapError returns an error that names the meter, and holds no secret.
+func (c Config) wrapError(err error) error {
+	return fmt.Errorf("the meter %s: %s", c.Name, c.sanitize(err.Error()))
 }
 
 // Open logs in to the meters and takes one reading from each. An error is something that the user must mend, and
@@ -77,12 +78,12 @@ func Open(
 	meters []Config,
 	filesOf func(Config) (Files, error),
 ) (bank *Bank, warnings []string, err error) {
-	return openWithin(ctx, openPatience, meters, filesOf)
+	return openWithin(ctx, openTimeout, meters, filesOf)
 }
 
 func openWithin(
 	ctx context.Context,
-	patience time.Duration,
+	timeout time.Duration,
 	meters []Config,
 	filesOf func(Config) (Files, error),
 ) (*Bank, []string, error) {
@@ -90,26 +91,21 @@ func openWithin(
 	var faults []error
 	for _, c := range meters {
 		if opened, err := c.open(c, filesOf); err != nil {
-			faults = append(faults, c.blame(err))
+			faults = append(faults, c.wrapError(err))
 		} else {
 			bank.meters = append(bank.meters, meter{c, opened})
 		}
 	}
-	probing, cancel := within(ctx, patience)
+	probing, cancel := withTimeout(ctx, timeout)
 	defer cancel()
 	var warnings []string
 	for i, err := range bank.each(func(m meter) error { return m.probe(probing) }) {
-		if m := bank.meters[i]; isMistake(err) {
-			faults = append(faults, m.blame(err))
+		if m := bank.meters[i]; isPermanent(err) {
+			faults = append(faults, m.wrapError(err))
 		} else if err != nil {
-			warnings = append(
-				warnings,
-				fmt.Sprintf(
-					"The meter %s is in doubt: %s. It will be tried again in each step; while this lasts, its power is absent.",
-					m.Name,
-					m.say(err.Error()),
-				),
-			)
+			warnings = append(warnings, fmt.Sprintf("The meter %s is in doubt: %s. "+
+				"It will be tried again in each step; while this lasts, its power is absent.",
+				m.Name, m.sanitize(err.Error())))
 		}
 	}
 	faults = append(faults, bank.checkDistinct())
@@ -125,7 +121,7 @@ func (b *Bank) checkDistinct() error {
 	for _, m := range b.meters {
 		other, seen := first[m.origin()]
 		if seen && (other.Host != m.Host || other.Covers != m.Covers) {
-			return m.blame(fmt.Errorf(`it reads %s as the meter %s does, but has another "host" or "covers", `+
+			return m.wrapError(fmt.Errorf(`it reads %s as the meter %s does, but has another "host" or "covers", `+
 				`so the same watts would be counted twice; give each a meter of its own`,
 				m.origin().source, other.Name))
 		}
@@ -140,14 +136,14 @@ func (b *Bank) checkDistinct() error {
 func (b *Bank) Source(name string) string {
 	for _, m := range b.meters {
 		if m.Name == name {
-			return m.say(m.origin().source)
+			return m.sanitize(m.origin().source)
 		}
 	}
 	return ""
 }
 
-func within(ctx context.Context, patience time.Duration) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, patience, fmt.Errorf("no answer came within %v", patience))
+func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer came within %v", timeout))
 }
 
 // each does something to all meters at once.
@@ -172,14 +168,14 @@ func (b *Bank) Record(ctx context.Context, start time.Time) (stop func() []recor
 		group.Go(func() {
 			taken[i] = m.record(ctx, start, stopping)
 			for j := range taken[i] {
-				taken[i][j].Meter, taken[i][j].Failure = m.Name, m.say(taken[i][j].Failure)
+				taken[i][j].Meter, taken[i][j].Failure = m.Name, m.sanitize(taken[i][j].Failure)
 			}
 		})
 	}
 	return sync.OnceValue(func() []record.Reading {
 		defer cancel(nil)
 		close(stopping)
-		defer time.AfterFunc(endPatience, func() { cancel(errors.New("no answer came before the step ended")) }).Stop()
+		defer time.AfterFunc(endTimeout, func() { cancel(errors.New("no answer came before the step ended")) }).Stop()
 		group.Wait()
 		readings := slices.Concat(taken...)
 		slices.SortStableFunc(readings, byTime)
@@ -191,11 +187,11 @@ func byTime(a, b record.Reading) int { return cmp.Compare(a.At, b.At) }
 
 // Close ends the logins, of which a BMC has only a few.
 func (b *Bank) Close() error {
-	ctx, cancel := within(context.Background(), endPatience)
+	ctx, cancel := withTimeout(context.Background(), endTimeout)
 	defer cancel()
 	return errors.Join(b.each(func(m meter) error {
 		if err := m.close(ctx); err != nil {
-			return m.blame(fmt.Errorf("its login may still be open: %w", err))
+			return m.wrapError(fmt.Errorf("its login may still be open: %w", err))
 		}
 		return nil
 	})...)

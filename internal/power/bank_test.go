@@ -89,7 +89,7 @@ func TestAMeterThatIgnoresItsDeadlineHoldsNothingUp(t *testing.T) {
 		b := scripted(t, func(context.Context, time.Duration) (record.Watts, error) { <-release; return 200, nil })
 		began := time.Now()
 		wantAbsent(t, b.step(0, 10*time.Second), "no answer")
-		if err := b.Close(); err != nil || time.Since(began) > 10*time.Second+2*endPatience {
+		if err := b.Close(); err != nil || time.Since(began) > 10*time.Second+2*endTimeout {
 			t.Errorf("it took %v: %v", time.Since(began), err)
 		}
 		close(release)

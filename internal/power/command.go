@@ -26,7 +26,8 @@ func decodeCommand(at study.Section, keys *common) opener {
 		word := words.Index(i)
 		switch {
 		case variable.MatchString(word.Written()):
-			word.Faultf("a variable would show in the list of processes; the command inherits the environment, so let it read the variable itself")
+			word.Faultf("a variable would show in the list of processes; " +
+				"the command inherits the environment, so let it read the variable itself")
 		case i == 0 && !words.IsList() && strings.Contains(given.Words[0], " "):
 			word.Faultf("%s must be a list of words, such as [sh, -c, 'read-pdu 3']", words)
 		case i == 0 && strings.Contains(given.Words[0], "/"):
@@ -60,7 +61,9 @@ func (c command) read(ctx context.Context) (record.Reading, error) {
 	}
 	lines := wattsLine.FindAllSubmatch(output, 2)
 	if len(lines) != 1 {
-		return record.Reading{}, fmt.Errorf("it should print one line that is a number of watts, such as 231.5, and printed: %s", output[:min(len(output), 4096)])
+		return record.Reading{}, fmt.Errorf("it should print one line that is a number of watts, "+
+			"such as 231.5, and printed: %s",
+			output[:min(len(output), 4096)])
 	}
 	number, err := strconv.ParseFloat(string(lines[0][1]), 64)
 	return watts(record.Watts(number), err)

@@ -51,13 +51,13 @@ type bench struct {
 	warnings string
 }
 
-func tryOpen(t *testing.T, patience time.Duration, files Files, meters ...string) (bench, error) {
+func tryOpen(t *testing.T, timeout time.Duration, files Files, meters ...string) (bench, error) {
 	t.Helper()
 	settings, err := decode("power: {meters: [{host: a, " + strings.Join(meters, "}, {host: a, ") + "}]}")
 	if err != nil {
 		t.Fatal(err)
 	}
-	bank, warnings, err := openWithin(t.Context(), patience, settings.Meters, func(Config) (Files, error) { return files, nil })
+	bank, warnings, err := openWithin(t.Context(), timeout, settings.Meters, func(Config) (Files, error) { return files, nil })
 	if err == nil {
 		t.Cleanup(func() { bank.Close() })
 	}
@@ -66,7 +66,7 @@ func tryOpen(t *testing.T, patience time.Duration, files Files, meters ...string
 
 func open(t *testing.T, meters ...string) bench {
 	t.Helper()
-	b, err := tryOpen(t, openPatience, localFiles, meters...)
+	b, err := tryOpen(t, openTimeout, localFiles, meters...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func open(t *testing.T, meters ...string) bench {
 
 func refused(t *testing.T, meter, cause string) {
 	t.Helper()
-	b, err := tryOpen(t, openPatience, localFiles, meter)
+	b, err := tryOpen(t, openTimeout, localFiles, meter)
 	if err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter") {
 		t.Errorf("%s gave %v and the warnings %q; want the error %q", meter, err, b.warnings, cause)
 	}

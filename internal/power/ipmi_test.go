@@ -144,7 +144,7 @@ func TestIPMItoolLogsInToOpenIPMI(t *testing.T) {
 	defer simulator.Close()
 	meter := fmt.Sprintf("kind: ipmi, cipher: 3, url: %q, ", address)
 	if err := simulator.Await(t.Context(), func() bool {
-		_, err := tryOpen(t, openPatience, nil, meter+"user: nobody")
+		_, err := tryOpen(t, openTimeout, nil, meter+"user: nobody")
 		return err != nil
 	}); err != nil {
 		t.Fatal(err)

@@ -57,7 +57,7 @@ func sumOver(covers record.Coverage, draws []record.Draw, hosts []string) record
 		return record.Draw{Covers: covers, Reason: "No host is known to have been used."}
 	}
 	var parts []record.Draw
-	// In one order, since the sum of floats depends on it.
+	// The hosts are sorted, since a sum of floats depends on its order.
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
 		parts = append(parts, drawOf(host, covers, draws))
 	}

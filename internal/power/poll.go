@@ -26,8 +26,8 @@ type counter interface {
 	forget()
 }
 
-// wrapper is a counter that may need watching between its readings.
-type wrapper interface {
+// wrappingCounter is a counter that wraps around, and so may need watching between its readings.
+type wrappingCounter interface {
 	glance(ctx context.Context)
 	// pace is the longest safe time between two looks.
 	pace() time.Duration
@@ -45,6 +45,7 @@ type turn chan struct{}
 
 func newTurn() turn { return make(turn, 1) }
 
+// take makes a call once it has the turn. It returns as soon as ctx ends, even if the call has not returned.
 func take[T any](ctx context.Context, t turn, call func() (T, error)) (T, error) {
 	type outcome struct {
 		value T
@@ -88,7 +89,7 @@ func poll(c Config, s source) *poller {
 	return &poller{source: s, every: c.interval(), turn: newTurn()}
 }
 
-func (p *poller) patience() time.Duration { return max(2*p.every, 2*time.Second) }
+func (p *poller) timeout() time.Duration { return max(2*p.every, 2*time.Second) }
 
 // ask stamps watts with the time of the question, so that no answer can be from before its stamp,
 // and joules with the middle of the exchange, which is the best guess.
@@ -117,10 +118,11 @@ func (p *poller) probe(ctx context.Context) error {
 	if err != nil || r.Watts == nil {
 		return err
 	}
-	return doubt(*r.Watts)
+	return checkPlausible(*r.Watts)
 }
 
-func doubt(w record.Watts) error {
+// checkPlausible returns an error if a reading cannot be true.
+func checkPlausible(w record.Watts) error {
 	if err := toolout.CheckWatts(w); err != nil {
 		return fmt.Errorf("it %w", err)
 	}
@@ -137,14 +139,15 @@ func (p *poller) record(ctx context.Context, start time.Time, stopping <-chan st
 		if ctx.Err() != nil {
 			return readings
 		}
-		asking, cancel := within(ctx, p.patience())
+		asking, cancel := withTimeout(ctx, p.timeout())
 		asked := time.Since(start)
 		r, err := p.ask(asking, start)
 		cancel()
 		if err != nil {
 			r = record.Reading{At: asked.Seconds(), Failure: err.Error()}
 		}
-		if readings = append(readings, r); last {
+		readings = append(readings, r)
+		if last {
 			return readings
 		}
 		// A poll that is a little overdue is still made; those that a slow answer has passed are not.
@@ -154,14 +157,17 @@ func (p *poller) record(ctx context.Context, start time.Time, stopping <-chan st
 
 // aside does something other than a reading. If it cannot be done, the next reading fails too, and says why.
 func (p *poller) aside(ctx context.Context, do func(context.Context)) {
-	ctx, cancel := within(ctx, p.patience())
+	ctx, cancel := withTimeout(ctx, p.timeout())
 	defer cancel()
-	_, _ = take(ctx, p.turn, func() (struct{}, error) { do(ctx); return struct{}{}, nil })
+	_, _ = take(ctx, p.turn, func() (struct{}, error) {
+		do(ctx)
+		return struct{}{}, nil
+	})
 }
 
 // await reports whether a time came before the recording was stopped.
 func (p *poller) await(ctx context.Context, due time.Time, stopping <-chan struct{}) bool {
-	w, wraps := p.source.(wrapper)
+	w, wraps := p.source.(wrappingCounter)
 	for wraps && time.Until(due) > w.pace()*3/2 {
 		if !pause(ctx, w.pace(), stopping) {
 			return false
@@ -171,7 +177,7 @@ func (p *poller) await(ctx context.Context, due time.Time, stopping <-chan struc
 	return pause(ctx, time.Until(due), stopping)
 }
 
-// pause reports whether it lasted its whole length.
+// pause sleeps for some time, and reports whether it did so without being stopped.
 func pause(ctx context.Context, length time.Duration, stopping <-chan struct{}) bool {
 	select {
 	case <-time.After(length):

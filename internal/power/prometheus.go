@@ -28,8 +28,10 @@ type seriesKeys struct {
 	Labels    map[string]string `study:"labels"`
 	Sum       bool              `study:"sum"`
 	AllowZero bool              `study:"allow_zero"`
-	Unit      string            `study:"unit,oneof=watts|milliwatts|microwatts|kilowatts|joules|millijoules|microjoules|wh|kwh"`
-	Scale     float64           `study:"scale"`
+
+	Unit string `study:"unit,oneof=watts|milliwatts|microwatts|kilowatts|joules|millijoules|microjoules|wh|kwh"`
+
+	Scale float64 `study:"scale"`
 }
 
 func decodePrometheus(at study.Section, keys *common) opener {
@@ -86,7 +88,8 @@ func (e *exporter) read(ctx context.Context) (record.Reading, error) {
 	if err != nil {
 		return record.Reading{}, err
 	}
-	if e.unit, err = e.unitOf(family); err != nil {
+	e.unit, err = e.unitOf(family)
+	if err != nil {
 		return record.Reading{}, err
 	}
 	if len(values) < len(e.series) {
@@ -179,9 +182,9 @@ func (e *exporter) scrape(ctx context.Context) (*dto.MetricFamily, error) {
 			func(name string) bool { return !aboutPower.MatchString(name) },
 		)
 		if len(known) == 0 {
-			return nil, mistakef("%s has no metric %q, nor any other of power", e.url.Path, e.Metric)
+			return nil, permanentf("%s has no metric %q, nor any other of power", e.url.Path, e.Metric)
 		}
-		return nil, mistakef("%s has no metric %q%s", e.url.Path, e.Metric, study.Suggest(e.Metric, known))
+		return nil, permanentf("%s has no metric %q%s", e.url.Path, e.Metric, study.Suggest(e.Metric, known))
 	}
 	return family, nil
 }
@@ -205,19 +208,20 @@ func (e *exporter) pick(family *dto.MetricFamily) (map[string]float64, error) {
 			continue
 		}
 		if m.Gauge == nil && m.Counter == nil && m.Untyped == nil {
-			return nil, mistakef("%s is neither a gauge nor a counter", e.Metric)
+			return nil, permanentf("%s is neither a gauge nor a counter", e.Metric)
 		}
 		value := m.GetGauge().GetValue() + m.GetCounter().GetValue() + m.GetUntyped().GetValue()
 		if math.IsNaN(value) || value < 0 || value > 1e30 {
 			return nil, fmt.Errorf("%s is %v, which cannot be right", e.Metric, value)
 		}
-		values[labels.String()], picked = value, append(picked, labels)
+		values[labels.String()] = value
+		picked = append(picked, labels)
 	}
 	switch series := slices.Sorted(maps.Keys(values)); {
 	case len(series) == 0:
-		return nil, mistakef("no series of %s has those labels", e.Metric)
+		return nil, permanentf("no series of %s has those labels", e.Metric)
 	case len(series) > 1 && !e.Sum:
-		return nil, mistakef(
+		return nil, permanentf(
 			`%s has %d series, such as %s and %s; choose with "labels", or set "sum: true" if none includes another`,
 			e.Metric,
 			len(series),

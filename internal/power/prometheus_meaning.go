@@ -81,12 +81,13 @@ func (e *exporter) unitOf(family *dto.MetricFamily) (unit, error) {
 			continue
 		}
 		if counts && !u.energy {
-			return unit{}, mistakef(`%s is a counter, but its name ends with a unit of power; set "unit" to one of %s`,
+			return unit{}, permanentf(
+				`%s is a counter, but its name ends with a unit of power; set "unit" to one of %s`,
 				e.Metric, strings.Join(names, ", "))
 		}
 		return u, nil
 	}
-	return unit{}, mistakef(`the name %s does not end with its unit; set "unit" to one of %s`,
+	return unit{}, permanentf(`the name %s does not end with its unit; set "unit" to one of %s`,
 		e.Metric, strings.Join(names, ", "))
 }
 
@@ -105,7 +106,7 @@ func (e *exporter) checkCoverage(picked []model.LabelSet) error {
 		for _, word := range words {
 			oneSupply := toolout.NamesSupply(word) && len(picked) == 1
 			if oneSupply || toolout.NamesPart(word) || estimator.MatchString(word) {
-				return mistakef(`%q suggests that %s is the power of a part, and not of the whole server; `+
+				return permanentf(`%q suggests that %s is the power of a part, and not of the whole server; `+
 					`set "covers" to cpu, storage or server`, word, e.Metric)
 			}
 		}

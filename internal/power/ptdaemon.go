@@ -33,12 +33,12 @@ func decodePTDaemon(at study.Section, keys *common) opener {
 	*keys = given.common
 	file, _ := given.File.Path()
 	return func(c Config, _ func(Config) (Files, error)) (instrument, error) {
-		return &follower{file: file, every: c.interval(), turn: newTurn()}, nil
+		return &logFollower{file: file, every: c.interval(), turn: newTurn()}, nil
 	}
 }
 
-// follower reads a log as PTDaemon writes it.
-type follower struct {
+// logFollower reads a log as PTDaemon writes it.
+type logFollower struct {
 	file  string
 	every time.Duration
 	turn  turn
@@ -54,11 +54,11 @@ type piece struct {
 }
 
 // next reads what has come since a piece, or the last bytes of that. A file that was replaced or emptied is all new.
-func (f *follower) next(ctx context.Context, last piece, most int64) (piece, error) {
+func (f *logFollower) next(ctx context.Context, last piece, most int64) (piece, error) {
 	return take(ctx, f.turn, func() (piece, error) {
 		file, err := os.Open(f.file)
 		if err != nil {
-			return piece{}, mistake{err}
+			return piece{}, permanentError{err}
 		}
 		defer file.Close()
 		info, err := file.Stat()
@@ -66,7 +66,7 @@ func (f *follower) next(ctx context.Context, last piece, most int64) (piece, err
 			return piece{}, err
 		}
 		if !info.Mode().IsRegular() {
-			return piece{}, mistakef("%s is not a file", f.file)
+			return piece{}, permanentf("%s is not a file", f.file)
 		}
 		from := max(0, info.Size()-most)
 		follows := last.of != nil && os.SameFile(last.of, info) && last.end >= from && last.end <= info.Size()
@@ -78,23 +78,23 @@ func (f *follower) next(ctx context.Context, last piece, most int64) (piece, err
 	})
 }
 
-func (f *follower) probe(ctx context.Context) error {
+func (f *logFollower) probe(ctx context.Context) error {
 	tail, err := f.next(ctx, piece{}, mostBurst)
 	if err != nil {
 		return err
 	}
 	for _, line := range slices.Backward(strings.Split(tail.text, "\n")) {
 		if w, ok := toolout.PTDaemonWatts(line); ok {
-			return doubt(w)
+			return checkPlausible(w)
 		}
 	}
 	if toolout.IsPTDaemonConsole(tail.text) {
-		return mistakef("%s: %w", f.file, toolout.ErrPTDaemonConsole)
+		return permanentf("%s: %w", f.file, toolout.ErrPTDaemonConsole)
 	}
 	return fmt.Errorf("%s has no samples yet", f.file)
 }
 
-func (f *follower) record(ctx context.Context, start time.Time, stopping <-chan struct{}) []record.Reading {
+func (f *logFollower) record(ctx context.Context, start time.Time, stopping <-chan struct{}) []record.Reading {
 	var log sampleLog
 	last, failure := f.next(ctx, piece{}, logTail)
 	log.unfinished = last.text[strings.LastIndexByte(last.text, '\n')+1:]
@@ -126,11 +126,11 @@ func (f *follower) record(ctx context.Context, start time.Time, stopping <-chan 
 	return readings
 }
 
-func (f *follower) origin() origin {
+func (f *logFollower) origin() origin {
 	return origin{source: "the total watts in " + filepath.Base(f.file), place: f.file}
 }
 
-func (f *follower) close(context.Context) error { return nil }
+func (f *logFollower) close(context.Context) error { return nil }
 
 type sample struct {
 	logged time.Time

@@ -99,21 +99,31 @@ type rapl struct {
 	lost error
 }
 
-func literal(name string) string { return globMarks.ReplaceAllString(name, `\$0`) }
+// escapeGlob escapes a name, so that a glob pattern matches it as it is.
+func escapeGlob(name string) string { return globMarks.ReplaceAllString(name, `\$0`) }
 
 func (r *rapl) fetch(ctx context.Context, patterns ...string) (map[string]string, error) {
 	contents, err := r.files(ctx, patterns...)
+	if err == nil {
+		return contents, nil
+	}
 	// An error from another host has kept only its words.
-	if err != nil && (errors.Is(err, fs.ErrPermission) || strings.Contains(strings.ToLower(err.Error()), "permission denied")) {
-		return nil, mistakef("%w; Linux lets only root read RAPL's counters, unless energy_uj is made readable", err)
+	if errors.Is(err, fs.ErrPermission) || strings.Contains(strings.ToLower(err.Error()), "permission denied") {
+		return nil, permanentf("%w; Linux lets only root read RAPL's counters, unless energy_uj is made readable", err)
 	}
 	return contents, err
 }
 
+// zonePatterns are the places under the root in which a zone's folder may lie.
+var zonePatterns = []string{
+	"intel-rapl:*", "intel-rapl:*/intel-rapl:*", "intel-rapl/intel-rapl:*", "intel-rapl/intel-rapl:*/intel-rapl:*",
+}
+
 func (r *rapl) findZones(ctx context.Context) error {
 	var patterns []string
-	for _, folder := range []string{"intel-rapl:*", "intel-rapl:*/intel-rapl:*", "intel-rapl/intel-rapl:*", "intel-rapl/intel-rapl:*/intel-rapl:*"} {
-		patterns = append(patterns, path.Join(literal(r.root), folder, "name"), path.Join(literal(r.root), folder, "max_energy_range_uj"))
+	for _, folder := range zonePatterns {
+		dir := path.Join(escapeGlob(r.root), folder)
+		patterns = append(patterns, path.Join(dir, "name"), path.Join(dir, "max_energy_range_uj"))
 	}
 	contents, err := r.fetch(ctx, patterns...)
 	if err != nil {
@@ -130,13 +140,15 @@ func (r *rapl) findZones(ctx context.Context) error {
 		}
 		limit, ok := parseCount(contents[path.Join(folder, "max_energy_range_uj")])
 		if !ok || limit == 0 {
-			return mistakef("%s has no max_energy_range_uj, so its wraps cannot be undone", folder)
+			return permanentf("%s has no max_energy_range_uj, so its wraps cannot be undone", folder)
 		}
-		seen[id], zones = true, append(zones, &zone{name: name, file: path.Join(folder, "energy_uj"), limit: limit})
+		seen[id] = true
+		zones = append(zones, &zone{name: name, file: path.Join(folder, "energy_uj"), limit: limit})
 		pace = min(pace, limit.lasts(2*zoneCeiling))
 	}
 	if !slices.ContainsFunc(zones, func(z *zone) bool { return z.name != "dram" }) {
-		return mistakef("%s has no RAPL zone of a package; a virtual machine has none, and a host may need `modprobe intel_rapl_msr`", r.root)
+		return permanentf("%s has no RAPL zone of a package; "+
+			"a virtual machine has none, and a host may need `modprobe intel_rapl_msr`", r.root)
 	}
 	r.zones = zones
 	r.safePace.Store(int64(max(pace, fastestPace)))
@@ -151,7 +163,7 @@ func parseCount(text string) (microjoules, bool) {
 func (r *rapl) counts(ctx context.Context) ([]microjoules, error) {
 	var patterns []string
 	for _, z := range r.zones {
-		patterns = append(patterns, literal(z.file))
+		patterns = append(patterns, escapeGlob(z.file))
 	}
 	contents, err := r.fetch(ctx, patterns...)
 	if err != nil {
@@ -161,11 +173,12 @@ func (r *rapl) counts(ctx context.Context) ([]microjoules, error) {
 	for _, z := range r.zones {
 		text, found := contents[z.file]
 		if !found {
-			return nil, mistakef("%s is missing", z.file)
+			return nil, permanentf("%s is missing", z.file)
 		}
 		count, ok := parseCount(text)
 		if !ok || count > z.limit {
-			return nil, fmt.Errorf("%s holds %.30q, which is no count within its range", z.file, strings.TrimSpace(text))
+			return nil, fmt.Errorf("%s holds %.30q, which is no count within its range",
+				z.file, strings.TrimSpace(text))
 		}
 		counts = append(counts, count)
 	}
@@ -198,20 +211,24 @@ func (z *zone) advance(count microjoules, after time.Duration) error {
 	if count < z.count {
 		used = z.limit - z.count + count
 	}
-	// The counter cannot show a whole turn, so the time must be too short for one, at well over the power seen so far.
+	// The counter cannot show a whole wrap, so the time must be too short for one, at well over the power seen so far.
 	likely := zoneCeiling / 4
 	if z.peak > 0 {
 		likely = max(1.5*z.peak, zoneFloor)
 	}
 	if after >= z.limit.lasts(likely) {
-		return fmt.Errorf("the counter of %s went unread for %v, in which a wrap may have been missed", z.name, after.Round(time.Millisecond))
+		return fmt.Errorf("the counter of %s went unread for %v, in which a wrap may have been missed",
+			z.name, after.Round(time.Millisecond))
 	}
 	if used.over(max(after, time.Second)) > zoneCeiling {
 		return fmt.Errorf("the counter of %s jumped by %.0f J", z.name, used.joules())
 	}
-	z.used, z.recent, z.span = z.used+used, z.recent+used, z.span+after
+	z.used += used
+	z.recent += used
+	z.span += after
 	if z.span >= peakSpan {
-		z.peak, z.recent, z.span = max(z.peak, z.recent.over(z.span)), 0, 0
+		z.peak = max(z.peak, z.recent.over(z.span))
+		z.recent, z.span = 0, 0
 	}
 	return nil
 }
@@ -231,9 +248,11 @@ func (r *rapl) read(ctx context.Context) (record.Reading, error) {
 		if lost == nil && !r.reported.IsZero() && since >= r.every/2 && z.used == z.reported && !unmeasured {
 			lost = fmt.Errorf("the counter of %s stood still", z.name)
 		}
-		z.reported, sum = z.used, sum+z.used.joules()
+		z.reported = z.used
+		sum += z.used.joules()
 	}
-	r.lost, r.reported = nil, r.looked
+	r.lost = nil
+	r.reported = r.looked
 	return record.Reading{Joules: &sum}, lost
 }
 
@@ -251,7 +270,8 @@ func (r *rapl) origin() origin {
 
 func (r *rapl) forget() { r.looked, r.reported, r.lost = time.Time{}, time.Time{}, nil }
 
-// glance may fail, since the next look knows how long the counters went unread.
+// glance reads the counters between readings.
+// It ignores a failure, since the next look knows how long they went unread.
 func (r *rapl) glance(ctx context.Context) { _ = r.look(ctx) }
 
 func (r *rapl) pace() time.Duration { return time.Duration(r.safePace.Load()) }

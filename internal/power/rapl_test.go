@@ -29,7 +29,7 @@ func powercap(t *testing.T, before func(time.Duration), zones ...testZone) bench
 	}
 	each("name", func(z testZone) string { return z.name })
 	each("max_energy_range_uj", func(z testZone) string { return fmt.Sprint(int64(z.limit * 1e6)) })
-	b, err := tryOpen(t, openPatience, func(ctx context.Context, patterns ...string) (map[string]string, error) {
+	b, err := tryOpen(t, openTimeout, func(ctx context.Context, patterns ...string) (map[string]string, error) {
 		before(time.Since(began))
 		each("energy_uj", func(z testZone) string {
 			return fmt.Sprint(int64(z.watts*time.Since(began).Seconds()*1e6) % int64(z.limit*1e6))
@@ -92,7 +92,7 @@ func TestRAPLMistakes(t *testing.T) {
 		t.Errorf("the warnings are %q", b.warnings)
 	}
 	forbidden := func(context.Context, ...string) (map[string]string, error) { return nil, fs.ErrPermission }
-	if _, err := tryOpen(t, openPatience, forbidden, meter); err == nil || !strings.Contains(err.Error(), "only root") {
+	if _, err := tryOpen(t, openTimeout, forbidden, meter); err == nil || !strings.Contains(err.Error(), "only root") {
 		t.Errorf("without permission: %v", err)
 	}
 }

@@ -52,7 +52,7 @@ func (b *browser) fetch(ctx context.Context, link string) ([]byte, error) {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case b.size > mostBrowsed:
-		return nil, mistakef(`the BMC's resources come to over %v; name a "chassis" and a "sensor"`, mostBrowsed)
+		return nil, permanentf(`the BMC's resources come to over %v; name a "chassis" and a "sensor"`, mostBrowsed)
 	}
 	body, err := b.download(ctx, link)
 	if err != nil {
@@ -109,7 +109,8 @@ func (b *browser) members(ctx context.Context, collection string) ([]string, err
 		for _, member := range page.Members {
 			members = append(members, member.Path)
 		}
-		pages, next = append(pages, next), page.Next
+		pages = append(pages, next)
+		next = page.Next
 		if len(members) > mostMembers || len(pages) > mostPages {
 			return nil, fmt.Errorf("%s has over %d members or %d pages", collection, mostMembers, mostPages)
 		}

@@ -35,10 +35,14 @@ func (b *bmc) call(ctx context.Context, method, link string, header http.Header,
 	}
 	header.Set("Accept", "application/json")
 	header.Set("OData-Version", "4.0")
-	return b.send(ctx, method, url.URL{Scheme: b.url.Scheme, Host: b.url.Host, Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery}, header, body)
+	to := url.URL{
+		Scheme: b.url.Scheme, Host: b.url.Host,
+		Path: target.Path, RawPath: target.RawPath, RawQuery: target.RawQuery,
+	}
+	return b.send(ctx, method, to, header, body)
 }
 
-func (b *bmc) authority() http.Header {
+func (b *bmc) authHeader() http.Header {
 	if b.token == "" {
 		return b.basic()
 	}
@@ -63,7 +67,7 @@ func (b *bmc) getUntil(ctx context.Context, link string, admitted func(reply) bo
 				return reply{}, err
 			}
 		}
-		answer, err := b.call(ctx, http.MethodGet, link, b.authority(), nil)
+		answer, err := b.call(ctx, http.MethodGet, link, b.authHeader(), nil)
 		if err != nil {
 			return reply{}, err
 		}
@@ -98,30 +102,33 @@ func (b *bmc) login(ctx context.Context) error {
 	_ = json.Unmarshal(answer.body, &root) // a root that is not public leaves the usual place
 
 	// A login may take longer than a reading may, and one that was abandoned could never be closed.
-	ctx, cancel := within(context.WithoutCancel(ctx), openPatience)
+	ctx, cancel := withTimeout(context.WithoutCancel(ctx), openTimeout)
 	defer cancel()
 	body, _ := json.Marshal(struct{ UserName, Password string }{b.user, b.password}) // strings always encode
 	sessions := cmp.Or(root.Links.Sessions.Path, serviceRoot+"SessionService/Sessions")
-	if answer, err = b.call(ctx, http.MethodPost, sessions, http.Header{"Content-Type": {"application/json"}}, body); err != nil {
+	answer, err = b.call(ctx, http.MethodPost, sessions, http.Header{"Content-Type": {"application/json"}}, body)
+	if err != nil {
 		return err
 	}
 	b.loggedIn = true
 	if answer.ok() {
 		var session link
 		_ = json.Unmarshal(answer.body, &session) // the header is enough
-		b.token, b.session = answer.header.Get("X-Auth-Token"), cmp.Or(answer.header.Get("Location"), session.Path)
+		b.token = answer.header.Get("X-Auth-Token")
+		b.session = cmp.Or(answer.header.Get("Location"), session.Path)
 	}
 	return nil
 }
 
 func (b *bmc) endSession(ctx context.Context) error {
-	session, authority := b.session, b.authority()
+	session, authHeader := b.session, b.authHeader()
 	b.loggedIn, b.token, b.session = false, "", ""
 	if session == "" {
 		return nil
 	}
-	answer, err := b.call(ctx, http.MethodDelete, session, authority, nil)
-	if gone := answer.status == http.StatusUnauthorized || answer.status == http.StatusNotFound; err != nil || answer.ok() || gone {
+	answer, err := b.call(ctx, http.MethodDelete, session, authHeader, nil)
+	gone := answer.status == http.StatusUnauthorized || answer.status == http.StatusNotFound
+	if err != nil || answer.ok() || gone {
 		return err
 	}
 	return answer.refusal(session)

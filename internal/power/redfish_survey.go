@@ -27,7 +27,7 @@ func (s *survey) find(ctx context.Context) (gauge, error) {
 	switch {
 	case ctx.Err() != nil: // a choice made without the remaining answers could be wrong
 		return gauge{}, context.Cause(ctx)
-	case err == nil || isMistake(err):
+	case err == nil || isPermanent(err):
 		s.browser = newBrowser(s.bmc)
 	default:
 		clear(s.failed)
@@ -43,7 +43,7 @@ func (s *survey) search(ctx context.Context) (gauge, error) {
 	if s.chassis != "" {
 		i := slices.IndexFunc(all, func(c *chassis) bool { return c.isCalled(s.chassis) })
 		if i < 0 {
-			return gauge{}, unsettled(all, `the BMC has no chassis %q; set "chassis" to one of`, s.chassis)
+			return gauge{}, ambiguousChassis(all, `the BMC has no chassis %q; set "chassis" to one of`, s.chassis)
 		}
 		all = all[i : i+1]
 		if all[0].failure != nil {
@@ -58,20 +58,22 @@ func (s *survey) search(ctx context.Context) (gauge, error) {
 	}
 	server := serverAmong(all)
 	if server == nil || !s.isOnlyServer(ctx, server, all) {
-		return gauge{}, unsettled(all, `it is not certain which chassis is this server; name one with "chassis":`)
+		return gauge{}, ambiguousChassis(all,
+			`it is not certain which chassis is this server; name one with "chassis":`)
 	}
 	return s.wholeOf(ctx, server)
 }
 
-// unsettled ends a message with the chassis to choose from. It is no mistake while one that failed may yet answer.
-func unsettled(all []*chassis, format string, args ...any) error {
+// ambiguousChassis returns an error that ends with the chassis to choose from.
+// The error is not permanent while a chassis that failed may yet answer.
+func ambiguousChassis(all []*chassis, format string, args ...any) error {
 	message := fmt.Sprintf(format, args...) + " " + listed(all)
 	for _, c := range all {
 		if c.failure != nil {
 			return fmt.Errorf("%w, so %s", c.failure, message)
 		}
 	}
-	return mistake{errors.New(message)}
+	return permanentError{errors.New(message)}
 }
 
 // readChassis reads all chassis, or only the one whose path has the name that the study gives.
@@ -99,7 +101,7 @@ func (s *survey) readChassis(ctx context.Context) ([]*chassis, error) {
 		all = append(all, c)
 	}
 	if len(all) == 0 {
-		return nil, mistakef(`%s lists nothing; check that "url" is a BMC's`, chassisCollection)
+		return nil, permanentf(`%s lists nothing; check that "url" is a BMC's`, chassisCollection)
 	}
 	return all, nil
 }
@@ -131,7 +133,8 @@ func (s *survey) namedSensor(ctx context.Context, all []*chassis) (gauge, error)
 		g, err := s.namedSensorOf(ctx, c)
 		failure = cmp.Or(failure, c.failure, err)
 		if g.resource != "" {
-			found[c], owners = g, append(owners, c)
+			found[c] = g
+			owners = append(owners, c)
 		}
 	}
 	server := serverAmong(all)
@@ -141,11 +144,12 @@ func (s *survey) namedSensor(ctx context.Context, all []*chassis) (gauge, error)
 	case slices.Contains(owners, server) && s.isOnlyServer(ctx, server, all):
 		return found[server], nil
 	case len(owners) > 0:
-		return gauge{}, unsettled(all, `several chassis may have the sensor %q; name one with "chassis":`, s.sensor)
+		return gauge{}, ambiguousChassis(all,
+			`several chassis may have the sensor %q; name one with "chassis":`, s.sensor)
 	case failure != nil:
 		return gauge{}, failure
 	}
-	return gauge{}, mistakef(`there is no "sensor" %q in the Sensors or Power of %s`, s.sensor, listed(all))
+	return gauge{}, permanentf(`there is no "sensor" %q in the Sensors or Power of %s`, s.sensor, listed(all))
 }
 
 func (s *survey) namedSensorOf(ctx context.Context, c *chassis) (gauge, error) {
@@ -176,45 +180,45 @@ var (
 
 // wholeOf takes the first of EnvironmentMetrics, Power and Sensors that has a credible reading of the whole chassis.
 func (s *survey) wholeOf(ctx context.Context, c *chassis) (gauge, error) {
-	// passing is a failure that may be gone at the next reading.
-	var passing error
+	// transient is a failure that may be gone at the next reading.
+	var transient error
 	for _, resource := range []string{c.EnvironmentMetrics.Path, c.Power.Path} {
 		body, err := s.fetch(ctx, resource)
 		if body == nil {
-			passing = cmp.Or(passing, err)
+			transient = cmp.Or(transient, err)
 			continue
 		}
 		power, err := toolout.ParseRedfish(body, "")
 		switch {
 		case errors.As(err, new(*toolout.SeveralControlsError)):
-			return gauge{}, mistakef(`in %s, %w; name one with "sensor"`, resource, err)
+			return gauge{}, permanentf(`in %s, %w; name one with "sensor"`, resource, err)
 		case power.Partial || err != nil && !nullReading.Match(body):
 			continue
 		case err == nil && toolout.CheckWatts(power.Watts) == nil:
 			return gauge{resource: resource}, nil
 		}
-		passing = cmp.Or(passing, fmt.Errorf("%s: %w", resource, cmp.Or(err, doubt(power.Watts))))
+		transient = cmp.Or(transient, fmt.Errorf("%s: %w", resource, cmp.Or(err, checkPlausible(power.Watts))))
 		defer s.forget(resource)
 	}
 	whole, others, err := s.powerSensors(ctx, c)
-	passing = cmp.Or(passing, err)
+	transient = cmp.Or(transient, err)
 	switch {
 	case len(whole) == 1:
 		return gauge{resource: whole[0]}, nil
 	case len(whole) > 1:
-		return gauge{}, mistakef(`several sensors may give the power of the chassis %s; name one with "sensor": %s`,
+		return gauge{}, permanentf(`several sensors may give the power of the chassis %s; name one with "sensor": %s`,
 			c.name(), baseNames(whole))
 	case len(others) > 0:
 		choose := fmt.Sprintf(`no sensor is known to cover all of the chassis %s; `+
 			`if one does, name it with "sensor": %s`, c.name(), baseNames(others))
-		if passing != nil {
-			return gauge{}, fmt.Errorf("%w, and %s", passing, choose)
+		if transient != nil {
+			return gauge{}, fmt.Errorf("%w, and %s", transient, choose)
 		}
-		return gauge{}, mistake{errors.New(choose)}
-	case passing != nil:
-		return gauge{}, passing
+		return gauge{}, permanentError{errors.New(choose)}
+	case transient != nil:
+		return gauge{}, transient
 	}
-	return gauge{}, mistakef(`the BMC gives no power for all of the chassis %s in Power, EnvironmentMetrics `+
+	return gauge{}, permanentf(`the BMC gives no power for all of the chassis %s in Power, EnvironmentMetrics `+
 		`or Sensors; name another with "chassis", or an entry of its Power with "sensor"`, c.name())
 }
 

@@ -229,7 +229,7 @@ func TestASideResourceThatHangsIsPassedOver(t *testing.T) {
 	}
 	p := b.meters[0].instrument.(*poller)
 	for range 3 {
-		ctx, cancel := within(t.Context(), time.Second)
+		ctx, cancel := withTimeout(t.Context(), time.Second)
 		r, err := p.ask(ctx, time.Now())
 		cancel()
 		if err == nil && *r.Watts == 400 {

@@ -217,7 +217,7 @@ func TestRedfishMistakes(t *testing.T) {
 
 func TestOneMetersMistakeClosesTheOthers(t *testing.T) {
 	bmc := newBMC(t, server("400"))
-	_, err := tryOpen(t, openPatience, nil, bmc.meter(), "kind: command, command: no-such-meter")
+	_, err := tryOpen(t, openTimeout, nil, bmc.meter(), "kind: command, command: no-such-meter")
 	if left, logins := bmc.count(); err == nil || left != 0 || logins != 1 {
 		t.Errorf("%d of %d logins are open: %v", left, logins, err)
 	}

@@ -89,8 +89,11 @@ func Decode(section study.Section) Settings {
 		keys := common{Covers: record.CoversServer, Every: time.Second}
 		open := decode(at, &keys)
 		settings.Meters = append(settings.Meters, Config{
-			Meter: record.Meter{Name: fmt.Sprintf("%s-%d", kind, i+1), Kind: kind, Covers: keys.Covers, Host: keys.Host, Every: keys.Every.Seconds()},
-			At:    at, open: open,
+			Meter: record.Meter{
+				Name: fmt.Sprintf("%s-%d", kind, i+1), Kind: kind,
+				Covers: keys.Covers, Host: keys.Host, Every: keys.Every.Seconds(),
+			},
+			At: at, open: open,
 		})
 	}
 	return settings

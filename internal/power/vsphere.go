@@ -17,22 +17,23 @@ func (c Config) OfPlatform() bool { return c.Kind == vsphereKind }
 
 func decodeVSphere(at study.Section, keys *common) opener {
 	keys.Every = 20 * time.Second // the performance manager's real-time interval
-	if at.Decode(keys); keys.Covers != record.CoversServer {
+	at.Decode(keys)
+	if keys.Covers != record.CoversServer {
 		at.Key("covers").Faultf("vSphere tells the power of whole hosts, so this meter covers %q", record.CoversServer)
 	}
 	return func(c Config, _ func(Config) (Files, error)) (instrument, error) {
-		return &historian{history: c.History, host: c.Host, every: c.interval()}, nil
+		return &historyReader{history: c.History, host: c.Host, every: c.interval()}, nil
 	}
 }
 
-// historian reads samples after the fact. Each is stamped with its end.
-type historian struct {
+// historyReader reads samples after the fact. Each is stamped with its end.
+type historyReader struct {
 	history History
 	host    string
 	every   time.Duration
 }
 
-func (h *historian) probe(ctx context.Context) error {
+func (h *historyReader) probe(ctx context.Context) error {
 	samples, err := h.history(ctx, h.host, time.Now().Add(-max(3*h.every, time.Minute)))
 	if err != nil {
 		return err
@@ -42,22 +43,24 @@ func (h *historian) probe(ctx context.Context) error {
 	}
 	latest := samples[len(samples)-1]
 	if latest.Length != h.every {
-		return mistakef(`the host's samples are of %v, so "every" must be that`, latest.Length)
+		return permanentf(`the host's samples are of %v, so "every" must be that`, latest.Length)
 	}
-	return doubt(latest.Watts)
+	return checkPlausible(latest.Watts)
 }
 
-func (h *historian) record(ctx context.Context, start time.Time, stopping <-chan struct{}) (readings []record.Reading) {
+func (h *historyReader) record(ctx context.Context, start time.Time, stopping <-chan struct{}) []record.Reading {
+	var readings []record.Reading
 	const pace = time.Minute // a host keeps an hour's samples
 	have := start
 	fetch := func() error {
-		asking, cancel := within(ctx, openPatience)
+		asking, cancel := withTimeout(ctx, openTimeout)
 		defer cancel()
 		samples, err := h.history(asking, h.host, have)
 		for _, s := range samples {
 			// The clocks' offset is measured anew each time, so the last sample can come again.
 			if s.End.Sub(have) > s.Length/2 {
-				have, readings = s.End, append(readings, record.Reading{At: s.End.Sub(start).Seconds(), Watts: &s.Watts})
+				have = s.End
+				readings = append(readings, record.Reading{At: s.End.Sub(start).Seconds(), Watts: &s.Watts})
 			}
 		}
 		return err
@@ -66,7 +69,8 @@ func (h *historian) record(ctx context.Context, start time.Time, stopping <-chan
 		_ = fetch() // what did not come is asked for again
 	}
 	// The latest sample may not be there yet.
-	stopped, err := time.Now(), fetch()
+	stopped := time.Now()
+	err := fetch()
 	for have.Before(stopped.Add(-h.every)) && pause(ctx, time.Second, nil) {
 		if again := fetch(); ctx.Err() == nil {
 			err = again
@@ -78,6 +82,6 @@ func (h *historian) record(ctx context.Context, start time.Time, stopping <-chan
 	return readings
 }
 
-func (h *historian) origin() origin { return origin{source: "power.power.average", place: h.host} }
+func (h *historyReader) origin() origin { return origin{source: "power.power.average", place: h.host} }
 
-func (h *historian) close(context.Context) error { return nil }
+func (h *historyReader) close(context.Context) error { return nil }

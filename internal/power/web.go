@@ -58,14 +58,15 @@ func (k webKeys) site(at study.Section, scheme string) site {
 }
 
 func parseAddress(text, scheme string) (*url.URL, bool) {
-	if text = strings.TrimSpace(text); !strings.Contains(text, "://") {
+	text = strings.TrimSpace(text)
+	if !strings.Contains(text, "://") {
 		text = scheme + "://" + text
 	}
 	address, err := url.Parse(text)
 	return address, err == nil && address.Hostname() != ""
 }
 
-// credentials takes any out of the address, where messages would show them.
+// credentials returns the user and the password. It removes them from the address, where messages would show them.
 func credentials(at study.Section, address *url.URL, user, password string) (string, string) {
 	inURL, given := address.User.Password()
 	if given && !strings.Contains(at.Key("url").Written(), "://") && !strings.Contains(at.Key("url").Written(), "${") {
@@ -79,7 +80,7 @@ func credentials(at study.Section, address *url.URL, user, password string) (str
 	return user, password
 }
 
-// connect contacts nothing. No reply may be over the limit.
+// connect returns the site with an HTTP client, and contacts nothing. No reply may be over the limit.
 func (s site) connect(limit textfile.Limit) (*site, error) {
 	config, err := tlsConfig(s.caFile, s.insecure)
 	if err != nil {
@@ -87,10 +88,12 @@ func (s site) connect(limit textfile.Limit) (*site, error) {
 	}
 	s.limit = limit
 	s.client = &http.Client{
-		Transport: &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: openPatience},
+		Transport: &http.Transport{TLSClientConfig: config, TLSHandshakeTimeout: openTimeout},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			if next.URL.Scheme != s.url.Scheme || endpoint(next.URL) != endpoint(&s.url) {
-				return mistakef(`it redirects to %s://%s, which is not followed; if that is the meter, give it as "url"`, next.URL.Scheme, next.URL.Host)
+				return permanentf(
+					`it redirects to %s://%s, which is not followed; if that is the meter, give it as "url"`,
+					next.URL.Scheme, next.URL.Host)
 			}
 			if len(via) > 5 {
 				return errors.New("it redirects in a circle")
@@ -124,11 +127,11 @@ func (r reply) refusal(what string) error {
 	err := fmt.Errorf("%s gave %d %s", what, r.status, http.StatusText(r.status))
 	switch r.status {
 	case http.StatusUnauthorized:
-		return mistakef("the user name or password was refused: %w", err)
+		return permanentf("the user name or password was refused: %w", err)
 	case http.StatusForbidden:
-		return mistakef("the user has no permission: %w", err)
+		return permanentf("the user has no permission: %w", err)
 	case http.StatusNotFound:
-		return mistake{err}
+		return permanentError{err}
 	}
 	return err
 }
@@ -160,7 +163,7 @@ func (s *site) send(ctx context.Context, method string, to url.URL, header http.
 	return reply{response.StatusCode, response.Header, content}, err
 }
 
-// explain drops the URL, whose query may be secret, and tells what will not mend itself.
+// explain drops the URL from an error, since its query may be secret, and marks the failures that are permanent.
 func explain(err error) error {
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		err = failed.Err
@@ -169,17 +172,19 @@ func explain(err error) error {
 	operation, isOperation := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.As(err, new(x509.HostnameError)):
-		return mistakef(`its certificate was refused (%w); use a name that it is for in "url", `+
+		return permanentf(`its certificate was refused (%w); use a name that it is for in "url", `+
 			`or set "insecure: true"`, err)
 	case errors.As(err, new(*tls.CertificateVerificationError)):
-		return mistakef(`its certificate was refused (%w); name its issuer's in "ca_file", or set "insecure: true"`, err)
+		return permanentf(`its certificate was refused (%w); name its issuer's in "ca_file", `+
+			`or set "insecure: true"`, err)
 	case isOperation && operation.Op == "remote error" && noCommonCipher.MatchString(err.Error()):
-		return mistakef("it shares no version, cipher or key exchange of TLS with tilemark (%w); enable RSA or ECDHE "+
-			"with AES on it, or set GODEBUG=tlssha1=1 if it signs only with SHA-1, or read it with a command", err)
+		return permanentf("it shares no version, cipher or key exchange of TLS with tilemark (%w); "+
+			"enable RSA or ECDHE with AES on it, or set GODEBUG=tlssha1=1 if it signs only with SHA-1, "+
+			"or read it with a command", err)
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return mistakef(`%w; start "url" with http:// if any password may be sent unencrypted`, err)
+		return permanentf(`%w; start "url" with http:// if any password may be sent unencrypted`, err)
 	case errors.Is(err, syscall.ECONNREFUSED), isLookup && lookup.IsNotFound:
-		return mistakef(`%w; check "url"`, err)
+		return permanentf(`%w; check "url"`, err)
 	}
 	return err
 }

@@ -145,7 +145,9 @@ func (w window) meanOfJoules(m record.Meter, readings []record.Reading) (record.
 		if err := toolout.CheckWatts(record.Watts(float64(used) / max(took, m.Every))); used != 0 && err != nil {
 			return 0, err
 		}
-		energy, seconds, resolution = energy+used, seconds+took, b.Resolution
+		energy += used
+		seconds += took
+		resolution = b.Resolution
 	}
 	if seconds < m.Every/2 {
 		return 0, w.tooShort(m)

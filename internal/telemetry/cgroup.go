@@ -36,7 +36,8 @@ func cgroupOf(f *files, pid int) func(*reading) {
 			throttling = dir + "/cpu.stat"
 		}
 		members := strings.Fields(text(dir + "/cgroup.procs"))
-		if parts[1] == "" && text(dir+"/cgroup.type") != "" && (parent == 0 || !slices.Contains(members, strconv.Itoa(int(parent)))) {
+		belowRootV2 := parts[1] == "" && text(dir+"/cgroup.type") != ""
+		if belowRootV2 && (parent == 0 || !slices.Contains(members, strconv.Itoa(int(parent)))) {
 			for counter, resource := range pressures {
 				pressureFiles[counter] = dir + "/" + resource + ".pressure"
 			}

@@ -16,9 +16,11 @@ const cpuDir = "sys/devices/system/cpu/"
 
 // plainFacts gives, for each fact, the patterns of the files whose texts it is. None holds a serial number.
 var plainFacts = map[string][]string{
-	"machine":                              {"sys/class/dmi/id/sys_vendor", "sys/class/dmi/id/product_name"},
-	"board":                                {"sys/class/dmi/id/board_vendor", "sys/class/dmi/id/board_name"},
-	"firmware":                             {"sys/class/dmi/id/bios_vendor", "sys/class/dmi/id/bios_version", "sys/class/dmi/id/bios_date"},
+	"machine": {"sys/class/dmi/id/sys_vendor", "sys/class/dmi/id/product_name"},
+	"board":   {"sys/class/dmi/id/board_vendor", "sys/class/dmi/id/board_name"},
+	"firmware": {
+		"sys/class/dmi/id/bios_vendor", "sys/class/dmi/id/bios_version", "sys/class/dmi/id/bios_date",
+	},
 	"disks":                                {"sys/block/*/device/model"},
 	"NUMA nodes":                           {"sys/devices/system/node/online"},
 	"SMT":                                  {cpuDir + "smt/control"},
@@ -34,7 +36,8 @@ var plainFacts = map[string][]string{
 }
 
 // bootSettings finds the kernel's arguments that move results. The others can name disks and hold secrets.
-var bootSettings = regexp.MustCompile(`^(mitigations|no(pti|smt|spectre.*|spec_.*)|spec.*|pti|mds|l1tf|tsx.*|retbleed|srbds|mmio_stale_data|gather_data_sampling|` +
+var bootSettings = regexp.MustCompile(`^(mitigations|no(pti|smt|spectre.*|spec_.*)|spec.*|pti|mds|l1tf|tsx.*|` +
+	`retbleed|srbds|mmio_stale_data|gather_data_sampling|` +
 	`.*hugepage.*|isolcpus|nohz.*|rcu_nocbs|idle|.*max_cstate|.*_pstate|.*iommu|preempt|numa_balancing)(=|$)`)
 
 // Disclose describes the machine whose /proc and /sys lie under root.
@@ -79,7 +82,8 @@ func Disclose(root string) record.System {
 	chosen, _, _ = strings.Cut(chosen, "]")
 	add("transparent huge pages", chosen)
 	for _, pool := range f.list("sys/kernel/mm/hugepages/hugepages-*") {
-		add("reserved huge pages", fmt.Sprintf("%s of %s", text(pool+"/nr_hugepages"), strings.TrimPrefix(path.Base(pool), "hugepages-")))
+		size := strings.TrimPrefix(path.Base(pool), "hugepages-")
+		add("reserved huge pages", fmt.Sprintf("%s of %s", text(pool+"/nr_hugepages"), size))
 	}
 	if off, on := text(cpuDir+"intel_pstate/no_turbo"), text(cpuDir+"cpufreq/boost"); off+on != "" {
 		add(record.PowerFact+"turbo", yesOrNo(off == "0" || off == "" && on == "1"))

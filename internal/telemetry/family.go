@@ -10,10 +10,12 @@ import (
 )
 
 // Node returns a sampler of a process and all that it has started, and of the cgroup that holds them.
-// With a network of its own, that is counted too. root is "/" but in tests.
+// If the node has a network of its own, that is counted too. root is "/" except in tests.
 func Node(root string, pid int, ownNetwork bool, hasChildren func() bool) *Sampler {
 	f := newFiles(root)
-	family := &family{files: f, head: pid, hasChildren: hasChildren, parents: map[int]int{}, threads: map[string]*thread{}}
+	family := &family{
+		files: f, head: pid, hasChildren: hasChildren, parents: map[int]int{}, threads: map[string]*thread{},
+	}
 	sources := []func(*reading){cgroupOf(f, pid), family.read}
 	if ownNetwork {
 		sources = append(sources, network("sys/class/net/*", f))
@@ -30,10 +32,11 @@ type family struct {
 	parents map[int]int
 	members []member
 	threads map[string]*thread
-	// crowded is true if there are too many threads to follow. waited is the seconds of all that have been followed.
+	// crowded is true if there are too many threads to follow.
 	crowded bool
-	waited  float64
-	rounds  int
+	// waited is the seconds that all the threads which have been followed have waited for a CPU.
+	waited float64
+	rounds int
 }
 
 type member struct{ stat, status, io string }
@@ -51,10 +54,11 @@ const (
 	ticks       = 100 // a second, in /proc on every architecture
 )
 
+// look finds the family's present processes and threads.
 func (f *family) look() {
 	pids := []int{f.head}
 	if f.hasChildren() {
-		pids = f.descend()
+		pids = f.descendants()
 	}
 	old := f.threads
 	f.members, f.threads = f.members[:0], make(map[string]*thread, len(old))
@@ -63,8 +67,9 @@ func (f *family) look() {
 		f.members = append(f.members, member{dir + "/stat", dir + "/status", dir + "/io"})
 		for _, id := range f.names(dir + "/task") {
 			task := dir + "/task/" + id
-			if f.threads[task] = old[task]; old[task] == nil {
-				// All the waiting of a thread that is new since the last look is news.
+			f.threads[task] = old[task]
+			if old[task] == nil {
+				// A thread that has started since the last look has done all its waiting since then.
 				f.threads[task] = &thread{stat: task + "/stat", schedstat: task + "/schedstat", seen: f.rounds > 0}
 			}
 		}
@@ -79,7 +84,8 @@ func (f *family) look() {
 	}
 }
 
-func (f *family) descend() []int {
+// descendants returns the ids of the head and all its descendants.
+func (f *family) descendants() []int {
 	parents, children := make(map[int]int, len(f.parents)), map[int][]int{}
 	for _, name := range f.names("proc") {
 		pid, err := strconv.Atoi(name)
@@ -92,7 +98,8 @@ func (f *family) descend() []int {
 			number, _ := field(afterName(text), 1)
 			parent = int(number)
 		}
-		parents[pid], children[parent] = parent, append(children[parent], pid)
+		parents[pid] = parent
+		children[parent] = append(children[parent], pid)
 	}
 	f.parents = parents
 	pids := []int{f.head}
@@ -119,7 +126,8 @@ func (f *family) read(r *reading) {
 			if n >= 9 {
 				fields[n], _ = field(word, 0)
 			}
-			if n++; n == len(fields) {
+			n++
+			if n == len(fields) {
 				break
 			}
 		}
@@ -133,7 +141,8 @@ func (f *family) read(r *reading) {
 			status := f.files.read(m.status)
 			private, _ := keyed(status, "RssAnon:")
 			shared, _ := keyed(status, "RssShmem:")
-			own, buffers = 1024*(private+max(0, shared-buffers)), max(buffers, shared)
+			own = 1024 * (private + max(0, shared-buffers))
+			buffers = max(buffers, shared)
 		}
 		r.levels[record.MemoryBytes] += own
 		io := f.files.read(m.io)
@@ -166,7 +175,9 @@ func (f *family) readThreads(r *reading) {
 			stat := afterName(f.files.read(t.stat))
 			t.blocked = bytes.HasPrefix(stat, []byte(" D"))
 		}
-		if t.waited, t.runs, t.seen = waited, runs, true; scheduled {
+		t.waited, t.runs = waited, runs
+		t.seen = true
+		if scheduled {
 			r.totals[record.WaitingThreads] = f.waited
 		}
 		if t.blocked {

@@ -14,9 +14,11 @@ import (
 // Descriptors is the most that all of a process's samplers keep open.
 const Descriptors = 64
 
+// held counts the descriptors that all samplers have open.
 var held atomic.Int64
 
-// files reads the kernel's small files again and again. Opening one costs more than reading it, so the first few stay open.
+// files reads the kernel's small files again and again.
+// Opening one costs more than reading it, so the first few stay open.
 type files struct {
 	root   string
 	open   map[string]int
@@ -35,7 +37,8 @@ func (f *files) read(path string) []byte {
 		if fd, err = unix.Open(filepath.Join(f.root, path), unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
 			return nil
 		}
-		if f.open[path] = fd; held.Add(1) > Descriptors {
+		f.open[path] = fd
+		if held.Add(1) > Descriptors {
 			defer f.forget(path)
 		}
 	}
@@ -90,7 +93,8 @@ func (f *files) list(pattern string) []string {
 // field returns a text's nth number, counting words from 0.
 func field(text []byte, n int) (float64, bool) {
 	for word := range bytes.FieldsSeq(text) {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			value, err := strconv.ParseFloat(string(word), 64)
 			return value, err == nil
 		}
@@ -105,7 +109,8 @@ func keyed(text []byte, key string) (float64, bool) {
 		if i < 0 {
 			return 0, false
 		}
-		if from += i + len(key); from == len(key) || text[from-len(key)-1] <= ' ' {
+		from += i + len(key)
+		if from == len(key) || text[from-len(key)-1] <= ' ' {
 			return field(text[from:], 0)
 		}
 	}

@@ -13,7 +13,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// Kernel returns a sampler of a whole host or guest. It counts links only if it can see them, which in a container it cannot.
+// Kernel returns a sampler of a whole host or guest.
+// It counts links only if it can see them, which in a container it cannot.
 func Kernel(root string) *Sampler {
 	f := newFiles(root)
 	pressure := func(r *reading) {
@@ -26,7 +27,7 @@ func Kernel(root string) *Sampler {
 		speeds(f), pressure)
 }
 
-// cores counts the different lists of siblings.
+// cores counts the cores, as the number of different lists of sibling threads.
 func cores(f *files) func(*reading) {
 	lists := map[string]bool{}
 	for _, name := range f.list("sys/devices/system/cpu/cpu[0-9]*/topology/thread_siblings_list") {
@@ -64,7 +65,8 @@ func processors(root string) func(*reading) {
 		}
 		if stat, err := proc.Stat(); err == nil {
 			cpu := stat.CPUTotal // its user time includes that of guests
-			r.totals[record.BusyCPUs], r.totals[record.StolenCPUs] = cpu.User+cpu.Nice+cpu.System+cpu.IRQ+cpu.SoftIRQ, cpu.Steal
+			r.totals[record.BusyCPUs] = cpu.User + cpu.Nice + cpu.System + cpu.IRQ + cpu.SoftIRQ
+			r.totals[record.StolenCPUs] = cpu.Steal
 			r.levels[record.AllCPUs] = float64(len(stat.CPU))
 		}
 		if stat, err := proc.Schedstat(); err == nil {
@@ -75,10 +77,16 @@ func processors(root string) func(*reading) {
 	}
 }
 
+// meminfoKeys gives, for each counter of memory in use, the keys of its total and its free part in /proc/meminfo.
+var meminfoKeys = map[record.Counter][2]string{
+	record.MemoryBytes: {"MemTotal:", "MemAvailable:"},
+	record.SwapBytes:   {"SwapTotal:", "SwapFree:"},
+}
+
 func memory(root string) func(*reading) {
 	return func(r *reading) {
 		info, _ := os.ReadFile(filepath.Join(root, "proc/meminfo")) // what is not there is not counted
-		for counter, keys := range map[record.Counter][2]string{record.MemoryBytes: {"MemTotal:", "MemAvailable:"}, record.SwapBytes: {"SwapTotal:", "SwapFree:"}} {
+		for counter, keys := range meminfoKeys {
 			all, known := keyed(info, keys[0])
 			if free, ok := keyed(info, keys[1]); known && ok {
 				r.levels[counter] = (all - free) * 1024
@@ -111,7 +119,7 @@ func disks(root string, f *files) func(*reading) {
 		if missing != nil {
 			return
 		}
-		all, _ := system.ProcDiskstats() // as above
+		all, _ := system.ProcDiskstats() // what is not there is not counted
 		for _, disk := range all {
 			if !slices.Contains(devices, disk.DeviceName) {
 				continue
@@ -120,8 +128,10 @@ func disks(root string, f *files) func(*reading) {
 			r.totals[record.DiskWrites] += float64(disk.WriteIOs)
 			r.totals[record.DiskReadBytes] += float64(disk.ReadSectors * sector)
 			r.totals[record.DiskWriteBytes] += float64(disk.WriteSectors * sector)
-			r.shares[record.ReadMillis] = [2]float64{r.shares[record.ReadMillis][0] + float64(disk.ReadTicks), r.totals[record.DiskReads]}
-			r.shares[record.WriteMillis] = [2]float64{r.shares[record.WriteMillis][0] + float64(disk.WriteTicks), r.totals[record.DiskWrites]}
+			readMillis := r.shares[record.ReadMillis][0] + float64(disk.ReadTicks)
+			writeMillis := r.shares[record.WriteMillis][0] + float64(disk.WriteTicks)
+			r.shares[record.ReadMillis] = [2]float64{readMillis, r.totals[record.DiskReads]}
+			r.shares[record.WriteMillis] = [2]float64{writeMillis, r.totals[record.DiskWrites]}
 		}
 	}
 }
@@ -142,7 +152,10 @@ func network(pattern string, f *files) func(*reading) {
 			megabits = 0 // a virtual link's is made up
 		}
 		if name != "lo" {
-			links = append(links, link{[2]string{dir + "/statistics/rx_bytes", dir + "/statistics/tx_bytes"}, max(0, megabits) * 1e6 / 8})
+			links = append(links, link{
+				files: [2]string{dir + "/statistics/rx_bytes", dir + "/statistics/tx_bytes"},
+				speed: max(0, megabits) * 1e6 / 8,
+			})
 		}
 	}
 	return func(r *reading) {
@@ -160,7 +173,7 @@ func network(pattern string, f *files) func(*reading) {
 	}
 }
 
-// mostCPUs is how many stand for all, since each has a file for every C-state.
+// mostCPUs is how many CPUs are sampled to stand for all, since each has a file for every C-state.
 const mostCPUs = 16
 
 // speeds gives the mean frequency, and the share of the time in each C-state.

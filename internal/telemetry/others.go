@@ -36,13 +36,13 @@ type Watcher struct {
 // threadTimes is the seconds that a thread has run, and has been ready to run without a CPU.
 type threadTimes struct{ ran, waited float64 }
 
-// NewWatcher returns one that runs in the process self. root is "/" but in tests.
+// NewWatcher returns a Watcher that runs in the process self. root is "/" except in tests.
 func NewWatcher(root string, self int, scope Scope) *Watcher {
 	return &Watcher{scope: scope, files: newFiles(root), self: self, siblings: map[int]cpuset.CPUSet{}}
 }
 
 const (
-	// negligible is the CPUs of others under which they cannot have taken enough to matter, so that no thread is read.
+	// negligible is the CPU use of other programs below which they cannot matter, and so no thread is read.
 	negligible = 0.02
 	// namedPrograms is how many of the busiest a sample names.
 	namedPrograms = 5
@@ -52,7 +52,9 @@ const (
 // at the first call, or if the waiting of the run's nodes and drivers cannot be seen on this host.
 func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 	last, lastIdle, seconds := w.table, w.idle, now.Sub(w.at).Seconds()
-	w.at, w.table, w.idle = now, readProcesses(w.files, last), w.readIdle()
+	w.at = now
+	w.table = readProcesses(w.files, last)
+	w.idle = w.readIdle()
 	census := newCensus(w.scope, w.files, w.table, w.self)
 	working := w.table.since(last)
 	serving := map[string]float64{}
@@ -88,13 +90,16 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 		lost = lossOf(demands, w.crowding(located, lastIdle, seconds))
 	}
 	values := map[record.Counter]float64{
-		record.BusyCPUs: record.Round(busy), record.TakenCPUs: record.Round(lost.cpus), record.TakenShare: record.Round(lost.share),
+		record.BusyCPUs:   record.Round(busy),
+		record.TakenCPUs:  record.Round(lost.cpus),
+		record.TakenShare: record.Round(lost.share),
 	}
 	if w.scope.UserService {
 		values[record.TakenFromService] = record.Round(lost.service)
 	}
 	return record.Counters{
-		Kind: record.OfOthers, Seconds: record.Round(seconds), Values: values, Programs: busiest(programs), Service: busiest(serving),
+		Kind: record.OfOthers, Seconds: record.Round(seconds), Values: values,
+		Programs: busiest(programs), Service: busiest(serving),
 	}, true
 }
 
@@ -125,8 +130,9 @@ func (w *Watcher) readIdle() map[int]float64 {
 	return idle
 }
 
-// crowding returns how much of each CPU others kept from the run: their work there, less the idle time that the run could
-// have had. Their priority does not matter, since even the lowest delays a thread that wakes, and so a closed loop of users.
+// crowding returns how much of each CPU others kept from the run: their work there, less the idle time
+// that the run could have had. Their priority does not matter, since even the lowest delays a thread that wakes,
+// and so slows a closed loop of users.
 func (w *Watcher) crowding(located, lastIdle map[int]float64, seconds float64) map[int]float64 {
 	crowding := maps.Clone(located)
 	for cpu, idle := range w.idle {
@@ -135,8 +141,9 @@ func (w *Watcher) crowding(located, lastIdle map[int]float64, seconds float64) m
 	return crowding
 }
 
-// locate returns the seconds that others spent on each CPU. The kernel does not count those, so a process's are put
-// where its threads are running now, or else where it last ran. Its ended children's are put where any others are running.
+// locate returns the seconds that others spent on each CPU. The kernel does not count those, so a process's
+// seconds are put where its threads are running now, or else where it last ran. Those of its children that have
+// ended are put where any other programs are running.
 func (w *Watcher) locate(working map[*process]spent) map[int]float64 {
 	seconds := map[int]float64{}
 	spread := func(amount float64, p *process, cpus []int) {
@@ -177,7 +184,8 @@ type demand struct {
 // Those that may use the same CPUs are summed, under the list of those.
 func (w *Watcher) demands(now time.Time) map[string]demand {
 	last, seconds := w.threads, now.Sub(w.threadsAt).Seconds()
-	w.threads, w.threadsAt = make(map[string]threadTimes, len(last)), now
+	w.threads = make(map[string]threadTimes, len(last))
+	w.threadsAt = now
 	demands := map[string]demand{}
 	for _, p := range w.table {
 		if p.owner != ofRun && p.owner != service {
@@ -193,7 +201,10 @@ func (w *Watcher) demands(now time.Time) map[string]demand {
 				continue
 			}
 			allowed := w.allowedCPUs(dir)
-			own := threadTimes{max(0, times.ran-last[dir].ran) / seconds, max(0, times.waited-last[dir].waited) / seconds}
+			own := threadTimes{
+				ran:    max(0, times.ran-last[dir].ran) / seconds,
+				waited: max(0, times.waited-last[dir].waited) / seconds,
+			}
 			sum := demands[allowed]
 			sum.ran += own.ran
 			sum.waited += own.waited
@@ -238,7 +249,9 @@ func lossOf(demands map[string]demand, crowding map[int]float64) (worst loss) {
 }
 
 func busiest(programs map[string]float64) map[string]float64 {
-	names := slices.SortedFunc(maps.Keys(programs), func(a, b string) int { return cmp.Compare(programs[b], programs[a]) })
+	names := slices.SortedFunc(maps.Keys(programs), func(a, b string) int {
+		return cmp.Compare(programs[b], programs[a])
+	})
 	kept := map[string]float64{}
 	for _, name := range names[:min(len(names), namedPrograms)] {
 		kept[name] = record.Round(programs[name])

@@ -25,7 +25,8 @@ func agentName(run node.RunID) string {
 	return name[:min(len(name), 15)]
 }
 
-// NameAgent gives this process the name by which a Watcher knows the agents of a run, even from outside their containers.
+// NameAgent gives this process the name by which a Watcher knows the agents of a run,
+// even from outside their containers.
 func NameAgent(run node.RunID) {
 	// Where there is no such file, no Watcher can see the process either.
 	_ = os.WriteFile("/proc/self/comm", []byte(agentName(run)), 0)
@@ -50,16 +51,20 @@ const (
 // platformPrograms start the names of the processes that run, connect and store containers and guests. They work on the
 // nodes' behalf, so their cost is the platform's. What they start, such as another user's container, is not theirs.
 var platformPrograms = []string{
-	"dockerd", "docker-proxy", "docker-init", "containerd", "runc", "crun", "crio", "conmon", "podman", "runsc", "kata-",
+	"dockerd", "docker-proxy", "docker-init", "containerd", "runc", "crun", "crio", "conmon", "podman",
+	"runsc", "kata-",
 	"rootlesskit", "rootlessport", "slirp4netns", "pasta", "passt", "aardvark-dns", "fuse-overlayfs",
 	"kubelet", "kube-", "k3s", "k0s", "etcd", "coredns", "flanneld", "cilium", "calico", "csi-",
 	"libvirtd", "virtqemud", "virtlogd", "virtlockd", "virtnetworkd", "virtstoraged", "virtiofsd", "dnsmasq", "vhost-",
-	"qemu-img", "qemu-nbd", "qemu-storage", "nbdkit", "nbd-server", "ovs-", "ovsdb-", "ceph-", "rbd-nbd", "gluster", "ganesha", "iscsid", "tgtd",
+	"qemu-img", "qemu-nbd", "qemu-storage", "nbdkit", "nbd-server", "ovs-", "ovsdb-",
+	"ceph-", "rbd-nbd", "gluster", "ganesha", "iscsid", "tgtd",
 	"sshd", "systemd-journal",
 }
 
 // hypervisors start the names of the processes that each run a virtual machine.
-var hypervisors = []string{"qemu", "kvm", "VBoxHeadless", "VirtualBoxVM", "vmware-vmx", "cloud-hyperviso", "firecracker"}
+var hypervisors = []string{
+	"qemu", "kvm", "VBoxHeadless", "VirtualBoxVM", "vmware-vmx", "cloud-hyperviso", "firecracker",
+}
 
 func (p *process) isOneOf(prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(p.name, prefix) })

@@ -92,7 +92,8 @@ type spent struct{ own, reaped float64 }
 
 // since returns what each process that did any work has spent since an earlier table.
 func (t processTable) since(last processTable) map[*process]spent {
-	// When a child is reaped, all its time moves to an ancestor. The part that the last table showed is no news.
+	// When a child is reaped, all its time moves to an ancestor.
+	// The part that the last table showed is already counted.
 	counted := map[*process]float64{}
 	for _, p := range last {
 		if t.same(p) != nil {

@@ -17,18 +17,24 @@ type reading struct {
 }
 
 func newReading() *reading {
-	return &reading{totals: map[record.Counter]float64{}, levels: map[record.Counter]float64{}, shares: map[record.Counter][2]float64{}}
+	return &reading{
+		totals: map[record.Counter]float64{},
+		levels: map[record.Counter]float64{},
+		shares: map[record.Counter][2]float64{},
+	}
 }
 
-// total adds a number of a file, if it has it.
+// total sets a counter's total to the number that follows a key in a text, if the text has the key.
 func (r *reading) total(counter record.Counter, text []byte, key string, scale float64) {
 	if value, ok := keyed(text, key); ok {
 		r.totals[counter] = value * scale
 	}
 }
 
-// pressures names the file of each.
-var pressures = map[record.Counter]string{record.CPUPressure: "cpu", record.MemoryPressure: "memory", record.DiskPressure: "io"}
+// pressures gives the name of the kernel's file for each counter of pressure.
+var pressures = map[record.Counter]string{
+	record.CPUPressure: "cpu", record.MemoryPressure: "memory", record.DiskPressure: "io",
+}
 
 // Sampler turns what a kernel counts into amounts for the time between one call and the next.
 type Sampler struct {
@@ -53,12 +59,15 @@ func (s *Sampler) Sample(now time.Time) (values map[record.Counter]float64, seco
 		read(next)
 	}
 	first, seconds := s.at.IsZero(), now.Sub(s.at).Seconds()
-	if s.last, s.next, s.at = next, last, now; first || seconds <= 0 {
+	s.last, s.next = next, last
+	s.at = now
+	if first || seconds <= 0 {
 		return nil, 0
 	}
 	values = make(map[record.Counter]float64, len(next.totals)+len(next.levels)+len(next.shares)+1)
 	for counter, total := range next.totals {
-		// A total falls when a disk goes, or for the moment in which a process is neither alive nor counted by its parent.
+		// A total falls when a disk goes,
+		// or for the moment in which a process is neither alive nor counted by its parent.
 		if before, known := last.totals[counter]; known && total >= before {
 			values[counter] = record.Round((total - before) / seconds)
 		}

@@ -62,7 +62,8 @@ func (t *tracer) follow() map[*process]bool {
 			case sockets.listening[s.own]:
 				servers[s.own] = addOnce(servers[s.own], p)
 			case s.within:
-				calls[p], clients[s.peer] = addOnce(calls[p], s.peer), addOnce(clients[s.peer], p)
+				calls[p] = addOnce(calls[p], s.peer)
+				clients[s.peer] = addOnce(clients[s.peer], p)
 			}
 		}
 	}

@@ -60,13 +60,16 @@ type socketTable struct {
 // readSockets returns those of a process's network namespace. A table that cannot be read has none.
 func (f *files) readSockets(p *process) *socketTable {
 	const tcpListen, unixConnected = 0x0a, 0x03
-	table := &socketTable{tcp: map[inode]tcpSocket{}, listening: map[port]bool{}, closed: map[port]int{}, accepted: map[inode]bool{}}
+	table := &socketTable{
+		tcp: map[inode]tcpSocket{}, listening: map[port]bool{}, closed: map[port]int{}, accepted: map[inode]bool{},
+	}
 	proc, err := procfs.NewFS(filepath.Join(f.root, p.dir()))
 	if err != nil {
 		return table
 	}
-	v4, _ := proc.NetTCP()  //nolint:staticcheck // netlink, its successor, cannot read another namespace without privileges
-	v6, _ := proc.NetTCP6() //nolint:staticcheck // as above
+	// Netlink, the successor of these calls, cannot read another namespace without privileges.
+	v4, _ := proc.NetTCP()  //nolint:staticcheck // see above
+	v6, _ := proc.NetTCP6() //nolint:staticcheck // see above
 	for _, line := range append(v4, v6...) {
 		s := tcpSocket{own: port(line.LocalPort), peer: port(line.RemPort), listens: line.St == tcpListen}
 		s.within = line.RemAddr.IsLoopback() || !s.listens && line.RemAddr.Equal(line.LocalAddr)

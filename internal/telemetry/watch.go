@@ -23,7 +23,8 @@ func ProcessView() string {
 	return strings.TrimSpace(string(boot)) + " " + pids
 }
 
-// SeesHost reports whether an agent can see its host's processes. One in a container of its own is the first there, or that one's child.
+// SeesHost reports whether an agent can see its host's processes.
+// An agent in a container of its own cannot: it is the first process there, or a child of the first.
 func SeesHost() bool { return os.Getppid() > 1 }
 
 // Watch samples this host's other programs from the start of a step's ramp until ctx ends, and once more then.
@@ -52,7 +53,8 @@ func Watch(ctx context.Context, host string, scope Scope, ramp time.Time, keep f
 		var sampled bool
 		cost := cpuTimeOf(func() { counters, sampled = watcher.Sample(now) })
 		if sampled {
-			counters.Name, counters.Ended = host, float64(now.Sub(ramp).Milliseconds())/1000
+			counters.Name = host
+			counters.Ended = float64(now.Sub(ramp).Milliseconds()) / 1000
 			keep(counters)
 		}
 		next.Reset(time.Until(now.Add(min(max(time.Second, restPerWork*cost), longestRest))))
