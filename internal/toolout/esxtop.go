@@ -60,7 +60,8 @@ func streamEsxtop(lines *textfile.Lines) (Output, error) {
 		case isEsxtopHeader(line):
 			err = t.readHeader(line)
 		case t.width > 0:
-			if err = t.readRow(line); errors.Is(err, errTruncated) {
+			err = t.readRow(line)
+			if errors.Is(err, errTruncated) {
 				cut, err = err, nil
 			}
 		}
@@ -126,11 +127,13 @@ func (t *esxtopTable) readHeader(line []byte) error {
 			return err
 		}
 		if s != nil && !used[s] {
-			used[s], t.columns = true, append(t.columns, esxtopColumn{i, s})
+			used[s] = true
+			t.columns = append(t.columns, esxtopColumn{i, s})
 		}
 	}
 	if len(t.columns) == 0 {
-		return errors.New(`the header has none of esxtop's counters of CPU, power, memory or disk adapters, such as "Physical Cpu(_Total)\% Util Time"`)
+		return errors.New(`the header has none of esxtop's counters of CPU, power, memory or disk adapters, ` +
+			`such as "Physical Cpu(_Total)\% Util Time"`)
 	}
 	return nil
 }
@@ -147,7 +150,8 @@ func (t *esxtopTable) readRow(line []byte) error {
 	if len(cells) < t.width {
 		return truncated("sample %d has %d columns, and the header has %d", t.rows+1, len(cells), t.width)
 	}
-	if t.rows++; slices.ContainsFunc(cells[t.width:], func(cell string) bool { return !blank(cell) }) {
+	t.rows++
+	if slices.ContainsFunc(cells[t.width:], func(cell string) bool { return !blank(cell) }) {
 		return fmt.Errorf("sample %d has more values than the header has names, so they cannot be matched", t.rows)
 	}
 	for _, column := range t.columns {
@@ -160,7 +164,8 @@ func (t *esxtopTable) readRow(line []byte) error {
 		}
 		value, err := strconv.ParseFloat(cell, 64)
 		if err != nil || math.IsNaN(value) || math.IsInf(value, 0) {
-			return fmt.Errorf("sample %d has %s for %s, which is not a number such as 310.5", t.rows, quote(cell), quote(column.series.name))
+			return fmt.Errorf("sample %d has %s for %s, which is not a number such as 310.5",
+				t.rows, quote(cell), quote(column.series.name))
 		}
 		column.series.add(value)
 	}

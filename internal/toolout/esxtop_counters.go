@@ -24,7 +24,14 @@ const (
 )
 
 var (
-	esxUsed = []string{esxUtilisation, esxPower, esxReady, esxCoStop, esxSwapped, esxBallooned, esxCommands, esxRead, esxWrite}
+	esxUsed = []string{
+		esxUtilisation, esxPower, esxReady, esxCoStop, esxSwapped, esxBallooned, esxCommands, esxRead, esxWrite,
+	}
+	// esxWaits are the counters of a VM's waiting for CPU, of which the worst VM's is reported.
+	esxWaits = []struct{ counter, metric, words string }{
+		{esxReady, "worst_cpu_ready", "%RDY"},
+		{esxCoStop, "worst_cpu_costop", "%CSTP"},
+	}
 	// esxCounter is \\host\object(instance)\counter.
 	esxCounter = regexp.MustCompile(`^\\\\([^\\]*)\\([^\\(]+)(?:\((.*)\))?\\([^\\]+)$`)
 	// esxOwnGroup matches the hypervisor's own worlds. The idle ones are always ready.
@@ -41,7 +48,9 @@ type series struct {
 }
 
 func (s *series) add(value float64) {
-	s.count, s.sum, s.highest = s.count+1, s.sum+value, max(s.highest, value)
+	s.count++
+	s.sum += value
+	s.highest = max(s.highest, value)
 	if value != 0 {
 		s.busy++
 	}
@@ -65,8 +74,10 @@ func (c *esxtopCounters) seriesFor(name string) (*series, error) {
 		return nil, nil
 	}
 	host, instance, counter := match[1], printable(match[3]), strings.ToLower(match[2]+`\`+match[4])
-	if c.host = cmp.Or(c.host, host); !strings.EqualFold(host, c.host) {
-		return nil, fmt.Errorf("the file has counters of both %s and %s; give each host a file of its own", quote(c.host), quote(host))
+	c.host = cmp.Or(c.host, host)
+	if !strings.EqualFold(host, c.host) {
+		return nil, fmt.Errorf("the file has counters of both %s and %s; give each host a file of its own",
+			quote(c.host), quote(host))
 	}
 	if !slices.Contains(esxUsed, counter) || counter == esxUtilisation && !strings.EqualFold(instance, "_Total") ||
 		strings.HasPrefix(counter, "group") && esxOwnGroup.MatchString(instance) {
@@ -92,16 +103,16 @@ func (c *esxtopCounters) report(r *reading) {
 		}
 		switch s.counter {
 		case esxUtilisation:
-			t.add(flaw("cpu_utilisation", record.Ratio).main(), "", s.mean()/percent)
-			t.add(flaw("max_cpu_utilisation", record.Ratio), "", s.highest/percent)
+			t.add(defect("cpu_utilisation", record.Ratio).main(), "", s.mean()/percent)
+			t.add(defect("max_cpu_utilisation", record.Ratio), "", s.highest/percent)
 		case esxPower:
 			if err := r.addWatts(t, s.watts); err != nil {
 				r.note("Power is absent, since %v.", err)
 			}
 		case esxSwapped:
-			t.add(flaw("memory_swapped", inBytes), "", s.mean()*mebibyte)
+			t.add(defect("memory_swapped", inBytes), "", s.mean()*mebibyte)
 		case esxBallooned:
-			t.add(flaw("memory_ballooned", inBytes), "", s.mean()*mebibyte)
+			t.add(defect("memory_ballooned", inBytes), "", s.mean()*mebibyte)
 		case esxCommands:
 			t.add(throughput.secondary(), s.instance, s.mean())
 		case esxRead, esxWrite:
@@ -111,15 +122,18 @@ func (c *esxtopCounters) report(r *reading) {
 		}
 	}
 	// The VM is named in a note, so that two files pair up even where the worst differs.
-	for _, wait := range []struct{ counter, metric, words string }{{esxReady, "worst_cpu_ready", "%RDY"}, {esxCoStop, "worst_cpu_costop", "%CSTP"}} {
-		groups := slices.DeleteFunc(slices.Clone(c.all), func(s *series) bool { return s.counter != wait.counter || s.count == 0 })
+	for _, wait := range esxWaits {
+		groups := slices.DeleteFunc(slices.Clone(c.all), func(s *series) bool {
+			return s.counter != wait.counter || s.count == 0
+		})
 		if len(groups) == 0 {
 			continue
 		}
 		worst := slices.MaxFunc(groups, func(a, b *series) int { return cmp.Compare(a.mean(), b.mean()) })
-		t.add(flaw(wait.metric, inCPUs), "", worst.mean()/percent)
+		t.add(defect(wait.metric, inCPUs), "", worst.mean()/percent)
 		if worst.mean() > 0 {
-			r.note("The VM with the highest %s is %s: %.1f on average and %.1f at most, summed over its virtual CPUs.", wait.words, quote(worst.instance), worst.mean(), worst.highest)
+			r.note("The VM with the highest %s is %s: %.1f on average and %.1f at most, summed over its virtual CPUs.",
+				wait.words, quote(worst.instance), worst.mean(), worst.highest)
 		}
 	}
 }

@@ -34,8 +34,8 @@ func latency(name string) kind {
 	return kind{name: name, unit: record.Milliseconds, better: record.Lower}
 }
 
-// flaw is a kind of which there is none at best.
-func flaw(name string, unit record.Unit) kind {
+// defect returns a kind of figure for which lower is better, and zero is a real value.
+func defect(name string, unit record.Unit) kind {
 	return kind{name: name, unit: unit, better: record.Lower, zeroIsReal: true}
 }
 

@@ -182,7 +182,8 @@ func (f *fioReport) age() (ms float64) {
 
 // continues reports whether the run had already begun when the earlier report was written.
 func (f *fioReport) continues(earlier *fioReport) bool {
-	if f == nil || earlier == nil || !slices.EqualFunc(f.Jobs, earlier.Jobs, func(a, b fioJob) bool { return a.Name == b.Name && maps.Equal(a.Options, b.Options) }) {
+	sameJob := func(a, b fioJob) bool { return a.Name == b.Name && maps.Equal(a.Options, b.Options) }
+	if f == nil || earlier == nil || !slices.EqualFunc(f.Jobs, earlier.Jobs, sameJob) {
 		return false
 	}
 	const second = 1000
@@ -256,7 +257,8 @@ func fioCopies(jobs []fioJob) (copies [][]fioJob) {
 	for _, job := range jobs {
 		k := key{job.Name, job.Group}
 		if _, seen := places[k]; !seen {
-			places[k], copies = len(copies), append(copies, nil)
+			places[k] = len(copies)
+			copies = append(copies, nil)
 		}
 		copies[places[k]] = append(copies[places[k]], job)
 	}

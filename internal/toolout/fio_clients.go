@@ -30,7 +30,8 @@ func (f *fioReport) jobsToReport(r *reading) ([][]fioJob, error) {
 	case len(totals) == 0:
 		return jobs, nil
 	case len(totals) > 1 || slices.ContainsFunc(parts, func(j fioJob) bool { return j.Group != parts[0].Group }):
-		r.note("%q is left out, since it mixes groups that may have run one after another; each job is summed over the clients.", fioTotal)
+		r.note("%q is left out, since it mixes groups that may have run one after another; "+
+			"each job is summed over the clients.", fioTotal)
 		return jobs, nil
 	}
 	r.note("The figures are those of %q; each client's own are left out.", fioTotal)
@@ -60,7 +61,8 @@ func (f *fioReport) checkCopies(copies []fioJob) error {
 		processes, err := strconv.Atoi(cmp.Or(f.option(job, "numjobs"), "1"))
 		known := err == nil && (job.Options != nil || f.Options != nil)
 		if n := counts[server{job.Host, job.Port}]; known && n > 1 && n != processes {
-			return fmt.Errorf("the host %s reports the job %s %d times, with numjobs=%d, so its total is unknown; give each job its own name, and leave out --status-interval",
+			return fmt.Errorf("the host %s reports the job %s %d times, with numjobs=%d, so its total is unknown; "+
+				"give each job its own name, and leave out --status-interval",
 				quote(job.Host), quote(job.Name), n, processes)
 		}
 	}

@@ -30,9 +30,15 @@ type Flow struct {
 	waited record.Millis
 }
 
-// Plus returns the sum of two.
+// Plus returns the sum of two flows that ran at once.
 func (f Flow) Plus(other Flow) Flow {
-	return Flow{f.PerSecond + other.PerSecond, f.BytesPerSecond + other.BytesPerSecond, max(f.Runtime, other.Runtime), f.Latency.Merge(other.Latency), f.waited + other.waited}
+	return Flow{
+		PerSecond:      f.PerSecond + other.PerSecond,
+		BytesPerSecond: f.BytesPerSecond + other.BytesPerSecond,
+		Runtime:        max(f.Runtime, other.Runtime),
+		Latency:        f.Latency.Merge(other.Latency),
+		waited:         f.waited + other.waited,
+	}
 }
 
 // Mean returns the mean latency of a flow that has any.

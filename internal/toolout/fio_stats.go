@@ -39,7 +39,8 @@ func inEitherUnit(ns, us fioLatency) fioLatency {
 		ns.perMS = 1e6
 		return ns
 	}
-	us.perMS, us.Bins = 1e3, nil // fio 2 keys its bins by index, not by time
+	us.perMS = 1e3
+	us.Bins = nil // fio 2 keys its bins by index, not by time
 	return us
 }
 
@@ -49,7 +50,8 @@ func (s fioStats) idle() bool             { return s.IOPS == 0 && s.KiBPerSecond
 
 // addFioStats adds the figures of jobs that ran at once.
 func addFioStats(r *reading, t *trial, operation string, stats []fioStats) error {
-	if stats = slices.DeleteFunc(stats, fioStats.idle); len(stats) == 0 {
+	stats = slices.DeleteFunc(stats, fioStats.idle)
+	if len(stats) == 0 {
 		return nil
 	}
 	byRuntime := func(a, b fioStats) int { return cmp.Compare(a.Runtime, b.Runtime) }
@@ -76,8 +78,10 @@ func addFioStats(r *reading, t *trial, operation string, stats []fioStats) error
 	t.add(bandwidth, operation, bytes)
 	mean := fioMean(stats, fioStats.completion)
 	if mean == 0 {
-		if mean = fioMean(stats, fioStats.total); mean != 0 {
-			r.note("The mean latency of the job %s is total latency, since the file has no completion latency.", quote(t.name))
+		mean = fioMean(stats, fioStats.total)
+		if mean != 0 {
+			r.note("The mean latency of the job %s is total latency, since the file has no completion latency.",
+				quote(t.name))
 		}
 	}
 	t.add(meanLatency, operation, mean)
@@ -122,13 +126,16 @@ func addFioPercentiles(r *reading, t *trial, operation string, stats []fioStats)
 	if len(stats) > 1 {
 		merged := mergeFioBins(stats, which)
 		if merged == nil {
-			r.note("The percentiles of the job %s are left out, since those of its %d parts cannot be combined; run fio 3 with --output-format=json+.", quote(t.name), len(stats))
+			r.note("The percentiles of the job %s are left out, since those of its %d parts cannot be combined; "+
+				"run fio 3 with --output-format=json+.", quote(t.name), len(stats))
 			return
 		}
 		at = merged.percentile
 	}
-	if t.settings["percentiles"] = name; name == "total latency" {
-		r.note("The percentiles of the job %s are of total latency, since the file has none of completion latency.", quote(t.name))
+	t.settings["percentiles"] = name
+	if name == "total latency" {
+		r.note("The percentiles of the job %s are of total latency, since the file has none of completion latency.",
+			quote(t.name))
 	}
 	for _, p := range fioPercentiles {
 		t.add(p.kind, operation, at(p.percent))
@@ -174,7 +181,9 @@ func (b fioBins) percentile(percent float64) float64 {
 		all += b[value]
 	}
 	for _, value := range values {
-		if below += b[value]; below > 0 && below*1000 >= percent*10*all { // in whole thousandths, so that 99.9% of 1000 is 999
+		below += b[value]
+		// The comparison is in whole thousandths, so that 99.9% of 1000 is 999.
+		if below > 0 && below*1000 >= percent*10*all {
 			return value
 		}
 	}

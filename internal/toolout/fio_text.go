@@ -87,7 +87,9 @@ func (r *fioTextReader) abandonReport() {
 func (r *fioTextReader) inBanner() {
 	r.abandonReport()
 	if r.ran {
-		r.options, r.ran, r.firstPID = map[string]fioOptions{}, false, ""
+		r.options = map[string]fioOptions{}
+		r.ran = false
+		r.firstPID = ""
 	}
 }
 
@@ -146,7 +148,9 @@ func (r *fioTextReader) startJob(header []string) {
 	// The pattern allows only digits here, and a number that is too large becomes the largest.
 	job.Group, _ = strconv.Atoi(header[2])
 	job.Error, _ = strconv.Atoi(header[4])
-	r.jobs, r.stats, r.ran = append(r.jobs, job), nil, true
+	r.jobs = append(r.jobs, job)
+	r.stats = nil
+	r.ran = true
 }
 
 func (r *fioTextReader) readJobLine(job *fioJob, line string) error {

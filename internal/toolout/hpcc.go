@@ -9,8 +9,10 @@ import (
 )
 
 var (
-	hpccMark    = regexp.MustCompile(`HPC Challenge Benchmark version|(Begin|End) of (Summary|HPL|PTRANS|(MPI|Star|Single)\w+) section\.`)
-	hpccFailure = regexp.MustCompile(`(?m)^.*(locations \(failed\)|Node\(s\) with error [1-9]|Failed Validation|\bFAILED\b).*$`)
+	hpccMark = regexp.MustCompile(`HPC Challenge Benchmark version|` +
+		`(Begin|End) of (Summary|HPL|PTRANS|(MPI|Star|Single)\w+) section\.`)
+	hpccFailure = regexp.MustCompile(
+		`(?m)^.*(locations \(failed\)|Node\(s\) with error [1-9]|Failed Validation|\bFAILED\b).*$`)
 )
 
 // hpccErrorShare is the share of wrong table entries that RandomAccess's rules allow.
@@ -48,8 +50,12 @@ var hpccFigures = func() []hpccFigure {
 }()
 
 var hpccSettings = map[string]string{
-	"N": "HPL_N", "NB": "HPL_NB", "P": "HPL_nprow", "Q": "HPL_npcol", "processes": "CommWorldProcs", "threads": "STREAM_Threads",
+	"N": "HPL_N", "NB": "HPL_NB", "P": "HPL_nprow", "Q": "HPL_npcol",
+	"processes": "CommWorldProcs", "threads": "STREAM_Threads",
 }
+
+// hpccDetails are the keys of the summary that tell tests apart, and are not reported as settings.
+var hpccDetails = []string{"HPL_depth", "HPL_nbdiv", "HPL_nbmin", "HPL_cpfact", "HPL_crfact", "HPL_ctop", "HPL_order"}
 
 func readHPCC(text string) (Output, error) {
 	return readRuns(text, "HPC Challenge Benchmark version", "End of Summary section.", addHPCCRun)
@@ -78,7 +84,7 @@ func addHPCCRun(r *reading, run string) error {
 			t.settings[name] = summary[key]
 		}
 	}
-	for _, key := range []string{"HPL_depth", "HPL_nbdiv", "HPL_nbmin", "HPL_cpfact", "HPL_crfact", "HPL_ctop", "HPL_order"} {
+	for _, key := range hpccDetails {
 		t.details[key] = summary[key]
 	}
 	for _, f := range hpccFigures {
@@ -99,7 +105,8 @@ func addHPCCRun(r *reading, run string) error {
 func hpccError(run string, summary map[string]string) error {
 	for _, key := range []string{"MPIRandomAccess_ErrorsFraction", "MPIRandomAccess_LCG_ErrorsFraction"} {
 		if share, _ := number(summary[key]); share > hpccErrorShare {
-			return fmt.Errorf("hpcc's RandomAccess had errors in %.3g%% of its table, and %g%% is allowed", 100*share, 100*hpccErrorShare)
+			return fmt.Errorf("hpcc's RandomAccess had errors in %.3g%% of its table, and %g%% is allowed",
+				100*share, 100*hpccErrorShare)
 		}
 	}
 	if line := hpccFailure.FindString(run); line != "" {

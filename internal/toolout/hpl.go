@@ -80,9 +80,12 @@ func headlineBestHPL(out Output) Output {
 	if len(sets) == 1 {
 		sets = nil
 	} else {
-		out.Notes = append(out.Notes, fmt.Sprintf("The headline is the best of %d parameter sets: %s.", len(sets), best.Of.Operation))
+		out.Notes = append(out.Notes,
+			fmt.Sprintf("The headline is the best of %d parameter sets: %s.", len(sets), best.Of.Operation))
 	}
-	best.Of, best.Headline, best.Samples = record.Subject{}, true, slices.Clone(best.Samples)
+	best.Of = record.Subject{}
+	best.Headline = true
+	best.Samples = slices.Clone(best.Samples)
 	out.Metrics = append([]record.Metric{best}, sets...)
 	for key := range out.Settings {
 		if strings.Contains(key, "=") { // one set's own, which its subject already gives

@@ -15,6 +15,11 @@ var iometerMark = regexp.MustCompile(`Target Type"?([,;\t])"?Target Name|Test Ty
 
 var iometerStamp = regexp.MustCompile(`(?i)^'?time ?stamp$`)
 
+// iometerSections are the titles of the sections that need no special handling as they start.
+var iometerSections = []string{
+	"Version", "Time Stamp", "Access specification name", "size", "End access specifications", "Results",
+}
+
 // iometerReader goes through the rows. Each section follows a row that names it.
 type iometerReader struct {
 	reading
@@ -51,7 +56,8 @@ func readIometer(text string) (Output, error) {
 	return r.output()
 }
 
-// cells reads one line alone, since Iometer quotes nothing and a stray quote must not swallow rows. It drops a spreadsheet's padding.
+// cells reads one line alone, since Iometer quotes nothing and a stray quote must not swallow rows.
+// It drops a spreadsheet's padding.
 func (r *iometerReader) cells(line string) []string {
 	reader := csv.NewReader(strings.NewReader(line))
 	reader.Comma = rune(r.separator[0])
@@ -67,25 +73,28 @@ func (r *iometerReader) cells(line string) []string {
 
 func (r *iometerReader) abandonTable() {
 	if r.table != nil {
-		r.table, r.unfinished = nil, r.unfinished+1
+		r.table = nil
+		r.unfinished++
 	}
 }
 
 func (r *iometerReader) readRow(cells []string) error {
 	switch title := strings.TrimPrefix(strings.TrimSpace(cells[0]), "'"); {
 	case slices.Contains(cells, "IOps") && slices.ContainsFunc(cells, iometerStamp.MatchString):
-		return errors.New("these are Iometer's instantaneous results, which have no total; use the results file of the same run")
+		return errors.New("these are Iometer's instantaneous results, which have no total; " +
+			"use the results file of the same run")
 	case title == "Target Type":
 		r.abandonTable()
 		r.table, r.section = &iometerTable{header: cells}, title
 	case title == "Time Stamp" && r.table != nil:
 		table := r.table
-		r.table, r.section, r.finished = nil, title, r.finished+1
+		r.table, r.section = nil, title
+		r.finished++
 		return r.addTable(table)
 	case len(cells) > 1 && cells[len(cells)-1] == "Test Description": // it may follow a row that was cut short
 		r.abandonTable()
 		r.section, r.description = "Test Type", ""
-	case slices.Contains([]string{"Version", "Time Stamp", "Access specification name", "size", "End access specifications", "Results"}, title):
+	case slices.Contains(iometerSections, title):
 		r.abandonTable()
 		r.section = title
 	default:
@@ -127,10 +136,13 @@ func (r *iometerReader) addTable(table *iometerTable) error {
 	if len(totals) != 1 {
 		return fmt.Errorf("a block of Iometer's results has %d ALL rows, and should have one", len(totals))
 	}
-	table.total, table.decimalComma = r.rejoinName(totals[0]), r.separator != ","
+	table.total = r.rejoinName(totals[0])
+	table.decimalComma = r.separator != ","
 	spec := table.total[2]
 	t := r.start(cmp.Or(strings.TrimSpace(spec), r.description))
-	t.details["test"], t.details["access"], t.details["targets"] = r.description, r.specs[spec], strings.Join(targets, "+")
+	t.details["test"] = r.description
+	t.details["access"] = r.specs[spec]
+	t.details["targets"] = strings.Join(targets, "+")
 	if spec == "" { // the workers have different ones
 		t.details["access"] = strings.Join(slices.Compact(specs), "+")
 	}
@@ -143,7 +155,8 @@ func (r *iometerReader) addTable(table *iometerTable) error {
 	return nil
 }
 
-// rejoinName mends a row whose specification's name holds commas, which Iometer writes bare and which shift every column.
+// rejoinName repairs a row whose specification's name holds commas.
+// Iometer does not quote them, so they shift every column.
 func (r *iometerReader) rejoinName(row []string) []string {
 	const first, longest = 2, 32
 	end := first + 1

@@ -13,7 +13,9 @@ var iometerRates = []struct {
 	bytes  float64
 }{{"MBps (Decimal)", 1e6}, {"MiBps (Binary)", 1 << 20}, {"MBps (Binary)", 1 << 20}, {"MBps", 1 << 20}}
 
-var iometerSettings = map[string]string{"managers": "# Managers", "workers": "# Workers", "disks": "# Disks", "queue_depth": "Queue Depth"}
+var iometerSettings = map[string]string{
+	"managers": "# Managers", "workers": "# Workers", "disks": "# Disks", "queue_depth": "Queue Depth",
+}
 
 // iometerTable is one test's block of results. Its columns moved between versions, so they are found by name.
 type iometerTable struct {
@@ -41,7 +43,8 @@ func (b *iometerTable) value(column string) float64 {
 	}
 	value, ok := number(cell)
 	if !ok && b.err == nil && slices.Contains(b.header, column) {
-		b.err = fmt.Errorf("the ALL row has %s under %q, which is not a plain number; use the file as Iometer wrote it", quote(b.cell(column)), column)
+		b.err = fmt.Errorf("the ALL row has %s under %q, which is not a plain number; "+
+			"use the file as Iometer wrote it", quote(b.cell(column)), column)
 	}
 	return value
 }
@@ -73,7 +76,8 @@ func (b *iometerTable) addTo(t *trial) error {
 	case b.err != nil:
 		return b.err
 	case b.cell("Read IOps") != "" && b.cell("Write IOps") != "" && math.Abs(all-parts) > 1+all/100:
-		return fmt.Errorf("in the test %s, reads and writes do not add up to the IOps, so the columns may have shifted", quote(t.name))
+		return fmt.Errorf("in the test %s, reads and writes do not add up to the IOps, so the columns may have shifted",
+			quote(t.name))
 	case faults != 0:
 		return fmt.Errorf("the Iometer test %s had %v I/O errors", quote(t.name), faults)
 	}

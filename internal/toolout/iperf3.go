@@ -18,10 +18,10 @@ var (
 	iperf3Warning = regexp.MustCompile(`(?mi)^warning: .*$`)
 
 	packetRate  = rate("packet_rate", record.OpsPerSecond)
-	retransmits = flaw("retransmits", record.Count)
-	jitter      = flaw("jitter", record.Milliseconds)
-	lostPackets = flaw("lost_packets", record.Count)
-	loss        = flaw("loss", record.Ratio)
+	retransmits = defect("retransmits", record.Count)
+	jitter      = defect("jitter", record.Milliseconds)
+	lostPackets = defect("lost_packets", record.Count)
+	loss        = defect("loss", record.Ratio)
 )
 
 const iperf3WorkedOutNote = "This version of iperf3 gives no received rate for UDP, " +
@@ -72,7 +72,8 @@ func noteIperf3Warnings(r *reading, text string) {
 
 func (f iperf3Flow) addTo(r *reading, t *trial) error {
 	if f.blind {
-		r.note("A server that sends is not told what arrived, so only its own rate is given; the client's output has the rest.")
+		r.note("A server that sends is not told what arrived, so only its own rate is given; " +
+			"the client's output has the rest.")
 	} else if f.received <= 0 {
 		return errors.New("iperf3's receiver reported no data; the test was broken off, or its traffic was blocked")
 	}

@@ -116,7 +116,8 @@ func joinIperf3Events(documents []*iperf3Report) (reports []*iperf3Report, _ err
 			if open != nil {
 				err = json.Unmarshal(document.Data, &open.End)
 			}
-			reports, open = append(reports, open), nil
+			reports = append(reports, open)
+			open = nil
 		}
 		if err != nil {
 			return nil, unexpectedJSON(err)
@@ -138,23 +139,31 @@ func (p *iperf3Report) addTo(r *reading) error {
 	case len(flows) == 0:
 		return truncated("iperf3's JSON has no totals under \"end\"")
 	case len(flows) == 2:
-		direction, flows[0].operation, flows[1].operation = bidirectional, forward, reverse
+		direction = bidirectional
+		flows[0].operation, flows[1].operation = forward, reverse
 	case len(flows) > 2 || test.Streams > 0 && len(p.End.Streams) > test.Streams:
-		return errors.New("iperf3's totals do not match its streams, as when another program has rewritten the JSON of --bidir; use the original")
+		return errors.New("iperf3's totals do not match its streams, " +
+			"as when another program has rewritten the JSON of --bidir; use the original")
 	case test.Reverse != 0:
 		direction = reverse
 	}
 	t := r.start("")
 	r.ranWith(t, strings.TrimPrefix(p.Start.Version, "iperf "))
-	t.settings["protocol"], t.settings["direction"], t.settings["streams"] = test.Protocol, direction, strconv.Itoa(test.Streams)
-	t.settings["block_size"], t.settings["target_bitrate"] = strconv.FormatFloat(test.BlockSize, 'f', -1, 64), string(test.Bitrate)
-	t.details["server"], t.details["duration"], t.details["bytes"] = p.Start.Server.Host, string(test.Duration), string(test.Bytes)
+	t.settings["protocol"] = test.Protocol
+	t.settings["direction"] = direction
+	t.settings["streams"] = strconv.Itoa(test.Streams)
+	t.settings["block_size"] = strconv.FormatFloat(test.BlockSize, 'f', -1, 64)
+	t.settings["target_bitrate"] = string(test.Bitrate)
+	t.details["server"] = p.Start.Server.Host
+	t.details["duration"] = string(test.Duration)
+	t.details["bytes"] = string(test.Bytes)
 	t.details["title"] = p.Title
 	if p.Start.Client != nil {
 		t.details["client"] = p.Start.Client.Host
 	}
 	for i, flow := range flows {
-		if flow.blind = p.Start.Client != nil && (i == 1 || direction == reverse); flow.blind {
+		flow.blind = p.Start.Client != nil && (i == 1 || direction == reverse)
+		if flow.blind {
 			flow.received = 0
 		}
 		if err := flow.addTo(r, t); err != nil {
@@ -168,7 +177,8 @@ func (p *iperf3Report) flows(r *reading) (flows []iperf3Flow) {
 	sent, received := slices.Concat(p.End.Sent, p.End.BackSent), slices.Concat(p.End.Received, p.End.BackReceived)
 	for i := range min(len(sent), len(received)) {
 		flow := p.flow(received[i], received[i].Bitrate/8)
-		if flow.sent = sent[i].Bitrate / 8; flow.sent > 0 {
+		flow.sent = sent[i].Bitrate / 8
+		if flow.sent > 0 {
 			flow.retransmits = sent[i].Retransmits
 		}
 		flows = append(flows, flow)
@@ -197,7 +207,10 @@ func (p *iperf3Report) flows(r *reading) (flows []iperf3Flow) {
 }
 
 func (p *iperf3Report) flow(sum iperf3Sum, received float64) iperf3Flow {
-	flow := iperf3Flow{received: received, udp: p.Start.Test.Protocol == "UDP", packets: sum.Packets, lost: sum.Lost, jitterMS: sum.JitterMS}
+	flow := iperf3Flow{
+		received: received, udp: p.Start.Test.Protocol == "UDP",
+		packets: sum.Packets, lost: sum.Lost, jitterMS: sum.JitterMS,
+	}
 	if size := p.Start.Test.BlockSize; size > 0 {
 		flow.packetRate = received / size
 	}

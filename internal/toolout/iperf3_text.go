@@ -39,7 +39,8 @@ func readIperf3Text(r *reading, text string) error {
 			title = ""
 		}
 		if byTitle[title] == nil {
-			titles, byTitle[title] = append(titles, title), new(strings.Builder)
+			titles = append(titles, title)
+			byTitle[title] = new(strings.Builder)
 		}
 		byTitle[title].WriteString(line)
 	}
@@ -78,7 +79,8 @@ func addIperf3TextRun(r *reading, title, run string) error {
 		}
 		flow := &flows[0]
 		if line[2] == "R" {
-			flow, direction, ways = &flows[1], bidirectional, 2
+			flow = &flows[1]
+			direction, ways = bidirectional, 2
 			flows[0].operation, flows[1].operation = forward, reverse
 		}
 		flow.readTotal(line)
@@ -92,7 +94,9 @@ func addIperf3TextRun(r *reading, title, run string) error {
 		return errors.New("iperf3's text has no total for the receiver; run it with --json")
 	}
 	t := r.start("")
-	t.settings["protocol"], t.settings["direction"], t.settings["streams"] = "TCP", direction, strconv.Itoa(streams/ways)
+	t.settings["protocol"] = "TCP"
+	t.settings["direction"] = direction
+	t.settings["streams"] = strconv.Itoa(streams / ways)
 	t.details["server"], t.details["title"] = capture(iperf3Server, run), title
 	if sideless && flows[0].lost > 0 {
 		r.note(iperf3WorkedOutNote)
@@ -127,10 +131,12 @@ func (f *iperf3Flow) readTotal(line []string) {
 		}
 		return
 	}
-	f.received, f.udp = perSecond, strings.Contains(line[7], " ms ")
+	f.received = perSecond
+	f.udp = strings.Contains(line[7], " ms ")
 	if match := iperf3Datagrams.FindStringSubmatch(line[7]); match != nil {
 		if v, ok := numbers(match[1:], 3); ok {
-			f.jitterMS, f.lost, f.packets, f.packetRate = v[0], v[1], v[2], (v[2]-v[1])/seconds
+			f.jitterMS, f.lost, f.packets = v[0], v[1], v[2]
+			f.packetRate = (f.packets - f.lost) / seconds
 		}
 	}
 	if line[8] == "" { // The rate is the sender's, and the counts are the receiver's.

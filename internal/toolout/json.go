@@ -29,7 +29,9 @@ func documents[T any](text string) ([]*T, error) {
 		_, damaged := errors.AsType[*json.SyntaxError](err)
 		switch {
 		case err == nil:
-			docs, text, start = append(docs, doc), text[decoder.InputOffset():], objectStart
+			docs = append(docs, doc)
+			text = text[decoder.InputOffset():]
+			start = objectStart
 			continue
 		case damaged:
 			err = fmt.Errorf("%w or damaged: in its JSON, %w", errTruncated, err)
@@ -38,12 +40,14 @@ func documents[T any](text string) ([]*T, error) {
 		default:
 			return nil, unexpectedJSON(err)
 		}
-		if broken++; broken == 1 {
+		broken++
+		if broken == 1 {
 			firstFault = err
 		} else if broken > mostBroken {
 			return nil, firstFault
 		}
-		docs, start = append(docs, nil), outerObjectStart
+		docs = append(docs, nil)
+		start = outerObjectStart
 	}
 	if broken == len(docs) {
 		return nil, firstFault

@@ -9,16 +9,20 @@ import (
 
 var (
 	// netperfBanner's groups are the test, the server, and the options.
-	netperfBanner = regexp.MustCompile(`(?:MIGRATED )?((?:TCP|UDP|SCTP|OMNI) [\w/| -]+?) TEST(?: from .*?)? to (\S+)(.*)`)
-	netperfMark   = regexp.MustCompile(netperfBanner.String() + `|(?m:^THROUGHPUT_UNITS=|^(MEAN|P\d\d)_LATENCY=|^TRANSACTION_RATE=|^netperf: |^establish control: )|` +
+	netperfBanner = regexp.MustCompile(
+		`(?:MIGRATED )?((?:TCP|UDP|SCTP|OMNI) [\w/| -]+?) TEST(?: from .*?)? to (\S+)(.*)`)
+	netperfMark = regexp.MustCompile(netperfBanner.String() +
+		`|(?m:^THROUGHPUT_UNITS=|^(MEAN|P\d\d)_LATENCY=|^TRANSACTION_RATE=|^netperf: |^establish control: )|` +
 		`Throughput Units(,|\n)|Latency Microseconds(,|\n)|` + netperfUnitRow.String())
-	netperfFailure    = regexp.MustCompile(`(?m)^(netperf: |establish[ _]control|recv_response|send_\w+: |shutdown_control: ).*$`)
+	netperfFailure = regexp.MustCompile(
+		`(?m)^(netperf: |establish[ _]control|recv_response|send_\w+: |shutdown_control: ).*$`)
 	netperfBareRate   = regexp.MustCompile(`\A\s*\d+\.\d+ *\n\s*\z`)
 	netperfValueRow   = regexp.MustCompile(`(?m)^ *-?\d.*\n`)
 	netperfBurst      = regexp.MustCompile(`first burst (\d+)`)
 	netperfConfidence = regexp.MustCompile(`Confidence intervals: Throughput *: *([\d.]+)%`)
 
-	netperfNames = strings.NewReplacer("Connect/Request/Response", "CRR", "Connect/Close", "CC", "REQUEST/RESPONSE", "RR", "UNIDIRECTIONAL SEND", "STREAM", " ", "_")
+	netperfNames = strings.NewReplacer("Connect/Request/Response", "CRR", "Connect/Close", "CC",
+		"REQUEST/RESPONSE", "RR", "UNIDIRECTIONAL SEND", "STREAM", " ", "_")
 	// netperfUnits gives each unit of bandwidth in bytes a second.
 	netperfUnits = map[string]float64{
 		"10^0bits/s": 1.0 / 8, "10^3bits/s": 1e3 / 8, "10^6bits/s": 1e6 / 8, "10^9bits/s": 1e9 / 8,
@@ -28,7 +32,9 @@ var (
 		key string
 		kind
 	}{{"MEAN_LATENCY", meanLatency}, {"P50_LATENCY", p50}, {"P90_LATENCY", latency("p90")}, {"P99_LATENCY", p99}}
-	netperfSettings = map[string]string{"send_size": "LOCAL_SEND_SIZE", "request_size": "REQUEST_SIZE", "response_size": "RESPONSE_SIZE"}
+	netperfSettings = map[string]string{
+		"send_size": "LOCAL_SEND_SIZE", "request_size": "REQUEST_SIZE", "response_size": "RESPONSE_SIZE",
+	}
 )
 
 const netperfTransactions = "Trans/s"
@@ -49,8 +55,13 @@ func readNetperf(text string) (Output, error) {
 	for more := true; more; {
 		body, next := text, netperfTest{}
 		at := netperfBanner.FindStringSubmatchIndex(text)
-		if more = at != nil; more {
-			next = netperfTest{netperfNames.Replace(text[at[2]:at[3]]), text[at[4]:at[5]], capture(netperfBurst, text[at[6]:at[7]])}
+		more = at != nil
+		if more {
+			next = netperfTest{
+				name:   netperfNames.Replace(text[at[2]:at[3]]),
+				server: text[at[4]:at[5]],
+				burst:  capture(netperfBurst, text[at[6]:at[7]]),
+			}
 			body, text = text[:at[0]], text[at[1]:]
 		}
 		switch err := test.addTo(&r, body); {
@@ -86,7 +97,8 @@ func (test netperfTest) addTo(r *reading, body string) error {
 		return truncated("netperf's %s test has no result", test.name)
 	}
 	if width := capture(netperfConfidence, body); width != "" {
-		r.note("netperf did not reach the confidence that was asked for: the interval of its throughput is %s%% wide.", width)
+		r.note("netperf did not reach the confidence that was asked for: "+
+			"the interval of its throughput is %s%% wide.", width)
 	}
 	for _, result := range results {
 		t := r.start("")
@@ -119,7 +131,8 @@ func (n netperfResult) addTo(r *reading, t *trial, test string) error {
 	}
 	units, given := n["THROUGHPUT_UNITS"], value("THROUGHPUT")
 	bytes := netperfUnits[units]
-	oneWay := strings.Contains(test, "STREAM") || strings.Contains(test, "MAERTS") || strings.Contains(test, "SENDFILE") || test == "OMNI_Send" || test == "OMNI_Receive"
+	oneWay := strings.Contains(test, "STREAM") || strings.Contains(test, "MAERTS") ||
+		strings.Contains(test, "SENDFILE") || test == "OMNI_Send" || test == "OMNI_Receive"
 	switch {
 	case n["THROUGHPUT"] == "":
 	case given == 0 && fault == nil:

@@ -14,11 +14,13 @@ var (
 	netperfWhole = regexp.MustCompile(`^\d+\.\d\d$|/s$`)
 	// netperfKeys gives the key of -k for each column of -o that is used.
 	netperfKeys = map[string]string{
-		"Throughput": "THROUGHPUT", "Throughput Units": "THROUGHPUT_UNITS", "Transaction Rate Tran/s": "TRANSACTION_RATE",
-		"Local Send Throughput": "LOCAL_SEND_THROUGHPUT", "Mean Latency Microseconds": "MEAN_LATENCY",
+		"Throughput": "THROUGHPUT", "Throughput Units": "THROUGHPUT_UNITS",
+		"Transaction Rate Tran/s": "TRANSACTION_RATE",
+		"Local Send Throughput":   "LOCAL_SEND_THROUGHPUT", "Mean Latency Microseconds": "MEAN_LATENCY",
 		"50th Percentile Latency Microseconds": "P50_LATENCY", "90th Percentile Latency Microseconds": "P90_LATENCY",
 		"99th Percentile Latency Microseconds": "P99_LATENCY", "Protocol": "PROTOCOL", "Direction": "DIRECTION",
-		"Local Send Size": "LOCAL_SEND_SIZE", "Request Size Bytes": "REQUEST_SIZE", "Response Size Bytes": "RESPONSE_SIZE",
+		"Local Send Size": "LOCAL_SEND_SIZE", "Request Size Bytes": "REQUEST_SIZE",
+		"Response Size Bytes": "RESPONSE_SIZE",
 	}
 )
 
@@ -26,7 +28,8 @@ var (
 func netperfResults(body string) (results []netperfResult, err error) {
 	var lines []string
 	for line := range strings.Lines(body) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}
@@ -42,7 +45,8 @@ func netperfResults(body string) (results []netperfResult, err error) {
 				pairs = netperfResult{}
 				result = pairs
 			}
-			if pairs[pair[1]] = pair[2]; last && open && !netperfWhole.MatchString(pair[2]) {
+			pairs[pair[1]] = pair[2]
+			if last && open && !netperfWhole.MatchString(pair[2]) {
 				err = netperfCut(line)
 			}
 		case netperfUnitRow.MatchString(line):
@@ -113,7 +117,8 @@ func netperfTable(header string, rows []string, open bool) (netperfResult, error
 			return nil, truncated("netperf's row %s should start with %d numbers", quote(rows[i]), len(keys))
 		}
 		for j, key := range keys {
-			if key == "THROUGHPUT" && open && i == len(rows)-1 && j == len(fields)-1 && !netperfWhole.MatchString(fields[j]) {
+			last := i == len(rows)-1 && j == len(fields)-1
+			if key == "THROUGHPUT" && open && last && !netperfWhole.MatchString(fields[j]) {
 				return nil, netperfCut(rows[i])
 			}
 			result[key] = fields[j]

@@ -12,20 +12,23 @@ import (
 var (
 	ptdaemonConsole = regexp.MustCompile(`SPEC PTDaemon Tool|Selected power meter '`)
 	// The first Watts is the total; each channel of the analyser repeats the key.
-	ptdaemonSample = regexp.MustCompile(`(?im)^[ "]*Time"?[,;\t]([^,;\t\n]*)[,;\t][ "]*Watts"?[,;\t]([^,;\t\n]*)([,;\t][ "]*[A-Z])?`)
-	ptdaemonTime   = regexp.MustCompile(`^Time,([^,]*),`)
-	ptdaemonMark   = regexp.MustCompile(ptdaemonConsole.String() + "|" + ptdaemonSample.String())
+	ptdaemonSample = regexp.MustCompile(
+		`(?im)^[ "]*Time"?[,;\t]([^,;\t\n]*)[,;\t][ "]*Watts"?[,;\t]([^,;\t\n]*)([,;\t][ "]*[A-Z])?`)
+	ptdaemonTime = regexp.MustCompile(`^Time,([^,]*),`)
+	ptdaemonMark = regexp.MustCompile(ptdaemonConsole.String() + "|" + ptdaemonSample.String())
 )
 
 // ErrPTDaemonConsole is for the file that lies beside the log of samples, and is easily taken for it.
-var ErrPTDaemonConsole = errors.New("this is PTDaemon's console log, which has no samples; give the log that its option -l names, often spl.txt")
+var ErrPTDaemonConsole = errors.New("this is PTDaemon's console log, which has no samples; " +
+	"give the log that its option -l names, often spl.txt")
 
 // IsPTDaemonConsole reports whether a text is what PTDaemon prints, and no log of samples.
 func IsPTDaemonConsole(text string) bool {
 	return ptdaemonConsole.MatchString(text) && !ptdaemonSample.MatchString(text)
 }
 
-// PTDaemonWatts reads a line of the log. The watts count only if the next key follows, since a line may be cut within them.
+// PTDaemonWatts reads a line of the log.
+// The watts count only if the next key follows, since a line may be cut within them.
 func PTDaemonWatts(line string) (record.Watts, bool) {
 	match := ptdaemonSample.FindStringSubmatch(line)
 	if match == nil || match[3] == "" {
@@ -35,7 +38,8 @@ func PTDaemonWatts(line string) (record.Watts, bool) {
 	return record.Watts(watts), ok
 }
 
-// PTDaemonTime reads the time at the start of a line, which need not be whole. The log has no zone, so it is given as UTC.
+// PTDaemonTime reads the time at the start of a line, which need not be whole.
+// The log has no zone, so the time is given as UTC.
 func PTDaemonTime(line string) (time.Time, bool) {
 	at, err := time.Parse("01-02-2006 15:04:05", capture(ptdaemonTime, line))
 	return at, err == nil

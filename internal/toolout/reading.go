@@ -54,9 +54,12 @@ func (r *reading) ranWith(t *trial, version string) {
 func (r *reading) output() (Output, error) {
 	for _, t := range r.trials {
 		t.figures = slices.DeleteFunc(t.figures, func(f figure) bool {
-			impossible := f.value < 0 || math.IsNaN(f.value) || math.IsInf(f.value, 0) || f.unit == record.Ratio && f.value > 1
+			impossible := f.value < 0 || math.IsNaN(f.value) || math.IsInf(f.value, 0) ||
+				f.unit == record.Ratio && f.value > 1
 			if impossible {
-				r.note("The figure %s is left out, since %v cannot be right; the test may have been too short to time.", quote(strings.Join(strings.Fields(t.name+" "+f.operation+" "+f.name), " ")), f.value)
+				name := strings.Join(strings.Fields(t.name+" "+f.operation+" "+f.name), " ")
+				r.note("The figure %s is left out, since %v cannot be right; the test may have been too short to time.",
+					quote(name), f.value)
 			}
 			return impossible
 		})
@@ -69,13 +72,14 @@ func (r *reading) output() (Output, error) {
 		return Output{}, errNoResult
 	}
 	settings := r.settings()
-	r.tellApart()
+	r.disambiguate()
 	var metrics []record.Metric
 	conditions := map[record.Subject]map[string]string{}
 	for _, t := range r.trials {
 		own := t.loadConditions()
 		for _, f := range t.figures {
-			m := record.NewMetric(f.name, record.Subject{Instance: t.name, Operation: f.operation}, f.unit, f.better, f.value)
+			of := record.Subject{Instance: t.name, Operation: f.operation}
+			m := record.NewMetric(f.name, of, f.unit, f.better, f.value)
 			conditions[m.Of] = own
 			m.Headline = f.headline
 			if f.unit == record.WattsUnit {
@@ -89,8 +93,8 @@ func (r *reading) output() (Output, error) {
 	}, nil
 }
 
-// tellApart adds to the name of trials that would share a subject the conditions in which they differ.
-func (r *reading) tellApart() {
+// disambiguate adds to the name of trials that would share a subject the conditions in which they differ.
+func (r *reading) disambiguate() {
 	for _, rivals := range r.rivals() {
 		keys := map[string]bool{}
 		for _, t := range rivals {

@@ -186,7 +186,8 @@ func readRedfish(text string) (Output, error) {
 	var partial bool
 	for _, doc := range docs {
 		if doc == nil {
-			replies, fault = append(replies, snapshot{}), truncated("one of its replies is broken off")
+			replies = append(replies, snapshot{})
+			fault = truncated("one of its replies is broken off")
 			continue
 		}
 		id := strings.TrimSuffix(gjson.GetBytes(*doc, `\@odata\.id`).String(), "/")
@@ -199,7 +200,9 @@ func readRedfish(text string) (Output, error) {
 		if errors.As(err, new(*SeveralControlsError)) {
 			return Output{}, fmt.Errorf("%s; keep only the server's entry in the file", printable(err.Error()))
 		}
-		fault, entry, partial = cmp.Or(err, fault), cmp.Or(power.Entry, entry), partial || power.Partial
+		fault = cmp.Or(err, fault)
+		entry = cmp.Or(power.Entry, entry)
+		partial = partial || power.Partial
 		replies = append(replies, snapshot{power.Watts, power.Average})
 	}
 	out, err := readReplies(replies, fault)

@@ -27,8 +27,10 @@ var (
 	redisBlockRate   = regexp.MustCompile(`^(throughput summary: )?` + redisRate + ` requests per second$`)
 	redisRow         = regexp.MustCompile(`^".*?"((?:,"` + redisRate + `")+)$`)
 
-	redisColumns  = []string{"rps", "avg", "min", "p50", "p95", "p99", "max"}
-	redisKinds    = map[string]kind{"rps": throughput, "avg": meanLatency, "p50": p50, "p95": latency("p95"), "p99": p99}
+	redisColumns = []string{"rps", "avg", "min", "p50", "p95", "p99", "max"}
+	redisKinds   = map[string]kind{
+		"rps": throughput, "avg": meanLatency, "p50": p50, "p95": latency("p95"), "p99": p99,
+	}
 	redisSettings = map[string]*regexp.Regexp{
 		"clients":    regexp.MustCompile(`^(\d+) parallel clients$`),
 		"payload":    regexp.MustCompile(`^(\d+) bytes payload$`),
@@ -58,7 +60,8 @@ func readRedis(text string) (Output, error) {
 	for raw := range strings.Lines(text) {
 		line, ended := strings.TrimSpace(raw), strings.HasSuffix(raw, "\n")
 		if progress := redisProgress.FindString(line); progress != "" {
-			r.running, line = true, strings.TrimSpace(line[len(progress):])
+			r.running = true
+			line = strings.TrimSpace(line[len(progress):])
 		}
 		if line == "" {
 			continue
@@ -90,7 +93,8 @@ func (r *redisReader) checkBlockEnded() error {
 func (r *redisReader) readLine(line string, ended bool) (known bool, err error) {
 	if title := capture(redisTitle, line); title != "" {
 		err := r.checkBlockEnded()
-		r.block, r.test, r.running = r.start(""), title, false
+		r.block, r.test = r.start(""), title
+		r.running = false
 		return true, err
 	}
 	if r.block != nil {
@@ -143,7 +147,8 @@ func (r *redisReader) readBlockLine(line string) error {
 func addRedisValues(t *trial, test string, columns, cells []string) error {
 	values, ok := numbers(cells, len(columns))
 	if !ok || len(cells) != len(columns) {
-		return truncated("%s has %s where %d numbers should be", quote(test), quote(strings.Join(cells, " ")), len(columns))
+		return truncated("%s has %s where %d numbers should be",
+			quote(test), quote(strings.Join(cells, " ")), len(columns))
 	}
 	for i, column := range columns {
 		if k, wanted := redisKinds[column]; wanted {

@@ -50,7 +50,8 @@ func addSTREAMRun(r *reading, run string) error {
 	for i, row := range rows {
 		values, ok := numbers(strings.Fields(row[2]), 4)
 		if !ok || row[1] != streamKernels[i] {
-			return truncated("STREAM's %s row should have a rate and three times, and is %s", streamKernels[i], quote(row[0]))
+			return truncated("STREAM's %s row should have a rate and three times, and is %s",
+				streamKernels[i], quote(row[0]))
 		}
 		t.add(streamRate(row[1]), "", values[0]*scale)
 	}
@@ -60,6 +61,7 @@ func addSTREAMRun(r *reading, run string) error {
 
 func noteCoarseClock(r *reading, run string) {
 	if ticks := capture(streamTicks, run); ticks != "" {
-		r.note("STREAM's kernels took about %s clock ticks where it asks for 20, so its rates are rough; use larger arrays.", ticks)
+		r.note("STREAM's kernels took about %s clock ticks where it asks for 20, "+
+			"so its rates are rough; use larger arrays.", ticks)
 	}
 }

@@ -33,7 +33,8 @@ func numbers(fields []string, n int) (values []float64, ok bool) {
 	}
 	values = make([]float64, n)
 	for i := range values {
-		if values[i], ok = number(fields[i]); !ok {
+		values[i], ok = number(fields[i])
+		if !ok {
 			return nil, false
 		}
 	}
@@ -75,7 +76,8 @@ func lastLines(text string) string {
 		if strings.Trim(line, " \t-=#") == "" {
 			continue
 		}
-		if last = slices.Insert(last, 0, quote(line)); len(last) == most {
+		last = slices.Insert(last, 0, quote(line))
+		if len(last) == most {
 			break
 		}
 	}

@@ -45,7 +45,8 @@ type Output struct {
 	Metrics []record.Metric
 	// Notes are sentences: what was left out, and the tool's warnings.
 	Notes []string
-	// Settings should agree between repeats. One that only some of a file's tests share has the test's name before its key.
+	// Settings should agree between repeats.
+	// A setting that only some of a file's tests share has the test's name before its key.
 	Settings map[string]string
 	// Conditions holds what must agree for another file's figures of the same instance and operation to be repeats.
 	Conditions map[record.Subject]map[string]string
@@ -107,7 +108,8 @@ func parse(data []byte, encoding textfile.Encoding) (Output, error) {
 	}
 	out, err := found[0].parse(text)
 	if err == nil && len(found) > 1 && out.Tool != HPCC {
-		out.Notes = append(out.Notes, fmt.Sprintf("The file also seems to hold %s output, which is left out; give each tool a file of its own.", found[1].tool))
+		out.Notes = append(out.Notes, fmt.Sprintf("The file also seems to hold %s output, which is left out; "+
+			"give each tool a file of its own.", found[1].tool))
 	}
 	return out, err
 }
@@ -150,7 +152,8 @@ func Read(file io.Reader, encoding textfile.Encoding) (Output, error) {
 	return parse(data, encoding)
 }
 
-// ParseAs reads what a known tool wrote. Where that is no result, the error quotes the tool's last lines, which usually say why.
+// ParseAs reads what a known tool wrote.
+// Where that is no result, the error quotes the tool's last lines, which usually say why.
 func ParseAs(tool Tool, data []byte) (Output, error) {
 	i := slices.IndexFunc(formats, func(f format) bool { return f.tool == tool })
 	if i < 0 {

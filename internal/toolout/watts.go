@@ -47,7 +47,9 @@ func (r *reading) addWatts(t *trial, readings []record.Watts) error {
 			fault = err
 			continue
 		}
-		sum, highest, good = sum+w, max(highest, w), good+1
+		sum += w
+		highest = max(highest, w)
+		good++
 	}
 	switch bad := len(readings) - good; {
 	case len(readings) == 0:
@@ -55,7 +57,8 @@ func (r *reading) addWatts(t *trial, readings []record.Watts) error {
 	case good == 0:
 		return fmt.Errorf("%w: the meter %w", ErrNoReading, fault)
 	case bad*20 > len(readings):
-		return fmt.Errorf("%d of the %d readings of power are unusable, which is over 5%%: the meter %w", bad, len(readings), fault)
+		return fmt.Errorf("%d of the %d readings of power are unusable, which is over 5%%: the meter %w",
+			bad, len(readings), fault)
 	case bad > 0:
 		r.note("%d of the %d readings of power are left out: the meter %v.", bad, len(readings), fault)
 	}
