@@ -62,7 +62,8 @@ func thisBuilder() builder {
 	b.self, _ = os.Executable() // it is only for advice
 	if uid := os.Geteuid(); uid != 0 {
 		b.user = strconv.Itoa(uid)
-		if known, err := user.LookupId(b.user); err == nil {
+		known, err := user.LookupId(b.user)
+		if err == nil {
 			b.user = known.Username
 		}
 	}
@@ -140,7 +141,8 @@ func (b builder) checkUserNamespaces() (causes, commands []string) {
 	for _, setting := range []string{"user.max_user_namespaces=15000", "kernel.unprivileged_userns_clone=1"} {
 		name, _, _ := strings.Cut(setting, "=")
 		if b.read("proc/sys/"+strings.ReplaceAll(name, ".", "/")) == "0" {
-			causes, commands = append(causes, name+" forbids user namespaces"), append(commands, b.asRoot("sysctl", setting))
+			causes = append(causes, name+" forbids user namespaces")
+			commands = append(commands, b.asRoot("sysctl", setting))
 		}
 	}
 	const idsPerUser = 65536

@@ -51,7 +51,8 @@ func TestAPreparedMachineCanBuild(t *testing.T) {
 func TestPackagesWithoutProgramsAreMissedToo(t *testing.T) {
 	b, root := system("debian", "", allTools)
 	delete(root, "usr/lib/syslinux/mbr/mbr.bin")
-	expectCommands(t, b.check(disk, "/cache"), "apt-get update", "apt-get install --yes --no-install-recommends syslinux-common")
+	expectCommands(t, b.check(disk, "/cache"),
+		"apt-get update", "apt-get install --yes --no-install-recommends syslinux-common")
 	if err := b.check(Image{Format: OCI}, "/cache"); err != nil {
 		t.Errorf("a container image needs no boot code: %v", err)
 	}

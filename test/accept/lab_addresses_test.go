@@ -31,7 +31,8 @@ func virshOnA(t *testing.T, words ...string) []string {
 // defineNetwork gives the first host a stopped network for the length of the test. Its subnet is 198.18.52.0/24.
 func defineNetwork(t *testing.T, name, inner string) {
 	file := filepath.Join(t.TempDir(), "network.xml")
-	text := fmt.Sprintf("<network><name>%s</name><forward mode='open'/><bridge stp='off'/><dns enable='no'/>%s</network>", name, inner)
+	text := fmt.Sprintf("<network><name>%s</name><forward mode='open'/><bridge stp='off'/>"+
+		"<dns enable='no'/>%s</network>", name, inner)
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +47,8 @@ func enterA(t *testing.T, words ...string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	tool(t, append([]string{"nsenter", "--target", strings.TrimSpace(string(pid)), "--mount", "--net", "--pid"}, words...)...)
+	enter := []string{"nsenter", "--target", strings.TrimSpace(string(pid)), "--mount", "--net", "--pid"}
+	tool(t, append(enter, words...)...)
 }
 
 // startNetwork also has the host answer for its guests on the lab's bridge, so that this machine reaches them.
@@ -97,7 +99,9 @@ func (r *guestRun) blockers(guests int) []platform.Finding {
 		demands[i].Spec = r.site.Node
 		demands[i].Spec.Name = node.Name(fmt.Sprint("guest-", i+1))
 	}
-	return slices.DeleteFunc(r.Check(r.t.Context(), "", demands), func(f platform.Finding) bool { return f.Severity != platform.Blocker })
+	return slices.DeleteFunc(r.Check(r.t.Context(), "", demands), func(f platform.Finding) bool {
+		return f.Severity != platform.Blocker
+	})
 }
 
 // try creates guests at once, and greets their agents.
@@ -184,14 +188,17 @@ func TestLabTheCommandsOfACheckMendAHost(t *testing.T) {
 		t.Errorf("14 guests on 13 addresses gave %v", left)
 	}
 
-	r = openOnA(t, nil, func(s *libvirt.Settings) { s.Image, s.Bridge, s.HugePages, s.Emulate = image, "br9", true, false })
+	r = openOnA(t, nil, func(s *libvirt.Settings) {
+		s.Image, s.Bridge, s.HugePages, s.Emulate = image, "br9", true, false
+	})
 	found := fmt.Sprint(r.blockers(1))
 	for _, want := range []string{`no bridge "br9"`, "allocpages", "cannot run at full speed"} {
 		if !strings.Contains(found, want) {
 			t.Errorf("%q is not in %s", want, found)
 		}
 	}
-	if left := openOnA(t, nil, func(s *libvirt.Settings) { s.Image, s.Bridge = image, "br0" }).blockers(1); len(left) > 0 {
+	left := openOnA(t, nil, func(s *libvirt.Settings) { s.Image, s.Bridge = image, "br0" }).blockers(1)
+	if len(left) > 0 {
 		t.Errorf("a bridge that is there gave %v", left)
 	}
 }
@@ -202,14 +209,15 @@ func TestASmallDHCPRangeInLab(t *testing.T) {
 	for n := range 9 {
 		dhcp += fmt.Sprintf("<host mac='52:54:00:00:00:0%d' ip='198.18.52.%d'/>", n, 11+n)
 	}
-	startNetwork(t, "twelve", "<mtu size='1400'/><ip address='198.18.52.1' prefix='24'><dhcp>"+dhcp+"</dhcp></ip>")
+	startNetwork(t, "twelve", "<ip address='198.18.52.1' prefix='24'><dhcp>"+dhcp+"</dhcp></ip>")
 	settings := func(s *libvirt.Settings) { s.Image, s.Network = image, "twelve" }
 	other := openOnA(t, program, settings)
 	other.create("a")
 
 	cache := t.TempDir()
 	r := openWithCache(t, cache, program, settings)
-	if fits, over := r.blockers(2), r.blockers(3); len(fits) > 0 || !strings.Contains(fmt.Sprint(over), "12 addresses, of which others hold 10") {
+	fits, over := r.blockers(2), r.blockers(3)
+	if len(fits) > 0 || !strings.Contains(fmt.Sprint(over), "12 addresses, of which others hold 10") {
 		t.Errorf("2 guests gave %v, and 3 gave %v", fits, over)
 	}
 	guests, first := r.create("a", "b")
@@ -264,7 +272,9 @@ func TestAFullPoolInLab(t *testing.T) {
 		virshOnA(t, "pool-destroy", "small")
 		enterA(t, "umount", folder)
 	})
-	r := openOnA(t, program, func(s *libvirt.Settings) { s.Image, s.Datastores, s.Cache = image, []string{"small"}, "write-back" })
+	r := openOnA(t, program, func(s *libvirt.Settings) {
+		s.Image, s.Datastores, s.Cache = image, []string{"small"}, "write-back"
+	})
 	r.expectLimit(platform.Disk, "template")
 
 	// With room for the template and the seed alone, QEMU pauses the guest as it boots.

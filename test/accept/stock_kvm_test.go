@@ -18,13 +18,15 @@ import (
 func TestStockKVMFollowingDoctor(t *testing.T) {
 	m := stockLab(t)
 	study := sets("platform={kind: libvirt, pin: true, shared: true, image: "+m.share(builtDisk(t))+"}",
-		"nodes.auction={cpus: 2, memory: 512MiB}", "load.users=30", "relax=100", "timing={ramp: 2s, warmup: 15s, measure: 20s}")
+		"nodes.auction={cpus: 2, memory: 512MiB}",
+		"load.users=30", "relax=100", "timing={ramp: 2s, warmup: 15s, measure: 20s}")
 	tilemark := func(words ...string) string {
 		return platform.Command(slices.Concat([]string{"tilemark"}, words, study)...)
 	}
 
 	report, code := m.try(stockUser, tilemark("doctor"))
-	if code != 4 || !strings.Contains(report, `no storage pool "default"`) || !strings.Contains(report, `network "default" is stopped`) {
+	if code != 4 || !strings.Contains(report, `no storage pool "default"`) ||
+		!strings.Contains(report, `network "default" is stopped`) {
 		t.Fatalf("on a new host, doctor exited with %d, and did not find both faults", code)
 	}
 	for _, command := range printedCommands(report) {
@@ -39,9 +41,11 @@ func TestStockKVMFollowingDoctor(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The guest has been set up in full once its seed is gone.
-	pid := m.must(stockRoot, `until [ -e /run/libvirt/qemu/tilemark-*.pid ] && [ ! -e /var/lib/libvirt/images/*.seed ]; do
+	pid := m.must(stockRoot,
+		`until [ -e /run/libvirt/qemu/tilemark-*.pid ] && [ ! -e /var/lib/libvirt/images/*.seed ]; do
 		sleep 3; pgrep -x tilemark >/dev/null || exit; done; cat /run/libvirt/qemu/tilemark-*.pid`)
-	if profile := m.must(stockRoot, "cat /proc/"+pid+"/attr/current"); !regexp.MustCompile(`^libvirt-\S+ \(enforce\)$`).MatchString(profile) {
+	profile := m.must(stockRoot, "cat /proc/"+pid+"/attr/current")
+	if !regexp.MustCompile(`^libvirt-\S+ \(enforce\)$`).MatchString(profile) {
 		t.Errorf("QEMU's AppArmor profile is %q", profile)
 	}
 	if files := m.must(stockRoot, "ls -l /proc/"+pid+"/fd | grep kvm"); !strings.Contains(files, "kvm-vcpu") {
@@ -57,7 +61,8 @@ func TestStockKVMFollowingDoctor(t *testing.T) {
 		slices.Contains(summary.Labels, record.Emulated) {
 		t.Errorf("the run has the labels %v and the steps %+v", summary.Labels, summary.Steps)
 	}
-	if left := m.must(stockRoot, "virsh list --all --name; ls /var/lib/libvirt/images; virsh -q net-dhcp-leases default"); left != "" {
+	left := m.must(stockRoot, "virsh list --all --name; ls /var/lib/libvirt/images; virsh -q net-dhcp-leases default")
+	if left != "" {
 		t.Errorf("the run has left %s", left)
 	}
 }
@@ -75,7 +80,8 @@ func (m stockMachine) expectOnOneNUMANode(pid string) {
 	if _, err := fmt.Sscanf(cpus, "%d-%d", &first, &last); err != nil {
 		m.t.Fatal(err)
 	}
-	threads := m.must(stockRoot, `cd /proc/`+pid+`/task; for n in *; do echo $(cat $n/comm) $(grep Cpus_allowed: $n/status); done 2>/dev/null`)
+	threads := m.must(stockRoot, `cd /proc/`+pid+`/task
+		for n in *; do echo $(cat $n/comm) $(grep Cpus_allowed: $n/status); done 2>/dev/null`)
 	node, vCPUs := uint64(1)<<(last+1)-uint64(1)<<first, 0
 	for line := range strings.Lines(threads) {
 		name, mask, alive := strings.Cut(line, " Cpus_allowed: ")

@@ -92,8 +92,9 @@ func (g *Assignment) Unaddressed() error {
 	if g.Static() {
 		return errOldImage
 	}
-	return platform.Exhausted(platform.Addresses, errors.New("the guest got no address, so its network has no DHCP server, "+
-		"or one that has run out; widen the server's range, or set platform.static_addresses"))
+	return platform.Exhausted(platform.Addresses, errors.New(
+		"the guest got no address, so its network has no DHCP server, or one that has run out; "+
+			"widen the server's range, or set platform.static_addresses"))
 }
 
 // Ended returns the error of a guest that ended before it listened.

@@ -151,10 +151,12 @@ func TestAnOccupiedAddressIsPassedOver(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if len(offers) != 1 || !strings.HasPrefix(offers[0], "192.0.2.12/") || first.Took("took 192.0.2.10") || !first.Took("took 192.0.2.12\n") {
+	if len(offers) != 1 || !strings.HasPrefix(offers[0], "192.0.2.12/") ||
+		first.Took("took 192.0.2.10") || !first.Took("took 192.0.2.12\n") {
 		t.Errorf("the offers were %q", offers)
 	}
-	if finding := a.CheckStatic(3)[0]; finding.Severity != platform.Blocker || !strings.Contains(finding.Seen, "others hold 1") {
+	finding := a.CheckStatic(3)[0]
+	if finding.Severity != platform.Blocker || !strings.Contains(finding.Seen, "others hold 1") {
 		t.Error(finding)
 	}
 	expectExhausted(t, second.Renegotiate("occupied 192.0.2.11", send), "2 of them by other machines")

@@ -89,7 +89,8 @@ func (a *Allocator) CheckStatic(guests int) (findings []platform.Finding) {
 	}
 	if !a.static.neighbour().IsValid() {
 		findings = append(findings, platform.Warn(platform.System,
-			fmt.Sprintf("This machine has no address in %v, and guests have no gateway to answer it through.", a.static.Subnet()),
+			fmt.Sprintf("This machine is not in %v, and guests have no gateway to answer it through.",
+				a.static.Subnet()),
 			"Unless its traffic is translated into that subnet, set platform.static_addresses.gateway."))
 	}
 	a.mu.Lock()

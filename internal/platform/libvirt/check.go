@@ -86,7 +86,8 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 	case known.noKVM == "":
 		return append(findings, platform.Finef(platform.System, "Guests run on KVM."))
 	case c.settings.Emulate:
-		return append(findings, platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), ""))
+		return append(findings,
+			platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), ""))
 	default:
 		return findings // it is among the host's faults
 	}

@@ -29,7 +29,8 @@ func clusterOf(t *testing.T, hosts int, pools ...string) *cluster {
 func thisHost() *host { return &host{uri: "qemu:///system"} }
 
 func writing(name node.Name, data node.Bytes, moves ...node.Move) node.Demand {
-	return node.Demand{Spec: node.Spec{Name: name, Role: "mail", Disk: data}, Needs: node.Needs{Disk: data}, Moves: moves}
+	spec := node.Spec{Name: name, Role: "mail", Disk: data}
+	return node.Demand{Spec: spec, Needs: node.Needs{Disk: data}, Moves: moves}
 }
 
 func blockersIn(findings ...platform.Finding) (said string) {
@@ -71,10 +72,12 @@ func TestPoolsHaveRoomForGuestsInTransit(t *testing.T) {
 		"a copy fits":                     {[]pool{poolWith("/second", 26*node.GiB)}, node.StorageMove, nil},
 		"one host makes no such copy":     {[]pool{tight}, node.SharedNothingMove, nil},
 		"the other host's pool is small": {
-			[]pool{poolWith("/second", 90*node.GiB), tight}, node.SharedNothingMove, []string{`"second" of qemu+ssh://host1`},
+			[]pool{poolWith("/second", 90*node.GiB), tight}, node.SharedNothingMove,
+			[]string{`"second" of qemu+ssh://host1`},
 		},
 		"a shared pool holds both copies": {
-			[]pool{poolWith("/second", 40*node.GiB), poolWith("/second", 40*node.GiB)}, node.SharedNothingMove, []string{"need 48 GiB"},
+			[]pool{poolWith("/second", 40*node.GiB), poolWith("/second", 40*node.GiB)},
+			node.SharedNothingMove, []string{"need 48 GiB"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -82,7 +85,8 @@ func TestPoolsHaveRoomForGuestsInTransit(t *testing.T) {
 			for _, second := range c.second {
 				known = append(known, &facts{pools: map[string]pool{"first": roomy, "second": second}})
 			}
-			findings := clusterOf(t, len(known), "first", "second").checkRoom(known, []node.Demand{writing("mail-1", data, c.move)})
+			demands := []node.Demand{writing("mail-1", data, c.move)}
+			findings := clusterOf(t, len(known), "first", "second").checkRoom(known, demands)
 			expectWords(t, blockersIn(findings...), c.want...)
 		})
 	}
@@ -118,7 +122,8 @@ func TestAHostHasMemoryForTheGuestsThatMigrateToIt(t *testing.T) {
 	}
 	check := func(moves ...node.Move) string {
 		demands := []node.Demand{writing("mail-1", 4*node.GiB, moves...), writing("mail-2", 4*node.GiB)}
-		return blockersIn(clusterOf(t, 2, "p").checkRoom([]*facts{machine(3 * node.GiB), machine(3 * node.GiB)}, demands)...)
+		known := []*facts{machine(3 * node.GiB), machine(3 * node.GiB)}
+		return blockersIn(clusterOf(t, 2, "p").checkRoom(known, demands)...)
 	}
 	expectWords(t, check())
 	expectWords(t, check(node.LiveMove), "host1.invalid/system: The nodes need 4.0 GiB of memory")
@@ -137,7 +142,8 @@ func networkOf(t *testing.T, inner string) network {
 const twelveAddresses = `<forward mode="route"/><ip address="10.0.0.1" netmask="255.255.255.0"><dhcp>
 	<range start="10.0.0.10" end="10.0.0.19"/><range start="10.0.0.30" end="10.0.0.31"/>
 	<host mac="52:54:00:00:00:01" ip="10.0.0.10"/><host mac="52:54:00:00:00:02" ip="10.0.0.200"/>
-	</dhcp></ip><ip family="ipv6" address="fd00::1" prefix="64"><dhcp><range start="fd00::2" end="fd00::ff"/></dhcp></ip>`
+	</dhcp></ip>
+	<ip family="ipv6" address="fd00::1" prefix="64"><dhcp><range start="fd00::2" end="fd00::ff"/></dhcp></ip>`
 
 func TestTheDHCPRangeLessWhatOthersHoldIsALimit(t *testing.T) {
 	c, n := clusterOf(t, 1, "p"), networkOf(t, twelveAddresses)
@@ -149,14 +155,16 @@ func TestTheDHCPRangeLessWhatOthersHoldIsALimit(t *testing.T) {
 	n.holders[netip.MustParseAddr("10.0.0.11")] = earlier.MACs[0]
 	n.holders[netip.MustParseAddr("10.0.0.31")] = "52:54:00:00:00:03"
 	expectWords(t, blockersIn(c.checkNetwork(c.hosts[0], n, 10)...))
-	expectWords(t, blockersIn(c.checkNetwork(c.hosts[0], n, 11)...), "has 12 addresses, of which others hold 2, and the guests need 11")
+	expectWords(t, blockersIn(c.checkNetwork(c.hosts[0], n, 11)...),
+		"has 12 addresses, of which others hold 2, and the guests need 11")
 }
 
 func TestANetworksFaultsComeWithTheirCommands(t *testing.T) {
 	bare := networkOf(t, `<forward/><ip address="10.0.0.254" prefix="24"/>`)
 	bare.active = false
 	expectWords(t, blockersIn(thisHost().networkFaults(bare, nil)...),
-		`ip-dhcp-range '<range start="10.0.0.1" end="10.0.0.253"/>' --config`+"\n", "virsh -c qemu:///system net-start --network lan")
+		`ip-dhcp-range '<range start="10.0.0.1" end="10.0.0.253"/>' --config`+"\n",
+		"virsh -c qemu:///system net-start --network lan")
 	expectWords(t, blockersIn(thisHost().networkFaults(networkOf(t, `<forward mode="bridge"/>`), nil)...))
 
 	for addresses, want := range map[string][]string{
@@ -174,7 +182,8 @@ func TestWhatIsMissingIsMadeBesideWhatIsThere(t *testing.T) {
 	expectWords(t, h.missingPool("default", nil).String(), "--target /var/lib/libvirt/images\n")
 	expectWords(t, h.missingPool("default", map[string]string{"images": "/var/lib/libvirt/images/"}).String(),
 		"has (images)", "--target /var/lib/libvirt/images/default\n")
-	if subnet, _ := unusedSubnet([]netip.Prefix{netip.MustParsePrefix("192.168.125.1/24")}); subnet.String() != "192.168.128.0/22" {
+	subnet, _ := unusedSubnet([]netip.Prefix{netip.MustParsePrefix("192.168.125.1/24")})
+	if subnet.String() != "192.168.128.0/22" {
 		t.Errorf("the new subnet is %v", subnet)
 	}
 }
@@ -196,7 +205,8 @@ func TestHugePagesMustCoverAllOfTheGuestsMemory(t *testing.T) {
 
 func TestLoadDoesNotFallBackOnAnEarlierCard(t *testing.T) {
 	with := func(name, address string) rpc.DomainInterface {
-		return rpc.DomainInterface{Name: name, Addrs: []rpc.DomainIPAddr{{Type: int32(rpc.IPAddrTypeIpv4), Addr: address}}}
+		addresses := []rpc.DomainIPAddr{{Type: int32(rpc.IPAddrTypeIpv4), Addr: address}}
+		return rpc.DomainInterface{Name: name, Addrs: addresses}
 	}
 	cards := []rpc.DomainInterface{with("lo", "127.0.0.1"), with("eth0", "10.0.0.5"), with("docker0", "172.17.0.1")}
 	if address, last := lastAddress(cards); address != "10.0.0.5" || !last {

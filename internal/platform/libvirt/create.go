@@ -120,7 +120,8 @@ func (g *guest) boot(ctx context.Context) error {
 	}
 }
 
-// followBoot looks at a booting guest once, and notes its address when it has one. It fails if the guest never will listen.
+// followBoot looks at a booting guest once, and notes its address when it has one.
+// It fails if the guest never will listen.
 func (g *guest) followBoot(ctx context.Context) error {
 	state, err := g.Inspect(ctx)
 	switch {
@@ -139,7 +140,8 @@ func (g *guest) followBoot(ctx context.Context) error {
 func (g *guest) pausedByDisk(ctx context.Context) bool {
 	paused, _ := withDomain(ctx, g.home, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (bool, error) {
 		state, reason, err := conn.DomainGetState(d, 0) // Inspect reports a host that does not answer
-		return rpc.DomainState(state) == rpc.DomainPaused && rpc.DomainPausedReason(reason) == rpc.DomainPausedIoerror, err
+		byDisk := rpc.DomainPausedReason(reason) == rpc.DomainPausedIoerror
+		return rpc.DomainState(state) == rpc.DomainPaused && byDisk, err
 	})
 	return paused
 }

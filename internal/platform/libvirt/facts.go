@@ -32,7 +32,7 @@ type facts struct {
 	faults []platform.Finding
 }
 
-const waitingForDaemon = "Waiting for libvirt to answer. A daemon that has just started can take a minute to probe QEMU."
+const waitingForDaemon = "Waiting for libvirt. A daemon that has just started can take a minute to probe QEMU."
 
 // survey finds all of a host's faults at once. Only a host without any is remembered, since they may be mended.
 // It fails if the host cannot be reached.

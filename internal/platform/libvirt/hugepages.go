@@ -72,13 +72,17 @@ func (p hugePages) check(h *host, guests []node.Demand) platform.Finding {
 	}
 	have := p.free[size]
 	if need <= have {
-		return platform.Finef(platform.Memory, "The guests need %v of huge pages, and the host has %v free.", need, have)
+		return platform.Finef(platform.Memory,
+			"The guests need %v of huge pages, and the host has %v free.", need, have)
 	}
-	finding := platform.Block(platform.Memory, fmt.Sprintf("The guests need %v of huge pages, and the host has only %v free.", need, have),
+	finding := platform.Block(platform.Memory,
+		fmt.Sprintf("The guests need %v of huge pages, and the host has only %v free.", need, have),
 		"Lower the load, remove platform.huge_pages, or set more aside until the host restarts:")
 	cells := node.Bytes(cmp.Or(len(p.cells), 1))
 	each := ((need-have)/size + cells - 1) / cells
-	add := []string{"allocpages", "--add", "--pagesize", fmt.Sprintf("%dK", size/node.KiB), "--pagecount", fmt.Sprintf("%d", each)}
+	add := []string{
+		"allocpages", "--add", "--pagesize", fmt.Sprintf("%dK", size/node.KiB), "--pagecount", fmt.Sprintf("%d", each),
+	}
 	if len(p.cells) == 0 {
 		return finding.WithCommands(h.virsh(add...))
 	}

@@ -102,7 +102,8 @@ func (f *facts) readNetwork(conn *rpc.Libvirt, h *host, s Settings) ([]platform.
 	f.network = n
 	faults := h.networkFaults(n, s.StaticAddresses)
 	if n.forward == "bridge" && n.bridge != "" {
-		remedy := fmt.Sprintf("The network %q needs it: make it, or name another network under platform.network.", n.name)
+		remedy := fmt.Sprintf("The network %q needs it: make it, or name another network under platform.network.",
+			n.name)
 		faults = append(faults, h.checkBridge(conn, n.bridge, remedy)...)
 	}
 	return faults, nil
@@ -151,7 +152,8 @@ func (h *host) checkBridge(conn *rpc.Libvirt, name, remedy string) []platform.Fi
 		return nil
 	}
 	return []platform.Finding{
-		platform.Block(platform.System, fmt.Sprintf("There is no bridge %q.", name), remedy+" This lists the host's devices:").
+		platform.Block(platform.System,
+			fmt.Sprintf("There is no bridge %q.", name), remedy+" This lists the host's devices:").
 			WithCommands(h.virsh("iface-list", "--all")),
 	}
 }
@@ -162,21 +164,24 @@ func (h *host) networkFaults(n network, static *guestnet.Static) (faults []platf
 		faults = append(faults, h.withoutDHCP(n))
 	}
 	if !n.active {
-		faults = append(faults, platform.Block(platform.System, fmt.Sprintf("The network %q is stopped.", n.name), "Start it:").
-			WithCommands(h.virsh("net-start", "--network", n.name), h.virsh("net-autostart", "--network", n.name)))
+		faults = append(faults,
+			platform.Block(platform.System, fmt.Sprintf("The network %q is stopped.", n.name), "Start it:").
+				WithCommands(h.virsh("net-start", "--network", n.name), h.virsh("net-autostart", "--network", n.name)))
 	}
 	if static == nil {
 		return faults
 	}
 	if i := slices.IndexFunc(n.ranges, static.Addresses().Overlaps); i >= 0 {
 		faults = append(faults, platform.Block(platform.System,
-			fmt.Sprintf("The network %q gives out %v by DHCP, which overlaps platform.static_addresses.range.", n.name, n.ranges[i]),
+			fmt.Sprintf("The network %q gives out %v by DHCP, which overlaps platform.static_addresses.range.",
+				n.name, n.ranges[i]),
 			"Choose other addresses, or remove that key."))
 	}
 	inSubnet := func(own netip.Prefix) bool { return own.Contains(static.Addresses().First) }
 	if len(n.own) > 0 && !slices.ContainsFunc(n.own, inSubnet) {
 		faults = append(faults, platform.Block(platform.System,
-			fmt.Sprintf("The network %q is %v, and platform.static_addresses.range lies outside it.", n.name, n.own[0].Masked()),
+			fmt.Sprintf("The network %q is %v, and platform.static_addresses.range lies outside it.",
+				n.name, n.own[0].Masked()),
 			"Choose addresses in it, or another network."))
 	}
 	return faults
@@ -186,7 +191,8 @@ func (h *host) networkFaults(n network, static *guestnet.Static) (faults []platf
 func (c *cluster) checkNetwork(h *host, n network, guests int) (findings []platform.Finding) {
 	if n.managed() && (n.forward == "" || n.forward == "nat") && !h.isThisMachine() {
 		findings = append(findings, platform.Warn(platform.System,
-			fmt.Sprintf("The network %q is private to its host, whose firewall by default lets no other machine connect to guests.", n.name),
+			fmt.Sprintf("The network %q is private to its host, "+
+				"whose firewall by default lets no other machine connect to guests.", n.name),
 			"Name a bridge under platform.bridge, or a routed network, or run tilemark on the host."))
 	}
 	if len(n.ranges) == 0 || c.settings.StaticAddresses != nil {
@@ -202,7 +208,8 @@ func (c *cluster) checkNetwork(h *host, n network, guests int) (findings []platf
 			}
 		}
 	}
-	finding := supply.Check(guests, "Use a network with a wider range, or lower the load. This shows who holds addresses:")
+	finding := supply.Check(guests,
+		"Use a network with a wider range, or lower the load. This shows who holds addresses:")
 	if finding.Severity == platform.Blocker {
 		finding = finding.WithCommands(h.virsh("net-dhcp-leases", "--network", n.name))
 	}

@@ -69,7 +69,7 @@ func (f *facts) readPool(conn *rpc.Libvirt, h *host, name string) (faults []plat
 	}
 	if !slices.Contains([]string{"dir", "fs", "netfs"}, p.kind) {
 		return []platform.Finding{platform.Block(platform.System,
-			fmt.Sprintf("The pool %q is of type %s, and linked clones need one of files: dir, fs or netfs.", name, p.kind),
+			fmt.Sprintf("The pool %q is of type %s, and linked clones need dir, fs or netfs.", name, p.kind),
 			"Name another under platform.datastores.")}, nil
 	}
 	if faults == nil {

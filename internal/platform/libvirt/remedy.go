@@ -35,9 +35,14 @@ func (h *host) withoutKVM(conn *rpc.Libvirt, why string) platform.Finding {
 	if capabilities.Host.CPU != nil {
 		features = expand(conn, capabilities.Host.CPU)
 	}
-	hasQEMU := slices.ContainsFunc(capabilities.Guests, func(g libvirtxml.CapsGuest) bool { return g.Arch.Name == "x86_64" })
+	hasQEMU := slices.ContainsFunc(capabilities.Guests, func(g libvirtxml.CapsGuest) bool {
+		return g.Arch.Name == "x86_64"
+	})
 	return h.kvmRemedy(why, hasQEMU, features)
 }
+
+const installQEMU = "if command -v apt-get; then apt-get install --yes qemu-system-x86 qemu-utils; " +
+	"else dnf install --assumeyes qemu-kvm; fi"
 
 // kvmRemedy takes the XML of the host's CPU with all of its features.
 func (h *host) kvmRemedy(why string, hasQEMU bool, cpu string) platform.Finding {
@@ -46,10 +51,11 @@ func (h *host) kvmRemedy(why string, hasQEMU bool, cpu string) platform.Finding 
 	extension := hardwareVirtualization.FindStringSubmatch(cpu)
 	switch {
 	case !hasQEMU:
-		return platform.Block(platform.System, "libvirt finds no QEMU for x86-64.", "Install it:").WithCommands(h.command("sudo", "sh", "-c",
-			"if command -v apt-get; then apt-get install qemu-system-x86 qemu-utils; else dnf install qemu-kvm; fi"))
+		return platform.Block(platform.System, "libvirt finds no QEMU for x86-64.", "Install it:").
+			WithCommands(h.command("sudo", "sh", "-c", installQEMU))
 	case extension == nil:
-		return platform.Block(platform.System, message, "Turn on virtualization in the firmware or the outer hypervisor. "+orEmulate)
+		return platform.Block(platform.System, message,
+			"Turn on virtualization in the firmware or the outer hypervisor. "+orEmulate)
 	default:
 		module := map[string]string{"vmx": "kvm_intel", "svm": "kvm_amd"}[extension[1]]
 		return platform.Block(platform.System, message,
@@ -79,7 +85,8 @@ func (h *host) missingPool(name string, folders map[string]string) platform.Find
 	if taken || name != "default" {
 		folder += "/" + url.PathEscape(name)
 	}
-	return platform.Block(platform.System, fmt.Sprintf("There is no storage pool %q.", name), orNameAnother("datastores", names)).
+	return platform.Block(platform.System,
+		fmt.Sprintf("There is no storage pool %q.", name), orNameAnother("datastores", names)).
 		WithCommands(
 			h.virsh("pool-define-as", "--name", name, "--type", "dir", "--target", folder),
 			h.virsh("pool-start", "--build", "--pool", name),
@@ -139,7 +146,8 @@ func unusedSubnet(taken []netip.Prefix) (subnet netip.Prefix, found bool) {
 
 func (h *host) withoutDHCP(n network) platform.Finding {
 	message := fmt.Sprintf("The network %q gives out no addresses by DHCP.", n.name)
-	const remedy = "Set platform.static_addresses. If another DHCP server is on it, name its bridge under platform.bridge."
+	const remedy = "Set platform.static_addresses. " +
+		"If another DHCP server is on it, name its bridge under platform.bridge."
 	if len(n.own) == 0 {
 		return platform.Block(platform.System, message, remedy)
 	}

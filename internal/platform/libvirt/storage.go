@@ -29,7 +29,8 @@ func (s *storage) holds(at mount, p pool) bool {
 	near := func(a, b node.Bytes) bool { return max(a, b)-min(a, b) < node.GiB }
 	for otherAt, other := range s.pools {
 		alike := near(p.capacity, other.capacity) && near(p.free, other.free)
-		if p.export != "" && p.export == other.export || alike && (at.host == otherAt.host || p.folder == other.folder) {
+		sameExport := p.export != "" && p.export == other.export
+		if sameExport || alike && (at.host == otherAt.host || p.folder == other.folder) {
 			return true
 		}
 	}
@@ -132,6 +133,7 @@ func (c *cluster) checkSpace(s *storage) platform.Finding {
 	if s.need <= room {
 		return platform.Finef(platform.Disk, "The guests need %v of %s, which has room for %v.", s.need, where, room)
 	}
-	return platform.Block(platform.Disk, fmt.Sprintf("The guests need %v of %s, which has room for only %v.", s.need, where, room),
+	return platform.Block(platform.Disk,
+		fmt.Sprintf("The guests need %v of %s, which has room for only %v.", s.need, where, room),
 		"Free some, name another pool under platform.datastores, or lower the load.")
 }

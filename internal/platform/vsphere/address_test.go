@@ -82,7 +82,8 @@ func TestVMsTakeStaticAddresses(t *testing.T) {
 	r := newRig(t, func(s *vsphere.Settings) {
 		s.StaticAddresses = &guestnet.Static{Range: subnet + "10-" + subnet + "12", Prefix: 8}
 	})
-	expectText(t, r.blockers(called("a"), called("b"), called("c"), called("d")), "has 3 addresses, and the guests need 4")
+	expectText(t, r.blockers(called("a"), called("b"), called("c"), called("d")),
+		"has 3 addresses, and the guests need 4")
 	r.SetNetwork(vspheretest.Network{Occupied: []string{subnet + "10"}})
 	expectText(t, r.create(called("a")).Address(1), subnet+"11:1")
 	expectText(t, r.create(called("b")).Address(1), subnet+"12:1")

@@ -40,7 +40,9 @@ func (n Network) report(vm *simulator.VirtualMachine, address string) {
 }
 
 // takeStaticAddress does as the appliance does, and reports whether the machine has an address before ctx ends.
-func (v *VCenter) takeStaticAddress(ctx context.Context, vm *simulator.VirtualMachine, network Network, m *Machine) bool {
+func (v *VCenter) takeStaticAddress(
+	ctx context.Context, vm *simulator.VirtualMachine, network Network, m *Machine,
+) bool {
 	var refused string
 	return platform.Poll(ctx, 10*time.Millisecond, func() (bool, error) {
 		offered := make(chan string, 1)
