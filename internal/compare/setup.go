@@ -70,6 +70,13 @@ const (
 	seedFact     = "seed"
 )
 
+// Some properties of a node. That of a setting is followed by the setting's key.
+const (
+	coresProperty   = "cores"
+	numaProperty    = "NUMA nodes"
+	settingProperty = "platform."
+)
+
 // factsOf lists what is known of an environment, by name.
 func factsOf(s record.Setup) map[string]string {
 	facts := map[string]string{platformFact: s.Platform, "tilemark version": s.Version, "profile": string(s.Profile), "relax": relaxOf(s)}
@@ -120,6 +127,13 @@ func factsOf(s record.Setup) map[string]string {
 		add(of+": pinning", map[bool]string{true: "pinned", false: "not pinned"}[n.Pinned])
 		add(of+": priority", map[bool]string{true: "lowered", false: "normal"}[n.Yields])
 		add(of+": processor", map[bool]string{true: "emulated", false: "real"}[n.Emulated])
+		if n.Placement != nil {
+			add(of+": "+coresProperty, n.Placement.Hardware())
+			add(of+": "+numaProperty, fmt.Sprint(max(1, len(n.Placement.NUMANodes))))
+		}
+		for key, value := range n.Settings {
+			add(of+": "+settingProperty+key, value)
+		}
 	}
 	for name, version := range s.Tools {
 		facts[toolFact+name] = version
@@ -170,6 +184,10 @@ func varies(v record.Variant, d record.Difference) bool {
 		key = "workload"
 	case property == "pinning":
 		return slices.Contains(v.Sets, "platform.pin") || slices.Contains(v.Sets, "nodes."+role+".reserve")
+	case strings.HasPrefix(property, settingProperty):
+		return setsKey(v, property) || setsKey(v, "platform.inside."+strings.TrimPrefix(property, settingProperty))
+	case property == coresProperty || property == numaProperty:
+		return setsKey(v, "nodes."+role+".cpus") || slices.Contains(v.Sets, "platform.numa_nodes")
 	case property == "CPUs" && slices.ContainsFunc(v.Sets, func(set string) bool {
 		return strings.HasSuffix(set, "nodes."+role+".unlimited") || strings.HasSuffix(set, "nodes."+role+".cpus")
 	}):
@@ -179,6 +197,11 @@ func varies(v record.Variant, d record.Difference) bool {
 	default:
 		return slices.Contains(v.Sets, "platform.image") && (strings.HasPrefix(d.What, toolFact) || strings.HasPrefix(d.What, packageFact))
 	}
+	return setsKey(v, key)
+}
+
+// setsKey reports whether a variant sets a key, a section that holds it, or a key within it.
+func setsKey(v record.Variant, key string) bool {
 	return slices.ContainsFunc(v.Sets, func(set string) bool {
 		return strings.HasPrefix(key+".", set+".") || strings.HasPrefix(set+".", key+".")
 	})

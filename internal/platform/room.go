@@ -10,8 +10,8 @@ import (
 
 // Room is what a host had to spare before a run made its nodes.
 type Room struct {
-	// CPUs holds the numbers of those on which nodes may run, in the order of ByCore.
-	CPUs         []int
+	// CPUs counts those on which nodes may run.
+	CPUs         int
 	Memory, Disk node.Bytes
 }
 
@@ -34,7 +34,7 @@ func checkAmount(topic Topic, what string, need, have node.Bytes) Finding {
 }
 
 func (r Room) checkCPUs(demands []node.Demand) (findings []Finding) {
-	have := node.CPUs(len(r.CPUs))
+	have := node.CPUs(r.CPUs)
 	for _, d := range FirstOfEachRole(demands, func(d node.Demand) bool { return d.Spec.CPUs > have }) {
 		findings = append(findings, Block(CPU, fmt.Sprintf("Node %s asks for %v, and the host has only %v.", d.Spec.Name, d.Spec.CPUs, have),
 			fmt.Sprintf("Lower nodes.%s.cpus, or use a larger host.", d.Spec.Role)))

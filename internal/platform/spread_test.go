@@ -35,18 +35,6 @@ func TestTilesAreSpreadEvenlyAsTheyGrow(t *testing.T) {
 	}
 }
 
-func TestPinsTakeTheLeastCrowdedCPUs(t *testing.T) {
-	var pins platform.Pins
-	take := func(name node.Name, cpus node.CPUs) string {
-		return platform.ListCPUs(pins.Take(node.Spec{Name: name, CPUs: cpus}, []int{5, 4, 1, 0}))
-	}
-	got := []string{take("a", 1.5), take("b", 1), take("c", 2)}
-	pins.Release("b")
-	if got = append(got, take("d", 1)); !slices.Equal(got, []string{"4,5", "1", "0,5", "1"}) {
-		t.Error(got)
-	}
-}
-
 type roomy struct{ platform.Platform }
 
 func (roomy) Check(context.Context, node.RunID, []node.Demand) []platform.Finding { return nil }

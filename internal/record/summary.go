@@ -220,4 +220,6 @@ type Node struct {
 	Placement *Placement `json:"placement,omitempty"`
 	// Simulated is true if its disk's timing is a model's.
 	Simulated bool `json:"simulated,omitempty"`
+	// Settings are those of the platform that bear on the node's speed, as they took effect, by their keys in a study.
+	Settings map[string]string `json:"settings,omitempty"`
 }

@@ -78,7 +78,12 @@ func nodesByRole(all []record.Node) table {
 	t := table{Columns: []column{
 		words("role"), numbers("nodes"), words("host"), numbers("CPUs each"), numbers("memory each"), words("held by"),
 	}}
-	for _, nodes := range partition(all, func(n record.Node) record.Node { return record.Node{Role: n.Role, CPUs: n.CPUs, Memory: n.Memory} }) {
+	type size struct {
+		role   string
+		cpus   float64
+		memory int64
+	}
+	for _, nodes := range partition(all, func(n record.Node) size { return size{n.Role, n.CPUs, n.Memory} }) {
 		first := nodes[0]
 		host, held := first.Host, first.Held
 		if hosts := len(partition(nodes, func(n record.Node) string { return n.Host })); hosts > 1 {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -20,6 +21,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/payload"
+	"tilemark/internal/platform/placement"
 	"tilemark/internal/record"
 )
 
@@ -44,11 +46,27 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 		return nil, fmt.Errorf("run %q has no lease", identity.Run)
 	}
 	c := &instance{engine: e, subnet: l.subnet, name: l.name + "-" + string(spec.Name), spec: spec}
-	image, err := e.imageFor(ctx, l, spec)
-	if err != nil {
-		return nil, err
+	err := c.create(ctx, l, identity)
+	if err == nil {
+		return c, nil
 	}
-	options := e.options(l, c, image)
+	// A container that failed would keep its name and its CPUs from the next.
+	ctx, cancel := platform.Finishing(ctx)
+	defer cancel()
+	return nil, errors.Join(markExhausted(err), c.Remove(ctx))
+}
+
+func (c *instance) create(ctx context.Context, l *lease, identity node.Identity) error {
+	e := c.engine
+	image, err := e.imageFor(ctx, l, c.spec)
+	if err != nil {
+		return err
+	}
+	share, err := c.takeShare(ctx, identity.Run)
+	if err != nil {
+		return err
+	}
+	options := e.options(l, c, image, share)
 	identity.Data, identity.Bind = dataFolder, "0.0.0.0"
 	switch {
 	case e.settings.Network == Bridge:
@@ -58,27 +76,27 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	case isLoopback(e.address):
 		identity.Bind = e.address
 	}
-	if spec.Shares {
+	if c.spec.Shares {
 		identity.Shared = sharedFolder
 	}
 	if err := e.makeVolumes(ctx, l, options.HostConfig.Mounts); err != nil {
-		return nil, err
+		return err
 	}
 	if err := e.createContainer(ctx, options); err != nil {
-		return nil, err
+		return err
 	}
 	if err := e.furnish(ctx, c.name, identity, image != l.image()); err != nil {
-		return nil, err
+		return err
 	}
 	var hello node.Hello
 	if err := start(ctx, e, c.name, &hello); err != nil {
-		return nil, err
+		return err
 	}
 	c.port, c.host = hello.Port, cmp.Or(e.address, l.gateway)
-	if err := c.findPorts(ctx); err != nil {
-		return nil, err
+	if err := c.findPorts(ctx); err != nil || c.pin == nil {
+		return err
 	}
-	return c, nil
+	return c.pin.Follow(ctx, share, c.move)
 }
 
 // makeVolumes leaves alone the shared one, if another node has made it.
@@ -99,7 +117,7 @@ func isLoopback(address string) bool {
 }
 
 // options also describes the node.
-func (e *engine) options(l *lease, c *instance, image string) client.ContainerCreateOptions {
+func (e *engine) options(l *lease, c *instance, image string, share placement.Share) client.ContainerCreateOptions {
 	known, _ := e.known() // the lease has learnt them
 	spec := c.spec
 	config := &container.Config{
@@ -115,14 +133,11 @@ func (e *engine) options(l *lease, c *instance, image string) client.ContainerCr
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: folder, Target: folder})
 	}
 	host.CapAdd = platform.Capabilities(spec.Privileges)
-	host.NanoCPUs, host.Memory, host.MemorySwap = int64(spec.CPUs*1e9), int64(spec.Memory), int64(spec.Memory)
+	host.Resources = e.cpuLimits(share)
+	host.Memory, host.MemorySwap = int64(spec.Memory), int64(spec.Memory)
 	held := []string{"container"}
 	if spec.CPUs > 0 {
 		config.Env, held = append(config.Env, fmt.Sprint("GOMAXPROCS=", platform.Whole(spec.CPUs))), []string{"container with a CPU quota"}
-	}
-	if e.settings.Pin && spec.CPUs > 0 {
-		host.CpusetCpus = platform.ListCPUs(e.pins.Take(spec, known.Room.CPUs))
-		held = append(held, "pinned to CPU "+host.CpusetCpus)
 	}
 	switch {
 	case e.settings.Network == Host:
@@ -135,10 +150,10 @@ func (e *engine) options(l *lease, c *instance, image string) client.ContainerCr
 	}
 	c.described = record.Node{
 		Name: string(spec.Name), Role: string(spec.Role), Host: known.Host.Name, Held: strings.Join(held, ", "),
-		CPUs: float64(spec.CPUs), Memory: int64(spec.Memory), Pinned: host.CpusetCpus != "",
+		CPUs: float64(spec.CPUs), Memory: int64(spec.Memory),
 	}
 	if spec.Role == node.Driver {
-		c.described.CPUs = cmp.Or(c.described.CPUs, float64(len(known.Room.CPUs)))
+		c.described.CPUs = cmp.Or(c.described.CPUs, float64(share.CPUs.Size()))
 	}
 	return client.ContainerCreateOptions{Name: c.name, Config: config, HostConfig: host}
 }
@@ -159,8 +174,8 @@ func (e *engine) published() (network.PortSet, network.PortMap) {
 
 func (e *engine) createContainer(ctx context.Context, options client.ContainerCreateOptions) error {
 	return e.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := e.client.ContainerCreate(ctx, options)
-		return err
+		created, err := e.client.ContainerCreate(ctx, options)
+		return cmp.Or(err, checkPinned(created.Warnings))
 	})
 }
 

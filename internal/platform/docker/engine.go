@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/payload"
+	"tilemark/internal/platform/placement"
 	"tilemark/internal/record"
 )
 
@@ -47,11 +49,16 @@ func newEngine(s Settings, program payload.Source, gate platform.Gate, options .
 // facts is what is known of a host from before our first node.
 type facts struct {
 	Room        platform.Room
+	Topology    placement.Topology
 	Descriptors int
 	Host        record.Host
-	// Version is the engine's, and Limits whether it can hold containers to their CPUs and memory.
+	// Boot names the kernel's present boot, by which the controller knows its own machine.
+	Boot string
+	// Version is the engine's.
 	Version string
-	Limits  bool
+	Limits  limits
+	// Subnet is that of the run's bridge.
+	Subnet netip.Prefix
 }
 
 // learn returns the facts. The engine's API lacks some, so without a run it makes one for a moment.
@@ -101,13 +108,14 @@ func (e *engine) Describe(ctx context.Context) ([]record.Host, error) {
 func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	known, err := e.learn(ctx)
 	if err != nil {
-		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The engine cannot be used: %v.", err),
-			"Make sure that `docker info` works with that engine, or name another under platform.hosts.")}
+		return append([]platform.Finding{e.explain(err)}, e.settings.checkAppliance(demands)...)
 	}
 	findings := []platform.Finding{platform.Finef(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel)}
-	if !known.Limits {
-		findings = append(findings, platform.Block(platform.System, "The engine cannot hold containers to their CPUs and memory.",
-			"A rootless engine needs cgroup v2, with the cpu and memory controllers delegated."))
+	if known.Limits != limitsHeld {
+		findings = append(findings, e.withoutLimits(errNoLimits))
+	}
+	if e.settings.Pin {
+		findings = append(findings, platform.CheckPins(demands, known.Room.CPUs, known.here())...)
 	}
 	for _, d := range platform.FirstOfEachRole(demands, func(d node.Demand) bool { return d.Needs.Descriptors > known.Descriptors }) {
 		findings = append(findings, platform.Block(platform.Descriptors,
@@ -118,7 +126,8 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("Node %s changes its network's addresses, which here would be the host's.", d.Spec.Name),
 			"Set platform.network to bridge."))
 	}
-	return slices.Concat(findings, e.settings.checkAppliance(demands), known.Room.Check(demands), platform.CheckOtherRuns(ctx, e, run))
+	return slices.Concat(findings, e.settings.checkAppliance(demands), known.Room.Check(demands),
+		e.checkAddresses(known, demands, neighbourLimitFile), platform.CheckOtherRuns(ctx, e, run))
 }
 
 func (s Settings) checkAppliance(demands []node.Demand) []platform.Finding {

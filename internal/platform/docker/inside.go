@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/moby/moby/client"
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
@@ -69,17 +70,32 @@ func around(spec node.Spec) node.Spec {
 func (i inside) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	outer := make([]node.Demand, len(demands))
 	for n, d := range demands {
-		outer[n] = node.Demand{Spec: around(d.Spec), Needs: d.Needs.Plus(node.Needs{Memory: engineMemory, Disk: imageSize(d.Spec)})}
+		outer[n] = d
+		outer[n].Spec, outer[n].Programs = around(d.Spec), nil
+		outer[n].Needs = d.Needs.Plus(node.Needs{Memory: engineMemory, Disk: imageSize(d.Spec)})
 	}
 	return append(i.Platform.Check(ctx, run, outer), i.settings.checkAppliance(demands)...)
 }
 
-func (i inside) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+func aroundEach(nodes []node.Spec) []node.Spec {
 	outer := make([]node.Spec, len(nodes))
 	for n, spec := range nodes {
 		outer[n] = around(spec)
 	}
-	return i.Platform.Lease(ctx, run, outer)
+	return outer
+}
+
+func (i inside) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	return i.Platform.Lease(ctx, run, aroundEach(nodes))
+}
+
+// PinBeside implements platform.Pinning.
+func (i inside) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+	pinning, ok := i.Platform.(platform.Pinning)
+	if !ok {
+		return cpuset.New(), nil
+	}
+	return pinning.PinBeside(ctx, run, aroundEach(nodes))
 }
 
 // Disconnect implements platform.Connected.
@@ -133,6 +149,7 @@ func (n nested) Describe() record.Node {
 	described, outer := n.Node.Describe(), n.outer.Describe()
 	described.Host, described.Held = outer.Host, described.Held+", in: "+outer.Held
 	described.Emulated, described.Pinned, described.Simulated = outer.Emulated, outer.Pinned, outer.Simulated
+	described.Placement, described.Settings = outer.Placement, outer.Settings
 	return described
 }
 

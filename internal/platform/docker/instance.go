@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"net"
@@ -28,6 +27,8 @@ type instance struct {
 	name      string
 	spec      node.Spec
 	described record.Node
+	// pin is nil unless the study pins.
+	pin *platform.Pin
 	// host is where the node is reached, and port where its agent listens. published gives the host's port for each of the node's.
 	host      string
 	port      int
@@ -78,9 +79,7 @@ func (c *instance) SpareAddress(n int) string {
 	if c.own == "" || c.engine.address != "" || !c.subnet.Addr().Is4() {
 		return ""
 	}
-	bytes := c.subnet.Masked().Addr().As4()
-	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])+1<<(32-c.subnet.Bits())-2-uint32(n))
-	return netip.AddrFrom4(bytes).String()
+	return beforeEnd(c.subnet, 2+n).String() // the last is the broadcast address
 }
 
 func (c *instance) Dial(ctx context.Context) (net.Conn, error) {
@@ -99,7 +98,7 @@ func (c *instance) Dial(ctx context.Context) (net.Conn, error) {
 	return conn, err
 }
 
-func (c *instance) Describe() record.Node { return c.described }
+func (c *instance) Describe() record.Node { return c.pin.Describe(c.described) }
 
 func (c *instance) Inspect(ctx context.Context) (platform.State, error) {
 	state, _, err := c.engine.inspect(ctx, c.name)
@@ -140,7 +139,7 @@ func (c *instance) Remove(ctx context.Context) error {
 			return fmt.Errorf("removing %s %s: %w", kind, c.name, err)
 		}
 	}
-	c.engine.pins.Release(c.spec.Name)
+	c.pin.Release()
 	c.removed.Store(true)
 	return nil
 }

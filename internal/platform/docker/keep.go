@@ -5,13 +5,36 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/placement"
+)
+
+// The keeper has limits only so that it can read them back. The quota is in microseconds.
+const (
+	keeperQuota  = 90_000
+	keeperMemory = int64(256 * node.MiB)
+)
+
+// limits is whether an engine holds containers to their CPUs and memory.
+type limits string
+
+const (
+	limitsHeld    limits = "held"
+	limitsIgnored limits = "ignored"
+	// limitsHidden is for a container that sees no cgroups.
+	limitsHidden limits = "hidden"
 )
 
 // Keep is the program of the container that stands for a run's lease. It prints what it can
@@ -49,15 +72,56 @@ func look() (seen facts, err error) {
 	var descriptors unix.Rlimit
 	status, statusErr := self.NewStatus()
 	memory, memoryErr := proc.Meminfo()
-	if err := errors.Join(statusErr, memoryErr, unix.Statfs("/", &disk), unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors)); err != nil {
+	if err := errors.Join(statusErr, memoryErr, unix.Statfs(dataFolder, &disk), unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors)); err != nil {
 		return seen, err
 	}
+	var cpus []int
 	for _, cpu := range status.CpusAllowedList {
-		seen.Room.CPUs = append(seen.Room.CPUs, int(cpu))
+		cpus = append(cpus, int(cpu))
 	}
-	seen.Room.CPUs = platform.ByCore(seen.Room.CPUs, platform.CoresIn("/sys/devices/system/cpu"))
+	seen.Topology, seen.Room.CPUs = placement.Read(os.DirFS("/sys"), cpuset.New(cpus...)), len(cpus)
+	seen.Boot, seen.Limits = bootID(), readLimits(os.DirFS("/"))
 	seen.Room.Memory, seen.Room.Disk = node.Bytes(*memory.MemAvailableBytes), node.Bytes(disk.Bavail)*node.Bytes(disk.Bsize)
 	seen.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
 	seen.Host.CPUModel = platform.CPUModel("/proc")
 	return seen, nil
+}
+
+// bootID returns "" on a system that has none.
+func bootID() string {
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return strings.TrimSpace(string(id))
+}
+
+// readLimits looks for the keeper's own limits in its cgroups, of either version, under a root folder.
+func readLimits(root fs.FS) limits {
+	const cgroups = "sys/fs/cgroup"
+	if entries, _ := fs.ReadDir(root, cgroups); len(entries) == 0 {
+		return limitsHidden
+	}
+	// Its cgroup is at the top, unless it shares the host's cgroup namespace.
+	own := cgroups
+	membership, _ := fs.ReadFile(root, "proc/self/cgroup")
+	for line := range strings.Lines(string(membership)) {
+		if folder, unified := strings.CutPrefix(strings.TrimSpace(line), "0::"); unified {
+			own = path.Join(cgroups, folder)
+		}
+	}
+	holds := func(limit int64, files ...string) bool {
+		for _, file := range files {
+			text, _ := fs.ReadFile(root, file) // most of them belong to the other version
+			first, _, _ := strings.Cut(strings.TrimSpace(string(text)), " ")
+			if first == strconv.FormatInt(limit, 10) {
+				return true
+			}
+		}
+		return false
+	}
+	cpu := holds(keeperQuota, own+"/cpu.max", cgroups+"/cpu.max",
+		cgroups+"/cpu/cpu.cfs_quota_us", cgroups+"/cpu,cpuacct/cpu.cfs_quota_us")
+	memory := holds(keeperMemory, own+"/memory.max", cgroups+"/memory.max", cgroups+"/memory/memory.limit_in_bytes")
+	if cpu && memory {
+		return limitsHeld
+	}
+	return limitsIgnored
 }

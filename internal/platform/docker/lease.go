@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -36,8 +35,16 @@ type lease struct {
 	subnet  netip.Prefix
 }
 
-// Lease makes the run's image, keeper and network. Later calls keep the keeper running.
-func (e *engine) Lease(ctx context.Context, run node.RunID, _ []node.Spec) error {
+func (e *engine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	if err := e.hold(ctx, run); err != nil || !e.settings.Pin {
+		return err
+	}
+	known, _ := e.known() // the keeper has told them
+	return e.pins.Place(ctx, run, known.Topology, nodes)
+}
+
+// hold makes the run's image, keeper and network. Later calls keep the keeper running.
+func (e *engine) hold(ctx context.Context, run node.RunID) error {
 	if held := e.leaseOf(run); held != nil {
 		_ = held.keeper.SetWriteDeadline(time.Now().Add(platform.Silence)) // the write fails too
 		_, err := fmt.Fprintln(held.keeper)
@@ -58,14 +65,18 @@ func (e *engine) Lease(ctx context.Context, run node.RunID, _ []node.Spec) error
 	}
 	seen, err := e.startKeeper(ctx, l)
 	if err == nil {
-		err = e.makeNetwork(ctx, l)
+		err = e.makeNetwork(ctx, l, info.DefaultAddressPools)
 	}
 	if err != nil {
 		l.release()
 		return err
 	}
 	seen.Host.Name, seen.Host.CPUs, seen.Host.Memory, seen.Host.Kernel = info.Name, info.NCPU, info.MemTotal, "Linux "+info.KernelVersion
-	seen.Version, seen.Limits = info.ServerVersion, info.CPUCfsQuota && info.MemoryLimit
+	seen.Version, seen.Subnet = info.ServerVersion, l.subnet
+	// A sandbox may show a container no cgroups. Otherwise the engine's word is not taken, since Podman's is wrong.
+	if seen.Limits == limitsHidden && info.CPUCfsQuota && info.MemoryLimit {
+		seen.Limits = limitsHeld
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.leases[run], e.facts = l, &seen
@@ -89,7 +100,9 @@ func (e *engine) startKeeper(ctx context.Context, l *lease) (seen facts, err err
 	labels[keeperLabel] = "true"
 	options := client.ContainerCreateOptions{Name: l.name, HostConfig: confined("none"), Config: &container.Config{
 		Image: l.image(), Entrypoint: l.command, Cmd: []string{"keep"}, Labels: labels, OpenStdin: true, StdinOnce: true, AttachStdin: true,
+		Volumes: map[string]struct{}{dataFolder: {}}, // one without a name, which goes with the container
 	}}
+	options.HostConfig.Resources = container.Resources{CPUPeriod: quotaPeriod, CPUQuota: keeperQuota, Memory: keeperMemory}
 	if err := e.createContainer(ctx, options); err != nil {
 		return seen, err
 	}
@@ -100,19 +113,4 @@ func (e *engine) startKeeper(ctx context.Context, l *lease) (seen facts, err err
 	l.keeper = attached.Conn
 	err = start(ctx, e, l.name, &seen)
 	return seen, err
-}
-
-// makeNetwork makes one for host networking too, whose nodes then listen on its gateway and not on every address.
-func (e *engine) makeNetwork(ctx context.Context, l *lease) error {
-	return e.gate.Make(ctx, func(ctx context.Context) error {
-		if _, err := e.client.NetworkCreate(ctx, l.name, client.NetworkCreateOptions{Driver: "bridge", Labels: l.labels}); err != nil {
-			return fmt.Errorf("making the run's network: %w", err)
-		}
-		made, err := e.client.NetworkInspect(ctx, l.name, client.NetworkInspectOptions{})
-		if configs := made.Network.IPAM.Config; len(configs) > 0 {
-			l.gateway = cmp.Or(configs[0].Gateway, configs[0].Subnet.Addr().Next()).String()
-			l.subnet = configs[0].Subnet
-		}
-		return err
-	})
 }

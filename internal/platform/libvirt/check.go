@@ -71,6 +71,7 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 	if c.settings.HugePages {
 		findings = append(platform.CheckMemoryCeilings(guests), known.hugePages.check(h, guests))
 	}
+	findings = append(findings, c.checkTuning(known, guests)...)
 	taking := slices.Clone(guests)
 	for i, d := range taking {
 		// A guest fills its memory with its disk's cache.
@@ -79,7 +80,7 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 			taking[i].Needs.Memory = 0 // they are set aside already
 		}
 	}
-	findings = append(findings, slices.DeleteFunc(known.room.Check(taking), func(f platform.Finding) bool {
+	findings = append(findings, slices.DeleteFunc(c.roomWithin(known).Check(taking), func(f platform.Finding) bool {
 		return f.Topic == platform.Disk // pools need not be a host's own
 	})...)
 	switch {

@@ -79,17 +79,7 @@ func (g *guest) define(ctx context.Context, seed volume, pack seeder) error {
 	if err := g.offerData(); err != nil {
 		return fmt.Errorf("making its filtered disk: %w", err)
 	}
-	text, err := g.domainXML(h, seed)
-	if err != nil {
-		return err
-	}
-	return c.effect(ctx, h, func(conn *rpc.Libvirt) error {
-		domain, err := conn.DomainDefineXML(text)
-		if err != nil {
-			return err
-		}
-		return conn.DomainCreate(domain)
-	})
+	return g.start(ctx, seed)
 }
 
 // boot waits until the guest has an address, and listens there.

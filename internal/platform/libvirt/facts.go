@@ -20,8 +20,9 @@ import (
 
 // facts is what is known of a host from before our first node.
 type facts struct {
-	host record.Host
-	room platform.Room
+	host       record.Host
+	room       platform.Room
+	processors processors
 	// noKVM says why guests must be emulated, if they must.
 	noKVM string
 	// pools holds those of the study's that can be used.
@@ -59,7 +60,7 @@ func (c *cluster) readFacts(conn *rpc.Libvirt, h *host) *facts {
 			f.faults = append(f.faults, h.unreachable(fmt.Errorf("host %s: %w", h.uri, err)))
 		}
 	}
-	note(nil, cmp.Or(f.readMachine(conn), f.readMemory(conn)))
+	note(nil, cmp.Or(f.readMachine(conn, h.uri), f.readMemory(conn)))
 	if f.noKVM != "" && !c.settings.Emulate {
 		note([]platform.Finding{h.withoutKVM(conn, f.noKVM)}, nil)
 	}
@@ -83,7 +84,7 @@ func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
 	return known, err
 }
 
-func (f *facts) readMachine(conn *rpc.Libvirt) error {
+func (f *facts) readMachine(conn *rpc.Libvirt, uri string) error {
 	var capabilities libvirtxml.Caps
 	text, err := conn.ConnectGetCapabilities()
 	if err == nil {
@@ -100,28 +101,9 @@ func (f *facts) readMachine(conn *rpc.Libvirt) error {
 	name, nameErr := conn.ConnectGetHostname()
 	f.host = record.Host{Name: name, CPUs: int(cpus), Memory: int64(memory) << 10, CPUModel: strings.TrimSpace(cpu.Vendor + " " + cpu.Model)}
 	f.host.Engine, f.host.System = versions(conn), systemOf(conn)
-	f.room.CPUs = cpusOf(capabilities, int(cpus))
+	f.processors = processorsOf(capabilities, int(cpus)).refine(uri, name, ownMachine())
 	f.noKVM = whyNoKVM(capabilities, expand(conn, cpu))
 	return errors.Join(err, nameErr, payload.CheckMachine("linux", cpu.Arch))
-}
-
-// cpusOf returns a host's CPUs by core. If it states no topology, they are the first so many.
-func cpusOf(capabilities libvirtxml.Caps, count int) (cpus []int) {
-	siblings := map[int]string{}
-	if numa := capabilities.Host.NUMA; numa != nil && numa.Cells != nil {
-		for _, cell := range numa.Cells.Cells {
-			for _, cpu := range cmp.Or(cell.CPUS, &libvirtxml.CapsHostNUMACPUs{}).CPUs {
-				cpus, siblings[cpu.ID] = append(cpus, cpu.ID), cpu.Siblings
-			}
-		}
-	}
-	if len(cpus) != count {
-		cpus = nil
-		for n := range count {
-			cpus = append(cpus, n)
-		}
-	}
-	return platform.ByCore(cpus, func(cpu int) int { return platform.CoreOf(cpu, siblings[cpu]) })
 }
 
 // expand returns a CPU's XML with all of its model's features, or "" if the daemon cannot say.

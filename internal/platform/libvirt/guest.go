@@ -36,6 +36,10 @@ type guest struct {
 	mac, address string
 	// data is nil unless the study has filters.
 	data *filteredDisk
+	// topology and io are the hardware that it started with. Its pin is nil unless the study pins.
+	topology guestTopology
+	io       guestIO
+	pin      *platform.Pin
 	// home is the host that it was created on.
 	home    *host
 	removed atomic.Bool
@@ -56,7 +60,7 @@ func (g *guest) Address(port int) string { return net.JoinHostPort(g.address, st
 
 func (g *guest) Describe() record.Node {
 	h, _ := g.place()
-	described := g.described
+	described := g.pin.Describe(g.described)
 	described.Host = h.facts.host.Name
 	return described
 }
@@ -174,7 +178,7 @@ func (g *guest) Remove(ctx context.Context) error {
 	if err := errors.Join(h.undefine(ctx, g.name), g.cluster.filtered.withdraw(g.name), g.lease.discard(ctx, h, disk)); err != nil {
 		return fmt.Errorf("removing guest %s: %w", g.name, err)
 	}
-	g.home.pins.Release(g.spec.Name)
+	g.pin.Release()
 	g.cluster.addresses.Release(g.name)
 	g.removed.Store(true)
 	return nil

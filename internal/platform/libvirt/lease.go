@@ -83,6 +83,9 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		}
 	}
 	c.mu.Unlock()
+	if err := c.place(ctx, run, nodes, nil); err != nil {
+		return err
+	}
 	return platform.Each(c.hosts, func(h *host) error { return c.note(ctx, l, h) })
 }
 

@@ -32,10 +32,10 @@ type Settings struct {
 	// StaticAddresses is nil if guests use DHCP.
 	StaticAddresses *guestnet.Static `study:"static_addresses"`
 
-	Pin       bool   `study:"pin"`
-	HugePages bool   `study:"huge_pages"`
-	NUMANodes []int  `study:"numa_nodes,max=1023"`
-	Cache     string `study:"cache,oneof=none|directsync|write-through|write-back"`
+	Pin       bool  `study:"pin"`
+	HugePages bool  `study:"huge_pages"`
+	NUMANodes []int `study:"numa_nodes,max=1023"`
+	IOSettings
 	// Devices holds more of a domain's device XML, by node or by role.
 	Devices map[string]string `study:"devices"`
 	// Filters puts each node's data on a disk that the controller serves through them, from FilterDir and at FilterListen.
@@ -49,7 +49,7 @@ type Settings struct {
 
 // Defaults returns the settings of a study that has none.
 func Defaults() Settings {
-	return Settings{Datastores: []string{"default"}, Network: "default", Cache: "none"}
+	return Settings{Datastores: []string{"default"}, Network: "default", IOSettings: IOSettings{Cache: "none"}}
 }
 
 // Kind returns the kind "libvirt".
@@ -91,6 +91,7 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 		}
 	}
 	s.StaticAddresses.Validate(section.Key("static_addresses"))
+	s.IOSettings.check(section)
 	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
 	platform.CheckSized(nodes)
 }
@@ -105,6 +106,7 @@ type cluster struct {
 	spread     *platform.Spread
 	filtered   filteredDisks
 	addresses  *guestnet.Allocator
+	missing    missingIO
 
 	mu     sync.Mutex
 	leases map[node.RunID]*lease

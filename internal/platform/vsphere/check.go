@@ -76,7 +76,7 @@ func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
 		taken := max(min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk), node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory))))
 		guests[i].Needs.Memory, guests[i].Spec.Reserve = max(d.Needs.Memory, taken), false // a reservation keeps no CPU from others
 	}
-	findings := slices.DeleteFunc(platform.Room{CPUs: make([]int, h.CPUs), Memory: h.freeMemory}.Check(guests), func(f platform.Finding) bool {
+	findings := slices.DeleteFunc(platform.Room{CPUs: h.CPUs, Memory: h.freeMemory}.Check(guests), func(f platform.Finding) bool {
 		return f.Topic == platform.Disk // the datastores are not a host's own
 	})
 	if reservedCPUs >= float64(h.cores) { // ESXi keeps some for itself
