@@ -14,7 +14,8 @@ workload:
 
 repeat: 6
 
-# Local nodes have CPUs of their own, so the others are pinned too.
+# Local nodes have CPUs of their own, so the others are pinned too. All then get the same CPUs,
+# and a guest's disk and network work runs on its own.
 variants:
   - name: native
   - name: docker-bridge
