@@ -57,8 +57,9 @@ type facts struct {
 	// Version is the engine's.
 	Version string
 	Limits  limits
-	// Subnet is that of the run's bridge.
-	Subnet netip.Prefix
+	// Subnet is that of the run's bridge, and Tracked the most connections that the kernel can track.
+	Subnet  netip.Prefix
+	Tracked int
 }
 
 // learn returns the facts. The engine's API lacks some, so without a run it makes one for a moment.
@@ -127,7 +128,8 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 			"Set platform.network to bridge."))
 	}
 	return slices.Concat(findings, e.settings.checkAppliance(demands), known.Room.Check(demands),
-		e.checkAddresses(known, demands, neighbourLimitFile), platform.CheckOtherRuns(ctx, e, run))
+		e.checkAddresses(known, demands, neighbourLimitFile), e.checkTracking(known, demands),
+		platform.CheckOtherRuns(ctx, e, run))
 }
 
 func (s Settings) checkAppliance(demands []node.Demand) []platform.Finding {

@@ -82,6 +82,7 @@ func look() (seen facts, err error) {
 	seen.Topology, seen.Room.CPUs = placement.Read(os.DirFS("/sys"), cpuset.New(cpus...)), len(cpus)
 	seen.Boot, seen.Limits = bootID(), readLimits(os.DirFS("/"))
 	seen.Room.Memory, seen.Room.Disk = node.Bytes(*memory.MemAvailableBytes), node.Bytes(disk.Bavail)*node.Bytes(disk.Bsize)
+	seen.Tracked = platform.ReadTracking("/proc").Max
 	seen.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
 	seen.Host.CPUModel = platform.CPUModel("/proc")
 	return seen, nil

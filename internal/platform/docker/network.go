@@ -139,6 +139,25 @@ func checkNeighbours(file string, containers int) []platform.Finding {
 	return []platform.Finding{platform.Block(platform.Addresses, seen, "Enlarge it.").WithCommands(raise)}
 }
 
+// checkTracking is for a bridge, whose firewall rules have the engine's kernel track every connection.
+func (e *engine) checkTracking(known facts, demands []node.Demand) []platform.Finding {
+	findings := platform.Tracking{Max: known.Tracked, InUse: e.settings.Network == Bridge}.Check(demands)
+	if known.here() {
+		return findings
+	}
+	for i, f := range findings {
+		findings[i].Commands = nil
+		for _, command := range f.Commands {
+			if e.address == "" || isLoopback(e.address) {
+				findings[i].Mend += fmt.Sprintf(" On the engine's machine, run `%s`.", command)
+			} else {
+				findings[i] = findings[i].WithCommands(platform.Command("ssh", "-t", "--", e.address, command))
+			}
+		}
+	}
+	return findings
+}
+
 // markExhausted knows the errors of a bridge that is out of addresses or ports, from Docker, Podman and the kernel.
 func markExhausted(err error) error {
 	for _, words := range []string{

@@ -59,3 +59,14 @@ func TestABridgesLimitsAreFoundBeforehand(t *testing.T) {
 		}
 	}
 }
+
+func TestAnEnginesTableOfConnectionsIsEnlargedOnItsOwnMachine(t *testing.T) {
+	demands := []node.Demand{{Needs: node.Needs{Descriptors: 1000}}}
+	for boot, want := range map[string]string{bootID(): "sudo sysctl", "another": "ssh -t -- far 'sudo sysctl"} {
+		e := &engine{settings: Settings{Network: Bridge}, address: "far"}
+		got := e.checkTracking(facts{Tracked: 1000, Boot: boot}, demands)
+		if len(got) != 1 || len(got[0].Commands) != 1 || !strings.HasPrefix(got[0].Commands[0], want) {
+			t.Errorf("on the boot %s: %v", boot, got)
+		}
+	}
+}

@@ -232,12 +232,12 @@ func cpuMap(cpus cpuset.CPUSet) []byte {
 	return bits
 }
 
-// retune rewrites a guest's XML for the host that it is about to migrate to, whose NUMA nodes may have other CPUs.
-// A pinned guest does not leave its host.
-func (g *guest) retune(d *libvirtxml.Domain, to *host) (changed bool) {
-	if len(g.cluster.settings.NUMANodes) == 0 {
-		return false
+// dependsOnHost is true if a guest's XML names CPUs that differ between hosts. A pinned guest does not leave its own.
+func (s Settings) dependsOnHost() bool { return len(s.NUMANodes) > 0 }
+
+// retune rewrites a guest's XML for the host that it is about to migrate to.
+func (g *guest) retune(d *libvirtxml.Domain, to *host) {
+	if g.cluster.settings.dependsOnHost() {
+		g.confine(d, to, placement.Share{CPUs: g.cluster.allowed(to.facts).CPUs()})
 	}
-	g.confine(d, to, placement.Share{CPUs: g.cluster.allowed(to.facts).CPUs()})
-	return true
 }

@@ -36,8 +36,8 @@ func TestAGuestsThreadsStayOnTheNUMANodesOfItsMemory(t *testing.T) {
 
 	interleaved := processors{topology: placement.Topology{{CPU: 0}, {CPU: 1, Core: 1, NUMA: 1}, {CPU: 2, Core: 2}}}
 	var d libvirtxml.Domain
-	changed := g.retune(&d, &host{facts: &facts{processors: interleaved}})
-	if !changed || d.CPUTune.EmulatorPin.CPUSet != "0,2" || d.CPUTune.VCPUPin[1].CPUSet != "0,2" {
+	g.retune(&d, &host{facts: &facts{processors: interleaved}})
+	if d.CPUTune.EmulatorPin.CPUSet != "0,2" || d.CPUTune.VCPUPin[1].CPUSet != "0,2" {
 		t.Errorf("on its next host it has %+v", d.CPUTune)
 	}
 }

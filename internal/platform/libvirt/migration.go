@@ -280,15 +280,18 @@ func (m *migration) configure(ctx context.Context) error {
 
 // redefine gives the guest another definition on the target, if it needs one.
 func (m *migration) redefine(ctx context.Context) error {
-	if m.disk == nil {
+	if m.disk == nil && !m.guest.cluster.settings.dependsOnHost() {
 		return nil
 	}
 	d, err := m.guest.definition(ctx, m.from)
 	if err != nil {
 		return err
 	}
-	disk := diskOf(d)
-	disk.Source, disk.BackingStore = m.guest.diskXML(m.to.path(*m.disk)).Source, nil
+	m.guest.retune(d, m.to)
+	if m.disk != nil {
+		disk := diskOf(d)
+		disk.Source, disk.BackingStore = m.guest.diskXML(m.to.path(*m.disk)).Source, nil
+	}
 	text, err := d.Marshal()
 	m.set(rpc.MigrateParamDestXML, rpc.NewTypedParamValueString(text))
 	m.set(rpc.MigrateParamPersistXML, rpc.NewTypedParamValueString(text))
