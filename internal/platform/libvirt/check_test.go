@@ -116,7 +116,7 @@ func TestStorageThatIsSharedCountsOnceForAll(t *testing.T) {
 
 func TestAHostHasMemoryForTheGuestsThatMigrateToIt(t *testing.T) {
 	machine := func(memory node.Bytes) *facts {
-		f := &facts{room: platform.Room{CPUs: []int{0}, Memory: memory}}
+		f := &facts{room: platform.Room{Memory: memory}, processors: twoSockets()}
 		f.host.CPUs = 1
 		return f
 	}
