@@ -37,12 +37,13 @@ func New(static *Static) *Allocator {
 }
 
 // Assign gives addresses to a guest that has so many network cards, until Release is called with the same id.
-// If the static range is used up, the error is a platform.Limit.
+// An id that has addresses keeps them. If the static range is used up, the error is a platform.Limit.
 func (a *Allocator) Assign(id string, scope Scope, cards int) (*Assignment, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.guests[id] != nil {
-		return nil, fmt.Errorf("an earlier guest %s has not been removed", id)
+	earlier := a.guests[id]
+	if earlier != nil { // an attempt failed, and what it made could not be removed
+		return earlier, nil
 	}
 	assigned := &Assignment{allocator: a, scope: scope, slot: a.freeSlot(scope)}
 	if a.static != nil {

@@ -129,6 +129,9 @@ func TestStaticAddressesRunOutAndComeBack(t *testing.T) {
 	}
 	_, err := a.Assign("d", "", 1)
 	expectExhausted(t, err, "all 3 addresses of platform.static_addresses.range")
+	if offer := assign(t, a, "c").Offer(); !strings.HasPrefix(offer, "192.0.2.12/") {
+		t.Errorf("a second attempt is offered %q", offer)
+	}
 	a.Release("b")
 	if offer := assign(t, a, "d").Offer(); !strings.HasPrefix(offer, "192.0.2.11/") {
 		t.Errorf("the offer is %q", offer)

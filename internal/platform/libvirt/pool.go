@@ -3,6 +3,7 @@ package libvirt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -95,6 +96,9 @@ var noSpace = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
 // libvirt has no code for that, and its words may be in another language, so the pool is looked at too.
 func (h *host) blameFullPool(ctx context.Context, name string, cause error) error {
 	const nearlyFull = 16 * node.MiB
+	if errors.Is(cause, context.Canceled) {
+		return cause
+	}
 	if !noSpace.MatchString(cause.Error()) {
 		p, err := ask(ctx, h, func(conn *rpc.Libvirt) (pool, error) {
 			found, err := refreshed(conn, name)
