@@ -220,7 +220,7 @@ func TestMigrationSettingsAreDisclosed(t *testing.T) {
 
 // The call that starts a copy is made again after the daemon's restart, and then finds its own job.
 func TestWhatFollowsFromALostConnectionIsNoRefusal(t *testing.T) {
-	const procBlockCopy procedure = 339
+	const procBlockCopy procedure = 345
 	f := newFakeMove(t, Migration{})
 	f.source.on(procBlockCopy, func() fakeAnswer {
 		f.source.always(procBlockCopy, fails(rpc.ErrBlockCopyActive, "disk 'vda' already in active block job"))
