@@ -93,8 +93,8 @@ func TestAReplicaIsEvictedAndReplacedOnKubernetesLikeOpenShiftInLab(t *testing.T
 	must(first.Remove(t.Context()))
 	_, err = p.Create(t.Context(), spec, identity)
 	must(err)
-	user := kubectl(t, "", "exec", "-n", namespace, podOf(t, namespace, "app-1"), "--", "id", "-u")
-	if user != "1000680000\n" {
+	user := kubectl(t, "", "get", "pods", "-n", namespace, "--output=jsonpath={..securityContext.runAsUser}")
+	if user != "1000680000" {
 		t.Errorf("the replacement runs as %q", user)
 	}
 	must(platform.DestroyRun(t.Context(), p, run))

@@ -105,7 +105,7 @@ func (s Settings) explainRefusal(f *facts, err error) []platform.Finding {
 	case containsAny(err.Error(), "exceeded quota"):
 		finding.Topic = quotaTopic
 	case containsAny(err.Error(), "must specify limits.", "must specify requests."):
-		finding.Mend = "Drivers and some nodes have no ceilings, so this quota needs a LimitRange that gives pods defaults."
+		finding.Mend = `Under nodes, give every role "cpus" and "memory", and "driver" too; or add a LimitRange with defaults.`
 	case f.openShift && s.RunAs != nil:
 		finding.Mend = "Without platform.run_as, pods get a user from the namespace's range."
 	}
