@@ -93,8 +93,9 @@ func (c controller) start(settings ...string) *stockRun {
 		_ = r.cmd.Process.Kill() // it has usually ended
 		<-r.ended
 		c.t.Logf("the run printed:\n%s", &r.output)
-		if c.t.Failed() {
-			c.try(stockRoot, leftovers+"; kill -KILL $(pgrep -x tilemark)")
+		// A run in the guest outlives its ssh, and would fail the tests that follow.
+		if c.t.Failed() && r.agent != "" {
+			c.try(stockRoot, fmt.Sprintf("kill -INT $(ps -o ppid= -p %s)", r.agent))
 		}
 	})
 	r.awaitLoad()

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,6 +32,7 @@ type fakeManager struct {
 	// absent, ignores and undelegated make it not run, leave limits unset, and keep our own cgroup to itself.
 	absent, ignores, undelegated bool
 
+	started  atomic.Int32
 	removing sync.WaitGroup
 }
 
@@ -53,6 +55,7 @@ func (m *fakeManager) set(path, value string) error {
 }
 
 func (m *fakeManager) startScope(unit string, properties []systemd.Property) error {
+	m.started.Add(1)
 	if m.absent {
 		return errNoManager
 	}
@@ -162,6 +165,17 @@ func TestRunsAtOnceInOneProcessEachGetAScope(t *testing.T) {
 	}
 	if scopes := children(m.dir); len(scopes) != 3 {
 		t.Errorf("the scopes are %v", scopes)
+	}
+}
+
+func TestListingAndDescribingAskForNoScope(t *testing.T) {
+	s, m := newSystemdSite(t, "cpu", "memory")
+	p := s.open()
+	s.list(p)
+	_, err := p.Describe(t.Context())
+	must(t, err)
+	if started := m.started.Load(); started > 0 {
+		t.Errorf("%d scopes were started", started)
 	}
 }
 
