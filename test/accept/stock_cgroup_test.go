@@ -16,13 +16,12 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/platform"
-	"tilemark/internal/record"
 	"tilemark/internal/result"
 )
 
-// busyStore keeps one node as busy as it may be, until the test ends the run. No latency can end it sooner.
-var busyStore = sets("workload={kind: store, direct: true, think: 0s, size: 10MB}", "load.users=8", "relax=100",
-	"timing={ramp: 1s, warmup: 1s, measure: 20m}", "platform.shared=true")
+// busyPair keeps a server of half a CPU as busy as it may be, until the test ends the run. It has no data to load.
+var busyPair = sets("workload={kind: micro, tests: [web]}", "timing={warmup: 1s, measure: 20m}", "relax=100",
+	"nodes={server: {cpus: 0.5, memory: 384MiB}, client: {cpus: 2, memory: 384MiB}}", "platform.shared=true")
 
 // controller is a way of starting tilemark so that its nodes are in the stock lab.
 type controller struct {
@@ -36,10 +35,9 @@ type controller struct {
 
 func (m stockMachine) asUser() controller { return controller{stockMachine: m, account: stockUser} }
 
-// fromOutside has the drivers in the guest too, since only its sshd can be reached.
-func (m stockMachine) fromOutside(drivers string) controller {
+func (m stockMachine) fromOutside() controller {
 	section := fmt.Sprintf("platform={kind: ssh, hosts: [stock], addresses: [127.0.0.1], ssh_config: %s}", m.config)
-	return controller{stockMachine: m, overSSH: sets(section, "drivers="+drivers)}
+	return controller{stockMachine: m, overSSH: sets(section)}
 }
 
 func (c controller) command(verb string, args ...string) *exec.Cmd {
@@ -62,25 +60,27 @@ func (c controller) expect(code int, verb string, args ...string) string {
 	return string(output)
 }
 
-// stockRun is a run of busyStore that is under way.
+// stockNode is a node's cgroup, by its folder, and its agent's process id.
+type stockNode struct{ cgroup, agent string }
+
+// stockRun is a run of busyPair that is under way.
 type stockRun struct {
 	controller
-	cmd    *exec.Cmd
-	out    string
-	output strings.Builder
-	ended  chan struct{}
-	// cgroup is the folder of the node's, and agent its process.
-	cgroup, agent string
+	cmd            *exec.Cmd
+	out            string
+	output         strings.Builder
+	ended          chan struct{}
+	server, client stockNode
 }
 
-// start returns once the node has served some seconds of load.
+// start returns once the server is under load.
 func (c controller) start(settings ...string) *stockRun {
 	c.t.Helper()
 	r := &stockRun{controller: c, out: "/tmp/out-" + rand.Text(), ended: make(chan struct{})}
 	if c.overSSH != nil {
 		r.out = filepath.Join(c.t.TempDir(), "out")
 	}
-	r.cmd = c.command("run", slices.Concat([]string{"--out", r.out}, busyStore, sets(settings...))...)
+	r.cmd = c.command("run", slices.Concat([]string{"--out", r.out}, busyPair, sets(settings...))...)
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
 	if err := r.cmd.Start(); err != nil {
 		c.t.Fatal(err)
@@ -94,32 +94,28 @@ func (c controller) start(settings ...string) *stockRun {
 		<-r.ended
 		c.t.Logf("the run printed:\n%s", &r.output)
 		// A run in the guest outlives its ssh, and would fail the tests that follow.
-		if c.t.Failed() && r.agent != "" {
-			c.try(stockRoot, fmt.Sprintf("kill -INT $(ps -o ppid= -p %s)", r.agent))
+		if c.t.Failed() && r.server.agent != "" {
+			c.try(stockRoot, fmt.Sprintf("kill -INT $(ps -o ppid= -p %s)", r.server.agent))
 		}
 	})
-	r.awaitLoad()
-	found := strings.Fields(c.must(stockRoot,
-		`dir=$(find /sys/fs/cgroup -name node-store-1); echo $dir; test -d "$dir" && cat "$dir/cgroup.procs"`))
-	r.cgroup, r.agent = found[0], found[1]
+	c.await("the server is under load", r.findNodes)
 	return r
 }
 
-func (r *stockRun) awaitLoad() {
+// findNodes reports whether the server has met its quota more often than starting up would explain.
+func (r *stockRun) findNodes() bool {
 	r.t.Helper()
-	script := fmt.Sprintf(`for i in 1 2 3 4 5 6 7 8 9 10; do
-		[ "$(grep -sc "" %s/steps/001/seconds.jsonl)" -ge 4 ] 2>/dev/null && exit; sleep 1; done; exit 1`, r.out)
-	r.await("the node is under load", func() bool {
-		select {
-		case <-r.ended:
-			r.t.Fatalf("the run ended with %d", r.cmd.ProcessState.ExitCode())
-		default:
-		}
-		if r.overSSH != nil {
-			return exec.Command("sh", "-c", script).Run() == nil
-		}
-		return r.login(stockRoot, script).Run() == nil
-	})
+	select {
+	case <-r.ended:
+		r.t.Fatalf("the run ended with %d", r.cmd.ProcessState.ExitCode())
+	default:
+	}
+	output, _ := r.login(stockRoot, `sleep 2; for dir in $(find /sys/fs/cgroup -name 'node-*-1' | sort); do
+		echo $dir $(head -1 $dir/cgroup.procs) $(grep nr_throttled $dir/cpu.stat); done`).Output()
+	var unused, throttled int
+	_, err := fmt.Sscanf(string(output), "%s %s nr_throttled %d\n%s %s nr_throttled %d",
+		&r.client.cgroup, &r.client.agent, &unused, &r.server.cgroup, &r.server.agent, &throttled)
+	return err == nil && throttled >= 20
 }
 
 // end waits for the run, and returns its exit code.
@@ -140,17 +136,12 @@ func (r *stockRun) result() result.Run {
 	return r.fetch(r.out)
 }
 
-// signalParent signals what started the node: the controller, or on an ssh host its stand-in.
-func (r *stockRun) signalParent(signal string) {
-	r.must(stockRoot, fmt.Sprintf("kill -%s $(ps -o ppid= -p %s)", signal, r.agent))
-}
-
 // leftovers lists all units, cgroups, processes and scratch data of tilemark's.
 const leftovers = `systemctl list-units --all --plain --no-legend 'tilemark*'
 	[ ! -S /run/user/1000/systemd/private ] || setpriv --reuid lab env XDG_RUNTIME_DIR=/run/user/1000 \
 		systemctl --user list-units --all --plain --no-legend 'tilemark*' 2>/dev/null
 	find /sys/fs/cgroup /var/tmp -name 'tilemark*' -prune 2>/dev/null
-	pgrep -a '^(tilemark|` + record.AgentPrefix + `)'; pgrep -af 'tilemark-[k]eeper'; true`
+	pgrep -a ^tilemark; pgrep -af 'tilemark-[k]eeper|^sleep 999'; true`
 
 func (m stockMachine) expectNothingLeft() {
 	m.t.Helper()
@@ -159,7 +150,7 @@ func (m stockMachine) expectNothingLeft() {
 	}
 }
 
-// expectHeldTo measures a busy node's CPU time against the guest's clock.
+// expectHeldTo measures the server's CPU time against the guest's clock.
 func (r *stockRun) expectHeldTo(cpus float64) {
 	r.t.Helper()
 	// An emulated CPU may stall and overrun, which the kernel makes up for later. So the time is long enough for that.
@@ -172,7 +163,7 @@ func (r *stockRun) expectHeldTo(cpus float64) {
 		}
 		sample; echo $now $used; first=$throttled
 		for i in {1..120}; do sleep 1; sample; ((throttled - first < 40)) || break; done
-		echo $now $used $((throttled - first))`, r.cgroup)))
+		echo $now $used $((throttled - first))`, r.server.cgroup)))
 	var numbers [5]float64
 	for i := range numbers {
 		numbers[i], _ = strconv.ParseFloat(counts[i], 64)
@@ -184,12 +175,12 @@ func (r *stockRun) expectHeldTo(cpus float64) {
 	}
 }
 
-// expectCores checks the node's real affinity against the guest's topology.
+// expectCores checks the client's real affinity against the guest's topology.
 func (r *stockRun) expectCores(count int) {
 	r.t.Helper()
 	lines := strings.Split(r.must(stockRoot, fmt.Sprintf(
 		`sed -n 's/^Cpus_allowed_list:\s*//p' /proc/%s/task/*/status | sort -u; lscpu -p=CPU,CORE,NODE | grep -v '#'`,
-		r.agent)), "\n")
+		r.client.agent)), "\n")
 	allowed, err := cpuset.Parse(lines[0])
 	if err != nil {
 		r.t.Fatal(err)
@@ -209,49 +200,46 @@ func (r *stockRun) expectCores(count int) {
 	}
 }
 
-// exceedMemory has a process in the node's cgroup take more than a ceiling of 256 MiB, and the kernel choose the agent.
-func (r *stockRun) exceedMemory() {
-	r.try(stockRoot, fmt.Sprintf(`echo 1000 >/proc/%s/oom_score_adj
-		(echo $BASHPID >%s/cgroup.procs && exec dd if=/dev/zero of=/dev/null bs=300M count=1)`, r.agent, r.cgroup))
+// hog is a command that takes more memory than a node has, inside its cgroup, as one of its services might.
+// The kernel kills the process with the highest score, which runs from 0 to 1000 above that for its memory.
+func (n stockNode) hog(score int) string {
+	const take = "dd if=/dev/zero of=/dev/null bs=400M count=1"
+	return fmt.Sprintf("(echo $BASHPID >%s/cgroup.procs && exec choom -n %d -- %s)", n.cgroup, score, take)
 }
 
-// halfACPUThenKill also leaves the node unable to exit by itself.
-func (c controller) halfACPUThenKill() {
-	r := c.start("nodes.store.cpus=0.5")
-	r.expectHeldTo(0.5)
-	r.must(stockRoot, "kill -STOP "+r.agent)
-	r.signalParent("KILL")
-	r.end()
-	c.expect(0, "clean", busyStore...)
-	c.awaitHostsEnd()
-	c.expectNothingLeft()
+func (r *stockRun) exceedMemory(n stockNode) {
+	r.t.Helper()
+	const killed = 128 + 9
+	if _, code := r.try(stockRoot, n.hog(1000)); code != killed {
+		r.t.Errorf("a process that exceeds its node's memory ceiling exits with %d", code)
+	}
+}
+
+// strand leaves a process in the server's cgroup that will not end with the node.
+func (r *stockRun) strand() {
+	r.must(stockRoot, fmt.Sprintf(`setpriv --reuid $(ps -o uid= -p %s) setsid sleep 999 >/dev/null 2>&1 &
+		echo $! >%s/cgroup.procs`, r.server.agent, r.server.cgroup))
 }
 
 // awaitHostsEnd waits for what an ssh host runs, which ends just after its controller.
 func (c controller) awaitHostsEnd() {
 	if c.overSSH != nil {
-		c.must(stockRoot, `timeout 60 sh -c 'while pgrep -f "^/proc/.* [h]ost$"; do sleep 1; done' >/dev/null`)
+		c.must(stockRoot, `timeout 300 sh -c 'while pgrep -f "^/proc/.* [h]ost$"; do sleep 1; done' >/dev/null`)
 	}
 }
 
-func (c controller) twoCoresThenOutOfMemory() {
-	r := c.start("nodes.store={cpus: 2, memory: 256MiB}")
+// expectLimitsThenKill kills what started the nodes: the controller, or on an ssh host its stand-in.
+func (c controller) expectLimitsThenKill() {
+	r := c.start()
 	r.expectCores(2)
-	r.exceedMemory()
-	code := r.end()
-	// The controller lives to tell, and so did the driver, which shares the node's scope.
-	if said := r.output.String(); code == 0 || !strings.Contains(said, "was killed by SIGKILL (out of memory)") {
-		c.t.Errorf("the run exited with %d, and does not say that its node ran out of memory", code)
-	}
-	ran := r.result()
-	i := slices.IndexFunc(ran.Summary.Setup.Nodes, func(n record.Node) bool { return n.Name == "store-1" })
-	if i < 0 {
-		c.t.Fatalf("the result has the nodes %+v", ran.Summary.Setup.Nodes)
-	}
-	n := ran.Summary.Setup.Nodes[i]
-	if n.Memory != 256<<20 || n.Placement == nil || n.Placement.Cores != 2 || len(n.Placement.NUMANodes) != 1 {
-		c.t.Errorf("the result has the node %+v, placed as %+v", n, n.Placement)
-	}
+	// The server can only be busy afterwards if the scope has outlived the kill.
+	r.exceedMemory(r.client)
+	r.expectHeldTo(0.5)
+
+	r.strand()
+	r.must(stockRoot, fmt.Sprintf("kill -KILL $(ps -o ppid= -p %s)", r.server.agent))
+	r.end()
+	c.expect(0, "clean", busyPair...)
 	c.awaitHostsEnd()
 	c.expectNothingLeft()
 }
@@ -259,10 +247,9 @@ func (c controller) twoCoresThenOutOfMemory() {
 func TestLabAUserGetsCgroupsOnStock(t *testing.T) {
 	c := stockLab(t).asUser()
 	c.expect(0, "plan", "tenants")
-	c.twoCoresThenOutOfMemory()
-	c.halfACPUThenKill()
+	c.expectLimitsThenKill()
 }
 
 func TestLabAnSSHHostGetsCgroupsOnStock(t *testing.T) {
-	stockLab(t).fromOutside("{kind: platform}").halfACPUThenKill()
+	stockLab(t).fromOutside().expectLimitsThenKill()
 }

@@ -12,14 +12,41 @@ import (
 	"tilemark/internal/record"
 )
 
-// limitedStore needs both controllers.
-var limitedStore = slices.Concat(busyStore, sets("nodes.store={cpus: 0.5, memory: 256MiB}"))
+// limitedStore has a driver, and a node that needs both controllers.
+var limitedStore = sets("workload={kind: store, direct: true, think: 0s, size: 10MB}", "load.users=4", "relax=100",
+	"nodes.store={cpus: 0.5, memory: 256MiB}", "platform.shared=true")
+
+// expectANodeKilledForItsMemory has the kernel choose the agent, and looks at the result.
+func (c controller) expectANodeKilledForItsMemory() {
+	r := c.start()
+	r.must(stockRoot, "choom -n 1000 -p "+r.client.agent)
+	r.try(stockRoot, r.client.hog(0))
+	if code := r.end(); code != 4 || !strings.Contains(r.output.String(), "was killed by SIGKILL (out of memory)") {
+		c.t.Errorf("the run exited with %d, and should say that its node ran out of memory", code)
+	}
+	nodes := r.result().Summary.Setup.Nodes
+	i := slices.IndexFunc(nodes, func(n record.Node) bool { return n.Role == "client" })
+	if i < 0 || nodes[i].Memory != 384<<20 || nodes[i].Placement == nil {
+		c.t.Fatalf("the result has the nodes %+v", nodes)
+	}
+	if placed := nodes[i].Placement; placed.Cores != 2 || placed.Threads != 2 || len(placed.NUMANodes) != 1 {
+		c.t.Errorf("the client's placement is %+v", placed)
+	}
+	c.awaitHostsEnd()
+	c.expectNothingLeft()
+}
+
+func TestAMemoryCeilingKillsANodeOnStock(t *testing.T) {
+	m := stockLab(t)
+	m.asUser().expectANodeKilledForItsMemory()
+	m.fromOutside().expectANodeKilledForItsMemory()
+}
 
 // expectCgroups has doctor start a node under both limits.
 func (c controller) expectCgroups() {
 	c.t.Helper()
-	said := c.expect(0, "doctor", limitedStore...)
-	if !strings.Contains(said, "Started store-1: cgroup v2 quota") || strings.Contains(said, "not enforced") {
+	said := c.expect(0, "doctor", busyPair...)
+	if !strings.Contains(said, "Started server-1: cgroup v2 quota") || strings.Contains(said, "not enforced") {
 		c.t.Error("the node did not get its cgroup")
 	}
 	c.awaitHostsEnd()
@@ -29,7 +56,7 @@ func (c controller) expectCgroups() {
 // followRemedy expects a refusal, and pastes its commands where tilemark was started.
 func (c controller) followRemedy(cause string) (said string) {
 	c.t.Helper()
-	said = c.expect(4, "plan", limitedStore...)
+	said = c.expect(4, "plan", busyPair...)
 	commands := printedCommands(said)
 	if !strings.Contains(said, cause) || len(commands) == 0 {
 		c.t.Fatalf("want commands for %q", cause)
@@ -46,18 +73,23 @@ func (c controller) followRemedy(cause string) (said string) {
 
 func TestAnSSHHostAndItsDriversOnStock(t *testing.T) {
 	m := stockLab(t)
-	c := m.fromOutside(fmt.Sprintf("{kind: ssh, hosts: [stock], ssh_config: %s}", m.config))
-	c.expect(0, "plan", "tenants")
-	c.twoCoresThenOutOfMemory()
+	c := m.fromOutside()
+	drivers := sets(fmt.Sprintf("drivers={kind: ssh, hosts: [stock], ssh_config: %s}", m.config))
+	c.expect(0, "plan", append(drivers, "tenants")...)
+	said := c.expect(0, "doctor", slices.Concat(drivers, limitedStore, sets("nodes.driver.cpus=1.5"))...)
+	for _, name := range []string{"store-1", "driver-1"} {
+		if !strings.Contains(said, "Started "+name+": cgroup v2 quota") {
+			t.Errorf("%s did not get its cgroup", name)
+		}
+	}
 
-	r := c.start("nodes.store.cpus=0.5")
-	r.expectHeldTo(0.5)
+	// The host cleans up by itself after a controller that was killed.
+	r := c.start()
+	r.strand()
 	if err := r.cmd.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}
 	r.end()
-	c.awaitHostsEnd()
-	c.expect(0, "clean", busyStore...)
 	c.awaitHostsEnd()
 	c.expectNothingLeft()
 }
@@ -98,6 +130,13 @@ const (
 		"loginctl disable-linger lab && systemctl stop user@1000.service"
 )
 
+func (c controller) expectMemoryCgroupAlone() {
+	said := c.expect(0, "doctor", slices.Concat(busyPair, sets("nodes.server.cpus=1"))...)
+	if !strings.Contains(said, "Started server-1: pinned to") || strings.Contains(said, "not enforced") {
+		c.t.Error("the node should be pinned, and have its memory ceiling")
+	}
+}
+
 func TestTheRemedyWithoutCPUDelegationOnStock(t *testing.T) {
 	for _, name := range []string{"local", "ssh"} {
 		t.Run(name, func(t *testing.T) {
@@ -106,9 +145,9 @@ func TestTheRemedyWithoutCPUDelegationOnStock(t *testing.T) {
 			t.Cleanup(func() { m.must(stockRoot, likeDebian) })
 			c := m.asUser()
 			if name == "ssh" {
-				c = m.fromOutside("{kind: platform}")
+				c = m.fromOutside()
 			} else {
-				c.twoCoresThenOutOfMemory()
+				c.expectMemoryCgroupAlone()
 			}
 			if said := c.followRemedy("does not delegate the cpu controller"); strings.Contains(said, "not enforced") {
 				t.Error("the memory controller was not taken")
@@ -120,15 +159,16 @@ func TestTheRemedyWithoutCPUDelegationOnStock(t *testing.T) {
 
 func TestAServicesLimitsAndEndReachItsNodesOnStock(t *testing.T) {
 	m := stockLab(t)
-	limits := " -p CPUQuota=250% -p MemoryMax=1G -p AllowedCPUs=0-3"
-	r := controller{stockMachine: m, account: stockRoot, wrapper: asService + limits}.start("nodes.store.cpus=2")
+	limits := " -p CPUQuota=350% -p MemoryMax=2G -p AllowedCPUs=0-3"
+	r := controller{stockMachine: m, account: stockRoot, wrapper: asService + limits}.start()
 	got := m.must(stockRoot, fmt.Sprintf(`cat %s/../../{cpu,memory}.max
-		for pid in $(pgrep ^%s); do taskset -p $pid | sed 's/.*: [0-9a-f]$/within/'; done`, r.cgroup, record.AgentPrefix))
-	if want := "250000 100000\n1073741824\nwithin\nwithin"; got != want {
-		t.Errorf("the node and driver have the limits %q, want %q", got, want)
+		for pid in $(pgrep ^%s); do taskset -p $pid | sed 's/.*: [0-9a-f]$/within/'; done`, r.server.cgroup, record.AgentPrefix))
+	if want := "350000 100000\n2147483648\nwithin\nwithin"; got != want {
+		t.Errorf("the nodes have the limits %q, want %q", got, want)
 	}
 
-	m.must(stockRoot, "kill -STOP "+r.agent+"; systemctl kill --signal KILL bench")
+	r.strand()
+	m.must(stockRoot, "systemctl kill --signal KILL bench")
 	r.end()
 	m.await("only the run's folder is left", func() bool {
 		left := m.must(stockRoot, leftovers)

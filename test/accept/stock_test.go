@@ -42,9 +42,7 @@ func stockLab(t *testing.T) stockMachine {
 	// Without symbols, there is a third less to copy.
 	m := stockMachine{t: t, config: lab(t, "LAB_STOCK_SSH_CONFIG"), binary: build(t, "-ldflags=-s")}
 	stockInstalled.Do(func() {
-		// With linger, each of root's logins need not wait for a manager to start.
-		install := platform.Command("install", m.share(m.binary), "/usr/local/bin/tilemark")
-		m.must(stockRoot, install+" && loginctl enable-linger root")
+		m.must(stockRoot, platform.Command("install", m.share(m.binary), "/usr/local/bin/tilemark"))
 	})
 	return m
 }
