@@ -20,8 +20,8 @@ import (
 )
 
 // busyPair keeps a server of half a CPU as busy as it may be, until the test ends the run. It has no data to load.
-var busyPair = sets("workload={kind: micro, tests: [web]}", "timing={warmup: 1s, measure: 20m}", "relax=100",
-	"nodes={server: {cpus: 0.5, memory: 384MiB}, client: {cpus: 2, memory: 384MiB}}", "platform.shared=true")
+var busyPair = append(sets("workload.tests=[web]", "timing={warmup: 1s, measure: 20m}", "relax=100",
+	"nodes={server: {cpus: 0.5, memory: 384MiB}, client: {cpus: 2, memory: 384MiB}}", "platform.shared=true"), "micro")
 
 // controller is a way of starting tilemark so that its nodes are in the stock lab.
 type controller struct {
@@ -232,9 +232,11 @@ func (c controller) awaitHostsEnd() {
 func (c controller) expectLimitsThenKill() {
 	r := c.start()
 	r.expectCores(2)
-	// The server can only be busy afterwards if the scope has outlived the kill.
 	r.exceedMemory(r.client)
 	r.expectHeldTo(0.5)
+	if !strings.Contains(c.must(stockRoot, leftovers), ".scope loaded active running") {
+		c.t.Error("the scope has not outlived the kill for memory")
+	}
 
 	r.strand()
 	r.must(stockRoot, fmt.Sprintf("kill -KILL $(ps -o ppid= -p %s)", r.server.agent))

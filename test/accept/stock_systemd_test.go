@@ -76,10 +76,10 @@ func TestAnSSHHostAndItsDriversOnStock(t *testing.T) {
 	c := m.fromOutside()
 	drivers := sets(fmt.Sprintf("drivers={kind: ssh, hosts: [stock], ssh_config: %s}", m.config))
 	c.expect(0, "plan", append(drivers, "tenants")...)
-	said := c.expect(0, "doctor", slices.Concat(drivers, limitedStore, sets("nodes.driver.cpus=1.5"))...)
-	for _, name := range []string{"store-1", "driver-1"} {
-		if !strings.Contains(said, "Started "+name+": cgroup v2 quota") {
-			t.Errorf("%s did not get its cgroup", name)
+	said := c.expect(0, "doctor", slices.Concat(drivers, limitedStore)...)
+	for _, want := range []string{"Started store-1: cgroup v2 quota", "Drivers: stock: Nodes and drivers run"} {
+		if !strings.Contains(said, want) {
+			t.Errorf("doctor does not say %q", want)
 		}
 	}
 
@@ -162,7 +162,8 @@ func TestAServicesLimitsAndEndReachItsNodesOnStock(t *testing.T) {
 	limits := " -p CPUQuota=350% -p MemoryMax=2G -p AllowedCPUs=0-3"
 	r := controller{stockMachine: m, account: stockRoot, wrapper: asService + limits}.start()
 	got := m.must(stockRoot, fmt.Sprintf(`cat %s/../../{cpu,memory}.max
-		for pid in $(pgrep ^%s); do taskset -p $pid | sed 's/.*: [0-9a-f]$/within/'; done`, r.server.cgroup, record.AgentPrefix))
+		for pid in %s %s; do taskset -p $pid | sed 's/.*: [0-9a-f]$/within/'; done`,
+		r.server.cgroup, r.server.agent, r.client.agent))
 	if want := "350000 100000\n2147483648\nwithin\nwithin"; got != want {
 		t.Errorf("the nodes have the limits %q, want %q", got, want)
 	}
@@ -205,7 +206,8 @@ func expectCgroupCounters(t *testing.T, step record.Step) {
 	}
 	values := step.Counters[i].Values
 	t.Logf("RESULT the node's counters are %v, and the other programs %+v", values, step.Others)
-	for _, counter := range []record.Counter{record.BusyCPUs, record.Throttled, record.CPUPressure, record.MemoryBytes} {
+	positive := []record.Counter{record.BusyCPUs, record.Throttled, record.CPUPressure, record.MemoryBytes}
+	for _, counter := range positive {
 		if values[counter] <= 0 {
 			t.Errorf("the node's %s is %v", counter, values[counter])
 		}

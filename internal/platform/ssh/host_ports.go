@@ -170,7 +170,8 @@ func (h *hostPorts) firewallCommands(ports PortRange) []string {
 		return []string{asRoot("ufw", "allow", withColon+"/tcp")}
 	case h.has("usr/sbin/nft") && !h.has("etc/iptables/rules.v4"):
 		// The chain is the one that nftables' own examples and Debian's configuration have.
-		return []string{asRoot(strings.Fields("nft insert rule inet filter input tcp dport " + ports.String() + " accept")...)}
+		rule := "nft insert rule inet filter input tcp dport " + ports.String() + " accept"
+		return []string{asRoot(strings.Fields(rule)...)}
 	case h.has("usr/sbin/iptables"):
 		return []string{asRoot("iptables", "-I", "INPUT", "-p", "tcp", "--dport", withColon, "-j", "ACCEPT")}
 	}

@@ -61,7 +61,8 @@ func connected(t *testing.T, ports PortRange, files map[string]string) *machine 
 	h.ports.root = t.TempDir()
 	for name, content := range files {
 		path := filepath.Join(h.ports.root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
