@@ -22,7 +22,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// libvirtOverSSH has the controller log in as an ordinary user. The hosts have no keys, and do not know each other's names.
+// libvirtOverSSH has the controller log in as an ordinary user.
+// The hosts have no keys, and do not know each other's names.
 func libvirtOverSSH(t *testing.T) libvirt.Settings {
 	s := libvirt.Defaults()
 	s.Hosts = []string{lab(t, "LAB_LIBVIRT_SSH_A"), lab(t, "LAB_LIBVIRT_SSH_B")}
@@ -171,7 +172,8 @@ func (tr traveller) move(t *testing.T, kind record.InfraKind, deadline time.Dura
 	defer cancel()
 	op, began := record.InfraOperation{Kind: kind}, time.Now()
 	err := infra.Migration(tr.guest.(platform.Movable))(ctx, &op)
-	t.Logf("RESULT %s to %q after %.1f s, down for %v: %v", kind, op.To.Host, time.Since(began).Seconds(), op.Downtime, err)
+	took := time.Since(began).Seconds()
+	t.Logf("RESULT %s to %q after %.1f s, down for %v: %v", kind, op.To.Host, took, op.Downtime, err)
 	return op, err
 }
 
@@ -201,7 +203,8 @@ func (tr traveller) idleOn(t *testing.T, host string) bool {
 
 func TestMigrationsThatTheSetupForbidsInLab(t *testing.T) {
 	const ports = " INPUT -p tcp --dport 49152:49215 -j "
-	const conf = "/etc/libvirt/qemu.conf"
+	const conf, images = "/etc/libvirt/qemu.conf", "/var/lib/libvirt/images"
+	shared := lab(t, "LAB_LIBVIRT_SHARED")
 	tr := newTraveller(t, libvirtOverSSH(t))
 	for _, c := range []struct {
 		name, change, undo, remedy string
@@ -213,11 +216,11 @@ func TestMigrationsThatTheSetupForbidsInLab(t *testing.T) {
 			[]record.InfraKind{record.LiveMigration}},
 		{"no network", "virsh -q net-destroy default", "virsh -q net-start default", "bridge or network",
 			[]record.InfraKind{record.LiveMigration}},
-		{"no bridge", "ip link set br0 down name br1; ip link set br1 up", "ip link set br1 down name br0; ip link set br0 up",
-			"bridge or network", []record.InfraKind{record.LiveMigration}},
+		{"no bridge", "ip link set br0 down name br1; ip link set br1 up",
+			"ip link set br1 down name br0; ip link set br0 up", "bridge or network", []record.InfraKind{record.LiveMigration}},
 		{"no pool", "virsh -q pool-destroy local", "virsh -q pool-start local", "active pool",
 			[]record.InfraKind{record.SharedNothingMigration}},
-		{"no shared files", "mount -t tmpfs none " + lab(t, "LAB_LIBVIRT_SHARED"), "umount " + lab(t, "LAB_LIBVIRT_SHARED"),
+		{"no shared files", "mount -t tmpfs none " + shared, "umount " + shared,
 			"the pool's files", []record.InfraKind{record.LiveMigration}},
 		// The host's own choice of an address comes before ours.
 		{"unknown migration_host", `echo 'migration_host = "b.invalid"' >>` + conf + "; " + restartLibvirtd,
@@ -234,7 +237,7 @@ func TestMigrationsThatTheSetupForbidsInLab(t *testing.T) {
 		tr.alone(t)
 	}
 	t.Run("full pool", func(t *testing.T) {
-		changeLibvirtHost(t, "b", "mount -t tmpfs -o size=8m none /var/lib/libvirt/images", "umount /var/lib/libvirt/images")
+		changeLibvirtHost(t, "b", "mount -t tmpfs -o size=8m none "+images, "umount "+images)
 		_, err := tr.move(t, record.SharedNothingMigration, 2*time.Minute)
 		if _, limit := errors.AsType[*platform.Limit](err); !limit {
 			t.Error("that is no limit of the setup")
@@ -311,7 +314,8 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 			onLibvirtHost(t, host, `kill -KILL $(ss -Htnp state established sport = :22 | grep -oP '(?<=pid=)\d+')`)
 		}
 		eventually(t, "only the source has the guest", func() bool {
-			return tr.idleOn(t, source) && !slices.Contains(onLibvirtHost(t, target, "virsh list --all --name"), tr.domain)
+			domains := onLibvirtHost(t, target, "virsh list --all --name")
+			return tr.idleOn(t, source) && !slices.Contains(domains, tr.domain)
 		})
 	})
 
@@ -332,7 +336,8 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		go overTCP.List(t.Context()) //nolint:errcheck // it is there to send something
 		eventually(t, "the guest is paused and the loss is noted", func() bool {
 			paused := slices.Contains(onLibvirtHost(t, source, "virsh domstate "+tr.domain), "paused")
-			return paused && tr.platform.(platform.Distant).LostSince(began) && overTCP.(platform.Distant).LostSince(began)
+			noted := tr.platform.(platform.Distant).LostSince(began)
+			return paused && noted && overTCP.(platform.Distant).LostSince(began)
 		})
 		time.Sleep(platform.Silence) // until every connection has noticed
 	})

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -112,7 +113,7 @@ func (d *fakeDaemon) serve(conn net.Conn) {
 		}
 		if answer.err != nil {
 			header.Status = 1
-			answer.result = append(append(xdrWords(answer.err.Code, 0, 1), xdrText(answer.err.Message)...), xdrWords(0)...)
+			answer.result = slices.Concat(xdrWords(answer.err.Code, 0, 1), xdrText(answer.err.Message), xdrWords(0))
 		}
 		header.Length, header.Type = size+uint32(len(answer.result)), 1
 		reply, _ := binary.Append(nil, binary.BigEndian, header)

@@ -32,7 +32,8 @@ type connections struct {
 	end  context.CancelCauseFunc
 	// reached is true once the daemon has answered.
 	reached bool
-	// lostAt is when the daemon was last found to be out of reach. downSince is when that began, and is zero once it is back.
+	// lostAt is when the daemon was last found to be out of reach.
+	// downSince is when that began, and is zero once it is back.
 	lostAt, downSince time.Time
 }
 

@@ -36,7 +36,8 @@ func (h *host) unreachable(err error) platform.Finding {
 	if remedy == "" {
 		remedy, commands = "Make sure that this works:", []string{platform.Command("virsh", "-c", h.uri, "pool-list")}
 	}
-	return platform.Block(platform.System, fmt.Sprintf("A host cannot be used: %v.", err), remedy).WithCommands(commands...)
+	seen := fmt.Sprintf("A host cannot be used: %v.", err)
+	return platform.Block(platform.System, seen, remedy).WithCommands(commands...)
 }
 
 // What ssh, the relays and the daemons say.
@@ -99,7 +100,7 @@ func (e endpoint) loginRemedy(err error) (remedy string, commands []string) {
 	case changedKey.MatchString(said):
 		old := changedKey.FindStringSubmatch(said)
 		forget := platform.Command("ssh-keygen", "-f", old[1], "-R", old[2])
-		return "Find out why the host's key has changed. Only if it is the same host, forget the old key and accept the new:",
+		return "Find out why the host's key has changed. Only if it is the same host, replace the old key:",
 			[]string{forget, trust}
 	case unknownKey.MatchString(said):
 		return "Log in once, and accept the host's key if its fingerprint is right:", []string{trust}
@@ -129,7 +130,7 @@ func (e endpoint) copyID() []string {
 
 func (e endpoint) joinGroup(found installation) (remedy string, commands []string) {
 	if found.member && e.host == "" {
-		return "You are in the group libvirt, but this login is older than that. Log in again, or run `newgrp libvirt`.", nil
+		return "You are in the group libvirt, but this login is older. Log in again, or run `newgrp libvirt`.", nil
 	}
 	remedy = "Join the group libvirt:"
 	if e.host == "" {

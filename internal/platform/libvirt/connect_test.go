@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -140,7 +139,8 @@ func TestOnlyADaemonThatWasThereIsWaitedFor(t *testing.T) {
 			t.Errorf("a restart gave %v, or was not noted", err)
 		}
 		crashFor(time.Hour)
-		if took, err := timed(); !errors.Is(err, node.ErrNoWay) || took < node.Outage || took > node.Outage+time.Second {
+		took, err := timed()
+		if !errors.Is(err, node.ErrNoWay) || took < node.Outage || took > node.Outage+time.Second {
 			t.Errorf("a lasting outage took %v to give %v", took, err)
 		}
 	})
@@ -225,7 +225,8 @@ func TestSSHStartsTheRelayThatTheURIAsksFor(t *testing.T) {
 		}
 	}
 	args, _ := os.ReadFile(folder + "/ssh.args")
-	for _, want := range []string{"BatchMode=yes", "StrictHostKeyChecking=yes", "ConnectTimeout=10", "-l me -p 2 -i /k -- a sh"} {
+	wanted := []string{"BatchMode=yes", "StrictHostKeyChecking=yes", "ConnectTimeout=10", "-l me -p 2 -i /k -- a sh"}
+	for _, want := range wanted {
 		if !strings.Contains(strings.ReplaceAll(string(args), "\n", " "), want) {
 			t.Errorf("ssh was not given %s", want)
 		}
@@ -280,7 +281,7 @@ func TestRemediesForConnections(t *testing.T) {
 		{"qemu+tcp://a/system", installation{}, errors.New("dial tcp a: connect: connection refused"), "qemu+ssh://"},
 	} {
 		remedy, commands := mustParseURI(t, c.uri).remedy(c.err, func() installation { return c.found })
-		if !slices.ContainsFunc(append(commands, remedy), func(line string) bool { return strings.Contains(line, c.want) }) {
+		if !strings.Contains(remedy+"\n"+strings.Join(commands, "\n"), c.want) {
 			t.Errorf("%s, %v: %s %q, want %q", c.uri, c.err, remedy, commands, c.want)
 		}
 	}

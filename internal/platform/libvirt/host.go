@@ -129,7 +129,9 @@ func (h *host) doApart(ctx context.Context, call func(*rpc.Libvirt) error) error
 }
 
 // withDomain looks a domain up for a call.
-func withDomain[Answer any](ctx context.Context, h *host, name string, call func(*rpc.Libvirt, rpc.Domain) (Answer, error)) (Answer, error) {
+func withDomain[Answer any](
+	ctx context.Context, h *host, name string, call func(*rpc.Libvirt, rpc.Domain) (Answer, error),
+) (Answer, error) {
 	return ask(ctx, h, func(conn *rpc.Libvirt) (none Answer, _ error) {
 		domain, err := conn.DomainLookupByName(name)
 		if err != nil {
@@ -141,7 +143,9 @@ func withDomain[Answer any](ctx context.Context, h *host, name string, call func
 
 // onDomain is withDomain for calls without an answer.
 func (h *host) onDomain(ctx context.Context, name string, call func(*rpc.Libvirt, rpc.Domain) error) error {
-	_, err := withDomain(ctx, h, name, func(conn *rpc.Libvirt, d rpc.Domain) (struct{}, error) { return struct{}{}, call(conn, d) })
+	_, err := withDomain(ctx, h, name, func(conn *rpc.Libvirt, d rpc.Domain) (struct{}, error) {
+		return struct{}{}, call(conn, d)
+	})
 	return err
 }
 

@@ -60,8 +60,7 @@ func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 		m.route().prove()
 		return m.downtime, nil
 	case unsettled != nil && m.route().lostSince(began):
-		return nil, platform.Refused(fmt.Errorf("%w; %w. Run again once the controller can rely on its way to the hosts",
-			err, unsettled))
+		return nil, platform.Refused(fmt.Errorf("%w; %w. Run again with a steady connection", err, unsettled))
 	default:
 		return nil, inOneLine(m.judge(ctx, began, err), unsettled)
 	}
@@ -229,7 +228,8 @@ func (m *migration) dropTarget() error {
 
 // confirm has the source forget the guest, or resume it.
 func (m *migration) confirm(cookie []byte, outcome int32) error {
-	return m.onSource(m.source.DomainMigrateConfirm3Params(m.domain, m.params, cookie, uint32(m.sourceFlags()), outcome))
+	err := m.source.DomainMigrateConfirm3Params(m.domain, m.params, cookie, uint32(m.sourceFlags()), outcome)
+	return m.onSource(err)
 }
 
 func (m *migration) sourceFlags() rpc.DomainMigrateFlags {

@@ -49,11 +49,12 @@ var (
 	unresolved  = regexp.MustCompile(`(?i)unable to resolve address|address resolution failed|resolved to localhost`)
 	rejected    = regexp.MustCompile(`(?i)connection refused|no route to host|network is unreachable`)
 	noPorts     = regexp.MustCompile(`(?i)unused port in range|failed to bind socket`)
-	otherCPU    = regexp.MustCompile(`(?i)CPU (doesn't match|is incompatible|are incompatible)|unknown CPU (model|feature)|` +
-		`does not provide required features|TSC frequency`)
+	otherCPU    = regexp.MustCompile(`(?i)CPU (doesn't match|is incompatible|are incompatible)|` +
+		`unknown CPU (model|feature)|does not provide required features|TSC frequency`)
 	otherQEMU = regexp.MustCompile(`(?i)support(ed)? machine type|unknown savevm section|length mismatch|` +
 		`size mismatch|unknown ramblock|get_pci_config_device|features 0x\w+ unsupported`)
-	noBridge   = regexp.MustCompile(`(?i)cannot get interface MTU|network not found|network '.*' is not active|to bridge`)
+	noBridge = regexp.MustCompile(`(?i)cannot get interface MTU|network not found|` +
+		`network '.*' is not active|to bridge`)
 	noFile     = regexp.MustCompile(`(?i)cannot access (storage|backing) file|could not open '|failed to get .* lock`)
 	noPool     = regexp.MustCompile(`(?i)storage pool not found|storage pool '.*' is not active`)
 	sameUUID   = regexp.MustCompile(`migrate guest to the same host`)
@@ -96,7 +97,7 @@ func (f failure) judge(s Settings) error {
 	case f.uri != "":
 		return f.refused(f.openPorts())
 	default:
-		return f.refused("no data was sent, so load is not the cause; see the guest's log in /var/log/libvirt/qemu on " +
+		return f.refused("no data was sent, so load is not the cause; see its log in /var/log/libvirt/qemu on " +
 			f.to.uri + ", or set infra.skip to true")
 	}
 }
@@ -128,7 +129,8 @@ func (f failure) remedy(said string) string {
 	case noPool.MatchString(said):
 		return "each of platform.datastores must be an active pool on " + f.to.uri
 	case noFile.MatchString(said):
-		return "QEMU on " + f.to.uri + " must be able to open and lock the pool's files, at the same path if it is shared"
+		return "QEMU on " + f.to.uri + " must be able to open and lock the pool's files, " +
+			"at the same path if it is shared"
 	case sameUUID.MatchString(said):
 		return "the hosts have one UUID; give each its own host_uuid in /etc/libvirt/libvirtd.conf or virtqemud.conf"
 	default:

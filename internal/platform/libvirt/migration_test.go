@@ -45,7 +45,8 @@ func newFakeMove(t *testing.T, settings Migration) fakeMove {
 	f.guest = &guest{cluster: c, name: "g", home: a, host: a}
 	f.offer("tcp:b:49152")
 	const domain = 24 // bytes: no name, a UUID and an id
-	f.target.always(procFinish, fakeAnswer{result: append(make([]byte, domain), xdrText(finishCookie(1, 2003, 2045))...)})
+	cookie := xdrText(finishCookie(1, 2003, 2045))
+	f.target.always(procFinish, fakeAnswer{result: append(make([]byte, domain), cookie...)})
 	f.source.always(procState, fakeAnswer{result: xdrWords(uint32(rpc.DomainRunning), 0)})
 	return f
 }
@@ -92,7 +93,9 @@ func TestWritesAreMirroredWhereTheHostCan(t *testing.T) {
 		d.always(procLibVersion, fakeAnswer{result: xdrWords(0, 9_000_000)})
 		d.always(procVersion, fakeAnswer{result: xdrWords(0, qemu)})
 		h := d.host("qemu:///system")
-		got, err := ask(t.Context(), h, func(conn *rpc.Libvirt) (bool, error) { return Migration{}.mirrorsWrites(conn), nil })
+		got, err := ask(t.Context(), h, func(conn *rpc.Libvirt) (bool, error) {
+			return Migration{}.mirrorsWrites(conn), nil
+		})
 		if err != nil || got != want {
 			t.Errorf("on QEMU %d: %v, %v", qemu, got, err)
 		}
@@ -101,7 +104,8 @@ func TestWritesAreMirroredWhereTheHostCan(t *testing.T) {
 }
 
 func TestWhereAMigrationsDataGoes(t *testing.T) {
-	for offered, want := range map[string]string{"tcp:b:49152": "tcp://192.0.2.7:49152", "tcp:fast-b:1": "tcp:fast-b:1"} {
+	offers := map[string]string{"tcp:b:49152": "tcp://192.0.2.7:49152", "tcp:fast-b:1": "tcp:fast-b:1"}
+	for offered, want := range offers {
 		f := newFakeMove(t, Migration{})
 		f.offer(offered)
 		if arguments, _ := f.performed(t); !bytes.Contains(arguments, xdrText(want)) {
@@ -138,13 +142,13 @@ func TestTheSetupsFailuresAreRefusalsAndLoadsAreMisses(t *testing.T) {
 		remedy string
 	}{
 		{procBegin, fails(rpc.ErrMigrateUnsafe, "Unsafe migration"), "unsafe_migration"},
-		{procBegin, fails(rpc.ErrOperationInvalid, "domain has assigned non-USB host devices"), "load is not the cause"},
+		{procBegin, fails(rpc.ErrOperationInvalid, "domain has assigned host devices"), "load is not the cause"},
 		{procPrepare, fails(rpc.ErrCPUIncompatible, "the CPU is incompatible with host CPU"), "processors differ"},
 		{procPrepare, fails(rpc.ErrOperationFailed, "guest CPU doesn't match specification"), "processors differ"},
 		{procPrepare, fails(rpc.ErrSystemError, "Cannot get interface MTU on 'br0': No such device"), "bridge"},
 		{procPrepare, fails(rpc.ErrInternalError, "Attempt to migrate guest to the same host b"), "host_uuid"},
 		{procPrepare, fails(rpc.ErrInternalError, "qemu: unsupported machine type"), "same QEMU"},
-		{procPerform, fails(rpc.ErrSystemError, "Unable to resolve address 'b' service '49152'"), "migration.addresses"},
+		{procPerform, fails(rpc.ErrSystemError, "Unable to resolve address 'b'"), "migration.addresses"},
 		{procPerform, fails(rpc.ErrSystemError, "unable to connect to server at 'b:49152': Connection timed out"),
 			"connect to 192.0.2.7:49152"},
 		{procBegin, fails(rpc.ErrOperationTimeout, "cannot acquire state change lock"), miss},
@@ -155,7 +159,8 @@ func TestTheSetupsFailuresAreRefusalsAndLoadsAreMisses(t *testing.T) {
 		f.source.always(c.phase, c.answer)
 		f.target.always(c.phase, c.answer)
 		_, err := f.move(t)
-		if err == nil || errors.Is(err, platform.ErrSetup) == (c.remedy == miss) || !strings.Contains(err.Error(), c.remedy) {
+		refused := errors.Is(err, platform.ErrSetup)
+		if err == nil || refused == (c.remedy == miss) || !strings.Contains(err.Error(), c.remedy) {
 			t.Errorf("%q gave %v, want the remedy %q", c.answer.err.Message, err, c.remedy)
 		}
 	}
@@ -198,7 +203,8 @@ func TestALostConnectionLeavesTheGuestOnOneHost(t *testing.T) {
 		_, sourceResumed := f.source.called(procResume)
 		_, targetEnded := f.target.called(procDestroy)
 		moved := f.guest.host != f.guest.home
-		if confirmed || sourceEnded != resumed || moved != resumed || sourceResumed == resumed || targetEnded == resumed {
+		wrongOnSource := confirmed || sourceEnded != resumed || sourceResumed == resumed
+		if wrongOnSource || moved != resumed || targetEnded == resumed {
 			t.Errorf("resumed=%v: confirmed %v, source ended %v, source resumed %v, target ended %v, moved %v",
 				resumed, confirmed, sourceEnded, sourceResumed, targetEnded, moved)
 		}

@@ -96,10 +96,12 @@ func (g *guest) definition(ctx context.Context, h *host) (*libvirtxml.Domain, er
 }
 
 func diskOf(d *libvirtxml.Domain) *libvirtxml.DomainDisk {
-	return &d.Devices.Disks[slices.IndexFunc(d.Devices.Disks, func(disk libvirtxml.DomainDisk) bool { return disk.Target.Dev == diskTarget })]
+	isOwn := func(disk libvirtxml.DomainDisk) bool { return disk.Target.Dev == diskTarget }
+	return &d.Devices.Disks[slices.IndexFunc(d.Devices.Disks, isOwn)]
 }
 
-// Move implements platform.Movable. A guest goes to and fro: between its own host and the next, or between the first two pools.
+// Move implements platform.Movable.
+// A guest goes to and fro: between its own host and the next, or between the first two pools.
 func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
 	c := g.cluster
 	from, disk := g.place()
@@ -111,7 +113,7 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 		return nil, err
 	}
 	if kind != record.StorageMigration && from.facts.host.Name == to.facts.host.Name {
-		return nil, platform.Refused(fmt.Errorf("the hosts %s and %s are both named %s; give each a name of its own: %s",
+		return nil, platform.Refused(fmt.Errorf("the hosts %s and %s are both named %s; rename one: %s",
 			from.uri, to.uri, to.facts.host.Name, to.command("sudo", "hostnamectl", "set-hostname", "NAME")))
 	}
 	if kind == record.LiveMigration {
@@ -192,5 +194,7 @@ func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
 }
 
 func (g *guest) endCopy(ctx context.Context, h *host, flags rpc.DomainBlockJobAbortFlags) error {
-	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error { return conn.DomainBlockJobAbort(d, diskTarget, flags) })
+	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+		return conn.DomainBlockJobAbort(d, diskTarget, flags)
+	})
 }

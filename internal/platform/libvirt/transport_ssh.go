@@ -50,7 +50,8 @@ func (e endpoint) relayCommand() string {
 
 // ssh returns the words of a command that logs in to the host.
 func (e endpoint) ssh(options ...string) []string {
-	return slices.Concat([]string{cmp.Or(e.parameters.Get("command"), "ssh")}, options, e.sshOptions(), []string{"--", e.host})
+	program := cmp.Or(e.parameters.Get("command"), "ssh")
+	return slices.Concat([]string{program}, options, e.sshOptions(), []string{"--", e.host})
 }
 
 // sshOptions are those that the URI gives.
@@ -100,7 +101,8 @@ func (e endpoint) unattended(config map[string]string) []string {
 		"BatchMode=yes", "StrictHostKeyChecking=" + strict, "ClearAllForwardings=yes", "RemoteCommand=none",
 		// It may use a master that the user has started. As one itself, it would take others down when it ends.
 		"ControlMaster=no",
-		fmt.Sprint("ServerAliveInterval=", platform.Silence.Seconds()/probes), fmt.Sprint("ServerAliveCountMax=", probes-1),
+		fmt.Sprint("ServerAliveInterval=", platform.Silence.Seconds()/probes),
+		fmt.Sprint("ServerAliveCountMax=", probes-1),
 	}
 	if config["connecttimeout"] == "none" {
 		options = append(options, fmt.Sprint("ConnectTimeout=", dialTimeout.Seconds()))
