@@ -177,9 +177,9 @@ func (tr traveller) move(t *testing.T, kind record.InfraKind, deadline time.Dura
 	return op, err
 }
 
-func (tr traveller) mustMove(t *testing.T, kind record.InfraKind) record.InfraOperation {
+func (tr traveller) mustMove(t *testing.T) record.InfraOperation {
 	t.Helper()
-	op, err := tr.move(t, kind, 5*time.Minute)
+	op, err := tr.move(t, record.LiveMigration, 5*time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -244,7 +244,7 @@ func TestMigrationsThatTheSetupForbidsInLab(t *testing.T) {
 		}
 	})
 	tr.alone(t)
-	tr.mustMove(t, record.LiveMigration)
+	tr.mustMove(t)
 }
 
 // shapeLink slows what the lab's switch sends to each host.
@@ -345,7 +345,7 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		t.Error("a step in which the guest stood still would count")
 	}
 	tr.alone(t)
-	tr.mustMove(t, record.LiveMigration)
+	tr.mustMove(t)
 }
 
 // Host b's daemon is an hour ahead.
@@ -356,12 +356,12 @@ func TestDowntimeWithUnequalClocksInLab(t *testing.T) {
 	changeLibvirtHost(t, "b", "echo "+variables+" >/run/lab/libvirtd.env; "+restartLibvirtd,
 		": >/run/lab/libvirtd.env; "+restartLibvirtd)
 	tr := newTraveller(t, libvirtOverSSH(t))
-	op := tr.mustMove(t, record.LiveMigration)
+	op := tr.mustMove(t)
 	t.Log(onLibvirtHost(t, "b", "virsh domjobinfo --completed "+tr.domain+" | grep -i downtime"))
 	if op.Downtime == nil || *op.Downtime <= 0 || *op.Downtime > record.ToMillis(time.Minute) {
 		t.Error("the downtime is missing, or holds the clocks' difference")
 	}
-	if tr.mustMove(t, record.LiveMigration).Downtime != nil {
+	if tr.mustMove(t).Downtime != nil {
 		t.Error("a host whose clock is that far behind cannot know the downtime")
 	}
 }
@@ -382,7 +382,7 @@ func TestABusyGuestsMigrationEndsInLab(t *testing.T) {
 			shapeLink(t, "100mbit")
 			tool(t, "virsh", "-c", libvirtHosts(t)[0], "qemu-agent-command", tr.domain, scribble)
 			if convergence != libvirt.NoConvergence {
-				if tr.mustMove(t, record.LiveMigration).Downtime == nil {
+				if tr.mustMove(t).Downtime == nil {
 					t.Error("there is no downtime")
 				}
 				return

@@ -185,7 +185,8 @@ func (m *migration) perform(ctx context.Context, in []byte) ([]byte, error) {
 func (m *migration) watch(ctx, wanted context.Context, flowed chan<- struct{}) {
 	seen, turning := false, m.flags&rpc.MigratePostcopy != 0
 	_ = platform.Poll(ctx, 100*time.Millisecond, func() (done bool, _ error) {
-		if wanted.Err() != nil || !m.target.usable() {
+		aborting := wanted.Err() != nil || !m.target.usable()
+		if aborting {
 			return m.source.DomainAbortJob(m.domain) == nil, nil
 		}
 		if seen && !turning {

@@ -102,7 +102,7 @@ func (e endpoint) check() error {
 	case e.transport == overUnix && e.host != "":
 		return errors.New("names a machine, and a socket is only on this one; use qemu+ssh")
 	case e.transport == overSSH && (!sshWord.MatchString(e.host) || !sshWord.MatchString(e.user)):
-		return errors.New("must have a user and a host name of letters, digits and _.- that do not start with - or .")
+		return errors.New("must have a plain user and host name, each starting with a letter or a digit")
 	case e.parameters.Get("proxy") == "native" && e.needsNetcat():
 		return errors.New("has proxy=native, which takes no socket or netcat; leave one out")
 	}
