@@ -32,7 +32,7 @@ func TestStockKVMFollowingDoctor(t *testing.T) {
 	for _, command := range printedCommands(report) {
 		m.must(stockUser, command)
 	}
-	m.must(stockUser, tilemark("doctor"))
+	m.must(stockUser, tilemark("plan"))
 
 	var output bytes.Buffer
 	running := m.login(stockUser, tilemark("run", "--out", "/var/tmp/kvm-run"))

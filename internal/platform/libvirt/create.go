@@ -84,13 +84,15 @@ func (g *guest) define(ctx context.Context, seed volume, pack seeder) error {
 
 // boot waits until the guest has an address, and listens there.
 func (g *guest) boot(ctx context.Context) error {
-	limit, hint := 3*time.Minute, " A KVM that does not work can hang guests like this."
-	if g.described.Emulated {
-		limit, hint = 10*time.Minute, ""
-	}
+	const limit, firstWrite = 10 * time.Minute, 3 * time.Minute
+	started := time.Now()
 	booting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := platform.Poll(booting, 500*time.Millisecond, func() (bool, error) {
+		if !g.described.Emulated && time.Since(started) > firstWrite && g.neverWrote(booting) {
+			return false, fmt.Errorf("the guest did not get to its disk within %v; "+
+				"a KVM that does not work can hang guests like this", firstWrite)
+		}
 		err := g.followBoot(booting)
 		if err != nil || g.address == "" {
 			return false, err
@@ -104,7 +106,7 @@ func (g *guest) boot(ctx context.Context) error {
 	case ctx.Err() != nil || booting.Err() == nil:
 		return cmp.Or(err, ctx.Err())
 	case g.address == "":
-		return fmt.Errorf("the guest did not boot within %v.%s", limit, hint)
+		return fmt.Errorf("the guest did not boot within %v", limit)
 	default:
 		return fmt.Errorf("the guest did not answer at %s within %v; its network must be reachable from here", g.Address(platform.FirstPort), limit)
 	}
@@ -125,6 +127,15 @@ func (g *guest) followBoot(ctx context.Context) error {
 		g.address, err = g.findAddress(ctx)
 	}
 	return err
+}
+
+// neverWrote tells a guest that hangs from one that is slow, whose kernel has mounted its disk.
+func (g *guest) neverWrote(ctx context.Context) bool {
+	writes, err := withDomain(ctx, g.home, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (int64, error) {
+		_, _, writes, _, _, err := conn.DomainBlockStats(d, diskTarget)
+		return writes, err
+	})
+	return err == nil && writes == 0
 }
 
 func (g *guest) pausedByDisk(ctx context.Context) bool {
