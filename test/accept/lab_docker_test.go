@@ -67,7 +67,8 @@ func engineLike(t *testing.T, rewrites ...rewrite) string {
 }
 
 func blockersOf(findings []platform.Finding) string {
-	return fmt.Sprint(slices.DeleteFunc(findings, func(f platform.Finding) bool { return f.Severity != platform.Blocker }))
+	passable := func(f platform.Finding) bool { return f.Severity != platform.Blocker }
+	return fmt.Sprint(slices.DeleteFunc(findings, passable))
 }
 
 // labRun is a run that a test drives by hand. It is destroyed when the test ends.
@@ -131,7 +132,8 @@ func TestLabAnEnginesLimitsAreFoundBeforehand(t *testing.T) {
 		}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			p := docker.New(docker.Settings{Hosts: []string{engineLike(t, c.rewrite)}, Network: docker.Bridge}, program, nil)
+			s := docker.Settings{Hosts: []string{engineLike(t, c.rewrite)}, Network: docker.Bridge}
+			p := docker.New(s, program, nil)
 			defer platform.Disconnect(p)
 			if got := blockersOf(p.Check(t.Context(), "", demands)); !strings.Contains(got, c.blockers) {
 				t.Errorf("the blockers are %s", got)
@@ -143,7 +145,8 @@ func TestLabAnEnginesLimitsAreFoundBeforehand(t *testing.T) {
 
 func TestLabAFullBridgeIsALimitOfTheSetup(t *testing.T) {
 	// This subnet is in none of the engine's pools, and has one address for a container.
-	engine := engineLike(t, rewrite{"/networks/create", `"IPAM":null`, `"IPAM":{"Config":[{"Subnet":"198.18.17.0/30"}]}`})
+	const tiny = `"IPAM":{"Config":[{"Subnet":"198.18.17.0/30"}]}`
+	engine := engineLike(t, rewrite{"/networks/create", `"IPAM":null`, tiny})
 	p := docker.New(docker.Settings{Hosts: []string{engine}, Network: docker.Bridge}, staticBuild(t), nil)
 	r := newLabRun(t, dockerLab(t), p)
 	r.lease()
@@ -167,7 +170,8 @@ func TestLabContainersArePinnedUntilTheyOutnumberTheCPUs(t *testing.T) {
 	p := docker.New(s, staticBuild(t), nil)
 	r := newLabRun(t, dockerLab(t), p)
 	first := r.spec("a", 1)
-	avoided, err := p.(platform.Pinning).PinBeside(t.Context(), r.id, []node.Spec{first, {Name: "d", Role: node.Driver}})
+	driver := node.Spec{Name: "d", Role: node.Driver}
+	avoided, err := p.(platform.Pinning).PinBeside(t.Context(), r.id, []node.Spec{first, driver})
 	if err != nil || avoided.Size() != 1 {
 		t.Fatalf("drivers are to avoid %v: %v", avoided, err)
 	}

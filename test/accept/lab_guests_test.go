@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"tilemark/internal/appliance"
+	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/libvirt"
@@ -33,7 +34,8 @@ func guestFile(t *testing.T, host, domain, path string) string {
 	}
 	err := json.Unmarshal(tell(fmt.Sprintf(`{"execute":"guest-file-open","arguments":{"path":%q}}`, path)), &opened)
 	if err == nil {
-		err = json.Unmarshal(tell(fmt.Sprintf(`{"execute":"guest-file-read","arguments":{"handle":%d}}`, opened.Return)), &read)
+		command := fmt.Sprintf(`{"execute":"guest-file-read","arguments":{"handle":%d}}`, opened.Return)
+		err = json.Unmarshal(tell(command), &read)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -60,9 +62,10 @@ func threadCPUs(domain string) []string {
 	return slices.Sorted(maps.Keys(lists))
 }
 
-func openPinning(t *testing.T, host string) labRun {
+func openPinning(t *testing.T, host string, filters iofilter.Chain) labRun {
 	s := libvirt.Defaults()
 	s.Hosts, s.Datastores, s.Emulate, s.Pin = []string{host}, []string{"shared"}, true, true
+	s.Filters = filters
 	return newLabRun(t, libvirtLab(t), libvirt.New(s, func(node.Flavour) platform.Appliance {
 		return appliance.Image{Flavour: node.Embedded, Format: appliance.Qcow2}
 	}, staticBuild(t), nil))
@@ -70,21 +73,23 @@ func openPinning(t *testing.T, host string) labRun {
 
 func TestAGuestUsesItsQueuesInLab(t *testing.T) {
 	host := libvirtHosts(t)[0]
-	r := openPinning(t, host)
+	r := openPinning(t, host, iofilter.Chain{{Kind: "null", Settings: &iofilter.Null{}}})
 	spec := r.spec("a", 2)
 	r.lease(spec)
 	t.Log("RESULT", r.create(spec).Describe().Held)
 	domain := "tilemark-" + string(r.id) + "-a"
 	// The second queue of each is there only while the guest's driver uses it.
 	guestFile(t, host, domain, "/sys/class/net/eth0/queues/rx-1/rps_flow_cnt")
-	if cpus := guestFile(t, host, domain, "/sys/block/vda/mq/1/cpu_list"); cpus != "1" {
-		t.Errorf("the disk's second queue serves the CPUs %q", cpus)
+	for _, disk := range []string{"vda", "vdb"} { // the second is the filtered one
+		if cpus := guestFile(t, host, domain, "/sys/block/"+disk+"/mq/1/cpu_list"); cpus != "1" {
+			t.Errorf("the second queue of %s serves the CPUs %q", disk, cpus)
+		}
 	}
 }
 
 func TestAGuestIsPinnedUntilGuestsOutnumberTheCPUsInLab(t *testing.T) {
 	host := libvirtHosts(t)[0]
-	r := openPinning(t, host)
+	r := openPinning(t, host, nil)
 	spec := r.spec("a", 1)
 	r.lease(spec)
 	guest, domain := r.create(spec), "tilemark-"+string(r.id)+"-a"

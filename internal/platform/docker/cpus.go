@@ -63,7 +63,8 @@ func (e *engine) cpuLimits(share placement.Share) (limits container.Resources) {
 func (c *instance) move(ctx context.Context, share placement.Share) error {
 	e := c.engine
 	return e.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := e.client.ContainerUpdate(ctx, c.name, client.ContainerUpdateOptions{Resources: new(e.cpuLimits(share))})
+		update := client.ContainerUpdateOptions{Resources: new(e.cpuLimits(share))}
+		_, err := e.client.ContainerUpdate(ctx, c.name, update)
 		if err == nil {
 			return nil
 		}

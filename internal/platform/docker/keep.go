@@ -72,7 +72,8 @@ func look() (seen facts, err error) {
 	var descriptors unix.Rlimit
 	status, statusErr := self.NewStatus()
 	memory, memoryErr := proc.Meminfo()
-	if err := errors.Join(statusErr, memoryErr, unix.Statfs(dataFolder, &disk), unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors)); err != nil {
+	diskErr, descriptorsErr := unix.Statfs(dataFolder, &disk), unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors)
+	if err := errors.Join(statusErr, memoryErr, diskErr, descriptorsErr); err != nil {
 		return seen, err
 	}
 	var cpus []int
@@ -81,7 +82,8 @@ func look() (seen facts, err error) {
 	}
 	seen.Topology, seen.Room.CPUs = placement.Read(os.DirFS("/sys"), cpuset.New(cpus...)), len(cpus)
 	seen.Boot, seen.Limits = bootID(), readLimits(os.DirFS("/"))
-	seen.Room.Memory, seen.Room.Disk = node.Bytes(*memory.MemAvailableBytes), node.Bytes(disk.Bavail)*node.Bytes(disk.Bsize)
+	seen.Room.Memory = node.Bytes(*memory.MemAvailableBytes)
+	seen.Room.Disk = node.Bytes(disk.Bavail) * node.Bytes(disk.Bsize)
 	seen.Tracked = platform.ReadTracking("/proc").Max
 	seen.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
 	seen.Host.CPUModel = platform.CPUModel("/proc")

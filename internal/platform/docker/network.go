@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	// bridgePorts is the most that a Linux bridge has, and ampleBits the length of a prefix with about as many addresses.
+	// bridgePorts is the most that a Linux bridge has.
 	bridgePorts = 1023
-	ampleBits   = 22
+	// ampleBits is the length of a prefix with about as many addresses.
+	ampleBits = 22
 	// neighbourLimitFile holds the size of the ARP table, which all of a kernel's containers share.
 	neighbourLimitFile = "/proc/sys/net/ipv4/neigh/default/gc_thresh3"
 )
@@ -99,13 +100,14 @@ const subnetRemedy = "Give the engine a larger pool of addresses (default-addres
 	"default_subnet_pools in Podman's containers.conf), add a host, or set platform.network to host."
 
 // checkAddresses says whether the run's bridge can hold the nodes.
-func (e *engine) checkAddresses(known facts, demands []node.Demand, neighbourFile string) (findings []platform.Finding) {
+func (e *engine) checkAddresses(known facts, demands []node.Demand, arpFile string) (findings []platform.Finding) {
 	if e.settings.Network == Host {
 		return nil
 	}
 	if len(demands) > bridgePorts {
 		seen := fmt.Sprintf("There are %d containers, and a bridge has only %d ports.", len(demands), bridgePorts)
-		findings = append(findings, platform.Block(platform.Addresses, seen, "Add a host, or set platform.network to host."))
+		const remedy = "Add a host, or set platform.network to host."
+		findings = append(findings, platform.Block(platform.Addresses, seen, remedy))
 	}
 	need := len(demands)
 	for _, d := range demands {
@@ -120,7 +122,7 @@ func (e *engine) checkAddresses(known facts, demands []node.Demand, neighbourFil
 		findings = append(findings, platform.Block(platform.Addresses, seen, subnetRemedy))
 	}
 	if known.here() {
-		findings = append(findings, checkNeighbours(neighbourFile, len(demands))...)
+		findings = append(findings, checkNeighbours(arpFile, len(demands))...)
 	}
 	return findings
 }
@@ -134,7 +136,8 @@ func checkNeighbours(file string, containers int) []platform.Finding {
 	if err != nil || need < limit {
 		return nil
 	}
-	seen := fmt.Sprintf("%d containers take %d entries of the kernel's ARP table, which holds %d.", containers, need, limit)
+	seen := fmt.Sprintf("%d containers take %d entries of the kernel's ARP table, which holds %d.",
+		containers, need, limit)
 	raise := platform.Command("sudo", "sysctl", "net.ipv4.neigh.default.gc_thresh3=16384")
 	return []platform.Finding{platform.Block(platform.Addresses, seen, "Enlarge it.").WithCommands(raise)}
 }
@@ -165,7 +168,8 @@ func markExhausted(err error) error {
 		"exchange full",
 	} {
 		if strings.Contains(strings.ToLower(err.Error()), words) {
-			return platform.Exhausted(platform.Addresses, fmt.Errorf("the run's bridge is full: %w. %s", err, subnetRemedy))
+			full := fmt.Errorf("the run's bridge is full: %w. %s", err, subnetRemedy)
+			return platform.Exhausted(platform.Addresses, full)
 		}
 	}
 	return err

@@ -48,7 +48,8 @@ func TestABridgesLimitsAreFoundBeforehand(t *testing.T) {
 	} {
 		check := func(network Network, nodes int) []platform.Finding {
 			known := facts{Subnet: netip.MustParsePrefix(c.subnet), Boot: c.boot}
-			return (&engine{settings: Settings{Network: network}}).checkAddresses(known, make([]node.Demand, nodes), table)
+			e := &engine{settings: Settings{Network: network}}
+			return e.checkAddresses(known, make([]node.Demand, nodes), table)
 		}
 		over := check(Bridge, c.most+1)
 		if len(over) != 1 || over[0].Topic != platform.Addresses || !strings.Contains(over[0].Seen, c.limit) {

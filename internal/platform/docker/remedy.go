@@ -39,7 +39,8 @@ func (e *engine) explain(err error) platform.Finding {
 		}
 		conn.Close()
 	}
-	return platform.Block(platform.System, seen, "Name another engine under platform.hosts, or make sure that this works:").
+	const remedy = "Name another engine under platform.hosts, or make sure that this works:"
+	return platform.Block(platform.System, seen, remedy).
 		WithCommands(platform.Command("docker", "--host", e.client.DaemonHost(), "info"))
 }
 

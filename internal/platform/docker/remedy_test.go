@@ -24,7 +24,8 @@ func TestASocketThatDoesNotAnswerGetsCommands(t *testing.T) {
 		{fs.ErrNotExist, []string{"dnf"}, "sudo dnf install podman"},
 	} {
 		// This only words a finding, and dials nothing.
-		got := explainSocket("/var/run/docker.sock", c.refusal, func(name string) bool { return slices.Contains(c.installed, name) })
+		has := func(name string) bool { return slices.Contains(c.installed, name) }
+		got := explainSocket("/var/run/docker.sock", c.refusal, has)
 		if got.Severity != platform.Blocker || len(got.Commands) == 0 || !strings.HasPrefix(got.Commands[0], c.first) {
 			t.Errorf("%+v: %v", c, got)
 		}
@@ -34,7 +35,8 @@ func TestASocketThatDoesNotAnswerGetsCommands(t *testing.T) {
 func TestAnEngineThatIsDownIsNamedWithItsRemedy(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "podman", "podman.sock")
 	got := New(Settings{Hosts: []string{"unix://" + socket}}, nil, nil).Check(t.Context(), "", []node.Demand{{}})
-	if len(got) != 1 || !strings.Contains(got[0].Seen, socket) || !strings.Contains(got[0].String(), "--now podman.socket") {
+	if len(got) != 1 || !strings.Contains(got[0].Seen, socket) ||
+		!strings.Contains(got[0].String(), "--now podman.socket") {
 		t.Error(got)
 	}
 }

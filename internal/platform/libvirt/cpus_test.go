@@ -32,7 +32,8 @@ func TestAGuestsThreadsStayOnTheNUMANodesOfItsMemory(t *testing.T) {
 	expectXML(t, guestOn(pinned, 2), memory, `<emulatorpin cpuset="10-11"`)
 
 	g := guestOn(clusterOn(twoSockets(), func(s *Settings) { s.NUMANodes = []int{0} }), 2)
-	expectXML(t, g, memory, `vcpu="1" cpuset="0-3,8-11"`, `<emulatorpin cpuset="0-3,8-11"`, `iothread="1" cpuset="0-3,8-11"`)
+	expectXML(t, g, memory, `vcpu="1" cpuset="0-3,8-11"`, `<emulatorpin cpuset="0-3,8-11"`,
+		`iothread="1" cpuset="0-3,8-11"`)
 
 	interleaved := processors{topology: placement.Topology{{CPU: 0}, {CPU: 1, Core: 1, NUMA: 1}, {CPU: 2, Core: 2}}}
 	var d libvirtxml.Domain
@@ -51,7 +52,9 @@ func TestAGuestSeesItsSiblingsAndNUMANodes(t *testing.T) {
 }
 
 func TestSlotsThatStandForNoThreadAreEmpty(t *testing.T) {
-	threads := placement.Topology{{CPU: 1, Core: 1}, {CPU: 2, Core: 2}, {CPU: 3, Core: 3}, {CPU: 11, Core: 3}, {CPU: 4, Core: 4, NUMA: 1}}
+	threads := placement.Topology{
+		{CPU: 1, Core: 1}, {CPU: 2, Core: 2}, {CPU: 3, Core: 3}, {CPU: 11, Core: 3}, {CPU: 4, Core: 4, NUMA: 1},
+	}
 	g := mirrorTopology(threads)
 	d := libvirtxml.Domain{CPU: &libvirtxml.DomainCPU{}}
 	g.apply(&d, 1000*node.MiB, 2*node.MiB)
@@ -109,8 +112,8 @@ func hybridCapabilities(t *testing.T, vendor, caches string) libvirtxml.Caps {
 }
 
 func slowCPUs(p processors) string {
-	slow := slices.DeleteFunc(slices.Clone(p.topology), func(t placement.Thread) bool { return t.Class != placement.Efficiency })
-	return slow.CPUs().String()
+	fast := func(t placement.Thread) bool { return t.Class != placement.Efficiency }
+	return slices.DeleteFunc(slices.Clone(p.topology), fast).CPUs().String()
 }
 
 func TestAHostsKindsOfCoreAreToldFromItsCapabilities(t *testing.T) {

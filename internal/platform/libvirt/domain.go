@@ -35,7 +35,8 @@ func (g *guest) diskXML(file string) libvirtxml.DomainDisk {
 // seedXML is an empty drive if there is no file.
 func seedXML(file string) libvirtxml.DomainDisk {
 	return libvirtxml.DomainDisk{
-		Device: "cdrom", Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "raw"}, ReadOnly: &libvirtxml.DomainDiskReadOnly{},
+		Device: "cdrom", ReadOnly: &libvirtxml.DomainDiskReadOnly{},
+		Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "raw"},
 		Source: &libvirtxml.DomainDiskSource{File: &libvirtxml.DomainDiskSourceFile{File: file}},
 		Target: &libvirtxml.DomainDiskTarget{Dev: seedTarget, Bus: "scsi"},
 	}
@@ -205,12 +206,19 @@ func (g *guest) devices(h *host, seed volume) *libvirtxml.DomainDeviceList {
 			MAC:    &libvirtxml.DomainInterfaceMAC{Address: g.mac},
 			Source: network, Model: &libvirtxml.DomainInterfaceModel{Type: "virtio"}, Driver: g.io.cardDriver(),
 		}},
-		Serials: []libvirtxml.DomainSerial{{Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}}}},
+		Serials: []libvirtxml.DomainSerial{{
+			Source: &libvirtxml.DomainChardevSource{Pty: &libvirtxml.DomainChardevSourcePty{}},
+		}},
 		Channels: []libvirtxml.DomainChannel{{
 			Source: &libvirtxml.DomainChardevSource{UNIX: &libvirtxml.DomainChardevSourceUNIX{}},
-			Target: &libvirtxml.DomainChannelTarget{VirtIO: &libvirtxml.DomainChannelTargetVirtIO{Name: "org.qemu.guest_agent.0"}},
+			Target: &libvirtxml.DomainChannelTarget{
+				VirtIO: &libvirtxml.DomainChannelTargetVirtIO{Name: "org.qemu.guest_agent.0"},
+			},
 		}},
-		RNGs:       []libvirtxml.DomainRNG{{Model: "virtio", Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}}}},
+		RNGs: []libvirtxml.DomainRNG{{
+			Model:   "virtio",
+			Backend: &libvirtxml.DomainRNGBackend{Random: &libvirtxml.DomainRNGBackendRandom{Device: "/dev/urandom"}},
+		}},
 		MemBalloon: &libvirtxml.DomainMemBalloon{Model: "none"},
 	}
 }

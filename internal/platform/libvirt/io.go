@@ -136,9 +136,11 @@ func (s IOSettings) checkNativeIO(file string, demands []node.Demand) []platform
 	if err != nil || need <= limit {
 		return nil
 	}
-	seen := fmt.Sprintf("Native disk I/O for %d guests takes %d of fs.aio-max-nr, which is %d.", len(demands), need, limit)
+	seen := fmt.Sprintf("Native disk I/O for %d guests takes %d of fs.aio-max-nr, which is %d.",
+		len(demands), need, limit)
 	raise := platform.Command("sudo", "sysctl", fmt.Sprint("fs.aio-max-nr=", max(2*need, 1<<20)))
-	return []platform.Finding{platform.Block(platform.Disk, seen, "Raise it, or remove platform.disk_io.").WithCommands(raise)}
+	const remedy = "Raise it, or remove platform.disk_io."
+	return []platform.Finding{platform.Block(platform.Disk, seen, remedy).WithCommands(raise)}
 }
 
 // tuneDisk applies what suits a disk of any source.

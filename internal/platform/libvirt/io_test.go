@@ -29,10 +29,12 @@ func TestAnEmulatedGuestAsksForNoVhost(t *testing.T) {
 func TestEachIOKeyReachesTheDomainAndTheResult(t *testing.T) {
 	g := guestOn(clusterOn(twoSockets(), func(s *Settings) {
 		s.IOSettings = IOSettings{
-			Cache: "directsync", DiskIO: NativeIO, IOThread: new(false), DiskQueues: 2, NetworkQueues: 9, Vhost: new(false),
+			Cache: "directsync", DiskIO: NativeIO, IOThread: new(false),
+			DiskQueues: 2, NetworkQueues: 9, Vhost: new(false),
 		}
 	}), 4)
-	expectXML(t, g, `cache="directsync" io="native" discard="unmap" queues="2"`, `<driver name="qemu" queues="4">`, "!iothread")
+	expectXML(t, g, `cache="directsync" io="native" discard="unmap" queues="2"`,
+		`<driver name="qemu" queues="4">`, "!iothread")
 	want := map[string]string{
 		"cache": "directsync", "disk_io": "native", "io_thread": "false", "disk_queues": "2",
 		"network_queues": "one for each vCPU", "vhost": "false", "huge_pages": "false", "numa_nodes": "any",

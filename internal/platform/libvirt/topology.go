@@ -34,7 +34,8 @@ func processorsOf(capabilities libvirtxml.Caps, count int) processors {
 			for _, cpu := range cmp.Or(cell.CPUS, &libvirtxml.CapsHostNUMACPUs{}).CPUs {
 				siblings, _ := cpuset.Parse(cpu.Siblings) // a CPU that is offline has none
 				if !siblings.IsEmpty() {
-					p.topology = append(p.topology, placement.Thread{CPU: cpu.ID, Core: siblings.List()[0], NUMA: cell.ID})
+					thread := placement.Thread{CPU: cpu.ID, Core: siblings.List()[0], NUMA: cell.ID}
+					p.topology = append(p.topology, thread)
 				}
 			}
 		}

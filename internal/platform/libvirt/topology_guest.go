@@ -113,8 +113,10 @@ func (g guestTopology) cellsXML(memory, page node.Bytes) *libvirtxml.DomainNuma 
 			size = left
 		}
 		left -= size
-		cpus := cpuset.New(slots[socket]...).String()
-		cells[socket] = libvirtxml.DomainCell{ID: new(uint(socket)), CPUs: cpus, Memory: uint(size / node.KiB), Unit: "KiB"}
+		cells[socket] = libvirtxml.DomainCell{
+			ID: new(uint(socket)), CPUs: cpuset.New(slots[socket]...).String(),
+			Memory: uint(size / node.KiB), Unit: "KiB",
+		}
 	}
 	return &libvirtxml.DomainNuma{Cell: cells}
 }
