@@ -51,6 +51,12 @@ func TestAGuestSeesItsSiblingsAndNUMANodes(t *testing.T) {
 		`cellid="0" mode="preferred" nodeset="0"`, `cellid="1" mode="preferred" nodeset="1"`)
 }
 
+func TestAnEmulatedGuestHasNoGapsInItsTopology(t *testing.T) {
+	c := clusterOn(twoSockets(), pinning)
+	c.hosts[0].facts.noKVM = "it has none"
+	expectXML(t, guestOn(c, 11), `sockets="1" cores="11" threads="1"`, `vcpupin vcpu="10"`, "!<vcpus>", "!memnode")
+}
+
 func TestSlotsThatStandForNoThreadAreEmpty(t *testing.T) {
 	threads := placement.Topology{
 		{CPU: 1, Core: 1}, {CPU: 2, Core: 2}, {CPU: 3, Core: 3}, {CPU: 11, Core: 3}, {CPU: 4, Core: 4, NUMA: 1},

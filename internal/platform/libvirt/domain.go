@@ -78,7 +78,8 @@ func (g *guest) domainXML(h *host, seed volume, share placement.Share) (string, 
 	s, vCPUs, kvm := g.cluster.settings, platform.Whole(g.spec.CPUs), h.facts.noKVM == ""
 	g.io = s.forGuest(vCPUs, kvm, &g.cluster.missing)
 	g.topology = flatTopology(vCPUs)
-	if share.Pinned {
+	// Without KVM, QEMU loses the interrupts of vCPUs that follow a gap in the topology, and the guest hangs.
+	if share.Pinned && kvm {
 		g.topology = mirrorTopology(h.facts.processors.topology.Only(share.CPUs))
 	}
 	d := &libvirtxml.Domain{
