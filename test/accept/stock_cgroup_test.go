@@ -74,13 +74,13 @@ type stockRun struct {
 }
 
 // start returns once the server is under load.
-func (c controller) start(settings ...string) *stockRun {
+func (c controller) start() *stockRun {
 	c.t.Helper()
 	r := &stockRun{controller: c, out: "/tmp/out-" + rand.Text(), ended: make(chan struct{})}
 	if c.overSSH != nil {
 		r.out = filepath.Join(c.t.TempDir(), "out")
 	}
-	r.cmd = c.command("run", slices.Concat([]string{"--out", r.out}, busyPair, sets(settings...))...)
+	r.cmd = c.command("run", append([]string{"--out", r.out}, busyPair...)...)
 	r.cmd.Stdout, r.cmd.Stderr = &r.output, &r.output
 	if err := r.cmd.Start(); err != nil {
 		c.t.Fatal(err)

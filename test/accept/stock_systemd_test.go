@@ -216,3 +216,22 @@ func expectCgroupCounters(t *testing.T, step record.Step) {
 		t.Errorf("the node's counters are %v", values)
 	}
 }
+
+// hiding returns a wrapper that changes mounts for one command alone.
+func hiding(mount string) string {
+	return platform.Command("unshare", "--mount", "sh", "-c", mount+` && exec "$@"`, "sh")
+}
+
+func TestTheRemediesWithoutSystemdOnStock(t *testing.T) {
+	m := stockLab(t)
+	c := controller{stockMachine: m, account: stockRoot, wrapper: hiding("mount -o remount,bind,ro /sys/fs/cgroup")}
+	if said := c.expect(4, "plan", busyPair...); !strings.Contains(said, "The cgroups here are read-only") {
+		t.Error("the refusal does not name the read-only cgroups")
+	}
+
+	// The last of the commands is the same plan, which must then pass.
+	c.wrapper = hiding("mount -t tmpfs tmpfs /run/systemd")
+	c.followRemedy("There is no systemd here")
+	m.must(stockRoot, "rmdir /sys/fs/cgroup/tilemark")
+	m.expectNothingLeft()
+}
