@@ -12,7 +12,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// limitedStore has a driver, and a node that needs both controllers.
+// limitedStore has a driver, which busyPair lacks.
 var limitedStore = sets("workload={kind: store, direct: true, think: 0s, size: 10MB}", "load.users=4", "relax=100",
 	"nodes.store={cpus: 0.5, memory: 256MiB}", "platform.shared=true")
 
@@ -182,25 +182,24 @@ func TestAServicesLimitsAndEndReachItsNodesOnStock(t *testing.T) {
 // The user's manager would stop, and take the nodes with it, if the login had no process left.
 func TestARunOutlastsItsLoginOnStock(t *testing.T) {
 	m := stockLab(t)
-	study := slices.Concat(limitedStore, sets("timing={ramp: 1s, warmup: 1s, measure: 30s}", "repeat=2"))
+	study := slices.Concat(busyPair, sets("timing={warmup: 2s, measure: 8s}", "repeat=2"))
 	m.must(stockUser, "nohup tilemark run --out /tmp/nohup "+platform.Command(study...)+" >/tmp/nohup.log 2>&1 &")
 	m.await("the run has ended", func() bool { return m.login(stockRoot, "pgrep -x tilemark").Run() != nil })
 	m.must(stockRoot, "cat /tmp/nohup.log")
 	m.expectNothingLeft()
 
 	summary := m.fetch("/tmp/nohup").Summary
-	if !summary.Complete || len(summary.Steps) != 2 {
+	if !summary.Complete || len(summary.Steps) != 4 {
 		t.Fatalf("the run has %d steps, and complete is %v", len(summary.Steps), summary.Complete)
 	}
-	for _, step := range summary.Steps {
-		expectCgroupCounters(t, step)
-	}
+	expectCgroupCounters(t, summary.Steps[0])
+	expectCgroupCounters(t, summary.Steps[2])
 }
 
-// expectCgroupCounters looks at a step of limitedStore.
+// expectCgroupCounters looks at a step of busyPair.
 func expectCgroupCounters(t *testing.T, step record.Step) {
 	t.Helper()
-	i := slices.IndexFunc(step.Counters, func(c record.Counters) bool { return c.Kind == record.OfNode })
+	i := slices.IndexFunc(step.Counters, func(c record.Counters) bool { return c.Name == "server-1" })
 	if i < 0 || len(step.Others) != 1 {
 		t.Fatalf("the counters are %+v, and the other programs %+v", step.Counters, step.Others)
 	}
