@@ -71,6 +71,7 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 	if c.settings.HugePages {
 		findings = append(platform.CheckMemoryCeilings(guests), known.hugePages.check(h, guests))
 	}
+	findings = append(findings, c.checkTuning(known, guests)...)
 	taking := slices.Clone(guests)
 	for i, d := range taking {
 		// A guest fills its memory with its disk's cache.
@@ -79,14 +80,15 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 			taking[i].Needs.Memory = 0 // they are set aside already
 		}
 	}
-	findings = append(findings, slices.DeleteFunc(known.room.Check(taking), func(f platform.Finding) bool {
+	findings = append(findings, slices.DeleteFunc(c.roomWithin(known).Check(taking), func(f platform.Finding) bool {
 		return f.Topic == platform.Disk // pools need not be a host's own
 	})...)
 	switch {
 	case known.noKVM == "":
 		return append(findings, platform.Finef(platform.System, "Guests run on KVM."))
 	case c.settings.Emulate:
-		return append(findings, platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), ""))
+		return append(findings,
+			platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), ""))
 	default:
 		return findings // it is among the host's faults
 	}

@@ -60,8 +60,7 @@ func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 		m.route().prove()
 		return m.downtime, nil
 	case unsettled != nil && m.route().lostSince(began):
-		return nil, platform.Refused(fmt.Errorf("%w; %w. Run again once the controller can rely on its way to the hosts",
-			err, unsettled))
+		return nil, platform.Refused(fmt.Errorf("%w; %w. Run again with a steady connection", err, unsettled))
 	default:
 		return nil, inOneLine(m.judge(ctx, began, err), unsettled)
 	}
@@ -186,7 +185,8 @@ func (m *migration) perform(ctx context.Context, in []byte) ([]byte, error) {
 func (m *migration) watch(ctx, wanted context.Context, flowed chan<- struct{}) {
 	seen, turning := false, m.flags&rpc.MigratePostcopy != 0
 	_ = platform.Poll(ctx, 100*time.Millisecond, func() (done bool, _ error) {
-		if wanted.Err() != nil || !m.target.usable() {
+		aborting := wanted.Err() != nil || !m.target.usable()
+		if aborting {
 			return m.source.DomainAbortJob(m.domain) == nil, nil
 		}
 		if seen && !turning {
@@ -229,7 +229,8 @@ func (m *migration) dropTarget() error {
 
 // confirm has the source forget the guest, or resume it.
 func (m *migration) confirm(cookie []byte, outcome int32) error {
-	return m.onSource(m.source.DomainMigrateConfirm3Params(m.domain, m.params, cookie, uint32(m.sourceFlags()), outcome))
+	err := m.source.DomainMigrateConfirm3Params(m.domain, m.params, cookie, uint32(m.sourceFlags()), outcome)
+	return m.onSource(err)
 }
 
 func (m *migration) sourceFlags() rpc.DomainMigrateFlags {
@@ -280,15 +281,18 @@ func (m *migration) configure(ctx context.Context) error {
 
 // redefine gives the guest another definition on the target, if it needs one.
 func (m *migration) redefine(ctx context.Context) error {
-	if m.disk == nil {
+	if m.disk == nil && !m.guest.cluster.settings.dependsOnHost() {
 		return nil
 	}
 	d, err := m.guest.definition(ctx, m.from)
 	if err != nil {
 		return err
 	}
-	disk := diskOf(d)
-	disk.Source, disk.BackingStore = m.guest.diskXML(m.to.path(*m.disk)).Source, nil
+	m.guest.retune(d, m.to)
+	if m.disk != nil {
+		disk := diskOf(d)
+		disk.Source, disk.BackingStore = m.guest.diskXML(m.to.path(*m.disk)).Source, nil
+	}
 	text, err := d.Marshal()
 	m.set(rpc.MigrateParamDestXML, rpc.NewTypedParamValueString(text))
 	m.set(rpc.MigrateParamPersistXML, rpc.NewTypedParamValueString(text))

@@ -3,6 +3,7 @@ package libvirt
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -69,7 +70,7 @@ func (f *facts) readPool(conn *rpc.Libvirt, h *host, name string) (faults []plat
 	}
 	if !slices.Contains([]string{"dir", "fs", "netfs"}, p.kind) {
 		return []platform.Finding{platform.Block(platform.System,
-			fmt.Sprintf("The pool %q is of type %s, and linked clones need one of files: dir, fs or netfs.", name, p.kind),
+			fmt.Sprintf("The pool %q is of type %s, and linked clones need dir, fs or netfs.", name, p.kind),
 			"Name another under platform.datastores.")}, nil
 	}
 	if faults == nil {
@@ -95,6 +96,9 @@ var noSpace = regexp.MustCompile(`No space left on device|Disk quota exceeded`)
 // libvirt has no code for that, and its words may be in another language, so the pool is looked at too.
 func (h *host) blameFullPool(ctx context.Context, name string, cause error) error {
 	const nearlyFull = 16 * node.MiB
+	if errors.Is(cause, context.Canceled) {
+		return cause
+	}
 	if !noSpace.MatchString(cause.Error()) {
 		p, err := ask(ctx, h, func(conn *rpc.Libvirt) (pool, error) {
 			found, err := refreshed(conn, name)
