@@ -77,18 +77,18 @@ func examine(ctx context.Context, out io.Writer, runner *run.Runner, bed *testbe
 
 func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Finding)) {
 	if ceiling := bed.Ceiling(ctx, farthestLook); ceiling != nil {
-		say(platform.Finding{Severity: platform.Fine, Seen: ceiling.String()})
+		say(platform.Finding{Severity: platform.Fine, Message: ceiling.String()})
 	}
 	rehearsal, err := run.Rehearse(ctx, bed)
 	if ctx.Err() != nil {
 		return
 	}
 	if err != nil {
-		say(platform.Finding{Severity: platform.Blocker, Seen: "A rehearsal failed: " + err.Error()})
+		say(platform.Finding{Severity: platform.Blocker, Message: "A rehearsal failed: " + err.Error()})
 		return
 	}
 	for _, n := range rehearsal.Nodes {
-		say(platform.Finding{Severity: platform.Fine, Seen: fmt.Sprintf("Started %s: %s.", n.Name, n.Held)})
+		say(platform.Finding{Severity: platform.Fine, Message: fmt.Sprintf("Started %s: %s.", n.Name, n.Held)})
 	}
 	for _, op := range rehearsal.Infra {
 		if op.Failure != "" {

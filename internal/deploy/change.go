@@ -79,7 +79,7 @@ func (d *Deployment) Clone(ctx context.Context, like *Member, name node.Name, st
 	if err == nil {
 		err = d.loadData(ctx, servers, step)
 	}
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	if err != nil && clone.interrupted(ctx) {
 		err = errors.Join(platform.ErrUnseen, err)

@@ -11,20 +11,20 @@ import (
 // Silence is how long a host may take to answer a simple question before it counts as cut off.
 const Silence = 20 * time.Second
 
-// Finishing returns a context that outlasts ctx by a few seconds, for a call that makes something.
+// WithGracePeriod returns a context that outlasts ctx by a few seconds, for a call that makes something.
 // A host goes on with a call that its client has left, and what it made could then escape List.
-func Finishing(ctx context.Context) (context.Context, context.CancelFunc) {
+func WithGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	const grace = 8 * time.Second
 	finishing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
 	return finishing, func() { stop(); cancel() }
 }
 
-// Gate is called before each side effect, and its error takes that effect's place. Only tests have one.
-type Gate func() error
+// FaultInjector is called before each side effect, and its error takes that effect's place. Only tests have one.
+type FaultInjector func() error
 
 // Make performs one side effect, unless ctx has ended. One that has begun may finish.
-func (g Gate) Make(ctx context.Context, effect func(context.Context) error) error {
+func (g FaultInjector) Make(ctx context.Context, effect func(context.Context) error) error {
 	if g != nil {
 		if err := g(); err != nil {
 			return err
@@ -33,7 +33,7 @@ func (g Gate) Make(ctx context.Context, effect func(context.Context) error) erro
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	finishing, cancel := Finishing(ctx)
+	finishing, cancel := WithGracePeriod(ctx)
 	defer cancel()
 	finishing, cancel = context.WithTimeoutCause(finishing, 5*time.Minute, errors.New("the host stopped answering"))
 	defer cancel()

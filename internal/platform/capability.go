@@ -16,7 +16,7 @@ type Capabilities struct {
 	// Evicts is true if it replaces a replica that is evicted.
 	Evicts bool
 	// Outages is set if its nodes work on while the controller cannot reach it.
-	Outages Distant
+	Outages OutageReporter
 	// Observer is set if it keeps counters of its own, and Meter if it records its hosts' power.
 	Observer Observer
 	Meter    Metered
@@ -28,13 +28,13 @@ type Capabilities struct {
 func CapabilitiesOf(p Platform) Capabilities {
 	var c Capabilities
 	if operator, ok := p.(Operator); ok {
-		c.UnsupportedOps = operator.Lacks
+		c.UnsupportedOps = operator.UnsupportedOps
 	}
-	if reaching, ok := p.(Reaching); ok {
+	if reaching, ok := p.(HostAccess); ok {
 		c.Machine = reaching.Machine
 	}
 	_, c.Evicts = p.(Evicting)
-	c.Outages, _ = p.(Distant)
+	c.Outages, _ = p.(OutageReporter)
 	c.Observer, _ = p.(Observer)
 	c.Meter, _ = p.(Metered)
 	return c
@@ -46,7 +46,7 @@ type NodeCapabilities struct {
 	Evictor Evictable
 	// Guest is set if its kernel is not its host's.
 	Guest   Guest
-	Image   Imaged
+	Image   PackageLister
 	Network Networked
 }
 
@@ -56,7 +56,7 @@ func NodeCapabilitiesOf(n Node) NodeCapabilities {
 	c.Mover, _ = n.(Movable)
 	c.Evictor, _ = n.(Evictable)
 	c.Guest, _ = n.(Guest)
-	c.Image, _ = n.(Imaged)
+	c.Image, _ = n.(PackageLister)
 	c.Network, _ = n.(Networked)
 	return c
 }

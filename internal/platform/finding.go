@@ -41,8 +41,8 @@ const (
 type Finding struct {
 	Topic    Topic
 	Severity Severity
-	// Seen is a sentence on what was found, and Mend one on what to do, where there is something to do.
-	Seen, Mend string
+	// Message is a sentence on what was found, and Remedy one on what to do, where there is something to do.
+	Message, Remedy string
 	// Commands carry Mend out. Each is one line that a user can paste into a shell on the controller's machine.
 	Commands []string
 	// Label marks the result of a run that goes ahead in spite of a warning, if that departs from the standard rules.
@@ -63,9 +63,9 @@ func (f Finding) WithCommands(commands ...string) Finding {
 
 // String joins the finding's sentences, and gives each command an indented line of its own.
 func (f Finding) String() string {
-	text := f.Seen
-	if f.Mend != "" {
-		text += " " + f.Mend
+	text := f.Message
+	if f.Remedy != "" {
+		text += " " + f.Remedy
 	}
 	for _, command := range f.Commands {
 		text += "\n" + CommandIndent + command
@@ -78,23 +78,23 @@ const CommandIndent = "           "
 
 // Finef returns a finding that all is well.
 func Finef(topic Topic, format string, args ...any) Finding {
-	return Finding{Topic: topic, Severity: Fine, Seen: fmt.Sprintf(format, args...)}
+	return Finding{Topic: topic, Severity: Fine, Message: fmt.Sprintf(format, args...)}
 }
 
 // Warn returns a finding that a result is to carry.
 func Warn(topic Topic, seen, mend string) Finding {
-	return Finding{Topic: topic, Severity: Warning, Seen: seen, Mend: mend}
+	return Finding{Topic: topic, Severity: Warning, Message: seen, Remedy: mend}
 }
 
 // Block returns a finding that stops a run.
 func Block(topic Topic, seen, mend string) Finding {
-	return Finding{Topic: topic, Severity: Blocker, Seen: seen, Mend: mend}
+	return Finding{Topic: topic, Severity: Blocker, Message: seen, Remedy: mend}
 }
 
 // OnHost says which of several hosts the findings are about.
 func OnHost(host string, findings []Finding) []Finding {
 	for i := range findings {
-		findings[i].Seen = host + ": " + findings[i].Seen
+		findings[i].Message = host + ": " + findings[i].Message
 	}
 	return findings
 }

@@ -14,8 +14,8 @@ import (
 
 // Operator is a Platform that can migrate or clone nodes. If it can migrate them, they are Movable.
 type Operator interface {
-	// Lacks says why, for each operation that cannot be done. The run must have a node.
-	Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string
+	// UnsupportedOps says why, for each operation that cannot be done. The run must have a node.
+	UnsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string
 }
 
 // ErrSetup marks a Move or a Create that the platform refused outright, and would at any load.
@@ -28,8 +28,8 @@ type refused struct{ error }
 
 func (r refused) Unwrap() []error { return []error{r.error, ErrSetup} }
 
-// Distant is a Platform whose nodes work on while the controller cannot reach it.
-type Distant interface {
+// OutageReporter is a Platform whose nodes work on while the controller cannot reach it.
+type OutageReporter interface {
 	// LostSince reports whether it has been out of reach since a moment.
 	LostSince(moment time.Time) bool
 }
@@ -51,8 +51,8 @@ type EngineHost interface {
 	CreateEngine(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error)
 }
 
-// Imaged is a Node that may have been started from the appliance.
-type Imaged interface {
+// PackageLister is a Node that may have been started from the appliance.
+type PackageLister interface {
 	// Packages returns the list in PackagesFile, which is empty if the node has none.
 	Packages(ctx context.Context) ([]byte, error)
 }
@@ -109,8 +109,8 @@ type Networked interface {
 	SpareAddress(n int) string
 }
 
-// Reaching is a Platform that can reach its hosts' systems.
-type Reaching interface {
+// HostAccess is a Platform that can reach its hosts' systems.
+type HostAccess interface {
 	// Machine returns nil if it cannot reach that of a host that Describe gave.
 	Machine(host record.Host) machine.Machine
 }

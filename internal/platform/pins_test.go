@@ -108,7 +108,7 @@ func TestAPlanSaysWhenNodesWillNotBePinned(t *testing.T) {
 		{0, false, "no ceiling"},
 	} {
 		got := platform.CheckPins([]node.Demand{{Spec: sized("a", c.cpus)}}, 4, c.controllers)
-		if len(got) != 1 || !strings.Contains(got[0].Seen, c.want) || got[0].Severity == platform.Blocker {
+		if len(got) != 1 || !strings.Contains(got[0].Message, c.want) || got[0].Severity == platform.Blocker {
 			t.Errorf("%+v: %v", c, got)
 		}
 	}

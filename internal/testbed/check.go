@@ -85,7 +85,7 @@ func (t *Testbed) Fit(ctx context.Context) {
 		if blocker, blocked := t.blocker(ctx, "", level); blocked {
 			t.Arm = t.Before(level)
 			t.tooLarge = []platform.Finding{
-				platform.Warn(blocker.Topic, fmt.Sprintf("Sizes from %v up are left out. %s", level.Scale, blocker.Seen), ""),
+				platform.Warn(blocker.Topic, fmt.Sprintf("Sizes from %v up are left out. %s", level.Scale, blocker.Message), ""),
 			}
 			return
 		}

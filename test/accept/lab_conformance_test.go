@@ -103,11 +103,11 @@ func killHolders(t *testing.T, run node.RunID) {
 	}
 }
 
-func openLibvirt(t *testing.T, program payload.Source, gate platform.Gate) platform.Platform {
+func openLibvirt(t *testing.T, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	return openLibvirtWith(libvirtOverSSH(t), program, gate)
 }
 
-func openLibvirtWith(s libvirt.Settings, program payload.Source, gate platform.Gate) platform.Platform {
+func openLibvirtWith(s libvirt.Settings, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	return libvirt.New(s, func(node.Flavour) platform.Appliance {
 		return appliance.Image{Flavour: node.Embedded, Format: appliance.Qcow2}
 	}, program, gate)
@@ -144,7 +144,7 @@ func TestLabOneGuestsMigrations(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if lacks := p.(platform.Operator).Lacks(t.Context(), run); len(lacks) > 0 {
+	if lacks := p.(platform.Operator).UnsupportedOps(t.Context(), run); len(lacks) > 0 {
 		t.Fatal(lacks)
 	}
 	before := len(where.traces())

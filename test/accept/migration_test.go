@@ -284,7 +284,7 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		if !errors.Is(err, platform.ErrUnseen) || errors.Is(err, platform.ErrSetup) {
 			t.Error("that would not be done again")
 		}
-		if !tr.platform.(platform.Distant).LostSince(began) {
+		if !tr.platform.(platform.OutageReporter).LostSince(began) {
 			t.Error("the loss was not noted")
 		}
 		tr.alone(t)
@@ -336,8 +336,8 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		go overTCP.List(t.Context()) //nolint:errcheck // it is there to send something
 		eventually(t, "the guest is paused and the loss is noted", func() bool {
 			paused := slices.Contains(onLibvirtHost(t, source, "virsh domstate "+tr.domain), "paused")
-			noted := tr.platform.(platform.Distant).LostSince(began)
-			return paused && noted && overTCP.(platform.Distant).LostSince(began)
+			noted := tr.platform.(platform.OutageReporter).LostSince(began)
+			return paused && noted && overTCP.(platform.OutageReporter).LostSince(began)
 		})
 		time.Sleep(platform.Silence) // until every connection has noticed
 	})

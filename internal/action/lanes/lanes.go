@@ -28,7 +28,7 @@ type Lane struct {
 type Operation func(context.Context, *record.InfraOperation) error
 
 // UnlessLost returns an operation that neither counts nor fails if the controller lost its platform meanwhile.
-func UnlessLost(p platform.Distant, do Operation) Operation {
+func UnlessLost(p platform.OutageReporter, do Operation) Operation {
 	return func(ctx context.Context, op *record.InfraOperation) error {
 		began := time.Now()
 		err := do(ctx, op)

@@ -51,7 +51,7 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 		return c, nil
 	}
 	// A container that failed would keep its name and its CPUs from the next.
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	return nil, errors.Join(markExhausted(err), c.Remove(ctx))
 }

@@ -102,7 +102,7 @@ func checkCertificates() error {
 }
 
 // New returns the platform. It connects when it is first used.
-func New(s Settings, program payload.Source, gate platform.Gate) platform.Platform {
+func New(s Settings, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	certificates, tooLarge := client.WithTLSClientConfigFromEnv(), checkCertificates()
 	if tooLarge != nil {
 		certificates = client.WithTLSClientConfig("", "", "")

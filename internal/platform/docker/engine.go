@@ -24,7 +24,7 @@ import (
 type engine struct {
 	settings Settings
 	program  payload.Source
-	gate     platform.Gate
+	gate     platform.FaultInjector
 	client   *client.Client
 	// unusable is why there is no client.
 	unusable error
@@ -40,7 +40,7 @@ type engine struct {
 	facts     *facts
 }
 
-func newEngine(s Settings, program payload.Source, gate platform.Gate, options ...client.Opt) *engine {
+func newEngine(s Settings, program payload.Source, gate platform.FaultInjector, options ...client.Opt) *engine {
 	e := &engine{settings: s, program: program, gate: gate, leases: map[node.RunID]*lease{}}
 	e.client, e.unusable = client.New(options...)
 	return e

@@ -134,9 +134,9 @@ func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identi
 	return nested{inner, outer}, nil
 }
 
-// Lacks implements platform.Operator.
-func (i inside) Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string {
-	return i.Platform.(platform.Operator).Lacks(ctx, run)
+// UnsupportedOps implements platform.Operator.
+func (i inside) UnsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
+	return i.Platform.(platform.Operator).UnsupportedOps(ctx, run)
 }
 
 // nested is a container, and the node that it runs in.
@@ -171,7 +171,7 @@ func (n nested) Locate(ctx context.Context) (record.Location, error) {
 }
 
 func (n nested) Packages(ctx context.Context) ([]byte, error) {
-	return n.outer.(platform.Imaged).Packages(ctx)
+	return n.outer.(platform.PackageLister).Packages(ctx)
 }
 
 func (n nested) HostBusy(ctx context.Context, host string) (time.Duration, error) {

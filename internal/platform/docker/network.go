@@ -152,7 +152,7 @@ func (e *engine) checkTracking(known facts, demands []node.Demand) []platform.Fi
 		findings[i].Commands = nil
 		for _, command := range f.Commands {
 			if e.address == "" || isLoopback(e.address) {
-				findings[i].Mend += fmt.Sprintf(" On the engine's machine, run `%s`.", command)
+				findings[i].Remedy += fmt.Sprintf(" On the engine's machine, run `%s`.", command)
 			} else {
 				findings[i] = findings[i].WithCommands(platform.Command("ssh", "-t", "--", e.address, command))
 			}

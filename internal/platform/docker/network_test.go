@@ -52,7 +52,7 @@ func TestABridgesLimitsAreFoundBeforehand(t *testing.T) {
 			return e.checkAddresses(known, make([]node.Demand, nodes), table)
 		}
 		over := check(Bridge, c.most+1)
-		if len(over) != 1 || over[0].Topic != platform.Addresses || !strings.Contains(over[0].Seen, c.limit) {
+		if len(over) != 1 || over[0].Topic != platform.Addresses || !strings.Contains(over[0].Message, c.limit) {
 			t.Errorf("%+v: one too many gives %v", c, over)
 		}
 		if fits := append(check(Bridge, c.most), check(Host, c.most+1)...); len(fits) > 0 {

@@ -106,7 +106,7 @@ func (e *engine) withoutLimits(cause error) platform.Finding {
 	if _, local := e.socket(); !local {
 		return finding
 	}
-	finding.Mend += " Log out and in again after this:"
+	finding.Remedy += " Log out and in again after this:"
 	return finding.WithCommands(
 		"sudo mkdir -p "+folder,
 		`printf '[Service]\nDelegate=cpu cpuset io memory pids\n' | sudo tee `+folder+"/delegate.conf",

@@ -35,7 +35,7 @@ func TestASocketThatDoesNotAnswerGetsCommands(t *testing.T) {
 func TestAnEngineThatIsDownIsNamedWithItsRemedy(t *testing.T) {
 	socket := filepath.Join(t.TempDir(), "podman", "podman.sock")
 	got := New(Settings{Hosts: []string{"unix://" + socket}}, nil, nil).Check(t.Context(), "", []node.Demand{{}})
-	if len(got) != 1 || !strings.Contains(got[0].Seen, socket) ||
+	if len(got) != 1 || !strings.Contains(got[0].Message, socket) ||
 		!strings.Contains(got[0].String(), "--now podman.socket") {
 		t.Error(got)
 	}

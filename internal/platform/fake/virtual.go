@@ -14,8 +14,8 @@ const MoveTime = 4 * time.Second
 // hypervisor is a Platform whose nodes are guests.
 type hypervisor struct{ *Platform }
 
-// Lacks implements platform.Operator.
-func (hypervisor) Lacks(context.Context, node.RunID) map[record.InfraKind]string { return nil }
+// UnsupportedOps implements platform.Operator.
+func (hypervisor) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string { return nil }
 
 // Evicts implements platform.Evicting.
 func (hypervisor) Evicts() {}

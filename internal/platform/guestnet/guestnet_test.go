@@ -159,7 +159,7 @@ func TestAnOccupiedAddressIsPassedOver(t *testing.T) {
 		t.Errorf("the offers were %q", offers)
 	}
 	finding := a.CheckStatic(3)[0]
-	if finding.Severity != platform.Blocker || !strings.Contains(finding.Seen, "others hold 1") {
+	if finding.Severity != platform.Blocker || !strings.Contains(finding.Message, "others hold 1") {
 		t.Error(finding)
 	}
 	expectExhausted(t, second.Renegotiate("occupied 192.0.2.11", send), "2 of them by other machines")

@@ -105,9 +105,9 @@ func (s Settings) explainRefusal(f *facts, err error) []platform.Finding {
 	case containsAny(err.Error(), "exceeded quota"):
 		finding.Topic = quotaTopic
 	case containsAny(err.Error(), "must specify limits.", "must specify requests."):
-		finding.Mend = `Under nodes, give every role "cpus" and "memory", and "driver" too; or add a LimitRange with defaults.`
+		finding.Remedy = `Under nodes, give every role "cpus" and "memory", and "driver" too; or add a LimitRange with defaults.`
 	case f.openShift && s.RunAs != nil:
-		finding.Mend = "Without platform.run_as, pods get a user from the namespace's range."
+		finding.Remedy = "Without platform.run_as, pods get a user from the namespace's range."
 	}
 	return []platform.Finding{finding}
 }
@@ -115,17 +115,17 @@ func (s Settings) explainRefusal(f *facts, err error) []platform.Finding {
 // adviseOnRoot adds the remedy to the refusal of a pod that runs as root, if that is why it was refused.
 func (s Settings) adviseOnRoot(refusal platform.Finding, role node.Role) platform.Finding {
 	switch {
-	case containsAny(refusal.Seen, "security context constraint"):
+	case containsAny(refusal.Message, "security context constraint"):
 		// No narrower stock constraint allows root with added capabilities and a seccomp profile.
 		refusal.Commands = []string{s.kubectl("--namespace="+s.Namespace, "create", "rolebinding", "tilemark-root",
 			"--clusterrole=system:openshift:scc:privileged", "--serviceaccount="+s.Namespace+":default")}
-	case containsAny(refusal.Seen, "violates PodSecurity"):
+	case containsAny(refusal.Message, "violates PodSecurity"):
 		refusal.Commands = []string{
 			s.kubectl("label", "--overwrite", "namespace", s.Namespace, "pod-security.kubernetes.io/enforce=baseline"),
 		}
 	default:
 		return refusal
 	}
-	refusal.Mend = fmt.Sprintf("The nodes of %s run as root, which an administrator can allow in this namespace.", role)
+	refusal.Remedy = fmt.Sprintf("The nodes of %s run as root, which an administrator can allow in this namespace.", role)
 	return refusal
 }

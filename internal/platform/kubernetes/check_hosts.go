@@ -80,7 +80,7 @@ func (s Settings) checkHosts(f *facts, demands []node.Demand) (findings []platfo
 
 func distinct(findings []platform.Finding) (kept []platform.Finding) {
 	for _, finding := range findings {
-		if !slices.ContainsFunc(kept, func(known platform.Finding) bool { return known.Seen == finding.Seen }) {
+		if !slices.ContainsFunc(kept, func(known platform.Finding) bool { return known.Message == finding.Message }) {
 			kept = append(kept, finding)
 		}
 	}
@@ -112,21 +112,21 @@ func (s Settings) explainNoHost(f *facts, spec node.Spec) platform.Finding {
 	taints = slices.Compact(taints)
 	switch side := sideOf(spec); {
 	case spec.Host != "" && !slices.Contains(names, spec.Host):
-		finding.Seen = fmt.Sprintf("nodes.%s.host names %q, which is no host of the cluster%s",
+		finding.Message = fmt.Sprintf("nodes.%s.host names %q, which is no host of the cluster%s",
 			spec.Role, spec.Host, study.Suggest(spec.Host, names))
 	case len(selected) == 0:
 		key := "platform.selector"
 		if spec.Role == node.Driver {
 			key = "platform.driver_selector"
 		}
-		finding.Seen = fmt.Sprintf("No host for the %s has the labels %v.", side, labels.Set(s.selectorOf(spec)))
-		finding.Mend = fmt.Sprintf("Label some, change %s, or raise platform.patience if hosts are added on demand.", key)
+		finding.Message = fmt.Sprintf("No host for the %s has the labels %v.", side, labels.Set(s.selectorOf(spec)))
+		finding.Remedy = fmt.Sprintf("Label some, change %s, or raise platform.patience if hosts are added on demand.", key)
 	case len(taints) > 0:
-		finding.Seen = fmt.Sprintf("Taints keep the %s from their hosts: %s.", side, strings.Join(taints, ", "))
-		finding.Mend = "List those that do not matter under platform.tolerations."
+		finding.Message = fmt.Sprintf("Taints keep the %s from their hosts: %s.", side, strings.Join(taints, ", "))
+		finding.Remedy = "List those that do not matter under platform.tolerations."
 	default:
-		finding.Seen = fmt.Sprintf("All hosts for the %s are cordoned.", side)
-		finding.Mend = "Put them back into service."
+		finding.Message = fmt.Sprintf("All hosts for the %s are cordoned.", side)
+		finding.Remedy = "Put them back into service."
 		finding.Commands = []string{s.kubectl(append([]string{"uncordon"}, cordoned...)...)}
 	}
 	return finding

@@ -132,18 +132,18 @@ func (f *facts) checkReadyVolumes(name string, need int) []platform.Finding {
 		return nil
 	case have > 0 || f.class(name) != nil:
 		finding.Topic = platform.Volumes
-		finding.Seen = fmt.Sprintf(
+		finding.Message = fmt.Sprintf(
 			"There would be %d claims of the storage class %q, which makes no volumes and has %d available.",
 			need, f.className(name), have)
-		finding.Mend = "Add persistent volumes, lower the load, or " + withoutClaims + "."
+		finding.Remedy = "Add persistent volumes, lower the load, or " + withoutClaims + "."
 	case name != "":
-		finding.Seen = fmt.Sprintf("The cluster has no storage class %q%s", name, study.Suggest(name, names))
+		finding.Message = fmt.Sprintf("The cluster has no storage class %q%s", name, study.Suggest(name, names))
 	default:
-		finding.Seen = fmt.Sprintf("The cluster has no default storage class (it has: %s).",
+		finding.Message = fmt.Sprintf("The cluster has no default storage class (it has: %s).",
 			cmp.Or(strings.Join(names, ", "), "none"))
 	}
-	if !strings.HasSuffix(finding.Seen, ".") && !strings.HasSuffix(finding.Seen, "?") {
-		finding.Seen += "."
+	if !strings.HasSuffix(finding.Message, ".") && !strings.HasSuffix(finding.Message, "?") {
+		finding.Message += "."
 	}
 	return []platform.Finding{finding}
 }

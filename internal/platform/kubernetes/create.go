@@ -58,7 +58,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	}
 	err = classify(err)
 	if err != nil && p.set == nil { // a pod that failed would keep its name from the next
-		ctx, cancel := platform.Finishing(ctx)
+		ctx, cancel := platform.WithGracePeriod(ctx)
 		defer cancel()
 		return nil, errors.Join(err, p.Remove(ctx))
 	}
@@ -210,8 +210,8 @@ func (p *pod) explainEarlyEnd(ctx context.Context) error {
 	return err
 }
 
-// Lacks implements platform.Operator.
-func (*cluster) Lacks(context.Context, node.RunID) map[record.InfraKind]string {
+// UnsupportedOps implements platform.Operator.
+func (*cluster) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
 	const why = "Kubernetes cannot move a running pod"
 	return map[record.InfraKind]string{record.LiveMigration: why, record.StorageMigration: why, record.SharedNothingMigration: why}
 }

@@ -110,7 +110,7 @@ func report(at study.Section, given string, faults []string) {
 // cluster is the platform.
 type cluster struct {
 	settings Settings
-	gate     platform.Gate
+	gate     platform.FaultInjector
 	program  payload.Source
 	// api connects when it is first used.
 	api func() (*api, error)
@@ -123,7 +123,7 @@ type cluster struct {
 }
 
 // New returns the platform.
-func New(s Settings, program payload.Source, gate platform.Gate) platform.Platform {
+func New(s Settings, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	return &cluster{
 		settings: s, program: program, gate: gate, leases: map[node.RunID]*lease{},
 		api: sync.OnceValues(func() (*api, error) { return connect(s) }),

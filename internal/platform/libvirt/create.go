@@ -50,7 +50,7 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 		err = errors.Join(g.data.checkUsed(), g.eject(ctx))
 	}
 	// The seed holds the node's key, and a guest that failed would keep its name from the next.
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	if err != nil {
 		err = h.blameFullPool(ctx, pool, err)

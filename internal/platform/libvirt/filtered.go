@@ -61,7 +61,7 @@ func (d *filteredDisk) unmirrored() bool { return d != nil && d.counts.Tally().O
 func (g *guest) powerOff() {
 	h, _ := g.place()
 	go func() {
-		ctx, cancel := platform.Finishing(context.Background())
+		ctx, cancel := platform.WithGracePeriod(context.Background())
 		defer cancel()
 		if err := h.undefine(ctx, g.name); err != nil {
 			slog.Error("a guest whose mirror has lost its replica could not be ended", "guest", g.name, "error", err)

@@ -101,7 +101,7 @@ type cluster struct {
 	settings   Settings
 	appliances platform.Appliances
 	program    payload.Source
-	gate       platform.Gate
+	gate       platform.FaultInjector
 	hosts      []*host
 	spread     *platform.Spread
 	filtered   filteredDisks
@@ -113,7 +113,7 @@ type cluster struct {
 }
 
 // New returns the platform. It connects when it is first used.
-func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.Gate) platform.Platform {
+func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	c := &cluster{settings: s, appliances: appliances, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
 	c.filtered.server.Private = true
 	c.addresses = guestnet.New(s.StaticAddresses)

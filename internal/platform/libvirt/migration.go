@@ -43,7 +43,7 @@ const succeeded, cancelled = 0, 1
 func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 	began := time.Now()
 	// The phases are heard out after an abort, so that the guest is not left between two hosts.
-	finishing, cancel := platform.Finishing(ctx)
+	finishing, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	err := m.connected(finishing, func() error { return m.phases(ctx) })
 	var unsettled error

@@ -17,7 +17,7 @@ var errStoodPaused = errors.New("the guest stood paused until the controller was
 // settle follows a migration that failed or was cut short. It leaves the guest running on one host, and no copy on the
 // other. It returns an error if it cannot, or if the guest had to wait for it.
 func (m *migration) settle(ctx context.Context) error {
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	ctx, cancel = context.WithTimeout(ctx, 2*node.Outage)
 	defer cancel()

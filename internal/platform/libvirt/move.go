@@ -17,8 +17,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// Lacks implements platform.Operator.
-func (c *cluster) Lacks(ctx context.Context, run node.RunID) map[record.InfraKind]string {
+// UnsupportedOps implements platform.Operator.
+func (c *cluster) UnsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
 	const oneHost, onePool = "platform.hosts has only one host", "platform.datastores has only one pool"
 	lacks, pools := map[record.InfraKind]string{}, c.settings.Datastores
 	if len(c.settings.Filters) > 0 {
@@ -143,7 +143,7 @@ func (g *guest) moveWithDisk(ctx context.Context, r route, old volume) (downtime
 	default:
 		downtime, err = (&migration{guest: g, from: r.from, to: r.to, disk: &moved}).run(ctx)
 	}
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	if err != nil {
 		err = r.to.blameFullPool(ctx, r.pool, err)
@@ -187,7 +187,7 @@ func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
 		r.prove()
 		return nil
 	}
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	_ = g.endCopy(ctx, h, 0) // there may be none to end
 	return failure{route: r, began: began, err: err, flowed: started}.judge(s)

@@ -50,7 +50,7 @@ type remedy struct {
 // The remedy is in whole sentences, which follow any that the finding has.
 func (p *Platform) withCgroupRemedy(f platform.Finding, controller string) platform.Finding {
 	r := p.situation(controller).remedy()
-	f.Mend = strings.TrimSpace(f.Mend + " " + r.text)
+	f.Remedy = strings.TrimSpace(f.Remedy + " " + r.text)
 	return f.WithCommands(r.commands...)
 }
 

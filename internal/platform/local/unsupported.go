@@ -23,8 +23,8 @@ func newPlatform(datastores, string) *Platform { return &Platform{} }
 func (*Platform) Check(context.Context, node.RunID, []node.Demand) []platform.Finding {
 	return []platform.Finding{{
 		Topic: platform.System, Severity: platform.Blocker,
-		Seen: "Local nodes and drivers need Linux, and this is " + runtime.GOOS + ".",
-		Mend: "Name a remote platform, and drivers of the kind ssh or platform; or run tilemark on Linux.",
+		Message: "Local nodes and drivers need Linux, and this is " + runtime.GOOS + ".",
+		Remedy:  "Name a remote platform, and drivers of the kind ssh or platform; or run tilemark on Linux.",
 	}}
 }
 

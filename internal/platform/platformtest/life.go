@@ -26,7 +26,7 @@ func (s suite) checkLeavesNothing() {
 			s.Error("Check found nothing for doctor to print")
 		}
 		for _, finding := range findings {
-			if finding.Severity == platform.Blocker || finding.Topic == "" || finding.Seen == "" {
+			if finding.Severity == platform.Blocker || finding.Topic == "" || finding.Message == "" {
 				s.Errorf("Check of one small node: %#v", finding)
 			}
 		}
@@ -40,7 +40,7 @@ func (s suite) checkRefusesTheImpossible() {
 	findings := s.open().Check(s.Context(), "", []node.Demand{{Spec: spec, Needs: node.Needs{Memory: 1 << 60, Disk: 1 << 60}}})
 	for _, topic := range []platform.Topic{platform.CPU, platform.Memory, platform.Disk} {
 		if !slices.ContainsFunc(findings, func(f platform.Finding) bool {
-			return f.Topic == topic && f.Severity == platform.Blocker && f.Mend != ""
+			return f.Topic == topic && f.Severity == platform.Blocker && f.Remedy != ""
 		}) {
 			s.Errorf("no blocker with a remedy on %s among %v", topic, findings)
 		}

@@ -26,7 +26,7 @@ import (
 // machine is the controller's side of one host.
 type machine struct {
 	login
-	gate       platform.Gate
+	gate       platform.FaultInjector
 	datastores []string
 	ports      PortRange
 	// tag ends the ids of our runs on the host, which may share its disks with another or be this very machine.

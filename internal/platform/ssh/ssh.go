@@ -65,7 +65,7 @@ func (s *Settings) check(section study.Section, nodes []study.NodeSettings) {
 }
 
 // New returns the platform. It connects when it is first used. Its purpose keeps it apart from another on the same machines.
-func New(s Settings, purpose string, program payload.Source, gate platform.Gate) platform.Platform {
+func New(s Settings, purpose string, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	hosts := make([]platform.Host, len(s.Hosts))
 	for i, name := range s.Hosts {
 		sum := sha256.Sum256([]byte(purpose + " " + name))

@@ -69,7 +69,7 @@ func (c *cluster) checkVMotion(inv *inventory, guests []node.Demand) (findings [
 		}
 	}
 	if without != nil {
-		off.Seen = fmt.Sprintf("vMotion is not enabled on %s.", strings.Join(without, ", "))
+		off.Message = fmt.Sprintf("vMotion is not enabled on %s.", strings.Join(without, ", "))
 		findings = append(findings, off)
 	}
 	listed := strings.Join(slices.Sorted(maps.Keys(generations)), ", ")

@@ -98,7 +98,7 @@ func TestAClonesFaultDecidesItsVerdict(t *testing.T) {
 }
 
 func (r *rig) lostSince(moment time.Time) bool {
-	return r.Platform.(platform.Distant).LostSince(moment)
+	return r.Platform.(platform.OutageReporter).LostSince(moment)
 }
 
 func TestAMigrationThatMeetsDRSIsDoneAgain(t *testing.T) {

@@ -53,7 +53,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	}
 	err = g.classifyCreation(ctx, err)
 	if err != nil { // a VM that failed would keep its name from the next
-		ctx, cancel := platform.Finishing(ctx)
+		ctx, cancel := platform.WithGracePeriod(ctx)
 		defer cancel()
 		return nil, errors.Join(err, g.Remove(ctx))
 	}

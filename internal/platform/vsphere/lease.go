@@ -103,7 +103,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		return classify(c.begin(ctx, inv, l))
 	}
 	// A renewal is heard out, since the next one would find the record busy.
-	ctx, cancel := platform.Finishing(ctx)
+	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	return c.reconfigure(ctx, inv.vcenter, "renewing the lease", l.record, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{l.renewed().option()}})
 }

@@ -14,8 +14,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// Lacks implements platform.Operator.
-func (c *cluster) Lacks(context.Context, node.RunID) map[record.InfraKind]string {
+// UnsupportedOps implements platform.Operator.
+func (c *cluster) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
 	inv, _ := c.inventory.known() // the run has a node
 	return c.lacks(inv)
 }

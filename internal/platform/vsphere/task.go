@@ -67,7 +67,7 @@ func (c *cluster) attempt(ctx context.Context, v *vcenter, start starter) (types
 	info, err := v.await(ctx, started.Reference())
 	switch {
 	case ctx.Err() != nil:
-		finishing, cancel := platform.Finishing(ctx)
+		finishing, cancel := platform.WithGracePeriod(ctx)
 		defer cancel()
 		info, _ = v.abandon(finishing, started.Reference()) // what it makes later has our label
 		err = ctx.Err()

@@ -92,7 +92,7 @@ func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l l
 		return imported, err
 	}
 	// The VM is heard out even after ctx has ended, since List cannot find it before it is there.
-	finishing, cancel := platform.Finishing(ctx)
+	finishing, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	info, err := transfer.Wait(finishing, items)
 	if err == nil {

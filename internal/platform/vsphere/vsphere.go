@@ -23,7 +23,7 @@ type cluster struct {
 	settings   Settings
 	appliances platform.Appliances
 	seed       func() (seed, error)
-	gate       platform.Gate
+	gate       platform.FaultInjector
 	addresses  *guestnet.Allocator
 	// slots bounds the VMs that are being made or removed at once.
 	slots chan struct{}
@@ -37,7 +37,7 @@ type cluster struct {
 }
 
 // New returns the platform. It logs in when it is first used.
-func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.Gate) platform.Platform {
+func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	c := &cluster{
 		settings: s, appliances: appliances, gate: gate, slots: make(chan struct{}, s.Concurrency), leases: map[node.RunID]*lease{},
 		seed: sync.OnceValues(func() (seed, error) { return seedOf(program) }),
