@@ -26,5 +26,8 @@ func ThisController() Controller {
 
 // Gone reports whether the process is known to have ended.
 func (c Controller) Gone() bool {
-	return c.Machine != "" && c.Machine == ThisController().Machine && c.PID > 0 && errors.Is(syscall.Kill(c.PID, 0), syscall.ESRCH)
+	if c.Machine == "" || c.Machine != ThisController().Machine || c.PID <= 0 {
+		return false
+	}
+	return errors.Is(syscall.Kill(c.PID, 0), syscall.ESRCH)
 }

@@ -37,13 +37,16 @@ const (
 	Leftovers Topic = "leftovers"
 )
 
+// CommandIndent stands before each command in a finding's text.
+const CommandIndent = "           "
+
 // Finding is the outcome of one check.
 type Finding struct {
 	Topic    Topic
 	Severity Severity
 	// Message is a sentence on what was found, and Remedy one on what to do, where there is something to do.
 	Message, Remedy string
-	// Commands carry Mend out. Each is one line that a user can paste into a shell on the controller's machine.
+	// Commands carry out the remedy. Each is one line that a user can paste into a shell on the controller's machine.
 	Commands []string
 	// Label marks the result of a run that goes ahead in spite of a warning, if that departs from the standard rules.
 	Label record.Label
@@ -73,22 +76,19 @@ func (f Finding) String() string {
 	return text
 }
 
-// CommandIndent stands before each command in a finding's text.
-const CommandIndent = "           "
-
 // Finef returns a finding that all is well.
 func Finef(topic Topic, format string, args ...any) Finding {
 	return Finding{Topic: topic, Severity: Fine, Message: fmt.Sprintf(format, args...)}
 }
 
 // Warn returns a finding that a result is to carry.
-func Warn(topic Topic, seen, mend string) Finding {
-	return Finding{Topic: topic, Severity: Warning, Message: seen, Remedy: mend}
+func Warn(topic Topic, message, remedy string) Finding {
+	return Finding{Topic: topic, Severity: Warning, Message: message, Remedy: remedy}
 }
 
 // Block returns a finding that stops a run.
-func Block(topic Topic, seen, mend string) Finding {
-	return Finding{Topic: topic, Severity: Blocker, Message: seen, Remedy: mend}
+func Block(topic Topic, message, remedy string) Finding {
+	return Finding{Topic: topic, Severity: Blocker, Message: message, Remedy: remedy}
 }
 
 // OnHost says which of several hosts the findings are about.
@@ -106,12 +106,14 @@ func CheckOtherRuns(ctx context.Context, p Platform, run node.RunID) (findings [
 	}
 	resources, _ := p.List(ctx) // a host that does not answer has a finding of its own
 	if i := slices.IndexFunc(resources, func(r Resource) bool { return r.Live }); i >= 0 {
-		findings = append(findings, Warn(System, fmt.Sprintf("Another run is live here (%s), and runs disturb each other's results.", resources[i].Run),
-			"Run one at a time for a result to rely on.").Departing(record.OtherRun))
+		message := fmt.Sprintf("Another run is live here (%s), and runs disturb each other's results.",
+			resources[i].Run)
+		const remedy = "Run one at a time for a result to rely on."
+		findings = append(findings, Warn(System, message, remedy).Departing(record.OtherRun))
 	}
 	if i := slices.IndexFunc(resources, func(r Resource) bool { return !r.Live }); i >= 0 {
-		findings = append(findings, Warn(Leftovers, fmt.Sprintf("A run that is no longer live has left things behind (%s).", resources[i].Run),
-			"Remove them with `tilemark clean`, naming the study."))
+		message := fmt.Sprintf("A run that is no longer live has left things behind (%s).", resources[i].Run)
+		findings = append(findings, Warn(Leftovers, message, "Remove them with `tilemark clean`, naming the study."))
 	}
 	return findings
 }

@@ -11,7 +11,8 @@ import (
 	"tilemark/internal/study"
 )
 
-// FirstPort is where an agent listens that has an address to itself. Its services take the next ones, up to Ports in all.
+// FirstPort is where an agent listens if it has an address to itself.
+// Its services take the next ports, up to Ports in all.
 const (
 	FirstPort = 7000
 	Ports     = 12
@@ -22,7 +23,9 @@ const GuestSystemMemory = 96 * node.MiB
 
 // GuestSized gives a node the amounts that a guest cannot do without.
 func GuestSized(spec node.Spec) node.Spec {
-	spec.CPUs, spec.Memory, spec.Disk = cmp.Or(spec.CPUs, 1), cmp.Or(spec.Memory, 2*node.GiB), cmp.Or(spec.Disk, 32*node.GiB)
+	spec.CPUs = cmp.Or(spec.CPUs, 1)
+	spec.Memory = cmp.Or(spec.Memory, 2*node.GiB)
+	spec.Disk = cmp.Or(spec.Disk, 32*node.GiB)
 	return spec
 }
 
@@ -30,14 +33,16 @@ func GuestSized(spec node.Spec) node.Spec {
 func CheckSized(nodes []study.NodeSettings) {
 	for _, n := range nodes {
 		if n.Unlimited {
-			n.At.Key("unlimited").Faultf(`a virtual machine cannot have unlimited CPUs; give it as many "cpus" as its host has`)
+			at := n.At.Key("unlimited")
+			at.Faultf(`a virtual machine cannot have unlimited CPUs; give it as many "cpus" as its host has`)
 		}
 	}
 }
 
 var nodeNumber = regexp.MustCompile(`-[1-9]\d*$`)
 
-// CheckRoleKeys refuses a setting's key that would match no role or node, since the result would then be that of other hardware.
+// CheckRoleKeys refuses a setting's key that matches no role or node. The setting would have no effect, and the
+// result would be that of other hardware than the user meant.
 func CheckRoleKeys(setting string, keys iter.Seq[string], demands []node.Demand) (findings []Finding) {
 	var roles []string
 	for _, d := range FirstOfEachRole(demands, func(node.Demand) bool { return true }) {
@@ -45,7 +50,8 @@ func CheckRoleKeys(setting string, keys iter.Seq[string], demands []node.Demand)
 	}
 	for _, key := range slices.Sorted(keys) {
 		if role := nodeNumber.ReplaceAllString(key, ""); !slices.Contains(roles, role) {
-			findings = append(findings, Block(System, fmt.Sprintf("%s names %q, which is no role or node%s", setting, key, study.Suggest(role, roles)), ""))
+			message := fmt.Sprintf("%s names %q, which is no role or node%s", setting, key, study.Suggest(role, roles))
+			findings = append(findings, Block(System, message, ""))
 		}
 	}
 	return findings

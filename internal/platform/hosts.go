@@ -47,8 +47,11 @@ func (h *hosts) Check(ctx context.Context, run node.RunID, demands []node.Demand
 	})
 	// A role's nodes follow each other, and each host has a shared folder of its own.
 	for i := 1; i < len(demands); i++ {
-		if a, b := demands[i-1].Spec, demands[i].Spec; a.Shares && a.Role == b.Role && h.spread.Of(a) != h.spread.Of(b) {
-			return append(findings, CheckUnshared(demands[i-1:], fmt.Sprintf("Keep them on one host with nodes.%s.host, or have the workload keep its files elsewhere.", a.Role))...)
+		a, b := demands[i-1].Spec, demands[i].Spec
+		if a.Shares && a.Role == b.Role && h.spread.Of(a) != h.spread.Of(b) {
+			remedy := fmt.Sprintf("Keep them on one host with nodes.%s.host, "+
+				"or have the workload keep its files elsewhere.", a.Role)
+			return append(findings, CheckUnshared(demands[i-1:], remedy)...)
 		}
 	}
 	return findings

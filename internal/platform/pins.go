@@ -179,13 +179,13 @@ func CheckPins(demands []node.Demand, cpus int, controllers bool) []Finding {
 		return []Finding{Warn(CPU, "A node has no ceiling on its CPUs, so none can have CPUs of its own. "+instead,
 			`Give every node "cpus".`)}
 	case !need.Apart(capacity):
-		seen := fmt.Sprintf("The host's %v are too few to keep nodes of %v apart from each other and any drivers. %s",
-			capacity, node.CPUs(need.Nodes), instead)
-		return []Finding{Warn(CPU, seen, remedy)}
+		message := fmt.Sprintf("The host's %v are too few to keep nodes of %v apart from each other and any drivers. ",
+			capacity, node.CPUs(need.Nodes))
+		return []Finding{Warn(CPU, message+instead, remedy)}
 	case controllers && !driven.Apart(capacity):
-		seen := fmt.Sprintf("The nodes take %d of the host's %v, so they are pinned only if no driver runs here.",
+		message := fmt.Sprintf("The nodes take %d of the host's %v, so they are pinned only if no driver runs here.",
 			need.Nodes, capacity)
-		return []Finding{Warn(CPU, seen, remedy)}
+		return []Finding{Warn(CPU, message, remedy)}
 	default:
 		return []Finding{Finef(CPU, "Each node is pinned to CPUs of its own.")}
 	}

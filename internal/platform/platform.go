@@ -114,7 +114,8 @@ func DestroyRun(ctx context.Context, p Platform, run node.RunID) error {
 	return errors.Join(err, left)
 }
 
-// DestroyAll removes resources in their order, and returns those that it did. It goes on past one that resists, and names each that did.
+// DestroyAll removes resources in their order, and returns those that it removed. It goes on past a failure, and
+// its error names each resource that is left.
 func DestroyAll(ctx context.Context, p Platform, resources []Resource) (removed []Resource, all error) {
 	const mostAtOnce = 256
 	for len(resources) > 0 {
@@ -128,7 +129,9 @@ func DestroyAll(ctx context.Context, p Platform, resources []Resource) (removed 
 			}
 			return []Resource{r}, nil
 		})
-		removed, all, resources = append(removed, gone...), errors.Join(all, err), resources[n:]
+		removed = append(removed, gone...)
+		all = errors.Join(all, err)
+		resources = resources[n:]
 	}
 	return removed, all
 }

@@ -24,7 +24,8 @@ var sides = []bool{false, true}
 // Check implements Platform.
 func (s Split) Check(ctx context.Context, run node.RunID, demands []node.Demand) []Finding {
 	findings, _ := Gather(sides, func(drivers bool) ([]Finding, error) {
-		own := slices.DeleteFunc(slices.Clone(demands), func(d node.Demand) bool { return (d.Spec.Role == node.Driver) != drivers })
+		ofOtherSide := func(d node.Demand) bool { return (d.Spec.Role == node.Driver) != drivers }
+		own := slices.DeleteFunc(slices.Clone(demands), ofOtherSide)
 		found := s.of(drivers).Check(ctx, run, own)
 		if drivers {
 			found = OnHost("Drivers", found)

@@ -24,10 +24,16 @@ type Spread struct {
 
 // NewSpread returns a Spread over the hosts, as a study names them.
 func NewSpread(hosts []string) *Spread {
-	return &Spread{hosts: hosts, dealt: map[node.Name]int{}, counts: make([]int, len(hosts)), byRole: map[node.Role][]int{}}
+	return &Spread{
+		hosts:  hosts,
+		dealt:  map[node.Name]int{},
+		counts: make([]int, len(hosts)),
+		byRole: map[node.Role][]int{},
+	}
 }
 
-// Of returns the index of a node's host: the one that it names, or else that with the fewest nodes, and then the fewest like it.
+// Of returns the index of a node's host. That is the host that the node names, or else the one with the fewest
+// nodes. Among equals it is the one with the fewest nodes of the same role.
 func (s *Spread) Of(spec node.Spec) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -71,7 +77,8 @@ func CheckHosts(listed study.Section, hosts []string, nodes []study.NodeSettings
 	}
 	for _, n := range nodes {
 		if n.Host != "" && !slices.Contains(hosts, n.Host) {
-			n.At.Key("host").Faultf("the host %q is not listed under %s%s", n.Host, listed, study.Suggest(n.Host, hosts))
+			hint := study.Suggest(n.Host, hosts)
+			n.At.Key("host").Faultf("the host %q is not listed under %s%s", n.Host, listed, hint)
 		}
 	}
 }

@@ -35,8 +35,10 @@ const (
 // confined returns the settings of a container without privileges, whose log can be read back.
 func confined(network string) *container.HostConfig {
 	return &container.HostConfig{
-		NetworkMode: container.NetworkMode(network), CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
-		LogConfig: container.LogConfig{Type: "json-file"},
+		NetworkMode: container.NetworkMode(network),
+		CapDrop:     []string{"ALL"},
+		SecurityOpt: []string{"no-new-privileges"},
+		LogConfig:   container.LogConfig{Type: "json-file"},
 	}
 }
 
@@ -85,7 +87,7 @@ func (c *instance) create(ctx context.Context, l *lease, identity node.Identity)
 	if err := e.createContainer(ctx, options); err != nil {
 		return err
 	}
-	if err := e.furnish(ctx, c.name, identity, image != l.image()); err != nil {
+	if err := e.installAgent(ctx, c.name, identity, image != l.image()); err != nil {
 		return err
 	}
 	var hello node.Hello
@@ -127,7 +129,8 @@ func (e *engine) options(l *lease, c *instance, image string, share placement.Sh
 	host := confined(l.name)
 	host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: c.name, Target: dataFolder}}
 	if spec.Shares {
-		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeVolume, Source: l.name + "_shared", Target: sharedFolder})
+		shared := mount.Mount{Type: mount.TypeVolume, Source: l.name + "_shared", Target: sharedFolder}
+		host.Mounts = append(host.Mounts, shared)
 	}
 	for _, folder := range e.settings.Mounts {
 		host.Mounts = append(host.Mounts, mount.Mount{Type: mount.TypeBind, Source: folder, Target: folder})
@@ -137,11 +140,13 @@ func (e *engine) options(l *lease, c *instance, image string, share placement.Sh
 	host.Memory, host.MemorySwap = int64(spec.Memory), int64(spec.Memory)
 	held := []string{"container"}
 	if spec.CPUs > 0 {
-		config.Env, held = append(config.Env, fmt.Sprint("GOMAXPROCS=", platform.Whole(spec.CPUs))), []string{"container with a CPU quota"}
+		config.Env = append(config.Env, fmt.Sprint("GOMAXPROCS=", platform.Whole(spec.CPUs)))
+		held = []string{"container with a CPU quota"}
 	}
 	switch {
 	case e.settings.Network == Host:
-		host.NetworkMode, held = "host", append(held, "on the host's network")
+		host.NetworkMode = "host"
+		held = append(held, "on the host's network")
 	case e.address == "":
 		held = append(held, "on a bridge")
 	default:
@@ -179,8 +184,8 @@ func (e *engine) createContainer(ctx context.Context, options client.ContainerCr
 	})
 }
 
-// furnish gives a container its identity, and the agent if its image lacks that.
-func (e *engine) furnish(ctx context.Context, name string, identity node.Identity, lacking bool) (err error) {
+// installAgent gives a container its identity, and the agent if its image lacks that.
+func (e *engine) installAgent(ctx context.Context, name string, identity node.Identity, lacking bool) (err error) {
 	var program payload.Payload
 	if lacking {
 		if program, err = e.program(); err != nil {
@@ -192,7 +197,8 @@ func (e *engine) furnish(ctx context.Context, name string, identity node.Identit
 		return err
 	}
 	return e.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := e.client.CopyToContainer(ctx, name, client.CopyToContainerOptions{DestinationPath: "/", Content: archive})
+		options := client.CopyToContainerOptions{DestinationPath: "/", Content: archive}
+		_, err := e.client.CopyToContainer(ctx, name, options)
 		return err
 	})
 }
@@ -214,7 +220,8 @@ func start[Hello node.Hello | facts](ctx context.Context, e *engine, name string
 			return true, err
 		}
 		if !state.Running {
-			return true, fmt.Errorf("container %s %s before it was ready: %s", name, state.Exit, bytes.TrimSpace(state.Log))
+			log := bytes.TrimSpace(state.Log)
+			return true, fmt.Errorf("container %s %s before it was ready: %s", name, state.Exit, log)
 		}
 		return false, nil
 	})

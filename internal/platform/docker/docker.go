@@ -47,11 +47,13 @@ type Settings struct {
 	ambiguous error
 }
 
-// Kind returns the kind "docker". Its containers can run inside the nodes of the outer kinds, whose engines take the keys.
+// Kind returns the kind "docker". Its containers can also run inside the nodes of the outer kinds.
+// The engines in those nodes get their identities from keys.
 func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) platform.Kind {
-	return platform.Kind{Name: "docker", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+	open := func(section study.Section, nodes []study.NodeSettings) platform.Platform {
 		s := Settings{Network: Bridge, Appliances: appliances}
-		if section.Decode(&s); s.Inside.Exists() {
+		section.Decode(&s)
+		if s.Inside.Exists() {
 			return openInside(section, s, nodes, keys, outer)
 		}
 		for i, host := range s.Hosts {
@@ -61,7 +63,8 @@ func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) pla
 		}
 		for i, folder := range s.Mounts {
 			if !strings.HasPrefix(folder, "/") {
-				section.Key("mounts").Index(i).Faultf("the mount %q is a folder on the hosts, and must start with a slash", folder)
+				at := section.Key("mounts").Index(i)
+				at.Faultf("the mount %q is a folder on the hosts, and must start with a slash", folder)
 			}
 		}
 		if len(s.Hosts) == 0 {
@@ -77,12 +80,14 @@ func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) pla
 		}
 		s.Pin = s.Pin || platform.Reserving(nodes)
 		return New(s, payload.Own, nil)
-	}}
+	}
+	return platform.Kind{Name: "docker", Open: open}
 }
 
 func checkHost(host string) error {
 	if u, err := url.Parse(host); err != nil || u.Scheme != "unix" && u.Scheme != "tcp" {
-		return fmt.Errorf("the engine %q must be unix:///PATH or tcp://NAME:PORT; to reach one over ssh, forward its socket with ssh -L, and set platform.addresses", host)
+		return fmt.Errorf("the engine %q must be unix:///PATH or tcp://NAME:PORT; "+
+			"to reach one over ssh, forward its socket with ssh -L, and set platform.addresses", host)
 	}
 	return nil
 }

@@ -111,20 +111,28 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 	if err != nil {
 		return append([]platform.Finding{e.explain(err)}, e.settings.checkAppliance(demands)...)
 	}
-	findings := []platform.Finding{platform.Finef(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel)}
+	findings := []platform.Finding{
+		platform.Finef(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel),
+	}
 	if known.Limits != limitsHeld {
 		findings = append(findings, e.withoutLimits(errNoLimits))
 	}
 	if e.settings.Pin {
 		findings = append(findings, platform.CheckPins(demands, known.Room.CPUs, known.here())...)
 	}
-	for _, d := range platform.FirstOfEachRole(demands, func(d node.Demand) bool { return d.Needs.Descriptors > known.Descriptors }) {
+	lacksDescriptors := func(d node.Demand) bool { return d.Needs.Descriptors > known.Descriptors }
+	for _, d := range platform.FirstOfEachRole(demands, lacksDescriptors) {
 		findings = append(findings, platform.Block(platform.Descriptors,
-			fmt.Sprintf("Node %s needs %d descriptors, and a container may open only %d.", d.Spec.Name, d.Needs.Descriptors, known.Descriptors),
+			fmt.Sprintf("Node %s needs %d descriptors, and a container may open only %d.",
+				d.Spec.Name, d.Needs.Descriptors, known.Descriptors),
 			"Raise nofile under the engine's default-ulimits, or lower the load."))
 	}
-	for _, d := range platform.FirstOfEachRole(demands, func(d node.Demand) bool { return d.Spec.Privileges.Has(node.OwnNetwork) && e.settings.Network == Host }) {
-		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("Node %s changes its network's addresses, which here would be the host's.", d.Spec.Name),
+	changesHostNetwork := func(d node.Demand) bool {
+		return d.Spec.Privileges.Has(node.OwnNetwork) && e.settings.Network == Host
+	}
+	for _, d := range platform.FirstOfEachRole(demands, changesHostNetwork) {
+		findings = append(findings, platform.Block(platform.System,
+			fmt.Sprintf("Node %s changes its network's addresses, which here would be the host's.", d.Spec.Name),
 			"Set platform.network to bridge."))
 	}
 	return slices.Concat(findings, e.settings.checkAppliance(demands), known.Room.Check(demands),

@@ -22,7 +22,8 @@ import (
 func (l *lease) image() string { return "localhost/" + l.name + ":agent" }
 
 func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payload) error {
-	archive, err := program.Archive(programFolder[1:], payload.File{Name: "tmp/"}, payload.File{Name: programFolder[1:]})
+	folder := programFolder[1:]
+	archive, err := program.Archive(folder, payload.File{Name: "tmp/"}, payload.File{Name: folder})
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,8 @@ func (e *engine) imageFor(ctx context.Context, l *lease, spec node.Spec) (string
 		return "", err
 	}
 	// One that is built again has newer packages under the same file name.
-	name := fmt.Sprintf("localhost/tilemark-appliance:%s-%d", strings.TrimSuffix(filepath.Base(built), filepath.Ext(built)), info.ModTime().Unix())
+	stem := strings.TrimSuffix(filepath.Base(built), filepath.Ext(built))
+	name := fmt.Sprintf("localhost/tilemark-appliance:%s-%d", stem, info.ModTime().Unix())
 	if _, err := e.client.ImageInspect(ctx, name); !errdefs.IsNotFound(err) {
 		return name, err
 	}
@@ -64,12 +66,13 @@ func (e *engine) imageFor(ctx context.Context, l *lease, spec node.Spec) (string
 }
 
 func (e *engine) importImage(ctx context.Context, archive io.Reader, name, change string) error {
-	news, err := e.client.ImageImport(ctx, client.ImageImportSource{Source: archive, SourceName: "-"}, name, client.ImageImportOptions{Changes: []string{change}})
+	source := client.ImageImportSource{Source: archive, SourceName: "-"}
+	progress, err := e.client.ImageImport(ctx, source, name, client.ImageImportOptions{Changes: []string{change}})
 	if err != nil {
 		return err
 	}
-	defer news.Close()
-	for messages := json.NewDecoder(news); messages.More(); {
+	defer progress.Close()
+	for messages := json.NewDecoder(progress); messages.More(); {
 		var message struct{ ErrorDetail struct{ Message string } }
 		if err := messages.Decode(&message); err != nil || message.ErrorDetail.Message != "" {
 			return cmp.Or(err, errors.New(message.ErrorDetail.Message))

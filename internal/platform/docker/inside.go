@@ -31,14 +31,17 @@ func imageSize(spec node.Spec) node.Bytes {
 	return 256 * node.MiB
 }
 
-// inside is containers in another platform's nodes. All that is made lies within those, so that platform keeps the leases.
+// inside runs containers in another platform's nodes. Everything that it makes lies within those nodes, so the other
+// platform keeps the leases.
 type inside struct {
 	platform.Platform
 	settings Settings
 	keys     Keys
 }
 
-func openInside(section study.Section, s Settings, nodes []study.NodeSettings, keys Keys, kinds []platform.Kind) platform.Platform {
+func openInside(
+	section study.Section, s Settings, nodes []study.NodeSettings, keys Keys, kinds []platform.Kind,
+) platform.Platform {
 	for _, key := range []string{"hosts", "addresses", "pin", "image", "mounts"} {
 		if at := section.Key(key); at.Exists() {
 			at.Faultf("%s cannot go with platform.inside, whose nodes have the engines; set it there", at)
@@ -47,7 +50,8 @@ func openInside(section study.Section, s Settings, nodes []study.NodeSettings, k
 	choice := s.Inside.ChoiceLike("libvirt")
 	var names []string
 	for _, kind := range kinds {
-		if names = append(names, kind.Name); kind.Name == choice.Kind {
+		names = append(names, kind.Name)
+		if kind.Name == choice.Kind {
 			return inside{kind.Open(choice.Settings, nodes), s, keys}
 		}
 	}
@@ -55,8 +59,8 @@ func openInside(section study.Section, s Settings, nodes []study.NodeSettings, k
 	return nil
 }
 
-// around returns the node that holds a container.
-func around(spec node.Spec) node.Spec {
+// outerSpec returns the node that holds a container.
+func outerSpec(spec node.Spec) node.Spec {
 	if spec.Memory > 0 {
 		spec.Memory += engineMemory
 	}
@@ -71,22 +75,22 @@ func (i inside) Check(ctx context.Context, run node.RunID, demands []node.Demand
 	outer := make([]node.Demand, len(demands))
 	for n, d := range demands {
 		outer[n] = d
-		outer[n].Spec, outer[n].Programs = around(d.Spec), nil
+		outer[n].Spec, outer[n].Programs = outerSpec(d.Spec), nil
 		outer[n].Needs = d.Needs.Plus(node.Needs{Memory: engineMemory, Disk: imageSize(d.Spec)})
 	}
 	return append(i.Platform.Check(ctx, run, outer), i.settings.checkAppliance(demands)...)
 }
 
-func aroundEach(nodes []node.Spec) []node.Spec {
+func outerSpecs(nodes []node.Spec) []node.Spec {
 	outer := make([]node.Spec, len(nodes))
 	for n, spec := range nodes {
-		outer[n] = around(spec)
+		outer[n] = outerSpec(spec)
 	}
 	return outer
 }
 
 func (i inside) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
-	return i.Platform.Lease(ctx, run, aroundEach(nodes))
+	return i.Platform.Lease(ctx, run, outerSpecs(nodes))
 }
 
 // PinBeside implements platform.Pinning.
@@ -95,7 +99,7 @@ func (i inside) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec
 	if !ok {
 		return cpuset.New(), nil
 	}
-	return pinning.PinBeside(ctx, run, aroundEach(nodes))
+	return pinning.PinBeside(ctx, run, outerSpecs(nodes))
 }
 
 // Disconnect implements platform.Connected.
@@ -106,7 +110,7 @@ func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identi
 	if err != nil {
 		return nil, err
 	}
-	outer, err := i.Platform.(platform.EngineHost).CreateEngine(ctx, around(spec), engineIdentity)
+	outer, err := i.Platform.(platform.EngineHost).CreateEngine(ctx, outerSpec(spec), engineIdentity)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +127,11 @@ func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identi
 	// An engine listens before it is ready, and is slow to start in an emulated guest.
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	_ = platform.Poll(starting, time.Second, func() (bool, error) { _, err := e.info(starting); return err == nil, nil }) // the lease says why not
+	// If it never answers, Lease says why.
+	_ = platform.Poll(starting, time.Second, func() (bool, error) {
+		_, err := e.info(starting)
+		return err == nil, nil
+	})
 	if err = e.Lease(ctx, identity.Run, nil); err == nil {
 		e.leaseOf(identity.Run).release() // nobody else looks at this engine, so its keeper can go
 		inner, err = e.Create(ctx, spec, identity)

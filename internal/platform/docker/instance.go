@@ -29,7 +29,8 @@ type instance struct {
 	described record.Node
 	// pin is nil unless the study pins.
 	pin *platform.Pin
-	// host is where the node is reached, and port where its agent listens. published gives the host's port for each of the node's.
+	// host is where the node is reached, and port is where its agent listens.
+	// published gives the host's port for each of the node's.
 	host      string
 	port      int
 	published map[int]string
@@ -93,7 +94,8 @@ func (c *instance) Dial(ctx context.Context) (net.Conn, error) {
 	var dialer net.Dialer
 	conn, err := dialer.DialContext(ctx, "tcp", c.Address(c.port))
 	if err != nil && c.engine.address == "" {
-		err = fmt.Errorf("%w; if containers' own addresses cannot be reached from here, as with a rootless engine, set platform.addresses", err)
+		err = fmt.Errorf("%w; if containers' own addresses cannot be reached from here, "+
+			"as with a rootless engine, set platform.addresses", err)
 	}
 	return conn, err
 }
@@ -116,10 +118,14 @@ func (e *engine) inspect(ctx context.Context, name string) (state platform.State
 	}
 	if status := result.Container.State; status.Running {
 		state.Running = true
-	} else if state.Exit = platform.Exit(status.ExitCode); status.OOMKilled {
-		state.Exit += " (out of memory)"
+	} else {
+		state.Exit = platform.Exit(status.ExitCode)
+		if status.OOMKilled {
+			state.Exit += " (out of memory)"
+		}
 	}
-	logs, err := e.client.ContainerLogs(ctx, name, client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "5000"})
+	options := client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "5000"}
+	logs, err := e.client.ContainerLogs(ctx, name, options)
 	if err != nil {
 		return state, nil, err
 	}
@@ -144,9 +150,10 @@ func (c *instance) Remove(ctx context.Context) error {
 	return nil
 }
 
-// Packages implements platform.Imaged.
+// Packages implements platform.PackageLister.
 func (c *instance) Packages(ctx context.Context) ([]byte, error) {
-	copied, err := c.engine.client.CopyFromContainer(ctx, c.name, client.CopyFromContainerOptions{SourcePath: platform.PackagesFile})
+	options := client.CopyFromContainerOptions{SourcePath: platform.PackagesFile}
+	copied, err := c.engine.client.CopyFromContainer(ctx, c.name, options)
 	if errdefs.IsNotFound(err) {
 		return nil, nil
 	} else if err != nil {

@@ -63,7 +63,7 @@ func (e *engine) hold(ctx context.Context, run node.RunID) error {
 	if err := e.makeImage(ctx, l, program); err != nil {
 		return fmt.Errorf("making the agent's image: %w", err)
 	}
-	seen, err := e.startKeeper(ctx, l)
+	reported, err := e.startKeeper(ctx, l)
 	if err == nil {
 		err = e.makeNetwork(ctx, l, info.DefaultAddressPools)
 	}
@@ -71,15 +71,18 @@ func (e *engine) hold(ctx context.Context, run node.RunID) error {
 		l.release()
 		return err
 	}
-	seen.Host.Name, seen.Host.CPUs, seen.Host.Memory, seen.Host.Kernel = info.Name, info.NCPU, info.MemTotal, "Linux "+info.KernelVersion
-	seen.Version, seen.Subnet = info.ServerVersion, l.subnet
+	reported.Host.Name = info.Name
+	reported.Host.CPUs = info.NCPU
+	reported.Host.Memory = info.MemTotal
+	reported.Host.Kernel = "Linux " + info.KernelVersion
+	reported.Version, reported.Subnet = info.ServerVersion, l.subnet
 	// A sandbox may show a container no cgroups. Otherwise the engine's word is not taken, since Podman's is wrong.
-	if seen.Limits == limitsHidden && info.CPUCfsQuota && info.MemoryLimit {
-		seen.Limits = limitsHeld
+	if reported.Limits == limitsHidden && info.CPUCfsQuota && info.MemoryLimit {
+		reported.Limits = limitsHeld
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.leases[run], e.facts = l, &seen
+	e.leases[run], e.facts = l, &reported
 	return nil
 }
 
@@ -95,22 +98,25 @@ func (l *lease) release() {
 	}
 }
 
-func (e *engine) startKeeper(ctx context.Context, l *lease) (seen facts, err error) {
+func (e *engine) startKeeper(ctx context.Context, l *lease) (reported facts, err error) {
 	labels := maps.Clone(l.labels)
 	labels[keeperLabel] = "true"
 	options := client.ContainerCreateOptions{Name: l.name, HostConfig: confined("none"), Config: &container.Config{
-		Image: l.image(), Entrypoint: l.command, Cmd: []string{"keep"}, Labels: labels, OpenStdin: true, StdinOnce: true, AttachStdin: true,
+		Image: l.image(), Entrypoint: l.command, Cmd: []string{"keep"}, Labels: labels,
+		OpenStdin: true, StdinOnce: true, AttachStdin: true,
 		Volumes: map[string]struct{}{dataFolder: {}}, // one without a name, which goes with the container
 	}}
-	options.HostConfig.Resources = container.Resources{CPUPeriod: quotaPeriod, CPUQuota: keeperQuota, Memory: keeperMemory}
+	options.HostConfig.Resources = container.Resources{
+		CPUPeriod: quotaPeriod, CPUQuota: keeperQuota, Memory: keeperMemory,
+	}
 	if err := e.createContainer(ctx, options); err != nil {
-		return seen, err
+		return reported, err
 	}
 	attached, err := e.client.ContainerAttach(ctx, l.name, client.ContainerAttachOptions{Stream: true, Stdin: true})
 	if err != nil {
-		return seen, err
+		return reported, err
 	}
 	l.keeper = attached.Conn
-	err = start(ctx, e, l.name, &seen)
-	return seen, err
+	err = start(ctx, e, l.name, &reported)
+	return reported, err
 }

@@ -18,7 +18,13 @@ import (
 )
 
 // The kinds of resource, in the order in which they can be destroyed.
-const kindContainer, kindVolume, kindNetwork, kindKeeper, kindImage = "container", "volume", "network", "lease container", "image"
+const (
+	kindContainer = "container"
+	kindVolume    = "volume"
+	kindNetwork   = "network"
+	kindKeeper    = "lease container"
+	kindImage     = "image"
+)
 
 var order = []string{kindContainer, kindVolume, kindNetwork, kindKeeper, kindImage}
 
@@ -60,7 +66,8 @@ func (e *engine) List(ctx context.Context) (all []platform.Resource, err error) 
 			id = strings.TrimPrefix(c.Names[0], "/")
 		}
 		if run := c.Labels[runLabel]; c.Labels[keeperLabel] != "" {
-			kind, live[run] = kindKeeper, c.State == container.StateRunning || c.State == container.StateCreated && live[run]
+			kind = kindKeeper
+			live[run] = c.State == container.StateRunning || c.State == container.StateCreated && live[run]
 		}
 		found(c.Labels, kind, id)
 	}

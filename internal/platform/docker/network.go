@@ -105,9 +105,9 @@ func (e *engine) checkAddresses(known facts, demands []node.Demand, arpFile stri
 		return nil
 	}
 	if len(demands) > bridgePorts {
-		seen := fmt.Sprintf("There are %d containers, and a bridge has only %d ports.", len(demands), bridgePorts)
+		message := fmt.Sprintf("There are %d containers, and a bridge has only %d ports.", len(demands), bridgePorts)
 		const remedy = "Add a host, or set platform.network to host."
-		findings = append(findings, platform.Block(platform.Addresses, seen, remedy))
+		findings = append(findings, platform.Block(platform.Addresses, message, remedy))
 	}
 	need := len(demands)
 	for _, d := range demands {
@@ -117,9 +117,10 @@ func (e *engine) checkAddresses(known facts, demands []node.Demand, arpFile stri
 	}
 	const reserved = 3 // the subnet's first and last addresses, and the gateway's
 	if have := 1<<(32-known.Subnet.Bits()) - reserved; known.Subnet.IsValid() && need > have {
-		seen := fmt.Sprintf("The containers need %d addresses, and the engine gives a run a /%d subnet, which has %d.",
+		message := fmt.Sprintf(
+			"The containers need %d addresses, and the engine gives a run a /%d subnet, which has %d.",
 			need, known.Subnet.Bits(), have)
-		findings = append(findings, platform.Block(platform.Addresses, seen, subnetRemedy))
+		findings = append(findings, platform.Block(platform.Addresses, message, subnetRemedy))
 	}
 	if known.here() {
 		findings = append(findings, checkNeighbours(arpFile, len(demands))...)
@@ -136,10 +137,10 @@ func checkNeighbours(file string, containers int) []platform.Finding {
 	if err != nil || need < limit {
 		return nil
 	}
-	seen := fmt.Sprintf("%d containers take %d entries of the kernel's ARP table, which holds %d.",
+	message := fmt.Sprintf("%d containers take %d entries of the kernel's ARP table, which holds %d.",
 		containers, need, limit)
 	raise := platform.Command("sudo", "sysctl", "net.ipv4.neigh.default.gc_thresh3=16384")
-	return []platform.Finding{platform.Block(platform.Addresses, seen, "Enlarge it.").WithCommands(raise)}
+	return []platform.Finding{platform.Block(platform.Addresses, message, "Enlarge it.").WithCommands(raise)}
 }
 
 // checkTracking is for a bridge, whose firewall rules have the engine's kernel track every connection.

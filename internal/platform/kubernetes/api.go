@@ -43,8 +43,10 @@ func connect(s Settings) (*api, error) {
 	}
 	scheme := runtime.NewScheme()
 	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
-	config.NegotiatedSerializer, config.WarningHandler = serializer.NewCodecFactory(scheme).WithoutConversion(), rest.NoWarnings{}
-	config.UserAgent, config.QPS = "tilemark", -1 // the harness bounds its calls, and the server can ask for pauses
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.WarningHandler = rest.NoWarnings{}
+	config.UserAgent = "tilemark"
+	config.QPS = -1 // the harness bounds its calls, and the server can ask for pauses
 	a := &api{config: config}
 	plain := rest.CopyConfig(config)
 	plain.Wrap(func(next http.RoundTripper) http.RoundTripper { return listener{next, a} })
@@ -138,7 +140,8 @@ func (a *api) do(ctx context.Context, verb string, r ref, q query, body []byte) 
 			request.SetHeader("Content-Type", "application/json").Body(body)
 		}
 		result := request.Do(ctx)
-		if reply, _ = result.Raw(); !apierrors.IsUnauthorized(result.Error()) { // Error has the server's own words
+		reply, _ = result.Raw() // unlike this error, result.Error has the server's own words
+		if !apierrors.IsUnauthorized(result.Error()) {
 			return reply, result.Error()
 		}
 		err = result.Error()
@@ -161,7 +164,9 @@ func list[Object any](ctx context.Context, a *api, r ref, q query) ([]Object, er
 }
 
 // send returns the object as the server has it afterwards.
-func send[Object any](ctx context.Context, a *api, verb string, r ref, q query, object Object) (made Object, err error) {
+func send[Object any](
+	ctx context.Context, a *api, verb string, r ref, q query, object Object,
+) (made Object, err error) {
 	body, err := json.Marshal(object)
 	if err != nil {
 		return made, err
@@ -174,32 +179,35 @@ func send[Object any](ctx context.Context, a *api, verb string, r ref, q query, 
 	return made, err
 }
 
-// passing reports whether an error says nothing of what was asked about, and so may pass.
-func passing(err error) bool {
+// isTransient reports whether an error says nothing of what was asked about, and so may pass.
+func isTransient(err error) bool {
 	refusal, answered := errors.AsType[*apierrors.StatusError](err)
-	return err != nil && (!answered || refusal.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err))
+	if !answered {
+		return err != nil
+	}
+	return refusal.Status().Code >= http.StatusInternalServerError || apierrors.IsTooManyRequests(err)
 }
 
-// noWay marks a passing error, so that calls to agents wait for the API server to come back.
-func noWay(err error) error {
-	if passing(err) {
+// markUnreachable marks a transient error, so that calls to agents wait for the API server to come back.
+func markUnreachable(err error) error {
+	if isTransient(err) {
 		return fmt.Errorf("%w: %w", node.ErrNoWay, err)
 	}
 	return err
 }
 
-// outwait repeats a call through an outage.
-func outwait(ctx context.Context, call func() error) error {
+// retryTransient repeats a call through an outage.
+func retryTransient(ctx context.Context, call func() error) error {
 	began := time.Now()
 	return platform.Poll(ctx, time.Second, func() (bool, error) {
-		if err := call(); !passing(err) || time.Since(began) > node.Outage {
+		if err := call(); !isTransient(err) || time.Since(began) > node.Outage {
 			return true, err
 		}
 		return false, nil
 	})
 }
 
-// LostSince implements platform.Distant.
+// LostSince implements platform.OutageReporter.
 func (c *cluster) LostSince(moment time.Time) bool {
 	a, err := c.api()
 	return err == nil && cmp.Or(a.lost.Load(), &moment).After(moment)

@@ -32,7 +32,8 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 // checkStudy finds what no cluster could do.
 func (s Settings) checkStudy(demands []node.Demand) (findings []platform.Finding) {
 	if s.Image == "" {
-		findings = append(findings, platform.Block(platform.System, "Pods need an image that the cluster can pull, or has.",
+		findings = append(findings, platform.Block(platform.System,
+			"Pods need an image that the cluster can pull, or has.",
 			"Run `tilemark image build --push --tag REGISTRY/tilemark:NAME`, with `--flavour full` for the full stack "+
 				"or micro, and name it under platform.image."))
 	}

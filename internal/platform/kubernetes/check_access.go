@@ -105,7 +105,8 @@ func (s Settings) explainRefusal(f *facts, err error) []platform.Finding {
 	case containsAny(err.Error(), "exceeded quota"):
 		finding.Topic = quotaTopic
 	case containsAny(err.Error(), "must specify limits.", "must specify requests."):
-		finding.Remedy = `Under nodes, give every role "cpus" and "memory", and "driver" too; or add a LimitRange with defaults.`
+		finding.Remedy = `Under nodes, give every role "cpus" and "memory", and "driver" too; ` +
+			"or add a LimitRange with defaults."
 	case f.openShift && s.RunAs != nil:
 		finding.Remedy = "Without platform.run_as, pods get a user from the namespace's range."
 	}
@@ -126,6 +127,7 @@ func (s Settings) adviseOnRoot(refusal platform.Finding, role node.Role) platfor
 	default:
 		return refusal
 	}
-	refusal.Remedy = fmt.Sprintf("The nodes of %s run as root, which an administrator can allow in this namespace.", role)
+	refusal.Remedy = fmt.Sprintf("The nodes of %s run as root, which an administrator can allow in this namespace.",
+		role)
 	return refusal
 }

@@ -50,8 +50,9 @@ func (s Settings) poolsOf(f *facts, demands []node.Demand) (pools []pool) {
 // checkHosts refuses what cannot fit, however the pods are placed. Whether the rest does is for the scheduler to say.
 func (s Settings) checkHosts(f *facts, demands []node.Demand) (findings []platform.Finding) {
 	if f.hidden != nil {
-		return []platform.Finding{platform.Warn(platform.System, fmt.Sprintf("The hosts are neither checked nor disclosed, "+
-			"nor is a driver's use of its CPUs judged unless it has a ceiling: %v.", f.hidden), "")}
+		return []platform.Finding{platform.Warn(platform.System,
+			fmt.Sprintf("The hosts are neither checked nor disclosed, "+
+				"nor is a driver's use of its CPUs judged unless it has a ceiling: %v.", f.hidden), "")}
 	}
 	pools := s.poolsOf(f, demands)
 	var limits []platform.Finding
@@ -72,8 +73,8 @@ func (s Settings) checkHosts(f *facts, demands []node.Demand) (findings []platfo
 	}
 	if findings == nil && limits == nil {
 		have := f.roomOf(pools[len(pools)-1].hosts)
-		return []platform.Finding{platform.Finef(platform.CPU, "The hosts have %v and %v of memory for pods.", have.cpus,
-			have.memory)}
+		return []platform.Finding{platform.Finef(platform.CPU,
+			"The hosts have %v and %v of memory for pods.", have.cpus, have.memory)}
 	}
 	return append(distinct(findings), limits...)
 }
@@ -120,7 +121,8 @@ func (s Settings) explainNoHost(f *facts, spec node.Spec) platform.Finding {
 			key = "platform.driver_selector"
 		}
 		finding.Message = fmt.Sprintf("No host for the %s has the labels %v.", side, labels.Set(s.selectorOf(spec)))
-		finding.Remedy = fmt.Sprintf("Label some, change %s, or raise platform.patience if hosts are added on demand.", key)
+		finding.Remedy = fmt.Sprintf("Label some, change %s, or raise platform.patience if hosts are added on demand.",
+			key)
 	case len(taints) > 0:
 		finding.Message = fmt.Sprintf("Taints keep the %s from their hosts: %s.", side, strings.Join(taints, ", "))
 		finding.Remedy = "List those that do not matter under platform.tolerations."
@@ -196,12 +198,14 @@ func (s Settings) checkRoom(f *facts, p pool) (findings []platform.Finding) {
 	}
 	need.cpus = node.CPUs(millis) / 1000
 	have := f.roomOf(p.hosts)
-	block := func(topic platform.Topic, seen, mend string) {
-		findings = append(findings, platform.Block(topic, seen, mend))
+	block := func(topic platform.Topic, message, remedy string) {
+		findings = append(findings, platform.Block(topic, message, remedy))
 	}
-	const grow, requestLess = "Add a host, or lower the load.", "Lower platform.requests, add a host, or lower the load."
+	const grow = "Add a host, or lower the load."
+	const requestLess = "Lower platform.requests, add a host, or lower the load."
 	if need.cpus > have.cpus {
-		block(platform.CPU, fmt.Sprintf("The pods request %v, and their hosts have only %v left.", need.cpus, have.cpus),
+		block(platform.CPU,
+			fmt.Sprintf("The pods request %v, and their hosts have only %v left.", need.cpus, have.cpus),
 			requestLess)
 	}
 	if need.memory > have.memory {
@@ -216,7 +220,8 @@ func (s Settings) checkRoom(f *facts, p pool) (findings []platform.Finding) {
 			fmt.Sprintf("The pods' emptyDirs need %v, and their hosts have only %v.", need.disk, have.disk), grow)
 	}
 	if need.pods > have.pods {
-		block(podsTopic, fmt.Sprintf("There would be %d pods, and their hosts take only %d more.", need.pods, have.pods),
+		block(podsTopic,
+			fmt.Sprintf("There would be %d pods, and their hosts take only %d more.", need.pods, have.pods),
 			"Raise the kubelets' maxPods, add a host, or lower the load.")
 	}
 	return findings

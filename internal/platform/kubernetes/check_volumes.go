@@ -45,7 +45,8 @@ func (s Settings) checkDiskSizes(demands []node.Demand) (findings []platform.Fin
 	tooLarge := func(d node.Demand) bool { return s.hasClaim(d.Spec) && d.Spec.Disk > largestClaim }
 	for _, d := range platform.FirstOfEachRole(sized, tooLarge) {
 		findings = append(findings, platform.Block(platform.Disk,
-			fmt.Sprintf("Node %s asks for %v of disk, and a claim may have %v.", d.Spec.Name, d.Spec.Disk, largestClaim),
+			fmt.Sprintf("Node %s asks for %v of disk, and a claim may have %v.",
+				d.Spec.Name, d.Spec.Disk, largestClaim),
 			fmt.Sprintf("Lower nodes.%s.disk.", d.Spec.Role)))
 	}
 	return append(findings, platform.CheckDiskCeilings(sized)...)
@@ -107,8 +108,10 @@ func (s Settings) checkClasses(f *facts, demands []node.Demand) (findings []plat
 			findings = append(findings, f.checkReadyVolumes(name, counts[name])...)
 		case name == "" && class.ReclaimPolicy != nil && *class.ReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
 			findings = append(findings, platform.Block(platform.System,
-				fmt.Sprintf("The default storage class, %s, retains volumes, so every pod would leave one behind.", class.Name),
-				"Under platform.datastores, name a class that deletes them, or name this one and remove its volumes yourself."))
+				fmt.Sprintf("The default storage class, %s, retains volumes, so every pod would leave one behind.",
+					class.Name),
+				"Under platform.datastores, name a class that deletes them, "+
+					"or name this one and remove its volumes yourself."))
 		}
 	}
 	return findings
@@ -126,7 +129,8 @@ func (f *facts) checkReadyVolumes(name string, need int) []platform.Finding {
 	for _, class := range f.classes {
 		names = append(names, class.Name)
 	}
-	finding := platform.Block(platform.System, "", "Name a storage class under platform.datastores, or "+withoutClaims+".")
+	const remedy = "Name a storage class under platform.datastores, or " + withoutClaims + "."
+	finding := platform.Block(platform.System, "", remedy)
 	switch {
 	case f.volumes == nil || need <= have:
 		return nil
@@ -164,12 +168,13 @@ func (s Settings) checkAttachLimits(f *facts, p pool) (findings []platform.Findi
 		switch {
 		case !installed && strings.Contains(driver, "csi"): // a provisioner that is no CSI driver is on no host's list
 			findings = append(findings, platform.Block(platform.System,
-				fmt.Sprintf("The claims' storage class needs the driver %s, which none of the nodes' hosts has.", driver),
+				fmt.Sprintf("The claims' storage class needs the driver %s, which none of the nodes' hosts has.",
+					driver),
 				"Install it, name another class under platform.datastores, or "+withoutClaims+"."))
 		case installed && needs[driver] > free:
 			findings = append(findings, platform.Block(platform.Volumes,
-				fmt.Sprintf("There would be %d claims, and their hosts can attach only %d more volumes of %s.", needs[driver],
-					free, driver),
+				fmt.Sprintf("There would be %d claims, and their hosts can attach only %d more volumes of %s.",
+					needs[driver], free, driver),
 				"Add a host, lower the load, or "+withoutClaims+"."))
 		}
 	}

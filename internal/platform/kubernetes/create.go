@@ -51,7 +51,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 		err = c.awaitStart(ctx, p, spec)
 	}
 	if err == nil {
-		err = c.furnish(ctx, p, identity)
+		err = c.installAgent(ctx, p, identity)
 	}
 	if cause := context.Cause(ctx); errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, cause) {
 		err = cmp.Or(cause, err)
@@ -95,7 +95,7 @@ func refusedForNow(err error) bool {
 
 // awaitStart waits until the loader runs, or until the cluster has had a reason against that for too long.
 func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error {
-	calm, asked := time.Now(), time.Now()
+	lastUnblocked, asked := time.Now(), time.Now()
 	var waiting progress
 	err := platform.Poll(ctx, pollEvery, func() (bool, error) {
 		found, err := get[corev1.Pod](ctx, p.api, p.at, nil)
@@ -105,7 +105,7 @@ func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error 
 		case gone && p.set != nil: // its StatefulSet makes the next
 		case gone || exitOf(found) != "":
 			return true, p.explainEarlyEnd(ctx)
-		case err != nil && (!passing(err) || ctx.Err() != nil):
+		case err != nil && (!isTransient(err) || ctx.Err() != nil):
 			return true, cmp.Or(ctx.Err(), err)
 		case found.Status.Phase == corev1.PodRunning && found.Status.PodIP != "":
 			p.address, p.described = found.Status.PodIP, c.describe(spec, found)
@@ -124,8 +124,8 @@ func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error 
 			waiting = p.progress(ctx, found)
 		}
 		if waiting.obstacles == nil {
-			calm = asked
-		} else if asked.Sub(calm) >= c.settings.Patience {
+			lastUnblocked = asked
+		} else if asked.Sub(lastUnblocked) >= c.settings.Patience {
 			return true, fmt.Errorf("pod %s does not start: %s (to wait longer than %v, raise platform.patience)",
 				p.at.name, strings.Join(waiting.obstacles, "; "), c.settings.Patience)
 		}
@@ -155,7 +155,10 @@ func (c *cluster) describe(spec node.Spec, found corev1.Pod) record.Node {
 	if spec.Role != node.Driver {
 		held += ", " + c.describeData(spec)
 	}
-	described := record.Node{Name: string(spec.Name), Role: string(spec.Role), Host: found.Spec.NodeName, Held: held, CPUs: cpus, Memory: resources.Limits.Memory().Value()}
+	described := record.Node{
+		Name: string(spec.Name), Role: string(spec.Role), Host: found.Spec.NodeName, Held: held,
+		CPUs: cpus, Memory: resources.Limits.Memory().Value(),
+	}
 	if spec.Role == node.Driver {
 		described.CPUs = cmp.Or(cpus, float64(c.known().host(found.Spec.NodeName).Status.Capacity.Cpu().Value()))
 	}
@@ -172,8 +175,9 @@ func (c *cluster) describeData(spec node.Spec) string {
 	return "its data on a claim"
 }
 
-// furnish hands the agent and its identity to the loader, and waits until the agent listens. The key is thus never stored by the cluster.
-func (c *cluster) furnish(ctx context.Context, p *pod, identity node.Identity) error {
+// installAgent hands the agent and its identity to the loader, and waits until the agent listens.
+// This way the cluster never stores the key.
+func (c *cluster) installAgent(ctx context.Context, p *pod, identity node.Identity) error {
 	program, err := c.program()
 	if err != nil {
 		return err
@@ -181,12 +185,15 @@ func (c *cluster) furnish(ctx context.Context, p *pod, identity node.Identity) e
 	identity.Bind, identity.Data, identity.FirstPort = "0.0.0.0", dataFolder, platform.FirstPort
 	command := strings.Join(program.Command(func(name string) string { return nodeFolder + name }), " ")
 	start := fmt.Appendf(nil, "mkdir %s && exec %s agent --identity identity >hello\n", dataFolder, command)
-	archive, err := program.Archive("", payload.File{Name: "start", Content: start}, payload.File{Name: "identity", Content: identity.Line()})
+	archive, err := program.Archive("",
+		payload.File{Name: "start", Content: start},
+		payload.File{Name: "identity", Content: identity.Line()})
 	if err != nil {
 		return err
 	}
 	err = c.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := p.exec(ctx, archive, "cd "+nodeFolder+" && tar -xmf - && : >ready && until [ -s hello ]; do sleep 0.1; done")
+		const unpack = "cd " + nodeFolder + " && tar -xmf - && : >ready && until [ -s hello ]; do sleep 0.1; done"
+		_, err := p.exec(ctx, archive, unpack)
 		return err
 	})
 	if err != nil && ctx.Err() == nil && p.awaitEnd(ctx, 3*time.Second) {
@@ -213,5 +220,9 @@ func (p *pod) explainEarlyEnd(ctx context.Context) error {
 // UnsupportedOps implements platform.Operator.
 func (*cluster) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
 	const why = "Kubernetes cannot move a running pod"
-	return map[record.InfraKind]string{record.LiveMigration: why, record.StorageMigration: why, record.SharedNothingMigration: why}
+	return map[record.InfraKind]string{
+		record.LiveMigration:          why,
+		record.StorageMigration:       why,
+		record.SharedNothingMigration: why,
+	}
 }

@@ -14,7 +14,7 @@ import (
 // exitOf says how a pod's container ended, or returns "" if it has not.
 func exitOf(found corev1.Pod) string {
 	if found.Status.Phase == corev1.PodFailed && found.Status.Reason != "" {
-		return endedBy(said(found.Status.Reason, found.Status.Message))
+		return endedBy(joinReason(found.Status.Reason, found.Status.Message))
 	}
 	ended := terminationOf(found)
 	if ended == nil {
@@ -27,7 +27,7 @@ func exitOf(found corev1.Pod) string {
 	case disruption != "":
 		return fmt.Sprintf("%s (%s)", exit, disruption)
 	case ended.Message != "":
-		return fmt.Sprintf("%s (%s)", exit, said(ended.Reason, ended.Message))
+		return fmt.Sprintf("%s (%s)", exit, joinReason(ended.Reason, ended.Message))
 	}
 	return exit
 }
@@ -52,7 +52,7 @@ func terminationOf(found corev1.Pod) *corev1.ContainerStateTerminated {
 func disruptionOf(found corev1.Pod) string {
 	for _, condition := range found.Status.Conditions {
 		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue {
-			return said(condition.Reason, condition.Message)
+			return joinReason(condition.Reason, condition.Message)
 		}
 	}
 	return ""
@@ -72,7 +72,7 @@ func (p *pod) removalReason(ctx context.Context) string {
 	reasons := []string{"Preempted", "Evicted", "ScaleDown", "TaintManagerEviction"}
 	for _, e := range slices.Backward(p.api.eventsOf(ctx, p.at.namespace, p.uid)) {
 		if slices.Contains(reasons, e.Reason) || e.Action == "Descheduled" {
-			return " (" + said(e.Reason, e.Message) + ")"
+			return " (" + joinReason(e.Reason, e.Message) + ")"
 		}
 	}
 	return ""

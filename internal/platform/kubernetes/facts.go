@@ -225,8 +225,12 @@ func (c *cluster) Describe(ctx context.Context) (described []record.Host, err er
 	for _, h := range f.taking(c.settings, node.Spec{}) {
 		info := h.Status.NodeInfo
 		described = append(described, record.Host{
-			Name: h.Name, CPUs: int(h.Status.Capacity.Cpu().Value()), Memory: h.Status.Capacity.Memory().Value(), Kernel: "Linux " + info.KernelVersion,
-			Engine: fmt.Sprintf("Kubernetes %s, with kubelet %s and %s, on %s", f.version, info.KubeletVersion, info.ContainerRuntimeVersion, info.OSImage),
+			Name:   h.Name,
+			CPUs:   int(h.Status.Capacity.Cpu().Value()),
+			Memory: h.Status.Capacity.Memory().Value(),
+			Kernel: "Linux " + info.KernelVersion,
+			Engine: fmt.Sprintf("Kubernetes %s, with kubelet %s and %s, on %s",
+				f.version, info.KubeletVersion, info.ContainerRuntimeVersion, info.OSImage),
 		})
 	}
 	return described, nil

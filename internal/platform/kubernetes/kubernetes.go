@@ -74,7 +74,8 @@ func open(section study.Section, nodes []study.NodeSettings) platform.Platform {
 	if s.Namespace != "" {
 		report(section.Key("namespace"), s.Namespace, validation.IsDNS1123Label(s.Namespace))
 	}
-	for key, selector := range map[string]map[string]string{"selector": s.Selector, "driver_selector": s.DriverSelector} {
+	selectors := map[string]map[string]string{"selector": s.Selector, "driver_selector": s.DriverSelector}
+	for key, selector := range selectors {
 		for _, label := range slices.Sorted(maps.Keys(selector)) {
 			report(section.Key(key), label, validation.IsQualifiedName(label))
 			report(section.Key(key), selector[label], validation.IsValidLabelValue(selector[label]))

@@ -64,7 +64,9 @@ func (c *cluster) anchors() ref {
 func (c *cluster) anchorOf(a *api, l *lease, nodes []node.Spec) meta {
 	controller, _ := json.Marshal(platform.ThisController()) // it has only a text and a number
 	anchor := meta{ObjectMeta: metav1.ObjectMeta{
-		Name: l.name, Labels: map[string]string{runLabel: string(l.run)}, Annotations: map[string]string{renewed: a.now().UTC().Format(time.RFC3339), holder: string(controller)},
+		Name:        l.name,
+		Labels:      map[string]string{runLabel: string(l.run)},
+		Annotations: map[string]string{renewed: a.now().UTC().Format(time.RFC3339), holder: string(controller)},
 	}}
 	if c.settings.Namespace == "" && nodes != nil {
 		standard := "restricted"
@@ -182,7 +184,7 @@ func awaitGone(ctx context.Context, look func() ([]meta, error)) error {
 	fewest, since := -1, time.Now()
 	return platform.Poll(ctx, pollEvery, func() (bool, error) {
 		var left []meta
-		err := outwait(ctx, func() (err error) {
+		err := retryTransient(ctx, func() (err error) {
 			left, err = look()
 			return err
 		})
@@ -194,7 +196,8 @@ func awaitGone(ctx context.Context, look func() ([]meta, error)) error {
 		case fewest < 0 || len(left) < fewest:
 			fewest, since = len(left), time.Now()
 		case time.Since(since) > stuck:
-			return true, fmt.Errorf("%s is still there after %v; its host may be down, or a finalizer may hold it", left[0].Name, stuck)
+			return true, fmt.Errorf("%s is still there after %v; its host may be down, or a finalizer may hold it",
+				left[0].Name, stuck)
 		}
 		return false, nil
 	})

@@ -45,9 +45,9 @@ func (s Settings) selectorOf(spec node.Spec) map[string]string {
 	return selector
 }
 
-// stayPut returns the annotations that ask autoscalers and the descheduler to leave a pod alone.
+// noEvictionAnnotations returns the annotations that ask autoscalers and the descheduler to leave a pod alone.
 // Unlike a disruption budget, they do not hinder an eviction that we ask for.
-func stayPut() map[string]string {
+func noEvictionAnnotations() map[string]string {
 	return map[string]string{
 		"cluster-autoscaler.kubernetes.io/safe-to-evict":     "false",
 		"karpenter.sh/do-not-disrupt":                        "true",
@@ -58,7 +58,8 @@ func stayPut() map[string]string {
 // manifest returns a node's pod.
 func (s Settings) manifest(l *lease, spec node.Spec) corev1.Pod {
 	labels := map[string]string{runLabel: string(l.run), sideLabel: sideOf(spec)}
-	named := metav1.ObjectMeta{Name: l.name + "-" + string(spec.Name), Labels: labels, Annotations: stayPut()}
+	podName := l.name + "-" + string(spec.Name)
+	named := metav1.ObjectMeta{Name: podName, Labels: labels, Annotations: noEvictionAnnotations()}
 	pod := corev1.Pod{ObjectMeta: named, Spec: corev1.PodSpec{
 		RestartPolicy: corev1.RestartPolicyNever, TerminationGracePeriodSeconds: new(int64(1)),
 		AutomountServiceAccountToken: new(false), EnableServiceLinks: new(false), NodeSelector: s.selectorOf(spec),
@@ -75,7 +76,9 @@ func (s Settings) manifest(l *lease, spec node.Spec) corev1.Pod {
 	}}
 	if needsRoot(spec) {
 		security := pod.Spec.SecurityContext
-		security.RunAsNonRoot, security.RunAsUser, security.RunAsGroup, security.FSGroup = nil, new(int64(0)), new(int64(0)), nil
+		security.RunAsUser, security.RunAsGroup = new(int64(0)), new(int64(0))
+		security.RunAsNonRoot = nil
+		security.FSGroup = nil
 	}
 	for _, name := range s.PullSecrets {
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
@@ -88,9 +91,15 @@ func (s Settings) containerOf(spec node.Spec) corev1.Container {
 	environment, value, _ := strings.Cut(payload.Environment, "=")
 	c := corev1.Container{
 		Name: container, Image: s.Image, Command: []string{"sh", "-c", loader}, Resources: s.resourcesOf(spec),
-		Env:             []corev1.EnvVar{{Name: environment, Value: value}, {Name: "HOME", Value: nodeFolder}},
-		VolumeMounts:    []corev1.VolumeMount{{Name: container, MountPath: nodeFolder}, {Name: dataVolume, MountPath: "/" + dataVolume}},
-		SecurityContext: &corev1.SecurityContext{AllowPrivilegeEscalation: new(false), Capabilities: &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}}},
+		Env: []corev1.EnvVar{{Name: environment, Value: value}, {Name: "HOME", Value: nodeFolder}},
+		VolumeMounts: []corev1.VolumeMount{
+			{Name: container, MountPath: nodeFolder},
+			{Name: dataVolume, MountPath: "/" + dataVolume},
+		},
+		SecurityContext: &corev1.SecurityContext{
+			AllowPrivilegeEscalation: new(false),
+			Capabilities:             &corev1.Capabilities{Drop: []corev1.Capability{"ALL"}},
+		},
 	}
 	if spec.CPUs > 0 {
 		c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: strconv.Itoa(platform.Whole(spec.CPUs))})
@@ -103,7 +112,8 @@ func (s Settings) containerOf(spec node.Spec) corev1.Container {
 	return c
 }
 
-// requested returns what the scheduler is to set aside. A pod without a ceiling on its CPUs is weighted as one with a ceiling of 1.
+// requested returns what the scheduler is to set aside. A pod without a ceiling on its CPUs is weighted like one
+// with a ceiling of 1.
 func (s Settings) requested(spec node.Spec) (node.CPUs, node.Bytes) {
 	if spec.Reserve {
 		return spec.CPUs, spec.Memory
@@ -158,11 +168,10 @@ func (s Settings) dataOf(spec node.Spec, labels map[string]string) corev1.Volume
 
 // claimOf returns one of a node's size. Without a class it is of the cluster's default.
 func claimOf(spec node.Spec, mode corev1.PersistentVolumeAccessMode, class string) corev1.PersistentVolumeClaimSpec {
+	size := resource.NewQuantity(int64(cmp.Or(spec.Disk, defaultDisk)), resource.BinarySI)
 	claim := corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{mode},
-		Resources: corev1.VolumeResourceRequirements{
-			Requests: corev1.ResourceList{corev1.ResourceStorage: *resource.NewQuantity(int64(cmp.Or(spec.Disk, defaultDisk)), resource.BinarySI)},
-		},
+		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: *size}},
 	}
 	if class != "" {
 		claim.StorageClassName = &class
@@ -175,14 +184,18 @@ func claimOf(spec node.Spec, mode corev1.PersistentVolumeAccessMode, class strin
 func place(pod *corev1.Pod, spec node.Spec) {
 	pod.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
 		MaxSkew: 1, TopologyKey: corev1.LabelHostname, WhenUnsatisfiable: corev1.ScheduleAnyway,
-		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{runLabel: pod.Labels[runLabel], sideLabel: sideOf(node.Spec{})}},
+		LabelSelector: &metav1.LabelSelector{
+			MatchLabels: map[string]string{runLabel: pod.Labels[runLabel], sideLabel: sideOf(node.Spec{})},
+		},
 	}}
 	if spec.Host != "" {
-		pod.Spec.Affinity = new(corev1.Affinity)
-		pod.Spec.Affinity.NodeAffinity = &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+		onHost := &corev1.NodeSelector{
 			NodeSelectorTerms: []corev1.NodeSelectorTerm{{MatchFields: []corev1.NodeSelectorRequirement{
 				{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{spec.Host}},
 			}}},
-		}}
+		}
+		pod.Spec.Affinity = &corev1.Affinity{
+			NodeAffinity: &corev1.NodeAffinity{RequiredDuringSchedulingIgnoredDuringExecution: onHost},
+		}
 	}
 }

@@ -70,12 +70,12 @@ func (p *pod) Dial(ctx context.Context) (net.Conn, error) {
 		p.awaitEnd(ctx, 8*time.Second) // so that the caller, which gives up next, finds the reason
 	}
 	if _, exit, err := p.look(ctx); err != nil {
-		return nil, noWay(err)
+		return nil, markUnreachable(err)
 	} else if exit != "" {
 		return nil, fmt.Errorf("pod %s %s", p.at.name, exit)
 	}
 	conn, err := p.forward(ctx)
-	return conn, noWay(err)
+	return conn, markUnreachable(err)
 }
 
 func (p *pod) Inspect(ctx context.Context) (platform.State, error) {
@@ -107,7 +107,8 @@ func (p *pod) Inspect(ctx context.Context) (platform.State, error) {
 // Evict implements platform.Evictable.
 func (p *pod) Evict(ctx context.Context) error {
 	eviction := policyv1.Eviction{
-		TypeMeta: metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"}, ObjectMeta: metav1.ObjectMeta{Name: p.at.name},
+		TypeMeta:      metav1.TypeMeta{APIVersion: "policy/v1", Kind: "Eviction"},
+		ObjectMeta:    metav1.ObjectMeta{Name: p.at.name},
 		DeleteOptions: metav1.NewPreconditionDeleteOptions(string(p.uid)),
 	}
 	p.dismissed.Store(true)
@@ -121,7 +122,7 @@ func (p *pod) Remove(ctx context.Context) error {
 		return nil
 	}
 	p.dismissed.Store(true)
-	err := outwait(ctx, func() error { return p.dismiss(ctx) })
+	err := retryTransient(ctx, func() error { return p.dismiss(ctx) })
 	if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		err = awaitGone(ctx, func() ([]meta, error) { return p.remains(ctx) })
 	}
@@ -144,11 +145,13 @@ func (p *pod) dismiss(ctx context.Context) error {
 	}
 	if p.uid == "" { // its creation failed, at some point
 		found, err := get[meta](ctx, p.api, p.at, nil)
-		if p.uid = found.UID; err != nil {
+		p.uid = found.UID
+		if err != nil {
 			return err
 		}
 	}
-	_, err := send(ctx, p.api, http.MethodDelete, p.at, nil, deletion{Preconditions: &metav1.Preconditions{UID: &p.uid}})
+	onlyThisPod := deletion{Preconditions: &metav1.Preconditions{UID: &p.uid}}
+	_, err := send(ctx, p.api, http.MethodDelete, p.at, nil, onlyThisPod)
 	return err
 }
 
@@ -169,7 +172,7 @@ func (p *pod) remains(ctx context.Context) ([]meta, error) {
 	return []meta{claim}, nil
 }
 
-// Packages implements platform.Imaged.
+// Packages implements platform.PackageLister.
 func (p *pod) Packages(ctx context.Context) ([]byte, error) {
 	return p.exec(ctx, nil, fmt.Sprintf("[ ! -e %s ] || cat %[1]s", platform.PackagesFile))
 }

@@ -47,19 +47,23 @@ func (r *replicas) highest() int { return slices.Max(append(slices.Collect(maps.
 func (r *replicas) add(ctx context.Context, ordinal int, like corev1.Pod) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.wanted[ordinal] = true; r.uid != "" {
+	r.wanted[ordinal] = true
+	if r.uid != "" {
 		return r.scale(ctx)
 	}
 	like.Labels[setLabel] = r.at.name
-	like.Spec.RestartPolicy, like.Spec.TerminationGracePeriodSeconds = corev1.RestartPolicyAlways, new(int64(drainSeconds+1))
-	like.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{
-		PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"sleep", strconv.Itoa(drainSeconds)}}},
-	}
+	like.Spec.RestartPolicy = corev1.RestartPolicyAlways
+	like.Spec.TerminationGracePeriodSeconds = new(int64(drainSeconds + 1))
+	drain := &corev1.ExecAction{Command: []string{"sleep", strconv.Itoa(drainSeconds)}}
+	like.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: drain}}
 	made, err := send(ctx, r.api, http.MethodPost, statefulSets.in(r.at.namespace, ""), nil, appsv1.StatefulSet{
 		ObjectMeta: metav1.ObjectMeta{Name: r.at.name, Labels: like.Labels},
 		Spec: appsv1.StatefulSetSpec{
-			Replicas: new(int32(r.highest())), Ordinals: &appsv1.StatefulSetOrdinals{Start: 1}, PodManagementPolicy: appsv1.ParallelPodManagement,
-			ServiceName: r.at.name, Selector: &metav1.LabelSelector{MatchLabels: like.Labels},
+			Replicas:            new(int32(r.highest())),
+			Ordinals:            &appsv1.StatefulSetOrdinals{Start: 1},
+			PodManagementPolicy: appsv1.ParallelPodManagement,
+			ServiceName:         r.at.name,
+			Selector:            &metav1.LabelSelector{MatchLabels: like.Labels},
 			Template: corev1.PodTemplateSpec{
 				ObjectMeta: metav1.ObjectMeta{Labels: like.Labels, Annotations: like.Annotations}, Spec: like.Spec,
 			},
@@ -79,7 +83,8 @@ func (r *replicas) drop(ctx context.Context, ordinal int) (below bool, err error
 }
 
 func (r *replicas) scale(ctx context.Context) error {
-	_, err := r.api.do(ctx, http.MethodPatch, r.at.sub("scale"), nil, fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, r.highest()))
+	patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, r.highest())
+	_, err := r.api.do(ctx, http.MethodPatch, r.at.sub("scale"), nil, patch)
 	return err
 }
 

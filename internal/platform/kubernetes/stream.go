@@ -26,7 +26,8 @@ func wantsSPDY(err error) bool {
 // exec runs a script in the pod, and returns what it printed.
 func (p *pod) exec(ctx context.Context, input io.Reader, script string) ([]byte, error) {
 	q := query{"container": container, "stdin": strconv.FormatBool(input != nil), "stdout": "true", "stderr": "true"}
-	url := p.api.request(http.MethodPost, p.at.sub("exec"), q).Param("command", "sh").Param("command", "-c").Param("command", script).URL()
+	request := p.api.request(http.MethodPost, p.at.sub("exec"), q)
+	url := request.Param("command", "sh").Param("command", "-c").Param("command", script).URL()
 	first, err := remotecommand.NewWebSocketExecutor(p.api.config, http.MethodGet, url.String())
 	if err != nil {
 		return nil, err
@@ -39,15 +40,15 @@ func (p *pod) exec(ctx context.Context, input io.Reader, script string) ([]byte,
 	if err != nil {
 		return nil, err
 	}
-	var printed, complaint bytes.Buffer
-	err = either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: &printed, Stderr: &complaint})
+	var printed, stderr bytes.Buffer
+	err = either.StreamWithContext(ctx, remotecommand.StreamOptions{Stdin: input, Stdout: &printed, Stderr: &stderr})
 	switch {
 	case err == nil:
 		return printed.Bytes(), nil
-	case ctx.Err() != nil || complaint.Len() == 0: // after a cancellation the buffers may still be in use
+	case ctx.Err() != nil || stderr.Len() == 0: // after a cancellation the buffers may still be in use
 		return nil, err
 	}
-	return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(complaint.Bytes()))
+	return nil, fmt.Errorf("%w: %s", err, bytes.TrimSpace(stderr.Bytes()))
 }
 
 // forward connects to the agent through the API server, with the credentials of this moment.
@@ -64,7 +65,8 @@ func (p *pod) forward(ctx context.Context) (net.Conn, error) {
 		}
 		defer tunnel.Close()
 		data, err := openStreams(tunnel)
-		if opened <- err; err != nil {
+		opened <- err
+		if err != nil {
 			return
 		}
 		go func() {
@@ -99,7 +101,8 @@ func (p *pod) tunnel() (httpstream.Connection, error) {
 		return nil, err
 	}
 	second := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
-	tunnel, _, err := portforward.NewFallbackDialerForStreaming(first, second, wantsSPDY).Dial(portforward.PortForwardProtocolV1Name)
+	either := portforward.NewFallbackDialerForStreaming(first, second, wantsSPDY)
+	tunnel, _, err := either.Dial(portforward.PortForwardProtocolV1Name)
 	return tunnel, err
 }
 
@@ -112,13 +115,13 @@ func openStreams(tunnel httpstream.Connection) (httpstream.Stream, error) {
 		headers.Set(corev1.PortForwardRequestIDHeader, "0")
 		return tunnel.CreateStream(headers)
 	}
-	complaints, err := open(corev1.StreamTypeError)
+	errorStream, err := open(corev1.StreamTypeError)
 	if err != nil {
 		return nil, err
 	}
 	go func() {
-		complaints.Close() // our half
-		if said, _ := io.Copy(io.Discard, complaints); said > 0 {
+		errorStream.Close() // our half
+		if said, _ := io.Copy(io.Discard, errorStream); said > 0 {
 			tunnel.Close()
 		}
 	}()

@@ -23,13 +23,13 @@ func (p *pod) progress(ctx context.Context, found corev1.Pod) (all progress) {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			// Whether a claim that the scheduler waits for is healthy shows in the claim's own events.
 			slow := containsAny(condition.Message, "unbound immediate PersistentVolumeClaims", "binding volumes: ")
-			all.add(said(condition.Reason, condition.Message), slow)
+			all.add(joinReason(condition.Reason, condition.Message), slow)
 		}
 	}
 	for _, status := range found.Status.ContainerStatuses {
 		waiting := status.State.Waiting
 		if waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
-			all.add(said(waiting.Reason, waiting.Message), false)
+			all.add(joinReason(waiting.Reason, waiting.Message), false)
 		}
 	}
 	// The scheduler's complaints are among the conditions for as long as they hold.
@@ -73,14 +73,14 @@ func (a *api) claimProgress(ctx context.Context, at ref) (reason string, slow bo
 		// FailedBinding is a Normal event, which says that no volume fits and none will be made.
 		failed := e.Type == corev1.EventTypeWarning && !volumeIsSlow(e) || e.Reason == "FailedBinding"
 		if failed && !timeOf(e).Before(retried) {
-			return reason + ": " + said(e.Reason, e.Message), false
+			return reason + ": " + joinReason(e.Reason, e.Message), false
 		}
 		if retried.IsZero() && (e.Reason == "Provisioning" || volumeIsSlow(e)) {
 			retried = timeOf(e)
 		}
 	}
 	if len(all) > 0 {
-		reason += ": " + said(all[len(all)-1].Reason, all[len(all)-1].Message)
+		reason += ": " + joinReason(all[len(all)-1].Reason, all[len(all)-1].Message)
 	}
 	return reason, true
 }
@@ -99,7 +99,7 @@ func nonEmpty(text string) []string {
 	return []string{text}
 }
 
-func said(reason, message string) string {
+func joinReason(reason, message string) string {
 	return strings.TrimSuffix(reason+": "+strings.TrimSuffix(strings.TrimSpace(message), "."), ": ")
 }
 
@@ -108,7 +108,8 @@ func (a *api) eventsOf(ctx context.Context, namespace string, uid types.UID) []c
 	if uid == "" {
 		return nil
 	}
-	all, _ := list[corev1.Event](ctx, a, events.in(namespace, ""), query{"fieldSelector": "involvedObject.uid=" + string(uid)})
+	ofObject := query{"fieldSelector": "involvedObject.uid=" + string(uid)}
+	all, _ := list[corev1.Event](ctx, a, events.in(namespace, ""), ofObject)
 	slices.SortStableFunc(all, func(a, b corev1.Event) int { return timeOf(a).Compare(timeOf(b)) })
 	return all
 }
@@ -120,5 +121,5 @@ func lastWarning(all []corev1.Event) string {
 	if len(all) == 0 || all[len(all)-1].Type != corev1.EventTypeWarning {
 		return ""
 	}
-	return said(all[len(all)-1].Reason, all[len(all)-1].Message)
+	return joinReason(all[len(all)-1].Reason, all[len(all)-1].Message)
 }

@@ -126,7 +126,8 @@ func (l *Layout) pinNodes(added []node.Spec, need Need, taken cpuset.CPUSet) {
 			continue
 		}
 		threads := whole(spec.CPUs)
-		chosen := request{threads: threads, busy: busy, part: max(1, threads*cores/wanted), available: spare()}.choose(free)
+		r := request{threads: threads, busy: busy, part: max(1, threads*cores/wanted), available: spare()}
+		chosen := r.choose(free)
 		l.pins[spec.Name] = chosen.CPUs()
 		free = free.Without(chosen.CPUs())
 		busy = busy.Union(chosen.Cores())
@@ -157,7 +158,8 @@ func (l *Layout) placeDrivers(need Need, taken cpuset.CPUSet) {
 	}
 	rest, apart := t.Without(pinned), t.Without(t.wholeCores(pinned))
 	enough := min(max(1, need.Drivers), max(1, len(rest)))
-	rest = firstWith(enough, apart.Without(t.wholeCores(taken)), apart.Without(taken), rest.Without(taken), apart, rest, t)
+	rest = firstWith(enough,
+		apart.Without(t.wholeCores(taken)), apart.Without(taken), rest.Without(taken), apart, rest, t)
 	if l.quota > 0 && need.Nodes > 0 {
 		// Drivers that used up the common quota would have the nodes throttled with them.
 		most := max(1, int(l.Capacity())-need.Nodes)

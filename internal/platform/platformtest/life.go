@@ -37,7 +37,8 @@ func (s suite) checkLeavesNothing() {
 func (s suite) checkRefusesTheImpossible() {
 	spec := s.spec("a")
 	spec.CPUs, spec.Memory, spec.Disk = 1e6, 1<<60, 1<<60
-	findings := s.open().Check(s.Context(), "", []node.Demand{{Spec: spec, Needs: node.Needs{Memory: 1 << 60, Disk: 1 << 60}}})
+	huge := node.Demand{Spec: spec, Needs: node.Needs{Memory: 1 << 60, Disk: 1 << 60}}
+	findings := s.open().Check(s.Context(), "", []node.Demand{huge})
 	for _, topic := range []platform.Topic{platform.CPU, platform.Memory, platform.Disk} {
 		if !slices.ContainsFunc(findings, func(f platform.Finding) bool {
 			return f.Topic == topic && f.Severity == platform.Blocker && f.Remedy != ""
@@ -56,7 +57,8 @@ func (s suite) life() {
 	if host, _, _ := net.SplitHostPort(created.Address(platform.FirstPort + 1)); host == "" {
 		s.Error("the node has no address")
 	}
-	if got := created.Describe(); got.Name != "a" || got.Role != string(s.site.Node.Role) || got.CPUs != float64(s.site.Node.CPUs) {
+	got := created.Describe()
+	if got.Name != "a" || got.Role != string(s.site.Node.Role) || got.CPUs != float64(s.site.Node.CPUs) {
 		s.Errorf("Describe = %+v, want what was asked for: %+v", got, s.spec("a"))
 	}
 	if state, err := created.Inspect(s.Context()); err != nil || !state.Running || state.Exit != "" {
@@ -150,7 +152,8 @@ func (s suite) liveAndDead() {
 	wantLive := func(live bool) {
 		s.Helper()
 		resources := s.list(cleaner, run)
-		if len(resources) == 0 || slices.ContainsFunc(resources, func(r platform.Resource) bool { return r.Live != live }) {
+		differs := func(r platform.Resource) bool { return r.Live != live }
+		if len(resources) == 0 || slices.ContainsFunc(resources, differs) {
 			s.Fatalf("another controller lists %+v, want all with Live = %v", resources, live)
 		}
 	}
