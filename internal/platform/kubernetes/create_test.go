@@ -146,6 +146,7 @@ func TestOnlyAPodThatOthersEndedIsInterrupted(t *testing.T) {
 	const (
 		evicted = `conditions: [{type: DisruptionTarget, status: "True", reason: EvictionByEvictionAPI}]`
 		going   = `{metadata: {uid: pod, deletionTimestamp: "2026-01-01T00:00:00Z"}, status: {` + evicted + `}}`
+		failed  = "{metadata: {uid: pod}, status: {phase: Failed, reason: %s, message: %q}}"
 		ended   = "{metadata: {uid: pod}, status: {containerStatuses: [{name: node, state: {terminated: {%s}}}]}}"
 	)
 	for _, c := range []struct {
@@ -157,7 +158,10 @@ func TestOnlyAPodThatOthersEndedIsInterrupted(t *testing.T) {
 		{pod: going, exit: "EvictionByEvictionAPI", interrupted: true},
 		{pod: "", exit: "removed from the cluster (Preempted: by a pod of others)", interrupted: true},
 		{pod: "", exit: "removed from the cluster", ours: true},
-		{pod: "{metadata: {uid: pod}, status: {phase: Failed, reason: Evicted}}", exit: "Evicted", interrupted: true},
+		{pod: fmt.Sprintf(failed, "Evicted", "The node was low on resource: memory."), exit: "Evicted"},
+		{pod: fmt.Sprintf(failed, "Evicted", "Usage of EmptyDir volume data exceeds the limit 1Gi."), exit: "Evicted"},
+		{pod: fmt.Sprintf(failed, "Evicted", "low on resource: ephemeral-storage"), exit: "Evicted", interrupted: true},
+		{pod: fmt.Sprintf(failed, "Terminated", "imminent node shutdown"), exit: "shutdown", interrupted: true},
 		{pod: fmt.Sprintf(ended, "exitCode: 2"), exit: "status 2"},
 		{pod: fmt.Sprintf(ended, "exitCode: 137, reason: OOMKilled"), exit: "out of memory"},
 	} {

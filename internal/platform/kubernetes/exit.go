@@ -58,12 +58,23 @@ func disruptionOf(found corev1.Pod) string {
 	return ""
 }
 
-// interrupted reports whether a pod that has ended was ended from outside, and not by its program or its own ceiling.
+// interrupted reports whether a pod that has ended was ended from outside, and not by its program, its own ceiling or
+// a shortage on its host.
 func interrupted(found corev1.Pod) bool {
 	if ended := terminationOf(found); ended != nil && ended.Reason == oomKilled {
 		return false
 	}
+	if evictedForLoad(found) {
+		return false
+	}
 	return found.UID == "" || found.DeletionTimestamp != nil || found.Status.Reason != "" || disruptionOf(found) != ""
+}
+
+// evictedForLoad reports whether the kubelet evicted a pod because it outgrew a limit of its own, or because its host
+// ran short of memory or processes. A host's full disk is left out, as that is a limit of the setup.
+func evictedForLoad(found corev1.Pod) bool {
+	topic, _ := limitIn(found.Status.Message)
+	return found.Status.Reason == "Evicted" && topic != platform.Disk // no other eviction sets this reason
 }
 
 // removalReason returns, in brackets, what the events of a pod that is gone say of who removed it, or else "".
