@@ -163,16 +163,16 @@ func (p *Pin) Describe(described record.Node) record.Node {
 
 // CheckPins says whether a host's nodes can be pinned. If it is the controller's machine, drivers may need CPUs too.
 func CheckPins(demands []node.Demand, cpus int, controllers bool) []Finding {
-	specs := make([]node.Spec, len(demands))
-	for i, d := range demands {
-		specs[i] = d.Spec
-	}
 	const remedy = "Give the nodes fewer CPUs, or use a larger host."
 	const instead = "No node is pinned, and the host's kernel balances them."
-	need, capacity := placement.NeedOf(specs), node.CPUs(cpus)
+	need, capacity := placement.NeedOf(specsOf(demands)), node.CPUs(cpus)
 	driven := need
 	driven.Drivers = max(1, need.Drivers)
 	switch {
+	case need.Reserved && controllers && need.Fits(capacity) && !driven.Fits(capacity):
+		message := fmt.Sprintf("The nodes take all of the host's %v, so a driver that runs here shares theirs.",
+			capacity)
+		return []Finding{Warn(CPU, message, "Give the nodes fewer CPUs, or put the drivers on another machine.")}
 	case need.Reserved || need.Nodes == 0 && !need.Unbounded:
 		return nil // Room.Check covers reservations
 	case need.Unbounded:

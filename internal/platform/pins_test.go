@@ -113,3 +113,20 @@ func TestAPlanSaysWhenNodesWillNotBePinned(t *testing.T) {
 		}
 	}
 }
+
+func TestAReservationLeavesTheDriversOneCPU(t *testing.T) {
+	reserving := func(cpus node.CPUs) node.Demand {
+		return node.Demand{Spec: node.Spec{Name: "a", Role: "app", CPUs: cpus, Reserve: true}}
+	}
+	driver := node.Demand{Spec: node.Spec{Name: "driver", Role: node.Driver}}
+	blocks := func(f platform.Finding) bool { return f.Severity == platform.Blocker }
+	for cpus, tooMany := range map[node.CPUs]bool{3: false, 4: true} {
+		got := platform.Room{CPUs: 4}.Check([]node.Demand{reserving(cpus), driver})
+		if slices.ContainsFunc(got, blocks) != tooMany {
+			t.Errorf("%v beside a driver on the same platform: %v", cpus, got)
+		}
+		if got := platform.CheckPins([]node.Demand{reserving(cpus)}, 4, true); (got != nil) != tooMany {
+			t.Errorf("%v on the controller's machine: %v", cpus, got)
+		}
+	}
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform/placement"
 )
 
 // Room is what a host had to spare before a run made its nodes.
@@ -42,9 +43,11 @@ func (r Room) checkCPUs(demands []node.Demand) (findings []Finding) {
 			fmt.Sprintf("Node %s asks for %v, and the host has only %v.", d.Spec.Name, d.Spec.CPUs, have),
 			fmt.Sprintf("Lower nodes.%s.cpus, or use a larger host.", d.Spec.Role)))
 	}
-	var apart node.CPUs
-	for _, d := range demands {
-		apart += node.CPUs(Whole(cmp.Or(d.Spec.CPUs, have)))
+	specs := specsOf(demands)
+	apart := node.CPUs(placement.NeedOf(specs).Drivers)
+	_, tested := SplitDrivers(specs)
+	for _, spec := range tested {
+		apart += node.CPUs(Whole(cmp.Or(spec.CPUs, have)))
 	}
 	if i := slices.IndexFunc(demands, func(d node.Demand) bool { return d.Spec.Reserve }); i >= 0 && apart > have {
 		findings = append(findings, Block(CPU,
@@ -56,6 +59,14 @@ func (r Room) checkCPUs(demands []node.Demand) (findings []Finding) {
 		return []Finding{Finef(CPU, "The host has %v.", have)}
 	}
 	return findings
+}
+
+func specsOf(demands []node.Demand) []node.Spec {
+	specs := make([]node.Spec, len(demands))
+	for i, d := range demands {
+		specs[i] = d.Spec
+	}
+	return specs
 }
 
 // CheckMemoryCeilings refuses nodes that need more than they may have.
