@@ -125,7 +125,7 @@ func (h *hosts) Describe(ctx context.Context) ([]record.Host, error) {
 	})
 }
 
-// Machine implements Reaching.
+// Machine implements HostAccess.
 func (h *hosts) Machine(described record.Host) machine.Machine {
 	for _, host := range h.all {
 		if reached, ok := host.Platform.(machine.Machine); ok && host.Name == described.Address {

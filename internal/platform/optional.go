@@ -43,7 +43,7 @@ type Movable interface {
 	Locate(ctx context.Context) (record.Location, error)
 }
 
-// EngineHost is a Platform whose nodes can hold containers. They are Movable and Imaged.
+// EngineHost is a Platform whose nodes can hold containers. They are Movable and PackageListers.
 type EngineHost interface {
 	Operator
 	// CreateEngine is Create for a node that starts a Docker engine in place of an agent.

@@ -18,7 +18,7 @@ func (s Split) of(driver bool) Platform {
 	return s.Nodes
 }
 
-// sides is whether each of the two holds the drivers.
+// sides lists the two platforms as arguments for Split.of: the nodes', and then the drivers'.
 var sides = []bool{false, true}
 
 // Check implements Platform.

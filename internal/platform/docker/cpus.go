@@ -37,7 +37,7 @@ func (e *engine) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spe
 
 // takeShare returns the container's share of its host, and gives it a pin if the study pins.
 func (c *instance) takeShare(ctx context.Context, run node.RunID) (_ placement.Share, err error) {
-	known, _ := c.engine.known() // the lease has learnt them
+	known, _ := c.engine.known() // Lease has learnt the facts
 	if !c.engine.settings.Pin {
 		return placement.NewLayout(known.Topology, 0).ShareOf(c.spec), nil
 	}

@@ -101,7 +101,7 @@ func (c *instance) create(ctx context.Context, l *lease, identity node.Identity)
 	return c.pin.Follow(ctx, share, c.move)
 }
 
-// makeVolumes leaves alone the shared one, if another node has made it.
+// makeVolumes creates the volumes among some mounts. It leaves the shared volume alone if another node has made it.
 func (e *engine) makeVolumes(ctx context.Context, l *lease, mounts []mount.Mount) (err error) {
 	for _, m := range mounts {
 		if m.Type == mount.TypeVolume && err == nil {
@@ -118,9 +118,9 @@ func isLoopback(address string) bool {
 	return address == "localhost" || net.ParseIP(address).IsLoopback()
 }
 
-// options also describes the node.
+// options returns the settings of a node's container, and fills in the node's description.
 func (e *engine) options(l *lease, c *instance, image string, share placement.Share) client.ContainerCreateOptions {
-	known, _ := e.known() // the lease has learnt them
+	known, _ := e.known() // Lease has learnt the facts
 	spec := c.spec
 	config := &container.Config{
 		Image: image, Labels: l.labels, User: "0", Env: []string{payload.Environment},
@@ -163,7 +163,7 @@ func (e *engine) options(l *lease, c *instance, image string, share placement.Sh
 	return client.ContainerCreateOptions{Name: c.name, Config: config, HostConfig: host}
 }
 
-// published has the engine choose the host's ports.
+// published returns a node's ports, each bound to a port of the host that the engine chooses.
 func (e *engine) published() (network.PortSet, network.PortMap) {
 	var binding network.PortBinding // Podman forwards nothing if all addresses are named as 0.0.0.0
 	if isLoopback(e.address) {

@@ -40,11 +40,11 @@ const (
 // Keep is the program of the container that stands for a run's lease. It prints what it can
 // see of its host, and returns when its input ends or has been silent for a lease's term.
 func Keep(in io.Reader, out io.Writer) error {
-	seen, err := look()
+	reported, err := readFacts()
 	if err != nil {
 		return err
 	}
-	if err := json.NewEncoder(out).Encode(seen); err != nil {
+	if err := json.NewEncoder(out).Encode(reported); err != nil {
 		return err
 	}
 	ended := make(chan struct{}, 2)
@@ -59,35 +59,38 @@ func Keep(in io.Reader, out io.Writer) error {
 	return nil
 }
 
-func look() (seen facts, err error) {
+func readFacts() (reported facts, err error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
-		return seen, err
+		return reported, err
 	}
 	self, err := proc.Self()
 	if err != nil {
-		return seen, err
+		return reported, err
 	}
 	var disk unix.Statfs_t
 	var descriptors unix.Rlimit
 	status, statusErr := self.NewStatus()
 	memory, memoryErr := proc.Meminfo()
-	diskErr, descriptorsErr := unix.Statfs(dataFolder, &disk), unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors)
+	diskErr := unix.Statfs(dataFolder, &disk)
+	descriptorsErr := unix.Getrlimit(unix.RLIMIT_NOFILE, &descriptors)
 	if err := errors.Join(statusErr, memoryErr, diskErr, descriptorsErr); err != nil {
-		return seen, err
+		return reported, err
 	}
 	var cpus []int
 	for _, cpu := range status.CpusAllowedList {
 		cpus = append(cpus, int(cpu))
 	}
-	seen.Topology, seen.Room.CPUs = placement.Read(os.DirFS("/sys"), cpuset.New(cpus...)), len(cpus)
-	seen.Boot, seen.Limits = bootID(), readLimits(os.DirFS("/"))
-	seen.Room.Memory = node.Bytes(*memory.MemAvailableBytes)
-	seen.Room.Disk = node.Bytes(disk.Bavail) * node.Bytes(disk.Bsize)
-	seen.Tracked = platform.ReadTracking("/proc").Max
-	seen.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
-	seen.Host.CPUModel = platform.CPUModel("/proc")
-	return seen, nil
+	reported.Topology = placement.Read(os.DirFS("/sys"), cpuset.New(cpus...))
+	reported.Boot = bootID()
+	reported.Limits = readLimits(os.DirFS("/"))
+	reported.Room.CPUs = len(cpus)
+	reported.Room.Memory = node.Bytes(*memory.MemAvailableBytes)
+	reported.Room.Disk = node.Bytes(disk.Bavail) * node.Bytes(disk.Bsize)
+	reported.Tracked = platform.ReadTracking("/proc").Max
+	reported.Descriptors = int(min(descriptors.Max, 1<<30)) - 1
+	reported.Host.CPUModel = platform.CPUModel("/proc")
+	return reported, nil
 }
 
 // bootID returns "" on a system that has none.

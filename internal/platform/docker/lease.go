@@ -39,7 +39,7 @@ func (e *engine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) e
 	if err := e.hold(ctx, run); err != nil || !e.settings.Pin {
 		return err
 	}
-	known, _ := e.known() // the keeper has told them
+	known, _ := e.known() // the keeper has reported the facts
 	return e.pins.Place(ctx, run, known.Topology, nodes)
 }
 

@@ -31,8 +31,9 @@ const (
 // podmanPool is the first of Podman's default pools, which its API does not list.
 var podmanPool = netip.MustParsePrefix("10.89.0.0/16")
 
-// makeNetwork makes one for host networking too, whose nodes then listen on its gateway and not on every address.
-// If the engine gives it a small subnet, it asks for a larger one from the same pool.
+// makeNetwork makes the run's bridge. A run with host networking gets one too, so that its nodes can listen on the
+// gateway's address and not on every address.
+// If the engine gives the bridge a small subnet, makeNetwork asks for a larger one from the same pool.
 func (e *engine) makeNetwork(ctx context.Context, l *lease, pools []system.NetworkAddressPool) error {
 	return e.gate.Make(ctx, func(ctx context.Context) error {
 		if err := e.createNetwork(ctx, l, nil); err != nil {
@@ -69,7 +70,7 @@ func (e *engine) createNetwork(ctx context.Context, l *lease, addresses *network
 	return err
 }
 
-// widerSubnets returns some to try in place of one that is small, from the pool that it came from.
+// widerSubnets returns subnets to try in place of a small one, from the pool that it came from.
 // Each is at most a quarter of the pool. They are from its end, since engines deal from the start.
 func widerSubnets(given netip.Prefix, pools []system.NetworkAddressPool) (wider []netip.Prefix) {
 	const tries = 3
@@ -89,7 +90,7 @@ func widerSubnets(given netip.Prefix, pools []system.NetworkAddressPool) (wider 
 	return wider
 }
 
-// beforeEnd returns the address from which so many are left of an IPv4 subnet.
+// beforeEnd counts back from the end of an IPv4 subnet: with a left of 1, it returns the last address.
 func beforeEnd(subnet netip.Prefix, left int) netip.Addr {
 	bytes := subnet.Masked().Addr().As4()
 	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])+1<<(32-subnet.Bits())-uint32(left))
@@ -162,7 +163,8 @@ func (e *engine) checkTracking(known facts, demands []node.Demand) []platform.Fi
 	return findings
 }
 
-// markExhausted knows the errors of a bridge that is out of addresses or ports, from Docker, Podman and the kernel.
+// markExhausted marks an error as a platform.Limit if it says that a bridge is out of addresses or ports.
+// It knows the words of Docker, Podman and the kernel.
 func markExhausted(err error) error {
 	for _, words := range []string{
 		"no available ipv4 addresses", "no available addresses", "failed to find free ip", "no ip addresses available",

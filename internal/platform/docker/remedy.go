@@ -24,9 +24,9 @@ var missingController = regexp.MustCompile(`controller .*not available|cpu\.max|
 
 // explain turns the error of an engine that cannot be used into a finding with its remedy.
 func (e *engine) explain(err error) platform.Finding {
-	seen := fmt.Sprintf("The engine cannot be used: %v.", strings.TrimSuffix(err.Error(), "."))
+	message := fmt.Sprintf("The engine cannot be used: %v.", strings.TrimSuffix(err.Error(), "."))
 	if e.unusable != nil {
-		return platform.Block(platform.System, seen, "Name the engine under platform.hosts.")
+		return platform.Block(platform.System, message, "Name the engine under platform.hosts.")
 	}
 	if missingController.MatchString(err.Error()) {
 		return e.withoutLimits(err)
@@ -40,7 +40,7 @@ func (e *engine) explain(err error) platform.Finding {
 		conn.Close()
 	}
 	const remedy = "Name another engine under platform.hosts, or make sure that this works:"
-	return platform.Block(platform.System, seen, remedy).
+	return platform.Block(platform.System, message, remedy).
 		WithCommands(platform.Command("docker", "--host", e.client.DaemonHost(), "info"))
 }
 
@@ -68,15 +68,15 @@ func explainSocket(socket string, refusal error, has func(program string) bool) 
 	)
 	usual := "unix://"+socket == client.DefaultDockerHost || socket == "/run/docker.sock"
 	if errors.Is(refusal, fs.ErrPermission) {
-		seen := fmt.Sprintf("You may not use the engine's socket, %s.", socket)
+		message := fmt.Sprintf("You may not use the engine's socket, %s.", socket)
 		if !usual {
-			return platform.Block(platform.System, seen, "Run tilemark as its owner, or as a member of its group.")
+			return platform.Block(platform.System, message, "Run tilemark as its owner, or as a member of its group.")
 		}
-		return platform.Block(platform.System, seen, "Join the group docker, which is as powerful as root.").
+		return platform.Block(platform.System, message, "Join the group docker, which is as powerful as root.").
 			WithCommands(join, relogin)
 	}
-	seen := fmt.Sprintf("No engine answers at %s.", socket)
-	blocker := func(remedy string) platform.Finding { return platform.Block(platform.System, seen, remedy) }
+	message := fmt.Sprintf("No engine answers at %s.", socket)
+	blocker := func(remedy string) platform.Finding { return platform.Block(platform.System, message, remedy) }
 	switch {
 	case socket == "/run/podman/podman.sock":
 		return blocker("Start Podman's service.").WithCommands("sudo systemctl enable --now podman.socket")
@@ -100,8 +100,8 @@ func explainSocket(socket string, refusal error, has func(program string) bool) 
 // withoutLimits is the finding for an engine that does not hold containers to their limits.
 func (e *engine) withoutLimits(cause error) platform.Finding {
 	const folder = "/etc/systemd/system/user@.service.d"
-	seen := fmt.Sprintf("The engine cannot hold containers to their CPUs and memory: %v.", cause)
-	finding := platform.Block(platform.System, seen,
+	message := fmt.Sprintf("The engine cannot hold containers to their CPUs and memory: %v.", cause)
+	finding := platform.Block(platform.System, message,
 		"A rootless engine needs cgroup v2, with the cpu, cpuset and memory controllers delegated to its user.")
 	if _, local := e.socket(); !local {
 		return finding

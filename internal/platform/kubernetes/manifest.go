@@ -166,7 +166,7 @@ func (s Settings) dataOf(spec node.Spec, labels map[string]string) corev1.Volume
 	return corev1.VolumeSource{Ephemeral: &corev1.EphemeralVolumeSource{VolumeClaimTemplate: template}}
 }
 
-// claimOf returns one of a node's size. Without a class it is of the cluster's default.
+// claimOf returns a claim of the size of a node's disk. Without a class, it gets the cluster's default class.
 func claimOf(spec node.Spec, mode corev1.PersistentVolumeAccessMode, class string) corev1.PersistentVolumeClaimSpec {
 	size := resource.NewQuantity(int64(cmp.Or(spec.Disk, defaultDisk)), resource.BinarySI)
 	claim := corev1.PersistentVolumeClaimSpec{

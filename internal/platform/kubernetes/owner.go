@@ -20,7 +20,7 @@ const (
 	groupRange = "openshift.io/sa.scc.supplemental-groups"
 )
 
-// chooseOwner returns the study's, or else one that the namespace admits.
+// chooseOwner returns the owner that the study names, or else one that the namespace admits.
 // An administrator's pod may be admitted under a constraint that fills nothing in, so the ids are given if they can be.
 func (c *cluster) chooseOwner(ctx context.Context, a *api, f *facts, namespace string) (chosen owner) {
 	if c.settings.RunAs != nil {

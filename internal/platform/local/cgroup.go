@@ -115,7 +115,8 @@ func removeCgroup(ctx context.Context, sys system, path string) error {
 	}
 	var last error
 	err := await(ctx, func() bool {
-		if last = unlessGone(sys.rmdir(path)); !errors.Is(last, unix.EBUSY) {
+		last = unlessGone(sys.rmdir(path))
+		if !errors.Is(last, unix.EBUSY) {
 			return true
 		}
 		// A controller's other children, such as a user's hooks, are not ours to kill.

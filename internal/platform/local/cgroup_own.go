@@ -74,7 +74,8 @@ func locate(controller, memberships, mounts string) hierarchy {
 		v2 := version == 2 && kind[0] == "cgroup2"
 		below, err := filepath.Rel(unescape(place[3]), path)
 		if (v1 || v2) && err == nil && filepath.IsLocal(below) { // a later mount covers an earlier one
-			found = hierarchy{dir: filepath.Join(unescape(place[4]), below), mount: unescape(place[4]), version: version}
+			mount := unescape(place[4])
+			found = hierarchy{dir: filepath.Join(mount, below), mount: mount, version: version}
 		}
 	}
 	return found
@@ -98,7 +99,8 @@ func (h hierarchy) quota() node.CPUs {
 	for _, dir := range h.lineage() {
 		text := readText(filepath.Join(dir, "cpu.max"))
 		if h.version == 1 {
-			text = readText(filepath.Join(dir, "cpu.cfs_quota_us")) + " " + readText(filepath.Join(dir, "cpu.cfs_period_us"))
+			text = readText(filepath.Join(dir, "cpu.cfs_quota_us")) + " " +
+				readText(filepath.Join(dir, "cpu.cfs_period_us"))
 		}
 		var quota, period node.CPUs
 		if _, err := fmt.Sscan(text, &quota, &period); err == nil && quota > 0 && period > 0 {

@@ -104,7 +104,8 @@ func (t *cgroupTree) stepAside() error {
 	aside := cgroup{t.system, filepath.Join(own.dir, t.name+controllerSuffix), 2}
 	if own.oursAlone() && t.make(aside) == nil {
 		t.aside = aside
-		if aside.admit(os.Getpid()) == nil && moveMembers(own.dir, aside) == nil && t.own().delegate("+", wanted) == nil {
+		moved := aside.admit(os.Getpid()) == nil && moveMembers(own.dir, aside) == nil
+		if moved && t.own().delegate("+", wanted) == nil {
 			t.enabled = wanted
 			return nil
 		}
@@ -179,7 +180,8 @@ func (t *cgroupTree) plan(spec node.Spec) nodeCgroups {
 	if t.memory.exists() && spec.Memory > 0 {
 		groups.memory = leaf(t.memory)
 	}
-	// Outside the scope, it would not share the scope's limits, and priorities would not hold between it and the others.
+	// Every node needs a cgroup in the scope. Outside it, a node would escape the scope's limits,
+	// and priorities would not hold between it and the others.
 	if t.scope != nil && len(groups.distinct()) == 0 {
 		groups.plain = leaf(t.scope.hierarchy)
 	}

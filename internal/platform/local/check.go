@@ -76,7 +76,8 @@ func checkDescriptors(limit int, demands []node.Demand) []platform.Finding {
 	}
 	needed, allowed := humanize.Comma(int64(most)), humanize.Comma(int64(limit))
 	if most <= limit {
-		return []platform.Finding{platform.Finef(platform.Descriptors, "A process may open %s descriptors, and none needs more than %s.", allowed, needed)}
+		return []platform.Finding{platform.Finef(platform.Descriptors,
+			"A process may open %s descriptors, and none needs more than %s.", allowed, needed)}
 	}
 	return []platform.Finding{platform.Block(platform.Descriptors,
 		fmt.Sprintf("%s needs %s descriptors, and a process may open only %s.", who, needed, allowed),
@@ -96,19 +97,23 @@ func checkPrograms(demands []node.Demand) (findings []platform.Finding) {
 			switch _, err := child.Find(program); {
 			case program.Privileges.Has(node.OwnSystem | node.OwnNetwork):
 				findings = append(findings, platform.Block(platform.System,
-					fmt.Sprintf("Node %s runs %s, which needs a system of its own, and so runs only in containers and virtual machines.", demand.Spec.Name, program.Name),
+					fmt.Sprintf("Node %s runs %s, which needs a system of its own, "+
+						"and so runs only in containers and virtual machines.", demand.Spec.Name, program.Name),
 					"Use the docker or libvirt platform."))
 			case err == nil:
 				found = append(found, program.Name)
 			case program.Packages == "":
 				findings = append(findings, platform.Block(platform.System, err.Error()+".", ""))
 			default:
-				missing, packages = append(missing, program.Name), append(packages, strings.Fields(program.Packages)...)
+				missing = append(missing, program.Name)
+				packages = append(packages, strings.Fields(program.Packages)...)
 			}
 		}
 	}
-	if slices.Sort(packages); len(missing) > 0 {
-		findings = append(findings, platform.Block(platform.System, "Not installed, or not on PATH: "+strings.Join(missing, ", ")+".",
+	if len(missing) > 0 {
+		slices.Sort(packages)
+		findings = append(findings, platform.Block(platform.System,
+			"Not installed, or not on PATH: "+strings.Join(missing, ", ")+".",
 			"On Debian or Ubuntu, run `apt-get install "+strings.Join(slices.Compact(packages), " ")+"`."))
 	} else if len(found) > 0 {
 		findings = append(findings, platform.Finef(platform.System, "Installed: %s.", strings.Join(found, ", ")))

@@ -40,9 +40,12 @@ func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Deman
 	switch need := placement.NeedOf(specs); {
 	case len(specs) == 0:
 	case need.Nodes == 0 && !need.Unbounded:
-		return []platform.Finding{platform.Finef(platform.CPU, "%s. There are no nodes here, so the drivers may use every CPU.", text)}
+		return []platform.Finding{
+			platform.Finef(platform.CPU, "%s. There are no nodes here, so the drivers may use every CPU.", text),
+		}
 	case shared || !need.Apart(planned.Capacity()):
-		held += " There are too few CPUs for each to have its own, so they share them, at a lower priority than the drivers."
+		held += " There are too few CPUs for each to have its own, " +
+			"so they share them, at a lower priority than the drivers."
 	default:
 		planned.Layout = planned.With(specs, cpuset.New())
 		held += fmt.Sprintf(" They get %v to themselves (%v), and the drivers run on the rest.",
@@ -64,7 +67,7 @@ func (p *Platform) refusals(l layout, shared bool, added []node.Spec) []platform
 		if refused[spec.Role] {
 			continue
 		}
-		if finding, ok := p.objection(l, spec); ok {
+		if finding, ok := p.checkCeiling(l, spec); ok {
 			refused[spec.Role] = true
 			findings = append(findings, finding)
 		}
@@ -91,11 +94,12 @@ func (p *Platform) refusals(l layout, shared bool, added []node.Spec) []platform
 		fmt.Sprintf("Give the nodes fewer CPUs, or remove nodes.%s.reserve.", reserving.Role))}
 }
 
-// objection says why one node cannot be held to its CPUs, and what to do. It returns false if it can.
-func (p *Platform) objection(l layout, spec node.Spec) (platform.Finding, bool) {
+// checkCeiling says why a node cannot be held to its CPUs, and what to do. It returns false if the node can be.
+func (p *Platform) checkCeiling(l layout, spec node.Spec) (platform.Finding, bool) {
 	key := fmt.Sprintf("nodes.%s.cpus", spec.Role)
 	block := func(cause, remedy string) platform.Finding {
-		return platform.Block(platform.CPU, fmt.Sprintf("Node %s asks for %v, %s.", spec.Name, spec.CPUs, cause), remedy)
+		message := fmt.Sprintf("Node %s asks for %v, %s.", spec.Name, spec.CPUs, cause)
+		return platform.Block(platform.CPU, message, remedy)
 	}
 	switch capacity := l.Capacity(); {
 	case spec.CPUs == 0:

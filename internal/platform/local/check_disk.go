@@ -109,7 +109,11 @@ func examine(datastore string) (volume, error) {
 		return volume{}, err
 	}
 	block := node.Bytes(space.Frsize)
-	return volume{device: deviceOf(&stat), size: node.Bytes(space.Blocks) * block, free: node.Bytes(space.Bavail) * block}, nil
+	return volume{
+		device: deviceOf(&stat),
+		size:   node.Bytes(space.Blocks) * block,
+		free:   node.Bytes(space.Bavail) * block,
+	}, nil
 }
 
 // check counts what the run already holds only where the answer depends on it, and only as far as it does.
@@ -129,10 +133,12 @@ func (v volume) check(ctx context.Context, nodes []*process) platform.Finding {
 		}
 	}
 	if held >= short {
-		return platform.Finef(platform.Disk, "The run needs %v in %s, and the %v that is free covers what it does not hold yet.", v.need, where, v.free)
+		return platform.Finef(platform.Disk,
+			"The run needs %v in %s, and the %v that is free covers what it does not hold yet.", v.need, where, v.free)
 	}
 	return platform.Block(platform.Disk,
-		fmt.Sprintf("The run needs %v in %s, and there is room for only %v, with %v left free for the rest of the machine.",
+		fmt.Sprintf("The run needs %v in %s, and there is room for only %v, "+
+			"with %v left free for the rest of the machine.",
 			v.need, where, max(0, v.free+held-v.margin()), v.margin()),
 		"Free some space, lower the load, or name a folder on a larger disk under platform.datastores.")
 }

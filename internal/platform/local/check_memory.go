@@ -16,8 +16,9 @@ func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []n
 	findings := []platform.Finding{p.checkMemoryRoom(ceilings, nodes, demands)}
 	findings = append(findings, platform.CheckMemoryCeilings(demands)...)
 	if !ceilings.exists() && slices.ContainsFunc(demands, func(d node.Demand) bool { return d.Spec.Memory > 0 }) {
-		unenforced := platform.Warn(platform.Memory, "The nodes' memory ceilings are not enforced, as no memory cgroup "+
-			"can be written here, so a node may use more than the study says.", "")
+		unenforced := platform.Warn(platform.Memory,
+			"The nodes' memory ceilings are not enforced, as no memory cgroup "+
+				"can be written here, so a node may use more than the study says.", "")
 		findings = append(findings, p.withCgroupRemedy(unenforced, "memory").Departing(record.UnenforcedCeiling))
 	}
 	return findings
@@ -48,6 +49,6 @@ func (p *Platform) checkMemoryRoom(ceilings hierarchy, nodes []*process, demands
 	if need <= room {
 		return platform.Finef(platform.Memory, "The run needs %v of memory, and %v is available %s.", need, room, where)
 	}
-	return platform.Block(platform.Memory, fmt.Sprintf("The run needs %v of memory, which is %v more than is available %s.", need, need-room, where),
-		"Free some memory, or lower the load.")
+	message := fmt.Sprintf("The run needs %v of memory, which is %v more than is available %s.", need, need-room, where)
+	return platform.Block(platform.Memory, message, "Free some memory, or lower the load.")
 }

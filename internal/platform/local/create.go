@@ -67,7 +67,7 @@ func (p *Platform) create(ctx context.Context, spec node.Spec, identity node.Ide
 		if spec.Shares {
 			identity.Shared = filepath.Join(filepath.Dir(started.folder), sharedFolder)
 		}
-		err = l.greet(ctx, started, log, identity)
+		err = l.handshake(ctx, started, log, identity)
 	} else {
 		started.stdout.Close()
 		log.Close()
@@ -78,7 +78,7 @@ func (p *Platform) create(ctx context.Context, spec node.Spec, identity node.Ide
 	return started, nil
 }
 
-// admit counts a call of Create, unless the run is ending.
+// admit registers a call of Create that is under way. It returns false if the run is ending.
 func (l *lease) admit() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -108,7 +108,8 @@ func (l *lease) launch(ctx context.Context, spec node.Spec, datastore string) (*
 	p := &process{spec: spec, cgroups: l.tree.plan(spec), share: l.layout.shareOf(spec), ended: make(chan struct{})}
 	log, err := l.prepare(ctx, p, datastore)
 	if err == nil {
-		if p.spawned, err = spawn(l.system, p.folder, log, spec.CPUs, p.share); err != nil {
+		p.spawned, err = spawn(l.system, p.folder, log, spec.CPUs, p.share)
+		if err != nil {
 			log.Close()
 		}
 	}
@@ -133,7 +134,7 @@ func (l *lease) prepare(ctx context.Context, p *process, datastore string) (*os.
 		return nil, err
 	}
 	p.folder = filepath.Join(runFolder, string(p.spec.Name))
-	if err := p.vacate(ctx); err != nil {
+	if err := p.cleanUp(ctx); err != nil {
 		return nil, err
 	}
 	if err := l.journal.add(entry{Node: p.folder}); err != nil {
@@ -144,7 +145,7 @@ func (l *lease) prepare(ctx context.Context, p *process, datastore string) (*os.
 			return nil, err
 		}
 	}
-	if err := l.furnish(p.spec, runFolder, p.folder); err != nil {
+	if err := l.shareFolders(p.spec, runFolder, p.folder); err != nil {
 		return nil, err
 	}
 	if err := l.tree.create(p.cgroups); err != nil {
@@ -164,17 +165,19 @@ func (l *lease) prepare(ctx context.Context, p *process, datastore string) (*os.
 // sharedFolder is in a run's folder, and is no node's name.
 const sharedFolder = "_shared"
 
-// furnish makes the shared folder, and lets a service that runs as nobody pass through to its own.
-func (l *lease) furnish(spec node.Spec, runFolder, nodeFolder string) error {
+// shareFolders makes the shared folder, and lets a service that runs as nobody pass through to its own.
+func (l *lease) shareFolders(spec node.Spec, runFolder, nodeFolder string) error {
 	if spec.Shares {
-		if err := l.system.mkdir(filepath.Join(runFolder, sharedFolder), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
+		err := l.system.mkdir(filepath.Join(runFolder, sharedFolder), 0o700)
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
 	}
 	if !spec.Privileges.Has(node.SwitchUser) || os.Geteuid() != 0 {
 		return nil
 	}
-	return errors.Join(os.Chmod(runFolder, 0o711), os.Chmod(nodeFolder, 0o711), os.Chmod(filepath.Join(nodeFolder, dataFolder), 0o711))
+	data := filepath.Join(nodeFolder, dataFolder)
+	return errors.Join(os.Chmod(runFolder, 0o711), os.Chmod(nodeFolder, 0o711), os.Chmod(data, 0o711))
 }
 
 // enclose records a new agent, which is waiting for its identity, and moves it into its cgroups.
@@ -202,8 +205,9 @@ func (l *lease) watch(p *process) {
 	close(p.ended)
 }
 
-// greet gives an agent its identity and waits for its hello. What else it prints goes to its log, which is then closed.
-func (l *lease) greet(ctx context.Context, p *process, log *os.File, identity node.Identity) error {
+// handshake gives an agent its identity and waits for its hello.
+// Whatever else the agent prints goes to its log, which is then closed.
+func (l *lease) handshake(ctx context.Context, p *process, log *os.File, identity node.Identity) error {
 	firstLine := make(chan []byte, 1)
 	go func() {
 		defer log.Close()
@@ -240,9 +244,11 @@ func (l *lease) greet(ctx context.Context, p *process, log *os.File, identity no
 // failure says what an agent did, with the end of its log.
 func (p *process) failure(what string) error {
 	log, _ := p.logEnd(8 * node.KiB)
-	if log = bytes.TrimSpace(log); len(log) == 0 {
+	log = bytes.TrimSpace(log)
+	if len(log) == 0 {
 		return fmt.Errorf("its agent %s, and logged nothing", what)
 	}
 	lines := strings.Split(string(log), "\n")
-	return fmt.Errorf("its agent %s; its log ends:\n  %s", what, strings.Join(lines[max(0, len(lines)-lastLines):], "\n  "))
+	last := lines[max(0, len(lines)-lastLines):]
+	return fmt.Errorf("its agent %s; its log ends:\n  %s", what, strings.Join(last, "\n  "))
 }

@@ -119,7 +119,8 @@ func (p *Platform) destroyFolder(ctx context.Context, run node.RunID, path strin
 		return p.removeLabelled(ctx, run, path, func() {})
 	}
 
-	if err := l.stopNodes(ctx, func(child *process) bool { return path == l.home || path == filepath.Dir(child.folder) }); err != nil {
+	needsFolder := func(child *process) bool { return path == l.home || path == filepath.Dir(child.folder) }
+	if err := l.stopNodes(ctx, needsFolder); err != nil {
 		return err
 	}
 	if path != l.home {

@@ -50,7 +50,13 @@ func (p *Platform) begin(run node.RunID, specs []node.Spec) (*lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &lease{platform: p, run: run, system: p.system, home: folderPath(p.datastores.paths[0], run), nodes: map[node.Name]*process{}}
+	l := &lease{
+		platform: p,
+		run:      run,
+		system:   p.system,
+		home:     folderPath(p.datastores.paths[0], run),
+		nodes:    map[node.Name]*process{},
+	}
 	label, err := makeFolder(p.system, l.home, run)
 	if err != nil {
 		return nil, err
@@ -61,7 +67,8 @@ func (p *Platform) begin(run node.RunID, specs []node.Spec) (*lease, error) {
 	l.journal = &journal{system: p.system}
 	l.tree = &cgroupTree{cgroups: p.cgroups(), system: p.system, journal: l.journal, name: filepath.Base(l.home)}
 
-	if l.journal.file, err = p.system.create(filepath.Join(l.home, journalFile)); err == nil {
+	l.journal.file, err = p.system.create(filepath.Join(l.home, journalFile))
+	if err == nil {
 		err = l.tree.open()
 	}
 	if err == nil {
@@ -94,7 +101,7 @@ func (l *lease) renew() error {
 	return nil
 }
 
-// expect places those of the nodes that are new.
+// expect places the nodes that the layout does not have yet.
 func (l *lease) expect(specs []node.Spec) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()

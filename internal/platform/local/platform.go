@@ -36,7 +36,14 @@ type Platform struct {
 }
 
 func newPlatform(stores datastores, bind string) *Platform {
-	p := &Platform{bind: bind, datastores: stores, system: kernel{}, proc: "/proc", board: "tilemark", leases: map[node.RunID]*lease{}}
+	p := &Platform{
+		bind:       bind,
+		datastores: stores,
+		system:     kernel{},
+		proc:       "/proc",
+		board:      "tilemark",
+		leases:     map[node.RunID]*lease{},
+	}
 	p.processors = sync.OnceValues(func() (processors, error) {
 		return readProcessors("/sys", ownCgroups(p.proc).cpu.quota())
 	})

@@ -98,8 +98,8 @@ func (p *process) stop(ctx context.Context) error {
 	case <-p.ended:
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(patience):
-		return fmt.Errorf("process %d is still there %v after SIGKILL", p.group(), patience)
+	case <-time.After(killTimeout):
+		return fmt.Errorf("process %d is still there %v after SIGKILL", p.group(), killTimeout)
 	}
 	if !p.group().belongsTo(p.folder) {
 		return nil
@@ -114,7 +114,7 @@ func (p *process) Remove(ctx context.Context) error {
 	}
 	err := p.stop(ctx)
 	if err == nil {
-		err = p.vacate(ctx)
+		err = p.cleanUp(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("remove node %s: %w", p.spec.Name, err)
@@ -123,7 +123,8 @@ func (p *process) Remove(ctx context.Context) error {
 	return nil
 }
 
-func (p *process) vacate(ctx context.Context) error {
+// cleanUp removes the node's folder and cgroups.
+func (p *process) cleanUp(ctx context.Context) error {
 	return errors.Join(emptyFolder(ctx, p.folder), unlessGone(os.Remove(p.folder)), p.cgroups.remove(ctx))
 }
 

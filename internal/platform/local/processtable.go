@@ -23,7 +23,10 @@ type processTable struct {
 
 func readProcessTable() processTable {
 	t := processTable{
-		read: time.Now(), stats: map[int]procfs.ProcStat{}, children: map[int][]int{}, members: map[processGroup][]int{},
+		read:     time.Now(),
+		stats:    map[int]procfs.ProcStat{},
+		children: map[int][]int{},
+		members:  map[processGroup][]int{},
 	}
 	processes, _ := procfs.AllProcs() // without /proc there would be no agent
 	for _, process := range processes {

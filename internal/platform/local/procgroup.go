@@ -17,12 +17,12 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// patience is how long a killed process may take to go.
-const patience = 5 * time.Second
+// killTimeout is how long a killed process may take to go.
+const killTimeout = 5 * time.Second
 
 // await polls for something that the kernel gives no notice of.
 func await(ctx context.Context, done func() bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("still there after %v", patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, killTimeout, fmt.Errorf("still there after %v", killTimeout))
 	defer cancel()
 	for pause := time.Millisecond; !done(); pause = min(2*pause, 50*time.Millisecond) {
 		select {

@@ -41,9 +41,11 @@ func emptyFolder(ctx context.Context, path string, keep ...string) error {
 		}
 		r := remover{device: deviceOf(&stat), workers: make(chan struct{}, removalWorkers)}
 		r.empty(ctx, unix.AT_FDCWD, path, path, keep)
-		if err = r.err; ctx.Err() != nil {
+		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if !errors.Is(err, unix.ENOTEMPTY) {
+		}
+		err = r.err
+		if !errors.Is(err, unix.ENOTEMPTY) {
 			break
 		}
 	}
@@ -113,7 +115,8 @@ func (r *remover) remove(ctx context.Context, dir int, path string, names []stri
 		err := unix.Unlinkat(dir, name, 0)
 		if errors.Is(err, unix.EISDIR) {
 			// A mount point is busy, even one that is bound from the same file system.
-			if err = unix.Unlinkat(dir, name, unix.AT_REMOVEDIR); errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
+			err = unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
+			if errors.Is(err, unix.ENOTEMPTY) || errors.Is(err, unix.EEXIST) {
 				r.empty(ctx, dir, name, filepath.Join(path, name), nil)
 				err = unix.Unlinkat(dir, name, unix.AT_REMOVEDIR)
 			}

@@ -27,11 +27,13 @@ var inherited = []string{"PATH", "HOME", "TMPDIR", "TZ", "SSL_CERT_FILE", "SSL_C
 
 const testPrefix = "TILEMARK_TEST_"
 
-// environment leaves a Go runtime without a ceiling to follow its affinity, which may change.
+// environment returns an agent's variables. Without a ceiling it sets no GOMAXPROCS, so that the agent's Go runtime
+// follows its affinity, which may change.
 func environment(cpus node.CPUs) []string {
 	variables := []string{} // nil would mean all of ours
 	for _, variable := range os.Environ() {
-		if name, _, _ := strings.Cut(variable, "="); slices.Contains(inherited, name) || strings.HasPrefix(name, testPrefix) {
+		name, _, _ := strings.Cut(variable, "=")
+		if slices.Contains(inherited, name) || strings.HasPrefix(name, testPrefix) {
 			variables = append(variables, variable)
 		}
 	}
@@ -78,7 +80,9 @@ func spawn(sys system, nodeFolder string, log *os.File, cpus node.CPUs, s share)
 	defer theirStdout.Close()
 
 	command := &exec.Cmd{
-		Path: executable(nodeFolder), Args: slices.Concat(os.Args[:1], loaderArgs(), []string{"agent"}), Env: environment(cpus),
+		Path:  executable(nodeFolder),
+		Args:  slices.Concat(os.Args[:1], loaderArgs(), []string{"agent"}),
+		Env:   environment(cpus),
 		Stdin: theirStdin, Stdout: theirStdout, Stderr: log,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}

@@ -46,8 +46,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, open func(Setup) pl
 			gone()
 		}
 	}}
-	// It returns at the second Accept, and its one connection goes on.
-	_ = server.Serve(&lone{conn: stream(in, out, gone)})
+	// Serve returns at the second Accept, and goes on serving its one connection.
+	_ = server.Serve(&singleListener{conn: stream(in, out, gone)})
 	<-ctx.Done()
 	err := server.Close()
 	h.mu.Lock()
@@ -59,46 +59,54 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, open func(Setup) pl
 	return errors.Join(err, unrestored)
 }
 
-// lone is a listener with one connection to give.
-type lone struct{ conn net.Conn }
+// singleListener is a listener with one connection to give.
+type singleListener struct{ conn net.Conn }
 
-func (l *lone) Accept() (conn net.Conn, err error) {
-	if conn, l.conn = l.conn, nil; conn == nil {
+func (l *singleListener) Accept() (conn net.Conn, err error) {
+	conn = l.conn
+	l.conn = nil
+	if conn == nil {
 		return nil, net.ErrClosed
 	}
 	return conn, nil
 }
 
-func (*lone) Close() error   { return nil }
-func (*lone) Addr() net.Addr { return &net.UnixAddr{} }
+func (*singleListener) Close() error   { return nil }
+func (*singleListener) Addr() net.Addr { return &net.UnixAddr{} }
 
 func (h *host) routes() http.Handler {
 	mux := http.NewServeMux()
 	answer(mux, openRoute, func(_ context.Context, setup Setup) (none, error) {
 		setup.Bind = bindable(setup.Bind)
-		h.Platform, h.ports = h.open(setup), newHostPorts(setup.Ports, setup.Bind)
+		h.Platform = h.open(setup)
+		h.ports = newHostPorts(setup.Ports, setup.Bind)
 		return none{}, nil
 	})
-	answer(mux, checkRoute, func(ctx context.Context, c checking) ([]platform.Finding, error) {
+	answer(mux, checkRoute, func(ctx context.Context, c checkRequest) ([]platform.Finding, error) {
 		return append(h.Check(ctx, c.Run, c.Demands), h.ports.check(c.Demands)...), nil
 	})
-	answer(mux, leaseRoute, func(ctx context.Context, l leasing) (none, error) {
+	answer(mux, leaseRoute, func(ctx context.Context, l leaseRequest) (none, error) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		h.runs[l.Run] = true
 		return none{}, h.Lease(ctx, l.Run, l.Nodes)
 	})
 	answer(mux, createRoute, h.create)
-	answer(mux, listRoute, func(ctx context.Context, _ none) (l listing, _ error) {
+	answer(mux, listRoute, func(ctx context.Context, _ none) (l listReply, _ error) {
 		var err error
-		if l.Resources, err = h.List(ctx); err != nil {
+		l.Resources, err = h.List(ctx)
+		if err != nil {
 			l.Fault = err.Error()
 		}
 		return l, nil
 	})
-	answer(mux, destroyRoute, func(ctx context.Context, r platform.Resource) (none, error) { return none{}, h.Destroy(ctx, r) })
+	answer(mux, destroyRoute, func(ctx context.Context, r platform.Resource) (none, error) {
+		return none{}, h.Destroy(ctx, r)
+	})
 	answer(mux, describeRoute, func(ctx context.Context, _ none) ([]record.Host, error) { return h.Describe(ctx) })
-	answer(mux, inspectRoute, func(ctx context.Context, n handle) (platform.State, error) { return h.node(n).Inspect(ctx) })
+	answer(mux, inspectRoute, func(ctx context.Context, n handle) (platform.State, error) {
+		return h.node(n).Inspect(ctx)
+	})
 	answer(mux, removeRoute, func(ctx context.Context, n handle) (none, error) { return none{}, h.node(n).Remove(ctx) })
 	answer(mux, filesRoute, func(ctx context.Context, patterns []string) (map[string]string, error) {
 		return h.system.Files(ctx, patterns...)
@@ -134,7 +142,9 @@ func bindable(address string) string {
 	return ip.String()
 }
 
-func answer[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error)) {
+func answer[Request, Reply any](
+	mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error),
+) {
 	mux.HandleFunc("POST "+string(path), func(w http.ResponseWriter, r *http.Request) {
 		var request Request
 		var reply Reply
@@ -153,7 +163,7 @@ func answer[Request, Reply any](mux *http.ServeMux, path route[Request, Reply], 
 	})
 }
 
-func (h *host) create(ctx context.Context, request creating) (reply created, err error) {
+func (h *host) create(ctx context.Context, request createRequest) (reply createReply, err error) {
 	if h.ports.needs(request.Spec) {
 		first, err := h.ports.take()
 		if err != nil {
@@ -168,7 +178,8 @@ func (h *host) create(ctx context.Context, request creating) (reply created, err
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	reply.Handle, h.nodes = handle(len(h.nodes)), append(h.nodes, n)
+	reply.Handle = handle(len(h.nodes))
+	h.nodes = append(h.nodes, n)
 	for _, n := range h.nodes {
 		reply.Nodes = append(reply.Nodes, n.Describe())
 	}

@@ -75,9 +75,13 @@ func script(program payload.Payload, size int64) (string, error) {
 	command := program.Command(func(name string) string {
 		return "/proc/$$/fd/" + strconv.Itoa(firstDescriptor+slices.Index(names, name))
 	})
-	return fmt.Sprintf(`sh -c 'set -e; echo; echo %s $(uname -sm); d=$(mktemp -d "${TMPDIR:-/var/tmp}/tilemark-agent.XXXXXX"); `+
-		`trap "rm -rf \"$d\"" EXIT; trap exit HUP PIPE TERM; cd "$d"; head -c %d | tar -xmof -; exec %s; cd /; rm -rf "$d"; export %s; exec %s host'`,
-		greeting, size, strings.Join(opens, " "), payload.Environment, strings.Join(command, " ")), nil
+	const text = `sh -c 'set -e; echo; echo %s $(uname -sm); ` +
+		`d=$(mktemp -d "${TMPDIR:-/var/tmp}/tilemark-agent.XXXXXX"); ` +
+		`trap "rm -rf \"$d\"" EXIT; trap exit HUP PIPE TERM; ` +
+		`cd "$d"; head -c %d | tar -xmof -; exec %s; cd /; rm -rf "$d"; ` +
+		`export %s; exec %s host'`
+	redirections, start := strings.Join(opens, " "), strings.Join(command, " ")
+	return fmt.Sprintf(text, greeting, size, redirections, payload.Environment, start), nil
 }
 
 // session is a running ssh.
@@ -85,9 +89,9 @@ type session struct {
 	net.Conn
 	// hostname is the name or address that ssh connected to.
 	hostname string
-	// ended is closed once ssh has exited, and said then holds its messages.
-	ended chan struct{}
-	said  bytes.Buffer
+	// ended is closed once ssh has exited, and stderr then holds its messages.
+	ended  chan struct{}
+	stderr bytes.Buffer
 }
 
 // lost returns why ssh exited, or else the error that is given.
@@ -97,8 +101,8 @@ func (s *session) lost(err error) error {
 	case <-time.After(200 * time.Millisecond):
 		return err
 	}
-	if said := strings.Join(strings.Fields(s.said.String()), " "); said != "" {
-		return errors.New(said)
+	if stderr := strings.Join(strings.Fields(s.stderr.String()), " "); stderr != "" {
+		return errors.New(stderr)
 	}
 	return fmt.Errorf("the connection has ended: %w", err)
 }
@@ -135,7 +139,9 @@ func (l login) start(ctx context.Context) (*session, error) {
 }
 
 func flags(configured map[string]string) []string {
-	flags := []string{"-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none"}
+	flags := []string{
+		"-T", "-a", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "RemoteCommand=none",
+	}
 	if configured["stricthostkeychecking"] != "accept-new" {
 		flags = append(flags, "-o", "StrictHostKeyChecking=yes")
 	}
@@ -157,7 +163,8 @@ func (s *session) run(args []string) error {
 	}
 	defer theirOutput.Close()
 	command := exec.Command("ssh", args...)
-	command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = theirInput, theirOutput, &s.said, 100*time.Millisecond
+	command.Stdin, command.Stdout, command.Stderr = theirInput, theirOutput, &s.stderr
+	command.WaitDelay = 100 * time.Millisecond
 	// Ctrl-C must not reach it: the connection is needed to clean up.
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if err := command.Start(); err != nil {

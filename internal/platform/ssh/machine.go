@@ -45,8 +45,8 @@ type machine struct {
 
 var tagged = regexp.MustCompile(`on[0-9a-f]{6}$`)
 
-// there returns a run's id on the host.
-func (m *machine) there(run node.RunID) node.RunID {
+// remoteID returns a run's id on the host.
+func (m *machine) remoteID(run node.RunID) node.RunID {
 	if run == "" {
 		return ""
 	}
@@ -68,7 +68,8 @@ func (m *machine) connect(ctx context.Context) error {
 	}
 	var used atomic.Bool
 	client := &http.Client{Transport: &http.Transport{
-		Protocols: protocols(), HTTP2: &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: platform.Silence},
+		Protocols: protocols(),
+		HTTP2:     &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: platform.Silence},
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
 			if used.Swap(true) {
 				return nil, errors.New("the host stopped answering")
@@ -76,7 +77,8 @@ func (m *machine) connect(ctx context.Context) error {
 			return s, nil
 		},
 	}}
-	m.session, m.client, m.address = s, client, cmp.Or(m.address, s.hostname)
+	m.session, m.client = s, client
+	m.address = cmp.Or(m.address, s.hostname)
 	setup := Setup{Datastores: m.datastores, Bind: m.address, Ports: m.ports}
 	_, m.failure = exchange(context.WithoutCancel(ctx), m, openRoute, setup)
 	return m.failure
@@ -89,14 +91,18 @@ func (u unusable) Unwrap() error { return u.error }
 
 func (m *machine) addressOf(port int) string { return net.JoinHostPort(m.address, strconv.Itoa(port)) }
 
-func call[Request, Reply any](ctx context.Context, m *machine, path route[Request, Reply], request Request) (reply Reply, err error) {
+func call[Request, Reply any](
+	ctx context.Context, m *machine, path route[Request, Reply], request Request,
+) (reply Reply, err error) {
 	if err := m.connect(ctx); err != nil {
 		return reply, unusable{err}
 	}
 	return exchange(ctx, m, path, request)
 }
 
-func exchange[Request, Reply any](ctx context.Context, m *machine, path route[Request, Reply], request Request) (reply Reply, err error) {
+func exchange[Request, Reply any](
+	ctx context.Context, m *machine, path route[Request, Reply], request Request,
+) (reply Reply, err error) {
 	body, err := json.Marshal(request)
 	if err != nil {
 		return reply, err
@@ -132,10 +138,12 @@ func (m *machine) post(ctx context.Context, path string, body io.Reader) (io.Rea
 }
 
 func (m *machine) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
-	findings, err := call(ctx, m, checkRoute, checking{m.there(run), demands})
+	findings, err := call(ctx, m, checkRoute, checkRequest{m.remoteID(run), demands})
 	if err != nil {
-		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("It cannot be used: %s.", strings.TrimSuffix(err.Error(), ".")),
-			fmt.Sprintf("Make sure that `ssh %s` logs in without asking anything, and that the host's key is known.", m.host))}
+		message := fmt.Sprintf("It cannot be used: %s.", strings.TrimSuffix(err.Error(), "."))
+		remedy := fmt.Sprintf("Make sure that `ssh %s` logs in without asking anything, "+
+			"and that the host's key is known.", m.host)
+		return []platform.Finding{platform.Block(platform.System, message, remedy)}
 	}
 	return m.fromController(findings)
 }
@@ -152,16 +160,16 @@ func (m *machine) fromController(findings []platform.Finding) []platform.Finding
 
 func (m *machine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
 	return m.gate.Make(ctx, func(ctx context.Context) error {
-		_, err := call(ctx, m, leaseRoute, leasing{m.there(run), nodes})
+		_, err := call(ctx, m, leaseRoute, leaseRequest{m.remoteID(run), nodes})
 		return err
 	})
 }
 
 func (m *machine) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
-	identity.Run = m.there(identity.Run)
-	var reply created
+	identity.Run = m.remoteID(identity.Run)
+	var reply createReply
 	err := m.gate.Make(ctx, func(ctx context.Context) (err error) {
-		reply, err = call(ctx, m, createRoute, creating{spec, identity})
+		reply, err = call(ctx, m, createRoute, createRequest{spec, identity})
 		return err
 	})
 	if err != nil {
@@ -180,7 +188,7 @@ func (m *machine) List(ctx context.Context) (ours []platform.Resource, err error
 	listed, err := call(ctx, m, listRoute, none{})
 	for _, r := range listed.Resources {
 		if tag := tagged.FindString(string(r.Run)); tag != "" {
-			// That of another name for this host stays, so that Destroy can tell.
+			// The tag of another name for this host stays on, so that Destroy does not add ours.
 			r.Run = node.RunID(strings.TrimSuffix(string(r.Run), m.tag))
 			ours = append(ours, r)
 		}
@@ -193,7 +201,7 @@ func (m *machine) List(ctx context.Context) (ours []platform.Resource, err error
 
 func (m *machine) Destroy(ctx context.Context, resource platform.Resource) error {
 	if !tagged.MatchString(string(resource.Run)) {
-		resource.Run = m.there(resource.Run)
+		resource.Run = m.remoteID(resource.Run)
 	}
 	_, err := call(ctx, m, destroyRoute, resource)
 	return err

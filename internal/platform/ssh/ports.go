@@ -71,18 +71,18 @@ func (m *machine) CheckPorts(ctx context.Context, clients []platform.Client) []p
 	case errors.As(err, new(unusable)):
 		return nil // that host has a finding of its own
 	case err != nil:
-		seen := fmt.Sprintf("Its ports could not be tried: %v.", err)
-		return []platform.Finding{platform.Block(platform.System, seen, "")}
+		message := fmt.Sprintf("Its ports could not be tried: %v.", err)
+		return []platform.Finding{platform.Block(platform.System, message, "")}
 	case len(blocked) == 0:
 		return []platform.Finding{platform.Finef(topicPorts, "Its applications can be reached at %s.", m.address)}
 	}
 
-	ports, mend := m.ports, fmt.Sprintf("Open TCP ports %v", m.ports)
+	ports, remedy := m.ports, fmt.Sprintf("Open TCP ports %v", m.ports)
 	if !ports.isSet() {
-		ports, mend = usualPorts, fmt.Sprintf("Set platform.ports to a range such as %v, and open that", usualPorts)
+		ports, remedy = usualPorts, fmt.Sprintf("Set platform.ports to a range such as %v, and open that", usualPorts)
 	}
 	finding := platform.Block(topicPorts, "Its applications cannot be reached "+strings.Join(blocked, ", or ")+".",
-		mend+" in its firewall, and in any security group on the way. "+
+		remedy+" in its firewall, and in any security group on the way. "+
 			"If "+m.address+" is not where load reaches it, set platform.addresses.")
 	commands, _ := call(ctx, m, firewallRoute, ports) // the finding stands without them
 	return m.fromController([]platform.Finding{finding.WithCommands(commands...)})

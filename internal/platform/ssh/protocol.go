@@ -18,17 +18,17 @@ type route[Request, Reply any] string
 type none struct{}
 
 const (
-	openRoute     route[Setup, none]                  = "/open"
-	checkRoute    route[checking, []platform.Finding] = "/check"
-	leaseRoute    route[leasing, none]                = "/lease"
-	createRoute   route[creating, created]            = "/create"
-	listRoute     route[none, listing]                = "/list"
-	destroyRoute  route[platform.Resource, none]      = "/destroy"
-	describeRoute route[none, []record.Host]          = "/describe"
-	inspectRoute  route[handle, platform.State]       = "/inspect"
-	removeRoute   route[handle, none]                 = "/remove"
-	filesRoute    route[[]string, map[string]string]  = "/files"
-	tuneRoute     route[system.Order, bool]           = "/tune"
+	openRoute     route[Setup, none]                      = "/open"
+	checkRoute    route[checkRequest, []platform.Finding] = "/check"
+	leaseRoute    route[leaseRequest, none]               = "/lease"
+	createRoute   route[createRequest, createReply]       = "/create"
+	listRoute     route[none, listReply]                  = "/list"
+	destroyRoute  route[platform.Resource, none]          = "/destroy"
+	describeRoute route[none, []record.Host]              = "/describe"
+	inspectRoute  route[handle, platform.State]           = "/inspect"
+	removeRoute   route[handle, none]                     = "/remove"
+	filesRoute    route[[]string, map[string]string]      = "/files"
+	tuneRoute     route[system.Order, bool]               = "/tune"
 
 	openPortsRoute  route[PortRange, []int]    = "/ports/open"
 	closePortsRoute route[none, none]          = "/ports/close"
@@ -53,29 +53,29 @@ type Setup struct {
 // handle counts the nodes that a host has created.
 type handle int
 
-type checking struct {
+type checkRequest struct {
 	Run     node.RunID
 	Demands []node.Demand
 }
 
-type leasing struct {
+type leaseRequest struct {
 	Run   node.RunID
 	Nodes []node.Spec
 }
 
-type creating struct {
+type createRequest struct {
 	Spec     node.Spec
 	Identity node.Identity
 }
 
-// created describes all of the host's nodes, by handle, since a new one may move the others.
-type created struct {
+// createReply describes all of the host's nodes, by handle, since a new one may move the others.
+type createReply struct {
 	Handle handle
 	Nodes  []record.Node
 }
 
-// listing can hold resources beside a fault.
-type listing struct {
+// listReply can hold resources beside a fault.
+type listReply struct {
 	Resources []platform.Resource
 	Fault     string
 }

@@ -53,18 +53,21 @@ func (s *Settings) check(section study.Section, nodes []study.NodeSettings) {
 	platform.CheckHosts(section.Key("hosts"), s.Hosts, nodes)
 	for i, host := range s.Hosts {
 		if host == "" || strings.HasPrefix(host, "-") || strings.ContainsFunc(host, unicode.IsSpace) {
-			section.Key("hosts").Index(i).Faultf("%q is no host; write NAME, USER@NAME or ssh://USER@NAME:PORT, and put options in the ssh configuration", host)
+			section.Key("hosts").Index(i).Faultf("%q is no host; write NAME, USER@NAME or ssh://USER@NAME:PORT, "+
+				"and put options in the ssh configuration", host)
 		}
 	}
 	for i, folder := range s.Datastores {
 		if !strings.HasPrefix(folder, "/") {
-			section.Key("datastores").Index(i).Faultf("the datastore %q is a folder on the hosts, and must start with a slash", folder)
+			at := section.Key("datastores").Index(i)
+			at.Faultf("the datastore %q is a folder on the hosts, and must start with a slash", folder)
 		}
 	}
 	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
 }
 
-// New returns the platform. It connects when it is first used. Its purpose keeps it apart from another on the same machines.
+// New returns the platform, which connects when it is first used. The purpose keeps its runs apart from those of
+// another platform on the same machines.
 func New(s Settings, purpose string, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	hosts := make([]platform.Host, len(s.Hosts))
 	for i, name := range s.Hosts {
