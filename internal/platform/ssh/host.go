@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"reflect"
 	"strconv"
 	"sync"
 
@@ -27,7 +28,15 @@ type host struct {
 
 	mu    sync.Mutex
 	runs  map[node.RunID]bool
-	nodes []platform.Node
+	nodes []*hostNode
+}
+
+// hostNode is a node with its latest description.
+type hostNode struct {
+	platform.Node
+	described record.Node
+	// changedAt is how many nodes the host had when the description last changed.
+	changedAt int
 }
 
 // Serve offers this machine's platform to a controller. When the controller has gone, or been
@@ -179,17 +188,32 @@ func (h *host) create(ctx context.Context, request createRequest) (reply createR
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	reply.Handle = handle(len(h.nodes))
-	h.nodes = append(h.nodes, n)
-	for _, n := range h.nodes {
-		reply.Nodes = append(reply.Nodes, n.Describe())
-	}
+	h.nodes = append(h.nodes, &hostNode{Node: n, changedAt: len(h.nodes) + 1})
+	reply.Changed = h.changedSince(request.Known)
 	return reply, nil
+}
+
+// changedSince returns the descriptions that have changed since the host had so many nodes. The caller holds mu.
+func (h *host) changedSince(known int) map[handle]record.Node {
+	changed := map[handle]record.Node{}
+	for i, n := range h.nodes {
+		// A node that yields shares all CPUs until it ends, so the thousands of a large run need not be asked again.
+		if !n.described.Yields {
+			if now := n.Describe(); !reflect.DeepEqual(now, n.described) {
+				n.described, n.changedAt = now, len(h.nodes)
+			}
+		}
+		if n.changedAt > known {
+			changed[handle(i)] = n.described
+		}
+	}
+	return changed
 }
 
 func (h *host) node(n handle) platform.Node {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.nodes[n]
+	return h.nodes[n].Node
 }
 
 func (h *host) relay(w http.ResponseWriter, r *http.Request) {

@@ -39,7 +39,8 @@ type machine struct {
 	client     *http.Client
 	failure    error
 
-	mu    sync.Mutex
+	mu sync.Mutex
+	// nodes holds the description of each node that the host has created, by handle.
 	nodes []record.Node
 }
 
@@ -167,9 +168,12 @@ func (m *machine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 
 func (m *machine) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
 	identity.Run = m.remoteID(identity.Run)
+	m.mu.Lock()
+	request := createRequest{Spec: spec, Identity: identity, Known: len(m.nodes)}
+	m.mu.Unlock()
 	var reply createReply
 	err := m.gate.Make(ctx, func(ctx context.Context) (err error) {
-		reply, err = call(ctx, m, createRoute, createRequest{spec, identity})
+		reply, err = call(ctx, m, createRoute, request)
 		return err
 	})
 	if err != nil {
@@ -177,8 +181,11 @@ func (m *machine) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(reply.Nodes) > len(m.nodes) {
-		m.nodes = reply.Nodes
+	if added := int(reply.Handle) + 1 - len(m.nodes); added > 0 { // otherwise a later reply has overtaken this one
+		m.nodes = append(m.nodes, make([]record.Node, added)...)
+		for n, described := range reply.Changed {
+			m.nodes[n] = described
+		}
 	}
 	return process{m, reply.Handle}, nil
 }

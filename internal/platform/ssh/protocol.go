@@ -66,12 +66,15 @@ type leaseRequest struct {
 type createRequest struct {
 	Spec     node.Spec
 	Identity node.Identity
+	// Known is how many nodes the host had when it sent the newest descriptions that the controller has.
+	Known int
 }
 
-// createReply describes all of the host's nodes, by handle, since a new one may move the others.
+// createReply describes the new node and, since a new node may move the others, all that have changed since the
+// request's Known. A later reply thus makes up for one that was lost or overtaken.
 type createReply struct {
-	Handle handle
-	Nodes  []record.Node
+	Handle  handle
+	Changed map[handle]record.Node
 }
 
 // listReply can hold resources beside a fault.
