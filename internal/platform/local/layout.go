@@ -3,8 +3,6 @@
 package local
 
 import (
-	"k8s.io/utils/cpuset"
-
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/placement"
@@ -53,7 +51,7 @@ func (l layout) shareOf(spec node.Spec) share {
 		s.quota = s.Quota
 	case whole >= s.CPUs.Size():
 	case spec.Role == node.Driver:
-		s.CPUs = cpuset.New(s.CPUs.List()[:whole]...)
+		s.CPUs = l.DriverCPUs(spec)
 	default:
 		s.governed = true
 	}

@@ -44,6 +44,13 @@ func TestLayout(t *testing.T) {
 			machine: machine(8, 8, 1), specs: []node.Spec{app("a", 1), d},
 			want: []string{"0-7 quota 1 yields", "0-7"},
 		},
+		"drivers with ceilings, without quotas": {
+			machine: machine(5, 5, 0), noQuotas: true,
+			specs: []node.Spec{
+				app("a", 1), {Name: "d1", Role: node.Driver, CPUs: 2}, {Name: "d2", Role: node.Driver, CPUs: 1},
+			},
+			want: []string{"4", "0-1", "2"},
+		},
 		"overcommitted": {
 			machine: machine(2, 2, 0), specs: []node.Spec{app("a", 1), app("b", 0.5), d},
 			want: []string{"0-1 quota 1 yields", "0-1 quota 0.5 yields", "0-1"},

@@ -39,6 +39,23 @@ func (l Layout) ShareOf(spec node.Spec) Share {
 	return s
 }
 
+// DriverCPUs returns as many of the drivers' CPUs as a driver's ceiling, for a host that has no quota to hold it to
+// that. Drivers get their CPUs in the order of their names, so two share one only if there are too few.
+func (l Layout) DriverCPUs(driver node.Spec) cpuset.CPUSet {
+	first := 0
+	for _, other := range l.specs {
+		if other.Role == node.Driver && other.Name < driver.Name {
+			first += whole(other.CPUs)
+		}
+	}
+	all := l.drivers.List()
+	own := make([]int, whole(driver.CPUs))
+	for i := range own {
+		own[i] = all[(first+i)%len(all)]
+	}
+	return cpuset.New(own...)
+}
+
 // String reads like "CPU 3" or "CPUs 5,7 (2 threads of 2 cores, NUMA node 1)".
 func (s Share) String() string {
 	text := "CPUs " + s.CPUs.String()
