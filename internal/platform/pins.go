@@ -68,11 +68,20 @@ func (p *Pins) Place(ctx context.Context, run node.RunID, host placement.Topolog
 // Take returns the place of a node that is about to start, and chooses one if Place has not.
 func (p *Pins) Take(ctx context.Context, run node.RunID, host placement.Topology, spec node.Spec) (*Pin, error) {
 	pin := &Pin{pins: p, run: run, spec: spec}
+	if p.isPlaced(run, spec) {
+		return pin, nil
+	}
 	if err := p.Place(ctx, run, host, []node.Spec{spec}); err != nil {
 		pin.Release()
 		return nil, err
 	}
 	return pin, nil
+}
+
+func (p *Pins) isPlaced(run node.RunID, spec node.Spec) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.layouts[run] != nil && p.layouts[run].Has(spec)
 }
 
 // Exclusive returns the CPUs that a run's nodes have to themselves.
@@ -96,15 +105,23 @@ func (p *Pins) settle(ctx context.Context, run node.RunID) error {
 		if pin.run != run {
 			continue
 		}
-		share := pin.Share()
-		if share.CPUs.Equals(pin.applied.CPUs) && share.Pinned == pin.applied.Pinned {
-			continue
+		if err := pin.settle(ctx); err != nil {
+			return err
 		}
-		if err := pin.move(ctx, share); err != nil {
-			return fmt.Errorf("moving %s to %v: %w", pin.spec.Name, share, err)
-		}
-		pin.applied = share
 	}
+	return nil
+}
+
+// settle moves the node if it is not where the layout has it. The caller holds the lock "moving".
+func (p *Pin) settle(ctx context.Context) error {
+	share := p.Share()
+	if share.CPUs.Equals(p.applied.CPUs) && share.Pinned == p.applied.Pinned {
+		return nil
+	}
+	if err := p.move(ctx, share); err != nil {
+		return fmt.Errorf("moving %s to %v: %w", p.spec.Name, share, err)
+	}
+	p.applied = share
 	return nil
 }
 
@@ -124,7 +141,9 @@ func (p *Pin) Follow(ctx context.Context, started placement.Share, move Mover) e
 	p.applied, p.move = started, move
 	p.pins.running = append(p.pins.running, p)
 	p.pins.mu.Unlock()
-	return p.pins.settle(ctx, p.run)
+	p.pins.moving.Lock()
+	defer p.pins.moving.Unlock()
+	return p.settle(ctx)
 }
 
 // Release frees the node's CPUs. It does nothing for a nil Pin, or a second time.

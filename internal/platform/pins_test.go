@@ -3,6 +3,8 @@ package platform_test
 import (
 	"context"
 	"errors"
+	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -128,5 +130,31 @@ func TestAReservationLeavesTheDriversOneCPU(t *testing.T) {
 		if got := platform.CheckPins([]node.Demand{reserving(cpus)}, 4, true); (got != nil) != tooMany {
 			t.Errorf("%v on the controller's machine: %v", cpus, got)
 		}
+	}
+}
+
+func TestStartingAPlacedNodeCostsTheSameHoweverManyThereAre(t *testing.T) {
+	bytesPerNode := func(count int) uint64 {
+		var pins platform.Pins
+		specs := make([]node.Spec, count)
+		for i := range specs {
+			specs[i] = sized(node.Name(fmt.Sprint("n", i)), 1)
+		}
+		if err := pins.Place(t.Context(), "r", twoCores, specs); err != nil {
+			t.Fatal(err)
+		}
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		for _, spec := range specs {
+			pin := take(t, &pins, "r", spec)
+			if err := pin.Follow(t.Context(), pin.Share(), nil); err != nil {
+				t.Fatal(err)
+			}
+		}
+		runtime.ReadMemStats(&after)
+		return (after.TotalAlloc - before.TotalAlloc) / uint64(count)
+	}
+	if few, many := bytesPerNode(50), bytesPerNode(1000); many > 4*few {
+		t.Errorf("a node takes %d bytes among 50, and %d among 1,000", few, many)
 	}
 }
