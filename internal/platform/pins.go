@@ -68,11 +68,20 @@ func (p *Pins) Place(ctx context.Context, run node.RunID, host placement.Topolog
 // Take returns the place of a node that is about to start, and chooses one if Place has not.
 func (p *Pins) Take(ctx context.Context, run node.RunID, host placement.Topology, spec node.Spec) (*Pin, error) {
 	pin := &Pin{pins: p, run: run, spec: spec}
+	if p.isPlaced(run, spec) {
+		return pin, nil
+	}
 	if err := p.Place(ctx, run, host, []node.Spec{spec}); err != nil {
 		pin.Release()
 		return nil, err
 	}
 	return pin, nil
+}
+
+func (p *Pins) isPlaced(run node.RunID, spec node.Spec) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.layouts[run] != nil && p.layouts[run].Has(spec)
 }
 
 // Exclusive returns the CPUs that a run's nodes have to themselves.
@@ -96,15 +105,23 @@ func (p *Pins) settle(ctx context.Context, run node.RunID) error {
 		if pin.run != run {
 			continue
 		}
-		share := pin.Share()
-		if share.CPUs.Equals(pin.applied.CPUs) && share.Pinned == pin.applied.Pinned {
-			continue
+		if err := pin.settle(ctx); err != nil {
+			return err
 		}
-		if err := pin.move(ctx, share); err != nil {
-			return fmt.Errorf("moving %s to %v: %w", pin.spec.Name, share, err)
-		}
-		pin.applied = share
 	}
+	return nil
+}
+
+// settle moves the node if it is not where the layout has it. The caller holds the lock "moving".
+func (p *Pin) settle(ctx context.Context) error {
+	share := p.Share()
+	if share.CPUs.Equals(p.applied.CPUs) && share.Pinned == p.applied.Pinned {
+		return nil
+	}
+	if err := p.move(ctx, share); err != nil {
+		return fmt.Errorf("moving %s to %v: %w", p.spec.Name, share, err)
+	}
+	p.applied = share
 	return nil
 }
 
@@ -124,7 +141,9 @@ func (p *Pin) Follow(ctx context.Context, started placement.Share, move Mover) e
 	p.applied, p.move = started, move
 	p.pins.running = append(p.pins.running, p)
 	p.pins.mu.Unlock()
-	return p.pins.settle(ctx, p.run)
+	p.pins.moving.Lock()
+	defer p.pins.moving.Unlock()
+	return p.settle(ctx)
 }
 
 // Release frees the node's CPUs. It does nothing for a nil Pin, or a second time.
@@ -163,29 +182,29 @@ func (p *Pin) Describe(described record.Node) record.Node {
 
 // CheckPins says whether a host's nodes can be pinned. If it is the controller's machine, drivers may need CPUs too.
 func CheckPins(demands []node.Demand, cpus int, controllers bool) []Finding {
-	specs := make([]node.Spec, len(demands))
-	for i, d := range demands {
-		specs[i] = d.Spec
-	}
 	const remedy = "Give the nodes fewer CPUs, or use a larger host."
 	const instead = "No node is pinned, and the host's kernel balances them."
-	need, capacity := placement.NeedOf(specs), node.CPUs(cpus)
+	need, capacity := placement.NeedOf(specsOf(demands)), node.CPUs(cpus)
 	driven := need
 	driven.Drivers = max(1, need.Drivers)
 	switch {
+	case need.Reserved && controllers && need.Fits(capacity) && !driven.Fits(capacity):
+		message := fmt.Sprintf("The nodes take all of the host's %v, so a driver that runs here shares theirs.",
+			capacity)
+		return []Finding{Warn(CPU, message, "Give the nodes fewer CPUs, or put the drivers on another machine.")}
 	case need.Reserved || need.Nodes == 0 && !need.Unbounded:
 		return nil // Room.Check covers reservations
 	case need.Unbounded:
 		return []Finding{Warn(CPU, "A node has no ceiling on its CPUs, so none can have CPUs of its own. "+instead,
 			`Give every node "cpus".`)}
 	case !need.Apart(capacity):
-		seen := fmt.Sprintf("The host's %v are too few to keep nodes of %v apart from each other and any drivers. %s",
-			capacity, node.CPUs(need.Nodes), instead)
-		return []Finding{Warn(CPU, seen, remedy)}
+		message := fmt.Sprintf("The host's %v are too few to keep nodes of %v apart from each other and any drivers. ",
+			capacity, node.CPUs(need.Nodes))
+		return []Finding{Warn(CPU, message+instead, remedy)}
 	case controllers && !driven.Apart(capacity):
-		seen := fmt.Sprintf("The nodes take %d of the host's %v, so they are pinned only if no driver runs here.",
+		message := fmt.Sprintf("The nodes take %d of the host's %v, so they are pinned only if no driver runs here.",
 			need.Nodes, capacity)
-		return []Finding{Warn(CPU, seen, remedy)}
+		return []Finding{Warn(CPU, message, remedy)}
 	default:
 		return []Finding{Finef(CPU, "Each node is pinned to CPUs of its own.")}
 	}

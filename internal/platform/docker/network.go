@@ -31,8 +31,9 @@ const (
 // podmanPool is the first of Podman's default pools, which its API does not list.
 var podmanPool = netip.MustParsePrefix("10.89.0.0/16")
 
-// makeNetwork makes one for host networking too, whose nodes then listen on its gateway and not on every address.
-// If the engine gives it a small subnet, it asks for a larger one from the same pool.
+// makeNetwork makes the run's bridge. A run with host networking gets one too, so that its nodes can listen on the
+// gateway's address and not on every address.
+// If the engine gives the bridge a small subnet, makeNetwork asks for a larger one from the same pool.
 func (e *engine) makeNetwork(ctx context.Context, l *lease, pools []system.NetworkAddressPool) error {
 	return e.gate.Make(ctx, func(ctx context.Context) error {
 		if err := e.createNetwork(ctx, l, nil); err != nil {
@@ -69,7 +70,7 @@ func (e *engine) createNetwork(ctx context.Context, l *lease, addresses *network
 	return err
 }
 
-// widerSubnets returns some to try in place of one that is small, from the pool that it came from.
+// widerSubnets returns subnets to try in place of a small one, from the pool that it came from.
 // Each is at most a quarter of the pool. They are from its end, since engines deal from the start.
 func widerSubnets(given netip.Prefix, pools []system.NetworkAddressPool) (wider []netip.Prefix) {
 	const tries = 3
@@ -89,7 +90,7 @@ func widerSubnets(given netip.Prefix, pools []system.NetworkAddressPool) (wider 
 	return wider
 }
 
-// beforeEnd returns the address from which so many are left of an IPv4 subnet.
+// beforeEnd counts back from the end of an IPv4 subnet: with a left of 1, it returns the last address.
 func beforeEnd(subnet netip.Prefix, left int) netip.Addr {
 	bytes := subnet.Masked().Addr().As4()
 	binary.BigEndian.PutUint32(bytes[:], binary.BigEndian.Uint32(bytes[:])+1<<(32-subnet.Bits())-uint32(left))
@@ -105,9 +106,9 @@ func (e *engine) checkAddresses(known facts, demands []node.Demand, arpFile stri
 		return nil
 	}
 	if len(demands) > bridgePorts {
-		seen := fmt.Sprintf("There are %d containers, and a bridge has only %d ports.", len(demands), bridgePorts)
+		message := fmt.Sprintf("There are %d containers, and a bridge has only %d ports.", len(demands), bridgePorts)
 		const remedy = "Add a host, or set platform.network to host."
-		findings = append(findings, platform.Block(platform.Addresses, seen, remedy))
+		findings = append(findings, platform.Block(platform.Addresses, message, remedy))
 	}
 	need := len(demands)
 	for _, d := range demands {
@@ -117,9 +118,10 @@ func (e *engine) checkAddresses(known facts, demands []node.Demand, arpFile stri
 	}
 	const reserved = 3 // the subnet's first and last addresses, and the gateway's
 	if have := 1<<(32-known.Subnet.Bits()) - reserved; known.Subnet.IsValid() && need > have {
-		seen := fmt.Sprintf("The containers need %d addresses, and the engine gives a run a /%d subnet, which has %d.",
+		message := fmt.Sprintf(
+			"The containers need %d addresses, and the engine gives a run a /%d subnet, which has %d.",
 			need, known.Subnet.Bits(), have)
-		findings = append(findings, platform.Block(platform.Addresses, seen, subnetRemedy))
+		findings = append(findings, platform.Block(platform.Addresses, message, subnetRemedy))
 	}
 	if known.here() {
 		findings = append(findings, checkNeighbours(arpFile, len(demands))...)
@@ -136,10 +138,10 @@ func checkNeighbours(file string, containers int) []platform.Finding {
 	if err != nil || need < limit {
 		return nil
 	}
-	seen := fmt.Sprintf("%d containers take %d entries of the kernel's ARP table, which holds %d.",
+	message := fmt.Sprintf("%d containers take %d entries of the kernel's ARP table, which holds %d.",
 		containers, need, limit)
 	raise := platform.Command("sudo", "sysctl", "net.ipv4.neigh.default.gc_thresh3=16384")
-	return []platform.Finding{platform.Block(platform.Addresses, seen, "Enlarge it.").WithCommands(raise)}
+	return []platform.Finding{platform.Block(platform.Addresses, message, "Enlarge it.").WithCommands(raise)}
 }
 
 // checkTracking is for a bridge, whose firewall rules have the engine's kernel track every connection.
@@ -161,7 +163,8 @@ func (e *engine) checkTracking(known facts, demands []node.Demand) []platform.Fi
 	return findings
 }
 
-// markExhausted knows the errors of a bridge that is out of addresses or ports, from Docker, Podman and the kernel.
+// markExhausted marks an error as a platform.Limit if it says that a bridge is out of addresses or ports.
+// It knows the words of Docker, Podman and the kernel.
 func markExhausted(err error) error {
 	for _, words := range []string{
 		"no available ipv4 addresses", "no available addresses", "failed to find free ip", "no ip addresses available",

@@ -14,7 +14,7 @@ import (
 // exitOf says how a pod's container ended, or returns "" if it has not.
 func exitOf(found corev1.Pod) string {
 	if found.Status.Phase == corev1.PodFailed && found.Status.Reason != "" {
-		return endedBy(said(found.Status.Reason, found.Status.Message))
+		return endedBy(joinReason(found.Status.Reason, found.Status.Message))
 	}
 	ended := terminationOf(found)
 	if ended == nil {
@@ -27,7 +27,7 @@ func exitOf(found corev1.Pod) string {
 	case disruption != "":
 		return fmt.Sprintf("%s (%s)", exit, disruption)
 	case ended.Message != "":
-		return fmt.Sprintf("%s (%s)", exit, said(ended.Reason, ended.Message))
+		return fmt.Sprintf("%s (%s)", exit, joinReason(ended.Reason, ended.Message))
 	}
 	return exit
 }
@@ -52,18 +52,29 @@ func terminationOf(found corev1.Pod) *corev1.ContainerStateTerminated {
 func disruptionOf(found corev1.Pod) string {
 	for _, condition := range found.Status.Conditions {
 		if condition.Type == corev1.DisruptionTarget && condition.Status == corev1.ConditionTrue {
-			return said(condition.Reason, condition.Message)
+			return joinReason(condition.Reason, condition.Message)
 		}
 	}
 	return ""
 }
 
-// interrupted reports whether a pod that has ended was ended from outside, and not by its program or its own ceiling.
+// interrupted reports whether a pod that has ended was ended from outside, and not by its program, its own ceiling or
+// a shortage on its host.
 func interrupted(found corev1.Pod) bool {
 	if ended := terminationOf(found); ended != nil && ended.Reason == oomKilled {
 		return false
 	}
+	if evictedForLoad(found) {
+		return false
+	}
 	return found.UID == "" || found.DeletionTimestamp != nil || found.Status.Reason != "" || disruptionOf(found) != ""
+}
+
+// evictedForLoad reports whether the kubelet evicted a pod because it outgrew a limit of its own, or because its host
+// ran short of memory or processes. A host's full disk is left out, as that is a limit of the setup.
+func evictedForLoad(found corev1.Pod) bool {
+	topic, _ := limitIn(found.Status.Message)
+	return found.Status.Reason == "Evicted" && topic != platform.Disk // no other eviction sets this reason
 }
 
 // removalReason returns, in brackets, what the events of a pod that is gone say of who removed it, or else "".
@@ -72,7 +83,7 @@ func (p *pod) removalReason(ctx context.Context) string {
 	reasons := []string{"Preempted", "Evicted", "ScaleDown", "TaintManagerEviction"}
 	for _, e := range slices.Backward(p.api.eventsOf(ctx, p.at.namespace, p.uid)) {
 		if slices.Contains(reasons, e.Reason) || e.Action == "Descheduled" {
-			return " (" + said(e.Reason, e.Message) + ")"
+			return " (" + joinReason(e.Reason, e.Message) + ")"
 		}
 	}
 	return ""
