@@ -54,8 +54,9 @@ type lease struct {
 
 	importing sync.Mutex
 	template  *template
-	// spoilt is why a template may be there only in part.
-	spoilt error
+	// importErr is the error of the last import that failed, which may have left a part of a template.
+	importErr      error
+	importFailedAt time.Time
 
 	renewing sync.Mutex
 	record   ref

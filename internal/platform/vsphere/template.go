@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/vmware/govmomi/nfc"
 	"github.com/vmware/govmomi/object"
@@ -14,6 +15,7 @@ import (
 	"github.com/vmware/govmomi/vim25/soap"
 	"github.com/vmware/govmomi/vim25/types"
 
+	"tilemark/internal/node"
 	"tilemark/internal/platform"
 )
 
@@ -27,13 +29,43 @@ type template struct {
 }
 
 // provideTemplate imports the image to the first datastore, for the run's first node.
+// Callers that were waiting for an import that failed share its error. A later caller tries again.
 func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *lease) (*template, error) {
+	asked := time.Now()
 	l.importing.Lock()
 	defer l.importing.Unlock()
-	if l.template == nil && l.spoilt == nil {
-		l.template, l.spoilt = c.makeTemplate(ctx, inv, l)
+	if l.template != nil {
+		return l.template, nil
 	}
-	return l.template, classify(l.spoilt)
+	if asked.Before(l.importFailedAt) {
+		return nil, l.importErr
+	}
+	if l.importErr != nil {
+		if err := c.removePartialTemplate(ctx, l.run); err != nil {
+			return nil, classify(err)
+		}
+	}
+	t, err := c.makeTemplate(ctx, inv, l)
+	if err != nil {
+		l.importErr = classify(err)
+		if ctx.Err() == nil { // one caller's cancellation is not the others'
+			l.importFailedAt = time.Now()
+		}
+		return nil, l.importErr
+	}
+	l.template = t
+	return t, nil
+}
+
+// removePartialTemplate removes what a failed import left, which would keep the template's name from the next.
+func (c *cluster) removePartialTemplate(ctx context.Context, run node.RunID) error {
+	v, all, err := c.steadily(ctx)
+	for _, o := range all {
+		if o.Run == run && o.Kind == kindTemplate {
+			err = errors.Join(err, c.remove(ctx, v, o.ref))
+		}
+	}
+	return while("removing the template of a failed import", err)
 }
 
 func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *lease) (_ *template, err error) {
