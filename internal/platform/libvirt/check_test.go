@@ -224,3 +224,11 @@ func TestAFullPoolIsALimit(t *testing.T) {
 		t.Errorf("the error is %v", err)
 	}
 }
+
+func TestASessionDaemonGetsRemediesThatNeedNoRoot(t *testing.T) {
+	h := &host{uri: "qemu+ssh://ann@localhost/session"}
+	expectText(t, h.missingPool("default", nil).String(), "$HOME$2", "default /.local/share/libvirt/images", "!/var/lib")
+	others := map[string]string{"boxes": "/home/ann/.local/share/libvirt/images"}
+	expectText(t, h.missingPool("default", others).String(), "libvirt/images/default")
+	expectText(t, h.missingNetwork("default", nil, nil).String(), "platform.bridge", "bridge.conf", "!net-define")
+}

@@ -27,6 +27,15 @@ func (h *host) isThisMachine() bool {
 	return slices.Contains([]string{"", "localhost", "127.0.0.1", "::1"}, e.host)
 }
 
+// isSession reports whether the daemon runs as an ordinary user. Root's session is the system's daemon.
+func (h *host) isSession() bool {
+	e, _ := parseURI(h.uri) // the study's check has seen to it
+	if e.host == "" {
+		return e.ownDaemon()
+	}
+	return e.session && e.user != "root"
+}
+
 func (h *host) withoutKVM(conn *rpc.Libvirt, why string) platform.Finding {
 	var capabilities libvirtxml.Caps
 	text, _ := conn.ConnectGetCapabilities() // without them the advice is general
@@ -75,20 +84,29 @@ func orNameAnother(key string, names []string) string {
 
 // missingPool takes the folder of each of the host's pools, by its name.
 func (h *host) missingPool(name string, folders map[string]string) platform.Finding {
-	// AppArmor and SELinux let QEMU use files under this folder.
+	// AppArmor and SELinux let QEMU use files under these folders. A session's is in its user's home.
 	folder := "/var/lib/libvirt/images"
+	if h.isSession() {
+		folder = "/.local/share/libvirt/images"
+	}
 	taken := false
 	var names []string
 	for other, theirs := range folders {
-		names, taken = append(names, other), taken || path.Clean(theirs) == folder
+		names = append(names, other)
+		taken = taken || strings.HasSuffix(path.Clean(theirs), folder)
 	}
 	if taken || name != "default" {
 		folder += "/" + url.PathEscape(name)
 	}
+	define := h.virsh("pool-define-as", "--name", name, "--type", "dir", "--target", folder)
+	if h.isSession() { // only the host's own shell knows the home folder
+		const script = `virsh -c qemu:///session pool-define-as --name "$1" --type dir --target "$HOME$2"`
+		define = h.command("sh", "-c", script, "sh", name, folder)
+	}
 	return platform.Block(platform.System,
 		fmt.Sprintf("There is no storage pool %q.", name), orNameAnother("datastores", names)).
 		WithCommands(
-			h.virsh("pool-define-as", "--name", name, "--type", "dir", "--target", folder),
+			define,
 			h.virsh("pool-start", "--build", "--pool", name),
 			h.virsh("pool-autostart", "--pool", name),
 		)
@@ -101,6 +119,12 @@ func (h *host) stoppedPool(name string) platform.Finding {
 
 func (h *host) missingNetwork(name string, static *guestnet.Static, others []network) platform.Finding {
 	message := fmt.Sprintf("There is no network %q.", name)
+	if h.isSession() {
+		return platform.Block(platform.System, message, "A session daemon cannot make one. Use qemu:///system, or "+
+			"name a bridge under platform.bridge, such as virbr0, that the host's /etc/qemu/bridge.conf allows. "+
+			"This lists the host's bridges:").
+			WithCommands(h.command("ip", "-brief", "link", "show", "type", "bridge"))
+	}
 	var names []string
 	taken := guestnet.OwnAddresses()
 	for _, other := range others {
