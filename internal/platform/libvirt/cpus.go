@@ -161,17 +161,20 @@ func (g *guest) confine(d *libvirtxml.Domain, h *host, share placement.Share) {
 // Unlike a policy in the XML, that lets the memory follow a guest that is unpinned later.
 func (g *guest) numaTune(h *host, share placement.Share) *libvirtxml.DomainNUMATune {
 	var tune libvirtxml.DomainNUMATune
-	if named := g.cluster.settings.NUMANodes; len(named) > 0 {
+	named := g.cluster.settings.NUMANodes
+	if len(named) > 0 {
 		tune.Memory = &libvirtxml.DomainNUMATuneMemory{Mode: "strict", Nodeset: cpuset.New(named...).String()}
 	}
-	threads := arranged(h.facts.processors.topology.Only(share.CPUs))
 	if share.Pinned && g.topology.sockets > 1 {
-		for i, slot := range g.topology.vCPUs {
-			if cell := g.topology.socketOf(slot); cell == len(tune.MemNodes) {
-				tune.MemNodes = append(tune.MemNodes, libvirtxml.DomainNUMATuneMemNode{
-					CellID: uint(cell), Mode: "preferred", Nodeset: strconv.Itoa(threads[i].NUMA),
-				})
+		for cell, cores := range arrange(h.facts.processors.topology.Only(share.CPUs)) {
+			number := cores[0][0].NUMA
+			// QEMU exits if it is told to prefer a NUMA node from which it can get no memory.
+			if h.facts.processors.memory[number] == 0 || len(named) > 0 && !slices.Contains(named, number) {
+				continue
 			}
+			tune.MemNodes = append(tune.MemNodes, libvirtxml.DomainNUMATuneMemNode{
+				CellID: uint(cell), Mode: "preferred", Nodeset: strconv.Itoa(number),
+			})
 		}
 	}
 	if tune.Memory == nil && tune.MemNodes == nil {

@@ -162,3 +162,15 @@ func TestThisMachinesKindsOfCoreAreReadFromItsFiles(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuestPrefersOnlyNUMANodesThatCanGiveItMemory(t *testing.T) {
+	memoryless := twoSockets()
+	memoryless.memory[1] = 0
+	c := clusterOn(memoryless, func(s *Settings) { s.Pin = true })
+	expectXML(t, guestOn(c, 12), `sockets="2"`, `mode="preferred" nodeset="0"`, `!nodeset="1"`)
+
+	cpuless := twoSockets()
+	cpuless.memory[2] = 8 * node.GiB
+	c = clusterOn(cpuless, func(s *Settings) { s.Pin, s.NUMANodes = true, []int{2} })
+	expectXML(t, guestOn(c, 12), `sockets="2"`, `mode="strict" nodeset="2"`, "!preferred")
+}
