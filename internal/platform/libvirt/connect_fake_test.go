@@ -22,6 +22,7 @@ const (
 	procLookUp     procedure = 23
 	procResume     procedure = 28
 	procHostname   procedure = 59
+	procBlockStats procedure = 64
 	procAuthList   procedure = 66
 	procLibVersion procedure = 157
 	procState      procedure = 212

@@ -82,16 +82,19 @@ func (g *guest) define(ctx context.Context, seed volume, pack seeder) error {
 	return g.start(ctx, seed)
 }
 
+// firstWriteLimit is how long a KVM guest may take to write to its disk for the first time.
+const firstWriteLimit = 3 * time.Minute
+
 // boot waits until the guest has an address, and listens there.
 func (g *guest) boot(ctx context.Context) error {
-	const limit, firstWrite = 10 * time.Minute, 3 * time.Minute
+	const limit = 10 * time.Minute
 	started := time.Now()
 	booting, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := platform.Poll(booting, 500*time.Millisecond, func() (bool, error) {
-		if !g.described.Emulated && time.Since(started) > firstWrite && g.neverWrote(booting) {
+		if g.hung(booting, time.Since(started)) {
 			return false, fmt.Errorf("the guest did not get to its disk within %v; "+
-				"a KVM that does not work can hang guests like this", firstWrite)
+				"a KVM that does not work can hang guests like this", firstWriteLimit)
 		}
 		err := g.followBoot(booting)
 		if err != nil || g.address == "" {
@@ -129,8 +132,12 @@ func (g *guest) followBoot(ctx context.Context) error {
 	return err
 }
 
-// neverWrote tells a guest that hangs from one that is slow, whose kernel has mounted its disk.
-func (g *guest) neverWrote(ctx context.Context) bool {
+// hung reports whether a KVM guest that has been booting for so long will never finish.
+// One that is only slow has mounted its disk by then, and so has written to it.
+func (g *guest) hung(ctx context.Context, booting time.Duration) bool {
+	if g.described.Emulated || booting <= firstWriteLimit {
+		return false
+	}
 	writes, err := withDomain(ctx, g.home, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (int64, error) {
 		_, _, writes, _, _, err := conn.DomainBlockStats(d, diskTarget)
 		return writes, err
