@@ -45,10 +45,10 @@ const (
 
 var (
 	flavourPackages = map[node.Flavour]string{
-		node.Full: "fio iperf3 hpcc libopenblas0-pthread redis-server redis-tools haproxy keepalived nginx apache2 rabbitmq-server " +
-			"postgresql mariadb-server postfix dovecot-imapd dovecot-lmtpd",
-		node.Desktop: "tigervnc-standalone-server tigervnc-tools openbox libreoffice-writer libreoffice-calc libreoffice-impress chromium " +
-			"mupdf mpv fonts-dejavu-core zip",
+		node.Full: "fio iperf3 hpcc libopenblas0-pthread redis-server redis-tools haproxy keepalived " +
+			"nginx apache2 rabbitmq-server postgresql mariadb-server postfix dovecot-imapd dovecot-lmtpd",
+		node.Desktop: "tigervnc-standalone-server tigervnc-tools openbox libreoffice-writer libreoffice-calc " +
+			"libreoffice-impress chromium mupdf mpv fonts-dejavu-core zip",
 	}
 	formatPackages = map[Format]string{
 		OCI:   "ca-certificates",
@@ -73,7 +73,8 @@ func (i Image) packages() []string {
 	return strings.Fields(formatPackages[i.Format] + " " + flavourPackages[i.Flavour])
 }
 
-// cached returns where the image is kept: a file system as a tar archive, or a disk. Its name covers all that goes into it.
+// cached returns where the image is kept: a file system as a tar archive, or a disk.
+// Its name covers all that goes into it.
 func (i Image) cached() (string, error) {
 	sum := sha256.New()
 	fmt.Fprintln(sum, suite, node.Remote(), i.packages(), i.Mirror)
@@ -91,7 +92,8 @@ func (i Image) cached() (string, error) {
 		}))
 	}
 	cache, cacheErr := os.UserCacheDir()
-	name := fmt.Sprintf("%s-%x.%s", i.Flavour, sum.Sum(nil)[:6], map[Format]string{OCI: "tar", Qcow2: "qcow2", OVA: "ova"}[i.Format])
+	extensions := map[Format]string{OCI: "tar", Qcow2: "qcow2", OVA: "ova"}
+	name := fmt.Sprintf("%s-%x.%s", i.Flavour, sum.Sum(nil)[:6], extensions[i.Format])
 	return filepath.Join(cache, "tilemark", name), errors.Join(err, cacheErr)
 }
 
@@ -102,7 +104,8 @@ func (i Image) Check() error {
 		return err
 	}
 	if architecture := node.Remote(); !architecture.Native() {
-		return fmt.Errorf("it can be built only on Linux on %s; run `tilemark image build` there, and copy the file that it keeps in its cache to %s", architecture, path)
+		return fmt.Errorf("it can be built only on Linux on %s; run `tilemark image build` there, "+
+			"and copy the file that it keeps in its cache to %s", architecture, path)
 	} else if i.Format != OCI && architecture != "amd64" {
 		return errors.New("disks can be built only on and for amd64")
 	}

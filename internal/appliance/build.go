@@ -73,7 +73,8 @@ func (i Image) build(ctx context.Context, work, out string) error {
 	command := []string{
 		"mmdebstrap", "--variant=apt", "--format=tar", "--include=" + strings.Join(i.packages(), ","),
 		"--dpkgopt=path-exclude=/usr/share/man/*", "--dpkgopt=path-exclude=/usr/share/locale/*",
-		"--customize-hook=copy-in files /tmp", `--customize-hook=chroot "$1" sh /tmp/files/finish.sh ` + string(i.Format),
+		"--customize-hook=copy-in files /tmp",
+		`--customize-hook=chroot "$1" sh /tmp/files/finish.sh ` + string(i.Format),
 	}
 	for n, folder := range i.Add {
 		// The link spares mmdebstrap a name that it would have to be told in a shell's quoting.
@@ -81,9 +82,13 @@ func (i Image) build(ctx context.Context, work, out string) error {
 		if err := os.Symlink(folder, filepath.Join(work, link)); err != nil {
 			return err
 		}
-		command = append(command, `--customize-hook=mkdir -p "$1"`+inside, "--customize-hook=sync-in "+link+"/ "+inside, `--customize-hook=chmod -R a+rX "$1"`+inside)
+		command = append(command,
+			`--customize-hook=mkdir -p "$1"`+inside,
+			"--customize-hook=sync-in "+link+"/ "+inside,
+			`--customize-hook=chmod -R a+rX "$1"`+inside)
 	}
-	if command = append(command, suite, root); i.Mirror != "" {
+	command = append(command, suite, root)
+	if i.Mirror != "" {
 		command = append(command, i.Mirror)
 	}
 	if err := i.run(ctx, work, command...); err != nil || i.Format == OCI {
@@ -103,14 +108,16 @@ func (i Image) build(ctx context.Context, work, out string) error {
 func (i Image) run(ctx context.Context, dir string, args ...string) error {
 	var output bytes.Buffer
 	// The kernel's package is not to make an initrd: the appliance has a smaller one.
-	command := exec.CommandContext(ctx, "env", slices.Concat([]string{"PATH=" + searchPath(), "INITRD=No", "TMPDIR=" + filepath.Dir(dir)}, args)...)
+	environment := []string{"PATH=" + searchPath(), "INITRD=No", "TMPDIR=" + filepath.Dir(dir)}
+	command := exec.CommandContext(ctx, "env", slices.Concat(environment, args)...)
 	command.Dir, command.Stdout = dir, io.MultiWriter(&output, cmp.Or(i.Log, io.Discard))
 	command.Stderr, command.SysProcAttr = command.Stdout, &syscall.SysProcAttr{Setpgid: true}
 	// mmdebstrap has mounts to undo, so it is asked to stop, and never killed.
 	command.Cancel = func() error { return syscall.Kill(-command.Process.Pid, syscall.SIGINT) }
 	if err := command.Run(); err != nil {
 		lines := strings.Split(strings.TrimSpace(output.String()), "\n")
-		return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w; its output ends:\n  %s", args[0], err, strings.Join(lines[max(0, len(lines)-12):], "\n  ")))
+		tail := strings.Join(lines[max(0, len(lines)-12):], "\n  ")
+		return cmp.Or(ctx.Err(), fmt.Errorf("%s: %w; its output ends:\n  %s", args[0], err, tail))
 	}
 	return nil
 }

@@ -113,7 +113,8 @@ func (b builder) check(i Image, cache string) error {
 	}
 	if needsNamespace {
 		moreCauses, moreCommands := b.checkUserNamespaces()
-		causes, commands = append(causes, moreCauses...), append(commands, moreCommands...)
+		causes = append(causes, moreCauses...)
+		commands = append(commands, moreCommands...)
 	}
 	if len(causes) == 0 {
 		return nil
@@ -172,7 +173,8 @@ func (b builder) inContainer(i Image, cache string) []string {
 		build = append(build, "--mirror", i.Mirror)
 	}
 	for _, folder := range i.Add {
-		run, build = append(run, "--volume", folder+":"+folder+":ro"), append(build, "--add", folder)
+		run = append(run, "--volume", folder+":"+folder+":ro")
+		build = append(build, "--add", folder)
 	}
 	script := "apt-get update && " + shellescape.QuoteCommand(slices.Concat(aptInstall, namesOf(i.requirements()))) +
 		" && " + shellescape.QuoteCommand(build)

@@ -17,7 +17,8 @@ import (
 
 var descriptor = template.Must(template.ParseFS(files, "files/appliance.ovf"))
 
-// PackOVA writes an OVA of a stream-optimized VMDK: its descriptor, its manifest and the disk, in the order that the standard asks for.
+// PackOVA writes an OVA of a stream-optimized VMDK: its descriptor, its manifest and the disk, in the order that the
+// standard asks for.
 func PackOVA(path, vmdk string, flavour node.Flavour) (err error) {
 	disk, err := os.Open(vmdk)
 	if err != nil {
@@ -41,7 +42,8 @@ func PackOVA(path, vmdk string, flavour node.Flavour) (err error) {
 	}{name, size, capacity}); err != nil {
 		return err
 	}
-	manifest := fmt.Appendf(nil, "SHA256(%s.ovf)= %x\nSHA256(%[1]s.vmdk)= %[3]x\n", name, sha256.Sum256(ovf.Bytes()), sum.Sum(nil))
+	manifest := fmt.Appendf(nil, "SHA256(%s.ovf)= %x\nSHA256(%[1]s.vmdk)= %[3]x\n",
+		name, sha256.Sum256(ovf.Bytes()), sum.Sum(nil))
 
 	out, err := os.Create(path)
 	if err != nil {
@@ -53,8 +55,15 @@ func PackOVA(path, vmdk string, flavour node.Flavour) (err error) {
 		extension string
 		size      int64
 		content   io.Reader
-	}{{".ovf", int64(ovf.Len()), &ovf}, {".mf", int64(len(manifest)), bytes.NewReader(manifest)}, {".vmdk", size, io.NewSectionReader(disk, 0, size)}} {
-		header := &tar.Header{Name: name + file.extension, Size: file.size, Mode: 0o644, ModTime: time.Now().Truncate(time.Second), Format: tar.FormatUSTAR}
+	}{
+		{".ovf", int64(ovf.Len()), &ovf},
+		{".mf", int64(len(manifest)), bytes.NewReader(manifest)},
+		{".vmdk", size, io.NewSectionReader(disk, 0, size)},
+	} {
+		header := &tar.Header{
+			Name: name + file.extension, Size: file.size, Mode: 0o644, ModTime: time.Now().Truncate(time.Second),
+			Format: tar.FormatUSTAR,
+		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}

@@ -33,7 +33,8 @@ func (d Destination) Push(ctx context.Context, built string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if err := remote.Write(d.tag, image, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+	login := remote.WithAuthFromKeychain(authn.DefaultKeychain)
+	if err := remote.Write(d.tag, image, remote.WithContext(ctx), login); err != nil {
 		return "", d.explain(err)
 	}
 	digest, err := image.Digest()

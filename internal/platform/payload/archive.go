@@ -30,7 +30,8 @@ func (p Payload) Archive(prefix string, files ...File) (Archive, error) {
 	padTo := func(unit int64) { add(make([]byte, (unit-size%unit)%unit)) }
 	for _, file := range files {
 		var header bytes.Buffer
-		if err := tar.NewWriter(&header).WriteHeader(&tar.Header{Name: file.Name, Mode: 0o700, Size: int64(len(file.Content))}); err != nil {
+		entry := &tar.Header{Name: file.Name, Mode: 0o700, Size: int64(len(file.Content))}
+		if err := tar.NewWriter(&header).WriteHeader(entry); err != nil {
 			return Archive{}, err
 		}
 		add(header.Bytes())

@@ -22,7 +22,8 @@ func foreign(architecture node.Architecture) (Payload, error) {
 	}
 	path := filepath.Join(filepath.Dir(self), "tilemark-linux-"+string(architecture))
 	if err := checkBuild(path, architecture); err != nil {
-		return Payload{}, fmt.Errorf("nodes need tilemark for Linux on %s, from the same release, as %s: %w", architecture, path, err)
+		return Payload{}, fmt.Errorf("nodes need tilemark for Linux on %s, from the same release, as %s: %w",
+			architecture, path, err)
 	}
 	return read(path)
 }
@@ -32,7 +33,10 @@ func checkBuild(path string, architecture node.Architecture) error {
 	if err != nil {
 		return err
 	}
-	for _, want := range []debug.BuildSetting{{Key: "GOOS", Value: "linux"}, {Key: "GOARCH", Value: string(architecture)}, {Key: "CGO_ENABLED", Value: "0"}} {
+	wanted := []debug.BuildSetting{
+		{Key: "GOOS", Value: "linux"}, {Key: "GOARCH", Value: string(architecture)}, {Key: "CGO_ENABLED", Value: "0"},
+	}
+	for _, want := range wanted {
 		if !slices.Contains(build.Settings, want) {
 			return fmt.Errorf("it was not built with %s=%s", want.Key, want.Value)
 		}

@@ -80,7 +80,8 @@ func librariesBeside(loader string) (paths []string, err error) {
 	mappings, err := process.ProcMaps()
 	loaderFile, _ := os.Stat(loader) // without it, reading it fails
 	for _, m := range mappings {
-		if !strings.Contains(m.Pathname, ".so") || strings.Contains(m.Pathname, "/libnss_") || slices.Contains(paths, m.Pathname) {
+		needed := strings.Contains(m.Pathname, ".so") && !strings.Contains(m.Pathname, "/libnss_")
+		if !needed || slices.Contains(paths, m.Pathname) {
 			continue
 		}
 		if file, _ := os.Stat(m.Pathname); !os.SameFile(file, loaderFile) {
@@ -120,7 +121,8 @@ func CheckMachine(system, architecture string) error {
 	case !strings.EqualFold(system, "linux"):
 		return fmt.Errorf("it runs %s, and nodes need Linux", system)
 	case has != want:
-		return fmt.Errorf("it runs Linux on %s, and this run's nodes are for Linux on %s; set %s=%[1]s", has, want, node.ArchitectureVariable)
+		return fmt.Errorf("it runs Linux on %s, and this run's nodes are for Linux on %s; set %s=%[1]s",
+			has, want, node.ArchitectureVariable)
 	}
 	return nil
 }

@@ -18,7 +18,8 @@ const (
 // Seed returns one that starts the agent, which takes its identity from the file "identity".
 func (p Payload) Seed(files ...File) (Archive, error) {
 	command := p.Command(func(name string) string { return NodeFolder + name })
-	start := fmt.Appendf(nil, "%s exec %s agent --identity identity >/dev/null\n", Environment, strings.Join(command, " "))
+	start := fmt.Appendf(nil, "%s exec %s agent --identity identity >/dev/null\n",
+		Environment, strings.Join(command, " "))
 	return p.Archive("", append([]File{{Name: "start", Content: start}}, files...)...)
 }
 
