@@ -88,12 +88,12 @@ func (h *host) releaseLeases(ctx context.Context, name string) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	_ = h.onDomain(ctx, name, func(conn *rpc.Libvirt, d rpc.Domain) error {
-		started, err := tell[struct{ PID int }](conn, d, "guest-exec", order{Path: "/etc/tilemark/release"})
+		started, err := callAgent[struct{ PID int }](conn, d, "guest-exec", agentArgs{Path: "/etc/tilemark/release"})
 		if err != nil {
 			return err
 		}
 		return platform.Poll(ctx, 50*time.Millisecond, func() (bool, error) {
-			status, err := tell[struct{ Exited bool }](conn, d, "guest-exec-status", order{PID: started.PID})
+			status, err := callAgent[struct{ Exited bool }](conn, d, "guest-exec-status", agentArgs{PID: started.PID})
 			return status.Exited, err
 		})
 	})

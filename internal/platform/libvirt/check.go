@@ -33,11 +33,12 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 	return append(findings, platform.CheckOtherRuns(ctx, c, run)...)
 }
 
-// checkRoom takes the facts of each host, which are nil for one that did not answer.
+// checkRoom checks that the guests fit. known has each host's facts, or nil for a host that did not answer.
 func (c *cluster) checkRoom(known []*facts, demands []node.Demand) (findings []platform.Finding) {
 	residents, visitors := make([][]node.Demand, len(c.hosts)), make([][]node.Demand, len(c.hosts))
 	for _, d := range demands {
-		d.Spec, d.Needs.Memory = platform.GuestSized(d.Spec), d.Needs.Memory+platform.GuestSystemMemory
+		d.Spec = platform.GuestSized(d.Spec)
+		d.Needs.Memory += platform.GuestSystemMemory
 		home := c.spread.Of(d.Spec)
 		residents[home] = append(residents[home], d)
 		if c.willMove(d, node.LiveMove) || c.willMove(d, node.SharedNothingMove) {

@@ -75,7 +75,7 @@ func (w *wire) cause() error {
 	return errors.New(cmp.Or(messages, "the connection to its daemon ended"))
 }
 
-// open says hello to the daemon at the other end of a stream.
+// open starts a libvirt connection to the daemon at the other end of a stream.
 func open(ctx context.Context, s stream, name string, onBreak func()) (*connection, error) {
 	w := &wire{stream: s, onBreak: onBreak}
 	c := &connection{Libvirt: rpc.NewWithDialer(dialers.NewAlreadyConnected(w)), wire: w}
@@ -102,11 +102,11 @@ func (c *connection) usable() bool { return !c.wire.ended.Load() }
 // cut ends the connection at once, and with it the calls that wait on it.
 func (c *connection) cut() { c.wire.Close() }
 
-// close says goodbye first, without which the daemon logs an error.
+// close ends the connection with a call to the daemon, which would otherwise log an error.
 func (c *connection) close() {
 	c.wire.closing.Store(true)
-	impatience := time.AfterFunc(time.Second, c.cut)
-	defer impatience.Stop()
+	timeout := time.AfterFunc(time.Second, c.cut)
+	defer timeout.Stop()
 	_ = c.ConnectClose() // nothing depends on it any more
 	c.cut()
 }

@@ -14,8 +14,8 @@ import (
 	"tilemark/internal/platform"
 )
 
-// mostIdle is how many connections are kept for later long calls, so that no login is timed as part of a migration.
-const mostIdle = 4
+// maxIdle is how many connections are kept for later long calls, so that no login is timed as part of a migration.
+const maxIdle = 4
 
 // connections are those to one host. The zero value has none yet.
 type connections struct {
@@ -39,7 +39,7 @@ type connections struct {
 
 var errDisconnected = errors.New("the platform has been disconnected")
 
-// lifetime needs the lock.
+// lifetime returns the context that ends when the platform disconnects. The caller must hold p.mu.
 func (p *connections) lifetime() context.Context {
 	if p.life == nil {
 		p.life, p.end = context.WithCancelCause(context.Background())
@@ -90,7 +90,7 @@ func (h *host) connect(ctx context.Context, silence time.Duration) (*connection,
 	}
 	if err != nil {
 		p.noteLoss()
-		return nil, noWayError{err}
+		return nil, unreachableError{err}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -98,8 +98,8 @@ func (h *host) connect(ctx context.Context, silence time.Duration) (*connection,
 	return c, nil
 }
 
-// outwait gets a connection, and waits for a daemon that has gone to come back.
-func (h *host) outwait(ctx context.Context, get func() (*connection, error)) (c *connection, err error) {
+// awaitConnection gets a connection, and waits for a daemon that has gone to come back.
+func (h *host) awaitConnection(ctx context.Context, get func() (*connection, error)) (c *connection, err error) {
 	gaveUp := platform.Poll(ctx, time.Second, func() (bool, error) {
 		c, err = get()
 		return err == nil || !h.connections.inOutage(), nil
@@ -131,7 +131,7 @@ func (h *host) shared() (*connection, error) {
 
 // borrow returns a connection for the caller alone, which is cut if ctx ends before it is given back.
 func (h *host) borrow(ctx context.Context) (c *connection, giveBack func(outcome error), err error) {
-	c, err = h.outwait(ctx, func() (*connection, error) { return h.idleOrNew(ctx) })
+	c, err = h.awaitConnection(ctx, func() (*connection, error) { return h.idleOrNew(ctx) })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -161,7 +161,7 @@ func (h *host) idleOrNew(ctx context.Context) (*connection, error) {
 func (h *host) keepOrClose(c *connection, outcome error) {
 	p := &h.connections
 	p.mu.Lock()
-	keep := outcome == nil && len(p.idle) < mostIdle && p.lifetime().Err() == nil
+	keep := outcome == nil && len(p.idle) < maxIdle && p.lifetime().Err() == nil
 	if keep {
 		p.idle = append(p.idle, c)
 	}
@@ -190,7 +190,7 @@ func (h *host) disconnect() {
 	closing.Wait()
 }
 
-// LostSince implements platform.Distant.
+// LostSince implements platform.OutageReporter.
 func (c *cluster) LostSince(moment time.Time) bool {
 	return slices.ContainsFunc(c.hosts, func(h *host) bool { return h.lostSince(moment) })
 }
@@ -201,7 +201,7 @@ func (h *host) lostSince(moment time.Time) bool {
 	return !h.connections.lostAt.Before(moment)
 }
 
-// noWayError is a failure to reach a daemon, or the end of a connection to it. It keeps the words of its cause.
-type noWayError struct{ error }
+// unreachableError is a failure to reach a daemon, or the end of a connection to it. It keeps the words of its cause.
+type unreachableError struct{ error }
 
-func (e noWayError) Unwrap() []error { return []error{e.error, node.ErrNoWay} }
+func (e unreachableError) Unwrap() []error { return []error{e.error, node.ErrNoWay} }

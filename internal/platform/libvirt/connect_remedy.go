@@ -36,8 +36,8 @@ func (h *host) unreachable(err error) platform.Finding {
 	if remedy == "" {
 		remedy, commands = "Make sure that this works:", []string{platform.Command("virsh", "-c", h.uri, "pool-list")}
 	}
-	seen := fmt.Sprintf("A host cannot be used: %v.", err)
-	return platform.Block(platform.System, seen, remedy).WithCommands(commands...)
+	message := fmt.Sprintf("A host cannot be used: %v.", err)
+	return platform.Block(platform.System, message, remedy).WithCommands(commands...)
 }
 
 // What ssh, the relays and the daemons say.

@@ -168,7 +168,7 @@ func TestLongCallsReuseTheirConnections(t *testing.T) {
 	h := d.host("qemu:///system")
 	defer h.disconnect()
 	for range 20 {
-		if err := h.doApart(t.Context(), func(*rpc.Libvirt) error { return nil }); err != nil {
+		if err := h.doLong(t.Context(), func(*rpc.Libvirt) error { return nil }); err != nil {
 			t.Fatal(err)
 		}
 	}

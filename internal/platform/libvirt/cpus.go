@@ -29,7 +29,7 @@ func (c *cluster) place(ctx context.Context, run node.RunID, guests, drivers []n
 		parts[h] = append(parts[h], platform.GuestSized(spec))
 	}
 	return platform.Each(c.hosts, func(h *host) error {
-		known, err := c.learn(ctx, h)
+		known, err := c.hostFacts(ctx, h)
 		if err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func (c *cluster) PinBeside(ctx context.Context, run node.RunID, nodes []node.Sp
 		return cpuset.New(), err
 	}
 	sets, err := platform.Gather(c.hosts, func(h *host) ([]cpuset.CPUSet, error) {
-		known, err := c.learn(ctx, h)
+		known, err := c.hostFacts(ctx, h)
 		if err != nil || !known.processors.here {
 			return nil, err
 		}
@@ -93,8 +93,8 @@ func (c *cluster) checkTuning(known *facts, guests []node.Demand) (findings []pl
 	s := c.settings
 	have := cpuset.New(slices.Collect(maps.Keys(known.processors.memory))...)
 	if absent := cpuset.New(s.NUMANodes...).Difference(have); !absent.IsEmpty() && !have.IsEmpty() {
-		seen := fmt.Sprintf("platform.numa_nodes names %v, and the host's NUMA nodes are %v.", absent, have)
-		findings = append(findings, platform.Block(platform.System, seen, "Name only those that every host has."))
+		message := fmt.Sprintf("platform.numa_nodes names %v, and the host's NUMA nodes are %v.", absent, have)
+		findings = append(findings, platform.Block(platform.System, message, "Name only those that every host has."))
 	}
 	if s.Vhost != nil && *s.Vhost && known.noKVM != "" {
 		findings = append(findings,
@@ -183,7 +183,7 @@ func (g *guest) numaTune(h *host, share placement.Share) *libvirtxml.DomainNUMAT
 	return &tune
 }
 
-// follow is for a guest that has started with a share. It keeps the guest where its pin says.
+// follow has a guest that has just started be moved to other CPUs whenever its pin changes.
 func (g *guest) follow(ctx context.Context, started placement.Share) error {
 	if g.pin == nil {
 		return nil

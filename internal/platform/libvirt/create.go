@@ -28,15 +28,19 @@ func (c *cluster) CreateEngine(ctx context.Context, spec node.Spec, identity nod
 }
 
 func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, content seeder) (platform.Node, error) {
-	l, h := c.leaseOf(run), c.hosts[c.spread.Of(spec)]
+	l := c.leaseOf(run)
+	h := c.hosts[c.spread.Of(spec)]
 	if l == nil {
 		return nil, fmt.Errorf("run %q has no lease", run)
 	}
-	if _, err := c.learn(ctx, h); err != nil {
+	if _, err := c.hostFacts(ctx, h); err != nil {
 		return nil, err
 	}
 	pool := cmp.Or(spec.Datastore, c.settings.Datastores[0])
-	g := &guest{cluster: c, lease: l, name: l.name + "-" + string(spec.Name), spec: platform.GuestSized(spec), home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2")}
+	g := &guest{
+		cluster: c, lease: l, name: l.name + "-" + string(spec.Name), spec: platform.GuestSized(spec),
+		home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2"),
+	}
 	seed := l.newVolume(pool, spec.Name, "seed")
 	err := g.assignAddresses()
 	if err != nil {
@@ -69,7 +73,9 @@ func (g *guest) define(ctx context.Context, seed volume, pack seeder) error {
 		return fmt.Errorf("copying the image: %w", err)
 	}
 	clone := blankDisk(g.disk, g.spec)
-	clone.BackingStore = &libvirtxml.StorageVolumeBackingStore{Path: h.path(l.template(g.disk.Pool)), Format: clone.Target.Format}
+	clone.BackingStore = &libvirtxml.StorageVolumeBackingStore{
+		Path: h.path(l.template(g.disk.Pool)), Format: clone.Target.Format,
+	}
 	if err := c.makeVolume(ctx, l, h, g.disk, clone); err != nil {
 		return err
 	}
@@ -111,7 +117,8 @@ func (g *guest) boot(ctx context.Context) error {
 	case g.address == "":
 		return fmt.Errorf("the guest did not boot within %v", limit)
 	default:
-		return fmt.Errorf("the guest did not answer at %s within %v; its network must be reachable from here", g.Address(platform.FirstPort), limit)
+		return fmt.Errorf("the guest did not answer at %s within %v; its network must be reachable from here",
+			g.Address(platform.FirstPort), limit)
 	}
 }
 
@@ -161,6 +168,7 @@ func (g *guest) eject(ctx context.Context) error {
 		return err
 	}
 	return g.home.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
-		return conn.DomainUpdateDeviceFlags(d, text, rpc.DomainDeviceModifyLive|rpc.DomainDeviceModifyConfig|rpc.DomainDeviceModifyForce)
+		flags := rpc.DomainDeviceModifyLive | rpc.DomainDeviceModifyConfig | rpc.DomainDeviceModifyForce
+		return conn.DomainUpdateDeviceFlags(d, text, flags)
 	})
 }

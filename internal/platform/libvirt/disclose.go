@@ -3,6 +3,7 @@ package libvirt
 import (
 	"encoding/xml"
 	"fmt"
+	"slices"
 	"strings"
 
 	rpc "github.com/digitalocean/go-libvirt"
@@ -10,12 +11,13 @@ import (
 	"tilemark/internal/record"
 )
 
-// versions reads like "QEMU 7.2.0, libvirt 9.0.0".
+// versions returns a text like "QEMU 7.2.0, libvirt 9.0.0".
 func versions(conn *rpc.Libvirt) string {
 	var known []string
+	names := []string{"QEMU", "libvirt"}
 	for i, ask := range []func() (uint64, error){conn.ConnectGetVersion, conn.ConnectGetLibVersion} {
 		if v, err := ask(); err == nil && v > 0 {
-			known = append(known, fmt.Sprintf("%s %d.%d.%d", []string{"QEMU", "libvirt"}[i], v/1_000_000, v/1000%1000, v%1000))
+			known = append(known, fmt.Sprintf("%s %d.%d.%d", names[i], v/1_000_000, v/1000%1000, v%1000))
 		}
 	}
 	return strings.Join(known, ", ")
@@ -42,7 +44,8 @@ func parseSysinfo(text string) *record.System {
 	facts := map[string]string{}
 	for fact, entries := range map[string][]entry{"firmware": info.BIOS, "machine": info.System} {
 		for _, e := range entries {
-			if e.Name == "vendor" || e.Name == "date" || e.Name == "manufacturer" || e.Name == "product" || e.Name == "version" && fact == "firmware" {
+			wanted := slices.Contains([]string{"vendor", "date", "manufacturer", "product"}, e.Name)
+			if wanted || e.Name == "version" && fact == "firmware" {
 				facts[fact] = strings.TrimPrefix(facts[fact]+", "+e.Value, ", ")
 			}
 		}

@@ -32,7 +32,7 @@ func (g *guest) diskXML(file string) libvirtxml.DomainDisk {
 	})
 }
 
-// seedXML is an empty drive if there is no file.
+// seedXML returns the CD drive that holds the seed. The drive is empty if file is.
 func seedXML(file string) libvirtxml.DomainDisk {
 	return libvirtxml.DomainDisk{
 		Device: "cdrom", ReadOnly: &libvirtxml.DomainDiskReadOnly{},
@@ -73,7 +73,7 @@ func (g *guest) start(ctx context.Context, seed volume) error {
 	}
 }
 
-// domainXML also chooses the guest's hardware, and describes the node.
+// domainXML returns the guest's definition. It also sets the guest's I/O settings, topology and description.
 func (g *guest) domainXML(h *host, seed volume, share placement.Share) (string, error) {
 	s, vCPUs, kvm := g.cluster.settings, platform.Whole(g.spec.CPUs), h.facts.noKVM == ""
 	g.io = s.forGuest(vCPUs, kvm, &g.cluster.missing)
@@ -158,7 +158,7 @@ func (g *guest) extraDevices() string {
 	return cmp.Or(devices[string(g.spec.Name)], devices[string(g.spec.Role)])
 }
 
-// describe leaves out the guest's pinning, which can change.
+// describe returns the node's description, without its pinning, which can change.
 func (g *guest) describe(d *libvirtxml.Domain) record.Node {
 	s, spec := g.cluster.settings, g.spec
 	settings := g.io.disclosed()

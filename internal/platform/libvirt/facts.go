@@ -38,8 +38,8 @@ const waitingForDaemon = "Waiting for libvirt. A daemon that has just started ca
 // survey finds all of a host's faults at once. Only a host without any is remembered, since they may be mended.
 // It fails if the host cannot be reached.
 func (c *cluster) survey(ctx context.Context, h *host) (*facts, error) {
-	h.learning.Lock()
-	defer h.learning.Unlock()
+	h.factsMu.Lock()
+	defer h.factsMu.Unlock()
 	if h.facts != nil {
 		return h.facts, nil
 	}
@@ -72,8 +72,8 @@ func (c *cluster) readFacts(conn *rpc.Libvirt, h *host) *facts {
 	return f
 }
 
-// learn returns the facts of a host that can be used.
-func (c *cluster) learn(ctx context.Context, h *host) (*facts, error) {
+// hostFacts returns the facts of a host that can be used.
+func (c *cluster) hostFacts(ctx context.Context, h *host) (*facts, error) {
 	known, err := c.survey(ctx, h)
 	if err != nil {
 		return nil, err
@@ -99,7 +99,10 @@ func (f *facts) readMachine(conn *rpc.Libvirt, uri string) error {
 	}
 	_, memory, cpus, _, _, _, _, _, err := conn.NodeGetInfo()
 	name, nameErr := conn.ConnectGetHostname()
-	f.host = record.Host{Name: name, CPUs: int(cpus), Memory: int64(memory) << 10, CPUModel: strings.TrimSpace(cpu.Vendor + " " + cpu.Model)}
+	f.host = record.Host{
+		Name: name, CPUs: int(cpus), Memory: int64(memory) << 10,
+		CPUModel: strings.TrimSpace(cpu.Vendor + " " + cpu.Model),
+	}
 	f.host.Engine, f.host.System = versions(conn), systemOf(conn)
 	f.processors = processorsOf(capabilities, int(cpus)).refine(uri, name, ownMachine())
 	f.noKVM = whyNoKVM(capabilities, expand(conn, cpu))
@@ -117,8 +120,9 @@ var hardwareVirtualization = regexp.MustCompile(`policy='require' name='(vmx|svm
 
 // whyNoKVM does not trust /dev/kvm alone: without the CPU's help, its guests can hang at once.
 func whyNoKVM(capabilities libvirtxml.Caps, cpu string) string {
+	isKVM := func(d libvirtxml.CapsGuestDomain) bool { return d.Type == "kvm" }
 	offered := slices.ContainsFunc(capabilities.Guests, func(g libvirtxml.CapsGuest) bool {
-		return g.Arch.Name == "x86_64" && slices.ContainsFunc(g.Arch.Domains, func(d libvirtxml.CapsGuestDomain) bool { return d.Type == "kvm" })
+		return g.Arch.Name == "x86_64" && slices.ContainsFunc(g.Arch.Domains, isKVM)
 	})
 	switch {
 	case !offered:
@@ -147,7 +151,7 @@ func (f *facts) readMemory(conn *rpc.Libvirt) error {
 
 func (c *cluster) Describe(ctx context.Context) ([]record.Host, error) {
 	return platform.Gather(c.hosts, func(h *host) ([]record.Host, error) {
-		known, err := c.learn(ctx, h)
+		known, err := c.hostFacts(ctx, h)
 		if err != nil {
 			return nil, err
 		}

@@ -103,7 +103,8 @@ func (c *cluster) checkFilters(demands []node.Demand) []platform.Finding {
 		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The filters cannot be used: %v.", err),
 			"Check platform.filters, and that platform.filter_dir is a folder on a disk that offers direct I/O.")}
 	}
-	return []platform.Finding{platform.Finef(platform.System, "The nodes' data is in %s on this machine, behind %v.", c.settings.filterFolder(), c.settings.Filters)}
+	return []platform.Finding{platform.Finef(platform.System, "The nodes' data is in %s on this machine, behind %v.",
+		c.settings.filterFolder(), c.settings.Filters)}
 }
 
 // offerData gives the guest its filtered disk, if it is to have one.
@@ -121,7 +122,10 @@ func (g *guest) offerData() error {
 	if err != nil {
 		return err
 	}
-	disk := iofilter.Disk{Name: string(g.spec.Name), Size: int64(g.spec.Disk / node.MiB * node.MiB), Folder: s.filterFolder(), Temporary: true, New: true, Direct: true}
+	disk := iofilter.Disk{
+		Name: string(g.spec.Name), Size: int64(g.spec.Disk / node.MiB * node.MiB), Folder: s.filterFolder(),
+		Temporary: true, New: true, Direct: true,
+	}
 	if err := file.Truncate(disk.Size); err != nil {
 		return errors.Join(err, file.Close())
 	}
@@ -170,7 +174,8 @@ func (f *filteredDisks) withdraw(guest string) error {
 func (d *filteredDisk) xml() libvirtxml.DomainDisk {
 	host, port, _ := net.SplitHostPort(d.address) // it is a listener's
 	return libvirtxml.DomainDisk{
-		Device: "disk", Serial: dataSerial, Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "raw", Cache: "none"},
+		Device: "disk", Serial: dataSerial,
+		Driver: &libvirtxml.DomainDiskDriver{Name: "qemu", Type: "raw", Cache: "none"},
 		Source: &libvirtxml.DomainDiskSource{Network: &libvirtxml.DomainDiskSourceNetwork{
 			Protocol: "nbd", Name: d.export, Hosts: []libvirtxml.DomainDiskSourceHost{{Name: host, Port: port}},
 		}},
@@ -178,7 +183,7 @@ func (d *filteredDisk) xml() libvirtxml.DomainDisk {
 	}
 }
 
-// checkUsed is for a guest that has booted, and so has made a file system on its disk, if it has one.
+// checkUsed fails if a guest that has booted has not made a file system on its filtered disk. d may be nil.
 func (d *filteredDisk) checkUsed() error {
 	if d != nil && !d.written.Load() {
 		return errors.New("the guest keeps its data elsewhere than on its filtered disk; build platform.image again")

@@ -24,7 +24,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// guest is a node.
+// guest is a node that runs as a libvirt domain.
 type guest struct {
 	cluster   *cluster
 	lease     *lease
@@ -101,7 +101,7 @@ func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
 	if h == nil {
 		return platform.State{Exit: "was powered off"}, err
 	}
-	// A guest that is booting or busy cannot be read, and runs for all that is known.
+	// The files of a guest that is booting or busy cannot be read. Such a guest counts as running.
 	state := platform.State{Running: true}
 	exit, err := g.read(ctx, h, payload.NodeFolder+"status")
 	if status, notNumber := strconv.Atoi(string(bytes.TrimSpace(exit))); err == nil && notNumber == nil {
@@ -111,14 +111,14 @@ func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
 	return state, nil
 }
 
-// Packages implements platform.Imaged.
+// Packages implements platform.PackageLister.
 func (g *guest) Packages(ctx context.Context) ([]byte, error) {
 	h, _ := g.place()
 	return g.read(ctx, h, platform.PackagesFile)
 }
 
-// order is a command for QEMU's guest agent.
-type order struct {
+// agentArgs holds the arguments of a command for QEMU's guest agent.
+type agentArgs struct {
 	Path   string `json:"path,omitempty"`
 	Handle int64  `json:"handle,omitempty"`
 	Count  int    `json:"count,omitempty"`
@@ -129,11 +129,13 @@ type order struct {
 	PID    int    `json:"pid,omitempty"`
 }
 
-func tell[Answer any](conn *rpc.Libvirt, d rpc.Domain, command string, arguments order) (Answer, error) {
+// callAgent runs a command in QEMU's guest agent, and returns its answer.
+func callAgent[Answer any](conn *rpc.Libvirt, d rpc.Domain, command string, arguments agentArgs) (Answer, error) {
 	const seconds = 4
 	var reply struct{ Return Answer }
-	request, _ := json.Marshal(arguments) // it has only strings and numbers
-	text, err := conn.QEMUDomainAgentCommand(d, fmt.Sprintf(`{"execute":%q,"arguments":%s}`, command, request), seconds, 0)
+	encoded, _ := json.Marshal(arguments) // it has only strings and numbers
+	request := fmt.Sprintf(`{"execute":%q,"arguments":%s}`, command, encoded)
+	text, err := conn.QEMUDomainAgentCommand(d, request, seconds, 0)
 	if err == nil {
 		err = json.Unmarshal([]byte(strings.Join(text, "")), &reply)
 	}
@@ -144,15 +146,16 @@ func tell[Answer any](conn *rpc.Libvirt, d rpc.Domain, command string, arguments
 func (g *guest) read(ctx context.Context, h *host, path string) ([]byte, error) {
 	const most = 256 << 10
 	return withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) ([]byte, error) {
-		handle, err := tell[int64](conn, d, "guest-file-open", order{Path: path})
+		handle, err := callAgent[int64](conn, d, "guest-file-open", agentArgs{Path: path})
 		if err != nil {
 			return nil, err
 		}
-		_, _ = tell[struct{}](conn, d, "guest-file-seek", order{Handle: handle, Offset: -most, Whence: "end"}) // a shorter file stays at its start
-		content, err := tell[struct {
+		// A shorter file stays at its start.
+		_, _ = callAgent[struct{}](conn, d, "guest-file-seek", agentArgs{Handle: handle, Offset: -most, Whence: "end"})
+		content, err := callAgent[struct {
 			Bytes []byte `json:"buf-b64"`
-		}](conn, d, "guest-file-read", order{Handle: handle, Count: most})
-		_, closeErr := tell[struct{}](conn, d, "guest-file-close", order{Handle: handle})
+		}](conn, d, "guest-file-read", agentArgs{Handle: handle, Count: most})
+		_, closeErr := callAgent[struct{}](conn, d, "guest-file-close", agentArgs{Handle: handle})
 		return content.Bytes, errors.Join(err, closeErr)
 	})
 }
@@ -160,12 +163,12 @@ func (g *guest) read(ctx context.Context, h *host, path string) ([]byte, error) 
 // write replaces a small file in the guest.
 func (g *guest) write(ctx context.Context, h *host, path string, content []byte) error {
 	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
-		handle, err := tell[int64](conn, d, "guest-file-open", order{Path: path, Mode: "w"})
+		handle, err := callAgent[int64](conn, d, "guest-file-open", agentArgs{Path: path, Mode: "w"})
 		if err != nil {
 			return err
 		}
-		_, err = tell[struct{}](conn, d, "guest-file-write", order{Handle: handle, Bytes: content})
-		_, closeErr := tell[struct{}](conn, d, "guest-file-close", order{Handle: handle})
+		_, err = callAgent[struct{}](conn, d, "guest-file-write", agentArgs{Handle: handle, Bytes: content})
+		_, closeErr := callAgent[struct{}](conn, d, "guest-file-close", agentArgs{Handle: handle})
 		return errors.Join(err, closeErr)
 	})
 }
@@ -175,7 +178,8 @@ func (g *guest) Remove(ctx context.Context) error {
 		return nil // the name may by now be a later node's
 	}
 	h, disk := g.place()
-	if err := errors.Join(h.undefine(ctx, g.name), g.cluster.filtered.withdraw(g.name), g.lease.discard(ctx, h, disk)); err != nil {
+	err := errors.Join(h.undefine(ctx, g.name), g.cluster.filtered.withdraw(g.name), g.lease.discard(ctx, h, disk))
+	if err != nil {
 		return fmt.Errorf("removing guest %s: %w", g.name, err)
 	}
 	g.pin.Release()
@@ -184,12 +188,12 @@ func (g *guest) Remove(ctx context.Context) error {
 	return nil
 }
 
-// hostNamed returns a host that has been described.
+// hostNamed returns the host with this name, among those whose facts have been read.
 func (c *cluster) hostNamed(name string) (*host, error) {
 	for _, h := range c.hosts {
-		h.learning.Lock()
+		h.factsMu.Lock()
 		known := h.facts
-		h.learning.Unlock()
+		h.factsMu.Unlock()
 		if known != nil && known.host.Name == name {
 			return h, nil
 		}

@@ -23,8 +23,8 @@ type host struct {
 	// provenRoutes is the set of routes by which guests have come here.
 	provenRoutes sync.Map
 
-	learning sync.Mutex
-	facts    *facts
+	factsMu sync.Mutex
+	facts   *facts
 }
 
 // reach connects to the host, and waits for a daemon that is still starting.
@@ -33,7 +33,7 @@ func (h *host) reach(ctx context.Context) error {
 	return err
 }
 
-// await returns when ctx ends, and leaves the call to finish: the library takes no context.
+// await waits for a call, or until ctx ends. The library takes no context, so the call then finishes unwatched.
 func await[Answer any](ctx context.Context, h *host, call func() (Answer, error)) (Answer, error) {
 	type result struct {
 		answer Answer
@@ -64,7 +64,7 @@ func (h *host) named(err error) error {
 // callTimeout bounds calls that do not take long. It leaves room for a daemon's start, or for an outage.
 const callTimeout = startTimeout + platform.Silence
 
-// ask makes calls that do not take long. If the connection breaks under them, they are made once more on a new one:
+// ask makes short calls to the daemon. If the connection breaks under them, they are made once more on a new one:
 // otherwise a guest that was being removed just then would stay, and keep its name from the next.
 func ask[Answer any](ctx context.Context, h *host, call func(*rpc.Libvirt) (Answer, error)) (Answer, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, callTimeout, errSilent)
@@ -72,7 +72,7 @@ func ask[Answer any](ctx context.Context, h *host, call func(*rpc.Libvirt) (Answ
 	return await(ctx, h, func() (answer Answer, err error) {
 		for range 2 {
 			var c *connection
-			c, err = h.outwait(ctx, h.shared)
+			c, err = h.awaitConnection(ctx, h.shared)
 			if err != nil {
 				break
 			}
@@ -100,22 +100,22 @@ func (h *host) explain(c *connection, err error) error {
 	case answered && driverGone.MatchString(answer.Message):
 		h.connections.noteLoss()
 		c.cut()
-		return noWayError{err}
+		return unreachableError{err}
 	case !answered && !c.usable():
-		return noWayError{c.wire.cause()}
+		return unreachableError{c.wire.cause()}
 	default:
 		return err
 	}
 }
 
-// do is ask for calls without an answer.
+// do makes short calls like ask, and returns only their error.
 func (h *host) do(ctx context.Context, call func(*rpc.Libvirt) error) error {
 	_, err := ask(ctx, h, func(conn *rpc.Libvirt) (struct{}, error) { return struct{}{}, call(conn) })
 	return err
 }
 
-// doApart gives a long call a connection of its own, since a daemon takes only five calls at a time from each.
-func (h *host) doApart(ctx context.Context, call func(*rpc.Libvirt) error) error {
+// doLong gives a long call a connection of its own, since a daemon takes only five calls at a time from each.
+func (h *host) doLong(ctx context.Context, call func(*rpc.Libvirt) error) error {
 	_, err := await(ctx, h, func() (none struct{}, _ error) {
 		c, giveBack, err := h.borrow(ctx)
 		if err != nil {
@@ -141,7 +141,7 @@ func withDomain[Answer any](
 	})
 }
 
-// onDomain is withDomain for calls without an answer.
+// onDomain looks a domain up for a call that returns only an error.
 func (h *host) onDomain(ctx context.Context, name string, call func(*rpc.Libvirt, rpc.Domain) error) error {
 	_, err := withDomain(ctx, h, name, func(conn *rpc.Libvirt, d rpc.Domain) (struct{}, error) {
 		return struct{}{}, call(conn, d)
@@ -157,6 +157,7 @@ func is(err error, codes ...rpc.ErrorNumber) bool {
 	return ok && slices.Contains(codes, rpc.ErrorNumber(failure.Code))
 }
 
+// unless returns nil for an error of libvirt's with any of the codes, and any other error as it is.
 func unless(err error, codes ...rpc.ErrorNumber) error {
 	if is(err, codes...) {
 		return nil

@@ -38,8 +38,8 @@ type IOSettings struct {
 }
 
 const (
-	// mostQueues is the most that a tap device can have.
-	mostQueues = 256
+	// maxQueues is the most that a tap device can have.
+	maxQueues = 256
 	// ioThreadID is that of a guest's one I/O thread.
 	ioThreadID = 1
 	// aioEventsPerGuest is how much of fs.aio-max-nr QEMU reserves: 1024 in its main thread, and in the I/O thread.
@@ -79,8 +79,8 @@ func (s IOSettings) forGuest(vCPUs int, kvm bool, missing *missingIO) guestIO {
 		cache: s.Cache, diskIO: s.DiskIO, vCPUs: vCPUs,
 		ioThread:      *cmp.Or(s.IOThread, new(true)),
 		vhost:         kvm && *cmp.Or(s.Vhost, new(!missing.vhost.Load())),
-		diskQueues:    min(vCPUs, cmp.Or(s.DiskQueues, mostQueues)),
-		networkQueues: min(vCPUs, cmp.Or(s.NetworkQueues, mostQueues)),
+		diskQueues:    min(vCPUs, cmp.Or(s.DiskQueues, maxQueues)),
+		networkQueues: min(vCPUs, cmp.Or(s.NetworkQueues, maxQueues)),
 	}
 	if s.NetworkQueues == 0 && missing.multiqueue.Load() {
 		io.networkQueues = 1
@@ -136,11 +136,11 @@ func (s IOSettings) checkNativeIO(file string, demands []node.Demand) []platform
 	if err != nil || need <= limit {
 		return nil
 	}
-	seen := fmt.Sprintf("Native disk I/O for %d guests takes %d of fs.aio-max-nr, which is %d.",
+	message := fmt.Sprintf("Native disk I/O for %d guests takes %d of fs.aio-max-nr, which is %d.",
 		len(demands), need, limit)
 	raise := platform.Command("sudo", "sysctl", fmt.Sprint("fs.aio-max-nr=", max(2*need, 1<<20)))
 	const remedy = "Raise it, or remove platform.disk_io."
-	return []platform.Finding{platform.Block(platform.Disk, seen, remedy).WithCommands(raise)}
+	return []platform.Finding{platform.Block(platform.Disk, message, remedy).WithCommands(raise)}
 }
 
 // tuneDisk applies what suits a disk of any source.

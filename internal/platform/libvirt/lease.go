@@ -44,7 +44,7 @@ func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.Gon
 // lease is a run of which we are the controller.
 type lease struct {
 	run node.RunID
-	// name is that of the lease's domains, and starts those of all else.
+	// name is the name of the lease's domains, and the prefix of the names of the run's guests and volumes.
 	name     string
 	journals map[*host]*journal
 	// flavour is that of the run's one template.
@@ -86,7 +86,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 	if err := c.place(ctx, run, nodes, nil); err != nil {
 		return err
 	}
-	return platform.Each(c.hosts, func(h *host) error { return c.note(ctx, l, h) })
+	return platform.Each(c.hosts, func(h *host) error { return c.renewLease(ctx, l, h) })
 }
 
 func (c *cluster) leaseOf(run node.RunID) *lease {
@@ -95,15 +95,19 @@ func (c *cluster) leaseOf(run node.RunID) *lease {
 	return c.leases[run]
 }
 
-// note renews the lease on a host, and adds volumes that are about to be made there.
-func (c *cluster) note(ctx context.Context, l *lease, h *host, volumes ...volume) error {
+// renewLease renews the lease on a host, and adds volumes that are about to be made there.
+func (c *cluster) renewLease(ctx context.Context, l *lease, h *host, volumes ...volume) error {
 	j := l.journals[h]
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.volumes = append(j.volumes, volumes...)
+	renewed := label{
+		Run: l.run, Until: time.Now().Add(platform.LeaseTerm).Unix(),
+		Holder: platform.ThisController(), Volumes: j.volumes,
+	}
 	text, err := (&libvirtxml.Domain{
 		Type: "qemu", Name: l.name, UUID: j.uuid, Title: "tilemark's record of a run; never started",
-		Metadata: label{Run: l.run, Until: time.Now().Add(platform.LeaseTerm).Unix(), Holder: platform.ThisController(), Volumes: j.volumes}.metadata(),
+		Metadata: renewed.metadata(),
 		Memory:   &libvirtxml.DomainMemory{Value: 1, Unit: "MiB"},
 		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm"}},
 	}).Marshal()
@@ -127,5 +131,5 @@ func (l *lease) forget(gone volume) {
 
 // effect performs one side effect on a host.
 func (c *cluster) effect(ctx context.Context, h *host, call func(*rpc.Libvirt) error) error {
-	return c.gate.Make(ctx, func(ctx context.Context) error { return h.do(ctx, call) })
+	return c.injector.Make(ctx, func(ctx context.Context) error { return h.do(ctx, call) })
 }

@@ -38,7 +38,8 @@ type Settings struct {
 	IOSettings
 	// Devices holds more of a domain's device XML, by node or by role.
 	Devices map[string]string `study:"devices"`
-	// Filters puts each node's data on a disk that the controller serves through them, from FilterDir and at FilterListen.
+	// Filters puts each node's data on a disk that the controller serves through them.
+	// The disks' files are in FilterDir, and the server listens at FilterListen.
 	Filters      iofilter.Chain `study:"filters"`
 	FilterDir    string         `study:"filter_dir"`
 	FilterListen string         `study:"filter_listen"`
@@ -54,7 +55,7 @@ func Defaults() Settings {
 
 // Kind returns the kind "libvirt".
 func Kind(appliances platform.Appliances) platform.Kind {
-	return platform.Kind{Name: "libvirt", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+	open := func(section study.Section, nodes []study.NodeSettings) platform.Platform {
 		s := Defaults()
 		section.Decode(&s)
 		s.Image, _ = section.Key("image").Path()
@@ -66,7 +67,8 @@ func Kind(appliances platform.Appliances) platform.Kind {
 		platform.CheckHosts(section.Key("hosts"), s.Hosts, nodes)
 		s.Pin = s.Pin || platform.Reserving(nodes)
 		return New(s, appliances, payload.Own, nil)
-	}}
+	}
+	return platform.Kind{Name: "libvirt", Open: open}
 }
 
 func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
@@ -77,7 +79,8 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	}
 	s.Migration.check(section)
 	if host, _, err := net.SplitHostPort(s.FilterListen); s.FilterListen != "" && (err != nil || host == "") {
-		section.Key("filter_listen").Faultf("platform.filter_listen must be a HOST:PORT of this machine that the hosts can reach, and not %q", s.FilterListen)
+		section.Key("filter_listen").Faultf("platform.filter_listen must be a HOST:PORT of this machine "+
+			"that the hosts can reach, and not %q", s.FilterListen)
 	}
 	if len(s.Datastores) == 0 {
 		section.Key("datastores").Faultf("platform.datastores needs a storage pool")
@@ -96,12 +99,12 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	platform.CheckSized(nodes)
 }
 
-// cluster is the hosts. Unlike others', they share storage and pass nodes to each other.
+// cluster is the platform. Its hosts may share storage, and guests migrate between them.
 type cluster struct {
 	settings   Settings
 	appliances platform.Appliances
 	program    payload.Source
-	gate       platform.FaultInjector
+	injector   platform.FaultInjector
 	hosts      []*host
 	spread     *platform.Spread
 	filtered   filteredDisks
@@ -113,8 +116,13 @@ type cluster struct {
 }
 
 // New returns the platform. It connects when it is first used.
-func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.FaultInjector) platform.Platform {
-	c := &cluster{settings: s, appliances: appliances, program: program, gate: gate, spread: platform.NewSpread(s.Hosts), leases: map[node.RunID]*lease{}}
+func New(
+	s Settings, appliances platform.Appliances, program payload.Source, injector platform.FaultInjector,
+) platform.Platform {
+	c := &cluster{
+		settings: s, appliances: appliances, program: program, injector: injector, spread: platform.NewSpread(s.Hosts),
+		leases: map[node.RunID]*lease{},
+	}
 	c.filtered.server.Private = true
 	c.addresses = guestnet.New(s.StaticAddresses)
 	for _, uri := range s.Hosts {

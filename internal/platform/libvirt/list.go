@@ -18,7 +18,7 @@ import (
 // The kinds of resource, in the order in which they can be destroyed.
 const kindDomain, kindVolume, kindLease = "domain", "volume", "lease domain"
 
-var destruction = []string{kindDomain, kindVolume, kindLease}
+var destroyOrder = []string{kindDomain, kindVolume, kindLease}
 
 func labelOf(conn *rpc.Libvirt, d rpc.Domain) (l label, err error) {
 	text, err := conn.DomainGetMetadata(d, int32(rpc.DomainMetadataElement), rpc.OptString{namespace}, 0)
@@ -37,7 +37,8 @@ func existing(conn *rpc.Libvirt, l label) (volumes []volume, err error) {
 	pools := map[string]rpc.StoragePool{}
 	for _, v := range l.Volumes {
 		if _, known := pools[v.Pool]; !known {
-			if pools[v.Pool], err = refreshed(conn, v.Pool); err != nil {
+			pools[v.Pool], err = refreshed(conn, v.Pool)
+			if err != nil {
 				return volumes, err
 			}
 		}
@@ -96,7 +97,8 @@ func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
 		all[i].Live = live[all[i].Run]
 	}
 	slices.SortStableFunc(all, func(a, b platform.Resource) int {
-		return cmp.Or(slices.Index(destruction, a.Kind)-slices.Index(destruction, b.Kind), strings.Compare(a.ID, b.ID))
+		return cmp.Or(slices.Index(destroyOrder, a.Kind)-slices.Index(destroyOrder, b.Kind),
+			strings.Compare(a.ID, b.ID))
 	})
 	return all, err
 }
@@ -123,7 +125,7 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 	}
 }
 
-// destroyGuest frees a guest's addresses too.
+// destroyGuest removes a guest, and frees its addresses.
 func (c *cluster) destroyGuest(ctx context.Context, h *host, name string) error {
 	h.releaseLeases(ctx, name)
 	err := h.undefine(ctx, name)
@@ -143,7 +145,7 @@ func (h *host) undefine(ctx context.Context, name string) error {
 	}), rpc.ErrNoDomain)
 }
 
-// endLease keeps a lease that is the only record of a volume.
+// endLease removes a lease's domain, unless a volume that it lists is still there.
 func (h *host) endLease(ctx context.Context, name string) error {
 	left, err := withDomain(ctx, h, name, func(conn *rpc.Libvirt, d rpc.Domain) ([]volume, error) {
 		l, err := labelOf(conn, d)

@@ -42,7 +42,7 @@ const succeeded, cancelled = 0, 1
 // run migrates the guest, and leaves it running on one host alone, however that goes.
 func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 	began := time.Now()
-	// The phases are heard out after an abort, so that the guest is not left between two hosts.
+	// The phases run to their end even after an abort, so that the guest is not left between two hosts.
 	finishing, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	err := m.connected(finishing, func() error { return m.phases(ctx) })
@@ -62,11 +62,11 @@ func (m *migration) run(ctx context.Context) (*time.Duration, error) {
 	case unsettled != nil && m.route().lostSince(began):
 		return nil, platform.Refused(fmt.Errorf("%w; %w. Run again with a steady connection", err, unsettled))
 	default:
-		return nil, inOneLine(m.judge(ctx, began, err), unsettled)
+		return nil, joinInLine(m.judge(ctx, began, err), unsettled)
 	}
 }
 
-// connected gives the work a connection of its own to each host.
+// connected borrows a connection to each host for the duration of the work.
 func (m *migration) connected(ctx context.Context, work func() error) (err error) {
 	for _, end := range []struct {
 		host *host
@@ -97,20 +97,21 @@ func (m *migration) phases(ctx context.Context) error {
 	}
 	cookie, err = m.perform(ctx, cookie)
 	if err != nil {
-		return inOneLine(err, m.dropTarget())
+		return joinInLine(err, m.dropTarget())
 	}
 	if !m.target.usable() {
 		// The target starts the guest only when it is told to, so the source can go on.
-		return inOneLine(m.onTarget(rpc.ErrInterrupted), m.confirm(nil, cancelled))
+		return joinInLine(m.onTarget(rpc.ErrInterrupted), m.confirm(nil, cancelled))
 	}
 	cookie, err = m.finish(cookie, succeeded)
 	if errors.Is(err, node.ErrNoWay) {
 		return err // the guest may or may not run there
 	}
 	if err != nil {
-		return inOneLine(err, m.confirm(nil, cancelled))
+		return joinInLine(err, m.confirm(nil, cancelled))
 	}
-	m.arrived, m.downtime = true, downtimeOf(cookie)
+	m.arrived = true
+	m.downtime = downtimeOf(cookie)
 	return m.confirm(cookie, succeeded)
 }
 
@@ -183,10 +184,10 @@ func (m *migration) perform(ctx context.Context, in []byte) ([]byte, error) {
 // watch follows the sending until ctx ends. It closes flowed at the first data, turns to post-copy if the study says
 // so, and aborts the migration once that is no longer wanted or the target is lost. What fails is tried again.
 func (m *migration) watch(ctx, wanted context.Context, flowed chan<- struct{}) {
-	seen, turning := false, m.flags&rpc.MigratePostcopy != 0
+	seen := false
+	turning := m.flags&rpc.MigratePostcopy != 0
 	_ = platform.Poll(ctx, 100*time.Millisecond, func() (done bool, _ error) {
-		aborting := wanted.Err() != nil || !m.target.usable()
-		if aborting {
+		if m.mustAbort(wanted) {
 			return m.source.DomainAbortJob(m.domain) == nil, nil
 		}
 		if seen && !turning {
@@ -202,6 +203,11 @@ func (m *migration) watch(ctx, wanted context.Context, flowed chan<- struct{}) {
 		}
 		return false, nil
 	})
+}
+
+// mustAbort reports whether the migration is no longer wanted, or has lost its target.
+func (m *migration) mustAbort(wanted context.Context) bool {
+	return wanted.Err() != nil || !m.target.usable()
 }
 
 func counter(stats []rpc.TypedParam, name string) uint64 {

@@ -32,8 +32,8 @@ func (r route) lostSince(moment time.Time) bool {
 	return r.from.lostSince(moment) || r.to.lostSince(moment)
 }
 
-// inOneLine is errors.Join for a result's list of operations, which has a line for each.
-func inOneLine(first, second error) error {
+// joinInLine is errors.Join for a result's list of operations, which has a line for each.
+func joinInLine(first, second error) error {
 	if first == nil || second == nil {
 		return cmp.Or(first, second)
 	}
@@ -42,7 +42,7 @@ func inOneLine(first, second error) error {
 
 // What libvirt and QEMU say of a move that failed.
 var (
-	strain = regexp.MustCompile(`(?i)cannot allocate memory|out of memory|resource temporarily unavailable|` +
+	overload = regexp.MustCompile(`(?i)cannot allocate memory|out of memory|resource temporarily unavailable|` +
 		`cannot acquire state change lock|timed out (during|waiting)|asynchronous jobs running|` +
 		`unexpectedly closed the monitor:?\s*$|while connecting to monitor:?\s*$`)
 	noHugePages = regexp.MustCompile(`(?i)backing store for guest RAM|hugetlbfs|huge ?pages|preallocat\w+ memory`)
@@ -85,7 +85,7 @@ func (f failure) judge(s Settings) error {
 	case s.HugePages && noHugePages.MatchString(said):
 		return platform.Exhausted(platform.Memory,
 			fmt.Errorf("%w; set more huge pages aside on %s, enough for a guest in transit too", f.err, f.to.uri))
-	case is(f.err, rpc.ErrOperationTimeout, rpc.ErrNoMemory, rpc.ErrNoDomain) || strain.MatchString(said):
+	case is(f.err, rpc.ErrOperationTimeout, rpc.ErrNoMemory, rpc.ErrNoDomain) || overload.MatchString(said):
 		return f.err
 	}
 	remedy := f.remedy(said)

@@ -14,8 +14,8 @@ import (
 
 var errStoodPaused = errors.New("the guest stood paused until the controller was back")
 
-// settle follows a migration that failed or was cut short. It leaves the guest running on one host, and no copy on the
-// other. It returns an error if it cannot, or if the guest had to wait for it.
+// settle cleans up after a migration that failed or was cut short. It leaves the guest running on one host,
+// and no copy on the other. It returns an error if it cannot, or if the guest had to wait for it.
 func (m *migration) settle(ctx context.Context) error {
 	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
@@ -60,7 +60,7 @@ func (m *migration) settleSource(ctx context.Context) (settled bool, err error) 
 		if err != nil || rpc.DomainState(state) != rpc.DomainPaused {
 			return true, err
 		}
-		return true, inOneLine(errStoodPaused, conn.DomainResume(d))
+		return true, joinInLine(errStoodPaused, conn.DomainResume(d))
 	})
 	return settled, err
 }

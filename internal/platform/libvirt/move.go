@@ -20,7 +20,8 @@ import (
 // UnsupportedOps implements platform.Operator.
 func (c *cluster) UnsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
 	const oneHost, onePool = "platform.hosts has only one host", "platform.datastores has only one pool"
-	lacks, pools := map[record.InfraKind]string{}, c.settings.Datastores
+	lacks := map[record.InfraKind]string{}
+	pools := c.settings.Datastores
 	if len(c.settings.Filters) > 0 {
 		for _, kind := range record.InfraKinds {
 			lacks[kind] = "the nodes' data is on filtered disks, which the controller holds"
@@ -75,7 +76,8 @@ func (g *guest) Locate(ctx context.Context) (record.Location, error) {
 	if err != nil {
 		return record.Location{}, err
 	}
-	file, at := diskOf(d).Source.File.File, record.Location{Host: h.facts.host.Name}
+	file := diskOf(d).Source.File.File
+	at := record.Location{Host: h.facts.host.Name}
 	for name, pool := range h.facts.pools {
 		if path.Dir(file) == path.Clean(pool.folder) {
 			at.Datastore, at.Disk = name, path.Base(file)
@@ -152,17 +154,18 @@ func (g *guest) moveWithDisk(ctx context.Context, r route, old volume) (downtime
 	at, lost := g.Locate(ctx)
 	switch {
 	case lost != nil:
-		return nil, inOneLine(err, lost)
+		return nil, joinInLine(err, lost)
 	case at.Disk == moved.Name:
-		return downtime, inOneLine(err, g.lease.discard(ctx, r.from, old))
+		return downtime, joinInLine(err, g.lease.discard(ctx, r.from, old))
 	default:
-		return nil, inOneLine(err, g.lease.discard(ctx, r.to, moved))
+		return nil, joinInLine(err, g.lease.discard(ctx, r.to, moved))
 	}
 }
 
 // copyDisk mirrors the disk to a volume, and then switches to that.
 func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
-	h, s, began := r.from, g.cluster.settings, time.Now()
+	h, s := r.from, g.cluster.settings
+	began := time.Now()
 	target := g.diskXML(h.path(to))
 	target.BackingStore = &libvirtxml.DomainDiskBackingStore{}
 	text, err := target.Marshal()

@@ -49,7 +49,8 @@ func describePool(conn *rpc.Libvirt, found rpc.StoragePool) (pool, error) {
 func (f *facts) readPools(conn *rpc.Libvirt, h *host, names []string) (faults []platform.Finding, first error) {
 	for _, name := range names {
 		found, err := f.readPool(conn, h, name)
-		faults, first = append(faults, found...), cmp.Or(first, err)
+		faults = append(faults, found...)
+		first = cmp.Or(first, err)
 	}
 	return faults, first
 }

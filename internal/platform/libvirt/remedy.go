@@ -21,7 +21,7 @@ func (h *host) virsh(words ...string) string {
 	return platform.Command(append([]string{"virsh", "-c", h.uri}, words...)...)
 }
 
-// isThisMachine goes by the URI alone.
+// isThisMachine reports whether the host's URI names the controller's machine.
 func (h *host) isThisMachine() bool {
 	e, _ := parseURI(h.uri) // the study's check has seen to it
 	return slices.Contains([]string{"", "localhost", "127.0.0.1", "::1"}, e.host)
@@ -53,7 +53,7 @@ func (h *host) withoutKVM(conn *rpc.Libvirt, why string) platform.Finding {
 const installQEMU = "if command -v apt-get; then apt-get install --yes qemu-system-x86 qemu-utils; " +
 	"else dnf install --assumeyes qemu-kvm; fi"
 
-// kvmRemedy takes the XML of the host's CPU with all of its features.
+// kvmRemedy returns the finding for a host without KVM. cpu is the XML of its CPU, with all features listed.
 func (h *host) kvmRemedy(why string, hasQEMU bool, cpu string) platform.Finding {
 	const orEmulate = "To try the platform out, many times slower, set platform.emulate to true."
 	message := fmt.Sprintf("Guests cannot run at full speed: %s.", why)
@@ -82,7 +82,7 @@ func orNameAnother(key string, names []string) string {
 	return fmt.Sprintf("Name one that the host has (%s) under platform.%s, or make it:", strings.Join(names, ", "), key)
 }
 
-// missingPool takes the folder of each of the host's pools, by its name.
+// missingPool returns the finding for a pool that the host lacks. folders has those of its other pools, by name.
 func (h *host) missingPool(name string, folders map[string]string) platform.Finding {
 	// AppArmor and SELinux let QEMU use files under these folders. A session's is in its user's home.
 	folder := "/var/lib/libvirt/images"
@@ -128,7 +128,8 @@ func (h *host) missingNetwork(name string, static *guestnet.Static, others []net
 	var names []string
 	taken := guestnet.OwnAddresses()
 	for _, other := range others {
-		names, taken = append(names, other.name), append(taken, other.own...)
+		names = append(names, other.name)
+		taken = append(taken, other.own...)
 	}
 	subnet, found := unusedSubnet(taken)
 	// A network that libvirt makes up would be out of another machine's reach, and would not have the static range.

@@ -13,13 +13,15 @@ type seeder func(more ...payload.File) (payload.Archive, error)
 
 func agentSeed(program payload.Payload, identity node.Identity) seeder {
 	return func(more ...payload.File) (payload.Archive, error) {
-		return program.Seed(append(more, payload.File{Name: "identity", Content: payload.InGuest(identity).Line()})...)
+		file := payload.File{Name: "identity", Content: payload.InGuest(identity).Line()}
+		return program.Seed(append(more, file)...)
 	}
 }
 
 func engineSeed(identity node.Identity) seeder {
-	start := fmt.Appendf(nil, "exec dockerd --data-root %s --host tcp://0.0.0.0:%d --log-level warn --userland-proxy=false "+
-		"--tlsverify --tlscacert authority --tlscert certificate --tlskey key\n", payload.DataFolder, platform.FirstPort)
+	const script = "exec dockerd --data-root %s --host tcp://0.0.0.0:%d --log-level warn --userland-proxy=false " +
+		"--tlsverify --tlscacert authority --tlscert certificate --tlskey key\n"
+	start := fmt.Appendf(nil, script, payload.DataFolder, platform.FirstPort)
 	return func(more ...payload.File) (payload.Archive, error) {
 		return payload.Payload{}.Archive("", append(more,
 			payload.File{Name: "start", Content: start},

@@ -53,7 +53,8 @@ func (c *cluster) storagesOf(known []*facts) (all storages) {
 			at := mount{i, name}
 			n := slices.IndexFunc(all, func(s *storage) bool { return s.holds(at, p) })
 			if n < 0 {
-				n, all = len(all), append(all, &storage{pools: map[mount]pool{}, templates: map[string]bool{}})
+				n = len(all)
+				all = append(all, &storage{pools: map[mount]pool{}, templates: map[string]bool{}})
 			}
 			all[n].pools[at] = p
 		}
@@ -118,7 +119,8 @@ func (c *cluster) checkSpace(s *storage) platform.Finding {
 	var names, hosts []string
 	var frees []node.Bytes
 	for at, p := range s.pools {
-		names, hosts = append(names, fmt.Sprintf("%q", at.name)), append(hosts, c.hosts[at.host].uri)
+		names = append(names, fmt.Sprintf("%q", at.name))
+		hosts = append(hosts, c.hosts[at.host].uri)
 		frees = append(frees, p.free)
 	}
 	listed := func(words []string) string {

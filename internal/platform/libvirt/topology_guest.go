@@ -10,8 +10,8 @@ import (
 	"tilemark/internal/platform/placement"
 )
 
-// mostSlots is the most vCPUs, present or not, that QEMU's default machine can have.
-const mostSlots = 255
+// maxSlots is the most vCPUs, present or not, that QEMU's default machine can have.
+const maxSlots = 255
 
 // guestTopology is the processors that a guest sees. It has a socket for each NUMA node of the host that it spans.
 //
@@ -52,7 +52,7 @@ func mirrorTopology(t placement.Topology) guestTopology {
 	for _, cores := range sockets {
 		g.cores, g.threads = max(g.cores, len(cores)), max(g.threads, len(cores[0]))
 	}
-	if g.slots() > mostSlots {
+	if g.slots() > maxSlots {
 		return flatTopology(len(t))
 	}
 	for socket, cores := range sockets {

@@ -114,8 +114,8 @@ func (e endpoint) unattended(config map[string]string) []string {
 	return e.ssh(flags...)
 }
 
-// mostLogins is how many logins go through one sshd at a time. By default it starts to drop them at 10 (MaxStartups).
-const mostLogins = 4
+// maxLogins is how many logins go through one sshd at a time. By default it starts to drop them at 10 (MaxStartups).
+const maxLogins = 4
 
 // logins holds a semaphore for each sshd that is the first on the way to a host.
 var logins = struct {
@@ -129,7 +129,7 @@ func queueForLogin(ctx context.Context, config map[string]string) (done func(), 
 	sshd := cmp.Or(firstJump, config["proxycommand"], config["hostname"]+" "+config["port"])
 	logins.Lock()
 	if logins.bySSHD[sshd] == nil {
-		logins.bySSHD[sshd] = make(chan struct{}, mostLogins)
+		logins.bySSHD[sshd] = make(chan struct{}, maxLogins)
 	}
 	turns := logins.bySSHD[sshd]
 	logins.Unlock()

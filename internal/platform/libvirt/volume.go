@@ -24,15 +24,15 @@ type volume struct {
 
 func (v volume) String() string { return v.Pool + "/" + v.Name }
 
-// newVolume names one as no other of the run is named.
+// newVolume returns a volume whose name is unique within the run.
 func (l *lease) newVolume(pool string, of node.Name, extension string) volume {
 	return volume{pool, fmt.Sprintf("%s-%s-%d.%s", l.name, of, l.volumes.Add(1), extension)}
 }
 
-// path needs the host's facts.
+// path returns a volume's file on the host. The host's facts must have been read.
 func (h *host) path(v volume) string { return path.Join(h.facts.pools[v.Pool].folder, v.Name) }
 
-// refreshed returns a pool that knows of what other hosts and QEMU itself have made in it.
+// refreshed looks a pool up and refreshes it, so that it lists what other hosts and QEMU itself have made in it.
 func refreshed(conn *rpc.Libvirt, name string) (rpc.StoragePool, error) {
 	pool, err := conn.StoragePoolLookupByName(name)
 	if err != nil {
@@ -40,7 +40,8 @@ func refreshed(conn *rpc.Libvirt, name string) (rpc.StoragePool, error) {
 	}
 	// A pool refuses while another client makes a volume in it.
 	for tries := 0; ; tries++ {
-		if err = conn.StoragePoolRefresh(pool, 0); !is(err, rpc.ErrInternalError) || tries == 50 {
+		err = conn.StoragePoolRefresh(pool, 0)
+		if !is(err, rpc.ErrInternalError) || tries == 50 {
 			return pool, err
 		}
 		time.Sleep(200 * time.Millisecond)
@@ -81,12 +82,13 @@ func (l *lease) discard(ctx context.Context, h *host, v volume) error {
 
 func blank(v volume, format string, size node.Bytes) *libvirtxml.StorageVolume {
 	return &libvirtxml.StorageVolume{
-		Name: v.Name, Capacity: &libvirtxml.StorageVolumeSize{Value: uint64(size)}, Allocation: &libvirtxml.StorageVolumeSize{},
-		Target: &libvirtxml.StorageVolumeTarget{Format: &libvirtxml.StorageVolumeTargetFormat{Type: format}},
+		Name: v.Name, Capacity: &libvirtxml.StorageVolumeSize{Value: uint64(size)},
+		Allocation: &libvirtxml.StorageVolumeSize{},
+		Target:     &libvirtxml.StorageVolumeTarget{Format: &libvirtxml.StorageVolumeTargetFormat{Type: format}},
 	}
 }
 
-// blankDisk is of the version of qcow2 that keeps zeroes without writing them.
+// blankDisk describes an empty disk, in the version of qcow2 that keeps zeroes without writing them.
 func blankDisk(v volume, spec node.Spec) *libvirtxml.StorageVolume {
 	disk := blank(v, "qcow2", (systemDisk+spec.Disk)/node.MiB*node.MiB)
 	disk.Target.Compat = "1.1"
@@ -94,9 +96,11 @@ func blankDisk(v volume, spec node.Spec) *libvirtxml.StorageVolume {
 }
 
 // makeVolume enters a volume in the journal, and then creates it.
-func (c *cluster) makeVolume(ctx context.Context, l *lease, h *host, v volume, description *libvirtxml.StorageVolume) error {
+func (c *cluster) makeVolume(
+	ctx context.Context, l *lease, h *host, v volume, description *libvirtxml.StorageVolume,
+) error {
 	text, err := description.Marshal()
-	if err = cmp.Or(err, c.note(ctx, l, h, v)); err != nil {
+	if err = cmp.Or(err, c.renewLease(ctx, l, h, v)); err != nil {
 		return err
 	}
 	return c.effect(ctx, h, func(conn *rpc.Libvirt) error {
@@ -113,7 +117,7 @@ func (c *cluster) upload(ctx context.Context, l *lease, h *host, v volume, conte
 	if err := c.makeVolume(ctx, l, h, v, blank(v, "raw", node.Bytes(size))); err != nil {
 		return err
 	}
-	return h.doApart(ctx, func(conn *rpc.Libvirt) error {
+	return h.doLong(ctx, func(conn *rpc.Libvirt) error {
 		made, err := find(conn, v)
 		if err != nil {
 			return err
