@@ -12,7 +12,8 @@ import (
 	"tilemark/internal/study"
 )
 
-var untried = platform.Warn(platform.System, "tilemark's vSphere support has been tried only on a simulator, never on a real vCenter or ESXi host.", "")
+var untried = platform.Warn(platform.System,
+	"tilemark's vSphere support has been tried only on a simulator, never on a real vCenter or ESXi host.", "")
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	inv, err := c.inventory.get(ctx)
@@ -20,13 +21,16 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		return slices.Concat([]platform.Finding{untried}, unusable(err), []platform.Finding{c.checkImage(demands)},
 			c.checkStudy(demands))
 	}
-	findings := []platform.Finding{untried, platform.Finef(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName), c.checkImage(demands)}
+	loggedIn := platform.Finef(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName)
 	if inv.simulated {
-		findings[1] = platform.Warn(platform.System, "This vCenter is a simulator, so scores and watts are labelled simulated.", "")
+		loggedIn = platform.Warn(platform.System,
+			"This vCenter is a simulator, so scores and watts are labelled simulated.", "")
 	}
+	findings := []platform.Finding{untried, loggedIn, c.checkImage(demands)}
 	guests := make([]node.Demand, len(demands))
 	for i, d := range demands {
-		d.Spec, d.Needs.Memory = platform.GuestSized(d.Spec), d.Needs.Memory+platform.GuestSystemMemory
+		d.Spec = platform.GuestSized(d.Spec)
+		d.Needs.Memory += platform.GuestSystemMemory
 		guests[i] = d
 	}
 	parts := inv.spread.Demands(guests)
@@ -50,7 +54,8 @@ func unusable(err error) (findings []platform.Finding) {
 		faults = surveyFaults{err}
 	}
 	for _, fault := range faults {
-		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("vSphere cannot be used: %v.", fault), ""))
+		message := fmt.Sprintf("vSphere cannot be used: %v.", fault)
+		findings = append(findings, platform.Block(platform.System, message, ""))
 	}
 	return findings
 }
@@ -73,19 +78,25 @@ func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
 		v := c.settings.vmOf(d.Spec)
 		reservedCPUs += reserved(v.CPUReservation, float64(d.Spec.CPUs))
 		// A guest fills its memory with its disk's cache.
-		taken := max(min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk), node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory))))
-		guests[i].Needs.Memory, guests[i].Spec.Reserve = max(d.Needs.Memory, taken), false // a reservation keeps no CPU from others
+		reservation := node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory)))
+		taken := max(min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk), reservation)
+		guests[i].Needs.Memory = max(d.Needs.Memory, taken)
+		guests[i].Spec.Reserve = false // a reservation keeps no CPU from others
 	}
-	findings := slices.DeleteFunc(platform.Room{CPUs: h.CPUs, Memory: h.freeMemory}.Check(guests), func(f platform.Finding) bool {
+	room := platform.Room{CPUs: h.CPUs, Memory: h.freeMemory}
+	findings := slices.DeleteFunc(room.Check(guests), func(f platform.Finding) bool {
 		return f.Topic == platform.Disk // the datastores are not a host's own
 	})
 	if reservedCPUs >= float64(h.cores) { // ESXi keeps some for itself
-		findings = append(findings, platform.Block(platform.CPU, fmt.Sprintf("The nodes reserve %v, which leaves nothing of the host's %d cores.", node.CPUs(reservedCPUs), h.cores),
+		message := fmt.Sprintf("The nodes reserve %v, which leaves nothing of the host's %d cores.",
+			node.CPUs(reservedCPUs), h.cores)
+		findings = append(findings, platform.Block(platform.CPU, message,
 			"Reserve less, add a host, or lower the load."))
 	}
 	if policy := c.settings.PowerPolicy; policy != "" {
 		if _, err := h.policyKey(policy); err != nil {
-			findings = append(findings, platform.Block(platform.System, fmt.Sprintf("It does not offer the power policy %s.", policy),
+			findings = append(findings, platform.Block(platform.System,
+				fmt.Sprintf("It does not offer the power policy %s.", policy),
 				"Have its firmware leave power management to ESXi, or remove platform.power_policy."))
 		}
 	}
@@ -95,25 +106,31 @@ func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
 // checkNodes refuses what vSphere would ignore, or refuse only once a VM is being made.
 func (c *cluster) checkNodes(inv *inventory, guests []node.Demand) (findings []platform.Finding) {
 	names := inv.hostNames()
-	for _, d := range platform.FirstOfEachRole(guests, func(d node.Demand) bool { return d.Spec.Host != "" && !slices.Contains(names, d.Spec.Host) }) {
+	onUnknownHost := func(d node.Demand) bool { return d.Spec.Host != "" && !slices.Contains(names, d.Spec.Host) }
+	for _, d := range platform.FirstOfEachRole(guests, onUnknownHost) {
 		findings = append(findings, platform.Block(platform.System,
-			fmt.Sprintf("nodes.%s.host names %q, which is not among the cluster's hosts in service%s", d.Spec.Role, d.Spec.Host, study.Suggest(d.Spec.Host, names)), ""))
+			fmt.Sprintf("nodes.%s.host names %q, which is not among the cluster's hosts in service%s",
+				d.Spec.Role, d.Spec.Host, study.Suggest(d.Spec.Host, names)), ""))
 	}
-	for _, d := range platform.FirstOfEachRole(guests, func(d node.Demand) bool {
+	unevenSockets := func(d node.Demand) bool {
 		cpus, cores := platform.Whole(d.Spec.CPUs), int(c.settings.vmOf(d.Spec).CoresPerSocket)
 		return cores > 0 && cpus%min(cores, cpus) != 0
-	}) {
-		findings = append(findings, platform.Block(platform.System, fmt.Sprintf("The %v of node %s do not fill whole sockets.", d.Spec.CPUs, d.Spec.Name), "Change its cores_per_socket."))
+	}
+	for _, d := range platform.FirstOfEachRole(guests, unevenSockets) {
+		message := fmt.Sprintf("The %v of node %s do not fill whole sockets.", d.Spec.CPUs, d.Spec.Name)
+		findings = append(findings, platform.Block(platform.System, message, "Change its cores_per_socket."))
 	}
 	return findings
 }
 
-// checkOthersPolicies keeps a run from being measured under a policy that may be put back beneath it, and from taking that for the host's own.
+// checkOthersPolicies refuses to run while another run has changed a host's power policy. That change could be undone
+// in the middle of a measurement, and this run would take it for the host's own policy.
 func (c *cluster) checkOthersPolicies(ctx context.Context) []platform.Finding {
 	resources, _ := c.List(ctx) // a vCenter that does not answer fails the run's next call
 	for _, r := range resources {
 		if r.Kind == kindPolicy {
-			return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("Run %s has changed the power policy of %s.", r.Run, r.Host),
+			return []platform.Finding{platform.Block(platform.System,
+				fmt.Sprintf("Run %s has changed the power policy of %s.", r.Run, r.Host),
 				"Wait for it to end or, if it is dead, put that back with `tilemark clean`, naming the study.")}
 		}
 	}
@@ -126,7 +143,8 @@ func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
 	}
 	image, err := openOVA(c.settings.Image)
 	if err != nil {
-		return platform.Block(platform.System, fmt.Sprintf("The VMs' image cannot be used: %v.", err), "Make one with `tilemark image build --format ova --out FILE`.")
+		return platform.Block(platform.System, fmt.Sprintf("The VMs' image cannot be used: %v.", err),
+			"Make one with `tilemark image build --format ova --out FILE`.")
 	}
 	defer image.Close()
 	return platform.Finef(platform.System, "VMs start from %s.", c.settings.Image)

@@ -41,17 +41,18 @@ func (c *cluster) checkDatastores(inv *inventory, guests []node.Demand) (finding
 	}
 	for _, d := range inv.datastores {
 		need, free := needs[d.ref], node.Bytes(d.summary.FreeSpace)
-		seen := fmt.Sprintf("The nodes need %v of the datastore %s", need, d.summary.Name)
+		message := fmt.Sprintf("The nodes need %v of the datastore %s", need, d.summary.Name)
 		if d.isVSAN() {
-			seen += ", with vSAN's copies"
+			message += ", with vSAN's copies"
 		}
 		switch {
 		case need > free-d.margin():
 			findings = append(findings, platform.Block(platform.Disk,
-				fmt.Sprintf("%s, which has only %v free, and %v of that is left as a margin.", seen, free, d.margin()),
+				fmt.Sprintf("%s, which has only %v free, and %v of that is left as a margin.",
+					message, free, d.margin()),
 				"Free some, name another under platform.datastores, or lower the load."))
 		case need > 0:
-			findings = append(findings, platform.Finef(platform.Disk, "%s, which has %v free.", seen, free))
+			findings = append(findings, platform.Finef(platform.Disk, "%s, which has %v free.", message, free))
 		}
 	}
 	return findings

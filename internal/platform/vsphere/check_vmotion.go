@@ -25,7 +25,8 @@ type vmotion struct {
 
 func vmotionOf(s mo.HostSystem) vmotion {
 	v := vmotion{
-		enabled: s.Summary.Config.VmotionEnabled, generation: s.Summary.MaxEVCModeKey, evc: s.Summary.CurrentEVCModeKey != "",
+		enabled:    s.Summary.Config.VmotionEnabled,
+		generation: s.Summary.MaxEVCModeKey, evc: s.Summary.CurrentEVCModeKey != "",
 	}
 	if s.Config == nil || s.Config.VirtualNicManagerInfo == nil || s.Config.Network == nil {
 		v.enabled = true // what cannot be read shows in the first migration

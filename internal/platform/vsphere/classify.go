@@ -12,7 +12,7 @@ import (
 	"tilemark/internal/platform"
 )
 
-// unseen is a platform.ErrUnseen, in words of its own.
+// unseen marks an error as a platform.ErrUnseen, and keeps its message.
 type unseen struct{ error }
 
 func (u unseen) Unwrap() []error { return []error{u.error, platform.ErrUnseen} }
@@ -40,7 +40,7 @@ func (g *guest) classifyCreation(ctx context.Context, err error) error {
 	if !is[*types.DuplicateName](err) || !g.cluster.LostSince(time.Time{}) {
 		return classify(err)
 	}
-	_, all, _ := g.cluster.steadily(ctx) // one that is not found now is found by the next try
+	_, all, _ := g.cluster.listOwned(ctx) // one that is not found now is found by the next try
 	i := slices.IndexFunc(all, func(o owned) bool { return o.Run == g.label.Run && o.Name == g.label.Name })
 	if i < 0 {
 		return unseen{err}
@@ -73,7 +73,8 @@ func exhausted(err error) (topic platform.Topic, found bool) {
 		is[*types.NumVirtualCpusExceedsLimit](err):
 		return platform.CPU, true
 	// What is left is admission control, such as HA's, and licences for so many VMs.
-	case is[types.BaseInsufficientResourcesFault](err), is[*types.VmLimitLicense](err), is[*types.VramLimitLicense](err):
+	case is[types.BaseInsufficientResourcesFault](err),
+		is[*types.VmLimitLicense](err), is[*types.VramLimitLicense](err):
 		return platform.System, true
 	}
 	return "", false
@@ -99,7 +100,8 @@ func isSetupFault(f types.BaseMethodFault) bool {
 	case types.BaseMigrationFault, types.BaseVmConfigFault, types.BaseNoCompatibleHost, *types.NoCompatibleDatastore:
 		return true
 	// The target is out of service.
-	case types.BaseInvalidDatastore, *types.InvalidDatastoreState, *types.InvalidHostState, *types.NoActiveHostInCluster:
+	case types.BaseInvalidDatastore, *types.InvalidDatastoreState, *types.InvalidHostState,
+		*types.NoActiveHostInCluster:
 		return true
 	// The user, the licence or an administrator does not allow it.
 	case types.BaseSecurityError, types.BaseNotEnoughLicenses, types.BaseNotSupported, *types.MethodDisabled,

@@ -14,9 +14,9 @@ import (
 
 // DRS and others start tasks on our VMs. vCenter then either refuses one of ours, or queues it.
 
-// patience returns a context for waiting on another's task. It leaves half of the time to a deadline,
+// withWaitLimit returns a context for waiting on another's task. It leaves half of the time to a deadline,
 // since an operation that runs into that is the platform's miss.
-func patience(ctx context.Context, most time.Duration) (context.Context, context.CancelFunc) {
+func withWaitLimit(ctx context.Context, most time.Duration) (context.Context, context.CancelFunc) {
 	if deadline, set := ctx.Deadline(); set {
 		most = min(most, time.Until(deadline)/2)
 	}
@@ -27,15 +27,15 @@ func underWay(t mo.Task) bool {
 	return t.Info.State == types.TaskInfoStateQueued || t.Info.State == types.TaskInfoStateRunning
 }
 
-// requireIdle needs a VM's recent tasks.
-// If one is under way, it waits a while for that, and returns a platform.ErrUnseen.
+// requireIdle returns a platform.ErrUnseen if the VM has a task under way, after waiting a while for that task.
+// The VM's recent tasks must have been read.
 func (v *vcenter) requireIdle(ctx context.Context, vm mo.VirtualMachine) error {
 	tasks, err := readAll[mo.Task](ctx, v, vm.RecentTask, "info")
 	i := slices.IndexFunc(tasks, underWay)
 	if i < 0 {
 		return unlessGone(err) // a task that has just been forgotten spoils the reading of the others
 	}
-	ctx, cancel := patience(ctx, platform.Silence)
+	ctx, cancel := withWaitLimit(ctx, platform.Silence)
 	defer cancel()
 	_, _ = v.await(ctx, tasks[i].Self) // the next try looks again
 	return unseen{fmt.Errorf("vSphere was busy with a task on the VM (%s)", tasks[i].Info.DescriptionId)}

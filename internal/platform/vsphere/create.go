@@ -15,8 +15,8 @@ import (
 	"tilemark/internal/platform"
 )
 
-// bootPatience covers a VM's boot, and the sending of its agent.
-const bootPatience = 5 * time.Minute
+// bootTimeout covers a VM's boot, and the sending of its agent.
+const bootTimeout = 5 * time.Minute
 
 func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
 	l := c.leaseOf(identity.Run)
@@ -41,14 +41,17 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	}
 	g.host.Store(g.home)
 	sealed, key := seal(identity)
-	err = c.inSlot(ctx, func() error { return g.start(ctx, t, option(identityKey, sealed), option(seedKey, seed.proof)) })
+	err = c.inSlot(ctx, func() error {
+		return g.start(ctx, t, option(identityKey, sealed), option(seedKey, seed.proof))
+	})
 	if err == nil {
 		err = g.boot(ctx, seed, key)
 	}
 	if err == nil {
 		err = c.inSlot(ctx, func() error {
 			// An empty value removes a setting.
-			return c.reconfigure(ctx, inv.vcenter, "removing its identity", g.ref, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(identityKey, "")}})
+			change := types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(identityKey, "")}}
+			return c.reconfigure(ctx, inv.vcenter, "removing its identity", g.ref, change)
 		})
 	}
 	err = g.classifyCreation(ctx, err)
@@ -67,8 +70,12 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOptionValue) (err error) {
 	c, inv := g.cluster, g.inventory
 	clone := types.VirtualMachineCloneSpec{
-		Snapshot: t.snapshot, Config: &types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{g.label.option()}},
-		Location: types.VirtualMachineRelocateSpec{Pool: new(inv.pool.Reference()), Host: &g.home.ref, Datastore: new(inv.datastoreOf(g.spec).ref), Profile: g.profile()},
+		Snapshot: t.snapshot,
+		Config:   &types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{g.label.option()}},
+		Location: types.VirtualMachineRelocateSpec{
+			Pool: new(inv.pool.Reference()), Host: &g.home.ref, Datastore: new(inv.datastoreOf(g.spec).ref),
+			Profile: g.profile(),
+		},
 	}
 	if t.snapshot != nil {
 		clone.Location.DiskMoveType = string(types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking)
@@ -97,7 +104,7 @@ func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOption
 
 // boot waits for the VM's address, sends its loader the agent, and waits until that listens.
 func (g *guest) boot(ctx context.Context, seed seed, key string) error {
-	booting, cancel := context.WithTimeout(ctx, bootPatience)
+	booting, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
 	conn, err := g.awaitPort(booting, loaderPort, greeted)
 	if err == nil {
@@ -113,9 +120,10 @@ func (g *guest) boot(ctx context.Context, seed seed, key string) error {
 	case ctx.Err() != nil || booting.Err() == nil:
 		return cmp.Or(ctx.Err(), err)
 	case g.address == "":
-		return fmt.Errorf("the VM told no address within %v; its console may show why it did not boot", bootPatience)
+		return fmt.Errorf("the VM told no address within %v; its console may show why it did not boot", bootTimeout)
 	default:
-		return fmt.Errorf("the VM did not answer at %s within %v; its ports %d to %d must be reachable from here", g.address, bootPatience, loaderPort, platform.FirstPort+platform.Ports-1)
+		return fmt.Errorf("the VM did not answer at %s within %v; its ports %d to %d must be reachable from here",
+			g.address, bootTimeout, loaderPort, platform.FirstPort+platform.Ports-1)
 	}
 }
 
@@ -135,7 +143,8 @@ func (g *guest) awaitPort(ctx context.Context, port int, ready func(net.Conn) bo
 			}
 		}
 		if g.address != "" {
-			conn, _ = (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", g.Address(port)) // it is refused until the port opens
+			dialer := net.Dialer{Timeout: 2 * time.Second}
+			conn, _ = dialer.DialContext(ctx, "tcp", g.Address(port)) // it is refused until the port opens
 		}
 		if conn != nil && !ready(conn) {
 			conn.Close()

@@ -47,12 +47,13 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 	return c.remove(ctx, v, vm.Self)
 }
 
-// removeLateClones is for those that vCenter went on making after their controller had ended, and that List could not yet show.
+// removeLateClones removes the clones that vCenter went on making after their controller had ended,
+// and that List could not yet show.
 func (c *cluster) removeLateClones(ctx context.Context, v *vcenter, template owned) error {
 	if err := v.settle(ctx, template.ref); err != nil {
 		return unlessGone(err)
 	}
-	_, all, err := c.steadily(ctx)
+	_, all, err := c.listOwned(ctx)
 	for _, o := range all {
 		if o.Run == template.Run && o.Kind == kindVM {
 			err = errors.Join(err, c.remove(ctx, v, o.ref))
@@ -91,7 +92,8 @@ func (c *cluster) remove(ctx context.Context, v *vcenter, at ref) error {
 		}
 		vm := object.NewVirtualMachine(v.Client, at)
 		if state.Runtime.PowerState == types.VirtualMachinePowerStatePoweredOn {
-			if _, err := c.perform(ctx, v, "powering it off", vm.PowerOff); err != nil && !is[*types.InvalidPowerState](err) {
+			_, err := c.perform(ctx, v, "powering it off", vm.PowerOff)
+			if err != nil && !is[*types.InvalidPowerState](err) {
 				return err
 			}
 		}

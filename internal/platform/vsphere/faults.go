@@ -31,12 +31,14 @@ func explain(err error) error {
 	var said, names []string
 	say := func(text string) {
 		text = strings.TrimRight(strings.TrimPrefix(text, "ServerFaultCode: "), ". \n")
-		if text != "" && !strings.HasPrefix(text, "*types.") && !slices.Contains(said, text) && !slices.Contains(names, text) {
+		repeated := slices.Contains(said, text) || slices.Contains(names, text)
+		if text != "" && !strings.HasPrefix(text, "*types.") && !repeated {
 			said = append(said, text)
 		}
 	}
 	fault.In(err, func(f types.BaseMethodFault, message string, details []types.LocalizableMessage) bool {
-		r.faults, names = append(r.faults, f), append(names, reflect.Indirect(reflect.ValueOf(f)).Type().Name())
+		r.faults = append(r.faults, f)
+		names = append(names, reflect.Indirect(reflect.ValueOf(f)).Type().Name())
 		say(message)
 		for _, detail := range details {
 			say(detail.Message)
@@ -47,14 +49,16 @@ func explain(err error) error {
 	if r.faults == nil {
 		return err
 	}
-	r.text = strings.TrimSuffix(fmt.Sprintf("vSphere reports %s: %s", strings.Join(names, ", "), strings.Join(said, "; ")), ": ")
+	text := fmt.Sprintf("vSphere reports %s: %s", strings.Join(names, ", "), strings.Join(said, "; "))
+	r.text = strings.TrimSuffix(text, ": ")
 	return r
 }
 
 func advice(f types.BaseMethodFault) string {
 	switch f := f.(type) {
 	case *types.NoDiskSpace:
-		return fmt.Sprintf("the datastore %s is full, so free some of it or name another under platform.datastores", f.Datastore)
+		return fmt.Sprintf("the datastore %s is full, so free some of it or name another under platform.datastores",
+			f.Datastore)
 	case *types.InsufficientStorageSpace:
 		return "the datastore is full, so free some of it or name another under platform.datastores"
 	case *types.NoPermission:
@@ -71,7 +75,10 @@ func advice(f types.BaseMethodFault) string {
 // is reports whether an error holds a fault of a type, or of those that implement an interface.
 func is[Fault any](err error) bool {
 	r, ok := errors.AsType[*refusal](explain(err))
-	return ok && slices.ContainsFunc(r.faults, func(f types.BaseMethodFault) bool { _, is := f.(Fault); return is })
+	return ok && slices.ContainsFunc(r.faults, func(f types.BaseMethodFault) bool {
+		_, is := f.(Fault)
+		return is
+	})
 }
 
 func gone(err error) bool { return is[*types.ManagedObjectNotFound](err) }

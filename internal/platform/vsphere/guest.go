@@ -18,7 +18,7 @@ import (
 	"tilemark/internal/platform/guestnet"
 )
 
-// guest is a node.
+// guest is a node that runs as a VM.
 type guest struct {
 	cluster   *cluster
 	inventory *inventory
@@ -38,7 +38,7 @@ type guest struct {
 
 func (g *guest) Address(port int) string { return net.JoinHostPort(g.address, strconv.Itoa(port)) }
 
-// Dial does without vCenter, whose outage need not end a step.
+// Dial connects to the agent without asking vCenter, whose outage need not end a step.
 func (g *guest) Dial(ctx context.Context) (net.Conn, error) {
 	var dialer net.Dialer
 	return dialer.DialContext(ctx, "tcp", g.Address(platform.FirstPort))
@@ -46,7 +46,8 @@ func (g *guest) Dial(ctx context.Context) (net.Conn, error) {
 
 // look reads the VM's state with some more properties, and notes its host.
 func (g *guest) look(ctx context.Context, properties ...string) (mo.VirtualMachine, error) {
-	vm, err := read[mo.VirtualMachine](ctx, g.inventory.vcenter, g.ref, append(properties, "runtime.powerState", "runtime.connectionState", "runtime.host")...)
+	properties = append(properties, "runtime.powerState", "runtime.connectionState", "runtime.host")
+	vm, err := read[mo.VirtualMachine](ctx, g.inventory.vcenter, g.ref, properties...)
 	if err != nil {
 		return vm, err
 	}
@@ -83,7 +84,8 @@ func stateOf(vm mo.VirtualMachine) platform.State {
 	default:
 	}
 	if vm.Config != nil {
-		state.Log, _ = base64.StdEncoding.DecodeString(valueOf(vm.Config.ExtraConfig, logKey)) // what can be read is kept
+		// What can be read is kept.
+		state.Log, _ = base64.StdEncoding.DecodeString(valueOf(vm.Config.ExtraConfig, logKey))
 		if status, err := strconv.Atoi(valueOf(vm.Config.ExtraConfig, statusKey)); err == nil {
 			state.Running, state.Exit = false, platform.Exit(status)
 		}
@@ -102,7 +104,7 @@ func (g *guest) Remove(ctx context.Context) error {
 	return while("removing the VM "+g.label.Name, g.cluster.remove(ctx, g.inventory.vcenter, g.ref))
 }
 
-// Packages implements platform.Imaged.
+// Packages implements platform.PackageLister.
 func (g *guest) Packages(context.Context) ([]byte, error) { return g.packages, nil }
 
 // HostBusy implements platform.Guest. A host tells only means over its sampling interval, which Observe gives.

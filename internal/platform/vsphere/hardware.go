@@ -17,7 +17,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// dataUnit is the data disk's place on the controller, after the system's. A linked clone's own disk cannot be made larger.
+// dataUnit is the data disk's place on the controller, after the system's.
+// A linked clone's own disk cannot be made larger.
 const dataUnit = 1
 
 // memoryMB is a multiple of 4, as vSphere requires.
@@ -27,9 +28,11 @@ func memoryMB(spec node.Spec) int64 {
 
 // hardware returns what makes a clone of the template into the node.
 func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
-	v, mhz := g.settings, float64(g.spec.CPUs)*float64(g.home.mhz)
+	v := g.settings
+	mhz := float64(g.spec.CPUs) * float64(g.home.mhz)
 	config := types.VirtualMachineConfigSpec{
-		NumCPUs: int32(platform.Whole(g.spec.CPUs)), MemoryMB: memoryMB(g.spec), VmProfile: g.profile(), DeviceChange: g.devices(t),
+		NumCPUs: int32(platform.Whole(g.spec.CPUs)), MemoryMB: memoryMB(g.spec),
+		VmProfile: g.profile(), DeviceChange: g.devices(t),
 		CpuAllocation:    allocation(reserved(v.CPUReservation, mhz), v.CPUShares),
 		MemoryAllocation: allocation(reserved(v.MemoryReservation, float64(memoryMB(g.spec))), v.MemoryShares),
 	}
@@ -40,7 +43,9 @@ func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 		config.MemoryReservationLockedToMax = new(true)
 	}
 	if v.LatencySensitivity != "" {
-		config.LatencySensitivity = &types.LatencySensitivity{Level: types.LatencySensitivitySensitivityLevel(v.LatencySensitivity)}
+		config.LatencySensitivity = &types.LatencySensitivity{
+			Level: types.LatencySensitivitySensitivityLevel(v.LatencySensitivity),
+		}
 	}
 	if len(v.CPUAffinity) > 0 {
 		config.CpuAffinity = &types.VirtualMachineAffinityInfo{AffinitySet: v.CPUAffinity}
@@ -55,7 +60,7 @@ func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 
 func (g *guest) fractional() bool { return g.spec.CPUs != node.CPUs(platform.Whole(g.spec.CPUs)) }
 
-// advanced includes NUMA, whose own part of the API only vSphere 8 has.
+// advanced returns the VM's advanced settings. NUMA is set through them, since only vSphere 8 has an API for it.
 func (v VM) advanced() map[string]string {
 	all := map[string]string{}
 	if n := strconv.Itoa(int(v.CPUsPerNUMANode)); v.CPUsPerNUMANode > 0 {
@@ -69,7 +74,10 @@ func (v VM) advanced() map[string]string {
 }
 
 func allocation(reservation float64, shares string) *types.ResourceAllocationInfo {
-	return &types.ResourceAllocationInfo{Reservation: new(int64(math.Round(reservation))), Limit: new(int64(-1)), Shares: sharesOf(cmp.Or(shares, "normal"))}
+	return &types.ResourceAllocationInfo{
+		Reservation: new(int64(math.Round(reservation))), Limit: new(int64(-1)),
+		Shares: sharesOf(cmp.Or(shares, "normal")),
+	}
 }
 
 // sharesOf returns nil for what is neither a level nor a number of shares.
@@ -88,7 +96,8 @@ func (g *guest) profile() []types.BaseVirtualMachineProfileSpec {
 	if g.settings.StoragePolicy == "" {
 		return nil
 	}
-	return []types.BaseVirtualMachineProfileSpec{&types.VirtualMachineDefinedProfileSpec{ProfileId: g.inventory.policies[g.settings.StoragePolicy]}}
+	id := g.inventory.policies[g.settings.StoragePolicy]
+	return []types.BaseVirtualMachineProfileSpec{&types.VirtualMachineDefinedProfileSpec{ProfileId: id}}
 }
 
 func (g *guest) devices(t *template) (changes []types.BaseVirtualDeviceConfigSpec) {
@@ -100,12 +109,14 @@ func (g *guest) devices(t *template) (changes []types.BaseVirtualDeviceConfigSpe
 		return change
 	}
 	size := int64((g.spec.Disk + node.MiB - 1) / node.MiB * node.MiB)
-	disk := add(&types.VirtualDisk{CapacityInBytes: size, CapacityInKB: size / 1024, VirtualDevice: types.VirtualDevice{
+	placed := types.VirtualDevice{
 		ControllerKey: t.controller, UnitNumber: new(int32(dataUnit)),
 		Backing: &types.VirtualDiskFlatVer2BackingInfo{
-			DiskMode: string(types.VirtualDiskModePersistent), ThinProvisioned: new(v.thin()), EagerlyScrub: new(v.DiskProvisioning == "eager-zeroed"),
+			DiskMode: string(types.VirtualDiskModePersistent), ThinProvisioned: new(v.thin()),
+			EagerlyScrub: new(v.DiskProvisioning == "eager-zeroed"),
 		},
-	}})
+	}
+	disk := add(&types.VirtualDisk{CapacityInBytes: size, CapacityInKB: size / 1024, VirtualDevice: placed})
 	disk.FileOperation, disk.Profile = types.VirtualDeviceConfigSpecFileOperationCreate, g.profile()
 
 	for i, network := range g.inventory.networks {
@@ -120,14 +131,19 @@ func (g *guest) devices(t *template) (changes []types.BaseVirtualDeviceConfigSpe
 			continue
 		}
 		// BYPASS has the function found by its address on whichever host the VM starts.
-		function := &types.VirtualPCIPassthroughDeviceBackingInfo{Id: strings.ToLower(v.SRIOV), DeviceId: "0", SystemId: "BYPASS"}
-		add(&types.VirtualSriovEthernetCard{VirtualEthernetCard: card, SriovBacking: &types.VirtualSriovEthernetCardSriovBackingInfo{PhysicalFunctionBacking: function}})
+		function := &types.VirtualPCIPassthroughDeviceBackingInfo{
+			Id: strings.ToLower(v.SRIOV), DeviceId: "0", SystemId: "BYPASS",
+		}
+		backing := &types.VirtualSriovEthernetCardSriovBackingInfo{PhysicalFunctionBacking: function}
+		add(&types.VirtualSriovEthernetCard{VirtualEthernetCard: card, SriovBacking: backing})
 	}
 	for _, ids := range v.Passthrough {
 		var allowed types.VirtualPCIPassthroughAllowedDevice
 		_, _ = fmt.Sscanf(ids, "%x:%x", &allowed.VendorId, &allowed.DeviceId) // the study's check has matched it
 		add(&types.VirtualPCIPassthrough{VirtualDevice: types.VirtualDevice{
-			Backing: &types.VirtualPCIPassthroughDynamicBackingInfo{AllowedDevice: []types.VirtualPCIPassthroughAllowedDevice{allowed}},
+			Backing: &types.VirtualPCIPassthroughDynamicBackingInfo{
+				AllowedDevice: []types.VirtualPCIPassthroughAllowedDevice{allowed},
+			},
 		}})
 	}
 	return changes
@@ -145,7 +161,9 @@ func dataDisk(devices object.VirtualDeviceList) *types.VirtualDisk {
 
 func (g *guest) Describe() record.Node {
 	v := g.settings
-	held := []string{"vSphere VM", g.cluster.settings.Clone + " clone", cmp.Or(v.DiskProvisioning, "thin") + " data disk"}
+	held := []string{
+		"vSphere VM", g.cluster.settings.Clone + " clone", cmp.Or(v.DiskProvisioning, "thin") + " data disk",
+	}
 	held = append(held, g.describeHardware()...)
 	say := func(applies bool, format string, args ...any) {
 		if applies {
@@ -167,7 +185,8 @@ func (g *guest) Describe() record.Node {
 	say(v.StoragePolicy != "", "a storage policy")
 	say(len(v.Advanced) > 0, "advanced settings")
 	return record.Node{
-		Name: string(g.spec.Name), Role: string(g.spec.Role), Host: g.host.Load().Name, CPUs: float64(g.spec.CPUs), Memory: memoryMB(g.spec) * int64(node.MiB),
+		Name: string(g.spec.Name), Role: string(g.spec.Role), Host: g.host.Load().Name,
+		CPUs: float64(g.spec.CPUs), Memory: memoryMB(g.spec) * int64(node.MiB),
 		Held: strings.Join(held, ", "), Pinned: len(v.CPUAffinity) > 0,
 	}
 }

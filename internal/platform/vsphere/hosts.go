@@ -41,7 +41,8 @@ func (inv *inventory) findHosts(ctx context.Context, compute ref) error {
 	}
 	systems, err := readAll[mo.HostSystem](ctx, inv.vcenter, cluster.Host, "name", "summary",
 		"datastore", "network", "configManager",
-		"runtime.connectionState", "runtime.inMaintenanceMode", "hardware.biosInfo", "hardware.numaInfo", "hardware.cpuPowerManagementInfo",
+		"runtime.connectionState", "runtime.inMaintenanceMode",
+		"hardware.biosInfo", "hardware.numaInfo", "hardware.cpuPowerManagementInfo",
 		"config.hyperThread", "config.powerSystemInfo", "config.powerSystemCapability",
 		"config.virtualNicManagerInfo", "config.network.vnic")
 	if err != nil {
@@ -51,7 +52,7 @@ func (inv *inventory) findHosts(ctx context.Context, compute ref) error {
 		if inService(s) && s.Summary.Hardware != nil {
 			inv.hosts = append(inv.hosts, inv.hostOf(s, cluster))
 		} else {
-			inv.resting = append(inv.resting, s.Self)
+			inv.outOfService = append(inv.outOfService, s.Self)
 		}
 	}
 	if len(inv.hosts) == 0 {
@@ -66,9 +67,10 @@ func inService(s mo.HostSystem) bool {
 	return s.Runtime.ConnectionState == types.HostSystemConnectionStateConnected && !s.Runtime.InMaintenanceMode
 }
 
-// checkResting fails once a host that was out of service has come back, since DRS may then give it our VMs.
-func (inv *inventory) checkResting(ctx context.Context) error {
-	systems, err := readAll[mo.HostSystem](ctx, inv.vcenter, inv.resting, "name", "runtime.connectionState", "runtime.inMaintenanceMode")
+// checkOutOfService fails once a host that was out of service has come back, since DRS may then give it our VMs.
+func (inv *inventory) checkOutOfService(ctx context.Context) error {
+	systems, err := readAll[mo.HostSystem](ctx, inv.vcenter, inv.outOfService,
+		"name", "runtime.connectionState", "runtime.inMaintenanceMode")
 	if i := slices.IndexFunc(systems, inService); i >= 0 {
 		return fmt.Errorf("the host %s has come into service since the run began, and is not metered", systems[i].Name)
 	}
@@ -78,10 +80,12 @@ func (inv *inventory) checkResting(ctx context.Context) error {
 func (inv *inventory) hostOf(s mo.HostSystem, cluster mo.ComputeResource) *host {
 	hardware := s.Summary.Hardware
 	h := &host{
-		ref: s.Self, managers: s.ConfigManager, datastores: s.Datastore, cores: int(hardware.NumCpuCores), mhz: hardware.CpuMhz,
+		ref: s.Self, managers: s.ConfigManager, datastores: s.Datastore,
+		cores: int(hardware.NumCpuCores), mhz: hardware.CpuMhz,
 		freeMemory: node.Bytes(hardware.MemorySize) - node.Bytes(s.Summary.QuickStats.OverallMemoryUsage)*node.MiB,
 		Host: record.Host{
-			Name: s.Name, CPUModel: strings.Join(strings.Fields(hardware.CpuModel), " "), CPUs: int(hardware.NumCpuThreads), Memory: hardware.MemorySize,
+			Name: s.Name, CPUModel: strings.Join(strings.Fields(hardware.CpuModel), " "),
+			CPUs: int(hardware.NumCpuThreads), Memory: hardware.MemorySize,
 			Simulated: inv.simulated, System: &record.System{Facts: factsOf(s, cluster)},
 		},
 	}
@@ -94,7 +98,8 @@ func (inv *inventory) hostOf(s mo.HostSystem, cluster mo.ComputeResource) *host 
 	if product := s.Summary.Config.Product; product != nil {
 		h.Engine = product.FullName
 	}
-	if h.System.Facts["vCenter"] = inv.ServiceContent.About.FullName; inv.simulated {
+	h.System.Facts["vCenter"] = inv.ServiceContent.About.FullName
+	if inv.simulated {
 		h.Engine = "simulated " + h.Engine
 	}
 	if s.Config != nil && s.Config.PowerSystemCapability != nil {
@@ -106,14 +111,16 @@ func (inv *inventory) hostOf(s mo.HostSystem, cluster mo.ComputeResource) *host 
 const policyFact = record.PowerFact + "policy"
 
 func factsOf(s mo.HostSystem, cluster mo.ComputeResource) map[string]string {
-	hardware, onOff := s.Summary.Hardware, map[bool]string{true: "on", false: "off"}
+	hardware := s.Summary.Hardware
 	facts := map[string]string{
 		"machine": joined(hardware.Vendor, hardware.Model), "EVC mode": s.Summary.CurrentEVCModeKey,
-		"processors": fmt.Sprintf("%d sockets, %d cores, %d MHz", hardware.NumCpuPkgs, hardware.NumCpuCores, hardware.CpuMhz),
+		"processors": fmt.Sprintf("%d sockets, %d cores, %d MHz",
+			hardware.NumCpuPkgs, hardware.NumCpuCores, hardware.CpuMhz),
 	}
 	if hardware := s.Hardware; hardware != nil {
 		if bios := hardware.BiosInfo; bios != nil {
-			if facts["firmware"] = joined(bios.Vendor, bios.BiosVersion); bios.ReleaseDate != nil {
+			facts["firmware"] = joined(bios.Vendor, bios.BiosVersion)
+			if bios.ReleaseDate != nil {
 				facts["firmware"] = joined(facts["firmware"], bios.ReleaseDate.UTC().Format(time.DateOnly))
 			}
 		}
@@ -126,22 +133,31 @@ func factsOf(s mo.HostSystem, cluster mo.ComputeResource) map[string]string {
 	}
 	if config := s.Config; config != nil {
 		if config.HyperThread != nil {
-			facts["SMT"] = onOff[config.HyperThread.Active]
+			facts["SMT"] = onOff(config.HyperThread.Active)
 		}
 		if config.PowerSystemInfo != nil {
 			facts[policyFact] = policyName(config.PowerSystemInfo.CurrentPolicy)
 		}
 	}
 	if config, ok := cluster.ConfigurationEx.(*types.ClusterConfigInfoEx); ok {
-		if facts["DRS"] = onOff[false]; config.DrsConfig.Enabled != nil && *config.DrsConfig.Enabled {
-			facts["DRS"] = joined(onOff[true], string(config.DrsConfig.DefaultVmBehavior))
+		facts["DRS"] = "off"
+		if config.DrsConfig.Enabled != nil && *config.DrsConfig.Enabled {
+			facts["DRS"] = joined("on", string(config.DrsConfig.DefaultVmBehavior))
 		}
-		facts["HA"] = onOff[config.DasConfig.Enabled != nil && *config.DasConfig.Enabled]
+		facts["HA"] = onOff(config.DasConfig.Enabled != nil && *config.DasConfig.Enabled)
 	}
 	maps.DeleteFunc(facts, func(_, value string) bool { return value == "" })
 	return facts
 }
 
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}
+
+// joined returns the parts that are not empty, with commas between them.
 func joined(parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", ")
 }
@@ -151,7 +167,8 @@ func (inv *inventory) discloseScheduler(ctx context.Context, h *host) error {
 	if h.managers.AdvancedOption == nil {
 		return nil
 	}
-	for _, key := range []string{"VMkernel.Boot.hyperthreadingMitigation", "VMkernel.Boot.hyperthreadingMitigationIntraVM"} {
+	keys := []string{"VMkernel.Boot.hyperthreadingMitigation", "VMkernel.Boot.hyperthreadingMitigationIntraVM"}
+	for _, key := range keys {
 		options, err := object.NewOptionManager(inv.Client, *h.managers.AdvancedOption).Query(ctx, key)
 		if value := valueOf(options, key); value != "" {
 			h.System.Facts[key] = value
@@ -175,7 +192,8 @@ func (c *cluster) Describe(ctx context.Context) (described []record.Host, err er
 			one.System.Facts[policyFact] = c.settings.PowerPolicy
 		}
 		for i, d := range inv.datastores {
-			one.System.Facts[fmt.Sprint("datastore ", i+1)] = joined(d.summary.Type, node.Bytes(d.summary.Capacity).String())
+			capacity := node.Bytes(d.summary.Capacity).String()
+			one.System.Facts[fmt.Sprint("datastore ", i+1)] = joined(d.summary.Type, capacity)
 		}
 		described = append(described, one)
 	}

@@ -28,8 +28,8 @@ type inventory struct {
 	spread     *platform.Spread
 	datastores []datastore
 	networks   []network
-	// resting holds the cluster's hosts that were out of service.
-	resting []ref
+	// outOfService holds the cluster's hosts that were disconnected or in maintenance mode.
+	outOfService []ref
 	// policies gives the id of each storage policy.
 	policies map[string]string
 	// vsanRules holds those of the storage policies, by id, if a datastore is vSAN.
@@ -61,9 +61,11 @@ func (c *cluster) survey(ctx context.Context) (*inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, finder := c.settings, find.NewFinder(v.Client).SetDatacenter(datacenter)
+	s := c.settings
+	finder := find.NewFinder(v.Client).SetDatacenter(datacenter)
 	inv := &inventory{vcenter: v, policies: map[string]string{}}
-	if inv.simulated, err = v.isSimulator(ctx); err != nil {
+	inv.simulated, err = v.isSimulator(ctx)
+	if err != nil {
 		return nil, err
 	}
 	compute, err := finder.ComputeResourceOrDefault(ctx, s.Cluster)
@@ -104,12 +106,15 @@ func (v *vcenter) isSimulator(ctx context.Context) (bool, error) {
 	return len(found) > 0, while("reading vCenter's settings", err)
 }
 
-func (inv *inventory) findFolder(ctx context.Context, finder *find.Finder, datacenter *object.Datacenter, name string) error {
+func (inv *inventory) findFolder(
+	ctx context.Context, finder *find.Finder, datacenter *object.Datacenter, name string,
+) error {
 	folders, err := datacenter.Folders(ctx)
 	if err != nil {
 		return err
 	}
-	if inv.folder = folders.VmFolder; name == "" {
+	inv.folder = folders.VmFolder
+	if name == "" {
 		return nil
 	}
 	root := folders.VmFolder.InventoryPath + "/"
@@ -117,13 +122,16 @@ func (inv *inventory) findFolder(ctx context.Context, finder *find.Finder, datac
 		name = root + strings.TrimPrefix(name, "vm/")
 	}
 	// List looks nowhere else.
-	if inv.folder, err = finder.Folder(ctx, name); err == nil && !strings.HasPrefix(inv.folder.InventoryPath+"/", root) {
+	inv.folder, err = finder.Folder(ctx, name)
+	if err == nil && !strings.HasPrefix(inv.folder.InventoryPath+"/", root) {
 		return fmt.Errorf("%s is not under %s", name, root)
 	}
 	return err
 }
 
-func (inv *inventory) findPool(ctx context.Context, finder *find.Finder, compute *object.ComputeResource, name string) (err error) {
+func (inv *inventory) findPool(
+	ctx context.Context, finder *find.Finder, compute *object.ComputeResource, name string,
+) (err error) {
 	if name == "" {
 		inv.pool, err = compute.ResourcePool(ctx)
 		return err
@@ -207,7 +215,8 @@ func (inv *inventory) findPolicies(ctx context.Context, settings []VM) error {
 		if err != nil {
 			return err
 		}
-		if inv.policies[v.StoragePolicy], err = client.ProfileIDByName(ctx, v.StoragePolicy); err != nil {
+		inv.policies[v.StoragePolicy], err = client.ProfileIDByName(ctx, v.StoragePolicy)
+		if err != nil {
 			return err
 		}
 	}
@@ -216,10 +225,12 @@ func (inv *inventory) findPolicies(ctx context.Context, settings []VM) error {
 
 // datastoreOf returns the one that a node names, or else the first.
 func (inv *inventory) datastoreOf(spec node.Spec) datastore {
-	return inv.datastores[max(0, slices.IndexFunc(inv.datastores, func(d datastore) bool { return d.name == spec.Datastore }))]
+	i := slices.IndexFunc(inv.datastores, func(d datastore) bool { return d.name == spec.Datastore })
+	return inv.datastores[max(0, i)]
 }
 
-// hostAt fails for a host that was not in service when the run began, and so is in neither its disclosure nor its power.
+// hostAt returns the host with a reference. It fails for one that was not in service when the run began,
+// since the result neither describes that host nor counts its power.
 func (inv *inventory) hostAt(at *ref) (*host, error) {
 	if i := slices.IndexFunc(inv.hosts, func(h *host) bool { return at != nil && h.ref == *at }); i >= 0 {
 		return inv.hosts[i], nil

@@ -38,9 +38,10 @@ func (l label) option() types.BaseOptionValue {
 	return option(labelKey, string(text))
 }
 
-// labelOf needs a VM's name and advanced settings.
+// labelOf returns a VM's label, and whether the VM is ours. Its name and advanced settings must have been read.
 func labelOf(vm mo.VirtualMachine) (l label, ours bool) {
-	ours = vm.Config != nil && json.Unmarshal([]byte(valueOf(vm.Config.ExtraConfig, labelKey)), &l) == nil && l.Run != "" && l.Name == vm.Name
+	ours = vm.Config != nil && json.Unmarshal([]byte(valueOf(vm.Config.ExtraConfig, labelKey)), &l) == nil &&
+		l.Run != "" && l.Name == vm.Name
 	return l, ours
 }
 
@@ -73,7 +74,9 @@ func (l *lease) label(kind, suffix string) label {
 
 func (l *lease) renewed() label {
 	renewed := l.label(kindRecord, "")
-	renewed.Until, renewed.Holder, renewed.Policies = time.Now().Add(platform.LeaseTerm).Unix(), platform.ThisController(), l.policies
+	renewed.Until = time.Now().Add(platform.LeaseTerm).Unix()
+	renewed.Holder = platform.ThisController()
+	renewed.Policies = l.policies
 	return renewed
 }
 
@@ -103,29 +106,34 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 	if l.record == (ref{}) {
 		return classify(c.begin(ctx, inv, l))
 	}
-	// A renewal is heard out, since the next one would find the record busy.
+	// A renewal runs to its end, since the next one would find the record busy.
 	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
-	return c.reconfigure(ctx, inv.vcenter, "renewing the lease", l.record, types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{l.renewed().option()}})
+	change := types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{l.renewed().option()}}
+	return c.reconfigure(ctx, inv.vcenter, "renewing the lease", l.record, change)
 }
 
 // begin makes the run's record, and then the changes to the hosts that it lists.
 func (c *cluster) begin(ctx context.Context, inv *inventory, l *lease) (err error) {
-	if l.policies, err = c.planPolicy(ctx, inv); err != nil {
+	l.policies, err = c.planPolicy(ctx, inv)
+	if err != nil {
 		return err
 	}
-	l.record, err = c.perform(ctx, inv.vcenter, "making the run's record", func(ctx context.Context) (*object.Task, error) {
+	create := func(ctx context.Context) (*object.Task, error) {
+		folder := object.DatastorePath{Datastore: inv.datastores[0].summary.Name}
 		label := l.renewed()
 		return inv.folder.CreateVM(ctx, types.VirtualMachineConfigSpec{
-			Name: label.Name, Annotation: "tilemark's record of a run; never started", ExtraConfig: []types.BaseOptionValue{label.option()},
-			GuestId: string(types.VirtualMachineGuestOsIdentifierOtherGuest64), NumCPUs: 1, MemoryMB: 128,
-			Files: &types.VirtualMachineFileInfo{VmPathName: (&object.DatastorePath{Datastore: inv.datastores[0].summary.Name}).String()},
+			Name: label.Name, Annotation: "tilemark's record of a run; never started",
+			ExtraConfig: []types.BaseOptionValue{label.option()},
+			GuestId:     string(types.VirtualMachineGuestOsIdentifierOtherGuest64), NumCPUs: 1, MemoryMB: 128,
+			Files: &types.VirtualMachineFileInfo{VmPathName: folder.String()},
 		}, inv.pool, object.NewHostSystem(inv.Client, inv.hosts[0].ref))
-	})
+	}
+	l.record, err = c.perform(ctx, inv.vcenter, "making the run's record", create)
 	if err != nil {
 		return err
 	}
 	return platform.Each(l.policies, func(p policyChange) error {
-		return c.gate.Make(ctx, func(ctx context.Context) error { return inv.setPolicy(ctx, p, p.To) })
+		return c.injector.Make(ctx, func(ctx context.Context) error { return inv.setPolicy(ctx, p, p.To) })
 	})
 }

@@ -16,10 +16,11 @@ import (
 	"tilemark/internal/platform"
 )
 
-// The kinds of resource, in the order in which they are destroyed. A host's policy goes first, since a second interrupt quits at once.
+// The kinds of resource, in the order in which they are destroyed.
+// A host's policy goes first, since a second interrupt quits at once.
 const kindPolicy, kindVM, kindTemplate, kindRecord = "change of power policy", "VM", "template", "record VM"
 
-var destruction = []string{kindPolicy, kindVM, kindTemplate, kindRecord}
+var destroyOrder = []string{kindPolicy, kindVM, kindTemplate, kindRecord}
 
 // owned is a VM with our label.
 type owned struct {
@@ -41,13 +42,19 @@ func (c *cluster) owned(ctx context.Context) (v *vcenter, all []owned, err error
 		return nil, nil, err
 	}
 	children := []types.BaseSelectionSpec{&types.SelectionSpec{Name: "children"}}
-	reply, err := property.DefaultCollector(v.Client).RetrieveProperties(ctx, types.RetrieveProperties{SpecSet: []types.PropertyFilterSpec{{
-		PropSet: []types.PropertySpec{{Type: "VirtualMachine", PathSet: []string{"name"}}},
-		ObjectSet: []types.ObjectSpec{{Obj: datacenter.Reference(), Skip: new(true), SelectSet: []types.BaseSelectionSpec{
-			&types.TraversalSpec{Type: "Datacenter", Path: "vmFolder", SelectSet: children},
-			&types.TraversalSpec{SelectionSpec: types.SelectionSpec{Name: "children"}, Type: "Folder", Path: "childEntity", SelectSet: children},
-		}}},
-	}}})
+	folders := []types.BaseSelectionSpec{
+		&types.TraversalSpec{Type: "Datacenter", Path: "vmFolder", SelectSet: children},
+		&types.TraversalSpec{
+			SelectionSpec: types.SelectionSpec{Name: "children"},
+			Type:          "Folder", Path: "childEntity", SelectSet: children,
+		},
+	}
+	filter := types.PropertyFilterSpec{
+		PropSet:   []types.PropertySpec{{Type: "VirtualMachine", PathSet: []string{"name"}}},
+		ObjectSet: []types.ObjectSpec{{Obj: datacenter.Reference(), Skip: new(true), SelectSet: folders}},
+	}
+	request := types.RetrieveProperties{SpecSet: []types.PropertyFilterSpec{filter}}
+	reply, err := property.DefaultCollector(v.Client).RetrieveProperties(ctx, request)
 	if err != nil {
 		return v, nil, while("listing the VMs", err)
 	}
@@ -68,10 +75,11 @@ func (c *cluster) owned(ctx context.Context) (v *vcenter, all []owned, err error
 	return v, all, while("reading the VMs' labels", err)
 }
 
-// steadily is owned, asked again if a live run removed a VM in the meantime.
-func (c *cluster) steadily(ctx context.Context) (v *vcenter, all []owned, err error) {
+// listOwned returns the VMs with our label. It asks again if a live run removed a VM in the meantime.
+func (c *cluster) listOwned(ctx context.Context) (v *vcenter, all []owned, err error) {
 	for range 10 {
-		if v, all, err = c.owned(ctx); !gone(err) {
+		v, all, err = c.owned(ctx)
+		if !gone(err) {
 			break
 		}
 	}
@@ -79,22 +87,28 @@ func (c *cluster) steadily(ctx context.Context) (v *vcenter, all []owned, err er
 }
 
 func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err error) {
-	v, all, err := c.steadily(ctx)
+	v, all, err := c.listOwned(ctx)
 	live := map[node.RunID]bool{}
 	for _, o := range all {
 		live[o.Run] = live[o.Run] || o.live()
 	}
 	for _, o := range all {
-		resources = append(resources, platform.Resource{Run: o.Run, Kind: o.Kind, ID: o.id(), Live: live[o.Run], Independent: o.Kind == kindVM})
+		resources = append(resources, platform.Resource{
+			Run: o.Run, Kind: o.Kind, ID: o.id(), Live: live[o.Run], Independent: o.Kind == kindVM,
+		})
 		for _, p := range o.Policies {
 			changed, failed := v.inForce(ctx, p)
-			if err = errors.Join(err, failed); changed {
-				resources = append(resources, platform.Resource{Run: o.Run, Kind: kindPolicy, ID: "by " + o.id(), Host: p.Name, Live: live[o.Run]})
+			err = errors.Join(err, failed)
+			if changed {
+				resources = append(resources, platform.Resource{
+					Run: o.Run, Kind: kindPolicy, ID: "by " + o.id(), Host: p.Name, Live: live[o.Run],
+				})
 			}
 		}
 	}
 	slices.SortFunc(resources, func(a, b platform.Resource) int {
-		return cmp.Or(slices.Index(destruction, a.Kind)-slices.Index(destruction, b.Kind), strings.Compare(a.ID, b.ID), strings.Compare(a.Host, b.Host))
+		return cmp.Or(slices.Index(destroyOrder, a.Kind)-slices.Index(destroyOrder, b.Kind),
+			strings.Compare(a.ID, b.ID), strings.Compare(a.Host, b.Host))
 	})
 	return resources, err
 }

@@ -53,7 +53,8 @@ func unanswered(err error) bool {
 	return cut
 }
 
-// LostSince implements platform.Distant. A wait for another's task counts too, since it spoils a timing just as well.
+// LostSince implements platform.OutageReporter.
+// A wait for another's task counts too, since it spoils a timing just as well.
 func (c *cluster) LostSince(moment time.Time) bool {
 	v, open := c.vcenter.known()
 	return open && cmp.Or(v.login.disturbed.Load(), &moment).After(moment)
@@ -76,7 +77,8 @@ func (l *login) call(ctx context.Context, request, reply soap.HasFault) error {
 
 // expired also looks into properties, which are withheld one by one in a call that succeeds.
 func expired(reply soap.HasFault, err error) bool {
-	if body, ok := reply.(*methods.RetrievePropertiesExBody); ok && err == nil && body.Res != nil && body.Res.Returnval != nil {
+	body, ok := reply.(*methods.RetrievePropertiesExBody)
+	if ok && err == nil && body.Res != nil && body.Res.Returnval != nil {
 		for _, object := range body.Res.Returnval.Objects {
 			for _, missing := range object.MissingSet {
 				if _, is := missing.Fault.Fault.(*types.NotAuthenticated); is {
@@ -98,7 +100,9 @@ func (l *login) renew(ctx context.Context, session int64) error {
 	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
 	defer cancel()
 	password, _ := l.user.Password()
-	_, err := methods.Login(ctx, l.client, &types.Login{This: l.manager, UserName: l.user.Username(), Password: password, Locale: "en_US"})
+	_, err := methods.Login(ctx, l.client, &types.Login{
+		This: l.manager, UserName: l.user.Username(), Password: password, Locale: "en_US",
+	})
 	if err == nil {
 		l.sessions.Add(1)
 	} else if fault.Is(err, &types.InvalidLogin{}) {
@@ -112,7 +116,8 @@ func (l *login) end() {
 	if l.sessions.Load() > 0 {
 		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 		defer cancel()
-		_, _ = methods.Logout(ctx, l.client, &types.Logout{This: l.manager}) // vCenter ends a session that it hears no more of
+		// vCenter ends a session that it hears no more of.
+		_, _ = methods.Logout(ctx, l.client, &types.Logout{This: l.manager})
 	}
 	l.client.CloseIdleConnections()
 }

@@ -42,7 +42,8 @@ func (c *cluster) lacks(inv *inventory) map[record.InfraKind]string {
 	const devices = "VMs with devices passed through cannot be moved"
 	lack(slices.ContainsFunc(all, VM.hasDevices), record.StorageMigration, devices)
 	lack(slices.ContainsFunc(all, VM.hasDevices), record.LiveMigration, devices)
-	lack(slices.ContainsFunc(all, func(v VM) bool { return len(v.CPUAffinity) > 0 }), record.LiveMigration, "VMs with a CPU affinity cannot leave their host")
+	lack(slices.ContainsFunc(all, func(v VM) bool { return len(v.CPUAffinity) > 0 }),
+		record.LiveMigration, "VMs with a CPU affinity cannot leave their host")
 	lack(len(inv.datastores) < 2, record.StorageMigration, "platform.datastores has only one datastore")
 	lack(len(inv.hosts) < 2, record.LiveMigration, "the cluster has only one host in service")
 	return lacks
@@ -63,7 +64,8 @@ func (g *guest) locate(ctx context.Context) (mo.VirtualMachine, datastore, error
 	// A linked clone also uses the template's, which may be another.
 	used := vm.Datastore
 	if disk := dataDisk(vm.Config.Hardware.Device); len(used) > 1 && disk != nil {
-		if file, ok := disk.Backing.(types.BaseVirtualDeviceFileBackingInfo); ok && file.GetVirtualDeviceFileBackingInfo().Datastore != nil {
+		file, ok := disk.Backing.(types.BaseVirtualDeviceFileBackingInfo)
+		if ok && file.GetVirtualDeviceFileBackingInfo().Datastore != nil {
 			used = []ref{*file.GetVirtualDeviceFileBackingInfo().Datastore}
 		}
 	}
@@ -81,10 +83,13 @@ func (g *guest) Locate(ctx context.Context) (record.Location, error) {
 	if err != nil {
 		return record.Location{}, err
 	}
-	return record.Location{Host: g.host.Load().Name, Datastore: d.summary.Name, Disk: d.ref.Value + "/" + g.label.Name}, nil
+	return record.Location{
+		Host: g.host.Load().Name, Datastore: d.summary.Name, Disk: d.ref.Value + "/" + g.label.Name,
+	}, nil
 }
 
-// Move implements platform.Movable. A VM goes to and fro: between its own host and the next, and between the first two datastores.
+// Move implements platform.Movable.
+// A VM goes to and fro: between its own host and the next, and between the first two datastores.
 // vSphere does not tell how long it was paused.
 func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
 	inv := g.inventory
@@ -94,23 +99,29 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 	}
 	var spec types.VirtualMachineRelocateSpec
 	if kind != record.StorageMigration {
-		if spec.Host = &g.home.ref; g.host.Load() == g.home {
+		spec.Host = &g.home.ref
+		if g.host.Load() == g.home {
 			spec.Host = &inv.hosts[(slices.Index(inv.hosts, g.home)+1)%len(inv.hosts)].ref
 		}
 	}
 	if kind != record.LiveMigration {
-		if spec.Datastore = &inv.datastores[1].ref; on.ref == *spec.Datastore {
+		spec.Datastore = &inv.datastores[1].ref
+		if on.ref == *spec.Datastore {
 			spec.Datastore = &inv.datastores[0].ref
 		}
 		// All of the disk is copied, even a linked clone's base.
-		spec.DiskMoveType, spec.Profile = string(types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndDisallowSharing), g.profile()
+		spec.DiskMoveType = string(types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndDisallowSharing)
+		spec.Profile = g.profile()
 		if disk := dataDisk(vm.Config.Hardware.Device); disk != nil && spec.Profile != nil {
-			spec.Disk = []types.VirtualMachineRelocateSpecDiskLocator{{DiskId: disk.Key, Datastore: *spec.Datastore, Profile: spec.Profile}}
+			spec.Disk = []types.VirtualMachineRelocateSpecDiskLocator{
+				{DiskId: disk.Key, Datastore: *spec.Datastore, Profile: spec.Profile},
+			}
 		}
 	}
 	// It is not repeated after a collision, since the other task may have moved the VM.
 	info, err := g.cluster.attempt(ctx, inv.vcenter, func(ctx context.Context) (*object.Task, error) {
-		return object.NewVirtualMachine(inv.Client, g.ref).Relocate(ctx, spec, types.VirtualMachineMovePriorityDefaultPriority)
+		machine := object.NewVirtualMachine(inv.Client, g.ref)
+		return machine.Relocate(ctx, spec, types.VirtualMachineMovePriorityDefaultPriority)
 	})
 	if inv.followedAnother(ctx, g.ref, info) {
 		return nil, unseen{fmt.Errorf("the move of the VM %s had to wait for another task", g.label.Name)}

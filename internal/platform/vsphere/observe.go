@@ -32,7 +32,10 @@ type observation struct {
 // Observe implements platform.Observer.
 func (c *cluster) Observe(run node.RunID, ramp time.Time) platform.Observation {
 	inv, _ := c.inventory.known() // the run has its lease
-	o := &observation{cluster: c, inventory: inv, lease: c.leaseOf(run), ramp: ramp, have: map[ref]time.Time{}, nodes: map[ref]node.Name{}}
+	o := &observation{
+		cluster: c, inventory: inv, lease: c.leaseOf(run), ramp: ramp, have: map[ref]time.Time{},
+		nodes: map[ref]node.Name{},
+	}
 	o.guests()
 	return o
 }
@@ -50,9 +53,10 @@ func (o *observation) seconds(moment time.Time) float64 {
 	return float64(moment.Sub(o.ramp).Milliseconds()) / 1000
 }
 
-// Counters also learns where the VMs are by now.
-func (o *observation) Counters(ctx context.Context) (news []record.Counters, err error) {
-	guests, on := o.guests(), map[*host][]ref{}
+// Counters returns the samples since its last call. It also notes which host each VM is on by now.
+func (o *observation) Counters(ctx context.Context) (counters []record.Counters, err error) {
+	guests := o.guests()
+	on := map[*host][]ref{}
 	vms, err := readAll[mo.VirtualMachine](ctx, o.inventory.vcenter, slices.Collect(maps.Keys(guests)), "runtime.host")
 	for _, vm := range vms {
 		g := guests[vm.Self]
@@ -62,9 +66,10 @@ func (o *observation) Counters(ctx context.Context) (news []record.Counters, err
 	for _, h := range o.inventory.hosts {
 		own, hostErr := o.ofHost(ctx, h)
 		theirs, vmErr := o.ofVMs(ctx, h, on[h])
-		news, err = slices.Concat(news, own, theirs), cmp.Or(err, hostErr, vmErr)
+		counters = slices.Concat(counters, own, theirs)
+		err = cmp.Or(err, hostErr, vmErr)
 	}
-	return news, err
+	return counters, err
 }
 
 // fresh returns the samples that it has not returned before.
@@ -82,11 +87,15 @@ func (o *observation) fresh(ctx context.Context, h *host, entities []ref, wanted
 	return found, err
 }
 
-func (o *observation) counters(kind record.Counted, name string, s sample, values map[record.Counter]float64) record.Counters {
-	return record.Counters{Kind: kind, Name: name, Ended: o.seconds(s.end), Seconds: s.length.Seconds(), Values: values, Coarse: true}
+func (o *observation) counters(
+	kind record.Counted, name string, s sample, values map[record.Counter]float64,
+) record.Counters {
+	return record.Counters{
+		Kind: kind, Name: name, Ended: o.seconds(s.end), Seconds: s.length.Seconds(), Values: values, Coarse: true,
+	}
 }
 
-func (o *observation) ofHost(ctx context.Context, h *host) (news []record.Counters, err error) {
+func (o *observation) ofHost(ctx context.Context, h *host) (counters []record.Counters, err error) {
 	wanted := []series{{counter: hostBusy}}
 	for _, d := range o.inventory.datastores {
 		for _, c := range []counter{reads, readMillis, writes, writeMillis} {
@@ -97,15 +106,18 @@ func (o *observation) ofHost(ctx context.Context, h *host) (news []record.Counte
 	for _, s := range found[h.ref] {
 		if busy, known := s.values[series{counter: hostBusy}]; known {
 			all := float64(h.CPUs)
-			news = append(news, o.counters(record.OfHost, h.Name, s, map[record.Counter]float64{record.BusyCPUs: record.Round(busy / 10_000 * all), record.AllCPUs: all}))
+			values := map[record.Counter]float64{
+				record.BusyCPUs: record.Round(busy / 10_000 * all), record.AllCPUs: all,
+			}
+			counters = append(counters, o.counters(record.OfHost, h.Name, s, values))
 		}
 		for _, d := range o.inventory.datastores {
 			if values := s.ofDatastore(d.instance()); len(values) > 0 {
-				news = append(news, o.counters(record.OfDatastore, d.summary.Name+" on "+h.Name, s, values))
+				counters = append(counters, o.counters(record.OfDatastore, d.summary.Name+" on "+h.Name, s, values))
 			}
 		}
 	}
-	return news, err
+	return counters, err
 }
 
 // ofDatastore leaves out the latency of no requests, which vSphere gives as 0.
@@ -125,7 +137,7 @@ func (s sample) ofDatastore(instance string) map[record.Counter]float64 {
 	return values
 }
 
-func (o *observation) ofVMs(ctx context.Context, h *host, vms []ref) (news []record.Counters, err error) {
+func (o *observation) ofVMs(ctx context.Context, h *host, vms []ref) (counters []record.Counters, err error) {
 	if len(vms) == 0 {
 		return nil, nil
 	}
@@ -134,14 +146,16 @@ func (o *observation) ofVMs(ctx context.Context, h *host, vms []ref) (news []rec
 	for _, vm := range vms {
 		for _, s := range found[vm] {
 			if millis, known := s.values[ready]; known {
-				news = append(news, o.counters(record.OfVM, string(o.nodes[vm]), s, map[record.Counter]float64{record.ReadyCPUs: record.Round(millis / 1000 / s.length.Seconds())}))
+				cpus := record.Round(millis / 1000 / s.length.Seconds())
+				values := map[record.Counter]float64{record.ReadyCPUs: cpus}
+				counters = append(counters, o.counters(record.OfVM, string(o.nodes[vm]), s, values))
 			}
 		}
 	}
-	return news, err
+	return counters, err
 }
 
-// Moves returns DRS's, from vCenter's events.
+// Moves returns the migrations that DRS made, from vCenter's events.
 func (o *observation) Moves(ctx context.Context) (moves []record.Move, err error) {
 	const doing, most = "reading DRS's moves", 1000
 	inv := o.inventory
@@ -149,16 +163,24 @@ func (o *observation) Moves(ctx context.Context) (moves []record.Move, err error
 	if err != nil {
 		return nil, while(doing, err)
 	}
-	events, err := methods.QueryEvents(ctx, inv, &types.QueryEvents{This: *inv.ServiceContent.EventManager, Filter: types.EventFilterSpec{
-		EventTypeId: []string{"DrsVmMigratedEvent"}, Time: &types.EventFilterSpecByTime{BeginTime: new(o.ramp.Add(offset))}, MaxCount: most,
-	}})
+	filter := types.EventFilterSpec{
+		EventTypeId: []string{"DrsVmMigratedEvent"},
+		Time:        &types.EventFilterSpecByTime{BeginTime: new(o.ramp.Add(offset))}, MaxCount: most,
+	}
+	query := &types.QueryEvents{This: *inv.ServiceContent.EventManager, Filter: filter}
+	events, err := methods.QueryEvents(ctx, inv, query)
 	if err != nil {
 		return nil, while(doing, err)
 	}
 	o.guests()
 	for _, event := range events.Returnval {
 		if e, ok := event.(*types.DrsVmMigratedEvent); ok && e.Vm != nil && e.Host != nil && o.nodes[e.Vm.Vm] != "" {
-			moves = append(moves, record.Move{Node: string(o.nodes[e.Vm.Vm]), From: record.Location{Host: e.SourceHost.Name}, To: record.Location{Host: e.Host.Name}, Ended: o.seconds(e.CreatedTime.Add(-offset))})
+			moves = append(moves, record.Move{
+				Node:  string(o.nodes[e.Vm.Vm]),
+				From:  record.Location{Host: e.SourceHost.Name},
+				To:    record.Location{Host: e.Host.Name},
+				Ended: o.seconds(e.CreatedTime.Add(-offset)),
+			})
 		}
 	}
 	slices.SortStableFunc(moves, func(a, b record.Move) int { return cmp.Compare(a.Ended, b.Ended) })

@@ -70,10 +70,12 @@ func (o *ova) index() error {
 		return errors.New("it lacks a descriptor or a manifest")
 	}
 	var err error
-	if o.envelope, err = ovf.Unmarshal(bytes.NewReader(o.descriptor)); err != nil {
+	o.envelope, err = ovf.Unmarshal(bytes.NewReader(o.descriptor))
+	if err != nil {
 		return err
 	}
-	if system := o.envelope.VirtualSystem; system == nil || !strings.HasPrefix(system.ID, namePrefix) || o.envelope.Network == nil {
+	system := o.envelope.VirtualSystem
+	if system == nil || !strings.HasPrefix(system.ID, namePrefix) || o.envelope.Network == nil {
 		return errors.New("it describes another machine")
 	}
 	return nil

@@ -45,13 +45,16 @@ func (c *cluster) findCounters(ctx context.Context) (ids counterIDs, err error) 
 	}
 	ids.of = map[counter]int32{}
 	for _, info := range manager.PerfCounter {
-		ids.of[counter(fmt.Sprintf("%s.%s.%s", info.GroupInfo.GetElementDescription().Key, info.NameInfo.GetElementDescription().Key, info.RollupType))] = info.Key
+		group, name := info.GroupInfo.GetElementDescription().Key, info.NameInfo.GetElementDescription().Key
+		ids.of[counter(fmt.Sprintf("%s.%s.%s", group, name, info.RollupType))] = info.Key
 	}
-	summary, err := methods.QueryPerfProviderSummary(ctx, inv, &types.QueryPerfProviderSummary{This: manager.Self, Entity: inv.hosts[0].ref})
+	query := &types.QueryPerfProviderSummary{This: manager.Self, Entity: inv.hosts[0].ref}
+	summary, err := methods.QueryPerfProviderSummary(ctx, inv, query)
 	if err != nil {
 		return ids, while("asking for the sampling interval", err)
 	}
-	if ids.interval = summary.Returnval.RefreshRate; ids.interval <= 0 {
+	ids.interval = summary.Returnval.RefreshRate
+	if ids.interval <= 0 {
 		return ids, fmt.Errorf("the host %s keeps no real-time statistics", inv.hosts[0].Name)
 	}
 	return ids, nil
@@ -85,7 +88,9 @@ func (inv *inventory) clockOf(ctx context.Context, h *host) (time.Duration, erro
 }
 
 // samples returns, in order, those of each entity that ended after its moment. The entities are a host or VMs on it.
-func (c *cluster) samples(ctx context.Context, inv *inventory, on *host, after map[ref]time.Time, wanted ...series) (map[ref][]sample, error) {
+func (c *cluster) samples(
+	ctx context.Context, inv *inventory, on *host, after map[ref]time.Time, wanted ...series,
+) (map[ref][]sample, error) {
 	ids, err := c.counters.get(ctx)
 	if err != nil {
 		return nil, err
@@ -98,7 +103,8 @@ func (c *cluster) samples(ctx context.Context, inv *inventory, on *host, after m
 	names := map[int32]counter{}
 	for _, s := range wanted {
 		if id, known := ids.of[s.counter]; known {
-			metrics, names[id] = append(metrics, types.PerfMetricId{CounterId: id, Instance: s.instance}), s.counter
+			metrics = append(metrics, types.PerfMetricId{CounterId: id, Instance: s.instance})
+			names[id] = s.counter
 		}
 	}
 	found := map[ref][]sample{}
@@ -109,7 +115,10 @@ func (c *cluster) samples(ctx context.Context, inv *inventory, on *host, after m
 	for entities := range slices.Chunk(slices.Collect(maps.Keys(after)), batch) {
 		query := &types.QueryPerf{This: *inv.ServiceContent.PerfManager}
 		for _, entity := range entities {
-			query.QuerySpec = append(query.QuerySpec, types.PerfQuerySpec{Entity: entity, StartTime: new(after[entity].Add(offset)), IntervalId: ids.interval, MetricId: metrics})
+			query.QuerySpec = append(query.QuerySpec, types.PerfQuerySpec{
+				Entity: entity, StartTime: new(after[entity].Add(offset)), IntervalId: ids.interval,
+				MetricId: metrics,
+			})
 		}
 		reply, err := methods.QueryPerf(ctx, inv, query)
 		if err != nil {
@@ -117,7 +126,8 @@ func (c *cluster) samples(ctx context.Context, inv *inventory, on *host, after m
 		}
 		for _, answer := range reply.Returnval {
 			if m, ok := answer.(*types.PerfEntityMetric); ok {
-				found[m.Entity] = slices.DeleteFunc(samplesOf(m, names, offset), func(s sample) bool { return !s.end.After(after[m.Entity]) })
+				old := func(s sample) bool { return !s.end.After(after[m.Entity]) }
+				found[m.Entity] = slices.DeleteFunc(samplesOf(m, names, offset), old)
 			}
 		}
 	}
@@ -126,10 +136,15 @@ func (c *cluster) samples(ctx context.Context, inv *inventory, on *host, after m
 
 func samplesOf(m *types.PerfEntityMetric, names map[int32]counter, offset time.Duration) (all []sample) {
 	for i, info := range m.SampleInfo {
-		s := sample{end: info.Timestamp.Add(-offset), length: time.Duration(info.Interval) * time.Second, values: map[series]float64{}}
+		s := sample{
+			end:    info.Timestamp.Add(-offset),
+			length: time.Duration(info.Interval) * time.Second,
+			values: map[series]float64{},
+		}
 		for _, values := range m.Value {
 			// A value that was not collected is -1.
-			if v, ok := values.(*types.PerfMetricIntSeries); ok && len(v.Value) == len(m.SampleInfo) && v.Value[i] >= 0 {
+			v, ok := values.(*types.PerfMetricIntSeries)
+			if ok && len(v.Value) == len(m.SampleInfo) && v.Value[i] >= 0 {
 				s.values[series{names[v.Id.CounterId], v.Id.Instance}] = float64(v.Value[i])
 			}
 		}
@@ -151,7 +166,7 @@ func (c *cluster) HostPower(ctx context.Context, name string, after time.Time) (
 	if i < 0 {
 		return nil, fmt.Errorf("the cluster has no host %q in service", name)
 	}
-	if err := inv.checkResting(ctx); err != nil {
+	if err := inv.checkOutOfService(ctx); err != nil {
 		return nil, err
 	}
 	h, watts := inv.hosts[i], series{counter: hostWatts}

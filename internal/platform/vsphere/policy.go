@@ -14,7 +14,8 @@ import (
 
 // policyName is the one that vSphere's own client shows.
 func policyName(p types.HostPowerPolicy) string {
-	return cmp.Or(map[string]string{"static": "high-performance", "dynamic": "balanced", "low": "low-power"}[p.ShortName], p.ShortName)
+	names := map[string]string{"static": "high-performance", "dynamic": "balanced", "low": "low-power"}
+	return cmp.Or(names[p.ShortName], p.ShortName)
 }
 
 // policyKey fails if the host does not offer the policy.
@@ -36,7 +37,8 @@ type policyChange struct {
 
 // policyOf returns the key of a host's policy, and what can change it.
 func (v *vcenter) policyOf(ctx context.Context, p policyChange) (key int32, system ref, err error) {
-	h, err := read[mo.HostSystem](ctx, v, ref{Type: "HostSystem", Value: p.Host}, "config.powerSystemInfo", "configManager.powerSystem")
+	at := ref{Type: "HostSystem", Value: p.Host}
+	h, err := read[mo.HostSystem](ctx, v, at, "config.powerSystemInfo", "configManager.powerSystem")
 	if err != nil {
 		return 0, system, while("reading the power policy of "+p.Name, err)
 	}
@@ -76,10 +78,12 @@ func (c *cluster) planPolicy(ctx context.Context, inv *inventory) (changes []pol
 	}
 	for _, h := range inv.hosts {
 		p := policyChange{Host: h.ref.Value, Name: h.Name}
-		if p.To, err = h.policyKey(c.settings.PowerPolicy); err != nil {
+		p.To, err = h.policyKey(c.settings.PowerPolicy)
+		if err != nil {
 			return nil, err
 		}
-		if p.From, _, err = inv.policyOf(ctx, p); err != nil {
+		p.From, _, err = inv.policyOf(ctx, p)
+		if err != nil {
 			return nil, err
 		}
 		if p.From != p.To {

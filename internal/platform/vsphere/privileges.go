@@ -27,8 +27,10 @@ type privilegeSet struct {
 var (
 	vmPrivileges = []string{
 		"VirtualMachine.Inventory.CreateFromExisting", "VirtualMachine.Inventory.Delete",
-		"VirtualMachine.Provisioning.MarkAsTemplate", "VirtualMachine.Interact.PowerOn", "VirtualMachine.Interact.PowerOff",
-		"VirtualMachine.Config.AddNewDisk", "VirtualMachine.Config.AddRemoveDevice", "VirtualMachine.Config.AdvancedConfig",
+		"VirtualMachine.Provisioning.MarkAsTemplate",
+		"VirtualMachine.Interact.PowerOn", "VirtualMachine.Interact.PowerOff",
+		"VirtualMachine.Config.AddNewDisk", "VirtualMachine.Config.AddRemoveDevice",
+		"VirtualMachine.Config.AdvancedConfig",
 		"VirtualMachine.Config.CPUCount", "VirtualMachine.Config.Memory", "VirtualMachine.Config.Resource",
 	}
 	movePrivileges = []string{"Resource.HotMigrate", "Resource.ColdMigrate"}

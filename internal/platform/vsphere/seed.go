@@ -64,7 +64,8 @@ func seal(identity node.Identity) (sealed, key string) {
 	return base64.StdEncoding.EncodeToString(text), hex.EncodeToString(secret)
 }
 
-// greeted reports whether the loader is at the other end. A connection can be accepted by something on the way, or wait behind a stranger's.
+// greeted reports whether the loader is at the other end.
+// A connection can be accepted by something on the way, or wait behind a stranger's.
 func greeted(conn net.Conn) bool {
 	const greeting = "loader\n"
 	heard := make([]byte, len(greeting))

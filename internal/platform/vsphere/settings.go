@@ -83,30 +83,38 @@ func (s *Settings) fromEnvironment(section study.Section) {
 		s.Password = cmp.Or(s.Password, password)
 	}
 	if s.CAFile != "" || s.KnownHosts != "" {
-		if s.Insecure = cmp.Or(s.Insecure, new(false)); *s.Insecure {
-			section.Key("insecure").Faultf("platform.insecure checks no certificate, whatever ca_file or known_hosts says; remove one of them")
+		s.Insecure = cmp.Or(s.Insecure, new(false))
+		if *s.Insecure {
+			section.Key("insecure").Faultf("platform.insecure checks no certificate, " +
+				"whatever ca_file or known_hosts says; remove one of them")
 		}
 	}
-	for name, list := range map[string]*[]string{"GOVC_URL": &s.Hosts, "GOVC_DATASTORE": &s.Datastores, "GOVC_NETWORK": &s.Networks} {
+	lists := map[string]*[]string{
+		"GOVC_URL": &s.Hosts, "GOVC_DATASTORE": &s.Datastores, "GOVC_NETWORK": &s.Networks,
+	}
+	for name, list := range lists {
 		if value := os.Getenv(name); len(*list) == 0 && value != "" {
 			*list = []string{value}
 		}
 	}
 	for name, setting := range map[string]*string{
-		"GOVC_USERNAME": &s.User, "GOVC_PASSWORD": &s.Password, "GOVC_TLS_CA_CERTS": &s.CAFile, "GOVC_TLS_KNOWN_HOSTS": &s.KnownHosts,
-		"GOVC_DATACENTER": &s.Datacenter, "GOVC_CLUSTER": &s.Cluster, "GOVC_FOLDER": &s.Folder, "GOVC_RESOURCE_POOL": &s.ResourcePool,
+		"GOVC_USERNAME": &s.User, "GOVC_PASSWORD": &s.Password,
+		"GOVC_TLS_CA_CERTS": &s.CAFile, "GOVC_TLS_KNOWN_HOSTS": &s.KnownHosts,
+		"GOVC_DATACENTER": &s.Datacenter, "GOVC_CLUSTER": &s.Cluster,
+		"GOVC_FOLDER": &s.Folder, "GOVC_RESOURCE_POOL": &s.ResourcePool,
 	} {
 		*setting = cmp.Or(*setting, os.Getenv(name))
 	}
 	if value := os.Getenv("GOVC_INSECURE"); s.Insecure == nil && value != "" {
 		insecure, err := strconv.ParseBool(value)
-		if s.Insecure = &insecure; err != nil {
+		s.Insecure = &insecure
+		if err != nil {
 			section.Key("insecure").Faultf("GOVC_INSECURE must be true or false, and not %q", value)
 		}
 	}
 }
 
-// checkURL never quotes it, since it may hold a password.
+// checkURL checks the vCenter's URL. Its messages never quote the URL, which may hold a password.
 func (s Settings) checkURL(at study.Section) {
 	switch {
 	case len(s.Hosts) == 0:
@@ -115,9 +123,11 @@ func (s Settings) checkURL(at study.Section) {
 		at.Faultf("platform.hosts takes one vCenter's URL; the ESXi hosts are those of platform.cluster")
 	default:
 		if u, user := s.endpoint(); u == nil {
-			at.Faultf("the vCenter's URL, from platform.hosts or GOVC_URL, must be like https://NAME/sdk; a password in it must be percent-encoded")
+			at.Faultf("the vCenter's URL, from platform.hosts or GOVC_URL, must be like https://NAME/sdk; " +
+				"a password in it must be percent-encoded")
 		} else if password, _ := user.Password(); user.Username() == "" || password == "" {
-			at.Faultf("the vCenter needs a login: platform.user and platform.password, or GOVC_USERNAME and GOVC_PASSWORD")
+			at.Faultf("the vCenter needs a login: platform.user and platform.password, " +
+				"or GOVC_USERNAME and GOVC_PASSWORD")
 		}
 	}
 }
@@ -125,8 +135,11 @@ func (s Settings) checkURL(at study.Section) {
 // endpoint returns the URL without its login, or nil if it is none.
 func (s Settings) endpoint() (*url.URL, *url.Userinfo) {
 	u, err := soap.ParseURL(s.Hosts[0])
+	if err != nil || u == nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
+		return nil, nil
+	}
 	// An "@" after the host is the end of a password that was not encoded.
-	if err != nil || u == nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" || strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
+	if strings.Contains(u.Path+u.RawQuery+u.Fragment, "@") {
 		return nil, nil
 	}
 	password, _ := u.User.Password()

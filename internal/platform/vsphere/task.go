@@ -14,7 +14,8 @@ import (
 )
 
 // watch calls done until it says so or fails, or ctx ends. It asks less often as time goes on, which makes it
-// at most a twentieth late. Unlike a subscription it outlives a session, and it waits out a short loss of the connection.
+// at most a twentieth late. Unlike a subscription it outlives a session,
+// and it waits out a short loss of the connection.
 func watch(ctx context.Context, done func() (bool, error)) error {
 	began := time.Now()
 	for heard := began; ; {
@@ -45,7 +46,7 @@ func (v *vcenter) await(ctx context.Context, t ref) (info types.TaskInfo, err er
 	return info, err
 }
 
-// abandon cancels a task, and hears it out.
+// abandon cancels a task, and waits until it has ended.
 func (v *vcenter) abandon(ctx context.Context, t ref) (types.TaskInfo, error) {
 	_ = object.NewTask(v.Client, t).Cancel(ctx) // it may have ended, or be past cancelling
 	return v.await(ctx, t)
@@ -57,7 +58,7 @@ type starter func(context.Context) (*object.Task, error)
 // attempt starts a task, and waits for it. If ctx ends first, the task is cancelled.
 func (c *cluster) attempt(ctx context.Context, v *vcenter, start starter) (types.TaskInfo, error) {
 	var started *object.Task
-	err := c.gate.Make(ctx, func(ctx context.Context) (err error) {
+	err := c.injector.Make(ctx, func(ctx context.Context) (err error) {
 		started, err = start(ctx)
 		return explain(err)
 	})
@@ -80,9 +81,9 @@ func (c *cluster) attempt(ctx context.Context, v *vcenter, start starter) (types
 	return info, explain(err)
 }
 
-// persist is attempt, repeated while vSphere is busy with another task on the same object.
-func (c *cluster) persist(ctx context.Context, v *vcenter, start starter) (info types.TaskInfo, err error) {
-	retrying, cancel := patience(ctx, 5*time.Minute)
+// retryWhileBusy runs a task like attempt, and again while vSphere is busy with another task on the same object.
+func (c *cluster) retryWhileBusy(ctx context.Context, v *vcenter, start starter) (info types.TaskInfo, err error) {
+	retrying, cancel := withWaitLimit(ctx, 5*time.Minute)
 	defer cancel()
 	_ = watch(retrying, func() (bool, error) { // the last attempt's error says why, if time runs out
 		info, err = c.attempt(ctx, v, start)
@@ -95,15 +96,17 @@ func (c *cluster) persist(ctx context.Context, v *vcenter, start starter) (info 
 	return info, err
 }
 
-// perform is persist, and returns the object that the task made, if any, even beside an error.
+// perform runs a task until vSphere takes it. It returns the object that the task made, if any, even beside an error.
 func (c *cluster) perform(ctx context.Context, v *vcenter, doing string, start starter) (ref, error) {
-	info, err := c.persist(ctx, v, start)
+	info, err := c.retryWhileBusy(ctx, v, start)
 	made, _ := info.Result.(ref)
 	return made, while(doing, err)
 }
 
-func (c *cluster) reconfigure(ctx context.Context, v *vcenter, doing string, vm ref, config types.VirtualMachineConfigSpec) error {
-	info, err := c.persist(ctx, v, func(ctx context.Context) (*object.Task, error) {
+func (c *cluster) reconfigure(
+	ctx context.Context, v *vcenter, doing string, vm ref, config types.VirtualMachineConfigSpec,
+) error {
+	info, err := c.retryWhileBusy(ctx, v, func(ctx context.Context) (*object.Task, error) {
 		return object.NewVirtualMachine(v.Client, vm).Reconfigure(ctx, config)
 	})
 	// Only a task that was slow or failed is worth the further calls.

@@ -59,7 +59,7 @@ func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *lease)
 
 // removePartialTemplate removes what a failed import left, which would keep the template's name from the next.
 func (c *cluster) removePartialTemplate(ctx context.Context, run node.RunID) error {
-	v, all, err := c.steadily(ctx)
+	v, all, err := c.listOwned(ctx)
 	for _, o := range all {
 		if o.Run == run && o.Kind == kindTemplate {
 			err = errors.Join(err, c.remove(ctx, v, o.ref))
@@ -94,20 +94,24 @@ func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *lease) (_
 	}
 	var controllers object.VirtualDeviceList
 	if vm.Config != nil {
-		controllers = object.VirtualDeviceList(vm.Config.Hardware.Device).SelectByType(&types.ParaVirtualSCSIController{})
+		devices := object.VirtualDeviceList(vm.Config.Hardware.Device)
+		controllers = devices.SelectByType(&types.ParaVirtualSCSIController{})
 	}
 	if len(controllers) == 0 {
 		return nil, errors.New("the imported image has no paravirtual SCSI controller")
 	}
-	if t.controller = controllers[0].GetVirtualDevice().Key; c.settings.Clone == linked {
-		snapshot, err := c.perform(ctx, inv.vcenter, "taking the template's snapshot", func(ctx context.Context) (*object.Task, error) {
+	t.controller = controllers[0].GetVirtualDevice().Key
+	if c.settings.Clone == linked {
+		take := func(ctx context.Context) (*object.Task, error) {
 			return t.vm.CreateSnapshot(ctx, "base", "", false, false)
-		})
-		if t.snapshot = &snapshot; err != nil {
+		}
+		snapshot, err := c.perform(ctx, inv.vcenter, "taking the template's snapshot", take)
+		t.snapshot = &snapshot
+		if err != nil {
 			return nil, err
 		}
 	}
-	return t, while("marking the template", c.gate.Make(ctx, t.vm.MarkAsTemplate))
+	return t, while("marking the template", c.injector.Make(ctx, t.vm.MarkAsTemplate))
 }
 
 func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l label) (imported ref, err error) {
@@ -116,14 +120,15 @@ func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l l
 		return imported, err
 	}
 	var transfer *nfc.Lease
-	err = c.gate.Make(ctx, func(ctx context.Context) (err error) {
-		transfer, err = inv.pool.ImportVApp(ctx, spec, inv.folder, object.NewHostSystem(inv.Client, inv.hosts[0].ref))
+	err = c.injector.Make(ctx, func(ctx context.Context) (err error) {
+		first := object.NewHostSystem(inv.Client, inv.hosts[0].ref)
+		transfer, err = inv.pool.ImportVApp(ctx, spec, inv.folder, first)
 		return err
 	})
 	if transfer == nil {
 		return imported, err
 	}
-	// The VM is heard out even after ctx has ended, since List cannot find it before it is there.
+	// The VM is waited for even after ctx has ended, since List cannot find it before it is there.
 	finishing, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	info, err := transfer.Wait(finishing, items)
@@ -131,21 +136,27 @@ func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l l
 		err = upload(ctx, transfer, info, image)
 	}
 	if err != nil {
-		_ = transfer.Abort(finishing, nil) // which deletes the VM; otherwise vCenter does so when the transfer times out
+		// This deletes the VM. If it fails, vCenter does so when the transfer times out.
+		_ = transfer.Abort(finishing, nil)
 		return imported, errors.Join(err, ctx.Err())
 	}
 	return info.Entity, transfer.Complete(finishing)
 }
 
-func (c *cluster) importSpec(ctx context.Context, inv *inventory, image *ova, l label) (*types.VirtualMachineImportSpec, []types.OvfFileItem, error) {
+func (c *cluster) importSpec(
+	ctx context.Context, inv *inventory, image *ova, l label,
+) (*types.VirtualMachineImportSpec, []types.OvfFileItem, error) {
 	params := &types.OvfCreateImportSpecParams{
-		EntityName: l.Name, HostSystem: &inv.hosts[0].ref, DiskProvisioning: string(types.OvfCreateImportSpecParamsDiskProvisioningTypeThin),
+		EntityName: l.Name, HostSystem: &inv.hosts[0].ref,
+		DiskProvisioning:       string(types.OvfCreateImportSpecParamsDiskProvisioningTypeThin),
 		OvfManagerCommonParams: types.OvfManagerCommonParams{Locale: "US"},
 	}
 	for _, n := range image.envelope.Network.Networks {
-		params.NetworkMapping = append(params.NetworkMapping, types.OvfNetworkMapping{Name: n.Name, Network: inv.networks[0].ref})
+		mapping := types.OvfNetworkMapping{Name: n.Name, Network: inv.networks[0].ref}
+		params.NetworkMapping = append(params.NetworkMapping, mapping)
 	}
-	result, err := ovf.NewManager(inv.Client).CreateImportSpec(ctx, string(image.descriptor), inv.pool, inv.datastores[0].ref, params)
+	manager := ovf.NewManager(inv.Client)
+	result, err := manager.CreateImportSpec(ctx, string(image.descriptor), inv.pool, inv.datastores[0].ref, params)
 	if err != nil {
 		return nil, nil, err
 	} else if len(result.Error) > 0 {
@@ -180,7 +191,8 @@ func upload(ctx context.Context, transfer *nfc.Lease, info *nfc.LeaseInfo, image
 			return fmt.Errorf("it lacks the file %s", item.Path)
 		}
 		if err := transfer.Upload(ctx, item, file, soap.Upload{ContentLength: file.Size()}); err != nil {
-			return fmt.Errorf("sending its disk to %s, which must be reachable from here and have room on the datastore: %w", item.URL.Host, err)
+			return fmt.Errorf("sending its disk to %s, "+
+				"which must be reachable from here and have room on the datastore: %w", item.URL.Host, err)
 		}
 	}
 	return nil

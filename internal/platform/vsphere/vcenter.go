@@ -41,13 +41,15 @@ func (s Settings) connect(ctx context.Context) (*vcenter, error) {
 	client, err := vim25.NewClient(ctx, transport)
 	switch {
 	case err != nil && soap.IsCertificateUntrusted(err):
-		return nil, fmt.Errorf("the certificate of %s is not trusted (%w); name its authority under platform.ca_file, or set platform.insecure to true", u.Host, err)
+		return nil, fmt.Errorf("the certificate of %s is not trusted (%w); "+
+			"name its authority under platform.ca_file, or set platform.insecure to true", u.Host, err)
 	case err != nil:
 		return nil, fmt.Errorf("no vCenter answers at %s: %w", u.Host, err)
 	case !client.IsVC():
 		return nil, fmt.Errorf("%s is an ESXi host, which cannot clone or migrate; name its vCenter", u.Host)
 	}
-	v := &vcenter{Client: client, login: &login{client: transport, manager: *client.ServiceContent.SessionManager, user: user}}
+	session := &login{client: transport, manager: *client.ServiceContent.SessionManager, user: user}
+	v := &vcenter{Client: client, login: session}
 	client.RoundTripper = v.login
 	v.datacenter.make = func(ctx context.Context) (*object.Datacenter, error) {
 		if err := v.login.renew(ctx, 0); err != nil {

@@ -45,7 +45,8 @@ var (
 func (v VM) check(at study.Section) {
 	for key, shares := range map[string]string{"cpu_shares": v.CPUShares, "memory_shares": v.MemoryShares} {
 		if shares != "" && sharesOf(shares) == nil {
-			at.Key(key).Faultf("%s must be low, normal, high or a number from 1 to 1000000, and not %q", at.Key(key), shares)
+			at.Key(key).Faultf("%s must be low, normal, high or a number from 1 to 1000000, and not %q",
+				at.Key(key), shares)
 		}
 	}
 	if v.SRIOV != "" && !pciAddress.MatchString(v.SRIOV) {
@@ -53,7 +54,8 @@ func (v VM) check(at study.Section) {
 	}
 	for i, device := range v.Passthrough {
 		if !pciDevice.MatchString(device) {
-			at.Key("passthrough").Index(i).Faultf("a device must be its vendor's id and its own, such as 15b3:101e, and not %q", device)
+			at.Key("passthrough").Index(i).Faultf("a device must be its vendor's id and its own, "+
+				"such as 15b3:101e, and not %q", device)
 		}
 	}
 	for key := range v.Advanced {
@@ -69,7 +71,8 @@ func (s Settings) vmOf(spec node.Spec) VM {
 	if spec.Reserve {
 		v.CPUReservation = whole
 	}
-	// Without its memory reserved such a VM does not start, and high sensitivity gives it cores of its own only if it has reserved those.
+	// Without its memory reserved such a VM does not start, and high sensitivity gives it cores of its own only if it
+	// has reserved those.
 	if v.LatencySensitivity == "high" {
 		v.CPUReservation, v.MemoryReservation = cmp.Or(v.CPUReservation, whole), whole
 	}
@@ -84,12 +87,20 @@ func (v VM) with(own VM) VM {
 	maps.Copy(advanced, v.Advanced)
 	maps.Copy(advanced, own.Advanced)
 	return VM{
-		CPUReservation: cmp.Or(own.CPUReservation, v.CPUReservation), MemoryReservation: cmp.Or(own.MemoryReservation, v.MemoryReservation),
-		CPUShares: cmp.Or(own.CPUShares, v.CPUShares), MemoryShares: cmp.Or(own.MemoryShares, v.MemoryShares),
-		LatencySensitivity: cmp.Or(own.LatencySensitivity, v.LatencySensitivity), CPUAffinity: either(own.CPUAffinity, v.CPUAffinity),
-		CoresPerSocket: cmp.Or(own.CoresPerSocket, v.CoresPerSocket), CPUsPerNUMANode: cmp.Or(own.CPUsPerNUMANode, v.CPUsPerNUMANode),
-		NUMANodes: either(own.NUMANodes, v.NUMANodes), SRIOV: cmp.Or(own.SRIOV, v.SRIOV), Passthrough: either(own.Passthrough, v.Passthrough),
-		DiskProvisioning: cmp.Or(own.DiskProvisioning, v.DiskProvisioning), StoragePolicy: cmp.Or(own.StoragePolicy, v.StoragePolicy), Advanced: advanced,
+		CPUReservation:     cmp.Or(own.CPUReservation, v.CPUReservation),
+		MemoryReservation:  cmp.Or(own.MemoryReservation, v.MemoryReservation),
+		CPUShares:          cmp.Or(own.CPUShares, v.CPUShares),
+		MemoryShares:       cmp.Or(own.MemoryShares, v.MemoryShares),
+		LatencySensitivity: cmp.Or(own.LatencySensitivity, v.LatencySensitivity),
+		CPUAffinity:        either(own.CPUAffinity, v.CPUAffinity),
+		CoresPerSocket:     cmp.Or(own.CoresPerSocket, v.CoresPerSocket),
+		CPUsPerNUMANode:    cmp.Or(own.CPUsPerNUMANode, v.CPUsPerNUMANode),
+		NUMANodes:          either(own.NUMANodes, v.NUMANodes),
+		SRIOV:              cmp.Or(own.SRIOV, v.SRIOV),
+		Passthrough:        either(own.Passthrough, v.Passthrough),
+		DiskProvisioning:   cmp.Or(own.DiskProvisioning, v.DiskProvisioning),
+		StoragePolicy:      cmp.Or(own.StoragePolicy, v.StoragePolicy),
+		Advanced:           advanced,
 	}
 }
 

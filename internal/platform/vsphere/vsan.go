@@ -46,7 +46,8 @@ func (inv *inventory) readVSANRules(ctx context.Context) {
 	ids := slices.Collect(maps.Values(inv.policies))
 	for i, d := range inv.datastores {
 		reply, err := methods.PbmQueryDefaultRequirementProfile(ctx, client, &types.PbmQueryDefaultRequirementProfile{
-			This: client.ServiceContent.ProfileManager, Hub: types.PbmPlacementHub{HubType: d.ref.Type, HubId: d.ref.Value},
+			This: client.ServiceContent.ProfileManager,
+			Hub:  types.PbmPlacementHub{HubType: d.ref.Type, HubId: d.ref.Value},
 		})
 		if err == nil && reply.Returnval != nil {
 			inv.datastores[i].defaultPolicy = reply.Returnval.UniqueId

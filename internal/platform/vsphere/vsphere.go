@@ -13,9 +13,10 @@ import (
 
 // Kind returns the kind "vsphere".
 func Kind(appliances platform.Appliances) platform.Kind {
-	return platform.Kind{Name: "vsphere", Open: func(section study.Section, nodes []study.NodeSettings) platform.Platform {
+	open := func(section study.Section, nodes []study.NodeSettings) platform.Platform {
 		return New(decode(section, nodes), appliances, payload.Own, nil)
-	}}
+	}
+	return platform.Kind{Name: "vsphere", Open: open}
 }
 
 // cluster is the hosts under test, and the way to their vCenter.
@@ -23,7 +24,7 @@ type cluster struct {
 	settings   Settings
 	appliances platform.Appliances
 	seed       func() (seed, error)
-	gate       platform.FaultInjector
+	injector   platform.FaultInjector
 	addresses  *guestnet.Allocator
 	// slots bounds the VMs that are being made or removed at once.
 	slots chan struct{}
@@ -37,9 +38,12 @@ type cluster struct {
 }
 
 // New returns the platform. It logs in when it is first used.
-func New(s Settings, appliances platform.Appliances, program payload.Source, gate platform.FaultInjector) platform.Platform {
+func New(
+	s Settings, appliances platform.Appliances, program payload.Source, injector platform.FaultInjector,
+) platform.Platform {
 	c := &cluster{
-		settings: s, appliances: appliances, gate: gate, slots: make(chan struct{}, s.Concurrency), leases: map[node.RunID]*lease{},
+		settings: s, appliances: appliances, injector: injector,
+		slots: make(chan struct{}, s.Concurrency), leases: map[node.RunID]*lease{},
 		seed: sync.OnceValues(func() (seed, error) { return seedOf(program) }),
 	}
 	c.addresses = guestnet.New(s.StaticAddresses)

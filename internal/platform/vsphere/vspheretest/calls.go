@@ -22,7 +22,8 @@ func (v *VCenter) On(method string, intercept Intercept) {
 	v.intercepts[method] = intercept
 }
 
-// FailTasks has a method start tasks that fail or, without a fault, that wait until they are cancelled. It is for cloning, reconfiguring, powering on and relocating.
+// FailTasks has a method start tasks that fail or, without a fault, that wait until they are cancelled.
+// It is for cloning, reconfiguring, powering on and relocating.
 func (v *VCenter) FailTasks(method string, fault types.BaseMethodFault) {
 	failing := &failure{self: types.ManagedObjectReference{Type: "Failure", Value: method}, fault: fault}
 	v.registry().Put(failing)
@@ -65,7 +66,8 @@ func (f *failure) Reference() types.ManagedObjectReference { return f.self }
 
 func (f *failure) task(ctx *simulator.Context, on types.ManagedObjectReference) types.ManagedObjectReference {
 	vm := ctx.Map.Get(on).(*simulator.VirtualMachine)
-	task := simulator.CreateTask(vm, "fail", func(*simulator.Task) (types.AnyType, types.BaseMethodFault) { return nil, f.fault })
+	run := func(*simulator.Task) (types.AnyType, types.BaseMethodFault) { return nil, f.fault }
+	task := simulator.CreateTask(vm, "fail", run)
 	if f.fault != nil {
 		return task.Run(ctx)
 	}

@@ -81,7 +81,8 @@ func load(ctx context.Context, m Machine) (identity node.Identity, seed []byte, 
 	if _, err := io.ReadFull(conn, sent); err != nil {
 		return identity, nil, err
 	}
-	if seed = sent[keyDigits:]; !hasDigest(seed, digest) {
+	seed = sent[keyDigits:]
+	if !hasDigest(seed, digest) {
 		return identity, nil, errors.New("the archive is not the one that guestinfo names")
 	}
 	key, _ := hex.DecodeString(string(sent[:keyDigits])) // a bad one fails below
@@ -139,14 +140,17 @@ func Processes(t testing.TB) Guest {
 		defer os.RemoveAll(home)
 		identity.Bind, identity.Data = m.Address, filepath.Join(home, "data")
 		start, err := os.ReadFile(filepath.Join(root, "start"))
-		if err := errors.Join(unpacked, err, os.MkdirAll(identity.Data, 0o755), os.WriteFile(filepath.Join(home, "identity"), identity.Line(), 0o600)); err != nil {
+		made := os.MkdirAll(identity.Data, 0o755)
+		written := os.WriteFile(filepath.Join(home, "identity"), identity.Line(), 0o600)
+		if err := errors.Join(unpacked, err, made, written); err != nil {
 			return err
 		}
 		var log bytes.Buffer
 		agent := exec.CommandContext(ctx, "sh", "-c", strings.ReplaceAll(string(start), payload.NodeFolder, root+"/"))
 		agent.Dir, agent.Stderr, agent.SysProcAttr = home, &log, &syscall.SysProcAttr{Setpgid: true}
 		agent.Cancel = func() error { return syscall.Kill(-agent.Process.Pid, syscall.SIGKILL) }
-		if err = agent.Run(); agent.ProcessState != nil && ctx.Err() == nil {
+		err = agent.Run()
+		if agent.ProcessState != nil && ctx.Err() == nil {
 			m.Tell("log", base64.StdEncoding.EncodeToString(log.Bytes()))
 			m.Tell("status", strconv.Itoa(agent.ProcessState.ExitCode()))
 		}
@@ -166,7 +170,8 @@ func unpack(seed []byte, folder string) error {
 			return err
 		}
 		content, err := io.ReadAll(archive)
-		if err := errors.Join(err, os.WriteFile(filepath.Join(folder, filepath.Base(header.Name)), content, 0o700)); err != nil {
+		path := filepath.Join(folder, filepath.Base(header.Name))
+		if err := errors.Join(err, os.WriteFile(path, content, 0o700)); err != nil {
 			return err
 		}
 	}

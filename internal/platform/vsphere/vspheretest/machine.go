@@ -88,8 +88,10 @@ func (v *VCenter) powerOn(vm *simulator.VirtualMachine) {
 	m.Tell = func(key, value string) {
 		v.running.Go(func() { // the VM may be locked by a call that waits for the guest
 			v.context().WithLock(vm, func() {
-				vm.Config.ExtraConfig = slices.DeleteFunc(slices.Clone(vm.Config.ExtraConfig), func(o types.BaseOptionValue) bool { return o.GetOptionValue().Key == guestinfo+key })
-				vm.Config.ExtraConfig = append(vm.Config.ExtraConfig, &types.OptionValue{Key: guestinfo + key, Value: value})
+				same := func(o types.BaseOptionValue) bool { return o.GetOptionValue().Key == guestinfo+key }
+				vm.Config.ExtraConfig = slices.DeleteFunc(slices.Clone(vm.Config.ExtraConfig), same)
+				setting := &types.OptionValue{Key: guestinfo + key, Value: value}
+				vm.Config.ExtraConfig = append(vm.Config.ExtraConfig, setting)
 			})
 		})
 	}

@@ -22,7 +22,8 @@ func (v *VCenter) Lapse(run node.RunID) {
 	for _, option := range record.Config.ExtraConfig {
 		if o := option.GetOptionValue(); o.Key == "tilemark.label" {
 			o.Value = regexp.MustCompile(`"until":\d+`).ReplaceAllString(o.Value.(string), `"until":1`)
-			v.Do(object.NewVirtualMachine(v.Admin.Client, record.Self).Reconfigure(v.t.Context(), types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{o}}))
+			change := types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{o}}
+			v.Do(object.NewVirtualMachine(v.Admin.Client, record.Self).Reconfigure(v.t.Context(), change))
 		}
 	}
 }
@@ -30,7 +31,8 @@ func (v *VCenter) Lapse(run node.RunID) {
 // Copy clones a VM with all of its advanced settings, as someone who wanted to keep it would.
 func (v *VCenter) Copy(name, as string) {
 	vm := v.VM(name)
-	v.Do(object.NewVirtualMachine(v.Admin.Client, vm.Self).Clone(v.t.Context(), object.NewFolder(v.Admin.Client, *vm.Parent), as,
+	folder := object.NewFolder(v.Admin.Client, *vm.Parent)
+	v.Do(object.NewVirtualMachine(v.Admin.Client, vm.Self).Clone(v.t.Context(), folder, as,
 		types.VirtualMachineCloneSpec{Config: &types.VirtualMachineConfigSpec{ExtraConfig: vm.Config.ExtraConfig}}))
 }
 

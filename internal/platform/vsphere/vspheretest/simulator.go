@@ -1,4 +1,5 @@
-// Package vspheretest is a vCenter for tests: govmomi's simulator with two hosts and two datastores, whose VMs have guests.
+// Package vspheretest is a vCenter for tests: govmomi's simulator with two hosts and two datastores, whose VMs have
+// guests.
 package vspheretest
 
 import (
@@ -70,7 +71,8 @@ func Start(t testing.TB, guest Guest) *VCenter {
 		t: t, model: simulator.VPX(), guest: guest,
 		guests: map[types.ManagedObjectReference]func(){}, calls: map[string]int{}, intercepts: map[string]Intercept{},
 	}
-	v.model.Host, v.model.ClusterHost, v.model.Datastore, v.model.Machine, v.model.Pool = 0, len(Hosts), len(Datastores), 1, 1
+	v.model.Host, v.model.ClusterHost = 0, len(Hosts)
+	v.model.Datastore, v.model.Machine, v.model.Pool = len(Datastores), 1, 1
 	t.Cleanup(v.model.Remove)
 	v.Must(v.model.Create())
 	service := v.model.Service
@@ -86,7 +88,8 @@ func Start(t testing.TB, guest Guest) *VCenter {
 		v.powerAllOff()
 	})
 	v.URL, v.CAFile, v.Image = "https://"+server.URL.Host+"/sdk", filepath.Join(t.TempDir(), "ca.pem"), emptyOVA(v)
-	v.Must(os.WriteFile(v.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600))
+	certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	v.Must(os.WriteFile(v.CAFile, certificate, 0o600))
 	var err error
 	v.Admin, err = govmomi.NewClient(t.Context(), server.URL, true)
 	v.Must(err)
@@ -112,7 +115,8 @@ func emptyOVA(v *VCenter) string {
 	dir := v.t.TempDir()
 	disk, image := filepath.Join(dir, "disk"), filepath.Join(dir, "empty.ova")
 	const sectors = 2048
-	v.Must(os.WriteFile(disk, binary.LittleEndian.AppendUint64([]byte("KDMV\x03\x00\x00\x00\x00\x00\x00\x00"), sectors), 0o600))
+	header := binary.LittleEndian.AppendUint64([]byte("KDMV\x03\x00\x00\x00\x00\x00\x00\x00"), sectors)
+	v.Must(os.WriteFile(disk, header, 0o600))
 	v.Must(appliance.PackOVA(image, disk, node.Embedded))
 	return image
 }
@@ -125,9 +129,11 @@ func (v *VCenter) equipHosts() {
 	for _, entity := range v.registry().All("HostSystem") {
 		h := entity.(*simulator.HostSystem)
 		hardware := *h.Summary.Hardware
-		hardware.NumCpuCores, hardware.NumCpuThreads, hardware.CpuMhz, hardware.MemorySize = HostCPUs, HostCPUs, 2000, int64(64*node.GiB)
+		hardware.NumCpuCores, hardware.NumCpuThreads, hardware.CpuMhz = HostCPUs, HostCPUs, 2000
+		hardware.MemorySize = int64(64 * node.GiB)
 		hardware.NumCpuPkgs, h.Summary.Config.VmotionEnabled = 2, true
-		h.Summary.Hardware, h.ConfigManager.PowerSystem = &hardware, &types.ManagedObjectReference{Type: "HostPowerSystem", Value: h.Self.Value}
+		h.Summary.Hardware = &hardware
+		h.ConfigManager.PowerSystem = &types.ManagedObjectReference{Type: "HostPowerSystem", Value: h.Self.Value}
 	}
 	for _, name := range Datastores {
 		v.SetFree(name, 1024*node.GiB)
@@ -228,7 +234,8 @@ func (v *VCenter) Policies() (names []string) {
 // Sessions returns the keys of all but Admin's.
 func (v *VCenter) Sessions() (keys []string) {
 	var manager mo.SessionManager
-	v.Must(v.Admin.RetrieveOne(v.t.Context(), *v.Admin.ServiceContent.SessionManager, []string{"sessionList", "currentSession"}, &manager))
+	properties := []string{"sessionList", "currentSession"}
+	v.Must(v.Admin.RetrieveOne(v.t.Context(), *v.Admin.ServiceContent.SessionManager, properties, &manager))
 	for _, session := range manager.SessionList {
 		if session.Key != manager.CurrentSession.Key {
 			keys = append(keys, session.Key)
@@ -251,11 +258,14 @@ func (v *VCenter) MoveAsDRS(name string) (from, to string) {
 	if hosts[0].Host != *vm.Runtime.Host {
 		hosts[0], hosts[1] = hosts[1], hosts[0]
 	}
-	v.registry().AtomicUpdate(v.context(), v.registry().Get(vm.Self), []types.PropertyChange{{Name: "runtime.host", Val: &hosts[1].Host}})
+	change := []types.PropertyChange{{Name: "runtime.host", Val: &hosts[1].Host}}
+	v.registry().AtomicUpdate(v.context(), v.registry().Get(vm.Self), change)
 	moved := &types.DrsVmMigratedEvent{}
 	moved.SourceHost, moved.Host, moved.Vm = hosts[0], &hosts[1], &types.VmEventArgument{Vm: vm.Self}
-	moved.ComputeResource = &types.ComputeResourceEventArgument{ComputeResource: v.Find("ClusterComputeResource", "DC0_C0")}
-	_, err := methods.PostEvent(v.t.Context(), v.Admin, &types.PostEvent{This: *v.Admin.ServiceContent.EventManager, EventToPost: moved})
+	cluster := v.Find("ClusterComputeResource", "DC0_C0")
+	moved.ComputeResource = &types.ComputeResourceEventArgument{ComputeResource: cluster}
+	post := &types.PostEvent{This: *v.Admin.ServiceContent.EventManager, EventToPost: moved}
+	_, err := methods.PostEvent(v.t.Context(), v.Admin, post)
 	v.Must(err)
 	return hosts[0].Name, hosts[1].Name
 }

@@ -22,14 +22,16 @@ type standIn struct {
 func (*standIn) Reference() types.ManagedObjectReference { return standInRef }
 
 func (*standIn) ConfigurePowerPolicy(ctx *simulator.Context, request *types.ConfigurePowerPolicy) soap.HasFault {
-	h := ctx.Map.Get(types.ManagedObjectReference{Type: "HostSystem", Value: request.This.Value}).(*simulator.HostSystem)
+	at := types.ManagedObjectReference{Type: "HostSystem", Value: request.This.Value}
+	h := ctx.Map.Get(at).(*simulator.HostSystem)
 	for _, policy := range h.Config.PowerSystemCapability.AvailablePolicy {
 		if policy.Key == request.Key {
 			ctx.WithLock(h, func() { h.Config.PowerSystemInfo = &types.PowerSystemInfo{CurrentPolicy: policy} })
 			return &methods.ConfigurePowerPolicyBody{Res: &types.ConfigurePowerPolicyResponse{}}
 		}
 	}
-	return &methods.ConfigurePowerPolicyBody{Fault_: simulator.Fault("", &types.InvalidArgument{InvalidProperty: "key"})}
+	invalid := &types.InvalidArgument{InvalidProperty: "key"}
+	return &methods.ConfigurePowerPolicyBody{Fault_: simulator.Fault("", invalid)}
 }
 
 // Count replaces the simulator's random figures by a sample at every whole second. Each of the
@@ -38,8 +40,10 @@ func (v *VCenter) Count(values map[string]int64) {
 	s := v.registry().Get(standInRef).(*standIn)
 	v.context().WithLock(s, func() {
 		s.values = map[int32]int64{}
-		for _, c := range v.registry().Get(*v.Admin.ServiceContent.PerfManager).(*simulator.PerformanceManager).PerfCounter {
-			if value, given := values[fmt.Sprintf("%s.%s.%s", c.GroupInfo.GetElementDescription().Key, c.NameInfo.GetElementDescription().Key, c.RollupType)]; given {
+		manager := v.registry().Get(*v.Admin.ServiceContent.PerfManager).(*simulator.PerformanceManager)
+		for _, c := range manager.PerfCounter {
+			group, name := c.GroupInfo.GetElementDescription().Key, c.NameInfo.GetElementDescription().Key
+			if value, given := values[fmt.Sprintf("%s.%s.%s", group, name, c.RollupType)]; given {
 				s.values[c.Key] = value
 			}
 		}
@@ -61,7 +65,8 @@ func (s *standIn) QueryPerf(request *types.QueryPerf) soap.HasFault {
 	reply := &types.QueryPerfResponse{}
 	for _, query := range request.QuerySpec {
 		metric := &types.PerfEntityMetric{PerfEntityMetricBase: types.PerfEntityMetricBase{Entity: query.Entity}}
-		for end := query.StartTime.Truncate(time.Second).Add(time.Second); end.Before(time.Now()); end = end.Add(time.Second) {
+		first := query.StartTime.Truncate(time.Second).Add(time.Second)
+		for end := first; end.Before(time.Now()); end = end.Add(time.Second) {
 			metric.SampleInfo = append(metric.SampleInfo, types.PerfSampleInfo{Timestamp: end, Interval: 1})
 		}
 		for _, id := range query.MetricId {
