@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
@@ -70,10 +71,7 @@ func (f Finding) String() string {
 	if f.Remedy != "" {
 		text += " " + f.Remedy
 	}
-	for _, command := range f.Commands {
-		text += "\n" + CommandIndent + command
-	}
-	return text
+	return strings.Join(append([]string{text}, f.Commands...), "\n"+CommandIndent)
 }
 
 // Finef returns a finding that all is well.

@@ -14,11 +14,11 @@ type Observer interface {
 	Observe(run node.RunID, ramp time.Time) Observation
 }
 
-// Observation is of one step. It is for one goroutine.
+// Observation covers one step. It is not safe for concurrent use.
 type Observation interface {
-	// Counters returns those that no earlier call has, even beside an error.
+	// Counters returns the counters that no earlier call has returned. It may return some beside an error.
 	Counters(ctx context.Context) ([]record.Counters, error)
-	// Moves returns all so far, in order.
+	// Moves returns all moves so far, in order.
 	Moves(ctx context.Context) ([]record.Move, error)
 }
 

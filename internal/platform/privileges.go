@@ -2,7 +2,7 @@ package platform
 
 import "tilemark/internal/node"
 
-// LinuxCapabilities returns the fewest that give a container's root some privileges.
+// LinuxCapabilities returns the fewest capabilities that give a container's root some privileges.
 func LinuxCapabilities(p node.Privileges) (all []string) {
 	if p.Has(node.SwitchUser | node.OwnSystem) {
 		all = append(all, "CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID")

@@ -27,13 +27,13 @@ func (c *cluster) checkRights(ctx context.Context, f *facts, demands []node.Dema
 	for _, r := range denied {
 		names = append(names, r.String())
 	}
-	where, mend := "in namespace "+c.settings.Namespace, "Have an administrator grant that."
+	where, remedy := "in namespace "+c.settings.Namespace, "Have an administrator grant that."
 	if c.settings.Namespace == "" {
 		where = "throughout the cluster"
-		mend = "Name a namespace of yours under platform.namespace, or have an administrator grant that."
+		remedy = "Name a namespace of yours under platform.namespace, or have an administrator grant that."
 	}
 	finding := platform.Block(platform.System,
-		fmt.Sprintf("The cluster says that this user may not, %s: %s.", where, strings.Join(names, ", ")), mend)
+		fmt.Sprintf("The cluster says that this user may not, %s: %s.", where, strings.Join(names, ", ")), remedy)
 	a, _ := c.api() // the facts came through it
 	self, err := send(ctx, a, http.MethodPost, selfReviews.in("", ""), nil, authenticationv1.SelfSubjectReview{})
 	if user := self.Status.UserInfo.Username; err == nil && user != "" { // servers before 1.28 do not tell
@@ -68,10 +68,12 @@ func grant(user, namespace string, rights []right) (commands []string) {
 	return commands
 }
 
-// checkAdmission has the cluster try, without keeping them, a lease and, in a given namespace, a pod of each role.
+// checkAdmission submits a lease as a dry run. If the study names a namespace, it also submits a pod of each role.
 func (c *cluster) checkAdmission(ctx context.Context, f *facts, demands []node.Demand) []platform.Finding {
 	a, _ := c.api() // the facts came through it
-	s, l, dryRun := c.settings, c.newLease("check"), query{"dryRun": "All"}
+	s := c.settings
+	l := c.newLease("check")
+	dryRun := query{"dryRun": "All"}
 	_, err := send(ctx, a, http.MethodPost, c.anchors(), dryRun, c.anchorOf(a, l, nil))
 	if apierrors.IsNotFound(err) && s.Namespace != "" {
 		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("There is no namespace %s.", s.Namespace),

@@ -36,12 +36,12 @@ type facts struct {
 	classes  []storagev1.StorageClass
 	csiNodes []storagev1.CSINode
 	quotas   []corev1.ResourceQuota
-	// volumes are the persistent ones, and others the pods that were running.
+	// volumes are the persistent volumes, and others are the pods that were running.
 	volumes []corev1.PersistentVolume
 	others  []otherPod
 }
 
-// otherPod is as much of a pod as says what it takes of its host.
+// otherPod holds those fields of a pod that say what it takes of its host.
 type otherPod struct {
 	Spec struct {
 		NodeName   string
@@ -54,7 +54,7 @@ type otherPod struct {
 type right struct {
 	verb string
 	ref
-	// replicas is true if only they need it.
+	// replicas is true if only a run with replicas needs the right.
 	replicas bool
 }
 
@@ -193,7 +193,7 @@ func (f *facts) readLimits(ctx context.Context, a *api, namespace string) {
 	reading.Wait()
 }
 
-// host returns an empty one for a name that is not known.
+// host returns the host of a name, or an empty host if there is none.
 func (f *facts) host(name string) *corev1.Node {
 	if i := slices.IndexFunc(f.hosts, func(h corev1.Node) bool { return h.Name == name }); i >= 0 {
 		return &f.hosts[i]

@@ -62,7 +62,8 @@ func (p *Platform) checkDisks(ctx context.Context, nodes []*process, demands []n
 		}
 		i := slices.IndexFunc(volumes, func(v volume) bool { return v.device == found.device })
 		if i < 0 {
-			i, volumes = len(volumes), append(volumes, found)
+			i = len(volumes)
+			volumes = append(volumes, found)
 		}
 		volumes[i].datastores = append(volumes[i].datastores, datastore)
 		volumes[i].need += need
@@ -116,7 +117,8 @@ func examine(datastore string) (volume, error) {
 	}, nil
 }
 
-// check counts what the run already holds only where the answer depends on it, and only as far as it does.
+// check says whether the volume has room. Walking the nodes' folders is slow, so it counts what they already hold
+// only if the free space is too little, and stops once it has found enough.
 func (v volume) check(ctx context.Context, nodes []*process) platform.Finding {
 	where := strings.Join(v.datastores, " and ")
 	if v.need == 0 {

@@ -55,7 +55,8 @@ func (s suite) disturbEachEffect(cause error, disturb func(context.CancelFunc) e
 		err := p.Lease(ctx, run, []node.Spec{s.spec("a")})
 		if err == nil {
 			created, createErr := p.Create(ctx, s.spec("a"), s.identity(run, "a"))
-			if err = createErr; err == nil {
+			err = createErr
+			if err == nil {
 				cancel() // a node outlives the context of its creation
 				s.wantAnswer(created, run, "a")
 			}
