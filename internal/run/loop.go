@@ -55,7 +55,11 @@ func (l *loop) run(ctx context.Context) error {
 		}
 		next := ahead[0]
 		if next.Unchecked {
-			if ceiling := l.bed.CeilingBelow(ctx, l.env.Deployment.ID, history, next.Level); ceiling != nil {
+			ceiling := l.bed.CeilingBelow(ctx, l.env.Deployment.ID, history, next.Level)
+			if ctx.Err() != nil {
+				return ctx.Err() // an interrupted check fails, which says nothing of the room that there is
+			}
+			if ceiling != nil {
 				l.journal.setCeiling(*ceiling)
 				continue
 			}
