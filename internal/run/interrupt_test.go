@@ -9,6 +9,8 @@ import (
 	"testing/synctest"
 
 	"tilemark/internal/platform/fake"
+	"tilemark/internal/result"
+	"tilemark/internal/run"
 )
 
 func TestAnInterruptedCheckForRoomGivesTheSearchNoCeiling(t *testing.T) {
@@ -32,6 +34,23 @@ func TestAnInterruptedCheckForRoomGivesTheSearchNoCeiling(t *testing.T) {
 		must(t, err)
 		if m := summary.Metrics[0]; m.Value < 400 || m.AtLeast {
 			t.Errorf("the result is %+v: %q", m, summary.Reasons)
+		}
+	})
+}
+
+func TestAnInterruptBeforeTheFirstTurnRunsNoCommand(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, &fake.Platform{}, "store", "load={users: 1}", "repeat=1", brief,
+			"variants=[{name: a, before: ['true'], after: ['true']}, {name: b}]")
+		folder, err := result.Create(b.dir)
+		must(t, err)
+		defer folder.Close()
+		ctx, cancel := context.WithCancel(t.Context())
+		runner := b.runner(ctx)
+		cancel()
+		_, err = runner.Run(ctx, run.Options{Folder: folder, Display: b.display})
+		if !errors.Is(err, context.Canceled) || strings.Contains(b.display.String(), "running") {
+			t.Errorf("it ended with %v, after\n%s", err, b.display)
 		}
 	})
 }
