@@ -17,6 +17,8 @@ type repeat struct {
 	bed     *testbed.Testbed
 	journal *repeatJournal
 	env     step.Environment
+	// meters is nil until they have been opened, and in a study without any.
+	meters *testbed.Meters
 	// more is true if another repeat follows.
 	more bool
 }
@@ -51,8 +53,7 @@ func (r *repeat) execute(ctx context.Context) error {
 	if len(r.bed.Power.Meters) > 0 {
 		// They have been checked, and performance stands without them, so a failure does not stop the run.
 		meters, err := r.bed.OpenMeters(ctx, r.env.Hosts)
-		defer meters.Close()
-		r.env.Meters = meters
+		r.meters, r.env.Meters = meters, meters
 		if err != nil && ctx.Err() == nil {
 			j.Note(fmt.Sprintf("The meters could not be read: %v.", err))
 		}
@@ -94,6 +95,9 @@ func (r *repeat) prepareHosts(ctx context.Context) error {
 // cleanUp restores the power settings first, since a second interrupt quits at once.
 func (r *repeat) cleanUp(ctx context.Context) (deploy.Leftovers, error) {
 	untuned := r.bed.Tune(context.WithoutCancel(ctx), r.env.Hosts, machine.Restore)
+	if r.meters != nil {
+		r.meters.Close()
+	}
 	leftovers, err := r.env.Deployment.Close(ctx)
 	return leftovers, errors.Join(untuned, err)
 }

@@ -29,6 +29,8 @@ type Platform struct {
 	Room, Addresses int
 	// Virtual makes its nodes guests, which it can migrate, clone, evict and meter.
 	Virtual bool
+	// Tunable lets its hosts take orders for their power settings.
+	Tunable bool
 	// Runaway makes its drivers go on for ever.
 	Runaway bool
 	// Secret is put in the names of its hosts, and in all that its nodes say.
