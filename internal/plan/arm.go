@@ -21,7 +21,7 @@ import (
 
 // Arm is a study, or one variant of it, with its kinds decoded.
 type Arm struct {
-	// Variant is zero in a study without any.
+	// Variant has only its Document in a study without variants.
 	Variant  study.Variant
 	Schedule schedule.Schedule
 	// First is the level of its first step, and Known the highest that it is sure to try.
@@ -161,6 +161,9 @@ func (a *Arm) batch() workload.Batch {
 	batch, _ := a.units[0].definition.(workload.Batch)
 	return batch
 }
+
+// Redact removes the study's secrets from a text.
+func (a *Arm) Redact(text string) string { return a.Variant.Document.Redact(text) }
 
 // Deferred reports whether the platform is checked only after the variant's "before", which may be what starts it.
 func (a *Arm) Deferred() bool { return a.Variant.Before != nil && !a.Variant.Optional }

@@ -76,7 +76,7 @@ func (j *repeatJournal) number(plan *record.StepPlan) {
 }
 
 func (j *repeatJournal) setCeiling(ceiling record.Ceiling) {
-	j.clean(&ceiling.Reason)
+	ceiling.Reason = j.sentence(ceiling.Reason)
 	j.ceiling = &ceiling
 	j.warn(ceiling.String())
 }

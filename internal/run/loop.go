@@ -123,5 +123,5 @@ func (l *loop) ceilingAfter(err error, level schedule.Level) *record.Ceiling {
 	if !found {
 		return nil
 	}
-	return &record.Ceiling{Load: highest, Resource: string(limit.Topic), Reason: record.Sentence(limit.Error())}
+	return &record.Ceiling{Load: highest, Resource: string(limit.Topic), Reason: limit.Error()}
 }

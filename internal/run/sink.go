@@ -110,6 +110,9 @@ func (s *sink) clean(texts ...*string) {
 	}
 }
 
+// sentence redacts a text before it capitalises it, since a secret at its start would not be recognised afterwards.
+func (s *sink) sentence(text string) string { return record.Sentence(s.redact(text)) }
+
 func (s *sink) cleaned(texts []string) []string {
 	texts = slices.Clone(texts)
 	for i := range texts {

@@ -11,7 +11,6 @@ import (
 
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
-	"tilemark/internal/record"
 	"tilemark/internal/result"
 )
 
@@ -112,7 +111,7 @@ func (r *Runner) undoDeadSwitches(ctx context.Context, out *sink) error {
 		return errors.Join(err, foreign)
 	}
 	if err := errors.Join(err, foreign); err != nil {
-		out.warn(record.Sentence(err.Error()) + ".")
+		out.warn(out.sentence(err.Error()) + ".")
 	}
 	return nil
 }

@@ -96,16 +96,16 @@ func (t *Testbed) CheckPower(ctx context.Context) []platform.Finding {
 	}
 	hosts, err := t.platform.Describe(ctx)
 	if err != nil {
-		return powerBlockers(err, "")
+		return t.powerBlockers(err, "")
 	}
-	findings := powerBlockers(t.Tune(ctx, hosts, machine.Check),
+	findings := t.powerBlockers(t.Tune(ctx, hosts, machine.Check),
 		`Remove platform.tuning, or switch the setting with a variant's "before" and "after".`)
 	if len(t.Power.Meters) == 0 {
 		return findings
 	}
 	meters, err := t.OpenMeters(ctx, hosts)
 	meters.Close()
-	findings = append(findings, powerBlockers(err, "Mend power.meters.")...)
+	findings = append(findings, t.powerBlockers(err, "Mend power.meters.")...)
 	for _, warning := range meters.Warnings {
 		findings = append(findings, platform.Warn(powerTopic, warning, ""))
 	}
@@ -115,13 +115,15 @@ func (t *Testbed) CheckPower(ctx context.Context) []platform.Finding {
 	return findings
 }
 
-// powerBlockers returns one for each line of an error, which may be nil.
-func powerBlockers(err error, remedy string) (findings []platform.Finding) {
+// powerBlockers returns a blocker for each line of an error, which may be nil.
+// It redacts the error itself, since a secret that has been split or capitalised would not be recognised later.
+func (t *Testbed) powerBlockers(err error, remedy string) (findings []platform.Finding) {
 	if err == nil {
 		return nil
 	}
-	for line := range strings.Lines(err.Error()) {
-		findings = append(findings, platform.Block(powerTopic, record.Sentence(strings.TrimRight(line, ".\n"))+".", remedy))
+	for line := range strings.Lines(t.Redact(err.Error())) {
+		message := record.Sentence(strings.TrimRight(line, ".\n")) + "."
+		findings = append(findings, platform.Block(powerTopic, message, remedy))
 	}
 	return findings
 }
