@@ -118,6 +118,9 @@ func (j *repeatJournal) NoteTools(versions, settings map[string]string) {
 	setup := &j.summary.Setup
 	setup.Tools = merged(setup.Tools, versions)
 	setup.ToolSettings = merged(setup.ToolSettings, settings)
+	for name, value := range settings {
+		setup.ToolSettings[name] = j.redact(value)
+	}
 }
 
 // NoteNode implements step.Output.

@@ -36,7 +36,9 @@ func (n *Node) work(ctx context.Context, request agent.JobStart) (agent.Report, 
 		}
 	}
 	return agent.Report{Output: workload.Output{
-		Files: map[string][]byte{"output.txt": []byte("done" + n.platform.Secret)}, Tools: map[string]string{j.Name: "1.0"},
+		Files:    map[string][]byte{"output.txt": []byte("done" + n.platform.Secret)},
+		Tools:    map[string]string{j.Name: "1.0"},
+		Settings: map[string]string{j.Name: "--folder /data" + n.platform.Secret},
 	}}, nil
 }
 
