@@ -16,22 +16,22 @@ import (
 	"tilemark/internal/topology"
 )
 
-// learnDriverLimits asks the machines on which drivers are plain processes, unless it has.
-// One that cannot be asked is reported by its platform's check.
+// controllerLimits returns what this machine offers to drivers.
+func controllerLimits() *topology.DriverLimits {
+	return &topology.DriverLimits{CPUs: runtime.NumCPU(), Descriptors: driver.Descriptors(), Ports: driver.Ports()}
+}
+
+// learnDriverLimits asks the other machines on which drivers are plain processes, unless it has already.
+// A machine that cannot be asked is reported by its platform's check.
 func (t *Testbed) learnDriverLimits(ctx context.Context) {
-	switch {
-	case t.facts.Drivers != nil:
-	case t.Drivers.Place == plan.OnController:
-		t.facts.Drivers = &topology.DriverLimits{
-			CPUs: runtime.NumCPU(), Descriptors: driver.Descriptors(), Ports: driver.Ports(),
-		}
-	case t.Drivers.Place == plan.OnHosts:
-		holder := t.platform
-		if split, ok := holder.(platform.Split); ok {
-			holder = split.Drivers
-		}
-		t.facts.Drivers = leastLimits(ctx, holder)
+	if t.facts.Drivers != nil || t.Drivers.Place != plan.OnHosts {
+		return
 	}
+	holder := t.platform
+	if split, ok := holder.(platform.Split); ok {
+		holder = split.Drivers
+	}
+	t.facts.Drivers = leastLimits(ctx, holder)
 }
 
 // leastLimits returns the least of each limit among a platform's hosts, or nil if they cannot all be asked.

@@ -38,7 +38,12 @@ func New(arm *plan.Arm) *Testbed {
 func (t *Testbed) Reconnect() {
 	t.Disconnect()
 	tested, whole := t.Platform.Open()
-	t.platform, t.capabilities, t.facts = whole, platform.CapabilitiesOf(tested), plan.Facts{}
+	t.platform = whole
+	t.capabilities = platform.CapabilitiesOf(tested)
+	t.facts = plan.Facts{}
+	if t.Drivers.Place == plan.OnController {
+		t.facts.Drivers = controllerLimits()
+	}
 }
 
 // Disconnect ends the platform's logins.

@@ -88,3 +88,11 @@ func TestRemoteDriversAreSizedByTheLeastOfTheirOwnMachines(t *testing.T) {
 		t.Errorf("five drivers on two machines have %d ports", ports)
 	}
 }
+
+// "tilemark plan" shows the drivers of a variant with a "before" command, whose platform it does not check.
+func TestLocalDriversAreSizedByThisMachineBeforeAnyCheck(t *testing.T) {
+	got := ownService(t, "http://192.0.2.1/", "").Facts().Drivers
+	if got == nil || *got != *controllerLimits() {
+		t.Errorf("their limits are %+v", got)
+	}
+}
