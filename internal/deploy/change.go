@@ -67,7 +67,7 @@ func (d *Deployment) rewireAround(ctx context.Context, m *Member) error {
 
 // Clone makes a node like another, has it serve, and destroys it. It returns the host on which it ran.
 func (d *Deployment) Clone(ctx context.Context, like *Member, name node.Name, step record.StepPlan) (string, error) {
-	clone := &Member{Spec: like.Spec, Instance: like.Instance, clone: true}
+	clone := &Member{Spec: like.Spec, Instance: like.Instance, owner: like.owner, clone: true}
 	clone.Spec.Name = name
 	if err := d.createOne(ctx, clone); err != nil {
 		return "", err

@@ -34,14 +34,18 @@ type Deployment struct {
 	authority *agent.Authority
 	// stopLease ends the renewal of the lease, and waits for that.
 	stopLease func()
-	// topology is that of the present step.
+	// topology is that of the present step, and dataSize the disk space that all of its nodes need.
 	topology topology.Topology
+	dataSize node.Bytes
 	// unsupported is nil until the platform has been asked.
 	unsupported map[record.InfraKind]string
 
 	mu      sync.Mutex
 	nodes   []*Member
 	servers []*server
+	// byInstance indexes nodes and servers by the name of their instance, so that a call to one server costs the same
+	// however many instances there are.
+	byInstance map[string]instanceMembers
 	// drivers are those at work. A lost one is replaced, and moves to lostDrivers.
 	drivers, lostDrivers []*Member
 	// nodesAtLimit is how many nodes there were when provisioning met a limit of the setup, or else 0.
@@ -49,6 +53,12 @@ type Deployment struct {
 	leftovers    Leftovers
 	// versions holds those of the services.
 	versions map[string]string
+}
+
+// instanceMembers is the nodes and servers of one instance. Its slices are replaced, and never changed.
+type instanceMembers struct {
+	nodes   []*Member
+	servers []*server
 }
 
 // Leftovers is what is kept of nodes that have gone.
@@ -145,6 +155,38 @@ func (d *Deployment) destroyAll(ctx context.Context) error {
 // Instances returns those of the present step.
 func (d *Deployment) Instances() []topology.Instance { return d.topology.Instances }
 
+func (d *Deployment) setTopology(t topology.Topology) {
+	d.topology = t
+	d.dataSize = 0
+	for _, in := range t.Instances {
+		for _, n := range in.Nodes {
+			d.dataSize += n.Needs.Disk
+		}
+	}
+}
+
+// reindex must follow every change to the nodes or servers, while the lock is still held.
+func (d *Deployment) reindex() {
+	d.byInstance = map[string]instanceMembers{}
+	for _, m := range d.nodes {
+		members := d.byInstance[m.owner]
+		members.nodes = append(members.nodes, m)
+		d.byInstance[m.owner] = members
+	}
+	for _, s := range d.servers {
+		members := d.byInstance[s.owner]
+		members.servers = append(members.servers, s)
+		d.byInstance[s.owner] = members
+	}
+}
+
+// instanceOf returns the nodes and servers of a node's instance.
+func (d *Deployment) instanceOf(m *Member) instanceMembers {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.byInstance[m.owner]
+}
+
 // Nodes returns those that exist, the earliest first.
 func (d *Deployment) Nodes() []*Member {
 	d.mu.Lock()
@@ -154,7 +196,9 @@ func (d *Deployment) Nodes() []*Member {
 
 // Node returns the node of a name, or nil.
 func (d *Deployment) Node(name node.Name) *Member {
-	for _, m := range d.Nodes() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, m := range d.nodes {
 		if m.Spec.Name == name {
 			return m
 		}

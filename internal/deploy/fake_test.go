@@ -112,6 +112,7 @@ func fakeMember(t *testing.T, name node.Name, a fakeAgent) (*Member, *fakeNode) 
 func fakeDeployment(nodes ...*Member) *Deployment {
 	d := New(nil, platform.Capabilities{})
 	d.topology.Instances, d.nodes, d.servers = []topology.Instance{{}}, nodes, []*server{{Member: nodes[0]}}
+	d.reindex()
 	return d
 }
 

@@ -18,7 +18,8 @@ import (
 // Provision brings the nodes and drivers to what a step needs. An instance whose nodes stand as it needs them is kept.
 // All others are removed, so that they hold no memory.
 func (d *Deployment) Provision(ctx context.Context, t topology.Topology, step record.StepPlan) error {
-	d.topology, d.nodesAtLimit = t, 0
+	d.setTopology(t)
+	d.nodesAtLimit = 0
 	missing, unwanted := d.difference(step.Number)
 	if err := d.retireNodes(ctx, unwanted); err != nil {
 		return err
@@ -93,6 +94,7 @@ func (d *Deployment) addNodes(ctx context.Context, wanted []*Member) ([]*Member,
 			}
 		}
 	}
+	d.reindex()
 	return added, err
 }
 
@@ -157,6 +159,7 @@ func (d *Deployment) destroy(ctx context.Context, nodes []*Member) error {
 	d.mu.Lock()
 	d.nodes = slices.DeleteFunc(d.nodes, func(m *Member) bool { return gone[m] })
 	d.servers = slices.DeleteFunc(d.servers, func(s *server) bool { return gone[s.Member] })
+	d.reindex()
 	d.mu.Unlock()
 	return InParallel(ctx, nodes, func(ctx context.Context, _ int, m *Member) error {
 		ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)

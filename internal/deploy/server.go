@@ -122,8 +122,8 @@ func (d *Deployment) peersOf(s *server) []workload.Endpoint {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var peers []workload.Endpoint
-	for _, other := range d.servers {
-		if other != s && other.Instance == s.Instance && s.Role.Knows(other.Role.Role) && !other.leaving.Load() {
+	for _, other := range d.byInstance[s.owner].servers {
+		if other != s && s.Role.Knows(other.Role.Role) && !other.leaving.Load() {
 			address := func(port int) string { return platform.AddressFor(s.Node, other.Node, port) }
 			peers = append(peers, other.endpoints(address)...)
 		}
@@ -195,10 +195,10 @@ func (d *Deployment) leads(s *server) bool {
 	if !d.topology.Instances[s.Instance].HasLeader() {
 		return true
 	}
-	earlier := d.serversThat(func(other *server) bool {
-		return other.Instance == s.Instance && other.Role.Role == s.Role.Role && other.Index < s.Index
-	})
-	return s.Role.Tier.Leads && len(earlier) == 0
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	earlier := func(other *server) bool { return other.Role.Role == s.Role.Role && other.Index < s.Index }
+	return s.Role.Tier.Leads && !slices.ContainsFunc(d.byInstance[s.owner].servers, earlier)
 }
 
 // assign returns the call that gives a server a duty in a step.

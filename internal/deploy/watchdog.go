@@ -10,7 +10,6 @@ import (
 	"tilemark/internal/agent"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/topology"
 )
 
 // A call such as loading data may rightly take hours, so it is given up only when its nodes stop working.
@@ -45,9 +44,9 @@ type activitySource interface {
 
 // watchdogOf watches a server's node, and the other nodes of its instance, for which it may be waiting.
 func (d *Deployment) watchdogOf(s *server) watchdog {
-	w := watchdog{period: quietPeriod(d.Instances(), s.Instance), nodes: []activitySource{s.Agent}}
-	for _, m := range d.Nodes() {
-		if m.Instance == s.Instance && m != s.Member {
+	w := watchdog{period: d.quietPeriod(s.Instance), nodes: []activitySource{s.Agent}}
+	for _, m := range d.instanceOf(s.Member).nodes {
+		if m != s.Member {
 			w.nodes = append(w.nodes, m.Agent)
 		}
 	}
@@ -55,18 +54,12 @@ func (d *Deployment) watchdogOf(s *server) watchdog {
 }
 
 // quietPeriod allows for flushing the data of all instances, since they may share a disk.
-func quietPeriod(instances []topology.Instance, own int) time.Duration {
-	var data node.Bytes
-	for _, in := range instances {
-		for _, n := range in.Nodes {
-			data += n.Needs.Disk
-		}
-	}
+func (d *Deployment) quietPeriod(instance int) time.Duration {
 	least := leastQuiet
-	if instances[own].HasLeader() {
+	if d.Instances()[instance].HasLeader() {
 		least = stackQuiet
 	}
-	return min(max(least, time.Duration(data/slowestFlush)*time.Second), mostQuiet)
+	return min(max(least, time.Duration(d.dataSize/slowestFlush)*time.Second), mostQuiet)
 }
 
 // LongestLoad returns the time after which a driver that has not ended a step's load is taken to hang.

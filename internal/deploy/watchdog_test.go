@@ -10,6 +10,7 @@ import (
 	"tilemark/internal/agent"
 	"tilemark/internal/node"
 	"tilemark/internal/qos"
+	"tilemark/internal/topology"
 	"tilemark/internal/workload"
 )
 
@@ -67,7 +68,8 @@ func TestSlowWorkIsNoHang(t *testing.T) {
 			app, _ := fakeMember(t, "app-1", fakeAgent{"/activity": working(c.own.cpu, c.own.moved), "/prepare": slowly})
 			database, _ := fakeMember(t, "db-1", fakeAgent{"/activity": working(c.database.cpu, c.database.moved)})
 			d := fakeDeployment(app, database)
-			d.topology.Instances[0].Nodes = []node.Demand{{Needs: node.Needs{Disk: c.data}}}
+			demands := []node.Demand{{Needs: node.Needs{Disk: c.data}}}
+			d.setTopology(topology.Topology{Instances: []topology.Instance{{Nodes: demands}}})
 			if err := d.LoadData(t.Context(), fakeStep); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}

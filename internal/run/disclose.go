@@ -132,7 +132,8 @@ func (j *repeatJournal) noteSystems(ctx context.Context, env step.Environment) e
 	}
 	for _, m := range slices.Concat(env.Deployment.Nodes(), env.Deployment.Drivers()) {
 		role := string(m.Spec.Role)
-		i := slices.IndexFunc(env.Hosts, func(host record.Host) bool { return host.Name == m.Host() })
+		hostName := m.Host()
+		i := slices.IndexFunc(env.Hosts, func(host record.Host) bool { return host.Name == hostName })
 		if m.IsGuest() && slices.Contains(j.disclosed.roles, role) || !m.IsGuest() && !wanted(i) {
 			continue
 		}
