@@ -17,7 +17,7 @@ import (
 
 func compareCommand() *cobra.Command {
 	var flag formatFlag
-	var written string
+	var marginFlag string
 	cmd := &cobra.Command{
 		Use:     "compare BASE CANDIDATE",
 		Short:   "Compare two run folders: exit 1 for a regression, 0 if none is possible, and 3 if it cannot tell",
@@ -28,7 +28,7 @@ func compareCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			margin, err := study.ReadMargin("--margin", written)
+			margin, err := study.ReadMargin("--margin", marginFlag)
 			if err != nil {
 				return badInput{err}
 			}
@@ -41,12 +41,14 @@ func compareCommand() *cobra.Command {
 				sides[i] = compare.Side{Name: name, Summary: run.Summary, Partial: run.Partial}
 			}
 			comparison := compare.Runs(sides[0], sides[1], float64(margin))
-			err = report.WriteComparison(cmd.OutOrStdout(), report.Pair{Comparison: comparison, Base: sides[0].Summary, Other: sides[1].Summary}, format)
+			pair := report.Pair{Comparison: comparison, Base: sides[0].Summary, Other: sides[1].Summary}
+			err = report.WriteComparison(cmd.OutOrStdout(), pair, format)
 			return cmp.Or(err, error(exitFor(comparison.Gate.Verdict)))
 		},
 	}
 	flag.register(cmd)
-	cmd.Flags().StringVar(&written, "margin", study.DefaultMargin.String(), "the `CHANGE` within which two results count as the same")
+	cmd.Flags().StringVar(&marginFlag, "margin", study.DefaultMargin.String(),
+		"the `CHANGE` within which two results count as the same")
 	return cmd
 }
 
@@ -59,13 +61,14 @@ func withCurrentGate(s record.Summary) record.Summary {
 	stored := s.Gate.Verdict
 	s = compare.Variants(s, s.Gate.Margin)
 	if s.Gate.Verdict != stored {
-		s.Notes = append(slices.Clone(s.Notes), fmt.Sprintf("This version of tilemark has compared the variants again. "+
-			"The gate in %s is that of the version that made the run, and says %q.", result.SummaryFile, stored))
+		note := fmt.Sprintf("This version of tilemark has compared the variants again. "+
+			"The gate in %s is that of the version that made the run, and says %q.", result.SummaryFile, stored)
+		s.Notes = append(slices.Clone(s.Notes), note)
 	}
 	return s
 }
 
-// sideNames calls two runs by their folders, which differ where their studies' names seldom do.
+// sideNames names two runs after their folders, since their studies usually have the same name.
 func sideNames(base, candidate string) [2]string {
 	short := func(path string) string {
 		if filepath.Base(path) == result.SummaryFile {

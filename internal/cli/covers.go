@@ -31,14 +31,14 @@ func (f *coversFlag) Set(value string) error {
 	return nil
 }
 
-// settle gives a file's watts the coverage that the user stated, or asks for one where the file leaves it in doubt.
-func (f *coversFlag) settle(out toolout.Output, err error) (toolout.Output, error) {
-	doubt, uncertain := errors.AsType[*toolout.CoverageError](err)
+// apply gives a file's watts the coverage that the user stated, or asks for one where the file leaves it in doubt.
+func (f *coversFlag) apply(out toolout.Output, err error) (toolout.Output, error) {
+	ambiguity, ambiguous := errors.AsType[*toolout.CoverageError](err)
 	switch {
-	case uncertain && *f == "":
+	case ambiguous && *f == "":
 		return out, fmt.Errorf("%w; say what it measures with --covers server, storage or cpu", err)
-	case uncertain:
-		out = doubt.Output
+	case ambiguous:
+		out = ambiguity.Output
 	case err != nil || *f == "":
 		return out, err
 	}

@@ -28,7 +28,7 @@ func doctorCommand() *cobra.Command {
 			defer stop()
 			healthy := true
 			for _, bed := range runner.Testbeds {
-				healthy = examine(ctx, cmd.OutOrStdout(), runner, bed) && healthy
+				healthy = checkTestbed(ctx, cmd.OutOrStdout(), runner, bed) && healthy
 			}
 			switch {
 			case ctx.Err() != nil:
@@ -44,8 +44,9 @@ func doctorCommand() *cobra.Command {
 	return cmd
 }
 
-// examine reports whether a run could go ahead, with the testbed or without it.
-func examine(ctx context.Context, out io.Writer, runner *run.Runner, bed *testbed.Testbed) (healthy bool) {
+// checkTestbed checks a testbed and prints the findings. It reports whether a run could go ahead,
+// if need be by leaving out an optional variant.
+func checkTestbed(ctx context.Context, out io.Writer, runner *run.Runner, bed *testbed.Testbed) (healthy bool) {
 	if bed.Variant.Name != "" {
 		fmt.Fprintf(out, "Variant %s:\n", phrase.Line(bed.Variant.Name))
 	}
@@ -70,13 +71,14 @@ func examine(ctx context.Context, out io.Writer, runner *run.Runner, bed *testbe
 		return true
 	}
 	if bed.Variant.Before != nil {
-		say(platform.Warn(platform.System, "This was without the variant's \"before\" command, which only a run starts.", ""))
+		const caveat = `This was without the variant's "before" command, which only a run starts.`
+		say(platform.Warn(platform.System, caveat, ""))
 	}
 	return healthy
 }
 
 func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Finding)) {
-	if ceiling := bed.Ceiling(ctx, farthestLook); ceiling != nil {
+	if ceiling := bed.Ceiling(ctx, ceilingLookahead); ceiling != nil {
 		say(platform.Finding{Severity: platform.Fine, Message: ceiling.String()})
 	}
 	rehearsal, err := run.Rehearse(ctx, bed)
@@ -92,7 +94,8 @@ func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Findi
 	}
 	for _, op := range rehearsal.Infra {
 		if op.Failure != "" {
-			say(platform.Block(platform.System, fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure), ""))
+			message := fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure)
+			say(platform.Block(platform.System, message, ""))
 		} else {
 			say(platform.Finef(platform.System, "The %s of %s took %.1f s.", op.Kind, op.Node, op.Seconds))
 		}

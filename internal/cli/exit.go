@@ -12,7 +12,7 @@ import (
 	"tilemark/internal/study"
 )
 
-// exitCode is a process's exit status. As an error, it is one that has already been explained.
+// exitCode is a process's exit status. As an error, it stands for one that has already been printed.
 type exitCode int
 
 const (
@@ -58,8 +58,8 @@ func redact(err error, runner *run.Runner) error {
 func (r redacted) Error() string { return r.runner.Redact(r.error.Error()) }
 func (r redacted) Unwrap() error { return r.error }
 
-// explain prints an error, and returns the exit code of its kind.
-func explain(stderr io.Writer, err error) exitCode {
+// printError prints an error, and returns the exit code of its kind.
+func printError(stderr io.Writer, err error) exitCode {
 	if err == nil {
 		return exitPass
 	}

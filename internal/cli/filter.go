@@ -34,12 +34,14 @@ func filterCommand() *cobra.Command {
 		Long: "Serves files over NBD through a chain of the filters null, cache, mirror, shares and delay.\n" +
 			"NBD has no passwords: whoever reaches the address can read and write the files.\n" +
 			"SIGUSR1 prints the filters' counts. Ctrl-C writes back what a cache holds, and stops.",
-		Example: "  tilemark filter --file disk.img --size 10GiB --listen unix:disk.sock --chain cache --set cache.on=/flash --set cache.mode=write-back",
-		Args:    cobra.NoArgs,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
+		Example: "  tilemark filter --file disk.img --size 10GiB --listen unix:disk.sock " +
+			"--chain cache --set cache.on=/flash --set cache.mode=write-back",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.files, "file", nil, "serve `FILE` under its base name; can be repeated, and the first is the default export")
+	flags.StringArrayVar(&f.files, "file", nil,
+		"serve `FILE` under its base name; can be repeated, and the first is the default export")
 	flags.StringVar(&f.listen, "listen", "", "listen at `ADDR`: HOST:PORT or unix:PATH")
 	flags.StringSliceVar(&f.chain, "chain", []string{"null"}, "the `FILTERS`, from the client down to the file")
 	flags.StringArrayVar(&f.sets, "set", nil, "set a filter's key, as in `FILTER.KEY=VALUE`; can be repeated")
@@ -68,7 +70,8 @@ func (f *filterFlags) readChain() (chain iofilter.Chain, err error) {
 	}
 	if err := document.Err(); err != nil {
 		return nil, err
-	} else if err := chain.CheckDisks(names); err != nil {
+	}
+	if err := chain.CheckDisks(names); err != nil {
 		return nil, badInput{err}
 	}
 	return chain, nil
@@ -76,11 +79,13 @@ func (f *filterFlags) readChain() (chain iofilter.Chain, err error) {
 
 func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 	if len(f.files) == 0 || f.listen == "" {
-		return badInputf("give a --file to serve, and an address to --listen at, such as 127.0.0.1:10809 or unix:disk.sock")
+		return badInputf("give a --file to serve, and an address to --listen at, " +
+			"such as 127.0.0.1:10809 or unix:disk.sock")
 	}
 	source := iofilter.Source{Direct: f.direct, Folder: f.state}
 	if f.size != "" {
-		if source.Size, err = study.ReadSize("--size", f.size); err != nil {
+		source.Size, err = study.ReadSize("--size", f.size)
+		if err != nil {
 			return badInput{err}
 		}
 	}
@@ -99,14 +104,15 @@ func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 	}
 	defer listener.Close()
 
-	out, counts := cmd.OutOrStdout(), &iofilter.Counts{}
+	counts := &iofilter.Counts{}
 	server := &nbd.Server{Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
 	var serving strings.Builder
 	started := false
-	for _, source.Path = range f.files {
-		disk, file, unopened := source.Open(chain)
-		if unopened != nil {
-			return badInput{unopened}
+	for _, path := range f.files {
+		source.Path = path
+		disk, file, openErr := source.Open(chain)
+		if openErr != nil {
+			return badInput{openErr}
 		}
 		defer func() {
 			if !started {
@@ -114,11 +120,12 @@ func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 			}
 		}()
 		disk.Log, disk.Counts = server.Log, counts
-		filtered, unattached := chain.Attach(disk, file)
-		if _, device := errors.AsType[syscall.Errno](unattached); device && !errors.Is(unattached, fs.ErrNotExist) {
-			return unattached
-		} else if unattached != nil {
-			return badInput{unattached}
+		filtered, attachErr := chain.Attach(disk, file)
+		if _, device := errors.AsType[syscall.Errno](attachErr); device && !errors.Is(attachErr, fs.ErrNotExist) {
+			return attachErr
+		}
+		if attachErr != nil {
+			return badInput{attachErr}
 		}
 		defer func() {
 			if failed := filtered.Close(); failed != nil {
@@ -126,7 +133,8 @@ func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 			}
 		}()
 		server.Add(disk.Name, disk.Size, filtered)
-		fmt.Fprintf(&serving, "Serving %v\n", nbd.Address{Network: listener.Addr().Network(), Address: listener.Addr().String(), Export: disk.Name})
+		address := nbd.Address{Network: listener.Addr().Network(), Address: listener.Addr().String(), Export: disk.Name}
+		fmt.Fprintf(&serving, "Serving %v\n", address)
 	}
 	started = true
 	server.Listen(listener)
@@ -134,21 +142,25 @@ func (f *filterFlags) run(cmd *cobra.Command) (err error) {
 	if chain.Simulated() {
 		fmt.Fprintln(cmd.ErrOrStderr(), "The disk's timing is simulated:", chain)
 	}
-	for fmt.Fprint(out, &serving); ctx.Err() == nil; fmt.Fprint(out, counts.Tally()) {
+	fmt.Fprint(cmd.OutOrStdout(), &serving)
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-asked:
 		}
+		fmt.Fprint(cmd.OutOrStdout(), counts.Tally())
 	}
 	return ctx.Err()
 }
 
-// listenAt takes over a socket that a killed process has left.
+// listenAt listens at HOST:PORT or unix:PATH. It takes over a socket that a killed process has left.
 func listenAt(address string) (net.Listener, error) {
 	path, unix := strings.CutPrefix(address, "unix:")
-	if host, _, err := net.SplitHostPort(address); path == "" || !unix && (err != nil || host == "") {
+	host, _, err := net.SplitHostPort(address)
+	if path == "" || !unix && (err != nil || host == "") {
 		return nil, fmt.Errorf("it must be HOST:PORT or unix:PATH, and not %q", address)
-	} else if !unix {
+	}
+	if !unix {
 		return net.Listen("tcp", address)
 	}
 	if info, err := os.Lstat(path); err == nil && info.Mode()&fs.ModeSocket != 0 {

@@ -17,7 +17,13 @@ import (
 
 // hidden returns a command that only a platform starts.
 func hidden(use, short string, run func(*cobra.Command) error) *cobra.Command {
-	return &cobra.Command{Use: use, Short: short, Hidden: true, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd) }}
+	return &cobra.Command{
+		Use:    use,
+		Short:  short,
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return run(cmd) },
+	}
 }
 
 func agentCommand() *cobra.Command {
@@ -26,15 +32,17 @@ func agentCommand() *cobra.Command {
 		parent := cmd.InOrStdin()
 		if identity != "" {
 			line, err := os.ReadFile(identity)
-			if err = cmp.Or(err, os.Remove(identity)); err != nil {
+			removeErr := os.Remove(identity)
+			if err := cmp.Or(err, removeErr); err != nil {
 				return err
 			}
-			endless, _ := io.Pipe()
+			endless, _ := io.Pipe() // the agent ends with its input, so that must never end
 			parent = io.MultiReader(bytes.NewReader(line), endless)
 		}
 		return agent.Main(parent, cmd.OutOrStdout(), cmd.ErrOrStderr(), kinds.Workloads)
 	})
-	cmd.Flags().StringVar(&identity, "identity", "", "take the identity from `FILE`, which is then removed, and run until killed")
+	cmd.Flags().StringVar(&identity, "identity", "",
+		"take the identity from `FILE`, which is then removed, and run until killed")
 	return cmd
 }
 
@@ -49,5 +57,7 @@ func hostCommand() *cobra.Command {
 }
 
 func keepCommand() *cobra.Command {
-	return hidden("keep", "Stand for a run's lease in a container", func(cmd *cobra.Command) error { return docker.Keep(cmd.InOrStdin(), cmd.OutOrStdout()) })
+	return hidden("keep", "Stand for a run's lease in a container", func(cmd *cobra.Command) error {
+		return docker.Keep(cmd.InOrStdin(), cmd.OutOrStdout())
+	})
 }

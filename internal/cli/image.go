@@ -15,48 +15,66 @@ import (
 	"tilemark/internal/study"
 )
 
+// imageFlags are the flags of "image build".
+type imageFlags struct {
+	flavour, format, mirror, tag, out string
+	added                             []string
+	push                              bool
+}
+
 func imageCommand() *cobra.Command {
-	var flavour, format, mirror, tag, out string
-	var added []string
-	var push bool
+	var f imageFlags
 	build := &cobra.Command{
 		Use:   "build",
 		Short: "Build the appliance that nodes start from, out of Debian's packages",
 		Example: "  tilemark image build --format qcow2 --out appliance.qcow2\n" +
 			"  tilemark image build --flavour full --tag tilemark:full --out full.tar && docker load -i full.tar",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			image := appliance.Image{Mirror: mirror, Log: cmd.ErrOrStderr()}
-			err := errors.Join(oneOf("--flavour", flavour, appliance.Flavours, &image.Flavour), oneOf("--format", format, appliance.Formats, &image.Format))
-			for _, folder := range added {
-				path, unfit := addable(folder)
-				image.Add, err = append(image.Add, path), errors.Join(err, unfit)
-			}
-			if tag = cmp.Or(tag, "tilemark:"+string(image.Flavour)); err != nil {
-				return badInput{err}
-			} else if err := appliance.CheckTag(tag); err != nil {
-				return badInputf("--tag: %w", err)
-			}
-			if push {
-				return pushImage(cmd, image, tag, out)
-			}
-			return buildImage(cmd, image, tag, out)
-		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}
-	build.Flags().StringVar(&flavour, "flavour", string(node.Embedded), "the `FLAVOUR`: embedded, full or desktop")
-	build.Flags().StringVar(&format, "format", string(appliance.OCI), "the `FORMAT`: oci, which docker load reads; qcow2, a bootable disk; or ova, for vSphere")
-	build.Flags().StringVar(&tag, "tag", "", "the container image's `NAME` (default tilemark:FLAVOUR)")
-	build.Flags().StringVar(&out, "out", "", "the new `FILE` to write (default tilemark-FLAVOUR.tar, or for a disk only the cache)")
-	build.Flags().BoolVar(&push, "push", false, "send the container image to the registry in --tag, in place of writing a file")
-	build.Flags().StringVar(&mirror, "mirror", "", "the `URL` of a Debian mirror to use")
-	build.Flags().StringArrayVar(&added, "add", nil, "add the programs in `DIR`/bin with all else in DIR, such as a conda environment; can be repeated")
+	flags := build.Flags()
+	flags.StringVar(&f.flavour, "flavour", string(node.Embedded), "the `FLAVOUR`: embedded, full or desktop")
+	flags.StringVar(&f.format, "format", string(appliance.OCI),
+		"the `FORMAT`: oci, which docker load reads; qcow2, a bootable disk; or ova, for vSphere")
+	flags.StringVar(&f.tag, "tag", "", "the container image's `NAME` (default tilemark:FLAVOUR)")
+	flags.StringVar(&f.out, "out", "",
+		"the new `FILE` to write (default tilemark-FLAVOUR.tar, or for a disk only the cache)")
+	flags.BoolVar(&f.push, "push", false,
+		"send the container image to the registry in --tag, in place of writing a file")
+	flags.StringVar(&f.mirror, "mirror", "", "the `URL` of a Debian mirror to use")
+	flags.StringArrayVar(&f.added, "add", nil,
+		"add the programs in `DIR`/bin with all else in DIR, such as a conda environment; can be repeated")
 	cmd := &cobra.Command{Use: "image", Short: "Build node images"}
 	cmd.AddCommand(build)
 	return cmd
 }
 
-// addable returns a folder's real path.
-func addable(folder string) (string, error) {
+func (f *imageFlags) run(cmd *cobra.Command) error {
+	image := appliance.Image{Mirror: f.mirror, Log: cmd.ErrOrStderr()}
+	faults := errors.Join(
+		oneOf("--flavour", f.flavour, appliance.Flavours, &image.Flavour),
+		oneOf("--format", f.format, appliance.Formats, &image.Format),
+	)
+	for _, folder := range f.added {
+		path, err := resolveAddedFolder(folder)
+		image.Add = append(image.Add, path)
+		faults = errors.Join(faults, err)
+	}
+	if faults != nil {
+		return badInput{faults}
+	}
+	tag := cmp.Or(f.tag, "tilemark:"+string(image.Flavour))
+	if err := appliance.CheckTag(tag); err != nil {
+		return badInputf("--tag: %w", err)
+	}
+	if f.push {
+		return pushImage(cmd, image, tag, f.out)
+	}
+	return buildImage(cmd, image, tag, f.out)
+}
+
+// resolveAddedFolder checks a folder that --add names, and returns its real path.
+func resolveAddedFolder(folder string) (string, error) {
 	if info, err := os.Stat(filepath.Join(folder, "bin")); err != nil || !info.IsDir() {
 		return "", fmt.Errorf("--add: %s must be a folder with its programs in \"bin\"", folder)
 	}
@@ -67,10 +85,12 @@ func addable(folder string) (string, error) {
 	return filepath.EvalSymlinks(path)
 }
 
+// oneOf stores the choice that a flag names, in any case, or returns an error that suggests one.
 func oneOf[Word ~string](flag, given string, choices []Word, into *Word) error {
 	var names []string
 	for _, choice := range choices {
-		if names = append(names, string(choice)); strings.EqualFold(given, string(choice)) {
+		names = append(names, string(choice))
+		if strings.EqualFold(given, string(choice)) {
 			*into = choice
 			return nil
 		}
@@ -78,7 +98,7 @@ func oneOf[Word ~string](flag, given string, choices []Word, into *Word) error {
 	return fmt.Errorf("%s cannot be %q%s", flag, given, study.Suggest(given, names))
 }
 
-// buildImage prints the path of the image.
+// buildImage builds the image, exports it to a file if there is to be one, and prints its path.
 func buildImage(cmd *cobra.Command, image appliance.Image, tag, out string) (err error) {
 	ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 	defer stop()
@@ -87,11 +107,13 @@ func buildImage(cmd *cobra.Command, image appliance.Image, tag, out string) (err
 	}
 	var file *os.File
 	if out != "" {
-		if file, err = os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644); err != nil {
+		file, err = os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		if err != nil {
 			return badInputf("--out: %w", err)
 		}
 		defer func() {
-			if err = errors.Join(err, file.Close()); err != nil {
+			err = errors.Join(err, file.Close())
+			if err != nil {
 				os.Remove(out)
 			}
 		}()
@@ -106,7 +128,7 @@ func buildImage(cmd *cobra.Command, image appliance.Image, tag, out string) (err
 	return err
 }
 
-// pushImage prints the image's name with its digest.
+// pushImage builds the image, sends it to its registry, and prints its name with its digest.
 func pushImage(cmd *cobra.Command, image appliance.Image, tag, out string) error {
 	if image.Format != appliance.OCI || out != "" {
 		return badInputf("--push sends a container image, so it goes with neither --out nor another --format")

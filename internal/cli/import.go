@@ -26,11 +26,13 @@ func importCommand() *cobra.Command {
 	var covers coversFlag
 	var out string
 	cmd := &cobra.Command{
-		Use:     "import FILE...",
-		Short:   "Read other tools' output as a result; several files of one kind are repeats",
-		Long:    fmt.Sprintf("Read other tools' output as a result. Several files of one kind are repeats.\nThe kind is known by content: %v.", toolout.Tools()),
-		Example: "  tilemark import old/*.json --out old-array && tilemark import new/*.json --out new-array\n  tilemark compare old-array new-array",
-		Args:    cobra.MinimumNArgs(1),
+		Use:   "import FILE...",
+		Short: "Read other tools' output as a result; several files of one kind are repeats",
+		Long: fmt.Sprintf("Read other tools' output as a result. Several files of one kind are repeats.\n"+
+			"The kind is known by content: %v.", toolout.Tools()),
+		Example: "  tilemark import old/*.json --out old-array && tilemark import new/*.json --out new-array\n" +
+			"  tilemark compare old-array new-array",
+		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			format, err := flag.format()
 			if err == nil && cmd.Flags().Changed("out") {
@@ -74,8 +76,8 @@ type original struct {
 	size int64
 }
 
-// readImports says what is wrong with every file at once.
-// The caller closes the originals, which there are only if it asks to keep them.
+// readImports reads the files, and joins the errors of all of them.
+// If keep is true it also returns their originals, which the caller must close.
 func readImports(
 	names []string, encoding textfile.Encoding, covers coversFlag, keep bool,
 ) (files []imported.File, originals []original, all error) {
@@ -84,7 +86,8 @@ func readImports(
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == name {
 			err = failed.Err
 		}
-		if files = append(files, file); err != nil {
+		files = append(files, file)
+		if err != nil {
 			all = errors.Join(all, fmt.Errorf("%s: %w", name, err))
 		}
 		if kept.File != nil {
@@ -113,7 +116,8 @@ func readImport(
 		return file, kept, toolout.LargestEsxtop.Exceeded()
 	}
 	if keep && kept.File == nil {
-		if kept.File, err = os.CreateTemp("", "tilemark-import-"); err != nil {
+		kept.File, err = os.CreateTemp("", "tilemark-import-")
+		if err != nil {
 			return file, kept, err
 		}
 		if err := os.Remove(kept.Name()); err != nil {
@@ -121,8 +125,9 @@ func readImport(
 		}
 		content = io.TeeReader(content, kept.File)
 	}
-	file.Output, err = covers.settle(toolout.Read(content, encoding))
-	file.Name, file.Digest = name, [sha256.Size]byte(digest.Sum(nil))
+	file.Output, err = covers.apply(toolout.Read(content, encoding))
+	file.Name = name
+	file.Digest = [sha256.Size]byte(digest.Sum(nil))
 	if keep && err == nil {
 		kept.size, err = kept.Seek(0, io.SeekCurrent)
 	}
@@ -136,7 +141,8 @@ func saveImport(out string, run result.Run, files []imported.File, originals []o
 	}
 	defer folder.Close()
 	for i, file := range files {
-		if err := folder.WriteImported(i+1, file.Name, io.NewSectionReader(originals[i], 0, originals[i].size)); err != nil {
+		content := io.NewSectionReader(originals[i], 0, originals[i].size)
+		if err := folder.WriteImported(i+1, file.Name, content); err != nil {
 			return err
 		}
 	}

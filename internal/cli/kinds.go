@@ -46,10 +46,10 @@ var kinds = plan.Kinds{
 	},
 	Platforms: []platform.Kind{
 		local.Kind(),
-		docker.Kind(appliances(appliance.OCI), agent.Keys, guests),
+		docker.Kind(appliances(appliance.OCI), agent.Keys, libvirtKind),
 		kubernetes.Kind(),
 		ssh.Kind(),
-		guests,
+		libvirtKind,
 		vsphere.Kind(appliances(appliance.OVA)),
 	},
 	Actions: []plan.ActionKind{
@@ -63,7 +63,7 @@ var kinds = plan.Kinds{
 	},
 }
 
-var guests = libvirt.Kind(appliances(appliance.Qcow2))
+var libvirtKind = libvirt.Kind(appliances(appliance.Qcow2))
 
 func appliances(format appliance.Format) platform.Appliances {
 	return func(flavour node.Flavour) platform.Appliance {

@@ -25,9 +25,11 @@ func Commands() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand(), verifyCommand())
-	root.AddCommand(cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), filterCommand(), schemaCommand(), versionCommand())
-	root.AddCommand(agentCommand(), hostCommand(), keepCommand())
+	root.AddCommand(
+		runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand(), verifyCommand(),
+		cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), filterCommand(), schemaCommand(),
+		versionCommand(), agentCommand(), hostCommand(), keepCommand(),
+	)
 	root.SetVersionTemplate("tilemark {{.Version}}\n")
 	return root
 }
@@ -44,7 +46,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	root.InitDefaultCompletionCmd()
 	for _, group := range root.Commands() {
 		if !group.Runnable() {
-			group.Args, group.RunE = cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
+			group.Args = cobra.NoArgs
+			group.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 		}
 	}
 
@@ -55,14 +58,15 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	if err != nil && !understood {
 		err = badInputf("%w\nRun \"%s --help\" for usage.", err, command.CommandPath())
 	}
-	return int(explain(stderr, err))
+	return int(printError(stderr, err))
 }
 
 // interruptible returns a context that the first SIGINT, SIGTERM or SIGHUP ends,
 // so that the command can clean up. A second SIGINT quits at once.
 func interruptible(cmd *cobra.Command, warn func(string)) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(cmd.Context())
-	signals, done := make(chan os.Signal, 2), make(chan struct{})
+	signals := make(chan os.Signal, 2)
+	done := make(chan struct{})
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signal.Notify(signals, syscall.SIGHUP)
@@ -85,7 +89,11 @@ func interruptible(cmd *cobra.Command, warn func(string)) (ctx context.Context, 
 			}
 		}
 	}()
-	return ctx, func() { signal.Stop(signals); close(done); cancel() }
+	return ctx, func() {
+		signal.Stop(signals)
+		close(done)
+		cancel()
+	}
 }
 
 func warnOn(w io.Writer) func(string) { return func(sentence string) { fmt.Fprintln(w, sentence) } }

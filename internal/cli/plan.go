@@ -49,8 +49,8 @@ func planCommand() *cobra.Command {
 	return cmd
 }
 
-// farthestLook is how many times a search's first load plan and doctor look ahead for a want of room.
-const farthestLook = 200
+// ceilingLookahead is how far "plan" and "doctor" look for a lack of room, as a multiple of a search's first load.
+const ceilingLookahead = 200
 
 // checkArm describes an arm, and returns what would stop its run.
 func checkArm(ctx context.Context, text, warnings io.Writer, bed *testbed.Testbed) error {
@@ -70,7 +70,7 @@ func checkArm(ctx context.Context, text, warnings io.Writer, bed *testbed.Testbe
 	}
 	describeArm(text, bed)
 	if blocked == nil {
-		if ceiling := bed.Ceiling(ctx, farthestLook); ceiling != nil {
+		if ceiling := bed.Ceiling(ctx, ceilingLookahead); ceiling != nil {
 			fmt.Fprintf(text, "\n%v\n", ceiling)
 		}
 	}
@@ -95,11 +95,11 @@ func describeArm(w io.Writer, bed *testbed.Testbed) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  node\trole\tCPUs\tmemory limit\tmemory\tdisk\tdescriptors")
 	demands := bed.Topology(bed.Known, bed.Facts()).Demands()
-	for _, like := range alike(demands) {
-		describeNodes(table, like)
+	for _, group := range groupByRole(demands) {
+		describeNodes(table, group)
 	}
-	for _, lodger := range bed.Lodgers() {
-		fmt.Fprintf(table, "  in %s\t%s\t\t\t\t\t\n", lodger.With, lodger.Role)
+	for _, colocated := range bed.ColocatedRoles() {
+		fmt.Fprintf(table, "  in %s\t%s\t\t\t\t\t\n", colocated.With, colocated.Role)
 	}
 	if len(demands) > 2 {
 		var total node.Needs
@@ -112,41 +112,43 @@ func describeArm(w io.Writer, bed *testbed.Testbed) {
 }
 
 // describeNodes writes the row of a role's nodes, with the most that any of them needs.
-func describeNodes(table io.Writer, like []node.Demand) {
-	first := like[0].Spec
-	name, cpus := string(first.Name), "the rest"
-	if len(like) > 1 {
-		name = fmt.Sprintf("%s to %s", name, like[len(like)-1].Spec.Name)
+func describeNodes(table io.Writer, group []node.Demand) {
+	first := group[0].Spec
+	name := string(first.Name)
+	if len(group) > 1 {
+		name = fmt.Sprintf("%s to %s", name, group[len(group)-1].Spec.Name)
 	}
+	cpus := "the rest"
 	if first.CPUs > 0 {
 		cpus = fmt.Sprint(float64(first.CPUs))
 	}
 	var most node.Needs
-	for _, one := range like {
+	for _, one := range group {
 		most.Descriptors = max(most.Descriptors, one.Needs.Descriptors)
 		most.Memory = max(most.Memory, one.Needs.Memory)
 		most.Disk = max(most.Disk, one.Needs.Disk)
 	}
-	fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", name, first.Role, cpus, size(first.Memory), needsCells(most))
+	fmt.Fprintf(table, "  %s\t%s\t%s\t%s\t%s\n", name, first.Role, cpus, sizeCell(first.Memory), needsCells(most))
 }
 
 func needsCells(n node.Needs) string {
-	return fmt.Sprintf("%s\t%s\t%s", size(n.Memory), size(n.Disk), humanize.Comma(int64(n.Descriptors)))
+	return fmt.Sprintf("%s\t%s\t%s", sizeCell(n.Memory), sizeCell(n.Disk), humanize.Comma(int64(n.Descriptors)))
 }
 
-// alike groups demands by role, so that 500 tiles take a few lines.
-func alike(demands []node.Demand) (groups [][]node.Demand) {
+// groupByRole groups demands by role, so that 500 tiles take a few lines.
+func groupByRole(demands []node.Demand) (groups [][]node.Demand) {
 	for _, d := range demands {
 		i := slices.IndexFunc(groups, func(g []node.Demand) bool { return g[0].Spec.Role == d.Spec.Role })
 		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
+			i = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], d)
 	}
 	return groups
 }
 
-func size(b node.Bytes) string {
+func sizeCell(b node.Bytes) string {
 	if b == 0 {
 		return "-"
 	}

@@ -57,7 +57,7 @@ func reportCommand() *cobra.Command {
 	return cmd
 }
 
-// seal adds the report, and then the hashes of all files.
+// seal writes the HTML report to a run folder, and then the hashes of all its files.
 func seal(folder *result.Folder, run result.Run) error {
 	var page bytes.Buffer
 	if err := report.Write(&page, run, report.HTML); err != nil {

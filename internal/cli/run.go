@@ -40,9 +40,12 @@ func runCommand() *cobra.Command {
 		RunE: flags.run,
 	}
 	flags.register(cmd)
-	cmd.Flags().StringVar(&flags.out, "out", "", "the run folder `DIR`, which must be new or empty (default results/NAME-TIME)")
-	cmd.Flags().StringVar(&flags.resume, "resume", "", "go on with the interrupted run in `DIR`, keeping its finished steps")
-	cmd.Flags().StringVar(&flags.metrics, "metrics-listen", "", "serve the live figures to Prometheus at `HOST:PORT`/metrics")
+	cmd.Flags().StringVar(&flags.out, "out", "",
+		"the run folder `DIR`, which must be new or empty (default results/NAME-TIME)")
+	cmd.Flags().StringVar(&flags.resume, "resume", "",
+		"go on with the interrupted run in `DIR`, keeping its finished steps")
+	cmd.Flags().StringVar(&flags.metrics, "metrics-listen", "",
+		"serve the live figures to Prometheus at `HOST:PORT`/metrics")
 	cmd.Flags().BoolVar(&flags.gate, "gate", false, "exit as compare would, holding each variant against the first")
 	return cmd
 }
@@ -66,12 +69,13 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if earlier := options.Earlier; earlier != nil && earlier.Gated {
 		f.gate = true // the run was started to be decided by its gate
 	}
-	if f.gate && (runner != nil && len(runner.Arms) < 2 || runner == nil && len(options.Earlier.Variants) < 2) {
-		return badInputf("--gate needs a study with two or more \"variants\"; to hold one run against another, use \"tilemark compare\"")
+	if f.gate && countVariants(runner, options.Earlier) < 2 {
+		return badInputf(`--gate needs a study with two or more "variants"; ` +
+			`to hold one run against another, use "tilemark compare"`)
 	}
 	if options.Earlier != nil && options.Earlier.Complete {
 		screen.Warn("This run is already complete.")
-		return errors.Join(f.present(cmd.OutOrStdout(), options.Folder), f.exit(withCurrentGate(*options.Earlier)))
+		return errors.Join(f.sealAndPrint(cmd.OutOrStdout(), options.Folder), f.exit(withCurrentGate(*options.Earlier)))
 	}
 
 	if cmd.Flags().Changed("metrics-listen") {
@@ -89,7 +93,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return redact(err, runner)
 	}
 	if options.Folder == nil {
-		if options.Folder, err = f.create(runner); err != nil {
+		options.Folder, err = f.create(runner)
+		if err != nil {
 			return err
 		}
 		defer options.Folder.Close()
@@ -100,7 +105,8 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	summary, err := runner.Run(ctx, options)
 	screen.Close()
 	interrupted := errors.Is(err, context.Canceled)
-	if err = errors.Join(withoutCancel(err), f.present(cmd.OutOrStdout(), options.Folder)); err != nil {
+	err = errors.Join(withoutCancel(err), f.sealAndPrint(cmd.OutOrStdout(), options.Folder))
+	if err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", runner.Redact(err.Error()))
 	}
 	switch {
@@ -111,6 +117,14 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	default:
 		return f.exit(summary)
 	}
+}
+
+// countVariants asks the runner, or else the summary of a complete run, for which there is no runner.
+func countVariants(runner *run.Runner, earlier *record.Summary) int {
+	if runner == nil {
+		return len(earlier.Variants)
+	}
+	return len(runner.Arms)
 }
 
 func (f *runFlags) exit(summary record.Summary) exitCode {
@@ -157,7 +171,7 @@ func (f *runFlags) create(runner *run.Runner) (*result.Folder, error) {
 	return result.CreateUnder("results", named.Slug(), time.Now().UTC())
 }
 
-// reopen plans an interrupted run from the study in its folder.
+// reopen plans an interrupted run from the study in its folder. It returns no runner if that run is complete.
 func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Options) (*run.Runner, error) {
 	if len(args) > 0 || slices.ContainsFunc([]string{"out", "set", "profile", "encoding"}, cmd.Flags().Changed) {
 		return nil, badInputf("--resume goes on with the study in the run folder, " +
@@ -168,7 +182,8 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 		return nil, err
 	}
 	options.Folder, options.Earlier = folder, &earlier.Summary
-	if earlier.Sealed() { // new hashes would vouch for an edit, and so would an exit code
+	// A folder that was edited after it was sealed is refused, since new hashes or an exit code would vouch for it.
+	if earlier.Sealed() {
 		if _, changes := earlier.Changes(result.StudyFile, result.ReportFile); changes != nil {
 			return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), strings.TrimSuffix(changes[0], "."))
 		}
@@ -180,7 +195,8 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 	if err != nil {
 		return nil, err
 	}
-	runner, err := planOf(cmd.Context(), study.Source{Name: filepath.Join(folder.Dir(), result.StudyFile), Dir: folder.Dir(), Text: text}, study.Options{})
+	source := study.Source{Name: filepath.Join(folder.Dir(), result.StudyFile), Dir: folder.Dir(), Text: text}
+	runner, err := planOf(cmd.Context(), source, study.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -191,8 +207,9 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 	return runner, redact(err, runner)
 }
 
-// present seals the run folder with its report, unless it is sealed, and prints the closing summary. Both come from the folder alone.
-func (f *runFlags) present(stdout io.Writer, folder *result.Folder) error {
+// sealAndPrint seals the run folder with its report, unless it is sealed, and prints the closing summary.
+// Both come from the folder alone.
+func (f *runFlags) sealAndPrint(stdout io.Writer, folder *result.Folder) error {
 	stored, err := result.Read(folder.Dir())
 	if err != nil {
 		return err

@@ -56,7 +56,8 @@ func outlines() []string {
 		"{workload: auction, platform: {kind: docker, inside: {kind: libvirt, " + filters + "}}}",
 	}
 	for _, kind := range kinds.Workloads {
-		texts = append(texts, "workload: "+kind.Name, fmt.Sprintf("tenants: [{workload: %s, load: {path: [{}]}}, {}]", kind.Name))
+		asTenant := fmt.Sprintf("tenants: [{workload: %s, load: {path: [{}]}}, {}]", kind.Name)
+		texts = append(texts, "workload: "+kind.Name, asTenant)
 	}
 	for _, key := range kinds.ActionKeys() {
 		texts = append(texts, "{workload: auction, "+key+": {}}")

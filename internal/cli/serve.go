@@ -25,7 +25,8 @@ func serveCommand() *cobra.Command {
 	workloads := map[string]guided{}
 	for _, kind := range kinds.Workloads {
 		if w, ok := kind.New().(guided); ok {
-			names, workloads[kind.Name] = append(names, kind.Name), w
+			names = append(names, kind.Name)
+			workloads[kind.Name] = w
 		}
 	}
 	var listen string
@@ -43,7 +44,8 @@ func serveCommand() *cobra.Command {
 			return serve(cmd, w, listen)
 		},
 	}
-	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0", "listen at `HOST:PORT`, and for a second service at the next port; port 0 is any free one")
+	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:0",
+		"listen at `HOST:PORT`, and for a second service at the next port; port 0 is any free one")
 	return cmd
 }
 
@@ -73,8 +75,10 @@ func serve(cmd *cobra.Command, w guided, listen string) error {
 			return listener, nil
 		},
 		Ready: func() {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s\n\nThe certificate is made up, so clients will warn of it. Ctrl-C stops it and removes its data.\n",
-				lines.String(), strings.TrimSpace(w.Guide(seed, addresses)))
+			const advice = "The certificate is made up, so clients will warn of it. " +
+				"Ctrl-C stops it and removes its data."
+			guide := strings.TrimSpace(w.Guide(seed, addresses))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s\n%s\n\n%s\n", lines.String(), guide, advice)
 		},
 	})
 }

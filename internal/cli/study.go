@@ -20,8 +20,10 @@ type studyFlags struct {
 func (f *studyFlags) register(cmd *cobra.Command) {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = completeStudies(cobra.ShellCompDirectiveDefault)
-	cmd.Flags().StringArrayVar(&f.options.Sets, "set", nil, "set a dotted study key to a YAML value, as in `KEY=VALUE`; can be repeated")
-	cmd.Flags().StringVar(&f.options.Profile, "profile", "", "the `PROFILE`: quick for a first look, standard for a result to publish")
+	cmd.Flags().StringArrayVar(&f.options.Sets, "set", nil,
+		"set a dotted study key to a YAML value, as in `KEY=VALUE`; can be repeated")
+	cmd.Flags().StringVar(&f.options.Profile, "profile", "",
+		"the `PROFILE`: quick for a first look, standard for a result to publish")
 	f.encoding.register(cmd, "the study file")
 	completeFlag(cmd, "profile", string(record.Quick), string(record.Standard))
 }
@@ -30,7 +32,8 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 func (f *studyFlags) plan(ctx context.Context, args []string) (*run.Runner, error) {
 	name := ""
 	if len(args) > 0 {
-		if name = args[0]; name == "" {
+		name = args[0]
+		if name == "" {
 			return nil, badInputf("the study's name is empty")
 		}
 	}
