@@ -19,9 +19,9 @@ type auditOutcome struct {
 	agent.Audit
 	server *server
 	leads  bool
-	// death says how the server's node is to blame that there is no audit.
+	// death says how the server's node failed, if that is why there is no audit.
 	death string
-	// interrupted is true if that death came from outside, as an eviction does, and so is no miss.
+	// interrupted is true if that death came from outside, as an eviction does, and so does not fail the step.
 	interrupted bool
 	// refusal is the server's own error, which may only follow from another's death.
 	refusal error
@@ -70,15 +70,16 @@ func addAudits(account *record.Account, outcomes []auditOutcome) (fatal []string
 		case o.death != "":
 			account.NodeFailures = append(account.NodeFailures, record.Sentence(o.death))
 			fatal = append(fatal, o.death)
-		case o.refusal != nil && anyDeath: // a server that could not audit without another is no doubt of ours
+		case o.refusal != nil && anyDeath: // it may have needed the dead node, so the step is not invalid
 			fatal = append(fatal, o.refusal.Error())
 		case o.refusal != nil || o.ledger != nil:
 			failure := cmp.Or(o.refusal, o.ledger).Error()
 			account.InvalidReasons = append(account.InvalidReasons, record.Sentence(failure))
 			fatal = append(fatal, failure)
 		case o.Shortage != "":
-			account.InvalidReasons = append(account.InvalidReasons, fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
-				"which says nothing about the platform. Raise the limit (ulimit -n).", o.server.Member, o.Shortage))
+			reason := fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
+				"which says nothing about the platform. Raise the limit (ulimit -n).", o.server.Member, o.Shortage)
+			account.InvalidReasons = append(account.InvalidReasons, reason)
 		case o.leads:
 			own.Lost = new(*cmp.Or(own.Lost, new(int64)) + o.Lost)
 		}

@@ -12,7 +12,7 @@ import (
 
 // This file has the changes that actions make to a deployment under load.
 
-// Add creates another node in the instance of one that exists, or did. Enlist then has it serve.
+// Add creates a node in the same instance as beside, which may have been destroyed. Enlist then has it serve.
 func (d *Deployment) Add(ctx context.Context, spec node.Spec, beside *Member) (*Member, error) {
 	m := &Member{Spec: spec, Instance: beside.Instance, CreatedIn: beside.CreatedIn, owner: beside.owner}
 	_, err := d.addNodes(ctx, []*Member{m})

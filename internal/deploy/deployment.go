@@ -46,12 +46,12 @@ type Deployment struct {
 	// byInstance indexes nodes and servers by the name of their instance, so that a call to one server costs the same
 	// however many instances there are.
 	byInstance map[string]instanceMembers
-	// drivers are those at work. A lost one is replaced, and moves to lostDrivers.
+	// drivers are in service. A lost one is replaced, and moves to lostDrivers.
 	drivers, lostDrivers []*Member
 	// nodesAtLimit is how many nodes there were when provisioning met a limit of the setup, or else 0.
 	nodesAtLimit int
 	leftovers    Leftovers
-	// versions holds those of the services.
+	// versions holds the version of each service that has been started.
 	versions map[string]string
 }
 
@@ -68,7 +68,7 @@ type Leftovers struct {
 	Files map[File][]byte
 }
 
-// File names one that a server left.
+// File names a file that a server left.
 type File struct {
 	Server node.Name
 	Name   string
@@ -152,7 +152,7 @@ func (d *Deployment) destroyAll(ctx context.Context) error {
 	return errors.Join(unlisted, err)
 }
 
-// Instances returns those of the present step.
+// Instances returns the instances of the present step.
 func (d *Deployment) Instances() []topology.Instance { return d.topology.Instances }
 
 func (d *Deployment) setTopology(t topology.Topology) {
@@ -187,7 +187,7 @@ func (d *Deployment) instanceOf(m *Member) instanceMembers {
 	return d.byInstance[m.owner]
 }
 
-// Nodes returns those that exist, the earliest first.
+// Nodes returns the nodes that exist, the earliest first.
 func (d *Deployment) Nodes() []*Member {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -213,7 +213,7 @@ func (d *Deployment) NodesOf(role node.Role) []*Member {
 	return nodes
 }
 
-// Drivers returns those at work.
+// Drivers returns the drivers that are in service.
 func (d *Deployment) Drivers() []*Member {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -227,14 +227,15 @@ func (d *Deployment) Members() []*Member {
 	return slices.Concat(d.nodes, d.lostDrivers, d.drivers)
 }
 
-// Versions returns those of the services that have been started.
+// Versions returns the versions of the services that have been started.
 func (d *Deployment) Versions() map[string]string {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return maps.Clone(d.versions)
 }
 
-// UnsupportedOps says why, for each infrastructure operation that the platform cannot do. It asks only once.
+// UnsupportedOps returns the infrastructure operations that the platform cannot do, each with the reason.
+// It asks the platform only once.
 func (d *Deployment) UnsupportedOps(ctx context.Context) map[record.InfraKind]string {
 	if d.unsupported == nil {
 		ctx, cancel := context.WithTimeout(ctx, time.Minute)

@@ -38,7 +38,8 @@ func (d *Deployment) RetireDriver(lost *Member) {
 
 // ConnectUsers has every driver connect its share of a step's users.
 func (d *Deployment) ConnectUsers(ctx context.Context, step record.StepPlan) error {
-	loads, drivers := d.loads(step), d.Drivers()
+	loads := d.loads(step)
+	drivers := d.Drivers()
 	portions := topology.Deal(d.Instances(), len(drivers))
 	err := CallAll(ctx, drivers, "connecting users", func(ctx context.Context, n int, m *Member) error {
 		m.Shares = portions[n].Shares

@@ -53,7 +53,8 @@ func (d *Deployment) serversIn(nodes []*Member) []*server {
 	return d.serversThat(func(s *server) bool { return in[s.Member] })
 }
 
-// waves groups servers in the order in which they start: by their roles' graph, and in a role the first before the rest.
+// waves groups servers in the order in which they start. That follows their roles' graph, and within a role the first
+// server starts before the rest.
 func waves(servers []*server) [][]*server {
 	byRank := map[int][]*server{}
 	for _, s := range servers {
@@ -101,7 +102,7 @@ func (s *server) endpoints(address func(port int) string) []workload.Endpoint {
 	return endpoints
 }
 
-// entrances returns where users reach it.
+// entrances returns the endpoints at which users reach the server.
 func (s *server) entrances() []workload.Endpoint {
 	address := s.Node.Address
 	if s.floating != "" {
@@ -117,7 +118,7 @@ func (s *server) entrances() []workload.Endpoint {
 	return endpoints
 }
 
-// peersOf returns the servers that one knows and that have started, as it reaches them.
+// peersOf returns the endpoints of the started servers that s knows, with the addresses by which s reaches them.
 func (d *Deployment) peersOf(s *server) []workload.Endpoint {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -131,10 +132,11 @@ func (d *Deployment) peersOf(s *server) []workload.Endpoint {
 	return peers
 }
 
-// startServers starts servers in the order of their roles. Then it tells those that see others of the late starters.
+// startServers starts servers in the order of their roles. Then it tells each server whose role sees other roles
+// about the peers that started after it.
 func (d *Deployment) startServers(ctx context.Context, servers []*server, step record.StepPlan) error {
 	for _, s := range servers {
-		if err := d.float(s); err != nil {
+		if err := d.assignFloatingAddress(s); err != nil {
 			return err
 		}
 	}
@@ -148,8 +150,8 @@ func (d *Deployment) startServers(ctx context.Context, servers []*server, step r
 	return d.rewire(ctx, seeing)
 }
 
-// float gives a server the address that its role shares, if it has one.
-func (d *Deployment) float(s *server) error {
+// assignFloatingAddress gives a server the address that its role shares, if it has one.
+func (d *Deployment) assignFloatingAddress(s *server) error {
 	if !s.Role.Floats() {
 		return nil
 	}

@@ -38,9 +38,9 @@ func (m *Member) Usage(
 	}
 	described := m.Node.Describe()
 	usage := record.Usage{
-		Node: string(m.Spec.Name), Role: string(m.Spec.Role), Driver: m.IsDriver(), Host: described.Host, Boot: last.Boot,
-		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: described.CPUs, Placement: described.Placement,
-		Memory: int64(last.Memory),
+		Node: string(m.Spec.Name), Role: string(m.Spec.Role), Driver: m.IsDriver(),
+		Host: described.Host, Boot: last.Boot, Placement: described.Placement,
+		CPUs: float64(last.CPU-first.CPU) / float64(span), CPULimit: described.CPUs, Memory: int64(last.Memory),
 	}
 	if first.Waited != nil && last.Waited != nil {
 		usage.Waiting = new(float64(max(0, *last.Waited-*first.Waited)) / float64(span))

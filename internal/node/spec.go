@@ -62,7 +62,7 @@ type Spec struct {
 	Shares bool
 	// Stateless is true for a node that stores nothing, so that a platform need not give it a volume.
 	Stateless bool
-	// Replica is true for one of a role's like nodes that come and go under load, the last to come going first.
+	// Replica is true for one of a role's identical nodes, which come and go under load. The last to come goes first.
 	// A platform that can scale such a set does so itself.
 	Replica bool
 }
@@ -74,7 +74,8 @@ type Privileges uint8
 const (
 	// SwitchUser lets an agent that is root run a service as nobody. Any other agent needs nothing for it.
 	SwitchUser Privileges = 1 << iota
-	// OwnSystem is being root among the system's own users, and OwnNetwork changing its addresses. Only a container or a guest has them.
+	// OwnSystem is being root among the system's own users, and OwnNetwork changing its addresses.
+	// Only a container or a guest has them.
 	OwnSystem
 	OwnNetwork
 )
@@ -85,19 +86,21 @@ func (p Privileges) Has(some Privileges) bool { return p&some != 0 }
 // Flavour names one of the appliance's sets of packages.
 type Flavour string
 
-// Embedded is a base system. Full has the benchmark tools and the production services, and Desktop a desktop's applications.
+// The flavours. Embedded is a base system. Full has the benchmark tools and the production services, and Desktop has
+// a desktop's applications.
 const (
 	Embedded Flavour = "embedded"
 	Full     Flavour = "full"
 	Desktop  Flavour = "desktop"
 )
 
-// Program is one that a node needs beside the agent.
+// Program is a program that a node needs beside the agent.
 type Program struct {
 	Name string
-	// Packages are Debian's that provide it. Where there are none, Source says how to get it.
+	// Packages are the Debian packages that provide it. Where there are none, Source says how to get it.
 	Packages, Source string
-	// Folder is a pattern for where Debian keeps it off PATH, or behind a wrapper that is tied to the system's instance.
+	// Folder is a pattern for where Debian installs it, if that is off PATH, or if the program on PATH is a wrapper
+	// that is tied to the system's own instance.
 	Folder     string
 	Privileges Privileges
 	// Flavour is the appliance that has it, if that is not Full.

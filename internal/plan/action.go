@@ -20,7 +20,7 @@ type ActionKind struct {
 	Plan func(section study.Section, draft *Draft) Action
 }
 
-// Action is one that a study calls for.
+// Action is an action that a study calls for.
 type Action interface {
 	// AddTo puts a step.Action in a step. It may also mark the step's plan, and ask for room in its topology.
 	AddTo(s *step.Step, facts Facts)
@@ -51,7 +51,7 @@ func (d *Draft) ShortestWindow() time.Duration {
 	return min(d.arm.timingOf(record.Probe).Measure, d.arm.timingOf(record.Confirm).Measure)
 }
 
-// CommonInstances returns those that every step deploys, with their roles as they now are.
+// CommonInstances returns the instances that every step deploys, with their roles as they now are.
 // It returns none for tenants, and for a study that has faults.
 func (d *Draft) CommonInstances() []topology.Instance {
 	if d.Study.Tenants != nil || d.arm.Variant.Document.Err() != nil {

@@ -26,18 +26,20 @@ type Arm struct {
 	Schedule schedule.Schedule
 	// First is the level of its first step, and Known the highest that it is sure to try.
 	First, Known schedule.Level
-	// Setup is what is known of its setup before it runs, but for tilemark's version. Labels and Notes are its result's.
+	// Setup is what is known of its setup before it runs, except for tilemark's version.
+	// Labels and Notes go into its result.
 	Setup  record.Setup
 	Labels []record.Label
 	Notes  []string
-	// Servers is its number of them, if the variants differ only in how many one role has.
+	// Servers is its number of servers, if the variants differ only in the count of one role.
 	Servers int
 
 	Platform Platform
 	Drivers  Drivers
 	Power    power.Settings
 	Tuning   machine.Tuning
-	// HasNodes is false if it only drives a service of the user's own, and Elsewhere true if that is on another machine.
+	// HasNodes is false if it only drives a service of the user's own.
+	// Elsewhere is true if that service is on another machine.
 	HasNodes, Elsewhere bool
 	// Shared is true if it measures beside other programs on purpose.
 	Shared bool
@@ -47,7 +49,7 @@ type Arm struct {
 	AdvisesOnSize bool
 	// CountsHosts is true if its steps depend on how many hosts there are.
 	CountsHosts bool
-	// ExternalCleaners make things outside their nodes.
+	// ExternalCleaners are the workloads that make things outside their nodes, and can remove them.
 	ExternalCleaners []workload.ExternalCleaner
 
 	study study.Study
@@ -78,7 +80,7 @@ func (p Platform) Open() (tested, whole platform.Platform) {
 	return tested, platform.Split{Nodes: tested, Drivers: p.drivers()}
 }
 
-// compileArm has each kind decode its part of a study. What is wrong in that waits in the document.
+// compileArm has each kind decode its part of a study. Any faults are collected in the document.
 func compileArm(variant study.Variant, kinds Kinds) (*Arm, error) {
 	s := variant.Document.Study
 	a := &Arm{Variant: variant, study: s, Shared: s.Shared}
@@ -122,7 +124,7 @@ func (a *Arm) planPlatform(kinds Kinds) *platform.Capabilities {
 	return new(platform.CapabilitiesOf(kind.Open(a.Platform.section, a.Platform.nodes)))
 }
 
-// finish draws all that follows from an arm which has proved valid.
+// finish fills in the remaining fields of an arm that has proved valid.
 func (a *Arm) finish() {
 	a.HasNodes = slices.ContainsFunc(a.units, func(u *Unit) bool { return len(u.Roles) > 0 })
 	a.Elsewhere = !a.HasNodes && slices.ContainsFunc(a.units, func(u *Unit) bool { return u.Description.Elsewhere })
@@ -130,13 +132,14 @@ func (a *Arm) finish() {
 	a.AdvisesOnSize = len(a.study.Scale.Sizes) == 0 && a.batch() == nil && a.pass() == nil && a.Variant.Name == ""
 	for _, u := range a.units {
 		a.Notes = append(a.Notes, u.Description.Notes...)
-		if tidier, ok := u.definition.(workload.ExternalCleaner); ok {
-			a.ExternalCleaners = append(a.ExternalCleaners, tidier)
+		if cleaner, ok := u.definition.(workload.ExternalCleaner); ok {
+			a.ExternalCleaners = append(a.ExternalCleaners, cleaner)
 		}
 	}
 	a.planDrivers()
 	a.planSchedule()
-	a.Setup, a.Labels = a.setup(), a.labels()
+	a.Setup = a.setup()
+	a.Labels = a.labels()
 }
 
 func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Kind) string) (none Kind, ok bool) {
@@ -176,7 +179,8 @@ func (a *Arm) Within(err error) error {
 	return fmt.Errorf("variant %s: %w", a.Variant.Name, err)
 }
 
-// Service is the same for the arms that drive the study's own service, and is else the variant's name.
+// Service names the user's own service that the arm drives. It is empty for the study's service, and is the variant's
+// name if the variant sets another.
 func (a *Arm) Service() string {
 	if slices.Contains(a.Variant.Sets, "workload") || slices.Contains(a.Variant.Sets, "workload.url") {
 		return a.Variant.Name
@@ -184,7 +188,7 @@ func (a *Arm) Service() string {
 	return ""
 }
 
-// countServers gives each arm its number of servers, if that of one role is all that the variants of a search set.
+// countServers gives each arm its number of servers, if all arms search, and the variants set only one role's count.
 func (e *Experiment) countServers() {
 	var keys []string
 	for _, arm := range e.Arms {

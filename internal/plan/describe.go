@@ -30,22 +30,25 @@ func (e *Experiment) Describe() []Row {
 // Describe says what an arm runs, where, and for how long.
 func (a *Arm) Describe() []Row {
 	return []Row{
-		{"Workload", a.describeWorkload()}, {"Platform", a.study.Platform.Kind}, a.describeWork(), {"Steps", a.describeTiming()},
+		{"Workload", a.describeWorkload()},
+		{"Platform", a.study.Platform.Kind},
+		a.describeWork(),
+		{"Steps", a.describeTiming()},
 	}
 }
 
-// Lodger is a role whose servers run in another role's nodes.
-type Lodger struct{ Role, With node.Role }
+// ColocatedRole is a role whose servers run in another role's nodes.
+type ColocatedRole struct{ Role, With node.Role }
 
-// Lodgers returns those that the study names.
-func (a *Arm) Lodgers() []Lodger {
-	var lodgers []Lodger
+// ColocatedRoles returns the roles that the study places in other roles' nodes.
+func (a *Arm) ColocatedRoles() []ColocatedRole {
+	var colocated []ColocatedRole
 	for _, n := range a.study.Nodes {
 		if n.With != "" {
-			lodgers = append(lodgers, Lodger{n.Role, n.With})
+			colocated = append(colocated, ColocatedRole{n.Role, n.With})
 		}
 	}
-	return lodgers
+	return colocated
 }
 
 func (a *Arm) describeWorkload() string {
@@ -103,7 +106,8 @@ func (a *Arm) describeLoad() string {
 	}
 	var levels []string
 	for _, tenant := range a.study.Tenants {
-		levels = append(levels, fmt.Sprintf("%s: %s, %v", phrase.Line(tenant.Name), tenant.Workload.Kind, tenant.Load.Levels[0]))
+		name := phrase.Line(tenant.Name)
+		levels = append(levels, fmt.Sprintf("%s: %s, %v", name, tenant.Workload.Kind, tenant.Load.Levels[0]))
 	}
 	if sizes := a.study.Scale.Sizes; len(sizes) > 0 {
 		for _, size := range sizes {

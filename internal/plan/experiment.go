@@ -94,7 +94,7 @@ func (e *Experiment) checkCurves() {
 	}
 }
 
-// HasVariants reports whether the study names any.
+// HasVariants reports whether the study has variants.
 func (e *Experiment) HasVariants() bool { return e.Arms[0].Variant.Name != "" }
 
 // Redact removes the study's secrets from a text.
@@ -107,7 +107,7 @@ func (e *Experiment) Resolved() []byte { return e.document.Resolved() }
 type Turn struct {
 	record.Turn
 	Arm *Arm
-	// Shown is what the display calls it, which for a lone one is nothing.
+	// Shown is what the display calls it, and is zero in a study that runs once.
 	Shown record.Turn
 	// LogName names each node's log, and FileFolder holds the other files that nodes leave.
 	LogName, FileFolder string
@@ -129,7 +129,8 @@ func (e *Experiment) Turns(arms []*Arm) []Turn {
 	for round, order := range compare.Rounds(len(arms), e.Rounds) {
 		for _, i := range order {
 			arm := arms[i]
-			turn := Turn{Turn: record.Turn{Variant: arm.Variant.Name, Repeat: round + 1}, Arm: arm, Expected: later[arm]}
+			id := record.Turn{Variant: arm.Variant.Name, Repeat: round + 1}
+			turn := Turn{Turn: id, Arm: arm, Expected: later[arm]}
 			turn.NeedsCurve = len(turns) > 0 && arm.study.Load.Curve != nil
 			turns = append(turns, e.named(turn))
 		}

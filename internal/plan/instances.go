@@ -14,13 +14,13 @@ import (
 	"tilemark/internal/workload"
 )
 
-// instance is a topology's, with the unit that it comes from.
+// instance is a topology.Instance, with the unit that it comes from.
 type instance struct {
 	topology.Instance
 	unit *Unit
 }
 
-// instances returns those of a level: a lone workload, several equal ones, tenants, or the parts of tiles.
+// instances returns what a level deploys: a lone workload, several equal ones, tenants, or the parts of tiles.
 func (a *Arm) instances(level schedule.Level) []instance {
 	var all []instance
 	add := func(u *Unit, part workload.Part, name string, number int) {
@@ -100,7 +100,8 @@ func (in *instance) addServers(scale record.Scale, lone bool) {
 			} else {
 				spec := role.Spec
 				spec.Name = slot.Name
-				in.Nodes = append(in.Nodes, node.Demand{Spec: spec, Needs: topology.AgentNeeds, Spare: index >= role.Count})
+				demand := node.Demand{Spec: spec, Needs: topology.AgentNeeds, Spare: index >= role.Count}
+				in.Nodes = append(in.Nodes, demand)
 			}
 			in.Servers = append(in.Servers, slot)
 		}
@@ -116,7 +117,9 @@ func addDemand(n *node.Demand, s topology.Slot, all node.Needs) {
 		among = max(1, among-1)
 	}
 	own := node.Needs{
-		Descriptors: all.Descriptors / among, Memory: all.Memory / node.Bytes(among), Disk: all.Disk / node.Bytes(among),
+		Descriptors: all.Descriptors / among,
+		Memory:      all.Memory / node.Bytes(among),
+		Disk:        all.Disk / node.Bytes(among),
 	}
 	n.Needs = n.Needs.Plus(own)
 	n.Programs = append(n.Programs, s.Role.Programs()...)

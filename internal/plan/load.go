@@ -86,7 +86,8 @@ func (a *Arm) checkScale(u *Unit) {
 	case counted >= 0:
 		scale.At.Faultf("the %s workload takes no scale; give %s a list", kind, countedBy(u.Description.Nodes[counted]))
 	case u.hasJobs() && byCPUs:
-		scale.At.Key("cpus").Faultf("the %s workload scales only by instances; to compare numbers of CPUs, use variants", kind)
+		scale.At.Key("cpus").Faultf("the %s workload scales only by instances; "+
+			"to compare numbers of CPUs, use variants", kind)
 	case u.hasJobs():
 	case len(u.Roles) == 0 || len(u.Roles) > 1 && (byCPUs || len(u.oneOfEach()) > 1):
 		scale.At.Faultf("scale needs a workload with exactly one node, which the %s workload is not", kind)

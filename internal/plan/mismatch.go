@@ -77,7 +77,11 @@ func (a *Arm) resizes(earlier []record.Node) bool {
 	for _, demand := range a.Topology(a.First, Facts{}).Demands() {
 		spec := demand.Spec
 		i := slices.IndexFunc(earlier, func(n record.Node) bool { return n.Name == string(spec.Name) })
-		if i >= 0 && spec.CPUs > 0 && (!scaled && earlier[i].CPUs != float64(spec.CPUs) || memoryChanged(earlier[i], spec)) {
+		if i < 0 || spec.CPUs <= 0 {
+			continue
+		}
+		cpusChanged := !scaled && earlier[i].CPUs != float64(spec.CPUs)
+		if cpusChanged || memoryChanged(earlier[i], spec) {
 			return true
 		}
 	}
@@ -103,7 +107,10 @@ func (a *Arm) leadsTo(earlier record.Summary) bool {
 		stages = a.list()
 	}
 	done := conclude.Fixed(earlier.Steps)
-	return len(done) <= len(stages) && slices.EqualFunc(done, stages[:len(done)], func(then record.Step, now schedule.Stage) bool {
+	if len(done) > len(stages) {
+		return false
+	}
+	return slices.EqualFunc(done, stages[:len(done)], func(then record.Step, now schedule.Stage) bool {
 		job := ""
 		if now.Job != nil {
 			job = now.Job.Name

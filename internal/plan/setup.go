@@ -16,7 +16,8 @@ func (a *Arm) setup() record.Setup {
 	}
 	add := func(name, kind string, d workload.Description) {
 		setup.Instances = append(setup.Instances, record.Instance{
-			Name: name, Workload: kind, Version: d.Version, Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts,
+			Name: name, Workload: kind, Version: d.Version,
+			Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts,
 		})
 	}
 	for _, u := range a.units {
@@ -30,9 +31,10 @@ func (a *Arm) setup() record.Setup {
 	return setup
 }
 
-// labels returns those that the study alone earns its result.
+// labels returns the labels that follow from the study alone.
 func (a *Arm) labels() []record.Label {
 	anyUnit := func(match func(*Unit) bool) bool { return slices.ContainsFunc(a.units, match) }
+	drivesThisMachine := func(u *Unit) bool { return len(u.Roles) == 0 && !u.Description.Elsewhere }
 	var labels []record.Label
 	for _, rule := range []struct {
 		label record.Label
@@ -44,7 +46,7 @@ func (a *Arm) labels() []record.Label {
 		{record.ChangedWorkload, anyUnit(func(u *Unit) bool { return u.Description.Changed })},
 		{record.SharedPlatform, a.Shared},
 		{record.ChangedLimits, a.study.Relax > 1},
-		{record.DriverSharedMachine, anyUnit(func(u *Unit) bool { return len(u.Roles) == 0 && !u.Description.Elsewhere })},
+		{record.DriverSharedMachine, anyUnit(drivesThisMachine)},
 		{record.ChangedNodes, a.study.Load.Axis() == record.Tiles && a.units[0].resized()},
 	} {
 		if rule.holds {

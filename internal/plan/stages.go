@@ -40,7 +40,8 @@ func (a *Arm) curve() schedule.Curve {
 
 func (a *Arm) planList() {
 	levels := a.levels()
-	a.Schedule, a.First, a.Known = a.list(), levels[0], levels[0]
+	a.Schedule = a.list()
+	a.First, a.Known = levels[0], levels[0]
 	for _, level := range levels {
 		higher := level.Load.Amount() > a.Known.Load.Amount() || level.Scale.Size() > a.Known.Scale.Size()
 		if higher || level.Tenancy == record.Together {
@@ -64,7 +65,7 @@ func (a *Arm) list() schedule.List {
 	return list
 }
 
-// levels returns those of a study that names them. A path is one step, known by its peak.
+// levels returns the levels of a study that does not search. A path is one step, known by its peak.
 func (a *Arm) levels() []schedule.Level {
 	if a.study.Tenants != nil {
 		return a.tenancies()
@@ -107,7 +108,7 @@ func (a *Arm) tenancies() []schedule.Level {
 	return append(levels, schedule.Level{Load: sum, Tenancy: record.Together})
 }
 
-// jobs returns those of the workload, if it has any.
+// jobs returns the workload's jobs, or nil if it has users.
 func (a *Arm) jobs() []workload.Job {
 	batch := a.batch()
 	if batch == nil {

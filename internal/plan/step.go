@@ -22,7 +22,9 @@ func (a *Arm) Step(stage schedule.Stage, facts Facts) step.Step {
 		Shared: a.Shared,
 	}}
 	if stage.Idle {
-		s.Timing, s.Work, s.Probes = a.idleTiming(), work.Idle{}, []step.Probe{probe.Power{}}
+		s.Timing = a.idleTiming()
+		s.Work = work.Idle{}
+		s.Probes = []step.Probe{probe.Power{}}
 		return s
 	}
 	instances := a.instances(stage.Level)
@@ -56,19 +58,22 @@ func (a *Arm) topology(instances []instance, facts Facts) *topology.Topology {
 	return t
 }
 
-// addJob takes nil for a stage that stands for all the jobs of its level.
+// addJob gives a step its job. The job is nil for a stage that stands for all the jobs of its level.
 func (a *Arm) addJob(s *step.Step, job *workload.Job) {
 	s.Rules = []record.Rules{}
 	if job == nil {
 		return
 	}
-	s.Job, s.Point, s.Timing, s.Warmup, s.Limits = job.Name, job.Point, job.Timing, job.Warmup, job.Limits
+	s.Job, s.Point = job.Name, job.Point
+	s.Timing, s.Warmup = job.Timing, job.Warmup
+	s.Limits = job.Limits
 	s.Work = work.Job{Job: *job, Batch: a.batch()}
 	s.Probes = append(s.Probes, probe.HostCPU{})
 }
 
 func (a *Arm) addUsers(s *step.Step, instances []instance) {
-	s.Timing, s.Path = a.timingOf(s.Purpose), a.study.Load.Path
+	s.Timing = a.timingOf(s.Purpose)
+	s.Path = a.study.Load.Path
 	for _, in := range instances {
 		sure := in.Load
 		if s.Path != nil {
@@ -116,7 +121,9 @@ func (a *Arm) Rehearsal(facts Facts) step.Step {
 	}
 	facts.Hosts = 1 // one lane of each kind is enough
 	s := a.Step(schedule.Stage{Purpose: record.Fixed, Level: level}, facts)
-	s.Path, s.Probes, s.Work = nil, nil, work.Rehearsal{ConnectUsers: a.batch() == nil}
+	s.Path = nil
+	s.Probes = nil
+	s.Work = work.Rehearsal{ConnectUsers: a.batch() == nil}
 	return s
 }
 

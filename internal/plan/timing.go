@@ -41,7 +41,7 @@ func (a *Arm) pass() *record.PassLength {
 	return a.units[0].Description.Pass
 }
 
-// timingOf returns that of a step of users.
+// timingOf returns the timing of a step of users.
 func (a *Arm) timingOf(purpose record.Purpose) record.Timing {
 	timing := a.study.Timing.Timing
 	if purpose != record.Probe && a.search != nil {

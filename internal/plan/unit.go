@@ -53,7 +53,8 @@ func (a *Arm) addUnit(kind workload.Kind, tenant study.Tenant) error {
 	a.Drivers.spec = cmp.Or(a.Drivers.spec, u.Roles[node.Driver].Spec)
 	delete(u.Roles, node.Driver)
 	if !topology.Link(u.Roles) {
-		tenant.Workload.Settings.Faultf("some roles of the %s workload would each have to start after the other", kind.Name)
+		tenant.Workload.Settings.Faultf("some roles of the %s workload would each have to start after the other",
+			kind.Name)
 	}
 	a.checkScale(u)
 	return u.encode()
@@ -144,7 +145,7 @@ func (u *Unit) checkWith(s study.NodeSettings, names []string) {
 	}
 }
 
-// NodeRole returns the role in whose nodes one runs.
+// NodeRole returns the role in whose nodes a role's servers run.
 func (u *Unit) NodeRole(r node.Role) node.Role { return cmp.Or(u.Roles[r].With, r) }
 
 func (u *Unit) hasJobs() bool {

@@ -126,7 +126,8 @@ func (b *roundsBook) progress(t record.Turn) turnProgress {
 
 func (b *roundsBook) open(t record.Turn, switched bool) error {
 	if entryOf(b.whole, t) == nil {
-		b.whole.Repeats = append(b.whole.Repeats, record.Repeat{Turn: t, Verdict: record.Invalid, Started: time.Now().UTC()})
+		entry := record.Repeat{Turn: t, Verdict: record.Invalid, Started: time.Now().UTC()}
+		b.whole.Repeats = append(b.whole.Repeats, entry)
 	}
 	entryOf(b.whole, t).Switched = switched
 	return b.save()
@@ -145,8 +146,9 @@ func (b *roundsBook) keep(t record.Turn, s record.Summary) error {
 	*entry = s.AsRepeat(t)
 	entry.Switched = switched
 	others := slices.DeleteFunc(b.whole.Steps, func(step record.Step) bool { return step.Turn == t })
-	b.whole.Steps, b.whole.Curve = append(others, s.Steps...), s.Curve
-	// A repeat learns its setup as it goes, so until it ends an earlier one's says more.
+	b.whole.Steps = append(others, s.Steps...)
+	b.whole.Curve = s.Curve
+	// A repeat learns its setup as it goes, so until it ends an earlier repeat's setup is the fuller one.
 	if s.Complete || t.Repeat == 1 {
 		if i := slices.IndexFunc(b.whole.Variants, func(v record.Variant) bool { return v.Name == t.Variant }); i >= 0 {
 			b.whole.Variants[i].Setup = s.Setup

@@ -53,7 +53,8 @@ func (j *repeatJournal) noteDeployment(ctx context.Context, env step.Environment
 	names := map[string]bool{}
 	for _, m := range d.Members() {
 		n := j.cleanNode(m.Node.Describe())
-		present, names[n.Name] = append(present, n), true
+		present = append(present, n)
+		names[n.Name] = true
 		if n.Emulated {
 			j.label(record.Emulated)
 		}
@@ -61,37 +62,41 @@ func (j *repeatJournal) noteDeployment(ctx context.Context, env step.Environment
 			j.label(record.Simulated)
 		}
 	}
-	setup.Nodes = slices.Concat(present, slices.DeleteFunc(setup.Nodes, func(n record.Node) bool { return names[n.Name] }))
+	removed := slices.DeleteFunc(setup.Nodes, func(n record.Node) bool { return names[n.Name] })
+	setup.Nodes = slices.Concat(present, removed)
 	j.NoteTools(d.Versions(), nil)
 	return errors.Join(j.noteSurroundings(ctx, d), j.notePackages(ctx, d.Nodes()), j.noteSystems(ctx, env))
 }
 
-// whereabouts is what a member knows of the place where it runs.
-type whereabouts struct {
+// location is what a member knows of the place where it runs.
+type location struct {
 	boot, host   string
 	dataInMemory bool
 }
 
-// noteSurroundings labels a run in which a node's data is in memory, or a driver and a node have one host. Their names
-// for it can differ, but not their kernel. A guest has its own, and is known by its host's name.
+// noteSurroundings labels a run in which a node's data is in memory, or a driver and a node have one host. They may
+// have different names for that host, so their kernels' boot IDs are compared too. A guest has a kernel of its own, and
+// is matched by its host's name alone.
 func (j *repeatJournal) noteSurroundings(ctx context.Context, d *deploy.Deployment) error {
 	drivers, nodes := d.Drivers(), d.Nodes()
 	if len(nodes) == 0 {
 		return nil
 	}
 	members := slices.Concat(drivers, nodes)
-	places := make([]whereabouts, len(members))
-	err := deploy.CallAll(ctx, members, "asking where it runs", func(ctx context.Context, i int, m *deploy.Member) error {
+	places := make([]location, len(members))
+	ask := func(ctx context.Context, i int, m *deploy.Member) error {
 		sample, err := m.Agent.Sample(ctx)
-		places[i] = whereabouts{boot: sample.Boot, host: m.Host(), dataInMemory: sample.DataInMemory && !m.Spec.Stateless}
+		inMemory := sample.DataInMemory && !m.Spec.Stateless
+		places[i] = location{boot: sample.Boot, host: m.Host(), dataInMemory: inMemory}
 		return err
-	})
+	}
+	err := deploy.CallAll(ctx, members, "asking where it runs", ask)
 	ofDrivers, ofNodes := places[:len(drivers)], places[len(drivers):]
-	if slices.ContainsFunc(ofNodes, func(n whereabouts) bool { return n.dataInMemory }) {
+	if slices.ContainsFunc(ofNodes, func(n location) bool { return n.dataInMemory }) {
 		j.label(record.DataInMemory)
 	}
 	for _, driver := range ofDrivers {
-		beside := func(n whereabouts) bool { return n.boot != "" && n.boot == driver.boot || n.host == driver.host }
+		beside := func(n location) bool { return n.boot != "" && n.boot == driver.boot || n.host == driver.host }
 		if slices.ContainsFunc(ofNodes, beside) {
 			j.label(record.DriverSharedMachine)
 		}
@@ -105,7 +110,8 @@ func (j *repeatJournal) notePackages(ctx context.Context, nodes []*deploy.Member
 		return nil
 	}
 	setup.Packages = map[string]string{}
-	fullest := slices.MaxFunc(nodes, func(a, b *deploy.Member) int { return cmp.Compare(a.Spec.Flavour, b.Spec.Flavour) })
+	byFlavour := func(a, b *deploy.Member) int { return cmp.Compare(a.Spec.Flavour, b.Spec.Flavour) }
+	fullest := slices.MaxFunc(nodes, byFlavour)
 	if fullest.Capabilities.Image == nil {
 		return nil
 	}

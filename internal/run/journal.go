@@ -48,7 +48,8 @@ type repeatJournal struct {
 // begin starts the summary, from that of an earlier execution if that is not nil.
 func (j *repeatJournal) begin(name, version string, earlier *record.Summary) {
 	j.summary = record.Summary{
-		Format: record.Format, Rules: record.CurrentRules, Name: j.redact(name), Started: time.Now().UTC(), Setup: j.bed.Setup,
+		Format: record.Format, Rules: record.CurrentRules, Name: j.redact(name),
+		Started: time.Now().UTC(), Setup: j.bed.Setup,
 	}
 	j.summary.Setup.Version = version
 	if earlier != nil {
@@ -66,7 +67,8 @@ func (j *repeatJournal) begin(name, version string, earlier *record.Summary) {
 
 func (j *repeatJournal) history() schedule.History {
 	return schedule.History{
-		Steps: j.summary.Steps, Ceiling: j.ceiling, Curve: j.curve, Hosts: j.summary.Setup.Hosts, Labels: j.summary.Labels,
+		Steps: j.summary.Steps, Ceiling: j.ceiling, Curve: j.curve,
+		Hosts: j.summary.Setup.Hosts, Labels: j.summary.Labels,
 		IdleDue: j.last != nil && j.last.Idle == nil,
 	}
 }
@@ -145,7 +147,8 @@ func (j *repeatJournal) endStep(e *qos.Evidence) error {
 	if err != nil {
 		return fmt.Errorf("reading back the counters: %v", err) //nolint:errorlint // it is no fault in the user's input
 	}
-	j.summary.Steps, j.last = append(j.summary.Steps, step), &e.Account
+	j.summary.Steps = append(j.summary.Steps, step)
+	j.last = &e.Account
 	j.display.Finished(step)
 	return errors.Join(j.folder.WriteAccount(step.Number, e.Account), j.save())
 }
@@ -154,7 +157,8 @@ func (j *repeatJournal) endStep(e *qos.Evidence) error {
 func (j *repeatJournal) SetIdlePower(metering *record.Metering) error {
 	j.cleanMetering(metering)
 	step := &j.summary.Steps[len(j.summary.Steps)-1]
-	j.last.Idle, step.Idle = metering, conclude.Power(metering)
+	j.last.Idle = metering
+	step.Idle = conclude.Power(metering)
 	return errors.Join(j.folder.WriteAccount(step.Number, *j.last), j.save())
 }
 
@@ -170,11 +174,12 @@ func (j *repeatJournal) save() error {
 	return j.keep(j.summary)
 }
 
-// complete follows the last step, whose nodes are given.
+// complete marks the summary complete, and adds the closing notes. The nodes are those of the last step.
 func (j *repeatJournal) complete(nodes []*deploy.Member) {
 	j.summary.Complete = true
 	j.draw()
-	if steps := j.summary.Steps; j.bed.MeasuresIdle && j.last == nil && len(steps) > 0 && steps[len(steps)-1].Idle == nil {
+	steps := j.summary.Steps
+	if j.bed.MeasuresIdle && j.last == nil && len(steps) > 0 && steps[len(steps)-1].Idle == nil {
 		j.Note("Idle power is not known: the run was interrupted after its last step, whose nodes are gone.")
 	}
 	for _, note := range closingNotes(j.bed.Arm, j.summary, nodes) {
@@ -204,7 +209,7 @@ func (j *repeatJournal) keepLeftovers(leftovers deploy.Leftovers) error {
 	return nil
 }
 
-// merged returns nil if both are empty.
+// merged returns a new map with the entries of both, or nil if both are empty.
 func merged(a, b map[string]string) map[string]string {
 	if len(a)+len(b) == 0 {
 		return nil

@@ -38,17 +38,17 @@ func smallNodeNote(s record.Summary, spec node.Spec) string {
 			return note
 		}
 	}
-	return note + fmt.Sprintf(" To give it more, add --set nodes.%s.cpus=N, and leave a third of the CPUs for the driver.",
-		spec.Role)
+	return note + fmt.Sprintf(" To give it more, add --set nodes.%s.cpus=N, "+
+		"and leave a third of the CPUs for the driver.", spec.Role)
 }
 
 // crowdingNote says from which size the drivers took CPU time that the nodes were to have.
 func crowdingNote(s record.Summary) string {
 	for _, step := range s.Steps {
 		if step.Scale.Size() > 0 && conclude.CrowdedByDrivers(step) {
-			return fmt.Sprintf("At %v the nodes and the driver together filled the machine, so the nodes had less than "+
-				"their size, and there is no scaling efficiency. Run the drivers on another machine (drivers.kind: ssh).",
-				step.Scale)
+			return fmt.Sprintf("At %v the nodes and the driver together filled the machine, "+
+				"so the nodes had less than their size, and there is no scaling efficiency. "+
+				"Run the drivers on another machine (drivers.kind: ssh).", step.Scale)
 		}
 	}
 	return ""
@@ -59,7 +59,8 @@ func unlikeCPUsNote(s record.Summary) string {
 	steps := conclude.Standing(s.Steps)
 	for _, step := range steps {
 		if how := conclude.UnlikeCPUs(steps[0], step); step.Scale.Size() > 0 && how != "" {
-			return fmt.Sprintf("At %v %s, unlike at %v. Such sizes have no scaling efficiency.", step.Scale, how, steps[0].Scale)
+			return fmt.Sprintf("At %v %s, unlike at %v. Such sizes have no scaling efficiency.",
+				step.Scale, how, steps[0].Scale)
 		}
 	}
 	return ""

@@ -84,7 +84,8 @@ func (r *repeat) prepareHosts(ctx context.Context) error {
 	}
 	restored, err := r.bed.LeftTuned(ctx, r.env.Hosts, machine.Clean)
 	for _, host := range restored {
-		r.journal.warn(fmt.Sprintf("A dead run had left the power settings of %s changed. They have been put back.", host))
+		r.journal.warn(fmt.Sprintf("A dead run had left the power settings of %s changed. "+
+			"They have been put back.", host))
 	}
 	if err != nil {
 		return err

@@ -27,7 +27,7 @@ func (r *Runner) resume(ctx context.Context, options Options, out *sink) (record
 }
 
 // Mismatch returns why the experiment cannot go on with an earlier run, or "" if it can.
-// It leaves out the variants that the run did.
+// It leaves out the same optional variants as that run did.
 func (r *Runner) Mismatch(ctx context.Context, run result.Run) (string, error) {
 	steps, err := run.Plans()
 	if err != nil {
@@ -48,7 +48,8 @@ func (r *Runner) Mismatch(ctx context.Context, run result.Run) (string, error) {
 		if !ran {
 			continue
 		}
-		own := slices.DeleteFunc(slices.Clone(steps), func(step record.StepPlan) bool { return step.Variant != bed.Variant.Name })
+		ofOtherVariant := func(step record.StepPlan) bool { return step.Variant != bed.Variant.Name }
+		own := slices.DeleteFunc(slices.Clone(steps), ofOtherVariant)
 		if reason, err := mismatch(ctx, bed, latest, own); reason != "" || err != nil {
 			return reason, err
 		}
@@ -66,8 +67,10 @@ func latestRepeat(run record.Summary, variant string, lone bool) (record.Summary
 	return run, lone
 }
 
-// mismatch also looks at the hosts, since steps from other hardware would make one result of two things.
-func mismatch(ctx context.Context, bed *testbed.Testbed, earlier record.Summary, steps []record.StepPlan) (string, error) {
+// mismatch adds a check of the hosts to the arm's own, since one result must not mix steps from different hardware.
+func mismatch(
+	ctx context.Context, bed *testbed.Testbed, earlier record.Summary, steps []record.StepPlan,
+) (string, error) {
 	if reason := bed.Mismatch(earlier, steps); reason != "" {
 		return reason, nil
 	}

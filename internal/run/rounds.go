@@ -18,7 +18,7 @@ type rounds struct {
 	options Options
 	out     *sink
 	book    book
-	// unsettled holds the latest repeat's word on each of the user's own services.
+	// unsettled says, for each of the user's own services, whether the latest repeat left it with a backlog.
 	unsettled map[string]bool
 }
 

@@ -62,7 +62,7 @@ func (r *Runner) Disconnect() {
 	}
 }
 
-// testbedOf returns a variant's, or nil.
+// testbedOf returns a variant's testbed, or nil if there is no such variant.
 func (r *Runner) testbedOf(variant string) *testbed.Testbed {
 	i := slices.IndexFunc(r.Testbeds, func(bed *testbed.Testbed) bool { return bed.Variant.Name == variant })
 	if i < 0 {

@@ -31,7 +31,7 @@ func (s *sink) BeginStep(plan record.StepPlan) (err error) {
 	return err
 }
 
-// closeStep reports whether there was one to close.
+// closeStep closes the step's files, and reports whether a step had begun.
 func (s *sink) closeStep() (begun bool, _ error) {
 	if s.step == nil {
 		return false, nil

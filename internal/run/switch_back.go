@@ -24,7 +24,7 @@ func (e foreignSwitchError) Error() string {
 }
 
 // switchBackDeadRuns runs each "after" of this study that a dead run still owes, and returns what that undid.
-// foreign is about those of other studies.
+// The error foreign reports the commands that are owed by runs of other studies.
 func (r *Runner) switchBackDeadRuns(ctx context.Context, dryRun bool) (undone []platform.Resource, foreign, all error) {
 	marks, all := abandonedSwitches()
 	for _, mark := range marks {
@@ -101,13 +101,14 @@ func (r *Runner) runDueAfter(ctx context.Context, mark *switchMark, dryRun bool,
 }
 
 // undoDeadSwitches keeps a run from being measured under the "before" of a dead one.
-// Another study's stops only a run that has commands itself, since those may switch the same thing.
+// A setting left by another study stops only a run that has commands itself, since those may switch the same thing.
 func (r *Runner) undoDeadSwitches(ctx context.Context, out *sink) error {
 	undone, foreign, err := r.switchBackDeadRuns(ctx, false)
 	for _, setting := range undone {
 		out.warn(fmt.Sprintf("A dead run had left %v in force. Its \"after\" has been run.", setting))
 	}
-	if slices.ContainsFunc(r.Arms, func(a *plan.Arm) bool { return a.Variant.Before != nil || a.Variant.After != nil }) {
+	hasCommands := func(a *plan.Arm) bool { return a.Variant.Before != nil || a.Variant.After != nil }
+	if slices.ContainsFunc(r.Arms, hasCommands) {
 		return errors.Join(err, foreign)
 	}
 	if err := errors.Join(err, foreign); err != nil {

@@ -50,7 +50,8 @@ func (r *rounds) markSwitch(t plan.Turn) (*scratch.Folder, error) {
 		return nil, err
 	}
 	mark := switchMark{Turn: t.Turn, Folder: folder, Started: r.book.started(), Salt: rand.Text()}
-	if mark.Command, err = mark.hash(r.HookDir, t.Arm.Variant.After); err != nil {
+	mark.Command, err = mark.hash(r.HookDir, t.Arm.Variant.After)
+	if err != nil {
 		return nil, err
 	}
 	text, err := json.Marshal(mark)

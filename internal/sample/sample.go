@@ -64,7 +64,8 @@ func Serve(ctx context.Context, s Options) (err error) {
 		Starting: ctx, Sample: true, Role: description.Nodes[0].Role, Seed: s.Seed, Profile: record.Quick,
 		Listen: s.Listen, Log: s.Log, Fault: func(error) {},
 	}
-	if site.Certificate, err = tls.X509KeyPair(identity.Certificate, identity.Key); err != nil {
+	site.Certificate, err = tls.X509KeyPair(identity.Certificate, identity.Key)
+	if err != nil {
 		return err
 	}
 	if _, err := Clean(false); err != nil {

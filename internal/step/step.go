@@ -43,8 +43,9 @@ type Task interface {
 type Action interface {
 	// Prepare is called once the nodes stand, and before the work is prepared. It may change the window's plan.
 	Prepare(ctx context.Context, w *Window) error
-	// Run starts with the load, and must return soon after the window is over. An error makes the step invalid, and ends
-	// the run once that has been kept. The exception is a platform.Limit, after which a search goes on at a lower load.
+	// Run starts with the load, and must return soon after the window is over. An error makes the step invalid,
+	// and ends the run once the step has been kept. The exception is a platform.Limit, after which a search goes on at
+	// a lower load.
 	Run(ctx context.Context, w *Window) error
 }
 
@@ -58,8 +59,9 @@ type Probe interface {
 // Output is where all that a step produces goes. It removes the study's secrets. It may be called concurrently.
 type Output interface {
 	Show(status progress.Status)
-	// Note adds a sentence to the result. NoteTools adds the versions and settings of programs, and NoteNode a late node.
+	// Note adds a sentence to the result.
 	Note(sentence string)
+	// NoteTools adds the versions and settings of programs, and NoteNode a node that has joined under load.
 	NoteTools(versions, settings map[string]string)
 	NoteNode(n record.Node)
 

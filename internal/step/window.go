@@ -58,14 +58,17 @@ func newSignal() signal {
 	return signal{done: done, fire: sync.OnceFunc(func() { close(done) })}
 }
 
-// NewWindow returns that of a step whose nodes stand.
+// NewWindow returns the window of a step whose nodes stand.
 func NewWindow(env Environment, plan record.StepPlan) *Window {
-	w := &Window{Environment: env, Evidence: qos.NewEvidence(plan), cut: newSignal(), over: newSignal(), released: newSignal()}
+	w := &Window{
+		Environment: env, Evidence: qos.NewEvidence(plan),
+		cut: newSignal(), over: newSignal(), released: newSignal(),
+	}
 	w.lost, w.markLost = context.WithCancelCause(context.Background())
 	return w
 }
 
-// Plan returns the step's, which must not be changed once the work is prepared.
+// Plan returns the step's plan, which must not be changed once the work is prepared.
 func (w *Window) Plan() *record.StepPlan { return &w.Evidence.Plan }
 
 // Opens returns when the measured part begins.
@@ -160,7 +163,8 @@ func (w *Window) Amend(change func(*record.Account)) {
 	w.amendments = append(w.amendments, change)
 }
 
-// Abort ends the run with an error, once the step has been kept. A resumed run repeats the step. A nil error is ignored.
+// Abort ends the run with an error, once the step has been kept. A resumed run repeats the step.
+// A nil error is ignored.
 func (w *Window) Abort(err error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -16,14 +16,16 @@ import (
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (t *Testbed) Check(ctx context.Context) []platform.Finding {
-	findings := slices.Concat(t.checkLevel(ctx, "", t.Known), t.tooLarge, platform.CheckRoutes(ctx, t.platform, t.Routes()))
+	room := t.checkLevel(ctx, "", t.Known)
+	routes := platform.CheckRoutes(ctx, t.platform, t.Routes())
+	findings := slices.Concat(room, t.tooLarge, routes)
 	for _, note := range t.Notes {
 		findings = append(findings, platform.Warn(platform.System, note, ""))
 	}
 	return findings
 }
 
-// checkLevel asks whether there is room for a level. The run is empty before there is one.
+// checkLevel asks whether there is room for a level. The run ID is empty before a run has begun.
 func (t *Testbed) checkLevel(ctx context.Context, run node.RunID, level schedule.Level) []platform.Finding {
 	t.learnDriverLimits(ctx)
 	findings := t.checkRoom(ctx, run, level)
@@ -84,9 +86,8 @@ func (t *Testbed) Fit(ctx context.Context) {
 	for _, level := range t.OptionalLevels() {
 		if blocker, blocked := t.blocker(ctx, "", level); blocked {
 			t.Arm = t.Before(level)
-			t.tooLarge = []platform.Finding{
-				platform.Warn(blocker.Topic, fmt.Sprintf("Sizes from %v up are left out. %s", level.Scale, blocker.Message), ""),
-			}
+			message := fmt.Sprintf("Sizes from %v up are left out. %s", level.Scale, blocker.Message)
+			t.tooLarge = []platform.Finding{platform.Warn(blocker.Topic, message, "")}
 			return
 		}
 	}

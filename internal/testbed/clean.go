@@ -15,15 +15,16 @@ import (
 
 // Cleaning is the removal of what dead runs have left, over any number of testbeds.
 type Cleaning struct {
-	// DryRun only finds it.
+	// DryRun finds what is left, and removes nothing.
 	DryRun bool
 	Warn   func(string)
-	// Removed is what has been, or would be. Live holds the runs that were left alone.
+	// Removed holds what was removed, or would be. Live holds the runs that were left alone.
 	Removed []platform.Resource
 	Live    []node.RunID
 }
 
-// Clean removes what dead runs have left on a testbed's platform, outside their nodes, and in its hosts' power settings.
+// Clean removes what dead runs have left on a testbed's platform, outside their nodes, and in its hosts' power
+// settings.
 // The platform of an optional variant may not be there at all, which is only a warning.
 func (c *Cleaning) Clean(ctx context.Context, t *Testbed) error {
 	resources, err := t.platform.List(ctx)
@@ -46,8 +47,8 @@ func (c *Cleaning) Clean(ctx context.Context, t *Testbed) error {
 		err = errors.Join(err, left)
 	}
 	c.Removed = append(c.Removed, dead...)
-	for _, tidier := range t.ExternalCleaners {
-		found, left := tidier.CleanExternal(ctx, c.DryRun)
+	for _, cleaner := range t.ExternalCleaners {
+		found, left := cleaner.CleanExternal(ctx, c.DryRun)
 		for _, l := range found {
 			c.Removed = append(c.Removed, platform.Resource{Run: l.Run, Kind: l.Kind, ID: l.ID})
 		}
@@ -59,7 +60,8 @@ func (c *Cleaning) Clean(ctx context.Context, t *Testbed) error {
 	return t.Within(err)
 }
 
-// untune looks only at this machine's power settings if the study changes none.
+// untune restores the power settings that a dead run left changed. If the study changes none, it looks only at this
+// machine's.
 func (c *Cleaning) untune(ctx context.Context, t *Testbed) (err error) {
 	name, _ := os.Hostname() // without one, no host is taken for this machine
 	hosts, action := []record.Host{{Name: name}}, machine.Clean

@@ -16,7 +16,7 @@ import (
 
 const powerTopic platform.Topic = "power"
 
-// Meters is those of a repeat. It is a step.Meters.
+// Meters is the power meters of a repeat. It is a step.Meters.
 type Meters struct {
 	// Warnings say what they will not be able to tell.
 	Warnings []string
@@ -26,7 +26,7 @@ type Meters struct {
 	common record.Metering
 }
 
-// OpenMeters returns what can be described of the study's meters even beside an error.
+// OpenMeters logs in to the study's meters. Even with an error it returns Meters that describe them, without readings.
 func (t *Testbed) OpenMeters(ctx context.Context, hosts []record.Host) (*Meters, error) {
 	placed, summed, err := t.placeMeters(hosts)
 	m := &Meters{common: record.Metering{Hosts: summed, Names: map[string]string{}}}
@@ -43,7 +43,8 @@ func (t *Testbed) OpenMeters(ctx context.Context, hosts []record.Host) (*Meters,
 	}
 	for _, host := range summed {
 		if !slices.ContainsFunc(placed, func(c power.Config) bool { return c.Host == host }) {
-			m.Warnings = append(m.Warnings, fmt.Sprintf("Host %s has no meter, so the result will not have the hosts' power.", host))
+			warning := fmt.Sprintf("Host %s has no meter, so the result will not have the hosts' power.", host)
+			m.Warnings = append(m.Warnings, warning)
 		}
 	}
 	var warnings []string
@@ -62,7 +63,7 @@ func (t *Testbed) OpenMeters(ctx context.Context, hosts []record.Host) (*Meters,
 	return m, err
 }
 
-// Close logs out of them.
+// Close logs out of the meters.
 func (m *Meters) Close() {
 	if m.bank != nil {
 		_ = m.bank.Close() // a BMC ends a login that it hears no more of

@@ -29,7 +29,8 @@ func (t *Testbed) placeMeters(hosts []record.Host) (placed []power.Config, summe
 		case i >= 0:
 			m.Host = names[i]
 		case m.Host == "":
-			all = errors.Join(all, fmt.Errorf(`the meter %s needs a "host", since the platform has %d`, m.Name, len(hosts)))
+			all = errors.Join(all, fmt.Errorf(`the meter %s needs a "host", since the platform has %d`,
+				m.Name, len(hosts)))
 		case !t.HasNodes: // a service of the user's own runs where the meters say
 		case t.Variant.Name != "":
 			continue
@@ -73,7 +74,8 @@ func (t *Testbed) checkMeter(m power.Config, hosts []record.Host, index int) err
 		return fmt.Errorf(`the meter %s would read this machine's BMC, but its host is another; `+
 			`give that host's BMC as "url"`, m.Name)
 	case m.Host == "" && !t.HasNodes && othersNameHosts:
-		return fmt.Errorf(`the meter %s needs a "host" as the others have, or one server could be counted twice`, m.Name)
+		return fmt.Errorf(`the meter %s needs a "host" as the others have, `+
+			`or one server could be counted twice`, m.Name)
 	}
 	return nil
 }

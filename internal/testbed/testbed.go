@@ -52,7 +52,7 @@ func (t *Testbed) Disconnect() { platform.Disconnect(t.platform) }
 // Facts returns what has been learnt so far.
 func (t *Testbed) Facts() plan.Facts { return t.facts }
 
-// Hosts asks the platform for those under test, and learns all that the arm's steps depend on.
+// Hosts asks the platform for the hosts under test, and learns all that the arm's steps depend on.
 func (t *Testbed) Hosts(ctx context.Context) ([]record.Host, error) {
 	hosts, err := t.platform.Describe(ctx)
 	if err != nil {
@@ -63,5 +63,5 @@ func (t *Testbed) Hosts(ctx context.Context) ([]record.Host, error) {
 	return hosts, nil
 }
 
-// NewDeployment returns an empty one on its platform.
+// NewDeployment returns an empty deployment on the testbed's platform.
 func (t *Testbed) NewDeployment() *deploy.Deployment { return deploy.New(t.platform, t.capabilities) }

@@ -53,7 +53,9 @@ func (t *Testbed) Tune(ctx context.Context, hosts []record.Host, action machine.
 }
 
 // LeftTuned returns the hosts whose power settings a dead run left changed. With machine.Clean it restores them.
-func (t *Testbed) LeftTuned(ctx context.Context, hosts []record.Host, action machine.Action) (found []string, all error) {
+func (t *Testbed) LeftTuned(
+	ctx context.Context, hosts []record.Host, action machine.Action,
+) (found []string, all error) {
 	for _, host := range hosts {
 		switch leftover, err := t.order(ctx, host, action); {
 		case errors.Is(err, errUnreachable):

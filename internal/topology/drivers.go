@@ -70,7 +70,9 @@ func Deal(instances []Instance, drivers int) []Portion {
 		needs := in.Needs.Drivers
 		parts := max(1, min(divideUp(needs.Descriptors*drivers, max(1, connections)), in.Needs.Groups))
 		part := node.Needs{Descriptors: divideUp(needs.Descriptors, parts), Memory: needs.Memory / node.Bytes(parts)}
-		slices.SortFunc(byLoad, func(a, b int) int { return cmp.Or(all[a].Needs.Descriptors-all[b].Needs.Descriptors, a-b) })
+		slices.SortFunc(byLoad, func(a, b int) int {
+			return cmp.Or(all[a].Needs.Descriptors-all[b].Needs.Descriptors, a-b)
+		})
 		for index, n := range byLoad[:parts] {
 			all[n].Shares[i] = driver.Share{Index: index, Of: parts}
 			all[n].Needs = all[n].Needs.Plus(part)

@@ -40,7 +40,8 @@ type Instance struct {
 	Number int
 	// Seed differs between equal instances, so that their data does not deduplicate away.
 	Seed uint64
-	// Nodes and Servers are those that a step starts with, and those that may join it. The nodes of jobs have no servers.
+	// Nodes and Servers are those that a step starts with, and those that may join it.
+	// The nodes of jobs have no servers.
 	Nodes   []node.Demand
 	Servers []Slot
 	Needs   workload.Needs
@@ -55,7 +56,7 @@ type Slot struct {
 	Index int
 }
 
-// Name returns the instance's, such as "tile-2/mail".
+// Name returns the instance's name, such as "tile-2/mail".
 func (in Instance) Name() string { return in.Agent.Name }
 
 // HasLeader reports whether one of its servers loads and audits the data for all. Otherwise each has data of its own.
@@ -63,7 +64,7 @@ func (in Instance) HasLeader() bool {
 	return slices.ContainsFunc(in.Servers, func(s Slot) bool { return s.Role.Tier.Leads })
 }
 
-// DriverSpec returns that of the nth driver, counting from 1.
+// DriverSpec returns the spec of the nth driver, counting from 1.
 func (t Topology) DriverSpec(n int) node.Spec {
 	spec := t.Driver
 	spec.Name = node.Name(fmt.Sprintf("%s-%d", node.Driver, n))

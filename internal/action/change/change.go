@@ -17,7 +17,8 @@ import (
 	"tilemark/internal/topology"
 )
 
-// replicated returns the study's workload, and its role of several application servers. Otherwise it reports a fault.
+// replicated returns the study's workload, and the role that can have several application servers.
+// It reports a fault if there is no such role.
 func replicated(at study.Section, draft *plan.Draft) (*plan.Unit, topology.Role, bool) {
 	if draft.Study.Tenants != nil {
 		at.Faultf("%s cannot go with tenants, which each have their own workload, load and nodes", at)
@@ -31,18 +32,19 @@ func replicated(at study.Section, draft *plan.Draft) (*plan.Unit, topology.Role,
 		return u.Roles[n.Role].Tier.Leads && u.Roles[n.Role].Tier.Most > 1
 	})
 	if i < 0 {
-		at.Faultf("%s needs a workload that can have several application servers, such as {kind: auction, stack: full}", at)
+		at.Faultf("%s needs a workload that can have several application servers, "+
+			"such as {kind: auction, stack: full}", at)
 		return nil, topology.Role{}, false
 	}
 	return u, u.Roles[u.Description.Nodes[i].Role], true
 }
 
-// severalInstances reports whether a step may deploy more than one.
+// severalInstances reports whether a step may deploy more than one instance.
 func severalInstances(draft *plan.Draft) bool {
 	return draft.Study.Load.Axis() == record.Tiles || len(draft.Study.Scale.Sizes) > 0
 }
 
-// checkOwnNodes refuses a role whose nodes hold more or less than its servers.
+// checkOwnNodes refuses a role that runs in another role's nodes, or has another role in its own.
 func checkOwnNodes(at study.Section, u *plan.Unit, r topology.Role) {
 	for _, other := range u.Roles {
 		if other.With == r.Role || r.With != "" {
@@ -52,7 +54,7 @@ func checkOwnNodes(at study.Section, u *plan.Unit, r topology.Role) {
 	}
 }
 
-// checkWithinWindow refuses a time that leaves less than some room before the window closes.
+// checkWithinWindow refuses a time after which no more than room is left of the window.
 func checkWithinWindow(at study.Section, draft *plan.Draft, after, room time.Duration) {
 	if window := draft.ShortestWindow(); after+room >= window {
 		at.Faultf("%s counts from the start of the window, which is %v, and must be under %v; raise timing.measure",

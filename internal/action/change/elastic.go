@@ -14,14 +14,14 @@ import (
 
 const elasticKey = "elastic"
 
-// resize is a number of servers, from a time after the start of the window.
+// resize sets the number of servers, at a time that counts from the start of the window.
 type resize struct {
 	At    time.Duration `study:"at,required,max=30d"`
 	Count int           `study:"count,required,min=1,max=10000"`
 }
 
-// cpuRule adds a server when they use more than a share of their CPUs, and removes one when the rest would use less
-// than another.
+// cpuRule adds a server when the servers use more than Above of their CPUs, and removes one when the rest would use
+// less than Below.
 type cpuRule struct {
 	Above study.Percent `study:"above,min=1%,max=100%"`
 	Below study.Percent `study:"below,max=100%"`
@@ -33,7 +33,7 @@ type cpuRule struct {
 // Elastic returns the kind of action that has application servers join and leave, on a schedule or else by a rule.
 func Elastic() plan.ActionKind { return plan.ActionKind{Key: elasticKey, Plan: planElastic} }
 
-// elastic is both the study's action and each step's.
+// elastic is both a plan.Action and a step.Action.
 type elastic struct {
 	role node.Role
 	// least is how many servers a step starts with.
@@ -51,7 +51,8 @@ func decodeElastic(s study.Section) elastic {
 	s.Decode(&given)
 	e := elastic{schedule: given.Schedule}
 	if s.Exists() && given.CPU.Exists() == (s.Key("schedule").Len() > 0) {
-		s.Faultf("elastic needs either a schedule, such as [{at: 30s, count: 2}], or a rule, such as cpu: {max_count: 4}")
+		s.Faultf("elastic needs either a schedule, such as [{at: 30s, count: 2}], " +
+			"or a rule, such as cpu: {max_count: 4}")
 	}
 	for i := 1; i < len(e.schedule); i++ {
 		if e.schedule[i].At <= e.schedule[i-1].At {
@@ -84,8 +85,8 @@ func planElastic(section study.Section, draft *plan.Draft) plan.Action {
 	if at := section.Key("cpu"); e.rule != nil && plan.CheckCount(at.Key("max_count"), role, e.rule.Most) {
 		role.Most = max(role.Count, e.rule.Most)
 		if role.CPUs == 0 || role.Most == role.Count {
-			at.Faultf(`a rule needs servers with a ceiling on their CPUs, and "max_count" above the %d that they start as`,
-				role.Count)
+			at.Faultf(`a rule needs servers with a ceiling on their CPUs, `+
+				`and "max_count" above the %d that they start as`, role.Count)
 		}
 	}
 	for i, resize := range e.schedule {

@@ -26,7 +26,7 @@ type failoverSettings struct {
 // Failover returns the kind of action that destroys or evicts one node.
 func Failover() plan.ActionKind { return plan.ActionKind{Key: "failover", Plan: planFailover} }
 
-// failover is both the study's action and each step's.
+// failover is both a plan.Action and a step.Action.
 type failover struct {
 	change record.Change
 	at     *time.Duration
@@ -40,8 +40,8 @@ func planFailover(section study.Section, draft *plan.Draft) plan.Action {
 		return nil
 	}
 	if given.Evict && draft.Capabilities != nil && !draft.Capabilities.Evicts {
-		section.Key("evict").Faultf("the %s platform cannot evict a node; use kubernetes, or remove this to have it destroyed",
-			draft.Study.Platform.Kind)
+		section.Key("evict").Faultf("the %s platform cannot evict a node; "+
+			"use kubernetes, or remove this to have it destroyed", draft.Study.Platform.Kind)
 	}
 	if draft.Study.At.Key(elasticKey).Exists() {
 		section.Faultf("a study has either elastic or failover; keep one")
@@ -55,7 +55,7 @@ func planFailover(section study.Section, draft *plan.Draft) plan.Action {
 	if in, role, found := findNode(section.Key("node"), draft, strings.ToLower(given.Node)); found {
 		checkVictim(section, draft, role, given)
 		role.Replica, role.LosesOne = given.Evict, true
-		role.CPUs = u.Roles[role.Role].CPUs // and not those of one size
+		role.CPUs = u.Roles[role.Role].CPUs // findNode gave it the CPUs of the scale's first size
 		u.Roles[role.Role] = role
 		f.change = record.Change{Nodes: role.Count, Destroys: strings.ToLower(given.Node)}
 		if severalInstances(draft) {
@@ -67,7 +67,7 @@ func planFailover(section study.Section, draft *plan.Draft) plan.Action {
 	return f
 }
 
-// findNode looks among the nodes that every step has.
+// findNode looks for a name among the nodes that every step has, and reports a fault if it is not there.
 func findNode(at study.Section, draft *plan.Draft, name string) (topology.Instance, topology.Role, bool) {
 	var names []string
 	for _, in := range draft.CommonInstances() {
@@ -89,7 +89,8 @@ func checkVictim(section study.Section, draft *plan.Draft, role topology.Role, g
 	checkOwnNodes(section, draft.Units[0], role)
 	switch at := section.Key("node"); {
 	case role.Tier.Most < 2:
-		at.Faultf("%s has no other to take over from it; choose an application server, a web server or a balancer", name)
+		at.Faultf("%s has no other to take over from it; "+
+			"choose an application server, a web server or a balancer", name)
 	case role.Count < 2:
 		at.Faultf("%s has no other to take over from it; set nodes.%s.count to 2", name, role.Role)
 	}

@@ -31,7 +31,7 @@ func (absent) Run(context.Context, *step.Window) error { return nil }
 
 // action is the lanes of one step.
 type action struct {
-	// plan lacks its kinds, which depend on what the platform proves able to do.
+	// plan has no Kinds until Prepare, since they depend on what the platform proves able to do.
 	plan        record.InfraPlan
 	assignments []assignment
 }
@@ -56,7 +56,8 @@ func (a action) Prepare(ctx context.Context, w *step.Window) error {
 		}
 	}
 	if reasons != nil {
-		w.Out.Note("There is no full score, which also needs " + strings.Join(reasons, "; and ") + "." + appScoreRemains)
+		needs := strings.Join(reasons, "; and ")
+		w.Out.Note("There is no full score, which also needs " + needs + "." + appScoreRemains)
 	}
 	if a.plan.Kinds == nil {
 		return nil
@@ -93,7 +94,8 @@ func keepOpen(ctx context.Context, w *step.Window, lanes *Lanes) {
 	const margin = 100 * time.Millisecond
 	timing := w.Plan().Timing
 	closes := w.Start.Add(timing.Total())
-	once, last := lanes.Once(), time.After(time.Until(closes.Add(timing.Overtime)))
+	once := lanes.Once()
+	outOfOvertime := time.After(time.Until(closes.Add(timing.Overtime)))
 	var enough <-chan time.Time
 	release := sync.OnceFunc(w.Release)
 	defer release()
@@ -108,7 +110,7 @@ func keepOpen(ctx context.Context, w *step.Window, lanes *Lanes) {
 			continue
 		case <-enough:
 			w.Cut()
-		case <-last:
+		case <-outOfOvertime:
 		case <-w.IsCut():
 		case <-w.IsOver():
 		case <-ctx.Done():

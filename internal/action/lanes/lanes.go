@@ -39,7 +39,7 @@ func UnlessLost(p platform.OutageReporter, do Operation) Operation {
 	}
 }
 
-// Lanes is lanes at work.
+// Lanes is the running lanes of one step.
 type Lanes struct {
 	plan record.InfraPlan
 	// ramp is when the step's load began.
@@ -52,7 +52,7 @@ type Lanes struct {
 	unfinished int
 	operations []record.InfraOperation
 	setup      error
-	// unseen holds the nodes of the lanes that have had no operation but unseen ones.
+	// unseen holds the nodes of the lanes whose every operation so far has ended in platform.ErrUnseen.
 	unseen map[string]bool
 }
 
@@ -62,7 +62,9 @@ func Start(ctx context.Context, plan record.InfraPlan, lanes []Lane, ramp, opens
 	l.unseen = map[string]bool{}
 	for _, lane := range lanes {
 		l.running.Go(func() {
-			for wait, first := time.Until(opens), true; l.pause(ctx, wait) && l.try(ctx, lane, &first); {
+			wait := time.Until(opens)
+			first := true
+			for l.pause(ctx, wait) && l.try(ctx, lane, &first) {
 				wait = plan.Pause
 			}
 		})
@@ -124,26 +126,29 @@ func (l *Lanes) try(ctx context.Context, lane Lane, first *bool) (goOn bool) {
 	return op.Failure == ""
 }
 
-// Once is closed when every lane has finished once, for better or worse.
+// Once is closed when every lane has finished once, whether or not it succeeded.
 func (l *Lanes) Once() <-chan struct{} { return l.once }
 
 // Close marks the end of the window, after which no operation starts. It must be called once.
 func (l *Lanes) Close() { close(l.closed) }
 
-// Wait follows Close. It returns all operations, in the order of their starts, when those under way have ended.
+// Wait waits for the operations under way, and returns all of them in the order of their starts. Call it after Close.
 func (l *Lanes) Wait() []record.InfraOperation {
 	l.running.Wait()
 	slices.SortStableFunc(l.operations, func(a, b record.InfraOperation) int { return cmp.Compare(a.At, b.At) })
 	return l.operations
 }
 
-// Refusal follows Wait. It returns an error if an operation failed for the study's setup, which says nothing of the platform.
+// Refusal returns an error if an operation failed because of the study's setup, which says nothing of the platform.
+// Call it after Wait.
 func (l *Lanes) Refusal() error { return l.setup }
 
-// InvalidReasons follows Wait. It names the nodes on which no operation could be seen through, so that the step met less than its plan.
-func (l *Lanes) InvalidReasons() (doubts []string) {
+// InvalidReasons names the nodes on which no operation could be timed, so that the step carried less than was planned.
+// Call it after Wait.
+func (l *Lanes) InvalidReasons() (reasons []string) {
 	for _, name := range slices.Sorted(maps.Keys(l.unseen)) {
-		doubts = append(doubts, fmt.Sprintf("No operation on %s could be timed: the platform was out of reach, or busy with that node itself.", name))
+		reasons = append(reasons, fmt.Sprintf("No operation on %s could be timed: "+
+			"the platform was out of reach, or busy with that node itself.", name))
 	}
-	return doubts
+	return reasons
 }

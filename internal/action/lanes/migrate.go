@@ -11,7 +11,8 @@ import (
 // Migration returns a lane's Do. A platform's word is not enough: the node must then be found in its new place.
 func Migration(node platform.Movable) Operation {
 	return func(ctx context.Context, op *record.InfraOperation) (err error) {
-		if op.From, err = node.Locate(ctx); err != nil {
+		op.From, err = node.Locate(ctx)
+		if err != nil {
 			return err
 		}
 		downtime, err := node.Move(ctx, op.Kind)

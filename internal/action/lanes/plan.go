@@ -16,7 +16,7 @@ import (
 	"tilemark/internal/study"
 )
 
-// usualDeadline is an operation's, unless the study says.
+// usualDeadline is how long an operation may take, unless the study sets a deadline.
 const usualDeadline = 10 * time.Minute
 
 // settings is the study's "infra" section.

@@ -34,7 +34,8 @@ func (c Curve) At(maximum record.Load) List {
 	var list List
 	for _, share := range c.Shares {
 		amount := math.Round(share*maximum.Amount()*perUnit) / perUnit
-		stage := Stage{Purpose: record.Fixed, Level: Level{Load: c.Axis.At(min(maximum.Amount(), max(amount, c.Least)))}}
+		amount = min(maximum.Amount(), max(amount, c.Least))
+		stage := Stage{Purpose: record.Fixed, Level: Level{Load: c.Axis.At(amount)}}
 		if !slices.Contains(list, stage) {
 			list = append(list, stage)
 		}

@@ -18,7 +18,8 @@ type Schedule interface {
 	// Below returns the highest load under an amount for which fits is true. It returns false if the schedule does not
 	// choose its loads, or has no lower one.
 	Below(h History, amount float64, fits func(Level) bool) (record.Load, bool)
-	// Reach returns the highest level that it may try, up to some times its first, if that is more than it is sure to.
+	// Reach returns the highest level that it may try, up to some times its first load. It returns false if the
+	// schedule does not choose its loads.
 	Reach(times float64) (Level, bool)
 	// State returns what a summary says of the schedule. Either may be nil.
 	State(h History) (*record.Search, *record.Curve)
@@ -42,7 +43,7 @@ type History struct {
 type Stage struct {
 	Purpose record.Purpose
 	Level
-	// Job is nil unless the stage is one.
+	// Job is nil unless the stage runs a job.
 	Job *workload.Job
 	// Idle is true if there is no load at all.
 	Idle bool

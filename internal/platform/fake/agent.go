@@ -137,8 +137,12 @@ func (n *Node) serve(ctx context.Context, a agent.Application) (agent.Serving, e
 	n.mu.Lock()
 	n.instance = a.Instance.Name
 	n.mu.Unlock()
-	serving := agent.Serving{Ports: agent.Ports{workload.HTTPS: servicePort}, Versions: map[string]string{string(a.Role): "1.0"}}
-	return serving, n.slowCall(ctx, "serve %s as number %d with %s", a.Place.Name, a.Place.Index, addresses(a.Place.Peers))
+	serving := agent.Serving{
+		Ports:    agent.Ports{workload.HTTPS: servicePort},
+		Versions: map[string]string{string(a.Role): "1.0"},
+	}
+	peers := addresses(a.Place.Peers)
+	return serving, n.slowCall(ctx, "serve %s as number %d with %s", a.Place.Name, a.Place.Index, peers)
 }
 
 // countedAs is one set of counters that a node gives.

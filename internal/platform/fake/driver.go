@@ -152,7 +152,8 @@ func (p *Platform) tallies(step int, load agent.Load, at time.Time) (tallies rec
 		case op.Class == record.Apart:
 			continue
 		case !at.Before(lost) && at.Before(lost.Add(outage)):
-			tally.Failures = []record.Failure{{Class: record.Reset, Count: count, Example: "the connection broke" + p.Secret}}
+			example := "the connection broke" + p.Secret
+			tally.Failures = []record.Failure{{Class: record.Reset, Count: count, Example: example}}
 		default:
 			tally.Latency = record.Histogram{{Top: latency, Count: count}}
 		}

@@ -10,7 +10,7 @@ import (
 	"tilemark/internal/workload"
 )
 
-// job is a node's part in one.
+// job is a node's part in a job.
 type job struct{ workload.JobSpec }
 
 func (n *Node) ready(ctx context.Context, b agent.JobRequest) (int, error) {
@@ -55,11 +55,13 @@ type batch struct{ workload.Batch }
 // Conclude gives 1,000 operations a second for each worker, and the hosts' CPUs where those are known.
 func (batch) Conclude(e workload.Evidence) (workload.Figures, error) {
 	of := record.Subject{Job: e.Job.Name}
-	throughput := record.NewMetric(record.Throughput, of, record.OpsPerSecond, record.Higher, 1000*float64(len(e.Workers)))
+	rate := 1000 * float64(len(e.Workers))
+	throughput := record.NewMetric(record.Throughput, of, record.OpsPerSecond, record.Higher, rate)
 	throughput.Headline = true
 	figures := workload.Figures{Metrics: []record.Metric{throughput}}
 	if e.HostCPUs != nil {
-		figures.Metrics = append(figures.Metrics, record.NewMetric("host_cpus", of, record.Count, record.Lower, *e.HostCPUs))
+		hostCPUs := record.NewMetric("host_cpus", of, record.Count, record.Lower, *e.HostCPUs)
+		figures.Metrics = append(figures.Metrics, hostCPUs)
 	}
 	return figures, nil
 }

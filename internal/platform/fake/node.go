@@ -45,7 +45,10 @@ func newNode(p *Platform, spec node.Spec, identity node.Identity) (*Node, error)
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{platform: p, run: identity.Run, spec: spec, born: time.Now(), host: hostOf(spec.Name), listener: newPipeListener()}
+	n := &Node{
+		platform: p, run: identity.Run, spec: spec,
+		born: time.Now(), host: hostOf(spec.Name), listener: newPipeListener(),
+	}
 	n.server = &http.Server{
 		Handler:           n.routes(),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{keys}, SessionTicketsDisabled: true},

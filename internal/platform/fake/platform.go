@@ -25,7 +25,8 @@ const CreateTime = time.Second
 type Platform struct {
 	// Capacity is the users, or the rate, of all instances together beyond which every reply is late. 0 is no limit.
 	Capacity float64
-	// Room is the most nodes that Check allows, and Addresses the most that Create does. Drivers are free. 0 is no limit.
+	// Room is the most nodes that Check allows, and Addresses the most that Create does.
+	// Drivers do not count, and 0 is no limit.
 	Room, Addresses int
 	// Virtual makes its nodes guests, which it can migrate, clone, evict and meter.
 	Virtual bool
@@ -105,7 +106,9 @@ func (p *Platform) Left() []platform.Resource {
 	defer p.mu.Unlock()
 	var all []platform.Resource
 	for key := range p.nodes {
-		all = append(all, platform.Resource{Run: key.run, Kind: "node", ID: string(key.name), Live: true, Independent: true})
+		all = append(all, platform.Resource{
+			Run: key.run, Kind: "node", ID: string(key.name), Live: true, Independent: true,
+		})
 	}
 	for _, run := range slices.Sorted(maps.Keys(p.leases)) {
 		all = append(all, platform.Resource{Run: run, Kind: "lease", Live: true})
@@ -132,7 +135,8 @@ func (p *Platform) Check(ctx context.Context, _ node.RunID, demands []node.Deman
 		return []platform.Finding{platform.Block(platform.System, err.Error(), "")}
 	}
 	if p.Room > 0 && nodes > p.Room {
-		return []platform.Finding{platform.Block(platform.Memory, fmt.Sprintf("%d nodes do not fit.", nodes), "Add memory.")}
+		message := fmt.Sprintf("%d nodes do not fit.", nodes)
+		return []platform.Finding{platform.Block(platform.Memory, message, "Add memory.")}
 	}
 	return nil
 }
@@ -247,7 +251,9 @@ func (p *Platform) Describe(ctx context.Context) ([]record.Host, error) {
 	}
 	var hosts []record.Host
 	for _, name := range hostNames {
-		hosts = append(hosts, record.Host{Name: name + p.Secret, CPUs: 8, Memory: int64(64 * node.GiB), CPUModel: "Fake", Kernel: "Fake 1"})
+		hosts = append(hosts, record.Host{
+			Name: name + p.Secret, CPUs: 8, Memory: int64(64 * node.GiB), CPUModel: "Fake", Kernel: "Fake 1",
+		})
 	}
 	return hosts, nil
 }

@@ -70,5 +70,7 @@ func (g guest) Locate(context.Context) (record.Location, error) {
 	defer g.mu.Unlock()
 	datastore := []string{"first", "second"}[g.datastore]
 	secret := g.platform.Secret
-	return record.Location{Host: hostNames[g.host] + secret, Datastore: datastore + secret, Disk: datastore + "/disk" + secret}, nil
+	return record.Location{
+		Host: hostNames[g.host] + secret, Datastore: datastore + secret, Disk: datastore + "/disk" + secret,
+	}, nil
 }

@@ -24,7 +24,7 @@ type Counters struct {
 	UserService bool
 }
 
-// collectEvery is seldom, since a call costs an agent as much as many samples.
+// collectEvery is long, since a call costs an agent as much as many samples.
 const collectEvery = 30 * time.Second
 
 // counting is the counters of one step.
@@ -147,7 +147,8 @@ func (c *counting) observe(ctx context.Context, o platform.Observation) {
 	defer cancel()
 	moves, err := o.Moves(asking)
 	c.w.Amend(func(account *record.Account) { account.Moves = moves })
-	if unseen = cmp.Or(err, unseen); unseen != nil && ctx.Err() == nil {
+	unseen = cmp.Or(err, unseen)
+	if unseen != nil && ctx.Err() == nil {
 		c.w.Out.Note(fmt.Sprintf("Step %d may lack some of the platform's own counters and moves: %v.",
 			c.w.Plan().Number, unseen))
 	}

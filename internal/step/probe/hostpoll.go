@@ -11,9 +11,11 @@ import (
 )
 
 // pollHost asks a platform for the one thing that it tells of a host on which we have no agent. Any of the run's guests
-// will do to ask through, wherever it runs. It takes a reading whenever wait returns true, and ends when that returns false.
+// will do to ask through, wherever it runs. It takes a reading whenever wait returns true, and ends when that returns
+// false.
 func pollHost(
-	ctx context.Context, guest platform.Guest, host record.Host, ramp time.Time, wait func(time.Duration) bool, keep func(record.Counters),
+	ctx context.Context, guest platform.Guest, host record.Host, ramp time.Time,
+	wait func(time.Duration) bool, keep func(record.Counters),
 ) {
 	var last hostReading
 	for pause := time.Until(ramp); wait(pause); pause = time.Second - time.Since(ramp)%time.Second {
@@ -33,7 +35,9 @@ func pollHost(
 				values[record.AllCPUs] = float64(host.CPUs)
 			}
 			ended := float64(now.at.Sub(ramp).Milliseconds()) / 1000
-			keep(record.Counters{Kind: record.OfHost, Name: host.Name, Ended: ended, Seconds: record.Round(seconds), Values: values})
+			keep(record.Counters{
+				Kind: record.OfHost, Name: host.Name, Ended: ended, Seconds: record.Round(seconds), Values: values,
+			})
 		}
 		last = now
 	}

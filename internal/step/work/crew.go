@@ -24,7 +24,7 @@ type crew struct {
 	// round is that of the warm-up, or 0 after it.
 	round            int
 	servers, workers []*deploy.Member
-	// ports holds the one on which each listens, if it does.
+	// ports holds the port on which each member listens, if it does.
 	ports map[*deploy.Member]int
 	start time.Time
 	// uptimes gives the start by each worker's own clock.
@@ -63,7 +63,8 @@ func (c crew) getReady(ctx context.Context, members, servers []*deploy.Member) e
 			order.Peer = platform.AddressFor(m.Node, server.Node, c.ports[server])
 			order.Translated = !strings.HasSuffix(order.Peer, ":"+strconv.Itoa(c.ports[server]))
 		}
-		ports[rank], err = m.Agent.Ready(ctx, agent.JobRequest{Step: c.w.Plan().Number, Instance: in.Agent, Spec: order})
+		request := agent.JobRequest{Step: c.w.Plan().Number, Instance: in.Agent, Spec: order}
+		ports[rank], err = m.Agent.Ready(ctx, request)
 		if _, answered := errors.AsType[*agent.Refusal](err); answered {
 			return fmt.Errorf("in %v, %w", m, err)
 		}
@@ -90,7 +91,8 @@ func (c crew) runWorkers(ctx context.Context) ([]workload.Output, error) {
 		order := agent.JobStart{At: c.uptimes[rank]}
 		if c.job.Mesh {
 			for _, other := range c.workers {
-				order.Workers = append(order.Workers, platform.AddressFor(c.workers[rank].Node, other.Node, c.ports[other]))
+				address := platform.AddressFor(c.workers[rank].Node, other.Node, c.ports[other])
+				order.Workers = append(order.Workers, address)
 			}
 		}
 		return order
@@ -101,8 +103,11 @@ func (c crew) endServers(ctx context.Context) ([]workload.Output, error) {
 	return c.work(ctx, c.servers, func(int) agent.JobStart { return agent.JobStart{} })
 }
 
-// work calls all members at once, however many, and hears each to its end. It returns the first one's error.
-func (c crew) work(ctx context.Context, members []*deploy.Member, orderOf func(int) agent.JobStart) ([]workload.Output, error) {
+// work calls all members at once, however many, and waits for all of them.
+// It returns the error of the first in the list that failed.
+func (c crew) work(
+	ctx context.Context, members []*deploy.Member, orderOf func(int) agent.JobStart,
+) ([]workload.Output, error) {
 	outputs := make([]workload.Output, len(members))
 	failures := make([]error, len(members))
 	var working sync.WaitGroup

@@ -46,9 +46,10 @@ func (l *load) start(ctx context.Context) error {
 		return err
 	}
 	l.w.Start = start
-	return deploy.CallAll(ctx, l.drivers, "starting the load", func(ctx context.Context, i int, m *deploy.Member) error {
+	startDriver := func(ctx context.Context, i int, m *deploy.Member) error {
 		return m.Agent.Start(ctx, l.w.Plan().Number, uptimes[i])
-	})
+	}
+	return deploy.CallAll(ctx, l.drivers, "starting the load", startDriver)
 }
 
 // Run implements step.Task.
@@ -76,7 +77,8 @@ func (l *load) Run(ctx context.Context) error {
 				running--
 			}
 		case <-cut:
-			cut, l.cut = nil, true
+			cut = nil
+			l.cut = true
 			for _, driver := range l.drivers {
 				// A driver that does not hear this runs its whole window, or is lost, and collect sees both.
 				calls.Go(func() { _ = driver.Agent.Cut(ctx, l.w.Plan().Number) })
@@ -100,12 +102,14 @@ func (l *load) Finish(ctx context.Context) error {
 
 // collect passes on a driver's records, up to the last or to an error. Among many drivers, each is asked less often.
 func (l *load) collect(ctx context.Context, driver *deploy.Member, inbox chan<- driverBatch) {
-	began, longest := time.Now(), deploy.LongestLoad(*l.w.Plan())
+	began := time.Now()
+	longest := deploy.LongestLoad(*l.w.Plan())
 	pause := min(time.Duration(len(l.drivers)-1)*25*time.Millisecond, 3*time.Second)
 	for have := 0; ; {
 		records, err := driver.Agent.Collect(ctx, l.w.Plan().Number, have)
 		if err == nil && !records.Done && time.Since(began) > longest {
-			err = &agent.HangError{Evidence: fmt.Sprintf("its users have not stopped after %v; check its disk", longest)}
+			evidence := fmt.Sprintf("its users have not stopped after %v; check its disk", longest)
+			err = &agent.HangError{Evidence: evidence}
 		}
 		select {
 		case inbox <- driverBatch{driver, records, driver.Explain(ctx, "making load", err)}:
@@ -148,11 +152,17 @@ func (l *load) receive(ctx context.Context, batch driverBatch) error {
 		i := l.indices[second.Instance]
 		e.Add(i, second)
 		l.pace.add(second, e.Plan.Rules[i])
-		if e.PassesDone() || l.CutWhenDoomed && qos.Doomed(e.Plan.Rules[i], e.Instances[i].Records, l.elapsed(), l.longest()) {
+		if e.PassesDone() || l.CutWhenDoomed && l.doomed(i) {
 			l.w.Cut()
 		}
 	}
 	return nil
+}
+
+// doomed reports whether an instance has missed its limits so often that the step can no longer pass.
+func (l *load) doomed(instance int) bool {
+	e := &l.w.Evidence
+	return qos.Doomed(e.Plan.Rules[instance], e.Instances[instance].Records, l.elapsed(), l.longest())
 }
 
 // lose ends the window, which without one driver's load means nothing.

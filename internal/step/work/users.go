@@ -56,13 +56,14 @@ func startUpTime(ctx context.Context, w *step.Window) (time.Duration, error) {
 	}
 	usable := time.Now()
 	ages := make([]time.Duration, len(nodes))
-	err := deploy.CallAll(ctx, nodes, "asking when it started", func(ctx context.Context, i int, m *deploy.Member) error {
+	askAge := func(ctx context.Context, i int, m *deploy.Member) error {
 		sample, err := m.Agent.Sample(ctx)
 		if m.IsGuest() {
 			sample.Uptime = max(sample.Uptime, sample.KernelUptime)
 		}
 		ages[i] = sample.Uptime - time.Since(usable)
 		return err
-	})
+	}
+	err := deploy.CallAll(ctx, nodes, "asking when it started", askAge)
 	return slices.Max(ages), err
 }
