@@ -237,3 +237,13 @@ func TestNoSecretReachesTheFolderOrTheDisplay(t *testing.T) {
 		})
 	}
 }
+
+func TestAnElasticRuleWatchesMoreServersThanAreCalledAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := newBench(t, &fake.Platform{}, "elastic", "load={users: 90}", "timing={ramp: 0s, warmup: 0s, measure: 20s}",
+			"nodes.auction-app.count=33", "elastic.cpu.max_count=34")
+		if events := b.passing().Steps[0].Events; len(events) != 1 || events[0].Kind != record.Joined {
+			t.Errorf("the events are %+v", events)
+		}
+	})
+}

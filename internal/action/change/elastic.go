@@ -2,6 +2,7 @@ package change
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"tilemark/internal/deploy"
@@ -178,12 +179,16 @@ func (e elastic) followRule(ctx context.Context, w *step.Window) error {
 func busyNodes(ctx context.Context, w *step.Window, nodes []*deploy.Member, period time.Duration) (float64, bool) {
 	start, end := time.Now(), w.Elapsed()+period
 	shares := make([]*float64, len(nodes))
-	_ = deploy.InParallel(ctx, nodes, func(ctx context.Context, i int, m *deploy.Member) error {
-		if usage, sampled := m.Usage(ctx, start, period, w.IsOver()); sampled {
-			shares[i] = new(usage.CPUs / float64(m.Spec.CPUs))
-		}
-		return nil
-	})
+	// Each is watched for the whole period, so none can wait its turn as in deploy.InParallel.
+	var sampling sync.WaitGroup
+	for i, m := range nodes {
+		sampling.Go(func() {
+			if usage, sampled := m.Usage(ctx, start, period, w.IsOver()); sampled {
+				shares[i] = new(usage.CPUs / float64(m.Spec.CPUs))
+			}
+		})
+	}
+	sampling.Wait()
 	if !w.WaitUntil(ctx, end) {
 		return 0, false
 	}
