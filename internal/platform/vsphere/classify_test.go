@@ -121,6 +121,18 @@ func TestAMigrationThatMeetsDRSIsDoneAgain(t *testing.T) {
 		t.Errorf("behind a task that came just before: %v", err)
 	}
 	(<-releases)()
+
+	expiring, expire := context.WithCancel(t.Context())
+	defer expire()
+	r.On("RelocateVM_Task", func(*simulator.Method) types.BaseMethodFault {
+		releases <- r.Occupy(r.nameOf(small))
+		expire()
+		return nil
+	})
+	if _, err := created.(platform.Movable).Move(expiring, record.LiveMigration); verdictOn(err) != "unseen" {
+		t.Errorf("behind a task until its time ran out: %v", err)
+	}
+	(<-releases)()
 	r.On("RelocateVM_Task", nil)
 	r.Must(migrate(t.Context(), created))
 }

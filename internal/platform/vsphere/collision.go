@@ -42,10 +42,13 @@ func (v *vcenter) requireIdle(ctx context.Context, vm mo.VirtualMachine) error {
 }
 
 // followedAnother reports whether a VM had another task under way when ours was queued.
+// It answers even after ctx has ended, since ours may have waited until its deadline.
 func (v *vcenter) followedAnother(ctx context.Context, at ref, ours types.TaskInfo) bool {
 	if ours.QueueTime.IsZero() {
 		return false
 	}
+	ctx, cancel := platform.WithGracePeriod(ctx)
+	defer cancel()
 	vm, _ := read[mo.VirtualMachine](ctx, v, at, "recentTask") // a failure shows no task
 	tasks, _ := readAll[mo.Task](ctx, v, vm.RecentTask, "info")
 	return slices.ContainsFunc(tasks, func(t mo.Task) bool {
