@@ -12,6 +12,7 @@ linters:
     - exhaustive
     - gocognit
     - gocritic
+    - lll
     - misspell
     - modernize
     - nilerr
@@ -27,12 +28,19 @@ linters:
       default-signifies-exhaustive: true
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 120
+      tab-width: 4
     nolintlint:
       require-explanation: true
       require-specific: true
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # Tests hold tables of cases and whole messages, which read best unbroken.
+      - path: _test\.go$
+        linters: [lll]
 formatters:
   enable:
     - gofmt

@@ -120,7 +120,7 @@ func TestVariantsWithLoadsGiveACurveEachAndCountTheirMisses(t *testing.T) {
 	args := []string{"s.yaml", "--set", "load.rate=[10, 20]", "--set", "workload.operations.0.limit.p50=1900ms"}
 	d.start(append([]string{"plan"}, args...)...).end(0, "Variant boxed Left out.", "checked after its")
 	d.start(append([]string{"run", "--out", "out"}, args...)...).end(1,
-		"1 of 1 repeats of slow missed the limits", "Left out: 1 variant", "The engine cannot be used", "one side has 1", "slow missed its limits at 10 ops/s")
+		"1 of 1 repeats of slow missed the limits", "Left out: 1 variant", "No engine answers", "one side has 1", "slow missed its limits at 10 ops/s")
 	if page := d.read("out/report.html"); !strings.Contains(page, "home: p50 latency against load") || !strings.Contains(page, "slow</li>") || strings.Contains(page, "NaN") {
 		t.Error("the report lacks the curves")
 	}
