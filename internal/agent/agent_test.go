@@ -169,8 +169,8 @@ func TestACallOutwaitsAClosedWayButNotALostNode(t *testing.T) {
 		fault          error
 		lasts, waitsTo time.Duration
 	}{
-		{node.ErrNoWay, 30 * time.Second, 30 * time.Second},
-		{node.ErrNoWay, time.Hour, node.Outage + retryPeriod},
+		{node.ErrUnreachable, 30 * time.Second, 30 * time.Second},
+		{node.ErrUnreachable, time.Hour, node.Outage + retryPeriod},
 		{io.EOF, 30 * time.Second, retryPeriod},
 	} {
 		synctest.Test(t, func(t *testing.T) {

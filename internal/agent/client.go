@@ -232,7 +232,7 @@ func callWithin[Request, Reply any](
 func retry(ctx context.Context, try func() error) error {
 	err := try()
 	for broke, giveUp := time.Now(), time.Now().Add(retryPeriod); err != nil; err = try() {
-		if errors.Is(err, node.ErrNoWay) && time.Since(broke) < node.Outage {
+		if errors.Is(err, node.ErrUnreachable) && time.Since(broke) < node.Outage {
 			giveUp = time.Now().Add(retryPeriod)
 		}
 		if _, answered := errors.AsType[*Refusal](err); answered || IsHang(err) || !time.Now().Before(giveUp) {

@@ -107,7 +107,7 @@ func (b builder) check(i Image, cache string) error {
 	if len(missing) > 0 {
 		causes = append(causes, "this machine lacks "+strings.Join(missing, ", "))
 		if !b.has(requirement{program: "apt-get"}) {
-			return &Unmet{causes[0], "build it in a container of Debian", b.inContainer(i, cache)}
+			return &MissingRequirementsError{causes[0], "build it in a container of Debian", b.inContainer(i, cache)}
 		}
 		commands = append(commands, b.asRoot("apt-get", "update"), b.asRoot(slices.Concat(aptInstall, missing)...))
 	}
@@ -119,7 +119,7 @@ func (b builder) check(i Image, cache string) error {
 	if len(causes) == 0 {
 		return nil
 	}
-	return &Unmet{strings.Join(causes, ", and "), "prepare this machine", commands}
+	return &MissingRequirementsError{strings.Join(causes, ", and "), "prepare this machine", commands}
 }
 
 var aptInstall = []string{"apt-get", "install", "--yes", "--no-install-recommends"}
@@ -191,17 +191,17 @@ func (b builder) inContainer(i Image, cache string) []string {
 	return commands
 }
 
-// Unmet is the error of a machine that lacks what a build needs.
-type Unmet struct {
+// MissingRequirementsError is the error of a machine that lacks what a build needs.
+type MissingRequirementsError struct {
 	cause, remedy string
 	commands      []string
 }
 
 // Advice returns a clause on what is wrong, one on what to do, and the commands that do it.
-func (u *Unmet) Advice() (cause, remedy string, commands []string) {
+func (u *MissingRequirementsError) Advice() (cause, remedy string, commands []string) {
 	return u.cause, u.remedy, u.commands
 }
 
-func (u *Unmet) Error() string {
+func (u *MissingRequirementsError) Error() string {
 	return fmt.Sprintf("the image cannot be built: %s; %s:\n  %s", u.cause, u.remedy, strings.Join(u.commands, "\n  "))
 }

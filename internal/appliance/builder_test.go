@@ -30,7 +30,7 @@ const allTools = "apt-get mmdebstrap fakeroot mke2fs syslinux mcopy qemu-img"
 
 func expectCommands(t *testing.T, err error, want ...string) {
 	t.Helper()
-	unmet, ok := errors.AsType[*Unmet](err)
+	unmet, ok := errors.AsType[*MissingRequirementsError](err)
 	if !ok {
 		t.Fatalf("the error is %v", err)
 	}

@@ -79,7 +79,7 @@ func checkTestbed(ctx context.Context, out io.Writer, runner *run.Runner, bed *t
 
 func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Finding)) {
 	if ceiling := bed.Ceiling(ctx, ceilingLookahead); ceiling != nil {
-		say(platform.Finding{Severity: platform.Fine, Message: ceiling.String()})
+		say(platform.Finding{Severity: platform.OK, Message: ceiling.String()})
 	}
 	rehearsal, err := run.Rehearse(ctx, bed)
 	if ctx.Err() != nil {
@@ -90,22 +90,22 @@ func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Findi
 		return
 	}
 	for _, n := range rehearsal.Nodes {
-		say(platform.Finding{Severity: platform.Fine, Message: fmt.Sprintf("Started %s: %s.", n.Name, n.Held)})
+		say(platform.Finding{Severity: platform.OK, Message: fmt.Sprintf("Started %s: %s.", n.Name, n.Held)})
 	}
 	for _, op := range rehearsal.Infra {
 		if op.Failure != "" {
 			message := fmt.Sprintf("The %s of %s failed: %s.", op.Kind, op.Node, op.Failure)
 			say(platform.Block(platform.System, message, ""))
 		} else {
-			say(platform.Finef(platform.System, "The %s of %s took %.1f s.", op.Kind, op.Node, op.Seconds))
+			say(platform.OKf(platform.System, "The %s of %s took %.1f s.", op.Kind, op.Node, op.Seconds))
 		}
 	}
 	for _, note := range rehearsal.Notes {
-		say(platform.Finef(platform.System, "%s", note))
+		say(platform.OKf(platform.System, "%s", note))
 	}
 	did := "Users connected"
 	if !rehearsal.UsersConnected {
 		did = "The nodes answered"
 	}
-	say(platform.Finef(platform.System, "%s in a rehearsal, and all that it made was removed again.", did))
+	say(platform.OKf(platform.System, "%s in a rehearsal, and all that it made was removed again.", did))
 }

@@ -63,7 +63,7 @@ func checkArm(ctx context.Context, text, warnings io.Writer, bed *testbed.Testbe
 		return nil
 	}
 	findings := bed.Check(ctx)
-	blocked := bed.LeaveOut(testbed.Blocked(bed.Known, findings))
+	blocked := bed.LeaveOut(testbed.Blocked(bed.HighestCertain, findings))
 	if bed.LeftOut != "" {
 		fmt.Fprintln(text, "Left out.", bed.LeftOut)
 		return nil
@@ -91,10 +91,10 @@ func writeRows(w io.Writer, rows []plan.Row) {
 
 func describeArm(w io.Writer, bed *testbed.Testbed) {
 	writeRows(w, bed.Describe())
-	fmt.Fprintf(w, "\nNodes, and what each needs for %v:\n", bed.Known)
+	fmt.Fprintf(w, "\nNodes, and what each needs for %v:\n", bed.HighestCertain)
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  node\trole\tCPUs\tmemory limit\tmemory\tdisk\tdescriptors")
-	demands := bed.Topology(bed.Known, bed.Facts()).Demands()
+	demands := bed.Topology(bed.HighestCertain, bed.Facts()).Demands()
 	for _, group := range groupByRole(demands) {
 		describeNodes(table, group)
 	}

@@ -12,15 +12,15 @@ import (
 
 // This file has the changes that actions make to a deployment under load.
 
-// Add creates a node in the same instance as beside, which may have been destroyed. Enlist then has it serve.
+// Add creates a node in the same instance as beside, which may have been destroyed. StartServing then has it serve.
 func (d *Deployment) Add(ctx context.Context, spec node.Spec, beside *Member) (*Member, error) {
 	m := &Member{Spec: spec, Instance: beside.Instance, CreatedIn: beside.CreatedIn, owner: beside.owner}
 	_, err := d.addNodes(ctx, []*Member{m})
 	return m, err
 }
 
-// Enlist starts an added node's servers on the step's data, and sends them requests.
-func (d *Deployment) Enlist(ctx context.Context, m *Member, step record.StepPlan) error {
+// StartServing starts an added node's servers on the step's data, and sends them requests.
+func (d *Deployment) StartServing(ctx context.Context, m *Member, step record.StepPlan) error {
 	servers := d.serversIn([]*Member{m})
 	d.mu.Lock()
 	for _, s := range servers {
@@ -82,7 +82,7 @@ func (d *Deployment) Clone(ctx context.Context, like *Member, name node.Name, st
 	ctx, cancel := platform.WithGracePeriod(ctx)
 	defer cancel()
 	if err != nil && clone.interrupted(ctx) {
-		err = errors.Join(platform.ErrUnseen, err)
+		err = errors.Join(platform.ErrInconclusive, err)
 	}
 	return host, errors.Join(err, clone.Node.Remove(ctx))
 }

@@ -63,7 +63,7 @@ func useAndClose(ctx context.Context, p *fake.Platform) error {
 			added, err = d.Add(ctx, first.Instances[0].Nodes[2].Spec, d.Node("app-1-1"))
 			return err
 		},
-		func() error { return d.Enlist(ctx, added, step) },
+		func() error { return d.StartServing(ctx, added, step) },
 		func() error { return d.Drain(ctx, added) },
 		func() error { return d.Quiesce(ctx, added, step) },
 		func() error { return d.Destroy(ctx, added) },

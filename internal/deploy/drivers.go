@@ -40,7 +40,7 @@ func (d *Deployment) RetireDriver(lost *Member) {
 func (d *Deployment) ConnectUsers(ctx context.Context, step record.StepPlan) error {
 	loads := d.loads(step)
 	drivers := d.Drivers()
-	portions := topology.Deal(d.Instances(), len(drivers))
+	portions := topology.AssignDrivers(d.Instances(), len(drivers))
 	err := CallAll(ctx, drivers, "connecting users", func(ctx context.Context, n int, m *Member) error {
 		m.Shares = portions[n].Shares
 		assignment := agent.Assignment{

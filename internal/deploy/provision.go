@@ -130,7 +130,7 @@ func (d *Deployment) createOne(ctx context.Context, m *Member) error {
 	for attempt := 1; ; attempt++ {
 		m.Node, err = d.platform.Create(ctx, m.Spec, identity)
 		// A clone is timed, so its lane starts the whole operation again.
-		if !errors.Is(err, platform.ErrUnseen) || m.clone || attempt == createAttempts {
+		if !errors.Is(err, platform.ErrInconclusive) || m.clone || attempt == createAttempts {
 			break
 		}
 	}

@@ -44,8 +44,8 @@ type Hello struct {
 	Port int `json:"port"`
 }
 
-// ErrNoWay marks a failure to dial a node that is none of the node's: what stands between is out of reach.
-var ErrNoWay = errors.New("the platform cannot be reached")
+// ErrUnreachable marks a failure to dial a node that is none of the node's: what stands between is out of reach.
+var ErrUnreachable = errors.New("the platform cannot be reached")
 
 // Outage is how long that is waited out.
 const Outage = 2 * time.Minute

@@ -24,8 +24,8 @@ type Arm struct {
 	// Variant has only its Document in a study without variants.
 	Variant  study.Variant
 	Schedule schedule.Schedule
-	// First is the level of its first step, and Known the highest that it is sure to try.
-	First, Known schedule.Level
+	// First is the level of its first step, and HighestCertain the highest that it is sure to try.
+	First, HighestCertain schedule.Level
 	// Setup is what is known of its setup before it runs, except for tilemark's version.
 	// Labels and Notes go into its result.
 	Setup  record.Setup
@@ -171,8 +171,8 @@ func (a *Arm) Redact(text string) string { return a.Variant.Document.Redact(text
 // Deferred reports whether the platform is checked only after the variant's "before", which may be what starts it.
 func (a *Arm) Deferred() bool { return a.Variant.Before != nil && !a.Variant.Optional }
 
-// Within puts the arm's variant, if it has one, before an error.
-func (a *Arm) Within(err error) error {
+// WrapError puts the arm's variant, if it has one, before an error.
+func (a *Arm) WrapError(err error) error {
 	if err == nil || a.Variant.Name == "" || errors.Is(err, context.Canceled) {
 		return err
 	}

@@ -71,7 +71,7 @@ func TestPlanningContactsNothingAndGivesTheSameStepsEachTime(t *testing.T) {
 
 func TestLanesAskForRoomForTheirClonesAndMoves(t *testing.T) {
 	a := arm(t, "workload: tile\nload: {tiles: 4}")
-	topology := a.Topology(a.Known, plan.Facts{Hosts: 4})
+	topology := a.Topology(a.HighestCertain, plan.Facts{Hosts: 4})
 	var moving []string
 	for _, demand := range append(topology.Demands(), topology.Transient...) {
 		if demand.Moves != nil || demand.Spare {
@@ -88,7 +88,7 @@ func TestLanesAskForRoomForTheirClonesAndMoves(t *testing.T) {
 func TestDriversInGuestsAreSizedByTheirOwnCPUs(t *testing.T) {
 	drivers := func(cpus node.CPUs) int {
 		a := arm(t, fmt.Sprintf("workload: auction\nload: {users: 10000}\ndrivers: {kind: platform}\nnodes: {driver: {cpus: %g}}", float64(cpus)))
-		return a.Topology(a.Known, plan.Facts{}).Drivers
+		return a.Topology(a.HighestCertain, plan.Facts{}).Drivers
 	}
 	if small, large := drivers(1), drivers(10); small != 5 || large != 1 {
 		t.Errorf("%d drivers of one CPU, and %d of ten", small, large)

@@ -21,7 +21,7 @@ func (a *Arm) planSchedule() {
 	}
 	if a.search != nil {
 		a.First = schedule.Level{Load: a.search.Axis.At(a.search.Start)}
-		a.Known = a.First
+		a.HighestCertain = a.First
 	}
 	if a.MeasuresIdle {
 		a.Schedule = schedule.ThenIdle{Schedule: a.Schedule}
@@ -41,11 +41,11 @@ func (a *Arm) curve() schedule.Curve {
 func (a *Arm) planList() {
 	levels := a.levels()
 	a.Schedule = a.list()
-	a.First, a.Known = levels[0], levels[0]
+	a.First, a.HighestCertain = levels[0], levels[0]
 	for _, level := range levels {
-		higher := level.Load.Amount() > a.Known.Load.Amount() || level.Scale.Size() > a.Known.Scale.Size()
+		higher := level.Load.Amount() > a.HighestCertain.Load.Amount() || level.Scale.Size() > a.HighestCertain.Scale.Size()
 		if higher || level.Tenancy == record.Together {
-			a.Known = level
+			a.HighestCertain = level
 		}
 	}
 }
@@ -135,8 +135,8 @@ func (a *Arm) OptionalLevels() []schedule.Level {
 	return a.levels()[1:]
 }
 
-// Before returns the arm without one of its OptionalLevels, and without those that follow that.
-func (a *Arm) Before(level schedule.Level) *Arm {
+// WithoutLevelsFrom returns the arm without one of its OptionalLevels, and without those that follow that.
+func (a *Arm) WithoutLevelsFrom(level schedule.Level) *Arm {
 	shorter := *a
 	sizes := a.study.Scale.Sizes
 	shorter.study.Scale.Sizes = sizes[:slices.Index(sizes, level.Scale)]

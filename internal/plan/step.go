@@ -98,7 +98,7 @@ func (a *Arm) Topology(level schedule.Level, facts Facts) topology.Topology {
 // FirstNodes returns the nodes and drivers that a repeat creates first.
 func (a *Arm) FirstNodes(facts Facts) []node.Spec {
 	// Guests have one template, which must also do for the tenants that come later.
-	flavour := platform.FlavourOf(a.Topology(a.Known, facts).Demands())
+	flavour := platform.FlavourOf(a.Topology(a.HighestCertain, facts).Demands())
 	var specs []node.Spec
 	for _, demand := range a.Topology(a.First, facts).Demands() {
 		if demand.Spec.Role != node.Driver {
@@ -114,7 +114,7 @@ func (a *Arm) Rehearsal(facts Facts) step.Step {
 	level := a.First
 	switch {
 	case a.study.Tenants != nil:
-		level = a.Known
+		level = a.HighestCertain
 	case a.batch() == nil:
 		axis := level.Load.Axis()
 		level = schedule.Level{Load: axis.At(min(a.units[0].Description.Axes[axis].Lowest, level.Load.Amount()))}
@@ -135,7 +135,7 @@ func (a *Arm) Routes() []platform.Route {
 			routes = append(routes, route)
 		}
 	}
-	for _, in := range a.instances(a.Known) {
+	for _, in := range a.instances(a.HighestCertain) {
 		placeOf := func(role node.Role) node.Spec {
 			holder := in.unit.Roles[in.unit.NodeRole(role)]
 			return node.Spec{Role: holder.Role, Host: holder.Host}

@@ -51,5 +51,5 @@ func (a Appliances) Check(flavour node.Flavour) Finding {
 	if err != nil {
 		return Block(System, fmt.Sprintf("The nodes' image cannot be built: %v.", err), elsewhere)
 	}
-	return Finef(System, "Nodes start from the appliance. Its first use builds it, which takes minutes.")
+	return OKf(System, "Nodes start from the appliance. Its first use builds it, which takes minutes.")
 }

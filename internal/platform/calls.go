@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// Silence is how long a host may take to answer a simple question before it counts as cut off.
-const Silence = 20 * time.Second
+// CallTimeout is how long a host may take to answer a simple question before it counts as cut off.
+const CallTimeout = 20 * time.Second
 
 // WithGracePeriod returns a context that outlasts ctx by a few seconds, for a call that makes something.
 // A host goes on with a call that its client has left, and what it made could then escape List.
@@ -23,8 +23,8 @@ func WithGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) 
 // FaultInjector is called before each side effect, and its error takes that effect's place. Only tests have one.
 type FaultInjector func() error
 
-// Make performs one side effect, unless ctx has ended. One that has begun may finish.
-func (g FaultInjector) Make(ctx context.Context, effect func(context.Context) error) error {
+// Do performs one side effect, unless ctx has ended. One that has begun may finish.
+func (g FaultInjector) Do(ctx context.Context, effect func(context.Context) error) error {
 	if g != nil {
 		if err := g(); err != nil {
 			return err

@@ -15,7 +15,7 @@ type Severity string
 
 // The severities.
 const (
-	Fine    Severity = "ok"
+	OK      Severity = "ok"
 	Warning Severity = "warning" // a run can go ahead, and its result carries the finding
 	Blocker Severity = "problem" // a run cannot go ahead
 )
@@ -53,8 +53,8 @@ type Finding struct {
 	Label record.Label
 }
 
-// Departing returns the finding with a label for the result.
-func (f Finding) Departing(label record.Label) Finding {
+// WithLabel returns the finding with a label for the result.
+func (f Finding) WithLabel(label record.Label) Finding {
 	f.Label = label
 	return f
 }
@@ -74,9 +74,9 @@ func (f Finding) String() string {
 	return strings.Join(append([]string{text}, f.Commands...), "\n"+CommandIndent)
 }
 
-// Finef returns a finding that all is well.
-func Finef(topic Topic, format string, args ...any) Finding {
-	return Finding{Topic: topic, Severity: Fine, Message: fmt.Sprintf(format, args...)}
+// OKf returns a finding that all is well.
+func OKf(topic Topic, format string, args ...any) Finding {
+	return Finding{Topic: topic, Severity: OK, Message: fmt.Sprintf(format, args...)}
 }
 
 // Warn returns a finding that a result is to carry.
@@ -107,7 +107,7 @@ func CheckOtherRuns(ctx context.Context, p Platform, run node.RunID) (findings [
 		message := fmt.Sprintf("Another run is live here (%s), and runs disturb each other's results.",
 			resources[i].Run)
 		const remedy = "Run one at a time for a result to rely on."
-		findings = append(findings, Warn(System, message, remedy).Departing(record.OtherRun))
+		findings = append(findings, Warn(System, message, remedy).WithLabel(record.OtherRun))
 	}
 	if i := slices.IndexFunc(resources, func(r Resource) bool { return !r.Live }); i >= 0 {
 		message := fmt.Sprintf("A run that is no longer live has left things behind (%s).", resources[i].Run)

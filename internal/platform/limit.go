@@ -18,9 +18,9 @@ func (l *Limit) Unwrap() error { return l.Cause }
 // Exhausted marks an error as a Limit, and leaves its words as they are.
 func Exhausted(topic Topic, cause error) error { return &Limit{Topic: topic, Cause: cause} }
 
-// ErrUnseen marks a Move or a Create whose outcome says nothing of the platform: the controller lost its way to
+// ErrInconclusive marks a Move or a Create whose outcome says nothing of the platform: the controller lost its way to
 // the platform meanwhile, or the platform was busy with a task of its own on that node. The operation is done again.
-var ErrUnseen = errors.New("the platform was out of reach")
+var ErrInconclusive = errors.New("the platform was out of reach")
 
 // OnlyLimit returns the limit of the setup that an error reports, or nil if it reports none, or another fault as well.
 func OnlyLimit(err error) *Limit {

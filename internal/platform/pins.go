@@ -15,8 +15,8 @@ import (
 	"tilemark/internal/study"
 )
 
-// Whole rounds CPUs up.
-func Whole(cpus node.CPUs) int { return int(math.Ceil(float64(cpus))) }
+// CeilCPUs rounds CPUs up.
+func CeilCPUs(cpus node.CPUs) int { return int(math.Ceil(float64(cpus))) }
 
 // Reserving reports whether a study has any node reserve its CPUs, for which all must be pinned.
 func Reserving(nodes []study.NodeSettings) bool {
@@ -206,6 +206,6 @@ func CheckPins(demands []node.Demand, cpus int, controllers bool) []Finding {
 			need.Nodes, capacity)
 		return []Finding{Warn(CPU, message, remedy)}
 	default:
-		return []Finding{Finef(CPU, "Each node is pinned to CPUs of its own.")}
+		return []Finding{OKf(CPU, "Each node is pinned to CPUs of its own.")}
 	}
 }

@@ -30,7 +30,7 @@ func (r Room) Check(demands []node.Demand) []Finding {
 
 func checkAmount(topic Topic, what string, need, have node.Bytes) Finding {
 	if need <= have {
-		return Finef(topic, "The nodes need %v of %s, and the host has room for %v.", need, what, have)
+		return OKf(topic, "The nodes need %v of %s, and the host has room for %v.", need, what, have)
 	}
 	message := fmt.Sprintf("The nodes need %v of %s, and the host has room for only %v.", need, what, have)
 	return Block(topic, message, "Free some, add a host, or lower the load.")
@@ -47,7 +47,7 @@ func (r Room) checkCPUs(demands []node.Demand) (findings []Finding) {
 	apart := node.CPUs(placement.NeedOf(specs).Drivers)
 	_, tested := SplitDrivers(specs)
 	for _, spec := range tested {
-		apart += node.CPUs(Whole(cmp.Or(spec.CPUs, have)))
+		apart += node.CPUs(CeilCPUs(cmp.Or(spec.CPUs, have)))
 	}
 	if i := slices.IndexFunc(demands, func(d node.Demand) bool { return d.Spec.Reserve }); i >= 0 && apart > have {
 		findings = append(findings, Block(CPU,
@@ -56,7 +56,7 @@ func (r Room) checkCPUs(demands []node.Demand) (findings []Finding) {
 			fmt.Sprintf("Give the nodes fewer CPUs, or remove nodes.%s.reserve.", demands[i].Spec.Role)))
 	}
 	if findings == nil {
-		return []Finding{Finef(CPU, "The host has %v.", have)}
+		return []Finding{OKf(CPU, "The host has %v.", have)}
 	}
 	return findings
 }

@@ -68,7 +68,7 @@ func (t Tracking) Check(demands []node.Demand) []Finding {
 	needed, size := humanize.Comma(int64(need)), humanize.Comma(int64(t.Max))
 	if need <= t.Max-t.Max/10 { // the rest is for other programs, and for connections that have just closed
 		return []Finding{
-			Finef(Connections, "The kernel can track %s connections, and the run makes about %s.", size, needed),
+			OKf(Connections, "The kernel can track %s connections, and the run makes about %s.", size, needed),
 		}
 	}
 	return []Finding{Block(Connections,

@@ -18,7 +18,7 @@ func TestConnectionsThatWouldFillTheTrackingTableAreRefused(t *testing.T) {
 		demands []node.Demand
 		want    platform.Severity
 	}{
-		"they fit":               {"7", []node.Demand{demand(node.Driver, 800), demand("app", 880)}, platform.Fine},
+		"they fit":               {"7", []node.Demand{demand(node.Driver, 800), demand("app", 880)}, platform.OK},
 		"two drivers do not":     {"7", []node.Demand{demand(node.Driver, 500), demand(node.Driver, 500)}, platform.Blocker},
 		"drivers are elsewhere":  {"7", []node.Demand{demand("app", 950)}, platform.Blocker},
 		"nothing is tracked":     {"0", []node.Demand{demand(node.Driver, 5000)}, ""},

@@ -117,7 +117,7 @@ func TestASearchThatRunsOutOfAddressesForItsNodesEndsWithAtLeast(t *testing.T) {
 		var interrupted atomic.Bool
 		b.platform.Before = func(call string) error {
 			if strings.HasPrefix(call, "create") && interrupted.CompareAndSwap(false, true) {
-				return platform.ErrUnseen // such a node is made again
+				return platform.ErrInconclusive // such a node is made again
 			}
 			return nil
 		}

@@ -40,7 +40,7 @@ func (r *rounds) takeTurns(ctx context.Context) error {
 			continue
 		}
 		if err := r.switchBack(ctx, t); err != nil {
-			return t.Arm.Within(err)
+			return t.Arm.WrapError(err)
 		}
 	}
 	for i, t := range turns {
@@ -73,7 +73,7 @@ func (r *rounds) take(ctx context.Context, t plan.Turn, soFar turnProgress, late
 		}
 		defer func() { err = errors.Join(err, mark.Remove()) }()
 	}
-	defer func() { err = errors.Join(t.Arm.Within(err), t.Arm.Within(r.switchBack(ctx, t))) }()
+	defer func() { err = errors.Join(t.Arm.WrapError(err), t.Arm.WrapError(r.switchBack(ctx, t))) }()
 	if err := r.hook(ctx, t, "before", variant.Before); err != nil {
 		return err
 	}

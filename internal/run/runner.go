@@ -106,7 +106,7 @@ func (r *Runner) Preflight(ctx context.Context, display progress.Display, begun 
 		}
 		err := bed.Preflight(ctx, warnOnce)
 		if begun && err != nil {
-			return bed.Within(err)
+			return bed.WrapError(err)
 		}
 		if err := bed.LeaveOut(err); err != nil {
 			return err

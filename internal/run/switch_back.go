@@ -95,7 +95,7 @@ func (r *Runner) runDueAfter(ctx context.Context, mark *switchMark, dryRun bool,
 	}
 	if failed != nil {
 		return errors.Join(err, fmt.Errorf("%w\nMend that, or undo the dead run's setting yourself and remove %s",
-			bed.Within(failed), mark.home.Path))
+			bed.WrapError(failed), mark.home.Path))
 	}
 	return errors.Join(err, mark.home.Remove())
 }

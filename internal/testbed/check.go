@@ -16,7 +16,7 @@ import (
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
 func (t *Testbed) Check(ctx context.Context) []platform.Finding {
-	room := t.checkLevel(ctx, "", t.Known)
+	room := t.checkLevel(ctx, "", t.HighestCertain)
 	routes := platform.CheckRoutes(ctx, t.platform, t.Routes())
 	findings := slices.Concat(room, t.tooLarge, routes)
 	for _, note := range t.Notes {
@@ -58,10 +58,10 @@ func (t *Testbed) checkRoom(ctx context.Context, run node.RunID, level schedule.
 // Preflight stops a run that cannot fit, and keeps the warnings that its result is to carry.
 func (t *Testbed) Preflight(ctx context.Context, warn func(string)) error {
 	findings := t.Check(ctx)
-	if Blocked(t.Known, findings) == nil {
+	if Blocked(t.HighestCertain, findings) == nil {
 		findings = append(findings, t.CheckPower(ctx)...)
 	}
-	if err := errors.Join(ctx.Err(), Blocked(t.Known, findings)); err != nil {
+	if err := errors.Join(ctx.Err(), Blocked(t.HighestCertain, findings)); err != nil {
 		return err
 	}
 	t.Warnings = nil
@@ -85,7 +85,7 @@ func (t *Testbed) Preflight(ctx context.Context, warn func(string)) error {
 func (t *Testbed) Fit(ctx context.Context) {
 	for _, level := range t.OptionalLevels() {
 		if blocker, blocked := t.blocker(ctx, "", level); blocked {
-			t.Arm = t.Before(level)
+			t.Arm = t.WithoutLevelsFrom(level)
 			message := fmt.Sprintf("Sizes from %v up are left out. %s", level.Scale, blocker.Message)
 			t.tooLarge = []platform.Finding{platform.Warn(blocker.Topic, message, "")}
 			return
@@ -97,7 +97,7 @@ func (t *Testbed) Fit(ctx context.Context) {
 func (t *Testbed) LeaveOut(err error) error {
 	u, unfit := errors.AsType[*Unfit](err)
 	if !unfit || !t.Variant.Optional || errors.Is(err, context.Canceled) {
-		return t.Within(err)
+		return t.WrapError(err)
 	}
 	t.LeftOut = strings.TrimSpace(u.Blockers[0].String())
 	return nil

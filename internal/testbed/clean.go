@@ -29,7 +29,7 @@ type Cleaning struct {
 func (c *Cleaning) Clean(ctx context.Context, t *Testbed) error {
 	resources, err := t.platform.List(ctx)
 	if err != nil && t.Variant.Optional {
-		c.Warn(t.Within(err).Error())
+		c.Warn(t.WrapError(err).Error())
 		err = nil
 	}
 	var dead []platform.Resource
@@ -57,7 +57,7 @@ func (c *Cleaning) Clean(ctx context.Context, t *Testbed) error {
 	if left := c.untune(ctx, t); !t.Variant.Optional {
 		err = cmp.Or(err, left) // a host that cannot be reached fails both
 	}
-	return t.Within(err)
+	return t.WrapError(err)
 }
 
 // untune restores the power settings that a dead run left changed. If the study changes none, it looks only at this

@@ -71,7 +71,7 @@ func limitsOf(ctx context.Context, m machine.Machine, cpus int) (topology.Driver
 	if m == nil {
 		return limits, errors.New("its system cannot be reached")
 	}
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	files, err := m.Files(ctx, limitsFile, portsFile)
 	if match := hardFileLimit.FindStringSubmatch(files[limitsFile]); match != nil {

@@ -111,7 +111,7 @@ func (t *Testbed) CheckPower(ctx context.Context) []platform.Finding {
 		findings = append(findings, platform.Warn(powerTopic, warning, ""))
 	}
 	if err == nil && meters.Warnings == nil {
-		findings = append(findings, platform.Finef(powerTopic, "Every meter gave a reading."))
+		findings = append(findings, platform.OKf(powerTopic, "Every meter gave a reading."))
 	}
 	return findings
 }

@@ -44,15 +44,15 @@ func DriversFor(instances []Instance, limits DriverLimits, least int) int {
 	most := min(groups, mostDrivers)
 	count := max(1, least, min(divideUp(connections, each), most))
 	// Groups differ in size, so a driver can get more than an even share.
-	for count < most && slices.ContainsFunc(Deal(instances, count), tooMuch) {
+	for count < most && slices.ContainsFunc(AssignDrivers(instances, count), tooMuch) {
 		count++
 	}
 	return count
 }
 
-// Deal shares instances among drivers. Each is split among as few as keep the
+// AssignDrivers shares instances among drivers. Each is split among as few as keep the
 // drivers even, so that the records do not grow with instances times drivers.
-func Deal(instances []Instance, drivers int) []Portion {
+func AssignDrivers(instances []Instance, drivers int) []Portion {
 	if drivers == 0 {
 		return nil
 	}

@@ -18,7 +18,7 @@ func TestEveryGroupOfUsersFallsToOneDriver(t *testing.T) {
 			users := 1 + r.IntN(1+r.IntN(5000))
 			instances[i].Needs, total = workload.Needs{Drivers: node.Needs{Descriptors: users}, Groups: users}, total+users
 		}
-		all, shares := Deal(instances, drivers), 0
+		all, shares := AssignDrivers(instances, drivers), 0
 		for _, w := range all {
 			if shares += len(w.Shares); w.Needs.Descriptors > 2*total/drivers+2*len(instances) {
 				t.Fatalf("one of %d drivers has %d of %d connections", drivers, w.Needs.Descriptors, total)

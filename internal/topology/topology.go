@@ -78,7 +78,7 @@ func (t Topology) Demands() []node.Demand {
 	for _, in := range t.Instances {
 		demands = append(demands, in.Nodes...)
 	}
-	for n, portion := range Deal(t.Instances, t.Drivers) {
+	for n, portion := range AssignDrivers(t.Instances, t.Drivers) {
 		needs := portion.Needs.Plus(AgentNeeds)
 		for i := range portion.Shares {
 			needs.Memory += settingsCopies * node.Bytes(len(t.Instances[i].Agent.Settings)) / node.MiB * node.MiB

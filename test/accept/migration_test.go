@@ -281,7 +281,7 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		t.Helper()
 		began := time.Now()
 		err := tr.interrupt(t, kind, do)
-		if !errors.Is(err, platform.ErrUnseen) || errors.Is(err, platform.ErrSetup) {
+		if !errors.Is(err, platform.ErrInconclusive) || errors.Is(err, platform.ErrSetup) {
 			t.Error("that would not be done again")
 		}
 		if !tr.platform.(platform.OutageReporter).LostSince(began) {
@@ -294,7 +294,7 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 	err := tr.interrupt(t, record.LiveMigration, func(_, target string) {
 		onLibvirtHost(t, target, "kill -KILL $(cat /run/libvirt/qemu/"+tr.domain+".pid)")
 	})
-	if err == nil || errors.Is(err, platform.ErrSetup) || errors.Is(err, platform.ErrUnseen) {
+	if err == nil || errors.Is(err, platform.ErrSetup) || errors.Is(err, platform.ErrInconclusive) {
 		t.Error("that is no miss")
 	}
 	tr.alone(t)
@@ -339,7 +339,7 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 			noted := tr.platform.(platform.OutageReporter).LostSince(began)
 			return paused && noted && overTCP.(platform.OutageReporter).LostSince(began)
 		})
-		time.Sleep(platform.Silence) // until every connection has noticed
+		time.Sleep(platform.CallTimeout) // until every connection has noticed
 	})
 	if !errors.Is(err, platform.ErrSetup) {
 		t.Error("a step in which the guest stood still would count")
@@ -388,7 +388,7 @@ func TestABusyGuestsMigrationEndsInLab(t *testing.T) {
 				return
 			}
 			_, err := tr.move(t, record.LiveMigration, 2*time.Minute)
-			if err == nil || errors.Is(err, platform.ErrSetup) || errors.Is(err, platform.ErrUnseen) {
+			if err == nil || errors.Is(err, platform.ErrSetup) || errors.Is(err, platform.ErrInconclusive) {
 				t.Error("that is no miss")
 			}
 			tr.alone(t)

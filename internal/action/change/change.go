@@ -82,7 +82,7 @@ func join(ctx context.Context, w *step.Window, spec node.Spec, beside *deploy.Me
 		return err
 	}
 	w.Joined(m)
-	return w.Deployment.Enlist(ctx, m, *w.Plan())
+	return w.Deployment.StartServing(ctx, m, *w.Plan())
 }
 
 // A server that leaves has some time for its last requests, and then to answer the polls that still wait.

@@ -33,7 +33,7 @@ func UnlessLost(p platform.OutageReporter, do Operation) Operation {
 		began := time.Now()
 		err := do(ctx, op)
 		if p.LostSince(began) {
-			return errors.Join(platform.ErrUnseen, err)
+			return errors.Join(platform.ErrInconclusive, err)
 		}
 		return err
 	}
@@ -52,7 +52,7 @@ type Lanes struct {
 	unfinished int
 	operations []record.InfraOperation
 	setup      error
-	// unseen holds the nodes of the lanes whose every operation so far has ended in platform.ErrUnseen.
+	// unseen holds the nodes of the lanes whose every operation so far has ended in platform.ErrInconclusive.
 	unseen map[string]bool
 }
 
@@ -100,7 +100,7 @@ func (l *Lanes) try(ctx context.Context, lane Lane, first *bool) (goOn bool) {
 	defer l.mu.Unlock()
 	_, exhausted := errors.AsType[*platform.Limit](err)
 	refused := exhausted || errors.Is(err, platform.ErrSetup)
-	if errors.Is(err, platform.ErrUnseen) && !refused && ctx.Err() == nil {
+	if errors.Is(err, platform.ErrInconclusive) && !refused && ctx.Err() == nil {
 		if *first {
 			l.unseen[lane.Node] = true
 		}

@@ -60,7 +60,7 @@ func planLanes(section study.Section, draft *plan.Draft) plan.Action {
 }
 
 // overtime returns how long a window may stay open for operations that are still under way.
-func overtime(deadline time.Duration) time.Duration { return deadline + platform.Silence }
+func overtime(deadline time.Duration) time.Duration { return deadline + platform.CallTimeout }
 
 // planned is the lanes of a study.
 type planned struct {

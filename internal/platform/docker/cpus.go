@@ -62,7 +62,7 @@ func (e *engine) cpuLimits(share placement.Share) (limits container.Resources) {
 // move gives a running container another share.
 func (c *instance) move(ctx context.Context, share placement.Share) error {
 	e := c.engine
-	return e.gate.Make(ctx, func(ctx context.Context) error {
+	return e.gate.Do(ctx, func(ctx context.Context) error {
 		update := client.ContainerUpdateOptions{Resources: new(e.cpuLimits(share))}
 		_, err := e.client.ContainerUpdate(ctx, c.name, update)
 		if err == nil {

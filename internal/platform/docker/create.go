@@ -105,7 +105,7 @@ func (c *instance) create(ctx context.Context, l *lease, identity node.Identity)
 func (e *engine) makeVolumes(ctx context.Context, l *lease, mounts []mount.Mount) (err error) {
 	for _, m := range mounts {
 		if m.Type == mount.TypeVolume && err == nil {
-			err = e.gate.Make(ctx, func(ctx context.Context) error {
+			err = e.gate.Do(ctx, func(ctx context.Context) error {
 				_, err := e.client.VolumeCreate(ctx, client.VolumeCreateOptions{Name: m.Source, Labels: l.labels})
 				return err
 			})
@@ -140,7 +140,7 @@ func (e *engine) options(l *lease, c *instance, image string, share placement.Sh
 	host.Memory, host.MemorySwap = int64(spec.Memory), int64(spec.Memory)
 	held := []string{"container"}
 	if spec.CPUs > 0 {
-		config.Env = append(config.Env, fmt.Sprint("GOMAXPROCS=", platform.Whole(spec.CPUs)))
+		config.Env = append(config.Env, fmt.Sprint("GOMAXPROCS=", platform.CeilCPUs(spec.CPUs)))
 		held = []string{"container with a CPU quota"}
 	}
 	switch {
@@ -178,7 +178,7 @@ func (e *engine) published() (network.PortSet, network.PortMap) {
 }
 
 func (e *engine) createContainer(ctx context.Context, options client.ContainerCreateOptions) error {
-	return e.gate.Make(ctx, func(ctx context.Context) error {
+	return e.gate.Do(ctx, func(ctx context.Context) error {
 		created, err := e.client.ContainerCreate(ctx, options)
 		return cmp.Or(err, checkPinned(created.Warnings))
 	})
@@ -196,7 +196,7 @@ func (e *engine) installAgent(ctx context.Context, name string, identity node.Id
 	if err != nil {
 		return err
 	}
-	return e.gate.Make(ctx, func(ctx context.Context) error {
+	return e.gate.Do(ctx, func(ctx context.Context) error {
 		options := client.CopyToContainerOptions{DestinationPath: "/", Content: archive}
 		_, err := e.client.CopyToContainer(ctx, name, options)
 		return err
@@ -205,7 +205,7 @@ func (e *engine) installAgent(ctx context.Context, name string, identity node.Id
 
 // start starts a container, and decodes the first thing that it prints.
 func start[Hello node.Hello | facts](ctx context.Context, e *engine, name string, hello *Hello) error {
-	err := e.gate.Make(ctx, func(ctx context.Context) error {
+	err := e.gate.Do(ctx, func(ctx context.Context) error {
 		_, err := e.client.ContainerStart(ctx, name, client.ContainerStartOptions{})
 		return err
 	})

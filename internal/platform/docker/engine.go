@@ -91,7 +91,7 @@ func (e *engine) info(ctx context.Context) (system.Info, error) {
 	if e.unusable != nil {
 		return system.Info{}, e.unusable
 	}
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	result, err := e.client.Info(ctx, client.InfoOptions{})
 	if err != nil {
@@ -112,7 +112,7 @@ func (e *engine) Check(ctx context.Context, run node.RunID, demands []node.Deman
 		return append([]platform.Finding{e.explain(err)}, e.settings.checkAppliance(demands)...)
 	}
 	findings := []platform.Finding{
-		platform.Finef(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel),
+		platform.OKf(platform.System, "The engine is version %s, on %s.", known.Version, known.Host.Kernel),
 	}
 	if known.Limits != limitsHeld {
 		findings = append(findings, e.withoutLimits(errNoLimits))

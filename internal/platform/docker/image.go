@@ -27,7 +27,7 @@ func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payloa
 	if err != nil {
 		return err
 	}
-	return e.gate.Make(ctx, func(ctx context.Context) error {
+	return e.gate.Do(ctx, func(ctx context.Context) error {
 		return e.importImage(ctx, archive, l.image(), fmt.Sprintf("LABEL %s=%s", runLabel, l.labels[runLabel]))
 	})
 }

@@ -67,7 +67,7 @@ func outerSpec(spec node.Spec) node.Spec {
 	if spec.Disk > 0 {
 		spec.Disk += imageSize(spec)
 	}
-	spec.CPUs, spec.Flavour = node.CPUs(platform.Whole(spec.CPUs)), ""
+	spec.CPUs, spec.Flavour = node.CPUs(platform.CeilCPUs(spec.CPUs)), ""
 	return spec
 }
 

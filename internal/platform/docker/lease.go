@@ -46,7 +46,7 @@ func (e *engine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) e
 // hold makes the run's image, keeper and network. Later calls keep the keeper running.
 func (e *engine) hold(ctx context.Context, run node.RunID) error {
 	if held := e.leaseOf(run); held != nil {
-		_ = held.keeper.SetWriteDeadline(time.Now().Add(platform.Silence)) // the write fails too
+		_ = held.keeper.SetWriteDeadline(time.Now().Add(platform.CallTimeout)) // the write fails too
 		_, err := fmt.Fprintln(held.keeper)
 		return err
 	}

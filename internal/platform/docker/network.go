@@ -35,7 +35,7 @@ var podmanPool = netip.MustParsePrefix("10.89.0.0/16")
 // gateway's address and not on every address.
 // If the engine gives the bridge a small subnet, makeNetwork asks for a larger one from the same pool.
 func (e *engine) makeNetwork(ctx context.Context, l *lease, pools []system.NetworkAddressPool) error {
-	return e.gate.Make(ctx, func(ctx context.Context) error {
+	return e.gate.Do(ctx, func(ctx context.Context) error {
 		if err := e.createNetwork(ctx, l, nil); err != nil {
 			return err
 		}

@@ -136,7 +136,7 @@ func TestStaticAddressesRunOutAndComeBack(t *testing.T) {
 	if offer := assign(t, a, "d").Offer(); !strings.HasPrefix(offer, "192.0.2.11/") {
 		t.Errorf("the offer is %q", offer)
 	}
-	if a.CheckStatic(3)[0].Severity != platform.Fine || a.CheckStatic(4)[0].Severity != platform.Blocker {
+	if a.CheckStatic(3)[0].Severity != platform.OK || a.CheckStatic(4)[0].Severity != platform.Blocker {
 		t.Errorf("3 guests: %v; 4 guests: %v", a.CheckStatic(3), a.CheckStatic(4))
 	}
 }

@@ -117,5 +117,5 @@ func (s Supply) Check(guests int, remedy string) platform.Finding {
 	if guests > s.Size-s.Others {
 		return platform.Block(platform.Addresses, message, remedy)
 	}
-	return platform.Finef(platform.Addresses, "%s", message)
+	return platform.OKf(platform.Addresses, "%s", message)
 }

@@ -130,7 +130,7 @@ func (a *api) request(verb string, r ref, q query) *rest.Request {
 
 // do makes a call. After a refusal of its credentials it makes it once more, since a plugin then fetches new ones.
 func (a *api) do(ctx context.Context, verb string, r ref, q query, body []byte) (reply []byte, err error) {
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	for range 2 {
 		request := a.request(verb, r, q)
@@ -191,7 +191,7 @@ func isTransient(err error) bool {
 // markUnreachable marks a transient error, so that calls to agents wait for the API server to come back.
 func markUnreachable(err error) error {
 	if isTransient(err) {
-		return fmt.Errorf("%w: %w", node.ErrNoWay, err)
+		return fmt.Errorf("%w: %w", node.ErrUnreachable, err)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		return append([]platform.Finding{unusable.WithCommands(s.kubectl("version"))}, s.checkStudy(demands)...)
 	}
 	findings := slices.Concat(
-		[]platform.Finding{platform.Finef(platform.System, "The cluster is Kubernetes %s.", f.version)},
+		[]platform.Finding{platform.OKf(platform.System, "The cluster is Kubernetes %s.", f.version)},
 		s.checkStudy(demands), c.checkRights(ctx, f, demands), s.checkHosts(f, demands),
 		s.checkClasses(f, demands), s.checkQuotas(f, demands))
 	if run != "" {

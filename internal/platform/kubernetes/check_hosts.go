@@ -73,7 +73,7 @@ func (s Settings) checkHosts(f *facts, demands []node.Demand) (findings []platfo
 	}
 	if findings == nil && limits == nil {
 		have := f.roomOf(pools[len(pools)-1].hosts)
-		return []platform.Finding{platform.Finef(platform.CPU,
+		return []platform.Finding{platform.OKf(platform.CPU,
 			"The hosts have %v and %v of memory for pods.", have.cpus, have.memory)}
 	}
 	return append(distinct(findings), limits...)

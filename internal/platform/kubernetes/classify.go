@@ -61,7 +61,7 @@ func limitIn(message string) (topic platform.Topic, found bool) {
 
 // classify marks the error of a Create that is not the platform's miss.
 func classify(err error) error {
-	if err == nil || errors.Is(err, platform.ErrUnseen) {
+	if err == nil || errors.Is(err, platform.ErrInconclusive) {
 		return err
 	}
 	if topic, exhausted := limitIn(err.Error()); exhausted {
@@ -73,10 +73,10 @@ func classify(err error) error {
 	return err
 }
 
-// interruption is the error of a pod that something else ended as it started. It is a platform.ErrUnseen.
+// interruption is the error of a pod that something else ended as it started. It is a platform.ErrInconclusive.
 type interruption struct{ error }
 
-func (i interruption) Unwrap() []error { return []error{i.error, platform.ErrUnseen} }
+func (i interruption) Unwrap() []error { return []error{i.error, platform.ErrInconclusive} }
 
 func containsAny(text string, phrases ...string) bool {
 	text = strings.ToLower(text)

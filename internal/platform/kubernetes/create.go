@@ -68,11 +68,11 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 // submit asks for the pod.
 func (c *cluster) submit(ctx context.Context, p *pod, manifest corev1.Pod) error {
 	if p.set != nil {
-		return c.gate.Make(ctx, func(ctx context.Context) error { return p.set.add(ctx, p.ordinal, manifest) })
+		return c.gate.Do(ctx, func(ctx context.Context) error { return p.set.add(ctx, p.ordinal, manifest) })
 	}
 	began := time.Now()
 	return platform.Poll(ctx, pollEvery, func() (bool, error) {
-		err := c.gate.Make(ctx, func(ctx context.Context) error {
+		err := c.gate.Do(ctx, func(ctx context.Context) error {
 			_, err := send(ctx, p.api, http.MethodPost, pods.in(p.at.namespace, ""), nil, manifest)
 			return err
 		})
@@ -191,7 +191,7 @@ func (c *cluster) installAgent(ctx context.Context, p *pod, identity node.Identi
 	if err != nil {
 		return err
 	}
-	err = c.gate.Make(ctx, func(ctx context.Context) error {
+	err = c.gate.Do(ctx, func(ctx context.Context) error {
 		const unpack = "cd " + nodeFolder + " && tar -xmf - && : >ready && until [ -s hello ]; do sleep 0.1; done"
 		_, err := p.exec(ctx, archive, unpack)
 		return err

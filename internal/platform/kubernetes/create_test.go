@@ -87,7 +87,7 @@ func verdictOn(err error) string {
 	if errors.Is(err, platform.ErrSetup) {
 		verdicts = append(verdicts, "refused")
 	}
-	if errors.Is(err, platform.ErrUnseen) {
+	if errors.Is(err, platform.ErrInconclusive) {
 		verdicts = append(verdicts, "unseen")
 	}
 	return strings.Join(verdicts, " and ")

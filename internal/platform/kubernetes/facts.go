@@ -102,7 +102,7 @@ func (c *cluster) learn(ctx context.Context) (*facts, error) {
 	if err != nil || c.facts != nil {
 		return c.facts, err
 	}
-	asking, cancel := context.WithTimeout(ctx, platform.Silence)
+	asking, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	result := a.client.Get().AbsPath("version").Do(asking)
 	reply, _ := result.Raw()
@@ -149,7 +149,7 @@ func unlessForbidden(err error) error {
 
 // readFlavour looks for OpenShift's security API among the server's groups, which every user may list.
 func (f *facts) readFlavour(ctx context.Context, a *api) error {
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	reply, err := a.client.Get().AbsPath("apis").DoRaw(ctx)
 	if err != nil {
@@ -180,7 +180,7 @@ func (f *facts) readRights(ctx context.Context, a *api, rights []right) (err err
 
 // readLimits reads what a run can do without. A limit that is not read here shows when a pod is made.
 func (f *facts) readLimits(ctx context.Context, a *api, namespace string) {
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence/2)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout/2)
 	defer cancel()
 	running := query{"fieldSelector": "status.phase!=Succeeded,status.phase!=Failed", "resourceVersion": "0"}
 	var reading sync.WaitGroup

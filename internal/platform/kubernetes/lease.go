@@ -96,7 +96,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		return err
 	}
 	l := c.newLease(run)
-	if err := c.gate.Make(ctx, func(ctx context.Context) error {
+	if err := c.gate.Do(ctx, func(ctx context.Context) error {
 		_, err := send(ctx, a, http.MethodPost, at, nil, c.anchorOf(a, l, append([]node.Spec{}, nodes...)))
 		return err
 	}); err != nil {

@@ -102,7 +102,7 @@ func (s Settings) containerOf(spec node.Spec) corev1.Container {
 		},
 	}
 	if spec.CPUs > 0 {
-		c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: strconv.Itoa(platform.Whole(spec.CPUs))})
+		c.Env = append(c.Env, corev1.EnvVar{Name: "GOMAXPROCS", Value: strconv.Itoa(platform.CeilCPUs(spec.CPUs))})
 	}
 	if needsRoot(spec) {
 		for _, name := range platform.LinuxCapabilities(spec.Privileges) {

@@ -29,7 +29,7 @@ func (c *cluster) chooseOwner(ctx context.Context, a *api, f *facts, namespace s
 	if !f.openShift {
 		return owner{new(nobody), new(nobody)}
 	}
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence/2)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout/2)
 	defer cancel()
 	// A new namespace gets its ranges a moment later. One that may not be read leaves the choice to the cluster.
 	_ = platform.Poll(ctx, pollEvery, func() (bool, error) {

@@ -41,7 +41,7 @@ func (c *cluster) share(ctx context.Context, a *api, l *lease, spec node.Spec, p
 	if l.shares {
 		return nil
 	}
-	err := c.gate.Make(ctx, func(ctx context.Context) error {
+	err := c.gate.Do(ctx, func(ctx context.Context) error {
 		_, err := send(ctx, a, http.MethodPost, claims.in(l.namespace, ""), nil, claim)
 		return err
 	})

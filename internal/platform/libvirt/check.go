@@ -86,7 +86,7 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 	})...)
 	switch {
 	case known.noKVM == "":
-		return append(findings, platform.Finef(platform.System, "Guests run on KVM."))
+		return append(findings, platform.OKf(platform.System, "Guests run on KVM."))
 	case c.settings.Emulate:
 		return append(findings,
 			platform.Warn(platform.System, fmt.Sprintf("Guests are emulated, as %s.", known.noKVM), ""))
@@ -103,7 +103,7 @@ func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
 		return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be used: %v.", err),
 			"Make one with `tilemark image build --format qcow2 --out FILE`.")
 	}
-	return platform.Finef(platform.System, "Guests start from %s.", c.settings.Image)
+	return platform.OKf(platform.System, "Guests start from %s.", c.settings.Image)
 }
 
 func checkQcow2(path string) error {

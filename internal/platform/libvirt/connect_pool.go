@@ -117,7 +117,7 @@ func (h *host) shared() (*connection, error) {
 		if c != nil && c.usable() {
 			return c, nil
 		}
-		c, err := h.connect(life, platform.Silence)
+		c, err := h.connect(life, platform.CallTimeout)
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.shared = c
@@ -149,7 +149,7 @@ func (h *host) idleOrNew(ctx context.Context) (*connection, error) {
 	if len(p.idle) == 0 {
 		p.mu.Unlock()
 		// A daemon whose disk is busy may leave an upload unread for a good while, which looks like silence.
-		return h.connect(ctx, 3*platform.Silence)
+		return h.connect(ctx, 3*platform.CallTimeout)
 	}
 	defer p.mu.Unlock()
 	c := p.idle[0]
@@ -204,4 +204,4 @@ func (h *host) lostSince(moment time.Time) bool {
 // unreachableError is a failure to reach a daemon, or the end of a connection to it. It keeps the words of its cause.
 type unreachableError struct{ error }
 
-func (e unreachableError) Unwrap() []error { return []error{e.error, node.ErrNoWay} }
+func (e unreachableError) Unwrap() []error { return []error{e.error, node.ErrUnreachable} }

@@ -193,7 +193,7 @@ const surveyScript = `echo; echo user=$(id -un); for g in $(id -nG "$(id -un)");
 
 // survey looks at the host's machine, if that can be done without the daemon.
 func (e endpoint) survey() installation {
-	ctx, cancel := context.WithTimeout(context.Background(), platform.Silence)
+	ctx, cancel := context.WithTimeout(context.Background(), platform.CallTimeout)
 	defer cancel()
 	words := []string{"sh", "-c", surveyScript}
 	if e.networked() {

@@ -140,7 +140,7 @@ func TestOnlyADaemonThatWasThereIsWaitedFor(t *testing.T) {
 		}
 		crashFor(time.Hour)
 		took, err := timed()
-		if !errors.Is(err, node.ErrNoWay) || took < node.Outage || took > node.Outage+time.Second {
+		if !errors.Is(err, node.ErrUnreachable) || took < node.Outage || took > node.Outage+time.Second {
 			t.Errorf("a lasting outage took %v to give %v", took, err)
 		}
 	})

@@ -75,7 +75,7 @@ func (g *guest) start(ctx context.Context, seed volume) error {
 
 // domainXML returns the guest's definition. It also sets the guest's I/O settings, topology and description.
 func (g *guest) domainXML(h *host, seed volume, share placement.Share) (string, error) {
-	s, vCPUs, kvm := g.cluster.settings, platform.Whole(g.spec.CPUs), h.facts.noKVM == ""
+	s, vCPUs, kvm := g.cluster.settings, platform.CeilCPUs(g.spec.CPUs), h.facts.noKVM == ""
 	g.io = s.forGuest(vCPUs, kvm, &g.cluster.missing)
 	g.topology = flatTopology(vCPUs)
 	// Without KVM, QEMU loses the interrupts of vCPUs that follow a gap in the topology, and the guest hangs.
@@ -128,7 +128,7 @@ func (g *guest) cpuXML(h *host) *libvirtxml.DomainCPU {
 // quotaXML holds a guest whose CPUs are a fraction, together with QEMU's own threads. It is nil for any other.
 func quotaXML(cpus node.CPUs) *libvirtxml.DomainCPUTune {
 	const period = 100_000 // microseconds
-	if cpus == node.CPUs(platform.Whole(cpus)) {
+	if cpus == node.CPUs(platform.CeilCPUs(cpus)) {
 		return nil
 	}
 	return &libvirtxml.DomainCPUTune{

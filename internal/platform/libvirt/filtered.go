@@ -103,7 +103,7 @@ func (c *cluster) checkFilters(demands []node.Demand) []platform.Finding {
 		return []platform.Finding{platform.Block(platform.System, fmt.Sprintf("The filters cannot be used: %v.", err),
 			"Check platform.filters, and that platform.filter_dir is a folder on a disk that offers direct I/O.")}
 	}
-	return []platform.Finding{platform.Finef(platform.System, "The nodes' data is in %s on this machine, behind %v.",
+	return []platform.Finding{platform.OKf(platform.System, "The nodes' data is in %s on this machine, behind %v.",
 		c.settings.filterFolder(), c.settings.Filters)}
 }
 

@@ -62,7 +62,7 @@ func (h *host) named(err error) error {
 }
 
 // callTimeout bounds calls that do not take long. It leaves room for a daemon's start, or for an outage.
-const callTimeout = startTimeout + platform.Silence
+const callTimeout = startTimeout + platform.CallTimeout
 
 // ask makes short calls to the daemon. If the connection breaks under them, they are made once more on a new one:
 // otherwise a guest that was being removed just then would stay, and keep its name from the next.
@@ -78,7 +78,7 @@ func ask[Answer any](ctx context.Context, h *host, call func(*rpc.Libvirt) (Answ
 			}
 			answer, err = call(c.Libvirt)
 			err = h.explain(c, err)
-			if !errors.Is(err, node.ErrNoWay) {
+			if !errors.Is(err, node.ErrUnreachable) {
 				break
 			}
 		}

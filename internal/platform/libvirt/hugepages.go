@@ -72,7 +72,7 @@ func (p hugePages) check(h *host, guests []node.Demand) platform.Finding {
 	}
 	have := p.free[size]
 	if need <= have {
-		return platform.Finef(platform.Memory,
+		return platform.OKf(platform.Memory,
 			"The guests need %v of huge pages, and the host has %v free.", need, have)
 	}
 	finding := platform.Block(platform.Memory,

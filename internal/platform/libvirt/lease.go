@@ -131,5 +131,5 @@ func (l *lease) forget(gone volume) {
 
 // effect performs one side effect on a host.
 func (c *cluster) effect(ctx context.Context, h *host, call func(*rpc.Libvirt) error) error {
-	return c.injector.Make(ctx, func(ctx context.Context) error { return h.do(ctx, call) })
+	return c.injector.Do(ctx, func(ctx context.Context) error { return h.do(ctx, call) })
 }

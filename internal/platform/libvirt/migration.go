@@ -104,7 +104,7 @@ func (m *migration) phases(ctx context.Context) error {
 		return joinInLine(m.onTarget(rpc.ErrInterrupted), m.confirm(nil, cancelled))
 	}
 	cookie, err = m.finish(cookie, succeeded)
-	if errors.Is(err, node.ErrNoWay) {
+	if errors.Is(err, node.ErrUnreachable) {
 		return err // the guest may or may not run there
 	}
 	if err != nil {

@@ -79,7 +79,7 @@ func (f failure) judge(s Settings) error {
 	_, answered := errors.AsType[rpc.Error](f.err)
 	switch {
 	case f.lostSince(f.began):
-		return fmt.Errorf("%w: %w", platform.ErrUnseen, f.err)
+		return fmt.Errorf("%w: %w", platform.ErrInconclusive, f.err)
 	case !answered || is(f.err, rpc.ErrOperationAborted) || noSpace.MatchString(said):
 		return f.err
 	case s.HugePages && noHugePages.MatchString(said):
@@ -161,7 +161,7 @@ func (m *migration) judge(ctx context.Context, began time.Time, err error) error
 	// A firewall that drops packets takes the source two minutes to notice, which a short deadline does not leave it.
 	deadline, _ := ctx.Deadline()
 	overdue := errors.Is(ctx.Err(), context.DeadlineExceeded) && !m.sending.IsZero()
-	if overdue && !m.flowed && !f.proven() && deadline.Sub(m.sending) > platform.Silence {
+	if overdue && !m.flowed && !f.proven() && deadline.Sub(m.sending) > platform.CallTimeout {
 		f.err = fmt.Errorf("no data was sent in %v", deadline.Sub(m.sending).Round(time.Second))
 		return f.refused(f.openPorts())
 	}

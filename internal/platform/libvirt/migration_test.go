@@ -192,7 +192,7 @@ func TestALostConnectionLeavesTheGuestOnOneHost(t *testing.T) {
 		f.source.always(procState, fakeAnswer{result: xdrWords(uint32(rpc.DomainPaused), 0)})
 		want := platform.ErrSetup
 		if resumed {
-			want = platform.ErrUnseen
+			want = platform.ErrInconclusive
 			f.target.always(procState, fakeAnswer{result: xdrWords(uint32(rpc.DomainRunning), 0)})
 		}
 		if _, err := f.move(t); !errors.Is(err, want) {
@@ -233,7 +233,7 @@ func TestWhatFollowsFromALostConnectionIsNoRefusal(t *testing.T) {
 		return fakeAnswer{hangUp: true}
 	})
 	err := f.guest.copyDisk(t.Context(), route{f.guest.home, f.guest.home, "p"}, volume{"p", "v"})
-	if !errors.Is(err, platform.ErrUnseen) || errors.Is(err, platform.ErrSetup) {
+	if !errors.Is(err, platform.ErrInconclusive) || errors.Is(err, platform.ErrSetup) {
 		t.Error(err)
 	}
 }

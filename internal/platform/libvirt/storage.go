@@ -133,7 +133,7 @@ func (c *cluster) checkSpace(s *storage) platform.Finding {
 	free := slices.Min(frees)
 	room := free - min(free/20, 2*node.GiB)
 	if s.need <= room {
-		return platform.Finef(platform.Disk, "The guests need %v of %s, which has room for %v.", s.need, where, room)
+		return platform.OKf(platform.Disk, "The guests need %v of %s, which has room for %v.", s.need, where, room)
 	}
 	return platform.Block(platform.Disk,
 		fmt.Sprintf("The guests need %v of %s, which has room for only %v.", s.need, where, room),

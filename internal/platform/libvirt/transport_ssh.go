@@ -101,7 +101,7 @@ func (e endpoint) unattended(config map[string]string) []string {
 		"BatchMode=yes", "StrictHostKeyChecking=" + strict, "ClearAllForwardings=yes", "RemoteCommand=none",
 		// It may use a master that the user has started. As one itself, it would take others down when it ends.
 		"ControlMaster=no",
-		fmt.Sprint("ServerAliveInterval=", platform.Silence.Seconds()/probes),
+		fmt.Sprint("ServerAliveInterval=", platform.CallTimeout.Seconds()/probes),
 		fmt.Sprint("ServerAliveCountMax=", probes-1),
 	}
 	if config["connecttimeout"] == "none" {

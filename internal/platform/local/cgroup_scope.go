@@ -78,7 +78,7 @@ func checkScope(groups cgroups) []platform.Finding {
 	if groups.scopes == nil {
 		return nil
 	}
-	return []platform.Finding{platform.Finef(platform.System,
+	return []platform.Finding{platform.OKf(platform.System,
 		"Nodes and drivers run in a systemd scope of the run's own, under the same CPU and memory limits as tilemark.")}
 }
 

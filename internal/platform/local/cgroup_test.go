@@ -95,7 +95,7 @@ func TestV2CgroupOfOurOwnIsUsedAndRestored(t *testing.T) {
 	s, tree := newV2Site(t, "run.scope")
 	p, own, self := s.open(), filepath.Join(tree.root, "run.scope"), strconv.Itoa(os.Getpid())
 	spec := node.Spec{Name: "a", Role: "app", CPUs: 0.25, Memory: node.GiB}
-	wantFinding(t, p.Check(t.Context(), "", []node.Demand{{Spec: spec}}), platform.CPU, platform.Fine, "cgroup v2 quota")
+	wantFinding(t, p.Check(t.Context(), "", []node.Demand{{Spec: spec}}), platform.CPU, platform.OK, "cgroup v2 quota")
 	if left := children(own); len(left) > 0 {
 		t.Errorf("Check left %v", left)
 	}

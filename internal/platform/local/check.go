@@ -48,7 +48,7 @@ func (p *Platform) Check(ctx context.Context, run node.RunID, demands []node.Dem
 	nodes = slices.DeleteFunc(nodes, func(p *process) bool { return !demanded[p.spec.Name] })
 
 	return slices.Concat(
-		[]platform.Finding{platform.Finef(platform.System, "This machine runs %s.", kernelName())},
+		[]platform.Finding{platform.OKf(platform.System, "This machine runs %s.", kernelName())},
 		p.checkCPUs(groups.cpu, shared, demands),
 		checkScope(groups),
 		checkDescriptors(descriptorLimit(), demands),
@@ -76,7 +76,7 @@ func checkDescriptors(limit int, demands []node.Demand) []platform.Finding {
 	}
 	needed, allowed := humanize.Comma(int64(most)), humanize.Comma(int64(limit))
 	if most <= limit {
-		return []platform.Finding{platform.Finef(platform.Descriptors,
+		return []platform.Finding{platform.OKf(platform.Descriptors,
 			"A process may open %s descriptors, and none needs more than %s.", allowed, needed)}
 	}
 	return []platform.Finding{platform.Block(platform.Descriptors,
@@ -116,7 +116,7 @@ func checkPrograms(demands []node.Demand) (findings []platform.Finding) {
 			"Not installed, or not on PATH: "+strings.Join(missing, ", ")+".",
 			"On Debian or Ubuntu, run `apt-get install "+strings.Join(slices.Compact(packages), " ")+"`."))
 	} else if len(found) > 0 {
-		findings = append(findings, platform.Finef(platform.System, "Installed: %s.", strings.Join(found, ", ")))
+		findings = append(findings, platform.OKf(platform.System, "Installed: %s.", strings.Join(found, ", ")))
 	}
 	return findings
 }
@@ -134,11 +134,11 @@ func (p *Platform) checkRuns(run node.RunID) []platform.Finding {
 	}
 	live = slices.DeleteFunc(live, func(other node.RunID) bool { return other == run })
 
-	findings := []platform.Finding{platform.Finef(topicRuns, "No other run is live on this machine.")}
+	findings := []platform.Finding{platform.OKf(topicRuns, "No other run is live on this machine.")}
 	if len(live) > 0 {
 		findings[0] = platform.Warn(topicRuns,
 			"Another run is live on this machine ("+listRuns(live)+"), and runs disturb each other's results.",
-			"Run one at a time for a result to rely on.").Departing(record.OtherRun)
+			"Run one at a time for a result to rely on.").WithLabel(record.OtherRun)
 	}
 	if run == "" && len(dead) > 0 {
 		findings = append(findings, platform.Warn(platform.Leftovers,

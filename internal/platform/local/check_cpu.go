@@ -41,7 +41,7 @@ func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Deman
 	case len(specs) == 0:
 	case need.Nodes == 0 && !need.Unbounded:
 		return []platform.Finding{
-			platform.Finef(platform.CPU, "%s. There are no nodes here, so the drivers may use every CPU.", text),
+			platform.OKf(platform.CPU, "%s. There are no nodes here, so the drivers may use every CPU.", text),
 		}
 	case shared || !need.Apart(planned.Capacity()):
 		held += " There are too few CPUs for each to have its own, " +
@@ -51,7 +51,7 @@ func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Deman
 		held += fmt.Sprintf(" They get %v to themselves (%v), and the drivers run on the rest.",
 			node.CPUs(need.Nodes), planned.Describe(planned.Exclusive()))
 	}
-	finding := platform.Finef(platform.CPU, "%s. %s", text, held)
+	finding := platform.OKf(platform.CPU, "%s. %s", text, held)
 	return []platform.Finding{finding}
 }
 
@@ -109,7 +109,7 @@ func (p *Platform) checkCeiling(l layout, spec node.Spec) (platform.Finding, boo
 	case !(spec.CPUs >= leastCPUs):
 		return block("which is less than the kernel can hold it to",
 			fmt.Sprintf("Set %s to at least %g.", key, float64(leastCPUs))), true
-	case !l.quotas && spec.CPUs != node.CPUs(platform.Whole(spec.CPUs)):
+	case !l.quotas && spec.CPUs != node.CPUs(platform.CeilCPUs(spec.CPUs)):
 		return p.withCgroupRemedy(block("but no cgroup quota can be written here, and pinning gives only whole CPUs",
 			fmt.Sprintf("Set %s to a whole number, or get a cgroup.", key)), "cpu"), true
 	}

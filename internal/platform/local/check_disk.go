@@ -58,7 +58,7 @@ func (p *Platform) checkDisks(ctx context.Context, nodes []*process, demands []n
 				fmt.Sprintf("The datastore %s is held in memory, where flushes cost nothing and data takes up RAM, "+
 					"so results will be better than on a disk.", datastore), chooseDatastore))
 		default:
-			findings = append(findings, platform.Finef(topicDatastore, "The datastore %s is writable.", datastore))
+			findings = append(findings, platform.OKf(topicDatastore, "The datastore %s is writable.", datastore))
 		}
 		i := slices.IndexFunc(volumes, func(v volume) bool { return v.device == found.device })
 		if i < 0 {
@@ -122,11 +122,11 @@ func examine(datastore string) (volume, error) {
 func (v volume) check(ctx context.Context, nodes []*process) platform.Finding {
 	where := strings.Join(v.datastores, " and ")
 	if v.need == 0 {
-		return platform.Finef(platform.Disk, "%v is free in %s.", v.free, where)
+		return platform.OKf(platform.Disk, "%v is free in %s.", v.free, where)
 	}
 	short := v.need + v.margin() - v.free
 	if short <= 0 {
-		return platform.Finef(platform.Disk, "The run needs %v in %s, and %v is free.", v.need, where, v.free)
+		return platform.OKf(platform.Disk, "The run needs %v in %s, and %v is free.", v.need, where, v.free)
 	}
 	var held node.Bytes
 	for _, started := range nodes {
@@ -135,7 +135,7 @@ func (v volume) check(ctx context.Context, nodes []*process) platform.Finding {
 		}
 	}
 	if held >= short {
-		return platform.Finef(platform.Disk,
+		return platform.OKf(platform.Disk,
 			"The run needs %v in %s, and the %v that is free covers what it does not hold yet.", v.need, where, v.free)
 	}
 	return platform.Block(platform.Disk,

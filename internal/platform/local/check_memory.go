@@ -19,7 +19,7 @@ func (p *Platform) checkMemory(ceilings hierarchy, nodes []*process, demands []n
 		unenforced := platform.Warn(platform.Memory,
 			"The nodes' memory ceilings are not enforced, as no memory cgroup "+
 				"can be written here, so a node may use more than the study says.", "")
-		findings = append(findings, p.withCgroupRemedy(unenforced, "memory").Departing(record.UnenforcedCeiling))
+		findings = append(findings, p.withCgroupRemedy(unenforced, "memory").WithLabel(record.UnenforcedCeiling))
 	}
 	return findings
 }
@@ -44,10 +44,10 @@ func (p *Platform) checkMemoryRoom(ceilings hierarchy, nodes []*process, demands
 		need += demand.Needs.Memory
 	}
 	if need == 0 {
-		return platform.Finef(platform.Memory, "%v of memory is available %s.", room, where)
+		return platform.OKf(platform.Memory, "%v of memory is available %s.", room, where)
 	}
 	if need <= room {
-		return platform.Finef(platform.Memory, "The run needs %v of memory, and %v is available %s.", need, room, where)
+		return platform.OKf(platform.Memory, "The run needs %v of memory, and %v is available %s.", need, room, where)
 	}
 	message := fmt.Sprintf("The run needs %v of memory, which is %v more than is available %s.", need, need-room, where)
 	return platform.Block(platform.Memory, message, "Free some memory, or lower the load.")

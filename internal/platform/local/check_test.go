@@ -43,20 +43,20 @@ func TestCheck(t *testing.T) {
 		severity platform.Severity
 		want     string
 	}{
-		{nil, platform.System, platform.Fine, "runs Linux"},
-		{nil, platform.CPU, platform.Fine, "gives tilemark 4 CPUs. Nodes are held to whole CPUs by pinning"},
-		{specs(driver("d")), platform.CPU, platform.Fine, "drivers may use every CPU"},
-		{specs(reserved, driver("d")), platform.CPU, platform.Fine, "3 CPUs to themselves"},
-		{specs(app("a", 4), driver("d")), platform.CPU, platform.Fine, "lower priority"},
+		{nil, platform.System, platform.OK, "runs Linux"},
+		{nil, platform.CPU, platform.OK, "gives tilemark 4 CPUs. Nodes are held to whole CPUs by pinning"},
+		{specs(driver("d")), platform.CPU, platform.OK, "drivers may use every CPU"},
+		{specs(reserved, driver("d")), platform.CPU, platform.OK, "3 CPUs to themselves"},
+		{specs(app("a", 4), driver("d")), platform.CPU, platform.OK, "lower priority"},
 		{specs(reserved, app("a", 1), driver("d")), platform.CPU, platform.Blocker, "apart takes 5 CPUs"},
 		{specs(app("a", 5)), platform.CPU, platform.Blocker, "Node a asks for 5 CPUs, and this machine gives tilemark only 4 CPUs."},
 		{specs(app("a", 0.001)), platform.CPU, platform.Blocker, "at least 0.01"},
-		{specs(app("a", 1), app("b", 1)), platform.Memory, platform.Fine, "needs 6.0 GiB of memory, and 8.0 GiB"},
+		{specs(app("a", 1), app("b", 1)), platform.Memory, platform.OK, "needs 6.0 GiB of memory, and 8.0 GiB"},
 		{specs(app("a", 1), app("b", 1), app("c", 1)), platform.Memory, platform.Blocker, "needs 9.0 GiB"},
 		{needing(small, node.Needs{Memory: 2 * node.GiB}), platform.Memory, platform.Blocker, "Raise nodes.app.memory"},
 		{needing(small, node.Needs{Disk: 2 * node.MiB}), platform.Disk, platform.Blocker, "Raise nodes.app.disk"},
-		{needing(small, node.Needs{Disk: node.MiB}), platform.Disk, platform.Fine, "needs 1.0 MiB in " + s.datastore},
-		{needing(small, node.Needs{Descriptors: descriptorLimit()}), platform.Descriptors, platform.Fine, "may open"},
+		{needing(small, node.Needs{Disk: node.MiB}), platform.Disk, platform.OK, "needs 1.0 MiB in " + s.datastore},
+		{needing(small, node.Needs{Descriptors: descriptorLimit()}), platform.Descriptors, platform.OK, "may open"},
 		{needing(small, node.Needs{Descriptors: descriptorLimit() + 1}), platform.Descriptors, platform.Blocker, "ulimit -Hn"},
 		{specs(node.Spec{Name: "a", Datastore: "other"}), topicDatastore, platform.Blocker, `"other" is not listed`},
 	} {
@@ -110,12 +110,12 @@ func TestWhatARunHoldsCountsForIt(t *testing.T) {
 
 	demands := []node.Demand{{Spec: app("a", 1), Needs: node.Needs{Memory: 8*node.GiB + 64*node.KiB}}}
 	wantFinding(t, p.Check(t.Context(), "", demands), platform.Memory, platform.Blocker)
-	wantFinding(t, p.Check(t.Context(), run, demands), platform.Memory, platform.Fine)
+	wantFinding(t, p.Check(t.Context(), run, demands), platform.Memory, platform.OK)
 
 	fill(t, hello.Identity.Data, 8, 1<<20)
 	held := diskHeld(t.Context(), created.folder, 1<<60)
 	v := volume{datastores: []string{s.datastore}, size: 100 * node.GiB, free: 3 * node.GiB}
-	for need, want := range map[node.Bytes]platform.Severity{node.GiB + held: platform.Fine, node.GiB + held + node.MiB: platform.Blocker} {
+	for need, want := range map[node.Bytes]platform.Severity{node.GiB + held: platform.OK, node.GiB + held + node.MiB: platform.Blocker} {
 		v.need = need
 		if got := v.check(t.Context(), []*process{created}); got.Severity != want {
 			t.Errorf("with %v held, a need of %v gives %v", held, need, got)
@@ -157,7 +157,7 @@ func TestOtherRuns(t *testing.T) {
 	p := s.open()
 	run := s.lease(p)
 	s.deadRun("dead")
-	if findings := p.checkRuns(run); len(findings) != 1 || findings[0].Severity != platform.Fine {
+	if findings := p.checkRuns(run); len(findings) != 1 || findings[0].Severity != platform.OK {
 		t.Errorf("a run that is alone finds %q", findings)
 	}
 	wantFinding(t, p.checkRuns(""), platform.Leftovers, platform.Warning, "(dead)", "`tilemark clean`")

@@ -53,7 +53,7 @@ func (g *governor) decide(nodes []usage) {
 		if g.pinned.Has(n.spec) {
 			threshold = releaseAt
 		}
-		if cpus := platform.Whole(n.spec.CPUs); n.part >= threshold && cpus <= free {
+		if cpus := platform.CeilCPUs(n.spec.CPUs); n.part >= threshold && cpus <= free {
 			busy = append(busy, n.spec)
 			free -= cpus
 		}

@@ -44,7 +44,7 @@ func (l layout) shareOf(spec node.Spec) share {
 		return s
 	}
 	s.usable = min(s.usable, spec.CPUs)
-	switch whole := platform.Whole(spec.CPUs); {
+	switch whole := platform.CeilCPUs(spec.CPUs); {
 	case l.quotas && l.ownQuota > 0:
 		s.quota = min(s.Quota, l.ownQuota) // cgroup v1 refuses more than an ancestor has
 	case l.quotas:

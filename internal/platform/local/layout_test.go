@@ -110,7 +110,7 @@ func TestLayoutAlwaysProtectsTheDrivers(t *testing.T) {
 func checkLayout(t *rapid.T, l layout) {
 	for _, spec := range l.Specs() {
 		s := l.shareOf(spec)
-		if s.CPUs.Size() < max(1, platform.Whole(spec.CPUs)) || spec.Reserve && l.Shared() {
+		if s.CPUs.Size() < max(1, platform.CeilCPUs(spec.CPUs)) || spec.Reserve && l.Shared() {
 			t.Fatalf("%+v gets too little: %+v", spec, s)
 		}
 		if spec.CPUs > 0 && node.CPUs(s.CPUs.Size()) > spec.CPUs && s.quota != spec.CPUs && !s.governed {

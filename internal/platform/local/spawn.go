@@ -38,7 +38,7 @@ func environment(cpus node.CPUs) []string {
 		}
 	}
 	if cpus > 0 {
-		variables = append(variables, "GOMAXPROCS="+strconv.Itoa(platform.Whole(cpus)))
+		variables = append(variables, "GOMAXPROCS="+strconv.Itoa(platform.CeilCPUs(cpus)))
 	}
 	return variables
 }

@@ -146,7 +146,7 @@ func flags(configured map[string]string) []string {
 		flags = append(flags, "-o", "StrictHostKeyChecking=yes")
 	}
 	if configured["connecttimeout"] == "none" {
-		flags = append(flags, "-o", fmt.Sprint("ConnectTimeout=", platform.Silence.Seconds()))
+		flags = append(flags, "-o", fmt.Sprint("ConnectTimeout=", platform.CallTimeout.Seconds()))
 	}
 	return flags
 }

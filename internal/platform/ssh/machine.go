@@ -70,7 +70,7 @@ func (m *machine) connect(ctx context.Context) error {
 	var used atomic.Bool
 	client := &http.Client{Transport: &http.Transport{
 		Protocols: protocols(),
-		HTTP2:     &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: platform.Silence},
+		HTTP2:     &http.HTTP2Config{SendPingTimeout: 5 * time.Second, PingTimeout: platform.CallTimeout},
 		DialContext: func(context.Context, string, string) (net.Conn, error) {
 			if used.Swap(true) {
 				return nil, errors.New("the host stopped answering")
@@ -160,7 +160,7 @@ func (m *machine) fromController(findings []platform.Finding) []platform.Finding
 }
 
 func (m *machine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
-	return m.gate.Make(ctx, func(ctx context.Context) error {
+	return m.gate.Do(ctx, func(ctx context.Context) error {
 		_, err := call(ctx, m, leaseRoute, leaseRequest{m.remoteID(run), nodes})
 		return err
 	})
@@ -172,7 +172,7 @@ func (m *machine) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	request := createRequest{Spec: spec, Identity: identity, Known: len(m.nodes)}
 	m.mu.Unlock()
 	var reply createReply
-	err := m.gate.Make(ctx, func(ctx context.Context) (err error) {
+	err := m.gate.Do(ctx, func(ctx context.Context) (err error) {
 		reply, err = call(ctx, m, createRoute, request)
 		return err
 	})

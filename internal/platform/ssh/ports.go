@@ -74,7 +74,7 @@ func (m *machine) CheckPorts(ctx context.Context, clients []platform.Client) []p
 		message := fmt.Sprintf("Its ports could not be tried: %v.", err)
 		return []platform.Finding{platform.Block(platform.System, message, "")}
 	case len(blocked) == 0:
-		return []platform.Finding{platform.Finef(topicPorts, "Its applications can be reached at %s.", m.address)}
+		return []platform.Finding{platform.OKf(topicPorts, "Its applications can be reached at %s.", m.address)}
 	}
 
 	ports, remedy := m.ports, fmt.Sprintf("Open TCP ports %v", m.ports)

@@ -21,7 +21,7 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		return slices.Concat([]platform.Finding{untried}, unusable(err), []platform.Finding{c.checkImage(demands)},
 			c.checkStudy(demands))
 	}
-	loggedIn := platform.Finef(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName)
+	loggedIn := platform.OKf(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName)
 	if inv.simulated {
 		loggedIn = platform.Warn(platform.System,
 			"This vCenter is a simulator, so scores and watts are labelled simulated.", "")
@@ -113,7 +113,7 @@ func (c *cluster) checkNodes(inv *inventory, guests []node.Demand) (findings []p
 				d.Spec.Role, d.Spec.Host, study.Suggest(d.Spec.Host, names)), ""))
 	}
 	unevenSockets := func(d node.Demand) bool {
-		cpus, cores := platform.Whole(d.Spec.CPUs), int(c.settings.vmOf(d.Spec).CoresPerSocket)
+		cpus, cores := platform.CeilCPUs(d.Spec.CPUs), int(c.settings.vmOf(d.Spec).CoresPerSocket)
 		return cores > 0 && cpus%min(cores, cpus) != 0
 	}
 	for _, d := range platform.FirstOfEachRole(guests, unevenSockets) {
@@ -147,5 +147,5 @@ func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
 			"Make one with `tilemark image build --format ova --out FILE`.")
 	}
 	defer image.Close()
-	return platform.Finef(platform.System, "VMs start from %s.", c.settings.Image)
+	return platform.OKf(platform.System, "VMs start from %s.", c.settings.Image)
 }

@@ -52,7 +52,7 @@ func (c *cluster) checkDatastores(inv *inventory, guests []node.Demand) (finding
 					message, free, d.margin()),
 				"Free some, name another under platform.datastores, or lower the load."))
 		case need > 0:
-			findings = append(findings, platform.Finef(platform.Disk, "%s, which has %v free.", message, free))
+			findings = append(findings, platform.OKf(platform.Disk, "%s, which has %v free.", message, free))
 		}
 	}
 	return findings

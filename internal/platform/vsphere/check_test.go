@@ -18,7 +18,7 @@ import (
 func against(t *testing.T, v *vspheretest.VCenter, change func(*vsphere.Settings), d node.Demand) []platform.Finding {
 	var found []platform.Finding
 	for _, f := range rigOn(t, v, change).Check(t.Context(), "run", []node.Demand{d}) {
-		if f.Severity != platform.Fine && !strings.Contains(f.Message, "simulator") {
+		if f.Severity != platform.OK && !strings.Contains(f.Message, "simulator") {
 			found = append(found, f)
 		}
 	}

@@ -12,10 +12,10 @@ import (
 	"tilemark/internal/platform"
 )
 
-// unseen marks an error as a platform.ErrUnseen, and keeps its message.
+// unseen marks an error as a platform.ErrInconclusive, and keeps its message.
 type unseen struct{ error }
 
-func (u unseen) Unwrap() []error { return []error{u.error, platform.ErrUnseen} }
+func (u unseen) Unwrap() []error { return []error{u.error, platform.ErrInconclusive} }
 
 // classify marks the error of a migration or a clone that is not the platform's miss.
 func classify(err error) error {

@@ -30,7 +30,7 @@ func verdictOn(err error) string {
 		return "done"
 	case errors.Is(err, platform.ErrSetup):
 		return "refused"
-	case errors.Is(err, platform.ErrUnseen):
+	case errors.Is(err, platform.ErrInconclusive):
 		return "unseen"
 	case exhausted:
 		return string(limit.Topic)

@@ -27,7 +27,7 @@ func underWay(t mo.Task) bool {
 	return t.Info.State == types.TaskInfoStateQueued || t.Info.State == types.TaskInfoStateRunning
 }
 
-// requireIdle returns a platform.ErrUnseen if the VM has a task under way, after waiting a while for that task.
+// requireIdle returns a platform.ErrInconclusive if the VM has a task under way, after waiting a while for that task.
 // The VM's recent tasks must have been read.
 func (v *vcenter) requireIdle(ctx context.Context, vm mo.VirtualMachine) error {
 	tasks, err := readAll[mo.Task](ctx, v, vm.RecentTask, "info")
@@ -35,7 +35,7 @@ func (v *vcenter) requireIdle(ctx context.Context, vm mo.VirtualMachine) error {
 	if i < 0 {
 		return unlessGone(err) // a task that has just been forgotten spoils the reading of the others
 	}
-	ctx, cancel := withWaitLimit(ctx, platform.Silence)
+	ctx, cancel := withWaitLimit(ctx, platform.CallTimeout)
 	defer cancel()
 	_, _ = v.await(ctx, tasks[i].Self) // the next try looks again
 	return unseen{fmt.Errorf("vSphere was busy with a task on the VM (%s)", tasks[i].Info.DescriptionId)}

@@ -31,7 +31,7 @@ func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 	v := g.settings
 	mhz := float64(g.spec.CPUs) * float64(g.home.mhz)
 	config := types.VirtualMachineConfigSpec{
-		NumCPUs: int32(platform.Whole(g.spec.CPUs)), MemoryMB: memoryMB(g.spec),
+		NumCPUs: int32(platform.CeilCPUs(g.spec.CPUs)), MemoryMB: memoryMB(g.spec),
 		VmProfile: g.profile(), DeviceChange: g.devices(t),
 		CpuAllocation:    allocation(reserved(v.CPUReservation, mhz), v.CPUShares),
 		MemoryAllocation: allocation(reserved(v.MemoryReservation, float64(memoryMB(g.spec))), v.MemoryShares),
@@ -58,7 +58,7 @@ func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 	return config
 }
 
-func (g *guest) fractional() bool { return g.spec.CPUs != node.CPUs(platform.Whole(g.spec.CPUs)) }
+func (g *guest) fractional() bool { return g.spec.CPUs != node.CPUs(platform.CeilCPUs(g.spec.CPUs)) }
 
 // advanced returns the VM's advanced settings. NUMA is set through them, since only vSphere 8 has an API for it.
 func (v VM) advanced() map[string]string {

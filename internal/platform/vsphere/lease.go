@@ -134,6 +134,6 @@ func (c *cluster) begin(ctx context.Context, inv *inventory, l *lease) (err erro
 		return err
 	}
 	return platform.Each(l.policies, func(p policyChange) error {
-		return c.injector.Make(ctx, func(ctx context.Context) error { return inv.setPolicy(ctx, p, p.To) })
+		return c.injector.Do(ctx, func(ctx context.Context) error { return inv.setPolicy(ctx, p, p.To) })
 	})
 }

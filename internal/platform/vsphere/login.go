@@ -39,7 +39,7 @@ func (l *login) RoundTrip(ctx context.Context, request, reply soap.HasFault) err
 	began := time.Now()
 	err := l.call(ctx, request, reply)
 	// Where packets are dropped, a call may hang and then succeed.
-	if unanswered(err) && ctx.Err() == nil || time.Since(began) > platform.Silence/2 {
+	if unanswered(err) && ctx.Err() == nil || time.Since(began) > platform.CallTimeout/2 {
 		l.noteDisturbance()
 	}
 	return err
@@ -97,7 +97,7 @@ func (l *login) renew(ctx context.Context, session int64) error {
 	if l.refused != nil || l.sessions.Load() != session {
 		return l.refused
 	}
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	password, _ := l.user.Password()
 	_, err := methods.Login(ctx, l.client, &types.Login{

@@ -22,7 +22,7 @@ func watch(ctx context.Context, done func() (bool, error)) error {
 		ok, err := done()
 		if !unanswered(err) {
 			heard = time.Now()
-		} else if time.Since(heard) < platform.Silence {
+		} else if time.Since(heard) < platform.CallTimeout {
 			ok, err = false, nil
 		}
 		if ok || err != nil {
@@ -58,7 +58,7 @@ type starter func(context.Context) (*object.Task, error)
 // attempt starts a task, and waits for it. If ctx ends first, the task is cancelled.
 func (c *cluster) attempt(ctx context.Context, v *vcenter, start starter) (types.TaskInfo, error) {
 	var started *object.Task
-	err := c.injector.Make(ctx, func(ctx context.Context) (err error) {
+	err := c.injector.Do(ctx, func(ctx context.Context) (err error) {
 		started, err = start(ctx)
 		return explain(err)
 	})

@@ -111,7 +111,7 @@ func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *lease) (_
 			return nil, err
 		}
 	}
-	return t, while("marking the template", c.injector.Make(ctx, t.vm.MarkAsTemplate))
+	return t, while("marking the template", c.injector.Do(ctx, t.vm.MarkAsTemplate))
 }
 
 func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l label) (imported ref, err error) {
@@ -120,7 +120,7 @@ func (c *cluster) importOVA(ctx context.Context, inv *inventory, image *ova, l l
 		return imported, err
 	}
 	var transfer *nfc.Lease
-	err = c.injector.Make(ctx, func(ctx context.Context) (err error) {
+	err = c.injector.Do(ctx, func(ctx context.Context) (err error) {
 		first := object.NewHostSystem(inv.Client, inv.hosts[0].ref)
 		transfer, err = inv.pool.ImportVApp(ctx, spec, inv.folder, first)
 		return err

@@ -36,7 +36,7 @@ func (s Settings) connect(ctx context.Context) (*vcenter, error) {
 	if err := trustThumbprints(transport, s.KnownHosts); err != nil {
 		return nil, fmt.Errorf("reading the known hosts: %w", err)
 	}
-	ctx, cancel := context.WithTimeout(ctx, platform.Silence)
+	ctx, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	client, err := vim25.NewClient(ctx, transport)
 	switch {

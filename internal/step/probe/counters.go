@@ -137,13 +137,13 @@ func (c *counting) observe(ctx context.Context, o platform.Observation) {
 	var unseen error
 	for last := false; !last; {
 		last = !c.wait(ctx, collectEvery)
-		asking, cancel := context.WithTimeout(ctx, platform.Silence)
+		asking, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 		var counters []record.Counters
 		counters, unseen = o.Counters(asking) // what did not come is asked for again
 		cancel()
 		c.store(counters...)
 	}
-	asking, cancel := context.WithTimeout(ctx, platform.Silence)
+	asking, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
 	moves, err := o.Moves(asking)
 	c.w.Amend(func(account *record.Account) { account.Moves = moves })
