@@ -13,7 +13,7 @@ import (
 	"testing"
 )
 
-// mayImport gives, for each top-level package, the others that it and its subpackages may import.
+// mayImport gives, for each package at the top or in a group, the others that it and its subpackages may import.
 var mayImport = map[string][]string{
 	"node":      {},
 	"record":    {},
@@ -21,13 +21,13 @@ var mayImport = map[string][]string{
 	"study":     {"node", "record", "textfile"},
 	"schema":    {"record", "study"},
 	"toolout":   {"record", "textfile"},
-	"imported":  {"record", "toolout"},
+	"importer":  {"record", "toolout"},
 	"service":   {"node", "child"},
 	"power":     {"record", "study", "toolout", "child", "node", "textfile"},
 	"telemetry": {"node", "record"},
 	"machine":   {"study"},
 	"conclude":  {"record", "qos", "score", "search", "compare", "power"},
-	"verify":    {"record", "result", "qos", "conclude"},
+	"verify":    {"record", "runfolder", "qos", "conclude"},
 	"compare":   {"record"},
 	"child":     {"node"},
 	"rawdisk":   {},
@@ -37,8 +37,8 @@ var mayImport = map[string][]string{
 	"score":     {"record"},
 	"qos":       {"record", "score"},
 	"driver":    {"record"},
-	"result":    {"record", "textfile"},
-	"report":    {"record", "result", "study"},
+	"runfolder": {"record", "textfile"},
+	"report":    {"record", "runfolder", "study"},
 	"progress":  {"record", "report/phrase"},
 	"exporter":  {"record", "progress"},
 	"platform":  {"node", "record", "study", "child", "machine", "telemetry", "iofilter", "rawdisk", "textfile"},
@@ -52,11 +52,21 @@ var mayImport = map[string][]string{
 	"plan":      {"node", "record", "study", "agent", "compare", "conclude", "machine", "platform", "power", "progress", "report/phrase", "search", "step", "topology", "workload"},
 	"action":    {"node", "record", "study", "deploy", "plan", "platform", "step", "topology"},
 	"testbed":   {"node", "record", "study", "deploy", "driver", "machine", "plan", "platform", "power", "topology"},
-	"run":       {"node", "record", "child", "conclude", "deploy", "machine", "plan", "platform", "progress", "qos", "result", "sample", "scratch", "step", "telemetry", "testbed", "textfile", "verify"},
+	"run":       {"node", "record", "child", "conclude", "deploy", "machine", "plan", "platform", "progress", "qos", "runfolder", "sample", "scratch", "step", "telemetry", "testbed", "textfile", "verify"},
+}
+
+// ungrouped returns a package's path without the folder that only groups it with others. Each of those has its own rule.
+func ungrouped(name string) string {
+	group, rest, nested := strings.Cut(name, "/")
+	if nested && slices.Contains([]string{"host", "importer", "judge", "live", "storage", "support"}, group) {
+		return rest
+	}
+	return name
 }
 
 // violation says why a package must not import another, or returns "".
 func violation(from, to string) string {
+	from, to = ungrouped(from), ungrouped(to)
 	top, _, _ := strings.Cut(from, "/")
 	other, _, _ := strings.Cut(to, "/")
 	sides := []string{path.Base(from), path.Base(to)}
@@ -109,7 +119,7 @@ func TestTheRulesRefuseWhatTheyShould(t *testing.T) {
 	for _, pair := range [][2]string{
 		{"workload/auction", "platform"}, {"platform/local", "workload"}, {"workload/auction", "agent"},
 		{"platform/local", "run"}, {"run", "workload/auction"}, {"run", "platform/local"}, {"run", "study"}, {"run", "action/lanes"},
-		{"study", "workload"}, {"record", "node"}, {"driver", "workload"}, {"workload/auction/users", "workload/auction/app"},
+		{"judge/qos", "judge/compare"}, {"support/child", "record"}, {"study", "workload"}, {"record", "node"}, {"driver", "workload"}, {"workload/auction/users", "workload/auction/app"},
 	} {
 		if violation(pair[0], pair[1]) == "" {
 			t.Errorf("%s may import %s", pair[0], pair[1])

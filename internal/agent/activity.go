@@ -7,8 +7,8 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
+	"tilemark/internal/support/child"
 )
 
 // Activity is the work that an agent and its services have done so far. It tells a slow call from one that hangs.

@@ -16,9 +16,9 @@ import (
 	"strconv"
 	"time"
 
+	"tilemark/internal/host/telemetry"
 	"tilemark/internal/node"
-	"tilemark/internal/rawdisk"
-	"tilemark/internal/telemetry"
+	"tilemark/internal/storage/rawdisk"
 	"tilemark/internal/workload"
 )
 

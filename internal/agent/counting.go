@@ -6,9 +6,9 @@ import (
 	"sync"
 	"time"
 
-	"tilemark/internal/child"
+	"tilemark/internal/host/telemetry"
 	"tilemark/internal/record"
-	"tilemark/internal/telemetry"
+	"tilemark/internal/support/child"
 )
 
 // counting is an agent's counters in the present step.

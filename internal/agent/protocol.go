@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"tilemark/internal/driver"
+	"tilemark/internal/host/telemetry"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/telemetry"
 	"tilemark/internal/workload"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
+	"tilemark/internal/support/child"
 )
 
 func (a *agent) sample(context.Context, none) (Sample, error) {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"tilemark/internal/child"
+	"tilemark/internal/support/child"
 	"tilemark/internal/workload"
 )
 

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/compare"
+	"tilemark/internal/judge/compare"
 	"tilemark/internal/record"
 	"tilemark/internal/report"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
 )
 
@@ -34,7 +34,7 @@ func compareCommand() *cobra.Command {
 			}
 			var sides [2]compare.Side
 			for i, name := range sideNames(args[0], args[1]) {
-				run, err := result.Read(args[i])
+				run, err := runfolder.Read(args[i])
 				if err != nil {
 					return err
 				}
@@ -62,7 +62,7 @@ func withCurrentGate(s record.Summary) record.Summary {
 	s = compare.Variants(s, s.Gate.Margin)
 	if s.Gate.Verdict != stored {
 		note := fmt.Sprintf("This version of tilemark has compared the variants again. "+
-			"The gate in %s is that of the version that made the run, and says %q.", result.SummaryFile, stored)
+			"The gate in %s is that of the version that made the run, and says %q.", runfolder.SummaryFile, stored)
 		s.Notes = append(slices.Clone(s.Notes), note)
 	}
 	return s
@@ -71,7 +71,7 @@ func withCurrentGate(s record.Summary) record.Summary {
 // sideNames names two runs after their folders, since their studies usually have the same name.
 func sideNames(base, candidate string) [2]string {
 	short := func(path string) string {
-		if filepath.Base(path) == result.SummaryFile {
+		if filepath.Base(path) == runfolder.SummaryFile {
 			path = filepath.Dir(path)
 		}
 		if absolute, err := filepath.Abs(path); err == nil {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 )
 
 // coversFlag is what imported watts measure. It is empty unless the user has said.

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // encodingFlag is --encoding.

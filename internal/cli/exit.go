@@ -7,8 +7,8 @@ import (
 	"io"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
 	"tilemark/internal/run"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
 )
 
@@ -75,7 +75,7 @@ func printError(stderr io.Writer, err error) exitCode {
 	}
 	fmt.Fprintln(stderr, "tilemark:", err)
 	_, typed := errors.AsType[badInput](err)
-	if _, folder := errors.AsType[*result.InputError](err); typed || folder {
+	if _, folder := errors.AsType[*runfolder.InputError](err); typed || folder {
 		return exitBadInput
 	}
 	return exitFault

@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/iofilter"
-	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/storage/iofilter"
+	"tilemark/internal/storage/iofilter/nbd"
 	"tilemark/internal/study"
 )
 

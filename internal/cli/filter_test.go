@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/storage/iofilter/nbd"
 )
 
 func TestFilterRefusesBadInputAndCreatesNothing(t *testing.T) {

@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/conclude"
-	"tilemark/internal/imported"
+	"tilemark/internal/importer"
+	"tilemark/internal/importer/toolout"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/report"
-	"tilemark/internal/result"
-	"tilemark/internal/textfile"
-	"tilemark/internal/toolout"
+	"tilemark/internal/runfolder"
+	"tilemark/internal/support/textfile"
 )
 
 func importCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func importCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			format, err := flag.format()
 			if err == nil && cmd.Flags().Changed("out") {
-				err = result.CheckFree(out)
+				err = runfolder.CheckFree(out)
 			}
 			if err != nil {
 				return err
@@ -52,13 +52,13 @@ func importCommand() *cobra.Command {
 			if err != nil {
 				return badInput{err}
 			}
-			run := result.Run{Summary: imported.Summary(files, time.Now().UTC())}
+			run := runfolder.Run{Summary: importer.Summary(files, time.Now().UTC())}
 			run.Summary.Departures = conclude.Departures(run.Summary)
 			if out != "" {
 				if err := saveImport(out, run, files, originals); err != nil {
 					return err
 				}
-				fmt.Fprintln(cmd.ErrOrStderr(), "Report:", filepath.Join(out, result.ReportFile))
+				fmt.Fprintln(cmd.ErrOrStderr(), "Report:", filepath.Join(out, runfolder.ReportFile))
 			}
 			return report.Write(cmd.OutOrStdout(), run, format)
 		},
@@ -80,7 +80,7 @@ type original struct {
 // If keep is true it also returns their originals, which the caller must close.
 func readImports(
 	names []string, encoding textfile.Encoding, covers coversFlag, keep bool,
-) (files []imported.File, originals []original, all error) {
+) (files []importer.File, originals []original, all error) {
 	for _, name := range names {
 		file, kept, err := readImport(name, encoding, covers, keep)
 		if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == name {
@@ -99,7 +99,7 @@ func readImports(
 
 func readImport(
 	name string, encoding textfile.Encoding, covers coversFlag, keep bool,
-) (file imported.File, kept original, err error) {
+) (file importer.File, kept original, err error) {
 	source, err := os.Open(name)
 	if err != nil {
 		return file, kept, err
@@ -134,8 +134,8 @@ func readImport(
 	return file, kept, err
 }
 
-func saveImport(out string, run result.Run, files []imported.File, originals []original) error {
-	folder, err := result.Create(out)
+func saveImport(out string, run runfolder.Run, files []importer.File, originals []original) error {
+	folder, err := runfolder.Create(out)
 	if err != nil {
 		return err
 	}

@@ -10,7 +10,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/report"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // formatFlag is the --format of every command that prints a report.
@@ -43,7 +43,7 @@ func reportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			run, err := result.Read(args[0])
+			run, err := runfolder.Read(args[0])
 			if err != nil {
 				return err
 			}
@@ -58,7 +58,7 @@ func reportCommand() *cobra.Command {
 }
 
 // seal writes the HTML report to a run folder, and then the hashes of all its files.
-func seal(folder *result.Folder, run result.Run) error {
+func seal(folder *runfolder.Folder, run runfolder.Run) error {
 	var page bytes.Buffer
 	if err := report.Write(&page, run, report.HTML); err != nil {
 		return err

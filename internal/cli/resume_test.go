@@ -8,25 +8,25 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // asIfKilled makes the ended run in "out" look like one that was killed while it cleaned up.
 func (d *desk) asIfKilled(change func(*record.Summary)) record.Summary {
 	d.t.Helper()
-	run, err := result.Read(filepath.Join(d.dir, "out"))
+	run, err := runfolder.Read(filepath.Join(d.dir, "out"))
 	if err != nil {
 		d.t.Fatal(err)
 	}
 	s := run.Summary
 	s.Complete, s.Verdict = false, record.Invalid
 	change(&s)
-	text, err := result.EncodeSummary(s)
+	text, err := runfolder.EncodeSummary(s)
 	if err != nil {
 		d.t.Fatal(err)
 	}
 	d.write("out/summary.json", string(text))
-	if err := os.RemoveAll(filepath.Join(d.dir, "out", result.HashesFile)); err != nil {
+	if err := os.RemoveAll(filepath.Join(d.dir, "out", runfolder.HashesFile)); err != nil {
 		d.t.Fatal(err)
 	}
 	return s

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"tilemark/internal/exporter"
-	"tilemark/internal/progress"
+	"tilemark/internal/live/exporter"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/report"
-	"tilemark/internal/result"
 	"tilemark/internal/run"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
 )
 
@@ -159,16 +159,16 @@ func (f *runFlags) openNew(cmd *cobra.Command, args []string, _ *run.Options) (*
 	case f.out == "":
 		return nil, badInputf("--out is empty")
 	default:
-		return runner, result.CheckFree(f.out)
+		return runner, runfolder.CheckFree(f.out)
 	}
 }
 
-func (f *runFlags) create(runner *run.Runner) (*result.Folder, error) {
+func (f *runFlags) create(runner *run.Runner) (*runfolder.Folder, error) {
 	if f.out != "" {
-		return result.Create(f.out)
+		return runfolder.Create(f.out)
 	}
 	named := study.Study{Name: runner.Redact(runner.Name)}
-	return result.CreateUnder("results", named.Slug(), time.Now().UTC())
+	return runfolder.CreateUnder("results", named.Slug(), time.Now().UTC())
 }
 
 // reopen plans an interrupted run from the study in its folder. It returns no runner if that run is complete.
@@ -177,14 +177,14 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 		return nil, badInputf("--resume goes on with the study in the run folder, " +
 			"so it takes no study, --set, --profile, --encoding or --out")
 	}
-	folder, earlier, err := result.Reopen(f.resume)
+	folder, earlier, err := runfolder.Reopen(f.resume)
 	if err != nil {
 		return nil, err
 	}
 	options.Folder, options.Earlier = folder, &earlier.Summary
 	// A folder that was edited after it was sealed is refused, since new hashes or an exit code would vouch for it.
 	if earlier.Sealed() {
-		if _, changes := earlier.Changes(result.StudyFile, result.ReportFile); changes != nil {
+		if _, changes := earlier.Changes(runfolder.StudyFile, runfolder.ReportFile); changes != nil {
 			return nil, badInputf("%s cannot be resumed: %s", folder.Dir(), strings.TrimSuffix(changes[0], "."))
 		}
 	}
@@ -195,7 +195,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 	if err != nil {
 		return nil, err
 	}
-	source := study.Source{Name: filepath.Join(folder.Dir(), result.StudyFile), Dir: folder.Dir(), Text: text}
+	source := study.Source{Name: filepath.Join(folder.Dir(), runfolder.StudyFile), Dir: folder.Dir(), Text: text}
 	runner, err := planOf(cmd.Context(), source, study.Options{})
 	if err != nil {
 		return nil, err
@@ -209,8 +209,8 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 
 // sealAndPrint seals the run folder with its report, unless it is sealed, and prints the closing summary.
 // Both come from the folder alone.
-func (f *runFlags) sealAndPrint(stdout io.Writer, folder *result.Folder) error {
-	stored, err := result.Read(folder.Dir())
+func (f *runFlags) sealAndPrint(stdout io.Writer, folder *runfolder.Folder) error {
+	stored, err := runfolder.Read(folder.Dir())
 	if err != nil {
 		return err
 	}
@@ -223,7 +223,7 @@ func (f *runFlags) sealAndPrint(stdout io.Writer, folder *result.Folder) error {
 	if err := errors.Join(err, report.Write(stdout, stored, report.Text)); err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), result.ReportFile))
+	_, err = fmt.Fprintf(stdout, "\nReport: %s\n", filepath.Join(folder.Dir(), runfolder.ReportFile))
 	return err
 }
 

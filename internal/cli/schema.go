@@ -8,10 +8,10 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/spf13/cobra"
 
-	"tilemark/internal/iofilter"
 	"tilemark/internal/plan"
 	"tilemark/internal/power"
 	"tilemark/internal/schema"
+	"tilemark/internal/storage/iofilter"
 	"tilemark/internal/study"
 )
 

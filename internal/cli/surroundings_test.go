@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/rawdisk"
 	"tilemark/internal/record"
+	"tilemark/internal/storage/rawdisk"
 )
 
 const briefStore = "workload: {kind: store, think: 0s}\nload: {users: 9}\ntiming: {ramp: 0s, warmup: 1s, measure: 3s}\n"

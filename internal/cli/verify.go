@@ -7,9 +7,9 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
+	"tilemark/internal/judge/verify"
 	"tilemark/internal/report/phrase"
-	"tilemark/internal/result"
-	"tilemark/internal/verify"
+	"tilemark/internal/runfolder"
 )
 
 func verifyCommand() *cobra.Command {
@@ -18,7 +18,7 @@ func verifyCommand() *cobra.Command {
 		Short: "Draw a result again from its records, and say whether it follows the standard rules",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			run, err := result.Read(args[0])
+			run, err := runfolder.Read(args[0])
 			if err != nil {
 				return err
 			}

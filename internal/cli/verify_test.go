@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/result"
-	"tilemark/internal/verify"
+	"tilemark/internal/judge/verify"
+	"tilemark/internal/runfolder"
 )
 
 // bump adds 1 to the first digit of the number that ends a pattern's first match.
@@ -23,7 +23,7 @@ func bump(t *testing.T, text, pattern string) string {
 
 // reseal stands for someone who makes new hashes too.
 func (d *desk) reseal() {
-	folder, _, err := result.Reopen(filepath.Join(d.dir, "out"))
+	folder, _, err := runfolder.Reopen(filepath.Join(d.dir, "out"))
 	if err == nil {
 		defer folder.Close()
 		err = folder.Seal()
@@ -77,7 +77,7 @@ func TestVerifyNamesAnEditedNumber(t *testing.T) {
 // expectVerified is for a run folder that nobody has edited.
 func (d *desk) expectVerified() {
 	d.t.Helper()
-	run, err := result.Read(filepath.Join(d.dir, "out"))
+	run, err := runfolder.Read(filepath.Join(d.dir, "out"))
 	if err != nil {
 		d.t.Fatal(err)
 	}

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/judge/qos"
 	"tilemark/internal/node"
-	"tilemark/internal/qos"
 	"tilemark/internal/topology"
 	"tilemark/internal/workload"
 )

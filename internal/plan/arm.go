@@ -8,13 +8,13 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
+	"tilemark/internal/judge/search"
 	"tilemark/internal/node"
 	"tilemark/internal/plan/schedule"
 	"tilemark/internal/platform"
 	"tilemark/internal/power"
 	"tilemark/internal/record"
-	"tilemark/internal/search"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 )

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"tilemark/internal/compare"
+	"tilemark/internal/judge/compare"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/study"

@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 
+	"tilemark/internal/judge/search"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/search"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 )

@@ -5,7 +5,7 @@ import (
 	"reflect"
 	"slices"
 
-	"tilemark/internal/conclude"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/plan/schedule"
 	"tilemark/internal/platform"

@@ -43,7 +43,8 @@ func (a *Arm) planList() {
 	a.Schedule = a.list()
 	a.First, a.HighestCertain = levels[0], levels[0]
 	for _, level := range levels {
-		higher := level.Load.Amount() > a.HighestCertain.Load.Amount() || level.Scale.Size() > a.HighestCertain.Scale.Size()
+		highest := a.HighestCertain
+		higher := level.Load.Amount() > highest.Load.Amount() || level.Scale.Size() > highest.Scale.Size()
 		if higher || level.Tenancy == record.Together {
 			a.HighestCertain = level
 		}

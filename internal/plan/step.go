@@ -3,10 +3,10 @@ package plan
 import (
 	"slices"
 
+	"tilemark/internal/live/progress"
 	"tilemark/internal/node"
 	"tilemark/internal/plan/schedule"
 	"tilemark/internal/platform"
-	"tilemark/internal/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 	"tilemark/internal/step/probe"

@@ -3,7 +3,7 @@ package platform
 import (
 	"context"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 )

@@ -5,7 +5,7 @@ import (
 	"os"
 	"syscall"
 
-	"tilemark/internal/telemetry"
+	"tilemark/internal/host/telemetry"
 )
 
 // Controller is the process that holds a lease. Another on its machine need not wait for a dead one's lease to end.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"os"
 
-	"tilemark/internal/rawdisk"
+	"tilemark/internal/storage/rawdisk"
 )
 
 // ScratchFolder returns where data goes if the study names no place: the first of $TMPDIR, /var/tmp

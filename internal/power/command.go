@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"tilemark/internal/child"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
+	"tilemark/internal/support/child"
 )
 
 func decodeCommand(at study.Section, keys *common) opener {

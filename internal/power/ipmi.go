@@ -11,11 +11,11 @@ import (
 	"strings"
 	"syscall"
 
-	"tilemark/internal/child"
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
-	"tilemark/internal/toolout"
+	"tilemark/internal/support/child"
 )
 
 func decodeIPMI(at study.Section, keys *common) opener {

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"tilemark/internal/child"
+	"tilemark/internal/support/child"
 )
 
 func installed(t *testing.T, program string) {

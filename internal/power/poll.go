@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 )
 
 // source is a meter that answers when it is asked. It is never asked twice at once.

@@ -20,7 +20,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 type seriesKeys struct {

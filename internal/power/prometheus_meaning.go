@@ -9,7 +9,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 	"github.com/prometheus/common/model"
 
-	"tilemark/internal/toolout"
+	"tilemark/internal/importer/toolout"
 )
 
 // unit is so many watts or, for an energy, joules.

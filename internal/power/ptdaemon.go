@@ -12,9 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
-	"tilemark/internal/toolout"
 )
 
 const (

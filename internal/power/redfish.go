@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
-	"tilemark/internal/toolout"
+	"tilemark/internal/support/textfile"
 )
 
 func decodeRedfish(at study.Section, keys *common) opener {

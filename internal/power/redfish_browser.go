@@ -9,7 +9,7 @@ import (
 	"path"
 	"slices"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"tilemark/internal/toolout"
+	"tilemark/internal/importer/toolout"
 )
 
 // chassis is any box, board or card that a BMC lists.

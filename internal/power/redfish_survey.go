@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 )
 
 // survey finds the one resource that gives a server's power. Where that is not certain, it names the key to set.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // noCommonCipher is in the alerts of a server that can use nothing that was offered.

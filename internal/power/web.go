@@ -15,7 +15,7 @@ import (
 	"syscall"
 
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // webKeys are those of the kinds that speak HTTP.

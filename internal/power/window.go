@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 )
 
 const (

@@ -12,10 +12,12 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
-func writeBenchfmt(w io.Writer, run result.Run) error { return newBenchmarks(w).write(run.Summary, "") }
+func writeBenchfmt(w io.Writer, run runfolder.Run) error {
+	return newBenchmarks(w).write(run.Summary, "")
+}
 
 func compareBenchfmt(w io.Writer, pair Pair) error {
 	b := newBenchmarks(w)

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // regressedRun met its limits, and has a gate that fails on a figure that is no headline.
@@ -37,7 +37,7 @@ func regressedRun() record.Summary {
 func reportOf(t *testing.T, s record.Summary, format Format) *bytes.Buffer {
 	t.Helper()
 	var out bytes.Buffer
-	if err := Write(&out, result.Run{Summary: s}, format); err != nil {
+	if err := Write(&out, runfolder.Run{Summary: s}, format); err != nil {
 		t.Fatal(err)
 	}
 	return &out

@@ -9,7 +9,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 var (
@@ -23,7 +23,7 @@ var (
 
 // writeCSV has a row for each metric, and for each figure that only the comparison has. A variant's row also
 // holds its comparison with the baseline. The value of a compared figure is the mean that its change is of.
-func writeCSV(w io.Writer, run result.Run) error {
+func writeCSV(w io.Writer, run runfolder.Run) error {
 	s := run.Summary
 	compared := map[record.Key]record.Row{}
 	for _, r := range s.Comparisons {

@@ -9,7 +9,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/phrase"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 type junitCounts struct {
@@ -97,7 +97,7 @@ func (all *junitSuites) write(w io.Writer) error {
 }
 
 // writeJUnit has no case for a search's steps, some of which are meant to fail.
-func writeJUnit(w io.Writer, run result.Run) error {
+func writeJUnit(w io.Writer, run runfolder.Run) error {
 	s := normalize(run.Summary)
 	o := outcomeOf(s)
 	all := &junitSuites{junitCounts: junitCounts{Name: o.Name}}

@@ -7,12 +7,12 @@ import (
 	"sync"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
 )
 
 // sharedStudy returns what a report may show of a run's study. An import has none.
-func sharedStudy(run result.Run) study.Shared {
+func sharedStudy(run runfolder.Run) study.Shared {
 	text, err := run.Study()
 	if err != nil {
 		return study.Shared{}
@@ -21,7 +21,7 @@ func sharedStudy(run result.Run) study.Shared {
 }
 
 // redactRun returns a run with nothing in its summary that gives away part of a request.
-func redactRun(run result.Run) (_ result.Run, err error) {
+func redactRun(run runfolder.Run) (_ runfolder.Run, err error) {
 	shared := sync.OnceValue(func() study.Shared { return sharedStudy(run) })
 	run.Summary, err = replaceTexts(run.Summary, privateTexts(shared, run.Summary))
 	return run, err

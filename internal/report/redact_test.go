@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // The folder is one that holds literal secrets, as an earlier release wrote it.
@@ -29,7 +29,7 @@ func TestNoFormatShowsAValueOfARequest(t *testing.T) {
 		}}
 	}
 	reasons := []string{"Most failures were in " + name + " (content: " + example + ")."}
-	run := result.Run{Dir: t.TempDir(), Summary: record.Summary{
+	run := runfolder.Run{Dir: t.TempDir(), Summary: record.Summary{
 		Format: record.Format, Complete: true, Verdict: record.Fail, Reasons: reasons,
 		Setup:   record.Setup{Platform: "local"},
 		Metrics: []record.Metric{{Name: "p99", Of: record.Subject{Operation: name}, Value: 1}},
@@ -37,7 +37,7 @@ func TestNoFormatShowsAValueOfARequest(t *testing.T) {
 			failed(name, example), failed("home", `the reply does not contain "welcome"`),
 		}}},
 	}}
-	if err := os.WriteFile(filepath.Join(run.Dir, result.StudyFile), []byte(study), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(run.Dir, runfolder.StudyFile), []byte(study), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	pair := Pair{Base: run.Summary, Other: run.Summary}

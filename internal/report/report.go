@@ -12,7 +12,7 @@ import (
 	"slices"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // Format is a kind of report.
@@ -31,7 +31,7 @@ const (
 // writer writes one format.
 type writer struct {
 	format  Format
-	write   func(io.Writer, result.Run) error
+	write   func(io.Writer, runfolder.Run) error
 	compare func(io.Writer, Pair) error
 }
 
@@ -39,7 +39,7 @@ type writer struct {
 func documentWriter(format Format, f form, render func(io.Writer, document) error) writer {
 	return writer{
 		format:  format,
-		write:   func(w io.Writer, run result.Run) error { return render(w, runDocument(run, f)) },
+		write:   func(w io.Writer, run runfolder.Run) error { return render(w, runDocument(run, f)) },
 		compare: func(w io.Writer, pair Pair) error { return render(w, pairDocument(pair, f)) },
 	}
 }
@@ -65,7 +65,7 @@ func Formats() []Format {
 // Write writes a report of a run, finished or not. A damaged plan or record
 // does not stop it: the report says what it had to leave out. No report shows
 // the header values, bodies or query values of requests, whatever the folder holds.
-func Write(w io.Writer, run result.Run, format Format) error {
+func Write(w io.Writer, run runfolder.Run, format Format) error {
 	run, err := redactRun(run)
 	if err != nil {
 		return err
@@ -125,8 +125,8 @@ func firstReasons(reasons []string) []string {
 	return append(reasons[:most:most], "There are more reasons in summary.json.")
 }
 
-func writeJSON(w io.Writer, run result.Run) error {
-	data, err := result.EncodeSummary(run.Summary)
+func writeJSON(w io.Writer, run runfolder.Run) error {
+	data, err := runfolder.EncodeSummary(run.Summary)
 	if err != nil {
 		return err
 	}
@@ -135,7 +135,7 @@ func writeJSON(w io.Writer, run result.Run) error {
 }
 
 func compareJSON(w io.Writer, pair Pair) error {
-	data, err := result.EncodeComparison(pair.Comparison)
+	data, err := runfolder.EncodeComparison(pair.Comparison)
 	if err != nil {
 		return err
 	}

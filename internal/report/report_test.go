@@ -16,12 +16,12 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-func render(tb testing.TB, run result.Run, format Format) string {
+func render(tb testing.TB, run runfolder.Run, format Format) string {
 	tb.Helper()
 	var out strings.Builder
 	must(tb, Write(&out, run, format))
@@ -75,7 +75,7 @@ func TestScenarios(t *testing.T) {
 				}
 			}
 
-			stored, err := os.ReadFile(filepath.Join(run.Dir, result.SummaryFile))
+			stored, err := os.ReadFile(filepath.Join(run.Dir, runfolder.SummaryFile))
 			must(t, err)
 			if render(t, run, JSON) != string(stored) {
 				t.Error("the JSON report differs from summary.json")
@@ -146,14 +146,14 @@ func TestDamageIsNamedAndTheRestIsShown(t *testing.T) {
 func TestSummaryAlone(t *testing.T) {
 	s := newSynthetic(t)
 	scenarios["at-least"](s)
-	html := render(t, result.Run{Summary: s.summary}, HTML)
+	html := render(t, runfolder.Run{Summary: s.summary}, HTML)
 	wantAll(t, html, "maximum at least 1,000 users", "Latency against load")
 	wantNone(t, html, "<h2>Timeline", "could not be read")
 }
 
 // The contract's example summary has no step numbers, so nothing may depend on them.
 func TestStepsWithoutNumbers(t *testing.T) {
-	run := result.Run{Summary: record.Summary{Verdict: record.Pass, Steps: []record.Step{
+	run := runfolder.Run{Summary: record.Summary{Verdict: record.Pass, Steps: []record.Step{
 		{Load: record.Load{Users: 11}, Verdict: record.Pass}, {Load: record.Load{Users: 22}, Verdict: record.Pass},
 	}}}
 	html := render(t, run, HTML)
@@ -165,18 +165,18 @@ func TestARunThatPassedShowsNoFailureThatDidNotCount(t *testing.T) {
 	at := func(users int, verdict record.Verdict, aborted bool) record.Step {
 		return record.Step{Purpose: record.Fixed, Load: record.Load{Users: users}, Verdict: verdict, Aborted: aborted}
 	}
-	resumed := result.Run{Summary: record.Summary{Complete: true, Verdict: record.Pass, Steps: []record.Step{at(11, record.Fail, true), at(11, record.Pass, false)}}}
+	resumed := runfolder.Run{Summary: record.Summary{Complete: true, Verdict: record.Pass, Steps: []record.Step{at(11, record.Fail, true), at(11, record.Pass, false)}}}
 	wantNone(t, render(t, resumed, Text), "1 of 2", "did not pass")
 	wantAll(t, render(t, resumed, JUnit), `tests="2" failures="0" errors="0" skipped="0"`)
 
-	edge := result.Run{Summary: record.Summary{Complete: true, Verdict: record.Pass, Steps: []record.Step{at(22, record.Fail, false), at(11, record.Pass, false)}}}
+	edge := runfolder.Run{Summary: record.Summary{Complete: true, Verdict: record.Pass, Steps: []record.Step{at(22, record.Fail, false), at(11, record.Pass, false)}}}
 	wantAll(t, render(t, edge, JUnit), `tests="3" failures="0" errors="0" skipped="1"`)
 }
 
 func TestTheGapAboveAMaximumOfTilesIsStatedAsItWas(t *testing.T) {
 	for gap, want := range map[float64]string{0: "0.2 tile", 50.0/49 - 1: "1 tile"} {
 		s := record.Summary{Search: &record.Search{Axis: record.Tiles, Resolution: gap}, Metrics: []record.Metric{{Name: "max_tiles", Value: 49}}}
-		if html := render(t, result.Run{Summary: s}, HTML); !regexp.MustCompile(`search resolution(<[^>]*>|\s)*` + want).MatchString(html) {
+		if html := render(t, runfolder.Run{Summary: s}, HTML); !regexp.MustCompile(`search resolution(<[^>]*>|\s)*` + want).MatchString(html) {
 			t.Errorf("the resolution is not %s", want)
 		}
 	}
@@ -220,7 +220,7 @@ func TestManyInstancesKeepTheOneThatFailed(t *testing.T) {
 }
 
 func TestUnknownFormat(t *testing.T) {
-	err := Write(io.Discard, result.Run{}, "pdf")
+	err := Write(io.Discard, runfolder.Run{}, "pdf")
 	if err == nil || !strings.Contains(err.Error(), "text html json") {
 		t.Errorf("got %v, want the list of formats", err)
 	}

@@ -2,7 +2,7 @@ package report
 
 import (
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // sections lists all that a report can say after its outcome, in order. It serves runs and comparisons alike.
@@ -84,7 +84,7 @@ type input struct {
 }
 
 // runDocument builds the report of a run.
-func runDocument(run result.Run, f form) document {
+func runDocument(run runfolder.Run, f form) document {
 	s := normalize(run.Summary)
 	in := &input{form: f, outcome: outcomeOf(s), comparison: comparisonIn(s), summary: s}
 	in.notes = append(in.notes, s.Notes...)

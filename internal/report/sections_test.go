@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 var renderers = map[Format]func(io.Writer, document) error{Text: renderText, HTML: renderHTML}
@@ -47,7 +47,7 @@ func TestEveryRendererShowsEveryBlockAsText(t *testing.T) {
 
 func TestNoSectionSpeaksOfAnEmptyRun(t *testing.T) {
 	for _, f := range []form{short, full} {
-		for _, s := range runDocument(result.Run{}, f).Sections {
+		for _, s := range runDocument(runfolder.Run{}, f).Sections {
 			t.Errorf("form %d has the section %+v", f, s)
 		}
 	}
@@ -71,7 +71,7 @@ func TestEitherFormRendersInEitherFormat(t *testing.T) {
 func TestTheStepsOfJobsHaveNoDeadLinks(t *testing.T) {
 	job := record.Step{Verdict: record.Pass}
 	job.Job = "redis"
-	html := render(t, result.Run{Summary: record.Summary{Steps: []record.Step{job}}}, HTML)
+	html := render(t, runfolder.Run{Summary: record.Summary{Steps: []record.Step{job}}}, HTML)
 	wantAll(t, html, "<h2>Steps</h2>", "redis")
 	checkHTML(t, html)
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // modelOperation is one operation of a made-up auction server.
@@ -47,13 +47,13 @@ const modelCapacity = 6400
 // synthetic writes a run folder with records of the model, and steps judged from them.
 type synthetic struct {
 	tb      testing.TB
-	folder  *result.Folder
+	folder  *runfolder.Folder
 	random  *rand.Rand
 	summary record.Summary
 }
 
 func newSynthetic(tb testing.TB) *synthetic {
-	folder, err := result.Create(tb.TempDir())
+	folder, err := runfolder.Create(tb.TempDir())
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, folder.Close()) })
 	started := time.Date(2026, 3, 14, 9, 30, 0, 0, time.UTC)
@@ -206,9 +206,9 @@ func (s *synthetic) found(maximumStep, aboveStep int, atLeast bool) {
 	}
 }
 
-func (s *synthetic) read() result.Run {
+func (s *synthetic) read() runfolder.Run {
 	must(s.tb, s.folder.WriteSummary(s.summary))
-	run, err := result.Read(s.folder.Dir())
+	run, err := runfolder.Read(s.folder.Dir())
 	must(s.tb, err)
 	return run
 }

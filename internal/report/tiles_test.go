@@ -11,7 +11,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/report/chart"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 func rowsOf(t table) (rows []string) {
@@ -203,7 +203,7 @@ func TestTileNamesStayText(t *testing.T) {
 	step.Verdict, step.Cause = record.Fail, &record.Cause{Instance: nasty, Operation: nasty}
 	step.Instances[1].Name, step.Instances[1].Workload, step.Operations[1].Instance = nasty, nasty, nasty
 	step.Instances[1].Throughput = new(1.0)
-	run := result.Run{Summary: record.Summary{
+	run := runfolder.Run{Summary: record.Summary{
 		Steps: []record.Step{step, storeTiles(100, 100, 100)},
 		Setup: record.Setup{Instances: []record.Instance{{Workload: nasty, Size: nasty, Counts: nasty}}},
 	}}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // mostBins bounds a timeline's size, however long the run. It is about one for every two pixels.
@@ -46,7 +46,7 @@ type bin struct {
 }
 
 // readTimeline reads the records of every step that has any.
-func readTimeline(run result.Run, plans []record.StepPlan) timeline {
+func readTimeline(run runfolder.Run, plans []record.StepPlan) timeline {
 	t := timeline{width: 1}
 	plans, t.abridged = abridge(run.Summary, plans)
 	earlier := 0 // seconds in the spans before this one

@@ -12,15 +12,15 @@ import (
 
 	"tilemark/internal/action/change"
 	"tilemark/internal/action/lanes"
+	"tilemark/internal/judge/verify"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/fake"
-	"tilemark/internal/progress"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
 	"tilemark/internal/run"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
-	"tilemark/internal/verify"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/desktop"
@@ -106,7 +106,7 @@ func (b *bench) run(ctx context.Context) (record.Summary, error) {
 	if err := runner.Preflight(ctx, b.display, false); err != nil {
 		return record.Summary{}, err
 	}
-	folder, err := result.Create(b.dir)
+	folder, err := runfolder.Create(b.dir)
 	must(b.t, err)
 	defer folder.Close()
 	return runner.Run(ctx, run.Options{Folder: folder, Display: b.display, Version: "test"})
@@ -114,7 +114,7 @@ func (b *bench) run(ctx context.Context) (record.Summary, error) {
 
 func (b *bench) resume(ctx context.Context) (record.Summary, error) {
 	runner := b.runner(ctx)
-	folder, earlier, err := result.Reopen(b.dir)
+	folder, earlier, err := runfolder.Reopen(b.dir)
 	must(b.t, err)
 	defer folder.Close()
 	if reason, err := runner.Mismatch(ctx, earlier); reason != "" || err != nil {
@@ -133,7 +133,7 @@ func (b *bench) expectNothingLeft() {
 
 func (b *bench) expectToVerify() {
 	b.t.Helper()
-	stored, err := result.Read(b.dir)
+	stored, err := runfolder.Read(b.dir)
 	must(b.t, err)
 	again, err := verify.Redraw(stored)
 	must(b.t, err)

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"tilemark/internal/conclude"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/record"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/platform/fake"
 )
 

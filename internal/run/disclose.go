@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"tilemark/internal/deploy"
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
+	"tilemark/internal/host/telemetry"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
-	"tilemark/internal/telemetry"
 )
 
 // This file puts in a repeat's summary what it runs on.

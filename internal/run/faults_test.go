@@ -11,8 +11,8 @@ import (
 
 	"tilemark/internal/platform/fake"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
 	"tilemark/internal/run"
+	"tilemark/internal/runfolder"
 )
 
 // disturbable returns short runs that between them make every kind of call.
@@ -103,7 +103,7 @@ func (b *bench) expectCleanEnd(d disturbance) {
 // expectHonestSummary holds an unfinished run to saying so.
 func (b *bench) expectHonestSummary(d disturbance) {
 	b.t.Helper()
-	stored, err := result.Read(b.dir)
+	stored, err := runfolder.Read(b.dir)
 	if err != nil {
 		if d.call != "" && !strings.HasPrefix(d.call, "check") && d.call != "describe" {
 			b.t.Errorf("at %q there is no run folder: %v", d.call, err)
@@ -129,7 +129,7 @@ func TestAnInterruptAtAnyCallLeavesNothingAndCanBeResumed(t *testing.T) {
 		d := b.disturb(n, interrupt, b.runOnly)
 		b.expectNothingLeft()
 		b.expectHonestSummary(d)
-		if stored, err := result.Read(b.dir); err == nil && !stored.Summary.Complete && n%4 == 0 {
+		if stored, err := runfolder.Read(b.dir); err == nil && !stored.Summary.Complete && n%4 == 0 {
 			if summary, err := b.resume(b.t.Context()); err != nil || !summary.Complete {
 				b.t.Errorf("after %q it was resumed with the error %v", d.call, err)
 			}

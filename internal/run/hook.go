@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"tilemark/internal/child"
 	"tilemark/internal/record"
+	"tilemark/internal/support/child"
 )
 
 // runHook runs one of a variant's commands. It returns the command's entry for the log, even beside an error.

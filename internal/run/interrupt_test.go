@@ -9,8 +9,8 @@ import (
 	"testing/synctest"
 
 	"tilemark/internal/platform/fake"
-	"tilemark/internal/result"
 	"tilemark/internal/run"
+	"tilemark/internal/runfolder"
 )
 
 func TestAnInterruptedCheckForRoomGivesTheSearchNoCeiling(t *testing.T) {
@@ -42,7 +42,7 @@ func TestAnInterruptBeforeTheFirstTurnRunsNoCommand(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, &fake.Platform{}, "store", "load={users: 1}", "repeat=1", brief,
 			"variants=[{name: a, before: ['true'], after: ['true']}, {name: b}]")
-		folder, err := result.Create(b.dir)
+		folder, err := runfolder.Create(b.dir)
 		must(t, err)
 		defer folder.Close()
 		ctx, cancel := context.WithCancel(t.Context())

@@ -9,14 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"tilemark/internal/conclude"
 	"tilemark/internal/deploy"
+	"tilemark/internal/judge/conclude"
+	"tilemark/internal/judge/qos"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
 	"tilemark/internal/plan/schedule"
-	"tilemark/internal/progress"
-	"tilemark/internal/qos"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/testbed"
 )
 
@@ -143,7 +143,7 @@ func (j *repeatJournal) endStep(e *qos.Evidence) error {
 		return err
 	}
 	j.cleanAccount(&e.Account)
-	step, err := conclude.Step(*e, result.Run{Dir: j.folder.Dir()}.Counters(e.Plan.Number), j.summary.Steps)
+	step, err := conclude.Step(*e, runfolder.Run{Dir: j.folder.Dir()}.Counters(e.Plan.Number), j.summary.Steps)
 	if err != nil {
 		return fmt.Errorf("reading back the counters: %v", err) //nolint:errorlint // it is no fault in the user's input
 	}

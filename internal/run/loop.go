@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"tilemark/internal/judge/qos"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
 	"tilemark/internal/plan/schedule"
 	"tilemark/internal/platform"
-	"tilemark/internal/progress"
-	"tilemark/internal/qos"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 	"tilemark/internal/testbed"

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"tilemark/internal/conclude"
 	"tilemark/internal/deploy"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/plan"
 	"tilemark/internal/record"

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/judge/qos"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
 	"tilemark/internal/plan/schedule"
-	"tilemark/internal/progress"
-	"tilemark/internal/qos"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 	"tilemark/internal/testbed"

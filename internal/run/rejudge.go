@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"tilemark/internal/conclude"
+	"tilemark/internal/judge/conclude"
+	"tilemark/internal/judge/verify"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
-	"tilemark/internal/verify"
+	"tilemark/internal/runfolder"
 )
 
 // byCurrentRules returns an unfinished run's summary as today's rules judge its records, so that
 // to go on with it gives no mixture. An error reads well after "cannot be resumed: ".
-func byCurrentRules(run result.Run) (record.Summary, error) {
+func byCurrentRules(run runfolder.Run) (record.Summary, error) {
 	stated := run.Summary
 	switch {
 	case stated.JudgedBy() == record.CurrentRules:

@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"tilemark/internal/deploy"
-	"tilemark/internal/machine"
-	"tilemark/internal/progress"
+	"tilemark/internal/host/machine"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/step"
 	"tilemark/internal/testbed"
 )

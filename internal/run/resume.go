@@ -7,13 +7,13 @@ import (
 
 	"tilemark/internal/plan"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/testbed"
 )
 
 // resume goes on with an interrupted run. Its schedules are asked again, given the steps that it has.
 func (r *Runner) resume(ctx context.Context, options Options, out *sink) (record.Summary, error) {
-	earlier, err := byCurrentRules(result.Run{Dir: options.Folder.Dir(), Summary: *options.Earlier})
+	earlier, err := byCurrentRules(runfolder.Run{Dir: options.Folder.Dir(), Summary: *options.Earlier})
 	if err != nil {
 		return earlier, err
 	}
@@ -28,7 +28,7 @@ func (r *Runner) resume(ctx context.Context, options Options, out *sink) (record
 
 // Mismatch returns why the experiment cannot go on with an earlier run, or "" if it can.
 // It leaves out the same optional variants as that run did.
-func (r *Runner) Mismatch(ctx context.Context, run result.Run) (string, error) {
+func (r *Runner) Mismatch(ctx context.Context, run runfolder.Run) (string, error) {
 	steps, err := run.Plans()
 	if err != nil {
 		return "", err

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
-	"tilemark/internal/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 )

@@ -9,10 +9,10 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
-	"tilemark/internal/progress"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/sample"
 	"tilemark/internal/testbed"
 )
@@ -25,7 +25,7 @@ type Runner struct {
 
 // Options is what a run needs beside its study.
 type Options struct {
-	Folder  *result.Folder
+	Folder  *runfolder.Folder
 	Display progress.Display
 	// Recorded, if not nil, is called with each record as it comes.
 	Recorded func(record.Second)

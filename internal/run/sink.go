@@ -6,21 +6,21 @@ import (
 	"fmt"
 	"slices"
 
-	"tilemark/internal/progress"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // sink is the way out of a run, to its folder and its display. It alone removes the study's secrets, so no other code
 // has to. Names that tilemark makes up, such as those of nodes and operations, hold none and are left as they are.
 type sink struct {
 	redact  func(string) string
-	folder  *result.Folder
+	folder  *runfolder.Folder
 	display progress.Display
 	// recorded may be nil.
 	recorded func(record.Second)
 	// step is nil outside one.
-	step *result.StepWriter
+	step *runfolder.StepWriter
 }
 
 func (s *sink) warn(sentence string) { s.display.Warn(s.redact(sentence)) }

@@ -11,7 +11,7 @@ import (
 
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // foreignSwitchError says that a dead run's "after" is due, and that the study at hand does not have that command.
@@ -20,7 +20,7 @@ type foreignSwitchError struct{ mark *switchMark }
 func (e foreignSwitchError) Error() string {
 	return fmt.Sprintf("the dead run in %s has left the \"before\" of its variant %s in force; "+
 		"run `tilemark clean %s` with that run's variables, or undo it yourself and remove %s",
-		e.mark.Folder, e.mark.Variant, filepath.Join(e.mark.Folder, result.StudyFile), e.mark.home.Path)
+		e.mark.Folder, e.mark.Variant, filepath.Join(e.mark.Folder, runfolder.StudyFile), e.mark.home.Path)
 }
 
 // switchBackDeadRuns runs each "after" of this study that a dead run still owes, and returns what that undid.
@@ -44,12 +44,12 @@ func (r *Runner) switchBackDeadRuns(ctx context.Context, dryRun bool) (undone []
 
 // switchBackDeadRun also tells the run's folder, if that is still there, so that a resume does not run "after" again.
 func (r *Runner) switchBackDeadRun(ctx context.Context, mark *switchMark, dryRun bool) (due bool, _ error) {
-	run, err := result.Read(mark.Folder)
+	run, err := runfolder.Read(mark.Folder)
 	if err != nil || !run.Summary.Started.Equal(mark.Started) {
 		return true, r.runDueAfter(ctx, mark, dryRun, nil)
 	}
-	folder, run, err := result.Reopen(mark.Folder)
-	if errors.Is(err, result.ErrLive) {
+	folder, run, err := runfolder.Reopen(mark.Folder)
+	if errors.Is(err, runfolder.ErrLive) {
 		return false, nil // it has been resumed, and sees to this itself
 	} else if err != nil {
 		return true, errors.Join(r.runDueAfter(ctx, mark, dryRun, nil), err)

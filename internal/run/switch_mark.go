@@ -14,8 +14,8 @@ import (
 
 	"tilemark/internal/plan"
 	"tilemark/internal/record"
-	"tilemark/internal/scratch"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/scratch"
+	"tilemark/internal/support/textfile"
 )
 
 const (

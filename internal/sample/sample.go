@@ -13,7 +13,7 @@ import (
 	"tilemark/internal/agent"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
-	"tilemark/internal/scratch"
+	"tilemark/internal/support/scratch"
 	"tilemark/internal/workload"
 )
 

@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"tilemark/internal/progress"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/topology"
 )

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"tilemark/internal/deploy"
-	"tilemark/internal/qos"
+	"tilemark/internal/judge/qos"
 	"tilemark/internal/record"
 )
 

@@ -1,6 +1,6 @@
 package study
 
-import "tilemark/internal/textfile"
+import "tilemark/internal/support/textfile"
 
 // Encoding returns the encoding that the section names for the file under another key, which must then be present.
 // If the section is absent, it is UTF-8.

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // Options are what the command line adds to a study.

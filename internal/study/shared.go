@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // hidden stands for a value that a report leaves out. It is a variable, so that a

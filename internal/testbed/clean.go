@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"

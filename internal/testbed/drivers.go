@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"tilemark/internal/driver"
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"

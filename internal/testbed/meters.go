@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/platform"
 	"tilemark/internal/power"
 	"tilemark/internal/record"

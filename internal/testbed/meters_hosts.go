@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/power"
 	"tilemark/internal/record"
 	"tilemark/internal/study"

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/fake"

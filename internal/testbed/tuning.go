@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/record"
 )
 

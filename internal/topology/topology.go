@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"tilemark/internal/agent"
+	"tilemark/internal/host/telemetry"
 	"tilemark/internal/node"
-	"tilemark/internal/telemetry"
 	"tilemark/internal/workload"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"regexp"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
+	"tilemark/internal/support/child"
 )
 
 // Fio is the tool that measures disks.

@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
+	"tilemark/internal/judge/verify"
 	"tilemark/internal/record"
-	"tilemark/internal/result"
-	"tilemark/internal/verify"
+	"tilemark/internal/runfolder"
 )
 
 // build returns the path of a fresh binary.
@@ -78,7 +78,7 @@ func start(t *testing.T, command []string, args ...string) *running {
 }
 
 // end waits for the run, which must give an exit code, and returns its result and how long it took.
-func (r *running) end(code int) (result.Run, time.Duration) {
+func (r *running) end(code int) (runfolder.Run, time.Duration) {
 	r.t.Helper()
 	if err := r.Wait(); r.ProcessState.ExitCode() != code {
 		r.t.Fatalf("want exit %d: %v", code, err)
@@ -118,14 +118,14 @@ func (r *running) agent(name string) (pid int) {
 	return pid
 }
 
-func run(t *testing.T, binary string, code int, args ...string) (result.Run, time.Duration) {
+func run(t *testing.T, binary string, code int, args ...string) (runfolder.Run, time.Duration) {
 	t.Helper()
 	return start(t, []string{binary}, args...).end(code)
 }
 
-func read(t *testing.T, dir string) result.Run {
+func read(t *testing.T, dir string) runfolder.Run {
 	t.Helper()
-	r, err := result.Read(dir)
+	r, err := runfolder.Read(dir)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,13 +10,13 @@ import (
 	"testing"
 	"time"
 
+	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
-	"tilemark/internal/progress"
 	"tilemark/internal/record"
 	"tilemark/internal/report"
-	"tilemark/internal/result"
 	runs "tilemark/internal/run"
+	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/tile"
@@ -50,7 +50,7 @@ func TestControllerOfAThousandNodes(t *testing.T) {
 		Workloads: []workload.Kind{tile.Kind()},
 		Platforms: []platform.Kind{{Name: "local", Open: func(study.Section, []study.NodeSettings) platform.Platform { return simulate(t) }}},
 	})
-	folder, folderErr := result.Create(outFolder(t))
+	folder, folderErr := runfolder.Create(outFolder(t))
 	if err := errors.Join(err, folderErr); err != nil {
 		t.Fatal(err)
 	}

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/storage/iofilter/nbd"
 )
 
 const (

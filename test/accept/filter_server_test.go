@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/storage/iofilter/nbd"
 )
 
 // filterFolder is on a real disk, and has a path short enough for a socket.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/storage/iofilter/nbd"
 )
 
 // TestNullBesideNbdkit serves one file, from the page cache, by both. $TILEMARK_ACCEPT_FIO_TIME, such as 200ms, replaces the length of a turn.

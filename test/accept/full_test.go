@@ -12,11 +12,11 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // kept returns a file that was collected from a server.
-func kept(t *testing.T, r result.Run, name string) string {
+func kept(t *testing.T, r runfolder.Run, name string) string {
 	t.Helper()
 	text, err := os.ReadFile(filepath.Join(r.Dir, "nodes", name))
 	if err != nil {

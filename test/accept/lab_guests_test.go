@@ -14,10 +14,10 @@ import (
 	"testing"
 
 	"tilemark/internal/appliance"
-	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/libvirt"
+	"tilemark/internal/storage/iofilter"
 )
 
 // guestFile returns a small file of a guest, through its guest agent.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // expectShare holds an operation to its tolerance literally, with no allowance for chance.
@@ -24,7 +24,7 @@ func expectShare(t *testing.T, op record.Operation) {
 }
 
 // minute returns an instance's tallies in the first step's minute that starts at a second.
-func minute(t *testing.T, r result.Run, instance string, from int) (tallies record.Tallies) {
+func minute(t *testing.T, r runfolder.Run, instance string, from int) (tallies record.Tallies) {
 	for second, err := range r.Seconds(1) {
 		if err != nil {
 			t.Fatal(err)

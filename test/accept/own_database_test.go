@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"tilemark/internal/node"
-	"tilemark/internal/service"
+	"tilemark/internal/support/service"
 )
 
 // ownDatabase is a user's server, which holds a schema with a name like ours.

@@ -16,7 +16,7 @@ import (
 	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/platform"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // busyPair keeps a server of half a CPU as busy as it may be, until the test ends the run. It has no data to load.
@@ -129,7 +129,7 @@ func (r *stockRun) end() int {
 	return r.cmd.ProcessState.ExitCode()
 }
 
-func (r *stockRun) result() result.Run {
+func (r *stockRun) result() runfolder.Run {
 	if r.overSSH != nil {
 		return read(r.t, r.out)
 	}

@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"tilemark/internal/platform"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 // stockAccount is a login to the stock lab, by its name in the lab's ssh configuration.
@@ -85,7 +85,7 @@ func (m stockMachine) must(account stockAccount, script string) string {
 }
 
 // fetch reads a run folder that is in the guest.
-func (m stockMachine) fetch(folder string) result.Run {
+func (m stockMachine) fetch(folder string) runfolder.Run {
 	m.t.Helper()
 	archive, err := m.login(stockRoot, platform.Command("tar", "-C", folder, "-c", ".")).Output()
 	if err != nil {

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/result"
+	"tilemark/internal/runfolder"
 )
 
 func TestTilesSearch(t *testing.T) {
@@ -64,7 +64,7 @@ func TestOneTile(t *testing.T) {
 }
 
 // expectBursts checks that the store has three front ends at work for three minutes, then two, then one.
-func expectBursts(t *testing.T, r result.Run) {
+func expectBursts(t *testing.T, r runfolder.Run) {
 	var orders [5]float64
 	for i := range orders {
 		orders[i] = float64(minute(t, r, "tile-1/store", 5+60*i).Of("Order").OK())

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"tilemark/internal/conclude"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/record"
 )
 

@@ -1,7 +1,7 @@
 package schedule
 
 import (
-	"tilemark/internal/conclude"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/record"
 )
 

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"testing"
 
+	"tilemark/internal/judge/search"
 	"tilemark/internal/plan/schedule"
 	"tilemark/internal/record"
-	"tilemark/internal/search"
 )
 
 func searchFrom(start float64) schedule.Search {

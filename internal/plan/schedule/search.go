@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
-	"tilemark/internal/conclude"
+	"tilemark/internal/judge/conclude"
+	"tilemark/internal/judge/search"
 	"tilemark/internal/record"
-	"tilemark/internal/search"
 )
 
 // Search looks for the highest load that passes.

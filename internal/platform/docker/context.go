@@ -13,7 +13,7 @@ import (
 
 	"github.com/moby/moby/client"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // checkContext refuses the usual engine if Docker's own commands would go to another,

@@ -14,7 +14,7 @@ import (
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // Network is how containers are connected.

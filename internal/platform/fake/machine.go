@@ -3,7 +3,7 @@ package fake
 import (
 	"context"
 
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
 	"tilemark/internal/record"
 )
 

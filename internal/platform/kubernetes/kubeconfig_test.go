@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 const kubeconfig = `{apiVersion: v1, kind: Config, current-context: c, users: [{name: u, user: {%s}}],

@@ -14,11 +14,11 @@ import (
 
 	"libvirt.org/go/libvirtxml"
 
-	"tilemark/internal/iofilter"
-	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/rawdisk"
+	"tilemark/internal/storage/iofilter"
+	"tilemark/internal/storage/iofilter/nbd"
+	"tilemark/internal/storage/rawdisk"
 )
 
 // dataSerial is how the appliance knows a disk for its data.

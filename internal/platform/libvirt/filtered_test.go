@@ -4,9 +4,9 @@ import (
 	"net"
 	"testing"
 
-	"tilemark/internal/iofilter"
-	"tilemark/internal/iofilter/nbd"
-	"tilemark/internal/rawdisk"
+	"tilemark/internal/storage/iofilter"
+	"tilemark/internal/storage/iofilter/nbd"
+	"tilemark/internal/storage/rawdisk"
 )
 
 func TestAGuestEndsWhenItsMirrorLosesItsReplica(t *testing.T) {

@@ -10,11 +10,11 @@ import (
 
 	"libvirt.org/go/libvirtxml"
 
-	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/guestnet"
 	"tilemark/internal/platform/payload"
+	"tilemark/internal/storage/iofilter"
 	"tilemark/internal/study"
 )
 

@@ -11,10 +11,10 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sys/unix"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
+	"tilemark/internal/support/child"
 )
 
 // The topics beside those that the harness acts on.

@@ -17,7 +17,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/rawdisk"
+	"tilemark/internal/storage/rawdisk"
 )
 
 const chooseDatastore = "Name another folder under platform.datastores, or in TMPDIR."

@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"tilemark/internal/node"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // Payload is the files that an agent needs.

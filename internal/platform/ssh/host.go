@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"sync"
 
-	system "tilemark/internal/machine"
+	system "tilemark/internal/host/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"

@@ -17,7 +17,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	system "tilemark/internal/machine"
+	system "tilemark/internal/host/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"sync"
 
-	system "tilemark/internal/machine"
+	system "tilemark/internal/host/machine"
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"

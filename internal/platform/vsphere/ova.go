@@ -13,7 +13,7 @@ import (
 
 	"github.com/vmware/govmomi/ovf"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // ova is an open image of the appliance.

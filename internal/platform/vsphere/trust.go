@@ -10,7 +10,7 @@ import (
 
 	"github.com/vmware/govmomi/vim25/soap"
 
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // trustAuthorities replaces the system's authorities with those in a list of PEM files, unless it is empty.

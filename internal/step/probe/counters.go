@@ -11,11 +11,11 @@ import (
 
 	"tilemark/internal/agent"
 	"tilemark/internal/deploy"
-	"tilemark/internal/machine"
+	"tilemark/internal/host/machine"
+	"tilemark/internal/host/telemetry"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
-	"tilemark/internal/telemetry"
 )
 
 // Counters stores, for every second, the counters of each node, driver and host, and what other programs did there.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"tilemark/internal/conclude"
 	"tilemark/internal/deploy"
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 )

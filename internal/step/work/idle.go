@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"tilemark/internal/progress"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/step"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/judge/qos"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/node"
-	"tilemark/internal/progress"
-	"tilemark/internal/qos"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 	"tilemark/internal/workload"

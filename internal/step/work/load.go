@@ -9,8 +9,8 @@ import (
 
 	"tilemark/internal/agent"
 	"tilemark/internal/deploy"
-	"tilemark/internal/progress"
-	"tilemark/internal/qos"
+	"tilemark/internal/judge/qos"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/step"
 )
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"tilemark/internal/deploy"
-	"tilemark/internal/progress"
+	"tilemark/internal/live/progress"
 	"tilemark/internal/step"
 )
 

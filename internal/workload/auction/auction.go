@@ -14,9 +14,9 @@ import (
 	"tilemark/internal/workload/auction/app"
 	"tilemark/internal/workload/auction/users"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/stack"
+	"tilemark/internal/workload/kit/browse"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/stack"
 )
 
 const (

@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 
 	"tilemark/internal/node"
-	"tilemark/internal/service"
 	"tilemark/internal/study"
+	"tilemark/internal/support/service"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/app"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
-	"tilemark/internal/workload/stack"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
+	"tilemark/internal/workload/kit/stack"
 )
 
 // Full holds the settings of the full stack. A setting that is empty defaults to the first of its choices.

@@ -8,7 +8,7 @@ import (
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/auction/app"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/workloadtest"
 )
 

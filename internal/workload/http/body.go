@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 	"tilemark/internal/workload/http/script"
 )
 

@@ -5,7 +5,7 @@ import (
 	"io/fs"
 
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // largestFile bounds a file that a study names. Every driver holds it in memory.

@@ -12,11 +12,11 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
+	"tilemark/internal/workload/kit/stack"
 	"tilemark/internal/workload/mail/app"
 	"tilemark/internal/workload/mail/full"
 	"tilemark/internal/workload/mail/users"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/stack"
 )
 
 const (

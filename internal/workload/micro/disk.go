@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 	"tilemark/internal/workload"
 )
 

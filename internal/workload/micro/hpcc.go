@@ -15,10 +15,10 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/child"
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
+	"tilemark/internal/support/child"
 	"tilemark/internal/workload"
 )
 

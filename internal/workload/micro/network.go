@@ -5,9 +5,9 @@ import (
 	"net"
 	"slices"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 	"tilemark/internal/workload"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
+	"tilemark/internal/support/child"
 )
 
 // largestCache returns the size of the processor's largest cache, or 0 if the kernel does not say.

@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"tilemark/internal/child"
+	"tilemark/internal/support/child"
 )
 
 // startWithPages starts a program. Unless it is to have large pages, it gets no huge pages, whatever the kernel's

@@ -5,7 +5,7 @@ package micro
 import (
 	"errors"
 
-	"tilemark/internal/child"
+	"tilemark/internal/support/child"
 )
 
 func startWithPages(child.Command, bool) (*child.Process, error) { return nil, errors.ErrUnsupported }

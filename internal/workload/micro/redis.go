@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 	"tilemark/internal/workload"
 )
 

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
-	"tilemark/internal/child"
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
+	"tilemark/internal/support/child"
 	"tilemark/internal/workload"
 )
 

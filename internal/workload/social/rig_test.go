@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/social"
 	"tilemark/internal/workload/social/app"
 	"tilemark/internal/workload/workloadtest"

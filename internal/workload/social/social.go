@@ -11,13 +11,13 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/browse"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/browse"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
+	"tilemark/internal/workload/kit/stack"
 	"tilemark/internal/workload/social/app"
 	"tilemark/internal/workload/social/users"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
-	"tilemark/internal/workload/stack"
 )
 
 const (

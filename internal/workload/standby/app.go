@@ -7,7 +7,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 // app answers heartbeats. It stores nothing, so there is nothing to prepare or to audit.

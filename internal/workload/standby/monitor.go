@@ -7,7 +7,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 // monitor sends the heartbeats. It is its population's only user.

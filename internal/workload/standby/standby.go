@@ -9,8 +9,8 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/browse"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/browse"
+	"tilemark/internal/workload/kit/serve"
 )
 
 const (

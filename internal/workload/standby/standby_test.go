@@ -9,7 +9,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/workloadtest"
 )
 

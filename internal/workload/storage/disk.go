@@ -12,11 +12,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tilemark/internal/iofilter"
-	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/node"
-	"tilemark/internal/rawdisk"
 	"tilemark/internal/record"
+	"tilemark/internal/storage/iofilter"
+	"tilemark/internal/storage/iofilter/nbd"
+	"tilemark/internal/storage/rawdisk"
 	"tilemark/internal/workload"
 )
 

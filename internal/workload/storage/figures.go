@@ -7,10 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/iofilter"
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
+	"tilemark/internal/storage/iofilter"
 	"tilemark/internal/workload"
 )
 

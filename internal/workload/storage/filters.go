@@ -8,8 +8,8 @@ import (
 	"os"
 	"time"
 
-	"tilemark/internal/iofilter"
-	"tilemark/internal/iofilter/nbd"
+	"tilemark/internal/storage/iofilter"
+	"tilemark/internal/storage/iofilter/nbd"
 	"tilemark/internal/workload"
 )
 

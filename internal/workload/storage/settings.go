@@ -10,11 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
-	"tilemark/internal/rawdisk"
+	"tilemark/internal/storage/iofilter"
+	"tilemark/internal/storage/rawdisk"
 	"tilemark/internal/study"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 	"tilemark/internal/workload/storage/pattern"
 )
 

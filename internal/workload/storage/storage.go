@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/iofilter"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/storage/iofilter"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/storage/pattern"
 )

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"tilemark/internal/iofilter/nbd"
 	"tilemark/internal/node"
+	"tilemark/internal/storage/iofilter/nbd"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/storage/pattern"
 )

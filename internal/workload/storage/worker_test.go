@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/toolout"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/storage/pattern"
 )

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/store/app"
 	"tilemark/internal/workload/store/wire"
 	"tilemark/internal/workload/workloadtest"

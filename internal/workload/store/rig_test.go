@@ -10,7 +10,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/store"
 	"tilemark/internal/workload/store/app"
 	"tilemark/internal/workload/workloadtest"

@@ -12,9 +12,9 @@ import (
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction"
+	"tilemark/internal/workload/kit/stack"
 	"tilemark/internal/workload/mail"
 	"tilemark/internal/workload/social"
-	"tilemark/internal/workload/stack"
 	"tilemark/internal/workload/standby"
 	"tilemark/internal/workload/store"
 )

@@ -9,8 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"tilemark/internal/judge/qos"
 	"tilemark/internal/node"
-	"tilemark/internal/qos"
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/tile"

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 // Defect is middleware that makes a real web application misbehave towards its users.

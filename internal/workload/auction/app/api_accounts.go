@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 func (a *App) login(w http.ResponseWriter, r *http.Request) error {

@@ -4,8 +4,8 @@ import (
 	"net/http"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 const (

@@ -2,7 +2,7 @@ package app
 
 import (
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 const selectPastBids = `SELECT b.id, b.account, b.item, i.title, b.amount, b.at ` +

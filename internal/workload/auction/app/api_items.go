@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // A lot's price is what it sold for or, until then, what it opens at.

@@ -11,9 +11,9 @@ import (
 
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/darkroom"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/imaging"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 const (
@@ -127,7 +127,7 @@ func (r request) resizePhoto(item int64) (pack, error) {
 	case item < firstStepID || item >= 2*firstStepID:
 		return pack{}, errNotOwn
 	}
-	bounds := darkroom.Bounds{thumbnailSlot: {X: 160, Y: 160}, fullImageSlot: {X: 1200, Y: 1200}}
+	bounds := imaging.Bounds{thumbnailSlot: {X: 160, Y: 160}, fullImageSlot: {X: 1200, Y: 1200}}
 	resized, err := r.state.resizer.Resize(r.Context(), bytes.NewReader(photo), bounds)
 	if err != nil {
 		return pack{}, err

@@ -18,7 +18,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 // allPages reads a list to the empty page after its end.

@@ -15,10 +15,10 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/darkroom"
-	"tilemark/internal/workload/dataset"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/imaging"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // DatabaseFile is the name of the database in the site's folder.
@@ -39,7 +39,7 @@ type App struct {
 	images    imageStore
 	// relay is nil on the embedded stack.
 	relay   *relay
-	resizer darkroom.Resizer
+	resizer imaging.Resizer
 	tokens  *serve.Tokens
 	faults  *serve.Faults
 
@@ -80,7 +80,7 @@ func OpenOn(site workload.Site, on Services) (_ *App, err error) {
 		sample:      site.Sample,
 		lost:        site.Lost,
 		histories:   sqlHistory{},
-		resizer:     darkroom.NewResizer(),
+		resizer:     imaging.NewResizer(),
 		tokens:      serve.SharedTokens(site.Secret),
 		faults:      serve.NewFaults(site),
 		prepareLock: make(chan struct{}, 1),

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // retryCall is the pause before a last call or sale that could not be stored is tried again.

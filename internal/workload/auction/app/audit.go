@@ -8,8 +8,8 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/audit"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/audit"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // Audit checks the database against the writes that were acknowledged since Prepare, and against the rules of

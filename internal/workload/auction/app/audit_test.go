@@ -9,7 +9,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 func TestAuditFindsPlantedFaults(t *testing.T) {

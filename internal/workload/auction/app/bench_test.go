@@ -11,7 +11,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 func BenchmarkLoad(b *testing.B) {

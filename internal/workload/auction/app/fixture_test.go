@@ -13,7 +13,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 const testSeed = 7

@@ -7,8 +7,8 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/audit"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/audit"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // historyStore keeps the accounts' histories. The bids of a step are also in the database, which decides them.

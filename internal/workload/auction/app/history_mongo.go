@@ -12,8 +12,8 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/audit"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/audit"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // mongoHistory keeps the histories in MongoDB.

@@ -16,8 +16,8 @@ import (
 	"go.mongodb.org/mongo-driver/v2/mongo"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/dataset"
 )
 
 // imageStore keeps the images.

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 func imageURL(id int64) string {

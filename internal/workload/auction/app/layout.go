@@ -7,8 +7,8 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/dataset"
 )
 
 //go:embed schema.sql

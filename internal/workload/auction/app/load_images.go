@@ -5,7 +5,7 @@ import (
 	"hash/crc32"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // imageRow describes an image.

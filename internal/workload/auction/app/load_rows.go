@@ -5,9 +5,9 @@ import (
 	"errors"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // The past auctions are held every two weeks from the start of 1999. A fixed date keeps the data a function

@@ -6,7 +6,7 @@ import (
 	"image/jpeg"
 	"math"
 
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // paint overwrites the start of an image with a picture of a vase. All of an item's images show the same

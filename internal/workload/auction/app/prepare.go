@@ -9,8 +9,8 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/dataset"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // blocksPerCommit trades the number of flushes against the size of the write-ahead log.

@@ -21,7 +21,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 func walk(tb testing.TB, dir string, visit func(path string, info fs.FileInfo)) {

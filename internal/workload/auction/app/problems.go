@@ -1,6 +1,6 @@
 package app
 
-import "tilemark/internal/workload/serve"
+import "tilemark/internal/workload/kit/serve"
 
 var (
 	errNoAuction = serve.NotFound("there is no such auction")

@@ -6,7 +6,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // catchUpEvery is how often a server looks for standings that it has not heard of, as when another died between

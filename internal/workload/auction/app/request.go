@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 // room holds a live auction's latest committed standing for its followers, and the timer of its next call.

@@ -3,7 +3,7 @@ package app
 import (
 	"net/http"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 func (a *App) newRouter() *serve.Router {

@@ -7,7 +7,7 @@ import (
 	"path"
 	"strings"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 // siteFolder is what a person's browser loads.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 const (

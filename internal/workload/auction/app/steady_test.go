@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 func TestItemLives(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // stepState is the site's state during one step, from one Prepare to the next. It has a room for each live auction.

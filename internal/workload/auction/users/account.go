@@ -8,8 +8,8 @@ import (
 	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/browse"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 var assetLink = regexp.MustCompile(`"(/assets/[^"]+)"`)

@@ -6,7 +6,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/record"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 func (u *user) joinAuction(req requester) error {

@@ -6,7 +6,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 const auctionsPath = "/api/auctions"

@@ -4,7 +4,7 @@ import (
 	"tilemark/internal/driver/web"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 // browser is one user's connection, login and cache of images. Each visit starts with none of them.

@@ -8,7 +8,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 // follower is the background activity that watches one auction for one user, from JoinAuction to Logout.

@@ -8,7 +8,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/auction/wire"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 // user is one person during one step.

@@ -15,9 +15,9 @@ import (
 	"strings"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/audit"
 	"tilemark/internal/workload/desktop/app/documents"
 	"tilemark/internal/workload/desktop/wire"
+	"tilemark/internal/workload/kit/audit"
 )
 
 // Audit implements workload.Server.

@@ -11,9 +11,9 @@ import (
 	"sync"
 	"time"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/support/child"
 	"tilemark/internal/workload"
 	"tilemark/internal/workload/desktop/wire"
 )

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"tilemark/internal/rawdisk"
+	"tilemark/internal/storage/rawdisk"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
 	"tilemark/internal/workload/desktop/app/documents"
 	"tilemark/internal/workload/desktop/wire"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 var (

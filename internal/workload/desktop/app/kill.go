@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"tilemark/internal/child"
+	"tilemark/internal/support/child"
 )
 
 // kill ends an application with all that it has started, even if it is stopped or hung.

@@ -12,8 +12,8 @@ import (
 	"sync"
 	"syscall"
 
-	"tilemark/internal/child"
 	"tilemark/internal/node"
+	"tilemark/internal/support/child"
 	"tilemark/internal/workload/desktop/wire"
 )
 

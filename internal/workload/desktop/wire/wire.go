@@ -15,7 +15,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // Display is RFB, within TLS that only the run's own certificates open.

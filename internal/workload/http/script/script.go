@@ -11,7 +11,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
 	"tilemark/internal/record"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // Script is what the users of an http study do.

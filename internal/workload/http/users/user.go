@@ -13,7 +13,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 	"tilemark/internal/workload/http/script"
 )
 

@@ -4,9 +4,9 @@ import (
 	"database/sql"
 	"errors"
 
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
 )
 
 var errNoAccount = serve.NotFound("there is no such mailbox here")

@@ -19,10 +19,10 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
 )
 
 // The names of the database, and of the folder that holds the stock's messages, in the site's folder.

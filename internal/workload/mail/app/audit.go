@@ -7,9 +7,9 @@ import (
 	"iter"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/audit"
+	"tilemark/internal/workload/kit/audit"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // Audit checks that each message that was accepted since Prepare is whole, and reached each

@@ -6,8 +6,8 @@ import (
 
 	"github.com/emersion/go-imap/v2"
 
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // entry is a message's place in a folder.

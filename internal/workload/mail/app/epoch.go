@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
 )
 
 // epoch is the time from one Prepare to the next. Nothing that began in one can touch the data in another.

@@ -6,8 +6,8 @@ import (
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-imap/v2/imapserver"
 
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
 )
 
 func (a *App) imapServer(secure *tls.Config) server {

@@ -7,7 +7,7 @@ import (
 	"github.com/emersion/go-imap/v2"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/dataset"
 	"tilemark/internal/workload/mail/wire"
 )
 

@@ -8,11 +8,11 @@ import (
 	"github.com/emersion/go-imap/v2"
 	"golang.org/x/sync/errgroup"
 
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
 )
 
 const (

@@ -12,8 +12,8 @@ import (
 	"github.com/emersion/go-imap/v2"
 	"github.com/emersion/go-message/textproto"
 
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -6,8 +6,8 @@ import (
 	"math"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/dataset"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // Prepare readies the server for a step. It grows or shrinks the stock to suit the users, gives every

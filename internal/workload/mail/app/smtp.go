@@ -9,8 +9,8 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
 )
 
 func (a *App) smtpServer(secure *tls.Config) server {

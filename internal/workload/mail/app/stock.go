@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/mail/wire"
 )
 

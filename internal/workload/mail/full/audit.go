@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/audit"
+	"tilemark/internal/workload/kit/audit"
 	"tilemark/internal/workload/mail/wire"
 )
 

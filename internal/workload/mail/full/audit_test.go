@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"tilemark/internal/record"
-	"tilemark/internal/service"
+	"tilemark/internal/support/service"
 	"tilemark/internal/workload/mail/app"
 	"tilemark/internal/workload/mail/wire"
 )

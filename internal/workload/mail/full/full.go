@@ -12,13 +12,13 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/service"
+	"tilemark/internal/support/service"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/stack"
 	"tilemark/internal/workload/mail/app"
 	"tilemark/internal/workload/mail/wire"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/stack"
 )
 
 // Tier returns the stack's only tier, with the needs of a step of the given length.

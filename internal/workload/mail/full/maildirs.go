@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"tilemark/internal/service"
+	"tilemark/internal/support/service"
 	"tilemark/internal/workload/mail/app"
 	"tilemark/internal/workload/mail/wire"
 )

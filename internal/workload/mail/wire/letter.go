@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"testing"
 
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/mail/wire"
 )
 

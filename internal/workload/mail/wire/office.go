@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // The services.

@@ -4,9 +4,9 @@ import (
 	"crypto/rand"
 	"os"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // formView is an empty form.

@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/darkroom"
-	"tilemark/internal/workload/dataset"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/imaging"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // The contents of the site's folder.
@@ -36,7 +36,7 @@ type App struct {
 
 	db              *sqldb.DB
 	loaded, uploads dataset.Packs
-	resizer         darkroom.Resizer
+	resizer         imaging.Resizer
 	tokens          *serve.Tokens
 	faults          *serve.Faults
 
@@ -63,7 +63,7 @@ func OpenOn(site workload.Site, server sqldb.Server) (*App, error) {
 		events:  eventsOf(site.Profile),
 		loaded:  dataset.Packs{Dir: filepath.Join(site.Dir, loadedFolder), Slots: picturesPerTown * sizes},
 		uploads: dataset.Packs{Dir: filepath.Join(site.Dir, UploadFolder), Slots: sizes},
-		resizer: darkroom.NewResizer(),
+		resizer: imaging.NewResizer(),
 		tokens:  serve.NewTokens(),
 		faults:  serve.NewFaults(site),
 	}

@@ -10,9 +10,9 @@ import (
 	"iter"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/audit"
+	"tilemark/internal/workload/kit/audit"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // Audit checks that every person and event that was acknowledged since Prepare is stored, with

@@ -11,8 +11,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"tilemark/internal/workload/darkroom"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/imaging"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/social/wire"
 )
 
@@ -95,6 +95,6 @@ func (f *form) images() ([sizes][]byte, error) {
 		return [sizes][]byte{}, cmp.Or(f.fault, errNoPhoto)
 	}
 	defer photo.Close()
-	bounds := darkroom.Bounds{thumbnail: {X: 120, Y: 90}, display: {X: 400, Y: 300}}
+	bounds := imaging.Bounds{thumbnail: {X: 120, Y: 90}, display: {X: 400, Y: 300}}
 	return f.app.resizer.Resize(f.Context(), photo, bounds)
 }

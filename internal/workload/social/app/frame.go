@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/dataset"
 	"tilemark/internal/workload/social/wire"
 )
 

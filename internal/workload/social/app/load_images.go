@@ -1,8 +1,8 @@
 package app
 
 import (
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/dataset"
 )
 
 // writePictures creates a block's pack, and returns the pictures of its people and then those of its events.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 var (

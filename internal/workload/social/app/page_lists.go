@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"strconv"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/dataset"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/serve"
 )
 
 // size is one of a picture's images.

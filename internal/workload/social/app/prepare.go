@@ -6,9 +6,9 @@ import (
 	"math"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/dataset"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // Prepare readies the site for a step. It grows or shrinks the data to suit the users, removes what the last step

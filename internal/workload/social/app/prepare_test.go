@@ -15,8 +15,8 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // fingerprints returns a digest of each table and each pack.

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"sync"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 )
 
 var (

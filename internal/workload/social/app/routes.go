@@ -3,7 +3,7 @@ package app
 import (
 	"net/http"
 
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/social/wire"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 // The columns of a whole row, in the order of its values.

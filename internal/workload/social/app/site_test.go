@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"tilemark/internal/workload"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/social/wire"
-	"tilemark/internal/workload/sqldb"
 )
 
 func TestTheSite(t *testing.T) {

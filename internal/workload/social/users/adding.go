@@ -10,8 +10,8 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/record"
-	"tilemark/internal/workload/browse"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/browse"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/social/wire"
 )
 

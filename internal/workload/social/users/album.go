@@ -6,7 +6,7 @@ import (
 	"image/jpeg"
 	"math"
 
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // photograph is a JPEG.

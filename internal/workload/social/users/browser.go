@@ -8,7 +8,7 @@ import (
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 )
 
 // recentImages is about two pages' worth. A larger cache would take minutes

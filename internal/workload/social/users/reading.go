@@ -7,8 +7,8 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
-	"tilemark/internal/workload/browse"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/browse"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/social/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/social/wire"
 )
 

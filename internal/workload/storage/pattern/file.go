@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"tilemark/internal/node"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 )
 
 // File is what another tool's file asks for.

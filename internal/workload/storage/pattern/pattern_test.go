@@ -11,7 +11,7 @@ import (
 	"unicode/utf16"
 
 	"tilemark/internal/node"
-	"tilemark/internal/textfile"
+	"tilemark/internal/support/textfile"
 	"tilemark/internal/workload/storage/pattern"
 )
 

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/dataset"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/dataset"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"iter"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/audit"
+	"tilemark/internal/workload/kit/audit"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 func TestTheAuditFindsEachKindOfFault(t *testing.T) {

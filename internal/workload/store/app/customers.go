@@ -8,8 +8,8 @@ import (
 	"hash/crc32"
 	"net/http"
 
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

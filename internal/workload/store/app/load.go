@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"strings"
 
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

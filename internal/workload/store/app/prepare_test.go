@@ -16,7 +16,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 )
 
 // contents returns a checksum of each table.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"tilemark/internal/record"
-	"tilemark/internal/workload/datagen"
-	"tilemark/internal/workload/serve"
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/datagen"
+	"tilemark/internal/workload/kit/serve"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"tilemark/internal/workload/sqldb"
+	"tilemark/internal/workload/kit/sqldb"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing/synctest"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/store/wire"
 	"tilemark/internal/workload/workloadtest"
 )

@@ -5,7 +5,7 @@ import (
 	"net/http"
 
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/serve"
+	"tilemark/internal/workload/kit/serve"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"tilemark/internal/driver/web"
 	"tilemark/internal/workload"
-	"tilemark/internal/workload/browse"
+	"tilemark/internal/workload/kit/browse"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/store/wire"
 )
 

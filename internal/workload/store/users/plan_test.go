@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/store/wire"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"tilemark/internal/driver"
 	"tilemark/internal/record"
-	"tilemark/internal/workload/datagen"
+	"tilemark/internal/workload/kit/datagen"
 	"tilemark/internal/workload/store/wire"
 )
 

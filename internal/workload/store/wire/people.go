@@ -1,6 +1,6 @@
 package wire
 
-import "tilemark/internal/workload/datagen"
+import "tilemark/internal/workload/kit/datagen"
 
 // DrawCustomer makes up a customer. The stored ones and those who register are alike.
 func DrawCustomer(s datagen.Stream, credentials Credentials) NewCustomer {

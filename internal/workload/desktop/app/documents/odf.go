@@ -12,8 +12,8 @@ import (
 	"sync"
 	"text/template"
 
-	"tilemark/internal/workload/datagen"
 	"tilemark/internal/workload/desktop/wire"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 //go:embed templates

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"tilemark/internal/workload/datagen"
 	"tilemark/internal/workload/desktop/wire"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // Report returns a PDF of 30 pages, of which the first have a picture and a mark.

@@ -8,8 +8,8 @@ import (
 	"image/jpeg"
 	"math"
 
-	"tilemark/internal/workload/datagen"
 	"tilemark/internal/workload/desktop/wire"
+	"tilemark/internal/workload/kit/datagen"
 )
 
 // scenery is soft waves with some grain. Its colours are too dull to be taken for a mark.
