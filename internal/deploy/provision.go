@@ -109,7 +109,7 @@ func (d *Deployment) create(ctx context.Context, wanted []*Member) ([]*Member, e
 		err := d.createOne(ctx, m)
 		if platform.OnlyLimit(err) != nil {
 			limit.CompareAndSwap(nil, &err)
-			return nil
+			return nil //nolint:nilerr // the limit is returned below, once those under way have finished
 		}
 		return err
 	})

@@ -158,8 +158,9 @@ func (d *display) Update(s progress.Status) {
 	switch s.Phase {
 	case progress.Ramping, progress.WarmingUp, progress.Measuring, progress.Draining:
 		return // these are sampled, so a short one may be missed
+	default:
+		d.say("%s %v, %v left", s.Phase, s.Turn, s.Left)
 	}
-	d.say("%s %v, %v left", s.Phase, s.Turn, s.Left)
 }
 
 func (d *display) Finished(s record.Step) {

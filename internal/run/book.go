@@ -146,7 +146,7 @@ func (b *roundsBook) keep(t record.Turn, s record.Summary) error {
 	*entry = s.AsRepeat(t)
 	entry.Switched = switched
 	others := slices.DeleteFunc(b.whole.Steps, func(step record.Step) bool { return step.Turn == t })
-	b.whole.Steps = append(others, s.Steps...)
+	b.whole.Steps = slices.Concat(others, s.Steps)
 	b.whole.Curve = s.Curve
 	// A repeat learns its setup as it goes, so until it ends an earlier repeat's setup is the fuller one.
 	if s.Complete || t.Repeat == 1 {

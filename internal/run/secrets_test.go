@@ -3,6 +3,7 @@ package run_test
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -21,7 +22,7 @@ func TestASecretAtTheStartOfAnErrorIsRedacted(t *testing.T) {
 		"in a power blocker": {"describe", []string{metered}},
 	} {
 		inSimulatedTime(t, name, func(t *testing.T) {
-			sets := append(c.sets, "name=${HOST}", "load={find: tiles, to: 2}", "infra.skip=true", briefFind)
+			sets := slices.Concat(c.sets, []string{"name=${HOST}", "load={find: tiles, to: 2}", "infra.skip=true", briefFind})
 			b := newBench(t, &fake.Platform{}, "tiles", sets...)
 			b.env = map[string]string{"HOST": secret}
 			b.platform.Before = func(call string) error {

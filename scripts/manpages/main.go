@@ -16,7 +16,8 @@ func main() {
 	}
 	root := cli.Commands()
 	root.DisableAutoGenTag = true
-	if err := doc.GenManTree(root, &doc.GenManHeader{Section: "1", Source: "tilemark", Manual: "tilemark manual"}, os.Args[1]); err != nil {
+	header := &doc.GenManHeader{Section: "1", Source: "tilemark", Manual: "tilemark manual"}
+	if err := doc.GenManTree(root, header, os.Args[1]); err != nil {
 		log.Fatal(err)
 	}
 }

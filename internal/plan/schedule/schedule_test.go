@@ -10,8 +10,8 @@ import (
 	"tilemark/internal/record"
 )
 
-func searchFrom(start float64) schedule.Search {
-	plan := record.SearchPlan{Start: start, Lowest: 10, Resolution: 0.05, Confirmations: 2}
+func searchFrom100() schedule.Search {
+	plan := record.SearchPlan{Start: 100, Lowest: 10, Resolution: 0.05, Confirmations: 2}
 	return schedule.Search{Config: search.Config{Axis: record.Users, SearchPlan: plan}}
 }
 
@@ -59,7 +59,7 @@ func TestAListRepeatsAStepThatWasAborted(t *testing.T) {
 }
 
 func TestASearchConfirmsItsMaximumAndHasEachNewHighestLoadChecked(t *testing.T) {
-	ran := follow(t, searchFrom(100), &schedule.History{}, 730)
+	ran := follow(t, searchFrom100(), &schedule.History{}, 730)
 	if last := ran[len(ran)-1]; last.Purpose != record.Confirm || last.Load.Users < 690 || last.Load.Users > 730 {
 		t.Errorf("it ended with %+v", last)
 	}
@@ -74,7 +74,7 @@ func TestASearchConfirmsItsMaximumAndHasEachNewHighestLoadChecked(t *testing.T) 
 
 func TestASearchStaysUnderItsCeiling(t *testing.T) {
 	h := schedule.History{Ceiling: &record.Ceiling{Load: record.Users.At(250)}}
-	ran := follow(t, searchFrom(100), &h, 730)
+	ran := follow(t, searchFrom100(), &h, 730)
 	above := func(stage schedule.Stage) bool { return stage.Load.Users > 250 }
 	if slices.ContainsFunc(ran, above) || ran[len(ran)-1].Load.Users != 250 {
 		t.Errorf("it ran %v", ran)
@@ -83,17 +83,17 @@ func TestASearchStaysUnderItsCeiling(t *testing.T) {
 
 func TestBelowFindsTheHighestLoadThatFits(t *testing.T) {
 	fits := func(level schedule.Level) bool { return level.Load.Users <= 300 }
-	load, found := searchFrom(100).Below(schedule.History{}, 800, fits)
+	load, found := searchFrom100().Below(schedule.History{}, 800, fits)
 	if !found || load.Users < 280 || load.Users > 300 {
 		t.Errorf("below 800 it found %v", load)
 	}
-	if load, found := searchFrom(100).Below(schedule.History{}, 10, fits); found {
+	if load, found := searchFrom100().Below(schedule.History{}, 10, fits); found {
 		t.Errorf("below its lowest load it found %v", load)
 	}
 }
 
 func TestACurveSearchesOnlyUntilItHasAMaximum(t *testing.T) {
-	curve := schedule.Curve{Search: searchFrom(100), Shares: []float64{1, 0.5, 0.002, 0.001}, Least: 10}
+	curve := schedule.Curve{Search: searchFrom100(), Shares: []float64{1, 0.5, 0.002, 0.001}, Least: 10}
 	var first schedule.History
 	ran := follow(t, curve, &first, 730)
 	searching, found := curve.State(first)
@@ -109,7 +109,7 @@ func TestACurveSearchesOnlyUntilItHasAMaximum(t *testing.T) {
 }
 
 func TestACurveWithoutAMaximumHasNoLoads(t *testing.T) {
-	curve := schedule.Curve{Search: searchFrom(100), Shares: []float64{1}}
+	curve := schedule.Curve{Search: searchFrom100(), Shares: []float64{1}}
 	ran := follow(t, curve, &schedule.History{}, 0)
 	if slices.ContainsFunc(ran, func(stage schedule.Stage) bool { return stage.Purpose == record.Fixed }) {
 		t.Errorf("it ran %+v", ran)

@@ -133,7 +133,7 @@ func (l *load) receive(ctx context.Context, batch driverBatch) error {
 	}
 	if batch.err != nil {
 		l.lose(batch)
-		return nil
+		return nil //nolint:nilerr // the step is kept, with the loss as its fault
 	}
 	e, seconds := &l.w.Evidence, batch.records.Seconds
 	e.Window = max(e.Window, batch.records.Window)

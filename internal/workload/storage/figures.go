@@ -39,41 +39,11 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 	total := flows{}
 	var each []record.Metric
 	for n, output := range e.Workers {
-		name, own := s.names()[n], flows{}
-		jobs, notes, err := toolout.FioJobs(output.Files[fioOutput])
+		name := s.names()[n]
+		own, err := s.addWorker(&f, total, e, t, output)
 		if err != nil {
 			return f, fmt.Errorf("in %s, %w", name, err)
 		}
-		// That option is ours, and our sizes are whole sectors.
-		notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "bs_unaligned") })
-		var busy float64
-		for _, job := range jobs {
-			if ran := max(job.Read.Runtime, job.Write.Runtime); ran < e.Job.Timing.Measure*9/10 {
-				return f, fmt.Errorf("in %s, fio did I/O for only %v of %v", name, ran, e.Job.Timing.Measure)
-			}
-			busy += job.Busy
-			if job.Busy > busyShare || e.WorkerCPUs > 0 && busy > busyShare*float64(e.WorkerCPUs) {
-				notes = append(notes, "At some points fio had little CPU to spare, "+
-					"so the storage may be faster than the figures say. Add workers.")
-				f.Labels = append(f.Labels, record.WorkerBusy)
-			}
-			if len(job.Flush.Latency) > 0 && !s.timesFlushes(t) {
-				job.Flush = toolout.Flow{}
-				notes = append(notes, "Flushes have no latency at the points "+
-					"where a job that flushes has more than 1 outstanding I/O, "+
-					"since fio does not time them rightly there.")
-			}
-			writes := write
-			if strings.HasPrefix(job.Name, logJob) {
-				writes = logWrite
-			}
-			for _, sum := range []flows{own, total} {
-				sum.add(read, job.Read)
-				sum.add(writes, job.Write)
-				sum.add(flush, job.Flush)
-			}
-		}
-		f.Notes = append(f.Notes, notes...)
 		if len(e.Workers) > 1 {
 			each = append(each, own.metrics(name, 99)...)
 		}
@@ -104,6 +74,48 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 		f.Metrics[i].Of.Job = e.Job.Name
 	}
 	return f, err
+}
+
+// addWorker reads one worker's output, and returns its flows. It adds them to the total, and its notes to the figures.
+func (s *Settings) addWorker(
+	f *workload.Figures, total flows, e workload.Evidence, t test, output workload.Output,
+) (flows, error) {
+	own := flows{}
+	jobs, notes, err := toolout.FioJobs(output.Files[fioOutput])
+	if err != nil {
+		return nil, err
+	}
+	// That option is ours, and our sizes are whole sectors.
+	notes = slices.DeleteFunc(notes, func(note string) bool { return strings.Contains(note, "bs_unaligned") })
+	var busy float64
+	for _, job := range jobs {
+		if ran := max(job.Read.Runtime, job.Write.Runtime); ran < e.Job.Timing.Measure*9/10 {
+			return nil, fmt.Errorf("fio did I/O for only %v of %v", ran, e.Job.Timing.Measure)
+		}
+		busy += job.Busy
+		if job.Busy > busyShare || e.WorkerCPUs > 0 && busy > busyShare*float64(e.WorkerCPUs) {
+			notes = append(notes, "At some points fio had little CPU to spare, "+
+				"so the storage may be faster than the figures say. Add workers.")
+			f.Labels = append(f.Labels, record.WorkerBusy)
+		}
+		if len(job.Flush.Latency) > 0 && !s.timesFlushes(t) {
+			job.Flush = toolout.Flow{}
+			notes = append(notes, "Flushes have no latency at the points "+
+				"where a job that flushes has more than 1 outstanding I/O, "+
+				"since fio does not time them rightly there.")
+		}
+		writes := write
+		if strings.HasPrefix(job.Name, logJob) {
+			writes = logWrite
+		}
+		for _, sum := range []flows{own, total} {
+			sum.add(read, job.Read)
+			sum.add(writes, job.Write)
+			sum.add(flush, job.Flush)
+		}
+	}
+	f.Notes = append(f.Notes, notes...)
+	return own, nil
 }
 
 // metrics returns the metrics of each operation that occurred.

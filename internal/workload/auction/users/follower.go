@@ -132,8 +132,8 @@ func (req requester) currentItem(
 ) (standing wire.Standing, err error) {
 	var lot wire.Lot
 	path := auctionPath(auction)
-	requests := append(others, browse.Get(path+"/item", &lot), browse.Get(path+"/bid", &standing))
-	if err := req.Send(requests...); err != nil {
+	own := []*browse.Request{browse.Get(path+"/item", &lot), browse.Get(path+"/bid", &standing)}
+	if err := req.Send(append(others, own...)...); err != nil {
 		return standing, err
 	}
 	if err := checkStanding(auction, standing); err != nil {

@@ -124,7 +124,7 @@ func ThreeTiers(
 		}
 		return serve.Behind(site, application)
 	})
-	database := sql.Tier(sqldb.PostgreSQL, s.Role(AppName), rows)
-	s.Tiers = append(database, app, Web(service.Nginx, s.Role(AppName), 2, files))
+	s.Tiers = sql.Tier(sqldb.PostgreSQL, s.Role(AppName), rows)
+	s.Tiers = append(s.Tiers, app, Web(service.Nginx, s.Role(AppName), 2, files))
 	return s
 }
