@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"bytes"
+	"maps"
 	"strconv"
 	"strings"
 )
@@ -14,6 +15,9 @@ type process struct {
 	started float64
 	// own and reaped are the CPU-seconds of its threads, and of the children that it has waited for.
 	own, reaped float64
+	// unclaimed is the counted CPU-seconds of descendants that have just ended, and that no ancestor shows yet.
+	// A table is not read in one instant, so they may turn up in the next.
+	unclaimed float64
 	// cpu is the one that it last ran on.
 	cpu             int
 	running, kernel bool
@@ -92,32 +96,48 @@ type spent struct{ own, reaped float64 }
 
 // since returns what each process that did any work has spent since an earlier table.
 func (t processTable) since(last processTable) map[*process]spent {
-	// When a child is reaped, all its time moves to an ancestor.
-	// The part that the last table showed is already counted.
-	counted := map[*process]float64{}
+	all := make(map[*process]spent, len(t))
+	for _, p := range t {
+		all[p] = spent{p.own, p.reaped}
+		if before := last.same(p); before != nil {
+			all[p] = spent{p.own - before.own, p.reaped - before.reaped}
+		}
+	}
+	// When a child is reaped, all its time moves to an ancestor, and the part that the last table showed is already
+	// counted. The ancestor is its parent or, for an orphan, one further up, such as init.
+	discount := func(seconds float64, ancestors []*process) (left float64) {
+		for _, p := range ancestors {
+			s := all[p]
+			part := min(seconds, s.reaped)
+			all[p] = spent{s.own, s.reaped - part}
+			seconds -= part
+		}
+		return seconds
+	}
 	for _, p := range last {
+		if p.unclaimed > 0 {
+			discount(p.unclaimed, t.survivors(last, p))
+		}
 		if t.same(p) != nil {
 			continue
 		}
-		ancestor := last[p.parent]
-		for hops := 0; ancestor != nil && t.same(ancestor) == nil && hops < len(last); hops++ {
-			ancestor = last[ancestor.parent]
-		}
-		if ancestor != nil {
-			counted[t.same(ancestor)] += p.own + p.reaped
+		if ancestors := t.survivors(last, p); len(ancestors) > 0 {
+			ancestors[0].unclaimed += discount(p.own+p.reaped, ancestors)
 		}
 	}
-	all := map[*process]spent{}
-	for _, p := range t {
-		s := spent{p.own, p.reaped}
-		if before := last.same(p); before != nil {
-			s = spent{p.own - before.own, max(0, p.reaped-before.reaped-counted[p])}
-		}
-		if s.own+s.reaped > 0 {
-			all[p] = s
-		}
-	}
+	maps.DeleteFunc(all, func(_ *process, s spent) bool { return s.own+s.reaped <= 0 })
 	return all
+}
+
+// survivors returns the table's lines for a process of an earlier table and its ancestors there, the nearest first.
+func (t processTable) survivors(last processTable, p *process) (lines []*process) {
+	for hops := 0; p != nil && hops <= len(last); hops++ {
+		if found := t.same(p); found != nil {
+			lines = append(lines, found)
+		}
+		p = last[p.parent]
+	}
+	return lines
 }
 
 // threads returns the folders of a process's threads.
