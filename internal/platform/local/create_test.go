@@ -19,6 +19,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/placement"
 )
 
 func TestWhatAnAgentIsGiven(t *testing.T) {
@@ -110,6 +111,17 @@ func TestNodeAndDriverAreKeptApart(t *testing.T) {
 	if ours, _ := affinity(os.Getpid()); !ours.Equals(all) {
 		t.Errorf("the controller is now on %v", ours)
 	}
+}
+
+func TestALostAffinityIsRestoredWithTheLease(t *testing.T) {
+	s := newBareSite(t)
+	p := s.open()
+	all, own := severalCPUs(t, p)
+	run := s.lease(p, app("a", 1), driver("driver"))
+	_, hello := s.create(p, run, app("a", 1))
+	must(t, confine([]int{hello.PID}, share{Share: placement.Share{CPUs: all}}))
+	must(t, p.Lease(t.Context(), run, nil))
+	wantThreads(t, hello.PID, own, niceOf(os.Getpid()))
 }
 
 func TestDriversAvoidWhatAnotherPlatformPinned(t *testing.T) {

@@ -156,6 +156,16 @@ func (l *lease) rearrange() error {
 	return nil
 }
 
+// restoreAffinities puts nodes and drivers back on their CPUs. Before Linux 6.2, every process loses its affinity when
+// some program turns on the cpuset controller above it, as libvirt does for a host's first guest.
+func (l *lease) restoreAffinities() (err error) {
+	table := sync.OnceValue(readProcessTable)
+	for _, running := range l.processes() {
+		err = errors.Join(err, running.restoreAffinity(table))
+	}
+	return err
+}
+
 // refusal is a Blocker as an error.
 type refusal struct{ finding platform.Finding }
 

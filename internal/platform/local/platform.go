@@ -62,7 +62,7 @@ func (p *Platform) Lease(ctx context.Context, run node.RunID, nodes []node.Spec)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if held := p.leases[run]; held != nil {
-		return errors.Join(held.renew(), held.expect(nodes))
+		return errors.Join(held.renew(), held.expect(nodes), held.restoreAffinities())
 	}
 	held, err := p.begin(run, nodes)
 	if err != nil {

@@ -149,6 +149,24 @@ func (p *process) move(tree *cgroupTree, s share, table func() processTable) err
 	return nil
 }
 
+// restoreAffinity confines the node again if its agent may run outside its CPUs.
+func (p *process) restoreAffinity(table func() processTable) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reaped {
+		return nil
+	}
+	s := p.share
+	if s.governed && !p.restricted.IsEmpty() {
+		s.CPUs = p.restricted
+	}
+	allowed, _ := affinity(p.command.Process.Pid) // an agent that has just ended has none
+	if allowed.IsSubsetOf(s.CPUs) {
+		return nil
+	}
+	return confine(table().family(p.group()), s)
+}
+
 // Dial connects to the agent.
 func (p *process) Dial(ctx context.Context) (net.Conn, error) {
 	// The port of a node that has ended may by now be another program's.
