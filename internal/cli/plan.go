@@ -95,7 +95,7 @@ func describeArm(w io.Writer, bed *testbed.Testbed) {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "  node\trole\tCPUs\tmemory limit\tmemory\tdisk\tdescriptors")
 	demands := bed.Topology(bed.HighestCertain, bed.Facts()).Demands()
-	for _, group := range groupByRole(demands) {
+	for _, group := range groupAlike(demands) {
 		describeNodes(table, group)
 	}
 	for _, colocated := range bed.ColocatedRoles() {
@@ -111,7 +111,7 @@ func describeArm(w io.Writer, bed *testbed.Testbed) {
 	table.Flush()
 }
 
-// describeNodes writes the row of a role's nodes, with the most that any of them needs.
+// describeNodes writes the row of like nodes, with the most that any of them needs.
 func describeNodes(table io.Writer, group []node.Demand) {
 	first := group[0].Spec
 	name := string(first.Name)
@@ -135,10 +135,13 @@ func needsCells(n node.Needs) string {
 	return fmt.Sprintf("%s\t%s\t%s", sizeCell(n.Memory), sizeCell(n.Disk), humanize.Comma(int64(n.Descriptors)))
 }
 
-// groupByRole groups demands by role, so that 500 tiles take a few lines.
-func groupByRole(demands []node.Demand) (groups [][]node.Demand) {
+// groupAlike groups demands by role and size, so that 500 tiles take a few lines.
+func groupAlike(demands []node.Demand) (groups [][]node.Demand) {
 	for _, d := range demands {
-		i := slices.IndexFunc(groups, func(g []node.Demand) bool { return g[0].Spec.Role == d.Spec.Role })
+		i := slices.IndexFunc(groups, func(g []node.Demand) bool {
+			first := g[0].Spec
+			return first.Role == d.Spec.Role && first.CPUs == d.Spec.CPUs && first.Memory == d.Spec.Memory
+		})
 		if i < 0 {
 			i = len(groups)
 			groups = append(groups, nil)

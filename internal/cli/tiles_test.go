@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -85,6 +86,10 @@ func TestPlansOfTilesAndSizes(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	d.start("plan", "tiles", "--set", "load.tiles=10000", "--set", "workload.size=large").end(4, "cannot hold 10,000 tiles", "of memory", "there is room for only")
+	sizes := []string{"--set", "variants=null", "--set", "tenants.0.nodes.store={cpus: 1}", "--set", "tenants.1.nodes.store={cpus: 2}"}
+	if p := d.start(append([]string{"plan", "tenants"}, sizes...)...); p.wait() == 2 || !regexp.MustCompile(`store-2 +store +2 `).Match(p.stdout.Bytes()) {
+		t.Errorf("the plan hides the size of the second tenant's node:\n%s%s", &p.stdout, &p.stderr)
+	}
 	d.start("plan", "scale-up", "--set", "scale.cpus=[1, 4096]").end(0, "Sizes from 4,096 CPUs up are left out")
 	for _, c := range [][3]string{
 		{"tiles", "load.tiles=1.5", "multiple of 0.2"},
