@@ -71,8 +71,10 @@ func (t Tracking) Check(demands []node.Demand) []Finding {
 			OKf(Connections, "The kernel can track %s connections, and the run makes about %s.", size, needed),
 		}
 	}
+	// A search will go on to higher loads, so the remedy gives at least the size that large machines start with.
+	const usualSize = 262144
 	return []Finding{Block(Connections,
 		fmt.Sprintf("The run makes about %s connections, and the kernel can track only %s in all.", needed, size),
-		"Enlarge its table, or lower the load.",
-	).WithCommands(fmt.Sprintf("sudo sysctl -w net.netfilter.nf_conntrack_max=%d", 4*need))}
+		"A tenth of those must stay free. Enlarge its table, or lower the load.",
+	).WithCommands(fmt.Sprintf("sudo sysctl -w net.netfilter.nf_conntrack_max=%d", max(4*need, usualSize)))}
 }
