@@ -107,7 +107,15 @@ func (m *Member) exitReason(ctx context.Context) string {
 	if err != nil || state.Running {
 		return ""
 	}
-	return fmt.Sprintf("%v %s.%s", m, state.Exit, lastLines(state.Log))
+	return fmt.Sprintf("%v %s.%s%s", m, state.Exit, m.ceilingHint(state), lastLines(state.Log))
+}
+
+// ceilingHint names the memory ceiling of a member that ran out of memory, if it has one.
+func (m *Member) ceilingHint(state platform.State) string {
+	if !state.RanOutOfMemory() || m.Spec.Memory == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" Its ceiling is %v, which nodes.%s.memory sets.", m.Spec.Memory, m.Spec.Role)
 }
 
 // interrupted reports whether something other than its load or its run ended it. It is false if that cannot be learnt.

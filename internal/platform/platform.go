@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -82,6 +83,12 @@ type State struct {
 	// Log is the end of the node's output, at most a mebibyte.
 	Log []byte
 }
+
+// OutOfMemory is part of the Exit of a node that was killed for lack of memory.
+const OutOfMemory = "out of memory"
+
+// RanOutOfMemory reports whether the node was killed for lack of memory, whether by its ceiling or by its host.
+func (s State) RanOutOfMemory() bool { return strings.Contains(s.Exit, OutOfMemory) }
 
 // Exit returns a State's Exit for a status as a shell gives it.
 func Exit(status int) string {

@@ -21,7 +21,7 @@ func (c controller) expectANodeKilledForItsMemory() {
 	r := c.start()
 	r.must(stockRoot, "choom -n 1000 -p "+r.client.agent)
 	r.try(stockRoot, r.client.hog(0))
-	if code := r.end(); code != 4 || !strings.Contains(r.output.String(), "was killed by SIGKILL (out of memory)") {
+	if code := r.end(); code != 4 || !strings.Contains(r.output.String(), "was killed by SIGKILL (out of memory). Its ceiling is") {
 		c.t.Errorf("the run exited with %d, and should say that its node ran out of memory", code)
 	}
 	nodes := r.result().Summary.Setup.Nodes

@@ -121,7 +121,7 @@ func (e *engine) inspect(ctx context.Context, name string) (state platform.State
 	} else {
 		state.Exit = platform.Exit(status.ExitCode)
 		if status.OOMKilled {
-			state.Exit += " (out of memory)"
+			state.Exit += " (" + platform.OutOfMemory + ")"
 		}
 	}
 	options := client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Tail: "5000"}

@@ -23,7 +23,7 @@ func exitOf(found corev1.Pod) string {
 	exit := platform.Exit(int(ended.ExitCode))
 	switch disruption := disruptionOf(found); {
 	case ended.Reason == oomKilled:
-		return exit + " (OOMKilled: out of memory)"
+		return exit + " (OOMKilled: " + platform.OutOfMemory + ")"
 	case disruption != "":
 		return fmt.Sprintf("%s (%s)", exit, disruption)
 	case ended.Message != "":

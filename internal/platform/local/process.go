@@ -79,7 +79,7 @@ func (p *process) reap() {
 		p.exit = "exited with status " + strconv.Itoa(state.ExitCode())
 	}
 	if p.cgroups.memory.ranOutOfMemory() {
-		p.exit += " (out of memory)"
+		p.exit += " (" + platform.OutOfMemory + ")"
 	}
 }
 
