@@ -23,7 +23,7 @@ const (
 // Topic is what a Finding is about.
 type Topic string
 
-// The topics that the harness acts on. A platform may add others.
+// The topics that the controller acts on. A platform may add others.
 const (
 	CPU         Topic = "cpu"
 	Memory      Topic = "memory"

@@ -46,7 +46,7 @@ func connect(s Settings) (*api, error) {
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
 	config.WarningHandler = rest.NoWarnings{}
 	config.UserAgent = "tilemark"
-	config.QPS = -1 // the harness bounds its calls, and the server can ask for pauses
+	config.QPS = -1 // the controller bounds its calls, and the server can ask for pauses
 	a := &api{config: config}
 	plain := rest.CopyConfig(config)
 	plain.Wrap(func(next http.RoundTripper) http.RoundTripper { return listener{next, a} })

@@ -78,7 +78,7 @@ func TestASlowVolumeIsWaitedFor(t *testing.T) {
 	}
 }
 
-// verdictOn returns what the harness makes of a Create's error.
+// verdictOn returns what the controller makes of a Create's error.
 func verdictOn(err error) string {
 	var verdicts []string
 	if limit, ok := errors.AsType[*platform.Limit](err); ok {

@@ -17,7 +17,7 @@ import (
 	"tilemark/internal/support/child"
 )
 
-// The topics beside those that the harness acts on.
+// The topics beside those that the controller acts on.
 const (
 	topicDatastore platform.Topic = "datastore"
 	topicRuns      platform.Topic = "runs"

@@ -22,7 +22,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// verdictOn returns what the harness makes of an operation's error.
+// verdictOn returns what the controller makes of an operation's error.
 func verdictOn(err error) string {
 	limit, exhausted := errors.AsType[*platform.Limit](err)
 	switch {

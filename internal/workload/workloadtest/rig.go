@@ -63,7 +63,7 @@ func Deploy(t *testing.T, w workload.Workload) *Rig {
 	return r
 }
 
-// Drive prepares the data, and runs the next step's load as the harness would.
+// Drive prepares the data, and runs the next step's load as the controller would.
 func (r *Rig) Drive(users int, window time.Duration) *Step {
 	r.t.Helper()
 	r.steps++
