@@ -144,8 +144,10 @@ func firstDifference(got, want string) (string, bool) {
 // describeCalls gives a line to each moment. Calls at one moment may come in any order, so they are sorted.
 func describeCalls(calls []fake.Call) string {
 	var text strings.Builder
+	// Whether these are made can depend on which of two events at one moment comes first. A cut shows in the time of the audit.
 	calls = slices.DeleteFunc(calls, func(c fake.Call) bool {
-		return c.Text == "renew" || strings.HasPrefix(c.Text, "inspect") || strings.HasSuffix(c.Text, ": count")
+		return c.Text == "renew" || strings.HasPrefix(c.Text, "inspect") ||
+			strings.HasSuffix(c.Text, ": count") || strings.HasSuffix(c.Text, ": cut")
 	})
 	slices.SortStableFunc(calls, func(a, b fake.Call) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Text, b.Text)) })
 	for i, call := range calls {
