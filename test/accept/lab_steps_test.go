@@ -76,7 +76,7 @@ func TestLabRefusals(t *testing.T) {
 		"set platform.emulate":         {"platform=" + libvirtLab(t).platform, "platform.emulate=false"},
 		`did you mean "auction"`:       {"platform=" + libvirtLab(t).platform, "platform.devices.auctoin=<sound model='ac97'/>"},
 		"no storage pool":              {"platform=" + libvirtLab(t).platform, "platform.datastores=absent"},
-		"engine cannot be used":        {"platform={kind: docker, hosts: unix://" + t.TempDir() + "/absent}"},
+		"No engine answers":            {"platform={kind: docker, hosts: unix://" + t.TempDir() + "/absent}"},
 		"has only":                     {"platform=" + dockerLab(t).platform, "nodes.auction.cpus=4000"},
 	} {
 		if said := command(t, binary, 4, append([]string{"doctor"}, sets(settings...)...)...); !strings.Contains(said, want) {
