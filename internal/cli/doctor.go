@@ -18,17 +18,12 @@ func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [STUDY]",
 		Short: "Check the machine and the platform by the path that a run takes",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			runner, err := flags.plan(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			defer runner.Disconnect()
+		RunE: flags.command(func(cmd *cobra.Command, runner *run.Runner) error {
 			ctx, stop := interruptible(cmd, warnOn(cmd.ErrOrStderr()))
 			defer stop()
 			healthy := true
 			for _, bed := range runner.Testbeds {
-				healthy = checkTestbed(ctx, cmd.OutOrStdout(), runner, bed) && healthy
+				healthy = checkTestbed(ctx, cmd.OutOrStdout(), bed) && healthy
 			}
 			switch {
 			case ctx.Err() != nil:
@@ -38,7 +33,7 @@ func doctorCommand() *cobra.Command {
 			default:
 				return nil
 			}
-		},
+		}),
 	}
 	flags.register(cmd)
 	return cmd
@@ -46,14 +41,14 @@ func doctorCommand() *cobra.Command {
 
 // checkTestbed checks a testbed and prints the findings. It reports whether a run could go ahead,
 // if need be by leaving out an optional variant.
-func checkTestbed(ctx context.Context, out io.Writer, runner *run.Runner, bed *testbed.Testbed) (healthy bool) {
+func checkTestbed(ctx context.Context, out io.Writer, bed *testbed.Testbed) (healthy bool) {
 	if bed.Variant.Name != "" {
 		fmt.Fprintf(out, "Variant %s:\n", phrase.Line(bed.Variant.Name))
 	}
 	healthy = true
 	say := func(f platform.Finding) {
 		healthy = healthy && f.Severity != platform.Blocker
-		fmt.Fprintf(out, "%-8s %s\n", f.Severity, runner.Redact(f.String()))
+		fmt.Fprintf(out, "%-8s %s\n", f.Severity, f)
 	}
 	for _, finding := range bed.Check(ctx) {
 		say(finding)

@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"tilemark/internal/record"
-	"tilemark/internal/run"
 	"tilemark/internal/runfolder"
 	"tilemark/internal/study"
 )
@@ -41,22 +40,6 @@ func exitFor(verdict record.Verdict) exitCode {
 type badInput struct{ error }
 
 func badInputf(format string, args ...any) error { return badInput{fmt.Errorf(format, args...)} }
-
-// redacted is an error whose text may hold a study's secrets, such as a host's name.
-type redacted struct {
-	error
-	runner *run.Runner
-}
-
-func redact(err error, runner *run.Runner) error {
-	if err == nil {
-		return nil
-	}
-	return redacted{err, runner}
-}
-
-func (r redacted) Error() string { return r.runner.Redact(r.error.Error()) }
-func (r redacted) Unwrap() error { return r.error }
 
 // printError prints an error, and returns the exit code of its kind.
 func printError(stderr io.Writer, err error) exitCode {

@@ -17,6 +17,7 @@ import (
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/report/phrase"
+	"tilemark/internal/run"
 	"tilemark/internal/testbed"
 )
 
@@ -25,12 +26,7 @@ func planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan [STUDY]",
 		Short: "Check a study as run would, and show its nodes, resources and duration",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			runner, err := flags.plan(cmd.Context(), args)
-			if err != nil {
-				return err
-			}
-			defer runner.Disconnect()
+		RunE: flags.command(func(cmd *cobra.Command, runner *run.Runner) error {
 			var arms, warnings, text strings.Builder
 			var blocked error
 			for _, bed := range runner.Testbeds {
@@ -38,12 +34,12 @@ func planCommand() *cobra.Command {
 			}
 			duration := "about " + phrase.Duration(runner.Estimate().Round(5*time.Second))
 			writeRows(&text, append(runner.Describe(), plan.Row{Name: "Duration", Text: duration}))
-			if _, err := io.WriteString(cmd.OutOrStdout(), runner.Redact(text.String()+arms.String())); err != nil {
+			if _, err := io.WriteString(cmd.OutOrStdout(), text.String()+arms.String()); err != nil {
 				return err
 			}
-			fmt.Fprint(cmd.ErrOrStderr(), runner.Redact(warnings.String()))
-			return redact(blocked, runner)
-		},
+			fmt.Fprint(cmd.ErrOrStderr(), warnings.String())
+			return blocked
+		}),
 	}
 	flags.register(cmd)
 	return cmd

@@ -90,7 +90,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	ctx, stop := interruptible(cmd, screen.Warn)
 	defer stop()
 	if err := runner.Preflight(ctx, screen, options.Earlier != nil); err != nil {
-		return redact(err, runner)
+		return runner.Printable(err)
 	}
 	if options.Folder == nil {
 		options.Folder, err = f.create(runner)
@@ -107,7 +107,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	interrupted := errors.Is(err, context.Canceled)
 	err = errors.Join(withoutCancel(err), f.sealAndPrint(cmd.OutOrStdout(), options.Folder))
 	if err != nil {
-		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", runner.Redact(err.Error()))
+		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", runner.Printable(err))
 	}
 	switch {
 	case interrupted:
@@ -204,7 +204,7 @@ func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Option
 	if reason != "" {
 		return runner, badInputf("%s cannot be resumed: %s", folder.Dir(), reason)
 	}
-	return runner, redact(err, runner)
+	return runner, runner.Printable(err)
 }
 
 // sealAndPrint seals the run folder with its report, unless it is sealed, and prints the closing summary.

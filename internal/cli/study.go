@@ -28,6 +28,21 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 	completeFlag(cmd, "profile", string(record.Quick), string(record.Standard))
 }
 
+// command returns the body of a command that works on a study. The study's secrets are removed from all that it
+// prints, and from its error.
+func (f *studyFlags) command(body func(*cobra.Command, *run.Runner) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		runner, err := f.plan(cmd.Context(), args)
+		if err != nil {
+			return err
+		}
+		defer runner.Disconnect()
+		cmd.SetOut(runner.Console(cmd.OutOrStdout()))
+		cmd.SetErr(runner.Console(cmd.ErrOrStderr()))
+		return runner.Printable(body(cmd, runner))
+	}
+}
+
 // plan reads the study that the arguments name, or else the built-in default.
 func (f *studyFlags) plan(ctx context.Context, args []string) (*run.Runner, error) {
 	name := ""

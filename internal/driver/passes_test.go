@@ -45,7 +45,7 @@ type rounders struct {
 }
 
 func (r *rounders) Users(step *driver.Step) []driver.User {
-	return []driver.User{&rounder{userCtx: step.Seat(0), takes: time.Millisecond}, &rounder{userCtx: step.Seat(1), takes: r.slow}}
+	return []driver.User{&rounder{userCtx: step.User(0), takes: time.Millisecond}, &rounder{userCtx: step.User(1), takes: r.slow}}
 }
 
 func (*rounders) Close()                    {}

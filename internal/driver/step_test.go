@@ -310,7 +310,7 @@ func TestRandomStreamsDependOnSeedStepAndUserAlone(t *testing.T) {
 	draw := func(seed uint64, step, user, drivers int) uint64 {
 		plan := planFor(0, record.Timing{Measure: time.Second})
 		plan.Seed, plan.Step, plan.Share.Of = seed, step, drivers
-		return alone(plan, &crowd{}, &collected{}).Seat(user).Rand(0).Uint64()
+		return alone(plan, &crowd{}, &collected{}).User(user).Rand(0).Uint64()
 	}
 	base := draw(1, 1, 7, 1)
 	if base != draw(1, 1, 7, 3) || base == draw(2, 1, 7, 1) || base == draw(1, 2, 7, 1) || base == draw(1, 1, 8, 1) {

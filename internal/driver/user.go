@@ -78,7 +78,7 @@ type Leaver interface{ Leave() }
 // Population is one driver's users of one instance. It lasts from step to step,
 // so that it can keep their connections.
 type Population interface {
-	// Users returns the users of a step that fall to this driver, each with a UserContext from Step.Seat.
+	// Users returns the users of a step that fall to this driver, each with a UserContext from Step.User.
 	// At a rate they are the most that can be busy at once, and the pace of their operations is ignored.
 	// Unless they are Numbered, user n must be in group n.
 	Users(step *Step) []User
@@ -128,8 +128,8 @@ type UserContext struct {
 	batch *batch
 }
 
-// Seat returns the UserContext of the nth user of the whole load.
-func (s *Step) Seat(n int) UserContext {
+// User returns the UserContext of the nth user of the whole load.
+func (s *Step) User(n int) UserContext {
 	return UserContext{step: s, user: n, batch: s.recorder.nextBatch()}
 }
 

@@ -43,10 +43,6 @@ type Arm struct {
 	HasNodes, Elsewhere bool
 	// Shared is true if it measures beside other programs on purpose.
 	Shared bool
-	// MeasuresIdle is true if its repeats end with a measurement of idle power.
-	MeasuresIdle bool
-	// AdvisesOnSize is true if its result should say when that is of one small node, and not of the machine.
-	AdvisesOnSize bool
 	// CountsHosts is true if its steps depend on how many hosts there are.
 	CountsHosts bool
 	// ExternalCleaners are the workloads that make things outside their nodes, and can remove them.
@@ -128,8 +124,6 @@ func (a *Arm) planPlatform(kinds Kinds) *platform.Capabilities {
 func (a *Arm) finish() {
 	a.HasNodes = slices.ContainsFunc(a.units, func(u *Unit) bool { return len(u.Roles) > 0 })
 	a.Elsewhere = !a.HasNodes && slices.ContainsFunc(a.units, func(u *Unit) bool { return u.Description.Elsewhere })
-	a.MeasuresIdle = a.idleTiming().Measure > 0
-	a.AdvisesOnSize = len(a.study.Scale.Sizes) == 0 && a.batch() == nil && a.pass() == nil && a.Variant.Name == ""
 	for _, u := range a.units {
 		a.Notes = append(a.Notes, u.Description.Notes...)
 		if cleaner, ok := u.definition.(workload.ExternalCleaner); ok {
@@ -155,6 +149,9 @@ func pick[Kind any](choice study.Choice, what string, kinds []Kind, name func(Ki
 	}
 	return none, false
 }
+
+// measuresIdle reports whether its repeats end with a measurement of idle power.
+func (a *Arm) measuresIdle() bool { return a.idleTiming().Measure > 0 }
 
 // batch returns nil unless the workload has jobs in place of users.
 func (a *Arm) batch() workload.Batch {

@@ -40,14 +40,24 @@ type Experiment struct {
 	// Rounds is how often each arm runs.
 	Rounds int
 	Margin study.Percent
-	// Lone is true if the study runs just once. Its summary is then that of its one repeat.
-	Lone bool
+	// Form is that of its summary.json.
+	Form Form
 	// HookDir and HookTimeout are for the variants' commands.
 	HookDir     string
 	HookTimeout time.Duration
 
 	document *study.Document
 }
+
+// Form is the way in which a summary holds a run's repeats.
+type Form int
+
+const (
+	// Flat is the summary of a run's only repeat.
+	Flat Form = iota
+	// Pooled lists the repeats, and pools their figures.
+	Pooled
+)
 
 // Compile reads a study and plans it. A bad one gives a *study.Faults with all that is wrong in it.
 func Compile(source study.Source, options study.Options, kinds Kinds) (*Experiment, error) {
@@ -59,8 +69,10 @@ func Compile(source study.Source, options study.Options, kinds Kinds) (*Experime
 	series := document.Series
 	e := &Experiment{
 		Name: document.Study.Name, Rounds: series.Repeat, Margin: series.Margin,
-		Lone:    len(series.Variants) == 0 && series.Repeat == 1,
 		HookDir: series.HookDir, HookTimeout: series.HookTimeout, document: document,
+	}
+	if len(series.Variants) > 0 || series.Repeat > 1 {
+		e.Form = Pooled
 	}
 	variants := series.Variants
 	if len(variants) == 0 {
@@ -141,7 +153,7 @@ func (e *Experiment) Turns(arms []*Arm) []Turn {
 }
 
 func (e *Experiment) named(t Turn) Turn {
-	if e.Lone {
+	if e.Form == Flat {
 		t.LogName = "agent.log"
 		return t
 	}

@@ -17,7 +17,7 @@ const Changed = "its study.yaml has been changed since its steps were measured"
 
 // Fits reports whether an earlier run has the experiment's variants and no more than its rounds.
 func (e *Experiment) Fits(earlier record.Summary, hasSteps bool) bool {
-	if hasSteps && e.Lone != (earlier.Variants == nil && earlier.Repeats == nil) {
+	if hasSteps && (e.Form == Flat) != (earlier.Variants == nil && earlier.Repeats == nil) {
 		return false
 	}
 	same := func(a *Arm, v record.Variant) bool {

@@ -23,7 +23,7 @@ func (a *Arm) planSchedule() {
 		a.First = schedule.Level{Load: a.search.Axis.At(a.search.Start)}
 		a.HighestCertain = a.First
 	}
-	if a.MeasuresIdle {
+	if a.measuresIdle() {
 		a.Schedule = schedule.ThenIdle{Schedule: a.Schedule}
 	}
 }

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"tilemark/internal/judge/conclude"
+	"tilemark/internal/plan"
 	"tilemark/internal/record"
 )
 
-// book is a run's summary.json, which has one form for a lone repeat and another for several.
+// book is a run's summary.json, in the form that the experiment asks for.
 type book interface {
 	// progress says how far a turn has come, in this execution or an earlier one.
 	progress(t record.Turn) turnProgress
@@ -26,6 +27,8 @@ type book interface {
 // turnProgress is how far a turn has come.
 type turnProgress struct {
 	complete bool
+	// writesSummary is true if the run has no summary until the turn has begun.
+	writesSummary bool
 	// switched is true while its variant's "after" is due.
 	switched bool
 	// earlier is the summary to go on with, if there is one.
@@ -35,10 +38,10 @@ type turnProgress struct {
 }
 
 func newBook(r *Runner, options Options, out *sink) book {
-	if r.Lone {
-		return &loneBook{out: out, earlier: options.Earlier}
+	if r.Form == plan.Flat {
+		return &flatBook{out: out, earlier: options.Earlier}
 	}
-	b := &roundsBook{out: out, margin: float64(r.Margin), first: r.Testbeds[0].Variant.Name}
+	b := &pooledBook{out: out, margin: float64(r.Margin), first: r.Testbeds[0].Variant.Name}
 	if options.Earlier != nil {
 		b.whole = *options.Earlier
 		conclude.Label(&b.whole, record.Resumed)
@@ -50,33 +53,33 @@ func newBook(r *Runner, options Options, out *sink) book {
 	return b
 }
 
-// loneBook stores the summary of a run's one repeat as the run's own. Such a run has no commands.
-type loneBook struct {
+// flatBook stores the summary of a run's one repeat as the run's own. Such a run has no commands.
+type flatBook struct {
 	out     *sink
 	earlier *record.Summary
 	summary record.Summary
 }
 
-func (b *loneBook) progress(record.Turn) turnProgress {
+func (b *flatBook) progress(record.Turn) turnProgress {
 	if b.earlier == nil {
-		return turnProgress{}
+		return turnProgress{writesSummary: true}
 	}
-	return turnProgress{earlier: b.earlier, curve: b.earlier.Curve}
+	return turnProgress{writesSummary: true, earlier: b.earlier, curve: b.earlier.Curve}
 }
 
-func (*loneBook) open(record.Turn, bool) error   { return nil }
-func (*loneBook) switchedBack(record.Turn) error { return nil }
-func (b *loneBook) started() time.Time           { return b.summary.Started }
+func (*flatBook) open(record.Turn, bool) error   { return nil }
+func (*flatBook) switchedBack(record.Turn) error { return nil }
+func (b *flatBook) started() time.Time           { return b.summary.Started }
 
-func (b *loneBook) keep(_ record.Turn, s record.Summary) error {
+func (b *flatBook) keep(_ record.Turn, s record.Summary) error {
 	b.summary = s
 	return b.out.folder.UpdateSummary(s)
 }
 
-func (b *loneBook) close(error) (record.Summary, error) { return b.summary, nil }
+func (b *flatBook) close(error) (record.Summary, error) { return b.summary, nil }
 
-// roundsBook draws a run's summary from those of its repeats.
-type roundsBook struct {
+// pooledBook draws a run's summary from those of its repeats.
+type pooledBook struct {
 	out    *sink
 	margin float64
 	// first names the variant whose setup is the run's.
@@ -113,7 +116,7 @@ func entryOf(s record.Summary, t record.Turn) *record.Repeat {
 	return &s.Repeats[i]
 }
 
-func (b *roundsBook) progress(t record.Turn) turnProgress {
+func (b *pooledBook) progress(t record.Turn) turnProgress {
 	soFar := turnProgress{curve: b.whole.Curve}
 	if entry := entryOf(b.whole, t); entry != nil {
 		soFar.complete, soFar.switched = entry.Complete, entry.Switched
@@ -124,7 +127,7 @@ func (b *roundsBook) progress(t record.Turn) turnProgress {
 	return soFar
 }
 
-func (b *roundsBook) open(t record.Turn, switched bool) error {
+func (b *pooledBook) open(t record.Turn, switched bool) error {
 	if entryOf(b.whole, t) == nil {
 		entry := record.Repeat{Turn: t, Verdict: record.Invalid, Started: time.Now().UTC()}
 		b.whole.Repeats = append(b.whole.Repeats, entry)
@@ -133,14 +136,14 @@ func (b *roundsBook) open(t record.Turn, switched bool) error {
 	return b.save()
 }
 
-func (b *roundsBook) switchedBack(t record.Turn) error {
+func (b *pooledBook) switchedBack(t record.Turn) error {
 	entryOf(b.whole, t).Switched = false
 	return b.save()
 }
 
-func (b *roundsBook) started() time.Time { return b.whole.Started }
+func (b *pooledBook) started() time.Time { return b.whole.Started }
 
-func (b *roundsBook) keep(t record.Turn, s record.Summary) error {
+func (b *pooledBook) keep(t record.Turn, s record.Summary) error {
 	entry := entryOf(b.whole, t)
 	switched := entry.Switched
 	*entry = s.AsRepeat(t)
@@ -160,7 +163,7 @@ func (b *roundsBook) keep(t record.Turn, s record.Summary) error {
 	return b.save()
 }
 
-func (b *roundsBook) close(err error) (record.Summary, error) {
+func (b *pooledBook) close(err error) (record.Summary, error) {
 	if err == nil {
 		b.whole.Complete = true
 	} else {
@@ -170,7 +173,7 @@ func (b *roundsBook) close(err error) (record.Summary, error) {
 	return b.whole, unsaved
 }
 
-func (b *roundsBook) save() error {
+func (b *pooledBook) save() error {
 	b.whole.Updated = time.Now().UTC()
 	conclude.Rounds(&b.whole, b.margin)
 	return b.out.folder.UpdateSummary(b.whole)

@@ -162,6 +162,7 @@ func (j *repeatJournal) noteSystems(ctx context.Context, env step.Environment) e
 }
 
 func (j *repeatJournal) noteHostSystem(i int, system record.System) {
+	system = j.cleanSystem(system)
 	j.disclosed.hosts = append(j.disclosed.hosts, i)
 	host := &j.summary.Setup.Hosts[i]
 	if describedByAgent(*host) {
@@ -172,6 +173,7 @@ func (j *repeatJournal) noteHostSystem(i int, system record.System) {
 }
 
 func (j *repeatJournal) noteGuest(role string, system record.System) {
+	system = j.cleanSystem(system)
 	j.disclosed.roles = append(j.disclosed.roles, role)
 	setup := &j.summary.Setup
 	if i := slices.IndexFunc(setup.Guests, func(g record.Guest) bool { return g.Role == role }); i >= 0 {

@@ -178,11 +178,11 @@ func (j *repeatJournal) save() error {
 func (j *repeatJournal) complete(nodes []*deploy.Member) {
 	j.summary.Complete = true
 	j.draw()
-	steps := j.summary.Steps
-	if j.bed.MeasuresIdle && j.last == nil && len(steps) > 0 && steps[len(steps)-1].Idle == nil {
-		j.Note("Idle power is not known: the run was interrupted after its last step, whose nodes are gone.")
+	end := plan.Ending{Resumed: j.last == nil}
+	for _, m := range nodes {
+		end.Nodes = append(end.Nodes, m.Spec)
 	}
-	for _, note := range closingNotes(j.bed.Arm, j.summary, nodes) {
+	for _, note := range j.bed.ClosingNotes(j.summary, end) {
 		j.Note(note)
 	}
 }

@@ -44,7 +44,7 @@ func (r *Runner) Mismatch(ctx context.Context, run runfolder.Run) (string, error
 		r.Testbeds[i].LeftOut = v.LeftOut
 	}
 	for _, bed := range r.Testbeds {
-		latest, ran := latestRepeat(earlier, bed.Variant.Name, r.Lone)
+		latest, ran := latestRepeat(earlier, bed.Variant.Name)
 		if !ran {
 			continue
 		}
@@ -57,14 +57,14 @@ func (r *Runner) Mismatch(ctx context.Context, run runfolder.Run) (string, error
 	return "", nil
 }
 
-// latestRepeat returns the summary of a variant's last repeat that has steps, or that of a lone repeat.
-func latestRepeat(run record.Summary, variant string, lone bool) (record.Summary, bool) {
+// latestRepeat returns the summary of a variant's last repeat that has steps, or a flat summary itself.
+func latestRepeat(run record.Summary, variant string) (record.Summary, bool) {
 	for _, repeat := range slices.Backward(run.Repeats) {
 		if part := run.Of(repeat); repeat.Variant == variant && len(part.Steps) > 0 {
 			return part, true
 		}
 	}
-	return run, lone
+	return run, len(run.Repeats)+len(run.Variants) == 0
 }
 
 // mismatch adds a check of the hosts to the arm's own, since one result must not mix steps from different hardware.

@@ -48,7 +48,7 @@ func (r *rounds) takeTurns(ctx context.Context) error {
 		switch {
 		case soFar.complete:
 			continue
-		case ctx.Err() != nil && !r.Lone: // a lone repeat has to begin, since it writes the run's summary
+		case ctx.Err() != nil && !soFar.writesSummary:
 			return ctx.Err()
 		case t.NeedsCurve && soFar.curve == nil:
 			return nil

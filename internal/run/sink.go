@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"tilemark/internal/live/progress"
@@ -125,7 +126,18 @@ func (s *sink) cleanText(text []byte) []byte { return []byte(s.redact(string(tex
 
 func (s *sink) cleanHost(host record.Host) record.Host {
 	s.clean(&host.Name, &host.Address)
+	if host.System != nil {
+		host.System = new(s.cleanSystem(*host.System))
+	}
 	return host
+}
+
+func (s *sink) cleanSystem(system record.System) record.System {
+	system.Facts = maps.Clone(system.Facts)
+	for name, value := range system.Facts {
+		system.Facts[name] = s.redact(value)
+	}
+	return system
 }
 
 func (s *sink) cleanNode(n record.Node) record.Node {

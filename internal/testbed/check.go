@@ -153,8 +153,6 @@ func (u *Unfit) Error() string {
 	lines := []string{fmt.Sprintf("the platform cannot hold %v:", u.Level)}
 	if u.Blockers[0].Topic == powerTopic {
 		lines[0] = "power cannot be measured or set as the study asks:"
-	} else if u.Level == (schedule.Level{}) {
-		lines[0] = "the platform cannot run the jobs:"
 	}
 	for _, f := range u.Blockers {
 		lines = append(lines, "  "+f.String())

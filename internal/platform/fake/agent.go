@@ -45,7 +45,7 @@ func (n *Node) routes() http.Handler {
 		return none{}, nil
 	})
 	handle(mux, "/disclose", func(ctx context.Context, _ none) (record.System, error) {
-		return record.System{Facts: map[string]string{"kernel release": "fake"}}, n.call(ctx, "disclose")
+		return record.System{Facts: map[string]string{"kernel release": "fake" + n.platform.Secret}}, n.call(ctx, "disclose")
 	})
 	handle(mux, "/serve", n.serve)
 	handle(mux, "/prepare", func(ctx context.Context, p agent.Preparation) (none, error) {

@@ -24,7 +24,7 @@ func (m *monitor) Users(step *driver.Step) []driver.User {
 	if !step.Plan().Share.Owns(0) {
 		return nil
 	}
-	m.wait = time.Duration(step.Seat(0).Rand(0).Int64N(int64(interval)))
+	m.wait = time.Duration(step.User(0).Rand(0).Int64N(int64(interval)))
 	return []driver.User{m}
 }
 

@@ -44,7 +44,7 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 			}
 		}
 		b := p.browsers.Take(n, func() *browser { return newBrowser(p.origin, plan.Seed, n) })
-		users = append(users, newUser(step.Seat(n), b, groups[group]))
+		users = append(users, newUser(step.User(n), b, groups[group]))
 	}
 	p.browsers.Close()
 	return users

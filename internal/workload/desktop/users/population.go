@@ -87,7 +87,7 @@ func (p *Population) Users(step *driver.Step) (users []driver.User) {
 	p.Close()
 	for n, d := range p.displays {
 		if step.Plan().Share.Owns(n) {
-			userCtx := step.Seat(n)
+			userCtx := step.User(n)
 			users = append(users, &user{
 				display: d, userCtx: userCtx, number: n, think: p.think, random: userCtx.Rand(0), pass: -1,
 			})

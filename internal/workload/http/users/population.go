@@ -75,7 +75,7 @@ func (p *Population) Users(step *driver.Step) (users []driver.User) {
 		count = max(count, p.plan.Share.Of)
 	}
 	for n := p.plan.Share.Index; n < count; n += p.plan.Share.Of {
-		u := newUser(p, n, step.Seat(n))
+		u := newUser(p, n, step.User(n))
 		p.users = append(p.users, u)
 		users = append(users, u)
 	}

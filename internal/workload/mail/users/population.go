@@ -32,7 +32,7 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 			continue
 		}
 		account := wire.Account(n)
-		userCtx := step.Seat(n)
+		userCtx := step.User(n)
 		r := p.readers.Take(n, func() *reader {
 			return &reader{origin: p.imap, login: login{account, account.Address(), account.Password(plan.Seed)}}
 		})

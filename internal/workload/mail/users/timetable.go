@@ -29,7 +29,7 @@ type sendSchedule struct {
 }
 
 func newSendSchedule(step *driver.Step) *sendSchedule {
-	r := step.Seat(0).Rand(scheduleStream)
+	r := step.User(0).Rand(scheduleStream)
 	plan := step.Plan()
 	return &sendSchedule{places: r.Perm(plan.Load.Users), shift: r.Float64(), first: wire.Serial(plan.Step) * 1e12}
 }

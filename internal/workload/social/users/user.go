@@ -24,7 +24,7 @@ type user struct {
 }
 
 func newUser(step *driver.Step, n int, client *web.Client, photographs album) *user {
-	userCtx := step.Seat(n)
+	userCtx := step.User(n)
 	return &user{
 		userCtx: userCtx, seed: step.Plan().Seed, number: n, town: wire.TownOf(n), album: photographs,
 		route: midway(userCtx.Rand(0)), rng: datagen.Stream{Rand: userCtx.Rand(1)}, browser: newBrowser(client),

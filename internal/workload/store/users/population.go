@@ -33,7 +33,7 @@ func (p *Population) Users(step *driver.Step) []driver.User {
 		if len(users) == len(p.links) {
 			p.links = append(p.links, p.Transport.newLink())
 		}
-		userCtx := step.Seat(n)
+		userCtx := step.User(n)
 		users = append(users, &user{
 			userCtx: userCtx, link: p.links[len(users)], front: frontOf(n, plan.Load.Users), rng: userCtx.Rand(1),
 			planner: planner{Stream: datagen.Stream{Rand: userCtx.Rand(0)}, catalog: catalog, think: p.Think, user: n},

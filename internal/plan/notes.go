@@ -1,23 +1,35 @@
-package run
+package plan
 
 import (
 	"fmt"
 	"slices"
 
-	"tilemark/internal/deploy"
 	"tilemark/internal/judge/conclude"
 	"tilemark/internal/node"
-	"tilemark/internal/plan"
 	"tilemark/internal/record"
 )
 
-// closingNotes returns what a reader should know of a complete repeat. The nodes are those of its last step.
-func closingNotes(arm *plan.Arm, s record.Summary, nodes []*deploy.Member) []string {
-	notes := []string{crowdingNote(s), unlikeCPUsNote(s)}
-	if arm.AdvisesOnSize && len(nodes) == 1 {
-		notes = slices.Insert(notes, 0, smallNodeNote(s, nodes[0].Spec))
+// Ending is how a repeat came to its end.
+type Ending struct {
+	// Nodes are those of its last step.
+	Nodes []node.Spec
+	// Resumed is true if all its steps were made by an earlier execution.
+	Resumed bool
+}
+
+// ClosingNotes returns what a reader should know of a complete repeat.
+func (a *Arm) ClosingNotes(s record.Summary, end Ending) []string {
+	var notes []string
+	if a.measuresIdle() && end.Resumed && len(s.Steps) > 0 && s.Steps[len(s.Steps)-1].Idle == nil {
+		notes = append(notes, "Idle power is not known: the run was interrupted after its last step, "+
+			"whose nodes are gone.")
 	}
-	if arm.Shared {
+	oneSize := len(a.study.Scale.Sizes) == 0 && a.Variant.Name == ""
+	if oneSize && a.batch() == nil && a.pass() == nil && len(end.Nodes) == 1 {
+		notes = append(notes, smallNodeNote(s, end.Nodes[0]))
+	}
+	notes = append(notes, crowdingNote(s), unlikeCPUsNote(s))
+	if a.Shared {
 		notes = append(notes, othersNote(s))
 	}
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
@@ -39,7 +51,7 @@ func smallNodeNote(s record.Summary, spec node.Spec) string {
 		}
 	}
 	return note + fmt.Sprintf(" To give it more, add --set nodes.%s.cpus=N, "+
-		"and leave a third of the CPUs for the driver.", spec.Role)
+		"and leave some of the CPUs for the driver.", spec.Role)
 }
 
 // crowdingNote says from which size the drivers took CPU time that the nodes were to have.
