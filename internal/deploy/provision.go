@@ -137,7 +137,7 @@ func (d *Deployment) createOne(ctx context.Context, m *Member) error {
 	if err != nil {
 		return fmt.Errorf("creating %v: %w", m, err)
 	}
-	m.Capabilities = platform.NodeCapabilitiesOf(m.Node)
+	m.Capabilities = m.Node.Capabilities()
 	m.Agent = d.authority.Connect(m.Spec.Name, m.Node.Dial)
 	return nil
 }

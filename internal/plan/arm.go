@@ -117,7 +117,7 @@ func (a *Arm) planPlatform(kinds Kinds) *platform.Capabilities {
 		return nil
 	}
 	a.Platform.kind = kind
-	return new(platform.CapabilitiesOf(kind.Open(a.Platform.section, a.Platform.nodes)))
+	return new(kind.Open(a.Platform.section, a.Platform.nodes).Capabilities())
 }
 
 // finish fills in the remaining fields of an arm that has proved valid.

@@ -2,6 +2,9 @@ package platform
 
 import (
 	"context"
+	"time"
+
+	"k8s.io/utils/cpuset"
 
 	"tilemark/internal/host/machine"
 	"tilemark/internal/node"
@@ -9,54 +12,48 @@ import (
 )
 
 // Capabilities is what a platform can do beyond creating nodes. What it cannot do is nil or false.
+// A platform that wraps another copies the other's value whole, and then changes the fields that it must.
 type Capabilities struct {
-	// UnsupportedOps is set if it can migrate or clone nodes. It says why for each operation that cannot be done.
-	// The run must have a node.
+	// UnsupportedOps is set if the platform can migrate or clone nodes. It says why for each operation that cannot be
+	// done. The run must have a node.
 	UnsupportedOps func(ctx context.Context, run node.RunID) map[record.InfraKind]string
-	// Evicts is true if it replaces a replica that is evicted.
+	// Evicts is true if the platform replaces a replica that is evicted.
 	Evicts bool
-	// Outages is set if its nodes work on while the controller cannot reach it.
+	// Outages is set if its nodes keep working while the controller cannot reach it.
 	Outages OutageReporter
 	// Observer is set if it keeps counters of its own, and Meter if it records its hosts' power.
 	Observer Observer
 	Meter    Metered
-	// Machine is set if it can reach its hosts' systems. It returns nil for a host that it cannot reach.
+	// Machine returns the system of a host that Describe gave, or nil if it cannot reach that one.
 	Machine func(host record.Host) machine.Machine
+
+	// CreateEngine is Create for a node that starts a Docker engine in place of an agent.
+	// The engine listens with the identity, and obeys only clients that its authority signed.
+	CreateEngine func(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error)
+
+	// PinBeside is set if the platform can pin nodes on the controller's machine, where the drivers run too. It is
+	// called before a Lease of the same nodes, and chooses their CPUs. It only leaves cores for those that are drivers.
+	// It returns the CPUs of all of the run's nodes that are pinned on the controller's machine.
+	PinBeside func(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error)
+	// Avoid keeps a run's drivers off the cores of some CPUs, in place of those that it was given before.
+	Avoid func(run node.RunID, cpus cpuset.CPUSet) error
+
+	// Disconnect closes the connections that the platform keeps open. The platform is not used afterwards.
+	Disconnect func()
 }
 
-// CapabilitiesOf returns a platform's.
-func CapabilitiesOf(p Platform) Capabilities {
-	var c Capabilities
-	if operator, ok := p.(Operator); ok {
-		c.UnsupportedOps = operator.UnsupportedOps
+// OutageReporter knows when the controller could not reach a platform.
+type OutageReporter interface {
+	// LostSince reports whether the platform has been out of reach at any time since a moment.
+	LostSince(moment time.Time) bool
+}
+
+// Disconnect closes a platform's connections, if it has any. It does nothing for a nil platform.
+func Disconnect(p Platform) {
+	if p == nil {
+		return
 	}
-	if reaching, ok := p.(HostAccess); ok {
-		c.Machine = reaching.Machine
+	if disconnect := p.Capabilities().Disconnect; disconnect != nil {
+		disconnect()
 	}
-	_, c.Evicts = p.(Evicting)
-	c.Outages, _ = p.(OutageReporter)
-	c.Observer, _ = p.(Observer)
-	c.Meter, _ = p.(Metered)
-	return c
-}
-
-// NodeCapabilities is what can be done with a node beyond removing it. What cannot be done is nil.
-type NodeCapabilities struct {
-	Mover   Movable
-	Evictor Evictable
-	// Guest is set if its kernel is not its host's.
-	Guest   Guest
-	Image   PackageLister
-	Network Networked
-}
-
-// NodeCapabilitiesOf returns a node's.
-func NodeCapabilitiesOf(n Node) NodeCapabilities {
-	var c NodeCapabilities
-	c.Mover, _ = n.(Movable)
-	c.Evictor, _ = n.(Evictable)
-	c.Guest, _ = n.(Guest)
-	c.Image, _ = n.(PackageLister)
-	c.Network, _ = n.(Networked)
-	return c
 }

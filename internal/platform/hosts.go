@@ -73,16 +73,21 @@ func (h *hosts) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) er
 	return Each(h.all, func(host Host) error { return host.explain(host.Lease(ctx, run, parts[host.Name])) })
 }
 
-// PinBeside implements Pinning. Each host is told of all drivers, and knows whether it is the controller's machine.
-func (h *hosts) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+// Capabilities returns those that make sense for hosts that know nothing of each other.
+func (h *hosts) Capabilities() Capabilities {
+	return Capabilities{PinBeside: h.pinBeside, Machine: h.machine, Disconnect: h.disconnect}
+}
+
+// pinBeside tells each host of all drivers, since only the host knows whether it is the controller's machine.
+func (h *hosts) pinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
 	drivers, tested := SplitDrivers(nodes)
 	parts := h.deal(tested)
 	sets, err := Gather(h.all, func(host Host) ([]cpuset.CPUSet, error) {
-		pinning, ok := host.Platform.(Pinning)
-		if !ok {
+		pinBeside := host.Capabilities().PinBeside
+		if pinBeside == nil {
 			return nil, nil
 		}
-		pinned, err := pinning.PinBeside(ctx, run, slices.Concat(parts[host.Name], drivers))
+		pinned, err := pinBeside(ctx, run, slices.Concat(parts[host.Name], drivers))
 		return []cpuset.CPUSet{pinned}, host.explain(err)
 	})
 	return cpuset.New().Union(sets...), err
@@ -125,18 +130,16 @@ func (h *hosts) Describe(ctx context.Context) ([]record.Host, error) {
 	})
 }
 
-// Machine implements HostAccess.
-func (h *hosts) Machine(described record.Host) machine.Machine {
+func (h *hosts) machine(described record.Host) machine.Machine {
 	for _, host := range h.all {
-		if reached, ok := host.Platform.(machine.Machine); ok && host.Name == described.Address {
-			return reached
+		if machineOf := host.Capabilities().Machine; machineOf != nil && host.Name == described.Address {
+			return machineOf(described)
 		}
 	}
 	return nil
 }
 
-// Disconnect implements Connected.
-func (h *hosts) Disconnect() {
+func (h *hosts) disconnect() {
 	for _, host := range h.all {
 		Disconnect(host.Platform)
 	}

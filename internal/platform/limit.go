@@ -18,6 +18,16 @@ func (l *Limit) Unwrap() error { return l.Cause }
 // Exhausted marks an error as a Limit, and leaves its words as they are.
 func Exhausted(topic Topic, cause error) error { return &Limit{Topic: topic, Cause: cause} }
 
+// ErrSetup marks a Move or a Create that the platform refused outright, and would at any load.
+var ErrSetup = errors.New("the platform is not set up for it")
+
+// Refused marks an error as ErrSetup does, and leaves its words as they are.
+func Refused(err error) error { return refused{err} }
+
+type refused struct{ error }
+
+func (r refused) Unwrap() []error { return []error{r.error, ErrSetup} }
+
 // ErrInconclusive marks a Move or a Create whose outcome says nothing of the platform: the controller lost its way to
 // the platform meanwhile, or the platform was busy with a task of its own on that node. The operation is done again.
 var ErrInconclusive = errors.New("the platform was out of reach")

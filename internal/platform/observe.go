@@ -8,7 +8,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// Observer is a Platform that keeps counters of its own, and may move nodes of its own accord.
+// Observer is a platform that keeps counters of its own, and may move nodes of its own accord.
 type Observer interface {
 	// Observe begins at the start of a step's ramp. It contacts nothing.
 	Observe(run node.RunID, ramp time.Time) Observation
@@ -22,7 +22,7 @@ type Observation interface {
 	Moves(ctx context.Context) ([]record.Move, error)
 }
 
-// Metered is a Platform that records its hosts' power.
+// Metered is a platform that records its hosts' power.
 type Metered interface {
 	// HostPower returns, in order, the samples that ended after a moment.
 	HostPower(ctx context.Context, host string, after time.Time) ([]record.PowerSample, error)

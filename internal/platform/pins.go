@@ -197,11 +197,11 @@ func CheckPins(demands []node.Demand, cpus int, controllers bool) []Finding {
 	case need.Unbounded:
 		return []Finding{Warn(CPU, "A node has no ceiling on its CPUs, so none can have CPUs of its own. "+instead,
 			`Give every node "cpus".`)}
-	case !need.Apart(capacity):
+	case !need.CanPin(capacity):
 		message := fmt.Sprintf("The host's %v are too few to keep nodes of %v apart from each other and any drivers. ",
 			capacity, node.CPUs(need.Nodes))
 		return []Finding{Warn(CPU, message+instead, remedy)}
-	case controllers && !driven.Apart(capacity):
+	case controllers && !driven.CanPin(capacity):
 		message := fmt.Sprintf("The nodes take %d of the host's %v, so they are pinned only if no driver runs here.",
 			need.Nodes, capacity)
 		return []Finding{Warn(CPU, message, remedy)}

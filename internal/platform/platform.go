@@ -55,6 +55,9 @@ type Platform interface {
 
 	// Describe returns the platform's hosts.
 	Describe(ctx context.Context) ([]record.Host, error)
+
+	// Capabilities returns what else the platform can do. It contacts nothing.
+	Capabilities() Capabilities
 }
 
 // Node is a node that was created.
@@ -70,6 +73,8 @@ type Node interface {
 	// Remove ends the node and frees its memory and data, while its run goes on.
 	// Its name can then be used again. Removing it twice is no error.
 	Remove(ctx context.Context) error
+	// Capabilities returns what else can be done with the node. It contacts nothing.
+	Capabilities() NodeCapabilities
 }
 
 // State is what a platform knows of a node without its agent's help.

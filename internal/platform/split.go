@@ -37,19 +37,18 @@ func (s Split) Check(ctx context.Context, run node.RunID, demands []node.Demand)
 
 // Lease implements Platform.
 func (s Split) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
-	pinning, pins := s.Nodes.(Pinning)
-	avoiding, avoids := s.Drivers.(Avoiding)
-	if !pins || !avoids || len(nodes) == 0 {
+	pinBeside, avoid := s.Nodes.Capabilities().PinBeside, s.Drivers.Capabilities().Avoid
+	if pinBeside == nil || avoid == nil || len(nodes) == 0 {
 		return s.leaseBoth(ctx, run, nodes)
 	}
-	pinned, err := pinning.PinBeside(ctx, run, nodes)
+	pinned, err := pinBeside(ctx, run, nodes)
 	if err != nil {
 		return err
 	}
 	if err := s.leaseBoth(ctx, run, nodes); err != nil {
 		return err
 	}
-	return avoiding.Avoid(run, pinned)
+	return avoid(run, pinned)
 }
 
 func (s Split) leaseBoth(ctx context.Context, run node.RunID, nodes []node.Spec) error {
@@ -98,8 +97,12 @@ func (s Split) Destroy(ctx context.Context, resource Resource) error {
 // Describe returns the hosts under test.
 func (s Split) Describe(ctx context.Context) ([]record.Host, error) { return s.Nodes.Describe(ctx) }
 
-// Disconnect implements Connected.
-func (s Split) Disconnect() {
-	Disconnect(s.Nodes)
-	Disconnect(s.Drivers)
+// Capabilities returns those of the platform under test, except that Disconnect closes both platforms.
+func (s Split) Capabilities() Capabilities {
+	c := s.Nodes.Capabilities()
+	c.Disconnect = func() {
+		Disconnect(s.Nodes)
+		Disconnect(s.Drivers)
+	}
+	return c
 }

@@ -23,14 +23,18 @@ func (h *pinningHost) Lease(_ context.Context, _ node.RunID, nodes []node.Spec) 
 	return nil
 }
 
-func (h *pinningHost) PinBeside(_ context.Context, _ node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+func (h *pinningHost) Capabilities() platform.Capabilities {
+	return platform.Capabilities{PinBeside: h.pinBeside, Avoid: h.avoid}
+}
+
+func (h *pinningHost) pinBeside(_ context.Context, _ node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
 	if drivers, tested := platform.SplitDrivers(nodes); len(drivers) != 1 || len(tested) != 1 {
 		return cpuset.New(), nil
 	}
 	return h.cpus, nil
 }
 
-func (h *pinningHost) Avoid(_ node.RunID, cpus cpuset.CPUSet) error {
+func (h *pinningHost) avoid(_ node.RunID, cpus cpuset.CPUSet) error {
 	h.avoided = cpus
 	return nil
 }
@@ -47,5 +51,26 @@ func TestDriversAreToldWhatTheHostsHavePinnedBesideThem(t *testing.T) {
 	}
 	if !drivers.avoided.Equals(here.cpus) || len(here.leased) != 1 || len(elsewhere.leased) != 1 || len(drivers.leased) != 1 {
 		t.Errorf("the drivers avoid %v; leased: %v, %v and %v", drivers.avoided, here.leased, elsewhere.leased, drivers.leased)
+	}
+}
+
+// capable is a platform that has only its capabilities.
+type capable struct {
+	platform.Platform
+	capabilities platform.Capabilities
+}
+
+func (c capable) Capabilities() platform.Capabilities { return c.capabilities }
+
+func TestASplitHasTheNodesCapabilitiesAndDisconnectsBothSides(t *testing.T) {
+	closed := 0
+	disconnect := func() { closed++ }
+	split := platform.Split{
+		Nodes:   capable{capabilities: platform.Capabilities{Evicts: true, Disconnect: disconnect}},
+		Drivers: capable{capabilities: platform.Capabilities{Disconnect: disconnect}},
+	}
+	platform.Disconnect(split)
+	if !split.Capabilities().Evicts || closed != 2 {
+		t.Errorf("%d sides were closed, and the capabilities are %+v", closed, split.Capabilities())
 	}
 }

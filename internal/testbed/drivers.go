@@ -36,7 +36,7 @@ func (t *Testbed) learnDriverLimits(ctx context.Context) {
 
 // leastLimits returns the least of each limit among a platform's hosts, or nil if they cannot all be asked.
 func leastLimits(ctx context.Context, p platform.Platform) *topology.DriverLimits {
-	machineOf := platform.CapabilitiesOf(p).Machine
+	machineOf := p.Capabilities().Machine
 	if machineOf == nil {
 		return nil
 	}

@@ -39,7 +39,7 @@ func (t *Testbed) Reconnect() {
 	t.Disconnect()
 	tested, whole := t.Platform.Open()
 	t.platform = whole
-	t.capabilities = platform.CapabilitiesOf(tested)
+	t.capabilities = tested.Capabilities()
 	t.facts = plan.Facts{}
 	if t.Drivers.Place == plan.OnController {
 		t.facts.Drivers = controllerLimits()

@@ -68,7 +68,9 @@ func (remoteHosts) Describe(context.Context) ([]record.Host, error) {
 	return []record.Host{{CPUs: 4}, {CPUs: 8}}, nil
 }
 
-func (remoteHosts) Machine(host record.Host) machine.Machine { return remoteFiles{cpus: host.CPUs} }
+func (remoteHosts) Capabilities() platform.Capabilities {
+	return platform.Capabilities{Machine: func(host record.Host) machine.Machine { return remoteFiles{cpus: host.CPUs} }}
+}
 
 func (r remoteFiles) Files(context.Context, ...string) (map[string]string, error) {
 	return map[string]string{

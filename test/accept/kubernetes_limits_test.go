@@ -86,7 +86,7 @@ func TestAReplicaIsEvictedAndReplacedOnKubernetesLikeOpenShiftInLab(t *testing.T
 	must(p.Lease(t.Context(), run, []node.Spec{spec}))
 	first, err := p.Create(t.Context(), spec, identity)
 	must(err)
-	must(first.(platform.Evictable).Evict(t.Context()))
+	must(first.Capabilities().Evictor.Evict(t.Context()))
 	if state, err := first.Inspect(t.Context()); err != nil || state.Interrupted {
 		t.Errorf("after our own eviction it is %+v, %v", state, err)
 	}

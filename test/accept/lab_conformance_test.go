@@ -144,7 +144,7 @@ func TestLabOneGuestsMigrations(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if lacks := p.(platform.Operator).UnsupportedOps(t.Context(), run); len(lacks) > 0 {
+	if lacks := p.Capabilities().UnsupportedOps(t.Context(), run); len(lacks) > 0 {
 		t.Fatal(lacks)
 	}
 	before := len(where.traces())
@@ -154,7 +154,7 @@ func TestLabOneGuestsMigrations(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer conn.Close()
-		lane := lanes.Lane{Kind: kind, Do: lanes.Migration(guest.(platform.Movable))}
+		lane := lanes.Lane{Kind: kind, Do: lanes.Migration(guest.Capabilities().Mover)}
 		lanes := lanes.Start(t.Context(), record.InfraPlan{Pause: time.Hour, Deadline: deadline}, []lanes.Lane{lane}, time.Now(), time.Now())
 		<-lanes.Once()
 		lanes.Close()

@@ -171,7 +171,7 @@ func TestLabContainersArePinnedUntilTheyOutnumberTheCPUs(t *testing.T) {
 	r := newLabRun(t, dockerLab(t), p)
 	first := r.spec("a", 1)
 	driver := node.Spec{Name: "d", Role: node.Driver}
-	avoided, err := p.(platform.Pinning).PinBeside(t.Context(), r.id, []node.Spec{first, driver})
+	avoided, err := p.Capabilities().PinBeside(t.Context(), r.id, []node.Spec{first, driver})
 	if err != nil || avoided.Size() != 1 {
 		t.Fatalf("drivers are to avoid %v: %v", avoided, err)
 	}

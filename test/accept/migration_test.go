@@ -70,7 +70,7 @@ func TestLabManyCreationsOverSSHLeaveNoSessions(t *testing.T) {
 		creating.Go(func() {
 			spec := guests.Node
 			spec.Name = node.Name(fmt.Sprint("n", n))
-			_, err := p.(platform.EngineHost).CreateEngine(t.Context(), spec, guests.Identity(run, spec.Name))
+			_, err := p.Capabilities().CreateEngine(t.Context(), spec, guests.Identity(run, spec.Name))
 			if err == nil || !strings.Contains(err.Error(), "none-such") {
 				t.Errorf("%s ended with %v", spec.Name, err)
 			}
@@ -171,7 +171,7 @@ func (tr traveller) move(t *testing.T, kind record.InfraKind, deadline time.Dura
 	ctx, cancel := context.WithTimeout(t.Context(), deadline)
 	defer cancel()
 	op, began := record.InfraOperation{Kind: kind}, time.Now()
-	err := lanes.Migration(tr.guest.(platform.Movable))(ctx, &op)
+	err := lanes.Migration(tr.guest.Capabilities().Mover)(ctx, &op)
 	took := time.Since(began).Seconds()
 	t.Logf("RESULT %s to %q after %.1f s, down for %v: %v", kind, op.To.Host, took, op.Downtime, err)
 	return op, err
@@ -284,7 +284,7 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		if !errors.Is(err, platform.ErrInconclusive) || errors.Is(err, platform.ErrSetup) {
 			t.Error("that would not be done again")
 		}
-		if !tr.platform.(platform.OutageReporter).LostSince(began) {
+		if !tr.platform.Capabilities().Outages.LostSince(began) {
 			t.Error("the loss was not noted")
 		}
 		tr.alone(t)
@@ -336,8 +336,8 @@ func TestMigrationsThatAreInterruptedInLab(t *testing.T) {
 		go overTCP.List(t.Context()) //nolint:errcheck // it is there to send something
 		eventually(t, "the guest is paused and the loss is noted", func() bool {
 			paused := slices.Contains(onLibvirtHost(t, source, "virsh domstate "+tr.domain), "paused")
-			noted := tr.platform.(platform.OutageReporter).LostSince(began)
-			return paused && noted && overTCP.(platform.OutageReporter).LostSince(began)
+			noted := tr.platform.Capabilities().Outages.LostSince(began)
+			return paused && noted && overTCP.Capabilities().Outages.LostSince(began)
 		})
 		time.Sleep(platform.CallTimeout) // until every connection has noticed
 	})

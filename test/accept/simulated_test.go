@@ -121,6 +121,7 @@ func simulate(t *testing.T) *simulated {
 	return &simulated{data: t.TempDir(), identities: in, hellos: json.NewDecoder(out)}
 }
 
+func (*simulated) Capabilities() platform.Capabilities                  { return platform.Capabilities{} }
 func (*simulated) Lease(context.Context, node.RunID, []node.Spec) error { return nil }
 func (*simulated) List(context.Context) ([]platform.Resource, error)    { return nil, nil }
 func (*simulated) Describe(context.Context) ([]record.Host, error) {
@@ -144,7 +145,8 @@ type simulatedNode struct {
 	spec node.Spec
 }
 
-func (*simulatedNode) Address(port int) string { return fmt.Sprint("127.0.0.1:", port) }
+func (*simulatedNode) Capabilities() platform.NodeCapabilities { return platform.NodeCapabilities{} }
+func (*simulatedNode) Address(port int) string                 { return fmt.Sprint("127.0.0.1:", port) }
 func (n *simulatedNode) Describe() record.Node {
 	return record.Node{Name: string(n.spec.Name), Role: string(n.spec.Role)}
 }

@@ -22,8 +22,7 @@ const quotaPeriod = 100_000
 // here reports whether containers run on the controller's kernel.
 func (f facts) here() bool { return f.Boot != "" && f.Boot == bootID() }
 
-// PinBeside implements platform.Pinning.
-func (e *engine) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+func (e *engine) pinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
 	if !e.settings.Pin {
 		return cpuset.New(), nil
 	}

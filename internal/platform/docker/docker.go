@@ -47,8 +47,8 @@ type Settings struct {
 	ambiguous error
 }
 
-// Kind returns the kind "docker". Its containers can also run inside the nodes of the outer kinds.
-// The engines in those nodes get their identities from keys.
+// Kind returns the kind "docker". Its containers can also run inside the nodes of the outer kinds, which must
+// have the capability CreateEngine. The engines in those nodes get their identities from keys.
 func Kind(appliances platform.Appliances, keys Keys, outer ...platform.Kind) platform.Kind {
 	open := func(section study.Section, nodes []study.NodeSettings) platform.Platform {
 		s := Settings{Network: Bridge, Appliances: appliances}

@@ -147,8 +147,11 @@ func (s Settings) checkAppliance(demands []node.Demand) []platform.Finding {
 	return nil
 }
 
-// Disconnect implements platform.Connected.
-func (e *engine) Disconnect() {
+func (e *engine) Capabilities() platform.Capabilities {
+	return platform.Capabilities{PinBeside: e.pinBeside, Disconnect: e.disconnect}
+}
+
+func (e *engine) disconnect() {
 	if e.unusable == nil {
 		e.client.Close()
 	}

@@ -56,7 +56,7 @@ func openInside(
 		}
 	}
 	s.Inside.Key("kind").Faultf("containers cannot run inside %q%s", choice.Kind, study.Suggest(choice.Kind, names))
-	return nil
+	return platform.Join(nil)
 }
 
 // outerSpec returns the node that holds a container.
@@ -93,24 +93,24 @@ func (i inside) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) er
 	return i.Platform.Lease(ctx, run, outerSpecs(nodes))
 }
 
-// PinBeside implements platform.Pinning.
-func (i inside) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
-	pinning, ok := i.Platform.(platform.Pinning)
-	if !ok {
-		return cpuset.New(), nil
+// Capabilities returns the outer platform's, except that a container cannot hold another engine.
+func (i inside) Capabilities() platform.Capabilities {
+	c := i.Platform.Capabilities()
+	c.CreateEngine = nil
+	if pinBeside := c.PinBeside; pinBeside != nil {
+		c.PinBeside = func(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+			return pinBeside(ctx, run, outerSpecs(nodes))
+		}
 	}
-	return pinning.PinBeside(ctx, run, outerSpecs(nodes))
+	return c
 }
-
-// Disconnect implements platform.Connected.
-func (i inside) Disconnect() { platform.Disconnect(i.Platform) }
 
 func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
 	engineIdentity, secure, err := i.keys(identity.Run, spec.Name)
 	if err != nil {
 		return nil, err
 	}
-	outer, err := i.Platform.(platform.EngineHost).CreateEngine(ctx, outerSpec(spec), engineIdentity)
+	outer, err := i.Platform.Capabilities().CreateEngine(ctx, outerSpec(spec), engineIdentity)
 	if err != nil {
 		return nil, err
 	}
@@ -142,11 +142,6 @@ func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identi
 	return nested{inner, outer}, nil
 }
 
-// UnsupportedOps implements platform.Operator.
-func (i inside) UnsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
-	return i.Platform.(platform.Operator).UnsupportedOps(ctx, run)
-}
-
 // nested is a container, and the node that it runs in.
 type nested struct {
 	platform.Node
@@ -170,18 +165,5 @@ func (n nested) Inspect(ctx context.Context) (platform.State, error) {
 
 func (n nested) Remove(ctx context.Context) error { return n.outer.Remove(ctx) }
 
-func (n nested) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
-	return n.outer.(platform.Movable).Move(ctx, kind)
-}
-
-func (n nested) Locate(ctx context.Context) (record.Location, error) {
-	return n.outer.(platform.Movable).Locate(ctx)
-}
-
-func (n nested) Packages(ctx context.Context) ([]byte, error) {
-	return n.outer.(platform.PackageLister).Packages(ctx)
-}
-
-func (n nested) HostBusy(ctx context.Context, host string) (time.Duration, error) {
-	return n.outer.(platform.Guest).HostBusy(ctx, host)
-}
+// Capabilities returns the outer node's, since that is what moves and what the host sees.
+func (n nested) Capabilities() platform.NodeCapabilities { return n.outer.Capabilities() }

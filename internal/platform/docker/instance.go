@@ -67,8 +67,12 @@ func (c *instance) Address(port int) string {
 	return net.JoinHostPort(c.host, cmp.Or(c.published[port], strconv.Itoa(port)))
 }
 
-// AddressFor implements platform.Neighbour. Containers on one bridge need no published ports.
-func (c *instance) AddressFor(other platform.Node, port int) string {
+func (c *instance) Capabilities() platform.NodeCapabilities {
+	return platform.NodeCapabilities{Image: c, Network: c, AddressFor: c.addressFor}
+}
+
+// addressFor gives a container on the same bridge this one's own address, since it needs no published port.
+func (c *instance) addressFor(other platform.Node, port int) string {
 	if peer, ok := other.(*instance); ok && peer.engine == c.engine && c.own != "" {
 		return net.JoinHostPort(c.own, strconv.Itoa(port))
 	}

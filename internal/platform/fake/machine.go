@@ -7,8 +7,8 @@ import (
 	"tilemark/internal/record"
 )
 
-// Machine returns the system of a host, or nil unless the platform is Tunable.
-func (p *Platform) Machine(host record.Host) machine.Machine {
+// machine returns the system of a host, or nil unless the platform is Tunable.
+func (p *Platform) machine(host record.Host) machine.Machine {
 	if !p.Tunable {
 		return nil
 	}

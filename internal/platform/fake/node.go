@@ -112,6 +112,9 @@ func (n *Node) Remove(ctx context.Context) error {
 	return nil
 }
 
+// Capabilities implements platform.Node.
+func (n *Node) Capabilities() platform.NodeCapabilities { return platform.NodeCapabilities{Network: n} }
+
 // SpareAddress implements platform.Networked.
 func (*Node) SpareAddress(number int) string { return fmt.Sprint("192.0.2.", number+1) }
 

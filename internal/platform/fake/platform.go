@@ -67,9 +67,6 @@ var hostNames = []string{"host-a", "host-b"}
 func (p *Platform) Kind() platform.Kind {
 	return platform.Kind{Name: "fake", Open: func(section study.Section, _ []study.NodeSettings) platform.Platform {
 		section.Decode(&struct{}{})
-		if p.Virtual {
-			return hypervisor{p}
-		}
 		return p
 	}}
 }

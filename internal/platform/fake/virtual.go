@@ -5,23 +5,29 @@ import (
 	"time"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 )
 
 // MoveTime is how long a migration takes.
 const MoveTime = 4 * time.Second
 
-// hypervisor is a Platform whose nodes are guests.
-type hypervisor struct{ *Platform }
+// Capabilities implements platform.Platform.
+func (p *Platform) Capabilities() platform.Capabilities {
+	c := platform.Capabilities{Machine: p.machine}
+	if p.Virtual {
+		c.UnsupportedOps = func(context.Context, node.RunID) map[record.InfraKind]string { return nil }
+		c.Evicts = true
+		c.Meter = meter{}
+	}
+	return c
+}
 
-// UnsupportedOps implements platform.Operator.
-func (hypervisor) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string { return nil }
-
-// Evicts implements platform.Evicting.
-func (hypervisor) Evicts() {}
+// meter is the power meter of a virtual platform's hosts.
+type meter struct{}
 
 // HostPower implements platform.Metered. Every host draws 200 W, in samples of 20 s.
-func (h hypervisor) HostPower(_ context.Context, _ string, after time.Time) (samples []record.PowerSample, _ error) {
+func (meter) HostPower(_ context.Context, _ string, after time.Time) (samples []record.PowerSample, _ error) {
 	const length = 20 * time.Second
 	for end := after.Truncate(length).Add(length); !end.After(time.Now()); end = end.Add(length) {
 		samples = append(samples, record.PowerSample{End: end, Length: length, Watts: 200})
@@ -29,15 +35,22 @@ func (h hypervisor) HostPower(_ context.Context, _ string, after time.Time) (sam
 	return samples, nil
 }
 
-// guest is a Node of a hypervisor.
+// guest is a Node of a virtual platform.
 type guest struct{ *Node }
+
+// Capabilities implements platform.Node.
+func (g guest) Capabilities() platform.NodeCapabilities {
+	c := g.Node.Capabilities()
+	c.Mover, c.Evictor, c.Guest, c.Image = g, g, g, g
+	return c
+}
 
 // HostBusy implements platform.Guest. Every host keeps two CPUs busy.
 func (g guest) HostBusy(context.Context, string) (time.Duration, error) {
 	return 2 * time.Since(g.born), nil
 }
 
-// Packages implements platform.Imaged.
+// Packages implements platform.PackageLister.
 func (guest) Packages(context.Context) ([]byte, error) { return []byte("fake 1.0\n"), nil }
 
 // Evict implements platform.Evictable.

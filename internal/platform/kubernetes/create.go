@@ -217,8 +217,8 @@ func (p *pod) explainEarlyEnd(ctx context.Context) error {
 	return err
 }
 
-// UnsupportedOps implements platform.Operator.
-func (*cluster) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
+// unsupportedOps rules out every migration, which leaves cloning.
+func unsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
 	const why = "Kubernetes cannot move a running pod"
 	return map[record.InfraKind]string{
 		record.LiveMigration:          why,

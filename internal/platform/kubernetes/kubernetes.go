@@ -130,3 +130,7 @@ func New(s Settings, program payload.Source, gate platform.FaultInjector) platfo
 		api: sync.OnceValues(func() (*api, error) { return connect(s) }),
 	}
 }
+
+func (c *cluster) Capabilities() platform.Capabilities {
+	return platform.Capabilities{UnsupportedOps: unsupportedOps, Evicts: true, Outages: c}
+}

@@ -104,6 +104,10 @@ func (p *pod) Inspect(ctx context.Context) (platform.State, error) {
 	return state, nil
 }
 
+func (p *pod) Capabilities() platform.NodeCapabilities {
+	return platform.NodeCapabilities{Evictor: p, Image: p}
+}
+
 // Evict implements platform.Evictable.
 func (p *pod) Evict(ctx context.Context) error {
 	eviction := policyv1.Eviction{

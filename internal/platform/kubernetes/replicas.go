@@ -95,6 +95,3 @@ func (r *replicas) trouble(ctx context.Context) string {
 	r.mu.Unlock()
 	return lastWarning(r.api.eventsOf(ctx, r.at.namespace, uid))
 }
-
-// Evicts implements platform.Evicting.
-func (*cluster) Evicts() {}

@@ -51,8 +51,7 @@ func (c *cluster) competesWithDrivers(known *facts) bool {
 	return known.processors.here && len(c.allowed(known)) == len(known.processors.topology)
 }
 
-// PinBeside implements platform.Pinning.
-func (c *cluster) PinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
+func (c *cluster) pinBeside(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
 	if !c.settings.Pin {
 		return cpuset.New(), nil
 	}

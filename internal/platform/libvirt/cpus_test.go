@@ -82,7 +82,7 @@ func TestOnlyThisMachinesGuestsMakeWayForDrivers(t *testing.T) {
 		p := twoSockets()
 		p.here = here
 		c := clusterOn(p, pinning)
-		pinned, err := c.PinBeside(t.Context(), "r", nodes)
+		pinned, err := c.pinBeside(t.Context(), "r", nodes)
 		own := c.hosts[0].pins.Exclusive("r")
 		if err != nil || p.topology.Only(own).Cores().Size() != wantCores || pinned.Equals(own) != here {
 			t.Errorf("here is %v: the guest has %v, and drivers avoid %v: %v", here, own, pinned, err)

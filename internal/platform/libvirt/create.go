@@ -22,7 +22,6 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	return c.create(ctx, spec, identity.Run, agentSeed(program, identity))
 }
 
-// CreateEngine implements platform.EngineHost.
 func (c *cluster) CreateEngine(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
 	return c.create(ctx, spec, identity.Run, engineSeed(identity))
 }

@@ -22,7 +22,7 @@ func TestKVMNeedsTheCPUsHelp(t *testing.T) {
 func TestPinnedGuestsStayOnTheirHosts(t *testing.T) {
 	c := &cluster{settings: Settings{Pin: true}, hosts: []*host{{}, {}}}
 	c.settings.Datastores = []string{"a", "b"}
-	lacks := c.UnsupportedOps(t.Context(), "r")
+	lacks := c.unsupportedOps(t.Context(), "r")
 	if len(lacks) != 2 || !strings.Contains(lacks[record.LiveMigration], "pinned") || !strings.Contains(lacks[record.SharedNothingMigration], "pinned") {
 		t.Errorf("%v", lacks)
 	}

@@ -111,6 +111,10 @@ func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
 	return state, nil
 }
 
+func (g *guest) Capabilities() platform.NodeCapabilities {
+	return platform.NodeCapabilities{Mover: g, Guest: g, Image: g}
+}
+
 // Packages implements platform.PackageLister.
 func (g *guest) Packages(ctx context.Context) ([]byte, error) {
 	h, _ := g.place()

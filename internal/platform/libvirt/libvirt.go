@@ -131,8 +131,17 @@ func New(
 	return c
 }
 
-// Disconnect implements platform.Connected.
-func (c *cluster) Disconnect() {
+func (c *cluster) Capabilities() platform.Capabilities {
+	return platform.Capabilities{
+		UnsupportedOps: c.unsupportedOps,
+		Outages:        c,
+		CreateEngine:   c.CreateEngine,
+		PinBeside:      c.pinBeside,
+		Disconnect:     c.disconnect,
+	}
+}
+
+func (c *cluster) disconnect() {
 	c.filtered.server.Close()
 	var closing sync.WaitGroup
 	for _, h := range c.hosts {

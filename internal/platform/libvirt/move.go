@@ -17,8 +17,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// UnsupportedOps implements platform.Operator.
-func (c *cluster) UnsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
+func (c *cluster) unsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
 	const oneHost, onePool = "platform.hosts has only one host", "platform.datastores has only one pool"
 	lacks := map[record.InfraKind]string{}
 	pools := c.settings.Datastores

@@ -43,7 +43,7 @@ func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Deman
 		return []platform.Finding{
 			platform.OKf(platform.CPU, "%s. There are no nodes here, so the drivers may use every CPU.", text),
 		}
-	case shared || !need.Apart(planned.Capacity()):
+	case shared || !need.CanPin(planned.Capacity()):
 		held += " There are too few CPUs for each to have its own, " +
 			"so they share them, at a lower priority than the drivers."
 	default:

@@ -130,7 +130,7 @@ func TestDriversAvoidWhatAnotherPlatformPinned(t *testing.T) {
 	_, pinned := severalCPUs(t, p)
 	run := s.lease(p, driver("early"))
 	_, early := s.create(p, run, driver("early"))
-	must(t, p.Avoid(run, pinned))
+	must(t, p.Capabilities().Avoid(run, pinned))
 	_, late := s.create(p, run, driver("late"))
 	for _, pid := range []int{early.PID, late.PID} {
 		if got, err := affinity(pid); err != nil || pinned.IsSubsetOf(got) {

@@ -130,8 +130,11 @@ func (l *lease) place(specs []node.Spec) error {
 	return nil
 }
 
-// Avoid implements platform.Avoiding.
-func (p *Platform) Avoid(run node.RunID, cpus cpuset.CPUSet) error {
+// Capabilities implements platform.Platform.
+func (p *Platform) Capabilities() platform.Capabilities { return platform.Capabilities{Avoid: p.avoid} }
+
+// avoid keeps a run's drivers off the cores of CPUs that another platform has pinned.
+func (p *Platform) avoid(run node.RunID, cpus cpuset.CPUSet) error {
 	l := p.leaseOf(run)
 	if l == nil {
 		return fmt.Errorf("run %q has no lease", run)

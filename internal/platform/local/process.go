@@ -248,3 +248,5 @@ func (p *process) memoryHeld() node.Bytes {
 	status := readText("/proc/" + strconv.Itoa(int(p.group())) + "/status")
 	return node.Bytes(field(status, "RssAnon:") + field(status, "RssShmem:"))
 }
+
+func (*process) Capabilities() platform.NodeCapabilities { return platform.NodeCapabilities{} }

@@ -44,3 +44,6 @@ func (*Platform) Destroy(context.Context, platform.Resource) error { return errN
 
 // Describe fails.
 func (*Platform) Describe(context.Context) ([]record.Host, error) { return nil, errNotLinux }
+
+// Capabilities returns none.
+func (*Platform) Capabilities() platform.Capabilities { return platform.Capabilities{} }

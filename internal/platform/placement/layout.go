@@ -74,7 +74,7 @@ func (l Layout) With(added []node.Spec, taken cpuset.CPUSet) Layout {
 		l.specs[spec.Name] = spec
 	}
 	need := NeedOf(slices.Collect(maps.Values(l.specs)))
-	l.shared = l.shared || !need.Apart(l.Capacity())
+	l.shared = l.shared || !need.CanPin(l.Capacity())
 	if l.shared {
 		clear(l.pins)
 		l.drivers = l.all

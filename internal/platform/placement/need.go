@@ -44,8 +44,8 @@ func (n Need) Fits(capacity node.CPUs) bool {
 	return !n.Unbounded && (n.Nodes == 0 || node.CPUs(n.Nodes+n.Drivers) <= capacity)
 }
 
-// Apart reports whether a layout gives the nodes CPUs of their own.
-func (n Need) Apart(capacity node.CPUs) bool {
+// CanPin reports whether a layout gives the nodes CPUs of their own.
+func (n Need) CanPin(capacity node.CPUs) bool {
 	if n.Reserved {
 		n.Drivers = 0
 		return n.Fits(capacity)

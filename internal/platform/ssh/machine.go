@@ -226,8 +226,11 @@ func (m *machine) Tune(ctx context.Context, order system.Order) (bool, error) {
 	return call(ctx, m, tuneRoute, order)
 }
 
-// Disconnect implements platform.Connected.
-func (m *machine) Disconnect() {
+func (m *machine) Capabilities() platform.Capabilities {
+	return platform.Capabilities{Machine: func(record.Host) system.Machine { return m }, Disconnect: m.disconnect}
+}
+
+func (m *machine) disconnect() {
 	m.connecting.Lock()
 	defer m.connecting.Unlock()
 	if m.session != nil {

@@ -45,3 +45,5 @@ func (p process) Remove(ctx context.Context) error {
 	_, err := call(ctx, p.machine, removeRoute, p.handle)
 	return err
 }
+
+func (process) Capabilities() platform.NodeCapabilities { return platform.NodeCapabilities{} }

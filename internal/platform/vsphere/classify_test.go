@@ -45,7 +45,7 @@ func hostSays(message string) types.BaseMethodFault {
 }
 
 func migrate(ctx context.Context, n platform.Node) error {
-	return lanes.Migration(n.(platform.Movable))(ctx, &record.InfraOperation{Kind: record.LiveMigration})
+	return lanes.Migration(n.Capabilities().Mover)(ctx, &record.InfraOperation{Kind: record.LiveMigration})
 }
 
 func TestAMigrationsFaultDecidesItsVerdict(t *testing.T) {
@@ -98,7 +98,7 @@ func TestAClonesFaultDecidesItsVerdict(t *testing.T) {
 }
 
 func (r *rig) lostSince(moment time.Time) bool {
-	return r.Platform.(platform.OutageReporter).LostSince(moment)
+	return r.Platform.Capabilities().Outages.LostSince(moment)
 }
 
 func TestAMigrationThatMeetsDRSIsDoneAgain(t *testing.T) {
@@ -117,7 +117,7 @@ func TestAMigrationThatMeetsDRSIsDoneAgain(t *testing.T) {
 		releases <- r.Occupy(r.nameOf(small))
 		return nil
 	})
-	if _, err := created.(platform.Movable).Move(t.Context(), record.LiveMigration); verdictOn(err) != "unseen" {
+	if _, err := created.Capabilities().Mover.Move(t.Context(), record.LiveMigration); verdictOn(err) != "unseen" {
 		t.Errorf("behind a task that came just before: %v", err)
 	}
 	(<-releases)()
@@ -129,7 +129,7 @@ func TestAMigrationThatMeetsDRSIsDoneAgain(t *testing.T) {
 		expire()
 		return nil
 	})
-	if _, err := created.(platform.Movable).Move(expiring, record.LiveMigration); verdictOn(err) != "unseen" {
+	if _, err := created.Capabilities().Mover.Move(expiring, record.LiveMigration); verdictOn(err) != "unseen" {
 		t.Errorf("behind a task until its time ran out: %v", err)
 	}
 	(<-releases)()

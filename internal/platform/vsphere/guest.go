@@ -104,6 +104,10 @@ func (g *guest) Remove(ctx context.Context) error {
 	return while("removing the VM "+g.label.Name, g.cluster.remove(ctx, g.inventory.vcenter, g.ref))
 }
 
+func (g *guest) Capabilities() platform.NodeCapabilities {
+	return platform.NodeCapabilities{Mover: g, Guest: g, Image: g}
+}
+
 // Packages implements platform.PackageLister.
 func (g *guest) Packages(context.Context) ([]byte, error) { return g.packages, nil }
 

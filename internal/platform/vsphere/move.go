@@ -14,8 +14,7 @@ import (
 	"tilemark/internal/record"
 )
 
-// UnsupportedOps implements platform.Operator.
-func (c *cluster) UnsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
+func (c *cluster) unsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
 	inv, _ := c.inventory.known() // the run has a node
 	return c.lacks(inv)
 }

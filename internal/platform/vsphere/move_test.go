@@ -25,7 +25,7 @@ func TestEachMigrationGoesThereAndBack(t *testing.T) {
 	} {
 		for _, want := range []string{there, "DC0_C0_H0 LocalDS_0"} {
 			op, request := record.InfraOperation{Kind: kind}, first[types.RelocateVM_Task](r, "RelocateVM_Task")
-			r.Must(lanes.Migration(created.(platform.Movable))(t.Context(), &op))
+			r.Must(lanes.Migration(created.Capabilities().Mover)(t.Context(), &op))
 			if got := op.To.Host + " " + op.To.Datastore; got != want || created.Describe().Host != op.To.Host {
 				t.Errorf("a %s ended on %s, and not on %s", kind, got, want)
 			}
@@ -39,7 +39,7 @@ func TestEachMigrationGoesThereAndBack(t *testing.T) {
 
 func TestAMigrationIsCancelledAtItsDeadlineAndBeforeItsVMIsRemoved(t *testing.T) {
 	r := newRig(t, nil)
-	created := r.create(small).(platform.Movable)
+	created := r.create(small).Capabilities().Mover
 	r.FailTasks("RelocateVM_Task", nil)
 	move := func(ctx context.Context) <-chan error {
 		ended, before := make(chan error, 1), len(r.VM(r.nameOf(small)).RecentTask)
@@ -69,7 +69,7 @@ func TestLacks(t *testing.T) {
 	} {
 		r := rigOn(t, v, change)
 		r.create(small)
-		if got := fmt.Sprint(slices.Sorted(maps.Keys(r.Platform.(platform.Operator).UnsupportedOps(t.Context(), r.run)))); got != want {
+		if got := fmt.Sprint(slices.Sorted(maps.Keys(r.Platform.Capabilities().UnsupportedOps(t.Context(), r.run)))); got != want {
 			t.Errorf("it lacks %s, want %s", got, want)
 		}
 	}

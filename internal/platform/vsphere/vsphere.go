@@ -51,8 +51,17 @@ func New(
 	return c
 }
 
-// Disconnect implements platform.Connected.
-func (c *cluster) Disconnect() {
+func (c *cluster) Capabilities() platform.Capabilities {
+	return platform.Capabilities{
+		UnsupportedOps: c.unsupportedOps,
+		Outages:        c,
+		Observer:       c,
+		Meter:          c,
+		Disconnect:     c.disconnect,
+	}
+}
+
+func (c *cluster) disconnect() {
 	if v, open := c.vcenter.known(); open {
 		v.login.end()
 	}

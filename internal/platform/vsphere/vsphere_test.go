@@ -55,7 +55,7 @@ func TestTheIdentityIsSealedAndThenRemoved(t *testing.T) {
 			t.Errorf("guestinfo still holds %+v", option)
 		}
 	}
-	if packages, _ := created.(platform.PackageLister).Packages(t.Context()); string(packages) != vspheretest.Packages {
+	if packages, _ := created.Capabilities().Image.Packages(t.Context()); string(packages) != vspheretest.Packages {
 		t.Errorf("the packages are %q", packages)
 	}
 }
