@@ -43,12 +43,12 @@ func confined(network string) *container.HostConfig {
 }
 
 func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
-	l := e.leaseOf(identity.Run)
-	if l == nil {
-		return nil, fmt.Errorf("run %q has no lease", identity.Run)
+	l, err := e.leases.Require(identity.Run)
+	if err != nil {
+		return nil, err
 	}
 	c := &instance{engine: e, subnet: l.subnet, name: l.name + "-" + string(spec.Name), spec: spec}
-	err := c.create(ctx, l, identity)
+	err = c.create(ctx, l, identity)
 	if err == nil {
 		return c, nil
 	}
@@ -58,7 +58,7 @@ func (e *engine) Create(ctx context.Context, spec node.Spec, identity node.Ident
 	return nil, errors.Join(markExhausted(err), c.Remove(ctx))
 }
 
-func (c *instance) create(ctx context.Context, l *lease, identity node.Identity) error {
+func (c *instance) create(ctx context.Context, l *heldLease, identity node.Identity) error {
 	e := c.engine
 	image, err := e.imageFor(ctx, l, c.spec)
 	if err != nil {
@@ -102,7 +102,7 @@ func (c *instance) create(ctx context.Context, l *lease, identity node.Identity)
 }
 
 // makeVolumes creates the volumes among some mounts. It leaves the shared volume alone if another node has made it.
-func (e *engine) makeVolumes(ctx context.Context, l *lease, mounts []mount.Mount) (err error) {
+func (e *engine) makeVolumes(ctx context.Context, l *heldLease, mounts []mount.Mount) (err error) {
 	for _, m := range mounts {
 		if m.Type == mount.TypeVolume && err == nil {
 			err = e.gate.Do(ctx, func(ctx context.Context) error {
@@ -119,7 +119,7 @@ func isLoopback(address string) bool {
 }
 
 // options returns the settings of a node's container, and fills in the node's description.
-func (e *engine) options(l *lease, c *instance, image string, share placement.Share) client.ContainerCreateOptions {
+func (e *engine) options(l *heldLease, c *instance, image string, share placement.Share) client.ContainerCreateOptions {
 	known, _ := e.known() // Lease has learnt the facts
 	spec := c.spec
 	config := &container.Config{

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/platform/placement"
 	"tilemark/internal/record"
@@ -35,13 +37,13 @@ type engine struct {
 	// probing is held while the facts are first learnt, and importing while an appliance is looked for or sent.
 	probing   sync.Mutex
 	importing sync.Mutex
-	mu        sync.Mutex
-	leases    map[node.RunID]*lease
-	facts     *facts
+	leases    lease.Registry[*heldLease]
+	// facts holds what the last keeper to start reported.
+	facts atomic.Pointer[facts]
 }
 
 func newEngine(s Settings, program payload.Source, gate platform.FaultInjector, options ...client.Opt) *engine {
-	e := &engine{settings: s, program: program, gate: gate, leases: map[node.RunID]*lease{}}
+	e := &engine{settings: s, program: program, gate: gate}
 	e.client, e.unusable = client.New(options...)
 	return e
 }
@@ -79,12 +81,11 @@ func (e *engine) learn(ctx context.Context) (facts, error) {
 }
 
 func (e *engine) known() (facts, bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.facts == nil {
+	known := e.facts.Load()
+	if known == nil {
 		return facts{}, false
 	}
-	return *e.facts, true
+	return *known, true
 }
 
 func (e *engine) info(ctx context.Context) (system.Info, error) {

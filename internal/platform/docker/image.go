@@ -19,9 +19,9 @@ import (
 )
 
 // image is under a registry that is no other machine's, so that no engine would look for it elsewhere.
-func (l *lease) image() string { return "localhost/" + l.name + ":agent" }
+func (l *heldLease) image() string { return "localhost/" + l.name + ":agent" }
 
-func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payload) error {
+func (e *engine) makeImage(ctx context.Context, l *heldLease, program payload.Payload) error {
 	folder := programFolder[1:]
 	archive, err := program.Archive(folder, payload.File{Name: "tmp/"}, payload.File{Name: folder})
 	if err != nil {
@@ -34,7 +34,7 @@ func (e *engine) makeImage(ctx context.Context, l *lease, program payload.Payloa
 
 // imageFor returns the image that a node starts from. An appliance is imported
 // once, and then stays with the engine as a pulled image would: it belongs to no run.
-func (e *engine) imageFor(ctx context.Context, l *lease, spec node.Spec) (string, error) {
+func (e *engine) imageFor(ctx context.Context, l *heldLease, spec node.Spec) (string, error) {
 	if e.settings.Image != "" || spec.Flavour == "" {
 		return cmp.Or(e.settings.Image, l.image()), nil
 	}

@@ -132,8 +132,10 @@ func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identi
 		_, err := e.info(starting)
 		return err == nil, nil
 	})
-	if err = e.Lease(ctx, identity.Run, nil); err == nil {
-		e.leaseOf(identity.Run).release() // nobody else looks at this engine, so its keeper can go
+	err = e.Lease(ctx, identity.Run, nil)
+	if err == nil {
+		l, _ := e.leases.Find(identity.Run)
+		l.release() // nobody else looks at this engine, so its keeper can go
 		inner, err = e.Create(ctx, spec, identity)
 	}
 	if err != nil {

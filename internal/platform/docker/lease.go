@@ -13,6 +13,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 // The labels. Only what has the first is ours.
@@ -21,8 +22,8 @@ const runLabel, keeperLabel = "io.tilemark.run", "io.tilemark.keeper"
 // programFolder is where a container has the agent.
 const programFolder = "/tilemark/"
 
-// lease is a run of which we are the controller.
-type lease struct {
+// heldLease is the state of a run whose lease this process holds.
+type heldLease struct {
 	// name is that of the run's image, network and keeper, and starts those of its nodes.
 	name   string
 	labels map[string]string
@@ -45,9 +46,9 @@ func (e *engine) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) e
 
 // hold makes the run's image, keeper and network. Later calls keep the keeper running.
 func (e *engine) hold(ctx context.Context, run node.RunID) error {
-	if held := e.leaseOf(run); held != nil {
-		_ = held.keeper.SetWriteDeadline(time.Now().Add(platform.CallTimeout)) // the write fails too
-		_, err := fmt.Fprintln(held.keeper)
+	if l, held := e.leases.Find(run); held {
+		_ = l.keeper.SetWriteDeadline(time.Now().Add(platform.CallTimeout)) // the write fails too
+		_, err := fmt.Fprintln(l.keeper)
 		return err
 	}
 	info, err := e.info(ctx)
@@ -58,7 +59,7 @@ func (e *engine) hold(ctx context.Context, run node.RunID) error {
 	if err != nil {
 		return err
 	}
-	l := &lease{name: "tilemark-" + string(run), labels: map[string]string{runLabel: string(run)}}
+	l := &heldLease{name: lease.Name(run), labels: map[string]string{runLabel: string(run)}}
 	l.command = program.Command(func(name string) string { return programFolder + name })
 	if err := e.makeImage(ctx, l, program); err != nil {
 		return fmt.Errorf("making the agent's image: %w", err)
@@ -80,25 +81,18 @@ func (e *engine) hold(ctx context.Context, run node.RunID) error {
 	if reported.Limits == limitsHidden && info.CPUCfsQuota && info.MemoryLimit {
 		reported.Limits = limitsHeld
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.leases[run], e.facts = l, &reported
+	e.facts.Store(&reported)
+	e.leases.Hold(run, l)
 	return nil
 }
 
-func (e *engine) leaseOf(run node.RunID) *lease {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.leases[run]
-}
-
-func (l *lease) release() {
+func (l *heldLease) release() {
 	if l.keeper != nil {
 		l.keeper.Close()
 	}
 }
 
-func (e *engine) startKeeper(ctx context.Context, l *lease) (reported facts, err error) {
+func (e *engine) startKeeper(ctx context.Context, l *heldLease) (reported facts, err error) {
 	labels := maps.Clone(l.labels)
 	labels[keeperLabel] = "true"
 	options := client.ContainerCreateOptions{Name: l.name, HostConfig: confined("none"), Config: &container.Config{

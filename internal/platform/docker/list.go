@@ -1,11 +1,9 @@
 package docker
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 // The kinds of resource, in the order in which they can be destroyed.
@@ -26,7 +25,7 @@ const (
 	kindImage     = "image"
 )
 
-var order = []string{kindContainer, kindVolume, kindNetwork, kindKeeper, kindImage}
+var destroyOrder = []string{kindContainer, kindVolume, kindNetwork, kindKeeper, kindImage}
 
 // List takes a run to be live while its keeper runs, or is yet to start within a lease's term of its image's making.
 func (e *engine) List(ctx context.Context) (all []platform.Resource, err error) {
@@ -74,10 +73,7 @@ func (e *engine) List(ctx context.Context) (all []platform.Resource, err error) 
 	for i := range all {
 		all[i].Live = live[string(all[i].Run)]
 	}
-	slices.SortFunc(all, func(a, b platform.Resource) int {
-		return cmp.Or(slices.Index(order, a.Kind)-slices.Index(order, b.Kind), strings.Compare(a.ID, b.ID))
-	})
-	return all, errors.Join(imagesErr, volumesErr, networksErr)
+	return lease.Listing(all, destroyOrder), errors.Join(imagesErr, volumesErr, networksErr)
 }
 
 func (e *engine) Destroy(ctx context.Context, r platform.Resource) (err error) {
@@ -86,12 +82,9 @@ func (e *engine) Destroy(ctx context.Context, r platform.Resource) (err error) {
 	}
 	switch r.Kind {
 	case kindKeeper:
-		e.mu.Lock()
-		if l := e.leases[r.Run]; l != nil {
+		if l, held := e.leases.End(r.Run); held {
 			defer l.release()
 		}
-		delete(e.leases, r.Run)
-		e.mu.Unlock()
 		fallthrough
 	case kindContainer:
 		_, err = e.client.ContainerRemove(ctx, r.ID, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})

@@ -34,7 +34,7 @@ var podmanPool = netip.MustParsePrefix("10.89.0.0/16")
 // makeNetwork makes the run's bridge. A run with host networking gets one too, so that its nodes can listen on the
 // gateway's address and not on every address.
 // If the engine gives the bridge a small subnet, makeNetwork asks for a larger one from the same pool.
-func (e *engine) makeNetwork(ctx context.Context, l *lease, pools []system.NetworkAddressPool) error {
+func (e *engine) makeNetwork(ctx context.Context, l *heldLease, pools []system.NetworkAddressPool) error {
 	return e.gate.Do(ctx, func(ctx context.Context) error {
 		if err := e.createNetwork(ctx, l, nil); err != nil {
 			return err
@@ -56,7 +56,7 @@ func (e *engine) makeNetwork(ctx context.Context, l *lease, pools []system.Netwo
 	})
 }
 
-func (e *engine) createNetwork(ctx context.Context, l *lease, addresses *network.IPAM) error {
+func (e *engine) createNetwork(ctx context.Context, l *heldLease, addresses *network.IPAM) error {
 	options := client.NetworkCreateOptions{Driver: "bridge", Labels: l.labels, IPAM: addresses}
 	if _, err := e.client.NetworkCreate(ctx, l.name, options); err != nil {
 		return fmt.Errorf("making the run's network: %w", err)

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"sync"
 
-	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 // series names a series of MAC addresses, which one allocator at a time draws on.
@@ -30,7 +30,7 @@ func (s series) mac(scope Scope, slot, card int) string {
 // thisMachine keeps apart two machines or containers whose caches were copied from one.
 var thisMachine = sync.OnceValue(func() string {
 	name, _ := os.Hostname() // only Linux has more to go by
-	return name + " " + platform.ThisController().Machine
+	return name + " " + lease.ThisProcess().Machine
 })
 
 // seriesStore is the folder of the series that are not in use. It is empty if the user has no cache.

@@ -26,9 +26,9 @@ const (
 )
 
 func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
-	l := c.leaseOf(identity.Run)
-	if l == nil {
-		return nil, fmt.Errorf("run %q has no lease", identity.Run)
+	l, err := c.leases.Require(identity.Run)
+	if err != nil {
+		return nil, err
 	}
 	a, _ := c.api() // the lease was taken through it
 	manifest := c.settings.manifest(l, spec)
@@ -46,7 +46,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	ctx, cancel := context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("pod %s had not started after %v", manifest.Name, limit))
 	defer cancel()
-	err := c.submit(ctx, p, manifest)
+	err = c.submit(ctx, p, manifest)
 	if err == nil {
 		err = c.awaitStart(ctx, p, spec)
 	}

@@ -11,8 +11,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/study"
 )
@@ -119,14 +119,13 @@ type cluster struct {
 	// learning is held while the facts are first learnt.
 	learning sync.Mutex
 	facts    *facts
-	mu       sync.Mutex
-	leases   map[node.RunID]*lease
+	leases   lease.Registry[*heldLease]
 }
 
 // New returns the platform.
 func New(s Settings, program payload.Source, gate platform.FaultInjector) platform.Platform {
 	return &cluster{
-		settings: s, program: program, gate: gate, leases: map[node.RunID]*lease{},
+		settings: s, program: program, gate: gate,
 		api: sync.OnceValues(func() (*api, error) { return connect(s) }),
 	}
 }

@@ -60,7 +60,7 @@ func TestLeasesGoByTheServersClock(t *testing.T) {
 			t.Fatal(err)
 		}
 		found, err := New(Settings{Hosts: []string{config}, Context: "chosen"}, nil, nil).List(t.Context())
-		if err != nil || len(found) != 2 || !found[0].Live || found[1].Live {
+		if err != nil || len(found) != 2 || found[0].Live || !found[1].Live { // they are sorted by name
 			t.Errorf("with the server %v ahead: %+v, %v", ahead, found, err)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 const (
@@ -23,15 +24,15 @@ const (
 	sideLabel, setLabel = "io.tilemark.side", "io.tilemark.set"
 	// renewed is the annotation that holds the server's time at a lease's last renewal.
 	renewed = "io.tilemark.renewed"
-	// holder is the annotation that holds its platform.Controller.
+	// holder is the annotation that holds its lease.Holder.
 	holder = "io.tilemark.controller"
 )
 
 // meta is an object of any kind, as far as leases and cleaning need it.
 type meta = metav1.PartialObjectMetadata
 
-// lease is a live run.
-type lease struct {
+// heldLease is the state of a run whose lease this process holds.
+type heldLease struct {
 	run             node.RunID
 	name, namespace string
 	owner           owner
@@ -42,15 +43,9 @@ type lease struct {
 	shares bool
 }
 
-func (c *cluster) newLease(run node.RunID) *lease {
-	name := "tilemark-" + string(run)
-	return &lease{run: run, name: name, namespace: cmp.Or(c.settings.Namespace, name), sets: map[string]*replicas{}}
-}
-
-func (c *cluster) leaseOf(run node.RunID) *lease {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.leases[run]
+func (c *cluster) newLease(run node.RunID) *heldLease {
+	name := lease.Name(run)
+	return &heldLease{run: run, name: name, namespace: cmp.Or(c.settings.Namespace, name), sets: map[string]*replicas{}}
 }
 
 // anchors returns what stands for leases: runs' own namespaces, or else Leases in the given one.
@@ -61,8 +56,8 @@ func (c *cluster) anchors() ref {
 	return leases.in(c.settings.Namespace, "")
 }
 
-func (c *cluster) anchorOf(a *api, l *lease, nodes []node.Spec) meta {
-	controller, _ := json.Marshal(platform.ThisController()) // it has only a text and a number
+func (c *cluster) anchorOf(a *api, l *heldLease, nodes []node.Spec) meta {
+	controller, _ := json.Marshal(lease.ThisProcess()) // it has only a text and a number
 	anchor := meta{ObjectMeta: metav1.ObjectMeta{
 		Name:        l.name,
 		Labels:      map[string]string{runLabel: string(l.run)},
@@ -84,7 +79,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		return err
 	}
 	at := c.anchors()
-	if l := c.leaseOf(run); l != nil {
+	if l, held := c.leases.Find(run); held {
 		if !slices.ContainsFunc(nodes, needsRoot) {
 			nodes = nil // the standard is never tightened under pods that run
 		}
@@ -103,9 +98,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		return fmt.Errorf("taking the lease: %w", err)
 	}
 	l.owner = c.chooseOwner(ctx, a, f, l.namespace)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.leases[run] = l
+	c.leases.Hold(run, l)
 	return nil
 }
 
@@ -123,8 +116,9 @@ func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err 
 		kinds = append(slices.Clone(contents), leases)
 	}
 	// Anchors are read last. A run that starts meanwhile is then live, if any of it is seen.
-	live := map[node.RunID]bool{}
+	var destroyOrder []string
 	for _, k := range kinds {
+		destroyOrder = append(destroyOrder, k.plural)
 		objects, err := list[meta](ctx, a, k.in(c.settings.Namespace, ""), query{"labelSelector": runLabel})
 		if err != nil {
 			return nil, err
@@ -133,25 +127,29 @@ func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err 
 			run := node.RunID(object.Labels[runLabel])
 			resource := platform.Resource{Run: run, Kind: k.plural, ID: "in namespace " + c.settings.Namespace}
 			if k == namespaces {
-				if object.Name != c.newLease(run).name {
+				if object.Name != lease.Name(run) {
 					continue // a copy of our label does not give us a namespace with all that it holds
 				}
 				resource.Kind, resource.ID = "namespace", object.Name
 			}
-			if at, err := time.Parse(time.RFC3339, object.Annotations[renewed]); err == nil && k == c.anchors().kind {
-				var controller platform.Controller
-				_ = json.Unmarshal([]byte(object.Annotations[holder]), &controller) // without one, the term decides
-				live[run] = a.now().Sub(at) < platform.LeaseTerm && !controller.Gone()
-			}
+			resource.Live = k == c.anchors().kind && termOf(object).Live(a.now())
 			if !slices.Contains(resources, resource) {
 				resources = append(resources, resource)
 			}
 		}
 	}
-	for i := range resources {
-		resources[i].Live = live[resources[i].Run]
+	return lease.Listing(resources, destroyOrder), nil
+}
+
+// termOf returns the term that an anchor stores, which is by the server's clock.
+func termOf(anchor meta) lease.Term {
+	at, err := time.Parse(time.RFC3339, anchor.Annotations[renewed])
+	if err != nil {
+		return lease.Term{}
 	}
-	return resources, nil
+	var controller lease.Holder
+	_ = json.Unmarshal([]byte(anchor.Annotations[holder]), &controller) // without one, the time alone decides
+	return lease.RenewedAt(at, controller)
 }
 
 func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {

@@ -56,7 +56,7 @@ func noEvictionAnnotations() map[string]string {
 }
 
 // manifest returns a node's pod.
-func (s Settings) manifest(l *lease, spec node.Spec) corev1.Pod {
+func (s Settings) manifest(l *heldLease, spec node.Spec) corev1.Pod {
 	labels := map[string]string{runLabel: string(l.run), sideLabel: sideOf(spec)}
 	podName := l.name + "-" + string(spec.Name)
 	named := metav1.ObjectMeta{Name: podName, Labels: labels, Annotations: noEvictionAnnotations()}

@@ -28,7 +28,7 @@ type replicas struct {
 	wanted map[int]bool
 }
 
-func (l *lease) replicasOf(a *api, pod string) (_ *replicas, ordinal int) {
+func (l *heldLease) replicasOf(a *api, pod string) (_ *replicas, ordinal int) {
 	dash := strings.LastIndexByte(pod, '-')
 	ordinal, _ = strconv.Atoi(pod[dash+1:]) // a replica's name ends in its number
 	name := pod[:dash]

@@ -22,7 +22,7 @@ func (s Settings) checkShared(demands []node.Demand) []platform.Finding {
 }
 
 // share gives a pod the run's one shared claim, which the first to need it makes.
-func (c *cluster) share(ctx context.Context, a *api, l *lease, spec node.Spec, pod *corev1.Pod) error {
+func (c *cluster) share(ctx context.Context, a *api, l *heldLease, spec node.Spec, pod *corev1.Pod) error {
 	claim := corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:   l.name + "-" + sharedVolume,

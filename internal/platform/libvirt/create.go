@@ -27,11 +27,11 @@ func (c *cluster) CreateEngine(ctx context.Context, spec node.Spec, identity nod
 }
 
 func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, content seeder) (platform.Node, error) {
-	l := c.leaseOf(run)
-	h := c.hosts[c.spread.Of(spec)]
-	if l == nil {
-		return nil, fmt.Errorf("run %q has no lease", run)
+	l, err := c.leases.Require(run)
+	if err != nil {
+		return nil, err
 	}
+	h := c.hosts[c.spread.Of(spec)]
 	if _, err := c.hostFacts(ctx, h); err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (c *cluster) create(ctx context.Context, spec node.Spec, run node.RunID, co
 		home: h, host: h, disk: l.newVolume(pool, spec.Name, "qcow2"),
 	}
 	seed := l.newVolume(pool, spec.Name, "seed")
-	err := g.assignAddresses()
+	err = g.assignAddresses()
 	if err != nil {
 		return nil, err
 	}

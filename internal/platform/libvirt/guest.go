@@ -27,7 +27,7 @@ import (
 // guest is a node that runs as a libvirt domain.
 type guest struct {
 	cluster   *cluster
-	lease     *lease
+	lease     *heldLease
 	name      string
 	spec      node.Spec
 	described record.Node

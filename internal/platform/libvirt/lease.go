@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 	"github.com/google/uuid"
@@ -16,6 +15,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 // namespace marks the metadata that makes a domain ours.
@@ -26,10 +26,9 @@ const namespace = "urn:tilemark:run"
 type label struct {
 	XMLName xml.Name   `xml:"urn:tilemark:run label"`
 	Run     node.RunID `xml:"run,attr"`
-	// Until is when the lease ends, in Unix seconds. It is 0 for a guest.
-	Until   int64               `xml:"until,attr,omitempty"`
-	Holder  platform.Controller `xml:"holder"`
-	Volumes []volume            `xml:"volume"`
+	// Term is zero for a guest.
+	lease.Term
+	Volumes []volume `xml:"volume"`
 }
 
 // metadata gives the element a prefix, without which libvirt cannot return it.
@@ -39,10 +38,8 @@ func (l label) metadata() *libvirtxml.DomainMetadata {
 	return &libvirtxml.DomainMetadata{XML: "<tilemark:label xmlns:tilemark=" + inner + "</tilemark:label>"}
 }
 
-func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.Gone() }
-
-// lease is a run of which we are the controller.
-type lease struct {
+// heldLease is the state of a run whose lease this process holds.
+type heldLease struct {
 	run node.RunID
 	// name is the name of the lease's domains, and the prefix of the names of the run's guests and volumes.
 	name     string
@@ -67,44 +64,28 @@ type journal struct {
 }
 
 func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+	l := &heldLease{run: run, name: lease.Name(run), journals: map[*host]*journal{}}
+	for _, h := range c.hosts {
+		l.journals[h] = &journal{uuid: uuid.NewString()}
+	}
 	for _, spec := range nodes {
 		c.spread.Of(spec)
+		l.flavour = cmp.Or(l.flavour, spec.Flavour)
 	}
-	c.mu.Lock()
-	l := c.leases[run]
-	if l == nil {
-		l = &lease{run: run, name: "tilemark-" + string(run), journals: map[*host]*journal{}}
-		for _, h := range c.hosts {
-			l.journals[h] = &journal{uuid: uuid.NewString()}
-		}
-		c.leases[run] = l
-		for _, spec := range nodes {
-			l.flavour = cmp.Or(l.flavour, spec.Flavour)
-		}
-	}
-	c.mu.Unlock()
+	l = c.leases.Hold(run, l)
 	if err := c.place(ctx, run, nodes, nil); err != nil {
 		return err
 	}
 	return platform.Each(c.hosts, func(h *host) error { return c.renewLease(ctx, l, h) })
 }
 
-func (c *cluster) leaseOf(run node.RunID) *lease {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.leases[run]
-}
-
 // renewLease renews the lease on a host, and adds volumes that are about to be made there.
-func (c *cluster) renewLease(ctx context.Context, l *lease, h *host, volumes ...volume) error {
+func (c *cluster) renewLease(ctx context.Context, l *heldLease, h *host, volumes ...volume) error {
 	j := l.journals[h]
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.volumes = append(j.volumes, volumes...)
-	renewed := label{
-		Run: l.run, Until: time.Now().Add(platform.LeaseTerm).Unix(),
-		Holder: platform.ThisController(), Volumes: j.volumes,
-	}
+	renewed := label{Run: l.run, Term: lease.Renew(), Volumes: j.volumes}
 	text, err := (&libvirtxml.Domain{
 		Type: "qemu", Name: l.name, UUID: j.uuid, Title: "tilemark's record of a run; never started",
 		Metadata: renewed.metadata(),
@@ -121,7 +102,7 @@ func (c *cluster) renewLease(ctx context.Context, l *lease, h *host, volumes ...
 }
 
 // forget takes a volume that is gone off the journals, from their next renewal.
-func (l *lease) forget(gone volume) {
+func (l *heldLease) forget(gone volume) {
 	for _, j := range l.journals {
 		j.mu.Lock()
 		j.volumes = slices.DeleteFunc(j.volumes, func(v volume) bool { return v == gone })

@@ -10,9 +10,9 @@ import (
 
 	"libvirt.org/go/libvirtxml"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/guestnet"
+	"tilemark/internal/platform/lease"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/storage/iofilter"
 	"tilemark/internal/study"
@@ -110,9 +110,7 @@ type cluster struct {
 	filtered   filteredDisks
 	addresses  *guestnet.Allocator
 	missing    missingIO
-
-	mu     sync.Mutex
-	leases map[node.RunID]*lease
+	leases     lease.Registry[*heldLease]
 }
 
 // New returns the platform. It connects when it is first used.
@@ -121,7 +119,6 @@ func New(
 ) platform.Platform {
 	c := &cluster{
 		settings: s, appliances: appliances, program: program, injector: injector, spread: platform.NewSpread(s.Hosts),
-		leases: map[node.RunID]*lease{},
 	}
 	c.filtered.server.Private = true
 	c.addresses = guestnet.New(s.StaticAddresses)

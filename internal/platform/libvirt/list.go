@@ -1,18 +1,18 @@
 package libvirt
 
 import (
-	"cmp"
 	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 // The kinds of resource, in the order in which they can be destroyed.
@@ -25,7 +25,11 @@ func labelOf(conn *rpc.Libvirt, d rpc.Domain) (l label, err error) {
 	if err != nil {
 		return l, err
 	}
-	// libvirt returns the element without its namespace.
+	return parseLabel(text)
+}
+
+// parseLabel reads a label as libvirt returns it, which is without its namespace.
+func parseLabel(text string) (l label, err error) {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.DefaultSpace = namespace
 	err = decoder.Decode(&l)
@@ -54,7 +58,7 @@ func existing(conn *rpc.Libvirt, l label) (volumes []volume, err error) {
 func (h *host) list(conn *rpc.Libvirt) (found []platform.Resource, err error) {
 	domains, _, err := conn.ConnectListAllDomains(1, 0)
 	for _, d := range domains {
-		if !strings.HasPrefix(d.Name, "tilemark-") {
+		if !strings.HasPrefix(d.Name, lease.NamePrefix) {
 			continue
 		}
 		l, failed := labelOf(conn, d)
@@ -62,8 +66,9 @@ func (h *host) list(conn *rpc.Libvirt) (found []platform.Resource, err error) {
 			err = errors.Join(err, unless(failed, rpc.ErrNoDomainMetadata, rpc.ErrNoDomain))
 			continue
 		}
+		live := l.Live(time.Now())
 		add := func(kind, id string) {
-			found = append(found, platform.Resource{Run: l.Run, Kind: kind, ID: id, Host: h.uri, Live: l.live()})
+			found = append(found, platform.Resource{Run: l.Run, Kind: kind, ID: id, Host: h.uri, Live: live})
 		}
 		if l.Until == 0 {
 			add(kindDomain, d.Name)
@@ -89,18 +94,7 @@ func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
 		}
 		return ask(ctx, h, h.list)
 	})
-	live := map[node.RunID]bool{}
-	for _, r := range all {
-		live[r.Run] = live[r.Run] || r.Live
-	}
-	for i := range all {
-		all[i].Live = live[all[i].Run]
-	}
-	slices.SortStableFunc(all, func(a, b platform.Resource) int {
-		return cmp.Or(slices.Index(destroyOrder, a.Kind)-slices.Index(destroyOrder, b.Kind),
-			strings.Compare(a.ID, b.ID))
-	})
-	return all, err
+	return lease.Listing(all, destroyOrder), err
 }
 
 func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
@@ -116,9 +110,7 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 		pool, name, _ := strings.Cut(r.ID, "/")
 		return h.delete(ctx, volume{pool, name})
 	case kindLease:
-		c.mu.Lock()
-		delete(c.leases, r.Run)
-		c.mu.Unlock()
+		c.leases.End(r.Run)
 		return h.endLease(ctx, r.ID)
 	default:
 		return fmt.Errorf("a host has no %s", r.Kind)

@@ -39,7 +39,7 @@ func (c *cluster) unsupportedOps(ctx context.Context, run node.RunID) map[record
 		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = pinned, pinned
 		return lacks
 	}
-	l := c.leaseOf(run)
+	l, _ := c.leases.Find(run) // the run has a node
 	l.uploading.Lock()
 	defer l.uploading.Unlock()
 	for _, pool := range l.pools {
@@ -51,7 +51,7 @@ func (c *cluster) unsupportedOps(ctx context.Context, run node.RunID) map[record
 }
 
 // checkShared makes a volume on the first host, and looks for it from the others.
-func (c *cluster) checkShared(ctx context.Context, l *lease, pool string) (err error) {
+func (c *cluster) checkShared(ctx context.Context, l *heldLease, pool string) (err error) {
 	mark := l.newVolume(pool, "mark", "raw")
 	defer func() { err = errors.Join(err, l.discard(ctx, c.hosts[0], mark)) }()
 	if err := c.makeVolume(ctx, l, c.hosts[0], mark, blank(mark, "raw", node.MiB)); err != nil {

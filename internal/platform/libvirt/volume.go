@@ -25,7 +25,7 @@ type volume struct {
 func (v volume) String() string { return v.Pool + "/" + v.Name }
 
 // newVolume returns a volume whose name is unique within the run.
-func (l *lease) newVolume(pool string, of node.Name, extension string) volume {
+func (l *heldLease) newVolume(pool string, of node.Name, extension string) volume {
 	return volume{pool, fmt.Sprintf("%s-%s-%d.%s", l.name, of, l.volumes.Add(1), extension)}
 }
 
@@ -72,7 +72,7 @@ func (h *host) delete(ctx context.Context, v volume) error {
 }
 
 // discard deletes a volume of a run that goes on.
-func (l *lease) discard(ctx context.Context, h *host, v volume) error {
+func (l *heldLease) discard(ctx context.Context, h *host, v volume) error {
 	err := h.delete(ctx, v)
 	if err == nil {
 		l.forget(v)
@@ -97,7 +97,7 @@ func blankDisk(v volume, spec node.Spec) *libvirtxml.StorageVolume {
 
 // makeVolume enters a volume in the journal, and then creates it.
 func (c *cluster) makeVolume(
-	ctx context.Context, l *lease, h *host, v volume, description *libvirtxml.StorageVolume,
+	ctx context.Context, l *heldLease, h *host, v volume, description *libvirtxml.StorageVolume,
 ) error {
 	text, err := description.Marshal()
 	if err = cmp.Or(err, c.renewLease(ctx, l, h, v)); err != nil {
@@ -113,7 +113,7 @@ func (c *cluster) makeVolume(
 }
 
 // upload makes a volume of the content.
-func (c *cluster) upload(ctx context.Context, l *lease, h *host, v volume, content io.Reader, size int64) error {
+func (c *cluster) upload(ctx context.Context, l *heldLease, h *host, v volume, content io.Reader, size int64) error {
 	if err := c.makeVolume(ctx, l, h, v, blank(v, "raw", node.Bytes(size))); err != nil {
 		return err
 	}
@@ -139,10 +139,10 @@ func (r untilDone) Read(p []byte) (int, error) {
 	return r.Reader.Read(p)
 }
 
-func (l *lease) template(pool string) volume { return volume{pool, l.name + "-template.qcow2"} }
+func (l *heldLease) template(pool string) volume { return volume{pool, l.name + "-template.qcow2"} }
 
 // provideTemplate copies the image to a pool, unless the host sees it there already.
-func (c *cluster) provideTemplate(ctx context.Context, l *lease, h *host, pool string) error {
+func (c *cluster) provideTemplate(ctx context.Context, l *heldLease, h *host, pool string) error {
 	l.uploading.Lock()
 	defer l.uploading.Unlock()
 	if !slices.Contains(l.pools, pool) {

@@ -19,9 +19,9 @@ import (
 const bootTimeout = 5 * time.Minute
 
 func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
-	l := c.leaseOf(identity.Run)
-	if l == nil {
-		return nil, fmt.Errorf("run %q has no lease", identity.Run)
+	l, err := c.leases.Require(identity.Run)
+	if err != nil {
+		return nil, err
 	}
 	inv, err := c.inventory.get(ctx)
 	if err != nil {

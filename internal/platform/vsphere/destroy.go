@@ -40,9 +40,7 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 		}
 	}
 	if r.Kind == kindRecord {
-		c.mu.Lock()
-		delete(c.leases, r.Run)
-		c.mu.Unlock()
+		c.leases.End(r.Run)
 	}
 	return c.remove(ctx, v, vm.Self)
 }

@@ -22,7 +22,7 @@ import (
 type guest struct {
 	cluster   *cluster
 	inventory *inventory
-	lease     *lease
+	lease     *heldLease
 	label     label
 	spec      node.Spec
 	settings  VM

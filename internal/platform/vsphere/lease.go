@@ -13,10 +13,11 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
-// namePrefix starts the name of each of our VMs, and labelKey is the advanced setting that makes it ours.
-const namePrefix, labelKey = "tilemark-", "tilemark.label"
+// labelKey is the advanced setting that makes a VM ours.
+const labelKey = "tilemark.label"
 
 // label is given to each VM by the call that makes it.
 type label struct {
@@ -27,10 +28,8 @@ type label struct {
 
 	// Only a run's record has the rest. That is a VM without disks, which is never started.
 
-	// Until is when the lease ends, in Unix seconds.
-	Until    int64               `json:"until,omitempty"`
-	Holder   platform.Controller `json:"holder,omitzero"`
-	Policies []policyChange      `json:"policies,omitempty"`
+	lease.Term
+	Policies []policyChange `json:"policies,omitempty"`
 }
 
 func (l label) option() types.BaseOptionValue {
@@ -45,10 +44,8 @@ func labelOf(vm mo.VirtualMachine) (l label, ours bool) {
 	return l, ours
 }
 
-func (l label) live() bool { return time.Now().Unix() < l.Until && !l.Holder.Gone() }
-
-// lease is a run of which we are the controller.
-type lease struct {
+// heldLease is the state of a run whose lease this process holds.
+type heldLease struct {
 	run node.RunID
 	// flavour is that of the run's one template.
 	flavour node.Flavour
@@ -68,22 +65,15 @@ type lease struct {
 }
 
 // label names the VM after the run.
-func (l *lease) label(kind, suffix string) label {
-	return label{Run: l.run, Kind: kind, Name: namePrefix + string(l.run) + suffix}
+func (l *heldLease) label(kind, suffix string) label {
+	return label{Run: l.run, Kind: kind, Name: lease.Name(l.run) + suffix}
 }
 
-func (l *lease) renewed() label {
+func (l *heldLease) renewed() label {
 	renewed := l.label(kindRecord, "")
-	renewed.Until = time.Now().Add(platform.LeaseTerm).Unix()
-	renewed.Holder = platform.ThisController()
+	renewed.Term = lease.Renew()
 	renewed.Policies = l.policies
 	return renewed
-}
-
-func (c *cluster) leaseOf(run node.RunID) *lease {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.leases[run]
 }
 
 func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
@@ -96,10 +86,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		inv.spread.Of(spec)
 		flavour = cmp.Or(flavour, spec.Flavour)
 	}
-	c.mu.Lock()
-	l := cmp.Or(c.leases[run], &lease{run: run, flavour: flavour, guests: map[ref]*guest{}})
-	c.leases[run] = l
-	c.mu.Unlock()
+	l := c.leases.Hold(run, &heldLease{run: run, flavour: flavour, guests: map[ref]*guest{}})
 
 	l.renewing.Lock()
 	defer l.renewing.Unlock()
@@ -114,7 +101,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 }
 
 // begin makes the run's record, and then the changes to the hosts that it lists.
-func (c *cluster) begin(ctx context.Context, inv *inventory, l *lease) (err error) {
+func (c *cluster) begin(ctx context.Context, inv *inventory, l *heldLease) (err error) {
 	l.policies, err = c.planPolicy(ctx, inv)
 	if err != nil {
 		return err

@@ -1,19 +1,18 @@
 package vsphere
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	"github.com/vmware/govmomi/property"
 	"github.com/vmware/govmomi/vim25/mo"
 	"github.com/vmware/govmomi/vim25/types"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/lease"
 )
 
 // The kinds of resource, in the order in which they are destroyed.
@@ -61,7 +60,7 @@ func (c *cluster) owned(ctx context.Context) (v *vcenter, all []owned, err error
 	var named []ref
 	for _, vm := range reply.Returnval {
 		for _, p := range vm.PropSet {
-			if name, _ := p.Val.(string); strings.HasPrefix(name, namePrefix) {
+			if name, _ := p.Val.(string); strings.HasPrefix(name, lease.NamePrefix) {
 				named = append(named, vm.Obj)
 			}
 		}
@@ -88,27 +87,19 @@ func (c *cluster) listOwned(ctx context.Context) (v *vcenter, all []owned, err e
 
 func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err error) {
 	v, all, err := c.listOwned(ctx)
-	live := map[node.RunID]bool{}
-	for _, o := range all {
-		live[o.Run] = live[o.Run] || o.live()
-	}
 	for _, o := range all {
 		resources = append(resources, platform.Resource{
-			Run: o.Run, Kind: o.Kind, ID: o.id(), Live: live[o.Run], Independent: o.Kind == kindVM,
+			Run: o.Run, Kind: o.Kind, ID: o.id(), Live: o.Live(time.Now()), Independent: o.Kind == kindVM,
 		})
 		for _, p := range o.Policies {
 			changed, failed := v.inForce(ctx, p)
 			err = errors.Join(err, failed)
 			if changed {
 				resources = append(resources, platform.Resource{
-					Run: o.Run, Kind: kindPolicy, ID: "by " + o.id(), Host: p.Name, Live: live[o.Run],
+					Run: o.Run, Kind: kindPolicy, ID: "by " + o.id(), Host: p.Name,
 				})
 			}
 		}
 	}
-	slices.SortFunc(resources, func(a, b platform.Resource) int {
-		return cmp.Or(slices.Index(destroyOrder, a.Kind)-slices.Index(destroyOrder, b.Kind),
-			strings.Compare(a.ID, b.ID), strings.Compare(a.Host, b.Host))
-	})
-	return resources, err
+	return lease.Listing(resources, destroyOrder), err
 }

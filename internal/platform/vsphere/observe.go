@@ -21,7 +21,7 @@ import (
 type observation struct {
 	cluster   *cluster
 	inventory *inventory
-	lease     *lease
+	lease     *heldLease
 	ramp      time.Time
 	// have holds, for each host and VM, a moment between its last sample and its next.
 	have map[ref]time.Time
@@ -32,8 +32,9 @@ type observation struct {
 // Observe implements platform.Observer.
 func (c *cluster) Observe(run node.RunID, ramp time.Time) platform.Observation {
 	inv, _ := c.inventory.known() // the run has its lease
+	l, _ := c.leases.Find(run)
 	o := &observation{
-		cluster: c, inventory: inv, lease: c.leaseOf(run), ramp: ramp, have: map[ref]time.Time{},
+		cluster: c, inventory: inv, lease: l, ramp: ramp, have: map[ref]time.Time{},
 		nodes: map[ref]node.Name{},
 	}
 	o.guests()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vmware/govmomi/ovf"
 
+	"tilemark/internal/platform/lease"
 	"tilemark/internal/support/textfile"
 )
 
@@ -75,7 +76,7 @@ func (o *ova) index() error {
 		return err
 	}
 	system := o.envelope.VirtualSystem
-	if system == nil || !strings.HasPrefix(system.ID, namePrefix) || o.envelope.Network == nil {
+	if system == nil || !strings.HasPrefix(system.ID, lease.NamePrefix) || o.envelope.Network == nil {
 		return errors.New("it describes another machine")
 	}
 	return nil

@@ -30,7 +30,7 @@ type template struct {
 
 // provideTemplate imports the image to the first datastore, for the run's first node.
 // Callers that were waiting for an import that failed share its error. A later caller tries again.
-func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *lease) (*template, error) {
+func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *heldLease) (*template, error) {
 	asked := time.Now()
 	l.importing.Lock()
 	defer l.importing.Unlock()
@@ -68,7 +68,7 @@ func (c *cluster) removePartialTemplate(ctx context.Context, run node.RunID) err
 	return while("removing the template of a failed import", err)
 }
 
-func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *lease) (_ *template, err error) {
+func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *heldLease) (_ *template, err error) {
 	path := c.settings.Image
 	if path == "" {
 		if path, err = c.appliances(l.flavour).Build(ctx); err != nil {

@@ -4,9 +4,9 @@ package vsphere
 import (
 	"sync"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/guestnet"
+	"tilemark/internal/platform/lease"
 	"tilemark/internal/platform/payload"
 	"tilemark/internal/study"
 )
@@ -33,8 +33,7 @@ type cluster struct {
 	inventory lazy[*inventory]
 	counters  lazy[counterIDs]
 
-	mu     sync.Mutex
-	leases map[node.RunID]*lease
+	leases lease.Registry[*heldLease]
 }
 
 // New returns the platform. It logs in when it is first used.
@@ -43,8 +42,8 @@ func New(
 ) platform.Platform {
 	c := &cluster{
 		settings: s, appliances: appliances, injector: injector,
-		slots: make(chan struct{}, s.Concurrency), leases: map[node.RunID]*lease{},
-		seed: sync.OnceValues(func() (seed, error) { return seedOf(program) }),
+		slots: make(chan struct{}, s.Concurrency),
+		seed:  sync.OnceValues(func() (seed, error) { return seedOf(program) }),
 	}
 	c.addresses = guestnet.New(s.StaticAddresses)
 	c.vcenter.make, c.inventory.make, c.counters.make = s.connect, c.survey, c.findCounters
