@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -85,7 +86,8 @@ func rehearse(ctx context.Context, bed *testbed.Testbed, say func(platform.Findi
 		return
 	}
 	for _, n := range rehearsal.Nodes {
-		say(platform.Finding{Severity: platform.OK, Message: fmt.Sprintf("Started %s: %s.", n.Name, n.Held)})
+		message := strings.TrimSuffix(fmt.Sprintf("Started %s: %s", n.Name, n.Held), ": ") + "."
+		say(platform.Finding{Severity: platform.OK, Message: message})
 	}
 	for _, op := range rehearsal.Infra {
 		if op.Failure != "" {

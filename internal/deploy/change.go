@@ -74,7 +74,10 @@ func (d *Deployment) Clone(ctx context.Context, like *Member, name node.Name, st
 	}
 	defer clone.Agent.Close()
 	host := clone.Host()
-	servers := []*server{{Slot: d.topology.Instances[like.Instance].Servers[0], Member: clone}}
+	var servers []*server
+	if slots := d.topology.Instances[like.Instance].Servers; len(slots) > 0 { // the nodes of a job have none
+		servers = append(servers, &server{Slot: slots[0], Member: clone})
+	}
 	err := d.startServers(ctx, servers, step)
 	if err == nil {
 		err = d.loadData(ctx, servers, step)

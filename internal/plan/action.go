@@ -42,6 +42,7 @@ func (a *Arm) planActions(kinds []ActionKind, capabilities *platform.Capabilitie
 	for _, kind := range kinds {
 		if action := kind.Plan(a.study.At.Key(kind.Key), draft); action != nil {
 			a.actions = append(a.actions, action)
+			a.actionKeys = append(a.actionKeys, kind.Key)
 		}
 	}
 }

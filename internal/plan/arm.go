@@ -52,6 +52,8 @@ type Arm struct {
 	// units holds the study's workload, or those of its tenants.
 	units   []*Unit
 	actions []Action
+	// actionKeys holds each action's key in the study.
+	actionKeys []string
 	// search is nil if the study names its loads.
 	search *search.Config
 	// overtime is how much longer than planned actions may keep a step's load going.

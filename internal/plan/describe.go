@@ -29,12 +29,16 @@ func (e *Experiment) Describe() []Row {
 
 // Describe says what an arm runs, where, and for how long.
 func (a *Arm) Describe() []Row {
-	return []Row{
+	rows := []Row{
 		{"Workload", a.describeWorkload()},
 		{"Platform", a.study.Platform.Kind},
 		a.describeWork(),
 		{"Steps", a.describeTiming()},
 	}
+	if len(a.actionKeys) > 0 {
+		rows = append(rows, Row{"Actions", strings.Join(a.actionKeys, ", ")})
+	}
+	return rows
 }
 
 // ColocatedRole is a role whose servers run in another role's nodes.

@@ -38,7 +38,10 @@ func (a *Arm) ClosingNotes(s record.Summary, end Ending) []string {
 // smallNodeNote says when a result is that of a part of the machine.
 func smallNodeNote(s record.Summary, spec node.Spec) string {
 	hosts := s.Setup.Hosts
-	if len(hosts) != 1 || spec.CPUs == 0 || spec.CPUs >= node.CPUs(hosts[0].CPUs) {
+	held := slices.ContainsFunc(s.Setup.Nodes, func(n record.Node) bool {
+		return n.Name == string(spec.Name) && n.CPUs > 0
+	})
+	if len(hosts) != 1 || !held || spec.CPUs == 0 || spec.CPUs >= node.CPUs(hosts[0].CPUs) {
 		return ""
 	}
 	note := fmt.Sprintf("The application had %v of this machine's %d, so this is the result of %[1]v "+

@@ -34,7 +34,8 @@ type Kind struct {
 type Platform interface {
 	// Check says whether the platform can hold these nodes, all at once. Those
 	// of them that the run has already created count with what they now hold.
-	// The run is empty before there is one. Check leaves nothing behind.
+	// The run is empty before there is one. Check leaves nothing behind. It returns at least one finding,
+	// and a Blocker with a remedy for too much CPU, memory or disk, as Room.Check does.
 	Check(ctx context.Context, run node.RunID, demands []node.Demand) []Finding
 
 	// Lease marks a run as live. It is called before the run's first Create, and again well
@@ -44,7 +45,7 @@ type Platform interface {
 
 	// Create starts a node and returns once its agent listens. Whatever it makes
 	// is labelled with the run before it exists, so that List finds it even
-	// after a failure, a cancellation or a crash.
+	// after a failure, a cancellation or a crash. If ctx ends, its error wraps that of ctx.
 	Create(ctx context.Context, spec node.Spec, identity node.Identity) (Node, error)
 
 	// List returns all that carries our label, of any run, in an order in which it can be destroyed.
@@ -71,7 +72,7 @@ type Node interface {
 	// Inspect returns the node's present state. It works after the node has died.
 	Inspect(ctx context.Context) (State, error)
 	// Remove ends the node and frees its memory and data, while its run goes on.
-	// Its name can then be used again. Removing it twice is no error.
+	// Its name can then be used again. A second call is no error, and leaves alone a new node of that name.
 	Remove(ctx context.Context) error
 	// Capabilities returns what else can be done with the node. It contacts nothing.
 	Capabilities() NodeCapabilities

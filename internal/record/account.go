@@ -23,7 +23,7 @@ type Account struct {
 	Infra          []InfraOperation `json:"infra,omitempty"`
 	Events         []Event          `json:"events,omitempty"`
 	Moves          []Move           `json:"moves,omitempty"`
-	// Figures are those of a job's tools.
+	// Figures are those of a job's tools, and any that an action adds. They become metrics of the step.
 	Figures []Metric `json:"figures,omitempty"`
 	// Labels are the circumstances that those tools showed.
 	Labels []Label `json:"labels,omitempty"`

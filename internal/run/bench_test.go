@@ -60,8 +60,10 @@ type bench struct {
 	study   string
 	sets    []string
 	// kinds are workloads in place of the real ones, and env holds the study's variables.
-	kinds   []workload.Kind
-	env     map[string]string
+	kinds []workload.Kind
+	env   map[string]string
+	// actions are beside the real ones.
+	actions []plan.ActionKind
 	dir     string
 	display *display
 }
@@ -84,6 +86,7 @@ func (b *bench) runner(ctx context.Context) *run.Runner {
 		Drivers:   map[string]func(study.Drivers) platform.Platform{"local": func(study.Drivers) platform.Platform { return b.drivers }},
 	}
 	kinds.Workloads = b.kinds
+	kinds.Actions = append(kinds.Actions, b.actions...)
 	for _, kind := range []workload.Kind{
 		auction.Kind(), store.Kind(), social.Kind(), tile.Kind(), desktop.Kind(), http.Kind(), micro.Kind(), storage.Kind(),
 	} {

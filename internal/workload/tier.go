@@ -26,7 +26,6 @@ type Tier struct {
 	// Leads is true for the tier whose first living server loads the data and audits it.
 	// Its servers are Replicas if there can be several.
 	Leads bool
-	// Floating, if it is set, is what several servers need to share one address.
 	// Floating, if it is set, lists the programs that several servers need to share one IP address.
 	Floating []node.Program
 }

@@ -25,6 +25,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	if e.Plan.Job == "" {
 		e.Suspects = missedEarlier(earlier)
 		step = qos.Judge(e)
+		step.Metrics = append(step.Metrics, e.Figures...)
 	} else {
 		step = jobStep(e)
 	}

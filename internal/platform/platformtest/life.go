@@ -125,6 +125,7 @@ func (s suite) removeOneNode() {
 	again, err := p.Create(s.Context(), s.spec("b"), s.identity(run, "b"))
 	s.must(err)
 	s.must(goes.Remove(s.Context()))
+	s.Log("the old node b has been removed a second time, which must leave the new node b alone")
 	s.wantAnswer(stays, run, "a")
 	s.wantAnswer(again, run, "b")
 	s.must(platform.DestroyRun(s.Context(), p, run))

@@ -25,7 +25,8 @@ type Site struct {
 
 	// Node is a small node that the site can hold four of. The suite names it.
 	Node node.Spec
-	// Identity returns the document for a node. If it is nil, nodes get their run and name alone.
+	// Identity returns the document for a node, as agent.Keys makes it. It is called again for the same node,
+	// and must then return the same. If it is nil, nodes get their run and name alone.
 	Identity func(run node.RunID, name node.Name) node.Identity
 	// Greet fails unless the agent at the other end is the one with this identity.
 	Greet func(conn net.Conn, identity node.Identity) error

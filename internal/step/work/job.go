@@ -104,7 +104,8 @@ func (t *jobTask) Finish(ctx context.Context) error {
 	for _, note := range figures.Notes {
 		w.Out.Note(note)
 	}
-	w.Evidence.Figures, w.Evidence.Labels = figures.Metrics, figures.Labels
+	w.Evidence.Figures = append(figures.Metrics, w.Evidence.Figures...) // an action may have added some
+	w.Evidence.Labels = figures.Labels
 	return nil
 }
 
