@@ -21,33 +21,33 @@ func (n network) scope(h *host) guestnet.Scope {
 }
 
 func (g *guest) assignAddresses() (err error) {
-	g.assigned, err = g.cluster.addresses.Assign(g.name, g.home.facts.network.scope(g.home), 1)
+	g.Addresses, err = g.cluster.addresses.Assign(g.Name, g.home.facts.network.scope(g.home), 1)
 	if err == nil {
-		g.mac = g.assigned.MACs[0]
+		g.mac = g.Addresses.MACs[0]
 	}
 	return err
 }
 
 // networkFiles returns what the guest's seed holds for its network.
 func (g *guest) networkFiles() []payload.File {
-	if !g.assigned.Static() {
+	if !g.Addresses.Static() {
 		return nil
 	}
-	return []payload.File{{Name: guestnet.OfferKey, Content: []byte(g.assigned.Offer())}}
+	return []payload.File{{Name: guestnet.OfferKey, Content: []byte(g.Addresses.Offer())}}
 }
 
 // findAddress asks the guest itself, so it works whoever gives out addresses. It returns "" until the guest has one.
 func (g *guest) findAddress(ctx context.Context) (string, error) {
-	cards, _ := withDomain(ctx, g.home, g.name, func(conn *rpc.Libvirt, d rpc.Domain) ([]rpc.DomainInterface, error) {
+	cards, _ := withDomain(ctx, g.home, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) ([]rpc.DomainInterface, error) {
 		// It fails until the guest has booted.
 		return conn.DomainInterfaceAddresses(d, uint32(rpc.DomainInterfaceAddressesSrcAgent), 0)
 	})
 	address, onLastCard := lastAddress(cards)
-	if g.assigned.Static() {
+	if g.Addresses.Static() {
 		return g.agreeOnAddress(ctx, address)
 	}
 	if address != "" && !onLastCard { // load would go through other hardware than the study's
-		return "", g.assigned.Unaddressed()
+		return "", g.Addresses.Unaddressed()
 	}
 	return address, nil
 }
@@ -70,15 +70,15 @@ func lastAddress(cards []rpc.DomainInterface) (address string, onLastCard bool) 
 
 // agreeOnAddress returns the static address that the guest reports, once it has found nobody else there.
 func (g *guest) agreeOnAddress(ctx context.Context, reported string) (string, error) {
-	err := g.assigned.Verify(reported)
+	err := g.Addresses.Verify(reported)
 	if err != nil {
 		return "", err
 	}
 	answer, _ := g.read(ctx, g.home, payload.NodeFolder+guestnet.AnswerKey) // there is none at first
-	if g.assigned.Took(string(answer)) {
+	if g.Addresses.Took(string(answer)) {
 		return reported, nil
 	}
-	return "", g.assigned.Renegotiate(string(answer), func(offer string) error {
+	return "", g.Addresses.Renegotiate(string(answer), func(offer string) error {
 		return g.write(ctx, g.home, payload.NodeFolder+guestnet.OfferKey, []byte(offer))
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/vm"
 )
 
 // systemDisk is the room that the template's own file systems take on a guest's disk.
@@ -25,8 +26,8 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		return surveyed.faults, nil
 	})
 	findings = slices.Concat(findings, c.checkRoom(known, demands), platform.CheckUnshared(demands, ""),
-		c.checkFilters(demands), platform.CheckRoleKeys("platform.devices", maps.Keys(c.settings.Devices), demands),
-		[]platform.Finding{c.checkImage(demands)})
+		c.checkFilters(demands), vm.CheckRoleKeys("platform.devices", maps.Keys(c.settings.Devices), demands),
+		[]platform.Finding{c.Image.Check(demands)})
 	if slices.ContainsFunc(findings, func(f platform.Finding) bool { return f.Severity == platform.Blocker }) {
 		return findings
 	}
@@ -36,12 +37,10 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 // checkRoom checks that the guests fit. known has each host's facts, or nil for a host that did not answer.
 func (c *cluster) checkRoom(known []*facts, demands []node.Demand) (findings []platform.Finding) {
 	residents, visitors := make([][]node.Demand, len(c.hosts)), make([][]node.Demand, len(c.hosts))
-	for _, d := range demands {
-		d.Spec = platform.GuestSized(d.Spec)
-		d.Needs.Memory += platform.GuestSystemMemory
+	for _, d := range vm.Demands(demands) {
 		home := c.spread.Of(d.Spec)
 		residents[home] = append(residents[home], d)
-		if c.willMove(d, node.LiveMove) || c.willMove(d, node.SharedNothingMove) {
+		if c.obstacles().WillChangeHost(d) {
 			next := (home + 1) % len(c.hosts)
 			visitors[next] = append(visitors[next], d)
 		}
@@ -58,32 +57,14 @@ func (c *cluster) checkRoom(known []*facts, demands []node.Demand) (findings []p
 	return slices.Concat(findings, c.checkStorage(known, residents), c.addresses.CheckStatic(len(demands)))
 }
 
-// willMove reports whether a guest is to be migrated in this way, and the settings allow that.
-func (c *cluster) willMove(d node.Demand, move node.Move) bool {
-	if !slices.Contains(d.Moves, move) || len(c.settings.Filters) > 0 {
-		return false
-	}
-	otherHost, otherPool := len(c.hosts) > 1 && !c.settings.Pin, len(c.settings.Datastores) > 1
-	return (otherHost || move == node.StorageMove) && (otherPool || move == node.LiveMove)
-}
-
 // checkMachine says whether a host has the CPUs and the memory for some guests.
 func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (findings []platform.Finding) {
+	memory := vm.HostMemory
 	if c.settings.HugePages {
 		findings = append(platform.CheckMemoryCeilings(guests), known.hugePages.check(h, guests))
+		memory = func(node.Demand) node.Bytes { return 0 } // the pages are set aside already
 	}
-	findings = append(findings, c.checkTuning(known, guests)...)
-	taking := slices.Clone(guests)
-	for i, d := range taking {
-		// A guest fills its memory with its disk's cache.
-		taking[i].Needs.Memory = max(d.Needs.Memory, min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk))
-		if c.settings.HugePages {
-			taking[i].Needs.Memory = 0 // they are set aside already
-		}
-	}
-	findings = append(findings, slices.DeleteFunc(c.roomWithin(known).Check(taking), func(f platform.Finding) bool {
-		return f.Topic == platform.Disk // pools need not be a host's own
-	})...)
+	findings = slices.Concat(findings, c.checkTuning(known, guests), vm.CheckHost(c.roomWithin(known), guests, memory))
 	switch {
 	case known.noKVM == "":
 		return append(findings, platform.OKf(platform.System, "Guests run on KVM."))
@@ -93,17 +74,6 @@ func (c *cluster) checkMachine(h *host, known *facts, guests []node.Demand) (fin
 	default:
 		return findings // it is among the host's faults
 	}
-}
-
-func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
-	if c.settings.Image == "" {
-		return c.appliances.Check(platform.FlavourOf(demands))
-	}
-	if err := checkQcow2(c.settings.Image); err != nil {
-		return platform.Block(platform.System, fmt.Sprintf("The guests' image cannot be used: %v.", err),
-			"Make one with `tilemark image build --format qcow2 --out FILE`.")
-	}
-	return platform.OKf(platform.System, "Guests start from %s.", c.settings.Image)
 }
 
 func checkQcow2(path string) error {

@@ -114,7 +114,7 @@ func (g *guest) takeShare(ctx context.Context) (_ placement.Share, err error) {
 	if !g.cluster.settings.Pin {
 		return placement.Share{CPUs: allowed.CPUs()}, nil
 	}
-	g.pin, err = g.home.pins.Take(ctx, g.lease.run, allowed, g.spec)
+	g.pin, err = g.home.pins.Take(ctx, g.lease.run, allowed, g.Spec)
 	if err != nil {
 		return placement.Share{}, err
 	}
@@ -187,7 +187,7 @@ func (g *guest) follow(ctx context.Context, started placement.Share) error {
 	if g.pin == nil {
 		return nil
 	}
-	err := g.home.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+	err := g.home.onDomain(ctx, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) error {
 		return g.setPolling(conn, d, started)
 	})
 	if err != nil {
@@ -199,7 +199,7 @@ func (g *guest) follow(ctx context.Context, started placement.Share) error {
 // repin moves the threads of a running guest.
 func (g *guest) repin(ctx context.Context, share placement.Share) error {
 	h := g.home
-	err := h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+	err := h.onDomain(ctx, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) error {
 		errs := []error{conn.DomainPinEmulator(d, cpuMap(share.CPUs), rpc.DomainAffectLive)}
 		for i, cpus := range g.vCPUSets(h, share) {
 			errs = append(errs, conn.DomainPinVcpu(d, uint32(g.topology.vCPUs[i]), cpuMap(cpus)))

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
+
+	"tilemark/internal/platform/vm"
 )
 
 func TestOnlyAKVMGuestThatNeverWroteCountsAsHung(t *testing.T) {
@@ -26,7 +28,7 @@ func TestOnlyAKVMGuestThatNeverWroteCountsAsHung(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			daemon := newFakeDaemon()
 			daemon.always(procBlockStats, c.stats)
-			g := &guest{name: "guest", home: daemon.host("qemu:///system")}
+			g := &guest{Guest: &vm.Guest{Name: "guest"}, home: daemon.host("qemu:///system")}
 			defer g.home.disconnect()
 			g.described.Emulated = c.emulated
 			if got := g.hung(t.Context(), c.booting); got != c.hung {

@@ -42,8 +42,9 @@ func seedXML(file string) libvirtxml.DomainDisk {
 	}
 }
 
-// start defines the guest and starts it. If the host lacks something that the study did not ask for, it does without.
-func (g *guest) start(ctx context.Context, seed volume) error {
+// powerOn defines the guest and starts it.
+// If the host lacks something that the study did not ask for, the guest does without.
+func (g *guest) powerOn(ctx context.Context, seed volume) error {
 	c, h := g.cluster, g.home
 	share, err := g.takeShare(ctx)
 	if err != nil {
@@ -67,7 +68,7 @@ func (g *guest) start(ctx context.Context, seed volume) error {
 		if err := c.settings.noteFailure(err, g.io, &c.missing); err != nil {
 			return err
 		}
-		if err := h.undefine(ctx, g.name); err != nil {
+		if err := h.undefine(ctx, g.Name); err != nil {
 			return err
 		}
 	}
@@ -75,7 +76,7 @@ func (g *guest) start(ctx context.Context, seed volume) error {
 
 // domainXML returns the guest's definition. It also sets the guest's I/O settings, topology and description.
 func (g *guest) domainXML(h *host, seed volume, share placement.Share) (string, error) {
-	s, vCPUs, kvm := g.cluster.settings, platform.CeilCPUs(g.spec.CPUs), h.facts.noKVM == ""
+	s, vCPUs, kvm := g.cluster.settings, platform.CeilCPUs(g.Spec.CPUs), h.facts.noKVM == ""
 	g.io = s.forGuest(vCPUs, kvm, &g.cluster.missing)
 	g.topology = flatTopology(vCPUs)
 	// Without KVM, QEMU loses the interrupts of vCPUs that follow a gap in the topology, and the guest hangs.
@@ -83,11 +84,11 @@ func (g *guest) domainXML(h *host, seed volume, share placement.Share) (string, 
 		g.topology = mirrorTopology(h.facts.processors.topology.Only(share.CPUs))
 	}
 	d := &libvirtxml.Domain{
-		Type: "kvm", Name: g.name, Metadata: label{Run: g.lease.run}.metadata(),
-		Memory:   &libvirtxml.DomainMemory{Value: uint(g.spec.Memory / node.KiB)},
+		Type: "kvm", Name: g.Name, Metadata: label{Run: g.lease.run}.metadata(),
+		Memory:   &libvirtxml.DomainMemory{Value: uint(g.Spec.Memory / node.KiB)},
 		OS:       &libvirtxml.DomainOS{Type: &libvirtxml.DomainOSType{Type: "hvm", Arch: "x86_64"}},
 		Features: &libvirtxml.DomainFeatureList{ACPI: &libvirtxml.DomainFeature{}},
-		CPU:      g.cpuXML(h), CPUTune: quotaXML(g.spec.CPUs), Clock: clockXML(),
+		CPU:      g.cpuXML(h), CPUTune: quotaXML(g.Spec.CPUs), Clock: clockXML(),
 		OnReboot: "destroy", Devices: g.devices(h, seed),
 	}
 	if !kvm {
@@ -102,7 +103,7 @@ func (g *guest) domainXML(h *host, seed volume, share placement.Share) (string, 
 	if g.data != nil {
 		d.Devices.Disks = append(d.Devices.Disks, g.io.tuneDisk(g.data.xml()))
 	}
-	g.topology.apply(d, g.spec.Memory, g.largestPage())
+	g.topology.apply(d, g.Spec.Memory, g.largestPage())
 	g.confine(d, h, share)
 	g.described = g.describe(d)
 	text, err := d.Marshal()
@@ -146,7 +147,7 @@ func clockXML() *libvirtxml.DomainClock {
 
 // largestPage is the largest that can back each of the guest's NUMA nodes.
 func (g *guest) largestPage() node.Bytes {
-	memory := g.spec.Memory
+	memory := g.Spec.Memory
 	if g.cluster.settings.HugePages && memory%node.GiB == 0 && memory >= node.Bytes(g.topology.sockets)*node.GiB {
 		return node.GiB
 	}
@@ -155,12 +156,12 @@ func (g *guest) largestPage() node.Bytes {
 
 func (g *guest) extraDevices() string {
 	devices := g.cluster.settings.Devices
-	return cmp.Or(devices[string(g.spec.Name)], devices[string(g.spec.Role)])
+	return cmp.Or(devices[string(g.Spec.Name)], devices[string(g.Spec.Role)])
 }
 
 // describe returns the node's description, without its pinning, which can change.
 func (g *guest) describe(d *libvirtxml.Domain) record.Node {
-	s, spec := g.cluster.settings, g.spec
+	s, spec := g.cluster.settings, g.Spec
 	settings := g.io.disclosed()
 	settings["huge_pages"], settings["numa_nodes"] = strconv.FormatBool(s.HugePages), "any"
 	held := []string{"KVM guest"}

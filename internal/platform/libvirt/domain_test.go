@@ -7,6 +7,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/placement"
+	"tilemark/internal/platform/vm"
 )
 
 // twoSockets has two NUMA nodes of four cores. CPUs n and n+8 are siblings.
@@ -29,7 +30,7 @@ func clusterOn(p processors, change func(*Settings)) *cluster {
 
 func guestOn(c *cluster, cpus node.CPUs) *guest {
 	spec := platform.GuestSized(node.Spec{Name: "store-1", Role: "store", CPUs: cpus})
-	return &guest{cluster: c, lease: &heldLease{run: "r"}, name: "guest", spec: spec, home: c.hosts[0], host: c.hosts[0]}
+	return &guest{cluster: c, lease: &heldLease{run: "r"}, Guest: &vm.Guest{Name: "guest", Spec: spec}, home: c.hosts[0], host: c.hosts[0]}
 }
 
 // expectXML checks that a guest's XML has each of some texts, and none of those that start with "!".

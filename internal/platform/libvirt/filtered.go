@@ -63,8 +63,8 @@ func (g *guest) powerOff() {
 	go func() {
 		ctx, cancel := platform.WithGracePeriod(context.Background())
 		defer cancel()
-		if err := h.undefine(ctx, g.name); err != nil {
-			slog.Error("a guest whose mirror has lost its replica could not be ended", "guest", g.name, "error", err)
+		if err := h.undefine(ctx, g.Name); err != nil {
+			slog.Error("a guest whose mirror has lost its replica could not be ended", "guest", g.Name, "error", err)
 		}
 	}()
 }
@@ -110,7 +110,7 @@ func (c *cluster) checkFilters(demands []node.Demand) []platform.Finding {
 // offerData gives the guest its filtered disk, if it is to have one.
 func (g *guest) offerData() error {
 	s, disks := g.cluster.settings, &g.cluster.filtered
-	if len(s.Filters) == 0 || g.spec.Role == node.Driver {
+	if len(s.Filters) == 0 || g.Spec.Role == node.Driver {
 		return nil
 	}
 	disks.mu.Lock()
@@ -123,7 +123,7 @@ func (g *guest) offerData() error {
 		return err
 	}
 	disk := iofilter.Disk{
-		Name: string(g.spec.Name), Size: int64(g.spec.Disk / node.MiB * node.MiB), Folder: s.filterFolder(),
+		Name: string(g.Spec.Name), Size: int64(g.Spec.Disk / node.MiB * node.MiB), Folder: s.filterFolder(),
 		Temporary: true, New: true, Direct: true,
 	}
 	if err := file.Truncate(disk.Size); err != nil {
@@ -136,7 +136,7 @@ func (g *guest) offerData() error {
 		return err
 	}
 	g.data = data
-	disks.byGuest[g.name] = g.data
+	disks.byGuest[g.Name] = g.data
 	disks.server.Add(g.data.export, disk.Size, g.data)
 	return nil
 }

@@ -12,28 +12,29 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
-	"tilemark/internal/platform/guestnet"
 	"tilemark/internal/platform/payload"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/record"
 )
 
 // guest is a node that runs as a libvirt domain.
 type guest struct {
+	*vm.Guest
 	cluster   *cluster
 	lease     *heldLease
-	name      string
-	spec      node.Spec
 	described record.Node
-	assigned  *guestnet.Assignment
+	// seed is what it starts. agent is the program for that, unless it is an engine.
+	seed  vm.Seed
+	agent payload.Payload
+	// seedDisk is the volume that holds both. It is nil once that has been deleted.
+	seedDisk *volume
 	// mac is that of the card on the study's network.
-	mac, address string
+	mac string
 	// data is nil unless the study has filters.
 	data *filteredDisk
 	// topology and io are the hardware that it started with. Its pin is nil unless the study pins.
@@ -41,8 +42,7 @@ type guest struct {
 	io       guestIO
 	pin      *platform.Pin
 	// home is the host that it was created on.
-	home    *host
-	removed atomic.Bool
+	home *host
 
 	// host and disk are where it was last known to be.
 	mu   sync.Mutex
@@ -56,8 +56,6 @@ func (g *guest) place() (*host, volume) {
 	return g.host, g.disk
 }
 
-func (g *guest) Address(port int) string { return net.JoinHostPort(g.address, strconv.Itoa(port)) }
-
 func (g *guest) Describe() record.Node {
 	h, _ := g.place()
 	described := g.pin.Describe(g.described)
@@ -68,10 +66,9 @@ func (g *guest) Describe() record.Node {
 func (g *guest) Dial(ctx context.Context) (net.Conn, error) {
 	// The address of a guest that has ended may by now be another's.
 	if h, err := g.runsOn(ctx); err != nil || h == nil {
-		return nil, cmp.Or(err, fmt.Errorf("guest %s is not running", g.name))
+		return nil, cmp.Or(err, fmt.Errorf("guest %s is not running", g.Name))
 	}
-	var dialer net.Dialer
-	return dialer.DialContext(ctx, "tcp", g.Address(platform.FirstPort))
+	return g.Guest.Dial(ctx)
 }
 
 // runsOn returns nil if no host has the guest running, or paused for a migration.
@@ -79,14 +76,14 @@ func (g *guest) runsOn(ctx context.Context) (*host, error) {
 	last, _ := g.place()
 	// It may leave the first host for one that has just been asked, so that is asked again.
 	for _, h := range slices.Concat([]*host{last}, g.cluster.hosts, []*host{last}) {
-		state, err := withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (rpc.DomainState, error) {
+		state, err := withDomain(ctx, h, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) (rpc.DomainState, error) {
 			state, _, err := conn.DomainGetState(d, 0)
 			return rpc.DomainState(state), err
 		})
 		if unless(err, rpc.ErrNoDomain) != nil {
 			return nil, err
 		}
-		if !g.removed.Load() && (state == rpc.DomainRunning || state == rpc.DomainPaused) {
+		if !g.Removed() && (state == rpc.DomainRunning || state == rpc.DomainPaused) {
 			return h, nil
 		}
 	}
@@ -109,10 +106,6 @@ func (g *guest) Inspect(ctx context.Context) (platform.State, error) {
 	}
 	state.Log, _ = g.read(ctx, h, payload.NodeFolder+"log")
 	return state, nil
-}
-
-func (g *guest) Capabilities() platform.NodeCapabilities {
-	return platform.NodeCapabilities{Mover: g, Guest: g, Image: g}
 }
 
 // Packages implements platform.PackageLister.
@@ -149,7 +142,7 @@ func callAgent[Answer any](conn *rpc.Libvirt, d rpc.Domain, command string, argu
 // read returns the end of a file in the guest.
 func (g *guest) read(ctx context.Context, h *host, path string) ([]byte, error) {
 	const most = 256 << 10
-	return withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) ([]byte, error) {
+	return withDomain(ctx, h, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) ([]byte, error) {
 		handle, err := callAgent[int64](conn, d, "guest-file-open", agentArgs{Path: path})
 		if err != nil {
 			return nil, err
@@ -166,7 +159,7 @@ func (g *guest) read(ctx context.Context, h *host, path string) ([]byte, error) 
 
 // write replaces a small file in the guest.
 func (g *guest) write(ctx context.Context, h *host, path string, content []byte) error {
-	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+	return h.onDomain(ctx, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) error {
 		handle, err := callAgent[int64](conn, d, "guest-file-open", agentArgs{Path: path, Mode: "w"})
 		if err != nil {
 			return err
@@ -177,18 +170,16 @@ func (g *guest) write(ctx context.Context, h *host, path string, content []byte)
 	})
 }
 
-func (g *guest) Remove(ctx context.Context) error {
-	if g.removed.Load() {
-		return nil // the name may by now be a later node's
-	}
+// Delete implements vm.Machine.
+func (g *guest) Delete(ctx context.Context) error {
 	h, disk := g.place()
-	err := errors.Join(h.undefine(ctx, g.name), g.cluster.filtered.withdraw(g.name), g.lease.discard(ctx, h, disk))
+	err := errors.Join(
+		h.undefine(ctx, g.Name), g.cluster.filtered.withdraw(g.Name), g.lease.discard(ctx, h, disk), g.discardSeed(ctx))
 	if err != nil {
-		return fmt.Errorf("removing guest %s: %w", g.name, err)
+		return err
 	}
 	g.pin.Release()
-	g.cluster.addresses.Release(g.name)
-	g.removed.Store(true)
+	g.cluster.addresses.Release(g.Name)
 	return nil
 }
 

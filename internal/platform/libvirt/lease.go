@@ -1,7 +1,6 @@
 package libvirt
 
 import (
-	"cmp"
 	"context"
 	"encoding/xml"
 	"slices"
@@ -44,16 +43,12 @@ type heldLease struct {
 	// name is the name of the lease's domains, and the prefix of the names of the run's guests and volumes.
 	name     string
 	journals map[*host]*journal
-	// flavour is that of the run's one template.
-	flavour node.Flavour
 	// volumes counts those that have been named.
 	volumes atomic.Int64
-	// uploading is held while a template is looked for or made, since hosts may share it.
-	uploading sync.Mutex
-	// discardPartial removes a template that may be there only in part. It is nil if there is none.
-	discardPartial func(context.Context) error
+
+	mu sync.Mutex
 	// pools holds those on which nodes have been created.
-	pools []string
+	pools map[string]bool
 }
 
 // journal is a lease on one host.
@@ -63,17 +58,21 @@ type journal struct {
 	volumes []volume
 }
 
-func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
-	l := &heldLease{run: run, name: lease.Name(run), journals: map[*host]*journal{}}
+// NewState implements vm.Hypervisor.
+func (c *cluster) NewState(run node.RunID) *heldLease {
+	l := &heldLease{run: run, name: lease.Name(run), journals: map[*host]*journal{}, pools: map[string]bool{}}
 	for _, h := range c.hosts {
 		l.journals[h] = &journal{uuid: uuid.NewString()}
 	}
+	return l
+}
+
+// StoreLease implements vm.Hypervisor.
+func (c *cluster) StoreLease(ctx context.Context, l *heldLease, nodes []node.Spec) error {
 	for _, spec := range nodes {
 		c.spread.Of(spec)
-		l.flavour = cmp.Or(l.flavour, spec.Flavour)
 	}
-	l = c.leases.Hold(run, l)
-	if err := c.place(ctx, run, nodes, nil); err != nil {
+	if err := c.place(ctx, l.run, nodes, nil); err != nil {
 		return err
 	}
 	return platform.Each(c.hosts, func(h *host) error { return c.renewLease(ctx, l, h) })

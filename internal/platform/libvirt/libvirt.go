@@ -12,8 +12,8 @@ import (
 
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/guestnet"
-	"tilemark/internal/platform/lease"
 	"tilemark/internal/platform/payload"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/storage/iofilter"
 	"tilemark/internal/study"
 )
@@ -96,30 +96,30 @@ func (s Settings) check(section study.Section, nodes []study.NodeSettings) {
 	s.StaticAddresses.Validate(section.Key("static_addresses"))
 	s.IOSettings.check(section)
 	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
-	platform.CheckSized(nodes)
+	vm.CheckSized(nodes)
 }
 
 // cluster is the platform. Its hosts may share storage, and guests migrate between them.
 type cluster struct {
-	settings   Settings
-	appliances platform.Appliances
-	program    payload.Source
-	injector   platform.FaultInjector
-	hosts      []*host
-	spread     *platform.Spread
-	filtered   filteredDisks
-	addresses  *guestnet.Allocator
-	missing    missingIO
-	leases     lease.Registry[*heldLease]
+	vm.Lifecycle[*heldLease]
+	settings  Settings
+	program   payload.Source
+	injector  platform.FaultInjector
+	hosts     []*host
+	spread    *platform.Spread
+	filtered  filteredDisks
+	addresses *guestnet.Allocator
+	missing   missingIO
 }
 
 // New returns the platform. It connects when it is first used.
 func New(
 	s Settings, appliances platform.Appliances, program payload.Source, injector platform.FaultInjector,
 ) platform.Platform {
-	c := &cluster{
-		settings: s, appliances: appliances, program: program, injector: injector, spread: platform.NewSpread(s.Hosts),
-	}
+	c := &cluster{settings: s, program: program, injector: injector, spread: platform.NewSpread(s.Hosts)}
+	c.Hypervisor = c
+	c.Image = vm.Image{File: s.Image, Appliances: appliances, Format: "qcow2", Validate: checkQcow2}
+	c.DestroyOrder = []string{kindDomain, kindVolume, kindLease}
 	c.filtered.server.Private = true
 	c.addresses = guestnet.New(s.StaticAddresses)
 	for _, uri := range s.Hosts {
@@ -132,7 +132,7 @@ func (c *cluster) Capabilities() platform.Capabilities {
 	return platform.Capabilities{
 		UnsupportedOps: c.unsupportedOps,
 		Outages:        c,
-		CreateEngine:   c.CreateEngine,
+		CreateEngine:   c.createEngine,
 		PinBeside:      c.pinBeside,
 		Disconnect:     c.disconnect,
 	}

@@ -15,10 +15,8 @@ import (
 	"tilemark/internal/platform/lease"
 )
 
-// The kinds of resource, in the order in which they can be destroyed.
+// The kinds of resource.
 const kindDomain, kindVolume, kindLease = "domain", "volume", "lease domain"
-
-var destroyOrder = []string{kindDomain, kindVolume, kindLease}
 
 func labelOf(conn *rpc.Libvirt, d rpc.Domain) (l label, err error) {
 	text, err := conn.DomainGetMetadata(d, int32(rpc.DomainMetadataElement), rpc.OptString{namespace}, 0)
@@ -84,8 +82,9 @@ func (h *host) list(conn *rpc.Libvirt) (found []platform.Resource, err error) {
 	return found, err
 }
 
-func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
-	all, err := platform.Gather(c.hosts, func(h *host) ([]platform.Resource, error) {
+// Resources implements vm.Hypervisor.
+func (c *cluster) Resources(ctx context.Context) ([]platform.Resource, error) {
+	return platform.Gather(c.hosts, func(h *host) ([]platform.Resource, error) {
 		done := platform.Waiting(ctx, waitingForDaemon)
 		err := h.reach(ctx)
 		done()
@@ -94,10 +93,10 @@ func (c *cluster) List(ctx context.Context) ([]platform.Resource, error) {
 		}
 		return ask(ctx, h, h.list)
 	})
-	return lease.Listing(all, destroyOrder), err
 }
 
-func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
+// Delete implements vm.Hypervisor.
+func (c *cluster) Delete(ctx context.Context, r platform.Resource) error {
 	i := slices.IndexFunc(c.hosts, func(h *host) bool { return h.uri == r.Host })
 	if i < 0 {
 		return fmt.Errorf("there is no host %q", r.Host)
@@ -110,7 +109,6 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 		pool, name, _ := strings.Cut(r.ID, "/")
 		return h.delete(ctx, volume{pool, name})
 	case kindLease:
-		c.leases.End(r.Run)
 		return h.endLease(ctx, r.ID)
 	default:
 		return fmt.Errorf("a host has no %s", r.Kind)

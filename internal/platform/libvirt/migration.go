@@ -121,7 +121,7 @@ func (m *migration) begin(ctx context.Context) (cookie []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	m.domain, err = m.source.DomainLookupByName(m.guest.name)
+	m.domain, err = m.source.DomainLookupByName(m.guest.Name)
 	if err == nil {
 		limit := m.guest.cluster.settings.Migration.effective().MaxDowntime
 		err = m.source.DomainMigrateSetMaxDowntime(m.domain, uint64(limit.Milliseconds()), 0)
@@ -222,7 +222,7 @@ func counter(stats []rpc.TypedParam, name string) uint64 {
 
 // finish has the target resume the guest, or end its QEMU.
 func (m *migration) finish(in []byte, outcome int32) ([]byte, error) {
-	m.set(rpc.MigrateParamDestName, rpc.NewTypedParamValueString(m.guest.name))
+	m.set(rpc.MigrateParamDestName, rpc.NewTypedParamValueString(m.guest.Name))
 	_, cookie, err := m.target.DomainMigrateFinish3Params(m.params, in, uint32(m.targetFlags()), outcome)
 	return cookie, m.onTarget(err)
 }

@@ -22,7 +22,7 @@ func (m *migration) settle(ctx context.Context) error {
 	ctx, cancel = context.WithTimeout(ctx, 2*node.Outage)
 	defer cancel()
 	err := platform.Poll(ctx, 500*time.Millisecond, func() (bool, error) {
-		state, err := m.to.stateOf(ctx, m.guest.name)
+		state, err := m.to.stateOf(ctx, m.guest.Name)
 		switch {
 		case err != nil:
 			return false, err
@@ -30,10 +30,10 @@ func (m *migration) settle(ctx context.Context) error {
 			return false, nil // it still needs its source
 		case state.is(rpc.DomainRunning):
 			m.arrived = true
-			return true, m.from.undefine(ctx, m.guest.name)
+			return true, m.from.undefine(ctx, m.guest.Name)
 		}
 		// Only with the target's copy gone is it safe for the source's to write to the disk again.
-		err = m.to.undefine(ctx, m.guest.name)
+		err = m.to.undefine(ctx, m.guest.Name)
 		if err != nil {
 			return false, err
 		}
@@ -47,7 +47,7 @@ func (m *migration) settle(ctx context.Context) error {
 
 // settleSource reports whether the source has ended its part in the migration.
 func (m *migration) settleSource(ctx context.Context) (settled bool, err error) {
-	settled, err = withDomain(ctx, m.from, m.guest.name, func(conn *rpc.Libvirt, d rpc.Domain) (bool, error) {
+	settled, err = withDomain(ctx, m.from, m.guest.Name, func(conn *rpc.Libvirt, d rpc.Domain) (bool, error) {
 		job, _, err := conn.DomainGetJobStats(d, 0)
 		if err != nil {
 			return false, unless(err, rpc.ErrOperationTimeout)

@@ -16,6 +16,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/record"
 )
 
@@ -42,7 +43,7 @@ func newFakeMove(t *testing.T, settings Migration) fakeMove {
 	t.Cleanup(a.disconnect)
 	t.Cleanup(b.disconnect)
 	c := &cluster{settings: Settings{Migration: settings}, hosts: []*host{a, b}}
-	f.guest = &guest{cluster: c, name: "g", home: a, host: a}
+	f.guest = &guest{cluster: c, Guest: &vm.Guest{Name: "g"}, home: a, host: a}
 	f.offer("tcp:b:49152")
 	const domain = 24 // bytes: no name, a UUID and an id
 	cookie := xdrText(finishCookie(1, 2003, 2045))

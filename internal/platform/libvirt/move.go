@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"time"
@@ -14,40 +15,46 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/record"
 )
 
-func (c *cluster) unsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
-	const oneHost, onePool = "platform.hosts has only one host", "platform.datastores has only one pool"
-	lacks := map[record.InfraKind]string{}
-	pools := c.settings.Datastores
+const onFilteredDisks = "the nodes' data is on filtered disks, which the controller holds"
+
+// obstacles returns what in the study keeps guests from moving.
+func (c *cluster) obstacles() (o vm.Obstacles) {
 	if len(c.settings.Filters) > 0 {
-		for _, kind := range record.InfraKinds {
-			lacks[kind] = "the nodes' data is on filtered disks, which the controller holds"
-		}
-		return lacks
-	}
-	if len(pools) < 2 {
-		lacks[record.StorageMigration], lacks[record.SharedNothingMigration] = onePool, onePool
+		return vm.Obstacles{Hosts: onFilteredDisks, Datastores: onFilteredDisks}
 	}
 	if len(c.hosts) < 2 {
-		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = oneHost, oneHost
-		return lacks
+		o.Hosts = "platform.hosts has only one host"
+	} else if c.settings.Pin {
+		o.Hosts = "a guest that is pinned would land on CPUs that another holds"
 	}
-	if c.settings.Pin {
-		const pinned = "a guest that is pinned would land on CPUs that another holds"
-		lacks[record.LiveMigration], lacks[record.SharedNothingMigration] = pinned, pinned
-		return lacks
+	if len(c.settings.Datastores) < 2 {
+		o.Datastores = "platform.datastores has only one pool"
 	}
-	l, _ := c.leases.Find(run) // the run has a node
-	l.uploading.Lock()
-	defer l.uploading.Unlock()
-	for _, pool := range l.pools {
+	return o
+}
+
+func (c *cluster) unsupportedOps(ctx context.Context, run node.RunID) map[record.InfraKind]string {
+	unsupported := c.obstacles().Unsupported()
+	if len(c.settings.Filters) > 0 {
+		unsupported[record.Clone] = onFilteredDisks
+	}
+	if unsupported[record.LiveMigration] != "" {
+		return unsupported
+	}
+	l := c.State(run)
+	l.mu.Lock()
+	pools := slices.Sorted(maps.Keys(l.pools))
+	l.mu.Unlock()
+	for _, pool := range pools {
 		if err := c.checkShared(ctx, l, pool); err != nil {
-			lacks[record.LiveMigration] = err.Error()
+			unsupported[record.LiveMigration] = err.Error()
 		}
 	}
-	return lacks
+	return unsupported
 }
 
 // checkShared makes a volume on the first host, and looks for it from the others.
@@ -69,7 +76,7 @@ func (c *cluster) checkShared(ctx context.Context, l *heldLease, pool string) (e
 func (g *guest) Locate(ctx context.Context) (record.Location, error) {
 	h, err := g.runsOn(ctx)
 	if h == nil {
-		return record.Location{}, cmp.Or(err, fmt.Errorf("guest %s is not running", g.name))
+		return record.Location{}, cmp.Or(err, fmt.Errorf("guest %s is not running", g.Name))
 	}
 	d, err := g.definition(ctx, h)
 	if err != nil {
@@ -89,7 +96,7 @@ func (g *guest) Locate(ctx context.Context) (record.Location, error) {
 }
 
 func (g *guest) definition(ctx context.Context, h *host) (*libvirtxml.Domain, error) {
-	return withDomain(ctx, h, g.name, func(conn *rpc.Libvirt, d rpc.Domain) (*libvirtxml.Domain, error) {
+	return withDomain(ctx, h, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) (*libvirtxml.Domain, error) {
 		var parsed libvirtxml.Domain
 		text, err := conn.DomainGetXMLDesc(d, rpc.DomainXMLMigratable)
 		return &parsed, cmp.Or(err, parsed.Unmarshal(text))
@@ -102,14 +109,10 @@ func diskOf(d *libvirtxml.Domain) *libvirtxml.DomainDisk {
 }
 
 // Move implements platform.Movable.
-// A guest goes to and fro: between its own host and the next, or between the first two pools.
 func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
 	c := g.cluster
 	from, disk := g.place()
-	to := g.home
-	if from == g.home {
-		to = c.hosts[(slices.Index(c.hosts, from)+1)%len(c.hosts)]
-	}
+	to := vm.TargetHost(c.hosts, g.home, from)
 	if _, err := c.Describe(ctx); err != nil { // the other host's pools must be known
 		return nil, err
 	}
@@ -120,22 +123,18 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 	if kind == record.LiveMigration {
 		return (&migration{guest: g, from: from, to: to}).run(ctx)
 	}
-	pool := c.settings.Datastores[1]
-	switch {
-	case kind == record.SharedNothingMigration:
-		return g.moveWithDisk(ctx, route{from, to, pool}, disk)
-	case disk.Pool == pool:
-		return g.moveWithDisk(ctx, route{from, from, c.settings.Datastores[0]}, disk)
-	default:
-		return g.moveWithDisk(ctx, route{from, from, pool}, disk)
+	if kind == record.SharedNothingMigration { // the second pool is the one that hosts need not share
+		return g.moveWithDisk(ctx, route{from, to, c.settings.Datastores[1]}, disk)
 	}
+	pool := vm.TargetDatastore(c.settings.Datastores, func(pool string) bool { return pool == disk.Pool })
+	return g.moveWithDisk(ctx, route{from, from, pool}, disk)
 }
 
 // moveWithDisk copies the guest's disk to a new volume, on its host or on the one that the guest goes to.
 func (g *guest) moveWithDisk(ctx context.Context, r route, old volume) (downtime *time.Duration, err error) {
 	began := time.Now()
-	moved := g.lease.newVolume(r.pool, g.spec.Name, "qcow2")
-	err = g.cluster.makeVolume(ctx, g.lease, r.to, moved, blankDisk(moved, g.spec))
+	moved := g.lease.newVolume(r.pool, g.Spec.Name, "qcow2")
+	err = g.cluster.makeVolume(ctx, g.lease, r.to, moved, blankDisk(moved, g.Spec))
 	switch {
 	case err != nil:
 		err = failure{route: r, began: began, err: err}.judge(g.cluster.settings)
@@ -171,7 +170,7 @@ func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
 	if err != nil {
 		return err
 	}
-	err = h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+	err = h.onDomain(ctx, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) error {
 		flags := rpc.DomainBlockCopyReuseExt | rpc.DomainBlockCopyTransientJob
 		if s.Migration.mirrorsWrites(conn) {
 			flags |= rpc.DomainBlockCopySynchronousWrites
@@ -196,7 +195,7 @@ func (g *guest) copyDisk(ctx context.Context, r route, to volume) error {
 }
 
 func (g *guest) endCopy(ctx context.Context, h *host, flags rpc.DomainBlockJobAbortFlags) error {
-	return h.onDomain(ctx, g.name, func(conn *rpc.Libvirt, d rpc.Domain) error {
+	return h.onDomain(ctx, g.Name, func(conn *rpc.Libvirt, d rpc.Domain) error {
 		return conn.DomainBlockJobAbort(d, diskTarget, flags)
 	})
 }

@@ -99,10 +99,10 @@ func (c *cluster) addDisks(all storages, home int, d node.Demand) {
 	pools := c.settings.Datastores
 	own := mount{home, cmp.Or(d.Spec.Datastore, pools[0])}
 	var copies []mount
-	if c.willMove(d, node.StorageMove) {
+	if c.obstacles().WillMove(d, node.StorageMove) {
 		copies = append(copies, mount{home, pools[0]}, mount{home, pools[1]})
 	}
-	if c.willMove(d, node.SharedNothingMove) {
+	if c.obstacles().WillMove(d, node.SharedNothingMove) {
 		copies = append(copies, mount{home, pools[1]}, mount{(home + 1) % len(c.hosts), pools[1]})
 	}
 	for _, at := range copies {

@@ -5,9 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path"
-	"slices"
 	"time"
 
 	rpc "github.com/digitalocean/go-libvirt"
@@ -137,46 +135,4 @@ func (r untilDone) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	return r.Reader.Read(p)
-}
-
-func (l *heldLease) template(pool string) volume { return volume{pool, l.name + "-template.qcow2"} }
-
-// provideTemplate copies the image to a pool, unless the host sees it there already.
-func (c *cluster) provideTemplate(ctx context.Context, l *heldLease, h *host, pool string) error {
-	l.uploading.Lock()
-	defer l.uploading.Unlock()
-	if !slices.Contains(l.pools, pool) {
-		l.pools = append(l.pools, pool)
-	}
-	if l.discardPartial != nil {
-		err := l.discardPartial(ctx)
-		if err != nil {
-			return err
-		}
-		l.discardPartial = nil
-	}
-	present, err := h.has(ctx, l.template(pool))
-	if present || err != nil {
-		return err
-	}
-	image := c.settings.Image
-	if image == "" {
-		if image, err = c.appliances(l.flavour).Build(ctx); err != nil {
-			return err
-		}
-	}
-	file, err := os.Open(image)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	err = c.upload(ctx, l, h, l.template(pool), file, info.Size())
-	if err != nil {
-		l.discardPartial = func(ctx context.Context) error { return l.discard(ctx, h, l.template(pool)) }
-	}
-	return err
 }

@@ -22,19 +22,16 @@ func (g *guest) findAddress(ctx context.Context, vm mo.VirtualMachine) (string, 
 		cards = vm.Guest.Net
 	}
 	if address := addressOf(cards); address != "" {
-		return address, g.assigned.Verify(address)
+		return address, g.Addresses.Verify(address)
 	}
 	if slices.ContainsFunc(cards, func(card types.GuestNicInfo) bool { return ipv4Of(card) != "" }) {
-		return "", g.assigned.Unaddressed()
+		return "", g.Addresses.Unaddressed()
 	}
-	if vm.Config == nil || !g.assigned.Static() {
+	if vm.Config == nil || !g.Addresses.Static() {
 		return "", nil
 	}
-	return "", g.assigned.Renegotiate(valueOf(vm.Config.ExtraConfig, answerKey), func(offer string) error {
-		change := types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(offerKey, offer)}}
-		return g.cluster.inSlot(ctx, func() error {
-			return g.cluster.reconfigure(ctx, g.inventory.vcenter, "offering it another address", g.ref, change)
-		})
+	return "", g.Addresses.Renegotiate(valueOf(vm.Config.ExtraConfig, answerKey), func(offer string) error {
+		return g.setOption(ctx, "offering it another address", offerKey, offer)
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/study"
 )
 
@@ -18,7 +19,7 @@ var untried = platform.Warn(platform.System,
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	inv, err := c.inventory.get(ctx)
 	if err != nil {
-		return slices.Concat([]platform.Finding{untried}, unusable(err), []platform.Finding{c.checkImage(demands)},
+		return slices.Concat([]platform.Finding{untried}, unusable(err), []platform.Finding{c.Image.Check(demands)},
 			c.checkStudy(demands))
 	}
 	loggedIn := platform.OKf(platform.System, "Logged in to %s.", inv.ServiceContent.About.FullName)
@@ -26,13 +27,8 @@ func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Dema
 		loggedIn = platform.Warn(platform.System,
 			"This vCenter is a simulator, so scores and watts are labelled simulated.", "")
 	}
-	findings := []platform.Finding{untried, loggedIn, c.checkImage(demands)}
-	guests := make([]node.Demand, len(demands))
-	for i, d := range demands {
-		d.Spec = platform.GuestSized(d.Spec)
-		d.Needs.Memory += platform.GuestSystemMemory
-		guests[i] = d
-	}
+	findings := []platform.Finding{untried, loggedIn, c.Image.Check(demands)}
+	guests := vm.Demands(demands)
 	parts := inv.spread.Demands(guests)
 	for _, h := range inv.hosts {
 		findings = append(findings, platform.OnHost(h.Name, c.checkHost(h, parts[h.Name]))...)
@@ -62,7 +58,7 @@ func unusable(err error) (findings []platform.Finding) {
 
 // checkStudy finds what no vCenter could do.
 func (c *cluster) checkStudy(demands []node.Demand) []platform.Finding {
-	unknownRoles := platform.CheckRoleKeys("platform.roles", maps.Keys(c.settings.Roles), demands)
+	unknownRoles := vm.CheckRoleKeys("platform.roles", maps.Keys(c.settings.Roles), demands)
 	return append(platform.CheckUnshared(demands, ""), unknownRoles...)
 }
 
@@ -75,18 +71,14 @@ func (s Settings) govc(command string, args ...string) string {
 func (c *cluster) checkHost(h *host, guests []node.Demand) []platform.Finding {
 	var reservedCPUs float64
 	for i, d := range guests {
-		v := c.settings.vmOf(d.Spec)
-		reservedCPUs += reserved(v.CPUReservation, float64(d.Spec.CPUs))
-		// A guest fills its memory with its disk's cache.
-		reservation := node.Bytes(reserved(v.MemoryReservation, float64(d.Spec.Memory)))
-		taken := max(min(d.Spec.Memory, d.Needs.Memory+d.Needs.Disk), reservation)
-		guests[i].Needs.Memory = max(d.Needs.Memory, taken)
+		reservedCPUs += reserved(c.settings.vmOf(d.Spec).CPUReservation, float64(d.Spec.CPUs))
 		guests[i].Spec.Reserve = false // a reservation keeps no CPU from others
 	}
-	room := platform.Room{CPUs: h.CPUs, Memory: h.freeMemory}
-	findings := slices.DeleteFunc(room.Check(guests), func(f platform.Finding) bool {
-		return f.Topic == platform.Disk // the datastores are not a host's own
-	})
+	memory := func(d node.Demand) node.Bytes {
+		reservation := reserved(c.settings.vmOf(d.Spec).MemoryReservation, float64(d.Spec.Memory))
+		return max(vm.HostMemory(d), node.Bytes(reservation))
+	}
+	findings := vm.CheckHost(platform.Room{CPUs: h.CPUs, Memory: h.freeMemory}, guests, memory)
 	if reservedCPUs >= float64(h.cores) { // ESXi keeps some for itself
 		message := fmt.Sprintf("The nodes reserve %v, which leaves nothing of the host's %d cores.",
 			node.CPUs(reservedCPUs), h.cores)
@@ -137,15 +129,10 @@ func (c *cluster) checkOthersPolicies(ctx context.Context) []platform.Finding {
 	return nil
 }
 
-func (c *cluster) checkImage(demands []node.Demand) platform.Finding {
-	if c.settings.Image == "" {
-		return c.appliances.Check(platform.FlavourOf(demands))
-	}
-	image, err := openOVA(c.settings.Image)
+func checkOVA(path string) error {
+	image, err := openOVA(path)
 	if err != nil {
-		return platform.Block(platform.System, fmt.Sprintf("The VMs' image cannot be used: %v.", err),
-			"Make one with `tilemark image build --format ova --out FILE`.")
+		return err
 	}
-	defer image.Close()
-	return platform.OKf(platform.System, "VMs start from %s.", c.settings.Image)
+	return image.Close()
 }

@@ -30,7 +30,7 @@ func (c *cluster) checkDatastores(inv *inventory, guests []node.Demand) (finding
 	for _, d := range guests {
 		home := inv.datastoreOf(d.Spec)
 		needs[home.ref] += c.spaceOf(inv, d, home)
-		if _, moves := c.movesOf(inv, d); !moves {
+		if !c.obstacles(inv).WillChangeDatastore(d) {
 			continue
 		}
 		for _, visited := range inv.datastores[:2] {
@@ -62,7 +62,8 @@ func (c *cluster) checkDatastores(inv *inventory, guests []node.Demand) (finding
 func (c *cluster) spaceOf(inv *inventory, d node.Demand, on datastore) node.Bytes {
 	v := c.settings.vmOf(d.Spec)
 	rules := inv.rulesOf(on, v.StoragePolicy)
-	betweenHosts, betweenDatastores := c.movesOf(inv, d)
+	obstacles := c.obstacles(inv)
+	betweenHosts, betweenDatastores := obstacles.WillChangeHost(d), obstacles.WillChangeDatastore(d)
 	data := max(d.Needs.Disk, node.Bytes(rules.reserved*float64(d.Spec.Disk)))
 	if !v.thin() {
 		data = d.Spec.Disk

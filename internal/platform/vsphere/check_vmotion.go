@@ -45,11 +45,7 @@ func vmotionOf(s mo.HostSystem) vmotion {
 
 // checkVMotion finds what would have every migration between hosts refused.
 func (c *cluster) checkVMotion(inv *inventory, guests []node.Demand) (findings []platform.Finding) {
-	leavesItsHost := func(d node.Demand) bool {
-		betweenHosts, _ := c.movesOf(inv, d)
-		return betweenHosts
-	}
-	if !slices.ContainsFunc(guests, leavesItsHost) {
+	if !slices.ContainsFunc(guests, c.obstacles(inv).WillChangeHost) {
 		return nil
 	}
 	const orSkip = ", or set infra.skip to do without a full score."

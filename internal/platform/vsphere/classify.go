@@ -34,14 +34,14 @@ func classify(err error) error {
 	return err
 }
 
-// classifyCreation is classify for a Create. If an outage of vCenter has left a VM of this name behind, the guest takes
+// Explain implements vm.Machine. If an outage of vCenter has left a VM of this name behind, the guest takes
 // that over, so that it is removed with the guest and the next try can have the name.
-func (g *guest) classifyCreation(ctx context.Context, err error) error {
+func (g *guest) Explain(ctx context.Context, err error) error {
 	if !is[*types.DuplicateName](err) || !g.cluster.LostSince(time.Time{}) {
 		return classify(err)
 	}
 	_, all, _ := g.cluster.listOwned(ctx) // one that is not found now is found by the next try
-	i := slices.IndexFunc(all, func(o owned) bool { return o.Run == g.label.Run && o.Name == g.label.Name })
+	i := slices.IndexFunc(all, func(o owned) bool { return o.Run == g.label.Run && o.Name == g.Name })
 	if i < 0 {
 		return unseen{err}
 	}

@@ -1,69 +1,41 @@
 package vsphere
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"net"
 	"time"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/types"
 
-	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/vm"
 )
 
-// bootTimeout covers a VM's boot, and the sending of its agent.
-const bootTimeout = 5 * time.Minute
-
-func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Identity) (platform.Node, error) {
-	l, err := c.leases.Require(identity.Run)
-	if err != nil {
-		return nil, err
-	}
+// NewMachine implements vm.Hypervisor.
+func (c *cluster) NewMachine(ctx context.Context, l *heldLease, base *vm.Guest, start vm.Seed) (vm.Machine, error) {
 	inv, err := c.inventory.get(ctx)
 	if err != nil {
 		return nil, err
 	}
-	seed, err := c.seed()
-	if err != nil {
-		return nil, err
-	}
-	t, err := c.provideTemplate(ctx, inv, l)
+	agent, err := c.seed()
 	if err != nil {
 		return nil, err
 	}
 	g := &guest{
-		cluster: c, inventory: inv, lease: l, label: l.label(kindVM, "-"+string(spec.Name)),
-		spec: platform.GuestSized(spec), settings: c.settings.vmOf(spec), home: inv.hosts[inv.spread.Of(spec)],
+		Guest: base, cluster: c, inventory: inv, lease: l, label: label{Run: l.run, Kind: kindVM, Name: base.Name},
+		settings: c.settings.vmOf(base.Spec), home: inv.hosts[inv.spread.Of(base.Spec)], seed: agent,
 	}
+	g.sealed, g.key = seal(start.Identity)
 	g.host.Store(g.home)
-	sealed, key := seal(identity)
-	err = c.inSlot(ctx, func() error {
-		return g.start(ctx, t, option(identityKey, sealed), option(seedKey, seed.proof))
-	})
-	if err == nil {
-		err = g.boot(ctx, seed, key)
-	}
-	if err == nil {
-		err = c.inSlot(ctx, func() error {
-			// An empty value removes a setting.
-			change := types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(identityKey, "")}}
-			return c.reconfigure(ctx, inv.vcenter, "removing its identity", g.ref, change)
-		})
-	}
-	err = g.classifyCreation(ctx, err)
-	if err != nil { // a VM that failed would keep its name from the next
-		ctx, cancel := platform.WithGracePeriod(ctx)
-		defer cancel()
-		return nil, errors.Join(err, g.Remove(ctx))
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.guests[g.ref] = g
 	return g, nil
+}
+
+// Start implements vm.Machine.
+func (g *guest) Start(ctx context.Context) error {
+	return g.cluster.inSlot(ctx, func() error {
+		return g.start(ctx, g.lease.template, option(identityKey, g.sealed), option(seedKey, g.seed.proof))
+	})
 }
 
 // start clones the template, gives the clone its hardware and guestinfo, and powers it on.
@@ -73,7 +45,7 @@ func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOption
 		Snapshot: t.snapshot,
 		Config:   &types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{g.label.option()}},
 		Location: types.VirtualMachineRelocateSpec{
-			Pool: new(inv.pool.Reference()), Host: &g.home.ref, Datastore: new(inv.datastoreOf(g.spec).ref),
+			Pool: new(inv.pool.Reference()), Host: &g.home.ref, Datastore: new(inv.datastoreOf(g.Spec).ref),
 			Profile: g.profile(),
 		},
 	}
@@ -81,17 +53,17 @@ func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOption
 		clone.Location.DiskMoveType = string(types.VirtualMachineRelocateDiskMoveOptionsCreateNewChildDiskBacking)
 	}
 	g.ref, err = c.perform(ctx, inv.vcenter, "cloning the template", func(ctx context.Context) (*object.Task, error) {
-		return t.vm.Clone(ctx, inv.folder, g.label.Name, clone)
+		return t.vm.Clone(ctx, inv.folder, g.Name, clone)
 	})
 	if err != nil {
 		return err
 	}
-	g.assigned, err = c.addresses.Assign(g.ref.Value, "", len(inv.networks))
+	g.Addresses, err = c.addresses.Assign(g.ref.Value, "", len(inv.networks))
 	if err != nil {
 		return err
 	}
-	if g.assigned.Static() {
-		info = append(info, option(offerKey, g.assigned.Offer()))
+	if g.Addresses.Static() {
+		info = append(info, option(offerKey, g.Addresses.Offer()))
 	}
 	config := g.hardware(t)
 	config.ExtraConfig = append(append(config.ExtraConfig, info...), g.label.option())
@@ -102,55 +74,45 @@ func (g *guest) start(ctx context.Context, t *template, info ...types.BaseOption
 	return err
 }
 
-// boot waits for the VM's address, sends its loader the agent, and waits until that listens.
-func (g *guest) boot(ctx context.Context, seed seed, key string) error {
-	booting, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
-	conn, err := g.awaitPort(booting, loaderPort, greeted)
-	if err == nil {
-		g.packages, err = seed.send(booting, conn, key)
-		err = while("sending it the agent", err)
+// Boot implements vm.Machine. The agent is sent to the VM's loader.
+func (g *guest) Boot() vm.Boot {
+	send := func(ctx context.Context, conn net.Conn) (err error) {
+		g.packages, err = g.seed.send(ctx, conn, g.key)
+		return err
 	}
-	if err == nil {
-		if conn, err = g.awaitPort(booting, platform.FirstPort, func(net.Conn) bool { return true }); err == nil {
-			return conn.Close()
-		}
-	}
-	switch {
-	case ctx.Err() != nil || booting.Err() == nil:
-		return cmp.Or(ctx.Err(), err)
-	case g.address == "":
-		return fmt.Errorf("the VM told no address within %v; its console may show why it did not boot", bootTimeout)
-	default:
-		return fmt.Errorf("the VM did not answer at %s within %v; its ports %d to %d must be reachable from here",
-			g.address, bootTimeout, loaderPort, platform.FirstPort+platform.Ports-1)
-	}
+	loader := &vm.Loader{Port: loaderPort, Ready: greeted, Send: send}
+	return vm.Boot{Timeout: 5 * time.Minute, Poll: watch, Loader: loader}
 }
 
-func (g *guest) awaitPort(ctx context.Context, port int, ready func(net.Conn) bool) (conn net.Conn, err error) {
-	err = watch(ctx, func() (bool, error) {
-		vm, err := g.look(ctx, "config.extraConfig", "guest.net")
-		if err != nil {
-			return false, err
-		}
-		if state := stateOf(vm); !state.Running {
-			return false, g.assigned.Ended(state)
-		}
-		if g.address == "" {
-			g.address, err = g.findAddress(ctx, vm)
-			if err != nil {
-				return false, err
-			}
-		}
-		if g.address != "" {
-			dialer := net.Dialer{Timeout: 2 * time.Second}
-			conn, _ = dialer.DialContext(ctx, "tcp", g.Address(port)) // it is refused until the port opens
-		}
-		if conn != nil && !ready(conn) {
-			conn.Close()
-			conn = nil
-		}
-		return conn != nil, nil
+// Probe implements vm.Machine.
+func (g *guest) Probe(ctx context.Context, _ time.Duration) (state platform.State, ip string, err error) {
+	props, err := g.look(ctx, "config.extraConfig", "guest.net")
+	if err != nil {
+		return state, "", err
+	}
+	state = stateOf(props)
+	if state.Running && g.IP == "" {
+		ip, err = g.findAddress(ctx, props)
+	}
+	return state, ip, err
+}
+
+// Finish implements vm.Machine. From here on, the run observes the VM.
+func (g *guest) Finish(ctx context.Context) error {
+	// An empty value removes a setting.
+	if err := g.setOption(ctx, "removing its identity", identityKey, ""); err != nil {
+		return err
+	}
+	g.lease.mu.Lock()
+	defer g.lease.mu.Unlock()
+	g.lease.guests[g.ref] = g
+	return nil
+}
+
+// setOption changes one of the VM's advanced settings.
+func (g *guest) setOption(ctx context.Context, doing, key, value string) error {
+	change := types.VirtualMachineConfigSpec{ExtraConfig: []types.BaseOptionValue{option(key, value)}}
+	return g.cluster.inSlot(ctx, func() error {
+		return g.cluster.reconfigure(ctx, g.inventory.vcenter, doing, g.ref, change)
 	})
-	return conn, err
 }

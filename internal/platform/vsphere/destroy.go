@@ -12,7 +12,8 @@ import (
 	"tilemark/internal/platform"
 )
 
-func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
+// Delete implements vm.Hypervisor.
+func (c *cluster) Delete(ctx context.Context, r platform.Resource) error {
 	v, _, err := c.open(ctx)
 	if err != nil {
 		return err
@@ -38,9 +39,6 @@ func (c *cluster) Destroy(ctx context.Context, r platform.Resource) error {
 		if err := c.removeLateClones(ctx, v, owned{l, vm.Self}); err != nil {
 			return err
 		}
-	}
-	if r.Kind == kindRecord {
-		c.leases.End(r.Run)
 	}
 	return c.remove(ctx, v, vm.Self)
 }

@@ -29,12 +29,12 @@ func memoryMB(spec node.Spec) int64 {
 // hardware returns what makes a clone of the template into the node.
 func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 	v := g.settings
-	mhz := float64(g.spec.CPUs) * float64(g.home.mhz)
+	mhz := float64(g.Spec.CPUs) * float64(g.home.mhz)
 	config := types.VirtualMachineConfigSpec{
-		NumCPUs: int32(platform.CeilCPUs(g.spec.CPUs)), MemoryMB: memoryMB(g.spec),
+		NumCPUs: int32(platform.CeilCPUs(g.Spec.CPUs)), MemoryMB: memoryMB(g.Spec),
 		VmProfile: g.profile(), DeviceChange: g.devices(t),
 		CpuAllocation:    allocation(reserved(v.CPUReservation, mhz), v.CPUShares),
-		MemoryAllocation: allocation(reserved(v.MemoryReservation, float64(memoryMB(g.spec))), v.MemoryShares),
+		MemoryAllocation: allocation(reserved(v.MemoryReservation, float64(memoryMB(g.Spec))), v.MemoryShares),
 	}
 	if g.fractional() {
 		config.CpuAllocation.Limit = new(int64(math.Round(mhz)))
@@ -58,7 +58,7 @@ func (g *guest) hardware(t *template) types.VirtualMachineConfigSpec {
 	return config
 }
 
-func (g *guest) fractional() bool { return g.spec.CPUs != node.CPUs(platform.CeilCPUs(g.spec.CPUs)) }
+func (g *guest) fractional() bool { return g.Spec.CPUs != node.CPUs(platform.CeilCPUs(g.Spec.CPUs)) }
 
 // advanced returns the VM's advanced settings. NUMA is set through them, since only vSphere 8 has an API for it.
 func (v VM) advanced() map[string]string {
@@ -108,7 +108,7 @@ func (g *guest) devices(t *template) (changes []types.BaseVirtualDeviceConfigSpe
 		changes = append(changes, change)
 		return change
 	}
-	size := int64((g.spec.Disk + node.MiB - 1) / node.MiB * node.MiB)
+	size := int64((g.Spec.Disk + node.MiB - 1) / node.MiB * node.MiB)
 	placed := types.VirtualDevice{
 		ControllerKey: t.controller, UnitNumber: new(int32(dataUnit)),
 		Backing: &types.VirtualDiskFlatVer2BackingInfo{
@@ -121,7 +121,7 @@ func (g *guest) devices(t *template) (changes []types.BaseVirtualDeviceConfigSpe
 
 	for i, network := range g.inventory.networks {
 		card := types.VirtualEthernetCard{
-			AddressType: string(types.VirtualEthernetCardMacTypeManual), MacAddress: g.assigned.MACs[i],
+			AddressType: string(types.VirtualEthernetCardMacTypeManual), MacAddress: g.Addresses.MACs[i],
 			VirtualDevice: types.VirtualDevice{
 				Backing: network.backing, Connectable: &types.VirtualDeviceConnectInfo{StartConnected: true},
 			},
@@ -185,8 +185,8 @@ func (g *guest) Describe() record.Node {
 	say(v.StoragePolicy != "", "a storage policy")
 	say(len(v.Advanced) > 0, "advanced settings")
 	return record.Node{
-		Name: string(g.spec.Name), Role: string(g.spec.Role), Host: g.host.Load().Name,
-		CPUs: float64(g.spec.CPUs), Memory: memoryMB(g.spec) * int64(node.MiB),
+		Name: string(g.Spec.Name), Role: string(g.Spec.Role), Host: g.host.Load().Name,
+		CPUs: float64(g.Spec.CPUs), Memory: memoryMB(g.Spec) * int64(node.MiB),
 		Held: strings.Join(held, ", "), Pinned: len(v.CPUAffinity) > 0,
 	}
 }

@@ -1,11 +1,9 @@
 package vsphere
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"sync"
-	"time"
 
 	"github.com/vmware/govmomi/object"
 	"github.com/vmware/govmomi/vim25/mo"
@@ -47,14 +45,8 @@ func labelOf(vm mo.VirtualMachine) (l label, ours bool) {
 // heldLease is the state of a run whose lease this process holds.
 type heldLease struct {
 	run node.RunID
-	// flavour is that of the run's one template.
-	flavour node.Flavour
-
-	importing sync.Mutex
-	template  *template
-	// importErr is the error of the last import that failed, which may have left a part of a template.
-	importErr      error
-	importFailedAt time.Time
+	// template is nil until the image has been imported.
+	template *template
 
 	renewing sync.Mutex
 	record   ref
@@ -76,18 +68,20 @@ func (l *heldLease) renewed() label {
 	return renewed
 }
 
-func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) error {
+// NewState implements vm.Hypervisor.
+func (*cluster) NewState(run node.RunID) *heldLease {
+	return &heldLease{run: run, guests: map[ref]*guest{}}
+}
+
+// StoreLease implements vm.Hypervisor.
+func (c *cluster) StoreLease(ctx context.Context, l *heldLease, nodes []node.Spec) error {
 	inv, err := c.inventory.get(ctx)
 	if err != nil {
 		return err
 	}
-	var flavour node.Flavour
 	for _, spec := range nodes {
 		inv.spread.Of(spec)
-		flavour = cmp.Or(flavour, spec.Flavour)
 	}
-	l := c.leases.Hold(run, &heldLease{run: run, flavour: flavour, guests: map[ref]*guest{}})
-
 	l.renewing.Lock()
 	defer l.renewing.Unlock()
 	if l.record == (ref{}) {

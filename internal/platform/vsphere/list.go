@@ -15,11 +15,8 @@ import (
 	"tilemark/internal/platform/lease"
 )
 
-// The kinds of resource, in the order in which they are destroyed.
-// A host's policy goes first, since a second interrupt quits at once.
+// The kinds of resource.
 const kindPolicy, kindVM, kindTemplate, kindRecord = "change of power policy", "VM", "template", "record VM"
-
-var destroyOrder = []string{kindPolicy, kindVM, kindTemplate, kindRecord}
 
 // owned is a VM with our label.
 type owned struct {
@@ -85,7 +82,8 @@ func (c *cluster) listOwned(ctx context.Context) (v *vcenter, all []owned, err e
 	return v, all, err
 }
 
-func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err error) {
+// Resources implements vm.Hypervisor.
+func (c *cluster) Resources(ctx context.Context) (resources []platform.Resource, err error) {
 	v, all, err := c.listOwned(ctx)
 	for _, o := range all {
 		resources = append(resources, platform.Resource{
@@ -101,5 +99,5 @@ func (c *cluster) List(ctx context.Context) (resources []platform.Resource, err 
 			}
 		}
 	}
-	return lease.Listing(resources, destroyOrder), err
+	return resources, err
 }

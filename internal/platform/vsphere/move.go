@@ -11,58 +11,48 @@ import (
 	"github.com/vmware/govmomi/vim25/types"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/record"
 )
 
 func (c *cluster) unsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
 	inv, _ := c.inventory.known() // the run has a node
-	return c.lacks(inv)
+	return c.obstacles(inv).Unsupported()
 }
 
-// movesOf returns those of a node's migrations that the cluster can do.
-func (c *cluster) movesOf(inv *inventory, d node.Demand) (betweenHosts, betweenDatastores bool) {
-	for _, move := range d.Moves {
-		if _, lacking := c.lacks(inv)[record.InfraKind(move)]; !lacking {
-			betweenHosts = betweenHosts || move != node.StorageMove
-			betweenDatastores = betweenDatastores || move != node.LiveMove
-		}
-	}
-	return betweenHosts, betweenDatastores
-}
-
-func (c *cluster) lacks(inv *inventory) map[record.InfraKind]string {
-	lacks := map[record.InfraKind]string{}
-	lack := func(applies bool, kind record.InfraKind, why string) {
-		if applies {
-			lacks[kind], lacks[record.SharedNothingMigration] = why, why
-		}
-	}
+// obstacles returns what in the study or the cluster keeps VMs from moving.
+func (c *cluster) obstacles(inv *inventory) (o vm.Obstacles) {
 	all := c.settings.all()
-	const devices = "VMs with devices passed through cannot be moved"
-	lack(slices.ContainsFunc(all, VM.hasDevices), record.StorageMigration, devices)
-	lack(slices.ContainsFunc(all, VM.hasDevices), record.LiveMigration, devices)
-	lack(slices.ContainsFunc(all, func(v VM) bool { return len(v.CPUAffinity) > 0 }),
-		record.LiveMigration, "VMs with a CPU affinity cannot leave their host")
-	lack(len(inv.datastores) < 2, record.StorageMigration, "platform.datastores has only one datastore")
-	lack(len(inv.hosts) < 2, record.LiveMigration, "the cluster has only one host in service")
-	return lacks
+	if slices.ContainsFunc(all, VM.hasDevices) {
+		const devices = "VMs with devices passed through cannot be moved"
+		o = vm.Obstacles{Hosts: devices, Datastores: devices}
+	}
+	if len(inv.hosts) < 2 {
+		o.Hosts = "the cluster has only one host in service"
+	} else if slices.ContainsFunc(all, func(v VM) bool { return len(v.CPUAffinity) > 0 }) {
+		o.Hosts = "VMs with a CPU affinity cannot leave their host"
+	}
+	if len(inv.datastores) < 2 {
+		o.Datastores = "platform.datastores has only one datastore"
+	}
+	return o
 }
 
 // locate returns the VM with its devices, and its datastore. A VM with a task under way has no settled place.
 func (g *guest) locate(ctx context.Context) (mo.VirtualMachine, datastore, error) {
-	vm, err := g.look(ctx, "datastore", "config.hardware.device", "recentTask")
+	props, err := g.look(ctx, "datastore", "config.hardware.device", "recentTask")
 	if err == nil {
-		err = g.inventory.requireIdle(ctx, vm)
+		err = g.inventory.requireIdle(ctx, props)
 	}
 	if err != nil {
-		return vm, datastore{}, err
+		return props, datastore{}, err
 	}
-	if vm.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn || vm.Config == nil {
-		return vm, datastore{}, fmt.Errorf("the VM %s is not running", g.label.Name)
+	if props.Runtime.PowerState != types.VirtualMachinePowerStatePoweredOn || props.Config == nil {
+		return props, datastore{}, fmt.Errorf("the VM %s is not running", g.Name)
 	}
 	// A linked clone also uses the template's, which may be another.
-	used := vm.Datastore
-	if disk := dataDisk(vm.Config.Hardware.Device); len(used) > 1 && disk != nil {
+	used := props.Datastore
+	if disk := dataDisk(props.Config.Hardware.Device); len(used) > 1 && disk != nil {
 		file, ok := disk.Backing.(types.BaseVirtualDeviceFileBackingInfo)
 		if ok && file.GetVirtualDeviceFileBackingInfo().Datastore != nil {
 			used = []ref{*file.GetVirtualDeviceFileBackingInfo().Datastore}
@@ -70,10 +60,10 @@ func (g *guest) locate(ctx context.Context) (mo.VirtualMachine, datastore, error
 	}
 	for _, d := range g.inventory.datastores {
 		if slices.Equal(used, []ref{d.ref}) {
-			return vm, d, nil
+			return props, d, nil
 		}
 	}
-	return vm, datastore{}, fmt.Errorf("the VM %s has been moved off the study's datastores", g.label.Name)
+	return props, datastore{}, fmt.Errorf("the VM %s has been moved off the study's datastores", g.Name)
 }
 
 // Locate implements platform.Movable.
@@ -83,35 +73,27 @@ func (g *guest) Locate(ctx context.Context) (record.Location, error) {
 		return record.Location{}, err
 	}
 	return record.Location{
-		Host: g.host.Load().Name, Datastore: d.summary.Name, Disk: d.ref.Value + "/" + g.label.Name,
+		Host: g.host.Load().Name, Datastore: d.summary.Name, Disk: d.ref.Value + "/" + g.Name,
 	}, nil
 }
 
-// Move implements platform.Movable.
-// A VM goes to and fro: between its own host and the next, and between the first two datastores.
-// vSphere does not tell how long it was paused.
+// Move implements platform.Movable. vSphere does not tell how long it was paused.
 func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration, error) {
 	inv := g.inventory
-	vm, on, err := g.locate(ctx)
+	props, on, err := g.locate(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var spec types.VirtualMachineRelocateSpec
 	if kind != record.StorageMigration {
-		spec.Host = &g.home.ref
-		if g.host.Load() == g.home {
-			spec.Host = &inv.hosts[(slices.Index(inv.hosts, g.home)+1)%len(inv.hosts)].ref
-		}
+		spec.Host = &vm.TargetHost(inv.hosts, g.home, g.host.Load()).ref
 	}
 	if kind != record.LiveMigration {
-		spec.Datastore = &inv.datastores[1].ref
-		if on.ref == *spec.Datastore {
-			spec.Datastore = &inv.datastores[0].ref
-		}
+		spec.Datastore = new(vm.TargetDatastore(inv.datastores, func(d datastore) bool { return d.ref == on.ref }).ref)
 		// All of the disk is copied, even a linked clone's base.
 		spec.DiskMoveType = string(types.VirtualMachineRelocateDiskMoveOptionsMoveAllDiskBackingsAndDisallowSharing)
 		spec.Profile = g.profile()
-		if disk := dataDisk(vm.Config.Hardware.Device); disk != nil && spec.Profile != nil {
+		if disk := dataDisk(props.Config.Hardware.Device); disk != nil && spec.Profile != nil {
 			spec.Disk = []types.VirtualMachineRelocateSpecDiskLocator{
 				{DiskId: disk.Key, Datastore: *spec.Datastore, Profile: spec.Profile},
 			}
@@ -123,7 +105,7 @@ func (g *guest) Move(ctx context.Context, kind record.InfraKind) (*time.Duration
 		return machine.Relocate(ctx, spec, types.VirtualMachineMovePriorityDefaultPriority)
 	})
 	if inv.followedAnother(ctx, g.ref, info) {
-		return nil, unseen{fmt.Errorf("the move of the VM %s had to wait for another task", g.label.Name)}
+		return nil, unseen{fmt.Errorf("the move of the VM %s had to wait for another task", g.Name)}
 	}
 	return nil, classify(while("moving the VM", err))
 }

@@ -32,9 +32,8 @@ type observation struct {
 // Observe implements platform.Observer.
 func (c *cluster) Observe(run node.RunID, ramp time.Time) platform.Observation {
 	inv, _ := c.inventory.known() // the run has its lease
-	l, _ := c.leases.Find(run)
 	o := &observation{
-		cluster: c, inventory: inv, lease: l, ramp: ramp, have: map[ref]time.Time{},
+		cluster: c, inventory: inv, lease: c.State(run), ramp: ramp, have: map[ref]time.Time{},
 		nodes: map[ref]node.Name{},
 	}
 	o.guests()
@@ -45,7 +44,7 @@ func (o *observation) guests() map[ref]*guest {
 	o.lease.mu.Lock()
 	defer o.lease.mu.Unlock()
 	for at, g := range o.lease.guests {
-		o.nodes[at] = g.spec.Name
+		o.nodes[at] = g.Spec.Name
 	}
 	return maps.Clone(o.lease.guests)
 }

@@ -96,7 +96,8 @@ func (inv *inventory) readPrivileges(ctx context.Context, s Settings) {
 
 func (c *cluster) checkPrivileges(inv *inventory, guests []node.Demand) []platform.Finding {
 	moves := slices.ContainsFunc(guests, func(d node.Demand) bool {
-		betweenHosts, betweenDatastores := c.movesOf(inv, d)
+		obstacles := c.obstacles(inv)
+		betweenHosts, betweenDatastores := obstacles.WillChangeHost(d), obstacles.WillChangeDatastore(d)
 		return betweenHosts || betweenDatastores
 	})
 	var lacks, objects []string

@@ -11,6 +11,7 @@ import (
 
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/guestnet"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/study"
 )
 
@@ -65,7 +66,7 @@ func decode(section study.Section, nodes []study.NodeSettings) Settings {
 	s.fromEnvironment(section)
 	s.checkURL(section.Key("hosts"))
 	platform.CheckDatastores(section.Key("datastores"), s.Datastores, nodes)
-	platform.CheckSized(nodes)
+	vm.CheckSized(nodes)
 	s.StaticAddresses.Validate(section.Key("static_addresses"))
 	s.check(section)
 	for name, vm := range s.Roles {

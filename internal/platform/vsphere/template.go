@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/vmware/govmomi/nfc"
 	"github.com/vmware/govmomi/object"
@@ -17,6 +16,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/platform"
+	"tilemark/internal/platform/vm"
 )
 
 // template is what a run's nodes are cloned from.
@@ -28,33 +28,20 @@ type template struct {
 	controller int32
 }
 
-// provideTemplate imports the image to the first datastore, for the run's first node.
-// Callers that were waiting for an import that failed share its error. A later caller tries again.
-func (c *cluster) provideTemplate(ctx context.Context, inv *inventory, l *heldLease) (*template, error) {
-	asked := time.Now()
-	l.importing.Lock()
-	defer l.importing.Unlock()
-	if l.template != nil {
-		return l.template, nil
+// Template implements vm.Machine. A run has one template, on the first datastore.
+func (g *guest) Template() vm.Template {
+	c, l := g.cluster, g.lease
+	return vm.Template{
+		Exists: func(context.Context) (bool, error) { return l.template != nil, nil },
+		Import: func(ctx context.Context, image string) error {
+			made, err := c.makeTemplate(ctx, g.inventory, l, image)
+			if err == nil {
+				l.template = made
+			}
+			return err
+		},
+		Discard: func(ctx context.Context) error { return c.removePartialTemplate(ctx, l.run) },
 	}
-	if asked.Before(l.importFailedAt) {
-		return nil, l.importErr
-	}
-	if l.importErr != nil {
-		if err := c.removePartialTemplate(ctx, l.run); err != nil {
-			return nil, classify(err)
-		}
-	}
-	t, err := c.makeTemplate(ctx, inv, l)
-	if err != nil {
-		l.importErr = classify(err)
-		if ctx.Err() == nil { // one caller's cancellation is not the others'
-			l.importFailedAt = time.Now()
-		}
-		return nil, l.importErr
-	}
-	l.template = t
-	return t, nil
 }
 
 // removePartialTemplate removes what a failed import left, which would keep the template's name from the next.
@@ -68,13 +55,7 @@ func (c *cluster) removePartialTemplate(ctx context.Context, run node.RunID) err
 	return while("removing the template of a failed import", err)
 }
 
-func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *heldLease) (_ *template, err error) {
-	path := c.settings.Image
-	if path == "" {
-		if path, err = c.appliances(l.flavour).Build(ctx); err != nil {
-			return nil, err
-		}
-	}
+func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *heldLease, path string) (*template, error) {
 	image, err := openOVA(path)
 	if err != nil {
 		return nil, err
@@ -88,13 +69,13 @@ func (c *cluster) makeTemplate(ctx context.Context, inv *inventory, l *heldLease
 		return nil, fmt.Errorf("importing the image: %w", explain(err))
 	}
 	t := &template{vm: object.NewVirtualMachine(inv.Client, imported)}
-	vm, err := read[mo.VirtualMachine](ctx, inv.vcenter, imported, "config.hardware.device")
+	props, err := read[mo.VirtualMachine](ctx, inv.vcenter, imported, "config.hardware.device")
 	if err != nil {
 		return nil, err
 	}
 	var controllers object.VirtualDeviceList
-	if vm.Config != nil {
-		devices := object.VirtualDeviceList(vm.Config.Hardware.Device)
+	if props.Config != nil {
+		devices := object.VirtualDeviceList(props.Config.Hardware.Device)
 		controllers = devices.SelectByType(&types.ParaVirtualSCSIController{})
 	}
 	if len(controllers) == 0 {

@@ -10,7 +10,7 @@ import (
 // coresPerSocket is the study's, or else gives the VM the fewest equal sockets of which each fits a NUMA node.
 // vSphere would make each CPU a socket, and the guest would then not know that its CPUs share a cache.
 func (g *guest) coresPerSocket() int32 {
-	cpus := int32(platform.CeilCPUs(g.spec.CPUs))
+	cpus := int32(platform.CeilCPUs(g.Spec.CPUs))
 	if g.settings.CoresPerSocket > 0 {
 		return min(g.settings.CoresPerSocket, cpus)
 	}
@@ -27,7 +27,7 @@ func (g *guest) describeHardware() []string {
 	if g.settings.SRIOV == "" || len(g.inventory.networks) > 1 {
 		phrases = append(phrases, "vmxnet3")
 	}
-	if platform.CeilCPUs(g.spec.CPUs) > 1 {
+	if platform.CeilCPUs(g.Spec.CPUs) > 1 {
 		phrases = append(phrases, fmt.Sprintf("%d-core sockets", g.coresPerSocket()))
 	}
 	return phrases

@@ -6,8 +6,8 @@ import (
 
 	"tilemark/internal/platform"
 	"tilemark/internal/platform/guestnet"
-	"tilemark/internal/platform/lease"
 	"tilemark/internal/platform/payload"
+	"tilemark/internal/platform/vm"
 	"tilemark/internal/study"
 )
 
@@ -21,19 +21,17 @@ func Kind(appliances platform.Appliances) platform.Kind {
 
 // cluster is the hosts under test, and the way to their vCenter.
 type cluster struct {
-	settings   Settings
-	appliances platform.Appliances
-	seed       func() (seed, error)
-	injector   platform.FaultInjector
-	addresses  *guestnet.Allocator
+	vm.Lifecycle[*heldLease]
+	settings  Settings
+	seed      func() (seed, error)
+	injector  platform.FaultInjector
+	addresses *guestnet.Allocator
 	// slots bounds the VMs that are being made or removed at once.
 	slots chan struct{}
 
 	vcenter   lazy[*vcenter]
 	inventory lazy[*inventory]
 	counters  lazy[counterIDs]
-
-	leases lease.Registry[*heldLease]
 }
 
 // New returns the platform. It logs in when it is first used.
@@ -41,10 +39,14 @@ func New(
 	s Settings, appliances platform.Appliances, program payload.Source, injector platform.FaultInjector,
 ) platform.Platform {
 	c := &cluster{
-		settings: s, appliances: appliances, injector: injector,
+		settings: s, injector: injector,
 		slots: make(chan struct{}, s.Concurrency),
 		seed:  sync.OnceValues(func() (seed, error) { return seedOf(program) }),
 	}
+	c.Hypervisor = c
+	c.Image = vm.Image{File: s.Image, Appliances: appliances, Format: "ova", Validate: checkOVA}
+	// A host's policy goes first, since a second interrupt quits at once.
+	c.DestroyOrder = []string{kindPolicy, kindVM, kindTemplate, kindRecord}
 	c.addresses = guestnet.New(s.StaticAddresses)
 	c.vcenter.make, c.inventory.make, c.counters.make = s.connect, c.survey, c.findCounters
 	return c
