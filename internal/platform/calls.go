@@ -40,20 +40,6 @@ func (g FaultInjector) Do(ctx context.Context, effect func(context.Context) erro
 	return errors.Join(effect(finishing), ctx.Err())
 }
 
-// Poll calls done at an interval until it says so or fails, or ctx ends.
-func Poll(ctx context.Context, interval time.Duration, done func() (bool, error)) error {
-	for {
-		if ok, err := done(); ok || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(interval):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
 // Gather calls ask for every host at once, and joins the answers in the hosts' order. It goes on past a failure.
 func Gather[Host, Answer any](hosts []Host, ask func(Host) ([]Answer, error)) ([]Answer, error) {
 	answers, errs := make([][]Answer, len(hosts)), make([]error, len(hosts))

@@ -198,13 +198,7 @@ func markUnreachable(err error) error {
 
 // retryTransient repeats a call through an outage.
 func retryTransient(ctx context.Context, call func() error) error {
-	began := time.Now()
-	return platform.Poll(ctx, time.Second, func() (bool, error) {
-		if err := call(); !isTransient(err) || time.Since(began) > node.Outage {
-			return true, err
-		}
-		return false, nil
-	})
+	return platform.Retry(ctx, time.Second, node.Outage, isTransient, call)
 }
 
 // LostSince implements platform.OutageReporter.

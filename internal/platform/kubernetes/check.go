@@ -13,7 +13,7 @@ import (
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
 	s := c.settings
-	f, err := c.learn(ctx)
+	f, err := c.facts.Get(ctx)
 	if err != nil {
 		unusable := platform.Block(platform.System, fmt.Sprintf("The cluster cannot be used: %v.", err),
 			"Name a kubeconfig under platform.hosts, or make sure that kubectl reaches the cluster.")

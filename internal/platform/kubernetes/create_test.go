@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -233,7 +234,10 @@ func TestWhichNodesHaveClaims(t *testing.T) {
 		if (data.Ephemeral != nil) != c.claim || (data.EmptyDir != nil) == c.claim {
 			t.Errorf("%+v has %+v", c, data)
 		}
-		held := (&cluster{settings: f.settings, facts: &facts{}}).describeData(c.spec)
+		learnt := &cluster{settings: f.settings}
+		learnt.facts.Make = func(context.Context) (*facts, error) { return &facts{}, nil }
+		_, _ = learnt.facts.Get(t.Context())
+		held := learnt.describeData(c.spec)
 		if strings.Contains(held, "emptyDir") == c.claim {
 			t.Errorf("%+v is disclosed with %s", c, held)
 		}

@@ -89,18 +89,16 @@ func (c *cluster) rights() (all []right) {
 	return all
 }
 
+// known returns the facts, for a caller whose run has its lease.
 func (c *cluster) known() *facts {
-	c.learning.Lock()
-	defer c.learning.Unlock()
-	return c.facts
+	f, _ := c.facts.Known()
+	return f
 }
 
-func (c *cluster) learn(ctx context.Context) (*facts, error) {
-	c.learning.Lock()
-	defer c.learning.Unlock()
+func (c *cluster) readFacts(ctx context.Context) (*facts, error) {
 	a, err := c.api()
-	if err != nil || c.facts != nil {
-		return c.facts, err
+	if err != nil {
+		return nil, err
 	}
 	asking, cancel := context.WithTimeout(ctx, platform.CallTimeout)
 	defer cancel()
@@ -126,7 +124,6 @@ func (c *cluster) learn(ctx context.Context) (*facts, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.facts = f
 	return f, nil
 }
 
@@ -218,7 +215,7 @@ func (f *facts) taking(s Settings, spec node.Spec) []corev1.Node {
 
 // Describe returns the hosts that can take nodes.
 func (c *cluster) Describe(ctx context.Context) (described []record.Host, err error) {
-	f, err := c.learn(ctx)
+	f, err := c.facts.Get(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -116,18 +116,18 @@ type cluster struct {
 	// api connects when it is first used.
 	api func() (*api, error)
 
-	// learning is held while the facts are first learnt.
-	learning sync.Mutex
-	facts    *facts
-	leases   lease.Registry[*heldLease]
+	facts  platform.Lazy[*facts]
+	leases lease.Registry[*heldLease]
 }
 
 // New returns the platform.
 func New(s Settings, program payload.Source, gate platform.FaultInjector) platform.Platform {
-	return &cluster{
+	c := &cluster{
 		settings: s, program: program, gate: gate,
 		api: sync.OnceValues(func() (*api, error) { return connect(s) }),
 	}
+	c.facts.Make = c.readFacts
+	return c
 }
 
 func (c *cluster) Capabilities() platform.Capabilities {

@@ -86,7 +86,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 		_, err := send(ctx, a, http.MethodPatch, at.in(at.namespace, l.name), nil, c.anchorOf(a, l, nodes))
 		return err
 	}
-	f, err := c.learn(ctx) // which sets our clock too
+	f, err := c.facts.Get(ctx) // which sets our clock too
 	if err != nil {
 		return err
 	}

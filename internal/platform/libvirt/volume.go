@@ -12,6 +12,7 @@ import (
 	"libvirt.org/go/libvirtxml"
 
 	"tilemark/internal/node"
+	"tilemark/internal/platform"
 )
 
 // volume is a file in a storage pool.
@@ -37,13 +38,9 @@ func refreshed(conn *rpc.Libvirt, name string) (rpc.StoragePool, error) {
 		return pool, err
 	}
 	// A pool refuses while another client makes a volume in it.
-	for tries := 0; ; tries++ {
-		err = conn.StoragePoolRefresh(pool, 0)
-		if !is(err, rpc.ErrInternalError) || tries == 50 {
-			return pool, err
-		}
-		time.Sleep(200 * time.Millisecond)
-	}
+	busy := func(err error) bool { return is(err, rpc.ErrInternalError) }
+	refresh := func() error { return conn.StoragePoolRefresh(pool, 0) }
+	return pool, platform.Retry(context.Background(), 200*time.Millisecond, 10*time.Second, busy, refresh)
 }
 
 func find(conn *rpc.Libvirt, v volume) (rpc.StorageVol, error) {

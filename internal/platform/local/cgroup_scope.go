@@ -245,9 +245,9 @@ func removeScope(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, managerTimeout,
 		fmt.Errorf("systemd has not removed %s after %v", filepath.Base(dir), managerTimeout))
 	defer cancel()
-	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
+	return pollKernel(ctx, func() (bool, error) {
 		if _, err := os.Lstat(dir); err != nil {
-			return unlessGone(err)
+			return true, unlessGone(err)
 		}
 		// A cgroup that vanishes meanwhile has nothing to kill.
 		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
@@ -256,10 +256,6 @@ func removeScope(ctx context.Context, dir string) error {
 			}
 			return nil
 		})
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
-	}
+		return false, nil
+	})
 }

@@ -15,23 +15,27 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+
+	"tilemark/internal/platform"
 )
 
 // killTimeout is how long a killed process may take to go.
 const killTimeout = 5 * time.Second
 
-// await polls for something that the kernel gives no notice of.
+// await polls for something that the kernel gives no notice of, for as long as a killed process may take to go.
 func await(ctx context.Context, done func() bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, killTimeout, fmt.Errorf("still there after %v", killTimeout))
 	defer cancel()
-	for pause := time.Millisecond; !done(); pause = min(2*pause, 50*time.Millisecond) {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(pause):
-		}
+	return pollKernel(ctx, func() (bool, error) { return done(), nil })
+}
+
+// pollKernel calls done until it says so or fails. If ctx ends first, it returns the cause of that.
+func pollKernel(ctx context.Context, done func() (bool, error)) error {
+	err := platform.PollWith(ctx, platform.Backoff(time.Millisecond, 50*time.Millisecond), done)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return nil
+	return err
 }
 
 // processGroup is an agent and what it has started. Its number is the agent's process id.

@@ -17,7 +17,7 @@ var untried = platform.Warn(platform.System,
 	"tilemark's vSphere support has been tried only on a simulator, never on a real vCenter or ESXi host.", "")
 
 func (c *cluster) Check(ctx context.Context, run node.RunID, demands []node.Demand) []platform.Finding {
-	inv, err := c.inventory.get(ctx)
+	inv, err := c.inventory.Get(ctx)
 	if err != nil {
 		return slices.Concat([]platform.Finding{untried}, unusable(err), []platform.Finding{c.Image.Check(demands)},
 			c.checkStudy(demands))

@@ -14,7 +14,7 @@ import (
 
 // NewMachine implements vm.Hypervisor.
 func (c *cluster) NewMachine(ctx context.Context, l *heldLease, base *vm.Guest, start vm.Seed) (vm.Machine, error) {
-	inv, err := c.inventory.get(ctx)
+	inv, err := c.inventory.Get(ctx)
 	if err != nil {
 		return nil, err
 	}

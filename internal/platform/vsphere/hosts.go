@@ -181,7 +181,7 @@ func (inv *inventory) discloseScheduler(ctx context.Context, h *host) error {
 
 // Describe gives the power policy that the study asks for, since no node is made until that is in force.
 func (c *cluster) Describe(ctx context.Context) (described []record.Host, err error) {
-	inv, err := c.inventory.get(ctx)
+	inv, err := c.inventory.Get(ctx)
 	if err != nil {
 		return nil, err
 	}

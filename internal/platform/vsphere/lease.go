@@ -75,7 +75,7 @@ func (*cluster) NewState(run node.RunID) *heldLease {
 
 // StoreLease implements vm.Hypervisor.
 func (c *cluster) StoreLease(ctx context.Context, l *heldLease, nodes []node.Spec) error {
-	inv, err := c.inventory.get(ctx)
+	inv, err := c.inventory.Get(ctx)
 	if err != nil {
 		return err
 	}

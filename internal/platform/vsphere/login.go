@@ -56,7 +56,7 @@ func unanswered(err error) bool {
 // LostSince implements platform.OutageReporter.
 // A wait for another's task counts too, since it spoils a timing just as well.
 func (c *cluster) LostSince(moment time.Time) bool {
-	v, open := c.vcenter.known()
+	v, open := c.vcenter.Known()
 	return open && cmp.Or(v.login.disturbed.Load(), &moment).After(moment)
 }
 

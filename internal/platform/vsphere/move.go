@@ -16,7 +16,7 @@ import (
 )
 
 func (c *cluster) unsupportedOps(context.Context, node.RunID) map[record.InfraKind]string {
-	inv, _ := c.inventory.known() // the run has a node
+	inv, _ := c.inventory.Known() // the run has a node
 	return c.obstacles(inv).Unsupported()
 }
 

@@ -31,7 +31,7 @@ type observation struct {
 
 // Observe implements platform.Observer.
 func (c *cluster) Observe(run node.RunID, ramp time.Time) platform.Observation {
-	inv, _ := c.inventory.known() // the run has its lease
+	inv, _ := c.inventory.Known() // the run has its lease
 	o := &observation{
 		cluster: c, inventory: inv, lease: c.State(run), ramp: ramp, have: map[ref]time.Time{},
 		nodes: map[ref]node.Name{},

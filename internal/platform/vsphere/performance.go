@@ -35,7 +35,7 @@ type counterIDs struct {
 }
 
 func (c *cluster) findCounters(ctx context.Context) (ids counterIDs, err error) {
-	inv, err := c.inventory.get(ctx)
+	inv, err := c.inventory.Get(ctx)
 	if err != nil {
 		return ids, err
 	}
@@ -91,7 +91,7 @@ func (inv *inventory) clockOf(ctx context.Context, h *host) (time.Duration, erro
 func (c *cluster) samples(
 	ctx context.Context, inv *inventory, on *host, after map[ref]time.Time, wanted ...series,
 ) (map[ref][]sample, error) {
-	ids, err := c.counters.get(ctx)
+	ids, err := c.counters.Get(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -158,7 +158,7 @@ func samplesOf(m *types.PerfEntityMetric, names map[int32]counter, offset time.D
 
 // HostPower implements platform.Metered.
 func (c *cluster) HostPower(ctx context.Context, name string, after time.Time) (power []record.PowerSample, err error) {
-	inv, err := c.inventory.get(ctx)
+	inv, err := c.inventory.Get(ctx)
 	if err != nil {
 		return nil, err
 	}

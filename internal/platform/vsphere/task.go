@@ -18,22 +18,17 @@ import (
 // and it waits out a short loss of the connection.
 func watch(ctx context.Context, done func() (bool, error)) error {
 	began := time.Now()
-	for heard := began; ; {
+	heard := began
+	pause := func() time.Duration { return min(max(time.Since(began)/20, 20*time.Millisecond), time.Second) }
+	return platform.PollWith(ctx, pause, func() (bool, error) {
 		ok, err := done()
 		if !unanswered(err) {
 			heard = time.Now()
 		} else if time.Since(heard) < platform.CallTimeout {
-			ok, err = false, nil
+			return false, nil
 		}
-		if ok || err != nil {
-			return err
-		}
-		select {
-		case <-time.After(min(max(time.Since(began)/20, 20*time.Millisecond), time.Second)):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+		return ok, err
+	})
 }
 
 // await returns how a task ended. Its error is only that of asking.

@@ -23,7 +23,7 @@ type ref = types.ManagedObjectReference
 type vcenter struct {
 	*vim25.Client
 	login      *login
-	datacenter lazy[*object.Datacenter]
+	datacenter platform.Lazy[*object.Datacenter]
 }
 
 func (s Settings) connect(ctx context.Context) (*vcenter, error) {
@@ -51,7 +51,7 @@ func (s Settings) connect(ctx context.Context) (*vcenter, error) {
 	session := &login{client: transport, manager: *client.ServiceContent.SessionManager, user: user}
 	v := &vcenter{Client: client, login: session}
 	client.RoundTripper = v.login
-	v.datacenter.make = func(ctx context.Context) (*object.Datacenter, error) {
+	v.datacenter.Make = func(ctx context.Context) (*object.Datacenter, error) {
 		if err := v.login.renew(ctx, 0); err != nil {
 			return nil, err
 		}
@@ -63,11 +63,11 @@ func (s Settings) connect(ctx context.Context) (*vcenter, error) {
 
 // open returns a vCenter that we have logged in to.
 func (c *cluster) open(ctx context.Context) (*vcenter, *object.Datacenter, error) {
-	v, err := c.vcenter.get(ctx)
+	v, err := c.vcenter.Get(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	datacenter, err := v.datacenter.get(ctx)
+	datacenter, err := v.datacenter.Get(ctx)
 	return v, datacenter, err
 }
 

@@ -29,9 +29,9 @@ type cluster struct {
 	// slots bounds the VMs that are being made or removed at once.
 	slots chan struct{}
 
-	vcenter   lazy[*vcenter]
-	inventory lazy[*inventory]
-	counters  lazy[counterIDs]
+	vcenter   platform.Lazy[*vcenter]
+	inventory platform.Lazy[*inventory]
+	counters  platform.Lazy[counterIDs]
 }
 
 // New returns the platform. It logs in when it is first used.
@@ -48,7 +48,7 @@ func New(
 	// A host's policy goes first, since a second interrupt quits at once.
 	c.DestroyOrder = []string{kindPolicy, kindVM, kindTemplate, kindRecord}
 	c.addresses = guestnet.New(s.StaticAddresses)
-	c.vcenter.make, c.inventory.make, c.counters.make = s.connect, c.survey, c.findCounters
+	c.vcenter.Make, c.inventory.Make, c.counters.Make = s.connect, c.survey, c.findCounters
 	return c
 }
 
@@ -63,7 +63,7 @@ func (c *cluster) Capabilities() platform.Capabilities {
 }
 
 func (c *cluster) disconnect() {
-	if v, open := c.vcenter.known(); open {
+	if v, open := c.vcenter.Known(); open {
 		v.login.end()
 	}
 }
