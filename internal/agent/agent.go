@@ -131,7 +131,7 @@ func (a *agent) routes() http.Handler {
 	mux.HandleFunc("POST "+writesPath, a.sendWrites)
 	mux.HandleFunc("POST "+auditPath, func(w http.ResponseWriter, r *http.Request) {
 		audit, err := a.audit(r.Context(), node.Name(r.URL.Query().Get("server")), r.Body)
-		respond(w, audit, err)
+		Respond(w, audit, err)
 	})
 	return mux
 }
@@ -139,18 +139,24 @@ func (a *agent) routes() http.Handler {
 func handle[Request, Reply any](
 	mux *http.ServeMux, path route[Request, Reply], do func(context.Context, Request) (Reply, error),
 ) {
-	mux.HandleFunc("POST "+string(path), func(w http.ResponseWriter, r *http.Request) {
+	Handle(mux, string(path), do)
+}
+
+// Handle serves one call of the agent's protocol, whose request and reply are JSON.
+func Handle[Request, Reply any](mux *http.ServeMux, path string, do func(context.Context, Request) (Reply, error)) {
+	mux.HandleFunc("POST "+path, func(w http.ResponseWriter, r *http.Request) {
 		var request Request
 		var reply Reply
 		err := json.NewDecoder(r.Body).Decode(&request)
 		if err == nil {
 			reply, err = do(r.Context(), request)
 		}
-		respond(w, reply, err)
+		Respond(w, reply, err)
 	})
 }
 
-func respond[Reply any](w http.ResponseWriter, reply Reply, err error) {
+// Respond answers a call of the agent's protocol with a reply, or with its error.
+func Respond[Reply any](w http.ResponseWriter, reply Reply, err error) {
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return

@@ -199,7 +199,7 @@ func (a *agent) collect(ctx context.Context, request collection) (Records, error
 func (a *agent) sendWrites(w http.ResponseWriter, r *http.Request) {
 	contents, err := a.writes(r.URL.Query().Get("step"), r.URL.Query().Get("instance"))
 	if err != nil {
-		respond(w, none{}, err)
+		Respond(w, none{}, err)
 		return
 	}
 	// With the length declared, a list that is cut short cannot pass for the whole.

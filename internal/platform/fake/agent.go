@@ -2,7 +2,6 @@ package fake
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -36,63 +35,44 @@ type moment struct {
 // routes answers the calls of the agent's protocol.
 func (n *Node) routes() http.Handler {
 	mux := http.NewServeMux()
-	handle(mux, "/sample", n.sample)
-	handle(mux, "/activity", func(context.Context, none) (agent.Activity, error) {
+	agent.Handle(mux, "/sample", n.sample)
+	agent.Handle(mux, "/activity", func(context.Context, none) (agent.Activity, error) {
 		return agent.Activity{CPU: time.Since(n.born)}, nil
 	})
-	handle(mux, "/vigil", func(ctx context.Context, _ none) (none, error) {
+	agent.Handle(mux, "/vigil", func(ctx context.Context, _ none) (none, error) {
 		<-ctx.Done()
 		return none{}, nil
 	})
-	handle(mux, "/disclose", func(ctx context.Context, _ none) (record.System, error) {
-		return record.System{Facts: map[string]string{"kernel release": "fake" + n.platform.Secret}}, n.call(ctx, "disclose")
+	agent.Handle(mux, "/disclose", func(ctx context.Context, _ none) (record.System, error) {
+		facts := map[string]string{"kernel release": "fake" + n.platform.Secret}
+		return record.System{Facts: facts}, n.call(ctx, "disclose")
 	})
-	handle(mux, "/serve", n.serve)
-	handle(mux, "/prepare", func(ctx context.Context, p agent.Preparation) (none, error) {
+	agent.Handle(mux, "/serve", n.serve)
+	agent.Handle(mux, "/prepare", func(ctx context.Context, p agent.Preparation) (none, error) {
 		return none{}, n.slowCall(ctx, "prepare %s for %v %s", p.Server, p.Load, p.Duty)
 	})
-	handle(mux, "/rewire", func(ctx context.Context, r agent.Rewiring) (none, error) {
+	agent.Handle(mux, "/rewire", func(ctx context.Context, r agent.Rewiring) (none, error) {
 		return none{}, n.slowCall(ctx, "rewire %s to %s", r.Server, addresses(r.Peers))
 	})
-	handle(mux, "/stop", func(ctx context.Context, server node.Name) (agent.Report, error) {
+	agent.Handle(mux, "/stop", func(ctx context.Context, server node.Name) (agent.Report, error) {
 		output := workload.Output{Files: map[string][]byte{"service.log": []byte("stopped" + n.platform.Secret)}}
 		return agent.Report{Output: output}, n.slowCall(ctx, "stop %s", server)
 	})
-	handle(mux, "/settle", func(ctx context.Context, _ none) (bool, error) { return true, n.call(ctx, "settle") })
-	handle(mux, "/arrive", n.arrive)
-	handle(mux, "/start", n.start)
-	handle(mux, "/cut", n.cut)
-	handle(mux, "/collect", n.collect)
-	handle(mux, "/ready", n.ready)
-	handle(mux, "/work", n.work)
-	handle(mux, "/count", n.count)
-	handle(mux, "/counted", n.counters)
+	agent.Handle(mux, "/settle", func(ctx context.Context, _ none) (bool, error) { return true, n.call(ctx, "settle") })
+	agent.Handle(mux, "/arrive", n.arrive)
+	agent.Handle(mux, "/start", n.start)
+	agent.Handle(mux, "/cut", n.cut)
+	agent.Handle(mux, "/collect", n.collect)
+	agent.Handle(mux, "/ready", n.ready)
+	agent.Handle(mux, "/work", n.work)
+	agent.Handle(mux, "/count", n.count)
+	agent.Handle(mux, "/counted", n.counters)
 	mux.HandleFunc("/writes", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/audit", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		respond(w, agent.Audit{}, n.slowCall(r.Context(), "audit %s", r.URL.Query().Get("server")))
+		agent.Respond(w, agent.Audit{}, n.slowCall(r.Context(), "audit %s", r.URL.Query().Get("server")))
 	})
 	return mux
-}
-
-func handle[Request, Reply any](mux *http.ServeMux, path string, do func(context.Context, Request) (Reply, error)) {
-	mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
-		var request Request
-		var reply Reply
-		err := json.NewDecoder(r.Body).Decode(&request)
-		if err == nil {
-			reply, err = do(r.Context(), request)
-		}
-		respond(w, reply, err)
-	})
-}
-
-func respond[Reply any](w http.ResponseWriter, reply Reply, err error) {
-	if err != nil {
-		http.Error(w, err.Error(), http.StatusInternalServerError)
-		return
-	}
-	_ = json.NewEncoder(w).Encode(reply) // the controller may have gone
 }
 
 // call logs a call of this node's agent.
