@@ -70,11 +70,7 @@ func (s *Spread) Demands(demands []node.Demand) map[string][]node.Demand {
 
 // CheckHosts reports a host that is listed twice, and nodes that name one that is not listed.
 func CheckHosts(listed study.Section, hosts []string, nodes []study.NodeSettings) {
-	for i, host := range hosts {
-		if slices.Index(hosts, host) < i {
-			listed.Index(i).Faultf("the host %q is listed twice", host)
-		}
-	}
+	checkListedOnce(listed, "host", hosts)
 	for _, n := range nodes {
 		if n.Host != "" && !slices.Contains(hosts, n.Host) {
 			hint := study.Suggest(n.Host, hosts)
@@ -85,14 +81,18 @@ func CheckHosts(listed study.Section, hosts []string, nodes []study.NodeSettings
 
 // CheckDatastores reports a datastore that is listed twice, and nodes that name one that is not listed.
 func CheckDatastores(listed study.Section, datastores []string, nodes []study.NodeSettings) {
-	for i, name := range datastores {
-		if slices.Index(datastores, name) < i {
-			listed.Index(i).Faultf("the datastore %q is listed twice", name)
-		}
-	}
+	checkListedOnce(listed, "datastore", datastores)
 	for _, n := range nodes {
 		if n.Datastore != "" && !slices.Contains(datastores, n.Datastore) {
 			n.At.Key("datastore").Faultf("datastore %q is not listed under %s", n.Datastore, listed)
+		}
+	}
+}
+
+func checkListedOnce(listed study.Section, what string, names []string) {
+	for i, name := range names {
+		if slices.Index(names, name) < i {
+			listed.Index(i).Faultf("the %s %q is listed twice", what, name)
 		}
 	}
 }

@@ -98,7 +98,7 @@ func TestAClonesFaultDecidesItsVerdict(t *testing.T) {
 }
 
 func (r *rig) lostSince(moment time.Time) bool {
-	return r.Platform.Capabilities().Outages.LostSince(moment)
+	return r.Capabilities().Outages.LostSince(moment)
 }
 
 func TestAMigrationThatMeetsDRSIsDoneAgain(t *testing.T) {

@@ -69,7 +69,7 @@ func TestLacks(t *testing.T) {
 	} {
 		r := rigOn(t, v, change)
 		r.create(small)
-		if got := fmt.Sprint(slices.Sorted(maps.Keys(r.Platform.Capabilities().UnsupportedOps(t.Context(), r.run)))); got != want {
+		if got := fmt.Sprint(slices.Sorted(maps.Keys(r.Capabilities().UnsupportedOps(t.Context(), r.run)))); got != want {
 			t.Errorf("it lacks %s, want %s", got, want)
 		}
 	}

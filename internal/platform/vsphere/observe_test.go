@@ -18,7 +18,7 @@ func TestCountersAreConvertedAndGivenOnce(t *testing.T) {
 		"datastore.totalWriteLatency.average": 7, "datastore.numberWriteAveraged.average": 90,
 	})
 	r.create(small)
-	o := r.Platform.Capabilities().Observer.Observe(r.run, time.Now().Add(-3*time.Second))
+	o := r.Capabilities().Observer.Observe(r.run, time.Now().Add(-3*time.Second))
 	var all []string
 	for range 2 {
 		news, err := o.Counters(t.Context())
@@ -34,7 +34,7 @@ func TestCountersAreConvertedAndGivenOnce(t *testing.T) {
 	if slices.Sort(all); len(slices.Compact(slices.Clone(all))) != len(all) {
 		t.Errorf("some came twice: %q", all)
 	}
-	if power, err := r.Platform.Capabilities().Meter.HostPower(t.Context(), vspheretest.Hosts[0], time.Now().Add(-time.Minute)); err != nil || len(power) > 0 {
+	if power, err := r.Capabilities().Meter.HostPower(t.Context(), vspheretest.Hosts[0], time.Now().Add(-time.Minute)); err != nil || len(power) > 0 {
 		t.Errorf("power that was not collected is %v, %v", power, err)
 	}
 }
@@ -43,7 +43,7 @@ func TestTheSimulatorsOwnPerformanceManager(t *testing.T) {
 	r := newRig(t, nil)
 	r.create(small)
 	since := time.Now().Add(-70 * time.Second)
-	news, err := r.Platform.Capabilities().Observer.Observe(r.run, since).Counters(t.Context())
+	news, err := r.Capabilities().Observer.Observe(r.run, since).Counters(t.Context())
 	r.Must(err)
 	expectText(t, news, "vm web-1", " 20 map[cpu_ready:")
 }
@@ -53,7 +53,7 @@ func TestPowerIsAbsentOnceAnUnmeteredHostIsInService(t *testing.T) {
 	r.Count(map[string]int64{"power.power.average": 300})
 	resting := object.NewHostSystem(r.Admin.Client, r.Find("HostSystem", vspheretest.Hosts[1]))
 	r.Do(resting.EnterMaintenanceMode(t.Context(), 0, false, nil))
-	metered, since := r.Platform.Capabilities().Meter, time.Now().Add(-5*time.Second)
+	metered, since := r.Capabilities().Meter, time.Now().Add(-5*time.Second)
 	if power, err := metered.HostPower(t.Context(), vspheretest.Hosts[0], since); len(power) < 4 || power[0].Watts != 300 {
 		t.Errorf("the power is %v, %v", power, err)
 	}
@@ -66,7 +66,7 @@ func TestOnlyDRSsMovesOfOurVMsInTheStepAreRecorded(t *testing.T) {
 	r := newRig(t, nil)
 	created := r.create(small)
 	r.MoveAsDRS(r.nameOf(small))
-	o := r.Platform.Capabilities().Observer.Observe(r.run, time.Now().Add(100*time.Millisecond))
+	o := r.Capabilities().Observer.Observe(r.run, time.Now().Add(100*time.Millisecond))
 	time.Sleep(200 * time.Millisecond) // the step begins in between, by more than the clocks' offset can be out
 	r.MoveAsDRS(vspheretest.Bystander)
 	_, err := created.Capabilities().Mover.Move(t.Context(), "live-migration")
