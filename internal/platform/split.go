@@ -53,11 +53,18 @@ func (s Split) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) err
 
 func (s Split) leaseBoth(ctx context.Context, run node.RunID, nodes []node.Spec) error {
 	drivers, tested := SplitDrivers(nodes)
+	if len(tested) > 0 {
+		// New nodes claim their CPUs first, so that drivers on the same host can keep off those.
+		if err := s.Nodes.Lease(ctx, run, tested); err != nil {
+			return err
+		}
+		return s.Drivers.Lease(ctx, run, drivers)
+	}
 	return Each(sides, func(ofDrivers bool) error {
 		if ofDrivers {
 			return s.Drivers.Lease(ctx, run, drivers)
 		}
-		return s.Nodes.Lease(ctx, run, tested)
+		return s.Nodes.Lease(ctx, run, nil)
 	})
 }
 

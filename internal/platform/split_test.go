@@ -3,6 +3,8 @@ package platform_test
 import (
 	"context"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"k8s.io/utils/cpuset"
 
@@ -52,6 +54,33 @@ func TestDriversAreToldWhatTheHostsHavePinnedBesideThem(t *testing.T) {
 	if !drivers.avoided.Equals(here.cpus) || len(here.leased) != 1 || len(elsewhere.leased) != 1 || len(drivers.leased) != 1 {
 		t.Errorf("the drivers avoid %v; leased: %v, %v and %v", drivers.avoided, here.leased, elsewhere.leased, drivers.leased)
 	}
+}
+
+// leasing is a platform that reports each Lease when it is done.
+type leasing struct {
+	capable
+	took time.Duration
+	done func()
+}
+
+func (l leasing) Lease(context.Context, node.RunID, []node.Spec) error {
+	time.Sleep(l.took)
+	l.done()
+	return nil
+}
+
+func TestNewNodesArePlacedBeforeTheDrivers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		order := make(chan string, 2)
+		split := platform.Split{
+			Nodes:   leasing{took: time.Second, done: func() { order <- "nodes" }},
+			Drivers: leasing{done: func() { order <- "drivers" }},
+		}
+		err := split.Lease(t.Context(), "run", []node.Spec{{Name: "a", Role: "app"}})
+		if first, second := <-order, <-order; err != nil || first != "nodes" {
+			t.Errorf("the %s came before the %s: %v", first, second, err)
+		}
+	})
 }
 
 // capable is a platform that has only its capabilities.

@@ -139,6 +139,25 @@ func TestDriversAvoidWhatAnotherPlatformPinned(t *testing.T) {
 	}
 }
 
+// Over ssh, the nodes and the drivers on one host are two runs in two processes, which meet only on the board.
+func TestDriversOverSSHAvoidTheNodesOnTheirHost(t *testing.T) {
+	s := newBareSite(t)
+	nodes, drivers := s.open(), s.open()
+	nodes.overSSH, drivers.overSSH = true, true
+	all, own := severalCPUs(t, nodes)
+	tested := s.lease(nodes, app("a", 1))
+	driving := s.lease(drivers, driver("driver"))
+	_, load := s.create(drivers, driving, driver("driver"))
+	if got, err := affinity(load.PID); err != nil || own.IsSubsetOf(got) {
+		t.Errorf("the node is on %v, and the driver on %v (%v)", own, got, err)
+	}
+
+	// Once the nodes share all CPUs, so do the drivers.
+	must(t, nodes.Lease(t.Context(), tested, []node.Spec{app("b", node.CPUs(all.Size()))}))
+	must(t, drivers.Lease(t.Context(), driving, nil))
+	wantThreads(t, load.PID, all, niceOf(os.Getpid()))
+}
+
 func TestLaterNodesMoveThoseThatRun(t *testing.T) {
 	s := newBareSite(t)
 	p, nice := s.open(), niceOf(os.Getpid())

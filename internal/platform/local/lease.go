@@ -145,6 +145,21 @@ func (p *Platform) avoid(run node.RunID, cpus cpuset.CPUSet) error {
 	return l.rearrange()
 }
 
+// avoidClaimed keeps drivers that were started over ssh off the cores that nodes on this host have claimed. Those nodes
+// belong to another process, so they are known only from the board. A run with nodes of its own has placed its drivers.
+func (l *lease) avoidClaimed() error {
+	if !l.platform.overSSH {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if drivers, nodes := platform.SplitDrivers(l.layout.Specs()); len(drivers) == 0 || len(nodes) > 0 {
+		return nil
+	}
+	l.layout.Layout = l.layout.Beside(l.notices.taken())
+	return l.rearrange()
+}
+
 // rearrange gives each running node its share of the layout. The caller holds mu.
 func (l *lease) rearrange() error {
 	table := sync.OnceValue(readProcessTable)

@@ -62,14 +62,14 @@ func (p *Platform) Lease(ctx context.Context, run node.RunID, nodes []node.Spec)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if held := p.leases[run]; held != nil {
-		return errors.Join(held.renew(), held.expect(nodes), held.restoreAffinities())
+		return errors.Join(held.renew(), held.expect(nodes), held.avoidClaimed(), held.restoreAffinities())
 	}
 	held, err := p.begin(run, nodes)
 	if err != nil {
 		return fmt.Errorf("start run %s on this machine: %w", run, err)
 	}
 	p.leases[run] = held
-	return nil
+	return held.avoidClaimed()
 }
 
 // leaseOf returns the lease that this Platform holds on a run, or nil.
