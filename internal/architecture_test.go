@@ -26,9 +26,10 @@ var mayImport = map[string][]string{
 	"power":     {"record", "study", "toolout", "child", "node", "textfile"},
 	"telemetry": {"node", "record"},
 	"machine":   {"study"},
-	"conclude":  {"record", "qos", "score", "search", "compare", "power"},
+	"conclude":  {"record", "qos", "score", "search", "compare", "carryover", "power"},
 	"verify":    {"record", "runfolder", "qos", "conclude"},
-	"compare":   {"record"},
+	"compare":   {"record", "carryover"},
+	"carryover": {"record"},
 	"child":     {"node"},
 	"rawdisk":   {},
 	"scratch":   {},
@@ -49,10 +50,10 @@ var mayImport = map[string][]string{
 	"topology":  {"node", "agent", "driver", "telemetry", "workload"},
 	"deploy":    {"node", "record", "agent", "driver", "platform", "topology", "workload"},
 	"step":      {"node", "record", "agent", "conclude", "deploy", "machine", "platform", "progress", "qos", "telemetry", "topology", "workload"},
-	"plan":      {"node", "record", "study", "agent", "compare", "conclude", "machine", "platform", "power", "progress", "report/phrase", "search", "step", "topology", "workload"},
+	"plan":      {"node", "record", "study", "agent", "carryover", "compare", "conclude", "machine", "platform", "power", "progress", "report/phrase", "search", "step", "topology", "workload"},
 	"action":    {"node", "record", "study", "deploy", "plan", "platform", "step", "topology"},
 	"testbed":   {"node", "record", "study", "deploy", "driver", "machine", "plan", "platform", "power", "topology"},
-	"run":       {"node", "record", "child", "conclude", "deploy", "machine", "plan", "platform", "progress", "qos", "runfolder", "sample", "scratch", "step", "telemetry", "testbed", "textfile", "verify"},
+	"run":       {"node", "record", "child", "compare", "conclude", "deploy", "machine", "plan", "platform", "progress", "qos", "runfolder", "sample", "scratch", "step", "telemetry", "testbed", "textfile", "verify"},
 }
 
 // ungrouped returns a package's path without the folder that only groups it with others. Each of those has its own rule.

@@ -126,6 +126,7 @@ func (a *agent) routes() http.Handler {
 	handle(mux, readyRoute, a.ready)
 	handle(mux, workRoute, a.work)
 	handle(mux, countRoute, a.count)
+	handle(mux, markRoute, a.mark)
 	handle(mux, countedRoute, a.counted)
 	handle(mux, discloseRoute, a.disclose)
 	mux.HandleFunc("POST "+writesPath, a.sendWrites)

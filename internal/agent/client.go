@@ -163,6 +163,12 @@ func (c *Client) Count(ctx context.Context, order Counting) error {
 	return err
 }
 
+// Mark has a sample taken now.
+func (c *Client) Mark(ctx context.Context, m Mark) error {
+	_, err := call(ctx, c, markRoute, m)
+	return err
+}
+
 // Counters returns a step's counters, skipping as many as after says. The last call ends the counting.
 func (c *Client) Counters(ctx context.Context, step, after int, last bool) ([]record.Counters, error) {
 	return call(ctx, c, countedRoute, counterCollection{collection{step, after}, last})

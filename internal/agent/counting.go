@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"maps"
 	"os"
 	"sync"
 	"time"
@@ -13,10 +14,13 @@ import (
 
 // counting is an agent's counters in the present step.
 type counting struct {
-	mu       sync.Mutex
-	step     int
-	ramp     time.Time
-	sampled  time.Time
+	mu      sync.Mutex
+	step    int
+	ramp    time.Time
+	sampled time.Time
+	// turns is nil unless the step takes short ones. stretch is what the time since the last sample is.
+	turns    *record.Interleaving
+	stretch  Stretch
 	timer    *time.Timer
 	samplers []namedSampler
 	// stopWatching ends the watch on other programs, and waits for its last sample. It is nil without one.
@@ -41,6 +45,7 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 	c.end()
 	c.step = order.Step
 	c.ramp = time.Now().Add(order.In)
+	c.turns, c.stretch = order.Turns, Own
 	c.kept, c.forgotten = nil, 0
 	ownNetwork := a.identity.FirstPort != 0 && !a.identity.HostNetwork
 	c.samplers = []namedSampler{{order.Own, telemetry.Node("/", os.Getpid(), ownNetwork, child.Started)}}
@@ -50,13 +55,16 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 	if order.Others != nil && telemetry.SeesHost() && telemetry.ProcessView() != order.Others.Unless {
 		c.watch(order.Kernel.Name, order.Others.Scope)
 	}
+	if order.Marked {
+		return none{}, nil
+	}
 	c.timer = time.AfterFunc(order.In, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.step == order.Step && c.samplers != nil {
 			c.sample()
-			// A timer can fire a little early by another's clock, and a starved one very late.
-			next := (time.Since(c.ramp) + time.Second/4).Truncate(time.Second) + time.Second
+			var next time.Duration
+			next, c.stretch = nextSample(c.turns, time.Since(c.ramp))
 			c.timer.Reset(time.Until(c.ramp.Add(next)))
 		}
 	})
@@ -79,14 +87,43 @@ func (c *counting) watch(host string, scope telemetry.Scope) {
 	}
 }
 
+// mark takes a sample at the controller's word.
+func (a *agent) mark(_ context.Context, m Mark) (none, error) {
+	c := &a.counting
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.step == m.Step {
+		c.keep(m.Ended, m.At)
+	}
+	return none{}, nil
+}
+
+// sample takes the one that is due by the clock.
 func (c *counting) sample() {
+	wall := time.Since(c.ramp)
+	if _, resumed := c.turns.LoadAtWall(wall); c.stretch == OutOfTurn && resumed {
+		c.stretch = Between // the sample is so late that it has some of the variant's own load
+	}
+	c.keep(c.stretch, c.turns.StepAtWall(wall))
+}
+
+// keep takes a sample at some time of the step clock, and keeps what is of use in a stretch of its kind.
+func (c *counting) keep(ended Stretch, step time.Duration) {
 	c.sampled = time.Now()
-	at := float64(c.sampled.Sub(c.ramp).Milliseconds()) / 1000
+	at := float64(step.Milliseconds()) / 1000
 	for _, s := range c.samplers {
-		if values, seconds := s.Sample(c.sampled); len(values) > 0 {
-			c.kept = append(c.kept, record.Counters{
-				Kind: s.Kind, Name: s.Name, Ended: at, Seconds: seconds, Values: values,
+		values, seconds := s.Sample(c.sampled)
+		counters := record.Counters{Kind: s.Kind, Name: s.Name, Ended: at, Seconds: seconds, Values: values}
+		switch {
+		case len(values) == 0:
+		case ended == Own:
+			c.kept = append(c.kept, counters)
+		case ended == OutOfTurn && s.Kind == record.OfNode:
+			maps.DeleteFunc(values, func(counter record.Counter, _ float64) bool {
+				return counter != record.BusyCPUs && counter != record.DiskWriteBytes
 			})
+			counters.Kind = record.OfNodeOutOfTurn
+			c.kept = append(c.kept, counters)
 		}
 	}
 }
@@ -113,7 +150,7 @@ func (a *agent) counted(_ context.Context, asked counterCollection) ([]record.Co
 		return nil, nil
 	}
 	if asked.Last {
-		if time.Since(c.sampled) > time.Second/2 {
+		if c.turns == nil && time.Since(c.sampled) > time.Second/2 {
 			c.sample()
 		}
 		c.end()

@@ -51,7 +51,7 @@ func (a *agent) connect(ctx context.Context, assignment Assignment) (none, error
 	d.closeStale(assignment.Loads)
 	next := &drive{
 		number:  assignment.Step,
-		window:  driver.NewWindow(assignment.Timing),
+		window:  driver.NewWindow(assignment.Timing, assignment.Turns),
 		ledgers: map[string]*ledger{},
 		outbox:  newOutbox(a.identity.Node),
 	}

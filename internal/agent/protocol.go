@@ -38,6 +38,7 @@ const (
 	workRoute     route[JobStart, Report]     = "/work"
 
 	countRoute    route[Counting, none]                       = "/count"
+	markRoute     route[Mark, none]                           = "/mark"
 	countedRoute  route[counterCollection, []record.Counters] = "/counted"
 	discloseRoute route[none, record.System]                  = "/disclose"
 
@@ -113,6 +114,8 @@ type Audit struct {
 type Assignment struct {
 	Step   int           `json:"step"`
 	Timing record.Timing `json:"timing"`
+	// Turns is set if the step takes short turns with other variants.
+	Turns *record.Interleaving `json:"turns,omitempty"`
 	// Driver counts the run's drivers from 0.
 	Driver int `json:"driver"`
 	// Memory is what the driver's users are sure to have, by the plan.
@@ -168,11 +171,22 @@ type collection struct {
 type Counting struct {
 	Step int           `json:"step"`
 	In   time.Duration `json:"in"`
+	// Turns is set if the step takes short turns, and only its own are to be counted.
+	Turns *record.Interleaving `json:"turns,omitempty"`
+	// Marked is true if those keep to no clock, so that the controller says when to take each sample.
+	Marked bool `json:"marked,omitempty"`
 	// Own names the agent's counters. Kernel names its kernel's, if it is the one to read those.
 	Own    Counted  `json:"own"`
 	Kernel *Counted `json:"kernel,omitempty"`
 	// Others is set if it is also to watch the other programs on that kernel.
 	Others *Watching `json:"others,omitempty"`
+}
+
+// Mark asks for a sample at some time of the step clock, and says what the time since the last one was.
+type Mark struct {
+	Step  int           `json:"step"`
+	Ended Stretch       `json:"ended"`
+	At    time.Duration `json:"at"`
 }
 
 // Watching asks an agent to watch the other programs on its host, if it can see them.

@@ -32,8 +32,9 @@ func planCommand() *cobra.Command {
 			for _, bed := range runner.Testbeds {
 				blocked = errors.Join(blocked, checkArm(cmd.Context(), &arms, &warnings, bed))
 			}
-			duration := "about " + phrase.Duration(runner.Estimate().Round(5*time.Second))
-			writeRows(&text, append(runner.Describe(), plan.Row{Name: "Duration", Text: duration}))
+			rows, estimate := runner.Describe(cmd.Context())
+			duration := "about " + phrase.Duration(estimate.Round(5*time.Second))
+			writeRows(&text, append(rows, plan.Row{Name: "Duration", Text: duration}))
 			if _, err := io.WriteString(cmd.OutOrStdout(), text.String()+arms.String()); err != nil {
 				return err
 			}

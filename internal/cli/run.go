@@ -105,7 +105,7 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	summary, err := runner.Run(ctx, options)
 	screen.Close()
 	interrupted := errors.Is(err, context.Canceled)
-	err = errors.Join(withoutCancel(err), f.sealAndPrint(cmd.OutOrStdout(), options.Folder))
+	err = errors.Join(run.WithoutCancel(err), f.sealAndPrint(cmd.OutOrStdout(), options.Folder))
 	if err != nil {
 		fmt.Fprintln(cmd.ErrOrStderr(), "tilemark:", runner.Printable(err))
 	}
@@ -132,22 +132,6 @@ func (f *runFlags) exit(summary record.Summary) exitCode {
 		return exitFor(summary.Gate.Verdict)
 	}
 	return exitFor(summary.Verdict)
-}
-
-// withoutCancel returns what went wrong besides the interrupt itself.
-func withoutCancel(err error) error {
-	joined, ok := err.(interface{ Unwrap() []error })
-	if !ok {
-		if errors.Is(err, context.Canceled) {
-			return nil
-		}
-		return err
-	}
-	var rest error
-	for _, part := range joined.Unwrap() {
-		rest = errors.Join(rest, withoutCancel(part))
-	}
-	return rest
 }
 
 // openNew plans a new run. Its folder is made later, once nothing stands in its way.

@@ -74,10 +74,13 @@ type File struct {
 	Name   string
 }
 
+// NewID returns an ID that no deployment has had.
+func NewID() node.RunID { return node.RunID(strings.ToLower(rand.Text()[:10])) }
+
 // New returns an empty deployment. The platform holds both nodes and drivers.
-func New(p platform.Platform, capabilities platform.Capabilities) *Deployment {
+func New(id node.RunID, p platform.Platform, capabilities platform.Capabilities) *Deployment {
 	return &Deployment{
-		ID: node.RunID(strings.ToLower(rand.Text()[:10])), Secret: rand.Text(), Capabilities: capabilities,
+		ID: id, Secret: rand.Text(), Capabilities: capabilities,
 		platform: p, stopLease: func() {}, versions: map[string]string{},
 		leftovers: Leftovers{Logs: map[node.Name][]byte{}, Files: map[File][]byte{}},
 	}

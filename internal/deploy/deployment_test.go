@@ -49,7 +49,7 @@ func stacks(numbers ...int) (topology.Topology, record.StepPlan) {
 
 // useAndClose does all that can be done with a deployment, up to the first error, and then closes it.
 func useAndClose(ctx context.Context, p *fake.Platform) error {
-	d := deploy.New(p, platform.Capabilities{})
+	d := deploy.New(deploy.NewID(), p, platform.Capabilities{})
 	first, step := stacks(1)
 	second, nextStep := stacks(2)
 	var added *deploy.Member
@@ -133,7 +133,7 @@ func TestNothingIsLeftWhicheverCallFailsOrIsCancelled(t *testing.T) {
 func TestInstancesThatAreStillWantedAreKeptAndSeeOnlyTheirOwnPeers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, p := t.Context(), &fake.Platform{}
-		d := deploy.New(p, platform.Capabilities{})
+		d := deploy.New(deploy.NewID(), p, platform.Capabilities{})
 		before, step := stacks(1, 2)
 		after, nextStep := stacks(2, 3)
 		err := errors.Join(d.Open(ctx, nil), d.Provision(ctx, before, step))
@@ -156,7 +156,7 @@ func TestInstancesThatAreStillWantedAreKeptAndSeeOnlyTheirOwnPeers(t *testing.T)
 func TestNodesThatMeetALimitAreCountedAndRemoved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx := t.Context()
-		d := deploy.New(&fake.Platform{Addresses: 3}, platform.Capabilities{})
+		d := deploy.New(deploy.NewID(), &fake.Platform{Addresses: 3}, platform.Capabilities{})
 		wanted, step := stacks(1, 2)
 		err := errors.Join(d.Open(ctx, nil), d.Provision(ctx, wanted, step))
 		if platform.OnlyLimit(err) == nil || d.NodesAtLimit() != 3 || len(d.Nodes()) != 0 {

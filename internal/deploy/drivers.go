@@ -44,7 +44,8 @@ func (d *Deployment) ConnectUsers(ctx context.Context, step record.StepPlan) err
 	err := CallAll(ctx, drivers, "connecting users", func(ctx context.Context, n int, m *Member) error {
 		m.Shares = portions[n].Shares
 		assignment := agent.Assignment{
-			Step: step.Number, Timing: step.Timing, Driver: n, Memory: staggered(portions[n].Memory, n),
+			Step: step.Number, Timing: step.Timing, Turns: step.Turns,
+			Driver: n, Memory: staggered(portions[n].Memory, n),
 		}
 		var longest time.Duration
 		for _, i := range slices.Sorted(maps.Keys(m.Shares)) {
@@ -115,8 +116,11 @@ func (d *Deployment) Settle(ctx context.Context) {
 	d.Unsettled = unsettled.Load()
 }
 
-// SyncStart chooses a moment a little ahead, and returns it as each member's uptime too, whatever their clocks say.
-func SyncStart(ctx context.Context, members []*Member) (start time.Time, uptimes []time.Duration, err error) {
+// SyncStart has a moment chosen, given the notice that the members need. It returns that moment as each member's
+// uptime too, whatever their clocks say.
+func SyncStart(
+	ctx context.Context, members []*Member, choose func(notice time.Duration) time.Time,
+) (start time.Time, uptimes []time.Duration, err error) {
 	epochs := make([]time.Time, len(members))
 	asked := time.Now()
 	err = CallAll(ctx, members, "reading its clock", func(ctx context.Context, i int, m *Member) (err error) {
@@ -124,7 +128,7 @@ func SyncStart(ctx context.Context, members []*Member) (start time.Time, uptimes
 		return err
 	})
 	// Telling them all takes less than asking them did.
-	start = time.Now().Add(time.Since(asked) + 100*time.Millisecond)
+	start = choose(time.Since(asked) + 100*time.Millisecond)
 	for _, epoch := range epochs {
 		uptimes = append(uptimes, start.Sub(epoch))
 	}

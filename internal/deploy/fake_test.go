@@ -110,7 +110,7 @@ func fakeMember(t *testing.T, name node.Name, a fakeAgent) (*Member, *fakeNode) 
 
 // fakeDeployment has one instance, whose server is in the first of the nodes.
 func fakeDeployment(nodes ...*Member) *Deployment {
-	d := New(nil, platform.Capabilities{})
+	d := New(NewID(), nil, platform.Capabilities{})
 	d.topology.Instances, d.nodes, d.servers = []topology.Instance{{}}, nodes, []*server{{Member: nodes[0]}}
 	d.reindex()
 	return d

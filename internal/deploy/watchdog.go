@@ -68,7 +68,7 @@ func LongestLoad(step record.StepPlan) time.Duration {
 	for _, rules := range step.Rules {
 		timeout = max(timeout, rules.Timeout)
 	}
-	return step.Timing.Total() + step.Timing.Overtime + 2*timeout + leastQuiet
+	return step.Turns.WallAtStep(step.Timing.Total()+step.Timing.Overtime+2*timeout) + leastQuiet
 }
 
 // run returns the error of call, or an *agent.HangError if it ended the call.

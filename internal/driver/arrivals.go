@@ -36,7 +36,7 @@ func (s *Step) dispatch(ctx context.Context) {
 		if s.pastWindow(due) {
 			release()
 		}
-		now := alarm.wait(due)
+		now := alarm.wait(due).load
 		if now < due || s.pastWindow(due) && !s.continuesPastWindow() {
 			return
 		}
@@ -102,11 +102,11 @@ func (s *Step) anyOp(n int64) Op {
 // serve runs one user's arrivals.
 func (s *Step) serve(ctx context.Context, user User, p *pool, lane *lane, inbox chan arrival) {
 	user.Start(ctx)
-	batch := s.recorder.nextBatch()
+	alarm, batch := newAlarm(s.Window), s.recorder.nextBatch()
 	for a := range inbox {
-		op, now := user.Next().Op, s.now()
+		op, now := user.Next().Op, alarm.wait(a.due)
 		result, _ := s.perform(ctx, user, op, a.due, now)
-		result.lag = now - a.free
+		result.lag = now.load - a.free
 		if ctx.Err() == nil {
 			batch.add(result)
 		}

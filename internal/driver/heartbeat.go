@@ -22,7 +22,7 @@ func (w *Window) heartbeat() {
 		timeout = max(timeout, s.plan.Rules.Timeout)
 	}
 	alarm := newAlarm(w)
-	for due := max(0, w.timing.Lead()-timeout); alarm.wait(due) >= due; {
+	for due := max(0, w.timing.Lead()-timeout); alarm.wait(due).load >= due; {
 		e.roundTrip()
 		w.stalling.Lock()
 		for heard := w.now(); due <= heard; due += heartbeatInterval {

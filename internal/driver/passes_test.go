@@ -68,7 +68,7 @@ func TestAStepLastsWholePassesAndJudgesAGroupLiterally(t *testing.T) {
 					{Name: "all", Class: record.Group, Limits: []record.Limit{{Percentile: 55, Within: time.Second}}},
 				},
 			}}}
-			r := &rounders{Evidence: qos.NewEvidence(plan), window: driver.NewSimulatedWindow(plan.Timing), slow: slow}
+			r := &rounders{Evidence: qos.NewEvidence(plan), window: driver.NewSimulatedWindow(plan.Timing, nil), slow: slow}
 			r.window.Add(driver.Plan{Load: load, Timing: plan.Timing, Rules: plan.Rules[0], Share: driver.Share{Of: 1}}, r, r)
 			r.Window = r.window.Run(t.Context(), time.Now())
 			step := qos.Judge(r.Evidence)

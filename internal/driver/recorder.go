@@ -64,6 +64,8 @@ type recorder struct {
 	backlog              record.Backlog
 	// legs is nil without a path.
 	legs *legRecorder
+	// halves has no turns unless the step takes short ones.
+	halves halfTurns
 	// noted holds what the next record has besides outcomes, such as gauges and files.
 	noted record.Second
 }
@@ -74,9 +76,10 @@ type counter struct {
 	failures        []record.Failure
 }
 
-func newRecorder(plan Plan) *recorder {
+func newRecorder(plan Plan, turns *record.Interleaving) *recorder {
 	ops := len(plan.Rules.Operations)
 	r := &recorder{plan: plan, measured: make([]counter, ops), unmeasured: make([]counter, ops)}
+	r.halves.turns = turns
 	if len(plan.Path) > 1 {
 		r.legs = newLegRecorder(plan)
 	}
@@ -106,11 +109,26 @@ func (r *recorder) count(o *outcome) {
 		if r.legs != nil {
 			r.legs.count(o)
 		}
+		if r.halves.turns != nil && o.err == nil && r.plan.Rules.Operations[o.op].Class.InMix() {
+			r.halves.count(o)
+		}
 	}
 	if r.plan.Rules.Operations[o.op].Class.Queues() {
 		countBacklog(&r.backlog, r.plan.Timing.Lead(), r.plan.Timing.Measure, o)
 	}
-	c.add(o)
+	if o.measured || o.err != nil || r.onStepClock(o) {
+		c.add(o)
+	}
+}
+
+// onStepClock reports whether an operation belongs to some second of the step clock, which is what a record covers.
+func (r *recorder) onStepClock(o *outcome) bool {
+	at := o.due
+	if r.plan.Rules.Operations[o.op].Class == record.Poll {
+		at = o.finished
+	}
+	_, running := r.halves.turns.StepAtLoad(at)
+	return running
 }
 
 func (c *counter) add(o *outcome) {
@@ -161,6 +179,7 @@ func (r *recorder) take(at int) record.Second {
 	second.At = at
 	second.Lag = r.lag.take()
 	second.Backlog = r.backlog
+	second.Halves = r.halves.take()
 	second.Measured = takeTallies(r.plan.Rules, r.measured)
 	second.Unmeasured = takeTallies(r.plan.Rules, r.unmeasured)
 	if r.legs != nil {

@@ -50,7 +50,7 @@ func (s *Step) runUser(ctx context.Context, user User, n int, batch *batch) {
 		}
 	}()
 	alarm, joins := newAlarm(s.Window), s.shape.joins(n)
-	if alarm.wait(joins) < joins {
+	if alarm.wait(joins).load < joins {
 		return
 	}
 	from := s.shape.present(n, joins)
@@ -79,8 +79,10 @@ func (s *Step) runUser(ctx context.Context, user User, n int, batch *batch) {
 			held = false
 			s.release()
 		}
-		now := alarm.wait(due)
-		if now < due || s.pastWindow(clock.cycle) && !s.continuesPastWindow() {
+		// An operation that outlasted its turn has used up some of the next.
+		ready := max(due, clock.free)
+		now := alarm.wait(ready)
+		if now.load < due || s.pastWindow(clock.cycle) && !s.continuesPastWindow() {
 			return
 		}
 		if away {
@@ -91,7 +93,7 @@ func (s *Step) runUser(ctx context.Context, user User, n int, batch *batch) {
 		if ctx.Err() != nil {
 			return
 		}
-		result.lag = now - max(due, clock.free)
+		result.lag = max(0, now.load-ready)
 		if s.timing.Passes > 0 {
 			result.measured = s.timing.Measures(next.Pass)
 		}
@@ -102,12 +104,12 @@ func (s *Step) runUser(ctx context.Context, user User, n int, batch *batch) {
 
 // perform does one operation, unless its time is already up. It also returns when the user was free again.
 func (s *Step) perform(
-	ctx context.Context, user User, op Op, due, now time.Duration,
+	ctx context.Context, user User, op Op, due time.Duration, began instant,
 ) (result outcome, free time.Duration) {
 	result = outcome{op: op, due: due, err: errUnstarted}
 	var replied time.Time
-	if deadline := due + s.plan.Rules.Timeout; now < deadline {
-		result.err = user.Do(ctx, s.start.Add(deadline))
+	if left := due + s.plan.Rules.Timeout - began.load; left > 0 {
+		result.err = user.Do(ctx, s.start.Add(began.wall+left))
 		if other, ok := result.err.(instead); ok { //nolint:errorlint // it is never wrapped
 			result.op, result.err = Op(other), nil
 		}
@@ -115,38 +117,11 @@ func (s *Step) perform(
 			replied = checker.Replied()
 		}
 	}
-	free = s.now()
+	free = began.after(time.Since(s.start))
 	result.finished = free
 	if !replied.IsZero() {
-		result.finished = replied.Sub(s.start)
+		result.finished = began.after(replied.Sub(s.start))
 	}
 	result.measured = s.inWindow(due)
 	return result, free
-}
-
-// alarm is one goroutine's reusable timer.
-type alarm struct {
-	window *Window
-	timer  *time.Timer
-}
-
-func newAlarm(w *Window) *alarm { return &alarm{window: w} }
-
-// wait sleeps until an offset and returns the time, which is earlier only if the step has gone quiet.
-func (a *alarm) wait(until time.Duration) time.Duration {
-	now := a.window.now()
-	if now >= until {
-		return now
-	}
-	if a.timer == nil {
-		a.timer = time.NewTimer(until - now)
-	} else {
-		a.timer.Reset(until - now)
-	}
-	select {
-	case <-a.timer.C:
-	case <-a.window.quiet:
-		a.timer.Stop()
-	}
-	return a.window.now()
 }

@@ -23,7 +23,8 @@ type stretch struct {
 	before float64
 }
 
-func shapeOf(plan Plan) shape {
+// shapeOf takes a plan whose timing is by the step clock.
+func shapeOf(plan Plan, turns *record.Interleaving) shape {
 	legs := plan.Path
 	if len(legs) == 0 {
 		legs = plan.Rules.Bursts.Through(plan.Timing)
@@ -34,9 +35,10 @@ func shapeOf(plan Plan) shape {
 	first := stretch{from: plan.Timing.Ramp, amount: legs[0].Amount()}
 	first.before = first.amount * first.from.Seconds() / 2
 	s := shape{ramp: plan.Timing.Ramp, stretches: []stretch{first}}
-	from := plan.Timing.Lead()
+	begins := plan.Timing.Lead()
 	for i, leg := range legs[1:] {
-		from += legs[i].For
+		begins += legs[i].For
+		from := turns.LoadAtStep(begins)
 		last := s.stretches[i]
 		before := last.before + last.amount*(from-last.from).Seconds()
 		s.stretches = append(s.stretches, stretch{from, leg.Amount(), before})

@@ -23,12 +23,14 @@ type Step struct {
 	attached atomic.Int64
 }
 
-// Add puts a population's users in a window that has not started. The plan must have the window's timing.
+// Add puts a population's users in a window that has not started. The plan must have the timing that made the window.
 func (w *Window) Add(plan Plan, population Population, sink Sink) *Step {
+	load := shapeOf(plan, w.turns)
+	plan.Timing = w.timing
 	name := fnv.New64a()
 	name.Write([]byte(plan.Rules.Instance))
 	s := &Step{
-		Window: w, plan: plan, sink: sink, shape: shapeOf(plan), recorder: newRecorder(plan),
+		Window: w, plan: plan, sink: sink, shape: load, recorder: newRecorder(plan, w.turns),
 		seed: rand.NewPCG(plan.Seed^name.Sum64(), uint64(plan.Step)).Uint64(),
 	}
 	s.users = population.Users(s)

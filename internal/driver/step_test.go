@@ -98,7 +98,7 @@ func planFor(users int, timing record.Timing) driver.Plan {
 
 // alone puts a population in a window of its own.
 func alone(plan driver.Plan, population driver.Population, sink driver.Sink) *driver.Step {
-	return driver.NewSimulatedWindow(plan.Timing).Add(plan, population, sink)
+	return driver.NewSimulatedWindow(plan.Timing, nil).Add(plan, population, sink)
 }
 
 // drive runs a step, and returns its records and how long it took.
@@ -230,7 +230,7 @@ func TestCutEndsTheWindowAndDrains(t *testing.T) {
 func TestLoadGoesOnUntilEveryInstanceHasFinished(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		plan, quick := planFor(1, record.Timing{Measure: 10 * time.Second}), &collected{}
-		window := driver.NewSimulatedWindow(plan.Timing)
+		window := driver.NewSimulatedWindow(plan.Timing, nil)
 		window.Add(plan, &crowd{wait: time.Second, serve: takes(0)}, quick)
 		window.Add(plan, &crowd{wait: 9 * time.Second, serve: takes(5500 * time.Millisecond)}, &collected{})
 		window.Run(t.Context(), time.Now())

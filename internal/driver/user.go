@@ -177,7 +177,7 @@ func (s UserContext) Attach(name string, create func() []byte) {
 func (s UserContext) Polled(op Op, began time.Time, err error) {
 	now := s.step.now()
 	s.batch.add(outcome{
-		op: op, due: began.Sub(s.step.start), finished: now, lag: noLag, measured: s.step.inWindow(now), err: err,
+		op: op, due: now - time.Since(began), finished: now, lag: noLag, measured: s.step.inWindow(now), err: err,
 	})
 }
 
@@ -185,14 +185,14 @@ func (s UserContext) Polled(op Op, began time.Time, err error) {
 type Ticket struct {
 	userCtx UserContext
 	op      Op
-	due     time.Duration
+	due     instant
 	held    bool
 }
 
 // Begin opens an operation that was due at the given time. If that is in the window, the step waits for it.
 func (s UserContext) Begin(op Op, due time.Time) Ticket {
-	t := Ticket{userCtx: s, op: op, due: due.Sub(s.step.start)}
-	t.held = s.step.inWindow(t.due)
+	t := Ticket{userCtx: s, op: op, due: s.step.instantOf(due)}
+	t.held = s.step.inWindow(t.due.load)
 	if t.held {
 		s.step.hold()
 	}
@@ -203,7 +203,7 @@ func (s UserContext) Begin(op Op, due time.Time) Ticket {
 func (t Ticket) End(at time.Time, err error) {
 	step := t.userCtx.step
 	t.userCtx.batch.add(outcome{
-		op: t.op, due: t.due, finished: at.Sub(step.start), lag: noLag, measured: t.held, err: err,
+		op: t.op, due: t.due.load, finished: t.due.after(at.Sub(step.start)), lag: noLag, measured: t.held, err: err,
 	})
 	if t.held {
 		step.release()
@@ -215,7 +215,7 @@ func (t Ticket) End(at time.Time, err error) {
 func (t Ticket) Abandon() {
 	step := t.userCtx.step
 	for _, limit := range step.plan.Rules.Operations[t.op].Limits {
-		if step.now()-t.due > limit.Within {
+		if time.Since(step.start)-t.due.wall > limit.Within {
 			t.End(time.Now(), Failf(record.TimedOut, "still unfinished when its user left"))
 			return
 		}

@@ -12,7 +12,9 @@ import (
 // Window is the clock that all of a driver's instances share in a step. None
 // stops its load while another still has operations of the window under way.
 type Window struct {
+	// timing is by the load clock. turns is nil unless the step takes short turns with other variants.
 	timing record.Timing
+	turns  *record.Interleaving
 	// sockets is false in simulated time, which cannot have real ones.
 	sockets bool
 	steps   []*Step
@@ -39,15 +41,18 @@ type Window struct {
 }
 
 // NewWindow returns a window without users.
-func NewWindow(timing record.Timing) *Window {
-	w := NewSimulatedWindow(timing)
+func NewWindow(timing record.Timing, turns *record.Interleaving) *Window {
+	w := NewSimulatedWindow(timing, turns)
 	w.sockets = true
 	return w
 }
 
 // NewSimulatedWindow returns a window that opens no socket of its own, and so can run in simulated time.
-func NewSimulatedWindow(timing record.Timing) *Window {
-	w := &Window{timing: timing, released: make(chan struct{}), cut: make(chan struct{}), quiet: make(chan struct{})}
+func NewSimulatedWindow(timing record.Timing, turns *record.Interleaving) *Window {
+	w := &Window{
+		timing: turns.OnLoadClock(timing), turns: turns,
+		released: make(chan struct{}), cut: make(chan struct{}), quiet: make(chan struct{}),
+	}
 	w.closeWindow = sync.OnceFunc(w.release)
 	w.end.Store(int64(w.latestEnd()))
 	return w
@@ -91,7 +96,9 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 	w.running.Wait()
 	close(stopped)
 	reporting.Wait()
-	return time.Duration(w.end.Load()) - w.timing.Lead()
+	opened, _ := w.turns.StepAtLoad(w.timing.Lead())
+	closed, _ := w.turns.StepAtLoad(time.Duration(w.end.Load()))
+	return closed - opened
 }
 
 func (w *Window) latestEnd() time.Duration { return w.timing.Total() + w.timing.Overtime }
@@ -121,11 +128,12 @@ func (w *Window) awaitRelease(ctx context.Context) {
 // Cut ends the window now. What was already due still runs, and nothing more.
 func (w *Window) Cut() { w.cutOnce.Do(func() { close(w.cut) }) }
 
-func (w *Window) now() time.Duration { return time.Since(w.start) }
-
 func (w *Window) pastWindow(t time.Duration) bool { return t >= time.Duration(w.end.Load()) }
 
-func (w *Window) inWindow(t time.Duration) bool { return t >= w.timing.Lead() && !w.pastWindow(t) }
+func (w *Window) inWindow(t time.Duration) bool {
+	_, measured := w.turns.StepAtLoad(t)
+	return measured && t >= w.timing.Lead() && !w.pastWindow(t)
+}
 
 func (w *Window) hold() { w.holds.Add(1) }
 
@@ -135,12 +143,12 @@ func (w *Window) release() {
 	}
 }
 
-// report hands over the records after every second, and the last ones when the load has stopped.
+// report hands over the records after every second of the step clock, and the last ones when the load has stopped.
 func (w *Window) report(stopped <-chan struct{}) {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
-	for at := 0; ; at = max(at+1, int(w.now()/time.Second)) {
-		timer.Reset(time.Duration(at+1)*time.Second - w.now())
+	for at := 0; ; at = max(at+1, int(w.turns.StepAtWall(time.Since(w.start))/time.Second)) {
+		timer.Reset(w.turns.WallAtStep(time.Duration(at+1)*time.Second) - time.Since(w.start))
 		select {
 		case <-timer.C:
 			w.handOver(at)

@@ -2,6 +2,7 @@
 package node
 
 import (
+	"fmt"
 	"strconv"
 
 	"github.com/dustin/go-humanize"
@@ -9,6 +10,13 @@ import (
 
 // RunID labels everything that one execution creates. It is lower-case letters and digits.
 type RunID string
+
+// Family returns the start of the ID, which is the same for deployments that stand together and take turns.
+// They share their CPUs, and are no other programs to each other. It is as much as fits in the name of a process.
+func (r RunID) Family() string { return string(r[:min(len(r), 6)]) }
+
+// Sibling returns the ID of the nth deployment of a family, of at most 100.
+func (r RunID) Sibling(n int) RunID { return RunID(fmt.Sprintf("%s%02d", r[:len(r)-2], n)) }
 
 // Name names a node within its run. It is a valid DNS label, such as "auction-1".
 type Name string

@@ -14,13 +14,22 @@ import (
 // Row is one line of a description. Its text may have several lines.
 type Row struct{ Name, Text string }
 
-// Describe says what an experiment is, as a whole.
-func (e *Experiment) Describe() []Row {
+// Describe says what an experiment is as a whole, with some of its arms. The design may be nil.
+func (e *Experiment) Describe(arms []*Arm, design *record.Design) []Row {
 	s := e.Arms[0].study
 	rows := []Row{{"Study", fmt.Sprintf("%s, %s profile, seed %d", phrase.Line(s.Name), s.Profile, s.Seed)}}
 	switch {
 	case e.HasVariants():
-		return append(rows, Row{"Repeats", fmt.Sprintf("%d of each variant, in rounds; margin %v", e.Rounds, e.Margin)})
+		repeats := fmt.Sprintf("%d of each variant, in rounds", e.Rounds)
+		if e.Rounds == 0 {
+			repeats = "in rounds, until all is settled or for " + phrase.Duration(e.budget(arms))
+		}
+		rows = append(rows, Row{"Repeats", fmt.Sprintf("%s; margin %v", repeats, e.Margin)})
+		if round := e.layOut(arms, 1, design, nil); round.Together {
+			return append(rows, Row{"Turns", "short ones, with all variants standing together"})
+		} else if round.Apart != "" {
+			return append(rows, Row{"Turns", phrase.Line("whole ones, since " + round.Apart)})
+		}
 	case e.Rounds > 1:
 		return append(rows, Row{"Repeats", fmt.Sprint(e.Rounds)})
 	}

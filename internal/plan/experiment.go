@@ -3,12 +3,9 @@
 package plan
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
-	"tilemark/internal/judge/compare"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/study"
@@ -37,8 +34,10 @@ func (k Kinds) ActionKeys() []string {
 type Experiment struct {
 	Name string
 	Arms []*Arm
-	// Rounds is how often each arm runs.
+	// Rounds is how often each arm runs. If it is 0, rounds are added until the comparison is settled, or until Budget
+	// is spent. A Budget of 0 is the profile's.
 	Rounds int
+	Budget time.Duration
 	Margin study.Percent
 	// Form is that of its summary.json.
 	Form Form
@@ -46,7 +45,8 @@ type Experiment struct {
 	HookDir     string
 	HookTimeout time.Duration
 
-	document *study.Document
+	interleave study.Interleave
+	document   *study.Document
 }
 
 // Form is the way in which a summary holds a run's repeats.
@@ -68,8 +68,8 @@ func Compile(source study.Source, options study.Options, kinds Kinds) (*Experime
 	}
 	series := document.Series
 	e := &Experiment{
-		Name: document.Study.Name, Rounds: series.Repeat, Margin: series.Margin,
-		HookDir: series.HookDir, HookTimeout: series.HookTimeout, document: document,
+		Name: document.Study.Name, Rounds: series.Repeat, Budget: series.Budget, Margin: series.Margin,
+		HookDir: series.HookDir, HookTimeout: series.HookTimeout, interleave: series.Interleave, document: document,
 	}
 	if len(series.Variants) > 0 || series.Repeat > 1 {
 		e.Form = Pooled
@@ -109,64 +109,20 @@ func (e *Experiment) checkCurves() {
 // HasVariants reports whether the study has variants.
 func (e *Experiment) HasVariants() bool { return e.Arms[0].Variant.Name != "" }
 
+// Design returns how the variants are to be measured, before anything is known of the platform. It returns nil for a
+// study without variants.
+func (e *Experiment) Design() *record.Design {
+	switch {
+	case !e.HasVariants():
+		return nil
+	case e.Rounds == 0:
+		return &record.Design{Sequential: &record.Sequential{}}
+	}
+	return &record.Design{}
+}
+
 // Redact removes the study's secrets from a text.
 func (e *Experiment) Redact(text string) string { return e.document.Redact(text) }
 
 // Resolved returns the study as it is stored in a run folder.
 func (e *Experiment) Resolved() []byte { return e.document.Resolved() }
-
-// Turn is one repeat of one arm, with a deployment of its own.
-type Turn struct {
-	record.Turn
-	Arm *Arm
-	// Shown is what the display calls it, and is zero in a study that runs once.
-	Shown record.Turn
-	// LogName names each node's log, and FileFolder holds the other files that nodes leave.
-	LogName, FileFolder string
-	// Reconnect is true if the hosts may have changed since they were checked, as by some variant's command.
-	Reconnect bool
-	// NeedsCurve is true if it has no loads to run unless the first turn found a maximum.
-	NeedsCurve bool
-	// Expected is about how long it will take.
-	Expected time.Duration
-}
-
-// Turns returns the repeats of some of the arms, in rounds.
-func (e *Experiment) Turns(arms []*Arm) []Turn {
-	later := map[*Arm]time.Duration{}
-	for _, arm := range arms {
-		later[arm] = arm.Length(arm.Schedule.Expected(false), arm.usualOverhead())
-	}
-	var turns []Turn
-	for round, order := range compare.Rounds(len(arms), e.Rounds) {
-		for _, i := range order {
-			arm := arms[i]
-			id := record.Turn{Variant: arm.Variant.Name, Repeat: round + 1}
-			turn := Turn{Turn: id, Arm: arm, Expected: later[arm]}
-			turn.NeedsCurve = len(turns) > 0 && arm.study.Load.Curve != nil
-			turns = append(turns, e.named(turn))
-		}
-	}
-	first := turns[0].Arm
-	turns[0].Expected = first.Length(first.Schedule.Expected(true), first.usualOverhead())
-	return turns
-}
-
-func (e *Experiment) named(t Turn) Turn {
-	if e.Form == Flat {
-		t.LogName = "agent.log"
-		return t
-	}
-	t.Shown, t.Reconnect = t.Turn, true
-	t.FileFolder = fmt.Sprintf("%s-%d", study.Study{Name: cmp.Or(t.Variant, "repeat")}.Slug(), t.Repeat)
-	t.LogName = t.FileFolder + ".log"
-	return t
-}
-
-// Duration returns about how long some turns will take.
-func Duration(turns []Turn) (total time.Duration) {
-	for _, turn := range turns {
-		total += turn.Expected
-	}
-	return total
-}

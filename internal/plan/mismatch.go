@@ -1,10 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 
+	"tilemark/internal/judge/carryover"
 	"tilemark/internal/judge/conclude"
 	"tilemark/internal/node"
 	"tilemark/internal/plan/schedule"
@@ -26,9 +28,13 @@ func (e *Experiment) Fits(earlier record.Summary, hasSteps bool) bool {
 	if (e.HasVariants() || len(earlier.Variants) > 0) && !slices.EqualFunc(e.Arms, earlier.Variants, same) {
 		return false
 	}
+	allowed := cmp.Or(e.Rounds, mostRounds) + e.roundsLost(carryover.Review(earlier, float64(e.Margin)))
+	if earlier.Design != nil && (earlier.Design.Sequential != nil) != (e.Rounds == 0) {
+		return false
+	}
 	return !slices.ContainsFunc(earlier.Repeats, func(repeat record.Repeat) bool {
 		known := slices.ContainsFunc(e.Arms, func(a *Arm) bool { return a.Variant.Name == repeat.Variant })
-		return !known || repeat.Repeat > e.Rounds
+		return !known || repeat.Repeat > allowed
 	})
 }
 

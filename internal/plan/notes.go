@@ -29,8 +29,8 @@ func (a *Arm) ClosingNotes(s record.Summary, end Ending) []string {
 		notes = append(notes, smallNodeNote(s, end.Nodes[0]))
 	}
 	notes = append(notes, crowdingNote(s), unlikeCPUsNote(s))
-	if a.Shared {
-		notes = append(notes, othersNote(s))
+	if a.Shared && a.Variant.Name == "" { // a run with variants says it once, of all its rounds
+		notes = append(notes, conclude.OthersNote(s))
 	}
 	return slices.DeleteFunc(notes, func(note string) bool { return note == "" })
 }
@@ -79,21 +79,4 @@ func unlikeCPUsNote(s record.Summary) string {
 		}
 	}
 	return ""
-}
-
-// othersNote names the programs that a study measures beside on purpose.
-func othersNote(s record.Summary) string {
-	worst := record.Interference{}
-	for _, step := range s.Steps {
-		for _, others := range step.Others {
-			if others.Taken > worst.Taken {
-				worst = others
-			}
-		}
-	}
-	if worst.Share < 0.01 {
-		return ""
-	}
-	return fmt.Sprintf("Other programs on %s took up to %.0f%% of the CPU time that the run wanted in a step: %s.",
-		worst.Host, 100*worst.Share, worst.Programs)
 }

@@ -63,7 +63,7 @@ func TestPlanningContactsNothingAndGivesTheSameStepsEachTime(t *testing.T) {
 			t.Errorf("%s\ngave %+v, and then %+v", text, first, second)
 		}
 		a.Rehearsal(plan.Facts{})
-		if plan.Duration(experiment.Turns(experiment.Arms)) == 0 || len(a.Describe()) == 0 || len(p.Log()) > 0 {
+		if experiment.Estimate(experiment.Arms) == 0 || len(a.Describe()) == 0 || len(p.Log()) > 0 {
 			t.Errorf("%s\nhas no estimate or description, or made the calls %v", text, p.Log())
 		}
 	}

@@ -29,6 +29,8 @@ type Account struct {
 	Labels []Label `json:"labels,omitempty"`
 	// WarmupRates is a job's throughput in each round before its window.
 	WarmupRates []float64 `json:"warmup_rates,omitempty"`
+	// TurnRates is a job's main rate in each of its short turns.
+	TurnRates []float64 `json:"turn_rates,omitempty"`
 	// Power is nil without meters. Idle is the metering with no load, after a repeat's last step.
 	Power *Metering `json:"power,omitempty"`
 	Idle  *Metering `json:"idle,omitempty"`

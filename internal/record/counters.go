@@ -76,6 +76,8 @@ const (
 
 	// OfOthers is the programs on a host that are no part of the run or of what it tests.
 	OfOthers Counted = "others"
+	// OfNodeOutOfTurn is a node while other variants have their short turns.
+	OfNodeOutOfTurn Counted = "node-out-of-turn"
 )
 
 // Counters is what one host, node or driver did in some seconds. What could not be read is absent.

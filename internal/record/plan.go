@@ -49,6 +49,8 @@ type StepPlan struct {
 	Rules  []Rules    `json:"rules"`
 	Infra  *InfraPlan `json:"infra,omitempty"`
 	Change *Change    `json:"change,omitempty"`
+	// Turns is set if the step takes short turns with those of other variants.
+	Turns *Interleaving `json:"turns,omitempty"`
 	// Shared is true if the study measures beside other work on purpose.
 	Shared bool `json:"shared,omitempty"`
 	// Warmup and Limits are a job's.
@@ -58,3 +60,6 @@ type StepPlan struct {
 
 // Name returns the step's job or its tenancy, or "" if it is known by its load.
 func (p StepPlan) Name() string { return JobAt(p.Job, p.Point) + p.Tenancy }
+
+// JobInTurns reports whether the step is a job that takes short turns. Those keep their order, but to no clock.
+func (p StepPlan) JobInTurns() bool { return p.Job != "" && p.Turns != nil }

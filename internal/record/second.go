@@ -127,6 +127,8 @@ type Second struct {
 	Backlog Backlog `json:"backlog,omitzero"`
 	// Legs holds the measured operations of a path again, by the leg in which they were due.
 	Legs []LegRecord `json:"legs,omitempty"`
+	// Halves holds the measured operations of a step in short turns again, by when they were due.
+	Halves []HalfTurn `json:"halves,omitempty"`
 }
 
 // LegRecord is the part of a Second that belongs to one leg of a path.

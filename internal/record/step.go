@@ -179,6 +179,8 @@ type Step struct {
 	// Started is when the ramp began, and Seconds the length of the window.
 	Started time.Time `json:"started"`
 	Seconds float64   `json:"seconds"`
+	// Turns is set if the window was made of short turns, which alternated with those of other variants.
+	Turns *Turns `json:"turns,omitempty"`
 	// Passes is how many passes of each user were to be measured, in a step that lasts whole passes.
 	Passes int `json:"passes,omitempty"`
 	// EndedEarly marks a window that was cut short because it was certain to fail.
@@ -237,3 +239,6 @@ func (s Step) Subject() Subject {
 
 // Name returns the step's job or its tenancy, or "" if it is known by its load.
 func (s Step) Name() string { return JobAt(s.Job, s.Point) + s.Tenancy }
+
+// Stands reports whether the step counts as evidence.
+func (s Step) Stands() bool { return !s.Aborted && (s.Turns == nil || !s.Turns.Superseded) }

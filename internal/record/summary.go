@@ -28,6 +28,8 @@ type Summary struct {
 	Comparisons []Row        `json:"comparisons,omitempty"`
 	Gate        *Gate        `json:"gate,omitempty"`
 	Differences []Difference `json:"differences,omitempty"`
+	// Design is absent from a run without variants.
+	Design *Design `json:"design,omitempty"`
 	// Gated is true if the gate decides the exit code, and not the verdict.
 	Gated bool `json:"gated,omitempty"`
 	// Calibration is there if the variants are all the same.

@@ -109,7 +109,7 @@ func normalize(s record.Summary) record.Summary {
 			s.Steps[i].Reasons = firstReasons(step.Reasons)
 		}
 	}
-	s.Steps = slices.DeleteFunc(s.Steps, func(step record.Step) bool { return step.Aborted && s.Complete })
+	s.Steps = slices.DeleteFunc(s.Steps, func(step record.Step) bool { return !step.Stands() && s.Complete })
 	if slices.ContainsFunc(s.Steps, grouped) {
 		s.Reasons = firstReasons(s.Reasons)
 	}

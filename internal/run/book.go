@@ -1,9 +1,12 @@
 package run
 
 import (
+	"cmp"
+	"context"
 	"slices"
 	"time"
 
+	"tilemark/internal/judge/compare"
 	"tilemark/internal/judge/conclude"
 	"tilemark/internal/plan"
 	"tilemark/internal/record"
@@ -13,6 +16,10 @@ import (
 type book interface {
 	// progress says how far a turn has come, in this execution or an earlier one.
 	progress(t record.Turn) turnProgress
+	// summary returns the run so far. That of a flat one is empty.
+	summary() record.Summary
+	// setApart notes why the variants take whole turns.
+	setApart(reason string)
 	// open notes that a turn begins. Switched is true if it will owe its variant's "after".
 	open(t record.Turn, switched bool) error
 	switchedBack(t record.Turn) error
@@ -29,15 +36,13 @@ type turnProgress struct {
 	complete bool
 	// writesSummary is true if the run has no summary until the turn has begun.
 	writesSummary bool
-	// switched is true while its variant's "after" is due.
-	switched bool
 	// earlier is the summary to go on with, if there is one.
 	earlier *record.Summary
 	// curve is the maximum that the run has found for its curve, if it has.
 	curve *record.Curve
 }
 
-func newBook(r *Runner, options Options, out *sink) book {
+func newBook(ctx context.Context, r *Runner, options Options, out *sink) book {
 	if r.Form == plan.Flat {
 		return &flatBook{out: out, earlier: options.Earlier}
 	}
@@ -48,6 +53,13 @@ func newBook(r *Runner, options Options, out *sink) book {
 	} else {
 		b.whole = newWhole(r, options.Version, out)
 	}
+	if b.whole.Design == nil {
+		b.whole.Design = r.design(ctx)
+		if b.whole.Design != nil {
+			b.setApart(b.whole.Design.Apart)
+		}
+	}
+	b.counted = time.Now().Add(-b.whole.Design.Spent())
 	b.whole.Gated = b.whole.Gated || options.Gated
 	out.markUnfinished(&b.whole, nil)
 	return b
@@ -57,7 +69,7 @@ func newBook(r *Runner, options Options, out *sink) book {
 type flatBook struct {
 	out     *sink
 	earlier *record.Summary
-	summary record.Summary
+	latest  record.Summary
 }
 
 func (b *flatBook) progress(record.Turn) turnProgress {
@@ -67,16 +79,18 @@ func (b *flatBook) progress(record.Turn) turnProgress {
 	return turnProgress{writesSummary: true, earlier: b.earlier, curve: b.earlier.Curve}
 }
 
+func (*flatBook) summary() record.Summary        { return record.Summary{} }
+func (*flatBook) setApart(string)                {}
 func (*flatBook) open(record.Turn, bool) error   { return nil }
 func (*flatBook) switchedBack(record.Turn) error { return nil }
-func (b *flatBook) started() time.Time           { return b.summary.Started }
+func (b *flatBook) started() time.Time           { return b.latest.Started }
 
 func (b *flatBook) keep(_ record.Turn, s record.Summary) error {
-	b.summary = s
+	b.latest = s
 	return b.out.folder.UpdateSummary(s)
 }
 
-func (b *flatBook) close(error) (record.Summary, error) { return b.summary, nil }
+func (b *flatBook) close(error) (record.Summary, error) { return b.latest, nil }
 
 // pooledBook draws a run's summary from those of its repeats.
 type pooledBook struct {
@@ -85,6 +99,8 @@ type pooledBook struct {
 	// first names the variant whose setup is the run's.
 	first string
 	whole record.Summary
+	// counted is when the run would have begun, had it never been interrupted.
+	counted time.Time
 }
 
 func newWhole(r *Runner, version string, out *sink) record.Summary {
@@ -119,12 +135,30 @@ func entryOf(s record.Summary, t record.Turn) *record.Repeat {
 func (b *pooledBook) progress(t record.Turn) turnProgress {
 	soFar := turnProgress{curve: b.whole.Curve}
 	if entry := entryOf(b.whole, t); entry != nil {
-		soFar.complete, soFar.switched = entry.Complete, entry.Switched
+		soFar.complete = entry.Complete
 		if earlier := b.whole.Of(*entry); len(earlier.Steps) > 0 {
 			soFar.earlier = &earlier
 		}
 	}
 	return soFar
+}
+
+func (b *pooledBook) summary() record.Summary { return b.whole }
+
+// setApart replaces the design, since the folder keeps the last summary to tell what has changed.
+func (b *pooledBook) setApart(reason string) {
+	design := *b.whole.Design
+	design.Apart = b.out.redact(reason)
+	b.whole.Design = &design
+}
+
+func (b *pooledBook) setSequential(budgetSpent bool) {
+	if b.whole.Design != nil && b.whole.Design.Sequential != nil {
+		design := *b.whole.Design
+		spent := time.Since(b.counted).Round(time.Millisecond)
+		design.Sequential = &record.Sequential{Seconds: spent.Seconds(), BudgetSpent: budgetSpent}
+		b.whole.Design = &design
+	}
 }
 
 func (b *pooledBook) open(t record.Turn, switched bool) error {
@@ -150,6 +184,7 @@ func (b *pooledBook) keep(t record.Turn, s record.Summary) error {
 	entry.Switched = switched
 	others := slices.DeleteFunc(b.whole.Steps, func(step record.Step) bool { return step.Turn == t })
 	b.whole.Steps = slices.Concat(others, s.Steps)
+	slices.SortStableFunc(b.whole.Steps, func(a, b record.Step) int { return cmp.Compare(a.Number, b.Number) })
 	b.whole.Curve = s.Curve
 	// A repeat learns its setup as it goes, so until it ends an earlier repeat's setup is the fuller one.
 	if s.Complete || t.Repeat == 1 {
@@ -175,6 +210,8 @@ func (b *pooledBook) close(err error) (record.Summary, error) {
 
 func (b *pooledBook) save() error {
 	b.whole.Updated = time.Now().UTC()
+	// A run that ends before it is settled has spent its budget.
+	b.setSequential(b.whole.Complete && !compare.Settled(b.whole))
 	conclude.Rounds(&b.whole, b.margin)
 	return b.out.folder.UpdateSummary(b.whole)
 }

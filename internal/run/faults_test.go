@@ -26,6 +26,13 @@ func disturbable() map[string]func(*testing.T) *bench {
 		"jobs": func(t *testing.T) *bench {
 			return newBench(t, &fake.Platform{}, "micro", "workload.tests=[redis]", short)
 		},
+		"variants": func(t *testing.T) *bench {
+			return newBench(t, &fake.Platform{}, "store", "load={users: 1}", short, "repeat=1", twoVariants)
+		},
+		"jobs in turns": func(t *testing.T) *bench {
+			return newBench(t, &fake.Platform{}, "storage", "workload={kind: storage, max_warmup: 0s}",
+				"timing={warmup: 0s, measure: 2s}", "interleave=1s", "repeat=1", twoVariants)
+		},
 		"lanes": func(t *testing.T) *bench { return newBench(t, virtual(), "tiles", "load={tiles: 0.2}", short) },
 		"eviction": func(t *testing.T) *bench {
 			return newBench(t, virtual(), "failover", "load={users: 30}", "timing={ramp: 0s, warmup: 0s, measure: 11s}",
@@ -71,7 +78,7 @@ func atEveryCall(t *testing.T, test func(b *bench, n int) (more bool)) {
 			for more := true; more; n++ {
 				synctest.Test(t, func(t *testing.T) { more = test(open(t), n) })
 			}
-			if n < 10 {
+			if n < 9 {
 				t.Errorf("it made only %d calls", n)
 			}
 		})

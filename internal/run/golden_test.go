@@ -66,7 +66,8 @@ func scenarios() map[string]scenario {
 			study: "power-curve", platform: virtual(1200),
 			sets: []string{metered, "repeat=2", "load.curve=[100%, 50%]", "timing={measure: 40s, confirm: 60s}"},
 		},
-		"idle-power": {study: "store", sets: []string{metered, "load={users: 10}", "timing.measure=60s"}, platform: virtual(0)},
+		"idle-power":  {study: "store", sets: []string{metered, "load={users: 10}", "timing.measure=60s"}, platform: virtual(0)},
+		"interleaved": {study: "store", sets: []string{"load={users: [10, 20]}", "repeat=2", brief, twoVariants}},
 		"commands": {study: "store", sets: []string{
 			"load={users: 10}", "repeat=1", brief, "variants=[{name: a}, {name: b, before: ['true'], after: ['true']}]",
 		}},

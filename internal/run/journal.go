@@ -27,8 +27,7 @@ type repeatJournal struct {
 	turn plan.Turn
 	// keep stores the summary.
 	keep func(record.Summary) error
-	// later is how long the turns after this one will take.
-	later time.Duration
+	pace pace
 
 	// ceiling and curve are what the schedule has been told, beside the steps.
 	ceiling *record.Ceiling
@@ -43,6 +42,13 @@ type repeatJournal struct {
 	summary record.Summary
 	// ends is when this repeat is expected to end. It is zero if that is not known.
 	ends time.Time
+}
+
+// pace relates the time that a repeat has left to that of the run.
+type pace struct {
+	// factor is how many repeats share the time. later is how long those after them will take.
+	factor int
+	later  time.Duration
 }
 
 // begin starts the summary, from that of an earlier execution if that is not nil.
@@ -75,6 +81,9 @@ func (j *repeatJournal) history() schedule.History {
 
 func (j *repeatJournal) number(plan *record.StepPlan) {
 	plan.Number, plan.Turn = j.folder.NextStep(), j.turn.Turn
+	if j.turn.Short != nil {
+		j.folder.ReserveStep(plan.Number) // the others get their numbers before this one begins
+	}
 }
 
 func (j *repeatJournal) setCeiling(ceiling record.Ceiling) {
@@ -88,7 +97,7 @@ func (j *repeatJournal) expect(rest time.Duration) {
 	defer j.mu.Unlock()
 	j.ends = time.Time{}
 	if rest > 0 {
-		j.ends = time.Now().Add(rest)
+		j.ends = time.Now().Add(rest * time.Duration(j.pace.factor))
 	}
 }
 
@@ -96,7 +105,7 @@ func (j *repeatJournal) expect(rest time.Duration) {
 func (j *repeatJournal) Show(status progress.Status) {
 	j.mu.Lock()
 	if !j.ends.IsZero() {
-		status.Left = max(time.Second, time.Until(j.ends)) + j.later
+		status.Left = max(time.Second, time.Until(j.ends)) + j.pace.later
 	}
 	j.mu.Unlock()
 	status.Turn = j.turn.Shown

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"tilemark/internal/judge/conclude"
 	"tilemark/internal/judge/qos"
 	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
@@ -38,6 +39,8 @@ type loop struct {
 	stepOf  func(schedule.Stage, plan.Facts) step.Step
 	env     step.Environment
 	journal journal
+	// short holds the short turns of each stage, if the repeat stands together with others.
+	short []*record.Interleaving
 
 	// overhead is what the latest step took beyond its load.
 	overhead time.Duration
@@ -65,13 +68,27 @@ func (l *loop) run(ctx context.Context) error {
 			}
 		}
 		l.journal.expect(l.bed.Length(ahead, l.overhead))
-		err := l.runStep(ctx, l.stepOf(next, l.bed.Facts()))
+		s := l.stepOf(next, l.bed.Facts())
+		s.Turns = l.meet(history)
+		err := l.runStep(ctx, s)
 		if ceiling := l.ceilingAfter(err, next.Level); ceiling != nil {
 			l.journal.setCeiling(*ceiling)
 		} else if err != nil {
 			return err
 		}
 	}
+}
+
+// meet waits for any repeats that stand beside this one, and returns its place in their next short turns, or nil.
+func (l *loop) meet(history schedule.History) *record.Interleaving {
+	stage := len(conclude.Standing(history.Steps))
+	place, of := l.env.Seat.Meet(stage)
+	if of == 1 || l.short[stage] == nil {
+		return nil
+	}
+	turns := *l.short[stage]
+	turns.Place, turns.Of = place, of
+	return &turns
 }
 
 // runStep deploys, executes and keeps one step. One in which a node was lost is kept too, and then gives an error.
@@ -82,6 +99,10 @@ func (l *loop) runStep(ctx context.Context, s step.Step) error {
 	}
 	began := time.Now()
 	if err := l.deploy(ctx, s); err != nil {
+		return err
+	}
+	l.env.Seat.Yield() // all stand before any is measured
+	if err := ctx.Err(); err != nil {
 		return err
 	}
 	w := step.NewWindow(l.env, s.StepPlan)

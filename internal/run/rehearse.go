@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"tilemark/internal/deploy"
 	"tilemark/internal/judge/qos"
 	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
@@ -29,7 +30,7 @@ type Rehearsal struct {
 // the least data, connects users, does each infrastructure operation once, and removes it all again.
 // An operation that fails is among those that it returns, and is no error.
 func Rehearse(ctx context.Context, bed *testbed.Testbed) (Rehearsal, error) {
-	j, d := &rehearsalJournal{}, bed.NewDeployment()
+	j, d := &rehearsalJournal{}, bed.NewDeployment(deploy.NewID())
 	err := d.Open(ctx, bed.FirstNodes(bed.Facts()))
 	if err == nil {
 		once := loop{

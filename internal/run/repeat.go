@@ -23,6 +23,9 @@ type repeat struct {
 	more bool
 }
 
+// errLeftovers follows the error of a repeat that could not remove all that it made.
+var errLeftovers = errors.New(`Run "tilemark clean" with this study to try again`) //nolint:staticcheck // a line of its own
+
 // perform keeps the run folder up to date, and removes all that it created.
 func (r *repeat) perform(ctx context.Context) error {
 	j := r.journal
@@ -31,11 +34,15 @@ func (r *repeat) perform(ctx context.Context) error {
 		err = ctx.Err()
 	}
 
+	if err != nil && r.env.EndRound != nil {
+		r.env.EndRound()
+	}
+	r.env.Seat.AwaitEnd()
 	j.expect(0)
 	j.Show(progress.Status{Phase: progress.CleaningUp})
 	leftovers, left := r.cleanUp(ctx)
 	if left != nil {
-		err = errors.Join(err, fmt.Errorf("%w\nRun \"tilemark clean\" with this study to try again", left))
+		err = errors.Join(err, fmt.Errorf("%w\n%w", left, errLeftovers))
 	}
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
 	return errors.Join(err, j.end(err), j.keepLeftovers(leftovers))
@@ -61,10 +68,11 @@ func (r *repeat) execute(ctx context.Context) error {
 	if err := r.env.Deployment.Open(ctx, r.bed.FirstNodes(r.bed.Facts())); err != nil {
 		return err
 	}
-	steps := loop{bed: r.bed, schedule: r.bed.Schedule, stepOf: r.bed.Step, env: r.env, journal: j}
+	steps := loop{bed: r.bed, schedule: r.bed.Schedule, stepOf: r.bed.Step, env: r.env, journal: j, short: j.turn.Short}
 	if err := steps.run(ctx); err != nil {
 		return err
 	}
+	r.env.Seat.AwaitEnd()
 	if r.more { // the next repeat has new drivers, which know nothing of what these abandoned
 		r.env.Deployment.Settle(ctx)
 	}

@@ -22,7 +22,7 @@ func (r *Runner) resume(ctx context.Context, options Options, out *sink) (record
 	if err := r.undoDeadSwitches(ctx, out); err != nil {
 		return earlier, err
 	}
-	summary, err := newRounds(r, options, out).play(ctx)
+	summary, err := newRounds(ctx, r, options, out).play(ctx)
 	return summary, errors.Join(err, removeMarks())
 }
 

@@ -4,15 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
+	"slices"
 
+	"tilemark/internal/deploy"
 	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 )
 
-// rounds takes a run's turns, one after another.
+// rounds takes a run's rounds, one after another.
 type rounds struct {
 	*Runner
 	options Options
@@ -22,38 +23,70 @@ type rounds struct {
 	unsettled map[string]bool
 }
 
-func newRounds(r *Runner, options Options, out *sink) *rounds {
-	return &rounds{Runner: r, options: options, out: out, book: newBook(r, options, out), unsettled: map[string]bool{}}
+func newRounds(ctx context.Context, r *Runner, options Options, out *sink) *rounds {
+	return &rounds{
+		Runner: r, options: options, out: out, book: newBook(ctx, r, options, out), unsettled: map[string]bool{},
+	}
 }
 
 func (r *rounds) play(ctx context.Context) (record.Summary, error) {
-	err := r.takeTurns(ctx)
+	err := r.takeRounds(ctx)
 	summary, unsaved := r.book.close(err)
 	return summary, errors.Join(err, unsaved)
 }
 
-func (r *rounds) takeTurns(ctx context.Context) error {
-	turns := r.turns()
+// errNoCurve ends a run whose first search has found no maximum for the others to run at shares of.
+var errNoCurve = errors.New("there is no curve")
+
+func (r *rounds) takeRounds(ctx context.Context) error {
 	// A run that was killed has left its setting switched, and would measure every other variant under it.
-	for _, t := range turns {
-		if !r.book.progress(t.Turn).switched {
+	for _, entry := range r.book.summary().Repeats {
+		if !entry.Switched {
 			continue
 		}
+		t := plan.Turn{Turn: entry.Turn, Arm: r.testbedOf(entry.Variant).Arm}
 		if err := r.switchBack(ctx, t); err != nil {
 			return t.Arm.WrapError(err)
 		}
 	}
+	for number := 1; ; {
+		round, wanted := r.Round(r.arms(), number, r.book.summary())
+		if !wanted {
+			return nil
+		}
+		err := r.takeRound(ctx, round)
+		switch crowded, is := errors.AsType[crowdedError](err); {
+		case is:
+			r.book.setApart(crowded.Error())
+			r.out.warn(r.out.sentence(crowded.Error()) + ", so the variants take whole turns.")
+		case errors.Is(err, errNoCurve):
+			return nil
+		case err != nil:
+			return err
+		default:
+			number++
+		}
+	}
+}
+
+// takeRound runs the repeats of a round that are not yet complete.
+func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
+	turns := slices.DeleteFunc(round.Turns, func(t plan.Turn) bool { return r.book.progress(t.Turn).complete })
+	if len(turns) > 0 && round.Apart != "" {
+		r.book.setApart(round.Apart)
+	}
+	if round.Together && len(turns) > 1 && ctx.Err() == nil {
+		return r.standTogether(ctx, round, turns)
+	}
 	for i, t := range turns {
-		soFar := r.book.progress(t.Turn)
-		switch {
-		case soFar.complete:
-			continue
+		switch soFar := r.book.progress(t.Turn); {
 		case ctx.Err() != nil && !soFar.writesSummary:
 			return ctx.Err()
 		case t.NeedsCurve && soFar.curve == nil:
-			return nil
+			return errNoCurve
 		}
-		if err := r.take(ctx, t, soFar, plan.Duration(turns[i+1:])); err != nil {
+		alone := pace{factor: 1, later: plan.Duration(turns[i+1:]) + round.Later}
+		if err := r.take(ctx, t, company{id: deploy.NewID()}, alone); err != nil {
 			return err
 		}
 	}
@@ -61,7 +94,8 @@ func (r *rounds) takeTurns(ctx context.Context) error {
 }
 
 // take runs one turn between its variant's commands. Once "before" has started, "after" runs whatever happens.
-func (r *rounds) take(ctx context.Context, t plan.Turn, soFar turnProgress, later time.Duration) (err error) {
+func (r *rounds) take(ctx context.Context, t plan.Turn, c company, p pace) (err error) {
+	soFar := r.book.progress(t.Turn)
 	variant := t.Arm.Variant
 	if err := r.book.open(t.Turn, variant.After != nil); err != nil {
 		return err
@@ -77,10 +111,10 @@ func (r *rounds) take(ctx context.Context, t plan.Turn, soFar turnProgress, late
 	if err := r.hook(ctx, t, "before", variant.Before); err != nil {
 		return err
 	}
-	return r.repeat(ctx, t, soFar, later)
+	return r.repeat(ctx, t, soFar, c, p)
 }
 
-func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, later time.Duration) error {
+func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, c company, p pace) error {
 	bed := r.testbedOf(t.Variant)
 	if t.Reconnect {
 		bed.Reconnect()
@@ -91,14 +125,16 @@ func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, la
 		}
 	}
 	j := &repeatJournal{
-		sink: r.out, bed: bed, turn: t, later: later, curve: soFar.curve,
+		sink: r.out.forRepeat(), bed: bed, turn: t, pace: p, curve: soFar.curve,
 		keep: func(s record.Summary) error { return r.book.keep(t.Turn, s) },
 	}
 	j.begin(r.Name, r.options.Version, soFar.earlier)
-	d := bed.NewDeployment()
+	d := bed.NewDeployment(c.id)
 	one := repeat{
-		bed: bed, journal: j, more: later > 0,
-		env: step.Environment{Deployment: d, Out: j, WatchController: r.options.WatchController},
+		bed: bed, journal: j, more: p.later > 0 || c.seat != nil || r.Rounds == 0,
+		env: step.Environment{
+			Deployment: d, Out: j, Seat: c.seat, EndRound: c.endRound, WatchController: r.options.WatchController,
+		},
 	}
 	// A variant's commands may restart the service, which ends any backlog.
 	d.Unsettled = r.unsettled[bed.Service()] && bed.Variant.Before == nil

@@ -3,10 +3,12 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"tilemark/internal/live/progress"
@@ -71,19 +73,34 @@ func (r *Runner) testbedOf(variant string) *testbed.Testbed {
 	return r.Testbeds[i]
 }
 
-// turns returns the repeats of all arms that are not left out.
-func (r *Runner) turns() []plan.Turn {
-	var arms []*plan.Arm
-	for _, bed := range r.Testbeds {
-		if bed.LeftOut == "" {
-			arms = append(arms, bed.Arm)
-		}
-	}
-	return r.Turns(arms)
+// testbeds returns those that are not left out.
+func (r *Runner) testbeds() []*testbed.Testbed {
+	return slices.DeleteFunc(slices.Clone(r.Testbeds), func(bed *testbed.Testbed) bool { return bed.LeftOut != "" })
 }
 
-// Estimate returns about how long the whole run will take.
-func (r *Runner) Estimate() time.Duration { return plan.Duration(r.turns()) }
+// arms returns those that are not left out.
+func (r *Runner) arms() (arms []*plan.Arm) {
+	for _, bed := range r.testbeds() {
+		arms = append(arms, bed.Arm)
+	}
+	return arms
+}
+
+// design returns how the variants are to be measured, now that their platforms can be asked for room.
+func (r *Runner) design(ctx context.Context) *record.Design {
+	design, beds := r.Design(), r.testbeds()
+	if first, _ := r.Round(r.arms(), 1, record.Summary{Design: design}); first.Together {
+		for _, bed := range beds {
+			design.Apart = cmp.Or(design.Apart, bed.WhyCrowded(ctx, len(beds)))
+		}
+	}
+	return design
+}
+
+// Describe says what the run will be as a whole, and returns about how long it will take.
+func (r *Runner) Describe(ctx context.Context) ([]plan.Row, time.Duration) {
+	return r.Experiment.Describe(r.arms(), r.design(ctx)), r.Estimate(r.arms())
+}
 
 // Preflight stops a run that cannot fit. It leaves out the optional variants that cannot, unless the run has begun.
 func (r *Runner) Preflight(ctx context.Context, display progress.Display, begun bool) error {
@@ -121,7 +138,10 @@ func (r *Runner) Preflight(ctx context.Context, display progress.Display, begun 
 // Run executes the experiment, keeping the run folder up to date, and removes all that
 // it created. The summary holds what was measured even if there is an error.
 func (r *Runner) Run(ctx context.Context, options Options) (record.Summary, error) {
-	out := &sink{redact: r.Redact, folder: options.Folder, display: options.Display, recorded: options.Recorded}
+	out := &sink{
+		redact: r.Redact, folder: options.Folder, display: options.Display, recorded: options.Recorded,
+		begun: new(atomic.Int64),
+	}
 	enter := r.start
 	if options.Earlier != nil {
 		enter = r.resume
@@ -134,7 +154,7 @@ func (r *Runner) start(ctx context.Context, options Options, out *sink) (record.
 	if err := options.Folder.WriteStudy(r.Resolved()); err != nil {
 		return record.Summary{}, err
 	}
-	return newRounds(r, options, out).play(ctx)
+	return newRounds(ctx, r, options, out).play(ctx)
 }
 
 // Clean removes what dead runs have left on each variant's platform and on this machine.

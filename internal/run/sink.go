@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"tilemark/internal/live/progress"
 	"tilemark/internal/record"
@@ -22,12 +23,18 @@ type sink struct {
 	recorded func(record.Second)
 	// step is nil outside one.
 	step *runfolder.StepWriter
+	// begun counts the steps that the sinks of all repeats have begun.
+	begun *atomic.Int64
 }
+
+// forRepeat returns a sink with a step of its own, since the repeats of a round may each have one under way.
+func (s *sink) forRepeat() *sink { return new(*s) }
 
 func (s *sink) warn(sentence string) { s.display.Warn(s.redact(sentence)) }
 
 // BeginStep implements step.Output.
 func (s *sink) BeginStep(plan record.StepPlan) (err error) {
+	s.begun.Add(1)
 	s.step, err = s.folder.BeginStep(plan)
 	return err
 }

@@ -111,10 +111,10 @@ func Reopen(dir string) (*Folder, Run, error) {
 		return nil, Run{}, errors.Join(err, folder.Close())
 	}
 	for _, number := range numbers {
-		folder.use(number)
+		folder.ReserveStep(number)
 	}
 	for _, step := range run.Summary.Steps {
-		folder.use(step.Number)
+		folder.ReserveStep(step.Number)
 	}
 	removeTemps(run.Dir)
 	return folder, run, nil

@@ -44,7 +44,8 @@ func (f *Folder) NextStep() int {
 	return f.lastStep + 1
 }
 
-func (f *Folder) use(step int) {
+// ReserveStep keeps NextStep from returning a number again, before the step has begun.
+func (f *Folder) ReserveStep(step int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.lastStep = max(f.lastStep, step)

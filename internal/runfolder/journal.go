@@ -68,7 +68,7 @@ func (f *Folder) storeSummary(summary record.Summary, whole bool) error {
 		return err
 	}
 	for _, step := range summary.Steps {
-		f.use(step.Number)
+		f.ReserveStep(step.Number)
 	}
 	j := &f.journal
 	j.mu.Lock()

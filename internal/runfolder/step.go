@@ -44,7 +44,7 @@ func (f *Folder) BeginStep(plan record.StepPlan) (*StepWriter, error) {
 	if err := os.Mkdir(dir, dirMode); err != nil {
 		return nil, err
 	}
-	f.use(plan.Number)
+	f.ReserveStep(plan.Number)
 	records, err := f.disk(filepath.Join(dir, secondsFile), os.O_CREATE|os.O_EXCL|os.O_APPEND)
 	if err != nil {
 		return nil, err

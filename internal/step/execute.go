@@ -21,7 +21,12 @@ func Execute(ctx context.Context, s Step, w *Window) error {
 	if err != nil {
 		return err
 	}
+	w.Company().Together()
 	failures, err := w.underLoad(ctx, s, task)
+	if err != nil && w.EndRound != nil {
+		w.EndRound()
+	}
+	w.Company().Yield()
 	if err != nil {
 		return err
 	}

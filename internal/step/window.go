@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"tilemark/internal/agent"
 	"tilemark/internal/deploy"
 	"tilemark/internal/judge/qos"
 	"tilemark/internal/record"
@@ -19,6 +20,10 @@ type Environment struct {
 	// Meters is nil without any.
 	Meters Meters
 	Out    Output
+	// Seat is nil unless the repeat stands together with those of other variants.
+	Seat *Seat
+	// EndRound stops the others, once this repeat cannot go on. It may be nil.
+	EndRound func()
 	// WatchController is true if the other programs on the controller's machine are to be watched.
 	WatchController bool
 }
@@ -44,6 +49,7 @@ type Window struct {
 	holds      int
 	amendments []func(*record.Account)
 	onJoin     []func(*deploy.Member)
+	onMark     []func(context.Context, agent.Mark)
 	fault      error
 }
 
@@ -72,10 +78,22 @@ func NewWindow(env Environment, plan record.StepPlan) *Window {
 func (w *Window) Plan() *record.StepPlan { return &w.Evidence.Plan }
 
 // Opens returns when the measured part begins.
-func (w *Window) Opens() time.Time { return w.Start.Add(w.Plan().Timing.Lead()) }
+func (w *Window) Opens() time.Time {
+	return w.Start.Add(w.Plan().Turns.WallAtStep(w.Plan().Timing.Lead()))
+}
 
 // Elapsed returns how much of the measured part has passed. It is negative before that.
-func (w *Window) Elapsed() time.Duration { return time.Since(w.Opens()) }
+func (w *Window) Elapsed() time.Duration {
+	return w.Plan().Turns.StepAtWall(time.Since(w.Start)) - w.Plan().Timing.Lead()
+}
+
+// Company returns the repeat's seat if the step takes short turns with others, and otherwise nil.
+func (w *Window) Company() *Seat {
+	if w.Plan().Turns == nil {
+		return nil
+	}
+	return w.Seat
+}
 
 // Cut ends the window before its time.
 func (w *Window) Cut() { w.cut.fire() }
@@ -154,6 +172,20 @@ func (w *Window) Joined(m *deploy.Member) {
 		watch(m)
 	}
 	w.Out.NoteNode(m.Node.Describe())
+}
+
+// OnMark has a function called at each edge of a job's short turns. It must be called before the load starts.
+func (w *Window) OnMark(sample func(context.Context, agent.Mark)) {
+	w.onMark = append(w.onMark, sample)
+}
+
+// Mark tells the probes of such an edge, at some time of the step clock, and what the time since the last one was.
+func (w *Window) Mark(ctx context.Context, ended agent.Stretch, at time.Duration) {
+	var sampling sync.WaitGroup
+	for _, sample := range w.onMark {
+		sampling.Go(func() { sample(ctx, agent.Mark{Step: w.Plan().Number, Ended: ended, At: at}) })
+	}
+	sampling.Wait()
 }
 
 // Amend changes the step's account, once the load has stopped.

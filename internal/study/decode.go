@@ -193,6 +193,15 @@ func (s Section) keyword(word string) {
 	}
 }
 
+// isWord reports whether the section is one of some keywords, in any letter case. The first stands for them all.
+func (s Section) isWord(words ...string) bool {
+	is := s.is(scalar) && slices.Contains(words, strings.ToLower(strings.TrimSpace(s.value.text)))
+	if is {
+		s.keyword(words[0])
+	}
+	return is
+}
+
 func (s Section) decodeBool(target reflect.Value) {
 	text, ok := s.scalar("true or false")
 	if !ok {
@@ -221,6 +230,9 @@ func (s Section) decodeNumber(target reflect.Value, r rules) {
 		s.value.public = true
 		store(amount, target)
 		return
+	}
+	if r.or != "" {
+		err.wanted += ", or " + r.or
 	}
 	// Advice is made of the value's own digits.
 	if err.advice == "" || s.value.secret || len(s.value.variables) > 0 {

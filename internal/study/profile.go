@@ -10,6 +10,9 @@ import (
 type Rigour struct {
 	// Fixed is the timing of a step at a load that the study names, and Probe that of a search's probes.
 	Fixed, Probe record.Timing
+	// Round, unless it is zero, takes the place of Fixed where rounds are added until a comparison is settled.
+	// Many short rounds settle one sooner than a few long ones.
+	Round record.Timing
 	// A maximum must pass Confirmations windows, each Confirm long.
 	Confirm       time.Duration
 	Confirmations int
@@ -22,6 +25,9 @@ type Rigour struct {
 // RigourOf returns a profile's figures for loads on an axis or, without one, for jobs.
 func RigourOf(profile record.Profile, axis record.Axis) Rigour {
 	rigour := rigourOf(profile)
+	if profile != record.Standard && (axis == record.Users || axis == record.Rate) {
+		rigour.Round = record.Timing{Ramp: time.Second, Warmup: 2 * time.Second, Measure: 8 * time.Second}
+	}
 	if axis == "" {
 		rigour.Fixed = record.Timing{Warmup: time.Second, Measure: 5 * time.Second}
 		if profile == record.Standard {

@@ -37,6 +37,9 @@ type Document struct {
 	variant  string
 	branches []*Document
 
+	// autoRepeat is true if the study has "repeat: auto".
+	autoRepeat bool
+
 	form       *Form
 	actionKeys []string
 	root       *value

@@ -44,7 +44,9 @@ func decodeStudy(s Section, name string) Study {
 		// These are read once for all variants.
 		Variants    Section `study:"variants"`
 		Repeat      Section `study:"repeat"`
+		Budget      Section `study:"budget"`
 		Margin      Section `study:"margin"`
+		Interleave  Section `study:"interleave"`
 		HookTimeout Section `study:"hook_timeout"`
 		HookDir     Section `study:"hook_dir"`
 	}{Version: 1, Name: cmp.Or(tidyName(name), "study"), Seed: 1, Profile: record.Quick}
@@ -63,6 +65,10 @@ func decodeStudy(s Section, name string) Study {
 	platform := decodeChoice(top.Platform, "local", "local")
 	var shared bool
 	platform.Settings.Key("shared").Decode(&shared)
+	rigour := RigourOf(top.Profile, axis)
+	if s.doc.top().autoRepeat && rigour.Round.Measure > 0 {
+		rigour.Fixed = rigour.Round
+	}
 	return Study{
 		Tenants:  tenants,
 		Name:     checkName(s.Key("name"), top.Name),
@@ -73,7 +79,7 @@ func decodeStudy(s Section, name string) Study {
 		Workload: workload,
 		Load:     load,
 		Scale:    decodeScale(top.Scale, load),
-		Timing:   decodeTiming(top.Timing, load, RigourOf(top.Profile, axis)),
+		Timing:   decodeTiming(top.Timing, load, rigour),
 		Relax:    top.Relax,
 		Nodes:    decodeNodes(top.Nodes),
 		Drivers:  decodeDrivers(top.Drivers, platform.Kind),

@@ -18,6 +18,8 @@ type rules struct {
 	required, secret bool
 	min, max         string
 	oneof            []string
+	// or names the keywords that may stand in place of a number.
+	or string
 }
 
 // fieldsOf lists the tagged fields of a struct and of those that it embeds.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -13,11 +14,21 @@ import (
 type Series struct {
 	// Variants is empty if the study has none. The first is the baseline.
 	Variants []Variant
-	Repeat   int
-	Margin   Percent
+	// Repeat is 0 if rounds are added until the comparison is settled, or until Budget is spent.
+	Repeat     int
+	Budget     time.Duration
+	Margin     Percent
+	Interleave Interleave
 	// HookTimeout bounds each of the variants' commands, and HookDir is the folder that they run in.
 	HookTimeout time.Duration
 	HookDir     string
+}
+
+// Interleave says whether variants that can stand together take short turns under load.
+type Interleave struct {
+	Off bool
+	// Turn is their length, or 0 if tilemark is to find one.
+	Turn time.Duration
 }
 
 // Variant is a study with some keys changed.
@@ -38,11 +49,13 @@ const DefaultMargin Percent = 0.05
 const maxVariants = 100
 
 // seriesKeys are the top-level keys that are about all variants at once.
-var seriesKeys = []string{"variants", "repeat", "margin", "hook_timeout", "hook_dir"}
+var seriesKeys = []string{"variants", "repeat", "budget", "margin", "interleave", "hook_timeout", "hook_dir"}
 
 type seriesSettings struct {
 	Variants    Section       `study:"variants"`
-	Repeat      int           `study:"repeat,min=1,max=1000"`
+	Repeat      Section       `study:"repeat"`
+	Budget      time.Duration `study:"budget,min=1s,max=30d"`
+	Interleave  Section       `study:"interleave"`
 	Margin      Percent       `study:"margin,min=0.01%,max=99%"`
 	HookTimeout time.Duration `study:"hook_timeout,min=1ms,max=24h"`
 	HookDir     Section       `study:"hook_dir"`
@@ -55,25 +68,36 @@ func (d *Document) decodeSeries(top Section, name string) Series {
 		return !slices.Contains(seriesKeys, strings.ToLower(e.key))
 	})
 	top.value = &own
-	given := seriesSettings{Repeat: 1}
+	var given seriesSettings
+	series := Series{Repeat: 1, HookDir: d.dir}
 	listed := top.Key("variants")
 	if listed.Exists() {
-		given = seriesSettings{Repeat: 6, Margin: DefaultMargin, HookTimeout: 10 * time.Minute}
+		given = seriesSettings{Margin: DefaultMargin, HookTimeout: 10 * time.Minute}
+		series.Repeat = 6
 	}
 	top.Decode(&given)
+	series.Margin, series.Budget, series.HookTimeout = given.Margin, given.Budget, given.HookTimeout
+	series.Repeat = decodeRepeat(given.Repeat, series.Repeat)
+	series.Interleave = decodeInterleave(given.Interleave)
+	d.autoRepeat = series.Repeat == 0
+	if budget := top.Key("budget"); budget.Exists() && !d.autoRepeat {
+		budget.Faultf(`budget is only for "repeat: auto"`)
+	}
 	if listed.Exists() {
 		d.root.defaults = own.defaults
 	}
-	series := Series{Repeat: given.Repeat, Margin: given.Margin, HookTimeout: given.HookTimeout, HookDir: d.dir}
 	if dir, ok := given.HookDir.Path(); ok {
 		series.HookDir = dir
 	}
 	switch {
 	case !listed.Exists():
-		for _, key := range []Section{top.Key("margin"), top.Key("hook_timeout"), given.HookDir} {
+		for _, key := range []Section{top.Key("margin"), top.Key("hook_timeout"), given.HookDir, given.Interleave} {
 			if key.Exists() {
 				key.Faultf(`%s is only for a study with "variants"`, key)
 			}
+		}
+		if d.autoRepeat {
+			given.Repeat.Faultf(`"repeat: auto" is only for a study with "variants"; give a number`)
 		}
 	case !listed.IsList() || listed.Len() == 0 || listed.Len() > maxVariants:
 		listed.Faultf("variants needs a list of 1 to %d, "+
@@ -88,6 +112,26 @@ func (d *Document) decodeSeries(top Section, name string) Series {
 		d.root.defaults = append(d.root.defaults, entry{key: "hook_dir", value: literal(d.dir)})
 	}
 	return series
+}
+
+// decodeRepeat returns 0 for "auto".
+func decodeRepeat(s Section, usual int) int {
+	if s.isWord("auto") {
+		return 0
+	}
+	s.decode(reflect.ValueOf(&usual).Elem(), rules{min: "1", max: "1000", or: "auto"})
+	return usual
+}
+
+func decodeInterleave(s Section) (in Interleave) {
+	switch {
+	case s.isWord("auto", "on", "true", "yes"):
+	case s.isWord("off", "false", "no"):
+		in.Off = true
+	default:
+		s.decode(reflect.ValueOf(&in.Turn).Elem(), rules{min: "20ms", max: "1h", or: "auto or off"})
+	}
+	return in
 }
 
 func (d *Document) decodeVariant(s Section, earlier Series, studyName string) Variant {

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"tilemark/internal/deploy"
+	"tilemark/internal/node"
 	"tilemark/internal/plan"
 	"tilemark/internal/platform"
 	"tilemark/internal/record"
@@ -64,4 +65,6 @@ func (t *Testbed) Hosts(ctx context.Context) ([]record.Host, error) {
 }
 
 // NewDeployment returns an empty deployment on the testbed's platform.
-func (t *Testbed) NewDeployment() *deploy.Deployment { return deploy.New(t.platform, t.capabilities) }
+func (t *Testbed) NewDeployment(id node.RunID) *deploy.Deployment {
+	return deploy.New(id, t.platform, t.capabilities)
+}

@@ -36,6 +36,9 @@ type Job struct {
 	Mesh bool `json:"mesh,omitempty"`
 	// Timing is zero for a job that has no fixed duration.
 	Timing record.Timing `json:"timing"`
+	// LeastTurn is the shortest run that gives the same figures, in which it can take turns with other variants.
+	// It is zero for a job that must run whole.
+	LeastTurn record.Timing `json:"least_turn,omitzero"`
 	// Warmup, if it is set, has the job rehearsed until its throughput is steady.
 	Warmup *record.Warmup `json:"warmup,omitempty"`
 	// Limits are on the percentiles of all its operations together.
@@ -45,13 +48,16 @@ type Job struct {
 	Deadline time.Duration `json:"deadline"`
 }
 
+// FioTurn is the LeastTurn of fio. Its warm-up is longer than fio takes to start, so that the window finds it at work.
+var FioTurn = record.Timing{Warmup: 400 * time.Millisecond, Measure: time.Second}
+
 // JobSpec is what the controller tells a node of a job.
 type JobSpec struct {
 	Job     Job            `json:"job"`
 	Spec    node.Spec      `json:"spec"`
 	Seed    uint64         `json:"seed"`
 	Profile record.Profile `json:"profile"`
-	// Round numbers the warm-up's rounds from 1, and is 0 for the job itself.
+	// Round numbers the warm-up's rounds and the short turns from 1, and is 0 for a job that runs whole.
 	Round int `json:"round,omitempty"`
 	// Rank counts the job's workers, or its servers, from 0.
 	Rank int `json:"rank"`
@@ -134,4 +140,6 @@ type Figures struct {
 	Notes   []string
 	// Labels are attached to the step, and so to the result.
 	Labels []record.Label
+	// Latencies holds those behind the percentiles. A job that takes turns must give them.
+	Latencies map[Source]record.Histogram
 }

@@ -105,6 +105,8 @@ type Description struct {
 	Elsewhere bool
 	// UserService is true if part of the system under test is a service that the user provides, outside the nodes.
 	UserService bool
+	// Exclusive names something of the user's that two deployments cannot share at a time, if there is any.
+	Exclusive string
 }
 
 // Range is where a search starts, and how low it goes, unless the study says otherwise.

@@ -35,6 +35,7 @@ const asSimulator = "TILEMARK_TEST_SIMULATOR"
 
 // TestMain starts a real agent for each identity that it reads, if it is the simulator. Their workloads are hollow.
 func TestMain(m *testing.M) {
+	playRole()
 	// The local platform starts the program that it is part of.
 	if slices.Equal(os.Args[1:], []string{"agent"}) {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

@@ -20,10 +20,7 @@ type Scope struct {
 }
 
 // agentName fits the 15 bytes that Linux keeps of a process's name.
-func agentName(run node.RunID) string {
-	name := record.AgentPrefix + string(run)
-	return name[:min(len(name), 15)]
-}
+func agentName(run node.RunID) string { return record.AgentPrefix + run.Family() }
 
 // NameAgent gives this process the name by which a Watcher knows the agents of a run,
 // even from outside their containers.
@@ -145,5 +142,5 @@ func (c *census) decide(p *process) owner {
 
 // isGuest reports whether a process is the emulator of one of the run's virtual machines, which are named for the run.
 func (c *census) isGuest(p *process) bool {
-	return p.isOneOf(hypervisors) && bytes.Contains(c.files.readOnce(p.dir()+"/cmdline"), []byte(c.Run))
+	return p.isOneOf(hypervisors) && bytes.Contains(c.files.readOnce(p.dir()+"/cmdline"), []byte(c.Run.Family()))
 }

@@ -72,17 +72,45 @@ func FioJobs(text []byte) (jobs []FioJob, notes []string, _ error) {
 
 func (s fioStats) flow() (Flow, error) {
 	f := Flow{PerSecond: s.IOPS, BytesPerSecond: s.BytesPerSec, Runtime: time.Duration(s.Runtime) * time.Millisecond}
-	for key, count := range s.TotalNS.Bins {
-		nanoseconds, err := strconv.ParseUint(key, 10, 60)
-		if err != nil || count < 1 {
-			return f, errors.New("has a damaged histogram")
-		}
-		f.Latency = append(f.Latency, record.Bucket{Top: time.Duration(nanoseconds), Count: int64(count)})
+	var err error
+	f.Latency, err = s.TotalNS.histogram()
+	if err != nil {
+		return f, err
 	}
 	if !s.idle() && len(f.Latency) == 0 {
 		return f, errors.New("has no histogram of its total latency; that takes fio 3.18 or later")
 	}
-	slices.SortFunc(f.Latency, func(a, b record.Bucket) int { return cmp.Compare(a.Top, b.Top) })
 	f.waited = record.Millis(s.TotalNS.Mean / 1e6 * float64(f.Latency.Count()))
 	return f, nil
+}
+
+// histogram is empty unless fio had --output-format=json+.
+func (l fioLatency) histogram() (h record.Histogram, _ error) {
+	for key, count := range l.Bins {
+		nanoseconds, err := strconv.ParseUint(key, 10, 60)
+		if err != nil || count < 1 {
+			return nil, errors.New("has a damaged histogram")
+		}
+		h = append(h, record.Bucket{Top: time.Duration(nanoseconds), Count: int64(count)})
+	}
+	slices.SortFunc(h, func(a, b record.Bucket) int { return cmp.Compare(a.Top, b.Top) })
+	return h, nil
+}
+
+// FioCompletions returns the completion latencies of each operation in a run that had --output-format=json+.
+func FioCompletions(text []byte) (map[string]record.Histogram, error) {
+	reports, err := documents[fioReport](string(text))
+	all := map[string]record.Histogram{}
+	for _, report := range reports {
+		for _, job := range report.Jobs {
+			for i, stats := range job.stats() {
+				latencies, damaged := stats.CompletionNS.histogram()
+				if damaged != nil {
+					return nil, fmt.Errorf("the fio job %s %w", quote(job.Name), damaged)
+				}
+				all[fioOperations[i]] = all[fioOperations[i]].Merge(latencies)
+			}
+		}
+	}
+	return all, err
 }

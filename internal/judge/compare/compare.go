@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"tilemark/internal/judge/carryover"
 	"tilemark/internal/record"
 )
 
@@ -15,12 +16,14 @@ type Side struct {
 	record.Summary
 	// Partial is true if it is known not to have finished.
 	Partial bool
+	// rounds gives, for a variant, the round of each sample of each metric. It is nil for a run.
+	rounds map[record.Key][]int
 }
 
 // Runs compares two runs.
 func Runs(base, candidate Side, margin float64) record.Comparison {
 	var e evidence
-	e.add(base, candidate, "", margin)
+	e.add(base, candidate, "", func(record.Subject) standard { return standard{margin: margin} })
 	c := record.Comparison{Format: record.Format, Baseline: base.Name, Candidate: candidate.Name}
 	c.Rows, c.Gate = e.decide(margin)
 	for _, variant := range base.VariantNames() {
@@ -47,12 +50,15 @@ func Variants(s record.Summary, margin float64) record.Summary {
 	first, base := s.Variants[0], sideOf(s, s.Variants[0].Name)
 	alike := len(first.Sets) == 0 && !first.Hooks
 	s.Differences = nil
+	findings := carryover.Review(s, margin)
 	for _, v := range s.Variants[1:] {
 		if v.LeftOut != "" {
 			continue
 		}
 		alike = alike && len(v.Sets) == 0 && !v.Hooks
-		e.add(base, sideOf(s, v.Name), v.Name, margin)
+		e.add(base, sideOf(s, v.Name), v.Name, func(of record.Subject) standard {
+			return standard{margin: margin, design: s.Design}.inTurns(findings, of, v.Name)
+		})
 		for _, d := range differences(first.Setup, v.Setup) {
 			d.Variant = v.Name
 			d.Varied = varies(first, d) || varies(v, d)
@@ -63,7 +69,7 @@ func Variants(s record.Summary, margin float64) record.Summary {
 	s.Comparisons, s.Gate = rows, &gate
 	s.Calibration = nil
 	if alike {
-		s.Calibration = calibrate(s.Metrics)
+		s.Calibration = calibrate(s)
 	}
 	return s
 }
@@ -71,6 +77,7 @@ func Variants(s record.Summary, margin float64) record.Summary {
 // sideOf returns a variant as if it were a run of its own.
 func sideOf(s record.Summary, variant string) Side {
 	side := Side{Name: variant, Partial: !s.Complete, Summary: record.Summary{Setup: s.SetupOf(variant)}}
+	side.rounds = map[record.Key][]int{}
 	for _, m := range s.Metrics {
 		if m.Of.Variant == variant {
 			m.Of.Variant = ""
@@ -87,6 +94,9 @@ func sideOf(s record.Summary, variant string) Side {
 		if r.Variant == variant {
 			r.Variant = ""
 			side.Repeats = append(side.Repeats, r)
+			for _, m := range record.Join(r.Metrics) {
+				side.rounds[m.Key()] = append(side.rounds[m.Key()], r.Repeat)
+			}
 			if r.Verdict == record.Invalid && r.Complete {
 				side.Verdict = record.Invalid
 			}
@@ -104,11 +114,11 @@ type evidence struct {
 }
 
 // add compares a candidate with its baseline. Its rows get the variant's name, if there is one.
-func (e *evidence) add(base, candidate Side, variant string, margin float64) {
+func (e *evidence) add(base, candidate Side, variant string, by func(record.Subject) standard) {
 	first := len(e.rows)
-	e.addMetrics(base, candidate, margin)
+	e.addMetrics(base, candidate, by)
 	e.addRules(base, candidate, e.rows[first:])
-	e.addOperations(base, candidate, e.rows[first:], margin)
+	e.addOperations(base, candidate, e.rows[first:], by)
 	for i := first; i < len(e.rows); i++ {
 		e.rows[i].Of.Variant = cmp.Or(variant, e.rows[i].Of.Variant)
 	}
@@ -119,7 +129,7 @@ func (e *evidence) add(base, candidate Side, variant string, margin float64) {
 }
 
 // addMetrics adds a row for each metric that both sides have.
-func (e *evidence) addMetrics(base, candidate Side, margin float64) {
+func (e *evidence) addMetrics(base, candidate Side, by func(record.Subject) standard) {
 	others := map[record.Key]record.Metric{}
 	for _, m := range resolvedMetrics(candidate.Summary) {
 		others[m.Key()] = m
@@ -128,7 +138,7 @@ func (e *evidence) addMetrics(base, candidate Side, margin float64) {
 	for _, m := range resolvedMetrics(base.Summary) {
 		other, paired := others[m.Key()]
 		if paired {
-			r := compareMetric(m, other, margin)
+			r := compareFigures(figure{m, base.rounds[m.Key()]}, figure{other, candidate.rounds[m.Key()]}, by(m.Of))
 			r.Watched = !r.Headline && noticeable(m, base) && noticeable(other, candidate)
 			e.rows = append(e.rows, r)
 		} else if m.Headline {

@@ -147,7 +147,8 @@ func unreliable(s Side) (sentences []string) {
 func missingSamples(s Side) (sentences []string) {
 	repeats := map[string]int{}
 	for _, r := range s.Repeats {
-		if r.Complete {
+		superseded := func(step record.Step) bool { return step.Turn == r.Turn && !step.Aborted && !step.Stands() }
+		if r.Complete && !slices.ContainsFunc(s.Steps, superseded) {
 			repeats[r.Variant]++
 		}
 	}

@@ -133,8 +133,8 @@ func TestEqualVariantsCalibrate(t *testing.T) {
 	a, b := rate(97, 103, 97, 103, 97, 103), rate(103, 97, 103, 97, 103, 97)
 	a.Of.Variant, b.Of.Variant = "a", "b"
 	c := Variants(record.Summary{Variants: []record.Variant{{Name: "a"}, {Name: "b"}}, Metrics: []record.Metric{a, b}}, 0.05).Calibration
-	// The noise is 3% × sqrt(12/11), and 6 repeats resolve 2 × 2.228 × that × sqrt(2/6) in logarithms.
-	if got := fmt.Sprintf("%.4f %d %.3f %v", c[0].Noise, c[0].Repeats, c[0].Resolves, c[0].Needs[2]); got != "0.0313 6 0.084 {0.05 14}" {
+	// The noise is 3% × sqrt(6/5), and 6 repeats resolve 2 × 2.228 × that × sqrt(2/6) in logarithms.
+	if got := fmt.Sprintf("%.4f %d %.3f %v", c[0].Noise, c[0].Repeats, c[0].Resolves, c[0].Needs[2]); got != "0.0329 6 0.088 {0.05 16}" {
 		t.Error(got)
 	}
 }

@@ -20,7 +20,9 @@ const (
 type operationComparer struct {
 	*evidence
 	base, candidate string
-	margin          float64
+	by              func(record.Subject) standard
+	// variants is true if the sides are those of one run, and so have their rounds in common.
+	variants bool
 	// known holds the figures that have a row already, and overloaded the tenants whose service counts for nothing.
 	known      map[record.Key]bool
 	overloaded map[string]bool
@@ -64,8 +66,8 @@ func alwaysSucceeded(h history) bool {
 
 func (c operationComparer) addLatencies(of record.Subject, was, is history, strict bool) {
 	sparse := was.meanDue() < sparseBelow
-	for _, figure := range latencies {
-		name := figure.name
+	for _, latency := range latencies {
+		name := latency.name
 		if sparse && record.IsPercentile(name) && name != median {
 			continue
 		}
@@ -83,19 +85,22 @@ func (c operationComparer) addThroughput(of record.Subject, was, is history) {
 }
 
 // addRow compares two sides' samples of a kind of figure, unless one has none.
-func (c operationComparer) addRow(kind record.Metric, base, candidate []float64, n noisiness) {
-	if len(base) == 0 || len(candidate) == 0 || c.known[kind.Key()] {
+func (c operationComparer) addRow(kind record.Metric, base, candidate series, n noisiness) {
+	if len(base.samples) == 0 || len(candidate.samples) == 0 || c.known[kind.Key()] {
 		return
 	}
-	r := compareMetric(withSamples(kind, base), withSamples(kind, candidate), c.margin)
+	r := compareFigures(c.figureOf(kind, base), c.figureOf(kind, candidate), c.by(kind.Of))
 	r.Watched = !r.Headline
 	r.noisiness = n
 	c.rows = append(c.rows, r)
 }
 
-func withSamples(m record.Metric, samples []float64) record.Metric {
-	m.Samples = samples
-	return m
+func (c operationComparer) figureOf(kind record.Metric, s series) figure {
+	kind.Samples = s.samples
+	if !c.variants {
+		return figure{Metric: kind}
+	}
+	return figure{kind, s.repeats}
 }
 
 // addFailures compares the failures of each operation that had any, and of all together. The
@@ -115,14 +120,16 @@ func (c operationComparer) addFailures(level record.Subject, base, candidate []r
 }
 
 func (c operationComparer) addFailureRate(of record.Subject, was, is history) {
-	base, candidate := was.failureRate(), is.failureRate()
-	if len(base) == 0 || len(candidate) == 0 {
+	kind := record.Metric{Name: record.FailureRate, Of: of, Unit: record.Ratio, Better: record.Lower}
+	by := c.by(of)
+	base, candidate, paired := inPairs(c.figureOf(kind, was.failureRate()), c.figureOf(kind, is.failureRate()))
+	if len(base.Samples) == 0 || len(candidate.Samples) == 0 {
 		return
 	}
-	kind := record.Metric{Name: record.FailureRate, Of: of, Unit: record.Ratio, Better: record.Lower}
-	r := newRow(withSamples(kind, base), withSamples(kind, candidate))
+	by.paired = paired
+	r := newRow(base.Metric, candidate.Metric)
 	// The floor is one failure in a repeat of the side that has fewer operations.
-	r.compareWithZeros(base, candidate, 1/max(1, min(was.meanDue(), is.meanDue())))
+	r.compareWithZeros(base.Samples, candidate.Samples, 1/max(1, min(was.meanDue(), is.meanDue())), by)
 	r.Watched = true
 	if r.Reason == "" {
 		before, after := was.total(), is.total()

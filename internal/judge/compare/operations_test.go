@@ -180,8 +180,14 @@ func TestALoneTailWhoseIntervalIsBeyondTheMarginDoesNotPass(t *testing.T) {
 			*step.Operations[0].P99 *= record.Millis(times * []float64{0.75, 0.9, 1, 1, 1.1, 1.3}[step.Repeat-1])
 		})
 	}
-	// The interval runs from 7% to 73%.
-	expectGate(t, with("a", 1), with("b", 1.36), record.Invalid, "p99 of home")
+	// The interval runs from 7% to 73%. As variants the two would be paired, and their common noise would cancel.
+	base, candidate := with("a", 1), with("b", 1.36)
+	if gate := Runs(base, candidate, 0.05).Gate; gate.Verdict != record.Invalid || !strings.Contains(gate.Reasons[0], "p99 of home") {
+		t.Errorf("two runs give %+v", gate)
+	}
+	if gate := Variants(asVariants(base, candidate), 0.05).Gate; gate.Verdict != record.Fail {
+		t.Errorf("two variants give %+v", gate)
+	}
 }
 
 func TestALimitedPercentileHasOneRow(t *testing.T) {
@@ -311,7 +317,7 @@ func TestResultsOfDifferentRules(t *testing.T) {
 
 func TestARowsChangeIsThatOfItsMeans(t *testing.T) {
 	// The arithmetic mean falls from 34 to 12, while the geometric one rises.
-	r := compareMetric(rate(1, 1, 100), rate(12, 12, 12), 0.05)
+	r := compareMetric(rate(1, 1, 100), rate(12, 12, 12), standard{margin: 0.05})
 	shown := r.Candidate/r.Baseline - 1
 	if math.Abs(r.Baseline-math.Cbrt(100)) > 1e-9 || r.Candidate != 12 || math.Abs(shown-*r.Change) > 1e-9 {
 		t.Errorf("%v to %v is given as %v", r.Baseline, r.Candidate, *r.Change)

@@ -2,19 +2,17 @@ package compare
 
 import "slices"
 
-// Rounds returns, for each round, the order in which so many variants run. Each leads equally often, as
-// nearly as the numbers allow. A steady drift cancels if the rounds are even, or a multiple of the variants.
-func Rounds(variants, rounds int) [][]int {
-	all := make([][]int, rounds)
-	for round := range all {
-		if rounds%2 == 0 && round%2 == 1 {
-			all[round] = slices.Clone(all[round-1])
-			slices.Reverse(all[round])
-			continue
-		}
-		for place := range variants {
-			all[round] = append(all[round], (place+round*(variants-1))%variants)
-		}
+// Order returns the order in which so many variants run in a round, which counts from 0. Each leads equally often, as
+// nearly as the numbers allow. If mirrored is true, each second round is the reverse of the one before, so that a
+// steady drift cancels over an even number of rounds. Otherwise it cancels over a multiple of the variants.
+func Order(variants, round int, mirrored bool) (order []int) {
+	if mirrored && round%2 == 1 {
+		order = Order(variants, round-1, mirrored)
+		slices.Reverse(order)
+		return order
 	}
-	return all
+	for place := range variants {
+		order = append(order, (place+round*(variants-1))%variants)
+	}
+	return order
 }

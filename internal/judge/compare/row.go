@@ -42,14 +42,25 @@ func newRow(base, candidate record.Metric) row {
 	}}
 }
 
-func compareMetric(base, candidate record.Metric, margin float64) row {
+// compareFigures compares two sides' samples, in pairs if they come from the same rounds.
+func compareFigures(base, candidate figure, by standard) row {
+	base, candidate, by.paired = inPairs(base, candidate)
+	r := compareMetric(base.Metric, candidate.Metric, by)
+	if by.spoilt != "" {
+		r.Verdict, r.Reason, r.RepeatsNeeded = record.Inconclusive, by.spoilt, 0
+		r.tested = false
+	}
+	return r
+}
+
+func compareMetric(base, candidate record.Metric, by standard) row {
 	a, b := samplesOf(base), samplesOf(candidate)
 	r := newRow(base, candidate)
 	r.Reason = withoutRatio(base, candidate)
 	if r.Reason != "" {
 		all := slices.Concat(a, b)
 		if slices.Min(all) == 0 && base.Unit == candidate.Unit && r.directed() {
-			r.compareWithZeros(a, b, floorOf(base.Unit, all))
+			r.compareWithZeros(a, b, floorOf(base.Unit, all), by)
 		}
 		return r
 	}
@@ -66,14 +77,21 @@ func compareMetric(base, candidate record.Metric, margin float64) row {
 		return r
 	}
 	resolution := max(base.Resolution, candidate.Resolution)
-	e := welch(from, to, resolution)
+	if by.paired && record.IsPercentile(r.Metric) {
+		resolution = max(resolution, percentileResolution)
+	}
+	chance, margin := by.alphaOf(r.Headline, len(a)), by.margin
+	e := by.difference(a, b)
+	spread := noise{deviation: e.stderr * math.Sqrt(1/(1/from.n+1/to.n)), paired: by.paired}
+	e = e.withInterval(chance, resolution)
+	e.stderr += by.doubt / e.critical
 	low, high := math.Expm1(e.difference-e.halfWidth()), math.Expm1(e.difference+e.halfWidth())
 	if math.IsInf(high, 0) {
 		r.Reason = "The repeats are too far apart to give an interval."
 		return r
 	}
 	r.Low, r.High = &low, &high
-	r.p = e.p()
+	r.p = min(1, e.p()*alpha/chance)
 	if r.directed() {
 		r.test(e, a, b)
 	}
@@ -89,10 +107,14 @@ func compareMetric(base, candidate record.Metric, margin float64) row {
 	case low > 0, high < 0:
 		r.Verdict = record.Worse
 	default:
-		r.advise(e, noise(from, to), margin, resolution)
+		r.advise(e, spread, margin, resolution)
 	}
 	if r.Reason == "" && from.variance+to.variance == 0 {
 		r.Reason = "Every repeat of each side gave the same value, so the interval has no noise in it."
+	}
+	if by.doubt > 0 {
+		r.Reason = fmt.Sprintf("The interval is wider by %.2g%%, by which the short turns may have moved it.",
+			100*by.doubt)
 	}
 	return r
 }
@@ -114,9 +136,9 @@ func withoutRatio(base, candidate record.Metric) string {
 }
 
 // advise says what would settle an inconclusive row: an interval clear of zero, or else one inside the margin.
-func (r *row) advise(e estimate, noise, margin, resolution float64) {
+func (r *row) advise(e estimate, spread noise, margin, resolution float64) {
 	distance := max(math.Abs(e.difference), math.Log1p(margin)-math.Abs(e.difference))
-	switch needed := repeatsFor(noise, distance); {
+	switch needed := spread.repeatsFor(distance); {
 	case math.Log1p(resolution)/2 >= distance:
 		r.Reason = "The search's resolution is too coarse to tell; use the standard profile, or a wider margin."
 	case needed == 0:

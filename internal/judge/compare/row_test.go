@@ -26,7 +26,7 @@ func TestIntervalsMatchSciPy(t *testing.T) {
 		t.Fatalf("read %d cases: %v", len(cases), err)
 	}
 	for _, c := range cases {
-		r := compareMetric(rate(c.Base...), rate(c.Candidate...), 0.05)
+		r := compareMetric(rate(c.Base...), rate(c.Candidate...), standard{margin: 0.05})
 		if math.Abs(*r.Low-c.Low) > 1e-8 || math.Abs(*r.High-c.High) > 1e-8 || math.Abs(r.p-c.P) > 1e-8 {
 			t.Errorf("%+v: got %v to %v, p %v", c, *r.Low, *r.High, r.p)
 		}
@@ -117,7 +117,7 @@ func TestFindings(t *testing.T) {
 		"at least":         {steady, with(steady, func(m *record.Metric) { m.AtLeast = true }), record.Inconclusive, "lower bound"},
 		"within a bracket": {with(rate(5, 5, 5), func(m *record.Metric) { m.Resolution = 0.2 }), rate(4.8, 4.8, 4.8), record.Inconclusive, "resolution"},
 	} {
-		r := compareMetric(c.base, c.candidate, 0.05)
+		r := compareMetric(c.base, c.candidate, standard{margin: 0.05})
 		if _, err := json.Marshal(r.Row); err != nil || r.Verdict != c.want || !strings.Contains(r.Reason, c.reason) || c.reason == "" && r.Reason != "" {
 			t.Errorf("%s: %+v, %v", name, r.Row, err)
 		}
@@ -125,7 +125,14 @@ func TestFindings(t *testing.T) {
 }
 
 func TestAMarginOfFivePerCentTakesAboutTwelveRepeatsAtThreePerCentNoise(t *testing.T) {
-	if n := repeatsFor(0.03, math.Log1p(0.05)); n < 11 || n > 13 {
+	if n := (noise{deviation: 0.03}).repeatsFor(math.Log1p(0.05)); n < 11 || n > 13 {
 		t.Errorf("it takes %d", n)
 	}
+}
+
+func Rounds(variants, rounds int) (all [][]int) {
+	for round := range rounds {
+		all = append(all, Order(variants, round, rounds%2 == 0))
+	}
+	return all
 }

@@ -20,7 +20,7 @@ func fixedSteps(s Side) (steps []record.Step) {
 	search := searched(s.Summary)
 	for _, step := range s.Steps {
 		// A curve's fixed steps follow a search. Another program's steps may not state their purpose.
-		if !step.Aborted && (step.Purpose == record.Fixed || step.Purpose == "" && !search) {
+		if step.Stands() && (step.Purpose == record.Fixed || step.Purpose == "" && !search) {
 			steps = append(steps, step)
 		}
 	}
@@ -52,9 +52,9 @@ func byLevel(steps []record.Step) (levels []record.Subject, at map[record.Subjec
 
 // addOperations compares the operations of the steps, which have figures that the metrics lack.
 // It adds no row for a figure that is among the known rows.
-func (e *evidence) addOperations(base, candidate Side, known []row, margin float64) {
+func (e *evidence) addOperations(base, candidate Side, known []row, by func(record.Subject) standard) {
 	c := operationComparer{
-		evidence: e, base: base.Name, candidate: candidate.Name, margin: margin,
+		evidence: e, base: base.Name, candidate: candidate.Name, by: by, variants: base.rounds != nil,
 		known: map[record.Key]bool{}, overloaded: overloadedTenants(slices.Concat(base.Steps, candidate.Steps)),
 	}
 	for _, r := range known {

@@ -98,32 +98,39 @@ func (t *tally) time(op record.Operation, step record.Step) {
 	if step.Passes == 0 {
 		t.seconds += step.Seconds
 	}
-	for _, figure := range latencies {
-		if value := figure.of(op); value != nil {
-			t.latency[figure.name] = append(t.latency[figure.name], float64(*value))
+	for _, kind := range latencies {
+		if value := kind.of(op); value != nil {
+			t.latency[kind.name] = append(t.latency[kind.name], float64(*value))
 		}
 	}
+}
+
+// series is a figure from some repeats, and the number of each of those.
+type series struct {
+	samples []float64
+	repeats []int
 }
 
 // samples returns a figure from each repeat that has it.
-func (h history) samples(figure func(tally) (float64, bool)) (samples []float64) {
+func (h history) samples(of func(tally) (float64, bool)) (s series) {
 	for _, t := range h.repeats {
-		if value, ok := figure(t); ok {
-			samples = append(samples, value)
+		if value, ok := of(t); ok {
+			s.samples = append(s.samples, value)
+			s.repeats = append(s.repeats, t.repeat)
 		}
 	}
-	return samples
+	return s
 }
 
-func (h history) latency(name string) []float64 {
+func (h history) latency(name string) series {
 	return h.samples(func(t tally) (float64, bool) { return record.Mean(t.latency[name]), len(t.latency[name]) > 0 })
 }
 
-func (h history) throughput() []float64 {
+func (h history) throughput() series {
 	return h.samples(func(t tally) (float64, bool) { return float64(t.ok) / t.seconds, t.seconds > 0 })
 }
 
-func (h history) failureRate() []float64 {
+func (h history) failureRate() series {
 	return h.samples(func(t tally) (float64, bool) { return float64(t.failed) / float64(t.due), t.due > 0 })
 }
 

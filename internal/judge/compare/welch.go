@@ -27,13 +27,15 @@ type logs struct{ n, mean, variance float64 }
 // logsOf summarises the logarithms of positive samples. The variance of one sample, or of equal ones, is exactly zero.
 func logsOf(samples []float64) logs {
 	values := make([]float64, len(samples))
-	varied := false
 	for i, sample := range samples {
 		values[i] = math.Log(sample)
-		varied = varied || values[i] != values[0]
 	}
+	return summarize(values)
+}
+
+func summarize(values []float64) logs {
 	l := logs{n: float64(len(values)), mean: record.Mean(values)}
-	if varied {
+	if slices.Min(values) != slices.Max(values) {
 		l.variance = stat.Variance(values, nil)
 	}
 	return l
@@ -56,7 +58,7 @@ func trimmedLogsOf(samples []float64, better record.Direction) logs {
 	return l
 }
 
-// estimate is a difference of logarithms, by Welch's method.
+// estimate is a difference of logarithms.
 type estimate struct {
 	difference float64
 	// stderr is its standard error, with so many degrees of freedom.
@@ -65,16 +67,14 @@ type estimate struct {
 	critical float64
 }
 
-// welch estimates the difference of two sides, each of at least two samples, with a confidence interval.
-// The interval is no narrower than the resolution.
-func welch(base, candidate logs, resolution float64) estimate {
-	e := differenceOf(base, candidate)
-	e.critical = critical(e.freedom)
+// withInterval adds an interval that misses the truth with some chance. It is no narrower than the resolution.
+func (e estimate) withInterval(chance, resolution float64) estimate {
+	e.critical = critical(e.freedom, chance)
 	e.stderr = max(e.stderr, math.Log1p(resolution)/2/e.critical)
 	return e
 }
 
-// differenceOf is welch without the interval, which is the costly part to compute.
+// differenceOf estimates the difference of two independent sides, each of at least two samples, by Welch's method.
 func differenceOf(base, candidate logs) estimate {
 	a, b := base.variance/base.n, candidate.variance/candidate.n
 	e := estimate{difference: candidate.mean - base.mean, stderr: math.Sqrt(a + b), freedom: base.n + candidate.n - 2}
@@ -85,8 +85,8 @@ func differenceOf(base, candidate logs) estimate {
 	return e
 }
 
-func critical(freedom float64) float64 {
-	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - alpha/2)
+func critical(freedom, chance float64) float64 {
+	return distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(1 - chance/2)
 }
 
 // halfWidth is half the width of the interval.
@@ -113,25 +113,32 @@ func (e estimate) beyond(excess float64) float64 {
 	return 1
 }
 
-// noise is the standard deviation of both sides together.
-func noise(base, candidate logs) float64 { return math.Sqrt((base.variance + candidate.variance) / 2) }
+// noise is how much one side's figure differs from repeat to repeat.
+type noise struct {
+	// deviation is its standard deviation. If paired is true, that leaves out what both sides have in common.
+	deviation float64
+	paired    bool
+}
 
 // resolved is the difference that an interval of so many repeats a side would clear about 19 times in 20.
-func resolved(noise float64, repeats int) float64 {
-	n := float64(repeats)
-	return 2 * critical(2*n-2) * noise * math.Sqrt(2/n)
+func (n noise) resolved(repeats int) float64 {
+	freedom := float64(repeats - 1)
+	if !n.paired {
+		freedom *= 2
+	}
+	return 2 * critical(freedom, alpha) * n.deviation * math.Sqrt(2/float64(repeats))
 }
 
 // repeatsFor returns the fewest repeats a side that resolve a difference, or 0 if it takes too many.
-func repeatsFor(noise, difference float64) int {
+func (n noise) repeatsFor(difference float64) int {
 	// The normal distribution's answer is a little too low, and so a good start.
-	start := 2 * math.Pow(2*distuv.UnitNormal.Quantile(1-alpha/2)*noise/difference, 2)
+	start := 2 * math.Pow(2*distuv.UnitNormal.Quantile(1-alpha/2)*n.deviation/difference, 2)
 	if !(start <= maxRepeats) {
 		return 0
 	}
-	for n := max(minRepeats, int(start)); n <= maxRepeats; n++ {
-		if resolved(noise, n) <= difference {
-			return n
+	for repeats := max(minRepeats, int(start)); repeats <= maxRepeats; repeats++ {
+		if n.resolved(repeats) <= difference {
+			return repeats
 		}
 	}
 	return 0

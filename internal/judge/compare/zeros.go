@@ -9,7 +9,7 @@ import (
 
 // compareWithZeros judges figures that have no ratio because some are zero, as failures mostly are. It adds a
 // floor to every sample, and tests the logarithms of the sums. The row gets a verdict, but no change.
-func (r *row) compareWithZeros(base, candidate []float64, floor float64) {
+func (r *row) compareWithZeros(base, candidate []float64, floor float64, by standard) {
 	base, candidate = raised(base, floor), raised(candidate, floor)
 	from, to := logsOf(base), logsOf(candidate)
 	r.floor = floor
@@ -22,8 +22,8 @@ func (r *row) compareWithZeros(base, candidate []float64, floor float64) {
 	if record.IsPercentile(r.Metric) && r.Baseline == 0 && !zero {
 		return
 	}
-	r.test(differenceOf(from, to), base, candidate)
-	r.p = r.estimate.p()
+	r.test(by.difference(base, candidate), base, candidate)
+	r.p = min(1, r.estimate.p()*alpha/by.alphaOf(r.Headline, len(base)))
 	// A verdict must agree with the means that stand beside it.
 	sure := r.p <= alpha && (r.estimate.difference > 0) == (r.Candidate > r.Baseline)
 	switch {

@@ -25,6 +25,8 @@ func means(counters iter.Seq2[record.Counters, error], from, length time.Duratio
 		first, last := c.Ended-c.Seconds/2, c.Ended-c.Seconds/2
 		if c.Coarse {
 			first, last = c.Ended-c.Seconds, c.Ended
+		} else if c.Kind == record.OfNodeOutOfTurn { // the step's clock stood still meanwhile
+			first, last = c.Ended, c.Ended
 		}
 		if first < from.Seconds() || last > (from+length).Seconds() {
 			continue

@@ -173,3 +173,20 @@ func withdrawOthersWatts(step *record.Step, names map[string]string) {
 		}
 	}
 }
+
+// OthersNote names the programs that a study measures beside on purpose.
+func OthersNote(s record.Summary) string {
+	worst := record.Interference{}
+	for _, step := range s.Steps {
+		for _, others := range step.Others {
+			if others.Taken > worst.Taken {
+				worst = others
+			}
+		}
+	}
+	if worst.Share < 0.01 {
+		return ""
+	}
+	return fmt.Sprintf("Other programs on %s took up to %.0f%% of the CPU time that the run wanted in a step: %s.",
+		worst.Host, 100*worst.Share, worst.Programs)
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tilemark/internal/judge/carryover"
 	"tilemark/internal/judge/compare"
 	"tilemark/internal/record"
 )
@@ -13,6 +14,8 @@ import (
 func Rounds(s *record.Summary, margin float64) {
 	resumed := slices.Contains(s.Labels, record.Resumed)
 	s.Labels, s.Metrics = nil, nil
+	findings := carryover.Review(*s, margin)
+	supersede(s, findings)
 	for _, variant := range s.VariantNames() {
 		var repeats [][]record.Metric
 		for _, repeat := range repeatsOf(*s, variant) {
@@ -24,7 +27,10 @@ func Rounds(s *record.Summary, margin float64) {
 	if resumed {
 		Label(s, record.Resumed)
 	}
-	s.Notes = notesOf(*s)
+	s.Notes = append(turnNotes(*s, findings), notesOf(*s)...)
+	if note := OthersNote(*s); note != "" && s.Variants != nil && slices.Contains(s.Labels, record.SharedPlatform) {
+		s.Notes = append(s.Notes, note)
+	}
 	if s.Complete {
 		endRounds(s)
 	}

@@ -20,6 +20,11 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 	}
 	others := newInterference(from, e.Window)
 	counted, err := means(others.extractFrom(counters), from, e.Window)
+	turns := turnsOf(e, counted)
+	if turns != nil {
+		counted = slices.DeleteFunc(counted, func(c record.Counters) bool { return c.Kind == record.OfNodeOutOfTurn })
+		e.Usage = usageInTurns(e.Usage, counted)
+	}
 	e.Others, e.Counted = others.byHost(), counted
 	var step record.Step
 	if e.Plan.Job == "" {
@@ -30,7 +35,7 @@ func Step(e qos.Evidence, counters iter.Seq2[record.Counters, error], earlier []
 		step = jobStep(e)
 	}
 	step.Started, step.Aborted, step.Moves = e.Started, e.Aborted, e.Moves
-	step.Counters, step.Others = counted, e.Others
+	step.Counters, step.Others, step.Turns = counted, e.Others, turns
 	if e.Plan.Job == "" {
 		step = withEarlier(Standing(earlier), step)
 	}
@@ -57,7 +62,7 @@ func JobLead(timing record.Timing) time.Duration {
 
 // Standing returns the steps that count as evidence. One that a fault aborted is run again on resuming.
 func Standing(steps []record.Step) []record.Step {
-	return slices.DeleteFunc(slices.Clone(steps), func(s record.Step) bool { return s.Aborted })
+	return slices.DeleteFunc(slices.Clone(steps), func(s record.Step) bool { return !s.Stands() })
 }
 
 // Fixed returns the standing steps that are no part of a search.

@@ -19,6 +19,8 @@ type Evidence struct {
 	Others []record.Interference
 	// Counted holds the means of the counters over the window.
 	Counted []record.Counters
+	// Halves holds what the records say of each half of each short turn.
+	Halves []record.HalfTurn
 	// Suspects have missed their limits earlier in the step's search.
 	Suspects []Suspect
 }
@@ -48,6 +50,7 @@ func NewEvidence(plan record.StepPlan) Evidence {
 func (e *Evidence) Add(i int, second record.Second) {
 	instance := &e.Instances[i]
 	instance.Records.Add(second)
+	e.Halves = append(e.Halves, second.Halves...)
 	if !Follows(e.Plan) {
 		return
 	}

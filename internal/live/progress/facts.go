@@ -34,6 +34,9 @@ func factsOf(status Status) facts {
 	if plan := status.Step; plan != nil {
 		f.step = plan.Number
 		f.load = phrase.Stage(plan.Name(), plan.Load, plan.Scale)
+		if status.Turn.Variant == "" && plan.Variant != "" {
+			f.load = phrase.Line(plan.Variant) + ", " + f.load
+		}
 		f.purpose = plan.Purpose
 		f.timing = plan.Timing
 		f.elapsed = min(max(status.Elapsed, 0), plan.Timing.Total())

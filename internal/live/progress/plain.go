@@ -35,7 +35,7 @@ func (p *plain) show(f facts) {
 		p.turn, p.phase = f.turn, ""
 		p.line("", f.turn)
 	}
-	if f.step > 0 && f.step != p.step {
+	if f.step > p.step { // steps that take turns are announced once each
 		p.step, p.phase = f.step, ""
 		window := ""
 		if f.timing.Passes > 0 {
@@ -60,6 +60,9 @@ func (p *plain) show(f facts) {
 
 func (p *plain) finished(step record.Step) {
 	verdict := fmt.Sprintf("%s at %s", step.Verdict, phrase.Stage(step.Name(), step.Load, step.Scale))
+	if step.Variant != "" {
+		verdict += " in " + phrase.Line(step.Variant)
+	}
 	p.line(stepName(step.Number), join(": ", verdict, outcome(step)))
 }
 

@@ -66,6 +66,7 @@ func (n *Node) routes() http.Handler {
 	agent.Handle(mux, "/ready", n.ready)
 	agent.Handle(mux, "/work", n.work)
 	agent.Handle(mux, "/count", n.count)
+	agent.Handle(mux, "/mark", func(context.Context, agent.Mark) (none, error) { return none{}, nil })
 	agent.Handle(mux, "/counted", n.counters)
 	mux.HandleFunc("/writes", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/audit", func(w http.ResponseWriter, r *http.Request) {

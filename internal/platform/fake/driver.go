@@ -30,6 +30,9 @@ type drive struct {
 	records []record.Second
 }
 
+// at returns when the step clock shows a time.
+func (d *drive) at(step time.Duration) time.Time { return d.start.Add(d.Turns.WallAtStep(step)) }
+
 func (n *Node) arrive(ctx context.Context, assignment agent.Assignment) (none, error) {
 	p := n.platform
 	p.mu.Lock()
@@ -61,7 +64,7 @@ func (n *Node) start(ctx context.Context, request moment) (none, error) {
 		return none{}, errNoStep
 	}
 	d.start = n.born.Add(request.At)
-	d.end = d.start.Add(d.Timing.Total() + d.Timing.Overtime)
+	d.end = d.at(d.Timing.Total() + d.Timing.Overtime)
 	if n.platform.Runaway {
 		d.end = d.end.Add(time.Hour)
 	}
@@ -84,7 +87,7 @@ func (n *Node) cut(ctx context.Context, _ int) (none, error) {
 func (n *Node) collect(ctx context.Context, request moment) (agent.Records, error) {
 	n.mu.Lock()
 	d := n.drive
-	next := d.start.Add(time.Duration(d.seconds+1) * time.Second)
+	next := d.at(time.Duration(d.seconds+1) * time.Second)
 	n.mu.Unlock()
 	select {
 	case <-time.After(time.Until(next)):
@@ -93,8 +96,8 @@ func (n *Node) collect(ctx context.Context, request moment) (agent.Records, erro
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	recorded := func() time.Time { return d.start.Add(time.Duration(d.seconds) * time.Second) }
-	for time.Since(recorded()) >= time.Second && recorded().Before(d.end) {
+	recorded := func() time.Time { return d.at(time.Duration(d.seconds) * time.Second) }
+	for !time.Now().Before(d.at(time.Duration(d.seconds+1)*time.Second)) && recorded().Before(d.end) {
 		for _, load := range d.Loads {
 			d.records = append(d.records, n.second(d, load))
 		}
@@ -102,7 +105,7 @@ func (n *Node) collect(ctx context.Context, request moment) (agent.Records, erro
 	}
 	reply := agent.Records{Seconds: d.records[request.After:], Done: !recorded().Before(d.end)}
 	if reply.Done {
-		reply.Window = max(0, d.end.Sub(d.start)-d.Timing.Lead())
+		reply.Window = max(0, d.Turns.StepAtWall(d.end.Sub(d.start))-d.Timing.Lead())
 	}
 	return reply, nil
 }
@@ -111,12 +114,13 @@ func (n *Node) collect(ctx context.Context, request moment) (agent.Records, erro
 func (n *Node) second(d *drive, load agent.Load) record.Second {
 	second := record.Second{Instance: load.Instance.Name, Driver: string(n.spec.Name), At: d.seconds}
 	at := time.Duration(d.seconds) * time.Second
-	tallies := n.platform.tallies(d.Step, load, d.start.Add(at))
+	tallies := n.platform.tallies(d.Step, load, d.at(at))
 	if at < d.Timing.Lead() {
 		second.Unmeasured = tallies
 		return second
 	}
 	second.Measured = tallies
+	second.Halves = n.platform.halves(d.Turns, at)
 	second.Lag = record.Histogram{{Top: time.Millisecond / 10, Count: 1}}
 	if d.Timing.Passes > 0 && at == d.Timing.Total().Truncate(time.Second) && load.Plan.Share.Index == 0 {
 		second.Finished = load.Plan.Load.Users
@@ -160,4 +164,21 @@ func (p *Platform) tallies(step int, load agent.Load, at time.Time) (tallies rec
 		tallies = append(tallies, tally)
 	}
 	return tallies
+}
+
+// halves makes up the halves of the short turns that begin in a second.
+func (p *Platform) halves(turns *record.Interleaving, from time.Duration) (halves []record.HalfTurn) {
+	if turns == nil {
+		return nil
+	}
+	for turn := turns.TurnsIn(from); turn < turns.TurnsIn(from+time.Second); turn++ {
+		early := quick
+		if turns.LeadIn() < p.ColdFor {
+			early *= 2
+		}
+		halves = append(halves,
+			record.HalfTurn{Half: 2 * turn, Count: 1, Latency: early},
+			record.HalfTurn{Half: 2*turn + 1, Count: 1, Latency: quick})
+	}
+	return halves
 }

@@ -32,6 +32,8 @@ type Platform struct {
 	Virtual bool
 	// Tunable lets its hosts take orders for their power settings.
 	Tunable bool
+	// ColdFor is how long its nodes are slow at the start of each short turn.
+	ColdFor time.Duration
 	// Runaway makes its drivers go on for ever.
 	Runaway bool
 	// Secret is put in the names of its hosts, and in all that its nodes say.

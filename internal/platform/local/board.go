@@ -4,7 +4,9 @@ package local
 
 import (
 	"errors"
+	"maps"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,42 +62,50 @@ func (b board) runs() []node.RunID {
 type notices struct {
 	board board
 	run   *os.File
-	cpus  map[int]*os.File
+	// cpus holds its claims, and shares the notices by which others of its family know that they may use those too.
+	cpus, shares map[int]*os.File
+	family       string
 }
 
 func (b board) announce(run node.RunID) *notices {
 	posted, _ := b.post("run", string(run))
-	return &notices{board: b, run: posted, cpus: map[int]*os.File{}}
+	return &notices{board: b, run: posted, cpus: map[int]*os.File{}, shares: map[int]*os.File{}, family: run.Family()}
 }
 
-// taken returns the CPUs that other runs have claimed.
-func (n *notices) taken() cpuset.CPUSet {
+func (n *notices) cpusOn(topic string) cpuset.CPUSet {
 	var cpus []int
-	for _, notice := range n.board.read("cpu") {
-		if cpu, err := strconv.Atoi(notice); err == nil && n.cpus[cpu] == nil {
+	for _, notice := range n.board.read(topic) {
+		if cpu, err := strconv.Atoi(notice); err == nil {
 			cpus = append(cpus, cpu)
 		}
 	}
 	return cpuset.New(cpus...)
 }
 
+// ofFamily returns the CPUs that this deployment, or one that takes turns with it, has claimed.
+func (n *notices) ofFamily() cpuset.CPUSet {
+	return n.cpusOn("family-" + n.family).Union(cpuset.New(slices.Collect(maps.Keys(n.cpus))...))
+}
+
+// taken returns the CPUs that other runs have claimed.
+func (n *notices) taken() cpuset.CPUSet { return n.cpusOn("cpu").Difference(n.ofFamily()) }
+
 // claim makes these the run's claimed CPUs. It returns false if another run was first to one of them.
 func (n *notices) claim(cpus cpuset.CPUSet) bool {
 	for cpu, posted := range n.cpus {
 		if !cpus.Contains(cpu) {
 			posted.Close()
+			n.shares[cpu].Close() // it may be nil, which does no harm
 			delete(n.cpus, cpu)
 		}
 	}
-	for _, cpu := range cpus.List() {
-		if n.cpus[cpu] != nil {
-			continue
-		}
+	for _, cpu := range cpus.Difference(n.ofFamily()).List() {
 		posted, err := n.board.post("cpu", strconv.Itoa(cpu))
 		if errors.Is(err, unix.EADDRINUSE) {
 			return false
 		} else if err == nil {
 			n.cpus[cpu] = posted
+			n.shares[cpu], _ = n.board.post("family-"+n.family, strconv.Itoa(cpu))
 		}
 	}
 	return true

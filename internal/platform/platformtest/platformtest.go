@@ -55,7 +55,7 @@ func Run(t *testing.T, newSite func(t *testing.T) Site) {
 }
 
 // NewRun returns the id of a run that has never existed.
-func NewRun() node.RunID { return node.RunID("test" + strings.ToLower(rand.Text()[:12])) }
+func NewRun() node.RunID { return node.RunID(strings.ToLower(rand.Text()[:12]) + "test") }
 
 // Resources returns what a platform lists of one run.
 func Resources(ctx context.Context, p platform.Platform, run node.RunID) ([]platform.Resource, error) {

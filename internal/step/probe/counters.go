@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"sync"
@@ -38,6 +39,8 @@ type counting struct {
 	mu sync.Mutex
 	// claimed holds the hosts that something reads.
 	claimed map[string]bool
+	// others holds the samples of other programs until the end of a step in short turns.
+	others []record.Counters
 	// unstored is the first error of the run folder.
 	unstored error
 }
@@ -54,25 +57,39 @@ func (p Counters) Start(ctx context.Context, w *step.Window) func() error {
 		c.count(ctx, m)
 	}
 	w.OnJoin(func(m *deploy.Member) { c.count(ctx, m) })
-	if i := slices.IndexFunc(members, (*deploy.Member).IsGuest); i >= 0 {
+	w.OnMark(func(ctx context.Context, mark agent.Mark) {
+		ctx, cancel := context.WithTimeout(ctx, deploy.SampleTimeout)
+		defer cancel()
+		_ = deploy.InParallel(ctx, members, func(ctx context.Context, _ int, m *deploy.Member) error {
+			_ = m.Agent.Mark(ctx, mark) // a node that is gone fails its job
+			return nil
+		})
+	})
+	// A platform counts too seldom to tell one variant's short turns from another's.
+	alone := w.Plan().Turns == nil
+	if i := slices.IndexFunc(members, (*deploy.Member).IsGuest); i >= 0 && alone {
 		c.pollHosts(ctx, members[i].Capabilities.Guest)
 	}
 	if w.WatchController {
 		c.watchController(ctx)
 	}
-	if observer := w.Deployment.Capabilities.Observer; observer != nil {
+	if observer := w.Deployment.Capabilities.Observer; observer != nil && alone {
 		c.running.Go(func() { c.observe(ctx, observer.Observe(w.Deployment.ID, w.Start)) })
 	}
 	return func() error {
 		close(c.stopped)
 		c.running.Wait()
+		c.storeOthers()
 		return c.unstored
 	}
 }
 
 // count collects a member's counters, and its kernel's unless another member reads those.
 func (c *counting) count(ctx context.Context, m *deploy.Member) {
-	order := agent.Counting{Step: c.w.Plan().Number, Own: agent.Counted{Kind: record.OfNode, Name: string(m.Spec.Name)}}
+	order := agent.Counting{
+		Step: c.w.Plan().Number, Turns: c.w.Plan().Turns, Marked: c.w.Plan().JobInTurns(),
+		Own: agent.Counted{Kind: record.OfNode, Name: string(m.Spec.Name)},
+	}
 	if m.IsDriver() {
 		order.Own.Kind = record.OfDriver
 	}
@@ -175,8 +192,34 @@ func (c *counting) wait(ctx context.Context, d time.Duration) bool {
 }
 
 func (c *counting) store(counters ...record.Counters) {
-	err := c.w.Out.AppendCounters(counters)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.unstored = cmp.Or(c.unstored, err)
+	var now []record.Counters
+	for _, sample := range counters {
+		if sample.Kind == record.OfOthers && c.w.Plan().Turns != nil {
+			c.others = append(c.others, sample)
+		} else {
+			now = append(now, sample)
+		}
+	}
+	c.unstored = cmp.Or(c.unstored, c.w.Out.AppendCounters(now))
+}
+
+// storeOthers stores what other programs did beside short turns. They were watched by the wall clock, since they
+// disturb all variants alike, so their samples are spread evenly over the step clock.
+func (c *counting) storeOthers() {
+	if len(c.others) == 0 {
+		return
+	}
+	plan := c.w.Plan()
+	from, length := 0.0, (plan.Timing.Lead() + c.w.Evidence.Window).Seconds()
+	if plan.JobInTurns() { // its warm-up came before
+		from, length = plan.Timing.Lead().Seconds(), c.w.Evidence.Window.Seconds()
+	}
+	pace := length / time.Since(c.w.Start).Seconds()
+	for i, sample := range c.others {
+		c.others[i].Ended = math.Round(1000*(from+sample.Ended*pace)) / 1000
+		c.others[i].Seconds = record.Round(sample.Seconds * pace)
+	}
+	c.unstored = cmp.Or(c.unstored, c.w.Out.AppendCounters(c.others))
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"tilemark/internal/agent"
 	"tilemark/internal/deploy"
 	"tilemark/internal/step"
 )
@@ -17,7 +18,19 @@ type HostCPU struct{}
 // Start implements step.Probe.
 func (HostCPU) Start(ctx context.Context, w *step.Window) func() error {
 	var reading sync.WaitGroup
-	if timing := w.Plan().Timing; timing.Measure > 0 {
+	if w.Plan().JobInTurns() {
+		var first map[string]hostReading
+		w.OnMark(func(ctx context.Context, mark agent.Mark) {
+			last, err := readHosts(ctx, w.Workers, time.Now())
+			if err != nil {
+				last = nil
+			}
+			if mark.Ended == agent.Own {
+				w.HostCPUs = cpusBetween(first, last)
+			}
+			first = last
+		})
+	} else if timing := w.Plan().Timing; timing.Measure > 0 {
 		reading.Go(func() { w.HostCPUs = hostCPUs(ctx, w.Workers, w.Opens(), w.Opens().Add(timing.Measure)) })
 	}
 	return waitFor(&reading)
@@ -30,6 +43,13 @@ func hostCPUs(ctx context.Context, members []*deploy.Member, opens, closes time.
 	}
 	last, err := readHosts(ctx, members, closes)
 	if err != nil {
+		return nil
+	}
+	return cpusBetween(first, last)
+}
+
+func cpusBetween(first, last map[string]hostReading) *float64 {
+	if len(first) == 0 {
 		return nil
 	}
 	var cpus float64

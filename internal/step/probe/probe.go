@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"tilemark/internal/deploy"
 	"tilemark/internal/judge/conclude"
@@ -41,7 +42,7 @@ func (Usage) Start(ctx context.Context, w *step.Window) func() error {
 	var sampling sync.WaitGroup
 	for i, m := range members {
 		sampling.Go(func() {
-			usage, sampled := m.Usage(ctx, w.Opens(), plan.Timing.Measure+plan.Timing.Overtime, w.IsCut())
+			usage, sampled := usageOf(ctx, w, m)
 			if !m.IsDriver() {
 				usage.Instance = plan.Rules[m.Instance].Instance
 			}
@@ -58,6 +59,23 @@ func (Usage) Start(ctx context.Context, w *step.Window) func() error {
 		}
 	})
 	return waitFor(&sampling)
+}
+
+// usageOf samples a member over the window. With short turns it takes the whole cycles in that, and gives what the
+// member used for each second of its own turns.
+func usageOf(ctx context.Context, w *step.Window, m *deploy.Member) (record.Usage, bool) {
+	timing, turns := w.Plan().Timing, w.Plan().Turns
+	if turns == nil {
+		return m.Usage(ctx, w.Opens(), timing.Measure+timing.Overtime, w.IsCut())
+	}
+	from := time.Duration(turns.TurnsIn(timing.Lead())) * turns.Cycle()
+	to := timing.Total() / turns.Turn * turns.Cycle()
+	usage, sampled := m.Usage(ctx, w.Start.Add(from), to-from, w.IsCut())
+	usage.CPUs *= float64(turns.Of)
+	if usage.Waiting != nil {
+		*usage.Waiting *= float64(turns.Of)
+	}
+	return usage, sampled && to > from
 }
 
 // Liveness ends the window when a node stops answering, unless an action has said that it would.

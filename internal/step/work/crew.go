@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,8 +22,10 @@ import (
 type crew struct {
 	w   *step.Window
 	job workload.Job
-	// round is that of the warm-up, or 0 after it.
-	round            int
+	// round is that of the warm-up or the short turn, or else 0.
+	round int
+	// folder holds the output of a short turn, in that of each node.
+	folder           string
 	servers, workers []*deploy.Member
 	// ports holds the port on which each member listens, if it does.
 	ports map[*deploy.Member]int
@@ -45,7 +48,9 @@ func assemble(ctx context.Context, w *step.Window, job workload.Job, round int) 
 		return c, err
 	}
 	var err error
-	c.start, c.uptimes, err = deploy.SyncStart(ctx, c.workers)
+	c.start, c.uptimes, err = deploy.SyncStart(ctx, c.workers, func(notice time.Duration) time.Time {
+		return time.Now().Add(notice)
+	})
 	return c, err
 }
 
@@ -121,7 +126,7 @@ func (c crew) work(
 				err = fmt.Errorf("in %v, %s", m, report.Failure)
 			}
 			outputs[i] = report.Output
-			if c.round == 0 || err != nil {
+			if c.round == 0 || c.folder != "" || err != nil {
 				failures[i] = errors.Join(err, c.keepOutput(m, report.Output))
 			}
 		})
@@ -133,7 +138,7 @@ func (c crew) work(
 func (c crew) keepOutput(m *deploy.Member, output workload.Output) error {
 	var err error
 	for name, content := range output.Files {
-		err = errors.Join(err, c.w.Out.WriteFile(string(m.Spec.Name), name, content))
+		err = errors.Join(err, c.w.Out.WriteFile(string(m.Spec.Name), path.Join(c.folder, name), content))
 	}
 	c.w.Out.NoteTools(output.Tools, output.Settings)
 	for _, note := range output.Notes {

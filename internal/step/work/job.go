@@ -32,6 +32,9 @@ func (j Job) Prepare(ctx context.Context, w *step.Window) (step.Task, error) {
 	if err := j.warmUp(ctx, w); err != nil {
 		return nil, fmt.Errorf("the job %s, in its warm-up: %w", w.Plan().Name(), err)
 	}
+	if w.Plan().Turns != nil {
+		return j.prepareTurns(ctx, w)
+	}
 	c, err := assemble(ctx, w, j.Job, 0)
 	if err != nil {
 		return nil, fmt.Errorf("the job %s: %w", w.Plan().Name(), err)
@@ -44,19 +47,7 @@ func (j Job) Prepare(ctx context.Context, w *step.Window) (step.Task, error) {
 func (j Job) warmUp(ctx context.Context, w *step.Window) error {
 	rates := &w.Evidence.WarmupRates
 	for j.Warmup != nil && len(*rates) < j.Warmup.Most && !qos.Steady(*rates, j.Warmup.Needed) {
-		round := j.Job
-		round.Timing = record.Timing{Measure: j.Warmup.Round}
-		c, err := assemble(ctx, w, round, len(*rates)+1)
-		if err != nil {
-			return err
-		}
-		evidence := c.evidence()
-		evidence.Workers, err = c.runWorkers(ctx)
-		_, ended := c.endServers(ctx)
-		if err := cmp.Or(ctx.Err(), errors.Join(err, ended)); err != nil {
-			return err
-		}
-		figures, err := j.Batch.Conclude(evidence)
+		figures, err := j.rehearse(ctx, w, record.Timing{Measure: j.Warmup.Round}, len(*rates)+1)
 		if err != nil {
 			return err
 		}
@@ -64,6 +55,23 @@ func (j Job) warmUp(ctx context.Context, w *step.Window) error {
 		*rates = append(*rates, record.Round(throughput.Value))
 	}
 	return nil
+}
+
+// rehearse runs the job once with another timing, and keeps nothing of that unless it fails.
+func (j Job) rehearse(ctx context.Context, w *step.Window, timing record.Timing, round int) (workload.Figures, error) {
+	short := j.Job
+	short.Timing = timing
+	c, err := assemble(ctx, w, short, round)
+	if err != nil {
+		return workload.Figures{}, err
+	}
+	evidence := c.evidence()
+	evidence.Workers, err = c.runWorkers(ctx)
+	_, ended := c.endServers(ctx)
+	if err := cmp.Or(ctx.Err(), errors.Join(err, ended)); err != nil {
+		return workload.Figures{}, err
+	}
+	return j.Batch.Conclude(evidence)
 }
 
 // jobTask is a job under way.
@@ -97,6 +105,12 @@ func (t *jobTask) Finish(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("the job %s has no result: %w", w.Plan().Name(), err)
 	}
+	keepFigures(w, figures)
+	return nil
+}
+
+// keepFigures puts a job's figures in its step's account.
+func keepFigures(w *step.Window, figures workload.Figures) {
 	for i := range figures.Metrics {
 		figures.Metrics[i].Of.Scale = w.Plan().Scale
 		figures.Metrics[i].Of.Point = w.Plan().Point
@@ -106,7 +120,6 @@ func (t *jobTask) Finish(ctx context.Context) error {
 	}
 	w.Evidence.Figures = append(figures.Metrics, w.Evidence.Figures...) // an action may have added some
 	w.Evidence.Labels = figures.Labels
-	return nil
 }
 
 func (t *jobTask) failure(ctx context.Context, err error) error {

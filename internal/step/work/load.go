@@ -41,7 +41,7 @@ func newLoad(w *step.Window, u Users) *load {
 }
 
 func (l *load) start(ctx context.Context) error {
-	start, uptimes, err := deploy.SyncStart(ctx, l.drivers)
+	start, uptimes, err := deploy.SyncStart(ctx, l.drivers, l.w.Company().Agree)
 	if err != nil {
 		return err
 	}
@@ -189,7 +189,10 @@ func (l *load) longest() time.Duration {
 
 func (l *load) show() {
 	e := &l.w.Evidence
-	status := progress.Status{Step: &e.Plan, Elapsed: max(0, time.Since(l.w.Start))}
+	if turns := e.Plan.Turns; turns != nil && turns.Place > 0 {
+		return // the display has room for one
+	}
+	status := progress.Status{Step: &e.Plan, Elapsed: max(0, e.Plan.Turns.StepAtWall(time.Since(l.w.Start)))}
 	switch timing := e.Plan.Timing; {
 	case status.Elapsed >= timing.Total()+timing.Overtime || l.cut:
 		status.Phase = progress.Draining

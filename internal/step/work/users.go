@@ -43,6 +43,7 @@ func connect(ctx context.Context, w *step.Window) error {
 	if err := w.Deployment.LoadData(ctx, *w.Plan()); err != nil {
 		return err
 	}
+	w.Company().Yield() // no connection is to lie idle while another variant loads its data
 	w.Out.Show(progress.Status{Phase: progress.Arriving, Step: w.Plan()})
 	return w.Deployment.ConnectUsers(ctx, *w.Plan())
 }

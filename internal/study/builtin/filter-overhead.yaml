@@ -9,7 +9,7 @@ workload:
   workers: [1, 2]
   outstanding: [1, 8, 64]
 
-repeat: 3
+repeat: auto                   # until all is settled, or for 8 minutes a variant
 
 variants:
   - name: none

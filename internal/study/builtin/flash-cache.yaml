@@ -12,7 +12,7 @@ workload:
   read: 70%
   filters: [delay]             # 5 ms a request, 8 at once
 
-repeat: 3
+repeat: auto                   # until all is settled, or for 8 minutes a variant
 
 variants:
   - name: no-cache

@@ -12,7 +12,7 @@ workload:
 # All tests take about two minutes for each repeat of each variant.
 # Any workload will do:   tilemark run overhead --set workload=store --set load.users=30
 
-repeat: 6
+repeat: auto                   # until all is settled, or for 8 minutes a variant
 
 # Local nodes have CPUs of their own, so the others are pinned too. All then get the same CPUs,
 # and a guest's disk and network work runs on its own.

@@ -12,7 +12,7 @@ workload:
   outstanding: [2, 64]         # without contention, and with it
   filters: [{kind: shares, threshold: 20ms}, delay]
 
-repeat: 3
+repeat: auto                   # until all is settled, or for 8 minutes a variant
 
 variants:
   - name: equal

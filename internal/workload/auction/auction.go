@@ -54,7 +54,9 @@ func (s *Settings) Describe() workload.Description {
 	}
 	if s.Stack == stack.Full {
 		d.Settings = s.describe()
-		d.UserService = s.DatabaseURL != ""
+		if s.DatabaseURL != "" {
+			d.UserService, d.Exclusive = true, "its database"
+		}
 		return s.tiers(0, 0).Describe(d)
 	}
 	return d

@@ -46,7 +46,7 @@ func rehearse(t *testing.T, step, drivers int, window time.Duration) *rehearsal 
 		}
 		settings, load := &mail.Settings{}, record.Load{Users: 1000}
 		timing := record.Timing{Ramp: ramp, Measure: window}
-		w := driver.NewSimulatedWindow(timing)
+		w := driver.NewSimulatedWindow(timing, nil)
 		for n := range drivers {
 			population, err := settings.Populate(target)
 			if err != nil {

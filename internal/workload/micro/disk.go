@@ -27,7 +27,7 @@ func diskJobs() (jobs []job) {
 		{"disk-mixed", []string{"--rw=randrw", "--rwmixread=70", "--iodepth=32"}},
 	} {
 		jobs = append(jobs, job{
-			name: pattern.name, tests: []Test{Disk}, conclude: concludeDisk,
+			name: pattern.name, tests: []Test{Disk}, conclude: concludeDisk, leastTurn: workload.FioTurn,
 			workerPrograms: []node.Program{workload.Fio},
 			work: func(s *Settings, ctx context.Context, env workload.JobEnv) (workload.Task, error) {
 				return s.readyDisk(ctx, env, pattern.args)
@@ -50,13 +50,13 @@ func (s *Settings) readyDisk(ctx context.Context, env workload.JobEnv, pattern [
 		return nil, err
 	}
 	size := s.fileSize(env.Profile) / node.MiB * node.MiB
-	// Each job has its own seed, so that it does not touch the blocks that the last job left in a cache.
+	// Each job and turn has its own seed, so that it does not touch the blocks that the last left in a cache.
 	seed := fnv.New32a()
-	fmt.Fprint(seed, env.Seed, env.Job.Name)
+	fmt.Fprint(seed, env.Seed, env.Job.Name, env.Round)
 	// Without --thread, fio's jobs leave the node's process group.
 	// Without --randrepeat=0, some versions leave the seed out of their offsets.
 	common := []string{
-		"--output-format=json", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers",
+		"--output-format=json+", "--thread", "--direct=1", "--ioengine=libaio", "--refill_buffers",
 		fmt.Sprint("--size=", int64(size)),
 		"--randrepeat=0", fmt.Sprint("--randseed=", seed.Sum32()),
 	}
@@ -107,6 +107,13 @@ func concludeDisk(s *Settings, e workload.Evidence) (workload.Figures, error) {
 	for i, m := range f.Metrics {
 		if m.Of.Instance == e.Job.Name {
 			f.Metrics[i].Of.Instance = ""
+		}
+	}
+	for n, worker := range e.Workers {
+		completions, unread := toolout.FioCompletions(worker.Files[fioOutput])
+		err = cmp.Or(err, unread)
+		for operation, latencies := range completions {
+			f.AddLatencies(workload.Source{Instance: instanceName(n, len(e.Workers)), Operation: operation}, latencies)
 		}
 	}
 	return f, err

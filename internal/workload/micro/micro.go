@@ -74,6 +74,8 @@ type job struct {
 	tests []Test
 	// untimed is true if the job runs to its end, and not for the study's window.
 	untimed bool
+	// leastTurn is zero if it cannot take short turns.
+	leastTurn record.Timing
 	// work prepares the worker's task, and serve the server's, if the job has one.
 	work, serve func(*Settings, context.Context, workload.JobEnv) (workload.Task, error)
 	// These are the programs that must be installed in each.
@@ -148,6 +150,7 @@ func (s *Settings) Jobs(timing record.Timing, profile record.Profile) (all []wor
 	for _, j := range s.jobs() {
 		planned := workload.Job{Name: j.name, Timing: timing, Takes: timing.Total() + time.Second}
 		planned.Worker, planned.Server = j.roles()
+		planned.LeastTurn = j.leastTurn
 		planned.Deadline = 3*timing.Total() + time.Minute
 		if j.untimed {
 			planned.Timing, planned.Takes = record.Timing{}, s.hpccDuration(profile)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"slices"
+	"time"
 
 	"tilemark/internal/importer/toolout"
 	"tilemark/internal/node"
@@ -19,13 +20,16 @@ func networkJobs() (jobs []job) {
 	for _, mode := range []struct {
 		name string
 		args []string
+		// slowStart is what a short turn leaves out. iperf3 counts in whole seconds.
+		slowStart time.Duration
 	}{
-		{"network-to-server", nil},
-		{"network-from-server", []string{"--reverse"}},
-		{packetsJob, []string{"--udp", "--bitrate=0", "--length=64"}},
+		{"network-to-server", nil, time.Second},
+		{"network-from-server", []string{"--reverse"}, time.Second},
+		{packetsJob, []string{"--udp", "--bitrate=0", "--length=64"}, 0},
 	} {
 		jobs = append(jobs, job{
 			name: mode.name, tests: []Test{Network},
+			leastTurn:      record.Timing{Warmup: mode.slowStart, Measure: time.Second},
 			workerPrograms: []node.Program{iperf3}, serverPrograms: []node.Program{iperf3},
 			serve: (*Settings).serveIperf, conclude: concludeIperf,
 			work: func(_ *Settings, ctx context.Context, env workload.JobEnv) (workload.Task, error) {
@@ -35,7 +39,8 @@ func networkJobs() (jobs []job) {
 	}
 	return append(jobs, job{
 		name: "network-round-trip", tests: []Test{Network},
-		serve: (*Settings).serveEcho, work: (*Settings).readyRoundTrips, conclude: concludeRoundTrips,
+		leastTurn: record.Timing{Warmup: 50 * time.Millisecond, Measure: 250 * time.Millisecond},
+		serve:     (*Settings).serveEcho, work: (*Settings).readyRoundTrips, conclude: concludeRoundTrips,
 	})
 }
 

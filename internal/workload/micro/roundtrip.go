@@ -26,6 +26,8 @@ type roundTrips struct {
 	P99     time.Duration `json:"p99_ns"`
 	// Swings is the sum of the differences between each trip's time and the next one's.
 	Swings time.Duration `json:"swings_ns"`
+	// Latency has the times of all trips.
+	Latency record.Histogram `json:"latency"`
 }
 
 func (*Settings) serveEcho(_ context.Context, env workload.JobEnv) (workload.Task, error) {
@@ -91,16 +93,22 @@ func timeRoundTrips(conn net.Conn, window time.Duration) (trips roundTrips, err 
 		}
 	}
 	trips.P50, trips.P99 = time.Duration(times.ValueAtPercentile(50)), time.Duration(times.ValueAtPercentile(99))
+	for _, bar := range times.Distribution() {
+		if bar.Count > 0 {
+			trips.Latency = append(trips.Latency, record.Bucket{Top: time.Duration(bar.To), Count: bar.Count})
+		}
+	}
 	return trips, nil
 }
 
-func concludeRoundTrips(_ *Settings, e workload.Evidence) (workload.Figures, error) {
+func concludeRoundTrips(_ *Settings, e workload.Evidence) (f workload.Figures, _ error) {
 	var each [][]record.Metric
-	for _, worker := range e.Workers {
+	for n, worker := range e.Workers {
 		var t roundTrips
 		if err := json.Unmarshal(worker.Files[roundTripsOutput], &t); err != nil || t.Count < 2 {
 			return workload.Figures{}, cmp.Or(err, errTooSlow)
 		}
+		f.AddLatencies(workload.Source{Instance: instanceName(n, len(e.Workers))}, t.Latency)
 		latency := func(name string, d time.Duration, of int64) record.Metric {
 			ms := float64(d) / 1e6 / float64(of)
 			return record.NewMetric(name, record.Subject{}, record.Milliseconds, record.Lower, ms)
@@ -115,7 +123,8 @@ func concludeRoundTrips(_ *Settings, e workload.Evidence) (workload.Figures, err
 			latency("jitter", t.Swings, t.Count-1),
 		})
 	}
-	return workload.Figures{Metrics: total(each)}, nil
+	f.Metrics = total(each)
+	return f, nil
 }
 
 var errTooSlow = errors.New("almost nothing arrived in the window; check the network, or raise timing.measure")

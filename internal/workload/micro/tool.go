@@ -82,7 +82,7 @@ func total(instances [][]record.Metric) (metrics []record.Metric) {
 		for _, m := range own {
 			additive := m.Unit != record.Milliseconds && m.Unit != record.Ratio
 			if !additive && len(instances) > 1 {
-				m.Of.Instance = fmt.Sprint("micro-", n+1)
+				m.Of.Instance = instanceName(n, len(instances))
 			}
 			if i := slices.IndexFunc(metrics, func(sum record.Metric) bool { return sum.Key() == m.Key() }); i >= 0 {
 				metrics[i].Value += m.Value
@@ -93,6 +93,14 @@ func total(instances [][]record.Metric) (metrics []record.Metric) {
 		}
 	}
 	return metrics
+}
+
+// instanceName returns what figures call the nth of some instances, which is nothing if there is only one.
+func instanceName(n, of int) string {
+	if of == 1 {
+		return ""
+	}
+	return fmt.Sprint("micro-", n+1)
 }
 
 func headline(name string, unit record.Unit, better record.Direction, value float64) record.Metric {

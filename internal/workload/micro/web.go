@@ -22,7 +22,8 @@ func webJobs() (jobs []job) {
 	for _, name := range []string{"web-get", postJob} {
 		jobs = append(jobs, job{
 			name: name, tests: []Test{Web},
-			serve: (*Settings).serveWeb, work: (*Settings).readyWeb, conclude: concludeWeb,
+			leastTurn: record.Timing{Warmup: 250 * time.Millisecond, Measure: 500 * time.Millisecond},
+			serve:     (*Settings).serveWeb, work: (*Settings).readyWeb, conclude: concludeWeb,
 		})
 	}
 	return jobs

@@ -46,6 +46,7 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 		}
 		if len(e.Workers) > 1 {
 			each = append(each, own.metrics(name, 99)...)
+			own.addLatencies(&f, name)
 		}
 	}
 	percentiles := []record.Percentile{50, 99, 99.9}
@@ -53,6 +54,7 @@ func (s *Settings) Conclude(e workload.Evidence) (f workload.Figures, _ error) {
 		percentiles = append(percentiles, limit.Percentile)
 	}
 	f.Metrics = total.metrics("", sortedUnique(percentiles)...)
+	total.addLatencies(&f, "")
 	if e.HostCPUs != nil {
 		perOperation := 1000 * *e.HostCPUs / total[""].PerSecond
 		f.Metrics = append(f.Metrics, record.NewMetric(
@@ -116,6 +118,12 @@ func (s *Settings) addWorker(
 	}
 	f.Notes = append(f.Notes, notes...)
 	return own, nil
+}
+
+func (f flows) addLatencies(to *workload.Figures, instance string) {
+	for operation, flow := range f {
+		to.AddLatencies(workload.Source{Instance: instance, Operation: operation}, flow.Latency)
+	}
 }
 
 // metrics returns the metrics of each operation that occurred.

@@ -56,6 +56,10 @@ func (s *Settings) Describe() workload.Description {
 			Count: workers, Most: workers, CountedBy: "workload.workers", Programs: []node.Program{workload.Fio},
 		}},
 	}
+	cache, mirror := iofilter.Find[*iofilter.Cache](s.Filters), iofilter.Find[*iofilter.Mirror](s.Filters)
+	if len(s.Target) > 0 || cache != nil && cache.On != "" || mirror != nil && mirror.To != "" {
+		d.Exclusive = "the disks that it names"
+	}
 	if s.shared() {
 		d.Nodes = append(d.Nodes, node.Spec{Role: filter, CPUs: 1, Memory: node.GiB})
 	}
@@ -181,8 +185,9 @@ func (s *Settings) Jobs(timing record.Timing, profile record.Profile) (jobs []wo
 	for _, t := range s.tests() {
 		job := workload.Job{
 			Name: t.Name, Point: t.point, Worker: worker, Timing: timing, Warmup: &warmup, Limits: s.Limit,
-			Takes:    timing.Total() + time.Second + warmupTime,
-			Deadline: cmp.Or(s.Deadline, 3*timing.Total()+time.Minute+fillTime),
+			LeastTurn: workload.FioTurn,
+			Takes:     timing.Total() + time.Second + warmupTime,
+			Deadline:  cmp.Or(s.Deadline, 3*timing.Total()+time.Minute+fillTime),
 		}
 		if s.shared() {
 			job.Server = filter

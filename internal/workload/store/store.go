@@ -102,7 +102,9 @@ func (s *Settings) Describe() workload.Description {
 	}
 	if s.Stack == stack.Full {
 		d.Settings += ", " + s.SQL.Describe(sqldb.PostgreSQL)
-		d.UserService = s.DatabaseURL != ""
+		if s.DatabaseURL != "" {
+			d.UserService, d.Exclusive = true, "its database"
+		}
 		return s.tiers(node.Needs{}).Describe(d)
 	}
 	return d

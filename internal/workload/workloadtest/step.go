@@ -25,7 +25,7 @@ type Step struct {
 func Drive(t *testing.T, population driver.Population, plan record.StepPlan) *Step {
 	t.Helper()
 	s := &Step{Plan: plan, evidence: qos.NewEvidence(plan)}
-	window := driver.NewSimulatedWindow(plan.Timing)
+	window := driver.NewSimulatedWindow(plan.Timing, nil)
 	step := window.Add(driver.Plan{
 		Step: plan.Number, Seed: 1, Profile: plan.Profile, Load: plan.Load, Path: plan.Path,
 		Timing: plan.Timing, Rules: plan.Rules[0], Share: driver.Share{Of: 1},

@@ -1,0 +1,81 @@
+package driver_test
+
+import (
+	"math"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"tilemark/internal/driver"
+	"tilemark/internal/record"
+)
+
+func TestUsersInTurnsGiveTheFiguresOfUsersAlone(t *testing.T) {
+	const ms = time.Millisecond
+	for name, c := range map[string]struct {
+		pace          driver.Pace
+		wait, latency time.Duration
+		rate          float64
+	}{
+		"back to back":       {pace: driver.Think, latency: 3 * ms},
+		"slower than a turn": {pace: driver.Think, latency: 437 * ms},
+		"thinking":           {pace: driver.Think, wait: 700 * ms, latency: 13 * ms},
+		"paced":              {pace: driver.Cycle, wait: 1100 * ms, latency: 40 * ms},
+		"at a rate":          {latency: 40 * ms, rate: 310},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				plan := planFor(40, record.Timing{Ramp: time.Second, Warmup: 2 * time.Second, Measure: 20 * time.Second})
+				population := func(c *crowd) driver.Population { return c }
+				if c.rate > 0 {
+					plan.Load = record.Load{Rate: c.rate}
+					population = func(c *crowd) driver.Population { return fortyOf{c} }
+				}
+				var outOfTurn atomic.Int64
+				run := func(turns *record.Interleaving) *collected {
+					users := &crowd{pace: c.pace, wait: c.wait, start: time.Now()}
+					users.serve = func(at time.Duration) (time.Duration, error) {
+						if _, own := turns.LoadAtWall(at); !own && at < turns.WallAtStep(plan.Timing.Total()) {
+							outOfTurn.Add(1)
+						}
+						return c.latency, nil
+					}
+					got := &collected{}
+					step := driver.NewSimulatedWindow(plan.Timing, turns).Add(plan, population(users), got)
+					if window := step.Run(t.Context(), users.start); window != plan.Timing.Measure {
+						t.Errorf("the window was %v", window)
+					}
+					return got
+				}
+				whole, short := run(nil), run(&record.Interleaving{Place: 1, Of: 3, Turn: 250 * ms, Seed: 5})
+				if a, b := float64(whole.work().OK()), float64(short.work().OK()); math.Abs(b/a-1) > 0.01 {
+					t.Errorf("%v operations succeeded alone, and %v in turns", a, b)
+				}
+				near(t, "latency", short.work().Latency, 100, c.latency)
+				if lag, _ := short.Lag.At(100); lag > time.Microsecond || outOfTurn.Load() > 0 {
+					t.Errorf("the lag was %v, and %d operations began out of turn", lag, outOfTurn.Load())
+				}
+				var counted, overran int64
+				for _, second := range short.seconds {
+					for _, half := range second.Halves {
+						counted, overran = counted+half.Count, overran+half.Overran
+					}
+				}
+				if counted != short.work().OK() || (overran > 0) != (c.latency > 16*ms) || len(short.seconds) > 25 {
+					t.Errorf("%d records have %d operations in halves, of which %d overran", len(short.seconds), counted, overran)
+				}
+			})
+		})
+	}
+}
+
+// fortyOf has forty users, also at a rate.
+type fortyOf struct{ *crowd }
+
+func (f fortyOf) Users(*driver.Step) (users []driver.User) {
+	for range 40 {
+		users = append(users, &person{crowd: f.crowd})
+	}
+	return users
+}

@@ -1,0 +1,217 @@
+package carryover
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"tilemark/internal/record"
+)
+
+const (
+	// sure is the chance at which noise is ruled out as the cause of an effect. It is small, since a run tests
+	// many effects, after every round. suspect is the chance at which an effect widens the intervals.
+	sure, suspect = 1e-4, 0.005
+	// hinted is the chance at which it keeps a run from stopping early.
+	hinted = 0.1
+	// ownTolerance is by how much turns may move a figure, if they move that of every variant alike.
+	ownTolerance = 0.03
+	// countedTolerance is by how much two variants may differ in work that was counted, whatever the margin.
+	// Idle nodes on two platforms differ by less.
+	countedTolerance = 0.015
+	// nearLags are those at which work that is put off falls mostly on the others, and so flatters its variant.
+	nearLags = 2
+	// leastTurns is how many turns it takes to tell an effect from noise.
+	leastTurns = 12
+)
+
+// Finding is what the rounds so far say of turns of one length, at one stage.
+type Finding struct {
+	// Stage counts a repeat's steps from 0, and Of is the baseline's subject there.
+	Stage int
+	Of    record.Subject
+	Turn  time.Duration
+	// Steps are the numbers of the steps in such turns, and Rounds the rounds in which they ran.
+	Steps, Rounds []int
+	// Cause is empty unless the turns have changed a figure. Reason is then a clause on how.
+	Cause  record.EffectKind
+	Reason string
+	// Lag is how many turns back the cause lies, if that is known.
+	Lag int
+	// Doubt holds, by variant, by how much the turns may have moved its ratio to the baseline. It is 0 if nothing
+	// suggests that they have.
+	Doubt map[string]float64
+	// Hint is the same for effects that may well be noise. It is reason enough for another round.
+	Hint map[string]float64
+	// Superseded is true if they have changed a figure, and a later round has taken other turns.
+	Superseded bool
+}
+
+// Review returns a finding for each stage, and each length of turn that it has had.
+func Review(s record.Summary, margin float64) []Finding {
+	type trial struct {
+		stage int
+		turn  time.Duration
+	}
+	var trials []trial
+	steps := map[trial][]record.Step{}
+	done := map[record.Turn]int{}
+	latest := map[int]time.Duration{}
+	for _, step := range s.Steps {
+		if step.Aborted {
+			continue
+		}
+		t := trial{stage: done[step.Turn], turn: step.Turns.Length()}
+		done[step.Turn]++
+		latest[t.stage] = t.turn
+		if t.turn > 0 && steps[t] == nil {
+			trials = append(trials, t)
+		}
+		steps[t] = append(steps[t], step)
+	}
+	var findings []Finding
+	for _, t := range trials {
+		f := assess(steps[t], s.VariantNames(), margin)
+		f.Stage, f.Turn = t.stage, t.turn
+		f.Superseded = f.Cause != "" && latest[t.stage] != t.turn
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// assess holds each variant's effects against nothing, and against the baseline's, which is the first.
+func assess(steps []record.Step, variants []string, margin float64) Finding {
+	f := Finding{Of: steps[0].Subject(), Doubt: map[string]float64{}, Hint: map[string]float64{}}
+	for _, step := range steps {
+		f.Steps = append(f.Steps, step.Number)
+		if !slices.Contains(f.Rounds, step.Repeat) {
+			f.Rounds = append(f.Rounds, step.Repeat)
+		}
+		if step.Variant == variants[0] {
+			f.Of = step.Subject()
+		}
+	}
+	baseline := pool(steps, variants[0])
+	var strongest float64
+	note := func(e pooled, variant string) {
+		if size := math.Abs(e.Bias); size > strongest {
+			strongest = size
+			f.Cause, f.Lag, f.Reason = e.Kind, e.Lag, describe(e.TurnEffect, variant)
+		}
+	}
+	for _, variant := range variants {
+		for _, e := range pool(steps, variant) {
+			if math.Abs(e.Bias) > ownTolerance && e.chance() <= sure {
+				note(e, variant)
+			}
+			i := slices.IndexFunc(baseline, e.like)
+			if i < 0 {
+				continue
+			}
+			relative := e.minus(baseline[i])
+			size, chance := math.Abs(relative.Bias), relative.chance()
+			switch {
+			case chance <= sure && size > relative.tolerance(margin):
+				if math.Abs(e.Bias) >= math.Abs(baseline[i].Bias) {
+					note(e, variant)
+				} else {
+					note(baseline[i], variants[0])
+				}
+			case e.counted():
+			case chance <= suspect/5, chance <= suspect && e.Lag <= nearLags:
+				f.Doubt[variant] = max(f.Doubt[variant], size)
+			case chance <= hinted && e.Lag <= nearLags:
+				f.Hint[variant] = max(f.Hint[variant], size)
+			}
+		}
+	}
+	return f
+}
+
+// pooled is an effect over some rounds, which had so many turns.
+type pooled struct {
+	record.TurnEffect
+	turns float64
+}
+
+func (e pooled) like(other pooled) bool { return e.Kind == other.Kind && e.Lag == other.Lag }
+
+func (e pooled) counted() bool { return e.Kind != record.WithinTurn && e.Kind != record.AfterOthers }
+
+// pool returns the mean of each of a variant's effects.
+func pool(steps []record.Step, variant string) []pooled {
+	var sums []pooled
+	var counts []float64
+	for _, step := range steps {
+		if step.Variant != variant {
+			continue
+		}
+		for _, effect := range step.Turns.Effects {
+			i := slices.IndexFunc(sums, pooled{TurnEffect: effect}.like)
+			if i < 0 {
+				i = len(sums)
+				sums = append(sums, pooled{TurnEffect: record.TurnEffect{Kind: effect.Kind, Lag: effect.Lag}})
+				counts = append(counts, 0)
+			}
+			sums[i].Bias += effect.Bias
+			sums[i].Error = math.Hypot(sums[i].Error, effect.Error)
+			sums[i].turns += step.Seconds / step.Turns.Seconds
+			counts[i]++
+		}
+	}
+	for i, count := range counts {
+		sums[i].Bias /= count
+		sums[i].Error /= count
+	}
+	return sums
+}
+
+func (e pooled) minus(other pooled) pooled {
+	e.Bias -= other.Bias
+	e.Error = math.Hypot(e.Error, other.Error)
+	e.turns = min(e.turns, other.turns)
+	return e
+}
+
+// tolerance is by how much an effect may differ between a variant and the baseline.
+func (e pooled) tolerance(margin float64) float64 {
+	if e.counted() {
+		return max(margin/4, countedTolerance)
+	}
+	return margin / 4
+}
+
+// chance is that of so large an effect, either way, if there is none.
+func (e pooled) chance() float64 {
+	switch {
+	case e.counted():
+		return 0
+	case e.turns < leastTurns:
+		return 1
+	case e.Error == 0:
+		return 0
+	}
+	// About half of the turns say anything about a lag, and bursts of noise make those count for less.
+	return 2 * distuv.StudentsT{Sigma: 1, Nu: e.turns / 3}.Survival(math.Abs(e.Bias)/e.Error)
+}
+
+func describe(e record.TurnEffect, variant string) string {
+	size := fmt.Sprintf("%.2g%%", min(99, 100*math.Abs(e.Bias)))
+	whether := map[bool]string{true: "slower", false: "faster"}[e.Bias > 0]
+	return map[record.EffectKind]string{
+		record.WithinTurn:    fmt.Sprintf("the start of each turn made %s look %s %s", variant, size, whether),
+		record.AfterOthers:   fmt.Sprintf("the turns before its own made %s look %s %s", variant, size, whether),
+		record.CPUOutOfTurn:  fmt.Sprintf("%s used %s of its CPU time during the others' turns", variant, size),
+		record.DiskOutOfTurn: fmt.Sprintf("%s made %s of its writes during the others' turns", variant, size),
+		record.Overrun:       fmt.Sprintf("%s of the operations of %s outlasted their turn", size, variant),
+	}[e.Kind]
+}
+
+func sortedKeys[K cmp.Ordered, V record.HalfTurn | float64](m map[K]V) []K {
+	return slices.Sorted(maps.Keys(m))
+}

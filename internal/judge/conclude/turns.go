@@ -1,0 +1,95 @@
+package conclude
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"tilemark/internal/judge/carryover"
+	"tilemark/internal/judge/qos"
+	"tilemark/internal/record"
+)
+
+// turnsOf returns what a step's data says of its short turns, or nil if it had none.
+func turnsOf(e qos.Evidence, counted []record.Counters) *record.Turns {
+	turns := e.Plan.Turns
+	if turns == nil {
+		return nil
+	}
+	cpus := map[string]float64{}
+	for _, u := range e.Usage {
+		cpus[u.Node] = u.CPULimit
+	}
+	cost := carryover.Cost{}
+	first := turns.TurnsIn(e.Plan.Timing.Lead())
+	for i, rate := range e.TurnRates {
+		if rate > 0 {
+			cost[first+i] = -math.Log(rate)
+		}
+	}
+	effects := slices.Concat(
+		carryover.OfUsers(turns, e.Halves), carryover.AfterOthers(turns, cost), carryover.OutOfTurn(turns, counted, cpus),
+	)
+	return &record.Turns{Seconds: turns.Turn.Seconds(), Effects: effects}
+}
+
+// usageInTurns gives each member the CPU time of its own turns, without what it idled away during the others'.
+func usageInTurns(usage []record.Usage, counted []record.Counters) []record.Usage {
+	usage = slices.Clone(usage)
+	for i, u := range usage {
+		for _, c := range counted {
+			own := c.Name == u.Node && (c.Kind == record.OfNode || c.Kind == record.OfDriver)
+			if cpus, known := c.Values[record.BusyCPUs]; own && known {
+				usage[i].CPUs = cpus
+			}
+		}
+	}
+	return usage
+}
+
+// supersede marks the steps whose turns were too short, and draws their repeats again without them.
+func supersede(s *record.Summary, findings []carryover.Finding) {
+	superseded := map[int]bool{}
+	for _, f := range findings {
+		for _, number := range f.Steps {
+			superseded[number] = f.Superseded
+		}
+	}
+	changed := map[record.Turn]bool{}
+	for i, step := range s.Steps {
+		if step.Turns == nil || step.Turns.Superseded == superseded[step.Number] {
+			continue
+		}
+		marked := *step.Turns
+		marked.Superseded = superseded[step.Number]
+		s.Steps[i].Turns = &marked
+		changed[step.Turn] = true
+	}
+	for i, stated := range s.Repeats {
+		if changed[stated.Turn] {
+			one := s.Of(stated)
+			Repeat(&one)
+			s.Repeats[i] = one.AsRepeat(stated.Turn)
+		}
+	}
+}
+
+// turnNotes says why variants took whole turns, or longer ones than at first.
+func turnNotes(s record.Summary, findings []carryover.Finding) (notes []string) {
+	if s.Design != nil && s.Design.Apart != "" {
+		notes = append(notes, fmt.Sprintf("The variants took whole turns, one after another, since %s. "+
+			"The machine's noise therefore counts for more.", s.Design.Apart))
+	}
+	for _, f := range findings {
+		if !f.Superseded {
+			continue
+		}
+		where := record.JobAt(f.Of.Job, f.Of.Point) + f.Of.Tenancy
+		if where == "" {
+			where = f.Of.Load().String()
+		}
+		notes = append(notes, fmt.Sprintf("At %s, in turns of %v, %s. Later rounds took longer turns there, "+
+			"and the shorter ones are left out.", where, f.Turn, f.Reason))
+	}
+	return notes
+}

@@ -1,0 +1,85 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"tilemark/internal/deploy"
+	"tilemark/internal/node"
+	"tilemark/internal/plan"
+	"tilemark/internal/step"
+)
+
+// company is what a repeat has in common with those that stand beside it. That of a repeat alone has only an ID.
+type company struct {
+	id   node.RunID
+	seat *step.Seat
+	// endRound stops the others.
+	endRound func()
+}
+
+// crowdedError says that a variant could not be deployed while others stood.
+type crowdedError struct {
+	variant string
+	cause   error
+}
+
+func (e crowdedError) Error() string {
+	cause, _, _ := strings.Cut(strings.TrimPrefix(e.cause.Error(), "variant "+e.variant+": "), "\n")
+	return fmt.Sprintf("%s could not be deployed beside the others (%s)", e.variant, cause)
+}
+
+// standTogether runs the repeats of a round at the same time. Each goes through the same loop as one that is alone,
+// and their seats keep them out of each other's way. A fault in one ends them all.
+func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []plan.Turn) error {
+	shared, endRound := context.WithCancel(ctx)
+	defer endRound()
+	id, seats := deploy.NewID(), step.NewFloor(len(turns))
+	failures := make([]error, len(turns))
+	begun := r.out.begun.Load()
+	var standing sync.WaitGroup
+	for i, t := range turns {
+		standing.Go(func() {
+			seats[i].Enter()
+			defer seats[i].Leave()
+			if shared.Err() == nil {
+				c := company{id: id.Sibling(i), seat: seats[i], endRound: endRound}
+				failures[i] = r.take(shared, t, c, pace{factor: len(turns), later: round.Later})
+			}
+		})
+	}
+	standing.Wait()
+	if ctx.Err() != nil {
+		return errors.Join(append(failures, ctx.Err())...)
+	}
+	var all, crowded error
+	for i, err := range failures {
+		err = WithoutCancel(err)
+		if err != nil && i > 0 && r.out.begun.Load() == begun && !errors.Is(err, errLeftovers) {
+			crowded = crowdedError{turns[i].Variant, err}
+			continue
+		}
+		all = errors.Join(all, err)
+	}
+	return cmp.Or(all, crowded)
+}
+
+// WithoutCancel returns what went wrong besides an interrupt.
+func WithoutCancel(err error) error {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok {
+		if errors.Is(err, context.Canceled) {
+			return nil
+		}
+		return err
+	}
+	var rest error
+	for _, part := range joined.Unwrap() {
+		rest = errors.Join(rest, WithoutCancel(part))
+	}
+	return rest
+}
