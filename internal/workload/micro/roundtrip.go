@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -26,8 +28,15 @@ type roundTrips struct {
 	P99     time.Duration `json:"p99_ns"`
 	// Swings is the sum of the differences between each trip's time and the next one's.
 	Swings time.Duration `json:"swings_ns"`
-	// Latency has the times of all trips.
-	Latency record.Histogram `json:"latency"`
+	// Times counts the trips by how many nanoseconds they took.
+	Times map[time.Duration]int64 `json:"times_ns"`
+}
+
+func (t roundTrips) histogram() (h record.Histogram) {
+	for _, top := range slices.Sorted(maps.Keys(t.Times)) {
+		h = append(h, record.Bucket{Top: top, Count: t.Times[top]})
+	}
+	return h
 }
 
 func (*Settings) serveEcho(_ context.Context, env workload.JobEnv) (workload.Task, error) {
@@ -93,9 +102,10 @@ func timeRoundTrips(conn net.Conn, window time.Duration) (trips roundTrips, err 
 		}
 	}
 	trips.P50, trips.P99 = time.Duration(times.ValueAtPercentile(50)), time.Duration(times.ValueAtPercentile(99))
+	trips.Times = map[time.Duration]int64{}
 	for _, bar := range times.Distribution() {
 		if bar.Count > 0 {
-			trips.Latency = append(trips.Latency, record.Bucket{Top: time.Duration(bar.To), Count: bar.Count})
+			trips.Times[time.Duration(bar.To)] = bar.Count
 		}
 	}
 	return trips, nil
@@ -108,7 +118,7 @@ func concludeRoundTrips(_ *Settings, e workload.Evidence) (f workload.Figures, _
 		if err := json.Unmarshal(worker.Files[roundTripsOutput], &t); err != nil || t.Count < 2 {
 			return workload.Figures{}, cmp.Or(err, errTooSlow)
 		}
-		f.AddLatencies(workload.Source{Instance: instanceName(n, len(e.Workers))}, t.Latency)
+		f.AddLatencies(workload.Source{Instance: instanceName(n, len(e.Workers))}, t.histogram())
 		latency := func(name string, d time.Duration, of int64) record.Metric {
 			ms := float64(d) / 1e6 / float64(of)
 			return record.NewMetric(name, record.Subject{}, record.Milliseconds, record.Lower, ms)
