@@ -27,7 +27,9 @@ func (i instant) after(wall time.Duration) time.Duration { return i.load + wall 
 // alarm is one goroutine's reusable timer.
 type alarm struct {
 	window *Window
-	timer  *time.Timer
+	// woken is for the window's pacer, and timer for a window that has none.
+	woken chan bool
+	timer *time.Timer
 }
 
 func newAlarm(w *Window) *alarm { return &alarm{window: w} }
@@ -42,12 +44,19 @@ func (a *alarm) wait(until time.Duration) instant {
 		if quiet || load >= until && running {
 			return instant{load, wall}
 		}
-		quiet = !a.sleep(w.turns.WallAtLoad(max(load, until)) - wall)
+		quiet = !a.sleep(w.turns.WallAtLoad(max(load, until)))
 	}
 }
 
-// sleep reports whether it slept for the whole time, and the step did not go quiet first.
-func (a *alarm) sleep(d time.Duration) bool {
+// sleep reports whether it slept until an offset by the wall clock, and the step did not go quiet first.
+func (a *alarm) sleep(until time.Duration) bool {
+	if pacer := a.window.pacer; pacer != nil {
+		if a.woken == nil {
+			a.woken = make(chan bool, 1)
+		}
+		return pacer.sleep(until, a.woken)
+	}
+	d := until - time.Since(a.window.start)
 	if a.timer == nil {
 		a.timer = time.NewTimer(d)
 	} else {

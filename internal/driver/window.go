@@ -18,6 +18,8 @@ type Window struct {
 	// sockets is false in simulated time, which cannot have real ones.
 	sockets bool
 	steps   []*Step
+	// pacer is nil in simulated time, and where the system has no precise timer.
+	pacer *pacer
 
 	start time.Time
 	// end is the end of the window, as an offset from start. Cut brings it forward.
@@ -65,6 +67,7 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 	load, abort := context.WithCancel(ctx)
 	defer abort()
 
+	w.startPacer()
 	w.hold()
 	for _, s := range w.steps {
 		s.startUsers(load)
@@ -99,6 +102,16 @@ func (w *Window) Run(ctx context.Context, start time.Time) time.Duration {
 	opened, _ := w.turns.StepAtLoad(w.timing.Lead())
 	closed, _ := w.turns.StepAtLoad(time.Duration(w.end.Load()))
 	return closed - opened
+}
+
+func (w *Window) startPacer() {
+	if !w.sockets {
+		return
+	}
+	if timer := newPreciseTimer(); timer != nil {
+		w.pacer = &pacer{start: w.start, timer: timer}
+		w.running.Go(func() { w.pacer.run(w.quiet) })
+	}
 }
 
 func (w *Window) latestEnd() time.Duration { return w.timing.Total() + w.timing.Overtime }
