@@ -60,13 +60,29 @@ func (o *Origin) connect(ctx context.Context, deadline time.Time) (conn net.Conn
 			h2 = o.Protocol == HTTP2
 			return
 		}
-		secure := tls.Client(conn, o.TLS)
-		if h2, err = o.handshake(ctx, secure); err != nil {
-			conn.Close()
+		socket := conn
+		if conn, h2, err = o.secure(ctx, socket); err != nil {
+			socket.Close()
 		}
-		conn = secure
 	}()
 	<-done
+	return conn, h2, err
+}
+
+// secure puts TLS on a socket. HTTP/1.1 asks the socket under a tls.Conn whether it is still open,
+// so only a connection that must speak HTTP/2 is taken over.
+func (o *Origin) secure(ctx context.Context, socket net.Conn) (conn net.Conn, h2 bool, err error) {
+	if o.Protocol != HTTP2 {
+		secure := tls.Client(socket, o.TLS)
+		h2, err = o.handshake(ctx, secure)
+		return secure, h2, err
+	}
+	in, secrets, config := newTLSInput(socket), new(trafficSecrets), o.TLS.Clone()
+	config.KeyLogWriter = secrets
+	secure := tls.Client(in, config)
+	if h2, err = o.handshake(ctx, secure); err == nil {
+		conn, err = takeOver(secure, in, secrets)
+	}
 	return conn, h2, err
 }
 
