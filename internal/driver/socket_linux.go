@@ -1,12 +1,12 @@
 package driver
 
 import (
-	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +19,9 @@ type socket struct {
 	net.Conn
 	raw            syscall.RawConn
 	reader, writer transfer
+	// stallDeadline becomes the deadline of a write that has to wait, and then stalled is set until that write ends.
+	stallDeadline time.Time
+	stalled       bool
 }
 
 // transfer is a read or a write under way.
@@ -29,6 +32,8 @@ type transfer struct {
 	errno  syscall.Errno
 	// nonblocking makes it fail with EAGAIN where it would wait.
 	nonblocking bool
+	// stalled, if not nil, is called before it waits.
+	stalled func()
 	// attempt is the method value of try, which would otherwise be allocated for each call.
 	attempt func(fd uintptr) bool
 }
@@ -52,6 +57,8 @@ func (t *transfer) try(fd uintptr) bool {
 		case unix.EAGAIN:
 			if t.nonblocking {
 				t.errno = errno
+			} else if t.stalled != nil {
+				t.stalled()
 			}
 			return t.nonblocking
 		case 0:
@@ -96,11 +103,35 @@ func (s *socket) Write(p []byte) (written int, err error) {
 	for n := 0; written < len(p) && err == nil; written += n {
 		n, err = s.transfer(&s.writer, "write", s.raw.Write, p[written:])
 	}
+	if s.stalled {
+		s.stalled = false
+		_ = s.SetWriteDeadline(time.Time{}) // if this fails, the socket is closed
+	}
 	return written, err
 }
 
+func (s *socket) stall() {
+	s.stalled = true
+	_ = s.SetWriteDeadline(s.stallDeadline) // if this fails, the socket is closed, which ends the wait too
+}
+
+// SetStallDeadline takes the place of SetWriteDeadline, for the goroutine that writes. It sets a timer only
+// if a write has to wait, which few do.
+func SetStallDeadline(conn net.Conn, deadline time.Time) error {
+	s, ok := socketOf(conn)
+	if !ok {
+		return conn.SetWriteDeadline(deadline)
+	}
+	if s.writer.stalled == nil {
+		s.writer.stalled = s.stall
+	}
+	s.stallDeadline = deadline
+	return nil
+}
+
+// socketOf returns the socket under any TLS.
 func socketOf(conn net.Conn) (*socket, bool) {
-	if secure, ok := conn.(*tls.Conn); ok {
+	if secure, ok := conn.(interface{ NetConn() net.Conn }); ok {
 		conn = secure.NetConn()
 	}
 	s, ok := conn.(*socket)

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/net/http2"
 	"golang.org/x/net/http2/hpack"
+
+	"tilemark/internal/driver"
 )
 
 // Frames and header fields are written to buffers, which cannot fail. Errors come from flush.
@@ -96,7 +98,7 @@ func (c *h2conn) flush(deadline time.Time) {
 	if c.out.Len() == 0 {
 		return
 	}
-	err := c.socket.SetWriteDeadline(deadline)
+	err := driver.SetStallDeadline(c.socket, deadline)
 	if err == nil {
 		_, err = c.socket.Write(c.out.Bytes())
 	}

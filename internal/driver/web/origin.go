@@ -54,6 +54,9 @@ func (o *Origin) connect(ctx context.Context, deadline time.Time) (conn net.Conn
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
+		if o.TLS != nil {
+			growStack(0)
+		}
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
 		if conn, err = o.Dial(ctx, o.Address); err != nil || o.TLS == nil {
@@ -98,4 +101,12 @@ func (o *Origin) handshake(ctx context.Context, conn *tls.Conn) (h2 bool, err er
 		return false, driver.Failf(record.BadTLS, "the server does not offer HTTP/2")
 	}
 	return h2, nil
+}
+
+// growStack gives a new goroutine the stack for a handshake at once. Growing it bit by bit would copy it each time.
+//
+//go:noinline
+func growStack(i int) byte {
+	var frame [24 << 10]byte
+	return frame[i]
 }

@@ -64,6 +64,9 @@ func takeOver(secure *tls.Conn, in *tlsInput, secrets *trafficSecrets) (net.Conn
 	return c, errors.Join(c.reading.derive(secrets.server), c.writing.derive(secrets.client))
 }
 
+// NetConn returns the socket, as a tls.Conn does.
+func (c *tlsConn) NetConn() net.Conn { return c.Conn }
+
 func (c *tlsConn) Read(p []byte) (int, error) {
 	for len(c.plain) == 0 {
 		if err := c.readRecord(); err != nil {

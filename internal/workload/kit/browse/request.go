@@ -22,6 +22,7 @@ func Origin(target workload.Target) (*web.Origin, error) {
 		return nil, err
 	}
 	secure.NextProtos = web.HTTP2.Offers()
+	verifyOnce(secure)
 	return &web.Origin{
 		Address:   site.Address,
 		Authority: string(site.Node),
