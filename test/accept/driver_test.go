@@ -40,8 +40,13 @@ func effortOf(process *os.ProcessState, requests float64) effort {
 func (e effort) microseconds() float64 { return float64(e.cpu.Microseconds()) / e.requests }
 func (e effort) perSecond() float64    { return e.requests / benchWindow.Seconds() }
 
-func withTilemark(t *testing.T, command []string, url, keys, load string) effort {
-	r := start(t, command, studyOf(t, url, "cycle: 0s, "+keys, load, benchWindow.String()))
+// beyond returns what a longer run did more than a shorter one, which leaves out the cost of starting and ending.
+func (e effort) beyond(shorter effort) effort {
+	return effort{e.requests - shorter.requests, e.cpu - shorter.cpu}
+}
+
+func withTilemark(t *testing.T, command []string, url, keys, load string, window time.Duration) effort {
+	r := start(t, command, studyOf(t, url, "cycle: 0s, "+keys, load, window.String()))
 	err := r.Wait()
 	step := read(t, r.out).Summary.Steps[0]
 	// Back to back, the driver is the bottleneck on purpose, and rightly says so.
@@ -61,14 +66,14 @@ func peer(t *testing.T, input string, command ...string) ([]byte, *os.ProcessSta
 	return output, cmd.ProcessState
 }
 
-func withWrk(t *testing.T, url string) effort {
-	output, process := peer(t, "", append(onFirstCPU, "wrk", "-t1", "-c64", "-d"+benchWindow.String(), "--latency", url)...)
+func withWrk(t *testing.T, url string, window time.Duration) effort {
+	output, process := peer(t, "", append(onFirstCPU, "wrk", "-t1", "-c64", "-d"+window.String(), "--latency", url)...)
 	count := regexp.MustCompile(`Requests/sec: +([\d.]+)`).FindSubmatch(output)
 	if count == nil || strings.Contains(string(output), "Non-2xx") {
 		t.Fatalf("wrk said:\n%s", output)
 	}
 	perSecond, _ := strconv.ParseFloat(string(count[1]), 64)
-	return effortOf(process, perSecond*benchWindow.Seconds())
+	return effortOf(process, perSecond*window.Seconds())
 }
 
 // withVegeta counts only the attack, which keeps no bodies, and not the making of its report.
@@ -102,19 +107,72 @@ func TestDriverAgainstPeers(t *testing.T) {
 	pinned := append(slices.Clone(onFirstCPU), binary)
 	const keys = "operations: [{limit: {p99: 1s}}]"
 	ours := func(path, load string) func() effort {
-		return func() effort { return withTilemark(t, pinned, nginx+path, keys, load) }
+		return func() effort { return withTilemark(t, pinned, nginx+path, keys, load, benchWindow) }
 	}
 	if versus(t, "µs of CPU a request, back to back, against wrk", effort.microseconds,
-		ours("/1k", "{users: 64}"), func() effort { return withWrk(t, nginx+"/1k") }) > 1.2 {
+		ours("/1k", "{users: 64}"), func() effort { return withWrk(t, nginx+"/1k", benchWindow) }) > 1.2 {
 		t.Error("the target is at most 1.2")
+	}
+	further := func(tool func(window time.Duration) effort) func() effort {
+		return func() effort { return tool(benchWindow).beyond(tool(time.Second)) }
+	}
+	if versus(t, "µs of CPU for each further request, back to back, against wrk", effort.microseconds,
+		further(func(d time.Duration) effort { return withTilemark(t, pinned, nginx+"/1k", keys, "{users: 64}", d) }),
+		further(func(d time.Duration) effort { return withWrk(t, nginx+"/1k", d) })) > 1.1 {
+		t.Error("the target is at most 1.1")
 	}
 	if versus(t, "µs of CPU a request, at a fixed rate, against vegeta", effort.microseconds,
 		ours("/1k", fmt.Sprintf("{rate: %d}", benchRate)), func() effort { return withVegeta(t, nginx+"/1k") }) >= 0.5 {
 		t.Error("the target is under 0.5")
 	}
 	if versus(t, "1 MiB replies a second, against wrk", effort.perSecond,
-		ours("/1m", "{users: 64}"), func() effort { return withWrk(t, nginx+"/1m") }) < 0.9 {
+		ours("/1m", "{users: 64}"), func() effort { return withWrk(t, nginx+"/1m", benchWindow) }) < 0.9 {
 		t.Error("the target is at least 0.9")
+	}
+}
+
+// A paced operation is timed from when it was due, so a timer that wakes late would show in its latency.
+func TestDriverPacedLatency(t *testing.T) {
+	pinned, url := append(slices.Clone(onFirstCPU), build(t)), startNginx(t)+"/1k"
+	median := func(cycle, load string) float64 {
+		r := start(t, pinned, studyOf(t, url, "cycle: "+cycle+", operations: [{limit: {p99: 1s}}]", load, "4s"))
+		_ = r.Wait() // back to back, the driver may rightly call itself the bottleneck
+		return float64(*read(t, r.out).Summary.Steps[0].Operations[0].P50)
+	}
+	for _, paced := range []struct{ cycle, load string }{
+		{"0s", "{rate: 100}"}, {"0s", "{rate: 2000}"}, {"100ms", "{users: 100}"},
+	} {
+		var excesses []float64
+		for range benchRounds {
+			ours, baseline := median(paced.cycle, paced.load), median("0s", "{users: 1}")
+			t.Logf("RESULT median at %s: %.3f ms against %.3f back to back on one connection", paced.load, ours, baseline)
+			excesses = append(excesses, ours-baseline)
+		}
+		slices.Sort(excesses)
+		t.Logf("RESULT median at %s: %.3f ms more", paced.load, excesses[benchRounds/2])
+		if excesses[benchRounds/2] > 0.1 {
+			t.Error("the target is at most 0.1")
+		}
+	}
+}
+
+// The window is long enough for the driver to fill the memory that was planned for it, and to collect.
+func TestDriverAgainstAuction(t *testing.T) {
+	const users = 5000
+	r := start(t, []string{build(t)}, sets(fmt.Sprint("load.users=", users), "timing.measure=1m")...)
+	_ = r.Wait() // a slow machine may miss a limit at this load, and the costs still count
+	step := read(t, r.out).Summary.Steps[0]
+	driver, application := usage(t, step, true), usage(t, step, false)
+	t.Logf("RESULT µs of CPU for a user-second: %.0f in the driver against %.0f in the application, a ratio of %.2f",
+		driver.CPUs*1e6/users, application.CPUs*1e6/users, driver.CPUs/application.CPUs)
+	if driver.CPUs > application.CPUs/3 {
+		t.Error("the target is at most a third")
+	}
+	each := float64(driver.Memory) / users / 1000
+	t.Logf("RESULT KB of resident memory for a user with TLS: %.0f in the driver against %.0f in the application",
+		each, float64(application.Memory)/users/1000)
+	if each > 80 {
+		t.Error("the target is at most 80")
 	}
 }
 
