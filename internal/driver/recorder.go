@@ -109,7 +109,7 @@ func (r *recorder) count(o *outcome) {
 		if r.legs != nil {
 			r.legs.count(o)
 		}
-		if r.halves.turns != nil && o.err == nil && r.plan.Rules.Operations[o.op].Class.InMix() {
+		if r.halves.turns != nil && o.err == nil && r.plan.Rules.Operations[o.op].Class.Queues() {
 			r.halves.count(o)
 		}
 	}

@@ -79,3 +79,19 @@ func (f fortyOf) Users(*driver.Step) (users []driver.User) {
 	}
 	return users
 }
+
+// A poll waits for news, and outlasts any turn. That must not make the turns look too short.
+func TestPollsSayNothingOfTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		plan := planFor(2, record.Timing{Measure: 10 * time.Second})
+		plan.Rules.Operations[0].Class = record.Poll
+		users, got := &crowd{pace: driver.Think, serve: takes(time.Second), start: time.Now()}, &collected{}
+		turns := &record.Interleaving{Of: 2, Turn: 250 * time.Millisecond}
+		driver.NewSimulatedWindow(plan.Timing, turns).Add(plan, users, got).Run(t.Context(), users.start)
+		for _, second := range got.seconds {
+			if second.Halves != nil || got.work().OK() == 0 {
+				t.Fatalf("of %d polls, these were counted: %v", got.work().OK(), second.Halves)
+			}
+		}
+	})
+}

@@ -54,6 +54,8 @@ type Arm struct {
 	actions []Action
 	// actionKeys holds each action's key in the study.
 	actionKeys []string
+	// exclusive names what its platform needs to itself, if anything.
+	exclusive string
 	// search is nil if the study names its loads.
 	search *search.Config
 	// overtime is how much longer than planned actions may keep a step's load going.
@@ -98,7 +100,11 @@ func compileArm(variant study.Variant, kinds Kinds) (*Arm, error) {
 		}
 	}
 	a.waitForMeters()
-	a.planActions(kinds.Actions, a.planPlatform(kinds))
+	capabilities := a.planPlatform(kinds)
+	if capabilities != nil {
+		a.exclusive = capabilities.Exclusive
+	}
+	a.planActions(kinds.Actions, capabilities)
 	return a, nil
 }
 

@@ -53,6 +53,8 @@ func (a *Arm) whyAlone() string {
 		return "has commands"
 	case a.Tuning.Changes():
 		return "changes the hosts' power settings"
+	case a.exclusive != "":
+		return fmt.Sprintf("needs %s to itself", a.exclusive)
 	case len(a.Power.Meters) > 0:
 		return "has power meters, which cannot tell short turns apart"
 	case a.search != nil:
@@ -114,7 +116,7 @@ func (e *Experiment) shortTurns(baseline *Arm, round int, findings []carryover.F
 		all = append(all, nil)
 		if least*turn <= t.window.Measure {
 			seed := baseline.study.Seed<<32 ^ uint64(round)<<16 ^ uint64(stage)
-			all[stage] = &record.Interleaving{Turn: turn, Seed: seed}
+			all[stage] = &record.Interleaving{Stage: stage, Turn: turn, Seed: seed}
 		}
 	}
 	return all

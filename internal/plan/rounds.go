@@ -26,7 +26,7 @@ type Round struct {
 	// and Apart says why, if there are several.
 	Together bool
 	Apart    string
-	// Later is about how long the rounds after it will take.
+	// Later is about how long the rounds after it will take. It is 0 if none is expected.
 	Later time.Duration
 }
 
@@ -54,15 +54,15 @@ func (e *Experiment) Round(arms []*Arm, number int, soFar record.Summary) (Round
 	findings := carryover.Review(soFar, float64(e.Margin))
 	round := e.layOut(arms, number, soFar.Design, findings)
 	usual := Duration(e.layOut(arms, number+1, soFar.Design, findings).Turns)
-	wanted := cmp.Or(e.Rounds, leastRounds) + e.roundsLost(findings)
-	round.Later = time.Duration(max(0, wanted-number)) * usual
 	begun := slices.ContainsFunc(soFar.Repeats, func(r record.Repeat) bool { return r.Repeat >= number })
 	if e.Rounds > 0 {
+		wanted := e.Rounds + e.roundsLost(findings)
+		round.Later = time.Duration(max(0, wanted-number)) * usual
 		return round, begun || number <= wanted
 	}
 	spent := soFar.Design.Spent()
-	round.Later = max(round.Later, e.budget(arms)-spent-usual)
-	if begun || number <= wanted {
+	round.Later = max(time.Second, time.Duration(leastRounds-number)*usual, e.budget(arms)-spent-usual)
+	if begun || number <= leastRounds {
 		return round, true
 	}
 	affordable := spent+spent/time.Duration(number-1) <= e.budget(arms) && number <= mostRounds

@@ -21,6 +21,7 @@ func (a *Arm) Step(stage schedule.Stage, facts Facts) step.Step {
 		Purpose: stage.Purpose, Profile: a.study.Profile, Load: stage.Load, Scale: stage.Scale, Tenancy: stage.Tenancy,
 		Shared: a.Shared,
 	}}
+	s.Brief = stage.Purpose == record.Probe
 	if stage.Idle {
 		s.Timing = a.idleTiming()
 		s.Work = work.Idle{}

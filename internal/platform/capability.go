@@ -19,6 +19,9 @@ type Capabilities struct {
 	UnsupportedOps func(ctx context.Context, run node.RunID) map[record.InfraKind]string
 	// Evicts is true if the platform replaces a replica that is evicted.
 	Evicts bool
+	// Exclusive names a setting of its hosts that each run makes for all, if there is one.
+	// Deployments that stand at the same time cannot differ in that, nor each put it back.
+	Exclusive string
 	// Outages is set if its nodes keep working while the controller cannot reach it.
 	Outages OutageReporter
 	// Observer is set if it keeps counters of its own, and Meter if it records its hosts' power.

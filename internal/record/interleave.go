@@ -15,6 +15,8 @@ import (
 // the variant's own turns, and users keep their schedules by it. The step clock runs only during the measured parts,
 // and the step's timing and records go by it. For a nil Interleaving the three are the same.
 type Interleaving struct {
+	// Stage counts the steps of a repeat from 0.
+	Stage int `json:"stage"`
 	// Place is the variant's, from 0, among Of that take turns.
 	Place int `json:"place"`
 	Of    int `json:"of"`
@@ -114,7 +116,8 @@ func (in *Interleaving) OnLoadClock(t Timing) Timing {
 	return t
 }
 
-// HalfTurn is the successful operations of the mix that were due in one half of a turn's measured part.
+// HalfTurn is the successful operations that were due in one half of a turn's measured part.
+// Polls and deliveries are left out, since they wait for others.
 type HalfTurn struct {
 	// Half counts the halves of the variant's own turns from the start of the ramp, the first being 0.
 	Half  int   `json:"half"`
@@ -126,6 +129,8 @@ type HalfTurn struct {
 
 // Turns is what a step's own data says of its short turns.
 type Turns struct {
+	// Stage counts the steps of a repeat from 0.
+	Stage int `json:"stage"`
 	// Seconds is the length of each turn's measured part.
 	Seconds float64 `json:"seconds"`
 	// Effects are ways in which the turns may have changed the step's figures.

@@ -41,6 +41,8 @@ type loop struct {
 	journal journal
 	// short holds the short turns of each stage, if the repeat stands together with others.
 	short []*record.Interleaving
+	// backlog is shared with those, and is true while a user's own service has not recovered from the latest step.
+	backlog *bool
 
 	// overhead is what the latest step took beyond its load.
 	overhead time.Duration
@@ -105,12 +107,20 @@ func (l *loop) runStep(ctx context.Context, s step.Step) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	if l.backlog != nil && *l.backlog {
+		l.env.Deployment.Unsettled = true
+	}
 	w := step.NewWindow(l.env, s.StepPlan)
 	if err := step.Execute(ctx, s, w); err != nil {
 		return errors.Join(err, l.journal.endStep(nil))
 	}
 	l.overhead = min(time.Since(began)-s.Timing.Lead()-w.Evidence.Window, 2*plan.UsualOverhead)
-	return errors.Join(w.Fault(), l.journal.endStep(&w.Evidence))
+	err := errors.Join(w.Fault(), l.journal.endStep(&w.Evidence))
+	if l.backlog != nil && err == nil { // the next variant's drivers know nothing of what these abandoned
+		l.env.Deployment.Settle(ctx)
+		*l.backlog = l.env.Deployment.Unsettled
+	}
+	return err
 }
 
 func (l *loop) deploy(ctx context.Context, s step.Step) error {

@@ -19,6 +19,8 @@ type repeat struct {
 	env     step.Environment
 	// meters is nil until they have been opened, and in a study without any.
 	meters *testbed.Meters
+	// backlog is nil unless it stands beside others. See loop.
+	backlog *bool
 	// more is true if another repeat follows.
 	more bool
 }
@@ -68,12 +70,14 @@ func (r *repeat) execute(ctx context.Context) error {
 	if err := r.env.Deployment.Open(ctx, r.bed.FirstNodes(r.bed.Facts())); err != nil {
 		return err
 	}
-	steps := loop{bed: r.bed, schedule: r.bed.Schedule, stepOf: r.bed.Step, env: r.env, journal: j, short: j.turn.Short}
+	steps := loop{
+		bed: r.bed, schedule: r.bed.Schedule, stepOf: r.bed.Step, env: r.env, journal: j, short: j.turn.Short,
+		backlog: r.backlog,
+	}
 	if err := steps.run(ctx); err != nil {
 		return err
 	}
-	r.env.Seat.AwaitEnd()
-	if r.more { // the next repeat has new drivers, which know nothing of what these abandoned
+	if r.more && r.backlog == nil { // the next repeat has new drivers, which know nothing of what these abandoned
 		r.env.Deployment.Settle(ctx)
 	}
 	j.complete(r.env.Deployment.Nodes())

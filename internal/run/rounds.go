@@ -131,7 +131,7 @@ func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, c 
 	j.begin(r.Name, r.options.Version, soFar.earlier)
 	d := bed.NewDeployment(c.id)
 	one := repeat{
-		bed: bed, journal: j, more: p.later > 0 || c.seat != nil || r.Rounds == 0,
+		bed: bed, journal: j, more: p.later > 0, backlog: c.backlog,
 		env: step.Environment{
 			Deployment: d, Out: j, Seat: c.seat, EndRound: c.endRound, WatchController: r.options.WatchController,
 		},

@@ -11,6 +11,7 @@ import (
 	"tilemark/internal/deploy"
 	"tilemark/internal/node"
 	"tilemark/internal/plan"
+	"tilemark/internal/platform"
 	"tilemark/internal/step"
 )
 
@@ -20,6 +21,8 @@ type company struct {
 	seat *step.Seat
 	// endRound stops the others.
 	endRound func()
+	// backlog is true while a user's own service has not recovered from the latest step of any of them.
+	backlog *bool
 }
 
 // crowdedError says that a variant could not be deployed while others stood.
@@ -39,15 +42,15 @@ func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []pl
 	shared, endRound := context.WithCancel(ctx)
 	defer endRound()
 	id, seats := deploy.NewID(), step.NewFloor(len(turns))
+	backlog := new(bool)
 	failures := make([]error, len(turns))
-	begun := r.out.begun.Load()
 	var standing sync.WaitGroup
 	for i, t := range turns {
 		standing.Go(func() {
 			seats[i].Enter()
 			defer seats[i].Leave()
 			if shared.Err() == nil {
-				c := company{id: id.Sibling(i), seat: seats[i], endRound: endRound}
+				c := company{id: id.Sibling(i), seat: seats[i], endRound: endRound, backlog: backlog}
 				failures[i] = r.take(shared, t, c, pace{factor: len(turns), later: round.Later})
 			}
 		})
@@ -59,7 +62,10 @@ func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []pl
 	var all, crowded error
 	for i, err := range failures {
 		err = WithoutCancel(err)
-		if err != nil && i > 0 && r.out.begun.Load() == begun && !errors.Is(err, errLeftovers) {
+		// Before the first step, any fault of a later variant may be a clash with an earlier one, as over a port or a
+		// device. If it is not, it comes again when the variant is alone.
+		mayClash := err != nil && i > 0 && r.out.begun.Load() == 0 && !errors.Is(err, errLeftovers)
+		if mayClash || platform.OnlyLimit(err) != nil {
 			crowded = crowdedError{turns[i].Variant, err}
 			continue
 		}

@@ -45,6 +45,9 @@ func TestWhenVariantsTakeShortTurns(t *testing.T) {
 		"without room that a check shows": {
 			platform: &fake.Platform{Addresses: 1}, turns: "0s 0s", note: "b could not be deployed beside the others (",
 		},
+		"with a setting of all hosts": {
+			platform: &fake.Platform{Exclusive: "the power policy"}, turns: "0s 0s", note: "a needs the power policy to itself",
+		},
 		"with other timings": {
 			sets: []string{"variants=[{name: a}, {name: b, set: {timing.measure: 9s}}]"}, turns: "0s 0s", note: "another timing",
 		},
@@ -155,6 +158,94 @@ func TestRepeatAutoEndsWhenAllIsSettledOrItsBudgetIsSpent(t *testing.T) {
 		s := b.passing()
 		if took := time.Since(began); took > 4*time.Minute || took < 3*time.Minute || !s.Design.Sequential.BudgetSpent {
 			t.Errorf("it took %v, with %+v", took, s.Design.Sequential)
+		}
+	})
+}
+
+func TestAStepThatLostDataStandsWhateverItsTurnsDid(t *testing.T) {
+	inSimulatedTime(t, "lossy", func(t *testing.T) {
+		p := &fake.Platform{ColdFor: 100 * time.Millisecond, Lossy: true}
+		b := newBench(t, p, "store", "load={users: 10}", "repeat=1", brief, twoVariants)
+		s, err := b.run(t.Context())
+		if got := turnsOf(s); err != nil || s.Verdict != record.Fail || got != "250ms 250ms! 1s 1s" {
+			t.Errorf("%s with the turns %s: %v", s.Verdict, got, err)
+		}
+		b.expectToVerify()
+	})
+}
+
+func TestOnlyAWantOfRoomIsForgivenOnceAStepHasRun(t *testing.T) {
+	inSimulatedTime(t, "a crash", func(t *testing.T) {
+		b := newBench(t, &fake.Platform{}, "store", "load={users: 10}", "repeat=2", brief, twoVariants)
+		var loads atomic.Int64
+		b.platform.Before = func(call string) error {
+			if strings.Contains(call, "prepare") && loads.Add(1) == 4 {
+				return errInjected
+			}
+			return nil
+		}
+		if _, err := b.run(t.Context()); err == nil || !strings.Contains(err.Error(), errInjected.Error()) {
+			t.Errorf("it ended with %v", err)
+		}
+	})
+	inSimulatedTime(t, "a second size", func(t *testing.T) {
+		sets := []string{"scale={instances: [1, 2]}", "repeat=2", brief, twoVariants}
+		s := newBench(t, &fake.Platform{Addresses: 3}, "scale-up", sets...).passing()
+		if got := turnsOf(s); got != "250ms 250ms 0s 0s 0s 0s 0s 0s" {
+			t.Errorf("the turns were %s", got)
+		}
+		expectNote(t, s, "After some short turns, the variants took whole turns")
+	})
+}
+
+// Each of these interrupts a run at some audits, with turns that prove too short.
+func TestInterruptsDoNotConfuseWhichTurnsCount(t *testing.T) {
+	for name, c := range map[string]struct {
+		sets   []string
+		audits []int64
+		want   record.Verdict
+	}{
+		"twice":          {[]string{"load={users: [10, 20]}"}, []int64{2, 4}, record.Pass},
+		"a given length": {[]string{"load={users: 10}", "interleave=250ms"}, []int64{6}, record.Invalid},
+	} {
+		inSimulatedTime(t, name, func(t *testing.T) {
+			cold := &fake.Platform{ColdFor: 100 * time.Millisecond}
+			b := newBench(t, cold, "store", append(c.sets, "repeat=3", brief, twoVariants)...)
+			var audits atomic.Int64
+			var s record.Summary
+			for run := b.run; !s.Complete; run = b.resume {
+				ctx, cancel := context.WithCancel(t.Context())
+				cold.Before = func(call string) error {
+					if strings.Contains(call, "audit") && slices.Contains(c.audits, audits.Add(1)) {
+						cancel()
+						return errInjected
+					}
+					return nil
+				}
+				s, _ = run(ctx)
+				cancel()
+			}
+			if s.Gate.Verdict != c.want || s.Comparisons[0].BaselineRepeats < 3 {
+				t.Errorf("after the turns %s the gate is %+v", turnsOf(s), s.Gate)
+			}
+			b.expectToVerify()
+		})
+	}
+}
+
+func TestYourOwnServiceRecoversBeforeTheNextVariantsWholeWindow(t *testing.T) {
+	inSimulatedTime(t, "http", func(t *testing.T) {
+		sets := []string{"workload={kind: http, url: 'http://192.0.2.1/'}", "load={rate: 50}", "repeat=1", "interleave=5s"}
+		b := newBench(t, &fake.Platform{}, "http", append(sets, brief, twoVariants)...)
+		b.passing()
+		var order []string
+		for _, call := range b.platform.Log() {
+			if _, what, _ := strings.Cut(call.Text, ": "); what == "start" || what == "settle" {
+				order = append(order, what)
+			}
+		}
+		if got := strings.Join(order, " "); got != "start settle start settle" {
+			t.Error(got)
 		}
 	})
 }

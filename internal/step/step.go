@@ -19,6 +19,8 @@ type Step struct {
 	Topology *topology.Topology
 	// Deploying is the phase to show meanwhile, if any.
 	Deploying progress.Phase
+	// Brief is true if only its verdict is wanted, so that no action is to keep its window open.
+	Brief bool
 
 	Work    Work
 	Actions []Action

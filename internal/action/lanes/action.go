@@ -34,6 +34,8 @@ type action struct {
 	// plan has no Kinds until Prepare, since they depend on what the platform proves able to do.
 	plan        record.InfraPlan
 	assignments []assignment
+	// mayOverrun is true if the window may stay open for an operation to finish.
+	mayOverrun bool
 }
 
 // assignment is the node of one lane.
@@ -63,7 +65,7 @@ func (a action) Prepare(ctx context.Context, w *step.Window) error {
 		return nil
 	}
 	w.Plan().Infra = &a.plan
-	if w.Plan().Purpose != record.Probe {
+	if a.mayOverrun {
 		w.Plan().Timing.Overtime = overtime(a.plan.Deadline)
 	}
 	w.Hold()

@@ -72,7 +72,7 @@ type planned struct {
 // AddTo gives the nth lane of each kind a node of the nth tile, and asks for the room that moves and clones take.
 func (p planned) AddTo(s *step.Step, facts plan.Facts) {
 	lanes := max(1, int(min(float64(facts.Hosts), s.Load.Tiles)/2))
-	a := action{plan: record.InfraPlan{Lanes: lanes, Pause: p.pause, Deadline: p.deadline}}
+	a := action{plan: record.InfraPlan{Lanes: lanes, Pause: p.pause, Deadline: p.deadline}, mayOverrun: !s.Brief}
 	for _, kind := range record.InfraKinds {
 		suits := func(n node.Demand) bool {
 			doomed := s.Change != nil && s.Change.Destroys == string(n.Spec.Name)

@@ -48,7 +48,7 @@ type Finding struct {
 	Doubt map[string]float64
 	// Hint is the same for effects that may well be noise. It is reason enough for another round.
 	Hint map[string]float64
-	// Superseded is true if they have changed a figure, and a later round has taken other turns.
+	// Superseded is true if they have changed a figure, and the latest round has not taken them.
 	Superseded bool
 }
 
@@ -60,16 +60,14 @@ func Review(s record.Summary, margin float64) []Finding {
 	}
 	var trials []trial
 	steps := map[trial][]record.Step{}
-	done := map[record.Turn]int{}
-	latest := map[int]time.Duration{}
+	latest := 0
 	for _, step := range s.Steps {
-		if step.Aborted {
+		latest = max(latest, step.Repeat)
+		if step.Aborted || step.Turns == nil {
 			continue
 		}
-		t := trial{stage: done[step.Turn], turn: step.Turns.Length()}
-		done[step.Turn]++
-		latest[t.stage] = t.turn
-		if t.turn > 0 && steps[t] == nil {
+		t := trial{stage: step.Turns.Stage, turn: step.Turns.Length()}
+		if steps[t] == nil {
 			trials = append(trials, t)
 		}
 		steps[t] = append(steps[t], step)
@@ -78,7 +76,7 @@ func Review(s record.Summary, margin float64) []Finding {
 	for _, t := range trials {
 		f := assess(steps[t], s.VariantNames(), margin)
 		f.Stage, f.Turn = t.stage, t.turn
-		f.Superseded = f.Cause != "" && latest[t.stage] != t.turn
+		f.Superseded = f.Cause != "" && latest > slices.Max(f.Rounds)
 		findings = append(findings, f)
 	}
 	return findings

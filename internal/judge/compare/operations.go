@@ -130,6 +130,7 @@ func (c operationComparer) addFailureRate(of record.Subject, was, is history) {
 	r := newRow(base.Metric, candidate.Metric)
 	// The floor is one failure in a repeat of the side that has fewer operations.
 	r.compareWithZeros(base.Samples, candidate.Samples, 1/max(1, min(was.meanDue(), is.meanDue())), by)
+	r.withdrawIfSpoilt(by)
 	r.Watched = true
 	if r.Reason == "" {
 		before, after := was.total(), is.total()

@@ -51,7 +51,9 @@ func sequential(ratio, margin float64, most int, design func(last bool) *record.
 }
 
 func TestErrorRatesHoldAlthoughEveryRoundIsLookedAt(t *testing.T) {
-	auto := func(last bool) *record.Design { return &record.Design{Sequential: &record.Sequential{BudgetSpent: last}} }
+	auto := func(last bool) *record.Design {
+		return &record.Design{Sequential: &record.Sequential{BudgetSpent: last}}
+	}
 	for _, most := range []int{6, 24} {
 		different, _ := sequential(1, 0.0001, most, auto)
 		_, same := sequential(0.9799, 0.02, most, auto)

@@ -46,11 +46,16 @@ func newRow(base, candidate record.Metric) row {
 func compareFigures(base, candidate figure, by standard) row {
 	base, candidate, by.paired = inPairs(base, candidate)
 	r := compareMetric(base.Metric, candidate.Metric, by)
-	if by.spoilt != "" {
+	r.withdrawIfSpoilt(by)
+	return r
+}
+
+// withdrawIfSpoilt takes a row's verdict back if short turns have changed its figures. Zeros alone stay what they are.
+func (r *row) withdrawIfSpoilt(by standard) {
+	if by.spoilt != "" && (r.Baseline != 0 || r.Candidate != 0) {
 		r.Verdict, r.Reason, r.RepeatsNeeded = record.Inconclusive, by.spoilt, 0
 		r.tested = false
 	}
-	return r
 }
 
 func compareMetric(base, candidate record.Metric, by standard) row {

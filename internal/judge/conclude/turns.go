@@ -30,7 +30,7 @@ func turnsOf(e qos.Evidence, counted []record.Counters) *record.Turns {
 	effects := slices.Concat(
 		carryover.OfUsers(turns, e.Halves), carryover.AfterOthers(turns, cost), carryover.OutOfTurn(turns, counted, cpus),
 	)
-	return &record.Turns{Seconds: turns.Turn.Seconds(), Effects: effects}
+	return &record.Turns{Stage: turns.Stage, Seconds: turns.Turn.Seconds(), Effects: effects}
 }
 
 // usageInTurns gives each member the CPU time of its own turns, without what it idled away during the others'.
@@ -57,11 +57,12 @@ func supersede(s *record.Summary, findings []carryover.Finding) {
 	}
 	changed := map[record.Turn]bool{}
 	for i, step := range s.Steps {
-		if step.Turns == nil || step.Turns.Superseded == superseded[step.Number] {
+		gone := superseded[step.Number] && !harmed(step)
+		if step.Turns == nil || step.Turns.Superseded == gone {
 			continue
 		}
 		marked := *step.Turns
-		marked.Superseded = superseded[step.Number]
+		marked.Superseded = gone
 		s.Steps[i].Turns = &marked
 		changed[step.Turn] = true
 	}
@@ -74,11 +75,26 @@ func supersede(s *record.Summary, findings []carryover.Finding) {
 	}
 }
 
+// harmed reports whether a step failed in a way that no turns can explain, so that it must stand.
+func harmed(step record.Step) bool {
+	wrong := func(f record.Failure) bool { return f.Class == record.BadContent || f.Class == record.BadStatus }
+	answeredWrongly := func(op record.Operation) bool { return slices.ContainsFunc(op.Failures, wrong) }
+	if step.Cause == nil {
+		return false
+	}
+	return lostData(step) || slices.Contains(step.Cause.Rules, record.NodeRule) ||
+		slices.Contains(step.Cause.Rules, record.ErrorsRule) && slices.ContainsFunc(step.Operations, answeredWrongly)
+}
+
 // turnNotes says why variants took whole turns, or longer ones than at first.
 func turnNotes(s record.Summary, findings []carryover.Finding) (notes []string) {
 	if s.Design != nil && s.Design.Apart != "" {
-		notes = append(notes, fmt.Sprintf("The variants took whole turns, one after another, since %s. "+
-			"The machine's noise therefore counts for more.", s.Design.Apart))
+		when := "The variants"
+		if len(findings) > 0 {
+			when = "After some short turns, the variants"
+		}
+		notes = append(notes, fmt.Sprintf("%s took whole turns, one after another, since %s. "+
+			"The machine's noise therefore counts for more.", when, s.Design.Apart))
 	}
 	for _, f := range findings {
 		if !f.Superseded {
@@ -88,8 +104,18 @@ func turnNotes(s record.Summary, findings []carryover.Finding) (notes []string) 
 		if where == "" {
 			where = f.Of.Load().String()
 		}
-		notes = append(notes, fmt.Sprintf("At %s, in turns of %v, %s. Later rounds took longer turns there, "+
-			"and the shorter ones are left out.", where, f.Turn, f.Reason))
+		note := fmt.Sprintf("At %s, in turns of %v, %s. Later rounds took longer turns there, "+
+			"and the shorter ones are left out.", where, f.Turn, f.Reason)
+		missed := 0
+		for _, number := range f.Steps {
+			if step, _ := s.Step(number); step.Verdict == record.Fail && !step.Stands() {
+				missed++
+			}
+		}
+		if missed > 0 {
+			note += fmt.Sprintf(" %d of those %d steps had missed their limits.", missed, len(f.Steps))
+		}
+		notes = append(notes, note)
 	}
 	return notes
 }

@@ -71,7 +71,7 @@ func (n *Node) routes() http.Handler {
 	mux.HandleFunc("/writes", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("/audit", func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		agent.Respond(w, agent.Audit{}, n.slowCall(r.Context(), "audit %s", r.URL.Query().Get("server")))
+		agent.Respond(w, n.platform.audit(), n.slowCall(r.Context(), "audit %s", r.URL.Query().Get("server")))
 	})
 	return mux
 }
@@ -158,4 +158,14 @@ func (n *Node) counters(context.Context, moment) (all []record.Counters, _ error
 		}
 	}
 	return all, nil
+}
+
+func (p *Platform) audit() (a agent.Audit) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.Lossy {
+		p.Lossy = false
+		a.Findings, a.Lost = []string{"A write is missing."}, 1
+	}
+	return a
 }

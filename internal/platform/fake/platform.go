@@ -32,6 +32,9 @@ type Platform struct {
 	Virtual bool
 	// Tunable lets its hosts take orders for their power settings.
 	Tunable bool
+	// Exclusive is what it needs to itself, and Lossy makes the first audit find a write missing.
+	Exclusive string
+	Lossy     bool
 	// ColdFor is how long its nodes are slow at the start of each short turn.
 	ColdFor time.Duration
 	// Runaway makes its drivers go on for ever.

@@ -14,7 +14,7 @@ const MoveTime = 4 * time.Second
 
 // Capabilities implements platform.Platform.
 func (p *Platform) Capabilities() platform.Capabilities {
-	c := platform.Capabilities{Machine: p.machine}
+	c := platform.Capabilities{Machine: p.machine, Exclusive: p.Exclusive}
 	if p.Virtual {
 		c.UnsupportedOps = func(context.Context, node.RunID) map[record.InfraKind]string { return nil }
 		c.Evicts = true

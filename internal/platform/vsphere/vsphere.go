@@ -53,13 +53,17 @@ func New(
 }
 
 func (c *cluster) Capabilities() platform.Capabilities {
-	return platform.Capabilities{
+	capabilities := platform.Capabilities{
 		UnsupportedOps: c.unsupportedOps,
 		Outages:        c,
 		Observer:       c,
 		Meter:          c,
 		Disconnect:     c.disconnect,
 	}
+	if c.settings.PowerPolicy != "" {
+		capabilities.Exclusive = "its hosts' power policy"
+	}
+	return capabilities
 }
 
 func (c *cluster) disconnect() {
