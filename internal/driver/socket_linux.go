@@ -34,6 +34,8 @@ type transfer struct {
 	nonblocking bool
 	// stalled, if not nil, is called before it waits.
 	stalled func()
+	// lender, if not nil, gives the buffer for each attempt.
+	lender Lender
 	// attempt is the method value of try, which would otherwise be allocated for each call.
 	attempt func(fd uintptr) bool
 }
@@ -50,6 +52,19 @@ func wrap(conn net.Conn) (net.Conn, error) {
 
 // try makes the system call, and returns false if it must wait for the socket.
 func (t *transfer) try(fd uintptr) bool {
+	if t.lender == nil {
+		return t.syscall(fd)
+	}
+	t.buffer = t.lender.Lend()
+	ended := t.syscall(fd)
+	t.buffer = nil
+	if t.done == 0 {
+		t.lender.Reclaim()
+	}
+	return ended
+}
+
+func (t *transfer) syscall(fd uintptr) bool {
 	for {
 		n, _, errno := unix.RawSyscall(t.call, fd, uintptr(unsafe.Pointer(&t.buffer[0])), uintptr(len(t.buffer)))
 		switch errno {
@@ -91,6 +106,18 @@ func (s *socket) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
+	return s.read(p)
+}
+
+// ReadBorrowing implements BorrowingReader.
+func (s *socket) ReadBorrowing(lender Lender) (int, error) {
+	s.reader.lender = lender
+	n, err := s.read(nil)
+	s.reader.lender = nil
+	return n, err
+}
+
+func (s *socket) read(p []byte) (int, error) {
 	n, err := s.transfer(&s.reader, "read", s.raw.Read, p)
 	if n == 0 && err == nil {
 		return 0, io.EOF

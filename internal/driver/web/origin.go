@@ -80,7 +80,7 @@ func (o *Origin) secure(ctx context.Context, socket net.Conn) (conn net.Conn, h2
 		h2, err = o.handshake(ctx, secure)
 		return secure, h2, err
 	}
-	in, secrets, config := newTLSInput(socket), new(trafficSecrets), o.TLS.Clone()
+	in, secrets, config := &tlsInput{Conn: socket}, new(trafficSecrets), o.TLS.Clone()
 	config.KeyLogWriter = secrets
 	secure := tls.Client(in, config)
 	if h2, err = o.handshake(ctx, secure); err == nil {

@@ -33,6 +33,7 @@ func (l *line) Read(p []byte) (int, error) {
 }
 
 // dialEcho connects to a crypto/tls server that sends a ticket, and then returns the first bytes that it gets.
+// It reads through a line, unless that is nil.
 func dialEcho(t *testing.T, version uint16, through *line, length int) net.Conn {
 	t.Helper()
 	keys := httptest.NewTLSServer(nil)
@@ -55,18 +56,24 @@ func dialEcho(t *testing.T, version uint16, through *line, length int) net.Conn 
 			conn.Close()
 		}
 	})
-	if through.Conn, err = net.Dial("tcp", listener.Addr().String()); err != nil {
+	plain, err := driver.Dialer(0)(t.Context(), listener.Addr().String())
+	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { through.Close() })
-	_ = through.SetDeadline(time.Now().Add(time.Minute))
+	t.Cleanup(func() { plain.Close() })
+	_ = plain.SetDeadline(time.Now().Add(time.Minute))
+	socket := plain
+	if through != nil {
+		through.Conn = plain
+		socket = through
+	}
 	roots := x509.NewCertPool()
 	roots.AddCert(keys.Certificate())
 	origin := Origin{Protocol: HTTP2, TLS: &tls.Config{
 		RootCAs: roots, ServerName: "example.com", NextProtos: HTTP2.Offers(),
 		ClientSessionCache: tls.NewLRUClientSessionCache(1), // without which the server sends no ticket
 	}}
-	conn, _, err := origin.secure(t.Context(), through)
+	conn, _, err := origin.secure(t.Context(), socket)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,9 +103,9 @@ func expectEcho(t *testing.T, conn net.Conn, length int) {
 
 func TestTLSCarriesAnyLengthInAnyPieces(t *testing.T) {
 	for _, version := range []uint16{tls.VersionTLS13, tls.VersionTLS12} {
-		for _, longest := range []int{3, 2047, 1 << 20} {
+		for _, through := range []*line{nil, {longest: 3}, {longest: 2047}, {longest: 1 << 20}} {
 			for _, length := range []int{1, 2 << 10, largestPlaintext + 1, 200_000} {
-				expectEcho(t, dialEcho(t, version, &line{longest: longest}, length), length)
+				expectEcho(t, dialEcho(t, version, through, length), length)
 			}
 		}
 	}
@@ -106,10 +113,12 @@ func TestTLSCarriesAnyLengthInAnyPieces(t *testing.T) {
 
 func TestTLSGivesBackItsBufferBeforeItWaits(t *testing.T) {
 	const length = 200_000
-	c := takenOver(t, dialEcho(t, tls.VersionTLS13, &line{longest: 1 << 20}, length))
-	expectEcho(t, c, length)
-	if _, err := c.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || c.in.borrowed != nil {
-		t.Errorf("it still has a buffer, after %v", err)
+	for _, through := range []*line{nil, {longest: 1 << 20}} {
+		c := takenOver(t, dialEcho(t, tls.VersionTLS13, through, length))
+		expectEcho(t, c, length)
+		if _, err := c.Read(make([]byte, 1)); !errors.Is(err, io.EOF) || c.in.borrowed != nil {
+			t.Errorf("it still has a buffer, after %v", err)
+		}
 	}
 }
 

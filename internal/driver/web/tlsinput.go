@@ -3,6 +3,8 @@ package web
 import (
 	"encoding/binary"
 	"net"
+
+	"tilemark/internal/driver"
 )
 
 // recordHeader is the length of a TLS record's header: its type, a version, and the length of the rest.
@@ -10,41 +12,70 @@ const recordHeader = 5
 
 func recordLength(header []byte) int { return recordHeader + int(binary.BigEndian.Uint16(header[3:])) }
 
-// tlsInput buffers the TLS records that a socket receives. It waits with a small buffer of its own, which takes most
-// replies, and borrows a large one only while more is arriving.
+// tlsInput buffers the TLS records that a socket receives. It borrows a buffer only while they are arriving.
 type tlsInput struct {
 	net.Conn
 	// unread lies in borrowed, or in own if that is nil.
 	unread   []byte
 	borrowed *chunk
-	own      []byte
+	// own is a small buffer, made only for a socket that cannot wait without one.
+	own []byte
 	// left is how much of the present record Read has yet to pass on.
 	left int
 }
 
-func newTLSInput(socket net.Conn) *tlsInput { return &tlsInput{Conn: socket, own: make([]byte, 2<<10)} }
+// Lend implements driver.Lender.
+func (in *tlsInput) Lend() []byte {
+	if in.borrowed == nil {
+		in.borrowed = chunks.Get().(*chunk)
+	}
+	return in.borrowed[:]
+}
+
+// Reclaim implements driver.Lender.
+func (in *tlsInput) Reclaim() {
+	if in.borrowed != nil {
+		chunks.Put(in.borrowed)
+		in.borrowed = nil
+	}
+}
 
 // fill reads until so many bytes are unread, which must fit in a chunk. It may overwrite those that were read before.
-func (in *tlsInput) fill(wanted int) error {
-	for len(in.unread) < wanted {
-		buffer, spent := in.own, in.borrowed
-		if wanted > len(in.own) || in.borrowed != nil && len(in.unread) > 0 {
-			if in.borrowed == nil {
-				in.borrowed = chunks.Get().(*chunk)
-			}
-			buffer = in.borrowed[:]
-		} else if spent != nil {
-			in.borrowed = nil
-			chunks.Put(spent)
+func (in *tlsInput) fill(wanted int) (err error) {
+	for len(in.unread) < wanted && err == nil {
+		if len(in.unread) == 0 {
+			err = in.await()
+			continue
 		}
-		in.unread = buffer[:copy(buffer, in.unread)]
-		n, err := in.Conn.Read(buffer[len(in.unread):])
-		in.unread = buffer[:len(in.unread)+n]
-		if err != nil && len(in.unread) < wanted {
-			return err
-		}
+		buffer := in.Lend()
+		kept := copy(buffer, in.unread)
+		var n int
+		n, err = in.Conn.Read(buffer[kept:])
+		in.unread = buffer[:kept+n]
+	}
+	if len(in.unread) < wanted {
+		return err
 	}
 	return nil
+}
+
+// await reads when nothing is unread, and so may wait for long.
+func (in *tlsInput) await() error {
+	in.unread = nil
+	if socket, ok := in.Conn.(driver.BorrowingReader); ok {
+		n, err := socket.ReadBorrowing(in)
+		if n > 0 {
+			in.unread = in.borrowed[:n]
+		}
+		return err
+	}
+	in.Reclaim()
+	if in.own == nil {
+		in.own = make([]byte, 2<<10)
+	}
+	n, err := in.Conn.Read(in.own)
+	in.unread = in.own[:n]
+	return err
 }
 
 // Read is for crypto/tls. It stops at the end of each record, so that what follows the handshake stays here.
