@@ -60,9 +60,9 @@ func (l *loop) run(ctx context.Context) error {
 		}
 		next := ahead[0]
 		if next.Unchecked {
-			ceiling := l.bed.CeilingBelow(ctx, l.env.Deployment.ID, history, next.Level)
-			if ctx.Err() != nil {
-				return ctx.Err() // an interrupted check fails, which says nothing of the room that there is
+			ceiling, err := l.bed.CeilingBelow(ctx, l.env.Deployment.ID, history, next.Level)
+			if err != nil {
+				return err
 			}
 			if ceiling != nil {
 				l.journal.setCeiling(*ceiling)

@@ -11,7 +11,6 @@ import (
 	"tilemark/internal/plan"
 	"tilemark/internal/plan/schedule"
 	"tilemark/internal/platform"
-	"tilemark/internal/record"
 )
 
 // Check returns what the platform has to say of the highest load that the run is sure to try.
@@ -110,37 +109,6 @@ func (t *Testbed) blocker(ctx context.Context, run node.RunID, level schedule.Le
 		return platform.Finding{}, false
 	}
 	return found[0], true
-}
-
-// Ceiling returns where the schedule would run out of room, or nil if that is beyond so many times its first load.
-func (t *Testbed) Ceiling(ctx context.Context, times float64) *record.Ceiling {
-	farthest, open := t.Schedule.Reach(times)
-	if !open {
-		return nil
-	}
-	return t.CeilingBelow(ctx, "", schedule.History{}, farthest)
-}
-
-// CeilingBelow returns nil if there is room for a level, and otherwise the highest load that there is room for.
-func (t *Testbed) CeilingBelow(
-	ctx context.Context, run node.RunID, h schedule.History, wanted schedule.Level,
-) *record.Ceiling {
-	var last platform.Finding
-	fits := func(level schedule.Level) bool {
-		blocker, blocked := t.blocker(ctx, run, level)
-		if blocked {
-			last = blocker
-		}
-		return !blocked
-	}
-	if fits(wanted) {
-		return nil
-	}
-	highest, found := t.Schedule.Below(h, wanted.Load.Amount(), fits)
-	if !found {
-		return nil
-	}
-	return &record.Ceiling{Load: highest, Resource: string(last.Topic), Reason: last.String()}
 }
 
 // Unfit is the error of a platform that cannot hold a load.

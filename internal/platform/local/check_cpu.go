@@ -18,7 +18,8 @@ import (
 func (p *Platform) checkCPUs(quotas hierarchy, shared bool, demands []node.Demand) []platform.Finding {
 	cpus, err := p.processors()
 	if err != nil {
-		return []platform.Finding{platform.Block(platform.CPU, fmt.Sprintf("The CPUs cannot be counted: %v.", err), "")}
+		message := fmt.Sprintf("The CPUs cannot be counted: %v.", err)
+		return []platform.Finding{platform.Block(platform.System, message, "")}
 	}
 	specs := make([]node.Spec, len(demands))
 	for i, demand := range demands {
