@@ -54,7 +54,7 @@ func (a *Arm) planLoad(kind string, load study.Load, description workload.Descri
 func searchOf(find study.Find, span workload.Range, rigour study.Rigour) *search.Config {
 	c := &search.Config{Axis: find.Axis, SearchPlan: record.SearchPlan{
 		Start: cmp.Or(find.From, span.Start), Lowest: cmp.Or(find.From, span.Lowest), Highest: find.To,
-		Resolution: rigour.Resolution, Confirmations: rigour.Confirmations,
+		Resolution: rigour.Resolution, Confirmations: rigour.Confirmations, Confidence: search.Confidence,
 	}}
 	if c.Highest > 0 {
 		c.Start = min(c.Start, c.Highest)

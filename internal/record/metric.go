@@ -81,6 +81,8 @@ type Metric struct {
 	// Value is the mean of Samples, which has one value for each repeat.
 	Value   float64   `json:"value"`
 	Samples []float64 `json:"samples"`
+	// Only a search's maximum and its scores have a Range.
+	Range
 	// AtLeast marks a maximum from a search that stopped short of a real failure.
 	AtLeast bool `json:"at_least,omitempty"`
 	// Resolution is that of the search behind the figure, as a fraction of it. No comparison is finer.
@@ -116,8 +118,9 @@ func Pool(repeats ...[]Metric) []Metric {
 
 // Join makes one metric, with all their samples, of those that have one key.
 func Join(metrics []Metric) (joined []Metric) {
-	places := map[Key]int{}
+	places, ranges := map[Key]int{}, map[Key][]Range{}
 	for _, m := range metrics {
+		ranges[m.Key()] = append(ranges[m.Key()], m.Range)
 		i, seen := places[m.Key()]
 		if !seen {
 			m.Samples = slices.Clone(m.Samples)
@@ -130,6 +133,7 @@ func Join(metrics []Metric) (joined []Metric) {
 		j.AtLeast = j.AtLeast || m.AtLeast
 		j.Resolution = max(j.Resolution, m.Resolution)
 		j.Value = Mean(j.Samples)
+		j.Range = joinRanges(ranges[m.Key()], j.Samples)
 	}
 	return joined
 }

@@ -7,6 +7,10 @@ type Search struct {
 	Axis Axis `json:"axis"`
 	// Resolution is the profile's or, if that is wider, the final gap above the maximum, as a fraction of it.
 	Resolution float64 `json:"resolution,omitempty"`
+	// Variation is how far the machine's highest speed in the search was above its lowest, as a fraction.
+	Variation *float64 `json:"variation,omitempty"`
+	// Readings counts the steps that ran near enough to the capacity to show that speed.
+	Readings int `json:"readings,omitempty"`
 	// MaximumStep is the number of the median confirming step at the maximum, once there is one.
 	MaximumStep int `json:"maximum_step,omitempty"`
 	// AboveStep is the number of the step at the lowest load that did not pass, if any.
@@ -25,13 +29,16 @@ type SearchPlan struct {
 	Highest       float64 `json:"highest,omitempty"`
 	Resolution    float64 `json:"resolution,omitempty"`
 	Confirmations int     `json:"confirmations"`
+	// Confidence is that of the maximum's range. It is zero in the runs of earlier versions, which have no ranges.
+	Confidence float64 `json:"confidence,omitempty"`
 }
 
 // Curve is the search of a run's first repeat, and the maximum that it found.
 type Curve struct {
 	Search  Search `json:"search"`
 	Maximum Load   `json:"maximum"`
-	AtLeast bool   `json:"at_least,omitempty"`
+	Range
+	AtLeast bool `json:"at_least,omitempty"`
 	// Verdict and Reasons are the search's own.
 	Verdict Verdict  `json:"verdict"`
 	Reasons []string `json:"reasons,omitempty"`

@@ -19,6 +19,8 @@ var (
 	}
 	valueColumns  = []string{"value", "at_least", "repeats", "samples"}
 	changeColumns = []string{"change", "low", "high", "verdict", "regression", "reason"}
+	// rangeColumns are a metric's own low and high. Those of changeColumns belong to its change.
+	rangeColumns = []string{"value_low", "value_high"}
 )
 
 // writeCSV has a row for each metric, and for each figure that only the comparison has. A variant's row also
@@ -30,7 +32,7 @@ func writeCSV(w io.Writer, run runfolder.Run) error {
 		compared[record.Key{Name: r.Metric, Of: r.Of}] = r
 	}
 	figures, order := comparedFigures(s)
-	rows := [][]string{slices.Concat(subjectColumns, valueColumns, changeColumns)}
+	rows := [][]string{slices.Concat(subjectColumns, valueColumns, changeColumns, rangeColumns)}
 	add := func(m record.Metric, repeats int) {
 		var samples []string
 		for _, sample := range m.Samples {
@@ -40,7 +42,7 @@ func writeCSV(w io.Writer, run runfolder.Run) error {
 			subjectCells(m.Name, m.Of, m.Unit, m.Better, m.Headline),
 			[]string{exact(m.Value), strconv.FormatBool(m.AtLeast), strconv.Itoa(repeats)},
 			[]string{textCell(strings.Join(samples, " "))},
-			changeCells(compared[m.Key()])))
+			changeCells(compared[m.Key()]), optionalCells(m.Low, m.High)))
 	}
 	written := map[record.Key]bool{}
 	for _, m := range s.Metrics {
@@ -129,14 +131,19 @@ func subjectCells(name string, of record.Subject, unit record.Unit, better recor
 	return append(cells, strconv.FormatBool(headline))
 }
 
-func changeCells(r record.Row) (cells []string) {
-	for _, fraction := range []*float64{r.Change, r.Low, r.High} {
-		text := ""
-		if fraction != nil {
-			text = exact(*fraction)
+// optionalCells leaves the cell of an absent figure empty.
+func optionalCells(figures ...*float64) []string {
+	cells := make([]string, len(figures))
+	for i, figure := range figures {
+		if figure != nil {
+			cells[i] = exact(*figure)
 		}
-		cells = append(cells, text)
 	}
+	return cells
+}
+
+func changeCells(r record.Row) []string {
+	cells := optionalCells(r.Change, r.Low, r.High)
 	regression := ""
 	if r.Verdict != "" {
 		regression = strconv.FormatBool(r.Regression)

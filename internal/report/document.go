@@ -22,7 +22,9 @@ type outcome struct {
 	// Headline reads like "maximum 6,250 users" or "2 of 3 steps passed".
 	Headline string
 	// KeepCase is true if the headline starts with a score or a name.
-	KeepCase   bool
+	KeepCase bool
+	// Range is a sentence on where another run would probably land, if the run says that.
+	Range      string
 	Incomplete bool
 	Reasons    bulletList
 	Findings   []finding

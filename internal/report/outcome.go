@@ -43,6 +43,7 @@ func buildOutcome(s record.Summary) outcome {
 		Name:       cmp.Or(phrase.Line(s.Name), "unnamed run"),
 		Verdict:    cmp.Or(phrase.Line(string(verdictOf(s))), string(record.NotJudged)),
 		Headline:   headline(s),
+		Range:      rangeSentence(s),
 		Incomplete: !s.Complete,
 		Reasons:    reasonsOf(s.Reasons),
 	}

@@ -25,7 +25,7 @@ func metricsTable(s record.Summary, most int) table {
 	}
 	t := table{Columns: []column{
 		words("of"), words("metric"), words("variant"),
-		numbers("value"), numbers("lowest"), numbers("highest"), numbers("repeats"),
+		numbers("value"), numbers("another run"), numbers("lowest"), numbers("highest"), numbers("repeats"),
 	}}
 	rows := partition(s.Metrics, acrossTiles)
 	if len(rows) > most {
@@ -42,9 +42,9 @@ func metricsTable(s record.Summary, most int) table {
 			lowest, highest = phrase.Amount(slices.Min(m.Samples), m.Unit), phrase.Amount(slices.Max(m.Samples), m.Unit)
 		}
 		t.add(plain(phrase.Of(m.Of)), plain(m.Name), plain(m.Of.Variant),
-			plain(value), plain(lowest), plain(highest), count(int64(max(len(m.Samples), 1))))
+			plain(value), plain(rangeOf(m)), plain(lowest), plain(highest), count(int64(max(len(m.Samples), 1))))
 	}
-	t.dropEmpty("of", "variant", "lowest", "highest")
+	t.dropEmpty("of", "variant", "another run", "lowest", "highest")
 	return t
 }
 

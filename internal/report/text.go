@@ -34,6 +34,9 @@ func (p *textPage) outcome(o outcome) {
 		verdict += " (incomplete)"
 	}
 	p.wrap("", fmt.Sprintf("%s  %s: %s", verdict, o.Name, o.Headline))
+	if o.Range != "" {
+		p.wrap("", o.Range)
+	}
 	p.bullets(o.Reasons)
 	for _, f := range o.Findings {
 		p.paragraph(f.Title + ": " + f.Figure)

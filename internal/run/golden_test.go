@@ -170,6 +170,9 @@ func describeSummary(s record.Summary) string {
 		if m.Headline {
 			fmt.Fprintf(&text, "%s = %.4g %s, at least: %v, of %s\n", m.Name, m.Value, m.Unit, m.AtLeast, jsonOf(m.Of))
 		}
+		if low, high, ok := m.Ends(); ok {
+			fmt.Fprintf(&text, "another run's %s: %.4g to %.4g\n", m.Name, low, high)
+		}
 	}
 	for _, n := range s.Setup.Nodes {
 		fmt.Fprintf(&text, "%s on %s\n", n.Name, n.Host)

@@ -13,6 +13,8 @@ type Rigour struct {
 	// Round, unless it is zero, takes the place of Fixed where rounds are added until a comparison is settled.
 	// Many short rounds settle one sooner than a few long ones.
 	Round record.Timing
+	// LongProbe is the window of a probe in which servers come or go, and so need time to recover.
+	LongProbe time.Duration
 	// A maximum must pass Confirmations windows, each Confirm long.
 	Confirm       time.Duration
 	Confirmations int
@@ -42,9 +44,10 @@ func RigourOf(profile record.Profile, axis record.Axis) Rigour {
 	rigour.Pause = 5 * time.Second
 	if profile == record.Standard {
 		rigour.Pause = time.Minute
-		rigour.Probe.Measure = time.Minute
+		rigour.LongProbe = time.Minute
 		rigour.Fixed.Measure, rigour.Confirm = 5*time.Minute, 5*time.Minute
 	}
+	rigour.Probe.Measure = rigour.LongProbe
 	return rigour
 }
 
@@ -52,14 +55,16 @@ func rigourOf(profile record.Profile) Rigour {
 	const s = time.Second
 	if profile == record.Standard {
 		return Rigour{
-			Fixed:   record.Timing{Ramp: 5 * s, Warmup: 10 * s, Measure: 120 * s},
-			Probe:   record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 45 * s},
-			Confirm: 120 * s, Confirmations: 3, Resolution: 0.01,
+			Fixed:     record.Timing{Ramp: 5 * s, Warmup: 10 * s, Measure: 120 * s},
+			Probe:     record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 15 * s},
+			LongProbe: 45 * s,
+			Confirm:   120 * s, Confirmations: 3, Resolution: 0.01,
 		}
 	}
 	return Rigour{
-		Fixed:   record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 20 * s},
-		Probe:   record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 10 * s},
-		Confirm: 20 * s, Confirmations: 1, Resolution: 0.05,
+		Fixed:     record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 20 * s},
+		Probe:     record.Timing{Ramp: 2 * s, Warmup: 3 * s, Measure: 8 * s},
+		LongProbe: 10 * s,
+		Confirm:   20 * s, Confirmations: 1, Resolution: 0.05,
 	}
 }

@@ -61,6 +61,17 @@ func TestTimingEqualToTheProfileIsNoChange(t *testing.T) {
 	}
 }
 
+func TestProbesStayLongWhereServersComeOrGo(t *testing.T) {
+	for more, want := range map[string]time.Duration{
+		"": 15 * time.Second, "failover: {node: a}": 45 * time.Second, "elastic: {cpu: {}}": 45 * time.Second,
+	} {
+		got := read(workload + "profile: standard\nload: {find: users}\n" + more).Study.Timing
+		if got.Measure != want || got.Changed {
+			t.Errorf("%q gave %+v", more, got)
+		}
+	}
+}
+
 func TestAsPeopleWriteIt(t *testing.T) {
 	const clean = "workload:\n  kind: shop\nload:\n  users: [100, 2000, 4000]\nnodes:\n  a: {cpus: 2}\n  b: {cpus: 2, count: 3}\n"
 	replace := func(old, replacement string) string { return strings.ReplaceAll(clean, old, replacement) }

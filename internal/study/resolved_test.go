@@ -39,7 +39,7 @@ load:
 timing:
   ramp: 0
   warmup: 3s
-  measure: 10s
+  measure: 8s
   confirm: 20s
 drivers:
   kind: local

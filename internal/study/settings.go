@@ -69,6 +69,9 @@ func decodeStudy(s Section, name string) Study {
 	if s.doc.top().autoRepeat && rigour.Round.Measure > 0 {
 		rigour.Fixed = rigour.Round
 	}
+	if s.Key("failover").Exists() || s.Key("elastic").Exists() {
+		rigour.Probe.Measure = rigour.LongProbe
+	}
 	return Study{
 		Tenants:  tenants,
 		Name:     checkName(s.Key("name"), top.Name),
@@ -148,7 +151,12 @@ func decodeTiming(s Section, load Load, rigour Rigour) Timing {
 		Timing:  record.Timing{Ramp: given.Ramp, Warmup: given.Warmup, Measure: given.Measure},
 		Confirm: given.Confirm,
 	}
-	timing.Changed = timing != profile
+	// Any search may have long probes. Earlier versions wrote that length into every run's study.
+	long := profile
+	if search {
+		long.Measure = rigour.LongProbe
+	}
+	timing.Changed = timing != profile && timing != long
 	if load.Path != nil {
 		if measure := s.Key("measure"); measure.Exists() {
 			measure.Faultf("the window of a path is as long as its legs; remove timing.measure")

@@ -31,33 +31,59 @@ func realMaximum(t *testing.T, s record.Summary) float64 {
 	return s.Metrics[0].Value
 }
 
-func TestAuctionQuickSearches(t *testing.T) {
+// searches runs some searches in a row. It checks that they usually take no longer than a time,
+// and that four in five of their ranges hold the median of their maxima.
+func searches(t *testing.T, n int, usual time.Duration, args ...string) {
+	t.Helper()
 	binary := build(t)
-	var maxima []float64
-	for range 3 {
-		r, took := run(t, binary, 0)
-		maxima = append(maxima, realMaximum(t, r.Summary))
-		if t.Logf("RESULT took %v", took); took > 5*time.Minute {
-			t.Error("that is over 5 minutes")
+	var maxima, seconds []float64
+	var ranges []record.Range
+	for range n {
+		r, took := run(t, binary, 0, args...)
+		s := r.Summary
+		maxima, seconds = append(maxima, realMaximum(t, s)), append(seconds, took.Seconds())
+		ranges = append(ranges, s.Metrics[0].Range)
+		low, high, ok := s.Metrics[0].Ends()
+		if !ok {
+			t.Fatal("the maximum has no range")
+		}
+		var confirming, probing float64
+		for _, step := range s.Steps {
+			if step.Purpose == record.Confirm {
+				confirming += step.Seconds
+			} else {
+				probing += step.Seconds
+			}
+		}
+		t.Logf("RESULT its range is %.0f to %.0f; %d steps took %v, with %.0f s in probes' windows and %.0f s in confirming ones",
+			low, high, len(s.Steps), took, probing, confirming)
+	}
+	t.Logf("RESULT %v differ by %.1f%%", maxima, 100*(slices.Max(maxima)/slices.Min(maxima)-1))
+	middle, held := medianOf(maxima), 0
+	for _, r := range ranges {
+		if *r.Low <= middle && middle <= *r.High {
+			held++
 		}
 	}
-	spread := slices.Max(maxima)/slices.Min(maxima) - 1
-	if t.Logf("RESULT %v differ by %.1f%%", maxima, 100*spread); spread > 0.1 {
-		t.Error("that is over 10%")
+	if t.Logf("RESULT %d of %d ranges hold the median, %v", held, n, middle); 5*held < 4*n {
+		t.Error("that is under four in five")
+	}
+	took := medianOf(seconds)
+	t.Logf("RESULT they took %.0f to %.0f s, and the median is %.0f s", slices.Min(seconds), slices.Max(seconds), took)
+	if took > usual.Seconds() {
+		t.Errorf("that is over %v", usual)
 	}
 }
 
+func medianOf(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+func TestAuctionQuickSearches(t *testing.T) { searches(t, 10, 2*time.Minute) }
+
 func TestAuctionStandardSearches(t *testing.T) {
-	binary := build(t)
-	var maxima []float64
-	for range 5 {
-		r, took := run(t, binary, 0, "--profile", "standard")
-		maxima = append(maxima, realMaximum(t, r.Summary))
-		if t.Logf("RESULT took %v", took); took > 30*time.Minute {
-			t.Error("that is over 30 minutes")
-		}
-	}
-	t.Logf("RESULT %v differ by %.1f%%", maxima, 100*(slices.Max(maxima)/slices.Min(maxima)-1))
+	searches(t, 5, 12*time.Minute, "--profile", "standard")
 }
 
 // Many short searches in turns, so that the machine's drift is in both sides.

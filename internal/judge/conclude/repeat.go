@@ -35,6 +35,7 @@ func levels(s *record.Summary) {
 	if s.Curve != nil && len(steps) < len(Standing(s.Steps)) {
 		maximum := maximumMetric(s.Curve.Search.Axis, s.Curve.Maximum.Amount(), s.Curve.AtLeast)
 		maximum.Headline = false // only this repeat has it
+		maximum.Range = s.Curve.Range
 		s.Metrics = append(s.Metrics, maximum)
 		verdict, reasons = s.Curve.Verdict, slices.Clone(s.Curve.Reasons)
 	}

@@ -17,48 +17,27 @@ func searching(s record.Summary) []record.Step {
 // Next says what a repeat's search does next. It also returns the number of the step that bounds it from above, or 0.
 // A failed audit ends it: stepping down would report a maximum for a platform that loses data.
 func Next(s record.Summary) (next search.Decision, aboveStep int) {
-	steps, plan := searching(s), s.Search.Plan
+	steps := searching(s)
 	if n := len(steps); n > 0 && lostData(steps[n-1]) {
 		return search.Decision{Done: true}, steps[n-1].Number
 	}
-	config := search.Config{Axis: s.Search.Axis, SearchPlan: plan}
-	if s.Search.Ceiling != nil {
-		config.Highest = s.Search.Ceiling.Load.Amount()
-		// Loads that ran before a limit of the setup showed itself cannot be confirmed, and so bound nothing.
-		steps = slices.DeleteFunc(steps, func(step record.Step) bool { return step.Amount() > config.Highest })
-	}
-	var trials []search.Trial
-	for _, step := range steps {
-		narrow := step.Cause != nil && step.Cause.Narrow
-		trials = append(trials, search.Trial{
-			Load: step.Amount(), Purpose: step.Purpose, Verdict: step.Verdict, Narrow: narrow, Busy: busy(s, step),
-		})
-	}
-	next = search.Next(config, trials)
+	config, steps := scopeOf(s)
+	next = search.Next(config, trialsOf(s, steps))
 	if next.Above >= 0 {
 		aboveStep = steps[next.Above].Number
 	}
 	return next, aboveStep
 }
 
-// busy returns the share in use of the CPUs that more load will run out of: the
-// busiest node's or, since tiles and desktops bring their own nodes, the hosts'.
-func busy(s record.Summary, step record.Step) (share float64) {
-	var hosts int
-	for _, host := range s.Setup.Hosts {
-		hosts += host.CPUs
+// scopeOf returns the loads that a search may try, and those of its steps that bear on it.
+func scopeOf(s record.Summary) (search.Config, []record.Step) {
+	config, steps := search.Config{Axis: s.Search.Axis, SearchPlan: s.Search.Plan}, searching(s)
+	if s.Search.Ceiling != nil {
+		config.Highest = s.Search.Ceiling.Load.Amount()
+		// Loads that ran before a limit of the setup showed itself cannot be confirmed, and so bound nothing.
+		steps = slices.DeleteFunc(steps, func(step record.Step) bool { return step.Amount() > config.Highest })
 	}
-	beside := slices.Contains(s.Labels, record.DriverSharedMachine)
-	growing := step.Tiles > 0 || step.Passes > 0
-	for _, u := range step.Usage {
-		switch {
-		case growing && hosts > 0 && (beside || !u.Driver):
-			share += u.CPUs / float64(hosts)
-		case !growing && !u.Driver && u.CPULimit > 0:
-			share = max(share, u.CPUs/u.CPULimit)
-		}
-	}
-	return share
+	return config, steps
 }
 
 func maximumMetric(axis record.Axis, maximum float64, atLeast bool) record.Metric {
@@ -74,6 +53,7 @@ func endSearch(s *record.Summary) {
 	state := s.Search
 	state.AboveStep = aboveStep
 	state.MaximumStep, state.Resolution = 0, state.Plan.Resolution
+	state.Variation, state.Readings = nil, 0
 	above, bounded := s.Step(state.AboveStep)
 	switch {
 	case !next.Done:
@@ -105,6 +85,7 @@ func endSearch(s *record.Summary) {
 	switch {
 	case bounded && above.Verdict == record.Fail:
 		state.Resolution = max(state.Resolution, above.Amount()/next.Maximum-1)
+		addRanges(s, above)
 		end(record.Pass)
 	case bounded:
 		end(record.Invalid, inconclusive, fmt.Sprintf("At %v: %s", above.Load, above.Reasons[0]))
@@ -145,7 +126,7 @@ func Curve(s record.Summary, state record.Search) *record.Curve {
 	}
 	maximum := s.Metrics[0]
 	return &record.Curve{
-		Search: state, Maximum: state.Axis.At(maximum.Value), AtLeast: maximum.AtLeast,
+		Search: state, Maximum: state.Axis.At(maximum.Value), Range: maximum.Range, AtLeast: maximum.AtLeast,
 		Verdict: s.Verdict, Reasons: s.Reasons,
 	}
 }

@@ -41,6 +41,24 @@ func (c Config) round(load float64) float64 { return c.onGrid(load, 0) }
 func (c Config) up(load float64) float64    { return c.onGrid(load, 1) }
 func (c Config) down(load float64) float64  { return c.onGrid(load, -1) }
 
+// under returns the lowest load on the grid that is within a fraction under another, or else the next one down.
+func (c Config) under(load, fraction float64) float64 {
+	lower := c.round(load / (1 + fraction))
+	if lower*(1+fraction)+1e-9 < load {
+		lower = c.up(lower)
+	}
+	return min(lower, c.down(load))
+}
+
+// over returns the highest load on the grid that is within a fraction over another, or else the next one up.
+func (c Config) over(load, fraction float64) float64 {
+	higher := c.round(load * (1 + fraction))
+	if higher > load*(1+fraction)+1e-9 {
+		higher = c.down(higher)
+	}
+	return max(higher, c.up(load))
+}
+
 func (c Config) clamp(load float64) float64 {
 	if c.Highest > 0 {
 		load = min(load, c.Highest)

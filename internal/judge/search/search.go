@@ -1,15 +1,13 @@
 // Package search decides which load to try next. It keeps no state: a decision
 // is a pure function of the steps so far, so a resumed run just carries on.
 //
-// Probes grow the load until one fails and then narrow the bracket. Longer steps
-// confirm its lower end, stepping down until a load passes them all.
+// Probes raise the load until one fails, each aimed by what those before it measured. Longer steps
+// then confirm a load just under a failure, stepping down until one passes them all.
+//
+// Run folders are verified by asking it again, so a search that an earlier version ended must still end alike.
 package search
 
-import (
-	"math"
-
-	"tilemark/internal/record"
-)
+import "tilemark/internal/record"
 
 // Config is the range and the rigour of a search.
 type Config struct {
@@ -24,8 +22,13 @@ type Trial struct {
 	Verdict record.Verdict
 	// Narrow marks a failure that might pass another time.
 	Narrow bool
-	// Busy is the busiest node's share of its CPUs, or zero if unknown. It only sizes the growth of the load.
-	Busy float64
+	// The rest are measurements, each of which is zero if it is unknown. They aim the search, and decide no verdict.
+	// Busy is the busiest node's share of its CPUs, and KeptUp the share of a paced load that was served in time.
+	Busy, KeptUp float64
+	// Throughput is in operations a second, and Pressure is the highest latency as a fraction of its limit.
+	Throughput, Pressure float64
+	// Seconds is the length of its window.
+	Seconds float64
 }
 
 // Decision is the next step, or the end of the search.
@@ -63,69 +66,45 @@ func Next(c Config, trials []Trial) Decision {
 	return d
 }
 
-// bracket grows or shrinks the load until there is a pass and a failure, then closes the gap.
+// bracket raises the load until one fails, and then closes in on the capacity.
 func (s state) bracket() Decision {
 	switch {
 	case s.above == nil && s.Highest > 0 && s.below.load >= s.Highest:
 		return s.confirm(s.below.load)
 	case s.above == nil:
-		return s.probe(max(s.round(s.below.load*growth(s.below.busy)), s.up(s.below.load)))
-	case s.below == nil && s.above.load <= s.Lowest:
+		return s.probe(s.higher())
+	case s.below == nil && s.above.load <= s.Lowest && (s.above.wide || s.above.probedEnough()):
 		return Decision{Done: true}
-	case s.below == nil:
-		return s.probe(min(s.round(s.above.load/3), s.down(s.above.load)))
-	}
-	if middle, ok := s.between(s.below.load, s.above.load, s.resolutionAt(s.below.load)); ok {
-		return s.probe(middle)
-	}
-	// A wide failure this close above a pass may have been an accident, such as a stalled disk,
-	// unless another failure corroborates it.
-	if !s.above.probedEnough() && !s.corroborated {
+	case s.below == nil && s.above.load <= s.Lowest:
 		return s.probe(s.above.load)
 	}
-	return s.confirm(s.below.load)
-}
-
-// growth returns the factor by which to raise a load that passed. It aims at
-// full CPUs, since a step far beyond capacity is slow to load and to drain.
-func growth(busy float64) float64 {
-	if busy <= 0 {
-		return 2
+	e := s.estimate()
+	switch {
+	case !s.closed(e):
+		return s.probe(s.within(e))
+	case !s.borneOut():
+		return s.probe(s.above.load)
 	}
-	return min(max(1/busy, 1.2), 4)
+	return s.confirm(s.candidate(e))
 }
 
-// confirmation steps down after a failed confirmation, by more each time, and
-// climbs back if that left a wide gap.
+// confirmation steps down after a failed confirmation, and climbs back if that left a wide gap.
 func (s state) confirmation() Decision {
 	if s.confirmed == nil {
 		if s.above.load <= s.Lowest {
 			return Decision{Done: true}
 		}
-		return s.confirm(min(s.round(s.above.load/(1+s.stride())), s.down(s.above.load)))
+		return s.confirm(s.lower())
 	}
 	if s.above != nil {
-		gap := max(s.resolutionAt(s.confirmed.load), widestGap)
-		if middle, ok := s.between(s.confirmed.load, s.above.load, gap); ok {
+		// The load was chosen for the gap that the noise allowed then, and steadier steps since do not reopen that.
+		then := state{Config: s.Config, evidence: evidenceOf(s.trials[:s.confirmed.firstConfirmation])}
+		reach := max(s.reach(s.confirmed.load), then.reach(s.above.load))
+		if middle, ok := s.between(s.confirmed.load, s.above.load, reach); ok {
 			return s.confirm(middle)
 		}
 	}
 	return Decision{Done: true, Maximum: s.confirmed.load}
-}
-
-// widestGap is the widest gap that is left open even if the resolution is finer,
-// since the confirming steps that would close it take minutes.
-const widestGap = 0.025
-
-// stride returns the fraction by which to step down: more after a wide failure,
-// and doubling with each failure after the third.
-func (s state) stride() float64 {
-	resolution := max(s.resolutionAt(s.above.load), 0.01)
-	stride := min(resolution, 0.023)
-	if s.above.wide || s.setbacks > 1 && resolution < widestGap {
-		stride *= 2
-	}
-	return stride * math.Pow(2, max(0, float64(s.setbacks-3)))
 }
 
 func (s state) again() Decision {
@@ -138,13 +117,15 @@ func (s state) again() Decision {
 }
 
 func (s state) probe(load float64) Decision {
-	// Without a bracket, guess that two more probes will find one a fifth wide.
-	probes, gap := 3.0, 1.2
-	if s.below != nil && s.above != nil {
-		probes, gap = 1, s.above.load/s.below.load
+	// The probes that remain are a guess, for the time that is shown.
+	probes := max(2, 4-len(s.trials))
+	if s.above != nil {
+		probes = 1
+		if s.below == nil || s.above.load > nearness*s.below.load {
+			probes++
+		}
 	}
-	probes += max(0, math.Ceil(math.Log2(math.Log(gap)/math.Log1p(s.resolutionAt(load)))))
-	return Decision{Load: s.clamp(load), Purpose: record.Probe, Probes: int(probes), Confirmations: s.Confirmations}
+	return Decision{Load: s.clamp(load), Purpose: record.Probe, Probes: probes, Confirmations: s.Confirmations}
 }
 
 func (s state) confirm(load float64) Decision {

@@ -107,11 +107,53 @@ func TestAnInvalidStepAboveTheMaximumIsReported(t *testing.T) {
 	}
 }
 
-func TestBusyNodesSlowTheGrowth(t *testing.T) {
-	for busy, want := range map[float64]float64{0: 2000, 0.1: 4000, 0.5: 2000, 0.95: 1200} {
-		d := search.Next(quick, []search.Trial{{Load: 1000, Purpose: record.Probe, Verdict: record.Pass, Busy: busy}})
-		if d.Load != want {
-			t.Errorf("at %v busy the next load is %v, want %v", busy, d.Load, want)
+func TestGrowthAimsJustBeyondFullCPUs(t *testing.T) {
+	pass := func(load, busy float64) search.Trial {
+		return search.Trial{Load: load, Purpose: record.Probe, Verdict: record.Pass, Busy: busy, KeptUp: 1}
+	}
+	for want, trials := range map[float64][]search.Trial{
+		2000: {pass(1000, 0)},
+		4000: {pass(1000, 0.1)},
+		2080: {pass(1000, 0.5)},
+		1050: {pass(1000, 1)},
+		// A fifth of the CPU is in use without load, so it is full at 8,000 users, and not at 6,670.
+		8320: {pass(1000, 0.3), pass(4000, 0.6)},
+	} {
+		if d := search.Next(quick, trials); d.Load != want {
+			t.Errorf("after %+v the next load is %v, want %v", trials, d.Load, want)
+		}
+	}
+}
+
+// paced returns a step of a server that is bound by its CPU, and carries a capacity.
+func paced(load, capacity float64) search.Trial {
+	trial := passIf(load <= capacity)
+	trial.Busy, trial.KeptUp, trial.Seconds = min(1, load/capacity), min(1, capacity/load), 10
+	return trial
+}
+
+func TestTheCostOfAnOperationLeadsStraightToTheMaximum(t *testing.T) {
+	end, trials := play(t, quick, func(d search.Decision) search.Trial { return paced(d.Load, 7000) })
+	if end.Maximum > 7000 || end.Maximum < 7000/1.05 || len(trials) > 5 {
+		t.Errorf("maximum %v after %+v", end.Maximum, trials)
+	}
+}
+
+// A burst of noise overloads the server, so the step looks like a real failure in every measurement.
+func TestOneBadMomentInAnyProbeDoesNotDecide(t *testing.T) {
+	const capacity = 20000
+	for unlucky := range 4 {
+		for _, left := range []float64{0.01, 0.5, 0.8, 0.97} {
+			step := -1
+			end, trials := play(t, quick, func(d search.Decision) search.Trial {
+				if step++; step == unlucky && d.Purpose == record.Probe {
+					return paced(d.Load, left*min(d.Load, capacity))
+				}
+				return paced(d.Load, capacity)
+			})
+			if end.Maximum > capacity || end.Maximum < capacity/1.08 {
+				t.Errorf("with %v left in step %d the maximum is %v, after %+v", left, unlucky, end.Maximum, trials)
+			}
 		}
 	}
 }
@@ -124,17 +166,22 @@ func TestTilesMoveInFifths(t *testing.T) {
 	}
 }
 
-// Whatever the verdicts, a search ends, and its maximum passed every confirmation and lies below all that was ruled out.
+// Whatever the verdicts and measurements, a search ends, and its maximum passed every confirmation and lies below all that was ruled out.
 func TestAnyVerdictsEndInAConfirmedLoad(t *testing.T) {
 	for seed := range uint64(2000) {
 		r := rand.New(rand.NewPCG(seed, 2))
-		c := search.Config{Axis: record.Users, SearchPlan: record.SearchPlan{Start: 100, Lowest: 1, Highest: 20000, Resolution: 0.01, Confirmations: 1 + r.IntN(3)}}
+		c := search.Config{Axis: record.Users, SearchPlan: record.SearchPlan{Start: 100, Lowest: 1, Highest: 20000, Resolution: 0.01, Confirmations: 1 + r.IntN(3), Confidence: search.Confidence}}
 		passing := r.Float64()
 		end, trials := play(t, c, func(search.Decision) search.Trial {
-			if r.Float64() < passing {
-				return search.Trial{Verdict: record.Pass, Busy: r.Float64()}
+			// Any measurement may be absent.
+			upTo := func(most float64) float64 { return most * r.Float64() * float64(min(1, r.IntN(4))) }
+			trial := search.Trial{
+				Verdict: record.Pass, Busy: upTo(1.1), KeptUp: upTo(1.2), Throughput: upTo(1000), Pressure: upTo(5), Seconds: upTo(20),
 			}
-			return search.Trial{Verdict: []record.Verdict{record.Fail, record.Invalid}[r.IntN(2)], Narrow: r.IntN(2) == 0}
+			if r.Float64() >= passing {
+				trial.Verdict, trial.Narrow = []record.Verdict{record.Fail, record.Invalid}[r.IntN(2)], r.IntN(2) == 0
+			}
+			return trial
 		})
 		if end.Above >= 0 && (trials[end.Above].Load <= end.Maximum || trials[end.Above].Verdict == record.Pass) {
 			t.Fatalf("seed %d: %+v after %+v", seed, end, trials)
@@ -142,6 +189,13 @@ func TestAnyVerdictsEndInAConfirmedLoad(t *testing.T) {
 		confirmed := count(trials, end.Maximum, record.Confirm, record.Pass) >= c.Confirmations && count(trials, end.Maximum, record.Confirm, record.Fail) == 0
 		if end.Maximum != math.Round(end.Maximum) || end.Maximum > 0 && !confirmed || end.Maximum == 0 && end.Above < 0 {
 			t.Fatalf("seed %d: %+v after %+v", seed, end, trials)
+		}
+		if end.Maximum == 0 || end.Above < 0 {
+			continue
+		}
+		found := search.RangeOf(c, trials, end.Maximum, trials[end.Above].Load/end.Maximum-1)
+		if !(found.Low > 0 && found.Low <= end.Maximum && end.Maximum < found.High && found.High <= 3*end.Maximum) {
+			t.Fatalf("seed %d: the range of %v is %+v, after %+v", seed, end.Maximum, found, trials)
 		}
 	}
 }

@@ -4,16 +4,21 @@ import "tilemark/internal/record"
 
 // level is all that the trials say of one load.
 type level struct {
-	load, busy                                      float64
+	load                                            float64
 	probesPassed, probesFailed, probesInvalid       int
 	confirmsPassed, confirmsFailed, confirmsInvalid int
 	// wide is true if a step failed by too much to be an accident of measurement.
-	wide       bool
-	latestMiss int
+	wide bool
+	// These index the trials.
+	firstConfirmation, latestPass, latestMiss int
 }
 
 func (l *level) add(index int, t Trial) {
-	switch confirm := t.Purpose == record.Confirm; {
+	confirm := t.Purpose == record.Confirm
+	if confirm && !l.hasConfirmation() {
+		l.firstConfirmation = index
+	}
+	switch {
 	case t.Verdict == record.Pass && confirm:
 		l.confirmsPassed++
 	case t.Verdict == record.Pass:
@@ -30,7 +35,7 @@ func (l *level) add(index int, t Trial) {
 		l.probesInvalid++
 	}
 	if t.Verdict == record.Pass {
-		l.busy = t.Busy
+		l.latestPass = index
 	} else {
 		l.latestMiss = index
 	}
@@ -48,7 +53,7 @@ func (l *level) hasConfirmation() bool {
 func (l *level) setback() bool { return l.confirmsFailed > 0 || l.confirmsInvalid > 1 }
 
 func (l *level) ruledOut() bool {
-	return l.setback() || !l.passed() && (l.wide || l.probedEnough())
+	return l.setback() || !l.passed() && (l.probesFailed > 0 || l.probedEnough())
 }
 
 // probedEnough reports whether two probes have failed, or two were invalid.
@@ -66,6 +71,7 @@ func (l *level) undecided(c Config) bool {
 // state is where a search stands.
 type state struct {
 	Config
+	evidence
 	// last is the latest load tried, and above the lowest that is ruled out.
 	// Under that, below is the highest that passed, and confirmed the highest confirmed.
 	last, above, below, confirmed *level
@@ -75,7 +81,7 @@ type state struct {
 }
 
 func stateOf(c Config, trials []Trial) state {
-	s := state{Config: c}
+	s := state{Config: c, evidence: evidenceOf(trials)}
 	levels := map[float64]*level{}
 	for i, t := range trials {
 		if levels[t.Load] == nil {
@@ -101,15 +107,15 @@ func stateOf(c Config, trials []Trial) state {
 		if !l.passed() || s.above != nil && l.load >= s.above.load {
 			continue
 		}
-		s.below = higher(s.below, l)
+		s.below = higherOf(s.below, l)
 		if l.confirmsPassed >= c.Confirmations {
-			s.confirmed = higher(s.confirmed, l)
+			s.confirmed = higherOf(s.confirmed, l)
 		}
 	}
 	return s
 }
 
-func higher(a, b *level) *level {
+func higherOf(a, b *level) *level {
 	if a != nil && a.load > b.load {
 		return a
 	}

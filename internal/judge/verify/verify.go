@@ -78,6 +78,9 @@ func (o *Outcome) drawSteps(run runfolder.Run, drawn *record.Summary) error {
 		if err != nil {
 			return err
 		}
+		if stated.KeptUp == nil {
+			steps[i].KeptUp = nil // earlier versions did not state it, and their searches knew nothing of it
+		}
 		earlier[plan.Turn] = append(earlier[plan.Turn], steps[i])
 		o.Steps++
 		if plan.Job != "" {

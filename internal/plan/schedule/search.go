@@ -36,9 +36,9 @@ func (s Search) Ahead(h History) []Stage {
 
 // Expected implements Schedule.
 func (s Search) Expected(bool) []Stage {
-	// Most searches also repeat a probe or two, and lose a confirmation.
+	// Many searches also lose a confirmation.
 	start := search.Next(s.Config, nil)
-	return stages(start.Probes+2, start.Confirmations+1)
+	return stages(start.Probes, start.Confirmations+1)
 }
 
 func stages(probes, confirmations int) []Stage {

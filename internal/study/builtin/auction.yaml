@@ -34,4 +34,4 @@ load:
 #   auction: {cpus: 1}
 
 # The profile sets the length of the steps. To depart from it:
-# timing: {ramp: 2s, warmup: 3s, measure: 10s, confirm: 20s}
+# timing: {ramp: 2s, warmup: 3s, measure: 8s, confirm: 20s}
