@@ -168,6 +168,7 @@ func TestDriverAgainstAuction(t *testing.T) {
 	if driver.CPUs > application.CPUs/3 {
 		t.Error("the target is at most a third")
 	}
+	t.Logf("RESULT the driver's lag, which its collections add to, is %v at p99", *step.DriverLagP99)
 	each := float64(driver.Memory) / users / 1000
 	t.Logf("RESULT KB of resident memory for a user with TLS: %.0f in the driver against %.0f in the application",
 		each, float64(application.Memory)/users/1000)

@@ -75,7 +75,7 @@ func (s *Settings) Needs(load record.Load, profile record.Profile, length time.D
 			Memory:      64*node.MiB + n*160*node.KiB,
 			Disk:        node.Bytes(app.DiskNeeded(load.Users, profile, length)),
 		}},
-		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 64 * node.KiB},
+		Drivers: node.Needs{Descriptors: load.Users, Memory: n * 60 * node.KiB},
 		Groups:  max(1, load.Users/users.GroupSize),
 	}
 	if s.Stack == stack.Full {

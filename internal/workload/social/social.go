@@ -83,7 +83,7 @@ func (s *Settings) Needs(load record.Load, profile record.Profile, length time.D
 			Memory:      56*node.MiB + n*160*node.KiB,
 			Disk:        app.DiskNeeded(load.Users, profile, users.Uploads(load.Users, length)),
 		}},
-		Drivers: node.Needs{Descriptors: load.Users, Memory: 2*node.MiB + n*120*node.KiB},
+		Drivers: node.Needs{Descriptors: load.Users, Memory: 2*node.MiB + n*96*node.KiB},
 		Groups:  max(1, load.Users),
 	}
 	if s.Stack == stack.Full {

@@ -17,6 +17,9 @@ type follower struct {
 	view    *auctionView
 	auction wire.AuctionID
 	stop    context.CancelFunc
+	// known is the standing after which to poll. Only watch uses it and req.
+	known wire.Standing
+	req   requester
 	// inbox is guarded by auctionView.mu.
 	inbox inbox
 }
@@ -30,11 +33,9 @@ func (u *user) follow(ctx context.Context, which int, auction wire.AuctionID, st
 	f := &follower{userCtx: u.userCtx, view: u.views[which], auction: auction, stop: stop}
 	u.followers[which] = f
 	f.view.enter(f, standing)
-	req := u.requester(ctx, time.Time{})
-	u.userCtx.Go(func() {
-		defer f.view.leave(f)
-		f.watch(req, standing)
-	})
+	f.req = u.requester(ctx, time.Time{})
+	f.known = standing
+	f.userCtx.Go(f.watch)
 }
 
 func (u *user) stopFollowing() {
@@ -46,21 +47,30 @@ func (u *user) stopFollowing() {
 	}
 }
 
-func (f *follower) watch(req requester, standing wire.Standing) {
-	for req.Context.Err() == nil {
-		var err error
-		if standing.Seq == 0 {
-			standing, err = f.getCurrentItem(req)
-		} else {
-			standing, err = f.getNextBid(req, standing)
-		}
-		if err != nil {
-			standing = wire.Standing{}
-			select {
-			case <-time.After(pauseAfterFailure):
-			case <-req.Context.Done():
-			}
-		}
+// watch takes one look or one poll, and leaves the next to a new goroutine.
+// Decoding a reply doubles a stack, which would otherwise be kept through every wait.
+func (f *follower) watch() {
+	var err error
+	switch {
+	case f.req.Context.Err() != nil:
+		f.view.leave(f)
+		return
+	case f.known.Seq == 0:
+		f.known, err = f.getCurrentItem(f.req)
+	default:
+		err = f.getNextBid()
+	}
+	if err != nil {
+		f.known = wire.Standing{}
+		f.pause()
+	}
+	f.userCtx.Go(f.watch)
+}
+
+func (f *follower) pause() {
+	select {
+	case <-time.After(pauseAfterFailure):
+	case <-f.req.Context.Done():
 	}
 }
 
@@ -80,34 +90,44 @@ func (f *follower) getCurrentItem(req requester) (wire.Standing, error) {
 	return standing, err
 }
 
-// getNextBid polls once. After a sale it returns no standing, since the next item must be looked at first.
-func (f *follower) getNextBid(req requester, known wire.Standing) (news wire.Standing, err error) {
-	began := time.Now()
-	req.Deadline = began.Add(wire.PollLimit + f.userCtx.Timeout())
+// getNextBid polls once.
+func (f *follower) getNextBid() error {
+	began, news := time.Now(), new(wire.Standing)
+	f.req.Deadline = began.Add(wire.PollLimit + f.userCtx.Timeout())
 	// A server that is shut down answers its polls with 503, and so may the next one that is tried.
 	// Servers are shut down seconds apart, so a second 503 within a second is a failure.
 	for handedBack := (time.Time{}); ; handedBack = time.Now() {
-		poll := browse.Get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(known.Seq), 10), &news)
-		err = req.Send(poll)
+		poll := f.newPoll(news)
+		err := f.req.Send(poll)
 		if poll.Status != http.StatusServiceUnavailable || time.Since(handedBack) < time.Second {
-			break
+			return f.polled(began, news, err)
 		}
 	}
-	if req.Context.Err() != nil {
-		return news, req.Context.Err()
+}
+
+func (f *follower) newPoll(into *wire.Standing) *browse.Request {
+	return browse.Get(auctionPath(f.auction)+"/bid?after="+strconv.FormatInt(int64(f.known.Seq), 10), into)
+}
+
+// polled checks and records a poll. After a sale no standing is known, since the next item must be looked at first.
+func (f *follower) polled(began time.Time, news *wire.Standing, err error) error {
+	if f.req.Context.Err() != nil {
+		return f.req.Context.Err()
 	}
 	if err == nil {
-		err = checkNews(known, news, time.Since(began))
+		err = checkNews(f.known, *news, time.Since(began))
 	}
 	f.userCtx.Polled(getNextBid, began, err)
 	if err != nil {
-		return news, err
+		return err
 	}
-	f.view.received(f, news)
-	if news.State == wire.Sold || news.Item != known.Item {
-		return wire.Standing{}, nil
+	f.view.received(f, *news)
+	if news.State == wire.Sold || news.Item != f.known.Item {
+		f.known = wire.Standing{}
+	} else {
+		f.known = *news
 	}
-	return news, nil
+	return nil
 }
 
 func checkNews(known, news wire.Standing, waited time.Duration) error {

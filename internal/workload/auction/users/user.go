@@ -116,9 +116,16 @@ func (u *user) endVisit() {
 	u.full = workload.Image{}
 }
 
-// Do implements driver.User. An operation that lacks what an earlier, failed one
-// should have brought fetches that first, so one failure does not become many.
+// Do implements driver.User. An operation needs a deep stack; on a goroutine of its own, the user does not keep it.
 func (u *user) Do(ctx context.Context, deadline time.Time) error {
+	done := make(chan error, 1)
+	go func() { done <- u.perform(ctx, deadline) }()
+	return <-done
+}
+
+// perform carries out the present operation. One that lacks what an earlier, failed one
+// should have brought fetches that first, so one failure does not become many.
+func (u *user) perform(ctx context.Context, deadline time.Time) error {
 	req := u.requester(ctx, deadline)
 	switch u.visit.op {
 	case homePage:
