@@ -47,9 +47,9 @@ func keptUp(e Evidence) *float64 {
 // queuedShare returns the share of a rate of arrivals by which the backlog grew, in the slices that a window reached.
 func queuedShare(backlog record.Backlog, rate float64, timing record.Timing, window time.Duration) float64 {
 	slice := timing.Measure / record.Slices
-	reached := min(record.Slices, window/slice)
+	reached := min(record.Slices, int(window/slice))
 	if reached > 0 {
-		return float64(backlog[reached]-backlog[0]) / rate / (reached * slice).Seconds()
+		return float64(backlog[reached]-backlog[0]) / rate / (float64(reached) * slice.Seconds())
 	}
 	// The window was cut at once, so there is only the queue that it began with. In seconds of arrivals,
 	// that is share × warm-up + share² × ramp / 2, since it began when the ramp passed the capacity.
