@@ -27,10 +27,8 @@ func TestUsersInTurnsGiveTheFiguresOfUsersAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				plan := planFor(40, record.Timing{Ramp: time.Second, Warmup: 2 * time.Second, Measure: 20 * time.Second})
-				population := func(c *crowd) driver.Population { return c }
 				if c.rate > 0 {
 					plan.Load = record.Load{Rate: c.rate}
-					population = func(c *crowd) driver.Population { return fortyOf{c} }
 				}
 				var outOfTurn atomic.Int64
 				run := func(turns *record.Interleaving) *collected {
@@ -42,7 +40,7 @@ func TestUsersInTurnsGiveTheFiguresOfUsersAlone(t *testing.T) {
 						return c.latency, nil
 					}
 					got := &collected{}
-					step := driver.NewSimulatedWindow(plan.Timing, turns).Add(plan, population(users), got)
+					step := driver.NewSimulatedWindow(plan.Timing, turns).Add(plan, fortyOf{users}, got)
 					if window := step.Run(t.Context(), users.start); window != plan.Timing.Measure {
 						t.Errorf("the window was %v", window)
 					}
@@ -56,12 +54,7 @@ func TestUsersInTurnsGiveTheFiguresOfUsersAlone(t *testing.T) {
 				if lag, _ := short.Lag.At(100); lag > time.Microsecond || outOfTurn.Load() > 0 {
 					t.Errorf("the lag was %v, and %d operations began out of turn", lag, outOfTurn.Load())
 				}
-				var counted, overran int64
-				for _, second := range short.seconds {
-					for _, half := range second.Halves {
-						counted, overran = counted+half.Count, overran+half.Overran
-					}
-				}
+				counted, overran := short.inHalves()
 				if counted != short.work().OK() || (overran > 0) != (c.latency > 16*ms) || len(short.seconds) > 25 {
 					t.Errorf("%d records have %d operations in halves, of which %d overran", len(short.seconds), counted, overran)
 				}
@@ -74,8 +67,8 @@ func TestUsersInTurnsGiveTheFiguresOfUsersAlone(t *testing.T) {
 type fortyOf struct{ *crowd }
 
 func (f fortyOf) Users(*driver.Step) (users []driver.User) {
-	for range 40 {
-		users = append(users, &person{crowd: f.crowd})
+	for i := range 40 {
+		users = append(users, &person{f.crowd, f.wait * time.Duration(i) / 40})
 	}
 	return users
 }
@@ -94,4 +87,13 @@ func TestPollsSayNothingOfTurns(t *testing.T) {
 			}
 		}
 	})
+}
+
+func (c *collected) inHalves() (counted, overran int64) {
+	for _, second := range c.seconds {
+		for _, half := range second.Halves {
+			counted, overran = counted+half.Count, overran+half.Overran
+		}
+	}
+	return counted, overran
 }

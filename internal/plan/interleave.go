@@ -101,11 +101,11 @@ func (a *Arm) timingAt(stage schedule.Stage) stageTiming {
 // the figures, unless the study names a length.
 func (e *Experiment) shortTurns(baseline *Arm, round int, findings []carryover.Finding) (all []*record.Interleaving) {
 	for stage, t := range baseline.timings() {
-		turn, least := cmp.Or(e.interleave.Turn, firstTurn), time.Duration(leastTurns)
+		turn, least := cmp.Or(e.interleave.Turn, firstTurn), leastTurns
 		if t.job != "" {
 			// Some tools count in whole seconds.
 			unit := cmp.Or(t.leastTurn.Measure, t.window.Measure, time.Second)
-			turn = (max(turn, t.window.Measure/mostJobTurns) + unit - 1) / unit * unit
+			turn = (max(turn, t.window.Measure/mostJobTurns) + unit - 1).Truncate(unit)
 		}
 		if e.interleave.Turn == 0 {
 			turn = lengthened(turn, stage, findings)
@@ -114,7 +114,7 @@ func (e *Experiment) shortTurns(baseline *Arm, round int, findings []carryover.F
 			least = 2
 		}
 		all = append(all, nil)
-		if least*turn <= t.window.Measure {
+		if time.Duration(least)*turn <= t.window.Measure {
 			seed := baseline.study.Seed<<32 ^ uint64(round)<<16 ^ uint64(stage)
 			all[stage] = &record.Interleaving{Stage: stage, Turn: turn, Seed: seed}
 		}

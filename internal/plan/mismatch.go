@@ -66,6 +66,9 @@ func (a *Arm) plansOtherwise(then record.StepPlan) bool {
 		}
 	}
 	now := a.Step(stage, Facts{})
+	if then.Purpose == record.Probe { // it only shows the way, and no figure rests on its length
+		now.Timing.Measure = then.Timing.Measure
+	}
 	// Actions add overtime as they run.
 	then.Timing.Overtime, now.Timing.Overtime = 0, 0
 	return then.Timing != now.Timing || then.Job != now.Job || !reflect.DeepEqual(then.Change, now.Change) ||

@@ -42,7 +42,8 @@ type Turn struct {
 	Reconnect bool
 	// NeedsCurve is true if it has no loads to run unless the first turn found a maximum.
 	NeedsCurve bool
-	// Short holds the short turns of each stage, but for the arm's place in them. It is nil for a stage that is run whole.
+	// Short holds the short turns of each stage, but for the arm's place in them.
+	// That of a stage which is run whole is nil.
 	Short []*record.Interleaving
 	// Expected is about how long it will take.
 	Expected time.Duration

@@ -66,9 +66,9 @@ func (in *Interleaving) LoadAtWall(wall time.Duration) (load time.Duration, runn
 	if in == nil || wall < 0 {
 		return wall, true
 	}
-	cycle := wall / in.Cycle()
-	into := wall - in.TurnStart(int(cycle))
-	return cycle*in.Slot() + min(max(0, into), in.Slot()), into >= 0 && into < in.Slot()
+	cycle := int(wall / in.Cycle())
+	into := wall - in.TurnStart(cycle)
+	return time.Duration(cycle)*in.Slot() + min(max(0, into), in.Slot()), into >= 0 && into < in.Slot()
 }
 
 // WallAtLoad returns when the load clock is running and shows a time.
@@ -85,7 +85,8 @@ func (in *Interleaving) StepAtLoad(load time.Duration) (step time.Duration, runn
 		return load, true
 	}
 	into := load%in.Slot() - in.LeadIn()
-	return load/in.Slot()*in.Turn + min(max(0, into), in.Turn), into >= 0 && into < in.Turn
+	before := int(load / in.Slot())
+	return time.Duration(before)*in.Turn + min(max(0, into), in.Turn), into >= 0 && into < in.Turn
 }
 
 // LoadAtStep returns when the step clock first shows a time, by the load clock.
@@ -93,8 +94,8 @@ func (in *Interleaving) LoadAtStep(step time.Duration) time.Duration {
 	if in == nil || step <= 0 {
 		return step
 	}
-	before := (step - 1) / in.Turn
-	return before*in.Slot() + in.LeadIn() + step - before*in.Turn
+	before := int((step - 1) / in.Turn)
+	return step + time.Duration(before)*(in.Slot()-in.Turn) + in.LeadIn()
 }
 
 // WallAtStep returns when the step clock first shows a time, by the wall clock.

@@ -26,7 +26,9 @@ type repeat struct {
 }
 
 // errLeftovers follows the error of a repeat that could not remove all that it made.
-var errLeftovers = errors.New(`Run "tilemark clean" with this study to try again`) //nolint:staticcheck // a line of its own
+//
+//nolint:staticcheck // it has a capital, since it is printed on a line of its own
+var errLeftovers = errors.New(`Run "tilemark clean" with this study to try again`)
 
 // perform keeps the run folder up to date, and removes all that it created.
 func (r *repeat) perform(ctx context.Context) error {

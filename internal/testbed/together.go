@@ -24,7 +24,8 @@ func (t *Testbed) WhyCrowded(ctx context.Context, deployments int) string {
 	shared := []platform.Topic{platform.Memory, platform.Disk, platform.Addresses, platform.Volumes}
 	for _, blocker := range blockers(t.platform.Check(ctx, "", all)) {
 		if slices.Contains(shared, blocker.Topic) {
-			return fmt.Sprintf("there is no room for %d at once (%s)", deployments, strings.TrimRight(blocker.Message, "."))
+			cause := strings.TrimRight(blocker.Message, ".")
+			return fmt.Sprintf("there is no room for %d at once (%s)", deployments, cause)
 		}
 	}
 	return ""

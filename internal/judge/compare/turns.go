@@ -21,7 +21,8 @@ func (s standard) inTurns(findings []carryover.Finding, of record.Subject, varia
 			s.doubt = max(s.doubt, f.Hint[variant])
 		}
 		if f.Cause != "" {
-			s.spoilt = fmt.Sprintf("In turns of %v, %s. Give interleave a longer time, or turn it off.", f.Turn, f.Reason)
+			s.spoilt = fmt.Sprintf("In turns of %v, %s. Give interleave a longer time, or turn it off.",
+				f.Turn, f.Reason)
 		}
 	}
 	return s

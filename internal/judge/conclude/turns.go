@@ -28,7 +28,8 @@ func turnsOf(e qos.Evidence, counted []record.Counters) *record.Turns {
 		}
 	}
 	effects := slices.Concat(
-		carryover.OfUsers(turns, e.Halves), carryover.AfterOthers(turns, cost), carryover.OutOfTurn(turns, counted, cpus),
+		carryover.OfUsers(turns, e.Halves), carryover.AfterOthers(turns, cost),
+		carryover.OutOfTurn(turns, counted, cpus),
 	)
 	return &record.Turns{Stage: turns.Stage, Seconds: turns.Turn.Seconds(), Effects: effects}
 }

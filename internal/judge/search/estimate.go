@@ -110,7 +110,11 @@ const (
 // To narrow it further than the machine's speed moves from step to step would only chase that.
 func (s state) gap(load float64) float64 {
 	variation, _ := s.variation()
-	return max(s.resolutionAt(load), min(1.5*variation, mostForNoise))
+	deviations := 1.5
+	if s.Confirmations > 1 { // a result to publish is worth some more steps
+		deviations = 0.75
+	}
+	return max(s.resolutionAt(load), min(deviations*variation, mostForNoise))
 }
 
 // reach returns the fraction within which a failure above a confirmed load ends the search.
@@ -122,5 +126,5 @@ func (s state) confirmable(e estimate) float64 {
 		return e.capacity * 1.01 // the backlog rule lets one short window take that much more
 	}
 	variation, _ := s.variation()
-	return e.capacity / (1 + min(variation/2, mostForNoise))
+	return e.capacity / (1 + min(variation/4, mostForNoise))
 }

@@ -71,7 +71,7 @@ func TestSimulatedSearches(t *testing.T) {
 		profile record.Profile
 		machine machine
 		halving figures
-		// allowance is how many times the miss of halving is allowed.
+		// allowance is how many times the miss of halving is allowed. Chance alone moves their ratio by about 3%.
 		allowance float64
 		// auction is the longest that the auction may take on average, in seconds.
 		auction float64
@@ -82,10 +82,10 @@ func TestSimulatedSearches(t *testing.T) {
 		{record.Quick, drifting, figures{miss: 6.01, seconds: 189}, 1.03, 120, 80, 15},
 		{record.Quick, creeping, figures{miss: 6.48, seconds: 182}, 1.03, 120, 70, 15},
 		{record.Quick, restless, figures{miss: 17.32, seconds: 208}, 1, 155, 80, 35},
-		{record.Standard, steady, figures{miss: 0.79, seconds: 1013}, 1.1, 720, 99, 3},
-		{record.Standard, drifting, figures{miss: 6.92, seconds: 1517}, 1.1, 870, 80, 15},
-		{record.Standard, creeping, figures{miss: 7.24, seconds: 1435}, 1.03, 900, 70, 15},
-		{record.Standard, restless, figures{miss: 30.09, seconds: 2047}, 1.03, 1200, 80, 35},
+		{record.Standard, steady, figures{miss: 0.79, seconds: 1013}, 1.03, 720, 99, 3},
+		{record.Standard, drifting, figures{miss: 6.92, seconds: 1517}, 1.03, 1020, 80, 15},
+		{record.Standard, creeping, figures{miss: 7.24, seconds: 1435}, 1.03, 960, 70, 15},
+		{record.Standard, restless, figures{miss: 30.09, seconds: 2047}, 1.05, 1260, 80, 35},
 	} {
 		t.Run(string(c.profile)+" on a "+c.machine.name+" machine", func(t *testing.T) {
 			t.Parallel()

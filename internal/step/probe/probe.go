@@ -69,7 +69,8 @@ func usageOf(ctx context.Context, w *step.Window, m *deploy.Member) (record.Usag
 		return m.Usage(ctx, w.Opens(), timing.Measure+timing.Overtime, w.IsCut())
 	}
 	from := time.Duration(turns.TurnsIn(timing.Lead())) * turns.Cycle()
-	to := timing.Total() / turns.Turn * turns.Cycle()
+	whole := int(timing.Total() / turns.Turn)
+	to := time.Duration(whole) * turns.Cycle()
 	usage, sampled := m.Usage(ctx, w.Start.Add(from), to-from, w.IsCut())
 	usage.CPUs *= float64(turns.Of)
 	if usage.Waiting != nil {
