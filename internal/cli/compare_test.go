@@ -25,7 +25,7 @@ func (d *desk) storeOldRun(dir string, latency record.Millis) {
 		for repeat := 1; repeat <= 3; repeat++ {
 			p50 := []record.Millis{50, latency}[i]
 			s.Steps = append(s.Steps, record.Step{
-				Purpose: record.Fixed, Turn: record.Turn{Variant: variant, Repeat: repeat}, Load: record.Load{Users: 20},
+				Purpose: record.Fixed, RepeatID: record.RepeatID{Variant: variant, Repeat: repeat}, Load: record.Load{Users: 20},
 				Verdict: record.Pass, Operations: []record.Operation{{Name: "home", Due: 40, OK: 40, P50: &p50}},
 			})
 		}

@@ -32,10 +32,10 @@ type Round struct {
 
 // Turn is one repeat of one arm, with a deployment of its own.
 type Turn struct {
-	record.Turn
+	record.RepeatID
 	Arm *Arm
 	// Shown is what the display calls it, and is zero in a study that runs once.
-	Shown record.Turn
+	Shown record.RepeatID
 	// LogName names each node's log, and FileFolder holds the other files that nodes leave.
 	LogName, FileFolder string
 	// Reconnect is true if the hosts may have changed since they were checked, as by some variant's command.
@@ -97,7 +97,7 @@ func (e *Experiment) layOut(arms []*Arm, number int, design *record.Design, find
 	for _, i := range compare.Order(len(arms), number-1, e.Rounds%2 == 0) {
 		arm := arms[i]
 		first := number == 1 && len(round.Turns) == 0
-		turn := Turn{Turn: record.Turn{Variant: arm.Variant.Name, Repeat: number}, Arm: arm}
+		turn := Turn{RepeatID: record.RepeatID{Variant: arm.Variant.Name, Repeat: number}, Arm: arm}
 		turn.NeedsCurve = !first && arm.study.Load.Curve != nil
 		turn.Expected = arm.Length(arm.Schedule.Expected(first), arm.usualOverhead())
 		if round.Together {
@@ -118,7 +118,7 @@ func (e *Experiment) named(t Turn) Turn {
 		t.LogName = "agent.log"
 		return t
 	}
-	t.Shown, t.Reconnect = t.Turn, true
+	t.Shown, t.Reconnect = t.RepeatID, true
 	t.FileFolder = fmt.Sprintf("%s-%d", study.Study{Name: cmp.Or(t.Variant, "repeat")}.Slug(), t.Repeat)
 	t.LogName = t.FileFolder + ".log"
 	return t

@@ -93,7 +93,7 @@ func (m *machine) measure(round plan.Round, timing record.Timing) (steps [2]reco
 		}
 	}
 	for place, turn := range round.Turns {
-		s := record.Step{Purpose: record.Fixed, Turn: turn.Turn, Load: record.Load{Users: 8}, Verdict: record.Pass}
+		s := record.Step{Purpose: record.Fixed, RepeatID: turn.RepeatID, Load: record.Load{Users: 8}, Verdict: record.Pass}
 		s.Seconds = timing.Measure.Seconds()
 		throughput := record.NewMetric(record.Throughput, s.Subject(), record.OpsPerSecond, record.Higher, done[place]/ticks[place])
 		throughput.Headline = true
@@ -122,7 +122,7 @@ func (m machine) study(e *plan.Experiment) record.Summary {
 		for _, step := range m.measure(round, timing) {
 			step.Number = len(s.Steps) + 1
 			s.Steps = append(s.Steps, step)
-			s.Repeats = append(s.Repeats, record.Repeat{Turn: step.Turn, Complete: true, Verdict: record.Pass, Metrics: step.Metrics})
+			s.Repeats = append(s.Repeats, record.Repeat{RepeatID: step.RepeatID, Complete: true, Verdict: record.Pass, Metrics: step.Metrics})
 		}
 		if sequential := s.Design.Sequential; sequential != nil {
 			sequential.Seconds += 30
@@ -163,6 +163,9 @@ func simulate(t *testing.T, m machine, keys string, studies int) outcomes {
 		row := s.Comparisons[0]
 		o.verdicts[row.Verdict] += share
 		o.rounds += share * float64(len(s.Repeats)) / 2
+		if row.Low == nil { // the budget has left it too few rounds
+			continue
+		}
 		o.width += share * (*row.High - *row.Low) / 2
 		if truth := 1/(1+m.extra) - 1; *row.Low <= truth && truth <= *row.High {
 			o.covered += share

@@ -36,7 +36,7 @@ type StepPlan struct {
 	// interrupted step leaves a gap among the finished ones.
 	Number  int     `json:"number"`
 	Purpose Purpose `json:"purpose"`
-	Turn
+	RepeatID
 	Job string `json:"job,omitempty"`
 	Point
 	Tenancy string  `json:"tenancy,omitempty"`

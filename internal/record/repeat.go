@@ -19,8 +19,8 @@ type Variant struct {
 	Setup Setup `json:"setup,omitzero"`
 }
 
-// Turn names one repeat of one variant. The variant is empty in a study without any.
-type Turn struct {
+// RepeatID names one repeat of one variant. The variant is empty in a study without any.
+type RepeatID struct {
 	Variant string `json:"variant"`
 	// Repeat counts from 1.
 	Repeat int `json:"repeat"`
@@ -28,7 +28,7 @@ type Turn struct {
 
 // Repeat is what one turn concluded, from a deployment of its own. Its steps are among the run's.
 type Repeat struct {
-	Turn
+	RepeatID
 	Complete bool      `json:"complete"`
 	Verdict  Verdict   `json:"verdict"`
 	Reasons  []string  `json:"reasons,omitempty"`
@@ -57,14 +57,14 @@ func (s Summary) Of(r Repeat) Summary {
 		Format: s.Format, Rules: s.Rules, Name: s.Name, Curve: s.Curve, Updated: s.Updated,
 		Complete: r.Complete, Verdict: r.Verdict, Reasons: r.Reasons, Labels: r.Labels, Notes: r.Notes,
 		Metrics: r.Metrics, Search: r.Search, Started: r.Started, Setup: s.SetupOf(r.Variant),
-		Steps: slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Turn != r.Turn }),
+		Steps: slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.RepeatID != r.RepeatID }),
 	}
 }
 
 // AsRepeat is the reverse of Of.
-func (s Summary) AsRepeat(turn Turn) Repeat {
+func (s Summary) AsRepeat(turn RepeatID) Repeat {
 	return Repeat{
-		Turn: turn, Complete: s.Complete, Verdict: s.Verdict, Reasons: s.Reasons, Labels: s.Labels, Notes: s.Notes,
+		RepeatID: turn, Complete: s.Complete, Verdict: s.Verdict, Reasons: s.Reasons, Labels: s.Labels, Notes: s.Notes,
 		Metrics: s.Metrics, Search: s.Search, Started: s.Started,
 	}
 }

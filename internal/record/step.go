@@ -162,7 +162,7 @@ type Usage struct {
 type Step struct {
 	Number  int     `json:"number"`
 	Purpose Purpose `json:"purpose"`
-	Turn
+	RepeatID
 	// Job names the job of a step that has one in place of a load.
 	Job string `json:"job,omitempty"`
 	Point

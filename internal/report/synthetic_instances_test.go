@@ -138,7 +138,7 @@ func (s *synthetic) deploy(plan record.StepPlan, window int, instances []modelIn
 	w, err := s.folder.BeginStep(plan)
 	must(s.tb, err)
 	step := record.Step{
-		Number: plan.Number, Purpose: plan.Purpose, Turn: record.Turn{Repeat: 1}, Load: plan.Load, Scale: plan.Scale, Seconds: float64(window),
+		Number: plan.Number, Purpose: plan.Purpose, RepeatID: record.RepeatID{Repeat: 1}, Load: plan.Load, Scale: plan.Scale, Seconds: float64(window),
 		Verdict: record.Pass, DriverLagP99: new(record.Millis(1.2)),
 	}
 	var perSecond float64

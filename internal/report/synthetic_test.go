@@ -142,7 +142,7 @@ func (s *synthetic) step(purpose record.Purpose, users, window int) *record.Step
 	plan, sum := s.begin(purpose, users, window, 5+window)
 	busy := min(float64(users)/modelCapacity, 1)
 	step := record.Step{
-		Number: plan.Number, Purpose: purpose, Turn: record.Turn{Repeat: 1}, Load: plan.Load, Seconds: float64(window),
+		Number: plan.Number, Purpose: purpose, RepeatID: record.RepeatID{Repeat: 1}, Load: plan.Load, Seconds: float64(window),
 		Verdict: record.Pass, DriverLagP99: new(record.Millis(1.2)),
 		Usage: []record.Usage{
 			{Node: "auction-1", CPUs: busy, CPULimit: 1, Memory: int64(users) * 90_000},

@@ -98,7 +98,7 @@ func finishedRow(s record.Summary, step record.Step, p rateUnit) []cell {
 
 func unfinishedRow(s record.Summary, plan record.StepPlan) []cell {
 	none := plain("")
-	turn := turnOf(s, record.Step{Turn: plan.Turn})
+	turn := turnOf(s, record.Step{RepeatID: plan.RepeatID})
 	return []cell{
 		plain(strconv.Itoa(plan.Number)), plain(turn), plain(record.JobAt(plan.Job, plan.Point)),
 		purposeCell(plan.Purpose), sizeCell(plan.Scale), loadCell(plan.Load, plan.Tenancy), none,
@@ -132,7 +132,7 @@ func turnOf(s record.Summary, step record.Step) string {
 	if !repeated(s) {
 		step.Repeat = 0
 	}
-	return phrase.Turn(step.Turn)
+	return phrase.Turn(step.RepeatID)
 }
 
 func levelOf(step record.Step) string {

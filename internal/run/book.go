@@ -15,16 +15,16 @@ import (
 // book is a run's summary.json, in the form that the experiment asks for.
 type book interface {
 	// progress says how far a turn has come, in this execution or an earlier one.
-	progress(t record.Turn) turnProgress
+	progress(t record.RepeatID) turnProgress
 	// summary returns the run so far. That of a flat one is empty.
 	summary() record.Summary
 	// setApart notes why the variants take whole turns.
 	setApart(reason string)
 	// open notes that a turn begins. Switched is true if it will owe its variant's "after".
-	open(t record.Turn, switched bool) error
-	switchedBack(t record.Turn) error
+	open(t record.RepeatID, switched bool) error
+	switchedBack(t record.RepeatID) error
 	// keep takes in the summary of a turn's repeat.
-	keep(t record.Turn, s record.Summary) error
+	keep(t record.RepeatID, s record.Summary) error
 	// close follows the last turn, or the error that ended the run.
 	close(err error) (record.Summary, error)
 	// started is when the run first began.
@@ -72,20 +72,20 @@ type flatBook struct {
 	latest  record.Summary
 }
 
-func (b *flatBook) progress(record.Turn) turnProgress {
+func (b *flatBook) progress(record.RepeatID) turnProgress {
 	if b.earlier == nil {
 		return turnProgress{writesSummary: true}
 	}
 	return turnProgress{writesSummary: true, earlier: b.earlier, curve: b.earlier.Curve}
 }
 
-func (*flatBook) summary() record.Summary        { return record.Summary{} }
-func (*flatBook) setApart(string)                {}
-func (*flatBook) open(record.Turn, bool) error   { return nil }
-func (*flatBook) switchedBack(record.Turn) error { return nil }
-func (b *flatBook) started() time.Time           { return b.latest.Started }
+func (*flatBook) summary() record.Summary            { return record.Summary{} }
+func (*flatBook) setApart(string)                    {}
+func (*flatBook) open(record.RepeatID, bool) error   { return nil }
+func (*flatBook) switchedBack(record.RepeatID) error { return nil }
+func (b *flatBook) started() time.Time               { return b.latest.Started }
 
-func (b *flatBook) keep(_ record.Turn, s record.Summary) error {
+func (b *flatBook) keep(_ record.RepeatID, s record.Summary) error {
 	b.latest = s
 	return b.out.folder.UpdateSummary(s)
 }
@@ -124,15 +124,15 @@ func newWhole(r *Runner, version string, out *sink) record.Summary {
 }
 
 // entryOf returns a turn's place in a summary, or nil if it has not begun.
-func entryOf(s record.Summary, t record.Turn) *record.Repeat {
-	i := slices.IndexFunc(s.Repeats, func(entry record.Repeat) bool { return entry.Turn == t })
+func entryOf(s record.Summary, t record.RepeatID) *record.Repeat {
+	i := slices.IndexFunc(s.Repeats, func(entry record.Repeat) bool { return entry.RepeatID == t })
 	if i < 0 {
 		return nil
 	}
 	return &s.Repeats[i]
 }
 
-func (b *pooledBook) progress(t record.Turn) turnProgress {
+func (b *pooledBook) progress(t record.RepeatID) turnProgress {
 	soFar := turnProgress{curve: b.whole.Curve}
 	if entry := entryOf(b.whole, t); entry != nil {
 		soFar.complete = entry.Complete
@@ -161,28 +161,28 @@ func (b *pooledBook) setSequential(budgetSpent bool) {
 	}
 }
 
-func (b *pooledBook) open(t record.Turn, switched bool) error {
+func (b *pooledBook) open(t record.RepeatID, switched bool) error {
 	if entryOf(b.whole, t) == nil {
-		entry := record.Repeat{Turn: t, Verdict: record.Invalid, Started: time.Now().UTC()}
+		entry := record.Repeat{RepeatID: t, Verdict: record.Invalid, Started: time.Now().UTC()}
 		b.whole.Repeats = append(b.whole.Repeats, entry)
 	}
 	entryOf(b.whole, t).Switched = switched
 	return b.save()
 }
 
-func (b *pooledBook) switchedBack(t record.Turn) error {
+func (b *pooledBook) switchedBack(t record.RepeatID) error {
 	entryOf(b.whole, t).Switched = false
 	return b.save()
 }
 
 func (b *pooledBook) started() time.Time { return b.whole.Started }
 
-func (b *pooledBook) keep(t record.Turn, s record.Summary) error {
+func (b *pooledBook) keep(t record.RepeatID, s record.Summary) error {
 	entry := entryOf(b.whole, t)
 	switched := entry.Switched
 	*entry = s.AsRepeat(t)
 	entry.Switched = switched
-	others := slices.DeleteFunc(b.whole.Steps, func(step record.Step) bool { return step.Turn == t })
+	others := slices.DeleteFunc(b.whole.Steps, func(step record.Step) bool { return step.RepeatID == t })
 	b.whole.Steps = slices.Concat(others, s.Steps)
 	slices.SortStableFunc(b.whole.Steps, func(a, b record.Step) int { return cmp.Compare(a.Number, b.Number) })
 	b.whole.Curve = s.Curve

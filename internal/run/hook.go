@@ -11,7 +11,7 @@ import (
 )
 
 // runHook runs one of a variant's commands. It returns the command's entry for the log, even beside an error.
-func (r *Runner) runHook(ctx context.Context, t record.Turn, when string, words []string) (log []byte, _ error) {
+func (r *Runner) runHook(ctx context.Context, t record.RepeatID, when string, words []string) (log []byte, _ error) {
 	limited, cancel := child.Within(ctx, r.HookTimeout)
 	defer cancel()
 	now := time.Now().UTC().Format(time.RFC3339)

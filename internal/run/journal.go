@@ -80,7 +80,7 @@ func (j *repeatJournal) history() schedule.History {
 }
 
 func (j *repeatJournal) number(plan *record.StepPlan) {
-	plan.Number, plan.Turn = j.folder.NextStep(), j.turn.Turn
+	plan.Number, plan.RepeatID = j.folder.NextStep(), j.turn.RepeatID
 	if j.turn.Short != nil {
 		j.folder.ReserveStep(plan.Number) // the others get their numbers before this one begins
 	}

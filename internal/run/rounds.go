@@ -44,7 +44,7 @@ func (r *rounds) takeRounds(ctx context.Context) error {
 		if !entry.Switched {
 			continue
 		}
-		t := plan.Turn{Turn: entry.Turn, Arm: r.testbedOf(entry.Variant).Arm}
+		t := plan.Turn{RepeatID: entry.RepeatID, Arm: r.testbedOf(entry.Variant).Arm}
 		if err := r.switchBack(ctx, t); err != nil {
 			return t.Arm.WrapError(err)
 		}
@@ -71,7 +71,7 @@ func (r *rounds) takeRounds(ctx context.Context) error {
 
 // takeRound runs the repeats of a round that are not yet complete.
 func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
-	turns := slices.DeleteFunc(round.Turns, func(t plan.Turn) bool { return r.book.progress(t.Turn).complete })
+	turns := slices.DeleteFunc(round.Turns, func(t plan.Turn) bool { return r.book.progress(t.RepeatID).complete })
 	if len(turns) > 0 && round.Apart != "" {
 		r.book.setApart(round.Apart)
 	}
@@ -79,7 +79,7 @@ func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
 		return r.standTogether(ctx, round, turns)
 	}
 	for i, t := range turns {
-		switch soFar := r.book.progress(t.Turn); {
+		switch soFar := r.book.progress(t.RepeatID); {
 		case ctx.Err() != nil && !soFar.writesSummary:
 			return ctx.Err()
 		case t.NeedsCurve && soFar.curve == nil:
@@ -95,15 +95,15 @@ func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
 
 // take runs one turn between its variant's commands. Once "before" has started, "after" runs whatever happens.
 func (r *rounds) take(ctx context.Context, t plan.Turn, c company, p pace) (err error) {
-	soFar := r.book.progress(t.Turn)
+	soFar := r.book.progress(t.RepeatID)
 	variant := t.Arm.Variant
-	if err := r.book.open(t.Turn, variant.After != nil); err != nil {
+	if err := r.book.open(t.RepeatID, variant.After != nil); err != nil {
 		return err
 	}
 	if variant.After != nil {
 		mark, unmarked := r.markSwitch(t)
 		if unmarked != nil {
-			return errors.Join(unmarked, r.book.switchedBack(t.Turn))
+			return errors.Join(unmarked, r.book.switchedBack(t.RepeatID))
 		}
 		defer func() { err = errors.Join(err, mark.Remove()) }()
 	}
@@ -126,7 +126,7 @@ func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, c 
 	}
 	j := &repeatJournal{
 		sink: r.out.forRepeat(), bed: bed, turn: t, pace: p, curve: soFar.curve,
-		keep: func(s record.Summary) error { return r.book.keep(t.Turn, s) },
+		keep: func(s record.Summary) error { return r.book.keep(t.RepeatID, s) },
 	}
 	j.begin(r.Name, r.options.Version, soFar.earlier)
 	d := bed.NewDeployment(c.id)
@@ -151,7 +151,7 @@ func (r *rounds) switchBack(ctx context.Context, t plan.Turn) error {
 	if err := r.hook(context.WithoutCancel(ctx), t, "after", after); err != nil {
 		return err
 	}
-	return r.book.switchedBack(t.Turn)
+	return r.book.switchedBack(t.RepeatID)
 }
 
 // hook runs one of a variant's commands, if it has that one, and keeps its output.
@@ -159,7 +159,7 @@ func (r *rounds) hook(ctx context.Context, t plan.Turn, when string, words []str
 	if words == nil {
 		return nil
 	}
-	r.out.display.Update(progress.Status{Phase: progress.Phase(fmt.Sprintf("running %q", when)), Turn: t.Turn})
-	log, err := r.runHook(ctx, t.Turn, when, words)
+	r.out.display.Update(progress.Status{Phase: progress.Phase(fmt.Sprintf("running %q", when)), Turn: t.RepeatID})
+	log, err := r.runHook(ctx, t.RepeatID, when, words)
 	return errors.Join(err, r.out.appendHookLog(log))
 }

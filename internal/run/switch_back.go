@@ -55,7 +55,7 @@ func (r *Runner) switchBackDeadRun(ctx context.Context, mark *switchMark, dryRun
 		return true, errors.Join(r.runDueAfter(ctx, mark, dryRun, nil), err)
 	}
 	defer folder.Close()
-	entry := entryOf(run.Summary, mark.Turn)
+	entry := entryOf(run.Summary, mark.RepeatID)
 	if entry == nil || !entry.Switched { // "after" has run since the mark was made
 		if dryRun {
 			return false, nil
@@ -89,7 +89,7 @@ func (r *Runner) runDueAfter(ctx context.Context, mark *switchMark, dryRun bool,
 	case dryRun:
 		return nil
 	}
-	log, failed := r.runHook(context.WithoutCancel(ctx), mark.Turn, "after", bed.Variant.After)
+	log, failed := r.runHook(context.WithoutCancel(ctx), mark.RepeatID, "after", bed.Variant.After)
 	if note != nil {
 		err = note(log, failed == nil)
 	}

@@ -27,7 +27,7 @@ const (
 // switchMark says, outside the run folder, that a variant's "after" is due. It holds no command: one is only ever
 // taken from a study that the user names, and the mark serves to recognise it.
 type switchMark struct {
-	record.Turn
+	record.RepeatID
 	// Folder is the run folder, and Started tells its run from a later one in the same place.
 	Folder  string    `json:"folder"`
 	Started time.Time `json:"started"`
@@ -49,7 +49,7 @@ func (r *rounds) markSwitch(t plan.Turn) (*scratch.Folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	mark := switchMark{Turn: t.Turn, Folder: folder, Started: r.book.started(), Salt: rand.Text()}
+	mark := switchMark{RepeatID: t.RepeatID, Folder: folder, Started: r.book.started(), Salt: rand.Text()}
 	mark.Command, err = mark.hash(r.HookDir, t.Arm.Variant.After)
 	if err != nil {
 		return nil, err

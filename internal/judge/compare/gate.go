@@ -147,7 +147,9 @@ func unreliable(s Side) (sentences []string) {
 func missingSamples(s Side) (sentences []string) {
 	repeats := map[string]int{}
 	for _, r := range s.Repeats {
-		superseded := func(step record.Step) bool { return step.Turn == r.Turn && !step.Aborted && !step.Stands() }
+		superseded := func(step record.Step) bool {
+			return step.RepeatID == r.RepeatID && !step.Aborted && !step.Stands()
+		}
 		if r.Complete && !slices.ContainsFunc(s.Steps, superseded) {
 			repeats[r.Variant]++
 		}

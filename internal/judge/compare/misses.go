@@ -54,7 +54,7 @@ func outcomesOf(s Side) (levels []record.Subject, at map[record.Subject]outcomes
 		return levels, at
 	}
 	for _, r := range s.Repeats {
-		count(record.Step{Turn: r.Turn, Verdict: r.Verdict})
+		count(record.Step{RepeatID: r.RepeatID, Verdict: r.Verdict})
 	}
 	if len(levels) == 0 {
 		count(record.Step{Verdict: s.Verdict})

@@ -28,7 +28,7 @@ func fixedRun(name string, repeats int, fill func(step *record.Step)) Side {
 	s.Setup.Version, s.Rules = "1", record.CurrentRules
 	for repeat := 1; repeat <= repeats; repeat++ {
 		step := record.Step{
-			Purpose: record.Fixed, Turn: record.Turn{Repeat: repeat}, Load: record.Load{Rate: 100},
+			Purpose: record.Fixed, RepeatID: record.RepeatID{Repeat: repeat}, Load: record.Load{Rate: 100},
 			Seconds: 10, Verdict: record.Pass,
 		}
 		fill(&step)
@@ -45,7 +45,7 @@ func searchRun(name string, loads []int, operations func(users, repeat int) []re
 	for repeat := 1; repeat <= 6; repeat++ {
 		for _, users := range loads {
 			s.Steps = append(s.Steps, record.Step{
-				Purpose: record.Probe, Turn: record.Turn{Repeat: repeat}, Load: record.Load{Users: users},
+				Purpose: record.Probe, RepeatID: record.RepeatID{Repeat: repeat}, Load: record.Load{Users: users},
 				Seconds: 10, Verdict: record.Pass, Operations: operations(users, repeat),
 			})
 		}

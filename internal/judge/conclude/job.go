@@ -12,7 +12,7 @@ import (
 func jobStep(e qos.Evidence) record.Step {
 	plan := e.Plan
 	step := record.Step{
-		Number: plan.Number, Purpose: plan.Purpose, Turn: plan.Turn,
+		Number: plan.Number, Purpose: plan.Purpose, RepeatID: plan.RepeatID,
 		Job: plan.Job, Point: plan.Point, Scale: plan.Scale,
 		Verdict: record.Pass, Metrics: slices.Clone(e.Figures), Seconds: e.Window.Seconds(), WarmupRates: e.WarmupRates,
 	}

@@ -56,7 +56,7 @@ func supersede(s *record.Summary, findings []carryover.Finding) {
 			superseded[number] = f.Superseded
 		}
 	}
-	changed := map[record.Turn]bool{}
+	changed := map[record.RepeatID]bool{}
 	for i, step := range s.Steps {
 		gone := superseded[step.Number] && !harmed(step)
 		if step.Turns == nil || step.Turns.Superseded == gone {
@@ -65,13 +65,13 @@ func supersede(s *record.Summary, findings []carryover.Finding) {
 		marked := *step.Turns
 		marked.Superseded = gone
 		s.Steps[i].Turns = &marked
-		changed[step.Turn] = true
+		changed[step.RepeatID] = true
 	}
 	for i, stated := range s.Repeats {
-		if changed[stated.Turn] {
+		if changed[stated.RepeatID] {
 			one := s.Of(stated)
 			Repeat(&one)
-			s.Repeats[i] = one.AsRepeat(stated.Turn)
+			s.Repeats[i] = one.AsRepeat(stated.RepeatID)
 		}
 	}
 }

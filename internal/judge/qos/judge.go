@@ -103,7 +103,8 @@ func (f *findings) invalidCount() int { return len(f.invalidReasons) + len(f.lag
 // Judge gives a step its verdict, its reasons and its figures.
 func Judge(e Evidence) record.Step {
 	step := record.Step{
-		Number: e.Plan.Number, Purpose: e.Plan.Purpose, Turn: e.Plan.Turn, Tenancy: e.Plan.Tenancy, Events: e.Events,
+		Number: e.Plan.Number, Purpose: e.Plan.Purpose, RepeatID: e.Plan.RepeatID,
+		Tenancy: e.Plan.Tenancy, Events: e.Events,
 		Load: e.Plan.Load, Scale: e.Plan.Scale, Path: e.Plan.Path, Usage: e.Usage, Infra: e.Infra,
 		Seconds: e.Window.Seconds(), Passes: e.Plan.Timing.Passes, EndedEarly: e.Window < e.Plan.Timing.Measure,
 	}

@@ -62,7 +62,7 @@ func (o *Outcome) drawSteps(run runfolder.Run, drawn *record.Summary) error {
 	if err != nil {
 		return err
 	}
-	earlier := map[record.Turn][]record.Step{}
+	earlier := map[record.RepeatID][]record.Step{}
 	for i, stated := range steps {
 		p := slices.IndexFunc(plans, func(plan record.StepPlan) bool { return plan.Number == stated.Number })
 		if p < 0 {
@@ -74,14 +74,14 @@ func (o *Outcome) drawSteps(run runfolder.Run, drawn *record.Summary) error {
 				"Step %d had the %s profile, and %s lacks its label.",
 				plan.Number, plan.Profile, runfolder.SummaryFile))
 		}
-		steps[i], err = drawStep(run, plan, earlier[plan.Turn])
+		steps[i], err = drawStep(run, plan, earlier[plan.RepeatID])
 		if err != nil {
 			return err
 		}
 		if stated.KeptUp == nil {
 			steps[i].KeptUp = nil // earlier versions did not state it, and their searches knew nothing of it
 		}
-		earlier[plan.Turn] = append(earlier[plan.Turn], steps[i])
+		earlier[plan.RepeatID] = append(earlier[plan.RepeatID], steps[i])
 		o.Steps++
 		if plan.Job != "" {
 			o.Jobs++
@@ -136,7 +136,7 @@ func drawRun(s *record.Summary) {
 				one.Curve = s.Curve
 			}
 			conclude.Repeat(&one)
-			s.Repeats[i] = one.AsRepeat(stated.Turn)
+			s.Repeats[i] = one.AsRepeat(stated.RepeatID)
 			s.Repeats[i].Switched = stated.Switched
 		}
 		var margin float64

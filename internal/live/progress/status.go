@@ -29,7 +29,7 @@ const (
 type Status struct {
 	Phase Phase
 	// Turn is zero in a study that runs once.
-	Turn record.Turn
+	Turn record.RepeatID
 	// Step is the step under way. It is nil outside one.
 	Step *record.StepPlan
 	// Elapsed is the time since the step's ramp began.

@@ -28,7 +28,7 @@ func Stage(name string, load record.Load, scale record.Scale) string {
 }
 
 // Turn reads like "docker, repeat 2". It is empty for the zero turn.
-func Turn(t record.Turn) string {
+func Turn(t record.RepeatID) string {
 	if t.Repeat == 0 {
 		return Line(t.Variant)
 	}
