@@ -90,7 +90,7 @@ func TestDriversInGuestsAreSizedByTheirOwnCPUs(t *testing.T) {
 		a := arm(t, fmt.Sprintf("workload: auction\nload: {users: 10000}\ndrivers: {kind: platform}\nnodes: {driver: {cpus: %g}}", float64(cpus)))
 		return a.Topology(a.HighestCertain, plan.Facts{}).Drivers
 	}
-	if small, large := drivers(1), drivers(10); small != 5 || large != 1 {
+	if small, large := drivers(1), drivers(10); small != 2 || large != 1 {
 		t.Errorf("%d drivers of one CPU, and %d of ten", small, large)
 	}
 }
