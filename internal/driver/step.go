@@ -29,9 +29,15 @@ func (w *Window) Add(plan Plan, population Population, sink Sink) *Step {
 	plan.Timing = w.timing
 	name := fnv.New64a()
 	name.Write([]byte(plan.Rules.Instance))
+	stream := uint64(plan.Step)
+	if w.turns != nil && !plan.Rules.Literal {
+		// Variants whose users make the same choices differ less by chance. A user's own service may be one and the
+		// same for them all, and would find each request in its cache.
+		stream = w.turns.Seed
+	}
 	s := &Step{
 		Window: w, plan: plan, sink: sink, shape: load, recorder: newRecorder(plan, w.turns),
-		seed: rand.NewPCG(plan.Seed^name.Sum64(), uint64(plan.Step)).Uint64(),
+		seed: rand.NewPCG(plan.Seed^name.Sum64(), stream).Uint64(),
 	}
 	s.users = population.Users(s)
 	s.spreader, _ = population.(Spreader)
