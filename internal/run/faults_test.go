@@ -120,6 +120,11 @@ func (b *bench) expectHonestSummary(d disturbance) {
 	if s := stored.Summary; !s.Complete && (s.Verdict != record.Invalid || d.err == nil) {
 		b.t.Errorf("at %q an unfinished run is %s, with the error %v", d.call, s.Verdict, d.err)
 	}
+	for _, repeat := range stored.Summary.Repeats {
+		if stored.Summary.Complete && !repeat.Complete {
+			b.t.Errorf("at %q the run is complete without %v", d.call, repeat.RepeatID)
+		}
+	}
 }
 
 func TestAFailureOfAnyCallLeavesNothing(t *testing.T) {
@@ -127,6 +132,16 @@ func TestAFailureOfAnyCallLeavesNothing(t *testing.T) {
 		d := b.disturb(n, fail, b.runOnly)
 		b.expectCleanEnd(d)
 		b.expectHonestSummary(d)
+		return d.call != ""
+	})
+}
+
+func TestAFaultThatWrapsACancelledCallIsNoInterrupt(t *testing.T) {
+	atEveryCall(t, func(b *bench, n int) bool {
+		d := b.disturb(n, func(func()) error { return fmt.Errorf("%w: %w", errInjected, context.Canceled) }, b.runOnly)
+		if stored, err := runfolder.Read(b.dir); err == nil && errors.Is(d.err, context.Canceled) {
+			b.t.Errorf("at %q the error is %v, and the reasons are %q", d.call, d.err, stored.Summary.Reasons)
+		}
 		return d.call != ""
 	})
 }

@@ -34,22 +34,35 @@ var errLeftovers = errors.New(`Run "tilemark clean" with this study to try again
 func (r *repeat) perform(ctx context.Context) error {
 	j := r.journal
 	err := r.execute(ctx)
-	if ctx.Err() != nil && !j.summary.Complete {
+	switch cause := context.Cause(ctx); {
+	case cause == nil:
+		err = notAnInterrupt(err)
+	case !errors.Is(cause, context.Canceled) && errors.Is(err, cause): // its own fault has ended the round
+		err = notAnInterrupt(err)
+	case !j.summary.Complete:
 		err = ctx.Err()
 	}
 
 	if err != nil && r.env.EndRound != nil {
-		r.env.EndRound()
+		r.env.EndRound(err)
 	}
 	r.env.Seat.AwaitEnd()
 	j.expect(0)
 	j.Show(progress.Status{Phase: progress.CleaningUp})
 	leftovers, left := r.cleanUp(ctx)
 	if left != nil {
-		err = errors.Join(err, fmt.Errorf("%w\n%w", left, errLeftovers))
+		err = errors.Join(err, fmt.Errorf("%w\n%w", notAnInterrupt(left), errLeftovers))
 	}
 	// Logs are read before the nodes go, and written afterwards, when a full disk may have room again.
 	return errors.Join(err, j.end(err), j.keepLeftovers(leftovers))
+}
+
+// notAnInterrupt keeps a fault from passing for an interrupt because some call under it was cancelled.
+func notAnInterrupt(err error) error {
+	if errors.Is(err, context.Canceled) {
+		return errors.New(err.Error())
+	}
+	return err
 }
 
 func (r *repeat) execute(ctx context.Context) error {

@@ -20,7 +20,7 @@ type company struct {
 	id   node.RunID
 	seat *step.Seat
 	// endRound stops the others.
-	endRound func()
+	endRound context.CancelCauseFunc
 	// backlog is true while a user's own service has not recovered from the latest step of any of them.
 	backlog *bool
 }
@@ -39,8 +39,8 @@ func (e crowdedError) Error() string {
 // standTogether runs the repeats of a round at the same time. Each goes through the same loop as one that is alone,
 // and their seats keep them out of each other's way. A fault in one ends them all.
 func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []plan.Turn) error {
-	shared, endRound := context.WithCancel(ctx)
-	defer endRound()
+	shared, endRound := context.WithCancelCause(ctx)
+	defer endRound(nil)
 	id, seats := deploy.NewID(), step.NewFloor(len(turns))
 	backlog := new(bool)
 	failures := make([]error, len(turns))
@@ -71,7 +71,8 @@ func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []pl
 		}
 		all = errors.Join(all, err)
 	}
-	return cmp.Or(all, crowded)
+	// Whatever has ended the round, the run must not go on as if it were whole.
+	return cmp.Or(all, crowded, notAnInterrupt(context.Cause(shared)))
 }
 
 // WithoutCancel returns what went wrong besides an interrupt.

@@ -24,7 +24,7 @@ func Execute(ctx context.Context, s Step, w *Window) error {
 	w.Company().Together()
 	failures, err := w.underLoad(ctx, s, task)
 	if err != nil && w.EndRound != nil {
-		w.EndRound()
+		w.EndRound(err)
 	}
 	w.Company().Yield()
 	if err != nil {

@@ -23,7 +23,7 @@ type Environment struct {
 	// Seat is nil unless the repeat stands together with those of other variants.
 	Seat *Seat
 	// EndRound stops the others, once this repeat cannot go on. It may be nil.
-	EndRound func()
+	EndRound func(fault error)
 	// WatchController is true if the other programs on the controller's machine are to be watched.
 	WatchController bool
 }
