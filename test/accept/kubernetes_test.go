@@ -164,6 +164,7 @@ func TestElasticOnKubernetesInLab(t *testing.T) {
 	running.awaitSeconds(1)
 	for _, replicas := range []string{"3", "1"} {
 		eventually(t, "the set has "+replicas, func() bool {
+			time.Sleep(2 * time.Second) // or kubectl would be another program that takes the run's CPU
 			return kubectl(t, "", "get", "statefulsets", "-n", namespace, "--output=jsonpath={.items[0].status.replicas}") == replicas
 		})
 	}
