@@ -1,6 +1,7 @@
 package driver_test
 
 import (
+	"cmp"
 	"math"
 	"sync/atomic"
 	"testing"
@@ -27,9 +28,7 @@ func TestUsersInTurnsGiveTheFiguresOfUsersAlone(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				plan := planFor(40, record.Timing{Ramp: time.Second, Warmup: 2 * time.Second, Measure: 20 * time.Second})
-				if c.rate > 0 {
-					plan.Load = record.Load{Rate: c.rate}
-				}
+				plan.Load = cmp.Or(record.Load{Rate: c.rate}, plan.Load)
 				var outOfTurn atomic.Int64
 				run := func(turns *record.Interleaving) *collected {
 					users := &crowd{pace: c.pace, wait: c.wait, start: time.Now()}

@@ -26,8 +26,6 @@ type repeat struct {
 }
 
 // errLeftovers follows the error of a repeat that could not remove all that it made.
-//
-//nolint:staticcheck // it has a capital, since it is printed on a line of its own
 var errLeftovers = errors.New(`Run "tilemark clean" with this study to try again`)
 
 // perform keeps the run folder up to date, and removes all that it created.
