@@ -30,7 +30,7 @@ func rangeSentence(s record.Summary) string {
 	}
 	text := fmt.Sprintf("Another run here would probably find about %s (%s to %s)",
 		phrase.Amount(round(maximum.Value), maximum.Unit), phrase.Number(round(low)), phrase.Number(round(high)))
-	return text + scoreRange(s.Metrics) + "; " + speedClause(s) + "."
+	return text + scoreRange(s.Metrics) + "; " + variationClause(s) + "."
 }
 
 // scoreRange reads like ", with an app score of 2.19 to 2.59". A full score takes the place of the app score.
@@ -45,8 +45,8 @@ func scoreRange(metrics []record.Metric) string {
 	return ""
 }
 
-// speedClause gives the most that the speed varied in any of a run's searches.
-func speedClause(s record.Summary) string {
+// variationClause gives the most that the readings varied in any of a run's searches.
+func variationClause(s record.Summary) string {
 	searches := []*record.Search{s.Search}
 	if s.Curve != nil {
 		searches = append(searches, &s.Curve.Search)
@@ -63,12 +63,12 @@ func speedClause(s record.Summary) string {
 	if most == nil {
 		return "the steps do not show how steady this machine is, so runs may differ by more"
 	}
-	text := "this machine's speed varied by " + phrase.Percent(*most.Variation)
+	text := "the capacity that its steps showed varied by " + phrase.Percent(*most.Variation)
 	switch {
 	case len(s.Repeats) > 1:
 		text += " within a search"
 	case most.Readings < 3:
-		text += " in the few steps that show it" // which is why the range may be far wider than that
+		text += ", on few readings" // which is why the range may be far wider than that
 	}
 	return text
 }

@@ -15,7 +15,7 @@ const Confidence = 0.9
 // Range is where the maximum of another search on the same machine would probably lie.
 type Range struct {
 	Low, High float64
-	// Variation is how far the machine's highest speed was above its lowest, as a fraction.
+	// Variation is how far the highest reading was above the lowest, as a fraction.
 	// It is nil if the trials do not show that.
 	Variation *float64
 	// Readings counts the trials that show the speed.
