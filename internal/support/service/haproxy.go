@@ -8,6 +8,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/support/child"
+	"tilemark/internal/support/port"
 )
 
 // HAProxy is the load balancer's program.
@@ -43,20 +44,20 @@ type Balancer struct {
 // StartBalancer starts HAProxy in front of the web servers at the given addresses.
 // If float is not nil, the node also takes part in holding that address.
 func StartBalancer(ctx context.Context, home Home, backends []string, float *FloatingIP) (*Balancer, error) {
-	port, err := freePort()
+	statusPort, err := port.Reserve()
 	s, openErr := open(home, HAProxy)
 	if err := cmp.Or(err, openErr); err != nil {
 		return nil, err
 	}
 	b := &Balancer{Service: s}
-	s.statistics = statusPage(port, "/;csv")
+	s.statistics = statusPage(statusPort, "/;csv")
 	// A connection takes two descriptors, and up to two buffers of 16 KiB.
 	connections := min(descriptors()/2-100, int(home.Memory/(8*node.KiB)))
 	_, err = s.setUp(
 		func() error { return s.detectVersion(ctx, HAProxy, "-v") },
 		func() error {
 			return s.writeConfig("haproxy.cfg", haproxyConfig, min(home.CPUs, 64), connections,
-				net.JoinHostPort(home.Host, home.Port), lines("  server web-%d %s", backends), port)
+				net.JoinHostPort(home.Host, home.Port), lines("  server web-%d %s", backends), statusPort)
 		},
 		func() (err error) {
 			b.process, err = s.start(ctx, launch{program: HAProxy, args: []string{"-db", "-f", "haproxy.cfg"}})

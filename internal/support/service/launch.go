@@ -2,7 +2,6 @@ package service
 
 import (
 	"context"
-	"errors"
 	"net"
 	"regexp"
 	"syscall"
@@ -103,14 +102,4 @@ func (s *Service) spawn(l launch) (*child.Process, error) {
 func accepts(address string) bool {
 	conn, err := net.DialTimeout("tcp", address, time.Second)
 	return err == nil && conn.Close() == nil
-}
-
-// freePort returns a free port on loopback, for a service's own use.
-func freePort() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	_, port, err := net.SplitHostPort(listener.Addr().String())
-	return port, errors.Join(err, listener.Close())
 }

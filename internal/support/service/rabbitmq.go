@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"tilemark/internal/node"
+	"tilemark/internal/support/port"
 )
 
 // We run the programs in this folder, since Debian's wrappers on PATH switch to the system's user and folders.
@@ -43,8 +44,8 @@ log.file = false
 
 // StartRabbitMQ starts a new server, with a port mapper of its own, since Erlang would use or start the system's.
 func StartRabbitMQ(ctx context.Context, home Home) (*Service, error) {
-	mapper, err := freePort()
-	distribution, otherErr := freePort()
+	mapper, err := port.Reserve()
+	distribution, otherErr := port.Reserve()
 	s, openErr := open(home, RabbitMQ)
 	if err := cmp.Or(err, otherErr, openErr); err != nil {
 		return nil, err

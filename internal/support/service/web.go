@@ -13,6 +13,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/support/child"
+	"tilemark/internal/support/port"
 )
 
 // WebServer is a kind of proxy that ends TLS, caches what may be cached, and spreads requests among
@@ -44,13 +45,13 @@ type Web struct {
 func StartWeb(
 	ctx context.Context, kind WebServer, home Home, certificate tls.Certificate, upstreams []string, most int,
 ) (*Web, error) {
-	port, err := freePort()
+	statusPort, err := port.Reserve()
 	s, openErr := open(home, kind.Program)
 	if err := cmp.Or(err, openErr); err != nil {
 		return nil, err
 	}
-	w := &Web{Service: s, kind: kind, statusPort: port, upstreams: upstreams, most: most}
-	s.statistics = statusPage(port, kind.status)
+	w := &Web{Service: s, kind: kind, statusPort: statusPort, upstreams: upstreams, most: most}
+	s.statistics = statusPage(statusPort, kind.status)
 	_, err = s.setUp(
 		func() error { return s.detectVersion(ctx, kind.Program, kind.version) },
 		func() error { return s.writeCertificate(certificate) },

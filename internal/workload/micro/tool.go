@@ -2,9 +2,7 @@ package micro
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"slices"
 	"strconv"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"tilemark/internal/importer/toolout"
 	"tilemark/internal/record"
 	"tilemark/internal/support/child"
+	"tilemark/internal/support/port"
 	"tilemark/internal/workload"
 )
 
@@ -23,14 +22,11 @@ func serveTool(
 	if err != nil {
 		return nil, err
 	}
-	host, port, err := net.SplitHostPort(listener.Addr().String())
-	if err := errors.Join(err, listener.Close()); err != nil {
+	host, number, err := port.HandOver(listener)
+	if err != nil {
 		return nil, err
 	}
-	if host == "::" {
-		host = "0.0.0.0" // as Go names all addresses, even where there is no IPv6
-	}
-	process, err := child.Start(t.Command(args(host, port)...))
+	process, err := child.Start(t.Command(args(host, number)...))
 	if err != nil {
 		return nil, err
 	}

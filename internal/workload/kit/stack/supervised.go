@@ -3,39 +3,29 @@ package stack
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"math"
-	"net"
 	"path/filepath"
 	"runtime"
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/support/port"
 	"tilemark/internal/support/service"
 	"tilemark/internal/workload"
 )
 
 // HomeOf reserves a port for a service, and returns the folder, address and size that the service is to have.
 func HomeOf(site workload.Site, offers workload.Service) (service.Home, error) {
-	host, port, err := Port(site, offers)
-	return service.Home{
-		Dir: filepath.Join(site.Dir, string(site.Name)), Host: host, Port: port, Secret: site.Secret,
-		CPUs: cmp.Or(int(math.Ceil(float64(site.CPUs))), runtime.NumCPU()), Memory: cmp.Or(site.Memory, node.GiB),
-	}, err
-}
-
-// Port returns where another program is to listen for a service.
-func Port(site workload.Site, offers workload.Service) (host, port string, err error) {
 	listener, err := site.Listen(offers)
 	if err != nil {
-		return "", "", err
+		return service.Home{}, err
 	}
-	host, port, err = net.SplitHostPort(listener.Addr().String())
-	if host == "::" {
-		host = "0.0.0.0" // as Go names all addresses, even where there is no IPv6
-	}
-	return host, port, errors.Join(err, listener.Close())
+	host, number, err := port.HandOver(listener)
+	return service.Home{
+		Dir: filepath.Join(site.Dir, string(site.Name)), Host: host, Port: number, Secret: site.Secret,
+		CPUs: cmp.Or(int(math.Ceil(float64(site.CPUs))), runtime.NumCPU()), Memory: cmp.Or(site.Memory, node.GiB),
+	}, err
 }
 
 // Supervised is a service as a workload.Server. It has nothing to prepare, and another tier audits what it stores.
