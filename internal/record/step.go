@@ -195,8 +195,10 @@ type Step struct {
 	DriverLagP99 *Millis  `json:"driver_lag_p99_ms,omitempty"`
 	// KeptUp is the operations that succeeded in the window over those that were due in it, which is under 1 while
 	// a queue builds. Only a search's steps have it, and only if their load keeps its pace whatever the replies do.
-	KeptUp  *float64 `json:"kept_up,omitempty"`
-	Metrics []Metric `json:"metrics"`
+	KeptUp *float64 `json:"kept_up,omitempty"`
+	// KeptUpError is its standard error.
+	KeptUpError *float64 `json:"kept_up_error,omitempty"`
+	Metrics     []Metric `json:"metrics"`
 	// Instances is in the order of their operations.
 	Instances  []InstanceResult `json:"instances"`
 	Operations []Operation      `json:"operations"`

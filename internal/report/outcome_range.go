@@ -45,7 +45,7 @@ func scoreRange(metrics []record.Metric) string {
 	return ""
 }
 
-// variationClause gives the most that the readings varied in any of a run's searches.
+// variationClause gives the most that the speed varied in any of a run's searches.
 func variationClause(s record.Summary) string {
 	searches := []*record.Search{s.Search}
 	if s.Curve != nil {
@@ -63,7 +63,10 @@ func variationClause(s record.Summary) string {
 	if most == nil {
 		return "the steps do not show how steady this machine is, so runs may differ by more"
 	}
-	text := "the capacity that its steps showed varied by " + phrase.Percent(*most.Variation)
+	text := "this machine's speed varied by " + phrase.Percent(*most.Variation)
+	if *most.Variation < 0.01 {
+		text = "its steps showed no change in this machine's speed"
+	}
 	switch {
 	case len(s.Repeats) > 1:
 		text += " within a search"

@@ -15,7 +15,7 @@ func TestTheRangeIsAtTheTopOfEveryReport(t *testing.T) {
 	s.summary.Metrics[0].Range = record.Between(7340, 8790)
 	s.summary.Search.Variation, s.summary.Search.Readings = new(0.09), 4
 	run := s.read()
-	const sentence = "Another run here would probably find about 8,100 users (7,300 to 8,800); the capacity"
+	const sentence = "Another run here would probably find about 8,100 users (7,300 to 8,800); this machine"
 	wantAll(t, render(t, run, Text), "maximum 8,060 users\n"+sentence)
 	wantAll(t, render(t, run, HTML), "</h1>\n<p class=\"range\">"+sentence, "varied by 9%.")
 	wantAll(t, render(t, run, CSV), ",value_low,value_high,", ",7340,8790,")
@@ -32,10 +32,13 @@ func TestTheSentenceOnTheRange(t *testing.T) {
 		"about 1,040 users (1,000 to 1,090); the steps do not show how steady this machine is, so runs may differ by more.": {
 			Metrics: users, Search: &record.Search{},
 		},
-		"about 1,040 users (1,000 to 1,090); the capacity that its steps showed varied by 12% within a search.": {
+		"about 1,040 users (1,000 to 1,090); this machine's speed varied by 12% within a search.": {
 			Metrics: users, Repeats: []record.Repeat{{Search: varied(0.12)}, {Search: varied(0.03)}},
 		},
-		"about 12.4 tiles (10.2 to 15), with an app score of 10.10 to 14.85; the capacity that its steps showed varied by 7%, on few readings.": {
+		"about 1,040 users (1,000 to 1,090); its steps showed no change in this machine's speed.": {
+			Metrics: users, Search: &record.Search{Variation: new(0.0), Readings: 4},
+		},
+		"about 12.4 tiles (10.2 to 15), with an app score of 10.10 to 14.85; this machine's speed varied by 7%, on few readings.": {
 			Metrics: []record.Metric{metric("max_tiles", "tiles", 12.4, 10.2, 15), metric(record.AppScore, "tiles", 12.3, 10.1, 14.85)},
 			Search:  varied(0.07),
 		},

@@ -27,7 +27,7 @@ func TestVerifyChecksARangeAndAsksNoneOfAnEarlierVersion(t *testing.T) {
 			s.Metrics[0].Range, s.Search.Plan.Confidence = record.Range{}, 0
 			s.Search.Variation, s.Search.Readings = nil, 0
 			for i := range s.Steps {
-				s.Steps[i].KeptUp = nil
+				s.Steps[i].KeptUp, s.Steps[i].KeptUpError = nil, nil
 			}
 		})
 		if len(got) != unedited {

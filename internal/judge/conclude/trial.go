@@ -20,6 +20,9 @@ func trialsOf(s record.Summary, steps []record.Step) []search.Trial {
 		if step.KeptUp != nil {
 			trials[i].KeptUp = *step.KeptUp
 		}
+		if step.KeptUpError != nil {
+			trials[i].KeptUpError = *step.KeptUpError
+		}
 		if _, limit, ok := record.Nearest(step.Operations); ok {
 			trials[i].Pressure, _ = limit.Pressure()
 		}

@@ -150,7 +150,7 @@ func Judge(e Evidence) record.Step {
 	found.checkSurroundings(e)
 	found.conclude(&step)
 	step.Reasons = abridge(step.Reasons)
-	step.KeptUp = keptUp(e)
+	step.KeptUp, step.KeptUpError = keptUp(e)
 	step.Metrics = slices.Concat(timeline, metrics(step, e.Plan), gauged(step, e))
 	noteSaturation(&step)
 	return step

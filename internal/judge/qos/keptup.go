@@ -9,12 +9,13 @@ import (
 
 // keptUp returns the operations that succeeded in a search's step over those that came due meanwhile.
 // It counts only instances whose load keeps its pace, since the others slow down with the server.
-func keptUp(e Evidence) *float64 {
+// The second result is its standard error, if the window was long enough to show that.
+func keptUp(e Evidence) (_, stderr *float64) {
 	timing := e.Plan.Timing
 	// Where servers come or go, operations are lost for other reasons than the load.
 	steady := e.Plan.Change == nil && timing.Passes == 0
 	if e.Plan.Purpose == record.Fixed || !steady || e.Window <= 0 || timing.Measure < record.Slices {
-		return nil
+		return nil, nil
 	}
 	var due, ok float64
 	var backlog record.Backlog
@@ -34,14 +35,36 @@ func keptUp(e Evidence) *float64 {
 		}
 	}
 	if due == 0 {
-		return nil
+		return nil, nil
 	}
-	share := max(0, 1-queuedShare(backlog, due/e.Window.Seconds(), timing, e.Window))
+	rate := due / e.Window.Seconds()
+	share := max(0, 1-queuedShare(backlog, rate, timing, e.Window))
 	// Operations that time out are both failures and backlog, so only the greater loss counts.
 	if ok < due {
 		share = min(share, ok/due)
 	}
-	return new(record.Round(share))
+	return new(record.Round(share)), queuedError(backlog, rate, timing, e.Window)
+}
+
+// queuedError returns the standard error of queuedShare, from how the backlog's growth differed between slices.
+// A server that works in fits and starts, as one does that collects garbage, has a large one.
+func queuedError(backlog record.Backlog, rate float64, timing record.Timing, window time.Duration) *float64 {
+	const leastSlices = 3
+	slice := timing.Measure / record.Slices
+	reached := min(record.Slices, int(window/slice))
+	if reached < leastSlices {
+		return nil
+	}
+	// Whole numbers give the same sums on every processor.
+	var sum, squares int64
+	for i := range reached {
+		growth := backlog[i+1] - backlog[i]
+		sum += growth
+		squares += growth * growth
+	}
+	n := int64(reached)
+	ofMean := math.Sqrt(float64(n*squares-sum*sum) / float64(n*n*(n-1)))
+	return new(record.Round(ofMean / rate / slice.Seconds()))
 }
 
 // queuedShare returns the share of a rate of arrivals by which the backlog grew, in the slices that a window reached.

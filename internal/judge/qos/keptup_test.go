@@ -40,3 +40,15 @@ func TestKeptUp(t *testing.T) {
 		}
 	}
 }
+
+func TestAServerThatWorksInFitsAndStartsHasAnUncertainPace(t *testing.T) {
+	probe := healthy(5000).with(func(s *sample) { s.Plan.Purpose = record.Probe })
+	if got := *qos.Judge(probe.growing(200).Evidence).KeptUpError; got != 0 {
+		t.Errorf("a queue that grows evenly has an error of %v", got)
+	}
+	// In each slice it grows or shrinks by 300 of 1,000 arrivals, and their mean has a third of that error.
+	probe.records().Backlog = record.Backlog{0, 300, 0, 300, 0, 300, 0, 300, 0, 300, 0}
+	if got := *qos.Judge(probe.Evidence).KeptUpError; got != 0.1 {
+		t.Errorf("a queue that comes and goes has an error of %v", got)
+	}
+}

@@ -15,7 +15,7 @@ const Confidence = 0.9
 // Range is where the maximum of another search on the same machine would probably lie.
 type Range struct {
 	Low, High float64
-	// Variation is how far the highest reading was above the lowest, as a fraction.
+	// Variation is how far the machine's highest speed was above its lowest, as a fraction.
 	// It is nil if the trials do not show that.
 	Variation *float64
 	// Readings counts the trials that show the speed.
@@ -27,6 +27,8 @@ const (
 	// out of them. That is no sign of drift, and alone makes a range no wider than steadyWidth on each side.
 	scatter     = 0.022
 	steadyWidth = 0.048
+	// hidden is the part of the readings' own noise that is taken to hide a change of speed.
+	hidden = 1.0 / 3
 	// horizon is the time within which the other search is taken to run.
 	horizon = 2 * time.Hour
 )
@@ -35,14 +37,16 @@ const (
 // The range is symmetric on a logarithmic scale, on which its widths are reckoned.
 func RangeOf(c Config, trials []Trial, maximum, gap float64) Range {
 	e := evidenceOf(trials)
-	deviation, n := e.variation()
+	speed := e.speed()
+	n := speed.readings
 	// Two searches of a steady server each end somewhere in the gap under its capacity.
 	byGap := 0.9 * math.Log1p(gap)
+	deviation := max(speed.deviation, hidden*speed.noise)
 	width := math.Hypot(byGap, e.unseenDrift()*Prediction(deviation, n, c.Confidence))
 	// A contradiction shows only the least by which the speed moved.
 	contradiction := e.contradiction()
 	width = min(max(width, 1.5*contradiction), math.Ln2)
-	if deviation <= scatter && contradiction <= 2*scatter {
+	if speed.deviation <= scatter && speed.noise <= 1.5*scatter && contradiction <= 2*scatter {
 		width = min(width, steadyWidth)
 	}
 	fraction := math.Expm1(max(width, byGap))
@@ -52,7 +56,7 @@ func RangeOf(c Config, trials []Trial, maximum, gap float64) Range {
 		r.Low = maximum // there is no lower load
 	}
 	if n > 1 || contradiction > 0 {
-		r.Variation = new(record.Round(math.Expm1(max(e.spread(), contradiction))))
+		r.Variation = new(record.Round(math.Expm1(max(speed.spread, contradiction))))
 	}
 	return r
 }
@@ -78,20 +82,6 @@ func (e evidence) unseenDrift() float64 {
 		}
 	}
 	return max(1, math.Pow(horizon.Seconds()/seconds, 0.2))
-}
-
-// spread returns the logarithm of the highest near reading over the lowest.
-func (e evidence) spread() float64 {
-	lowest, highest := math.Inf(1), 0.0
-	for _, r := range e.readings {
-		if r.near {
-			lowest, highest = min(lowest, r.capacity), max(highest, r.capacity)
-		}
-	}
-	if highest == 0 {
-		return 0
-	}
-	return math.Log(highest / lowest)
 }
 
 // contradiction returns the logarithm of the widest ratio between a load that passed and a lower one that failed.

@@ -45,3 +45,32 @@ func TestACostThatFallsWithLoadIsNoChangeOfSpeed(t *testing.T) {
 		t.Errorf("a tenth faster at the end: %+v, with a variation of %v", got, *got.Variation)
 	}
 }
+
+// These steps are those of a real auction, whose maximum moved by 2% from run to run.
+func TestAServerThatWorksInFitsAndStartsIsNoRestlessMachine(t *testing.T) {
+	searchWith := func(errors float64) search.Range {
+		var trials []search.Trial
+		for _, step := range []struct {
+			verdict                            record.Verdict
+			load, busy, keptUp, error, seconds float64
+		}{
+			{record.Pass, 1000, 0.14, 1, 0, 8}, {record.Pass, 4000, 0.51, 1, 0.001, 8},
+			{record.Pass, 8250, 0.978, 1.025, 0.048, 8}, {record.Pass, 9020, 0.964, 1.023, 0.062, 8},
+			{record.Pass, 10200, 0.981, 1.011, 0.07, 8}, {record.Fail, 13000, 0.966, 0.652, 0.061, 5},
+			{record.Fail, 10900, 0.983, 0.776, 0.09, 4}, {record.Fail, 10200, 0.985, 0.912, 0.036, 13},
+			{record.Pass, 9540, 0.976, 1, 0.032, 20},
+		} {
+			trials = append(trials, search.Trial{
+				Load: step.load, Verdict: step.verdict, Busy: step.busy, KeptUp: step.keptUp,
+				KeptUpError: errors * step.error, Seconds: step.seconds,
+			})
+		}
+		return rangeOf(trials, 9540)
+	}
+	if got := searchWith(1); got.Low < 8200 || got.Low > 8900 || got.High > 11100 || *got.Variation > 0.05 {
+		t.Errorf("with noisy readings: %+v, with a variation of %v", got, *got.Variation)
+	}
+	if got := searchWith(0); got.Low > 7500 || *got.Variation < 0.2 {
+		t.Errorf("with the same readings, if they were exact: %+v, with a variation of %v", got, *got.Variation)
+	}
+}

@@ -25,6 +25,8 @@ type Trial struct {
 	// The rest are measurements, each of which is zero if it is unknown. They aim the search, and decide no verdict.
 	// Busy is the busiest node's share of its CPUs, and KeptUp the share of a paced load that was served in time.
 	Busy, KeptUp float64
+	// KeptUpError is the standard error of KeptUp.
+	KeptUpError float64
 	// Throughput is in operations a second, and Pressure is the highest latency as a fraction of its limit.
 	Throughput, Pressure float64
 	// Seconds is the length of its window.

@@ -79,7 +79,8 @@ func (o *Outcome) drawSteps(run runfolder.Run, drawn *record.Summary) error {
 			return err
 		}
 		if stated.KeptUp == nil {
-			steps[i].KeptUp = nil // earlier versions did not state it, and their searches knew nothing of it
+			// Earlier versions did not state it, and their searches knew nothing of it.
+			steps[i].KeptUp, steps[i].KeptUpError = nil, nil
 		}
 		earlier[plan.RepeatID] = append(earlier[plan.RepeatID], steps[i])
 		o.Steps++
