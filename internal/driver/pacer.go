@@ -23,8 +23,8 @@ type pacer struct {
 type preciseTimer interface {
 	// set replaces any earlier setting. A duration that is not positive expires at once.
 	set(d time.Duration)
-	// wait returns true when the timer expires, and false once it is closed.
-	wait() bool
+	// onExpiry calls a function whenever the timer has expired, and perhaps at other times, until it is closed.
+	onExpiry(do func())
 	close()
 }
 
@@ -66,11 +66,7 @@ func (p *pacer) setTimer() { p.timer.set(p.sleepers[0].until - p.lead - time.Sin
 // run wakes sleepers until quiet is closed, and then all who are left.
 func (p *pacer) run(quiet <-chan struct{}) {
 	var waking sync.WaitGroup
-	waking.Go(func() {
-		for p.timer.wait() {
-			p.wakeDue()
-		}
-	})
+	waking.Go(func() { p.timer.onExpiry(p.wakeDue) })
 	<-quiet
 	p.mu.Lock()
 	p.stopped = true

@@ -15,8 +15,6 @@ type timerFile struct {
 	file *os.File
 	fd   uintptr
 	raw  syscall.RawConn
-	// expiries is the read that waits for the timer.
-	expiries transfer
 }
 
 // newPreciseTimer returns nil if the system has no descriptor for one.
@@ -32,8 +30,6 @@ func newPreciseTimer() preciseTimer {
 		t.close()
 		return nil
 	}
-	t.expiries = transfer{call: unix.SYS_READ, buffer: make([]byte, 8)}
-	t.expiries.attempt = t.expiries.try
 	return t
 }
 
@@ -43,6 +39,12 @@ func (t *timerFile) set(d time.Duration) {
 	_, _, _ = unix.RawSyscall6(unix.SYS_TIMERFD_SETTIME, t.fd, 0, uintptr(unsafe.Pointer(&setting)), 0, 0, 0)
 }
 
-func (t *timerFile) wait() bool { return t.raw.Read(t.expiries.attempt) == nil }
+// onExpiry never reads the file. The poller is told of each expiry, and setting the timer clears the last.
+func (t *timerFile) onExpiry(do func()) {
+	_ = t.raw.Read(func(uintptr) bool { // it ends with an error when the file is closed
+		do()
+		return false
+	})
+}
 
 func (t *timerFile) close() { t.file.Close() }
