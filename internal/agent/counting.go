@@ -64,7 +64,7 @@ func (a *agent) count(_ context.Context, order Counting) (none, error) {
 		if c.step == order.Step && c.samplers != nil {
 			c.sample()
 			var next time.Duration
-			next, c.stretch = nextSample(c.turns, time.Since(c.ramp))
+			next, c.stretch = NextSample(c.turns, time.Since(c.ramp))
 			c.timer.Reset(time.Until(c.ramp.Add(next)))
 		}
 	})
@@ -78,7 +78,8 @@ func (c *counting) watch(host string, scope telemetry.Scope) {
 	var watching sync.WaitGroup
 	ramp := c.ramp
 	watching.Go(func() {
-		telemetry.Watch(ctx, host, scope, ramp, func(sample record.Counters) { samples = append(samples, sample) })
+		keep := func(sample record.Counters) { samples = append(samples, sample) }
+		telemetry.NewWatcher("/", os.Getpid(), scope).Watch(ctx, host, ramp, keep)
 	})
 	c.stopWatching = func() {
 		cancel()

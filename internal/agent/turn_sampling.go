@@ -18,8 +18,8 @@ const (
 	Between
 )
 
-// nextSample returns when the next sample is due, from the start of the ramp, and what the time until then is.
-func nextSample(turns *record.Interleaving, now time.Duration) (time.Duration, Stretch) {
+// NextSample returns when the next sample is due, from the start of the ramp, and what the time until then is.
+func NextSample(turns *record.Interleaving, now time.Duration) (time.Duration, Stretch) {
 	if turns == nil {
 		// A timer can fire a little early by another's clock, and a starved one very late.
 		return (now + time.Second/4).Truncate(time.Second) + time.Second, Own

@@ -116,17 +116,20 @@ func (r *recorder) count(o *outcome) {
 	if r.plan.Rules.Operations[o.op].Class.Queues() {
 		countBacklog(&r.backlog, r.plan.Timing.Lead(), r.plan.Timing.Measure, o)
 	}
-	if o.measured || o.err != nil || r.onStepClock(o) {
+	at, class := o.due, r.plan.Rules.Operations[o.op].Class
+	if class == record.Poll {
+		at = o.finished
+	}
+	if r.halves.turns != nil && class.InMix() && at >= r.plan.Timing.Lead() && at < r.plan.Timing.Total() {
+		r.noted.Offered++
+	}
+	// A record covers only the step clock's seconds.
+	if o.measured || o.err != nil || r.onStepClock(at) {
 		c.add(o)
 	}
 }
 
-// onStepClock reports whether an operation belongs to some second of the step clock, which is what a record covers.
-func (r *recorder) onStepClock(o *outcome) bool {
-	at := o.due
-	if r.plan.Rules.Operations[o.op].Class == record.Poll {
-		at = o.finished
-	}
+func (r *recorder) onStepClock(at time.Duration) bool {
 	_, running := r.halves.turns.StepAtLoad(at)
 	return running
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"tilemark/internal/driver"
+	"tilemark/internal/judge/qos"
 	"tilemark/internal/record"
 )
 
@@ -95,4 +96,26 @@ func (c *collected) inHalves() (counted, overran int64) {
 		}
 	}
 	return counted, overran
+}
+
+// Three operations a second come about once in a turn, and so nearly always at the same point of it.
+func TestAPaceThatFallsInWithTheTurnsKeepsItsThroughput(t *testing.T) {
+	for _, load := range []record.Load{{Rate: 3}, {Users: 3}} {
+		synctest.Test(t, func(t *testing.T) {
+			plan := planFor(0, record.Timing{Ramp: time.Second, Warmup: 2 * time.Second, Measure: 8 * time.Second})
+			plan.Load = load
+			users, got := &crowd{wait: time.Second, serve: takes(time.Millisecond), start: time.Now()}, &collected{}
+			var population driver.Population = users
+			if load.Rate > 0 {
+				population = fortyOf{users}
+			}
+			turns := &record.Interleaving{Of: 2, Turn: 250 * time.Millisecond}
+			e := qos.NewEvidence(record.StepPlan{Purpose: record.Fixed, Timing: plan.Timing, Turns: turns, Rules: []record.Rules{plan.Rules}})
+			e.Window = driver.NewSimulatedWindow(plan.Timing, turns).Add(plan, population, got).Run(t.Context(), users.start)
+			e.Instances[0].Records = got.Window
+			if m, _ := qos.Judge(e).Metric(record.Throughput); math.Abs(m.Value-3) > 0.1 {
+				t.Errorf("%v gives %v a second, of which %d were measured", load, m.Value, got.work().OK())
+			}
+		})
+	}
 }

@@ -36,14 +36,27 @@ func (e *Experiment) whyApart(arms []*Arm, design *record.Design, findings []car
 			return fmt.Sprintf("%s has other steps or another timing than %s", arm.Variant.Name, arms[0].Variant.Name)
 		}
 	}
-	// Nodes that work during the others' longest turns would do so beside their whole windows too.
-	short := e.shortTurns(arms[0], 0, findings)
+	return whyTooLong(e.shortTurns(arms[0], 0, findings), findings)
+}
+
+// whyTooLong returns why variants must not stand together although only some of their stages, or none, have short
+// turns. It returns "" if they may.
+func whyTooLong(short []*record.Interleaving, findings []carryover.Finding) string {
 	for _, f := range findings {
-		if f.Cause == record.CPUOutOfTurn && f.Stage < len(short) && short[f.Stage] == nil {
+		// Nodes that work during the others' longest turns would do so beside their whole windows too.
+		if f.Busy != "" && f.Stage < len(short) && short[f.Stage] == nil {
+			return f.Busy
+		}
+	}
+	if slices.ContainsFunc(short, func(turns *record.Interleaving) bool { return turns != nil }) {
+		return ""
+	}
+	for _, f := range slices.Backward(findings) {
+		if f.Cause != "" {
 			return f.Reason
 		}
 	}
-	return ""
+	return "no window is long enough for short turns"
 }
 
 // whyAlone returns why an arm cannot stand beside another, or "" if it can.

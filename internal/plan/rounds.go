@@ -21,7 +21,7 @@ const (
 
 // Round is one repeat of each arm.
 type Round struct {
-	Turns []Turn
+	Repeats []Repeat
 	// Together is true if they stand at the same time. Otherwise each is removed before the next is deployed,
 	// and Apart says why, if there are several.
 	Together bool
@@ -30,8 +30,8 @@ type Round struct {
 	Later time.Duration
 }
 
-// Turn is one repeat of one arm, with a deployment of its own.
-type Turn struct {
+// Repeat is one pass through the steps of one arm, with a deployment of its own.
+type Repeat struct {
 	record.RepeatID
 	Arm *Arm
 	// Shown is what the display calls it, and is zero in a study that runs once.
@@ -40,7 +40,7 @@ type Turn struct {
 	LogName, FileFolder string
 	// Reconnect is true if the hosts may have changed since they were checked, as by some variant's command.
 	Reconnect bool
-	// NeedsCurve is true if it has no loads to run unless the first turn found a maximum.
+	// NeedsCurve is true if it has no loads to run unless the first repeat found a maximum.
 	NeedsCurve bool
 	// Short holds the short turns of each stage, but for the arm's place in them.
 	// That of a stage which is run whole is nil.
@@ -54,7 +54,7 @@ type Turn struct {
 func (e *Experiment) Round(arms []*Arm, number int, soFar record.Summary) (Round, bool) {
 	findings := carryover.Review(soFar, float64(e.Margin))
 	round := e.layOut(arms, number, soFar.Design, findings)
-	usual := Duration(e.layOut(arms, number+1, soFar.Design, findings).Turns)
+	usual := Duration(e.layOut(arms, number+1, soFar.Design, findings).Repeats)
 	begun := slices.ContainsFunc(soFar.Repeats, func(r record.Repeat) bool { return r.Repeat >= number })
 	if e.Rounds > 0 {
 		wanted := e.Rounds + e.roundsLost(findings)
@@ -63,7 +63,7 @@ func (e *Experiment) Round(arms []*Arm, number int, soFar record.Summary) (Round
 	}
 	spent := soFar.Design.Spent()
 	round.Later = max(time.Second, time.Duration(leastRounds-number)*usual, e.budget(arms)-spent-usual)
-	if begun || number <= leastRounds {
+	if begun || number <= leastRounds+e.roundsLost(findings) {
 		return round, true
 	}
 	affordable := spent+spent/time.Duration(number-1) <= e.budget(arms) && number <= mostRounds
@@ -81,7 +81,7 @@ func (e *Experiment) budget(arms []*Arm) time.Duration {
 
 // Estimate returns about how long all rounds of some of the arms will take.
 func (e *Experiment) Estimate(arms []*Arm) time.Duration {
-	first, usual := Duration(e.layOut(arms, 1, nil, nil).Turns), Duration(e.layOut(arms, 2, nil, nil).Turns)
+	first, usual := Duration(e.layOut(arms, 1, nil, nil).Repeats), Duration(e.layOut(arms, 2, nil, nil).Repeats)
 	if e.Rounds == 0 {
 		return max(first+(leastRounds-1)*usual, min(first+(usualRounds-1)*usual, e.budget(arms)))
 	}
@@ -96,24 +96,24 @@ func (e *Experiment) layOut(arms []*Arm, number int, design *record.Design, find
 	}
 	for _, i := range compare.Order(len(arms), number-1, e.Rounds%2 == 0) {
 		arm := arms[i]
-		first := number == 1 && len(round.Turns) == 0
-		turn := Turn{RepeatID: record.RepeatID{Variant: arm.Variant.Name, Repeat: number}, Arm: arm}
-		turn.NeedsCurve = !first && arm.study.Load.Curve != nil
-		turn.Expected = arm.Length(arm.Schedule.Expected(first), arm.usualOverhead())
+		first := number == 1 && len(round.Repeats) == 0
+		repeat := Repeat{RepeatID: record.RepeatID{Variant: arm.Variant.Name, Repeat: number}, Arm: arm}
+		repeat.NeedsCurve = !first && arm.study.Load.Curve != nil
+		repeat.Expected = arm.Length(arm.Schedule.Expected(first), arm.usualOverhead())
 		if round.Together {
-			turn.Short = e.shortTurns(arms[0], number, findings)
-			turn.Expected += arm.lengthOfLeadIns(turn.Short)
+			repeat.Short = e.shortTurns(arms[0], number, findings)
+			repeat.Expected += arm.lengthOfLeadIns(repeat.Short)
 		}
-		turn = e.named(turn)
+		repeat = e.named(repeat)
 		if round.Together {
-			turn.Shown.Variant = ""
+			repeat.Shown.Variant = ""
 		}
-		round.Turns = append(round.Turns, turn)
+		round.Repeats = append(round.Repeats, repeat)
 	}
 	return round
 }
 
-func (e *Experiment) named(t Turn) Turn {
+func (e *Experiment) named(t Repeat) Repeat {
 	if e.Form == Flat {
 		t.LogName = "agent.log"
 		return t
@@ -124,10 +124,10 @@ func (e *Experiment) named(t Turn) Turn {
 	return t
 }
 
-// Duration returns about how long some turns will take.
-func Duration(turns []Turn) (total time.Duration) {
-	for _, turn := range turns {
-		total += turn.Expected
+// Duration returns about how long some repeats will take.
+func Duration(repeats []Repeat) (total time.Duration) {
+	for _, repeat := range repeats {
+		total += repeat.Expected
 	}
 	return total
 }

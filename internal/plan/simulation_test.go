@@ -47,7 +47,7 @@ func (m *machine) speed() float64 {
 func (m *machine) measure(round plan.Round, timing record.Timing) (steps [2]record.Step) {
 	var turns [2]*record.Interleaving
 	length := 2 * timing.Total()
-	if short := round.Turns[0].Short; short != nil && short[0] != nil {
+	if short := round.Repeats[0].Short; short != nil && short[0] != nil {
 		for place := range turns {
 			turns[place] = &record.Interleaving{Place: place, Of: 2, Turn: short[0].Turn, Seed: m.random.Uint64()}
 			turns[place].Seed = turns[0].Seed
@@ -69,7 +69,7 @@ func (m *machine) measure(round plan.Round, timing record.Timing) (steps [2]reco
 		}
 		operations := max(0, m.speed()-putOff[now/tick]) * luck[place]
 		switch {
-		case round.Turns[place].Variant == "a":
+		case round.Repeats[place].Variant == "a":
 			lastOfFirst = now
 		case now-lastOfFirst < m.cold:
 			operations /= 2
@@ -92,7 +92,7 @@ func (m *machine) measure(round plan.Round, timing record.Timing) (steps [2]reco
 			halves[place][n].Latency += tick
 		}
 	}
-	for place, turn := range round.Turns {
+	for place, turn := range round.Repeats {
 		s := record.Step{Purpose: record.Fixed, RepeatID: turn.RepeatID, Load: record.Load{Users: 8}, Verdict: record.Pass}
 		s.Seconds = timing.Measure.Seconds()
 		throughput := record.NewMetric(record.Throughput, s.Subject(), record.OpsPerSecond, record.Higher, done[place]/ticks[place])

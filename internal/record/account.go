@@ -29,8 +29,11 @@ type Account struct {
 	Labels []Label `json:"labels,omitempty"`
 	// WarmupRates is a job's throughput in each round before its window.
 	WarmupRates []float64 `json:"warmup_rates,omitempty"`
-	// TurnRates is a job's main rate in each of its short turns.
-	TurnRates []float64 `json:"turn_rates,omitempty"`
+	// TurnRates is a job's main rate in each of its short turns, or nil for a turn that gave none.
+	TurnRates []*float64 `json:"turn_rates,omitempty"`
+	// ServiceOutOfTurn is the work that the user's own service did during the others' short turns, as a share of what
+	// it could do in its own. It is nil if none of its processes could be seen.
+	ServiceOutOfTurn *float64 `json:"service_out_of_turn,omitempty"`
 	// Power is nil without meters. Idle is the metering with no load, after a repeat's last step.
 	Power *Metering `json:"power,omitempty"`
 	Idle  *Metering `json:"idle,omitempty"`

@@ -40,10 +40,18 @@ func (in *Interleaving) TurnsIn(step time.Duration) int { return int((step + in.
 
 // SlotOf returns which of all variants' turns, counted from 0, is the variant's own in a cycle.
 func (in *Interleaving) SlotOf(cycle int) int {
-	var lot rand.PCG
-	// Neighbouring seeds give related first draws, so the cycle is scrambled.
-	lot.Seed(in.Seed, uint64(cycle/2)*0x9e3779b97f4a7c15)
-	position := (in.Place + int(lot.Uint64()>>33)) % in.Of
+	lotOf := func(place int) uint64 {
+		const golden = 0x9e3779b97f4a7c15 // neighbouring seeds give related first draws, so they are scrambled
+		var lot rand.PCG
+		lot.Seed(in.Seed+uint64(place)*golden, uint64(cycle/2)*golden)
+		return lot.Uint64()&^0xff | uint64(place) // no two are equal
+	}
+	own, position := lotOf(in.Place), 0
+	for place := range in.Of {
+		if lotOf(place) < own {
+			position++
+		}
+	}
 	if cycle%2 == 1 {
 		position = in.Of - 1 - position
 	}
@@ -157,6 +165,8 @@ type TurnEffect struct {
 	Bias float64 `json:"bias"`
 	// Error is the standard error of an estimate. A bias that was counted has none.
 	Error float64 `json:"error,omitempty"`
+	// Turns is how many turns an estimate rests on.
+	Turns int `json:"turns,omitempty"`
 }
 
 // EffectKind is a way in which turns can change a figure.

@@ -129,6 +129,8 @@ type Second struct {
 	Legs []LegRecord `json:"legs,omitempty"`
 	// Halves holds the measured operations of a step in short turns again, by when they were due.
 	Halves []HalfTurn `json:"halves,omitempty"`
+	// Offered counts, for such a step, the operations of the mix in its window, with those of lead-ins and lead-outs.
+	Offered int64 `json:"offered,omitempty"`
 }
 
 // LegRecord is the part of a Second that belongs to one leg of a path.
@@ -146,6 +148,7 @@ type Window struct {
 	Lag, Stall                         Histogram
 	Backlog                            Backlog
 	Unready, ConnectionWaits, Finished int
+	Offered                            int64
 	Gauges                             Gauges
 }
 
@@ -155,6 +158,7 @@ func (w *Window) Add(s Second) {
 	w.Unready += s.Unready
 	w.ConnectionWaits += s.ConnectionWaits
 	w.Finished += s.Finished
+	w.Offered += s.Offered
 	for name, sums := range s.Gauges {
 		w.Gauges.Add(name, sums)
 	}

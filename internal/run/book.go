@@ -15,7 +15,7 @@ import (
 // book is a run's summary.json, in the form that the experiment asks for.
 type book interface {
 	// progress says how far a turn has come, in this execution or an earlier one.
-	progress(t record.RepeatID) turnProgress
+	progress(t record.RepeatID) repeatProgress
 	// summary returns the run so far. That of a flat one is empty.
 	summary() record.Summary
 	// setApart notes why the variants take whole turns.
@@ -31,8 +31,8 @@ type book interface {
 	started() time.Time
 }
 
-// turnProgress is how far a turn has come.
-type turnProgress struct {
+// repeatProgress is how far a turn has come.
+type repeatProgress struct {
 	complete bool
 	// writesSummary is true if the run has no summary until the turn has begun.
 	writesSummary bool
@@ -72,11 +72,11 @@ type flatBook struct {
 	latest  record.Summary
 }
 
-func (b *flatBook) progress(record.RepeatID) turnProgress {
+func (b *flatBook) progress(record.RepeatID) repeatProgress {
 	if b.earlier == nil {
-		return turnProgress{writesSummary: true}
+		return repeatProgress{writesSummary: true}
 	}
-	return turnProgress{writesSummary: true, earlier: b.earlier, curve: b.earlier.Curve}
+	return repeatProgress{writesSummary: true, earlier: b.earlier, curve: b.earlier.Curve}
 }
 
 func (*flatBook) summary() record.Summary            { return record.Summary{} }
@@ -132,8 +132,8 @@ func entryOf(s record.Summary, t record.RepeatID) *record.Repeat {
 	return &s.Repeats[i]
 }
 
-func (b *pooledBook) progress(t record.RepeatID) turnProgress {
-	soFar := turnProgress{curve: b.whole.Curve}
+func (b *pooledBook) progress(t record.RepeatID) repeatProgress {
+	soFar := repeatProgress{curve: b.whole.Curve}
 	if entry := entryOf(b.whole, t); entry != nil {
 		soFar.complete = entry.Complete
 		if earlier := b.whole.Of(*entry); len(earlier.Steps) > 0 {

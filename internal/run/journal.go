@@ -24,7 +24,7 @@ import (
 type repeatJournal struct {
 	*sink
 	bed  *testbed.Testbed
-	turn plan.Turn
+	turn plan.Repeat
 	// keep stores the summary.
 	keep func(record.Summary) error
 	pace pace

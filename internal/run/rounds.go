@@ -9,6 +9,7 @@ import (
 	"tilemark/internal/deploy"
 	"tilemark/internal/live/progress"
 	"tilemark/internal/plan"
+	"tilemark/internal/platform"
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 )
@@ -44,12 +45,12 @@ func (r *rounds) takeRounds(ctx context.Context) error {
 		if !entry.Switched {
 			continue
 		}
-		t := plan.Turn{RepeatID: entry.RepeatID, Arm: r.testbedOf(entry.Variant).Arm}
+		t := plan.Repeat{RepeatID: entry.RepeatID, Arm: r.testbedOf(entry.Variant).Arm}
 		if err := r.switchBack(ctx, t); err != nil {
 			return t.Arm.WrapError(err)
 		}
 	}
-	for number := 1; ; {
+	for number, clashed := 1, false; ; {
 		round, wanted := r.Round(r.arms(), number, r.book.summary())
 		if !wanted {
 			return nil
@@ -57,35 +58,39 @@ func (r *rounds) takeRounds(ctx context.Context) error {
 		err := r.takeRound(ctx, round)
 		switch crowded, is := errors.AsType[crowdedError](err); {
 		case is:
+			clashed = platform.OnlyLimit(crowded.cause) == nil
 			r.book.setApart(crowded.Error())
 			r.out.warn(r.out.sentence(crowded.Error()) + ", so the variants take whole turns.")
 		case errors.Is(err, errNoCurve):
 			return nil
 		case err != nil:
+			if clashed { // the fault has come again, so it was no clash, and a resumed run may stand together
+				r.book.setApart("")
+			}
 			return err
 		default:
-			number++
+			number, clashed = number+1, false
 		}
 	}
 }
 
 // takeRound runs the repeats of a round that are not yet complete.
 func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
-	turns := slices.DeleteFunc(round.Turns, func(t plan.Turn) bool { return r.book.progress(t.RepeatID).complete })
-	if len(turns) > 0 && round.Apart != "" {
+	repeats := slices.DeleteFunc(round.Repeats, func(t plan.Repeat) bool { return r.book.progress(t.RepeatID).complete })
+	if len(repeats) > 0 && round.Apart != "" {
 		r.book.setApart(round.Apart)
 	}
-	if round.Together && len(turns) > 1 && ctx.Err() == nil {
-		return r.standTogether(ctx, round, turns)
+	if round.Together && len(repeats) > 1 && ctx.Err() == nil {
+		return r.standTogether(ctx, round, repeats)
 	}
-	for i, t := range turns {
+	for i, t := range repeats {
 		switch soFar := r.book.progress(t.RepeatID); {
 		case ctx.Err() != nil && !soFar.writesSummary:
 			return ctx.Err()
 		case t.NeedsCurve && soFar.curve == nil:
 			return errNoCurve
 		}
-		alone := pace{factor: 1, later: plan.Duration(turns[i+1:]) + round.Later}
+		alone := pace{factor: 1, later: plan.Duration(repeats[i+1:]) + round.Later}
 		if err := r.take(ctx, t, company{id: deploy.NewID()}, alone); err != nil {
 			return err
 		}
@@ -93,8 +98,8 @@ func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
 	return nil
 }
 
-// take runs one turn between its variant's commands. Once "before" has started, "after" runs whatever happens.
-func (r *rounds) take(ctx context.Context, t plan.Turn, c company, p pace) (err error) {
+// take runs one repeat between its variant's commands. Once "before" has started, "after" runs whatever happens.
+func (r *rounds) take(ctx context.Context, t plan.Repeat, c company, p pace) (err error) {
 	soFar := r.book.progress(t.RepeatID)
 	variant := t.Arm.Variant
 	if err := r.book.open(t.RepeatID, variant.After != nil); err != nil {
@@ -114,7 +119,7 @@ func (r *rounds) take(ctx context.Context, t plan.Turn, c company, p pace) (err 
 	return r.repeat(ctx, t, soFar, c, p)
 }
 
-func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, c company, p pace) error {
+func (r *rounds) repeat(ctx context.Context, t plan.Repeat, soFar repeatProgress, c company, p pace) error {
 	bed := r.testbedOf(t.Variant)
 	if t.Reconnect {
 		bed.Reconnect()
@@ -143,7 +148,7 @@ func (r *rounds) repeat(ctx context.Context, t plan.Turn, soFar turnProgress, c 
 	return err
 }
 
-func (r *rounds) switchBack(ctx context.Context, t plan.Turn) error {
+func (r *rounds) switchBack(ctx context.Context, t plan.Repeat) error {
 	after := t.Arm.Variant.After
 	if after == nil {
 		return nil
@@ -155,7 +160,7 @@ func (r *rounds) switchBack(ctx context.Context, t plan.Turn) error {
 }
 
 // hook runs one of a variant's commands, if it has that one, and keeps its output.
-func (r *rounds) hook(ctx context.Context, t plan.Turn, when string, words []string) error {
+func (r *rounds) hook(ctx context.Context, t plan.Repeat, when string, words []string) error {
 	if words == nil {
 		return nil
 	}

@@ -145,6 +145,7 @@ func (r *Runner) Run(ctx context.Context, options Options) (record.Summary, erro
 	enter := r.start
 	if options.Earlier != nil {
 		enter = r.resume
+		out.begun.Store(int64(len(options.Earlier.Steps)))
 	}
 	summary, err := enter(ctx, options, out)
 	return summary, errors.Join(err, options.Folder.FlushSummary())

@@ -44,7 +44,7 @@ func (m *switchMark) hash(dir string, words []string) ([]byte, error) {
 }
 
 // markSwitch stores a mark, which counts as a live run's until it is removed or this process ends.
-func (r *rounds) markSwitch(t plan.Turn) (*scratch.Folder, error) {
+func (r *rounds) markSwitch(t plan.Repeat) (*scratch.Folder, error) {
 	folder, err := filepath.Abs(r.out.folder.Dir())
 	if err != nil {
 		return nil, err

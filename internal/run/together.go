@@ -38,20 +38,20 @@ func (e crowdedError) Error() string {
 
 // standTogether runs the repeats of a round at the same time. Each goes through the same loop as one that is alone,
 // and their seats keep them out of each other's way. A fault in one ends them all.
-func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []plan.Turn) error {
+func (r *rounds) standTogether(ctx context.Context, round plan.Round, repeats []plan.Repeat) error {
 	shared, endRound := context.WithCancelCause(ctx)
 	defer endRound(nil)
-	id, seats := deploy.NewID(), step.NewFloor(len(turns))
+	id, seats := deploy.NewID(), step.NewFloor(len(repeats))
 	backlog := new(bool)
-	failures := make([]error, len(turns))
+	failures := make([]error, len(repeats))
 	var standing sync.WaitGroup
-	for i, t := range turns {
+	for i, t := range repeats {
 		standing.Go(func() {
 			seats[i].Enter()
 			defer seats[i].Leave()
 			if shared.Err() == nil {
 				c := company{id: id.Sibling(i), seat: seats[i], endRound: endRound, backlog: backlog}
-				failures[i] = r.take(shared, t, c, pace{factor: len(turns), later: round.Later})
+				failures[i] = r.take(shared, t, c, pace{factor: len(repeats), later: round.Later})
 			}
 		})
 	}
@@ -66,7 +66,7 @@ func (r *rounds) standTogether(ctx context.Context, round plan.Round, turns []pl
 		// device. If it is not, it comes again when the variant is alone.
 		mayClash := err != nil && i > 0 && r.out.begun.Load() == 0 && !errors.Is(err, errLeftovers)
 		if mayClash || platform.OnlyLimit(err) != nil {
-			crowded = crowdedError{turns[i].Variant, err}
+			crowded = crowdedError{repeats[i].Variant, err}
 			continue
 		}
 		all = errors.Join(all, err)

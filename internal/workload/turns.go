@@ -8,14 +8,14 @@ import (
 	"tilemark/internal/record"
 )
 
-// MainRate returns the first headline of which more is better, or 0 if there is none.
-func (f Figures) MainRate() float64 {
+// MainRate returns the first headline of which more is better, or nil if there is none.
+func (f Figures) MainRate() *float64 {
 	for _, m := range f.Metrics {
 		if m.Headline && m.Better == record.Higher {
-			return record.Round(m.Value)
+			return new(record.Round(m.Value))
 		}
 	}
-	return 0
+	return nil
 }
 
 // JoinTurns returns the figures of a job from those of its turns, which were equally long.

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"tilemark/internal/record"
 )
@@ -30,8 +31,17 @@ func metricOf(t *testing.T, s record.Summary, variant, job, name string) record.
 func TestOverheadInLab(t *testing.T) {
 	dockerLab(t)
 	t.Setenv("LIBVIRT_DEFAULT_URI", libvirtHosts(t)[0])
-	r, took := run(t, build(t), 0, append([]string{"overhead"}, sets("timing.measure=2s", "workload.problem_size=2880", "workload.file_size=256MiB")...)...)
-	t.Logf("RESULT %d repeats in %v", len(r.Summary.Repeats), took)
+	r, took := run(t, build(t), 0, append([]string{"overhead"}, sets("budget=15m", "timing.measure=2s", "workload.problem_size=2880", "workload.file_size=256MiB")...)...)
+	settled := 0
+	for _, row := range r.Summary.Comparisons {
+		if row.Verdict != record.Inconclusive {
+			settled++
+		}
+	}
+	t.Logf("RESULT %d of %d rows are settled, after %d repeats in %v", settled, len(r.Summary.Comparisons), len(r.Summary.Repeats), took)
+	if settled < 36 || took > 16*time.Minute {
+		t.Error("at least 36 should be, within 16 minutes")
+	}
 	for i, v := range r.Summary.Variants {
 		if (v.LeftOut != "") != (i > 2) {
 			t.Errorf("%s: %q", v.Name, v.LeftOut)

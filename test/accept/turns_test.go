@@ -15,7 +15,9 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,15 +26,15 @@ import (
 
 // playRole makes this program a service or a neighbour, if its environment says so. Both end when their input does.
 func playRole() {
-	var extra, later float64
+	var later, batched float64
 	switch role := os.Getenv("ACCEPT_ROLE"); role {
 	case "":
 		return
 	case "neighbour":
 		go beRestless()
 	default:
-		_, _ = fmt.Sscan(role, &extra, &later)
-		go serveHashes(extra, later)
+		_, _ = fmt.Sscan(role, &later, &batched)
+		go serveHashes(later, batched)
 	}
 	_, _ = os.Stdin.Read(make([]byte, 1))
 	os.Exit(0)
@@ -48,12 +50,22 @@ func hash(times float64) {
 	}
 }
 
-// serveHashes does a share more work than usual before each reply, and another 200 ms after it.
-func serveHashes(extra, later float64) {
+// serveHashes does the share more work than usual that the query asks for before each reply,
+// another 200 ms after it, and a third in
+// a batch every 5 s.
+func serveHashes(later, batched float64) {
+	var owed atomic.Int64
+	go func() {
+		for range time.Tick(5 * time.Second) {
+			hash(hashes * batched * float64(owed.Swap(0)))
+		}
+	}()
 	listener, _ := net.Listen("tcp", "127.0.0.1:0")
 	fmt.Println(listener.Addr())
-	_ = http.Serve(listener, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+	_ = http.Serve(listener, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		extra, _ := strconv.ParseFloat(strings.TrimPrefix(r.URL.RawQuery, "extra="), 64)
 		hash(hashes * (1 + extra))
+		owed.Add(1)
 		if later > 0 {
 			time.AfterFunc(200*time.Millisecond, func() { hash(hashes * later) })
 		}
@@ -93,11 +105,11 @@ func onLastCPU(t *testing.T, role string) string {
 	return strings.TrimSpace(line)
 }
 
-// twoServices returns a study of two services on one CPU. The second does more work, at once or later.
-func twoServices(t *testing.T, extra, later float64) string {
+// twoServices returns a study of two services on one CPU. The second does more work later.
+func twoServices(t *testing.T, later, batched float64) string {
 	return fmt.Sprintf("workload: {kind: http, url: 'http://%s/', cycle: 0s}\nload: {users: 4}\n"+
 		"variants: [{name: a}, {name: b, set: {workload.url: 'http://%s/'}}]\n",
-		onLastCPU(t, "0 0"), onLastCPU(t, fmt.Sprint(extra, later)))
+		onLastCPU(t, "0 0"), onLastCPU(t, fmt.Sprint(later, batched)))
 }
 
 const twoStores = "workload: {kind: store, think: 0s}\nload: {users: 8}\nvariants: [{name: a}, {name: b}]\n"
@@ -160,7 +172,10 @@ func TestAPlantedLossOfTwoPerCent(t *testing.T) {
 	const loss, extra = 0.02, 0.0208
 	binary, found := build(t), 0
 	for range 10 {
-		row, _, _ := throughputOf(t, binary, twoServices(t, extra, 0)+"margin: 1%\nrepeat: 6\ntiming: {ramp: 0s, warmup: 1s, measure: 4s}\n")
+		// One process serves both, since two differ by some tenths of a per cent for as long as they live.
+		study := fmt.Sprintf("workload: {kind: http, url: 'http://%s/', cycle: 0s}\nload: {users: 4}\n"+
+			"variants: [{name: a}, {name: b, set: {workload.url: 'http://%[1]s/?extra=%v'}}]\n", onLastCPU(t, "0 0"), extra)
+		row, _, _ := throughputOf(t, binary, study+"margin: 1%\nrepeat: 6\ntiming: {ramp: 0s, warmup: 500ms, measure: 2s}\n")
 		if row.Verdict == record.Worse && *row.Low <= -loss && -loss <= *row.High {
 			found++
 		}
@@ -171,7 +186,7 @@ func TestAPlantedLossOfTwoPerCent(t *testing.T) {
 }
 
 func TestWorkPutOffIsChargedToItsVariant(t *testing.T) {
-	binary, study := build(t), twoServices(t, 0, 0.1)+sixShortRounds
+	binary, study := build(t), twoServices(t, 0.1, 0)+sixShortRounds
 	short, summary, _ := throughputOf(t, binary, study)
 	alone, _, _ := throughputOf(t, binary, study+"interleave: off\n")
 	t.Logf("RESULT in turns %.0f and %.0f ops/s, alone %.0f and %.0f; %q", short.Baseline, short.Candidate, alone.Baseline, alone.Candidate, summary.Notes)
@@ -181,5 +196,20 @@ func TestWorkPutOffIsChargedToItsVariant(t *testing.T) {
 	// Two runs differ by what the machine's speed does between them.
 	if math.Abs(short.Baseline/alone.Baseline-1) > 0.05 || math.Abs(short.Candidate/alone.Candidate-1) > 0.05 {
 		t.Error("the figures in turns are not those alone")
+	}
+}
+
+// No delay ties such work to a turn, so it falls on both variants alike, and they would seem the same.
+func TestWorkOnATimerIsChargedToItsVariant(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "turns.yaml")
+	study := twoServices(t, 0, 0.1) + "repeat: 3\ntiming: {ramp: 0s, warmup: 1s, measure: 8s}\n"
+	if err := os.WriteFile(file, []byte(study), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r, took := run(t, build(t), 0, file)
+	row := r.Summary.Comparisons[0]
+	t.Logf("RESULT %s, %+.2f%%, in %v; %q", row.Verdict, 100**row.Change, took, r.Summary.Notes)
+	if slices.Contains([]record.Finding{record.Better, record.Same}, row.Verdict) || *row.Change > -0.03 {
+		t.Error("the work was not charged")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -31,6 +32,8 @@ type Watcher struct {
 	// threads holds the counts of the run's threads, by their folders, as they were read at threadsAt.
 	threads   map[string]threadTimes
 	threadsAt time.Time
+	// servicePIDs holds the processes of the user's service at the last sample.
+	servicePIDs atomic.Pointer[[]int]
 }
 
 // threadTimes is the seconds that a thread has run, and has been ready to run without a CPU.
@@ -67,6 +70,7 @@ func (w *Watcher) Sample(now time.Time) (_ record.Counters, ok bool) {
 			delete(working, p)
 		}
 	}
+	w.noteService()
 	if last == nil {
 		w.demands(now)
 		return record.Counters{}, false

@@ -3,6 +3,7 @@
 package carryover
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -60,7 +61,8 @@ func withinTurn(slowerStarts []float64) []record.TurnEffect {
 	for _, difference := range slowerStarts {
 		squares += float64((difference - mean) * (difference - mean))
 	}
-	return []record.TurnEffect{estimate(record.WithinTurn, 0, mean/2, math.Sqrt(squares/(n-1)/n)/2)}
+	stderr := math.Sqrt(squares / (n - 1) / n)
+	return []record.TurnEffect{estimate(record.WithinTurn, 0, len(slowerStarts), mean/2, stderr/2)}
 }
 
 // AfterOthers estimates, for each lag, how a turn's cost depends on whose the turn so many before it was.
@@ -85,7 +87,7 @@ func AfterOthers(turns *record.Interleaving, cost Cost) (effects []record.TurnEf
 		}
 		if slope, stderr, known := regress(causes, changes); known {
 			share := record.Mean(shares)
-			effects = append(effects, estimate(record.AfterOthers, lag, slope*share, stderr*share))
+			effects = append(effects, estimate(record.AfterOthers, lag, len(cycles), slope*share, stderr*share))
 		}
 	}
 	return effects
@@ -114,17 +116,23 @@ func regress(causes, changes []float64) (slope, stderr float64, known bool) {
 	return slope, math.Sqrt((own+2*max(0, shared))*squares/(squares-1)) / squares, true
 }
 
-func estimate(kind record.EffectKind, lag int, bias, stderr float64) record.TurnEffect {
-	return record.TurnEffect{Kind: kind, Lag: lag, Bias: record.Round(bias), Error: record.Round(stderr)}
+func estimate(kind record.EffectKind, lag, turns int, bias, stderr float64) record.TurnEffect {
+	return record.TurnEffect{Kind: kind, Lag: lag, Turns: turns, Bias: record.Round(bias), Error: record.Round(stderr)}
 }
 
 // leastWritten is the bytes a second under which a node's writes are those of its logs.
-const leastWritten = 1 << 20
+const leastWritten = 128 << 10
 
 // OutOfTurn returns the most work that any node did during the others' turns, as a share of what it could do in
 // its own. The counters are a step's means, and cpus gives each node's ceiling, if it has one.
-func OutOfTurn(turns *record.Interleaving, counters []record.Counters, cpus map[string]float64) []record.TurnEffect {
+// service is that share for the user's own service, if it is known.
+func OutOfTurn(
+	turns *record.Interleaving, counters []record.Counters, cpus map[string]float64, service *float64,
+) []record.TurnEffect {
 	var cpu, disk []float64
+	if service != nil {
+		cpu = append(cpu, *service)
+	}
 	others := float64(turns.Of - 1)
 	for _, out := range counters {
 		i := slices.IndexFunc(counters, func(c record.Counters) bool {
@@ -135,7 +143,7 @@ func OutOfTurn(turns *record.Interleaving, counters []record.Counters, cpus map[
 		}
 		own := counters[i].Values
 		if busy, counted := out.Values[record.BusyCPUs]; counted {
-			cpu = append(cpu, others*busy/max(1, own[record.BusyCPUs], cpus[out.Name]))
+			cpu = append(cpu, others*busy/max(cmp.Or(cpus[out.Name], 1), own[record.BusyCPUs]))
 		}
 		if written, counted := out.Values[record.DiskWriteBytes]; counted {
 			beyondLogs := max(0, written-leastWritten)

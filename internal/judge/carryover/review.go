@@ -24,6 +24,8 @@ const (
 	// countedTolerance is by how much two variants may differ in work that was counted, whatever the margin.
 	// Idle nodes on two platforms differ by less.
 	countedTolerance = 0.015
+	// idleDifference is by how much two equal nodes that only idle may be counted to differ.
+	idleDifference = 0.004
 	// nearLags are those at which work that is put off falls mostly on the others, and so flatters its variant.
 	nearLags = 2
 	// leastTurns is how many turns it takes to tell an effect from noise.
@@ -41,7 +43,9 @@ type Finding struct {
 	// Cause is empty unless the turns have changed a figure. Reason is then a clause on how.
 	Cause  record.EffectKind
 	Reason string
-	// Lag is how many turns back the cause lies, if that is known.
+	// Busy is that clause for CPU time out of turn, if that is among the causes.
+	Busy string
+	// Lag is how many turns back the strongest cause lies of those that have a delay.
 	Lag int
 	// Doubt holds, by variant, by how much the turns may have moved its ratio to the baseline. It is 0 if nothing
 	// suggests that they have.
@@ -95,11 +99,17 @@ func assess(steps []record.Step, variants []string, margin float64) Finding {
 		}
 	}
 	baseline := pool(steps, variants[0])
-	var strongest float64
+	var strongest, strongestLagged float64
 	note := func(e pooled, variant string) {
 		if size := math.Abs(e.Bias); size > strongest {
 			strongest = size
-			f.Cause, f.Lag, f.Reason = e.Kind, e.Lag, describe(e.TurnEffect, variant)
+			f.Cause, f.Reason = e.Kind, describe(e.TurnEffect, variant)
+		}
+		if e.Kind == record.CPUOutOfTurn {
+			f.Busy = describe(e.TurnEffect, variant)
+		}
+		if size := math.Abs(e.Bias); e.Lag > 0 && size > strongestLagged {
+			strongestLagged, f.Lag = size, e.Lag
 		}
 	}
 	for _, variant := range variants {
@@ -120,7 +130,9 @@ func assess(steps []record.Step, variants []string, margin float64) Finding {
 				} else {
 					note(baseline[i], variants[0])
 				}
-			case e.counted():
+			case e.Kind == record.Overrun:
+			case e.counted(): // what one variant sheds falls on another, so it counts twice
+				f.Doubt[variant] = max(f.Doubt[variant], 2*(size-idleDifference))
 			case chance <= suspect/5, chance <= suspect && e.Lag <= nearLags:
 				f.Doubt[variant] = max(f.Doubt[variant], size)
 			case chance <= hinted && e.Lag <= nearLags:
@@ -131,13 +143,16 @@ func assess(steps []record.Step, variants []string, margin float64) Finding {
 	return f
 }
 
-// pooled is an effect over some rounds, which had so many turns.
+// pooled is an effect over some rounds.
 type pooled struct {
 	record.TurnEffect
-	turns float64
+	// joint is true for the sum of those at the near lags.
+	joint bool
 }
 
-func (e pooled) like(other pooled) bool { return e.Kind == other.Kind && e.Lag == other.Lag }
+func (e pooled) like(other pooled) bool {
+	return e.Kind == other.Kind && e.Lag == other.Lag && e.joint == other.joint
+}
 
 func (e pooled) counted() bool { return e.Kind != record.WithinTurn && e.Kind != record.AfterOthers }
 
@@ -158,7 +173,7 @@ func pool(steps []record.Step, variant string) []pooled {
 			}
 			sums[i].Bias += effect.Bias
 			sums[i].Error = math.Hypot(sums[i].Error, effect.Error)
-			sums[i].turns += step.Seconds / step.Turns.Seconds
+			sums[i].Turns += effect.Turns
 			counts[i]++
 		}
 	}
@@ -166,13 +181,25 @@ func pool(steps []record.Step, variant string) []pooled {
 		sums[i].Bias /= count
 		sums[i].Error /= count
 	}
-	return sums
+	return withJoint(sums)
+}
+
+// withJoint adds the sum of the effects at the near lags. Work that is put off by a turn and a half shows in two,
+// and may be too faint in either.
+func withJoint(effects []pooled) []pooled {
+	sum := pooled{TurnEffect: record.TurnEffect{Kind: record.AfterOthers, Lag: nearLags}, joint: true}
+	for _, e := range effects {
+		if e.Kind == record.AfterOthers && e.Lag <= nearLags {
+			sum.Bias, sum.Error, sum.Turns = sum.Bias+e.Bias, math.Hypot(sum.Error, e.Error), e.Turns
+		}
+	}
+	return append(effects, sum)
 }
 
 func (e pooled) minus(other pooled) pooled {
 	e.Bias -= other.Bias
 	e.Error = math.Hypot(e.Error, other.Error)
-	e.turns = min(e.turns, other.turns)
+	e.Turns = min(e.Turns, other.Turns)
 	return e
 }
 
@@ -189,13 +216,13 @@ func (e pooled) chance() float64 {
 	switch {
 	case e.counted():
 		return 0
-	case e.turns < leastTurns:
+	case e.Turns < leastTurns:
 		return 1
 	case e.Error == 0:
 		return 0
 	}
 	// About half of the turns say anything about a lag, and bursts of noise make those count for less.
-	return 2 * distuv.StudentsT{Sigma: 1, Nu: e.turns / 3}.Survival(math.Abs(e.Bias)/e.Error)
+	return 2 * distuv.StudentsT{Sigma: 1, Nu: float64(e.Turns) / 3}.Survival(math.Abs(e.Bias)/e.Error)
 }
 
 func describe(e record.TurnEffect, variant string) string {

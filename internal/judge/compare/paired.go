@@ -80,7 +80,7 @@ func (s standard) alphaOf(headline bool, rounds int) float64 {
 	case s.design.Sequential.BudgetSpent || !headline:
 		return lastLookAlpha
 	}
-	return lookAlpha * min(1, earlyLooks/float64(rounds))
+	return lookAlpha * min(1, earlyLooks*earlyLooks/float64(rounds*rounds))
 }
 
 // Settled reports whether more rounds would add nothing: every headline has a verdict and, if the gate decides the

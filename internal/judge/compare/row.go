@@ -99,6 +99,7 @@ func compareMetric(base, candidate record.Metric, by standard) row {
 	r.p = min(1, e.p()*alpha/chance)
 	if r.directed() {
 		r.test(e, a, b)
+		r.usual.stderr += by.doubt / e.critical
 	}
 	switch {
 	case base.AtLeast || candidate.AtLeast:

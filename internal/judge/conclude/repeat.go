@@ -30,6 +30,7 @@ func Label(s *record.Summary, labels ...record.Label) {
 // levels gives a run of fixed loads the verdict of its worst step.
 func levels(s *record.Summary) {
 	steps, verdict := Fixed(s.Steps), record.Pass
+	lost := slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool { return step.Aborted || step.Stands() })
 	var reasons []string
 	s.Metrics = nil
 	if s.Curve != nil && len(steps) < len(Standing(s.Steps)) {
@@ -48,7 +49,7 @@ func levels(s *record.Summary) {
 		// A maximum is the edge of what passes, so to miss there says nothing new.
 		onEdge := s.Curve != nil && len(steps) > 1 && step.Load == s.Curve.Maximum &&
 			step.Verdict == record.Fail && !lostData(step)
-		if beyondLimit(step, steps) {
+		if beyondLimit(step, steps) || beyondLimit(step, lost) {
 			continue
 		}
 		if step.Verdict != record.Pass && verdict != record.Invalid && !onEdge {
@@ -61,7 +62,7 @@ func levels(s *record.Summary) {
 			reasons = append(reasons, fmt.Sprintf("At %s: %s", where, step.Reasons[0]))
 		}
 	}
-	s.Metrics = append(sweepMetrics(steps), s.Metrics...)
+	s.Metrics = withoutDependents(append(sweepMetrics(steps), s.Metrics...), lost)
 	if s.Complete {
 		s.Verdict, s.Reasons = verdict, reasons
 	}

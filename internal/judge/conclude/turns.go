@@ -23,13 +23,13 @@ func turnsOf(e qos.Evidence, counted []record.Counters) *record.Turns {
 	cost := carryover.Cost{}
 	first := turns.TurnsIn(e.Plan.Timing.Lead())
 	for i, rate := range e.TurnRates {
-		if rate > 0 {
-			cost[first+i] = -math.Log(rate)
+		if rate != nil && *rate > 0 {
+			cost[first+i] = -math.Log(*rate)
 		}
 	}
 	effects := slices.Concat(
 		carryover.OfUsers(turns, e.Halves), carryover.AfterOthers(turns, cost),
-		carryover.OutOfTurn(turns, counted, cpus),
+		carryover.OutOfTurn(turns, counted, cpus, e.ServiceOutOfTurn),
 	)
 	return &record.Turns{Stage: turns.Stage, Seconds: turns.Turn.Seconds(), Effects: effects}
 }
@@ -74,6 +74,21 @@ func supersede(s *record.Summary, findings []carryover.Finding) {
 			s.Repeats[i] = one.AsRepeat(stated.RepeatID)
 		}
 	}
+}
+
+// withoutDependents leaves out the figures that rest on several steps, if one of those may have been superseded.
+func withoutDependents(metrics []record.Metric, superseded []record.Step) []record.Metric {
+	return slices.DeleteFunc(metrics, func(m record.Metric) bool {
+		return slices.ContainsFunc(superseded, func(step record.Step) bool {
+			switch m.Name {
+			case record.MaxThroughput, record.KneeThroughput, record.KneeLatency:
+				return m.Of.Job == step.Job && m.Of.BlockSize == step.BlockSize
+			case record.ScalingEfficiency, record.IsolationThroughput, record.IsolationP99:
+				return true
+			}
+			return false
+		})
+	})
 }
 
 // harmed reports whether a step failed in a way that no turns can explain, so that it must stand.

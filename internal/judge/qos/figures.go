@@ -14,7 +14,7 @@ func (c check) result(operations []record.Operation, verdict record.Verdict) rec
 	if c.plan.Timing.Passes > 0 {
 		return result // passes fill no one stretch of time, so they have no rate
 	}
-	result.Throughput = throughput(operations, c.window)
+	result.Throughput = c.throughput(operations)
 	if ratio, ok := score.Ratio(c.rules, c.records.Tallies); ok && (c.rules.Tile == 0 || c.rules.Fraction > 0) {
 		result.Ratio = &ratio
 	}
@@ -28,6 +28,31 @@ func (c check) result(operations []record.Operation, verdict record.Verdict) rec
 		result.P99 = at(latency, 99)
 	}
 	return result
+}
+
+// throughput returns an instance's. A steady pace can fall in with short turns, so that their measured parts get more
+// or less than their share of it. There, the pace is that of the whole turns.
+func (c check) throughput(operations []record.Operation) *float64 {
+	due, failed := mixCounts(operations)
+	if c.records.Offered == 0 || c.rules.Think != nil || due == 0 || c.window <= 0 {
+		return throughput(operations, c.window)
+	}
+	turns, opens := c.plan.Turns, c.plan.Timing.Lead()
+	loaded := turns.LoadAtStep(opens+c.window) - turns.LoadAtStep(opens)
+	return new(record.Round(float64(due-failed) / float64(due) * float64(c.records.Offered) / loaded.Seconds()))
+}
+
+// stepThroughput returns that of all instances.
+func stepThroughput(step record.Step, plan record.StepPlan, window time.Duration) *float64 {
+	whole := throughput(step.Operations, window)
+	if whole == nil || plan.Turns == nil {
+		return whole
+	}
+	var sum float64
+	for _, in := range step.Instances {
+		sum += *cmp.Or(in.Throughput, new(0.0))
+	}
+	return &sum
 }
 
 // throughput returns the successful operations of the mix in a second, or nil if nothing was due.
@@ -77,7 +102,7 @@ func metrics(step record.Step, plan record.StepPlan) (all []record.Metric) {
 		}
 	}
 	window := time.Duration(step.Seconds * float64(time.Second))
-	if whole := throughput(step.Operations, window); whole != nil && step.Passes == 0 {
+	if whole := stepThroughput(step, plan, window); whole != nil && step.Passes == 0 {
 		add(record.Throughput, "", "", record.OpsPerSecond, record.Higher, *whole)
 	}
 	for _, instance := range step.Instances {

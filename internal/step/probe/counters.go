@@ -144,9 +144,14 @@ func (c *counting) watchController(ctx context.Context) {
 		<-c.stopped
 		stop()
 	})
-	c.running.Go(func() {
-		telemetry.Watch(ctx, name, scope, c.w.Start, func(sample record.Counters) { c.store(sample) })
-	})
+	watcher := telemetry.NewWatcher("/", os.Getpid(), scope)
+	c.running.Go(func() { watcher.Watch(ctx, name, c.w.Start, func(sample record.Counters) { c.store(sample) }) })
+	if plan := c.w.Plan(); scope.UserService && plan.Turns != nil && !plan.JobInTurns() {
+		c.running.Go(func() {
+			share := serviceOutOfTurn(ctx, plan.Turns, plan.Timing, c.w.Start, watcher.ServiceTimes)
+			c.w.Amend(func(account *record.Account) { account.ServiceOutOfTurn = share })
+		})
+	}
 }
 
 // observe collects what a platform counts and does by itself.

@@ -20,18 +20,18 @@ import (
 type jobInTurns struct {
 	Job
 	w *step.Window
-	// rounds is how many runs of the tool there have been.
-	rounds  int
+	// runs is how many runs of the tool there have been.
+	runs    int
 	figures []workload.Figures
 }
 
 // prepareTurns does the warm-up that the study asks for, unless each turn has as much.
 func (j Job) prepareTurns(ctx context.Context, w *step.Window) (step.Task, error) {
-	t := &jobInTurns{Job: j, w: w, rounds: len(w.Evidence.WarmupRates)}
-	if lead := j.Timing.Lead(); t.rounds == 0 && lead > j.LeastTurn.Warmup {
-		t.rounds++
+	t := &jobInTurns{Job: j, w: w, runs: len(w.Evidence.WarmupRates)}
+	if lead := j.Timing.Lead(); t.runs == 0 && lead > j.LeastTurn.Warmup {
+		t.runs++
 		timing := record.Timing{Measure: max(j.LeastTurn.Measure, lead-j.LeastTurn.Warmup)}
-		if _, err := j.rehearse(ctx, w, timing, t.rounds); err != nil {
+		if _, err := j.rehearse(ctx, w, timing, t.runs); err != nil {
 			return nil, fmt.Errorf("the job %s, in its warm-up: %w", w.Plan().Name(), err)
 		}
 	}
@@ -43,6 +43,7 @@ func (j Job) prepareTurns(ctx context.Context, w *step.Window) (step.Task, error
 func (t *jobInTurns) Run(ctx context.Context) error {
 	turns, seat := t.w.Plan().Turns, t.w.Company()
 	first, count := turns.TurnsIn(t.Timing.Lead()), turns.TurnsIn(t.Timing.Measure)
+	// The floor goes from seat to seat in the order of the slots, so a seat skips to its next one.
 	last := -1
 	for i := range count {
 		slot := turns.SlotOf(first + i)
@@ -67,8 +68,8 @@ func (t *jobInTurns) takeTurn(ctx context.Context, waited agent.Stretch) error {
 	opens := t.Timing.Lead() + w.Evidence.Window
 	closes := opens + short.Timing.Measure
 	w.Mark(ctx, waited, opens)
-	t.rounds++
-	c, err := assemble(ctx, w, short, t.rounds)
+	t.runs++
+	c, err := assemble(ctx, w, short, t.runs)
 	if err != nil {
 		return err
 	}

@@ -75,6 +75,9 @@ func (s *service) Rules(load record.Load) record.Rules {
 		weights += op.Weight
 	}
 	rules := record.Rules{Timeout: s.Timeout, Literal: true}
+	if s.Pace == driver.Think && load.Rate == 0 {
+		rules.Think = &s.Wait
+	}
 	for _, op := range s.Operations {
 		share := op.Weight / weights
 		rules.Operations = append(rules.Operations, record.OperationRule{
