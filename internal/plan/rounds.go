@@ -63,11 +63,12 @@ func (e *Experiment) Round(arms []*Arm, number int, soFar record.Summary) (Round
 	}
 	spent := soFar.Design.Spent()
 	round.Later = max(time.Second, time.Duration(leastRounds-number)*usual, e.budget(arms)-spent-usual)
-	if begun || number <= leastRounds+e.roundsLost(findings) {
+	if begun || number <= leastRounds {
 		return round, true
 	}
 	affordable := spent+spent/time.Duration(number-1) <= e.budget(arms) && number <= mostRounds
-	return round, affordable && !compare.Settled(soFar)
+	tooFew := number <= leastRounds+e.roundsLost(findings)
+	return round, affordable && (tooFew || !compare.Settled(soFar))
 }
 
 // budget returns how long a run may go on adding rounds.

@@ -152,6 +152,12 @@ func TestRepeatAutoEndsWhenAllIsSettledOrItsBudgetIsSpent(t *testing.T) {
 			t.Errorf("%d repeats of %v s gave %+v", len(s.Repeats), s.Steps[0].Seconds, s.Gate)
 		}
 	})
+	inSimulatedTime(t, "rounds lost to short turns", func(t *testing.T) {
+		b := newBench(t, &fake.Platform{ColdFor: time.Second}, "store", "load={users: 10}", "repeat=auto", "budget=1s", twoVariants)
+		if s := b.passing(); len(s.Repeats) != 6 || !s.Design.Sequential.BudgetSpent {
+			t.Errorf("%d repeats gave %+v", len(s.Repeats), s.Design.Sequential)
+		}
+	})
 	inSimulatedTime(t, "never settled", func(t *testing.T) {
 		cold := &fake.Platform{ColdFor: time.Second}
 		b := newBench(t, cold, "store", "load={users: 10}", "repeat=auto", "budget=4min", "interleave=250ms", twoVariants)

@@ -32,13 +32,14 @@ func TestOverheadInLab(t *testing.T) {
 	dockerLab(t)
 	t.Setenv("LIBVIRT_DEFAULT_URI", libvirtHosts(t)[0])
 	r, took := run(t, build(t), 0, append([]string{"overhead"}, sets("budget=15m", "timing.measure=2s", "workload.problem_size=2880", "workload.file_size=256MiB")...)...)
+	headlines := slices.DeleteFunc(r.Summary.Comparisons, func(row record.Row) bool { return !row.Headline })
 	settled := 0
-	for _, row := range r.Summary.Comparisons {
+	for _, row := range headlines {
 		if row.Verdict != record.Inconclusive {
 			settled++
 		}
 	}
-	t.Logf("RESULT %d of %d rows are settled, after %d repeats in %v", settled, len(r.Summary.Comparisons), len(r.Summary.Repeats), took)
+	t.Logf("RESULT %d of %d rows are settled, after %d repeats in %v", settled, len(headlines), len(r.Summary.Repeats), took)
 	if settled < 36 || took > 16*time.Minute {
 		t.Error("at least 36 should be, within 16 minutes")
 	}

@@ -56,13 +56,18 @@ func withinTurn(slowerStarts []float64) []record.TurnEffect {
 	if len(slowerStarts) < 2 {
 		return nil
 	}
-	mean, n := record.Mean(slowerStarts), float64(len(slowerStarts))
-	var squares float64
-	for _, difference := range slowerStarts {
-		squares += float64((difference - mean) * (difference - mean))
-	}
-	stderr := math.Sqrt(squares / (n - 1) / n)
+	mean, stderr := record.Mean(slowerStarts), standardError(slowerStarts)
 	return []record.TurnEffect{estimate(record.WithinTurn, 0, len(slowerStarts), mean/2, stderr/2)}
+}
+
+// standardError returns that of the mean of some samples, or 0 for a single one.
+func standardError(samples []float64) float64 {
+	mean, n := record.Mean(samples), float64(len(samples))
+	var squares float64
+	for _, sample := range samples {
+		squares += float64((sample - mean) * (sample - mean))
+	}
+	return math.Sqrt(squares / max(1, n-1) / n)
 }
 
 // AfterOthers estimates, for each lag, how a turn's cost depends on whose the turn so many before it was.

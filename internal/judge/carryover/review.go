@@ -30,6 +30,8 @@ const (
 	nearLags = 2
 	// leastTurns is how many turns it takes to tell an effect from noise.
 	leastTurns = 12
+	// leastTurnsInStep is how many it takes for a step to know its own error.
+	leastTurnsInStep = 6
 )
 
 // Finding is what the rounds so far say of turns of one length, at one stage.
@@ -159,7 +161,7 @@ func (e pooled) counted() bool { return e.Kind != record.WithinTurn && e.Kind !=
 // pool returns the mean of each of a variant's effects.
 func pool(steps []record.Step, variant string) []pooled {
 	var sums []pooled
-	var counts []float64
+	var biases [][]float64
 	for _, step := range steps {
 		if step.Variant != variant {
 			continue
@@ -169,17 +171,20 @@ func pool(steps []record.Step, variant string) []pooled {
 			if i < 0 {
 				i = len(sums)
 				sums = append(sums, pooled{TurnEffect: record.TurnEffect{Kind: effect.Kind, Lag: effect.Lag}})
-				counts = append(counts, 0)
+				biases = append(biases, nil)
 			}
-			sums[i].Bias += effect.Bias
+			biases[i] = append(biases[i], effect.Bias)
 			sums[i].Error = math.Hypot(sums[i].Error, effect.Error)
 			sums[i].Turns += effect.Turns
-			counts[i]++
 		}
 	}
-	for i, count := range counts {
-		sums[i].Bias /= count
-		sums[i].Error /= count
+	for i, rounds := range biases {
+		sums[i].Bias = record.Mean(rounds)
+		sums[i].Error /= float64(len(rounds))
+		// A step of few turns can take a change of the machine's speed for a sure effect. Other rounds then disagree.
+		if sums[i].Turns < leastTurnsInStep*len(rounds) {
+			sums[i].Error = max(sums[i].Error, standardError(rounds))
+		}
 	}
 	return withJoint(sums)
 }

@@ -47,6 +47,19 @@ func TestAnEffectOfFewTurnsIsNeverSure(t *testing.T) {
 	}
 }
 
+func TestAnEffectIsSureOnlyIfItsRoundsAgree(t *testing.T) {
+	for biases, sure := range map[[3]float64]bool{{-0.44, -0.23, -0.02}: false, {-0.24, -0.23, -0.22}: true} {
+		s := record.Summary{Variants: []record.Variant{{Name: "a"}}}
+		for i, bias := range biases {
+			effects := []record.TurnEffect{{Kind: record.AfterOthers, Lag: 8, Bias: bias, Error: 0.015, Turns: 4}}
+			s.Steps = append(s.Steps, record.Step{RepeatID: record.RepeatID{Variant: "a", Repeat: i + 1}, Turns: &record.Turns{Seconds: 0.5, Effects: effects}})
+		}
+		if f := carryover.Review(s, 0.05)[0]; (f.Cause != "") != sure {
+			t.Errorf("%v give %+v", biases, f)
+		}
+	}
+}
+
 func TestWorkOutOfTurnCountsAgainstANodesCeiling(t *testing.T) {
 	counters := []record.Counters{
 		{Kind: record.OfNode, Name: "n", Values: map[record.Counter]float64{record.BusyCPUs: 0.25}},
