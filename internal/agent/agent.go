@@ -121,6 +121,7 @@ func (a *agent) routes() http.Handler {
 	handle(mux, connectRoute, a.connect)
 	handle(mux, startRoute, a.start)
 	handle(mux, settleRoute, a.settle)
+	handle(mux, tryRoute, a.try)
 	handle(mux, cutRoute, a.cut)
 	handle(mux, collectRoute, a.collect)
 	handle(mux, readyRoute, a.ready)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"tilemark/internal/node"
+	"tilemark/internal/support/port"
 	"tilemark/internal/workload"
 )
 
@@ -106,6 +107,14 @@ func (a *agent) serve(ctx context.Context, request Application) (Serving, error)
 		Starting: ctx, Role: request.Role, Place: request.Place, Seed: request.Seed, Profile: request.Profile,
 		Dir: a.identity.Data, Shared: a.identity.Shared, Certificate: a.certificate, Trusted: a.trusted,
 		Log: a.log, Fault: app.fault, Lost: app.countLost, Queued: app.queued,
+		Image: a.identity.Image, Files: request.Files,
+		ClaimPort: func(service workload.Service, wanted int) (host string, _ int, err error) {
+			if wanted == 0 && a.identity.FirstPort != 0 {
+				wanted = a.identity.FirstPort + a.applications.nextListener()
+			}
+			serving.Ports[service], err = port.Claim(a.identity.Bind, wanted)
+			return a.identity.Bind, serving.Ports[service], err
+		},
 		Listen: func(service workload.Service) (net.Listener, error) {
 			config := net.ListenConfig{KeepAlive: -1}
 			listener, err := config.Listen(context.Background(), "tcp", a.address(a.applications.nextListener()))

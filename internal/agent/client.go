@@ -15,6 +15,7 @@ import (
 
 	"tilemark/internal/node"
 	"tilemark/internal/record"
+	"tilemark/internal/workload"
 )
 
 const (
@@ -115,6 +116,11 @@ func (c *Client) Stop(ctx context.Context, server node.Name) (Report, error) {
 func (c *Client) Connect(ctx context.Context, a Assignment, longest time.Duration) error {
 	_, err := callWithin(ctx, longest+briefTimeout, c, connectRoute, a)
 	return err
+}
+
+// Try takes one of an instance's users through once. It returns nothing for a workload that cannot show that.
+func (c *Client) Try(ctx context.Context, load Load) ([]workload.Tried, error) {
+	return callWithin(ctx, 0, c, tryRoute, load)
 }
 
 // Settle waits for a driver's targets to work off what the last step abandoned, and reports whether they have.

@@ -22,6 +22,7 @@ type driving struct {
 	populations map[string]population
 	current     *drive
 	collector   collector
+	tried       map[string][]workload.Tried
 }
 
 // population is an instance's users, and the step in which their nodes were created.
@@ -137,10 +138,7 @@ func (a *agent) population(load Load, nthDriver int) (driver.Population, error) 
 	if err != nil {
 		return nil, err
 	}
-	users, err := w.Populate(workload.Target{
-		Endpoints: load.Endpoints, Trusted: a.trusted, Certificate: a.certificate, Secret: load.Secret,
-		Dial: driver.Dialer(nthDriver), Lookup: driver.SystemLookup,
-	})
+	users, err := w.Populate(a.targetOf(load, nthDriver))
 	if err != nil {
 		return nil, err
 	}
@@ -150,6 +148,37 @@ func (a *agent) population(load Load, nthDriver int) (driver.Population, error) 
 	}
 	d.populations[load.Instance.Name] = population{users, load.Deployed}
 	return users, nil
+}
+
+func (a *agent) targetOf(load Load, nthDriver int) workload.Target {
+	return workload.Target{
+		Endpoints: load.Endpoints, Trusted: a.trusted, Certificate: a.certificate, Secret: load.Secret,
+		Dial: driver.Dialer(nthDriver), Lookup: driver.SystemLookup,
+	}
+}
+
+// try takes one user through once. A call that is repeated gets the first one's answer, so no request is sent twice.
+func (a *agent) try(ctx context.Context, load Load) ([]workload.Tried, error) {
+	d := &a.driving
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if tried, done := d.tried[load.Instance.Name]; done {
+		return tried, nil
+	}
+	w, err := restore[workload.Workload](a.kinds, load.Instance)
+	tryer, able := w.(workload.Tryer)
+	if !able {
+		return nil, err
+	}
+	tried, err := tryer.Try(context.WithoutCancel(ctx), a.targetOf(load, 0))
+	if err != nil {
+		return nil, err
+	}
+	if d.tried == nil {
+		d.tried = map[string][]workload.Tried{}
+	}
+	d.tried[load.Instance.Name] = tried
+	return tried, nil
 }
 
 func (d *drive) close() {

@@ -22,20 +22,21 @@ type route[Request, Reply any] string
 type none struct{}
 
 const (
-	sampleRoute   route[none, Sample]         = "/sample"
-	activityRoute route[none, Activity]       = "/activity"
-	watchRoute    route[none, none]           = "/vigil"
-	serveRoute    route[Application, Serving] = "/serve"
-	prepareRoute  route[Preparation, none]    = "/prepare"
-	rewireRoute   route[Rewiring, none]       = "/rewire"
-	stopRoute     route[node.Name, Report]    = "/stop"
-	connectRoute  route[Assignment, none]     = "/arrive"
-	startRoute    route[start, none]          = "/start"
-	settleRoute   route[none, bool]           = "/settle"
-	cutRoute      route[int, none]            = "/cut"
-	collectRoute  route[collection, Records]  = "/collect"
-	readyRoute    route[JobRequest, int]      = "/ready"
-	workRoute     route[JobStart, Report]     = "/work"
+	sampleRoute   route[none, Sample]           = "/sample"
+	activityRoute route[none, Activity]         = "/activity"
+	watchRoute    route[none, none]             = "/vigil"
+	serveRoute    route[Application, Serving]   = "/serve"
+	prepareRoute  route[Preparation, none]      = "/prepare"
+	rewireRoute   route[Rewiring, none]         = "/rewire"
+	stopRoute     route[node.Name, Report]      = "/stop"
+	connectRoute  route[Assignment, none]       = "/arrive"
+	startRoute    route[start, none]            = "/start"
+	settleRoute   route[none, bool]             = "/settle"
+	tryRoute      route[Load, []workload.Tried] = "/try"
+	cutRoute      route[int, none]              = "/cut"
+	collectRoute  route[collection, Records]    = "/collect"
+	readyRoute    route[JobRequest, int]        = "/ready"
+	workRoute     route[JobStart, Report]       = "/work"
 
 	countRoute    route[Counting, none]                       = "/count"
 	markRoute     route[Mark, none]                           = "/mark"
@@ -61,6 +62,7 @@ type Application struct {
 	Place    workload.Place `json:"place"`
 	Seed     uint64         `json:"seed"`
 	Profile  record.Profile `json:"profile"`
+	Files    []byte         `json:"files,omitempty"`
 }
 
 // Ports says where an application listens.

@@ -26,6 +26,9 @@ import (
 const asProduct = "TILEMARK_TEST_MAIN=1"
 
 func TestMain(m *testing.M) {
+	if len(os.Args) > 1 && os.Args[1] == asApplication {
+		os.Exit(playApplication(os.Args[2:]))
+	}
 	if name, _, _ := strings.Cut(asProduct, "="); os.Getenv(name) != "" {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}

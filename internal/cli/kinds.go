@@ -18,6 +18,7 @@ import (
 	"tilemark/internal/platform/vsphere"
 	"tilemark/internal/study"
 	"tilemark/internal/workload"
+	"tilemark/internal/workload/app"
 	"tilemark/internal/workload/auction"
 	"tilemark/internal/workload/desktop"
 	"tilemark/internal/workload/http"
@@ -38,9 +39,10 @@ var kinds = plan.Kinds{
 		social.Kind(),
 		mail.Kind(),
 		standby.Kind(),
-		tile.Kind(),
+		tile.Kind(tileParts...),
 		desktop.Kind(),
 		http.Kind(),
+		app.Kind(),
 		micro.Kind(),
 		storage.Kind(),
 	},
@@ -62,6 +64,9 @@ var kinds = plan.Kinds{
 		"ssh":   ssh.ForDrivers,
 	},
 }
+
+// tileParts are the workloads of which a study can make a tile.
+var tileParts = []workload.Kind{app.Kind(), auction.Kind(), store.Kind(), social.Kind(), mail.Kind(), standby.Kind()}
 
 var libvirtKind = libvirt.Kind(appliances(appliance.Qcow2))
 

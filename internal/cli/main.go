@@ -26,7 +26,8 @@ func Commands() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-		runCommand(), planCommand(), initCommand(), reportCommand(), compareCommand(), importCommand(), verifyCommand(),
+		runCommand(), planCommand(), tryCommand(), initCommand(), convertCommand(),
+		reportCommand(), compareCommand(), importCommand(), verifyCommand(),
 		cleanCommand(), doctorCommand(), serveCommand(), imageCommand(), filterCommand(), schemaCommand(),
 		versionCommand(), agentCommand(), hostCommand(), keepCommand(),
 	)

@@ -33,9 +33,10 @@ type runFlags struct {
 func runCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   "run [STUDY]",
-		Short: "Run a study file, or a built-in study; the default is auction",
+		Use:   "run [STUDY | URL]",
+		Short: "Run a study file or a built-in study, or send load to a URL; the default is auction",
 		Example: "  tilemark run\n  tilemark run --profile standard --set nodes.auction.cpus=4\n" +
+			"  tilemark run http://127.0.0.1:8080 --users 100 --duration 30s\n" +
 			"  tilemark run --set 'load={users: [500, 1000]}'\n  tilemark run --resume results/auction-20260101-120000",
 		RunE: flags.run,
 	}
@@ -157,9 +158,10 @@ func (f *runFlags) create(runner *run.Runner) (*runfolder.Folder, error) {
 
 // reopen plans an interrupted run from the study in its folder. It returns no runner if that run is complete.
 func (f *runFlags) reopen(cmd *cobra.Command, args []string, options *run.Options) (*run.Runner, error) {
-	if len(args) > 0 || slices.ContainsFunc([]string{"out", "set", "profile", "encoding"}, cmd.Flags().Changed) {
+	changing := []string{"out", "set", "profile", "encoding", "users", "rate", "duration"}
+	if len(args) > 0 || slices.ContainsFunc(changing, cmd.Flags().Changed) {
 		return nil, badInputf("--resume goes on with the study in the run folder, " +
-			"so it takes no study, --set, --profile, --encoding or --out")
+			"so it takes no study, no --out, and no flag that changes a study")
 	}
 	folder, earlier, err := runfolder.Reopen(f.resume)
 	if err != nil {

@@ -59,6 +59,17 @@ func outlines() []string {
 		asTenant := fmt.Sprintf("tenants: [{workload: %s, load: {path: [{}]}}, {}]", kind.Name)
 		texts = append(texts, "workload: "+kind.Name, asTenant)
 	}
+	for _, kind := range tileParts {
+		texts = append(texts, "workload: {kind: tile, parts: [{kind: "+kind.Name+"}]}")
+	}
+	// These keys take a single value or a section.
+	for _, value := range []string{"{}", "1s"} {
+		op := fmt.Sprintf("[{think: %s, multipart: {a: %[1]s}}]", value)
+		for _, kind := range []string{"http", "app"} {
+			texts = append(texts, fmt.Sprintf("workload: {kind: %s, think: %s, setup: %s, operations: %[3]s, journey: %[3]s}",
+				kind, value, op))
+		}
+	}
 	for _, key := range kinds.ActionKeys() {
 		texts = append(texts, "{workload: auction, "+key+": {}}")
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,8 @@ import (
 type studyFlags struct {
 	options  study.Options
 	encoding encodingFlag
+	// users, rate and duration are short for some of the sets.
+	users, rate, duration string
 }
 
 func (f *studyFlags) register(cmd *cobra.Command) {
@@ -24,6 +28,10 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 		"set a dotted study key to a YAML value, as in `KEY=VALUE`; can be repeated")
 	cmd.Flags().StringVar(&f.options.Profile, "profile", "",
 		"the `PROFILE`: quick for a first look, standard for a result to publish")
+	cmd.Flags().StringVar(&f.users, "users", "", "run `N` users, in place of the study's load")
+	cmd.Flags().StringVar(&f.rate, "rate", "", "start `N` operations a second, in place of the study's load")
+	cmd.Flags().StringVar(&f.duration, "duration", "", "measure each step for `TIME`, such as 30s")
+	cmd.MarkFlagsMutuallyExclusive("users", "rate")
 	f.encoding.register(cmd, "the study file")
 	completeFlag(cmd, "profile", string(record.Quick), string(record.Standard))
 }
@@ -61,7 +69,37 @@ func (f *studyFlags) plan(ctx context.Context, args []string) (*run.Runner, erro
 	if err != nil {
 		return nil, badInput{err}
 	}
-	return planOf(ctx, source, f.options)
+	options := f.options
+	short, err := f.shortSets()
+	if err != nil {
+		return nil, err
+	}
+	options.Sets = append(short, options.Sets...)
+	return planOf(ctx, source, options)
+}
+
+// amount is a number as a study writes one, such as 100, 2.5 or 10k. The study checks its range.
+var amount = regexp.MustCompile(`^\d[\d_]*(\.\d+)?[kM]?$`)
+
+// shortSets returns what --users, --rate and --duration stand for.
+func (f *studyFlags) shortSets() (sets []string, _ error) {
+	for axis, value := range map[record.Axis]string{record.Users: f.users, record.Rate: f.rate} {
+		if value == "" {
+			continue
+		}
+		if !amount.MatchString(value) {
+			return nil, badInputf("--%s must be a number such as 100, not %q", axis, value)
+		}
+		sets = append(sets, fmt.Sprintf("load={%s: %s}", axis, value))
+	}
+	if f.duration == "" {
+		return sets, nil
+	}
+	window, err := study.ReadWindow("--duration", f.duration)
+	if err != nil {
+		return nil, badInput{err}
+	}
+	return append(sets, "timing.measure="+window.String()), nil
 }
 
 func planOf(ctx context.Context, source study.Source, options study.Options) (*run.Runner, error) {

@@ -80,7 +80,7 @@ func addAudits(account *record.Account, outcomes []auditOutcome) (fatal []string
 			reason := fmt.Sprintf("The application in %v ran out of descriptors (%s), "+
 				"which says nothing about the platform. Raise the limit (ulimit -n).", o.server.Member, o.Shortage)
 			account.InvalidReasons = append(account.InvalidReasons, reason)
-		case o.leads:
+		case o.leads && !o.server.Role.Tier.Opaque:
 			own.Lost = new(*cmp.Or(own.Lost, new(int64)) + o.Lost)
 		}
 		if o.leads {

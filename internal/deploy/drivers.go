@@ -14,6 +14,7 @@ import (
 	"tilemark/internal/node"
 	"tilemark/internal/record"
 	"tilemark/internal/topology"
+	"tilemark/internal/workload"
 )
 
 func (d *Deployment) addDrivers(ctx context.Context) error {
@@ -66,6 +67,19 @@ func (d *Deployment) ConnectUsers(ctx context.Context, step record.StepPlan) err
 		}
 		return nil
 	}), err)
+}
+
+// TryUsers has the first driver take one user of each instance through once. The result is in the instances' order.
+func (d *Deployment) TryUsers(ctx context.Context, step record.StepPlan) (all [][]workload.Tried, _ error) {
+	driver := d.Drivers()[0]
+	for _, load := range d.loads(step) {
+		tried, err := driver.Agent.Try(ctx, load)
+		if err != nil {
+			return nil, driver.Explain(ctx, "trying a user", err)
+		}
+		all = append(all, tried)
+	}
+	return all, nil
 }
 
 // loads returns the whole load of each instance. Users connect to the servers of its last role.

@@ -139,6 +139,9 @@ func (m *Member) Explain(ctx context.Context, doing string, err error) error {
 	if _, answered := errors.AsType[*agent.Refusal](err); !answered {
 		err = fmt.Errorf("it stopped answering (%w)", err)
 	}
+	if strings.Contains(err.Error(), "\n") { // it quotes a program's own output, which says more than the agent's
+		return fmt.Errorf("while %s, %v failed: %w", doing, m, err)
+	}
 	return fmt.Errorf("while %s, %v failed: %w.%s", doing, m, err, m.lastLines(ctx))
 }
 

@@ -175,9 +175,11 @@ func (d *Deployment) startServer(ctx context.Context, s *server, step record.Ste
 	for _, other := range in.Servers {
 		place.Most[other.Role.Role] = other.Role.Most
 	}
-	serving, err := s.Agent.Serve(ctx, agent.Application{
-		Instance: in.Agent, Role: s.Role.Role, Place: place, Seed: in.Seed, Profile: step.Profile,
-	})
+	request := agent.Application{Instance: in.Agent, Role: s.Role.Role, Place: place, Seed: in.Seed, Profile: step.Profile}
+	if shipper, ok := in.Settings.(workload.Shipper); ok {
+		request.Files = shipper.Files(s.Role.Role)
+	}
+	serving, err := s.Agent.Serve(ctx, request)
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s.ports = serving.Ports
@@ -241,7 +243,7 @@ func (d *Deployment) stopServers(ctx context.Context, servers []*server) error {
 	for _, s := range servers {
 		if s.Role.Tier.Leads {
 			leaders = append(leaders, s)
-		} else if s.Role.Tier.Programs != nil {
+		} else if s.Role.Tier.Programs != nil || s.Role.Tier.Opaque {
 			services = append(services, s)
 		}
 	}

@@ -56,7 +56,7 @@ func (d *Deployment) watchdogOf(s *server) watchdog {
 // quietPeriod allows for flushing the data of all instances, since they may share a disk.
 func (d *Deployment) quietPeriod(instance int) time.Duration {
 	least := leastQuiet
-	if d.Instances()[instance].HasLeader() {
+	if in := d.Instances()[instance]; in.HasLeader() || in.IsOpaque() {
 		least = stackQuiet
 	}
 	return min(max(least, time.Duration(d.dataSize/slowestFlush)*time.Second), mostQuiet)

@@ -29,9 +29,10 @@ const (
 	fallbackDelay = 200 * time.Millisecond
 )
 
-// Balancer spreads connections over those of a name's addresses that accept them.
+// Balancer spreads connections over those of some names' addresses that accept them.
 type Balancer struct {
-	address string
+	// servers holds each as HOST:PORT.
+	servers []string
 	dial    Dial
 	lookup  Lookup
 
@@ -42,12 +43,12 @@ type Balancer struct {
 	due time.Time
 }
 
-// NewBalancer returns a balancer for HOST:PORT. Without a lookup, it leaves the name to dial.
-func NewBalancer(address string, dial Dial, lookup Lookup) *Balancer {
-	if _, err := netip.ParseAddrPort(address); err == nil {
+// NewBalancer returns a balancer for one or more of HOST:PORT. Without a lookup, it leaves a lone name to dial.
+func NewBalancer(dial Dial, lookup Lookup, servers ...string) *Balancer {
+	if _, err := netip.ParseAddrPort(servers[0]); err == nil && len(servers) == 1 {
 		lookup = nil
 	}
-	return &Balancer{address: address, dial: dial, lookup: lookup}
+	return &Balancer{servers: servers, dial: dial, lookup: lookup}
 }
 
 // Lanes returns how many addresses take connections, and at least 1.
@@ -83,11 +84,17 @@ func (b *Balancer) Survey(ctx context.Context) {
 func (b *Balancer) resolve(ctx context.Context) (all []netip.AddrPort) {
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	host, port, _ := net.SplitHostPort(b.address)
-	found, _ := b.lookup(ctx, host) // with no address, Dial reports the cause
-	for _, ip := range found {
-		if address, err := netip.ParseAddrPort(net.JoinHostPort(ip.Unmap().String(), port)); err == nil {
+	for _, server := range b.servers {
+		if address, err := netip.ParseAddrPort(server); err == nil {
 			all = append(all, address)
+			continue
+		}
+		host, port, _ := net.SplitHostPort(server)
+		found, _ := b.lookup(ctx, host) // with no address, Dial reports the cause
+		for _, ip := range found {
+			if address, err := netip.ParseAddrPort(net.JoinHostPort(ip.Unmap().String(), port)); err == nil {
+				all = append(all, address)
+			}
 		}
 	}
 	slices.SortFunc(all, netip.AddrPort.Compare)
@@ -150,7 +157,7 @@ func (b *Balancer) candidates(lane int) []netip.AddrPort {
 func (b *Balancer) Dial(ctx context.Context, lane int) (net.Conn, error) {
 	switch addresses := b.candidates(lane); len(addresses) {
 	case 0:
-		return b.dial(ctx, b.address)
+		return b.dial(ctx, b.servers[0])
 	case 1:
 		return b.dial(ctx, addresses[0].String())
 	default:

@@ -8,13 +8,13 @@ import (
 	"time"
 )
 
-// parallelConnects is how many users connect at once. It is also how many may fail to connect
+// ParallelConnects is how many users connect at once. It is also how many may fail to connect
 // before the rest are left to connect under load.
-const parallelConnects = 64
+const ParallelConnects = 64
 
 // LongestArrival returns how long Connect can take for a number of users, if each takes up to a given time.
 func LongestArrival(users int, each time.Duration) time.Duration {
-	return lookupTimeout + probeTimeout + time.Duration(users/parallelConnects+1)*each
+	return lookupTimeout + probeTimeout + time.Duration(users/ParallelConnects+1)*each
 }
 
 // ErrIdle is returned by the Connect of a user that does not touch the target.
@@ -36,7 +36,7 @@ func (s *Step) Connect(ctx context.Context) error {
 	take := func() (User, bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		if next == len(s.users) || failed >= parallelConnects || ctx.Err() != nil {
+		if next == len(s.users) || failed >= ParallelConnects || ctx.Err() != nil {
 			return nil, false
 		}
 		next++
@@ -54,7 +54,7 @@ func (s *Step) Connect(ctx context.Context) error {
 			first = cmp.Or(first, err)
 		}
 	}
-	for range parallelConnects {
+	for range ParallelConnects {
 		workers.Go(func() {
 			for user, ok := take(); ok; user, ok = take() {
 				note(s.connectUser(ctx, user))

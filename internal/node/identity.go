@@ -31,6 +31,8 @@ type Identity struct {
 	FirstPort int `json:"first_port,omitempty"`
 	// HostNetwork is true if the node has fixed ports, and yet no network of its own.
 	HostNetwork bool `json:"host_network,omitempty"`
+	// Image is that of Spec.Image, if there is one.
+	Image ImageConfig `json:"image,omitzero"`
 }
 
 // Line returns the identity as an agent reads it.

@@ -66,6 +66,10 @@ type Spec struct {
 	// Flavour is the appliance that has the node's programs. It is empty if the agent is all that the node runs.
 	Flavour    Flavour
 	Privileges Privileges
+	// Image, if it has a name, takes the place of the appliance. Only a platform of containers is given one.
+	Image Image
+	// Port is one on which the node is to be reached beside those that it is told to use, or else 0.
+	Port int
 	// Shares asks for a folder that the run's other such nodes see too, if the platform has one to give.
 	Shares bool
 	// Stateless is true for a node that stores nothing, so that a platform need not give it a volume.

@@ -103,6 +103,9 @@ func compileArm(variant study.Variant, kinds Kinds) (*Arm, error) {
 	capabilities := a.planPlatform(kinds)
 	if capabilities != nil {
 		a.exclusive = capabilities.Exclusive
+		for _, u := range a.units {
+			u.chooseImages(capabilities.Images, s.Platform.Kind)
+		}
 	}
 	a.planActions(kinds.Actions, capabilities)
 	return a, nil

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -86,6 +87,7 @@ func Compile(source study.Source, options study.Options, kinds Kinds) (*Experime
 		e.Arms = append(e.Arms, arm)
 	}
 	e.checkCurves()
+	e.checkImages()
 	if err := document.Err(); err != nil {
 		return nil, err
 	}
@@ -102,6 +104,21 @@ func (e *Experiment) checkCurves() {
 		own := arm.study.Load
 		if !slices.Equal(first.Curve, own.Curve) || own.Curve != nil && own.Axis() != first.Axis() {
 			own.At.Faultf(`a curve runs every variant at the first one's loads, so none can change "find" or "curve"`)
+		}
+	}
+}
+
+// checkImages refuses variants that differ in an image which neither runs, since a build would be compared with itself.
+func (e *Experiment) checkImages() {
+	first := e.Arms[0]
+	for _, arm := range e.Arms[1:] {
+		for i, u := range arm.units[:min(len(arm.units), len(first.units))] {
+			for _, role := range slices.Sorted(maps.Keys(u.unusedImages)) {
+				if other := first.units[i].unusedImages[role]; other != "" && other != u.unusedImages[role] {
+					u.Workload.Settings.Faultf(`the variants give %q different images, but the %s platform runs its "command"; `+
+						`use docker or kubernetes, or vary its "files"`, role, arm.study.Platform.Kind)
+				}
+			}
 		}
 	}
 }

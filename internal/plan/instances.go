@@ -55,8 +55,9 @@ func (a *Arm) instances(level schedule.Level) []instance {
 }
 
 func (a *Arm) instance(u *Unit, part workload.Part, name string, number int, scale record.Scale) instance {
+	kind := cmp.Or(part.Kind, part.Workload)
 	in := instance{unit: u, Instance: topology.Instance{
-		Part: part, Agent: agent.Instance{Name: name, Kind: part.Workload, Settings: u.settings[part.Workload]},
+		Part: part, Agent: agent.Instance{Name: name, Kind: kind, Settings: u.settings[part.Workload]},
 		Number: number, Seed: a.study.Seed, Needs: part.Settings.Needs(part.Load, a.study.Profile, a.longestStep()),
 	}}
 	if number > 1 {

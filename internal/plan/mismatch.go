@@ -77,7 +77,8 @@ func (a *Arm) plansOtherwise(then record.StepPlan) bool {
 
 func sameLimits(a, b record.Rules) bool {
 	same := func(x, y record.OperationRule) bool { return x.Name == y.Name && slices.Equal(x.Limits, y.Limits) }
-	return a.Timeout == b.Timeout && a.Part == b.Part && slices.EqualFunc(a.Operations, b.Operations, same)
+	return a.Timeout == b.Timeout && a.Part == b.Part && a.Success() == b.Success() &&
+		slices.EqualFunc(a.Operations, b.Operations, same)
 }
 
 // resizes reports whether the arm would give any of some earlier nodes another size.

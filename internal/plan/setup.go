@@ -17,14 +17,14 @@ func (a *Arm) setup() record.Setup {
 	add := func(name, kind string, d workload.Description) {
 		setup.Instances = append(setup.Instances, record.Instance{
 			Name: name, Workload: kind, Version: d.Version,
-			Stack: d.Stack, Settings: d.Settings, Size: d.Size, Counts: d.Counts,
+			Stack: d.Stack, Settings: d.Settings, Build: d.Build, Size: d.Size, Counts: d.Counts,
 		})
 	}
 	for _, u := range a.units {
 		add(cmp.Or(u.Name, u.Workload.Kind), u.Workload.Kind, u.Description)
 		if _, bundle := u.definition.(workload.Bundle); bundle {
 			for _, part := range u.oneOfEach() {
-				add(part.Workload, part.Workload, part.Settings.Describe())
+				add(part.Workload, cmp.Or(part.Kind, part.Workload), part.Settings.Describe())
 			}
 		}
 	}
@@ -44,6 +44,7 @@ func (a *Arm) labels() []record.Label {
 		{record.ChangedTiming, a.study.Timing.Changed},
 		{record.Simulated, a.units[0].Description.Simulated},
 		{record.ChangedWorkload, anyUnit(func(u *Unit) bool { return u.Description.Changed })},
+		{record.OwnTile, anyUnit(func(u *Unit) bool { return u.Description.OwnTile })},
 		{record.SharedPlatform, a.Shared},
 		{record.ChangedLimits, a.study.Relax > 1},
 		{record.DriverSharedMachine, anyUnit(drivesThisMachine)},

@@ -128,6 +128,23 @@ func (a *Arm) Rehearsal(facts Facts) step.Step {
 	return s
 }
 
+// CanTry reports whether some of its workloads can show what one user does.
+func (a *Arm) CanTry() bool {
+	return slices.ContainsFunc(a.units, func(u *Unit) bool {
+		return slices.ContainsFunc(u.oneOfEach(), func(part workload.Part) bool {
+			_, able := part.Settings.(workload.Tryer)
+			return able
+		})
+	})
+}
+
+// Trial returns a step that deploys as little as a rehearsal does, and shows what one user of each such workload does.
+func (a *Arm) Trial(facts Facts, show func(instance string, tried []workload.Tried)) step.Step {
+	s := a.Rehearsal(facts)
+	s.Actions, s.Work = nil, work.Trial{Show: show}
+	return s
+}
+
 // Routes says who connects to whom. Their specs have only a role and a host.
 func (a *Arm) Routes() []platform.Route {
 	var routes []platform.Route

@@ -19,6 +19,9 @@ type Unit struct {
 	// Roles holds each of its roles at the study's size.
 	Roles map[node.Role]topology.Role
 
+	// unusedImages holds those that the study gives roles, and that the platform does not run.
+	unusedImages map[node.Role]string
+
 	definition workload.Definition
 	// settings holds each kind of workload that it deploys, as agents are sent it.
 	settings map[string]json.RawMessage
@@ -141,6 +144,31 @@ func (u *Unit) checkWith(s study.NodeSettings, names []string) {
 	for _, key := range []string{"cpus", "disk", "host", "datastore", "reserve", "unlimited"} {
 		if at := s.At.Key(key); at.Exists() {
 			at.Faultf("%s has no node of its own to set %q for; set it under nodes.%s", s.Role, key, s.With)
+		}
+	}
+}
+
+// chooseImages has a role with an image start from that, if the platform runs images. Elsewhere it runs its command.
+func (u *Unit) chooseImages(runsImages bool, platform string) {
+	u.unusedImages = map[node.Role]string{}
+	for _, spec := range u.Description.Nodes {
+		role := u.Roles[spec.Role]
+		switch {
+		case role.Image.Name == "":
+		case runsImages:
+			role.Flavour, role.Tier.Programs = "", nil
+		case role.Tier.NeedsImage:
+			u.Workload.Settings.Faultf("the role %q has only an image, which the %s platform cannot run; "+
+				`give it a "command" too, or use docker (with "inside" for guests) or kubernetes`, role.Role, platform)
+		default:
+			u.unusedImages[spec.Role] = role.Image.Name
+			role.Image = node.Image{}
+		}
+		u.Roles[spec.Role] = role
+	}
+	for _, s := range u.Nodes {
+		if s.With != "" && u.Roles[s.Role].Image != u.Roles[s.With].Image {
+			s.At.Key("with").Faultf("only roles of the same image can share a container")
 		}
 	}
 }

@@ -17,6 +17,8 @@ type Capabilities struct {
 	// UnsupportedOps is set if the platform can migrate or clone nodes. It says why for each operation that cannot be
 	// done. The run must have a node.
 	UnsupportedOps func(ctx context.Context, run node.RunID) map[record.InfraKind]string
+	// Images is true if a node can start from Spec.Image.
+	Images bool
 	// Evicts is true if the platform replaces a replica that is evicted.
 	Evicts bool
 	// Exclusive names a setting of its hosts that each run makes for all, if there is one.

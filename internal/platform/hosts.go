@@ -75,7 +75,8 @@ func (h *hosts) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) er
 
 // Capabilities returns those that make sense for hosts that know nothing of each other.
 func (h *hosts) Capabilities() Capabilities {
-	return Capabilities{PinBeside: h.pinBeside, Machine: h.machine, Disconnect: h.disconnect}
+	images := len(h.all) > 0 && h.all[0].Capabilities().Images
+	return Capabilities{Images: images, PinBeside: h.pinBeside, Machine: h.machine, Disconnect: h.disconnect}
 }
 
 // pinBeside tells each host of all drivers, since only the host knows whether it is the controller's machine.

@@ -121,6 +121,9 @@ type Rules struct {
 	Think *time.Duration `json:"think_ns,omitempty"`
 	// Timeout is how long after it was due an operation is given up.
 	Timeout time.Duration `json:"timeout_ns"`
+	// ErrorBudget is the share of the operations that may fail, if the study sets that. Failures other than timeouts
+	// are then held only to it, and not to the limits.
+	ErrorBudget *float64 `json:"error_budget,omitempty"`
 	// QueueLimit, if set, is how long 95% of the work that the application acknowledges before doing it may wait.
 	QueueLimit time.Duration `json:"queue_limit_ns,omitempty"`
 	// Overloaded marks a tenant that is meant to miss its limits. Only its audit counts.
@@ -129,6 +132,17 @@ type Rules struct {
 	Literal bool `json:"literal,omitempty"`
 	// FewConnections is true if the driver's own cap on a rate's connections could cause a miss.
 	FewConnections bool `json:"few_connections,omitempty"`
+}
+
+// UsualSuccess is the percentile of a workload's operations that must succeed, unless it has an ErrorBudget.
+const UsualSuccess Percentile = 99.5
+
+// Success returns the percentile of the operations that must succeed.
+func (r Rules) Success() Percentile {
+	if r.ErrorBudget == nil {
+		return UsualSuccess
+	}
+	return Percentile(100 - float64(100**r.ErrorBudget))
 }
 
 // Tightest returns the shortest latency that any limit allows.

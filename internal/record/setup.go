@@ -28,6 +28,8 @@ type Instance struct {
 	Stack    string `json:"stack,omitempty"`
 	// Settings names those that move its results.
 	Settings string `json:"settings,omitempty"`
+	// Build is a digest of the files that the study gives an application of the user's.
+	Build string `json:"build,omitempty"`
 	// Size is a tile's.
 	Size string `json:"size,omitempty"`
 	// Counts is what the workload's throughput is stated in for each minute, such as "orders", if it has such a custom.
@@ -58,6 +60,9 @@ type Node struct {
 	Memory int64   `json:"memory_bytes,omitempty"`
 	// Held says how the platform keeps the node to its share, such as "cgroup v2 quota, on CPU 3".
 	Held string `json:"held,omitempty"`
+	// Image names an image of the user's from which it was started, and ImageID is the platform's digest of that.
+	Image   string `json:"image,omitempty"`
+	ImageID string `json:"image_id,omitempty"`
 	// Pinned is true if it runs on only some of its host's CPUs, and Yields if at a lower priority than the drivers.
 	Pinned   bool `json:"pinned,omitempty"`
 	Yields   bool `json:"yields,omitempty"`

@@ -69,12 +69,14 @@ func setupFacts(s record.Summary) (facts factList) {
 }
 
 func instancesTable(s record.Summary) table {
-	t := table{Columns: []column{words("instance"), words("workload"), words("stack"), words("settings")}}
+	t := table{Columns: []column{
+		words("instance"), words("workload"), words("stack"), words("settings"), words("build"),
+	}}
 	for _, in := range s.Setup.Instances {
 		workload := fmt.Sprintf("%s, version %d", in.Workload, in.Version)
-		t.add(plain(in.Name), plain(workload), plain(in.Stack), plain(in.Settings))
+		t.add(plain(in.Name), plain(workload), plain(in.Stack), plain(in.Settings), plain(in.Build))
 	}
-	t.dropEmpty("stack", "settings")
+	t.dropEmpty("stack", "settings", "build")
 	return t
 }
 
@@ -103,11 +105,12 @@ func nodesTable(s record.Summary) table {
 	}
 	t := table{Columns: []column{
 		words("node"), words("role"), words("host"), numbers("CPUs"), numbers("memory"), words("held by"),
+		words("image"),
 	}}
 	for _, n := range s.Setup.Nodes {
-		t.add(plain(n.Name), plain(n.Role), plain(n.Host), cpus(n.CPUs), memory(n.Memory), plain(n.Held))
+		t.add(plain(n.Name), plain(n.Role), plain(n.Host), cpus(n.CPUs), memory(n.Memory), plain(n.Held), plain(n.Image))
 	}
-	t.dropEmpty("host", "held by")
+	t.dropEmpty("host", "held by", "image")
 	return t
 }
 

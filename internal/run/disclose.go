@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -53,6 +54,9 @@ func (j *repeatJournal) noteDeployment(ctx context.Context, env step.Environment
 	names := map[string]bool{}
 	for _, m := range d.Members() {
 		n := j.cleanNode(m.Node.Describe())
+		if err := j.checkImage(n); err != nil {
+			return err
+		}
 		present = append(present, n)
 		names[n.Name] = true
 		if n.Emulated {
@@ -66,6 +70,21 @@ func (j *repeatJournal) noteDeployment(ctx context.Context, env step.Environment
 	setup.Nodes = slices.Concat(present, removed)
 	j.NoteTools(d.Versions(), nil)
 	return errors.Join(j.noteSurroundings(ctx, d), j.notePackages(ctx, d.Nodes()), j.noteSystems(ctx, env))
+}
+
+// checkImage keeps two builds from making one result, as they would if a tag were moved during a run.
+func (j *repeatJournal) checkImage(n record.Node) error {
+	earlier := j.nodesBefore
+	if len(j.summary.Steps) > 0 {
+		earlier = slices.Concat(earlier, j.summary.Setup.Nodes)
+	}
+	for _, then := range earlier {
+		if n.Image != "" && then.Image == n.Image && then.Host == n.Host && then.ImageID != n.ImageID {
+			return fmt.Errorf("the image %s has changed since the run's earlier steps, from %s to %s; "+
+				"put that one back, or start a new run", n.Image, then.ImageID, n.ImageID)
+		}
+	}
+	return nil
 }
 
 // location is what a member knows of the place where it runs.
@@ -181,4 +200,14 @@ func (j *repeatJournal) noteGuest(role string, system record.System) {
 	} else {
 		setup.Guests = append(setup.Guests, record.Guest{Role: role, System: system})
 	}
+}
+
+// nodesOf returns those that a run has had for a variant, or for all its repeats if it has no variants.
+func nodesOf(s record.Summary, variant string) []record.Node {
+	for _, v := range s.Variants {
+		if v.Name == variant {
+			return v.Setup.Nodes
+		}
+	}
+	return s.Setup.Nodes
 }

@@ -34,6 +34,8 @@ type repeatJournal struct {
 	curve   *record.Curve
 	// last is the account of the latest step that this execution made.
 	last *record.Account
+	// nodesBefore are those of the variant's earlier repeats.
+	nodesBefore []record.Node
 	// disclosed is what this execution has had described.
 	disclosed disclosed
 

@@ -14,6 +14,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 	"tilemark/internal/testbed"
+	"tilemark/internal/workload"
 )
 
 // Rehearsal is what a rehearsal made and did. Its texts may hold the study's secrets.
@@ -24,18 +25,29 @@ type Rehearsal struct {
 	Notes []string
 	// UsersConnected is false if it had none.
 	UsersConnected bool
+	// Files holds what its servers left.
+	Files map[deploy.File][]byte
 }
 
 // Rehearse takes the path of a run up to where its load would start: it creates the nodes, loads
 // the least data, connects users, does each infrastructure operation once, and removes it all again.
 // An operation that fails is among those that it returns, and is no error.
 func Rehearse(ctx context.Context, bed *testbed.Testbed) (Rehearsal, error) {
+	return rehearse(ctx, bed, bed.Rehearsal)
+}
+
+// Try deploys what a rehearsal would, shows what one user of each instance does, and removes it all again.
+func Try(ctx context.Context, bed *testbed.Testbed, show func(instance string, tried []workload.Tried)) (Rehearsal, error) {
+	return rehearse(ctx, bed, func(facts plan.Facts) step.Step { return bed.Trial(facts, show) })
+}
+
+func rehearse(ctx context.Context, bed *testbed.Testbed, stepOf func(plan.Facts) step.Step) (Rehearsal, error) {
 	j, d := &rehearsalJournal{}, bed.NewDeployment(deploy.NewID())
 	err := d.Open(ctx, bed.FirstNodes(bed.Facts()))
 	if err == nil {
 		once := loop{
 			bed: bed, schedule: schedule.List{{}}, env: step.Environment{Deployment: d, Out: j}, journal: j,
-			stepOf: func(_ schedule.Stage, facts plan.Facts) step.Step { return bed.Rehearsal(facts) },
+			stepOf: func(_ schedule.Stage, facts plan.Facts) step.Step { return stepOf(facts) },
 		}
 		err = once.run(ctx)
 	}
@@ -43,7 +55,8 @@ func Rehearse(ctx context.Context, bed *testbed.Testbed) (Rehearsal, error) {
 		err = nil
 	}
 	j.UsersConnected = len(d.Drivers()) > 0
-	_, left := d.Close(ctx)
+	leftovers, left := d.Close(ctx)
+	j.Files = leftovers.Files
 	return j.Rehearsal, errors.Join(err, left)
 }
 

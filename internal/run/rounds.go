@@ -133,6 +133,9 @@ func (r *rounds) repeat(ctx context.Context, t plan.Repeat, soFar repeatProgress
 		sink: r.out.forRepeat(), bed: bed, turn: t, pace: p, curve: soFar.curve,
 		keep: func(s record.Summary) error { return r.book.keep(t.RepeatID, s) },
 	}
+	if t.Repeat > 1 {
+		j.nodesBefore = nodesOf(r.book.summary(), t.Variant)
+	}
 	j.begin(r.Name, r.options.Version, soFar.earlier)
 	d := bed.NewDeployment(c.id)
 	one := repeat{

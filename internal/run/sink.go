@@ -148,7 +148,7 @@ func (s *sink) cleanSystem(system record.System) record.System {
 }
 
 func (s *sink) cleanNode(n record.Node) record.Node {
-	s.clean(&n.Host, &n.Held)
+	s.clean(&n.Host, &n.Held, &n.Image, &n.ImageID)
 	return n
 }
 

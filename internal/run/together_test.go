@@ -38,11 +38,11 @@ func TestWhenVariantsTakeShortTurns(t *testing.T) {
 		sets        []string
 		turns, note string
 	}{
-		"by default":     {turns: "250ms 250ms"},
-		"of some length": {sets: []string{"interleave=2s"}, turns: "2s 2s"},
-		"off":            {sets: []string{"interleave=off"}, turns: "0s 0s", note: "since interleave is off"},
+		"by default":            {turns: "250ms 250ms"},
+		"of some length":        {sets: []string{"interleave=2s"}, turns: "2s 2s"},
+		"off":                   {sets: []string{"interleave=off"}, turns: "0s 0s", note: "since interleave is off"},
 		"of too great a length": {sets: []string{"interleave=5s"}, turns: "0s 0s", note: "no window is long enough"},
-		"without room":   {platform: &fake.Platform{Room: 1}, turns: "0s 0s", note: "there is no room for 2 at once"},
+		"without room":          {platform: &fake.Platform{Room: 1}, turns: "0s 0s", note: "there is no room for 2 at once"},
 		"without room that a check shows": {
 			platform: &fake.Platform{Addresses: 1}, turns: "0s 0s", note: "b could not be deployed beside the others (",
 		},

@@ -31,6 +31,9 @@ func describe(f *study.Form) *jsonschema.Schema {
 		}
 	case f.Kinds != nil:
 		return choice(f)
+	case f.Keys != nil && f.Scalar != "":
+		single := describe(&study.Form{Scalar: f.Scalar, Wanted: f.Wanted})
+		return &jsonschema.Schema{If: &jsonschema.Schema{Type: "object"}, Then: section(f), Else: single}
 	case f.Keys != nil || f.Named != nil:
 		return section(f)
 	case f.OneOf != nil:

@@ -44,7 +44,7 @@ func (b *builder) admit(v *value, depth int, at position) bool {
 		b.refusal = findingf(at, tooDeep)
 	case b.doc.values > maxValues:
 		b.refusal = findingf(at, tooMany)
-	case b.doc.bytes > maxBytes:
+	case b.doc.bytes > Largest:
 		b.refusal = findingf(at, tooLong)
 	}
 	return b.refusal == nil

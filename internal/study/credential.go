@@ -26,8 +26,8 @@ var (
 	word      = regexp.MustCompile(`[\pL\d]+`)
 )
 
-// marksCredential reports whether the name of a header, a field or a variable says that its value is a credential.
-func marksCredential(name string) bool {
+// MarksCredential reports whether the name of a header, a field or a variable says that its value is a credential.
+func MarksCredential(name string) bool {
 	if decoded, err := url.QueryUnescape(name); err == nil {
 		name = decoded
 	}
@@ -53,10 +53,22 @@ func placeOf(keys []string) place {
 // is reports whether the last key is one of the names.
 func (p place) is(names ...string) bool { return len(p) > 0 && slices.Contains(names, p[len(p)-1]) }
 
-func (p place) isHeader() bool  { return slices.Contains(p, "headers") }
-func (p place) isCommand() bool { return p.is("before", "after", "command") }
+// valueMaps are the keys under which the user names values that are sent to a service, or given to a program.
+var valueMaps = []string{"headers", "form", "multipart", "variables", "env"}
 
-func (p place) namesOperation() bool { return p.is("name") && p[:len(p)-1].is("operations", "journey") }
+func isValueMap(key string) bool { return slices.Contains(valueMaps, strings.ToLower(key)) }
+
+// isNamedValue reports whether the place is in such a map, or is a value that a reply's JSON must have.
+func (p place) isNamedValue() bool {
+	expect := slices.Index(p, "expect")
+	return slices.ContainsFunc(p, isValueMap) || expect >= 0 && slices.Contains(p[expect:], "json")
+}
+
+func (p place) isCommand() bool { return p.is("before", "after", "command", "args", "load", "audit") }
+
+func (p place) namesOperation() bool {
+	return p.is("name") && p[:len(p)-1].is("operations", "journey", "setup")
+}
 
 // isCredential reports whether these keys lead to a secret, whatever kind decodes them.
 func isCredential(keys []string) bool {
@@ -65,8 +77,8 @@ func isCredential(keys []string) bool {
 		return true
 	}
 	// A header's name may have dots of its own.
-	i := slices.IndexFunc(keys, func(key string) bool { return strings.EqualFold(key, "headers") })
-	return i >= 0 && marksCredential(strings.Join(keys[i+1:], "."))
+	i := slices.IndexFunc(keys, isValueMap)
+	return i >= 0 && MarksCredential(strings.Join(keys[i+1:], "."))
 }
 
 // span is a part of a text.
@@ -78,13 +90,18 @@ func credentialsIn(keys []string, text string) []span {
 	switch at := placeOf(keys); {
 	case at.isCommand():
 		spans = append(spans, credentialFields(text, commandEnds)...)
-	case at.isHeader() || at.is("body", "contains"):
+	case at.isNamedValue() || at.is("body", "contains"):
 		spans = append(spans, credentialFields(text, bodyEnds(text))...)
-	case at.is("url", "path") || strings.Contains(text, "://"),
+	case at.is("url", "path", "proxy") || strings.Contains(text, "://"),
 		at.namesOperation() && strings.ContainsAny(text, "/?"):
 		spans = append(spans, credentialFields(text, urlEnds)...)
 	}
 	return merged(spans)
+}
+
+// MaskCredentials returns a URL, a header's value or a body with each field that holds a credential masked.
+func MaskCredentials(text string, mask func(value string) string) string {
+	return replaceSpans(text, merged(append(urlPasswords(text), credentialFields(text, bodyEnds(text))...)), mask)
 }
 
 func merged(spans []span) (apart []span) {

@@ -109,7 +109,7 @@ func (s *fieldScanner) group(match []int, n int) string {
 // ifNamed takes the value after a match whose first group marks a credential.
 func (s *fieldScanner) ifNamed(take func(at int) int) func([]int) int {
 	return func(match []int) int {
-		if marksCredential(s.group(match, 1)) {
+		if MarksCredential(s.group(match, 1)) {
 			return take(match[1])
 		}
 		return match[1]
@@ -121,7 +121,7 @@ func (s *fieldScanner) assignment(match []int) int {
 	before, at := s.text[:match[0]], match[1]
 	if s.group(match, 3) == "=" {
 		switch {
-		case !marksCredential(name) && name != "code": // which OAuth and Azure put in queries
+		case !MarksCredential(name) && name != "code": // which OAuth and Azure put in queries
 			return at
 		case s.ends == urlEnds && strings.HasSuffix(before, ";") && at <= s.query:
 			return s.value(at, parameterEnds)
@@ -132,7 +132,7 @@ func (s *fieldScanner) assignment(match []int) int {
 	// Without quotes or a space, a colon parts a host from its port, or a namespace from a name.
 	joined := !quoted && s.text[at-1] == ':' && !strings.ContainsAny(s.text[at:min(at+1, len(s.text))], `"'\`)
 	switch {
-	case !marksCredential(name) || joined || !quoted && (name[0] == '$' || s.ends == urlEnds):
+	case !MarksCredential(name) || joined || !quoted && (name[0] == '$' || s.ends == urlEnds):
 		return at
 	case quoted || s.ends == jsonEnds:
 		return s.value(at, jsonNumberEnds)
@@ -206,7 +206,7 @@ func (s *fieldScanner) members(at int) int {
 func (s *fieldScanner) element(match []int) int {
 	name := s.group(match, 1)
 	local := name[strings.LastIndexByte(name, ':')+1:]
-	if strings.HasSuffix(s.group(match, 0), "/>") || !marksCredential(local) && !marksCredential(s.group(match, 2)) {
+	if strings.HasSuffix(s.group(match, 0), "/>") || !MarksCredential(local) && !MarksCredential(s.group(match, 2)) {
 		return match[1]
 	}
 	return s.tokens(markupToken, match[1], func(token string) bool { return token == "</"+name+">" })

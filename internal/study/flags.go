@@ -3,6 +3,7 @@ package study
 import (
 	"fmt"
 	"reflect"
+	"time"
 
 	"tilemark/internal/node"
 )
@@ -32,7 +33,12 @@ func ReadSize(flag, text string) (node.Bytes, error) {
 	return readFlag[node.Bytes](flag, text, rules{min: "1"})
 }
 
-func readFlag[T Percent | node.Bytes](flag, text string, r rules) (result T, _ error) {
+// ReadWindow reads the length of a window that is given outside a study, by a study's rules.
+func ReadWindow(flag, text string) (time.Duration, error) {
+	return readFlag[time.Duration](flag, text, rules{min: "1s"})
+}
+
+func readFlag[T Percent | node.Bytes | time.Duration](flag, text string, r rules) (result T, _ error) {
 	amount, parseError := quantityOf(reflect.TypeFor[T]()).read(text, r)
 	switch {
 	case parseError == nil:

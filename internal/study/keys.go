@@ -34,7 +34,7 @@ func (s Section) checkKeys(keys []string) {
 		switch {
 		case known >= 0:
 			s.value.entries[i].key = keys[known]
-		case lower == "kind" && s.value.choice:
+		case lower == "kind" && s.value.choice, slices.Contains(s.value.reserved, lower):
 		case (lower == "tuning" || lower == "shared") && s.path == "platform": // they are the same for every kind
 		default:
 			s.unknownKey(e, keys)

@@ -113,7 +113,7 @@ func newDocument(dir string, lookupEnv func(string) (string, bool)) *Document {
 // buildRoot builds the tree from the file.
 func (d *Document) buildRoot(source Source, encoding textfile.Encoding) *finding {
 	file := position{origin: &origin{name: source.Name}}
-	if len(source.Text) > maxBytes {
+	if len(source.Text) > Largest {
 		return findingf(file, tooLarge)
 	}
 	text, err := encoding.Decode(source.Text)

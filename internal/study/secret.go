@@ -73,7 +73,7 @@ func (s *secrets) search(keys []string, v *value) {
 	for _, variable := range v.variables {
 		switch name := placeholder(variable.name); {
 		case seen[variable]:
-		case inCredential[name] || !v.public && marksCredential(variable.name):
+		case inCredential[name] || !v.public && MarksCredential(variable.name):
 			s.forms.addCredential(variable.value, name)
 		case !v.public:
 			s.forms.addVariable(variable.value, name)
@@ -87,7 +87,7 @@ func (s *secrets) markArguments(words []*value) {
 	for i := 1; i < len(words); i++ {
 		name, isOption := strings.CutPrefix(words[i-1].written, "--")
 		takesNext := isOption && !strings.Contains(name, "=") && !strings.HasPrefix(words[i].written, "--")
-		if takesNext && marksCredential(name) {
+		if takesNext && MarksCredential(name) {
 			s.arguments[words[i]] = true
 		}
 	}

@@ -3,6 +3,7 @@ package study
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -103,6 +104,31 @@ func (s Section) Index(i int) Section {
 		return s
 	}
 	return item
+}
+
+// rangeText is a range such as "1s to 3s", "1s-3s" or "1s..3s".
+var rangeText = regexp.MustCompile(`^(\d.*?)\s*(?:-|–|\.\.|\bto\b)\s*(\d.*)$`)
+
+// Ends returns the two ends of a single value that is written as a range, or false if it is none.
+func (s Section) Ends() (low, high Section, ok bool) {
+	if !s.is(scalar) || len(s.value.variables) > 0 {
+		return low, high, false
+	}
+	match := rangeText.FindStringSubmatch(s.value.text)
+	if match == nil {
+		return low, high, false
+	}
+	low, high = s, s
+	low.value = &value{shape: scalar, at: s.value.at, written: match[1], text: match[1]}
+	high.value = &value{shape: scalar, at: s.value.at, written: match[2], text: match[2]}
+	return low, high, true
+}
+
+// Reserve says that some of the section's keys are read apart, so that decoding it passes over them.
+func (s Section) Reserve(keys ...string) {
+	if s.Exists() {
+		s.value.reserved = keys
+	}
 }
 
 // Faultf records a fault at the section's position, unless the section has already failed to decode.

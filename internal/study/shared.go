@@ -86,7 +86,7 @@ var (
 
 // requestValues finds what a report leaves out of a value.
 func requestValues(at place, text string) []span {
-	if at.isHeader() || at.is("body") {
+	if at.isNamedValue() || at.is("body") {
 		return merged([]span{{0, len(text)}})
 	}
 	if !at.is("url", "path") && !strings.Contains(text, "://") {

@@ -2,9 +2,11 @@ package study
 
 import "github.com/goccy/go-yaml/token"
 
-// The limits on a study's size.
+// Largest is the most bytes that a study can have.
+const Largest = 1 << 20
+
+// The other limits on a study's size.
 const (
-	maxBytes  = 1 << 20
 	maxDepth  = 32
 	maxValues = 100_000
 	// The parser's time and memory grow with the square of these two.

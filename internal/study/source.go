@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -50,12 +52,21 @@ func Builtins() []Builtin {
 	return builtins
 }
 
+var (
+	webAddress  = regexp.MustCompile(`(?i)^https?://`)
+	hostAndPort = regexp.MustCompile(`^([\w.-]+:\d+|localhost)(/[\w./-]*)?$`)
+)
+
 // Locate returns the study that a command's argument names: a file or pipe if
-// there is one, or else a built-in study. No argument means the built-in auction.
+// there is one, or else a URL to ask or a built-in study. No argument means the built-in auction.
 func Locate(arg string) (Source, error) {
 	info, err := os.Stat(arg)
 	if err == nil && !info.IsDir() {
 		return readFile(arg, info.Mode().IsRegular())
+	}
+	if webAddress.MatchString(arg) {
+		text := "name: http\nworkload: {kind: http, url: " + strconv.Quote(escape(arg)) + "}\nload: {users: 10}\n"
+		return Source{Name: "the URL", Text: []byte(text)}, nil
 	}
 	var names []string
 	for _, builtin := range Builtins() {
@@ -69,6 +80,9 @@ func Locate(arg string) (Source, error) {
 		return Source{}, fmt.Errorf("%s is a folder; name a study file", arg)
 	case !errors.Is(err, fs.ErrNotExist):
 		return Source{}, fmt.Errorf("cannot read the study: %w", err)
+	}
+	if hostAndPort.MatchString(arg) {
+		return Source{}, fmt.Errorf("no file or built-in study is called %q%s", arg, didYouMean("http://"+arg))
 	}
 	for _, extension := range []string{".yaml", ".yml"} {
 		if _, err := os.Stat(arg + extension); err == nil {
@@ -88,7 +102,7 @@ func readFile(name string, regular bool) (Source, error) {
 		return Source{}, fmt.Errorf("cannot read the study: %w", err)
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, maxBytes+1))
+	text, err := io.ReadAll(io.LimitReader(file, Largest+1))
 	if err != nil {
 		return Source{}, fmt.Errorf("cannot read the study: %w", err)
 	}

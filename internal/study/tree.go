@@ -47,6 +47,8 @@ type value struct {
 	defaults []entry
 	// choice marks a mapping whose "kind" is already read.
 	choice bool
+	// reserved holds its further keys that are read apart.
+	reserved []string
 	// secret marks a scalar that must not be shown, and public one that
 	// results show anyway: a number or a keyword.
 	secret, public bool

@@ -64,6 +64,11 @@ func (in Instance) HasLeader() bool {
 	return slices.ContainsFunc(in.Servers, func(s Slot) bool { return s.Role.Tier.Leads })
 }
 
+// IsOpaque reports whether its servers run programs of the user's.
+func (in Instance) IsOpaque() bool {
+	return slices.ContainsFunc(in.Servers, func(s Slot) bool { return s.Role.Tier.Opaque })
+}
+
 // DriverSpec returns the spec of the nth driver, counting from 1.
 func (t Topology) DriverSpec(n int) node.Spec {
 	spec := t.Driver

@@ -26,6 +26,9 @@ type Tier struct {
 	// Leads is true for the tier whose first living server loads the data and audits it.
 	// Its servers are Replicas if there can be several.
 	Leads bool
+	// Opaque is true if its servers run programs of the user's. Their writes are not counted, and they cannot be told
+	// of peers that come or go. NeedsImage is true if those programs are only in the role's image.
+	Opaque, NeedsImage bool
 	// Floating, if it is set, lists the programs that several servers need to share one IP address.
 	Floating []node.Program
 }
@@ -72,6 +75,9 @@ type Replica interface {
 type Proxy interface {
 	Rewire(ctx context.Context, peers []Endpoint) error
 }
+
+// OutputFile is the one of a Supervisor's files that has the output of a program of the user's.
+const OutputFile = "output.log"
 
 // Supervisor is a Server that runs other programs.
 type Supervisor interface {

@@ -63,7 +63,15 @@ type Bundle interface {
 // Part is one workload of a bundle. Its nodes are those of the bundle that have its own roles.
 type Part struct {
 	record.Part
+	// Kind is that of the workload, if the part has another name.
+	Kind     string
 	Settings Deployable
+}
+
+// Shipper is a Workload whose nodes need files from the controller.
+type Shipper interface {
+	// Files returns an archive for a role's Site, or nil.
+	Files(role node.Role) []byte
 }
 
 // Guide is a Workload that a person can try by hand.
@@ -82,8 +90,14 @@ type Description struct {
 	Size, Counts string
 	// Settings lists the settings that affect its results.
 	Settings string
+	// Build tells apart the files of an application of the user's, if the study ships any.
+	Build string
+	// Requests stands for what the users of such an application ask of it, without their credentials.
+	Requests string
 	// Changed is true if the settings make its users or its data differ from the standard ones.
 	Changed bool
+	// OwnTile is true for a bundle whose parts the study chooses.
+	OwnTile bool
 	// Notes are sentences that its results are to carry. Simulated is true if a model gives part of its timing.
 	Notes     []string
 	Simulated bool
@@ -148,6 +162,12 @@ type Site struct {
 	Dir, Shared string
 	// Listen opens the port on which users reach a service. Serve calls it once for each.
 	Listen func(Service) (net.Listener, error)
+	// ClaimPort takes the place of Listen for a program of the user's. With port 0 it chooses one.
+	ClaimPort func(service Service, port int) (host string, _ int, _ error)
+	// Image is empty unless the node was started from an image of the user's.
+	Image node.ImageConfig
+	// Files is what a Shipper has for the role.
+	Files []byte
 	// Sample is true if the application is for a person to look at, and not to be measured.
 	Sample bool
 	// Certificate names the node, and drivers trust it. Trusted verifies the drivers' certificates.

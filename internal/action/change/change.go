@@ -15,11 +15,14 @@ import (
 	"tilemark/internal/step"
 	"tilemark/internal/study"
 	"tilemark/internal/topology"
+	"tilemark/internal/workload"
 )
 
-// replicated returns the study's workload, and the role that can have several application servers.
+// replicated returns the study's workload, and the first role that suits an action and can have several servers.
 // It reports a fault if there is no such role.
-func replicated(at study.Section, draft *plan.Draft) (*plan.Unit, topology.Role, bool) {
+func replicated(
+	at study.Section, draft *plan.Draft, suits func(workload.Tier) bool,
+) (*plan.Unit, topology.Role, bool) {
 	if draft.Study.Tenants != nil {
 		at.Faultf("%s cannot go with tenants, which each have their own workload, load and nodes", at)
 		return nil, topology.Role{}, false
@@ -29,7 +32,7 @@ func replicated(at study.Section, draft *plan.Draft) (*plan.Unit, topology.Role,
 	}
 	u := draft.Units[0]
 	i := slices.IndexFunc(u.Description.Nodes, func(n node.Spec) bool {
-		return u.Roles[n.Role].Tier.Leads && u.Roles[n.Role].Tier.Most > 1
+		return suits(u.Roles[n.Role].Tier) && u.Roles[n.Role].Tier.Most > 1
 	})
 	if i < 0 {
 		at.Faultf("%s needs a workload that can have several application servers, "+

@@ -11,6 +11,7 @@ import (
 	"tilemark/internal/record"
 	"tilemark/internal/step"
 	"tilemark/internal/study"
+	"tilemark/internal/workload"
 )
 
 const elasticKey = "elastic"
@@ -75,7 +76,7 @@ func planElastic(section study.Section, draft *plan.Draft) plan.Action {
 	if !section.Exists() {
 		return nil
 	}
-	u, role, ok := replicated(section, draft)
+	u, role, ok := replicated(section, draft, func(t workload.Tier) bool { return t.Leads })
 	if !ok {
 		return nil
 	}

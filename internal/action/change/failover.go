@@ -13,6 +13,7 @@ import (
 	"tilemark/internal/step"
 	"tilemark/internal/study"
 	"tilemark/internal/topology"
+	"tilemark/internal/workload"
 )
 
 // failoverSettings is the study's "failover" section.
@@ -47,7 +48,7 @@ func planFailover(section study.Section, draft *plan.Draft) plan.Action {
 		section.Faultf("a study has either elastic or failover; keep one")
 		return nil
 	}
-	u, _, ok := replicated(section, draft)
+	u, _, ok := replicated(section, draft, func(t workload.Tier) bool { return t.Leads || t.Opaque })
 	if !ok {
 		return nil
 	}
@@ -96,7 +97,7 @@ func checkVictim(section study.Section, draft *plan.Draft, role topology.Role, g
 	}
 	switch at := section.Key("evict"); {
 	case given.Evict && !role.Tier.Leads:
-		at.Faultf("only an application server can be evicted, which %s is not", name)
+		at.Faultf("only a built-in application server can be evicted, which %s is not", name)
 	case given.Evict && severalInstances(draft):
 		at.Faultf("a platform replaces only the servers of a lone workload; remove this to have the node destroyed")
 	}

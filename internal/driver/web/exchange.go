@@ -35,6 +35,8 @@ type Exchange struct {
 	Largest int64
 	// Keep names the reply's header fields that are wanted.
 	Keep []string
+	// KeepAll keeps every one.
+	KeepAll bool
 
 	// Status and Reply are set once the reply's header has come, before any of its body.
 	Status int

@@ -150,8 +150,15 @@ const inlineBody = 8 << 10
 // It also reports whether the request lets the connection be used again.
 func (c *h1conn) format(e *Exchange, scratch *[]byte) (rest []byte, reusable bool) {
 	out := append(append((*scratch)[:0], e.Method...), ' ')
+	forwarded := c.origin.Proxy != nil && !c.origin.tunnels()
+	if forwarded {
+		out = append(append(out, "http://"...), c.origin.Authority...)
+	}
 	out = append(append(out, e.Target...), " HTTP/1.1\r\nHost: "...)
 	out = append(append(out, cmp.Or(e.Authority, c.origin.Authority)...), "\r\n"...)
+	if forwarded {
+		out = c.origin.Proxy.appendAuthorization(out)
+	}
 	reusable = true
 	for _, f := range e.Header {
 		out = append(append(append(appendCapitalised(out, f.Name), ": "...), f.Value...), "\r\n"...)

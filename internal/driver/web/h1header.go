@@ -7,6 +7,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // These errors do not quote the reply, which may hold a credential.
@@ -85,6 +86,10 @@ func (r *h1reader) readFields(e *Exchange, h *h1header) error {
 			h.parseCodings(value, e)
 		case is(name, "connection"):
 			h.parseConnection(value)
+		}
+		if e.KeepAll {
+			e.Reply = append(e.Reply, Field{strings.ToLower(string(name)), string(value)})
+			continue
 		}
 		for _, wanted := range e.Keep {
 			if is(name, wanted) {

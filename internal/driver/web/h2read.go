@@ -119,7 +119,7 @@ func (r *h2reader) header(id uint32, fragment []byte, last bool) error {
 			s.declared = r.declared
 		}
 		for _, f := range r.fields {
-			if slices.Contains(s.exchange.Keep, f.Name) {
+			if s.exchange.KeepAll || slices.Contains(s.exchange.Keep, f.Name) {
 				s.exchange.Reply = append(s.exchange.Reply, f)
 			}
 		}

@@ -38,6 +38,8 @@ type Origin struct {
 	// TLS is nil for plain HTTP.
 	TLS  *tls.Config
 	Dial driver.Dial
+	// Proxy is set if Dial leads to one.
+	Proxy *Proxy
 }
 
 // Scheme returns "http" or "https".
@@ -59,7 +61,7 @@ func (o *Origin) connect(ctx context.Context, deadline time.Time) (conn net.Conn
 		}
 		ctx, cancel := context.WithDeadline(ctx, deadline)
 		defer cancel()
-		if conn, err = o.Dial(ctx, o.Address); err != nil || o.TLS == nil {
+		if conn, err = o.dial(ctx); err != nil || o.TLS == nil {
 			h2 = o.Protocol == HTTP2
 			return
 		}

@@ -74,6 +74,7 @@ const (
 	hostFact     = "host "
 	nodeFact     = "node "
 	settingsFact = "settings of "
+	buildFact    = "build of "
 	toolFact     = "version of "
 	packageFact  = "package "
 	seedFact     = "seed"
@@ -83,6 +84,7 @@ const (
 const (
 	coresProperty   = "cores"
 	numaProperty    = "NUMA nodes"
+	imageProperty   = "image"
 	settingProperty = "platform."
 )
 
@@ -113,6 +115,7 @@ func factsOf(s record.Setup) map[string]string {
 	for _, in := range s.Instances {
 		add("workload", workloadOf(in))
 		add(settingsFact+in.Name, settingsOf(in))
+		add(buildFact+in.Name, in.Build)
 	}
 	for _, host := range s.Hosts {
 		facts[hostFact+"count"] = fmt.Sprint(len(s.Hosts))
@@ -141,6 +144,7 @@ func factsOf(s record.Setup) map[string]string {
 		add(of+": pinning", either(n.Pinned, "pinned", "not pinned"))
 		add(of+": priority", either(n.Yields, "lowered", "normal"))
 		add(of+": processor", either(n.Emulated, "emulated", "real"))
+		add(of+": "+imageProperty, strings.TrimSpace(n.Image+" "+n.ImageID))
 		if n.Placement != nil {
 			add(of+": "+coresProperty, n.Placement.Hardware())
 			add(of+": "+numaProperty, fmt.Sprint(max(1, len(n.Placement.NUMANodes))))
@@ -195,7 +199,7 @@ func varies(v record.Variant, d record.Difference) bool {
 		key = "platform.tuning"
 	case strings.HasPrefix(d.What, hostFact):
 		return slices.Contains(v.Sets, "platform.hosts")
-	case strings.HasPrefix(d.What, settingsFact):
+	case strings.HasPrefix(d.What, settingsFact), strings.HasPrefix(d.What, buildFact), property == imageProperty:
 		key = "workload"
 	case property == "pinning":
 		return slices.Contains(v.Sets, "platform.pin") || slices.Contains(v.Sets, "nodes."+role+".reserve")

@@ -16,6 +16,7 @@ var departureLabels = []struct {
 	{record.QuickProfile, "The profile is quick, and not standard."},
 	{record.ChangedTiming, "The study changes the profile's timing."},
 	{record.ChangedWorkload, "The study changes the workload's users or data."},
+	{record.OwnTile, "The study chooses the parts of its tile."},
 	{record.ChangedLimits, "The study relaxes the limits."},
 	{record.ChangedNodes, "The study changes the size of a tile's nodes."},
 	{record.Emulated, "The guests' processors were emulated."},

@@ -19,7 +19,7 @@ func Doomed(rules record.Rules, w record.Window, elapsed, whole time.Duration) b
 		samples := independent(op, w)
 		most := int64(2 * whole.Seconds() * max(op.Expected, float64(samples)/min(elapsed, whole).Seconds()))
 		for _, limit := range op.Limits {
-			bad := missed(limit, tally)
+			bad := missed(limit, limited(rules, tally))
 			if op.Class == record.Group && bad > limit.Percentile.Allowed(most) {
 				return true
 			}
@@ -32,7 +32,7 @@ func Doomed(rules record.Rules, w record.Window, elapsed, whole time.Duration) b
 			mixFailed += tally.Failed()
 		}
 	}
-	return certainToMiss(mixFailed, mixMost, successPercentile)
+	return certainToMiss(mixFailed, mixMost, rules.Success())
 }
 
 // certainToMiss reports whether bad samples are too many for any count up to most,

@@ -90,7 +90,7 @@ func (c *check) shortage() {
 // It does not apply to a user's own service, for which only connections are prepared.
 func (c *check) unready() {
 	users := int64(c.rules.Load.Users)
-	if !c.rules.Literal && int64(c.records.Unready) > successPercentile.Allowed(users) {
+	if !c.rules.Literal && int64(c.records.Unready) > record.UsualSuccess.Allowed(users) {
 		c.gaps = append(c.gaps, c.sentence(
 			"%s users could not be readied before the step, so its load was lighter than it should be.",
 			humanize.Comma(int64(c.records.Unready))))
@@ -113,7 +113,7 @@ func (c *check) lateness(misses []miss) {
 	// A pause too short to show at p99 can still decide a limit at p99.9, or the rule on errors.
 	rank := record.Percentile(99)
 	if slices.ContainsFunc(misses, func(m miss) bool { return m.rule == record.ErrorsRule }) {
-		rank = successPercentile
+		rank = max(rank, c.rules.Success())
 	}
 	for _, op := range c.rules.Operations {
 		for _, limit := range op.Limits {

@@ -1,15 +1,13 @@
 package qos
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"tilemark/internal/record"
 )
-
-// successPercentile is the percentile of a workload's operations that must succeed.
-const successPercentile record.Percentile = 99.5
 
 // rejections are the failures that the target itself chose, and that no lateness of a driver can cause.
 var rejections = []record.FailureClass{record.BadStatus, record.BadContent, record.Refused, record.BadTLS}
@@ -35,13 +33,15 @@ func mixCounts(operations []record.Operation) (due, failed int64) {
 	return due, failed
 }
 
-// errors is the second rule: at most 0.5% of the operations fail.
+// errors is the second rule: at most 0.5% of the operations fail, or as many as their budget allows.
 func (c *check) errors() {
 	due, failed := mixCounts(c.operations)
-	if due > 0 && !c.rules.Literal && few(due, successPercentile) {
+	success := c.rules.Success()
+	if due > 0 && !c.rules.Literal && few(due, success) {
 		c.fewSamples = true
 	}
-	if !c.strictness.tooMany(failed, due, successPercentile) {
+	if !c.strictness.tooMany(failed, due, success) {
+		c.errorsOfEach()
 		return
 	}
 	var rejected, wrong int64
@@ -60,9 +60,29 @@ func (c *check) errors() {
 		}
 	}
 	share := float64(failed) / float64(due)
-	m := miss{rule: record.ErrorsRule, operation: worst.Name, narrow: share <= 2*successPercentile.Tail()}
-	m.rejected = c.strictness.tooMany(rejected, due, successPercentile)
-	m.corrupt = c.strictness.tooMany(wrong, due, successPercentile)
-	c.miss(m, "%s of %s operations failed (%s; the most allowed is 0.5%%), chiefly %s by %s: %s.",
-		humanize.Comma(failed), humanize.Comma(due), percent(share), worst.Name, commonest.Class, commonest.Example)
+	m := miss{rule: record.ErrorsRule, operation: worst.Name, narrow: share <= 2*success.Tail()}
+	m.rejected = c.strictness.tooMany(rejected, due, success)
+	m.corrupt = c.strictness.tooMany(wrong, due, success)
+	c.miss(m, "%s of %s operations failed (%s; the most allowed is %.4g%%), chiefly %s by %s: %s.",
+		humanize.Comma(failed), humanize.Comma(due), percent(share), 100*success.Tail(),
+		worst.Name, commonest.Class, commonest.Example)
+}
+
+// errorsOfEach holds each operation to a budget too. Its limits do not count its errors then, so a rare one could
+// otherwise always fail.
+func (c *check) errorsOfEach() {
+	if c.rules.ErrorBudget == nil {
+		return
+	}
+	success := c.rules.Success()
+	for _, op := range c.operations {
+		if op.Failed == 0 || op.OK > 0 && !lenient.tooMany(op.Failed, op.Due, success) {
+			continue
+		}
+		m := miss{rule: record.ErrorsRule, operation: op.Name}
+		m.rejected = 2*failuresOf(op.Failures, rejections...) > op.Failed
+		commonest := slices.MaxFunc(op.Failures, func(a, b record.Failure) int { return cmp.Compare(a.Count, b.Count) })
+		c.miss(m, "%s failed %s times in %s (the most allowed is %.4g%%), chiefly by %s: %s.", op.Name,
+			humanize.Comma(op.Failed), humanize.Comma(op.Due), 100*success.Tail(), commonest.Class, commonest.Example)
+	}
 }

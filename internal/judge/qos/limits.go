@@ -16,7 +16,7 @@ func (c *check) limits() {
 				c.fewSamples = true
 			}
 			// An instance that only shares its pool's miss needs no sentence of its own.
-			own := against(rule.Limits[n], c.records.Tallies.Of(op.Name), samples, c.strictness.of(rule))
+			own := against(rule.Limits[n], limited(c.rules, c.records.Tallies.Of(op.Name)), samples, c.strictness.of(rule))
 			if own.Verdict == record.Fail {
 				c.missedLimit(op, limit)
 			}
@@ -26,7 +26,8 @@ func (c *check) limits() {
 
 func (c *check) missedLimit(op record.Operation, limit record.LimitResult) {
 	m := miss{rule: record.LimitRule, operation: op.Name}
-	m.rejected = c.strictness.tooMany(failuresOf(op.Failures, rejections...), op.Due, limit.Percentile)
+	m.rejected = c.rules.ErrorBudget == nil &&
+		c.strictness.tooMany(failuresOf(op.Failures, rejections...), op.Due, limit.Percentile)
 	if pressure, ok := limit.Pressure(); ok && pressure > 1 {
 		m.excess, m.narrow = pressure, pressure <= narrowFactor
 		c.miss(m, "%s took %v at %v, over its limit of %v.", op.Name, *limit.Measured, limit.Percentile, limit.Limit)

@@ -1,6 +1,8 @@
 package qos
 
 import (
+	"slices"
+
 	"tilemark/internal/record"
 )
 
@@ -37,7 +39,7 @@ func operationsOf(rules record.Rules, w record.Window, strict strictness) []reco
 			op.Share = new(float64(op.Due) / float64(mix))
 		}
 		for _, limit := range rule.Limits {
-			result := against(limit, tally, independent(rule, w), strict.of(rule))
+			result := against(limit, limited(rules, tally), independent(rule, w), strict.of(rule))
 			result.Measured = at(latency, limit.Percentile)
 			op.Limits = append(op.Limits, result)
 			if op.Verdict != record.Fail {
@@ -84,6 +86,17 @@ func against(limit record.Limit, tally record.Tally, independent int64, strict s
 		result.Verdict = record.Fail
 	}
 	return result
+}
+
+// limited returns the samples that are held to an operation's limits. Where the study gives errors a budget of their
+// own, the only failures among them are those that were waited for in vain.
+func limited(rules record.Rules, tally record.Tally) record.Tally {
+	if rules.ErrorBudget != nil {
+		tally.Failures = slices.DeleteFunc(slices.Clone(tally.Failures), func(f record.Failure) bool {
+			return f.Class != record.TimedOut && f.Class != record.Unstarted
+		})
+	}
+	return tally
 }
 
 // missed counts the operations outside a limit. A failed one is never within it.

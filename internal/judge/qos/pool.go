@@ -10,17 +10,21 @@ import (
 
 // pools returns the indices of the instances of each workload that has several. A user's own services have
 // limits of their own, an overloaded tenant is meant to miss, and one whose servers come and go is judged by its
-// recovery, so none of those is in a pool.
+// recovery, so none of those is in a pool. Two applications of the user's are one workload only if their rules agree.
 func pools(plan record.StepPlan) (pools [][]int) {
 	places := map[string]int{}
 	for i, rules := range plan.Rules {
 		if rules.Literal || rules.Overloaded || plan.Change != nil && i == plan.Changing() {
 			continue
 		}
-		place, seen := places[rules.Workload]
+		key := fmt.Sprint(rules.Workload, rules.Success())
+		for _, op := range rules.Operations {
+			key += fmt.Sprintf(" %q %v", op.Name, op.Limits)
+		}
+		place, seen := places[key]
 		if !seen {
 			place = len(pools)
-			places[rules.Workload] = place
+			places[key] = place
 			pools = append(pools, nil)
 		}
 		pools[place] = append(pools[place], i)
@@ -74,7 +78,7 @@ func (c *check) partIn(m miss) (bad int64) {
 func (c *check) revokeAllowance(m miss) {
 	if m.rule == record.ErrorsRule {
 		due, failed := mixCounts(c.operations)
-		c.sharesMiss = c.sharesMiss || literal.tooMany(failed, due, successPercentile)
+		c.sharesMiss = c.sharesMiss || literal.tooMany(failed, due, c.rules.Success())
 	}
 	if m.rule != record.LimitRule {
 		return

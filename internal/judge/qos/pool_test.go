@@ -120,3 +120,15 @@ func TestASearchCannotConfirmALoadWithoutTheOperationThatMissed(t *testing.T) {
 		}
 	}
 }
+
+func TestApplicationsWithOtherLimitsAreNotPooled(t *testing.T) {
+	step := instances(healthy(100), healthy(100).slow(50, 2*time.Second))
+	patient := &step.Plan.Rules[1]
+	patient.Operations = slices.Clone(patient.Operations)
+	for i := range patient.Operations {
+		patient.Operations[i].Limits = []record.Limit{{Percentile: 99, Within: 3 * time.Second}}
+	}
+	if result := qos.Judge(step.Evidence); result.Verdict != record.Pass {
+		t.Errorf("got %s: %q", result.Verdict, result.Reasons)
+	}
+}

@@ -35,7 +35,7 @@ func (c *Timeline) Add(plan record.StepPlan, rules record.Rules, second record.S
 			due: tally.Due(), failed: tally.Failed(), rejected: failuresOf(tally.Failures, rejections...),
 		}
 		for _, limit := range op.Limits {
-			counted.missed = append(counted.missed, missed(limit, tally))
+			counted.missed = append(counted.missed, missed(limit, limited(rules, tally)))
 		}
 		c.seconds[at][i].add(counted)
 	}
@@ -72,7 +72,7 @@ func (c Timeline) rejects(rules record.Rules, to int) bool {
 			rejected += sum.rejected
 		}
 	}
-	return literal.tooMany(rejected, due, successPercentile)
+	return literal.tooMany(rejected, due, rules.Success())
 }
 
 // meets reports whether the seconds from ≤ n < to keep the limits and the error rate.
@@ -90,7 +90,7 @@ func (c Timeline) meets(rules record.Rules, from, to int) bool {
 			}
 		}
 	}
-	return all.due > 0 && !literal.tooMany(all.failed, all.due, successPercentile)
+	return all.due > 0 && !literal.tooMany(all.failed, all.due, rules.Success())
 }
 
 // missesInFailedLeg reports whether the part of an interval that lies in a leg which failed missed too.

@@ -25,6 +25,7 @@ type facts struct {
 	// open is the time so far of a step that lasts whole passes, whose length is not known.
 	open       time.Duration
 	throughput string
+	failures   string
 	nearest    string
 	pressure   float64 // of the nearest operation: its latency over its limit
 }
@@ -46,6 +47,10 @@ func factsOf(status Status) facts {
 	}
 	if status.Throughput != nil {
 		f.throughput = phrase.Throughput(*status.Throughput)
+	}
+	if failed := status.Failed; failed.Count > 0 {
+		f.failures = phrase.Line(fmt.Sprintf("%s failed, such as %s: %s",
+			phrase.Number(float64(failed.Count)), failed.Operation, failed.Example))
 	}
 	f.nearest, f.pressure, _ = phrase.Nearest(status.Operations)
 	return f

@@ -133,6 +133,9 @@ func (l *live) lines(width int) []string {
 		} else {
 			lines = append(lines, f.throughput, nearest)
 		}
+		if f.failures != "" {
+			lines = append(lines, l.paint(red, f.failures))
+		}
 	}
 	if left := f.timeLeft(); left != "" {
 		lines = append(lines, l.paint(faint, left))

@@ -27,6 +27,8 @@ type plain struct {
 	step    int
 	phase   Phase
 	written time.Time
+	// failing is the last step whose first failures were announced.
+	failing int
 }
 
 func (p *plain) show(f facts) {
@@ -46,8 +48,13 @@ func (p *plain) show(f facts) {
 		p.line(name, join(", ", f.load, purposeOf(f.purpose), window))
 	}
 	if f.underLoad() {
+		if f.failures != "" && f.step > p.failing {
+			p.failing = f.step
+			p.line(name, f.failures)
+		}
 		if time.Since(p.written) >= heartbeat {
-			p.line(name, join(", ", string(f.phase), f.load, f.clock(), f.throughput, f.nearest, f.timeLeft()))
+			figures := join(", ", string(f.phase), f.load, f.clock(), f.throughput, f.nearest, f.timeLeft())
+			p.line(name, join("; ", figures, f.failures))
 		}
 		return
 	}

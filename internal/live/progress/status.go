@@ -38,8 +38,16 @@ type Status struct {
 	Throughput *float64
 	// Operations is the step's figures so far, in which record.Nearest finds the one to watch.
 	Operations []record.Operation
+	// Failed counts the step's operations that have failed so far, also before its window. It has the latest example.
+	Failed Failed
 	// Left is the estimated time to the end of the run, or zero if there is no estimate.
 	Left time.Duration
+}
+
+// Failed is some operations that failed, and what went wrong with one of them.
+type Failed struct {
+	Count              int64
+	Operation, Example string
 }
 
 // Display is told of a run's progress. Its methods may be called concurrently.

@@ -64,12 +64,21 @@ func (c *instance) create(ctx context.Context, l *heldLease, identity node.Ident
 	if err != nil {
 		return err
 	}
+	identity.Data, identity.Bind = dataFolder, "0.0.0.0"
+	if c.spec.Image.Name != "" {
+		identity.Data = dataFolderInImage
+		if identity.Image, err = e.configOf(ctx, image); err != nil {
+			return err
+		}
+	}
 	share, err := c.takeShare(ctx, identity.Run)
 	if err != nil {
 		return err
 	}
 	options := e.options(l, c, image, share)
-	identity.Data, identity.Bind = dataFolder, "0.0.0.0"
+	if c.spec.Image.Name != "" {
+		c.leaveUnchanged(options)
+	}
 	switch {
 	case e.settings.Network == Bridge:
 		identity.FirstPort = platform.FirstPort
@@ -150,7 +159,7 @@ func (e *engine) options(l *heldLease, c *instance, image string, share placemen
 	case e.address == "":
 		held = append(held, "on a bridge")
 	default:
-		config.ExposedPorts, host.PortBindings = e.published()
+		config.ExposedPorts, host.PortBindings = e.published(spec.Port)
 		held = append(held, "on a bridge, through published ports")
 	}
 	c.described = record.Node{
@@ -164,15 +173,22 @@ func (e *engine) options(l *heldLease, c *instance, image string, share placemen
 }
 
 // published returns a node's ports, each bound to a port of the host that the engine chooses.
-func (e *engine) published() (network.PortSet, network.PortMap) {
+// A further one of 0 is none.
+func (e *engine) published(further int) (network.PortSet, network.PortMap) {
 	var binding network.PortBinding // Podman forwards nothing if all addresses are named as 0.0.0.0
 	if isLoopback(e.address) {
 		binding.HostIP = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	}
 	exposed, bound := network.PortSet{}, network.PortMap{}
-	for i := range platform.Ports {
-		port := network.MustParsePort(strconv.Itoa(platform.FirstPort + i))
+	publish := func(number int) {
+		port := network.MustParsePort(strconv.Itoa(number))
 		exposed[port], bound[port] = struct{}{}, []network.PortBinding{binding}
+	}
+	for i := range platform.Ports {
+		publish(platform.FirstPort + i)
+	}
+	if further != 0 {
+		publish(further)
 	}
 	return exposed, bound
 }

@@ -30,6 +30,8 @@ type engine struct {
 	client   *client.Client
 	// unusable is why there is no client.
 	unusable error
+	// borrows is true for an engine in a guest, which is given the images that the controller's own engine has.
+	borrows bool
 	// address is where load reaches the host. Without one it goes to the containers' own addresses.
 	address string
 	pins    platform.Pins
@@ -149,7 +151,7 @@ func (s Settings) checkAppliance(demands []node.Demand) []platform.Finding {
 }
 
 func (e *engine) Capabilities() platform.Capabilities {
-	return platform.Capabilities{PinBeside: e.pinBeside, Disconnect: e.disconnect}
+	return platform.Capabilities{Images: true, PinBeside: e.pinBeside, Disconnect: e.disconnect}
 }
 
 func (e *engine) disconnect() {

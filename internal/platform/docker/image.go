@@ -35,6 +35,9 @@ func (e *engine) makeImage(ctx context.Context, l *heldLease, program payload.Pa
 // imageFor returns the image that a node starts from. An appliance is imported
 // once, and then stays with the engine as a pulled image would: it belongs to no run.
 func (e *engine) imageFor(ctx context.Context, l *heldLease, spec node.Spec) (string, error) {
+	if spec.Image.Name != "" {
+		return e.fetch(ctx, spec.Image.Name)
+	}
 	if e.settings.Image != "" || spec.Flavour == "" {
 		return cmp.Or(e.settings.Image, l.image()), nil
 	}
@@ -71,6 +74,11 @@ func (e *engine) importImage(ctx context.Context, archive io.Reader, name, chang
 	if err != nil {
 		return err
 	}
+	return awaitProgress(progress)
+}
+
+// awaitProgress reads an engine's messages on a task to their end, and returns the error among them.
+func awaitProgress(progress io.ReadCloser) error {
 	defer progress.Close()
 	for messages := json.NewDecoder(progress); messages.More(); {
 		var message struct{ ErrorDetail struct{ Message string } }

@@ -25,7 +25,7 @@ const engineMemory = 256 * node.MiB
 
 // imageSize is the most that a node's image takes in its engine.
 func imageSize(spec node.Spec) node.Bytes {
-	if spec.Flavour != "" {
+	if spec.Flavour != "" || spec.Image.Name != "" {
 		return 4 * node.GiB
 	}
 	return 256 * node.MiB
@@ -68,6 +68,7 @@ func outerSpec(spec node.Spec) node.Spec {
 		spec.Disk += imageSize(spec)
 	}
 	spec.CPUs, spec.Flavour = node.CPUs(platform.CeilCPUs(spec.CPUs)), ""
+	spec.Image = node.Image{}
 	return spec
 }
 
@@ -96,7 +97,7 @@ func (i inside) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) er
 // Capabilities returns the outer platform's, except that a container cannot hold another engine.
 func (i inside) Capabilities() platform.Capabilities {
 	c := i.Platform.Capabilities()
-	c.CreateEngine = nil
+	c.CreateEngine, c.Images = nil, true
 	if pinBeside := c.PinBeside; pinBeside != nil {
 		c.PinBeside = func(ctx context.Context, run node.RunID, nodes []node.Spec) (cpuset.CPUSet, error) {
 			return pinBeside(ctx, run, outerSpecs(nodes))
@@ -123,6 +124,7 @@ func (i inside) Create(ctx context.Context, spec node.Spec, identity node.Identi
 			return tls.Client(conn, secure), nil
 		}))
 	e.address, _, _ = net.SplitHostPort(outer.Address(platform.FirstPort)) // it is HOST:PORT
+	e.borrows = true
 	var inner platform.Node
 	// An engine listens before it is ready, and is slow to start in an emulated guest.
 	starting, cancel := context.WithTimeout(ctx, startTimeout)

@@ -33,6 +33,16 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	a, _ := c.api() // the lease was taken through it
 	manifest := c.settings.manifest(l, spec)
 	p := &pod{api: a, at: pods.in(l.namespace, manifest.Name)}
+	if spec.Image.Name != "" {
+		if identity.Image, err = configOf(ctx, spec.Image); err != nil {
+			return nil, err
+		}
+		program, err := c.program()
+		if err != nil {
+			return nil, err
+		}
+		manifest.Spec.Containers[0].Command, p.ofImage = agentCommand(program), true
+	}
 	if spec.Replica {
 		p.set, p.ordinal = l.replicasOf(a, manifest.Name)
 	}
@@ -48,10 +58,7 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 	defer cancel()
 	err = c.submit(ctx, p, manifest)
 	if err == nil {
-		err = c.awaitStart(ctx, p, spec)
-	}
-	if err == nil {
-		err = c.installAgent(ctx, p, identity)
+		err = c.startAgent(ctx, p, spec, identity)
 	}
 	if cause := context.Cause(ctx); errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, cause) {
 		err = cmp.Or(cause, err)
@@ -63,6 +70,21 @@ func (c *cluster) Create(ctx context.Context, spec node.Spec, identity node.Iden
 		return nil, errors.Join(err, p.Remove(ctx))
 	}
 	return p, err
+}
+
+func (c *cluster) startAgent(ctx context.Context, p *pod, spec node.Spec, identity node.Identity) error {
+	identity.Bind, identity.Data, identity.FirstPort = "0.0.0.0", dataFolder, platform.FirstPort
+	if p.ofImage {
+		return c.addAgentToImage(ctx, p, spec, identity)
+	}
+	if err := c.awaitStart(ctx, p, spec, isRunning); err != nil {
+		return err
+	}
+	return c.installAgent(ctx, p, identity)
+}
+
+func isRunning(found corev1.Pod) bool {
+	return found.Status.Phase == corev1.PodRunning && found.Status.PodIP != ""
 }
 
 // submit asks for the pod.
@@ -93,8 +115,8 @@ func refusedForNow(err error) bool {
 		containsAny(err.Error(), "error looking up service account", "exceeded quota", "status unknown for quota")
 }
 
-// awaitStart waits until the loader runs, or until the cluster has had a reason against that for too long.
-func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error {
+// awaitStart waits until a pod has come so far, or until the cluster has had a reason against that for too long.
+func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec, started func(corev1.Pod) bool) error {
 	lastUnblocked, asked := time.Now(), time.Now()
 	var waiting progress
 	err := platform.Poll(ctx, pollEvery, func() (bool, error) {
@@ -107,7 +129,7 @@ func (c *cluster) awaitStart(ctx context.Context, p *pod, spec node.Spec) error 
 			return true, p.explainEarlyEnd(ctx)
 		case err != nil && (!isTransient(err) || ctx.Err() != nil):
 			return true, cmp.Or(ctx.Err(), err)
-		case found.Status.Phase == corev1.PodRunning && found.Status.PodIP != "":
+		case started(found):
 			p.address, p.described = found.Status.PodIP, c.describe(spec, found)
 			return true, nil
 		}
@@ -159,6 +181,9 @@ func (c *cluster) describe(spec node.Spec, found corev1.Pod) record.Node {
 		Name: string(spec.Name), Role: string(spec.Role), Host: found.Spec.NodeName, Held: held,
 		CPUs: cpus, Memory: resources.Limits.Memory().Value(),
 	}
+	if spec.Image.Name != "" && len(found.Status.ContainerStatuses) > 0 {
+		described.Image, described.ImageID = spec.Image.Name, found.Status.ContainerStatuses[0].ImageID
+	}
 	if spec.Role == node.Driver {
 		described.CPUs = cmp.Or(cpus, float64(c.known().host(found.Spec.NodeName).Status.Capacity.Cpu().Value()))
 	}
@@ -182,7 +207,6 @@ func (c *cluster) installAgent(ctx context.Context, p *pod, identity node.Identi
 	if err != nil {
 		return err
 	}
-	identity.Bind, identity.Data, identity.FirstPort = "0.0.0.0", dataFolder, platform.FirstPort
 	command := strings.Join(program.Command(func(name string) string { return nodeFolder + name }), " ")
 	start := fmt.Appendf(nil, "mkdir %s && exec %s agent --identity identity >hello\n", dataFolder, command)
 	archive, err := program.Archive("",
@@ -193,7 +217,7 @@ func (c *cluster) installAgent(ctx context.Context, p *pod, identity node.Identi
 	}
 	err = c.gate.Do(ctx, func(ctx context.Context) error {
 		const unpack = "cd " + nodeFolder + " && tar -xmf - && : >ready && until [ -s hello ]; do sleep 0.1; done"
-		_, err := p.exec(ctx, archive, unpack)
+		_, err := p.exec(ctx, container, archive, unpack)
 		return err
 	})
 	if err != nil && ctx.Err() == nil && p.awaitEnd(ctx, 3*time.Second) {

@@ -131,5 +131,5 @@ func New(s Settings, program payload.Source, gate platform.FaultInjector) platfo
 }
 
 func (c *cluster) Capabilities() platform.Capabilities {
-	return platform.Capabilities{UnsupportedOps: unsupportedOps, Evicts: true, Outages: c}
+	return platform.Capabilities{Images: true, UnsupportedOps: unsupportedOps, Evicts: true, Outages: c}
 }

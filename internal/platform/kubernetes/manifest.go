@@ -83,6 +83,9 @@ func (s Settings) manifest(l *heldLease, spec node.Spec) corev1.Pod {
 	for _, name := range s.PullSecrets {
 		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
+	if spec.Image.Name != "" {
+		s.startFromImage(&pod, spec)
+	}
 	place(&pod, spec)
 	return pod
 }

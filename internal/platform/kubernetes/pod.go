@@ -28,6 +28,8 @@ type pod struct {
 	uid       types.UID
 	address   string
 	described record.Node
+	// ofImage is true if it runs an image of the user's, which may have no shell.
+	ofImage bool
 	// set is nil unless it is a replica.
 	set     *replicas
 	ordinal int
@@ -105,6 +107,9 @@ func (p *pod) Inspect(ctx context.Context) (platform.State, error) {
 }
 
 func (p *pod) Capabilities() platform.NodeCapabilities {
+	if p.ofImage {
+		return platform.NodeCapabilities{Evictor: p}
+	}
 	return platform.NodeCapabilities{Evictor: p, Image: p}
 }
 
@@ -178,5 +183,5 @@ func (p *pod) remains(ctx context.Context) ([]meta, error) {
 
 // Packages implements platform.PackageLister.
 func (p *pod) Packages(ctx context.Context) ([]byte, error) {
-	return p.exec(ctx, nil, fmt.Sprintf("[ ! -e %s ] || cat %[1]s", platform.PackagesFile))
+	return p.exec(ctx, container, nil, fmt.Sprintf("[ ! -e %s ] || cat %[1]s", platform.PackagesFile))
 }

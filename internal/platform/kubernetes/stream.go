@@ -23,8 +23,8 @@ func wantsSPDY(err error) bool {
 	return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 }
 
-// exec runs a script in the pod, and returns what it printed.
-func (p *pod) exec(ctx context.Context, input io.Reader, script string) ([]byte, error) {
+// exec runs a script in one of the pod's containers, and returns what it printed.
+func (p *pod) exec(ctx context.Context, container string, input io.Reader, script string) ([]byte, error) {
 	q := query{"container": container, "stdin": strconv.FormatBool(input != nil), "stdout": "true", "stderr": "true"}
 	request := p.api.request(http.MethodPost, p.at.sub("exec"), q)
 	url := request.Param("command", "sh").Param("command", "-c").Param("command", script).URL()

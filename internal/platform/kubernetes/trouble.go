@@ -26,7 +26,7 @@ func (p *pod) progress(ctx context.Context, found corev1.Pod) (all progress) {
 			all.add(joinReason(condition.Reason, condition.Message), slow)
 		}
 	}
-	for _, status := range found.Status.ContainerStatuses {
+	for _, status := range slices.Concat(found.Status.InitContainerStatuses, found.Status.ContainerStatuses) {
 		waiting := status.State.Waiting
 		if waiting != nil && waiting.Reason != "ContainerCreating" && waiting.Reason != "PodInitializing" {
 			all.add(joinReason(waiting.Reason, waiting.Message), false)

@@ -208,6 +208,6 @@ func (l *load) show() {
 		sources += len(driver.Shares)
 	}
 	status.Throughput = l.pace.latest(sources)
-	status.Operations = e.Operations()
+	status.Operations, status.Failed = e.Operations(), l.pace.failed
 	l.w.Out.Show(status)
 }

@@ -1,10 +1,17 @@
 package work
 
-import "tilemark/internal/record"
+import (
+	"slices"
+
+	"tilemark/internal/live/progress"
+	"tilemark/internal/record"
+)
 
 // pace is the live throughput: the successes in the latest record of each driver and instance.
 type pace struct {
 	sources map[[2]string]float64
+	// failed counts all failures so far.
+	failed progress.Failed
 }
 
 func (p *pace) add(second record.Second, rules record.Rules) {
@@ -12,6 +19,11 @@ func (p *pace) add(second record.Second, rules record.Rules) {
 	for _, op := range rules.Operations {
 		if op.Class.InMix() {
 			ok += second.Measured.Of(op.Name).OK() + second.Unmeasured.Of(op.Name).OK()
+		}
+	}
+	for _, tally := range slices.Concat(second.Unmeasured, second.Measured) {
+		for _, f := range tally.Failures {
+			p.failed = progress.Failed{Count: p.failed.Count + f.Count, Operation: tally.Operation, Example: f.Example}
 		}
 	}
 	if p.sources == nil {

@@ -17,11 +17,14 @@ import (
 var systemFolders = []string{"/usr/sbin", "/usr/bin", "/sbin", "/bin"}
 
 // Find returns the path of a program that is on PATH, where Debian keeps it, or in what was added to the appliance.
-func Find(p node.Program) (string, error) {
+func Find(p node.Program) (string, error) { return FindIn(os.Getenv("PATH"), p) }
+
+// FindIn is Find with another PATH.
+func FindIn(search string, p node.Program) (string, error) {
 	added, _ := filepath.Glob("/opt/tilemark/*/bin") // neither pattern is malformed
 	own, _ := filepath.Glob(p.Folder)
 	slices.Reverse(own) // the latest version
-	path := first(p.Name, slices.Concat(filepath.SplitList(os.Getenv("PATH")), systemFolders[:1], added))
+	path := first(p.Name, slices.Concat(filepath.SplitList(search), systemFolders[:1], added))
 	if path == "" || slices.Contains(systemFolders, filepath.Dir(path)) {
 		path = cmp.Or(first(p.Name, own), path)
 	}

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,16 +23,22 @@ type Command struct {
 	// Words are the program and its arguments.
 	Words []string
 	Dir   string
-	// Env is added to our own environment.
-	Env []string
+	// Env is added to our own environment, from which the names in Unset are first removed.
+	Env, Unset []string
 	// Apart gives it a process group of its own, which a terminal's Ctrl-C does not reach, and lets what it
 	// starts outlive it. Otherwise it stays in ours, and dies with us, so that destroying a node ends it.
 	Apart bool
 	As    User
+	// account, if it is set, takes the place of the user nobody.
+	account *account
+	// Scratch is the folder for its output, if Dir may not be written to.
+	Scratch string
 	// Log, if set, is a file for its output that keeps its name, for a program that opens its log itself.
 	Log string
 	// Stop is the signal that asks it to end. The default is SIGTERM.
 	Stop syscall.Signal
+	// Grace is how long it then has. The default is 3 s.
+	Grace time.Duration
 }
 
 // User is whom root runs a command as.
@@ -56,6 +63,7 @@ type Process struct {
 	command    *exec.Cmd
 	apart      bool
 	stopSignal syscall.Signal
+	grace      time.Duration
 	// output usually has no name, so that nothing is left of it. A pipe would break for a daemon that outlives us.
 	output *os.File
 	ended  chan struct{}
@@ -83,22 +91,26 @@ func Start(c Command) (*Process, error) {
 		command:    exec.Command(c.Words[0], c.Words[1:]...),
 		apart:      c.Apart,
 		stopSignal: cmp.Or(c.Stop, syscall.SIGTERM),
+		grace:      cmp.Or(c.Grace, usualGrace),
 		output:     output,
 		ended:      make(chan struct{}),
 	}
 	p.command.Dir = c.Dir
 	p.command.Stdout, p.command.Stderr = output, output
 	p.command.SysProcAttr = attributes(c)
-	p.command.Env = append(p.command.Environ(), c.Env...)
+	p.command.Env = append(slices.DeleteFunc(p.command.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(c.Unset, name)
+	}), c.Env...)
 	outcome := make(chan error)
 	go func() {
 		// The kernel takes the death of the thread that started a child for that of its parent.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := p.command.Start()
+		err := p.startOwn()
 		outcome <- err
 		if err == nil {
-			p.exit = p.command.Wait()
+			p.exit = p.awaitOwn()
 			close(p.ended)
 		}
 	}()
@@ -112,7 +124,7 @@ func (c Command) openOutput() (*os.File, error) {
 	if c.Log != "" {
 		return os.OpenFile(c.Log, os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	}
-	scratch := c.Dir
+	scratch := cmp.Or(c.Scratch, c.Dir)
 	if c.Apart {
 		scratch = "" // its folder is the user's
 	}
@@ -187,6 +199,20 @@ func (p *Process) Failure(what error) error {
 // Output returns what the process has printed so far, or the last 16 MiB of that.
 func (p *Process) Output() []byte { return p.tail(16 << 20) }
 
+// TrimLog cuts the file of a command's Log to its last bytes, once it has many more. What is printed meanwhile is lost.
+func (p *Process) TrimLog(keep int64) error {
+	const slack = 64
+	if info, err := p.output.Stat(); err != nil || info.Size() < slack*keep {
+		return err
+	}
+	end := p.tail(keep)
+	if err := p.output.Truncate(0); err != nil {
+		return err
+	}
+	_, err := p.output.Write(end)
+	return err
+}
+
 // Printed reports whether its output holds a text.
 func (p *Process) Printed(text string) bool { return bytes.Contains(p.Output(), []byte(text)) }
 
@@ -200,8 +226,8 @@ func (p *Process) tail(size int64) []byte {
 	return text
 }
 
-// grace is how long a process has to end by itself, and then to die.
-const grace = 3 * time.Second
+// usualGrace is how long a process has to end by itself, and then to die.
+const usualGrace = 3 * time.Second
 
 func (p *Process) stop() {
 	if p.Death() != nil {
@@ -214,7 +240,7 @@ func (p *Process) stop() {
 		} else {
 			_ = p.command.Process.Signal(signal)
 		}
-		if p.exitsBefore(time.After(grace)) {
+		if p.exitsBefore(time.After(p.grace)) {
 			return
 		}
 	}

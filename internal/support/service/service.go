@@ -71,7 +71,7 @@ func open(home Home, program node.Program) (*Service, error) {
 	}
 	if os.Geteuid() == 0 && !program.Privileges.Has(node.OwnSystem) {
 		s.as = child.Nobody
-		if !reachable(filepath.Dir(home.Dir)) || !reachable(filepath.Dir(path)) {
+		if !child.Reachable(filepath.Dir(home.Dir)) || !child.Reachable(filepath.Dir(path)) {
 			s.as = child.Masked
 		}
 	}
@@ -79,23 +79,6 @@ func open(home Home, program node.Program) (*Service, error) {
 		return nil, err
 	}
 	return s, s.mkdir(".")
-}
-
-// reachable reports whether any user may pass through a folder and all above it.
-func reachable(dir string) bool {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return false
-	}
-	for ; ; dir = filepath.Dir(dir) {
-		info, err := os.Stat(dir)
-		if err != nil || info.Mode()&0o001 == 0 {
-			return false
-		}
-		if dir == "/" {
-			return true
-		}
-	}
 }
 
 func (s *Service) path(name string) string { return filepath.Join(s.home.Dir, name) }

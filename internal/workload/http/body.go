@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"tilemark/internal/study"
@@ -15,11 +16,17 @@ import (
 func (c *compiler) body(
 	at study.Section, given operationSettings, headers map[string]headerSetting,
 ) (script.Template, script.Charset) {
+	keys := slices.DeleteFunc([]string{"body", "body_file", "form", "multipart"}, func(key string) bool {
+		return !at.Key(key).Exists()
+	})
+	if len(keys) > 1 {
+		at.Key(keys[1]).Faultf("%s has both %q and %q; keep one", at, keys[0], keys[1])
+	}
+	if given.Form != nil || given.Multipart != nil {
+		return c.fields(at, given, headers), script.AsWritten
+	}
 	body, place := []byte(given.Body), at.Key("body")
 	if given.BodyFile.Exists() {
-		if place.Exists() {
-			given.BodyFile.Faultf(`%s has both "body" and "body_file"; keep one`, at)
-		}
 		body, _ = readFile(given.BodyFile)
 		place = given.BodyFile
 	}

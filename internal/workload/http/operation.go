@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,15 +17,19 @@ import (
 	"tilemark/internal/workload/http/script"
 )
 
-// operationSettings is one entry of "operations" or "journey".
+// operationSettings is one entry of "setup", "operations" or "journey".
 type operationSettings struct {
 	Name      string                     `study:"name"`
 	Method    string                     `study:"method"`
+	Origin    string                     `study:"origin"`
 	Path      string                     `study:"path"`
+	Think     *pauseSetting              `study:"think"`
 	Weight    *float64                   `study:"weight,max=1000000000"`
 	Headers   map[string]string          `study:"headers"`
 	Body      string                     `study:"body"`
 	BodyFile  study.Section              `study:"body_file"`
+	Form      map[string][]string        `study:"form"`
+	Multipart map[string]partSetting     `study:"multipart"`
 	Encoding  string                     `study:"encoding"`
 	Verbatim  bool                       `study:"verbatim"`
 	Redirects *bool                      `study:"redirects"`
@@ -34,8 +39,9 @@ type operationSettings struct {
 }
 
 type expectSettings struct {
-	Status   []int    `study:"status,min=200,max=599"`
-	Contains []string `study:"contains"`
+	Status   []int             `study:"status,min=200,max=599"`
+	Contains []string          `study:"contains"`
+	JSON     map[string]string `study:"json"`
 }
 
 // headerSetting is a header's value, and where the study gives it.
@@ -44,48 +50,61 @@ type headerSetting struct {
 	at    study.Section
 }
 
+// suppliedValue matches a variable of the environment or of the study, as against a built-in one.
+var suppliedValue = regexp.MustCompile(`\$\{|\{\{ *[^$ ]`)
+
+// isPrivate reports whether a header may hold a secret, and so is for its own origin alone.
+func (h headerSetting) isPrivate(name string) bool {
+	return study.MarksCredential(name) || suppliedValue.MatchString(h.at.Written())
+}
+
 // compiler turns settings into a script.
 type compiler struct {
-	script    *script.Script
-	base      *url.URL
-	common    map[string]headerSetting
-	redirects bool
+	script  *script.Script
+	section study.Section
+	given   Keys
+	// originNames and bases are in the order of the script's origins. A base's path goes before each operation's.
+	originNames []string
+	bases       []*url.URL
+	common      map[string]headerSetting
+	// pause is that of an operation without one of its own.
+	pause script.Pause
 	// places holds each operation's section, and uses every variable with the section that it stands in.
 	places []study.Section
 	uses   []use
 }
 
-const mostOperations = 200
+// MostOperations is how many a journey, a mix or a setup can have.
+const MostOperations = 200
 
-func (c *compiler) operations(section study.Section, given settings) {
-	list, at := given.Operations, section.Key("operations")
-	if journey := section.Key("journey"); journey.Exists() {
+func (c *compiler) operations() {
+	list, at := c.given.Operations, c.section.Key("operations")
+	if journey := c.section.Key("journey"); journey.Exists() {
 		if at.Exists() {
 			journey.Faultf(`workload has both "operations" and "journey"; keep one`)
 		}
-		list, at = given.Journey, journey
+		list, at = c.given.Journey, journey
 		c.script.Journey = true
 	}
-	if !at.Exists() {
+	setup := c.section.Key("setup")
+	switch {
+	case len(c.given.Setup) > MostOperations:
+		setup.Faultf("%s can have at most %d entries", setup, MostOperations)
+		return
+	case !at.Exists():
 		list = []operationSettings{{}} // the URL itself
-	} else if len(list) == 0 || len(list) > mostOperations {
-		at.Faultf("%s needs from 1 to %d entries", at, mostOperations)
+	case len(list) == 0 || len(list) > MostOperations:
+		at.Faultf("%s needs from 1 to %d entries", at, MostOperations)
 		return
 	}
-	for _, op := range list {
-		for _, name := range slices.Sorted(maps.Keys(op.Capture)) {
-			if indexOfName(c.script.Captured, name) < 0 {
-				c.script.Captured = append(c.script.Captured, name)
-			}
-		}
+	c.noteCaptured(c.given.Setup)
+	c.script.Setup, c.script.Lasting = len(c.given.Setup), len(c.script.Captured)
+	c.noteCaptured(list)
+	for i, given := range c.given.Setup {
+		c.add(setup.Index(i), c.setupOperation(setup.Index(i), given))
 	}
-	for i, op := range list {
-		compiled := c.operation(at.Index(i), op)
-		if slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Name == compiled.Name }) {
-			at.Index(i).Key("name").Faultf("two operations are called %q; give each a name of its own", compiled.Name)
-		}
-		c.script.Operations = append(c.script.Operations, compiled)
-		c.places = append(c.places, at.Index(i))
+	for i, given := range list {
+		c.add(at.Index(i), c.measuredOperation(at.Index(i), given))
 	}
 	c.redactExpected()
 	if !slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Weight > 0 }) {
@@ -93,45 +112,92 @@ func (c *compiler) operations(section study.Section, given settings) {
 	}
 }
 
+func (c *compiler) add(at study.Section, op script.Operation) {
+	if slices.ContainsFunc(c.script.Operations, func(o script.Operation) bool { return o.Name == op.Name }) {
+		at.Key("name").Faultf("two operations are called %q; give each a name of its own", op.Name)
+	}
+	c.script.Operations = append(c.script.Operations, op)
+	c.places = append(c.places, at)
+}
+
+func (c *compiler) setupOperation(at study.Section, given operationSettings) script.Operation {
+	for _, key := range []string{"weight", "limit", "think"} {
+		if at := at.Key(key); at.Exists() {
+			at.Faultf("a user does its setup once, before it is measured; remove %q", key)
+		}
+	}
+	op := c.operation(at, given)
+	op.Pause = c.pause
+	return op
+}
+
+func (c *compiler) measuredOperation(at study.Section, given operationSettings) script.Operation {
+	op := c.operation(at, given)
+	op.Weight, op.Limits = *cmp.Or(given.Weight, new(1.0)), given.Limit
+	op.Pause = c.pauseAfter(at.Key("think"), given.Think)
+	if given.Weight != nil && c.script.Journey {
+		at.Key("weight").Faultf(`a journey does each operation once, in order; remove the weight, or use "operations"`)
+	}
+	c.checkLimits(at.Key("limit"), given.Limit)
+	if !at.Key("limit").Exists() && op.Weight > 0 {
+		op.Limits = c.given.Limit
+	}
+	return op
+}
+
+func (c *compiler) checkLimits(at study.Section, limits study.Limits) {
+	for _, limit := range limits {
+		if limit.Within >= c.script.Timeout {
+			at.Faultf("the limit of %v must be under workload.timeout, which is %v", limit.Within, c.script.Timeout)
+		}
+	}
+}
+
+// operation returns a request, and what its reply must be.
 func (c *compiler) operation(at study.Section, given operationSettings) script.Operation {
+	usualMethod := http.MethodGet
+	if given.Form != nil || given.Multipart != nil {
+		usualMethod = http.MethodPost
+	}
 	op := script.Operation{
-		Method: strings.ToUpper(cmp.Or(strings.TrimSpace(given.Method), http.MethodGet)), Weight: 1,
-		Limits: given.Limit, Statuses: given.Expect.Status, Redirects: *cmp.Or(given.Redirects, &c.redirects),
+		Method: strings.ToUpper(cmp.Or(strings.TrimSpace(given.Method), usualMethod)),
+		Origin: c.originOf(at.Key("origin"), given.Origin), Statuses: given.Expect.Status,
+		Redirects: *cmp.Or(given.Redirects, &c.given.Redirects),
 	}
 	if !httpguts.ValidHeaderFieldName(op.Method) || op.Method == http.MethodConnect {
 		at.Key("method").Faultf("%s must be a method such as GET or POST", at.Key("method"))
 	}
 	op.Name = c.name(at, op.Method, given)
-	if given.Weight != nil {
-		op.Weight = *given.Weight
-		if c.script.Journey {
-			at.Key("weight").Faultf("a journey does each operation once, in order; " +
-				"remove the weight, or use \"operations\"")
-		}
-	}
-	for _, limit := range op.Limits {
-		if limit.Within >= c.script.Timeout {
-			at.Key("limit").Faultf("the limit of %v must be under workload.timeout, which is %v",
-				limit.Within, c.script.Timeout)
-		}
-	}
-	op.Target = c.noteVariables(at.Key("path"), c.target(at.Key("path"), strings.TrimSpace(given.Path)))
-	headers := maps.Clone(c.common)
+	target := c.target(at.Key("path"), c.bases[op.Origin], strings.TrimSpace(given.Path))
+	op.Target = c.noteVariables(at.Key("path"), target)
+	headers := c.sharedHeaders(op.Origin)
 	maps.Copy(headers, headersOf(at.Key("headers"), given.Headers))
 	op.Body, op.Charset = c.body(at, given, headers)
 	op.Host, op.Header = c.header(headers)
-	for i, text := range given.Expect.Contains {
-		place := at.Key("expect").Key("contains").Index(i)
+	c.expect(at.Key("expect"), given.Expect, &op)
+	op.Captures = c.captures(at.Key("capture"), given.Capture)
+	return op
+}
+
+func (c *compiler) expect(at study.Section, given expectSettings, op *script.Operation) {
+	parse := func(place study.Section, text string) script.Template {
+		return c.noteVariables(place, script.Parse([]byte(text), script.Always(script.Verbatim)))
+	}
+	for i, text := range given.Contains {
+		place := at.Key("contains").Index(i)
 		if text == "" || op.Method == http.MethodHead {
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
-		op.Contains = append(op.Contains, script.Sought{
-			Text:  c.noteVariables(place, script.Parse([]byte(text), script.Always(script.Verbatim))),
-			Shown: strconv.Quote(place.Written()),
-		})
+		op.Contains = append(op.Contains, script.Sought{Text: parse(place, text), Shown: strconv.Quote(place.Written())})
 	}
-	op.Captures = c.captures(at.Key("capture"), given.Capture)
-	return op
+	for _, key := range at.Key("json").Keys() {
+		place := at.Key("json").Key(key)
+		path, ok := parseJSONPath(key)
+		if !ok {
+			place.Faultf("%q must be a path of keys and indexes, such as $.items[0].id", key)
+		}
+		op.Fields = append(op.Fields, script.Field{Path: path, Value: parse(place, given.JSON[key])})
+	}
 }
 
 // name returns what reports call an operation. It is taken as written, so that it shows no secret.
@@ -145,22 +211,23 @@ func (c *compiler) name(at study.Section, method string, given operationSettings
 
 // target puts an operation's path below the URL's, and the URL's query after the operation's.
 // A path that is only a captured value is a whole link, such as a Location.
-func (c *compiler) target(at study.Section, path string) script.Template {
+func (c *compiler) target(at study.Section, base *url.URL, path string) script.Template {
 	t := script.ParseTarget(path)
 	if len(t) == 1 && len(t[0].Text) == 0 && indexOfName(c.script.Captured, t[0].Name) >= 0 {
 		t[0].Escape = script.Link
 		return t
 	}
 	if before, _, found := strings.Cut(path, "://"); found && !strings.ContainsAny(before, "/?") {
-		at.Faultf("%s must be a path such as /orders; the scheme and the host come from workload.url", at)
+		at.Faultf("%s must be a path such as /orders; the scheme and the host come from workload.url, "+
+			`or from one of its "origins"`, at)
 	}
 	path, _, _ = strings.Cut(path, "#")
 	path, query, _ := strings.Cut(path, "?")
-	full := cmp.Or(c.base.EscapedPath(), "/")
+	full := cmp.Or(base.EscapedPath(), "/")
 	if path != "" {
 		full = strings.TrimSuffix(full, "/") + "/" + strings.TrimPrefix(path, "/")
 	}
-	query = strings.Trim(query+"&"+c.base.RawQuery, "&")
+	query = strings.Trim(query+"&"+base.RawQuery, "&")
 	if query != "" {
 		full += "?" + query
 	}
@@ -208,7 +275,8 @@ func (c *compiler) header(headers map[string]headerSetting) (host string, fields
 		case name == "host":
 			host = h.value
 		case h.value != "": // an empty one takes back a header that all operations share
-			fields = append(fields, script.Header{Name: name, Value: c.noteVariables(h.at, value)})
+			field := script.Header{Name: name, Value: c.noteVariables(h.at, value), Private: h.isPrivate(name)}
+			fields = append(fields, field)
 		}
 	}
 	return host, fields

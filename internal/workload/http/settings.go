@@ -1,16 +1,8 @@
 package http
 
 import (
-	"cmp"
-	"encoding/base64"
 	"maps"
-	"net"
-	"net/url"
-	"strconv"
-	"strings"
 	"time"
-
-	"golang.org/x/net/idna"
 
 	"tilemark/internal/driver"
 	"tilemark/internal/driver/web"
@@ -19,32 +11,33 @@ import (
 	"tilemark/internal/workload/http/script"
 )
 
-// settings is the study's "workload" section.
-type settings struct {
-	URL         string              `study:"url,required"`
+// Keys are those of the study's "workload" section that say what users do, but for "url".
+type Keys struct {
+	Origins     map[string]string   `study:"origins"`
+	Proxy       string              `study:"proxy"`
 	Protocol    web.Protocol        `study:"protocol,oneof=auto|http1|http2"`
 	TLS         tlsSettings         `study:"tls"`
 	Cycle       *time.Duration      `study:"cycle,max=24h"`
-	Think       *time.Duration      `study:"think,max=24h"`
+	Think       *pauseSetting       `study:"think"`
 	Timeout     time.Duration       `study:"timeout,min=1ms,max=1h"`
+	Limit       study.Limits        `study:"limit"`
+	ErrorBudget *study.Percent      `study:"error_budget,max=50%"`
 	Connections int                 `study:"connections,min=1,max=1000000"`
 	MaxReply    *node.Bytes         `study:"max_reply,min=1KiB"`
 	Redirects   bool                `study:"redirects"`
 	Headers     map[string]string   `study:"headers"`
+	Variables   map[string]string   `study:"variables"`
 	Data        study.Section       `study:"data"`
 	Encoding    string              `study:"encoding"`
 	RowPer      string              `study:"row_per,oneof=pass|user"`
+	SessionPer  string              `study:"session_per,oneof=pass|user"`
+	Setup       []operationSettings `study:"setup"`
 	Operations  []operationSettings `study:"operations"`
 	Journey     []operationSettings `study:"journey"`
 }
 
-type tlsSettings struct {
-	CA         study.Section `study:"ca_file"`
-	Cert       study.Section `study:"cert_file"`
-	Key        study.Section `study:"key_file"`
-	ServerName string        `study:"server_name"`
-	Insecure   bool          `study:"insecure"`
-}
+// DefaultKeys returns those of a study that gives none.
+func DefaultKeys() Keys { return Keys{Protocol: web.Auto, Timeout: 10 * time.Second} }
 
 const (
 	defaultLargestReply = 16 * node.MiB
@@ -53,12 +46,21 @@ const (
 )
 
 // Configure implements workload.Workload.
-func (s *service) Configure(section study.Section) {
-	given := settings{Protocol: web.Auto, Timeout: 10 * time.Second}
+func (s *Service) Configure(section study.Section) {
+	given := struct {
+		URL string `study:"url,required"`
+		Keys
+	}{Keys: DefaultKeys()}
 	section.Decode(&given)
+	s.Compile(section, given.URL, given.Keys)
+}
+
+// Compile makes the script of a section that has been decoded, and reports its faults.
+func (s *Service) Compile(section study.Section, url string, given Keys) {
 	s.Script = script.Script{
 		Protocol: given.Protocol, Timeout: given.Timeout, Connections: given.Connections,
-		RowPerUser:   given.RowPer == "user",
+		RowPerUser: given.RowPer == "user", SessionPerPass: given.SessionPer == "pass",
+		ErrorBudget:  (*float64)(given.ErrorBudget),
 		LargestReply: int64(defaultLargestReply), LargestKept: int64(defaultLargestKept),
 	}
 	if given.MaxReply != nil {
@@ -67,79 +69,86 @@ func (s *service) Configure(section study.Section) {
 	if s.RowPerUser && s.Connections > 0 {
 		section.Key("connections").Faultf(`"connections" is for a rate, and "row_per: user" for users; keep one`)
 	}
-	s.setPace(section, given)
-	base := s.setOrigin(section, given)
-	common := map[string]headerSetting{
-		"user-agent": {value: "tilemark"},
-		"accept":     {value: "*/*"},
-	}
-	if base.User != nil {
-		password, _ := base.User.Password()
-		credentials := base64.StdEncoding.EncodeToString([]byte(base.User.Username() + ":" + password))
-		common["authorization"] = headerSetting{value: "Basic " + credentials}
-	}
-	maps.Copy(common, headersOf(section.Key("headers"), given.Headers))
-	c := compiler{script: &s.Script, base: base, common: common, redirects: given.Redirects}
-	c.operations(section, given)
+	c := compiler{script: &s.Script, given: given, section: section}
+	c.setPace()
+	c.addOrigins(url)
+	c.common = map[string]headerSetting{"user-agent": {value: "tilemark"}, "accept": {value: "*/*"}}
+	maps.Copy(c.common, headersOf(section.Key("headers"), given.Headers))
+	c.checkLimits(section.Key("limit"), given.Limit)
+	c.operations()
 	c.bind(given.Data, section.Key("encoding").Encoding(given.Data))
 	if given.RowPer != "" && !given.Data.Exists() {
 		section.Key("row_per").Faultf(`there is no "data" file to take rows from`)
 	}
+	if s.SessionPerPass && (!s.Journey || s.Setup > 0) {
+		section.Key("session_per").Faultf(`a session for each pass needs a "journey", and no "setup"`)
+	}
 }
 
-func (s *service) setPace(section study.Section, given settings) {
-	s.Pace, s.Wait = driver.Cycle, time.Second
+func (c *compiler) setPace() {
+	given := c.given
+	c.script.Pace, c.pause = driver.Cycle, script.Pause{Mean: time.Second}
 	switch {
 	case given.Cycle != nil && given.Think != nil:
-		section.Key("think").Faultf(`workload has both "cycle" and "think"; keep one`)
+		c.section.Key("think").Faultf(`workload has both "cycle" and "think"; keep one`)
 	case given.Think != nil:
-		s.Pace, s.Wait = driver.Think, *given.Think
+		c.script.Pace, c.pause = driver.Think, script.Pause(*given.Think)
 	case given.Cycle != nil && *given.Cycle == 0:
-		s.Pace, s.Wait = driver.Think, 0 // back to back
+		c.script.Pace, c.pause = driver.Think, script.Pause{} // back to back
 	case given.Cycle != nil:
-		s.Wait = *given.Cycle
+		c.pause.Mean = *given.Cycle
 	}
 }
 
-// setOrigin returns the URL, to whose path the operations' paths are added.
-func (s *service) setOrigin(section study.Section, given settings) *url.URL {
-	at := section.Key("url")
-	base, err := url.Parse(strings.TrimSpace(given.URL))
-	if err != nil || base.Scheme != "http" && base.Scheme != "https" || base.Hostname() == "" {
-		// The text is not quoted, since a password in it could not be found and hidden.
-		at.Faultf("workload.url must look like http://127.0.0.1:8080 or https://shop.example/api")
-		return new(url.URL)
+// pauseAfter returns an operation's own pause, or else the workload's.
+func (c *compiler) pauseAfter(at study.Section, own *pauseSetting) script.Pause {
+	if own == nil {
+		return c.pause
 	}
-	port := cmp.Or(base.Port(), map[string]string{"http": "80", "https": "443"}[base.Scheme])
-	host := base.Hostname()
-	if ascii, err := idna.ToASCII(host); err == nil && ascii != host {
-		host, base.Host = ascii, strings.Replace(base.Host, host, ascii, 1)
+	if c.given.Cycle != nil {
+		at.Faultf(`%s cannot go with the workload's "cycle"; give the workload a "think" in its place`, at)
 	}
-	if n, err := strconv.Atoi(port); err != nil || n < 1 || n > 65535 {
-		at.Faultf("the port of workload.url must be from 1 to 65535")
-	} else if strings.Contains(host, ":") && !strings.HasPrefix(base.Host, "[") {
-		at.Faultf("an IPv6 address in workload.url needs brackets, as in http://[::1]:8080")
-	}
-	s.Address, s.Authority = net.JoinHostPort(host, port), base.Host
-	if base.Scheme == "https" {
-		s.setTLS(section.Key("tls"), given.TLS, host)
-	} else if tls := section.Key("tls"); tls.Exists() {
-		tls.Faultf("workload.tls needs a url that starts with https://")
-	}
-	return base
+	c.script.Pace = driver.Think
+	return script.Pause(*own)
 }
 
-func (s *service) setTLS(section study.Section, given tlsSettings, host string) {
-	s.TLS = &script.TLS{
-		ServerName: cmp.Or(given.ServerName, host), Insecure: given.Insecure,
-		CA: readPEM(given.CA), Certificate: readPEM(given.Cert), Key: readPEM(given.Key),
+// pauseSetting is a think time: a duration, a range, or a mean with or without a deviation.
+type pauseSetting script.Pause
+
+// DecodeStudy implements study.Decoder.
+func (p *pauseSetting) DecodeStudy(s study.Section) {
+	const longest = 24 * time.Hour
+	var given struct {
+		Min       *time.Duration `study:"min"`
+		Max       *time.Duration `study:"max"`
+		Mean      *time.Duration `study:"mean,min=1us"`
+		Deviation *time.Duration `study:"deviation,max=24h"`
 	}
-	if !given.Key.Exists() {
-		s.TLS.Key = s.TLS.Certificate // one file may hold both
-	} else if !given.Cert.Exists() {
-		given.Key.Faultf(`workload.tls.key_file needs "cert_file" beside it`)
+	switch low, high, isRange := s.Ends(); {
+	case isRange:
+		low.Decode(&given.Min)
+		high.Decode(&given.Max)
+	case s.IsMap():
+		s.Decode(&given)
+	default:
+		s.Decode(&given.Min)
+		given.Max = given.Min
 	}
-	if _, err := s.TLS.Config(s.Protocol); err != nil && (s.TLS.Key != nil || s.TLS.Certificate == nil) {
-		section.Faultf("workload.tls cannot be used: %v", err)
+	switch ranged, averaged := given.Min != nil && given.Max != nil, given.Mean != nil; {
+	case ranged && !averaged && given.Deviation == nil && *given.Min <= *given.Max:
+		*p = pauseSetting{Mean: (*given.Min + *given.Max) / 2, Spread: (*given.Max - *given.Min) / 2}
+		if p.Spread > 0 {
+			p.Distribution = script.Uniform
+		}
+	case averaged && given.Min == nil && given.Max == nil:
+		*p = pauseSetting{Distribution: script.Exponential, Mean: *given.Mean}
+		if given.Deviation != nil {
+			p.Distribution, p.Spread = script.LogNormal, *given.Deviation
+		}
+	default:
+		s.Faultf("%s must be like 2s, 1s to 3s, {mean: 2s} or {mean: 2s, deviation: 1s}", s)
+	}
+	if p.Mean > longest {
+		s.Faultf("%s must be at most 24h", s)
 	}
 }

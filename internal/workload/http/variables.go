@@ -3,21 +3,13 @@ package http
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
 
 	"tilemark/internal/study"
 	"tilemark/internal/support/textfile"
 	"tilemark/internal/workload/http/script"
 )
-
-type captureSettings struct {
-	JSON   string `study:"json"`
-	Header string `study:"header"`
-}
 
 // use is a variable in a template, and the section that it stands in.
 type use struct {
@@ -39,57 +31,46 @@ func indexOfName(names []string, name string) int {
 	return slices.IndexFunc(names, func(other string) bool { return textfile.SameName(other, name) })
 }
 
-func (c *compiler) captures(section study.Section, given map[string]captureSettings) (captures []script.Capture) {
-	for _, name := range slices.Sorted(maps.Keys(given)) {
-		at, from := section.Key(name), given[name]
-		capture := script.Capture{Variable: indexOfName(c.script.Captured, name), Header: strings.ToLower(from.Header)}
-		var ok bool
-		switch {
-		case (from.JSON == "") == (from.Header == ""):
-			at.Faultf("%s needs one of {json: PATH} and {header: NAME}", at)
-		case from.Header != "" && !httpguts.ValidHeaderFieldName(from.Header):
-			at.Key("header").Faultf("%q cannot be the name of a header", from.Header)
-		case from.JSON != "":
-			capture.JSON, ok = parseJSONPath(from.JSON)
-			if !ok {
-				at.Key("json").Faultf("%s must be a path of keys and indexes, such as $.items[0].id", at.Key("json"))
-			}
-		}
-		captures = append(captures, capture)
+// bindKnown gives a variable its source if it is built in, captured or set by the study, and reports whether it is.
+func (c *compiler) bindKnown(u use, constants []string) bool {
+	part := u.part
+	random, err := script.ParseRandom(part.Name)
+	if err != nil {
+		u.at.Faultf("{{%s}} cannot be used: %v", part.Name, err)
 	}
-	return captures
+	builtIn, isBuiltIn := script.BuiltIn[strings.ToLower(part.Name)]
+	switch captured, constant := indexOfName(c.script.Captured, part.Name), indexOfName(constants, part.Name); {
+	case isBuiltIn:
+		part.Source = builtIn
+	case random.Kind != "":
+		part.Source, part.Index = script.Drawn, len(c.script.Randoms)
+		c.script.Randoms = append(c.script.Randoms, random)
+	case captured >= 0:
+		part.Source, part.Index = script.Captured, captured
+	case constant >= 0:
+		part.Source, part.Index = script.Constant, constant
+	default:
+		return false
+	}
+	if part.Escape == script.Path && (slices.Contains(random.Choices, "") ||
+		part.Source == script.Constant && c.script.Constants[part.Index] == "") {
+		u.at.Faultf("{{%s}} can be empty, which would make this a different path", part.Name)
+	}
+	return true
 }
 
-var jsonStep = regexp.MustCompile(`^(?:\.([^.\[\]*?]+)|\.?\[(\d+)\]|\.?\["([^"]*)"\]|\.?\['([^']*)'\])`)
-
-// parseJSONPath reads $.items[0].id, items.0.id and $["odd.key"].
-func parseJSONPath(path string) (steps []string, ok bool) {
-	path, rooted := strings.CutPrefix(strings.TrimSpace(path), "$")
-	if !rooted && !strings.HasPrefix(path, ".") {
-		path = "." + path
-	}
-	for path != "" {
-		match := jsonStep.FindStringSubmatch(path)
-		if match == nil {
-			return nil, false
-		}
-		steps = append(steps, strings.Join(match[1:], ""))
-		path = path[len(match[0]):]
-	}
-	return steps, true
-}
-
-// bind finds each variable's source. What is neither built in nor captured must be a column of the data file.
+// bind finds each variable's source. One that is not otherwise known must be a column of the data file.
 func (c *compiler) bind(data study.Section, encoding textfile.Encoding) {
+	constants := c.section.Key("variables").Keys()
+	for _, name := range constants {
+		c.script.Constants = append(c.script.Constants, c.given.Variables[name])
+		if indexOfName(c.script.Captured, name) >= 0 {
+			c.section.Key("variables").Key(name).Faultf("%q is also captured; give one of them another name", name)
+		}
+	}
 	var columns []string
 	for _, u := range c.uses {
-		if source, ok := script.BuiltIn[strings.ToLower(u.part.Name)]; ok {
-			u.part.Source = source
-			continue
-		}
-		u.part.Index = indexOfName(c.script.Captured, u.part.Name)
-		if u.part.Index >= 0 {
-			u.part.Source = script.Captured
+		if c.bindKnown(u, constants) {
 			continue
 		}
 		if indexOfName(columns, u.part.Name) < 0 {
@@ -142,7 +123,11 @@ func (c *compiler) readRows(data study.Section, encoding textfile.Encoding, colu
 
 // unknown reports the first use of each of the names.
 func (c *compiler) unknown(names, columns []string, why string) {
-	known := slices.Concat(columns, c.script.Captured, slices.Sorted(maps.Keys(script.BuiltIn)))
+	known := slices.Concat(columns, c.script.Captured, c.section.Key("variables").Keys(),
+		slices.Sorted(maps.Keys(script.BuiltIn)))
+	for _, kind := range script.RandomKinds {
+		known = append(known, string(kind))
+	}
 	for _, name := range names {
 		u := c.uses[slices.IndexFunc(c.uses, func(u use) bool { return u.part.Name == name })]
 		u.at.Faultf("unknown variable {{%s}}: %s%s", name, why, study.Suggest(name, known))
@@ -155,7 +140,7 @@ func (c *compiler) checkOrder() {
 	for i := range s.Operations {
 		for _, variable := range s.Operations[i].Needs() {
 			from := s.Capturer(variable)
-			if s.Journey && from >= i || !s.Journey && c.dependsOn(from, i, map[int]bool{}) {
+			if inOrder := s.Journey || i < s.Setup; inOrder && from >= i || !inOrder && c.dependsOn(from, i, map[int]bool{}) {
 				c.places[i].Faultf("%s uses {{%s}} before any operation can have captured it; "+
 					"if a shared header holds it, set that header to \"\" here",
 					s.Operations[i].Name, s.Captured[variable])

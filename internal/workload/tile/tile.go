@@ -21,10 +21,10 @@ import (
 
 const version = 1
 
-// Kind returns the workload "tile".
-func Kind() workload.Kind {
+// Kind returns the workload "tile". A study can make one of its own from the given kinds.
+func Kind(parts ...workload.Kind) workload.Kind {
 	return workload.Kind{Name: "tile", New: func() workload.Definition {
-		return &Settings{Stack: stack.Embedded, Size: Small}
+		return &Settings{Stack: stack.Embedded, Size: Small, kinds: parts}
 	}}
 }
 
@@ -45,13 +45,16 @@ var timesSmall = map[Size]float64{Tiny: 0.1, Small: 1, Medium: 4, Large: 16}
 // part is one workload of a small tile. A part without users does not count towards the score.
 // Its memory is the default for those of its nodes that do not state their own.
 type part struct {
-	name     string
-	settings workload.Workload
-	users    int
-	memory   node.Bytes
+	name, kind string
+	settings   workload.Workload
+	users      int
+	memory     node.Bytes
 }
 
 func (s *Settings) parts() []part {
+	if s.own != nil {
+		return s.own
+	}
 	shop := store.Kind().New().(*store.Settings)
 	shop.Stack = s.Stack
 	mailMemory := 512 * node.MiB
@@ -59,11 +62,11 @@ func (s *Settings) parts() []part {
 		mailMemory = node.GiB
 	}
 	return []part{
-		{"auction", &auction.Settings{Stack: s.Stack}, 500, node.GiB},
-		{"store", shop, 3 * 10, node.GiB},
-		{"social", &social.Settings{Stack: s.Stack}, 400, 512 * node.MiB},
-		{"mail", &mail.Settings{Stack: s.Stack}, 1000, mailMemory},
-		{"standby", &standby.Settings{}, 0, 256 * node.MiB},
+		{"auction", "auction", &auction.Settings{Stack: s.Stack}, 500, node.GiB},
+		{"store", "store", shop, 3 * 10, node.GiB},
+		{"social", "social", &social.Settings{Stack: s.Stack}, 400, 512 * node.MiB},
+		{"mail", "mail", &mail.Settings{Stack: s.Stack}, 1000, mailMemory},
+		{"standby", "standby", &standby.Settings{}, 0, 256 * node.MiB},
 	}
 }
 
@@ -71,10 +74,21 @@ func (s *Settings) parts() []part {
 type Settings struct {
 	Stack stack.Kind `study:"stack,oneof=embedded|full"`
 	Size  Size       `study:"size,oneof=tiny|small|medium|large"`
+	// Own lists the parts of a tile that the study makes. They are then in own, and each is of one of the kinds.
+	Own study.Section `study:"parts"`
+
+	own   []part
+	kinds []workload.Kind
 }
 
 // Configure implements workload.Bundle.
-func (s *Settings) Configure(section study.Section) { section.Decode(s) }
+func (s *Settings) Configure(section study.Section) {
+	if section.Key("parts").Exists() {
+		s.configureOwn(section)
+		return
+	}
+	section.Decode(s)
+}
 
 // Describe implements workload.Bundle.
 func (s *Settings) Describe() workload.Description {
@@ -87,6 +101,9 @@ func (s *Settings) Describe() workload.Description {
 			record.SharedNothingMigration: "social",
 			record.Clone:                  "standby",
 		},
+	}
+	if s.own != nil {
+		return s.describeOwn(d)
 	}
 	if s.Stack == stack.Full {
 		d.Infra[record.LiveMigration], d.Infra[record.SharedNothingMigration] = "auction-app", "social-app"
@@ -115,7 +132,7 @@ func (s *Settings) Parts(load record.Load) (all []workload.Part) {
 				p.Fraction = float64(fifths) / record.TileParts
 				p.Load.Users = int(math.Round(float64(part.users) * timesSmall[s.Size] * p.Fraction))
 			}
-			all = append(all, workload.Part{Part: p, Settings: part.settings})
+			all = append(all, workload.Part{Part: p, Kind: part.kind, Settings: part.settings})
 		}
 	}
 	return all

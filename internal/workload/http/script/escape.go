@@ -22,6 +22,7 @@ const (
 	JSONString        // between a JSON string's quotes
 	JSONValue         // a JSON value of its own: a number stays a number, and text gains quotes
 	Markup            // text in XML or HTML
+	PartName          // between the quotes of a name in a multipart body
 )
 
 // Append writes a value.
@@ -48,6 +49,8 @@ func (e Escape) Append(out []byte, value string) []byte {
 	case JSONString:
 		quoted, _ := json.Marshal(value) // a string always can be
 		return append(out, quoted[1:len(quoted)-1]...)
+	case PartName:
+		return appendEncoded(out, value, func(c byte) bool { return c == '"' || c == '\r' || c == '\n' })
 	case Markup:
 		return append(out, html.EscapeString(value)...)
 	default:

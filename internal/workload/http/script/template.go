@@ -3,6 +3,7 @@ package script
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -17,6 +18,8 @@ const (
 	Unbound                // a name that has not been looked up yet
 	Captured               // Index is into Script.Captured
 	Column                 // Index is into a row of Script.Rows
+	Constant               // Index is into Script.Constants
+	Drawn                  // Index is into Script.Randoms
 	UserNumber
 	Unique
 )
@@ -39,6 +42,22 @@ type Template []Part
 // Fixed returns a template that is only text.
 func Fixed(text []byte) Template { return Template{{Text: text}} }
 
+// Concat joins templates, and the texts that then meet.
+func Concat(templates ...Template) (whole Template) {
+	var text []byte
+	for _, part := range slices.Concat(templates...) {
+		text = append(text, part.Text...)
+		if part.Source != None {
+			part.Text, text = text, nil
+			whole = append(whole, part)
+		}
+	}
+	if text != nil {
+		whole = append(whole, Part{Text: text})
+	}
+	return whole
+}
+
 // IsFixed reports whether the template has no variables.
 func (t Template) IsFixed() bool { return len(t) == 0 || len(t) == 1 && t[0].Source == None }
 
@@ -53,8 +72,8 @@ func (t Template) Append(out []byte, value func(*Part) string) []byte {
 	return out
 }
 
-// variable matches {{name}}, and not the braces of nested JSON.
-var variable = regexp.MustCompile(`\{\{ *([^\s{}"':,][^{}"':,\n]*?) *\}\}`)
+// variable matches {{name}}, and not the braces of nested JSON. A random value's words may have any punctuation.
+var variable = regexp.MustCompile(`\{\{ *((?i:\$(?:random|choice|text))[^{}\n]*?|[^\s{}"':,][^{}"':,\n]*?) *\}\}`)
 
 // Parse cuts a text at its variables. escape is given each stretch of text
 // before a variable in turn, and says how a value is written after it.

@@ -32,7 +32,7 @@ type site struct {
 }
 
 func (u *user) site(e *web.Exchange) site {
-	at := *u.base
+	at := *u.origins[u.origin].base
 	if e.Authority != "" {
 		at.Host = e.Authority
 	}
@@ -123,6 +123,20 @@ func (j *jar) addTo(header []web.Field, to site) []web.Field {
 		return header
 	}
 	return append(slices.Clip(header), web.Field{Name: "cookie", Value: pairs.String()[len("; "):]})
+}
+
+// valueOf returns the value of the cookie of a name that was set last. A nil jar has none.
+func (j *jar) valueOf(name string) (value string, found bool) {
+	if j == nil {
+		return "", false
+	}
+	latest, now := 0, time.Now()
+	for i := range j.cookies {
+		if c := &j.cookies[i]; c.name == name && c.update > latest && !c.expired(now) {
+			value, latest = c.value, c.update
+		}
+	}
+	return value, latest > 0
 }
 
 // keepCookies takes those that the latest reply sets.

@@ -3,7 +3,6 @@ package users
 import (
 	"context"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -17,7 +16,8 @@ import (
 // operation is a script's operation, with all that can be worked out once.
 type operation struct {
 	*script.Operation
-	needs []int
+	needs    []int
+	captures []capture
 	// request is complete if the operation is fixed, and otherwise lacks what holds variables.
 	request web.Exchange
 	fixed   bool
@@ -25,8 +25,8 @@ type operation struct {
 	readsBody, parsesBody bool
 }
 
-func prepare(s *script.Operation) operation {
-	op := operation{Operation: s, needs: s.Needs()}
+func prepare(s *script.Operation) (operation, error) {
+	op := operation{Operation: s, needs: s.Needs(), parsesBody: len(s.Fields) > 0}
 	op.fixed = !slices.ContainsFunc(s.Templates(), func(t *script.Template) bool { return !t.IsFixed() })
 	op.request = web.Exchange{Method: s.Method, Authority: s.Host, Keep: []string{"set-cookie"}}
 	keep := func(name string) {
@@ -35,10 +35,14 @@ func prepare(s *script.Operation) operation {
 		}
 	}
 	for _, c := range s.Captures {
-		if c.Header == "" {
-			op.parsesBody = true
-		} else {
-			keep(c.Header)
+		compiled, err := compile(c)
+		if err != nil {
+			return op, err
+		}
+		op.captures = append(op.captures, compiled)
+		op.parsesBody = op.parsesBody || c.From.ReadsBody()
+		if c.From == script.InHeader {
+			keep(c.Name)
 		}
 	}
 	op.readsBody = op.parsesBody || len(s.Contains) > 0
@@ -51,7 +55,7 @@ func prepare(s *script.Operation) operation {
 	if op.fixed {
 		op.render(&op.request, nil)
 	}
-	return op
+	return op, nil
 }
 
 func (op *operation) render(e *web.Exchange, value func(*script.Part) string) {
@@ -74,7 +78,7 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 	e := &u.exchange
 	reply := e.Reply[:0] // its memory is reused
 	*e = op.request
-	e.Reply = reply
+	e.Reply, u.origin = reply, op.Origin
 	var body *bodyCheck
 	defer func() {
 		body.release()
@@ -82,18 +86,8 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 	}()
 	e.Largest = u.script.LargestReply
 	if !op.fixed {
-		for i, part := range op.Target {
-			if part.Escape == script.Path && u.value(&op.Target[i]) == "" {
-				return driver.Failf(record.BadContent,
-					"%s was captured empty, which would make this a different path", part.Name)
-			}
-		}
-		op.render(e, u.value)
-		if op.Target[0].Escape == script.Link {
-			e.Target, err = u.resolve(e, u.captured[op.Target[0].Index].from, e.Target)
-			if err != nil {
-				return err
-			}
+		if err := u.fillIn(op); err != nil {
+			return err
 		}
 	}
 	for header, hops := e.Header, 0; ; hops++ {
@@ -106,7 +100,7 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 		if u.jar != nil {
 			e.Header = u.jar.addTo(header, u.site(e))
 		}
-		if err := u.client.Do(ctx, deadline, e); err != nil {
+		if err := u.send(ctx, deadline); err != nil {
 			return err
 		}
 		u.keepCookies()
@@ -125,15 +119,37 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 	}
 }
 
+// fillIn gives the exchange the parts of a request that hold variables.
+func (u *user) fillIn(op *operation) (err error) {
+	for _, part := range op.Target {
+		if part.Escape == script.Path && part.Source == script.Captured && u.captured[part.Index].text == "" {
+			return driver.Failf(record.BadContent, "%s was captured empty, which would make this a different path", part.Name)
+		}
+	}
+	e := &u.exchange
+	op.render(e, u.value)
+	if op.Target[0].Escape == script.Link {
+		e.Header, err = u.follow(u.captured[op.Target[0].Index].from, e.Target, e.Header)
+	}
+	return err
+}
+
+func (u *user) send(ctx context.Context, deadline time.Time) error {
+	if u.trace != nil {
+		return u.sendTraced(ctx, deadline)
+	}
+	return u.clientOf(u.origin).Do(ctx, deadline, &u.exchange)
+}
+
 func isRedirect(status int) bool {
 	return status >= http.StatusMovedPermanently && status <= http.StatusSeeOther ||
 		status == http.StatusTemporaryRedirect || status == http.StatusPermanentRedirect
 }
 
 // redirect turns the exchange into the request that its reply asks for, and returns that request's header.
-func (u *user) redirect(header []web.Field) (_ []web.Field, err error) {
+func (u *user) redirect(header []web.Field) ([]web.Field, error) {
 	e := &u.exchange
-	location, ok := e.Field("location")
+	link, ok := e.Field("location")
 	if !ok {
 		return nil, driver.Failf(record.BadStatus, "status %d without a Location", e.Status)
 	}
@@ -149,40 +165,5 @@ func (u *user) redirect(header []web.Field) (_ []web.Field, err error) {
 			return strings.HasPrefix(f.Name, "content-")
 		})
 	}
-	e.Target, err = u.resolve(e, e.Target, location)
-	return header, err
-}
-
-// url returns where a target is, as the service sees it.
-func (u *user) url(e *web.Exchange, target string) *url.URL {
-	at, err := url.ParseRequestURI(target)
-	if err != nil {
-		at = &url.URL{Path: "/"}
-	}
-	at.Scheme, at.Host = u.base.Scheme, u.base.Host
-	if e.Authority != "" {
-		at.Host = e.Authority
-	}
-	return at
-}
-
-// resolve returns the target that a link leads to from another. It must lie within the origin.
-func (u *user) resolve(e *web.Exchange, from, link string) (string, error) {
-	here := u.url(e, from)
-	there, err := here.Parse(link)
-	if err != nil {
-		return "", driver.Failf(record.BadContent, "a link or redirect is no URL")
-	}
-	if !sameOrigin(there, here) && !sameOrigin(there, u.base) {
-		return "", driver.Failf(record.BadStatus, "a link or redirect leads out of the study's origin, to %s://%s",
-			there.Scheme, there.Host)
-	}
-	return string(script.AppendTarget(nil, there.RequestURI())), nil
-}
-
-func sameOrigin(a, b *url.URL) bool {
-	host := func(u *url.URL) string {
-		return strings.TrimSuffix(strings.ToLower(u.Host), map[string]string{"http": ":80", "https": ":443"}[u.Scheme])
-	}
-	return a.Scheme == b.Scheme && host(a) == host(b)
+	return u.follow(u.location(), link, header)
 }

@@ -66,13 +66,13 @@ func (u *user) awaitRecovery(ctx context.Context, op int) bool {
 // try does an operation after those that lead to it: a journey's earlier ones, or those that capture its values.
 // It returns how long the operation itself took, which is 0 unless all succeeded.
 func (u *user) try(ctx context.Context, op int) (took time.Duration, ok bool) {
-	u.beginPass()
-	clear(u.captured)
-	for i := range len(u.operations) {
-		u.op = i
-		if !u.script.Journey {
-			u.op = u.feasible(op)
-		}
+	u.beginAfresh()
+	u.op = -1
+	if op < u.script.Setup {
+		u.setUp = 0
+	}
+	for range len(u.operations) {
+		u.chooseTowards(op)
 		began := time.Now()
 		if u.Do(ctx, began.Add(u.script.Timeout)) != nil {
 			break
@@ -82,4 +82,16 @@ func (u *user) try(ctx context.Context, op int) (took time.Duration, ok bool) {
 		}
 	}
 	return 0, false
+}
+
+// chooseTowards makes the next operation on the way to one the present one.
+func (u *user) chooseTowards(op int) {
+	switch {
+	case u.setUp < u.script.Setup:
+		u.chooseSetup()
+	case u.script.Journey:
+		u.op = max(u.op+1, u.script.Setup)
+	default:
+		u.op = u.feasible(op)
+	}
 }
