@@ -17,7 +17,7 @@ import (
 )
 
 // launchChromium starts it headless, for the length of the test.
-func launchChromium(t *testing.T) context.Context {
+func launchChromium(t *testing.T, further ...chromedp.ExecAllocatorOption) context.Context {
 	t.Helper()
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath("chromium"), chromedp.IgnoreCertErrors, chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
@@ -26,7 +26,7 @@ func launchChromium(t *testing.T) context.Context {
 	for _, flag := range []string{"disable-background-networking", "disable-component-update", "disable-sync", "disable-quic", "no-first-run", "no-proxy-server"} {
 		options = append(options, chromedp.Flag(flag, true))
 	}
-	allocator, release := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), options...)
+	allocator, release := chromedp.NewExecAllocator(context.WithoutCancel(t.Context()), append(options, further...)...)
 	t.Cleanup(release)
 	browser, quit := chromedp.NewContext(allocator)
 	t.Cleanup(quit)

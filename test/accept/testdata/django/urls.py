@@ -1,0 +1,4 @@
+from django.contrib import admin
+from django.urls import URLResolver, path
+
+urlpatterns: list[URLResolver] = [path("admin/", admin.site.urls)]
