@@ -207,7 +207,7 @@ func TestAURLIsAStudyAndItsFailuresShowAtOnce(t *testing.T) {
 	d := newDesk(t)
 	url := d.service(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }, "", "").URL
 	d.start("run", url, "--rate", "20", "--duration", "2s", "--out", "out").end(1, "failed, such as GET /: status 418")
-	if step := d.summary().Steps[0]; step.Load.Rate != 20 || step.Seconds != 2 {
+	if step := d.summary().Steps[0]; step.Rate != 20 || step.Seconds != 2 {
 		t.Errorf("it ran %v for %v s", step.Load, step.Seconds)
 	}
 	d.start("plan", url, "--users", "7").end(0, "7 users")

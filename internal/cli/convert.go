@@ -41,7 +41,8 @@ func convertCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&options.Origin, "origin", "",
 		"keep a HAR file's requests to `URL`, and not those to the site that it used most")
-	cmd.Flags().BoolVar(&options.NoAssets, "no-assets", false, "leave out a HAR file's images, styles, scripts and fonts")
+	cmd.Flags().BoolVar(&options.NoAssets, "no-assets", false,
+		"leave out a HAR file's images, styles, scripts and fonts")
 	encoding.register(cmd, "the file")
 	return cmd
 }

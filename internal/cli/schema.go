@@ -66,7 +66,8 @@ func outlines() []string {
 	for _, value := range []string{"{}", "1s"} {
 		op := fmt.Sprintf("[{think: %s, multipart: {a: %[1]s}}]", value)
 		for _, kind := range []string{"http", "app"} {
-			texts = append(texts, fmt.Sprintf("workload: {kind: %s, think: %s, setup: %s, operations: %[3]s, journey: %[3]s}",
+			texts = append(texts, fmt.Sprintf(
+				"workload: {kind: %s, think: %s, setup: %s, operations: %[3]s, journey: %[3]s}",
 				kind, value, op))
 		}
 	}

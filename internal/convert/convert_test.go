@@ -30,7 +30,7 @@ func faultsOf(t *testing.T, text []byte) error {
 }
 
 // converted returns a valid study, which must hold some texts and lack those that start with "not ".
-func converted(t *testing.T, input string, options convert.Options, texts ...string) string {
+func converted(t *testing.T, input string, options convert.Options, texts ...string) {
 	t.Helper()
 	text, err := convert.Study(input, options)
 	if err == nil && !strings.Contains(string(text), "file") {
@@ -45,7 +45,6 @@ func converted(t *testing.T, input string, options convert.Options, texts ...str
 			t.Errorf("want %s in\n%s", want, text)
 		}
 	}
-	return string(text)
 }
 
 // visit is one request at so many seconds, and its reply. Each starts with its first line, as in HTTP.

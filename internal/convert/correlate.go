@@ -66,7 +66,8 @@ var (
 	number     = regexp.MustCompile(`^\d+$`)
 	// idField matches the name of something's number, and formToken that of a value that a page puts in its forms.
 	idField   = regexp.MustCompile(`(?i)^(id|pk)$|[_-](id|pk)$|(?-i:[a-z]I[dD]$)`)
-	formToken = regexp.MustCompile(`(?i)[cx]srf|authenticity_token|verificationtoken|nonce|viewstate|eventvalidation|^_token$`)
+	formToken = regexp.MustCompile(
+		`(?i)[cx]srf|authenticity_token|verificationtoken|nonce|viewstate|eventvalidation|^_token$`)
 	// usualHeader matches those whose values come from the browser.
 	usualHeader = regexp.MustCompile(`^(accept.*|content-.*|user-agent|origin|referer|date|etag|last-modified|server)$`)
 )
@@ -82,7 +83,8 @@ func isToken(value string) bool {
 // senderFor returns what stands for the values of a request.
 func (c *correlator) senderFor(e *exchange) sender {
 	return func(field, value string) (string, bool) {
-		if value == "" || e.isAsset && strings.HasSuffix(field, "/") || usualHeader.MatchString(field) || c.typed[value] {
+		inAssetPath := e.isAsset && strings.HasSuffix(field, "/")
+		if value == "" || inAssetPath || usualHeader.MatchString(field) || c.typed[value] {
 			return "", false
 		}
 		key := pair{field, value}
@@ -212,7 +214,8 @@ func (s *source) offerJSON() {
 func (r reply) cookies() (cookies []pair) {
 	for _, h := range r.headers {
 		first, _, _ := strings.Cut(h.value, ";")
-		if name, value, found := strings.Cut(first, "="); found && h.name == "set-cookie" && strings.TrimSpace(name) != "" {
+		name, value, found := strings.Cut(first, "=")
+		if found && h.name == "set-cookie" && strings.TrimSpace(name) != "" {
 			cookies = append(cookies, pair{strings.TrimSpace(name), strings.TrimSpace(value)})
 		}
 	}

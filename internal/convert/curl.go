@@ -80,7 +80,8 @@ func withLogin(u *url.URL, prefix string) string {
 		name := url.User(u.User.Username()).String()
 		password, _ := u.User.Password()
 		masked := study.MaskCredentials("http://"+u.User.String()+"@host", func(string) string { return "*" })
-		if isToken := password == "" || strings.HasPrefix(masked, "http://*"); isToken && !shellVariable.MatchString(name) {
+		isToken := password == "" || strings.HasPrefix(masked, "http://*")
+		if isToken && !shellVariable.MatchString(name) {
 			name = "${" + prefix + "_USER}"
 		}
 		if shellVariable.FindString(password) != password {
@@ -109,10 +110,12 @@ func wordsOf(text string) ([]string, error) {
 	text = text[strings.Index(text, curlStart.FindString(text))+strings.LastIndex(curlStart.FindString(text), "curl"):]
 	file, err := syntax.NewParser().Parse(strings.NewReader(strings.ReplaceAll(text, "\r\n", "\n")), "")
 	if broken, ok := errors.AsType[syntax.ParseError](err); ok {
-		return nil, fmt.Errorf("a shell could not read it, at line %d; look for a quote that is not closed", broken.Pos.Line())
+		return nil, fmt.Errorf("a shell could not read it, at line %d; look for a quote that is not closed",
+			broken.Pos.Line())
 	}
 	if err != nil || len(file.Stmts) != 1 {
-		return nil, errors.New(`it must be one command; put a URL with "&" in quotes, and a "\" at the end of a line that goes on`)
+		return nil, errors.New(`it must be one command; put a URL with "&" in quotes, ` +
+			`and a "\" at the end of a line that goes on`)
 	}
 	command := file.Stmts[0].Cmd
 	for pipe, piped := command.(*syntax.BinaryCmd); piped; pipe, piped = command.(*syntax.BinaryCmd) {
@@ -170,7 +173,8 @@ type curl struct {
 
 // The options that change nothing of the request, without a value and with one. A letter stands before its long name.
 const (
-	idleSwitches = "s,silent S,show-error v,verbose i,include f,fail g,globoff N,no-buffer O,remote-name 4,ipv4 6,ipv6 " +
+	idleSwitches = "s,silent S,show-error v,verbose i,include f,fail g,globoff N,no-buffer O,remote-name " +
+		"4,ipv4 6,ipv6 " +
 		"#,progress-bar ,fail-with-body ,http1.1 ,http2 ,no-progress-meter ,path-as-is ,basic"
 	idleOptions = "o,output m,max-time w,write-out c,cookie-jar D,dump-header ,connect-timeout ,retry ,max-redirs"
 )
@@ -194,7 +198,9 @@ func (c *curl) flags() *pflag.FlagSet {
 	flags.BoolVarP(&c.head, "head", "I", false, "")
 	flags.BoolVarP(&c.follows, "location", "L", false, "")
 	flags.BoolVarP(&c.insecure, "insecure", "k", false, "")
-	flags.BoolFunc("compressed", "", func(string) error { return c.addHeader("accept-encoding: gzip, deflate, br, zstd") })
+	flags.BoolFunc("compressed", "", func(string) error {
+		return c.addHeader("accept-encoding: gzip, deflate, br, zstd")
+	})
 	flags.FuncP("header", "H", "", c.addHeader)
 	header := func(name string) func(string) error {
 		return func(value string) error { return c.addHeader(name + value) }
@@ -220,7 +226,8 @@ func (c *curl) flags() *pflag.FlagSet {
 		return c.addText(url.QueryEscape(field))
 	})
 	flags.Func("json", "", func(document string) error {
-		return errors.Join(c.addHeader("content-type: application/json"), c.addHeader("accept: application/json"), c.addData(document))
+		return errors.Join(c.addHeader("content-type: application/json"), c.addHeader("accept: application/json"),
+			c.addData(document))
 	})
 	return flags
 }
@@ -255,7 +262,8 @@ func (c *curl) addPart(field string) error {
 }
 
 func (c *curl) request(address string) (request, error) {
-	if host, _, _ := strings.Cut(strings.TrimPrefix(withScheme(address), "http://"), "/"); shellVariable.FindString(host) == host {
+	host, _, _ := strings.Cut(strings.TrimPrefix(withScheme(address), "http://"), "/")
+	if shellVariable.FindString(host) == host {
 		return request{}, errors.New("its URL starts with a variable; write the scheme and the host themselves")
 	}
 	u, err := parseWebURL(withScheme(address))

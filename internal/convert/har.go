@@ -72,7 +72,8 @@ const mostEntries = 100_000
 // readHAR returns the exchanges that reached a web server, in the order of their start.
 func readHAR(text string) ([]*exchange, error) {
 	if count := gjson.Get(text, "log.entries.#").Int(); count > mostEntries {
-		return nil, fmt.Errorf("it has %d requests, which is over the limit of %d; record a shorter visit", count, mostEntries)
+		return nil, fmt.Errorf("it has %d requests, which is over the limit of %d; record a shorter visit",
+			count, mostEntries)
 	}
 	var file struct {
 		Log struct{ Entries []harEntry }
@@ -146,7 +147,8 @@ func (e *harEntry) request(address *url.URL) request {
 	for _, p := range posted.Params {
 		value := string(p.Value)
 		if strings.HasPrefix(posted.MimeType, "multipart/") {
-			r.parts = append(r.parts, part{name: p.Name, content: value, filename: p.FileName, mediaType: p.ContentType})
+			field := part{name: p.Name, content: value, filename: p.FileName, mediaType: p.ContentType}
+			r.parts = append(r.parts, field)
 		}
 		fields = append(fields, url.QueryEscape(p.Name)+"="+url.QueryEscape(value))
 	}

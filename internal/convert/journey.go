@@ -117,13 +117,15 @@ func (d *draft) keep(all []*exchange, noAssets bool) (kept []*exchange) {
 		d.note("Requests to %s are left out.", someOf(slices.Sorted(maps.Keys(others))))
 	}
 	if failed > 0 {
-		d.note("Left out, since they failed or switched to another protocol: %s.", english.Plural(failed, "request", ""))
+		d.note("Left out, since they failed or switched to another protocol: %s.",
+			english.Plural(failed, "request", ""))
 	}
 	return kept
 }
 
 // browsersOwn matches the headers that say nothing to an application, or that depend on the browser's cache.
-var browsersOwn = regexp.MustCompile(`^(host|sec-.*|if-.*|range|priority|pragma|cache-control|dnt|upgrade-insecure-requests)$`)
+var browsersOwn = regexp.MustCompile(
+	`^(host|sec-.*|if-.*|range|priority|pragma|cache-control|dnt|upgrade-insecure-requests)$`)
 
 // keepBrowsersOwn removes the headers that a study is not to send. Of the cookies it leaves only the credentials that
 // no reply sets, since users keep the others themselves.
@@ -152,7 +154,8 @@ func keepBrowsersOwn(all []*exchange) {
 			name, _, _ := strings.Cut(strings.TrimSpace(cookie), "=")
 			return set[name] || !study.MarksCredential(name)
 		})
-		e.headers = append(headers, pair{"cookie", strings.Join(cookies, ";")})
+		headers = append(headers, pair{"cookie", strings.Join(cookies, ";")})
+		e.headers = headers
 	}
 }
 

@@ -180,7 +180,8 @@ func (c call) request(document *openapi3.T) request {
 	for _, h := range values[openapi3.ParameterInHeader] {
 		r.headers = append(r.headers, pair{strings.ToLower(h.name), h.value})
 	}
-	r.headers = append(r.headers, pair{"cookie", strings.ReplaceAll(encodeFields(values[openapi3.ParameterInCookie]), "&", "; ")})
+	cookies := strings.ReplaceAll(encodeFields(values[openapi3.ParameterInCookie]), "&", "; ")
+	r.headers = append(r.headers, pair{"cookie", cookies})
 	if c.RequestBody != nil && c.RequestBody.Value != nil {
 		r.setExampleBody(c.RequestBody.Value.Content)
 	}

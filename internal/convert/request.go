@@ -79,7 +79,8 @@ func (d *draft) operationOf(r request, send sender) (*operation, error) {
 }
 
 // driversOwn matches the headers that the driver sets, or that would mean something else when they are sent again.
-var driversOwn = regexp.MustCompile(`^(content-length|transfer-encoding|upgrade|connection|keep-alive|te|expect|proxy-.*)$`)
+var driversOwn = regexp.MustCompile(
+	`^(content-length|transfer-encoding|upgrade|connection|keep-alive|te|expect|proxy-.*)$`)
 
 func isKept(h pair) bool {
 	return httpguts.ValidHeaderFieldName(h.name) && httpguts.ValidHeaderFieldValue(h.value) && h.value != "" &&
@@ -199,7 +200,8 @@ func (b builder) body(r request, mediaType string) bool {
 		b.multipart(r.parts)
 		return true
 	case !isText(r.body):
-		b.note(`A body of %s is too large for a study, or is no text. Save it, and name it under "body_file".`, b.op.path)
+		b.note(`A body of %s is too large for a study, or is no text. Save it, and name it under "body_file".`,
+			b.op.path)
 	case r.body == "":
 	case json.Valid([]byte(r.body)) && strings.ContainsAny(r.body[:1], "{["):
 		b.op.body = b.json(r.body)
@@ -286,7 +288,8 @@ func (b builder) multipart(parts []part) {
 			continue
 		case p.path != "":
 		case !isText(p.content) || p.content == "" && p.filename != "":
-			b.note(`The recording lacks a file that %s uploads, so letters stand in for it. Name it under "file".`, b.op.path)
+			b.note(`The recording lacks a file that %s uploads, so letters stand in for it. Name it under "file".`,
+				b.op.path)
 			p.content = fmt.Sprintf("{{$text %d}}", min(cmp.Or(len(p.content), 1000), 1<<20))
 		default:
 			p.content, _ = b.field(p.name, p.content)

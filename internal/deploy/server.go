@@ -175,7 +175,9 @@ func (d *Deployment) startServer(ctx context.Context, s *server, step record.Ste
 	for _, other := range in.Servers {
 		place.Most[other.Role.Role] = other.Role.Most
 	}
-	request := agent.Application{Instance: in.Agent, Role: s.Role.Role, Place: place, Seed: in.Seed, Profile: step.Profile}
+	request := agent.Application{
+		Instance: in.Agent, Role: s.Role.Role, Place: place, Seed: in.Seed, Profile: step.Profile,
+	}
 	if shipper, ok := in.Settings.(workload.Shipper); ok {
 		request.Files = shipper.Files(s.Role.Role)
 	}

@@ -115,8 +115,9 @@ func (e *Experiment) checkImages() {
 		for i, u := range arm.units[:min(len(arm.units), len(first.units))] {
 			for _, role := range slices.Sorted(maps.Keys(u.unusedImages)) {
 				if other := first.units[i].unusedImages[role]; other != "" && other != u.unusedImages[role] {
-					u.Workload.Settings.Faultf(`the variants give %q different images, but the %s platform runs its "command"; `+
-						`use docker or kubernetes, or vary its "files"`, role, arm.study.Platform.Kind)
+					u.Workload.Settings.Faultf(`the variants give %q different images, `+
+						`but the %s platform runs its "command"; use docker or kubernetes, or vary its "files"`,
+						role, arm.study.Platform.Kind)
 				}
 			}
 		}

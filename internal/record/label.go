@@ -45,7 +45,8 @@ func (l Label) Meaning() string {
 			"so its score does not compare with those of standard tiles.",
 		ChangedWorkload: "The study changes what the workload's users do, or its data, " +
 			"so its result compares only with those of the same settings.",
-		OwnTile:       "The study chooses the parts of its tile, so its score compares only with those of the same parts.",
+		OwnTile: "The study chooses the parts of its tile, " +
+			"so its score compares only with those of the same parts.",
 		ChangedLimits: "The study relaxes the workloads' limits, so its result does not compare with any other.",
 		Emulated: "The guests' processors were emulated. " +
 			"The result shows that the platform works, and says nothing of its speed.",

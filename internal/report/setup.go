@@ -108,7 +108,8 @@ func nodesTable(s record.Summary) table {
 		words("image"),
 	}}
 	for _, n := range s.Setup.Nodes {
-		t.add(plain(n.Name), plain(n.Role), plain(n.Host), cpus(n.CPUs), memory(n.Memory), plain(n.Held), plain(n.Image))
+		t.add(plain(n.Name), plain(n.Role), plain(n.Host), cpus(n.CPUs), memory(n.Memory),
+			plain(n.Held), plain(n.Image))
 	}
 	t.dropEmpty("host", "held by", "image")
 	return t

@@ -37,7 +37,9 @@ func Rehearse(ctx context.Context, bed *testbed.Testbed) (Rehearsal, error) {
 }
 
 // Try deploys what a rehearsal would, shows what one user of each instance does, and removes it all again.
-func Try(ctx context.Context, bed *testbed.Testbed, show func(instance string, tried []workload.Tried)) (Rehearsal, error) {
+func Try(
+	ctx context.Context, bed *testbed.Testbed, show func(instance string, tried []workload.Tried),
+) (Rehearsal, error) {
 	return rehearse(ctx, bed, func(facts plan.Facts) step.Step { return bed.Trial(facts, show) })
 }
 

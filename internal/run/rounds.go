@@ -76,7 +76,9 @@ func (r *rounds) takeRounds(ctx context.Context) error {
 
 // takeRound runs the repeats of a round that are not yet complete.
 func (r *rounds) takeRound(ctx context.Context, round plan.Round) error {
-	repeats := slices.DeleteFunc(round.Repeats, func(t plan.Repeat) bool { return r.book.progress(t.RepeatID).complete })
+	repeats := slices.DeleteFunc(round.Repeats, func(t plan.Repeat) bool {
+		return r.book.progress(t.RepeatID).complete
+	})
 	if len(repeats) > 0 && round.Apart != "" {
 		r.book.setApart(round.Apart)
 	}

@@ -74,7 +74,8 @@ func (m *mask) add(secret, label string) {
 	const shortest = 4
 	quoted, _ := json.Marshal(secret) // a string always can be
 	forms := []string{
-		secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret), string(quoted[1 : len(quoted)-1]),
+		secret, url.QueryEscape(secret), url.PathEscape(secret), html.EscapeString(secret),
+		string(quoted[1 : len(quoted)-1]),
 	}
 	for _, form := range forms {
 		if len(secret) >= shortest {

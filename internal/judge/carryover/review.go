@@ -88,18 +88,23 @@ func Review(s record.Summary, margin float64) []Finding {
 	return findings
 }
 
-// assess holds each variant's effects against nothing, and against the baseline's, which is the first.
-func assess(steps []record.Step, variants []string, margin float64) Finding {
+func newFinding(steps []record.Step, baseline string) Finding {
 	f := Finding{Of: steps[0].Subject(), Doubt: map[string]float64{}, Hint: map[string]float64{}}
 	for _, step := range steps {
 		f.Steps = append(f.Steps, step.Number)
 		if !slices.Contains(f.Rounds, step.Repeat) {
 			f.Rounds = append(f.Rounds, step.Repeat)
 		}
-		if step.Variant == variants[0] {
+		if step.Variant == baseline {
 			f.Of = step.Subject()
 		}
 	}
+	return f
+}
+
+// assess holds each variant's effects against nothing, and against the baseline's, which is the first.
+func assess(steps []record.Step, variants []string, margin float64) Finding {
+	f := newFinding(steps, variants[0])
 	baseline := pool(steps, variants[0])
 	var strongest, strongestLagged float64
 	note := func(e pooled, variant string) {

@@ -30,7 +30,9 @@ func Label(s *record.Summary, labels ...record.Label) {
 // levels gives a run of fixed loads the verdict of its worst step.
 func levels(s *record.Summary) {
 	steps, verdict := Fixed(s.Steps), record.Pass
-	lost := slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool { return step.Aborted || step.Stands() })
+	lost := slices.DeleteFunc(slices.Clone(s.Steps), func(step record.Step) bool {
+		return step.Aborted || step.Stands()
+	})
 	var reasons []string
 	s.Metrics = nil
 	if s.Curve != nil && len(steps) < len(Standing(s.Steps)) {

@@ -16,7 +16,8 @@ func (c *check) limits() {
 				c.fewSamples = true
 			}
 			// An instance that only shares its pool's miss needs no sentence of its own.
-			own := against(rule.Limits[n], limited(c.rules, c.records.Tallies.Of(op.Name)), samples, c.strictness.of(rule))
+			tally := limited(c.rules, c.records.Tallies.Of(op.Name))
+			own := against(rule.Limits[n], tally, samples, c.strictness.of(rule))
 			if own.Verdict == record.Fail {
 				c.missedLimit(op, limit)
 			}

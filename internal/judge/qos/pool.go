@@ -17,10 +17,7 @@ func pools(plan record.StepPlan) (pools [][]int) {
 		if rules.Literal || rules.Overloaded || plan.Change != nil && i == plan.Changing() {
 			continue
 		}
-		key := fmt.Sprint(rules.Workload, rules.Success())
-		for _, op := range rules.Operations {
-			key += fmt.Sprintf(" %q %v", op.Name, op.Limits)
-		}
+		key := poolKey(rules)
 		place, seen := places[key]
 		if !seen {
 			place = len(pools)
@@ -30,6 +27,14 @@ func pools(plan record.StepPlan) (pools [][]int) {
 		pools[place] = append(pools[place], i)
 	}
 	return slices.DeleteFunc(pools, func(members []int) bool { return len(members) < 2 })
+}
+
+func poolKey(rules record.Rules) string {
+	key := fmt.Append(nil, rules.Workload, rules.Success())
+	for _, op := range rules.Operations {
+		key = fmt.Appendf(key, " %q %v", op.Name, op.Limits)
+	}
+	return string(key)
 }
 
 // judgePool holds the samples of all of a workload's instances together to its limits, its error rate and its mix,

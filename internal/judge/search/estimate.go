@@ -109,7 +109,7 @@ const (
 // gap returns the fraction to which a bracket is narrowed.
 // To narrow it further than the machine's speed moves from step to step would only chase that.
 func (s state) gap(load float64) float64 {
-	variation, _ := s.variation()
+	variation := s.variation()
 	deviations := 1.5
 	if s.Confirmations > 1 { // a result to publish is worth some more steps
 		deviations = 0.75
@@ -125,6 +125,6 @@ func (s state) confirmable(e estimate) float64 {
 	if s.Confirmations == 1 {
 		return e.capacity * 1.01 // the backlog rule lets one short window take that much more
 	}
-	variation, _ := s.variation()
+	variation := s.variation()
 	return e.capacity / (1 + min(variation/4, mostForNoise))
 }

@@ -152,9 +152,8 @@ func (e evidence) saturated(t Trial) bool {
 	return ok
 }
 
-// variation returns the standard deviation of the near readings, as a fraction, and their number.
-// It is zero with fewer than two.
-func (e evidence) variation() (deviation float64, n int) {
+// variation returns the standard deviation of the near readings, as a fraction. It is zero with fewer than two.
+func (e evidence) variation() float64 {
 	var logs []float64
 	for _, r := range e.readings {
 		if r.near {
@@ -162,7 +161,7 @@ func (e evidence) variation() (deviation float64, n int) {
 		}
 	}
 	if len(logs) < 2 {
-		return 0, len(logs)
+		return 0
 	}
-	return stat.StdDev(logs, nil), len(logs)
+	return stat.StdDev(logs, nil)
 }

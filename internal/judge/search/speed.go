@@ -36,7 +36,7 @@ func (e evidence) speed() speed {
 	if len(logs) < 2 {
 		return speed{readings: len(logs)}
 	}
-	// A reading's weight would also fall with the variance of the speed, so the first estimate is used to even them out.
+	// A reading's weight would also fall with the variance of the speed, so the first estimate evens them out.
 	first, _ := excessVariance(logs, weights, variances)
 	for i := range weights {
 		weights[i] = 1 / (1/weights[i] + first)

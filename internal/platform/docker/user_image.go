@@ -50,7 +50,7 @@ func (e *engine) borrow(ctx context.Context, image string) (bool, error) {
 	defer lender.Close()
 	saved, err := lender.ImageSave(ctx, []string{image})
 	if err != nil {
-		return false, nil //nolint:nilerr // there is no such engine, or no such image, and a registry may have it
+		return false, nil // there is no such engine, or no such image, and a registry may have it
 	}
 	defer saved.Close()
 	progress, err := e.client.ImageLoad(ctx, saved)

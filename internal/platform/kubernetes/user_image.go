@@ -34,7 +34,8 @@ func (s Settings) startFromImage(pod *corev1.Pod, spec node.Spec) {
 	own.VolumeMounts[0].MountPath, own.VolumeMounts[1].MountPath = agentInImage, dataInImage
 	own.Env = slices.DeleteFunc(own.Env, func(v corev1.EnvVar) bool { return v.Name == "HOME" })
 	first := *own.DeepCopy()
-	first.Name, first.Command = receiver, []string{"sh", "-c", "until [ -e " + agentInImage + "ready ]; do sleep 0.2; done"}
+	first.Name = receiver
+	first.Command = []string{"sh", "-c", "until [ -e " + agentInImage + "ready ]; do sleep 0.2; done"}
 	pod.Spec.InitContainers = []corev1.Container{first}
 	own.Image = spec.Image.Name
 	if s.RunAs == nil {
@@ -62,7 +63,9 @@ func configOf(ctx context.Context, image node.Image) (node.ImageConfig, error) {
 			`log in to that from this machine, or give the role a "command"`, image.Name, err)
 	}
 	c := file.Config
-	return node.ImageConfig{Entrypoint: c.Entrypoint, Cmd: c.Cmd, Env: c.Env, Dir: c.WorkingDir, StopSignal: c.StopSignal}, nil
+	return node.ImageConfig{
+		Entrypoint: c.Entrypoint, Cmd: c.Cmd, Env: c.Env, Dir: c.WorkingDir, StopSignal: c.StopSignal,
+	}, nil
 }
 
 func readConfig(ctx context.Context, image string) (*v1.ConfigFile, error) {
@@ -111,7 +114,8 @@ func (c *cluster) addAgentToImage(ctx context.Context, p *pod, spec node.Spec, i
 		if !isRunning(found) {
 			return false
 		}
-		log, _ := p.api.do(ctx, http.MethodGet, p.at.sub("log"), query{"container": container}, nil) // it is asked again
+		// After an error it is asked again.
+		log, _ := p.api.do(ctx, http.MethodGet, p.at.sub("log"), query{"container": container}, nil)
 		return bytes.Contains(log, fmt.Appendf(nil, `{"port":%d}`, platform.FirstPort))
 	})
 }

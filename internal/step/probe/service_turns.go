@@ -35,7 +35,8 @@ func serviceOutOfTurn(
 		times, at := cpuTimes(), time.Since(start)
 		// A sample that is late has some of the next stretch.
 		punctual := at-due < turns.LeadIn()/2
-		if sums := map[agent.Stretch]map[int]cpuUse{agent.Own: own, agent.OutOfTurn: out}[stretch]; sums != nil && punctual {
+		sums := map[agent.Stretch]map[int]cpuUse{agent.Own: own, agent.OutOfTurn: out}[stretch]
+		if sums != nil && punctual {
 			for pid, before := range last {
 				if now := times[pid]; now >= before {
 					sums[pid] = cpuUse{sums[pid].used + now - before, sums[pid].within + at - lastAt}

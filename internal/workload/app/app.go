@@ -56,7 +56,9 @@ func (s *Settings) Describe() workload.Description {
 	d.Tiers = map[node.Role]workload.Tier{}
 	build := sha256.New()
 	for i, role := range s.Roles {
-		tier := workload.Tier{Most: mostServers, Opaque: true, Programs: role.programs(), NeedsImage: role.Command == nil}
+		tier := workload.Tier{
+			Most: mostServers, Opaque: true, Programs: role.programs(), NeedsImage: role.Command == nil,
+		}
 		if i > 0 {
 			tier.After = []node.Role{s.Roles[i-1].Name}
 		}

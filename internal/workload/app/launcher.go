@@ -80,7 +80,8 @@ func (l *launcher) serving() (child.Command, error) {
 		}
 	}
 	if len(words) == 0 {
-		return child.Command{}, fmt.Errorf(`the image %s has no command of its own; give the role a "command"`, l.role.Image)
+		return child.Command{}, fmt.Errorf(`the image %s has no command of its own; give the role a "command"`,
+			l.role.Image)
 	}
 	command, err := l.commandIn(dir, words)
 	command.Log, command.Grace, command.Stop = l.log, stopGrace, child.SignalNamed(l.image.StopSignal)
@@ -104,7 +105,8 @@ func (l *launcher) commandIn(dir string, words []string) (child.Command, error) 
 			search = path
 		}
 	}
-	found, err := child.FindIn(search, node.Program{Name: words[0], Source: `install it, or give the role an "image" that has it`})
+	const remedy = `install it, or give the role an "image" that has it`
+	found, err := child.FindIn(search, node.Program{Name: words[0], Source: remedy})
 	command.Words[0] = found
 	return command, err
 }

@@ -96,10 +96,12 @@ func (r Role) check(at study.Section) {
 	if _, err := name.ParseReference(r.Image); r.Image != "" && err != nil {
 		at.Key("image").Faultf("%s must name an image, such as postgres:17", at.Key("image"))
 	}
-	for _, command := range []study.Section{at.Key("command"), at.Key("load"), at.Key("audit"), at.Key("ready").Key("command")} {
+	commands := []study.Section{at.Key("command"), at.Key("load"), at.Key("audit"), at.Key("ready").Key("command")}
+	for _, command := range commands {
 		program := strings.TrimSpace(command.Index(0).Written())
 		if command.Exists() && (program == "" || !command.IsList() && strings.Contains(program, " ")) {
-			command.Faultf(`%s must be a list of a program and its arguments; for a shell, write [sh, -c, "..."]`, command)
+			command.Faultf(`%s must be a list of a program and its arguments; for a shell, write [sh, -c, "..."]`,
+				command)
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.Env)) {
@@ -129,5 +131,6 @@ func (r Role) programs() []node.Program {
 	if len(r.Command) == 0 || strings.ContainsAny(r.Command[0], "/{") || r.Env["PATH"] != "" {
 		return nil
 	}
-	return []node.Program{{Name: r.Command[0], Source: `install it, or write ./` + r.Command[0] + ` if it is among the "files"`}}
+	remedy := `install it, or write ./` + r.Command[0] + ` if it is among the "files"`
+	return []node.Program{{Name: r.Command[0], Source: remedy}}
 }

@@ -50,7 +50,8 @@ func captureOf(at study.Section, given captureSettings) script.Capture {
 	})
 	switch {
 	case len(places) > 1 || len(places) == 0 && given.Regex == "":
-		at.Faultf("%s needs one of {json: PATH}, {css: SELECTOR}, {regex: PATTERN}, {header: NAME} and {cookie: NAME}", at)
+		at.Faultf("%s needs one of {json: PATH}, {css: SELECTOR}, {regex: PATTERN}, {header: NAME} and {cookie: NAME}",
+			at)
 	case given.JSON != "":
 		var ok bool
 		capture.From = script.InJSON

@@ -188,7 +188,8 @@ func (c *compiler) expect(at study.Section, given expectSettings, op *script.Ope
 		if text == "" || op.Method == http.MethodHead {
 			place.Faultf("%s needs some text, and a method whose reply has a body", place)
 		}
-		op.Contains = append(op.Contains, script.Sought{Text: parse(place, text), Shown: strconv.Quote(place.Written())})
+		sought := script.Sought{Text: parse(place, text), Shown: strconv.Quote(place.Written())}
+		op.Contains = append(op.Contains, sought)
 	}
 	for _, key := range at.Key("json").Keys() {
 		place := at.Key("json").Key(key)

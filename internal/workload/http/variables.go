@@ -140,7 +140,8 @@ func (c *compiler) checkOrder() {
 	for i := range s.Operations {
 		for _, variable := range s.Operations[i].Needs() {
 			from := s.Capturer(variable)
-			if inOrder := s.Journey || i < s.Setup; inOrder && from >= i || !inOrder && c.dependsOn(from, i, map[int]bool{}) {
+			inOrder := s.Journey || i < s.Setup
+			if inOrder && from >= i || !inOrder && c.dependsOn(from, i, map[int]bool{}) {
 				c.places[i].Faultf("%s uses {{%s}} before any operation can have captured it; "+
 					"if a shared header holds it, set that header to \"\" here",
 					s.Operations[i].Name, s.Captured[variable])

@@ -64,7 +64,8 @@ func (s *Settings) decodePart(at study.Section) (part, bool) {
 		}
 	}
 	if p.settings == nil {
-		at.Key("kind").Faultf("a tile cannot have a part of the kind %q%s", choice.Kind, study.Suggest(choice.Kind, names))
+		at.Key("kind").Faultf("a tile cannot have a part of the kind %q%s",
+			choice.Kind, study.Suggest(choice.Kind, names))
 		return p, false
 	}
 	p.name, p.kind = choice.Kind, choice.Kind
@@ -147,7 +148,8 @@ func (s *Settings) describeOwn(d workload.Description) workload.Description {
 		d.Notes = append(d.Notes, own.Notes...)
 		parts = append(parts, fmt.Sprintf("%s with %v", p.name, record.Load{Users: max(1, p.users)}))
 		rules, _ := json.Marshal(p.settings.Rules(record.Load{Users: max(1, p.users)})) // a study with faults has none
-		fmt.Fprintln(likeness, p.name, p.kind, p.users, own.Version, own.Stack, own.Settings, own.Requests, string(rules))
+		fmt.Fprintln(likeness, p.name, p.kind, p.users, own.Version, own.Stack, own.Settings,
+			own.Requests, string(rules))
 	}
 	d.Settings, d.Size = strings.Join(parts, "; "), fmt.Sprintf("own-%.4x", likeness.Sum(nil))
 	return d

@@ -128,7 +128,8 @@ type Capture struct {
 	// Variable indexes Script.Captured.
 	Variable int
 	From     ReplyPart
-	// Name is that of a header field or a cookie, or is a CSS selector. Without an Attribute, an element gives its text.
+	// Name is that of a header field or a cookie, or is a CSS selector.
+	// Without an Attribute, an element gives its text.
 	Name, Attribute string
 	// JSON is the path's keys and indexes, outermost first.
 	JSON []string

@@ -50,7 +50,8 @@ func (u *user) read(op *operation, reply *document) error {
 			return err
 		}
 		if !equals(found, string(field.Value.Append(nil, u.value))) {
-			return driver.Wrong("the reply's JSON does not have the expected value at %q", strings.Join(field.Path, "."))
+			return driver.Wrong("the reply's JSON does not have the expected value at %q",
+				strings.Join(field.Path, "."))
 		}
 	}
 	for i := range op.captures {

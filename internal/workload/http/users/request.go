@@ -123,7 +123,8 @@ func (u *user) perform(ctx context.Context, deadline time.Time, op *operation) (
 func (u *user) fillIn(op *operation) (err error) {
 	for _, part := range op.Target {
 		if part.Escape == script.Path && part.Source == script.Captured && u.captured[part.Index].text == "" {
-			return driver.Failf(record.BadContent, "%s was captured empty, which would make this a different path", part.Name)
+			return driver.Failf(record.BadContent, "%s was captured empty, which would make this a different path",
+				part.Name)
 		}
 	}
 	e := &u.exchange
