@@ -127,7 +127,7 @@ func TestAnApplicationIsDeployedLoadedAndAudited(t *testing.T) {
 func TestAnApplicationThatDoesNotServeEndsTheRunWithItsLog(t *testing.T) {
 	for name, c := range map[string]struct{ set, want, log string }{
 		"exits":       {"roles.0.command.2=exit", "ended before it was ready (exit status 3)", "starting as exit"},
-		"is a daemon": {`roles.0.command=[sh, -c, 'echo leaving; setsid sleep 600 &']`, "ended before it was ready (exit status 0)", "leaving"},
+		"is a daemon": {`roles.0.command=[sh, -c, 'echo leaving; setsid sleep 600 &']`, "must stay in the foreground", "leaving"},
 		"is deaf":     {`roles.0={name: db, command: ["${SELF}", application, deaf], ready: {timeout: 2s}}`, "it does not listen on port", "starting as deaf"},
 		"is not well": {"roles.1.ready={path: /login, command: [sh, -c, exit 1], timeout: 8s}", "ready.command did not succeed", "starting as web"},
 		"cannot load": {"roles.1.load=[sh, -c, 'echo no table; exit 1']", `its "load" command: sh failed`, "no table"},
@@ -199,6 +199,8 @@ func TestTryShowsWhyAStepFailedAndNoSecret(t *testing.T) {
 			t.Errorf("%q is in\n%s", secret, output)
 		}
 	}
+	d.start("try", "s.yaml", "--set", "workload.setup.0.capture.csrf={cookie: csrftoken}").end(1, "< set-cookie: csrftoken={{csrf}}")
+	d.start(append(runService, "--set", "workload.roles.0.load=[sh, -c, 'echo --token=hunter3; exit 1']")...).end(4, "--token=${TILEMARK_SECRET_")
 	d.start("try", "auction").end(2, "try is for the http and app workloads")
 }
 
@@ -206,11 +208,12 @@ func TestAURLIsAStudyAndItsFailuresShowAtOnce(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t)
 	url := d.service(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusTeapot) }, "", "").URL
-	d.start("run", url, "--rate", "20", "--duration", "2s", "--out", "out").end(1, "failed, such as GET /: status 418")
+	d.start("run", url+"/tea?token=hunter2", "--rate", "20", "--duration", "2s", "--out", "out").end(1, "failed, such as GET /tea: status 418")
 	if step := d.summary().Steps[0]; step.Rate != 20 || step.Seconds != 2 {
 		t.Errorf("it ran %v for %v s", step.Load, step.Seconds)
 	}
 	d.start("plan", url, "--users", "7").end(0, "7 users")
+	d.start("run", url, "--users", "2", "--rate", "5").end(2, "give one of them")
 	d.start("run", url, "--users", "many").end(2, "--users must be a number")
 	d.start("run", url, "--duration", "30").end(2, "write 30ms, 30s or 30min")
 	d.start("run", strings.TrimPrefix(url, "http://")).end(2, `did you mean "`+url)

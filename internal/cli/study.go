@@ -31,7 +31,6 @@ func (f *studyFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.users, "users", "", "run `N` users, in place of the study's load")
 	cmd.Flags().StringVar(&f.rate, "rate", "", "start `N` operations a second, in place of the study's load")
 	cmd.Flags().StringVar(&f.duration, "duration", "", "measure each step for `TIME`, such as 30s")
-	cmd.MarkFlagsMutuallyExclusive("users", "rate")
 	f.encoding.register(cmd, "the study file")
 	completeFlag(cmd, "profile", string(record.Quick), string(record.Standard))
 }
@@ -83,6 +82,9 @@ var amount = regexp.MustCompile(`^\d[\d_]*(\.\d+)?[kM]?$`)
 
 // shortSets returns what --users, --rate and --duration stand for.
 func (f *studyFlags) shortSets() (sets []string, _ error) {
+	if f.users != "" && f.rate != "" {
+		return nil, badInputf("--users and --rate are two kinds of load; give one of them")
+	}
 	for axis, value := range map[record.Axis]string{record.Users: f.users, record.Rate: f.rate} {
 		if value == "" {
 			continue

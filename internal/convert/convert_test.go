@@ -198,7 +198,7 @@ func TestWhatCannotBeConvertedIsRefusedWithItsCause(t *testing.T) {
 		har(long...):                "201 requests to https://shop.test, and a study can have 200; pass --no-assets",
 		`{"log": {"entries": [` + strings.Repeat("{},", 100_000) + `{}]}}`: "over the limit of 100000",
 
-		"curl --cert-status http://x.test":       "unknown here, or lacks its value: cert-status",
+		"curl --cert-status http://x.test":       "no key for, or that lacks its value: cert-status",
 		"curl http://x.test/?a=1&b=2":            "must be one command",
 		"curl 'http://x.test":                    "a quote that is not closed",
 		`curl ^"http://x.test^"`:                 "Windows' cmd",

@@ -111,8 +111,9 @@ func (d *draft) writeComment(w *writer) {
 		}
 	}
 	if needed != nil {
-		w.line(0, "# Credentials are left out. Set these variables of the environment: %s.", strings.Join(needed, ", "))
+		w.line(0, "# Set these variables of the environment: %s.", strings.Join(needed, ", "))
 	}
+	w.line(0, "# Credentials are left out where their names give them away. Look for others before you share this.")
 	w.line(0, `# Set the limit to what your users expect. "tilemark try" shows what one user does.`)
 }
 

@@ -42,12 +42,31 @@ func (e *Experiment) Fits(earlier record.Summary, hasSteps bool) bool {
 // Steps from another workload version would make one result of two things.
 func (a *Arm) Mismatch(earlier record.Summary, steps []record.StepPlan) string {
 	then, now := earlier.Setup, a.Setup
-	if !slices.Equal(then.Instances, now.Instances) {
-		return fmt.Sprintf("it measured %+v, and its study now gives %+v", then.Instances, now.Instances)
+	if reason := otherWorkload(then.Instances, now.Instances); reason != "" {
+		return reason
 	}
 	sameSetup := then.Profile == now.Profile && reflect.DeepEqual(then.Seed, now.Seed) && then.Platform == now.Platform
 	if !sameSetup || a.resizes(then.Nodes) || !a.leadsTo(earlier) || slices.ContainsFunc(steps, a.plansOtherwise) {
 		return Changed
+	}
+	return ""
+}
+
+// otherWorkload says how the instances of a run differ from those that its study now gives, if they do.
+func otherWorkload(then, now []record.Instance) string {
+	if len(then) != len(now) {
+		return Changed
+	}
+	for i, was := range then {
+		switch is := now[i]; {
+		case was.Workload == is.Workload && was.Version != is.Version:
+			return fmt.Sprintf("it measured version %d of the %s workload, and this program has version %d",
+				was.Version, was.Workload, is.Version)
+		case was.Name == is.Name && was.Build != is.Build:
+			return fmt.Sprintf("the files of %s have changed since it began; start a new run", was.Name)
+		case was != is:
+			return Changed
+		}
 	}
 	return ""
 }

@@ -107,7 +107,11 @@ func (j *repeatJournal) expect(rest time.Duration) {
 func (j *repeatJournal) Show(status progress.Status) {
 	j.mu.Lock()
 	if !j.ends.IsZero() {
-		status.Left = max(time.Second, time.Until(j.ends)) + j.pace.later
+		least := time.Second
+		if status.Step != nil { // getting ready may have taken longer than was expected
+			least = max(least, status.Step.Timing.Total()-status.Elapsed)
+		}
+		status.Left = max(least, time.Until(j.ends)) + j.pace.later
 	}
 	j.mu.Unlock()
 	status.Turn = j.turn.Shown

@@ -33,6 +33,7 @@ type crowdedError struct {
 
 func (e crowdedError) Error() string {
 	cause, _, _ := strings.Cut(strings.TrimPrefix(e.cause.Error(), "variant "+e.variant+": "), "\n")
+	cause = strings.TrimSuffix(cause, "; its output ends:")
 	return fmt.Sprintf("%s could not be deployed beside the others (%s)", e.variant, cause)
 }
 

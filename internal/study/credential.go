@@ -74,7 +74,8 @@ func (p place) namesOperation() bool {
 func isCredential(keys []string) bool {
 	keys = splitKey(strings.Join(keys, "."))
 	if credentialKey.MatchString(keys[len(keys)-1]) {
-		return true
+		// A capture has only a cookie's name.
+		return len(keys) < 3 || !strings.EqualFold(keys[len(keys)-3], "capture")
 	}
 	// A header's name may have dots of its own.
 	i := slices.IndexFunc(keys, isValueMap)

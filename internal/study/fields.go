@@ -159,7 +159,11 @@ func (s *fieldScanner) value(at int, ends valueEnds) int {
 		}
 		n++
 	}
-	if value := strings.TrimRight(rest[:n], " \t"); !structured || !noValue.MatchString(value) {
+	value := strings.TrimRight(rest[:n], " \t")
+	if ends == commandEnds {
+		value = strings.TrimRight(value, ";|)") // these are the shell's
+	}
+	if !structured || !noValue.MatchString(value) {
 		s.take(at, at+len(value))
 	}
 	return at + n

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -65,8 +65,7 @@ func Locate(arg string) (Source, error) {
 		return readFile(arg, info.Mode().IsRegular())
 	}
 	if webAddress.MatchString(arg) {
-		text := "name: http\nworkload: {kind: http, url: " + strconv.Quote(escape(arg)) + "}\nload: {users: 10}\n"
-		return Source{Name: "the URL", Text: []byte(text)}, nil
+		return studyOfURL(arg), nil
 	}
 	var names []string
 	for _, builtin := range Builtins() {
@@ -93,6 +92,17 @@ func Locate(arg string) (Source, error) {
 		return Source{}, fmt.Errorf("no file or built-in study is called %q%s", arg, didYouMean(near))
 	}
 	return Source{}, fmt.Errorf("no file or built-in study is called %q; built in: %s", arg, strings.Join(names, ", "))
+}
+
+// studyOfURL returns a study that loads a URL. Its one operation is named for the URL's path.
+func studyOfURL(address string) Source {
+	name := "GET /"
+	if parsed, err := url.Parse(address); err == nil { // the workload reports one that is malformed
+		name += fmt.Sprintf("%.80s", strings.TrimPrefix(parsed.EscapedPath(), "/"))
+	}
+	text := fmt.Appendf(nil, "name: http\nworkload: {kind: http, url: %q, operations: [{name: %q}]}\n",
+		escape(address), escape(name))
+	return Source{Name: "the URL", Text: append(text, "load: {users: 10}\n"...)}
 }
 
 // readFile reads just enough for Read to see that a study is too large.

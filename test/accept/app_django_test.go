@@ -79,7 +79,8 @@ func TestDjangoOnKubernetesInLab(t *testing.T) {
 func TestDjangoInAGuestInLab(t *testing.T) {
 	binary, guests := build(t), libvirtLab(t)
 	loadIntoDocker(t, djangoTag, djangoImage(t))
-	flags := sets("platform={kind: docker, inside: "+guests.platform+"}", "load={users: 1}", "relax=50", "workload.timeout=2min", "timing.measure=60s")
+	// Emulated guests show that it works, whatever else the machine is doing.
+	flags := sets("platform={kind: docker, shared: true, inside: "+guests.platform+"}", "load={users: 1}", "relax=50", "workload.timeout=2min", "timing.measure=60s")
 	r, took := run(t, binary, 0, append(flags, writeStudy(t, deployedDjango(t, binary)))...)
 	guests.expectOnly(t)
 	for _, op := range r.Summary.Steps[0].Operations {

@@ -42,10 +42,10 @@ func planLanes(section study.Section, draft *plan.Draft) plan.Action {
 	switch {
 	case axis != record.Tiles || len(draft.Units) == 0 || draft.Capabilities == nil:
 		return nil
+	case draft.Units[0].Description.OwnTile:
+		return absent{why: "they belong to the parts of the standard tile."}
 	case draft.Capabilities.UnsupportedOps == nil:
 		return absent{why: fmt.Sprintf("the %s platform can do none of them.", draft.Study.Platform.Kind)}
-	case draft.Units[0].Description.Infra == nil:
-		return absent{why: "they belong to the parts of the standard tile."}
 	case given.Skip:
 		return absent{why: "the study skips them."}
 	}

@@ -42,11 +42,25 @@ func nearlyAll(share float64) float64 { return (share - 0.7) / 0.3 }
 // counted is the means of one node, guest or host. A counter that is absent reads as 0, which is no sign of a shortage.
 type counted = map[record.Counter]float64
 
+// alwaysWrong reports whether an operation was always answered, and never rightly, as it is with a wrong password.
+func alwaysWrong(op record.Operation) bool {
+	var wrong int64
+	for _, f := range op.Failures {
+		if f.Class == record.BadStatus || f.Class == record.BadContent {
+			wrong += f.Count
+		}
+	}
+	return op.Due > 1 && wrong == op.Due
+}
+
 // bottleneck is nil unless a step failed by being slow.
 // It looks at the nodes of the instance that broke first, and at their hosts.
 func bottleneck(step record.Step) *record.Bottleneck {
 	if step.Cause == nil || len(step.Counters) == 0 || slices.Contains(step.Cause.Rules, record.NodeRule) ||
 		slices.Equal(step.Cause.Rules, []record.Rule{record.AuditRule}) {
+		return nil
+	}
+	if slices.ContainsFunc(step.Operations, alwaysWrong) {
 		return nil
 	}
 	values := map[[2]string]counted{}

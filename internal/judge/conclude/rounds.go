@@ -28,6 +28,9 @@ func Rounds(s *record.Summary, margin float64) {
 		Label(s, record.Resumed)
 	}
 	s.Notes = append(turnNotes(*s, findings), notesOf(*s)...)
+	if s.Complete && s.Design != nil && s.Design.Sequential != nil && s.Design.Sequential.BudgetSpent {
+		s.Notes = append(s.Notes, `The rounds ended because their "budget" was spent. A larger one may settle more.`)
+	}
 	if note := OthersNote(*s); note != "" && s.Variants != nil && slices.Contains(s.Labels, record.SharedPlatform) {
 		s.Notes = append(s.Notes, note)
 	}

@@ -120,7 +120,7 @@ func turnNotes(s record.Summary, findings []carryover.Finding) (notes []string) 
 		if where == "" {
 			where = f.Of.Load().String()
 		}
-		note := fmt.Sprintf("At %s, in turns of %v, %s. Later rounds took longer turns there, "+
+		note := fmt.Sprintf("At %s, in turns of %v, %s. Later rounds took longer or whole turns there, "+
 			"and the shorter ones are left out.", where, f.Turn, f.Reason)
 		missed := 0
 		for _, number := range f.Steps {

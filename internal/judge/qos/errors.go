@@ -75,10 +75,11 @@ func (c *check) errorsOfEach() {
 		return
 	}
 	success := c.rules.Success()
-	for _, op := range c.operations {
+	for i, op := range c.operations {
 		if op.Failed == 0 || op.OK > 0 && !lenient.tooMany(op.Failed, op.Due, success) {
 			continue
 		}
+		c.operations[i].Verdict = record.Fail
 		m := miss{rule: record.ErrorsRule, operation: op.Name}
 		m.rejected = 2*failuresOf(op.Failures, rejections...) > op.Failed
 		commonest := slices.MaxFunc(op.Failures, func(a, b record.Failure) int { return cmp.Compare(a.Count, b.Count) })

@@ -115,7 +115,7 @@ func outcome(step record.Step) string {
 
 // firstReason is one line. If the step has several instances, it says which one broke.
 func firstReason(step record.Step) string {
-	reason := phrase.Lines(step.Reasons[0])[0]
+	reason := strings.TrimSuffix(phrase.Lines(step.Reasons[0])[0], "; its output ends:")
 	if step.Cause == nil || len(step.Instances) < 2 {
 		return reason
 	}

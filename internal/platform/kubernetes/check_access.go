@@ -89,7 +89,7 @@ func (c *cluster) checkAdmission(ctx context.Context, f *facts, demands []node.D
 	refusals, _ := platform.Gather(roles, func(d node.Demand) ([]platform.Finding, error) {
 		_, err := send(ctx, a, http.MethodPost, pods.in(l.namespace, ""), dryRun, s.manifest(l, d.Spec))
 		found := s.explainRefusal(f, err)
-		if found != nil && needsRoot(d.Spec) {
+		if found != nil && s.needsBaseline(d.Spec) {
 			found[0] = s.adviseOnRoot(found[0], d.Spec.Role)
 		}
 		return found, nil
@@ -129,7 +129,7 @@ func (s Settings) adviseOnRoot(refusal platform.Finding, role node.Role) platfor
 	default:
 		return refusal
 	}
-	refusal.Remedy = fmt.Sprintf("The nodes of %s run as root, which an administrator can allow in this namespace.",
+	refusal.Remedy = fmt.Sprintf("The nodes of %s may run as root, which an administrator can allow in this namespace.",
 		role)
 	return refusal
 }

@@ -65,7 +65,7 @@ func (c *cluster) anchorOf(a *api, l *heldLease, nodes []node.Spec) meta {
 	}}
 	if c.settings.Namespace == "" && nodes != nil {
 		standard := "restricted"
-		if slices.ContainsFunc(nodes, needsRoot) {
+		if slices.ContainsFunc(nodes, c.settings.needsBaseline) {
 			standard = "baseline"
 		}
 		anchor.Labels["pod-security.kubernetes.io/enforce"] = standard
@@ -80,7 +80,7 @@ func (c *cluster) Lease(ctx context.Context, run node.RunID, nodes []node.Spec) 
 	}
 	at := c.anchors()
 	if l, held := c.leases.Find(run); held {
-		if !slices.ContainsFunc(nodes, needsRoot) {
+		if !slices.ContainsFunc(nodes, c.settings.needsBaseline) {
 			nodes = nil // the standard is never tightened under pods that run
 		}
 		_, err := send(ctx, a, http.MethodPatch, at.in(at.namespace, l.name), nil, c.anchorOf(a, l, nodes))

@@ -28,6 +28,11 @@ const (
 
 func needsRoot(spec node.Spec) bool { return spec.Privileges.Has(node.OwnSystem) }
 
+// needsBaseline reports whether a node's pod takes more than the restricted standard allows.
+func (s Settings) needsBaseline(spec node.Spec) bool {
+	return needsRoot(spec) || spec.Image.Name != "" && s.RunAs == nil
+}
+
 func sideOf(spec node.Spec) string {
 	if spec.Role == node.Driver {
 		return "drivers"

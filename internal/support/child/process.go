@@ -154,6 +154,9 @@ func (p *Process) Death() error {
 	}
 }
 
+// Succeeded reports whether the process has exited with 0.
+func (p *Process) Succeeded() bool { return p.Death() != nil && p.exit == nil }
+
 // Ended is closed once the process has exited.
 func (p *Process) Ended() <-chan struct{} { return p.ended }
 

@@ -44,6 +44,9 @@ func (r readiness) await(ctx context.Context, process *child.Process) error {
 	if err != nil && ctx.Err() == nil && process.Death() == nil {
 		return process.Failure(fmt.Errorf("was not ready after %v (ready.timeout), since %w", limit, lack))
 	}
+	if err != nil && process.Succeeded() {
+		return fmt.Errorf("its command must stay in the foreground, but %w", err)
+	}
 	return err
 }
 

@@ -49,6 +49,9 @@ func (u *user) read(op *operation, reply *document) error {
 		if err != nil {
 			return err
 		}
+		if !found.Exists() {
+			return driver.Wrong("the reply's JSON has nothing at %q", strings.Join(field.Path, "."))
+		}
 		if !equals(found, string(field.Value.Append(nil, u.value))) {
 			return driver.Wrong("the reply's JSON does not have the expected value at %q",
 				strings.Join(field.Path, "."))
