@@ -126,6 +126,14 @@ func TestNoCredentialReachesTheStudy(t *testing.T) {
 	}
 }
 
+func TestOtherRecordersFormsConvert(t *testing.T) {
+	const entry = `{"startedDateTime": %q, "response": {"status": 200},
+		"request": {"method": "POST", "url": "http://x.test/", "postData": {"params": [{"name": "a", "value": {"b": 1}}]}}}`
+	file := fmt.Sprintf(`{"log": {"entries": [`+entry+", "+entry+"]}}", "2026-01-31T13:00:00.5+0100", "2026-01-31 12:00:03Z")
+	converted(t, file, convert.Options{}, "think: 2.5s")
+	converted(t, "---\n  swagger: '2.0'\n  paths: {/a: {get: {}}}", convert.Options{}, "path: /a")
+}
+
 func TestAWordOfAPathIsNoToken(t *testing.T) {
 	converted(t, har(visit{0, "POST /auth/group/1", "302\nLocation: /auth/group/"}, visit{1, "GET /auth/group/", page}),
 		convert.Options{}, "not capture")

@@ -88,7 +88,7 @@ func readHAR(text string) ([]*exchange, error) {
 		if err != nil || entry.FromCache != "" {
 			continue // such as data: or wss:
 		}
-		start, err := time.Parse(time.RFC3339Nano, entry.Started)
+		start, err := parseStart(entry.Started)
 		if err != nil {
 			return nil, fmt.Errorf("request %d has no startedDateTime such as 2026-01-31T12:00:00Z", i+1)
 		}
@@ -102,6 +102,15 @@ func readHAR(text string) ([]*exchange, error) {
 	return all, nil
 }
 
+// parseStart reads a time of ISO 8601, whose offset need not have a colon.
+func parseStart(text string) (time.Time, error) {
+	text = strings.Replace(text, " ", "T", 1)
+	if start, err := time.Parse("2006-01-02T15:04:05Z0700", text); err == nil {
+		return start, nil
+	}
+	return time.Parse(time.RFC3339, text)
+}
+
 var (
 	assetType = regexp.MustCompile(`^(image|font|audio|video)/|css|(java|ecma)script|wasm`)
 	assetName = regexp.MustCompile(`(?i)^\.(css|m?js|map|png|jpe?g|gif|svg|ico|webp|avif|woff2?|ttf)$`)
@@ -110,7 +119,7 @@ var (
 // explainJSON says where a document is broken, and quotes none of it.
 func explainJSON(text, what string, err error) error {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		if int(syntax.Offset) >= len(strings.TrimSpace(text)) {
+		if strings.Contains(syntax.Error(), "unexpected end") {
 			return errors.New("it is cut short; save it again")
 		}
 		return fmt.Errorf("it is not valid JSON, at line %d", 1+strings.Count(text[:syntax.Offset], "\n"))

@@ -113,12 +113,12 @@ func TestLabAnImageWithoutAShellRunsOnDocker(t *testing.T) {
 
 func TestLabARunRefusesAnotherBuildOfItsImage(t *testing.T) {
 	engine, tag := dockerLab(t), bareImage(t, loadIntoDocker)
-	tool(t, dockerClient, "tag", tag, "localhost/first")
-	defer tool(t, dockerClient, "rmi", "localhost/first")
 	running := start(t, []string{build(t)}, writeStudy(t, fmt.Sprintf(`{platform: docker, load: {users: 2}, repeat: 2, relax: 10,
 workload: {kind: app, roles: [{name: web, image: %q, port: 8000}]}, timing: {ramp: 0s, warmup: 1s, measure: 3s}}`, tag)))
 	running.awaitSeconds(1)
-	tool(t, dockerClient, "import", os.DevNull, tag)
+	container := tool(t, dockerClient, "create", tag)[0]
+	tool(t, dockerClient, "commit", container, tag)
+	tool(t, dockerClient, "rm", container)
 	running.end(4)
 	if reasons := read(t, running.out).Summary.Reasons; !strings.Contains(reasons[0], "has changed since") {
 		t.Errorf("got %q", reasons)
