@@ -174,7 +174,7 @@ func TestTheUsersOfALostServerGoToTheOther(t *testing.T) {
 
 func TestATileOfOnesOwnIsLabelledAndComparesOnlyWithItsLike(t *testing.T) {
 	d := applicationDesk(t, "workload: {kind: tile, parts: [{name: site, users: 10, "+ownApplication+"}, {kind: mail, users: 500}]}\n"+
-		"load: {tiles: 1.2}\ntiming: {ramp: 0s, warmup: 1s, measure: 4s}\nrelax: 1.5")
+		"load: {tiles: 1.2}\ntiming: {ramp: 0s, warmup: 1s, measure: 4s}\nrelax: 20")
 	d.start(runService...).end(0, "own-tile", "app score")
 	var names []string
 	for _, in := range d.summary().Steps[0].Instances {

@@ -108,7 +108,7 @@ func (j *repeatJournal) Show(status progress.Status) {
 	j.mu.Lock()
 	if !j.ends.IsZero() {
 		least := time.Second
-		if status.Step != nil { // getting ready may have taken longer than was expected
+		if status.Step != nil && status.Elapsed > 0 { // getting ready may have taken longer than was expected
 			least = max(least, status.Step.Timing.Total()-status.Elapsed)
 		}
 		status.Left = max(least, time.Until(j.ends)) + j.pace.later
