@@ -30,7 +30,8 @@ func fromCurl(text string) (*draft, error) {
 	flags := c.flags()
 	if err := flags.Parse(words[1:]); err != nil {
 		// The message could quote a credential.
-		return nil, fmt.Errorf("it has an option that a study has no key for, or that lacks its value: %s", optionIn(err))
+		return nil, fmt.Errorf("it has an option that a study has no key for, or that lacks its value: %s",
+			optionIn(err))
 	}
 	urls := append(flags.Args(), c.urls...)
 	if len(urls) != 1 {
