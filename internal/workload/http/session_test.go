@@ -119,7 +119,7 @@ func TestWhatAReplyLacksIsNamed(t *testing.T) {
 		"capture: {a: {cookie: sid}}":             "the user has no cookie sid",
 		"capture: {a: {json: text, regex: 'z+'}}": "nothing matches the regex",
 		"expect: {json: {count: 3}}":              `does not have the expected value at "count"`,
-		"expect: {json: {absent: ''}}":            `does not have the expected value at "absent"`,
+		"expect: {json: {absent: ''}}":            `has nothing at "absent"`,
 		"expect: {status: 302}":                   "status 200 OK, where 302 was expected",
 	} {
 		synctest.Test(t, func(t *testing.T) {
