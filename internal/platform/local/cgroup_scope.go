@@ -240,8 +240,13 @@ func (s scopeSystem) set(path, value string) error {
 	return nil
 }
 
+// systemdsTurn is how long systemd has to remove a scope's cgroup, before we try too.
+const systemdsTurn = 5 * time.Second
+
 // removeScope kills all that is left in one of our scopes, and waits for systemd to remove it.
+// If the cgroup was still busy when the unit stopped, systemd does not try again, so we then remove it ourselves.
 func removeScope(ctx context.Context, dir string) error {
+	began := time.Now()
 	ctx, cancel := context.WithTimeoutCause(ctx, managerTimeout,
 		fmt.Errorf("systemd has not removed %s after %v", filepath.Base(dir), managerTimeout))
 	defer cancel()
@@ -250,12 +255,19 @@ func removeScope(ctx context.Context, dir string) error {
 			return true, unlessGone(err)
 		}
 		// A cgroup that vanishes meanwhile has nothing to kill.
+		var cgroups []string
 		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 			if err == nil && entry.IsDir() {
 				killMembers(path)
+				cgroups = append(cgroups, path)
 			}
 			return nil
 		})
+		if time.Since(began) >= systemdsTurn {
+			for _, path := range slices.Backward(cgroups) {
+				_ = os.Remove(path) // one that is still busy is tried again
+			}
+		}
 		return false, nil
 	})
 }
